@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.18)
+project(warpfold VERSION 0.1.0 LANGUAGES C)
+
+option(WARPFOLD_TESTS "Build the tests (needs cmocka and MPFR)" ON)
+option(WARPFOLD_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(WARPFOLD_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The interpreter defines the arithmetic, so the compiler must not fuse its operations.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
+add_compile_definitions(_GNU_SOURCE WF_VERSION="${PROJECT_VERSION}")
+if(WARPFOLD_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(WARPFOLD_SANITIZE)
+  add_compile_options(-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+
+# Finds a library by its header and its name, and appends it to the list named by `into`.
+function(require_library into name header package)
+  find_path(${name}_INCLUDE ${header})
+  find_library(${name}_LIBRARY ${name})
+  if(NOT ${name}_INCLUDE OR NOT ${name}_LIBRARY)
+    message(FATAL_ERROR "lib${name} is missing: install ${package}")
+  endif()
+  include_directories(SYSTEM ${${name}_INCLUDE})
+  set(${into} ${${into}} ${${name}_LIBRARY} PARENT_SCOPE)
+endfunction()
+
+require_library(LIBRARIES deflate libdeflate.h libdeflate-dev)
+require_library(LIBRARIES zstd zstd.h libzstd-dev)
+require_library(LIBRARIES lz4 lz4.h liblz4-dev)
+require_library(LIBRARIES lzma lzma.h liblzma-dev)
+require_library(LIBRARIES xxhash xxhash.h libxxhash-dev)
+require_library(LIBRARIES jansson jansson.h libjansson-dev)
+
+# The standard library and the device preludes are real files, embedded in the binary.
+file(GLOB_RECURSE EMBEDDED CONFIGURE_DEPENDS stdlib/*.wf stdlib/*.h src/emit/prelude/*)
+add_custom_command(
+  OUTPUT embedded_files.c
+  COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${EMBEDDED}"
+          -DOUTPUT=embedded_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${EMBEDDED} cmake/embed.cmake
+  VERBATIM)
+
+file(GLOB SOURCES CONFIGURE_DEPENDS src/*/*.c)
+add_library(engine STATIC ${SOURCES} embedded_files.c)
+set_target_properties(engine PROPERTIES OUTPUT_NAME warpfold)
+target_include_directories(engine PUBLIC include PRIVATE src)
+target_link_libraries(engine PUBLIC ${LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS} m)
+
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
+if(CLI_SOURCES)
+  add_executable(warpfold ${CLI_SOURCES})
+  target_link_libraries(warpfold PRIVATE engine)
+endif()
+
+if(WARPFOLD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

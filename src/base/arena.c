@@ -1,0 +1,60 @@
+// arena.c: a bump allocator over a list of zeroed pages.
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PAGE_BYTES = 64 * 1024 };
+
+struct wf_arena_page {
+    struct wf_arena_page *older;
+    size_t size;
+    alignas(max_align_t) unsigned char bytes[];
+};
+
+static void *fail(wf_arena *arena) {
+    if (arena->on_failure) longjmp(*arena->on_failure, 1);
+    return NULL;
+}
+
+void *wf_arena_alloc(wf_arena *arena, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4) return fail(arena);
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!arena->page || arena->page->size - arena->used < bytes) {
+        size_t room = bytes > PAGE_BYTES ? bytes : PAGE_BYTES;
+        struct wf_arena_page *page = calloc(1, sizeof *page + room);
+        if (!page) return fail(arena);
+        page->older = arena->page;
+        page->size = room;
+        arena->page = page;
+        arena->used = 0;
+        arena->total += room;
+    }
+    arena->used += bytes;
+    return arena->page->bytes + arena->used - bytes;
+}
+
+void *wf_arena_copy(wf_arena *arena, const void *bytes, size_t size) {
+    void *copy = wf_arena_alloc(arena, size + 1, 1);
+    if (copy && size) memcpy(copy, bytes, size);
+    return copy;
+}
+
+void *wf_arena_grow(wf_arena *arena, void *items, size_t count, size_t size) {
+    if (count & (count - 1)) return items; // only a power of two fills the array
+    void *larger = wf_arena_alloc(arena, count ? 2 * count : 1, size);
+    if (larger && count) memcpy(larger, items, count * size);
+    return larger;
+}
+
+void wf_arena_release(wf_arena *arena) {
+    while (arena->page) {
+        struct wf_arena_page *older = arena->page->older;
+        free(arena->page);
+        arena->page = older;
+    }
+    *arena = (wf_arena){0};
+}

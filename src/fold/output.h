@@ -1,0 +1,102 @@
+// output.h: an `output` declaration: its kind, its axes, and the accumulators that it needs.
+#ifndef WF_FOLD_OUTPUT_H
+#define WF_FOLD_OUTPUT_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "column/column.h"
+
+enum { WF_MAX_AXES = 4, WF_MAX_CELLS = 1 << 26 };
+
+typedef enum wf_axis_kind {
+    WF_AXIS_REGULAR,
+    WF_AXIS_LOGARITHMIC,
+    WF_AXIS_EDGES,
+    WF_AXIS_INTEGER,
+    WF_AXIS_CATEGORY
+} wf_axis_kind;
+
+typedef struct wf_axis {
+    wf_axis_kind kind;
+    int32_t bins;
+    const double *edges;      // bins + 1, strictly rising; NULL for categories
+    const char *const *names; // categories only
+    const char *label;        // NULL if there is none
+} wf_axis;
+
+// Each makes an axis without a label, or says what is wrong with the arguments (WF_ECOMPILE).
+wf_status wf_axis_regular(wf_arena *, int64_t bins, double lo, double hi, wf_axis *, wf_error *);
+wf_status wf_axis_logarithmic(wf_arena *, int64_t bins, double lo, double hi, wf_axis *, wf_error *);
+wf_status wf_axis_edges(wf_arena *, const double *edges, size_t count, wf_axis *, wf_error *);
+wf_status wf_axis_integer(wf_arena *, int64_t lo, int64_t hi, wf_axis *, wf_error *);
+wf_status wf_axis_category(wf_arena *, const char *const *names, size_t count, wf_axis *, wf_error *);
+
+// A numeric axis has slot 0 for underflow, and slot bins + 1 for overflow and NaN.
+static inline int32_t wf_axis_slots(const wf_axis *axis) {
+    return axis->kind == WF_AXIS_CATEGORY ? axis->bins : axis->bins + 2;
+}
+
+typedef enum wf_output_kind {
+    WF_OUTPUT_COUNT,
+    WF_OUTPUT_SUM,
+    WF_OUTPUT_MEAN,
+    WF_OUTPUT_MIN,
+    WF_OUTPUT_MAX,
+    WF_OUTPUT_HISTOGRAM,
+    WF_OUTPUT_ROWS
+} wf_output_kind;
+
+typedef struct wf_field {
+    const char *name;
+    wf_shape shape;
+} wf_field;
+
+typedef struct wf_output {
+    const char *name;
+    wf_output_kind kind;
+    bool weighted; // histograms and means only
+    bool integer;  // a sum that has fills, all of integer type
+    int axis_count;
+    wf_axis axes[WF_MAX_AXES];
+    int field_count; // rows only
+    const wf_field *fields;
+} wf_output;
+
+// One cell for each combination of slots, in C order: the last axis varies fastest.
+static inline int32_t wf_output_cells(const wf_output *output) {
+    int32_t cells = 1;
+    for (int i = 0; i < output->axis_count; i++) cells *= wf_axis_slots(&output->axes[i]);
+    return cells;
+}
+
+// An output's state is some of these accumulators. With x the value and w the weight, a fill adds:
+//
+//   count, histogram     FILLS 1
+//   weighted histogram   W w;  WW the double w*w
+//   sum                  X x (an integer is added exactly, whatever its size)
+//   mean                 FILLS 1;  X x;  XX product(x, x)
+//   weighted mean        FILLS 1;  W w;  WW product(w, w);  X product(w, x);
+//                        XX product(t, x) for each term t of product(w, x)
+//   min, max             BEST
+//
+// The terms of product(a, b) are p = a*b and, if p is finite, fma(a, b, -p).
+typedef enum wf_role {
+    WF_ROLE_FILLS, // a 64-bit count per cell
+    WF_ROLE_NANS,  // one count, where there are axes: the fills that had a NaN coordinate
+    WF_ROLE_W,     // these four are an exact sum per cell
+    WF_ROLE_WW,
+    WF_ROLE_X,
+    WF_ROLE_XX,
+    WF_ROLE_BEST, // a value and its event per cell
+    WF_ROLE_COUNT
+} wf_role;
+
+static inline bool wf_role_is_sum(wf_role role) { return role >= WF_ROLE_W && role <= WF_ROLE_XX; }
+
+bool wf_output_has(const wf_output *, wf_role);
+
+// A row travels as 64-bit words: its event, its ordinal among that event's rows of this output,
+// and each value as a wf_scalar. Bits above a value's type, and a NaN's payload, may be anything.
+size_t wf_row_words(const wf_output *);
+
+#endif

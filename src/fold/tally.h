@@ -1,0 +1,35 @@
+// tally.h: the exact state of all of a kernel's outputs over some events. Tallies add in any order.
+#ifndef WF_FOLD_TALLY_H
+#define WF_FOLD_TALLY_H
+
+#include "fold/totals.h"
+
+typedef struct wf_tally wf_tally;
+
+// The outputs must outlive the tally. Nothing here is thread-safe.
+wf_status wf_tally_new(const wf_output *, int output_count, wf_tally **out, wf_error *err);
+void wf_tally_free(wf_tally *);
+
+// Each of these adds everything, or on failure nothing.
+wf_status wf_tally_add(wf_tally *into, const wf_tally *, wf_error *err);
+wf_status wf_tally_add_totals(wf_tally *into, const wf_layout *, const uint64_t *totals, wf_error *err);
+
+// The rows of one output from one chunk, wf_row_words each. Starts zeroed.
+typedef struct wf_rows {
+    uint64_t *words;
+    size_t count, capacity; // in rows
+} wf_rows;
+
+wf_status wf_rows_reserve(wf_rows *, const wf_output *, size_t capacity, wf_error *err);
+void wf_rows_release(wf_rows *);
+
+// Makes each value canonical, and sorts the rows by event and ordinal.
+wf_status wf_rows_settle(wf_rows *, const wf_output *, wf_error *err);
+
+// Counts and hashes settled rows. The tally does not keep them.
+void wf_tally_add_rows(wf_tally *into, int output, const wf_rows *);
+
+// Hashes the canonical values: 32 hexadecimal digits and a NUL.
+void wf_tally_digest(const wf_tally *, char digest[33]);
+
+#endif

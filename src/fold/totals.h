@@ -1,0 +1,59 @@
+// totals.h: the raw form in which generated code accumulates: one array of 64-bit words.
+//
+// All zeros is the empty state. An exact sum is WF_LIMBS planes of one signed word per cell, where
+// a unit of plane k is worth 2^(32 k - 1074), and then one plane of non-finite flags. An addition
+// that wraps a word carries into the plane two above. Real data touch few planes, and the marks
+// say which, so the others are never read, copied or cleared, and on a CPU never become resident.
+#ifndef WF_FOLD_TOTALS_H
+#define WF_FOLD_TOTALS_H
+
+#include "fold/output.h"
+
+enum { WF_LIMBS = 68, WF_PLANES = WF_LIMBS + 1 };
+enum { WF_SEEN_NAN = 1, WF_SEEN_PLUS_INFINITY = 2, WF_SEEN_MINUS_INFINITY = 4 };
+
+// The best value of a cell is three words: its rank (0 while the cell is empty), its event, and a
+// lock that only GPUs use. The higher rank wins, and then the lower event. NaN ranks UINT64_MAX.
+// Otherwise, for max, the rank is a double's bits with the sign flipped if it was positive, or with
+// all bits flipped if it was negative; for min it is the complement of that.
+enum { WF_BEST_RANK, WF_BEST_EVENT, WF_BEST_LOCK, WF_BEST_WORDS };
+
+// Word 0 is 0, or the complement of an event such that none before it faulted, and it or one of
+// the next few did.
+enum { WF_FAULT_WORD = 0 };
+
+typedef struct wf_accumulator {
+    int output;
+    wf_role role;
+    int32_t cells;
+    size_t at;    // its first word
+    size_t marks; // sums only: WF_PLANES words; where word k is not 0, planes k and k + 1 are in use
+} wf_accumulator;
+
+typedef struct wf_layout {
+    const wf_accumulator *accumulators; // by output, then by role
+    int accumulator_count;
+    // For each rows output, the word that counts the rows that a GPU has tried to append. Else 0.
+    const size_t *row_counters;
+    size_t head_words; // everything but the sums' planes comes first
+    size_t words;
+} wf_layout;
+
+wf_status wf_layout_make(wf_arena *, const wf_output *, int count, wf_layout *out, wf_error *err);
+
+// The index of an accumulator, or -1 if the output has none in that role.
+int wf_layout_find(const wf_layout *, int output, wf_role);
+
+// Steps through the runs of planes that the marks in `head` show to be in use. Start with a zeroed
+// span; returns false after the last.
+typedef struct wf_span {
+    size_t at, words;
+    int accumulator, plane; // where the search goes on
+} wf_span;
+
+bool wf_layout_next_span(const wf_layout *, const uint64_t *head, wf_span *);
+
+// Zeroes all that is in use.
+void wf_totals_clear(const wf_layout *, uint64_t *totals);
+
+#endif

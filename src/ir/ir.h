@@ -1,0 +1,170 @@
+// ir.h: a checked kernel, as typed and structured code over scalars and flat arrays of scalars.
+//
+// Structs, pointers and arguments that are lists, tables, outputs or functions do not reach this
+// far: a struct is one variable for each field, a pointer is a variable and an offset, and a
+// function is copied for each combination of things that it is given.
+//
+// An instruction is also the value that it yields. It may be used later in its own block, or in
+// blocks nested there, and the same goes for a variable and its DECLARE. Anything else that must
+// outlive a block goes through a variable. No call is recursive.
+#ifndef WF_IR_IR_H
+#define WF_IR_IR_H
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "fold/output.h"
+#include "ir/ops.h"
+
+// Limits that the front end enforces, so that no later stage needs to.
+enum {
+    WF_MAX_NESTING = 1024,      // blocks inside blocks, counted through calls
+    WF_MAX_LOCAL_VALUES = 1 << 20 // in one local array, growing ones at run time too
+};
+
+typedef struct wf_source_file {
+    const char *name;
+    const char *text;
+    size_t size;
+    bool library; // embedded, not the user's
+} wf_source_file;
+
+typedef struct wf_location {
+    const wf_source_file *file; // NULL if there is none
+    uint32_t offset, size;      // in bytes
+} wf_location;
+
+typedef enum wf_storage {
+    WF_STORAGE_LOCAL,     // opened by a DECLARE
+    WF_STORAGE_VALUE,     // a scalar parameter; the function may store to its copy
+    WF_STORAGE_REFERENCE, // a parameter that is a caller's variable; two may be the same one
+    WF_STORAGE_STATE,     // a scalar that all functions share, zero at the start of each event
+    WF_STORAGE_CONSTANT,  // the rest are read-only
+    WF_STORAGE_INPUT,     // this event's values of an input
+    WF_STORAGE_PARAM,
+    WF_STORAGE_TABLE
+} wf_storage;
+
+typedef struct wf_var {
+    const char *name; // for people only
+    wf_storage storage;
+    wf_type type; // one of the seven; loading from a narrow input, param or table widens to I32
+    bool array;
+    // The values in a local or constant array. A local one may grow with the lists: with no list
+    // or table longer than L >= 1 it holds at most size * L^degree, and DECLARE has the real number.
+    int32_t size;
+    int degree;
+    const wf_scalar *values; // of a constant
+    int index;               // of an input, param or table, in the module's list
+    int id;                  // below the module's var_count
+} wf_var;
+
+typedef enum wf_fault_kind {
+    WF_FAULT_ASSERT,     // .text is the condition
+    WF_FAULT_CONVERSION, // the quoted value does not fit the type that .text names
+    WF_FAULT_ARRAY_SIZE  // the quoted length of the array .text is negative or too large
+} wf_fault_kind;
+
+typedef struct wf_inst wf_inst;
+typedef struct wf_function wf_function;
+
+typedef struct wf_block {
+    wf_inst *first, *last;
+} wf_block;
+
+struct wf_inst {
+    wf_op op;
+    wf_type type; // of the value, if the op yields one
+    int id;       // below the module's inst_count
+    int arg_count;
+    wf_inst **args;
+    wf_inst *next;
+    wf_location where;
+
+    wf_scalar bits;
+    wf_var *var;
+    int index;
+    wf_fault_kind fault;
+    const char *text; // for a fault's message; CHECK_INDEX has the array as the user wrote it
+    wf_function *callee;
+    wf_var **references; // one for each of the callee's
+    wf_inst *target;
+    wf_block body, otherwise;
+};
+
+#define WF_EACH(inst, block) for (wf_inst *inst = (block)->first; inst; inst = inst->next)
+
+// A function yields nothing. It stores its results through references, and a `return` is an EXIT
+// from a BLOCK around its body. A reference to an array is only ever given an array.
+struct wf_function {
+    const char *name;
+    wf_var **values;
+    int value_count;
+    wf_var **references;
+    int reference_count;
+    wf_block body;
+    int id; // below the module's function_count
+};
+
+typedef struct wf_param {
+    const char *name;
+    wf_shape shape;
+    const void *initial; // in the shape's type; NULL if each run must set it
+} wf_param;
+
+typedef struct wf_table_decl {
+    const char *name;
+    wf_shape shape;
+    bool optional;
+} wf_table_decl;
+
+typedef struct wf_module {
+    wf_arena arena; // holds everything below
+    wf_input *inputs;
+    wf_param *params;
+    wf_table_decl *tables;
+    wf_output *outputs;
+    int input_count, param_count, table_count, output_count;
+    wf_function *event; // has no parameters
+    int function_count, var_count, inst_count;
+    // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.
+    uint8_t fingerprint[16];
+    const char *name; // of its main file
+} wf_module;
+
+// What a run gives a kernel besides its events.
+typedef struct wf_bindings {
+    uint64_t seed;
+    uint64_t max_steps;
+    const void *const *params; // each in its shape's type
+    const wf_table *tables;
+} wf_bindings;
+
+void wf_module_free(wf_module *); // the module itself is from calloc
+
+// The type in which code holds a value that is stored as `type`.
+static inline wf_type wf_type_widened(wf_type type) {
+    return type >= WF_I8 && type <= WF_U16 ? WF_I32 : type;
+}
+
+static inline bool wf_yields_value(const wf_inst *inst) {
+    return wf_ops[inst->op].flags & (WF_PURE | WF_READS);
+}
+
+// Computes a WF_PURE instruction from its operands' values. Returns false if it faults.
+bool wf_evaluate(const wf_inst *, const wf_scalar *args, wf_scalar *out);
+
+// Appends "FILE:LINE:COLUMN: " and `message`, the source line, and a caret under the place.
+void wf_location_quote(wf_location, const char *message, wf_text *out);
+int wf_location_line(wf_location);
+
+// Lists `root` and all that it calls, each function after its callees. The arena must have
+// `on_failure` set.
+wf_function **wf_reachable(wf_arena *, const wf_module *, wf_function *root, int *count);
+
+// Prints the reachable code.
+void wf_module_print(const wf_module *, wf_text *out);
+
+// Checks the types and scopes of the reachable code. A failure is WF_EINTERNAL.
+wf_status wf_module_verify(const wf_module *, wf_error *err);
+
+#endif

@@ -1,0 +1,86 @@
+// ops.h: the one table of operations.
+//
+// Values have one of seven types: bool, the 32- and 64-bit integers, float and double. The front
+// end keeps a narrower integer in a WF_I32, and wraps it itself. Unless a row says otherwise, the
+// operands and the result all have one type. Integers wrap, and floats round to nearest.
+#ifndef WF_IR_OPS_H
+#define WF_IR_OPS_H
+
+enum {
+    WF_PURE = 1,       // yields a value that depends on its operands alone
+    WF_READS = 2,      // yields a value that depends on the event or on memory
+    WF_COMMUTES = 4,   // its two operands may swap
+    WF_CONTROL = 8,    // holds blocks, or leaves one
+    WF_VARIADIC = -1,  // in place of an operand count
+};
+
+// clang-format off
+// X(NAME, spelling, operands, flags)
+#define WF_SOURCE_OPS(X)                                                                           \
+    X(CONST, "const", 0, WF_PURE)               /* .bits */                                        \
+    X(ADD, "add", 2, WF_PURE | WF_COMMUTES)                                                        \
+    X(SUB, "sub", 2, WF_PURE)                                                                      \
+    X(MUL, "mul", 2, WF_PURE | WF_COMMUTES)                                                        \
+    X(DIV, "div", 2, WF_PURE)                   /* an integer divisor of 0 faults */               \
+    X(REM, "rem", 2, WF_PURE)                   /* integers only; likewise */                      \
+    X(NEG, "neg", 1, WF_PURE)                                                                      \
+    X(AND, "and", 2, WF_PURE | WF_COMMUTES)     /* these four take integers or bools */            \
+    X(OR, "or", 2, WF_PURE | WF_COMMUTES)                                                          \
+    X(XOR, "xor", 2, WF_PURE | WF_COMMUTES)                                                        \
+    X(NOT, "not", 1, WF_PURE)                                                                      \
+    X(SHL, "shl", 2, WF_PURE)                   /* the count is taken modulo the width */          \
+    X(SHR, "shr", 2, WF_PURE)                   /* likewise; arithmetic if signed */               \
+    X(EQ, "eq", 2, WF_PURE | WF_COMMUTES)       /* these four take numbers, and yield a bool */    \
+    X(NE, "ne", 2, WF_PURE | WF_COMMUTES)                                                          \
+    X(LT, "lt", 2, WF_PURE)                                                                        \
+    X(LE, "le", 2, WF_PURE)                                                                        \
+    X(SELECT, "select", 3, WF_PURE)             /* bool, if true, if false */                      \
+    X(CONVERT, "convert", 1, WF_PURE)           /* as a C cast; a float that does not fit faults */ \
+    X(BITCAST, "bitcast", 1, WF_PURE)           /* F32 and U32, or F64 and U64; NaNs are raw */    \
+    X(SQRT, "sqrt", 1, WF_PURE)                 /* these seven take floats */                      \
+    X(FMA, "fma", 3, WF_PURE)                                                                      \
+    X(ABS, "abs", 1, WF_PURE)                                                                      \
+    X(FLOOR, "floor", 1, WF_PURE)                                                                  \
+    X(CEIL, "ceil", 1, WF_PURE)                                                                    \
+    X(TRUNC, "trunc", 1, WF_PURE)                                                                  \
+    X(RINT, "rint", 1, WF_PURE)                                                                    \
+    X(EVENT, "event", 0, WF_READS)              /* U64: the position in the whole job */           \
+    X(SEED, "seed", 0, WF_READS)                /* U64 */                                          \
+    X(LENGTH, "length", 0, WF_READS)            /* I32: the items of .var, an open input or table */ \
+    X(HAS, "has", 0, WF_READS)                  /* bool: whether the input or table .var was given */ \
+    X(LOAD, "load", WF_VARIADIC, WF_READS)      /* .var; for an array, a flat I32 index in range */ \
+    X(STORE, "store", WF_VARIADIC, 0)           /* .var; the value; for an array, such an index */ \
+    X(DECLARE, "declare", WF_VARIADIC, 0)       /* opens and zeroes .var; if it grows, its I32 size */ \
+    X(CHECK_INDEX, "check_index", 2, 0)         /* any integer i, an I32 n: faults unless 0 <= i < n */ \
+    X(CHECK, "check", WF_VARIADIC, 0)           /* a bool: .fault unless true; then a value to quote */ \
+    X(STEP, "step", 0, 0)                       /* counts a loop iteration towards the limit */    \
+    X(FILL, "fill", WF_VARIADIC, 0)             /* output .index; see below */                     \
+    X(CALL, "call", WF_VARIADIC, 0)             /* .callee; its values as operands, and .references */ \
+    X(IF, "if", 1, WF_CONTROL)                  /* .body, or else .otherwise */                    \
+    X(BLOCK, "block", 0, WF_CONTROL)            /* .body, once */                                  \
+    X(LOOP, "loop", 0, WF_CONTROL)              /* .body, until it is left */                      \
+    X(EXIT, "exit", 0, WF_CONTROL)              /* leaves .target, a BLOCK or LOOP around it */
+
+// FILL's operands are a coordinate for each axis, then the value if the kind has one, then the
+// weight if there is one. They keep their own types (never bool), and mean their value as a double,
+// except that a sum takes an integer exactly. A category's coordinate is an I32, already checked.
+// For rows, the operands are all the values of all the fields, converted to the fields' types.
+
+// Only lowering makes these.
+#define WF_LOWERED_OPS(X)
+// clang-format on
+
+#define WF_OPS(X) WF_SOURCE_OPS(X) WF_LOWERED_OPS(X)
+
+#define WF_OP_AS_ENUM(name, spelling, operands, flags) WF_OP_##name,
+typedef enum wf_op { WF_OPS(WF_OP_AS_ENUM) WF_OP_TOTAL } wf_op;
+
+typedef struct wf_op_info {
+    const char *spelling;
+    int operands;
+    int flags;
+} wf_op_info;
+
+extern const wf_op_info wf_ops[WF_OP_TOTAL];
+
+#endif

@@ -1,0 +1,80 @@
+// source.h: the one interface to everything that holds events.
+//
+// A source is a job's whole input, bound to a kernel's inputs: files chained in order, files side
+// by side, or columns in memory. Events are numbered from 0 across it.
+#ifndef WF_SOURCE_SOURCE_H
+#define WF_SOURCE_SOURCE_H
+
+#include "base/text.h"
+#include "column/column.h"
+
+typedef struct wf_source wf_source;
+
+typedef struct wf_source_request {
+    const wf_input *inputs; // must outlive the source
+    int input_count;
+    const char *const *paths; // as on the command line: PATH, or INPUT=PATH
+    int path_count;
+    const char *tree; // NULL for the only tree, else "Events"
+} wf_source_request;
+
+// Opens every file far enough to count its entries and to match its columns with the inputs, so
+// that a wrong name or shape fails before any work is done.
+wf_status wf_source_open(const wf_source_request *, wf_source **out, wf_error *err);
+
+// A column that the caller holds in memory, in any type that converts to the declared one.
+typedef struct wf_memory_column {
+    const char *name;
+    wf_type type;
+    const void *values;
+    uint64_t value_count;
+    const int64_t *offsets; // lists only: events + 1 of them
+    uint64_t events;
+    bool on_device; // in CUDA memory: then no list, and exactly the declared type
+} wf_memory_column;
+
+// The memory must outlive the source. Nothing is copied where the types agree.
+wf_status wf_source_of_memory(const wf_input *inputs, int input_count, const wf_memory_column *,
+                              int column_count, wf_source **out, wf_error *err);
+
+void wf_source_close(wf_source *);
+
+// One link of the chain. Files side by side, or columns in memory, are a single part.
+typedef struct wf_source_part {
+    const char *name; // for messages: the path
+    uint64_t first_event, entries;
+    uint8_t fingerprint[16]; // of content and tree, not of the path; zeros for columns in memory
+    const bool *present;     // for each input: false where its fallback is used
+} wf_source_part;
+
+uint64_t wf_source_events(const wf_source *);
+int wf_source_part_count(const wf_source *);
+const wf_source_part *wf_source_part_at(const wf_source *, int index);
+
+// Where a chunk that starts at `begin` had best end: near begin + wanted, but inside one part, on a
+// boundary that spares decompressing anything twice, and small enough for bounded memory. The
+// answer is always beyond `begin`. Thread-safe.
+wf_status wf_source_cut(wf_source *, uint64_t begin, uint64_t wanted, uint64_t *end, wf_error *err);
+
+// One thread's buffers and decompressors. Any number of readers may use a source at once.
+typedef struct wf_reader wf_reader;
+
+wf_status wf_reader_open(wf_source *, wf_reader **out, wf_error *err);
+void wf_reader_close(wf_reader *);
+
+// Reads the events from `begin` up to `end`, which is at most what wf_source_cut gave. The chunk
+// is valid until the reader's next read.
+//
+// WF_EFAULT means that a value does not fit its declared type. The message names the lowest such
+// event, and *chunk holds the good events before it, since one of those might fault first.
+wf_status wf_reader_read(wf_reader *, uint64_t begin, uint64_t end, wf_chunk *chunk, wf_error *err);
+
+// Reads a table from a file, converted to `shape`. The caller frees out->values.
+wf_status wf_table_read(const char *path, const char *name, const wf_shape *shape, wf_table *out,
+                        wf_error *err);
+
+// Describes a file for `warpfold ls`: its trees, and their columns with types and sizes.
+// `tree` may be NULL for all of them.
+wf_status wf_source_list(const char *path, const char *tree, bool json, wf_text *out, wf_error *err);
+
+#endif

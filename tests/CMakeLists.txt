@@ -1,0 +1,18 @@
+# Each unit/test_*.c is one cmocka program, linked with everything in support/.
+require_library(TEST_LIBRARIES cmocka cmocka.h libcmocka-dev)
+require_library(TEST_LIBRARIES mpfr mpfr.h libmpfr-dev)
+require_library(TEST_LIBRARIES gmp gmp.h libgmp-dev)
+
+file(GLOB SUPPORT CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${SUPPORT})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src .)
+target_compile_definitions(test_support PUBLIC WF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC engine ${TEST_LIBRARIES})
+
+file(GLOB UNITS CONFIGURE_DEPENDS unit/test_*.c)
+foreach(unit ${UNITS})
+  get_filename_component(name ${unit} NAME_WE)
+  add_executable(${name} ${unit})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
