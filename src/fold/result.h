@@ -1,0 +1,111 @@
+// result.h: a self-contained result: a tally, what made it, what it covers, and how the run went.
+//
+// A run makes one with wf_record_new, describes the job (wf_record_set_*, wf_record_add_part), adds
+// to its tally, and says with wf_record_cover which events those were. Anyone may read the fields.
+// All that is passed in is copied. Values are read through fold/values.h.
+#ifndef WF_FOLD_RESULT_H
+#define WF_FOLD_RESULT_H
+
+#include "fold/values.h"
+
+// Rises whenever a release changes the bits that some kernel computes.
+enum { WF_ARITHMETIC_REVISION = 1 };
+
+typedef enum wf_setting_kind {
+    WF_SETTING_PARAM,  // its values, with commas between
+    WF_SETTING_TABLE,  // a hash of its values
+    WF_SETTING_COLUMN, // the column that a run bound to an input, in place of the declared one
+    WF_SETTING_KINDS
+} wf_setting_kind;
+
+// Something besides the kernel and the events that the values depend on.
+typedef struct wf_setting {
+    wf_setting_kind kind;
+    const char *name, *value;
+} wf_setting;
+
+typedef enum wf_part_kind { WF_PART_GENERATED, WF_PART_FILE, WF_PART_MEMORY } wf_part_kind;
+
+typedef struct wf_range {
+    uint64_t begin, end;
+} wf_range;
+
+// One link of a job's input, and how much of it is in the tally.
+typedef struct wf_part {
+    wf_part_kind kind;
+    const char *name;        // files only, and only for people
+    uint8_t fingerprint[16]; // files only
+    uint64_t seed;
+    uint64_t first_event, entries; // its place in the job, and its whole size
+    wf_range *ranges;              // the entries covered: rising, and never touching
+    size_t range_count;
+} wf_part;
+
+typedef struct wf_device_share {
+    const char *name; // as --device spells it: "cpu", "cuda:0"
+    const char *schedule;
+    uint64_t events;
+} wf_device_share;
+
+typedef struct wf_result {
+    wf_arena arena; // holds all but the tally
+    const wf_output *outputs;
+    int output_count;
+    wf_tally *tally; // over `outputs`; takes any tally of equal outputs
+    uint64_t events; // how many the parts cover
+
+    int arithmetic; // the revision that computed it
+    const char *kernel;
+    uint8_t fingerprint[16];
+    wf_setting *settings;
+    size_t setting_count;
+
+    wf_part *parts;
+    size_t part_count;
+
+    double seconds; // the event loop's wall time; the run sets it
+    wf_device_share *devices;
+    size_t device_count;
+} wf_result;
+
+// An empty result of the kernel with that name and fingerprint.
+wf_status wf_record_new(const wf_output *, int output_count, const char *kernel,
+                        const uint8_t fingerprint[16], wf_result **out, wf_error *err);
+void wf_record_free(wf_result *); // takes NULL
+
+// Each replaces an earlier setting of its kind and name. Leave out a table that was not bound.
+wf_status wf_record_set(wf_result *, wf_setting_kind, const char *name, const char *value,
+                        wf_error *err);
+wf_status wf_record_set_param(wf_result *, const char *name, const wf_shape *, const void *values,
+                              wf_error *err);
+wf_status wf_record_set_table(wf_result *, const char *name, const wf_shape *, const wf_table *,
+                              wf_error *err);
+
+// Add every part of the job, in order and with no ranges, even those that this run will skip. A
+// job without input is one generated part, whose `entries` is where the job ends.
+wf_status wf_record_add_part(wf_result *, const wf_part *, wf_error *err);
+
+// Notes that the job's events from `begin` up to `end` are in the tally, and adds them to `events`.
+// Covering an event twice, or one that no part has, is WF_EINTERNAL.
+wf_status wf_record_cover(wf_result *, uint64_t begin, uint64_t end, wf_error *err);
+
+// Adds to the share of the same name and schedule, if there is one.
+wf_status wf_record_add_device(wf_result *, const wf_device_share *, wf_error *err);
+
+// The index of an output, or -1.
+int wf_record_find(const wf_result *, const char *name);
+
+// Adds a result of the same kernel and settings that covers other events. An overlap or a mismatch
+// is WF_EDATA, and the message names it. On failure *into is unchanged.
+wf_status wf_record_merge(wf_result *into, const wf_result *, wf_error *err);
+
+// The result file: JSON that holds all of the above. Text that is not such a file, or that has been
+// damaged or edited, is WF_EDATA.
+wf_status wf_record_to_json(const wf_result *, wf_text *out, wf_error *err);
+wf_status wf_record_from_json(const char *text, size_t size, wf_result **out, wf_error *err);
+
+// The same through a file, which is replaced atomically. Messages name the path.
+wf_status wf_record_save(const wf_result *, const char *path, wf_error *err);
+wf_status wf_record_load(const char *path, wf_result **out, wf_error *err);
+
+#endif
