@@ -8,10 +8,10 @@
 #define WF_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 // Returns from the calling function if `call` fails.
-#define WF_TRY(call)                    \
-    do {                                \
-        wf_status tried_ = (call);      \
-        if (tried_) return tried_;      \
+#define WF_TRY(call)               \
+    do {                           \
+        wf_status tried_ = (call); \
+        if (tried_) return tried_; \
     } while (0)
 
 // Sets the message and yields `status`. `err` may be NULL.

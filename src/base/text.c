@@ -26,7 +26,9 @@ void wf_text_append(wf_text *text, const void *bytes, size_t size) {
     text->data[text->size] = 0;
 }
 
-void wf_text_put(wf_text *text, const char *string) { wf_text_append(text, string, strlen(string)); }
+void wf_text_put(wf_text *text, const char *string) {
+    wf_text_append(text, string, strlen(string));
+}
 
 void wf_text_vprintf(wf_text *text, const char *format, va_list args) {
     for (size_t room = 128; reserve(text, room);) {

@@ -54,7 +54,9 @@ wf_inst *wf_build_double(wf_builder *b, double value) {
     return wf_build_const(b, WF_F64, wf_bits_of_double(value));
 }
 
-wf_inst *wf_build_unary(wf_builder *b, wf_op op, wf_inst *x) { return wf_build(b, op, x->type, 1, &x); }
+wf_inst *wf_build_unary(wf_builder *b, wf_op op, wf_inst *x) {
+    return wf_build(b, op, x->type, 1, &x);
+}
 
 wf_inst *wf_build_binary(wf_builder *b, wf_op op, wf_inst *x, wf_inst *y) {
     bool compares = op >= WF_OP_EQ && op <= WF_OP_LE;
@@ -66,7 +68,8 @@ wf_inst *wf_build_ternary(wf_builder *b, wf_op op, wf_inst *x, wf_inst *y, wf_in
 }
 
 wf_inst *wf_build_bitcast(wf_builder *b, wf_inst *x) {
-    static const wf_type twin[] = {[WF_F32] = WF_U32, [WF_U32] = WF_F32, [WF_F64] = WF_U64, [WF_U64] = WF_F64};
+    static const wf_type twin[] = {
+        [WF_F32] = WF_U32, [WF_U32] = WF_F32, [WF_F64] = WF_U64, [WF_U64] = WF_F64};
     return wf_build(b, WF_OP_BITCAST, twin[x->type], 1, &x);
 }
 
@@ -84,10 +87,12 @@ wf_inst *wf_build_load(wf_builder *b, wf_var *var, wf_inst *index) {
 }
 
 wf_inst *wf_build_store(wf_builder *b, wf_var *var, wf_inst *value, wf_inst *index) {
-    return about(wf_build(b, WF_OP_STORE, var->type, index ? 2 : 1, (wf_inst *[]){value, index}), var);
+    return about(wf_build(b, WF_OP_STORE, var->type, index ? 2 : 1, (wf_inst *[]){value, index}),
+                 var);
 }
 
 wf_inst *wf_build_declare(wf_builder *b, wf_var *var, wf_inst *size) {
+    if (size) b->module->growing_arrays = true;
     return about(wf_build(b, WF_OP_DECLARE, var->type, size ? 1 : 0, &size), var);
 }
 

@@ -17,7 +17,7 @@
 
 // Limits that the front end enforces, so that no later stage needs to.
 enum {
-    WF_MAX_NESTING = 1024,      // blocks inside blocks, counted through calls
+    WF_MAX_NESTING = 1024,        // blocks inside blocks, counted through calls
     WF_MAX_LOCAL_VALUES = 1 << 20 // in one local array, growing ones at run time too
 };
 
@@ -50,7 +50,8 @@ typedef struct wf_var {
     wf_type type; // one of the seven; loading from a narrow input, param or table widens to I32
     bool array;
     // The values in a local or constant array. A local one may grow with the lists: with no list
-    // or table longer than L >= 1 it holds at most size * L^degree, and DECLARE has the real number.
+    // or table longer than L >= 1 it holds at most size * L^degree, and DECLARE has the real
+    // number.
     int32_t size;
     int degree;
     const wf_scalar *values; // of a constant
@@ -126,6 +127,7 @@ typedef struct wf_module {
     int input_count, param_count, table_count, output_count;
     wf_function *event; // has no parameters
     int function_count, var_count, inst_count;
+    bool growing_arrays; // wf_build_declare sets it
     // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.
     uint8_t fingerprint[16];
     const char *name; // of its main file
@@ -160,6 +162,9 @@ int wf_location_line(wf_location);
 // Lists `root` and all that it calls, each function after its callees. The arena must have
 // `on_failure` set.
 wf_function **wf_reachable(wf_arena *, const wf_module *, wf_function *root, int *count);
+
+// Whether any local array is sized by a list, so that generated code depends on the longest one.
+static inline bool wf_has_growing_arrays(const wf_module *module) { return module->growing_arrays; }
 
 // Prints the reachable code.
 void wf_module_print(const wf_module *, wf_text *out);

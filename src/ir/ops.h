@@ -7,11 +7,12 @@
 #define WF_IR_OPS_H
 
 enum {
-    WF_PURE = 1,       // yields a value that depends on its operands alone
-    WF_READS = 2,      // yields a value that depends on the event or on memory
-    WF_COMMUTES = 4,   // its two operands may swap
-    WF_CONTROL = 8,    // holds blocks, or leaves one
-    WF_VARIADIC = -1,  // in place of an operand count
+    WF_PURE = 1,      // yields a value that depends on its operands alone
+    WF_READS = 2,     // yields a value that depends on the event or on memory
+    WF_COMMUTES = 4,  // its two operands may swap
+    WF_CONTROL = 8,   // holds blocks, or leaves one
+    WF_INDEXED = 16,  // is about the output, accumulator or input in .index
+    WF_VARIADIC = -1, // in place of an operand count
 };
 
 // clang-format off
@@ -54,7 +55,7 @@ enum {
     X(CHECK_INDEX, "check_index", 2, 0)         /* any integer i, an I32 n: faults unless 0 <= i < n */ \
     X(CHECK, "check", WF_VARIADIC, 0)           /* a bool: .fault unless true; then a value to quote */ \
     X(STEP, "step", 0, 0)                       /* counts a loop iteration towards the limit */    \
-    X(FILL, "fill", WF_VARIADIC, 0)             /* output .index; see below */                     \
+    X(FILL, "fill", WF_VARIADIC, WF_INDEXED)    /* output .index; see below */                     \
     X(CALL, "call", WF_VARIADIC, 0)             /* .callee; its values as operands, and .references */ \
     X(IF, "if", 1, WF_CONTROL)                  /* .body, or else .otherwise */                    \
     X(BLOCK, "block", 0, WF_CONTROL)            /* .body, once */                                  \

@@ -1,0 +1,75 @@
+// device.h: the one interface to everything that runs events.
+//
+// A device compiles a kernel into a plan. A queue runs a plan on chunks, and keeps the totals until
+// it is drained. Devices and plans may be shared between threads; a queue has one user at a time.
+#ifndef WF_DEVICE_DEVICE_H
+#define WF_DEVICE_DEVICE_H
+
+#include "emit/emit.h"
+#include "fold/tally.h"
+
+typedef struct wf_device wf_device;
+typedef struct wf_plan wf_plan;
+typedef struct wf_queue wf_queue;
+
+typedef struct wf_device_info {
+    char name[32];         // as --device spells it: "reference", "cpu", "cuda:0", "opencl:1"
+    char description[160]; // the hardware
+    wf_target target;
+    bool on_host; // submit runs the chunk on the calling thread, so each thread wants its own queue
+    bool is_gpu;  // false for OpenCL on a CPU
+    int compute_units;
+} wf_device_info;
+
+// The cores that this process may really use, given its affinity and its cgroup's quota.
+int wf_usable_cores(void);
+
+// How many devices of a kind ("cuda", "opencl", …) there are. If none, the message says why.
+int wf_device_count(const char *kind, wf_error *why);
+
+// Opens "cpu", "cuda", "cuda:1" and so on. An unknown name is WF_EUSAGE. A device that is missing
+// or unusable is WF_EDEVICE, with the cause. Opening "cpu" or "reference" costs next to nothing.
+wf_status wf_device_open(const char *name, wf_device **out, wf_error *err);
+void wf_device_close(wf_device *); // after its plans
+const wf_device_info *wf_device_describe(const wf_device *);
+
+// The target that a kind of device has here, or a typical one where there is no such device.
+wf_status wf_device_target(const char *name, wf_target *out, wf_error *err);
+
+typedef enum wf_compile_mode {
+    WF_COMPILE,
+    WF_ONLY_IF_CACHED // succeeds with *out NULL rather than start a compiler
+} wf_compile_mode;
+
+// The module must outlive the plan. WF_EDECLINED: the kernel or schedule does not suit the device.
+// WF_EDEVICE: there is no working compiler, or the device failed its rounding self-test.
+wf_status wf_plan_make(wf_device *, const wf_module *, const wf_recipe *, wf_compile_mode,
+                       wf_plan **out, wf_error *err);
+void wf_plan_free(wf_plan *);                  // after its queues
+const char *wf_plan_schedule(const wf_plan *); // as wf_schedule_print gives it; "" for reference
+
+// The bindings must outlive the queue.
+wf_status wf_queue_open(wf_plan *, const wf_bindings *, wf_queue **out, wf_error *err);
+void wf_queue_close(wf_queue *);
+
+// Starts a chunk, whose memory is free again when this returns (unless it is on the device). A GPU
+// keeps a few chunks in flight, and blocks only when it has too many.
+//
+// `rows` has an entry for each output, or is NULL if the kernel has no rows. With rows the call
+// waits for the chunk, and appends its rows in any order.
+//
+// WF_EFAULT, from this or the next two calls, means that an event of this chunk or of an earlier
+// one failed: see wf_queue_fault. The totals are then void.
+wf_status wf_queue_submit(wf_queue *, const wf_chunk *, wf_rows *rows, wf_error *err);
+
+// Waits for everything submitted.
+wf_status wf_queue_wait(wf_queue *, wf_error *err);
+
+// Waits, adds all totals since the last drain to *into (or on failure nothing), and starts afresh.
+wf_status wf_queue_drain(wf_queue *, wf_tally *into, wf_error *err);
+
+// After WF_EFAULT, when all that was submitted has ended: none of the submitted events before this
+// one faults, and it or one of the next 63 does. The interpreter replays them for the message.
+uint64_t wf_queue_fault(const wf_queue *);
+
+#endif

@@ -1,0 +1,51 @@
+// emit.h: turns a kernel into source code for one device under one schedule.
+//
+// The source stands alone: it includes nothing, and holds no name or text of the user's. Its entry
+// point is wf_main. For the CPU that is `void wf_main(wf_frame *)`; see prelude/frame.h. For a GPU
+// it is a kernel over any number of one-dimensional blocks of schedule.block threads, taking
+//
+//   uint64 first_event, int32 events, the packed data, the totals,
+//   for each input:       its values; if it is a list, its events + 1 offsets, and then the values
+//                         start at item offsets[0]; if it is optional, int32 present
+//   for each rows output: a buffer of rows, uint64 its capacity in rows
+//
+// Rows beyond the capacity are dropped, but the output's word in layout.row_counters counts them.
+// A CUDA launch asks for shared_bytes of dynamic shared memory; an OpenCL kernel declares its own,
+// and needs doubles and both extensions for 64-bit atomics.
+#ifndef WF_EMIT_EMIT_H
+#define WF_EMIT_EMIT_H
+
+#include "fold/totals.h"
+#include "ir/ir.h"
+#include "schedule/schedule.h"
+
+// Everything, apart from the kernel and the device, that the generated code depends on.
+typedef struct wf_recipe {
+    wf_schedule schedule;
+    uint64_t max_steps;
+    int32_t longest; // no list or table will be longer; it matters only to wf_has_growing_arrays
+} wf_recipe;
+
+typedef struct wf_program {
+    wf_text source;
+    wf_schedule schedule; // with every choice made, except perhaps `blocks`
+    wf_layout layout;
+    size_t shared_bytes;
+    size_t scratch_bytes;
+    struct wf_lowered *lowered;
+} wf_program;
+
+// Only reads the module, which must outlive the program. WF_EDECLINED says why this kernel or
+// schedule does not suit the target. On failure there is nothing to release.
+wf_status wf_program_make(const wf_module *, const wf_target *, const wf_recipe *, wf_program *out,
+                          wf_error *err);
+void wf_program_release(wf_program *);
+
+// Appends to an empty `out` the program's read-only data: the seed, parameters, tables, constant
+// arrays and bin edges. It is never empty, and must be aligned to 8 bytes where it is used.
+wf_status wf_program_pack(const wf_program *, const wf_bindings *, wf_text *out, wf_error *err);
+
+// Prints the IR that the source was made from.
+void wf_program_print_ir(const wf_program *, wf_text *out);
+
+#endif

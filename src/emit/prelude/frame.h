@@ -1,0 +1,24 @@
+// frame.h: what the CPU back end hands to generated code. Both sides include this file.
+#ifndef WF_EMIT_PRELUDE_FRAME_H
+#define WF_EMIT_PRELUDE_FRAME_H
+
+typedef struct wf_frame_column {
+    const void *values;
+    const int *offsets;
+    int present;
+} wf_frame_column;
+
+typedef struct wf_frame {
+    unsigned long first_event;
+    int events;
+    const wf_frame_column *columns; // one for each input
+    const void *data;               // from wf_program_pack
+    unsigned long *totals;          // as the program's layout describes them
+    void *scratch;                  // the program's scratch_bytes, aligned to 64
+    // Room for one more row of an output. If there is none to be had, it does not return.
+    unsigned long *(*append)(struct wf_frame *, int output);
+    // Never returns. No event before `event` faults, and it or one of the next few does.
+    void (*fault)(struct wf_frame *, unsigned long event);
+} wf_frame;
+
+#endif

@@ -1,0 +1,55 @@
+// location.c: quotes a place in a kernel's text, with a caret under it.
+#include "ir/ir.h"
+
+enum { CONTEXT = 100 }; // bytes of a very long line that are shown on each side of the place
+
+static bool continues_character(char c) { return ((unsigned char)c & 0xc0) == 0x80; }
+static bool ends_line(char c) { return c == '\n' || c == '\r'; }
+
+static size_t offset_of(wf_location where) {
+    return where.offset < where.file->size ? where.offset : where.file->size;
+}
+
+int wf_location_line(wf_location where) {
+    if (!where.file) return 0;
+    const char *text = where.file->text;
+    int line = 1;
+    for (size_t i = 0, end = offset_of(where); i < end; i++)
+        line += text[i] == '\n' ||
+                (text[i] == '\r' && (i + 1 == where.file->size || text[i + 1] != '\n'));
+    return line;
+}
+
+// Control characters are replaced, so that a kernel cannot drive the terminal.
+static void put_harmless(wf_text *out, const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        unsigned char c = (unsigned char)text[i];
+        wf_text_append(out, (c < ' ' && c != '\t') || c == 0x7f ? "?" : &text[i], 1);
+    }
+}
+
+void wf_location_quote(wf_location where, const char *message, wf_text *out) {
+    if (!where.file) {
+        wf_text_put(out, message);
+        return;
+    }
+    const char *text = where.file->text;
+    size_t at = offset_of(where), begin = at, end = at;
+    while (begin > 0 && !ends_line(text[begin - 1])) begin--;
+    while (end < where.file->size && !ends_line(text[end]) && end - at < CONTEXT) end++;
+    int line = wf_location_line(where), column = 1;
+    for (size_t i = begin; i < at; i++) column += !continues_character(text[i]);
+    if (at - begin > CONTEXT) begin = at - CONTEXT;
+    while (begin < at && continues_character(text[begin])) begin++;
+    while (end < where.file->size && continues_character(text[end]) && end - at < CONTEXT + 3)
+        end++;
+
+    wf_text_printf(out, "%s:%d:%d: %s\n%5d | ", where.file->name, line, column, message, line);
+    put_harmless(out, text + begin, end - begin);
+    wf_text_put(out, "\n      | ");
+    for (size_t i = begin; i < at; i++)
+        if (!continues_character(text[i])) wf_text_put(out, text[i] == '\t' ? "\t" : " ");
+    wf_text_put(out, "^");
+    for (size_t i = at + 1; i < end && i < at + where.size; i++)
+        if (!continues_character(text[i])) wf_text_put(out, "~");
+}
