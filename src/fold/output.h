@@ -26,10 +26,12 @@ typedef struct wf_axis {
 
 // Each makes an axis without a label, or says what is wrong with the arguments (WF_ECOMPILE).
 wf_status wf_axis_regular(wf_arena *, int64_t bins, double lo, double hi, wf_axis *, wf_error *);
-wf_status wf_axis_logarithmic(wf_arena *, int64_t bins, double lo, double hi, wf_axis *, wf_error *);
+wf_status wf_axis_logarithmic(wf_arena *, int64_t bins, double lo, double hi, wf_axis *,
+                              wf_error *);
 wf_status wf_axis_edges(wf_arena *, const double *edges, size_t count, wf_axis *, wf_error *);
 wf_status wf_axis_integer(wf_arena *, int64_t lo, int64_t hi, wf_axis *, wf_error *);
-wf_status wf_axis_category(wf_arena *, const char *const *names, size_t count, wf_axis *, wf_error *);
+wf_status wf_axis_category(wf_arena *, const char *const *names, size_t count, wf_axis *,
+                           wf_error *);
 
 // A numeric axis has slot 0 for underflow, and slot bins + 1 for overflow and NaN.
 static inline int32_t wf_axis_slots(const wf_axis *axis) {
@@ -94,6 +96,13 @@ typedef enum wf_role {
 static inline bool wf_role_is_sum(wf_role role) { return role >= WF_ROLE_W && role <= WF_ROLE_XX; }
 
 bool wf_output_has(const wf_output *, wf_role);
+
+// Whether two outputs are declared alike, labels apart.
+bool wf_output_equal(const wf_output *, const wf_output *);
+
+// As a kernel spells them.
+const char *wf_output_kind_name(wf_output_kind);
+const char *wf_axis_kind_name(wf_axis_kind);
 
 // A row travels as 64-bit words: its event, its ordinal among that event's rows of this output,
 // and each value as a wf_scalar. Bits above a value's type, and a NaN's payload, may be anything.

@@ -12,7 +12,21 @@ void wf_tally_free(wf_tally *);
 
 // Each of these adds everything, or on failure nothing.
 wf_status wf_tally_add(wf_tally *into, const wf_tally *, wf_error *err);
-wf_status wf_tally_add_totals(wf_tally *into, const wf_layout *, const uint64_t *totals, wf_error *err);
+wf_status wf_tally_add_totals(wf_tally *into, const wf_layout *, const uint64_t *totals,
+                              wf_error *err);
+
+// One cell's sum: `count` words of the planes from `first` up, as in totals.h, and its flags.
+typedef struct wf_words {
+    const int64_t *words;
+    int first, count;
+    unsigned seen;
+} wf_words;
+
+// These add to one cell of one accumulator, which the output must have.
+void wf_tally_add_count(wf_tally *, int output, wf_role, int32_t cell, uint64_t count);
+void wf_tally_add_best(wf_tally *, int output, int32_t cell, double value, uint64_t event);
+wf_status wf_tally_add_words(wf_tally *, int output, wf_role, int32_t cell, const wf_words *,
+                             wf_error *err);
 
 // The rows of one output from one chunk, wf_row_words each. Starts zeroed.
 typedef struct wf_rows {

@@ -10,7 +10,7 @@
 #include "fold/output.h"
 
 enum { WF_LIMBS = 68, WF_PLANES = WF_LIMBS + 1 };
-enum { WF_SEEN_NAN = 1, WF_SEEN_PLUS_INFINITY = 2, WF_SEEN_MINUS_INFINITY = 4 };
+enum { WF_SEEN_NAN = 1, WF_SEEN_PLUS_INFINITY = 2, WF_SEEN_MINUS_INFINITY = 4, WF_SEEN_ALL = 7 };
 
 // The best value of a cell is three words: its rank (0 while the cell is empty), its event, and a
 // lock that only GPUs use. The higher rank wins, and then the lower event. NaN ranks UINT64_MAX.
@@ -26,9 +26,14 @@ typedef struct wf_accumulator {
     int output;
     wf_role role;
     int32_t cells;
-    size_t at;    // its first word
-    size_t marks; // sums only: WF_PLANES words; where word k is not 0, planes k and k + 1 are in use
+    size_t at; // its first word
+    size_t
+        marks; // sums only: WF_PLANES words; where word k is not 0, planes k and k + 1 are in use
 } wf_accumulator;
+
+static inline bool wf_plane_in_use(const uint64_t *marks, int plane) {
+    return marks[plane] || (plane > 0 && marks[plane - 1]);
+}
 
 typedef struct wf_layout {
     const wf_accumulator *accumulators; // by output, then by role

@@ -1,0 +1,58 @@
+// digest.c: hashes a tally's values, in a form that does not depend on how they were reached.
+//
+// Released results carry these hashes, so the stream must never change. docs/results.md has it.
+#include <math.h>
+
+#include "base/bits.h"
+#include "fold/hash.h"
+#include "fold/state.h"
+
+static void hash_sum(wf_hash *hash, const wf_state *state, wf_role role, int32_t cell) {
+    wf_big sum;
+    double special = wf_state_sum(state, role, cell, &sum);
+    if (isfinite(special) && !sum.size) return;
+    uint64_t head[] = {(uint64_t)cell, wf_bits_of_double(special), sum.negative,
+                       (uint64_t)sum.scale, (uint64_t)sum.size};
+    wf_hash_bytes(hash, head, sizeof head);
+    wf_hash_bytes(hash, sum.limbs, (size_t)sum.size * sizeof *sum.limbs);
+}
+
+// Lists the cells that are not empty.
+static void hash_cells(wf_hash *hash, const wf_output *output, const wf_state *state,
+                       wf_role role) {
+    for (int32_t cell = 0; cell < state->cells; cell++) {
+        if (wf_role_is_sum(role)) {
+            hash_sum(hash, state, role, cell);
+        } else if (role == WF_ROLE_FILLS && state->fills[cell]) {
+            uint64_t words[] = {(uint64_t)cell, state->fills[cell]};
+            wf_hash_bytes(hash, words, sizeof words);
+        } else if (role == WF_ROLE_BEST && state->best[cell].rank) {
+            double value = wf_best_value(output->kind, state->best[cell].rank);
+            uint64_t words[] = {(uint64_t)cell, wf_bits_of_double(value), state->best[cell].event};
+            wf_hash_bytes(hash, words, sizeof words);
+        }
+    }
+    wf_hash_word(hash, UINT64_MAX);
+}
+
+void wf_tally_digest(const wf_tally *tally, char digest[33]) {
+    wf_hash hash;
+    wf_hash_start(&hash);
+    for (int i = 0; i < tally->output_count; i++) {
+        const wf_output *output = &tally->outputs[i];
+        const wf_state *state = &tally->states[i];
+        wf_hash_string(&hash, wf_output_kind_name(output->kind));
+        wf_hash_word(&hash, (uint64_t)state->cells);
+        for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
+            if (!wf_output_has(output, role)) continue;
+            if (role == WF_ROLE_NANS)
+                wf_hash_word(&hash, state->nans);
+            else
+                hash_cells(&hash, output, state, role);
+        }
+        if (output->kind != WF_OUTPUT_ROWS) continue;
+        wf_hash_word(&hash, state->rows);
+        wf_hash_bytes(&hash, &state->row_hashes, sizeof state->row_hashes);
+    }
+    wf_hash_finish(&hash, digest);
+}

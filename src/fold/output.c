@@ -1,0 +1,64 @@
+// output.c: what follows from an output's declaration.
+#include "fold/output.h"
+
+#include <string.h>
+
+const char *wf_output_kind_name(wf_output_kind kind) {
+    static const char *const names[] = {"count", "sum", "mean", "min", "max", "histogram", "rows"};
+    return names[kind];
+}
+
+const char *wf_axis_kind_name(wf_axis_kind kind) {
+    static const char *const names[] = {"regular", "logarithmic", "edges", "integer", "category"};
+    return names[kind];
+}
+
+bool wf_output_has(const wf_output *output, wf_role role) {
+    wf_output_kind kind = output->kind;
+    bool counts = kind == WF_OUTPUT_COUNT || kind == WF_OUTPUT_HISTOGRAM;
+    switch (role) {
+    case WF_ROLE_FILLS: return kind == WF_OUTPUT_MEAN || (counts && !output->weighted);
+    case WF_ROLE_NANS: return output->axis_count > 0;
+    case WF_ROLE_W:
+    case WF_ROLE_WW: return output->weighted;
+    case WF_ROLE_X: return kind == WF_OUTPUT_SUM || kind == WF_OUTPUT_MEAN;
+    case WF_ROLE_XX: return kind == WF_OUTPUT_MEAN;
+    case WF_ROLE_BEST: return kind == WF_OUTPUT_MIN || kind == WF_OUTPUT_MAX;
+    default: return false;
+    }
+}
+
+size_t wf_row_words(const wf_output *output) {
+    size_t words = 2;
+    for (int i = 0; i < output->field_count; i++)
+        words += (size_t)wf_shape_width(&output->fields[i].shape);
+    return words;
+}
+
+static bool same_axis(const wf_axis *a, const wf_axis *b) {
+    if (a->kind != b->kind || a->bins != b->bins) return false;
+    for (int32_t i = 0; a->edges && i <= a->bins; i++)
+        if (a->edges[i] != b->edges[i]) return false;
+    for (int32_t i = 0; a->names && i < a->bins; i++)
+        if (strcmp(a->names[i], b->names[i]) != 0) return false;
+    return true;
+}
+
+static bool same_field(const wf_field *a, const wf_field *b) {
+    const wf_shape *x = &a->shape, *y = &b->shape;
+    return strcmp(a->name, b->name) == 0 && x->type == y->type && x->open == y->open &&
+           x->rank == y->rank &&
+           memcmp(x->extents, y->extents, (size_t)x->rank * sizeof *x->extents) == 0;
+}
+
+bool wf_output_equal(const wf_output *a, const wf_output *b) {
+    if (strcmp(a->name, b->name) != 0 || a->kind != b->kind || a->weighted != b->weighted ||
+        a->integer != b->integer || a->axis_count != b->axis_count ||
+        a->field_count != b->field_count)
+        return false;
+    for (int i = 0; i < a->axis_count; i++)
+        if (!same_axis(&a->axes[i], &b->axes[i])) return false;
+    for (int i = 0; i < a->field_count; i++)
+        if (!same_field(&a->fields[i], &b->fields[i])) return false;
+    return true;
+}

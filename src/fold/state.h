@@ -1,0 +1,52 @@
+// state.h: the inside of a tally, for the files of this folder alone.
+#ifndef WF_FOLD_STATE_H
+#define WF_FOLD_STATE_H
+
+#include "fold/big.h"
+#include "fold/tally.h"
+
+// A tally's planes have the units of those in totals.h, and a few more on top for carries.
+enum { WF_DIGITS = 72, WF_UNIT_EXPONENT = -1074 };
+
+typedef unsigned __int128 wf_plane_set; // bit k stands for plane k
+
+// An exact sum per cell, in signed 32-bit digits. Every number has just one such form, and a
+// negative one is as short as a positive one, so only the planes that the data reach are ever used.
+typedef struct wf_sums {
+    int32_t *planes[WF_DIGITS];
+    wf_plane_set used; // the rest hold only zeros, or are NULL
+    uint8_t *seen;     // WF_SEEN_ flags per cell, or NULL while there are none
+} wf_sums;
+
+typedef struct wf_best {
+    uint64_t rank, event; // as in totals.h
+} wf_best;
+
+// One output's accumulators. Those that it does not have stay empty.
+typedef struct wf_state {
+    int32_t cells;
+    uint64_t *fills;
+    uint64_t nans;
+    wf_sums sums[WF_ROLE_XX - WF_ROLE_W + 1];
+    wf_best *best;
+    uint64_t rows;
+    unsigned __int128 row_hashes; // their sum
+} wf_state;
+
+struct wf_tally {
+    const wf_output *outputs;
+    int output_count;
+    wf_state states[];
+};
+
+// The finite part of a sum in *finite, and 0. Or else the infinity or NaN that the sum has become.
+double wf_state_sum(const wf_state *, wf_role, int32_t cell, wf_big *finite);
+
+// Adds a number, which must be a whole number of units and within range, or else is WF_EDATA.
+wf_status wf_tally_add_big(wf_tally *, int output, wf_role, int32_t cell, const wf_big *,
+                           wf_error *err);
+
+// The value that a rank other than 0 stands for.
+double wf_best_value(wf_output_kind, uint64_t rank);
+
+#endif

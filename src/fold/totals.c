@@ -1,0 +1,67 @@
+// totals.c: lays out the words in which generated code accumulates.
+#include "fold/totals.h"
+
+#include <string.h>
+
+// The words of an accumulator that lie in the head: for a sum, its marks.
+static size_t head_words_of(const wf_accumulator *accumulator) {
+    if (wf_role_is_sum(accumulator->role)) return WF_PLANES;
+    return (size_t)accumulator->cells * (accumulator->role == WF_ROLE_BEST ? WF_BEST_WORDS : 1);
+}
+
+wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, wf_layout *out,
+                         wf_error *err) {
+    wf_accumulator *accumulators = WF_NEW(arena, wf_accumulator, (size_t)count * WF_ROLE_COUNT);
+    size_t *row_counters = WF_NEW(arena, size_t, (size_t)count);
+    if (!accumulators || !row_counters) return wf_out_of_memory(err);
+
+    int made = 0;
+    size_t words = WF_FAULT_WORD + 1;
+    for (int i = 0; i < count; i++)
+        if (outputs[i].kind == WF_OUTPUT_ROWS) row_counters[i] = words++;
+    for (int i = 0; i < count; i++)
+        for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
+            if (!wf_output_has(&outputs[i], role)) continue;
+            wf_accumulator *next = &accumulators[made++];
+            int32_t cells = role == WF_ROLE_NANS ? 1 : wf_output_cells(&outputs[i]);
+            *next = (wf_accumulator){i, role, cells, words, wf_role_is_sum(role) ? words : 0};
+            words += head_words_of(next);
+        }
+    *out = (wf_layout){accumulators, made, row_counters, .head_words = words};
+    for (int i = 0; i < made; i++) {
+        if (!wf_role_is_sum(accumulators[i].role)) continue;
+        accumulators[i].at = words;
+        words += (size_t)accumulators[i].cells * WF_PLANES;
+    }
+    out->words = words;
+    return WF_OK;
+}
+
+int wf_layout_find(const wf_layout *layout, int output, wf_role role) {
+    for (int i = 0; i < layout->accumulator_count; i++)
+        if (layout->accumulators[i].output == output && layout->accumulators[i].role == role)
+            return i;
+    return -1;
+}
+
+bool wf_layout_next_span(const wf_layout *layout, const uint64_t *head, wf_span *span) {
+    for (; span->accumulator < layout->accumulator_count; span->accumulator++, span->plane = 0) {
+        const wf_accumulator *sum = &layout->accumulators[span->accumulator];
+        if (!wf_role_is_sum(sum->role)) continue;
+        const uint64_t *marks = head + sum->marks;
+        while (span->plane < WF_PLANES && !wf_plane_in_use(marks, span->plane)) span->plane++;
+        int first = span->plane;
+        while (span->plane < WF_PLANES && wf_plane_in_use(marks, span->plane)) span->plane++;
+        if (span->plane == first) continue;
+        span->at = sum->at + (size_t)first * (size_t)sum->cells;
+        span->words = (size_t)(span->plane - first) * (size_t)sum->cells;
+        return true;
+    }
+    return false;
+}
+
+void wf_totals_clear(const wf_layout *layout, uint64_t *totals) {
+    for (wf_span span = {0}; wf_layout_next_span(layout, totals, &span);)
+        memset(totals + span.at, 0, span.words * sizeof *totals);
+    memset(totals, 0, layout->head_words * sizeof *totals);
+}
