@@ -16,3 +16,7 @@ foreach(unit ${UNITS})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# Measures the maths functions' errors, with the same support as their test.
+add_executable(accuracy ${PROJECT_SOURCE_DIR}/bench/accuracy.c)
+target_link_libraries(accuracy PRIVATE test_support)
