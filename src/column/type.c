@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/bits.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Warpfold needs a little-endian host");
 
 static const struct {
@@ -33,4 +35,16 @@ wf_scalar wf_scalar_load(wf_type type, const void *values, size_t index) {
 
 void wf_scalar_store(wf_type type, void *values, size_t index, wf_scalar value) {
     memcpy((char *)values + index * types[type].size, &value, types[type].size);
+}
+
+wf_number_text wf_scalar_format(wf_type type, wf_scalar value) {
+    if (type == WF_F64) return wf_format_double(wf_double_of_bits(value));
+    if (type == WF_F32) return wf_format_float(wf_float_of_bits((uint32_t)value));
+    wf_number_text out = {"-"};
+    bool negative = wf_type_is_signed(type) && (int64_t)value < 0;
+    uint64_t magnitude = negative ? 0 - value : value;
+    int size = 1 + negative;
+    for (uint64_t rest = magnitude; rest >= 10; rest /= 10) size++;
+    for (; size > negative; magnitude /= 10) out.text[--size] = (char)('0' + magnitude % 10);
+    return out;
 }

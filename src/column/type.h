@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/text.h"
 #include "warpfold.h" // wf_type is public
 
 // One value of any type. A signed integer is sign-extended, an unsigned one or a bool (0 or 1) is
@@ -27,5 +28,8 @@ void wf_scalar_store(wf_type, void *values, size_t index, wf_scalar);
 
 // Cuts 64 bits down to `type`, and extends them again as wf_scalar requires.
 wf_scalar wf_scalar_wrap(wf_type, uint64_t bits);
+
+// The shortest decimal that reads back as the value. A bool is 0 or 1.
+wf_number_text wf_scalar_format(wf_type, wf_scalar);
 
 #endif

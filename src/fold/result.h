@@ -48,7 +48,8 @@ typedef struct wf_device_share {
 } wf_device_share;
 
 typedef struct wf_result {
-    wf_arena arena; // holds all but the tally
+    wf_arena arena;   // holds the outputs and what made them
+    wf_arena history; // holds the parts and the devices
     const wf_output *outputs;
     int output_count;
     wf_tally *tally; // over `outputs`; takes any tally of equal outputs
@@ -57,7 +58,7 @@ typedef struct wf_result {
     int arithmetic; // the revision that computed it
     const char *kernel;
     uint8_t fingerprint[16];
-    wf_setting *settings;
+    wf_setting *settings; // by kind, then by name
     size_t setting_count;
 
     wf_part *parts;
@@ -94,6 +95,9 @@ wf_status wf_record_add_device(wf_result *, const wf_device_share *, wf_error *e
 
 // The index of an output, or -1.
 int wf_record_find(const wf_result *, const char *name);
+
+// WF_EDATA, with the difference named, unless one arithmetic, kernel and settings made both.
+wf_status wf_record_check_origin(const wf_result *, const wf_result *, wf_error *err);
 
 // Adds a result of the same kernel and settings that covers other events. An overlap or a mismatch
 // is WF_EDATA, and the message names it. On failure *into is unchanged.

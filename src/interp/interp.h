@@ -17,7 +17,8 @@ void wf_interp_free(wf_interp *);
 //
 // At the first fault it returns WF_EFAULT and sets *faulted to that event. The message has the
 // cause, the source line with a caret, and the calls that led there. The totals are then void.
-wf_status wf_interp_run(wf_interp *, const wf_chunk *, wf_rows *rows, uint64_t *faulted, wf_error *err);
+wf_status wf_interp_run(wf_interp *, const wf_chunk *, wf_rows *rows, uint64_t *faulted,
+                        wf_error *err);
 
 // Adds the totals so far, rows apart, to *into, and starts again from zero.
 wf_status wf_interp_drain(wf_interp *, wf_tally *into, wf_error *err);

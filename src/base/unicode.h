@@ -1,0 +1,21 @@
+// unicode.h: UTF-8 from outside, which may be invalid or may try to drive the terminal.
+#ifndef WF_BASE_UNICODE_H
+#define WF_BASE_UNICODE_H
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+// Decodes the character at `string`, and returns how many bytes it has, or 0 if it is invalid.
+int wf_utf8_decode(const char *string, uint32_t *code);
+
+// Appends a string, with each byte that is not UTF-8 spelt as \xNN.
+void wf_text_put_valid(wf_text *, const char *string);
+
+// The same, and spells out the characters that a terminal would act on, too.
+void wf_text_put_harmless(wf_text *, const char *string);
+
+// The columns that a character takes in a terminal: 0, 1 or 2. It knows the main ranges only.
+int wf_character_width(uint32_t code);
+
+#endif

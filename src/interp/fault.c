@@ -1,0 +1,97 @@
+// fault.c: words a fault: its cause with the values at fault, its line, and the calls before it.
+#include "interp/fault.h"
+
+#include <inttypes.h>
+
+#include "base/unicode.h"
+
+enum { MOST_CALLS_SHOWN = 6 };
+
+static wf_scalar operand(const wf_fault *fault, int index) {
+    return fault->slots[fault->inst->args[index]->id];
+}
+
+static wf_number_text quoted(const wf_fault *fault, int index) {
+    if (index >= fault->inst->arg_count) return (wf_number_text){"the value"};
+    return wf_scalar_format(fault->inst->args[index]->type, operand(fault, index));
+}
+
+static void describe_index(const wf_fault *fault, wf_text *out) {
+    int32_t count = (int32_t)operand(fault, 1);
+    wf_text_printf(out, "index %s is out of range for %s, which ", quoted(fault, 0).text,
+                   fault->inst->text ? fault->inst->text : "the array");
+    if (count <= 0)
+        wf_text_put(out, "is empty");
+    else
+        wf_text_printf(out, "has %" PRId32 " element%s", count, count == 1 ? "" : "s");
+}
+
+static void describe_check(const wf_fault *fault, wf_text *out) {
+    const char *text = fault->inst->text ? fault->inst->text : "";
+    switch (fault->inst->fault) {
+    case WF_FAULT_ASSERT: wf_text_printf(out, "assertion failed: %.300s", text); break;
+    case WF_FAULT_CONVERSION:
+        wf_text_printf(out, "%s does not fit in %s", quoted(fault, 1).text, text);
+        break;
+    case WF_FAULT_ARRAY_SIZE:
+        wf_text_printf(out,
+                       "the array %s cannot have length %s: a local array holds 0 to %d values",
+                       text, quoted(fault, 1).text, WF_MAX_LOCAL_VALUES);
+        break;
+    }
+}
+
+static void describe_cause(const wf_fault *fault, wf_text *out) {
+    switch (fault->inst->op) {
+    case WF_OP_CHECK_INDEX: describe_index(fault, out); break;
+    case WF_OP_CHECK: describe_check(fault, out); break;
+    case WF_OP_CONVERT:
+        wf_text_printf(out, "%s does not fit in %s", quoted(fault, 0).text,
+                       wf_type_name(fault->inst->type));
+        break;
+    case WF_OP_STEP:
+        wf_text_printf(out,
+                       "more than %" PRIu64 " loop iterations in one event; if that is meant, "
+                       "raise --max-steps",
+                       fault->max_steps);
+        break;
+    default:
+        wf_text_printf(out, "division by zero: %s %c 0", quoted(fault, 0).text,
+                       fault->inst->op == WF_OP_REM ? '%' : '/');
+    }
+}
+
+static bool is_users(wf_location where) { return where.file && !where.file->library; }
+
+// If the fault lies in a library, the user's own line that led there is quoted in full as well.
+static void describe_calls(const wf_fault *fault, wf_text *out) {
+    bool quoted_user = is_users(fault->inst->where);
+    int shown = 0;
+    for (int i = fault->call_count - 1; i >= 0; i--) {
+        wf_location where = fault->calls[i]->inst->where;
+        if (!where.file) continue;
+        if (!quoted_user && is_users(where)) {
+            wf_text_put(out, "\n");
+            wf_location_quote(where, "called from here", out);
+            quoted_user = true;
+        } else if (++shown <= MOST_CALLS_SHOWN || i == 0) {
+            wf_text_printf(out, "\n  in %s, called from %s:%d", fault->calls[i]->inst->callee->name,
+                           where.file->name, wf_location_line(where));
+        } else if (shown == MOST_CALLS_SHOWN + 1) {
+            wf_text_put(out, "\n  ...");
+        }
+    }
+}
+
+wf_status wf_fault_describe(const wf_fault *fault, wf_error *err) {
+    wf_text cause = {0}, harmless = {0}, message = {0};
+    describe_cause(fault, &cause);
+    if (!cause.failed) wf_text_put_harmless(&harmless, cause.data);
+    if (harmless.size) wf_location_quote(fault->inst->where, harmless.data, &message);
+    describe_calls(fault, &message);
+    wf_error_set(err, "%s", message.size ? message.data : "a fault, and no memory to describe it");
+    wf_text_release(&cause);
+    wf_text_release(&harmless);
+    wf_text_release(&message);
+    return WF_EFAULT;
+}
