@@ -45,8 +45,16 @@ require_library(LIBRARIES lzma lzma.h liblzma-dev)
 require_library(LIBRARIES xxhash xxhash.h libxxhash-dev)
 require_library(LIBRARIES jansson jansson.h libjansson-dev)
 
+# OpenCL is loaded at run time, so only its headers are needed.
+find_path(OPENCL_INCLUDE CL/cl.h)
+if(NOT OPENCL_INCLUDE)
+  message(FATAL_ERROR "CL/cl.h is missing: install opencl-headers")
+endif()
+include_directories(SYSTEM ${OPENCL_INCLUDE})
+
 # The standard library and the device preludes are real files, embedded in the binary.
-file(GLOB_RECURSE EMBEDDED CONFIGURE_DEPENDS stdlib/*.wf stdlib/*.h src/emit/prelude/*)
+file(GLOB_RECURSE EMBEDDED CONFIGURE_DEPENDS stdlib/*.wf stdlib/*.h src/emit/prelude/*
+     src/device/code/*)
 add_custom_command(
   OUTPUT embedded_files.c
   COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${EMBEDDED}"

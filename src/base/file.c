@@ -67,13 +67,17 @@ wf_status wf_draft_open(wf_draft *draft, const char *path, wf_error *err) {
     return WF_OK;
 }
 
-wf_status wf_draft_write(wf_draft *draft, const void *bytes, size_t size, wf_error *err) {
+bool wf_write_all(int descriptor, const void *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
-        ssize_t put = write(draft->descriptor, (const char *)bytes + done, size - done);
-        if (put < 0 && errno != EINTR) return cannot(err, "write", draft->path);
+        ssize_t put = write(descriptor, (const char *)bytes + done, size - done);
+        if (put < 0 && errno != EINTR) return false;
         if (put > 0) done += (size_t)put;
     }
-    return WF_OK;
+    return true;
+}
+
+wf_status wf_draft_write(wf_draft *draft, const void *bytes, size_t size, wf_error *err) {
+    return wf_write_all(draft->descriptor, bytes, size) ? WF_OK : cannot(err, "write", draft->path);
 }
 
 wf_status wf_draft_commit(wf_draft *draft, wf_error *err) {

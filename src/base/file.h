@@ -7,6 +7,9 @@
 // Appends the file to *out. A file of more than `limit` bytes is an error.
 wf_status wf_file_read(const char *path, size_t limit, wf_text *out, wf_error *err);
 
+// Writes every byte, or returns false with errno set.
+bool wf_write_all(int descriptor, const void *bytes, size_t size);
+
 // A file that takes the place of `path` when it is complete. Until then the old one is unharmed.
 typedef struct wf_draft {
     int descriptor;

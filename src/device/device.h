@@ -59,7 +59,8 @@ void wf_queue_close(wf_queue *);
 // waits for the chunk, and appends its rows in any order.
 //
 // WF_EFAULT, from this or the next two calls, means that an event of this chunk or of an earlier
-// one failed: see wf_queue_fault. The totals are then void.
+// one failed: see wf_queue_fault. The totals are then void, and every later call says the same,
+// though a chunk of earlier events still runs. After any other failure, close the queue.
 wf_status wf_queue_submit(wf_queue *, const wf_chunk *, wf_rows *rows, wf_error *err);
 
 // Waits for everything submitted.

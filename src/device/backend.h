@@ -1,0 +1,61 @@
+// backend.h: what a kind of device implements. device.c does everything that they have in common.
+#ifndef WF_DEVICE_BACKEND_H
+#define WF_DEVICE_BACKEND_H
+
+#include "device/device.h"
+
+// A back end's own device, plan and queue each begin with one of these three.
+struct wf_device {
+    const struct wf_backend *backend;
+    wf_device_info info;
+};
+
+struct wf_plan {
+    wf_device *device;
+    const wf_module *module;
+    wf_program program; // stays zeroed if the back end interprets
+    wf_text schedule;
+};
+
+struct wf_queue {
+    wf_plan *plan;
+    const wf_bindings *bindings;
+    wf_text data;     // from wf_program_pack
+    bool faulted;     // see wf_queue_note_fault
+    uint64_t fault;   // the lowest so far
+    wf_status broken; // any other failure, after which the totals are unknown
+};
+
+// Objects are allocated, zeroed, by the caller, which also fills in their common part. Each
+// function that releases one is called after a failure to make it too, and may be NULL.
+typedef struct wf_backend {
+    const char *kind;
+    bool interprets;   // its plans need no program
+    wf_target typical; // stands in where there is no such device
+    size_t device_size, plan_size, queue_size;
+
+    int (*count)(wf_error *why); // NULL if there is always exactly one, which takes no index
+    wf_status (*open)(wf_device *, int index, wf_error *);
+    void (*close)(wf_device *);
+
+    // Makes plan->program ready to run, and closes its schedule's last choices. Sets *ready unless
+    // the mode forbids a compiler that is needed.
+    wf_status (*compile)(wf_plan *, wf_compile_mode, bool *ready, wf_error *);
+    void (*free_plan)(wf_plan *);
+
+    // A fault is not a failure to these: they note it, and return WF_OK when nothing is in flight.
+    wf_status (*open_queue)(wf_queue *, wf_error *);
+    void (*close_queue)(wf_queue *);
+    wf_status (*submit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *); // never empty
+    wf_status (*wait)(wf_queue *, wf_error *);                                // may be NULL
+    wf_status (*drain)(wf_queue *, wf_tally *into, wf_error *); // adds nothing after a fault
+} wf_backend;
+
+extern const wf_backend wf_backend_reference, wf_backend_cpu, wf_backend_cuda, wf_backend_opencl;
+
+static inline void wf_queue_note_fault(wf_queue *queue, uint64_t event) {
+    if (!queue->faulted || event < queue->fault) queue->fault = event;
+    queue->faulted = true;
+}
+
+#endif

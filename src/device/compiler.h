@@ -1,0 +1,22 @@
+// compiler.h: builds generated C into a shared object, with the system's compiler.
+#ifndef WF_DEVICE_COMPILER_H
+#define WF_DEVICE_COMPILER_H
+
+#include "device/cache.h"
+#include "schedule/schedule.h"
+
+typedef struct wf_compiler {
+    char path[PATH_MAX];
+} wf_compiler;
+
+// Looks for $WARPFOLD_CC, else cc, gcc or clang, without running any.
+wf_status wf_compiler_find(wf_compiler *, wf_error *err);
+
+// Adds the compiler's identity, and the flags that it gets under this schedule.
+void wf_compiler_identify(const wf_compiler *, const wf_schedule *, wf_cache_key *);
+
+// Appends the shared object to an empty `out`.
+wf_status wf_compiler_run(const wf_compiler *, const wf_schedule *, const wf_text *source,
+                          wf_text *out, wf_error *err);
+
+#endif

@@ -1,0 +1,187 @@
+// cpu.c: runs generated C on the calling thread.
+#include <setjmp.h>
+#include <stdlib.h>
+
+#include "device/backend.h"
+#include "device/compiler.h"
+#include "device/host.h"
+#include "device/library.h"
+#include "device/rounding.h"
+#include "emit/prelude/frame.h"
+
+typedef struct entry_points {
+    void (*main)(wf_frame *);
+    void (*rounding)(wf_rounding_sheet *, int cases);
+} entry_points;
+
+typedef struct cpu_plan {
+    wf_plan base;
+    wf_image image;
+    entry_points code;
+} cpu_plan;
+
+typedef struct cpu_queue {
+    wf_queue base;
+    wf_frame frame;
+    wf_frame_column *columns;
+    // These serve the callbacks, while a chunk runs.
+    jmp_buf escape;
+    wf_rows *rows;
+    wf_status status;
+    wf_error *err;
+} cpu_queue;
+
+static wf_status open_device(wf_device *device, int index, wf_error *err) {
+    (void)index, (void)err;
+    wf_host_describe(device->info.description, sizeof device->info.description);
+    device->info.target.isa = wf_host_isa();
+    device->info.on_host = true;
+    device->info.compute_units = wf_usable_cores();
+    return WF_OK;
+}
+
+static wf_status load(cpu_plan *plan, const wf_text *object, wf_error *err) {
+    static const wf_symbol symbols[] = {{"wf_main", offsetof(entry_points, main)},
+                                        {"wf_rounding", offsetof(entry_points, rounding)}};
+    return wf_image_load(&plan->image, object, symbols, WF_COUNT_OF(symbols), &plan->code, err);
+}
+
+static wf_status test_rounding(const cpu_plan *plan, const wf_compiler *compiler, wf_error *err) {
+    wf_float_mode_enter(); // merely loading code that was linked with -ffast-math changes the mode
+    wf_rounding_sheet sheet;
+    wf_rounding_pose(&sheet);
+    plan->code.rounding(&sheet, WF_ROUNDING_CASES);
+    wf_status status = wf_rounding_check(&sheet, err);
+    if (status)
+        wf_error_prefix(err, "the C compiler %s failed the rounding self-test: ", compiler->path);
+    return status;
+}
+
+// The self-test rides along with every kernel, so that it needs no compiler run of its own, and
+// only code that has passed it enters the cache.
+static wf_status build(cpu_plan *plan, const wf_compiler *compiler, wf_text *object,
+                       wf_error *err) {
+    const wf_program *program = &plan->base.program;
+    wf_text source = {0};
+    wf_text_append(&source, program->source.data, program->source.size);
+    wf_text_printf(&source, "\n%s", wf_rounding_source());
+    wf_status status = wf_text_status(&source, err);
+    if (!status) status = wf_compiler_run(compiler, &program->schedule, &source, object, err);
+    wf_text_release(&source);
+    if (!status) status = load(plan, object, err);
+    return status ? status : test_rounding(plan, compiler, err);
+}
+
+static wf_status compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_error *err) {
+    cpu_plan *plan = (cpu_plan *)base;
+    const wf_program *program = &base->program;
+    if (program->schedule.isa > (int)base->device->info.target.isa)
+        return wf_fail(err, WF_EDECLINED, "this processor lacks the schedule's instruction set");
+    wf_compiler compiler;
+    WF_TRY(wf_compiler_find(&compiler, err));
+
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_cache_key key = {0};
+    wf_compiler_identify(&compiler, &program->schedule, &key);
+    wf_cache_key_add(&key, program->source.data, program->source.size);
+    wf_cache_key_add_string(&key, wf_rounding_source());
+
+    wf_text cached = {0};
+    *ready = wf_cache_load(&cache, key, &cached) && load(plan, &cached, NULL) == WF_OK;
+    wf_text_release(&cached);
+    if (*ready || mode == WF_ONLY_IF_CACHED) return WF_OK;
+
+    wf_text object = {0};
+    wf_status status = build(plan, &compiler, &object, err);
+    if (!status) wf_cache_store(&cache, key, object.data, object.size);
+    wf_text_release(&object);
+    *ready = !status;
+    return status;
+}
+
+static void free_plan(wf_plan *base) { wf_image_unload(&((cpu_plan *)base)->image); }
+
+static cpu_queue *queue_of(wf_frame *frame) {
+    return (cpu_queue *)((char *)frame - offsetof(cpu_queue, frame));
+}
+
+static void on_fault(wf_frame *frame, unsigned long event) {
+    cpu_queue *queue = queue_of(frame);
+    wf_queue_note_fault(&queue->base, event);
+    _longjmp(queue->escape, 1);
+}
+
+static unsigned long *on_append(wf_frame *frame, int index) {
+    cpu_queue *queue = queue_of(frame);
+    const wf_output *output = &queue->base.plan->module->outputs[index];
+    wf_rows *rows = &queue->rows[index];
+    if (rows->count == rows->capacity) {
+        queue->status = wf_rows_reserve(rows, output, 2 * rows->count + 64, queue->err);
+        if (queue->status) _longjmp(queue->escape, 1);
+    }
+    return rows->words + rows->count++ * wf_row_words(output);
+}
+
+static wf_status open_queue(wf_queue *base, wf_error *err) {
+    cpu_queue *queue = (cpu_queue *)base;
+    const wf_program *program = &base->plan->program;
+    queue->columns = calloc((size_t)base->plan->module->input_count + 1, sizeof *queue->columns);
+    queue->frame = (wf_frame){.columns = queue->columns,
+                              .data = base->data.data,
+                              .totals = wf_pages_map(program->layout.words * sizeof(uint64_t)),
+                              .scratch = wf_pages_map(program->scratch_bytes),
+                              .append = on_append,
+                              .fault = on_fault};
+    bool complete = queue->columns && queue->frame.totals && queue->frame.scratch;
+    return complete ? WF_OK : wf_out_of_memory(err);
+}
+
+static void close_queue(wf_queue *base) {
+    cpu_queue *queue = (cpu_queue *)base;
+    const wf_program *program = &base->plan->program;
+    wf_pages_unmap(queue->frame.totals, program->layout.words * sizeof(uint64_t));
+    wf_pages_unmap(queue->frame.scratch, program->scratch_bytes);
+    free(queue->columns);
+}
+
+static void run_frame(cpu_queue *queue) {
+    if (_setjmp(queue->escape) == 0) ((cpu_plan *)queue->base.plan)->code.main(&queue->frame);
+}
+
+static wf_status submit(wf_queue *base, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
+    cpu_queue *queue = (cpu_queue *)base;
+    for (int i = 0; i < base->plan->module->input_count; i++) {
+        const wf_column *column = &chunk->columns[i];
+        queue->columns[i] = (wf_frame_column){column->values, column->offsets, column->present};
+    }
+    queue->frame.first_event = chunk->first_event;
+    queue->frame.events = chunk->events;
+    queue->rows = rows;
+    queue->err = err;
+    run_frame(queue);
+    return queue->status;
+}
+
+static wf_status drain(wf_queue *base, wf_tally *into, wf_error *err) {
+    const wf_layout *layout = &base->plan->program.layout;
+    uint64_t *totals = ((cpu_queue *)base)->frame.totals;
+    WF_TRY(wf_tally_add_totals(into, layout, totals, err));
+    wf_totals_clear(layout, totals);
+    return WF_OK;
+}
+
+const wf_backend wf_backend_cpu = {
+    .kind = "cpu",
+    .typical = {.dialect = WF_DIALECT_C, .isa = WF_ISA_PORTABLE},
+    .device_size = sizeof(wf_device),
+    .plan_size = sizeof(cpu_plan),
+    .queue_size = sizeof(cpu_queue),
+    .open = open_device,
+    .compile = compile,
+    .free_plan = free_plan,
+    .open_queue = open_queue,
+    .close_queue = close_queue,
+    .submit = submit,
+    .drain = drain,
+};

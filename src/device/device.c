@@ -1,0 +1,219 @@
+// device.c: finds a device's back end by name, and keeps the rules that hold for all of them.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/backend.h"
+#include "device/host.h"
+
+static const wf_backend *const backends[] = {&wf_backend_cpu, &wf_backend_cuda, &wf_backend_opencl,
+                                             &wf_backend_reference};
+
+static wf_status unknown_device(const char *name, const char *kind, wf_error *err) {
+    wf_nearest nearest = {.wanted = kind};
+    for (size_t i = 0; i < WF_COUNT_OF(backends); i++)
+        wf_nearest_offer(&nearest, backends[i]->kind);
+    if (nearest.best)
+        return wf_fail(err, WF_EUSAGE, "there is no device '%s'; did you mean '%s'?", name,
+                       nearest.best);
+    return wf_fail(err, WF_EUSAGE,
+                   "there is no device '%s'; the devices are cpu, cuda[:i], opencl[:i] and "
+                   "reference",
+                   name);
+}
+
+// name = kind [":" digits]
+static wf_status parse_name(const char *name, const wf_backend **backend, int *index,
+                            wf_error *err) {
+    const char *rest = name + strcspn(name, ":");
+    char kind[32];
+    snprintf(kind, sizeof kind, "%.*s", (int)(rest - name), name);
+    *backend = NULL;
+    for (size_t i = 0; i < WF_COUNT_OF(backends); i++)
+        if (strcmp(kind, backends[i]->kind) == 0) *backend = backends[i];
+    if (!*backend) return unknown_device(name, kind, err);
+
+    *index = 0;
+    if (!*rest) return WF_OK;
+    if (!(*backend)->count)
+        return wf_fail(err, WF_EUSAGE, "there is only one '%s', so '%s' takes no index", kind,
+                       name);
+    size_t digits = strspn(++rest, "0123456789");
+    if (digits == 0 || digits > 4 || rest[digits])
+        return wf_fail(err, WF_EUSAGE, "in '%s', the index must be a small number, as in '%s:0'",
+                       name, kind);
+    *index = (int)strtol(rest, NULL, 10);
+    return WF_OK;
+}
+
+int wf_device_count(const char *kind, wf_error *why) {
+    const wf_backend *backend;
+    int index;
+    if (parse_name(kind, &backend, &index, why)) return 0;
+    return backend->count ? backend->count(why) : 1;
+}
+
+wf_status wf_device_open(const char *name, wf_device **out, wf_error *err) {
+    const wf_backend *backend;
+    int index;
+    WF_TRY(parse_name(name, &backend, &index, err));
+    wf_device *device = calloc(1, backend->device_size);
+    if (!device) return wf_out_of_memory(err);
+    device->backend = backend;
+    device->info.target = backend->typical;
+    snprintf(device->info.name, sizeof device->info.name, backend->count ? "%s:%d" : "%s",
+             backend->kind, index);
+
+    wf_status status = backend->open(device, index, err);
+    if (status) {
+        wf_error_prefix(err, "cannot use %s: ", name);
+        wf_device_close(device);
+        return status;
+    }
+    *out = device;
+    return WF_OK;
+}
+
+void wf_device_close(wf_device *device) {
+    if (device && device->backend->close) device->backend->close(device);
+    free(device);
+}
+
+const wf_device_info *wf_device_describe(const wf_device *device) { return &device->info; }
+
+wf_status wf_device_target(const char *name, wf_target *out, wf_error *err) {
+    const wf_backend *backend;
+    int index;
+    WF_TRY(parse_name(name, &backend, &index, err));
+    wf_device *device = NULL;
+    *out = wf_device_open(name, &device, NULL) ? backend->typical : device->info.target;
+    wf_device_close(device);
+    return WF_OK;
+}
+
+static wf_status build_plan(wf_plan *plan, const wf_recipe *recipe, wf_compile_mode mode,
+                            bool *ready, wf_error *err) {
+    const wf_device *device = plan->device;
+    wf_text_put(&plan->schedule, "");
+    if (device->backend->interprets) {
+        *ready = true;
+    } else {
+        wf_program program;
+        WF_TRY(wf_program_make(plan->module, &device->info.target, recipe, &program, err));
+        plan->program = program;
+        WF_TRY(device->backend->compile(plan, mode, ready, err));
+        wf_schedule_print(&plan->program.schedule, device->info.target.dialect, &plan->schedule);
+    }
+    return wf_text_status(&plan->schedule, err);
+}
+
+wf_status wf_plan_make(wf_device *device, const wf_module *module, const wf_recipe *recipe,
+                       wf_compile_mode mode, wf_plan **out, wf_error *err) {
+    wf_plan *plan = calloc(1, device->backend->plan_size);
+    if (!plan) return wf_out_of_memory(err);
+    plan->device = device;
+    plan->module = module;
+
+    bool ready = false;
+    wf_float_mode saved = wf_float_mode_enter(); // lowering folds constants
+    wf_status status = build_plan(plan, recipe, mode, &ready, err);
+    wf_float_mode_leave(&saved);
+    if (status || !ready) {
+        wf_plan_free(plan);
+        plan = NULL;
+    }
+    if (!status) *out = plan;
+    return status;
+}
+
+void wf_plan_free(wf_plan *plan) {
+    if (!plan) return;
+    if (plan->device->backend->free_plan) plan->device->backend->free_plan(plan);
+    if (plan->program.source.data) wf_program_release(&plan->program);
+    wf_text_release(&plan->schedule);
+    free(plan);
+}
+
+const char *wf_plan_schedule(const wf_plan *plan) { return plan->schedule.data; }
+
+static const wf_backend *backend_of(const wf_queue *queue) { return queue->plan->device->backend; }
+
+wf_status wf_queue_open(wf_plan *plan, const wf_bindings *bindings, wf_queue **out, wf_error *err) {
+    const wf_backend *backend = plan->device->backend;
+    wf_queue *queue = calloc(1, backend->queue_size);
+    if (!queue) return wf_out_of_memory(err);
+    queue->plan = plan;
+    queue->bindings = bindings;
+
+    wf_float_mode saved = wf_float_mode_enter();
+    wf_status status = WF_OK;
+    if (!backend->interprets) status = wf_program_pack(&plan->program, bindings, &queue->data, err);
+    if (!status) status = backend->open_queue(queue, err);
+    wf_float_mode_leave(&saved);
+    if (status) {
+        wf_queue_close(queue);
+        return status;
+    }
+    *out = queue;
+    return WF_OK;
+}
+
+void wf_queue_close(wf_queue *queue) {
+    if (!queue) return;
+    backend_of(queue)->close_queue(queue);
+    wf_text_release(&queue->data);
+    free(queue);
+}
+
+static wf_status check_unbroken(const wf_queue *queue, wf_error *err) {
+    if (!queue->broken) return WF_OK;
+    return wf_fail(err, queue->broken, "%s has lost its totals in an earlier failure",
+                   queue->plan->device->info.name);
+}
+
+// Turns what a back end returned, and what it noted, into the caller's status.
+static wf_status conclude(wf_queue *queue, wf_status status, wf_error *err) {
+    queue->broken = status;
+    if (status || !queue->faulted) return status;
+    return wf_fail(err, WF_EFAULT, "event %" PRIu64 " or one soon after it failed", queue->fault);
+}
+
+static wf_status check_reachable(const wf_plan *plan, const wf_chunk *chunk, wf_error *err) {
+    if (plan->device->backend == &wf_backend_cuda) return WF_OK;
+    for (int i = 0; i < plan->module->input_count; i++) {
+        if (chunk->columns[i].on_device)
+            return wf_fail(err, WF_EDECLINED, "%s cannot read '%s', which is in CUDA memory",
+                           plan->device->info.name, plan->module->inputs[i].name);
+    }
+    return WF_OK;
+}
+
+wf_status wf_queue_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
+    WF_TRY(check_unbroken(queue, err));
+    // After a fault, only a chunk that could hold an earlier one is worth running.
+    if (chunk->events == 0 || (queue->faulted && chunk->first_event > queue->fault))
+        return conclude(queue, WF_OK, err);
+    WF_TRY(check_reachable(queue->plan, chunk, err));
+    wf_float_mode saved = wf_float_mode_enter();
+    wf_status status = backend_of(queue)->submit(queue, chunk, rows, err);
+    wf_float_mode_leave(&saved);
+    return conclude(queue, status, err);
+}
+
+wf_status wf_queue_wait(wf_queue *queue, wf_error *err) {
+    WF_TRY(check_unbroken(queue, err));
+    const wf_backend *backend = backend_of(queue);
+    return conclude(queue, backend->wait ? backend->wait(queue, err) : WF_OK, err);
+}
+
+wf_status wf_queue_drain(wf_queue *queue, wf_tally *into, wf_error *err) {
+    WF_TRY(check_unbroken(queue, err));
+    if (queue->faulted) return conclude(queue, WF_OK, err);
+    wf_float_mode saved = wf_float_mode_enter();
+    wf_status status = backend_of(queue)->drain(queue, into, err);
+    wf_float_mode_leave(&saved);
+    return conclude(queue, status, err);
+}
+
+uint64_t wf_queue_fault(const wf_queue *queue) { return queue->fault; }

@@ -1,0 +1,393 @@
+// gpu_queue.c: feeds chunks to a GPU, and brings its totals and rows back.
+//
+// Kernels run one after another on one stream, and all add to one array of totals. Chunks take
+// turns at a few slots of device memory, so that the next one's columns arrive while this one runs.
+#include <stdlib.h>
+
+#include "device/host.h"
+#include "device/staging.h"
+
+enum {
+    SLOTS = 3,
+    WORD = sizeof(uint64_t),
+    SMALL_TOTALS = 256 << 10,    // to copy this many bytes is quicker than to ask twice
+    FIRST_ROWS_BYTES = 16 << 20, // a rows buffer starts no larger
+};
+
+typedef struct growing_buffer {
+    wf_gpu_buffer buffer;
+    size_t size;
+} growing_buffer;
+
+typedef struct chunk_slot {
+    growing_buffer *columns; // for each input: its values, then its offsets
+    wf_gpu_fence done;       // behind its kernel, and a copy of the fault word
+    bool fenced;             // `done` has been placed, and not yet waited for
+} chunk_slot;
+
+typedef struct wf_gpu_pipeline {
+    wf_queue *queue;
+    wf_gpu *gpu;
+    const wf_gpu_driver *driver;
+    const wf_module *module;
+    const wf_layout *layout;
+
+    wf_gpu_stream stream;
+    wf_staging staging;
+    wf_gpu_buffer data, totals;
+    wf_gpu_argument *arguments;
+    int argument_count;
+
+    chunk_slot slots[SLOTS];
+    int turn;     // the slot of the latest chunk
+    bool running; // that chunk may not have ended
+
+    wf_gpu_pinned inbox; // a fault word for each slot, and then the mirror if the totals are small
+    uint64_t *mirror;    // the host's copy of the totals
+    wf_gpu_fence mirrored;
+
+    // A chunk whose rows did not fit runs again, and its first totals are thrown away. So a kernel
+    // with rows has the device's totals moved here after every chunk.
+    wf_tally *settled;
+    growing_buffer *rows; // for each output
+} pipeline;
+
+static bool has_small_totals(const pipeline *p) { return p->layout->words * WORD <= SMALL_TOTALS; }
+
+static uint64_t *fault_word(const pipeline *p, int slot) {
+    return (uint64_t *)p->inbox.bytes + slot;
+}
+
+static void note_fault(pipeline *p, uint64_t word) {
+    if (word) wf_queue_note_fault(p->queue, ~word);
+}
+
+// Nothing may be using the buffer, and what it holds is lost if it grows.
+static wf_status reserve(pipeline *p, growing_buffer *held, size_t size, wf_error *err) {
+    if (held->buffer && held->size >= size) return WF_OK;
+    p->driver->release(p->gpu, held->buffer);
+    *held = (growing_buffer){0};
+    size += size / 8 + 256; // the next chunk's lists may be a little longer
+    WF_TRY(p->driver->allocate(p->gpu, size, &held->buffer, err));
+    held->size = size;
+    return WF_OK;
+}
+
+// ---- Totals
+
+static void mark_idle(pipeline *p) {
+    p->running = false;
+    for (int i = 0; i < SLOTS; i++) p->slots[i].fenced = false;
+}
+
+// Copies some words to the mirror, and clears them on the device.
+static wf_status take_words(pipeline *p, size_t at, size_t words, wf_error *err) {
+    WF_TRY(p->driver->download(p->gpu, p->stream, p->totals, at * WORD, words * WORD,
+                               p->mirror + at, err));
+    WF_TRY(p->driver->place(p->gpu, p->stream, &p->mirrored, err)); // no one waits for the clearing
+    return p->driver->zero(p->gpu, p->stream, p->totals, at * WORD, words * WORD, err);
+}
+
+// Waits for every kernel, moves all totals that are in use to the mirror, and notes any fault.
+static wf_status take_totals(pipeline *p, wf_error *err) {
+    bool small = has_small_totals(p);
+    if (!small) wf_totals_clear(p->layout, p->mirror);
+    WF_TRY(take_words(p, 0, small ? p->layout->words : p->layout->head_words, err));
+    WF_TRY(p->driver->await(p->gpu, &p->mirrored, err));
+    mark_idle(p);
+    note_fault(p, p->mirror[WF_FAULT_WORD]);
+    if (small) return WF_OK;
+    for (wf_span span = {0}; wf_layout_next_span(p->layout, p->mirror, &span);)
+        WF_TRY(take_words(p, span.at, span.words, err));
+    return p->driver->await(p->gpu, &p->mirrored, err);
+}
+
+static wf_status copy_fault_word(pipeline *p, wf_error *err) {
+    return p->driver->download(p->gpu, p->stream, p->totals, WF_FAULT_WORD * WORD, WORD,
+                               fault_word(p, p->turn), err);
+}
+
+static wf_status wait_for_all(pipeline *p, wf_error *err) {
+    if (!p->running) return WF_OK;
+    WF_TRY(copy_fault_word(p, err));
+    WF_TRY(p->driver->finish(p->gpu, p->stream, err));
+    mark_idle(p);
+    note_fault(p, *fault_word(p, p->turn));
+    return WF_OK;
+}
+
+static wf_status drain(pipeline *p, wf_tally *into, wf_error *err) {
+    if (!p->settled) {
+        WF_TRY(take_totals(p, err));
+        return p->queue->faulted ? WF_OK : wf_tally_add_totals(into, p->layout, p->mirror, err);
+    }
+    wf_tally *full = p->settled, *empty;
+    WF_TRY(wf_tally_new(p->module->outputs, p->module->output_count, &empty, err));
+    p->settled = empty;
+    wf_status status = wf_tally_add(into, full, err);
+    wf_tally_free(full);
+    return status;
+}
+
+// ---- Chunks
+
+// Moves on to the next slot, when its kernel has ended. The latest chunk gets its fence only now,
+// so that a lone chunk and its drain pay for none.
+static wf_status take_turn(pipeline *p, wf_error *err) {
+    if (!p->running) return WF_OK;
+    WF_TRY(copy_fault_word(p, err));
+    WF_TRY(p->driver->place(p->gpu, p->stream, &p->slots[p->turn].done, err));
+    p->slots[p->turn].fenced = true;
+
+    p->turn = (p->turn + 1) % SLOTS;
+    chunk_slot *slot = &p->slots[p->turn];
+    if (!slot->fenced) return WF_OK;
+    WF_TRY(p->driver->await(p->gpu, &slot->done, err));
+    slot->fenced = false;
+    note_fault(p, *fault_word(p, p->turn));
+    return WF_OK;
+}
+
+static void pass(pipeline *p, wf_gpu_argument argument) {
+    p->arguments[p->argument_count++] = argument;
+}
+
+static wf_status pass_copy(pipeline *p, growing_buffer *held, const void *bytes, size_t size,
+                           wf_error *err) {
+    WF_TRY(reserve(p, held, size, err));
+    pass(p, wf_gpu_buffer_argument(held->buffer));
+    return wf_staging_send(&p->staging, bytes, size, held->buffer, err);
+}
+
+static size_t item_bytes(const wf_shape *shape) {
+    return wf_type_size(shape->type) * (size_t)wf_shape_width(shape);
+}
+
+static wf_status pass_host_column(pipeline *p, const wf_shape *shape, const wf_column *column,
+                                  int32_t events, growing_buffer held[2], wf_error *err) {
+    size_t item = item_bytes(shape);
+    if (!shape->open) return pass_copy(p, &held[0], column->values, (size_t)events * item, err);
+    size_t first = (size_t)column->offsets[0], items = (size_t)column->offsets[events] - first;
+    const char *values = items ? (const char *)column->values + first * item : NULL;
+    WF_TRY(pass_copy(p, &held[0], values, items * item, err));
+    return pass_copy(p, &held[1], column->offsets, ((size_t)events + 1) * sizeof(int32_t), err);
+}
+
+static wf_status pass_resident_column(pipeline *p, const wf_shape *shape, const wf_column *column,
+                                      wf_error *err) {
+    wf_gpu_buffer offsets = (wf_gpu_buffer)column->offsets;
+    int32_t first = 0;
+    if (shape->open) { // the kernel expects its values to start at item offsets[0]
+        WF_TRY(p->driver->download(p->gpu, p->stream, offsets, 0, sizeof first, &first, err));
+        WF_TRY(p->driver->finish(p->gpu, p->stream, err));
+    }
+    uintptr_t values = (uintptr_t)column->values + (size_t)first * item_bytes(shape);
+    pass(p, wf_gpu_buffer_argument((wf_gpu_buffer)values));
+    if (shape->open) pass(p, wf_gpu_buffer_argument(offsets));
+    return WF_OK;
+}
+
+// Sets every argument but those for rows, in the order that emit.h gives.
+static wf_status pass_chunk(pipeline *p, const wf_chunk *chunk, wf_error *err) {
+    p->argument_count = 0;
+    pass(p, wf_gpu_wide_argument(chunk->first_event));
+    pass(p, wf_gpu_narrow_argument(chunk->events));
+    pass(p, wf_gpu_buffer_argument(p->data));
+    pass(p, wf_gpu_buffer_argument(p->totals));
+    for (int i = 0; i < p->module->input_count; i++) {
+        const wf_input *input = &p->module->inputs[i];
+        const wf_column *column = &chunk->columns[i];
+        growing_buffer *held = &p->slots[p->turn].columns[2 * i];
+        WF_TRY(column->on_device
+                   ? pass_resident_column(p, &input->shape, column, err)
+                   : pass_host_column(p, &input->shape, column, chunk->events, held, err));
+        if (input->optional) pass(p, wf_gpu_narrow_argument(column->present));
+    }
+    return wf_staging_precede(&p->staging, p->stream, err);
+}
+
+static wf_status launch(pipeline *p, int32_t events, wf_error *err) {
+    const wf_gpu_plan *plan = (const wf_gpu_plan *)p->queue->plan;
+    const wf_schedule *schedule = &plan->base.program.schedule;
+    int64_t per_block = (int64_t)schedule->block * (schedule->unroll ? schedule->unroll : 1);
+    int64_t needed = (events + per_block - 1) / per_block;
+    int64_t most = (int64_t)p->gpu->base.info.compute_units * schedule->blocks;
+    p->running = true;
+    return p->driver->launch(p->gpu, p->stream, &plan->kernel, (int)(needed < most ? needed : most),
+                             p->arguments, p->argument_count, err);
+}
+
+// ---- Rows
+
+static bool is_rows(const pipeline *p, int output) {
+    return p->module->outputs[output].kind == WF_OUTPUT_ROWS;
+}
+
+static size_t row_bytes(const pipeline *p, int output) {
+    return wf_row_words(&p->module->outputs[output]) * WORD;
+}
+
+// How many rows the latest chunk made, whether or not they fitted.
+static size_t rows_made(const pipeline *p, int output) {
+    return p->mirror[p->layout->row_counters[output]];
+}
+
+static bool rows_fitted(const pipeline *p) {
+    for (int i = 0; i < p->module->output_count; i++)
+        if (is_rows(p, i) && rows_made(p, i) > p->rows[i].size / row_bytes(p, i)) return false;
+    return true;
+}
+
+// The first try allows a row for each event, and the second knows how many there are.
+static wf_status try_rows(pipeline *p, int32_t events, bool again, wf_error *err) {
+    int common = p->argument_count;
+    for (int i = 0; i < p->module->output_count; i++) {
+        if (!is_rows(p, i)) continue;
+        size_t size = (again ? rows_made(p, i) : (size_t)events) * row_bytes(p, i);
+        if (!again && size > FIRST_ROWS_BYTES) size = FIRST_ROWS_BYTES;
+        WF_TRY(reserve(p, &p->rows[i], size, err));
+        pass(p, wf_gpu_buffer_argument(p->rows[i].buffer));
+        pass(p, wf_gpu_wide_argument(p->rows[i].size / row_bytes(p, i)));
+    }
+    WF_TRY(launch(p, events, err));
+    p->argument_count = common;
+    return take_totals(p, err);
+}
+
+static wf_status fetch_rows(pipeline *p, int index, wf_rows *rows, wf_error *err) {
+    const wf_output *output = &p->module->outputs[index];
+    size_t made = rows_made(p, index);
+    if (made == 0) return WF_OK;
+    WF_TRY(wf_rows_reserve(rows, output, rows->count + made, err));
+    WF_TRY(p->driver->download(p->gpu, p->stream, p->rows[index].buffer, 0,
+                               made * row_bytes(p, index),
+                               rows->words + rows->count * wf_row_words(output), err));
+    WF_TRY(p->driver->finish(p->gpu, p->stream, err));
+    rows->count += made;
+    return WF_OK;
+}
+
+static wf_status run_with_rows(pipeline *p, int32_t events, wf_rows *rows, wf_error *err) {
+    WF_TRY(try_rows(p, events, false, err));
+    if (!p->queue->faulted && !rows_fitted(p)) WF_TRY(try_rows(p, events, true, err));
+    if (p->queue->faulted) return WF_OK;
+    if (!rows_fitted(p))
+        return wf_fail(err, WF_EDEVICE, "%s made different rows from the same events",
+                       p->gpu->base.info.name);
+    for (int i = 0; i < p->module->output_count; i++)
+        if (is_rows(p, i)) WF_TRY(fetch_rows(p, i, &rows[i], err));
+    return wf_tally_add_totals(p->settled, p->layout, p->mirror, err);
+}
+
+static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
+    WF_TRY(take_turn(p, err));
+    WF_TRY(pass_chunk(p, chunk, err));
+    if (p->settled) return run_with_rows(p, chunk->events, rows, err);
+    WF_TRY(launch(p, chunk->events, err));
+    // A chunk that is still in flight may hold an earlier fault than the one that was seen.
+    return p->queue->faulted ? wait_for_all(p, err) : WF_OK;
+}
+
+// ---- Opening and closing
+
+static wf_status open_on_host(pipeline *p, wf_error *err) {
+    size_t inputs = (size_t)p->module->input_count, outputs = (size_t)p->module->output_count;
+    p->arguments = calloc(4 + 3 * inputs + 2 * outputs, sizeof *p->arguments);
+    p->rows = calloc(outputs + 1, sizeof *p->rows);
+    if (!p->arguments || !p->rows) return wf_out_of_memory(err);
+    for (int i = 0; i < SLOTS; i++) {
+        p->slots[i].done.sleeps = true; // other chunks keep the device busy meanwhile
+        p->slots[i].columns = calloc(2 * inputs + 1, sizeof *p->slots[i].columns);
+        if (!p->slots[i].columns) return wf_out_of_memory(err);
+    }
+    for (int i = 0; i < p->module->output_count; i++)
+        if (is_rows(p, i))
+            return wf_tally_new(p->module->outputs, p->module->output_count, &p->settled, err);
+    return WF_OK;
+}
+
+static wf_status open_on_device(pipeline *p, wf_error *err) {
+    const wf_text *data = &p->queue->data;
+    size_t size = p->layout->words * WORD;
+    bool small = has_small_totals(p);
+    WF_TRY(p->driver->open_stream(p->gpu, &p->stream, err));
+    WF_TRY(p->driver->allocate(p->gpu, data->size, &p->data, err));
+    WF_TRY(p->driver->upload(p->gpu, p->stream, p->data, 0, data->size, data->data, err));
+    WF_TRY(p->driver->allocate(p->gpu, size, &p->totals, err));
+    WF_TRY(p->driver->zero(p->gpu, p->stream, p->totals, 0, size, err));
+    WF_TRY(p->driver->pin(p->gpu, p->stream, SLOTS * WORD + (small ? size : 0), &p->inbox, err));
+    p->mirror = small ? fault_word(p, SLOTS) : wf_pages_map(size);
+    return p->mirror ? WF_OK : wf_out_of_memory(err);
+}
+
+static void close_on_device(pipeline *p) {
+    p->driver->finish(p->gpu, p->stream, NULL);
+    wf_staging_release(&p->staging);
+    for (chunk_slot *slot = p->slots; slot < p->slots + SLOTS; slot++) {
+        for (int i = 0; i < 2 * p->module->input_count; i++)
+            p->driver->release(p->gpu, slot->columns[i].buffer);
+        p->driver->remove(p->gpu, &slot->done);
+    }
+    for (int i = 0; i < p->module->output_count; i++) p->driver->release(p->gpu, p->rows[i].buffer);
+    p->driver->remove(p->gpu, &p->mirrored);
+    p->driver->release(p->gpu, p->data);
+    p->driver->release(p->gpu, p->totals);
+    p->driver->unpin(p->gpu, p->stream, &p->inbox);
+    p->driver->close_stream(p->gpu, p->stream);
+}
+
+static pipeline *pipeline_of(wf_queue *queue) { return ((wf_gpu_queue *)queue)->pipeline; }
+
+static wf_status leave(pipeline *p, wf_status status) {
+    wf_gpu_leave(p->gpu);
+    return status;
+}
+
+wf_status wf_gpu_open_queue(wf_queue *queue, wf_error *err) {
+    pipeline *p = malloc(sizeof *p);
+    if (!p) return wf_out_of_memory(err);
+    wf_gpu *gpu = (wf_gpu *)queue->plan->device;
+    *p = (pipeline){.queue = queue,
+                    .gpu = gpu,
+                    .driver = gpu->driver,
+                    .module = queue->plan->module,
+                    .layout = &queue->plan->program.layout,
+                    .staging = {.gpu = gpu}};
+    ((wf_gpu_queue *)queue)->pipeline = p;
+    WF_TRY(open_on_host(p, err));
+    WF_TRY(wf_gpu_enter(gpu, err));
+    return leave(p, open_on_device(p, err));
+}
+
+void wf_gpu_close_queue(wf_queue *queue) {
+    pipeline *p = pipeline_of(queue);
+    if (!p) return;
+    if (p->stream && wf_gpu_enter(p->gpu, NULL) == WF_OK) {
+        close_on_device(p);
+        wf_gpu_leave(p->gpu);
+    }
+    if (!has_small_totals(p)) wf_pages_unmap(p->mirror, p->layout->words * WORD);
+    if (p->settled) wf_tally_free(p->settled);
+    for (int i = 0; i < SLOTS; i++) free(p->slots[i].columns);
+    free(p->rows);
+    free(p->arguments);
+    free(p);
+}
+
+wf_status wf_gpu_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
+    pipeline *p = pipeline_of(queue);
+    WF_TRY(wf_gpu_enter(p->gpu, err));
+    return leave(p, submit(p, chunk, rows, err));
+}
+
+wf_status wf_gpu_wait(wf_queue *queue, wf_error *err) {
+    pipeline *p = pipeline_of(queue);
+    WF_TRY(wf_gpu_enter(p->gpu, err));
+    return leave(p, wait_for_all(p, err));
+}
+
+wf_status wf_gpu_drain(wf_queue *queue, wf_tally *into, wf_error *err) {
+    pipeline *p = pipeline_of(queue);
+    WF_TRY(wf_gpu_enter(p->gpu, err));
+    return leave(p, drain(p, into, err));
+}

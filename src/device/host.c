@@ -1,0 +1,74 @@
+// host.c: this processor's instruction set and floating-point mode, and memory by the page.
+#include "device/host.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+static void describe_architecture(char *out, size_t size) {
+    struct utsname system;
+    snprintf(out, size, "%s processor", uname(&system) == 0 ? system.machine : "unknown");
+}
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+wf_isa wf_host_isa(void) {
+    // These also check that the operating system saves the registers.
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return WF_ISA_PORTABLE;
+    bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+    return wide ? WF_ISA_AVX512 : WF_ISA_AVX2;
+}
+
+void wf_host_describe(char *out, size_t size) {
+    const unsigned first_brand_leaf = 0x80000002;
+    unsigned words[13] = {0};
+    for (unsigned i = 0, *w = words; i < 3; i++, w += 4)
+        __get_cpuid(first_brand_leaf + i, &w[0], &w[1], &w[2], &w[3]);
+    const char *brand = (const char *)words + strspn((const char *)words, " ");
+    int length = (int)strlen(brand);
+    while (length > 0 && brand[length - 1] == ' ') length--;
+    if (length > 0) {
+        snprintf(out, size, "%.*s", length, brand);
+    } else {
+        describe_architecture(out, size);
+    }
+}
+
+wf_float_mode wf_float_mode_enter(void) {
+    const unsigned nearest_and_no_traps = 0x1f80;
+    wf_float_mode saved = __builtin_ia32_stmxcsr();
+    __builtin_ia32_ldmxcsr(nearest_and_no_traps);
+    return saved;
+}
+
+void wf_float_mode_leave(const wf_float_mode *saved) { __builtin_ia32_ldmxcsr(*saved); }
+
+#else
+
+wf_isa wf_host_isa(void) { return WF_ISA_PORTABLE; }
+
+void wf_host_describe(char *out, size_t size) { describe_architecture(out, size); }
+
+wf_float_mode wf_float_mode_enter(void) {
+    wf_float_mode saved;
+    fegetenv(&saved);
+    fesetenv(FE_DFL_ENV);
+    return saved;
+}
+
+void wf_float_mode_leave(const wf_float_mode *saved) { fesetenv(saved); }
+
+#endif
+
+void *wf_pages_map(size_t size) {
+    void *pages = mmap(NULL, size ? size : 1, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void wf_pages_unmap(void *pages, size_t size) {
+    if (pages) munmap(pages, size ? size : 1);
+}

@@ -1,0 +1,31 @@
+// host.h: what the back ends need from this processor and its operating system.
+#ifndef WF_DEVICE_HOST_H
+#define WF_DEVICE_HOST_H
+
+#include <fenv.h>
+
+#include "schedule/schedule.h"
+
+wf_isa wf_host_isa(void);
+void wf_host_describe(char *out, size_t size);
+
+// The cores that the process's cgroups grant, rounded up, or 0 if they set no limit. `root` goes in
+// front of every path, and is "" outside tests.
+int wf_cgroup_cores(const char *root);
+
+// Zeroed memory that takes up no room until it is touched, or NULL. The size may be 0.
+void *wf_pages_map(size_t size);
+void wf_pages_unmap(void *pages, size_t size);
+
+// Any library in the process may have left this thread flushing subnormals, rounding upwards or
+// trapping. `enter` sets IEEE 754's defaults, and `leave` puts back what was there.
+#ifdef __x86_64__
+typedef unsigned wf_float_mode;
+#else
+typedef fenv_t wf_float_mode;
+#endif
+
+wf_float_mode wf_float_mode_enter(void);
+void wf_float_mode_leave(const wf_float_mode *saved);
+
+#endif

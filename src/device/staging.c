@@ -1,0 +1,59 @@
+// staging.c: the ring of pinned pieces.
+#include "device/staging.h"
+
+#include <string.h>
+
+// Leaves the current piece pinned, and with room in it.
+static wf_status make_room(wf_staging *staging, wf_error *err) {
+    wf_gpu *gpu = staging->gpu;
+    const wf_gpu_driver *driver = gpu->driver;
+    if (!staging->stream) WF_TRY(driver->open_stream(gpu, &staging->stream, err));
+    if (staging->used == WF_STAGING_PIECE_BYTES) {
+        WF_TRY(driver->place(gpu, staging->stream, &staging->emptied[staging->current], err));
+        staging->current = (staging->current + 1) % WF_STAGING_PIECES;
+        staging->used = 0;
+        const wf_gpu_fence *emptied = &staging->emptied[staging->current];
+        if (emptied->handle) WF_TRY(driver->await(gpu, emptied, err));
+    }
+    wf_gpu_pinned *piece = &staging->pieces[staging->current];
+    if (piece->bytes) return WF_OK;
+    return driver->pin(gpu, staging->stream, WF_STAGING_PIECE_BYTES, piece, err);
+}
+
+wf_status wf_staging_send(wf_staging *staging, const void *bytes, size_t size, wf_gpu_buffer buffer,
+                          wf_error *err) {
+    const size_t alignment = 256;
+    for (size_t sent = 0; sent < size;) {
+        WF_TRY(make_room(staging, err));
+        size_t room = WF_STAGING_PIECE_BYTES - staging->used;
+        size_t part = size - sent < room ? size - sent : room;
+        char *stage = (char *)staging->pieces[staging->current].bytes + staging->used;
+        memcpy(stage, (const char *)bytes + sent, part);
+        WF_TRY(staging->gpu->driver->upload(staging->gpu, staging->stream, buffer, sent, part,
+                                            stage, err));
+        staging->used += (part + alignment - 1) / alignment * alignment;
+        staging->unannounced = true;
+        sent += part;
+    }
+    return WF_OK;
+}
+
+wf_status wf_staging_precede(wf_staging *staging, wf_gpu_stream stream, wf_error *err) {
+    if (!staging->unannounced) return WF_OK;
+    staging->unannounced = false;
+    wf_gpu *gpu = staging->gpu;
+    WF_TRY(gpu->driver->place(gpu, staging->stream, &staging->arrived, err));
+    return gpu->driver->hold(gpu, stream, &staging->arrived, err);
+}
+
+void wf_staging_release(wf_staging *staging) {
+    if (!staging->stream) return;
+    wf_gpu *gpu = staging->gpu;
+    gpu->driver->finish(gpu, staging->stream, NULL);
+    for (int i = 0; i < WF_STAGING_PIECES; i++) {
+        gpu->driver->unpin(gpu, staging->stream, &staging->pieces[i]);
+        gpu->driver->remove(gpu, &staging->emptied[i]);
+    }
+    gpu->driver->remove(gpu, &staging->arrived);
+    gpu->driver->close_stream(gpu, staging->stream);
+}

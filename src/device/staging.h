@@ -1,0 +1,33 @@
+// staging.h: carries ordinary host memory to a GPU, through a ring of pinned pieces.
+//
+// The host fills one piece while the device reads another, on a stream of their own, so the copies
+// overlap each other and the kernels. However large a chunk is, little memory is pinned.
+#ifndef WF_DEVICE_STAGING_H
+#define WF_DEVICE_STAGING_H
+
+#include "device/gpu.h"
+
+enum { WF_STAGING_PIECES = 4, WF_STAGING_PIECE_BYTES = 2 << 20 };
+
+// Start with {.gpu = gpu}. It takes nothing from the driver until it is used.
+typedef struct wf_staging {
+    wf_gpu *gpu;
+    wf_gpu_stream stream;
+    wf_gpu_pinned pieces[WF_STAGING_PIECES];
+    wf_gpu_fence emptied[WF_STAGING_PIECES];
+    int current;
+    size_t used; // of the current piece
+    wf_gpu_fence arrived;
+    bool unannounced; // something was sent since the last wf_staging_precede
+} wf_staging;
+
+// Sends bytes to the start of a buffer that nothing is using. They are free again on return.
+wf_status wf_staging_send(wf_staging *, const void *bytes, size_t size, wf_gpu_buffer, wf_error *);
+
+// Makes what joins `stream` from now on wait for all that was sent.
+wf_status wf_staging_precede(wf_staging *, wf_gpu_stream stream, wf_error *);
+
+// Waits for the copies first.
+void wf_staging_release(wf_staging *);
+
+#endif
