@@ -1,0 +1,27 @@
+// plot.h: the ways to draw an output that has axes.
+#ifndef WF_REPORT_PLOT_H
+#define WF_REPORT_PLOT_H
+
+#include "report/region.h"
+
+enum { WF_PAGE_NARROWEST = 40, WF_PAGE_WIDEST = 160, WF_PLOT_INDENT = 2 };
+
+// One axis: a line for each bin, with its value and a bar.
+void wf_plot_bars(const wf_figure *);
+
+// One axis: upright columns, each of one bin or of several.
+void wf_plot_columns(const wf_figure *);
+
+// Two axes: a shaded map.
+void wf_plot_map(const wf_figure *);
+
+// Any number of axes: a one-line sketch of the projection onto each.
+void wf_plot_projections(const wf_figure *);
+
+// Draws the axis under columns that are each `stretch` wide. Its corner comes after `margin`.
+void wf_plot_ruler(const wf_figure *, const wf_grouping *, int stretch, int margin);
+
+// The glyph for a column that is filled to so many eighths, from 0 to 8.
+const char *wf_plot_eighths(const wf_page *, int eighths);
+
+#endif
