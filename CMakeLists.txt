@@ -63,6 +63,11 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB SOURCES CONFIGURE_DEPENDS src/*/*.c)
+if(NOT WARPFOLD_SANITIZE)
+  # Every value that is read passes through these loops, which -O2 would leave scalar.
+  set_source_files_properties(src/column/convert.c src/root/values.c
+                              PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+endif()
 add_library(engine STATIC ${SOURCES} embedded_files.c)
 set_target_properties(engine PROPERTIES OUTPUT_NAME warpfold)
 target_include_directories(engine PUBLIC include PRIVATE src)

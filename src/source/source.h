@@ -75,6 +75,7 @@ wf_status wf_table_read(const char *path, const char *name, const wf_shape *shap
 
 // Describes a file for `warpfold ls`: its trees, and their columns with types and sizes.
 // `tree` may be NULL for all of them.
-wf_status wf_source_list(const char *path, const char *tree, bool json, wf_text *out, wf_error *err);
+wf_status wf_source_list(const char *path, const char *tree, bool json, wf_text *out,
+                         wf_error *err);
 
 #endif

@@ -1,0 +1,198 @@
+// convert.c: loops over whole columns, written so that the compiler vectorises them.
+//
+// Each is compiled twice on x86-64, and the AVX2 copy is chosen where the processor has it.
+#include "column/convert.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/bits.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#define WIDE __attribute__((target("avx2")))
+static bool has_wide_vectors(void) { return __builtin_cpu_supports("avx2"); }
+#else
+#define WIDE
+static bool has_wide_vectors(void) { return false; }
+#endif
+
+// The least value of an integer type, and the least that is too large for it. Both are exact in
+// either floating type.
+INLINE double least(wf_type type) {
+    return type == WF_I8    ? -0x1p7
+           : type == WF_I16 ? -0x1p15
+           : type == WF_I32 ? -0x1p31
+           : type == WF_I64 ? -0x1p63
+                            : 0;
+}
+
+INLINE double beyond(wf_type type) {
+    return type == WF_BOOL  ? 2
+           : type == WF_U8  ? 0x1p8
+           : type == WF_U16 ? 0x1p16
+           : type == WF_U32 ? 0x1p32
+           : type == WF_U64 ? 0x1p64
+                            : -least(type);
+}
+
+// A value fits if it comes back from the new type as it was, with its sign. C leaves a cast from
+// floating to integer undefined out of range, so there 0 is cast instead, which cannot come back.
+#define CONVERT_CASE(FROM, From, TO, To)                                                     \
+    case TO:                                                                                 \
+        for (size_t i = 0; i < count; i++) {                                                 \
+            const bool from_float = wf_type_is_float(FROM), to_float = wf_type_is_float(TO); \
+            From x;                                                                          \
+            memcpy(&x, values + i * sizeof x, sizeof x);                                     \
+            if ((FROM) == WF_BOOL) x = x != 0;                                               \
+            From safe = x;                                                                   \
+            if (from_float && !to_float)                                                     \
+                safe = (x >= (From)least(TO)) & (x < (From)beyond(TO)) ? x : 0;              \
+            To y = (To)safe, back = y;                                                       \
+            if (to_float && !from_float) back = y < (To)beyond(FROM) ? y : 0;                \
+            bool fits = ((From)back == x) & ((y > 0) == (x > 0));                            \
+            if (from_float && to_float) fits |= x != x;                                      \
+            if ((TO) == WF_BOOL) fits &= y <= 1;                                             \
+            misfit |= !fits;                                                                 \
+            memcpy(into + i * sizeof y, &y, sizeof y);                                       \
+        }                                                                                    \
+        break;
+
+#define CONVERT_FROM(FROM, From)                       \
+    case FROM:                                         \
+        switch (to) {                                  \
+            CONVERT_CASE(FROM, From, WF_BOOL, uint8_t) \
+            CONVERT_CASE(FROM, From, WF_I8, int8_t)    \
+            CONVERT_CASE(FROM, From, WF_U8, uint8_t)   \
+            CONVERT_CASE(FROM, From, WF_I16, int16_t)  \
+            CONVERT_CASE(FROM, From, WF_U16, uint16_t) \
+            CONVERT_CASE(FROM, From, WF_I32, int32_t)  \
+            CONVERT_CASE(FROM, From, WF_U32, uint32_t) \
+            CONVERT_CASE(FROM, From, WF_I64, int64_t)  \
+            CONVERT_CASE(FROM, From, WF_U64, uint64_t) \
+            CONVERT_CASE(FROM, From, WF_F32, float)    \
+            CONVERT_CASE(FROM, From, WF_F64, double)   \
+        }                                              \
+        break;
+
+// Converts every value, and tells whether all of them fit.
+INLINE bool convert_all(wf_type to, char *restrict into, wf_type from, const char *restrict values,
+                        size_t count) {
+    unsigned misfit = 0;
+    // NOLINTBEGIN(misc-redundant-expression,bugprone-signed-char-misuse)
+    switch (from) {
+        CONVERT_FROM(WF_BOOL, uint8_t)
+        CONVERT_FROM(WF_I8, int8_t)
+        CONVERT_FROM(WF_U8, uint8_t)
+        CONVERT_FROM(WF_I16, int16_t)
+        CONVERT_FROM(WF_U16, uint16_t)
+        CONVERT_FROM(WF_I32, int32_t)
+        CONVERT_FROM(WF_U32, uint32_t)
+        CONVERT_FROM(WF_I64, int64_t)
+        CONVERT_FROM(WF_U64, uint64_t)
+        CONVERT_FROM(WF_F32, float)
+        CONVERT_FROM(WF_F64, double)
+    }
+    // NOLINTEND(misc-redundant-expression,bugprone-signed-char-misuse)
+    return !misfit;
+}
+
+__attribute__((noinline)) static bool convert_plain(wf_type to, char *restrict into, wf_type from,
+                                                    const char *restrict values, size_t count) {
+    return convert_all(to, into, from, values, count);
+}
+
+WIDE static bool convert_wide(wf_type to, char *restrict into, wf_type from,
+                              const char *restrict values, size_t count) {
+    return convert_all(to, into, from, values, count);
+}
+
+size_t wf_convert(wf_type to, void *into, wf_type from, const void *values, size_t count) {
+    if ((has_wide_vectors() ? convert_wide : convert_plain)(to, into, from, values, count))
+        return count;
+    size_t good = 0, size = wf_type_size(from);
+    char ignored[sizeof(wf_scalar)];
+    while (good < count && convert_plain(to, ignored, from, (const char *)values + good * size, 1))
+        good++;
+    return good;
+}
+
+bool wf_values_are_canonical(wf_type type, const void *values, size_t count) {
+    if (type != WF_BOOL) return (uintptr_t)values % wf_type_size(type) == 0;
+    uint8_t seen = 0;
+    for (size_t i = 0; i < count; i++) seen |= ((const uint8_t *)values)[i];
+    return seen <= 1;
+}
+
+#ifdef __x86_64__
+// Swaps as many whole registers as there are, and returns their size in bytes.
+WIDE static size_t swap_registers(char *into, const char *values, size_t bytes, size_t size) {
+    __m128i ascending = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    __m256i order = _mm256_broadcastsi128_si256(ascending ^ _mm_set1_epi8((char)(size - 1)));
+    size_t done = 0;
+    for (; done + sizeof order <= bytes; done += sizeof order) {
+        __m256i group = _mm256_loadu_si256((const __m256i_u *)(values + done));
+        _mm256_storeu_si256((__m256i_u *)(into + done), _mm256_shuffle_epi8(group, order));
+    }
+    return done;
+}
+#endif
+
+INLINE void swap_each(char *into, const char *values, size_t bytes, size_t size) {
+    for (size_t at = 0; at < bytes; at += size) {
+        uint64_t bits = 0;
+        memcpy(&bits, values + at, size);
+        bits = size == 2   ? __builtin_bswap16((uint16_t)bits)
+               : size == 4 ? __builtin_bswap32((uint32_t)bits)
+                           : __builtin_bswap64(bits);
+        memcpy(into + at, &bits, size);
+    }
+}
+
+void wf_swap_bytes(void *into, const void *values, size_t count, size_t size) {
+    size_t bytes = count * size, done = 0;
+    if (size == 1) {
+        if (into != values) memcpy(into, values, bytes);
+        return;
+    }
+#ifdef __x86_64__
+    if (has_wide_vectors()) done = swap_registers(into, values, bytes, size);
+#endif
+    char *to = (char *)into + done;
+    const char *from = (const char *)values + done;
+    if (size == 2) swap_each(to, from, bytes - done, 2);
+    if (size == 4) swap_each(to, from, bytes - done, 4);
+    if (size == 8) swap_each(to, from, bytes - done, 8);
+}
+
+INLINE int32_t longest_list(const int32_t *offsets, size_t lists) {
+    int32_t longest = 0;
+    for (size_t i = 0; i < lists; i++) {
+        int32_t length = offsets[i + 1] - offsets[i];
+        longest = length > longest ? length : longest;
+    }
+    return longest;
+}
+
+WIDE static int32_t longest_list_wide(const int32_t *offsets, size_t lists) {
+    return longest_list(offsets, lists);
+}
+
+int32_t wf_longest_list(const int32_t *offsets, size_t lists) {
+    return has_wide_vectors() ? longest_list_wide(offsets, lists) : longest_list(offsets, lists);
+}
+
+wf_number_text wf_format_value(wf_type type, const void *values, size_t index) {
+    wf_scalar value = wf_scalar_load(type, values, index);
+    if (type == WF_F32) return wf_format_float(wf_float_of_bits((uint32_t)value));
+    if (type == WF_F64) return wf_format_double(wf_double_of_bits(value));
+    wf_number_text out;
+    if (wf_type_is_signed(type))
+        snprintf(out.text, sizeof out.text, "%" PRId64, (int64_t)value);
+    else
+        snprintf(out.text, sizeof out.text, "%" PRIu64, value);
+    return out;
+}

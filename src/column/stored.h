@@ -1,0 +1,24 @@
+// stored.h: columns as a file holds them, before they are matched with a kernel's inputs.
+#ifndef WF_COLUMN_STORED_H
+#define WF_COLUMN_STORED_H
+
+#include "column/column.h"
+
+typedef struct wf_stored_column {
+    const char *name;      // NULL for the one array of a file that names none
+    const char *alias;     // NULL, or a shorter name that serves where no other column has it
+    const char *file_type; // in the format's own words: "vector<float>", ">f2"
+    const char *refusal;   // NULL if it can be read; else why not, such as "it holds text"
+    wf_shape shape;
+    uint64_t bytes, file_bytes; // its size unpacked, and on disk
+} wf_stored_column;
+
+// Consecutive entries of one column, in its stored type and the host's byte order. It borrows its
+// memory.
+typedef struct wf_stored_values {
+    const void *values;
+    size_t count;           // of single values
+    const int32_t *offsets; // lists only: as in wf_column, and starting at 0
+} wf_stored_values;
+
+#endif

@@ -1,0 +1,293 @@
+// values.c: turns baskets into columns.
+//
+// Where a basket is wanted whole and holds nothing but values, it is decompressed straight into the
+// column and its bytes are swapped there. Otherwise the one copy that is made also drops the
+// headers between entries.
+#include "root/values.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "column/convert.h"
+
+// One read of one column.
+typedef struct reading {
+    const wf_input_file *file;
+    const wf_root_index *index;
+    const wf_root_layout *layout;
+    wf_root_workspace *workspace;
+    wf_root_cursor *cursor;
+    size_t value_size, width; // of a native value; values in an item
+    uint32_t item_bytes;      // as stored
+    size_t entries;           // done so far
+    wf_error *err;
+} reading;
+
+static wf_status misfit(const reading *r) {
+    return wf_fail(r->err, WF_EDATA, "damaged: its entries do not have the sizes they should");
+}
+
+static bool is_contiguous(const reading *r) {
+    return r->layout->skip == 0 && (r->layout->shape.open || r->layout->stride == r->item_bytes);
+}
+
+// Reads a basket, and unpacks it into `buffer` behind the `keep` bytes that are in use there. A
+// stored basket stays where it was read, unless it is to be held.
+static wf_status fetch(reading *r, const wf_root_basket_place *place, wf_buffer *buffer,
+                       size_t keep, bool hold) {
+    wf_root_basket *basket = &r->cursor->basket;
+    wf_buffer *record = &r->workspace->record;
+    WF_TRY(wf_buffer_reserve(record, place->size, 0, r->err));
+    WF_TRY(wf_input_file_read(r->file, place->position, place->size, record->bytes, r->err));
+    WF_TRY(wf_root_basket_header(place, record->bytes, basket, r->err));
+    r->workspace->baskets_read++;
+
+    const uint8_t *packed = record->bytes + basket->key_size;
+    size_t packed_size = place->size - basket->key_size;
+    bool stored = packed_size == basket->object_size;
+    if (stored && !hold) return wf_root_basket_locate(basket, packed, r->err);
+    if (!stored) WF_TRY(wf_root_check_blocks(packed, packed_size, basket->object_size, r->err));
+    WF_TRY(wf_buffer_reserve(buffer, keep + basket->object_size, keep, r->err));
+    uint8_t *object = buffer->bytes + keep;
+    if (stored)
+        memcpy(object, packed, packed_size);
+    else
+        WF_TRY(wf_root_unpack(&r->workspace->unpacker, packed, packed_size, object, r->err));
+    return wf_root_basket_locate(basket, object, r->err);
+}
+
+static wf_status starts_from_table(const reading *r, uint32_t *restrict starts) {
+    const wf_root_basket *basket = &r->cursor->basket;
+    size_t entries = basket->entries;
+    uint32_t key_size = basket->key_size, skip = r->layout->skip;
+    wf_swap_bytes(starts, basket->table, entries, sizeof *starts);
+    if (basket->table_of_sizes && starts[0] == 0)
+        for (size_t i = 1; i < entries; i++) starts[i] += starts[i - 1];
+    else
+        for (size_t i = 0; i < entries; i++) starts[i] -= key_size;
+    starts[entries] = basket->data_size;
+
+    uint32_t least = r->layout->shape.open ? skip : skip + r->item_bytes;
+    uint32_t signs = 0; // any start or size that is out of range sets the top bit
+    for (size_t i = 0; i < entries; i++) {
+        uint32_t size = starts[i + 1] - starts[i];
+        signs |= starts[i] | size | (size - least);
+    }
+    return starts[0] != 0 || signs > INT32_MAX ? misfit(r) : WF_OK;
+}
+
+static wf_status starts_from_counter(const reading *r, const wf_root_basket_place *place,
+                                     uint32_t *starts) {
+    wf_root_cursor *cursor = r->cursor;
+    const wf_root_index *counter = r->index->counter;
+    if (!cursor->counter) cursor->counter = calloc(1, sizeof *cursor->counter);
+    if (!cursor->counter) return wf_out_of_memory(r->err);
+    // The shared buffers may hold this basket, so the counter gets others for now.
+    wf_root_workspace own = {.unpacker = r->workspace->unpacker};
+    wf_stored_values lengths;
+    wf_status status =
+        wf_root_read_values(r->file, counter, &own, cursor->counter, place->first_entry,
+                            place[1].first_entry, &lengths, r->err);
+    r->workspace->unpacker = own.unpacker;
+    own.unpacker = (wf_root_unpacker){0};
+    wf_root_workspace_release(&own);
+    WF_TRY(status);
+
+    size_t entries = cursor->basket.entries;
+    if (wf_convert(WF_U32, starts + 1, counter->layout.shape.type, lengths.values, entries) <
+        entries)
+        return misfit(r);
+    uint64_t end = starts[0] = 0;
+    for (size_t i = 1; i <= entries; i++) {
+        end += r->layout->skip + (uint64_t)starts[i] * r->item_bytes;
+        if (end > cursor->basket.data_size) return misfit(r);
+        starts[i] = (uint32_t)end;
+    }
+    return end == cursor->basket.data_size ? WF_OK : misfit(r);
+}
+
+// Finds where the entries of the cursor's basket lie, and checks that they lie within it.
+static wf_status find_entries(const reading *r, const wf_root_basket_place *place) {
+    wf_root_cursor *cursor = r->cursor;
+    const wf_root_basket *basket = &cursor->basket;
+    if (r->layout->stride)
+        return (uint64_t)basket->entries * r->layout->stride == basket->data_size ? WF_OK
+                                                                                  : misfit(r);
+    if (!basket->table && !r->index->counter) return misfit(r);
+    WF_TRY(
+        wf_buffer_reserve(&cursor->starts, (basket->entries + 1ULL) * sizeof(uint32_t), 0, r->err));
+    uint32_t *starts = (uint32_t *)cursor->starts.bytes;
+    return basket->table ? starts_from_table(r, starts) : starts_from_counter(r, place, starts);
+}
+
+// Makes the basket at `place` the cursor's. `whole` says that this read takes all of it.
+static wf_status load(reading *r, const wf_root_basket_place *place, bool whole) {
+    wf_root_cursor *cursor = r->cursor;
+    if (cursor->held == place) return WF_OK;
+    cursor->held = NULL;
+    if (place->embedded)
+        cursor->basket = *place->embedded;
+    else if (!whole)
+        WF_TRY(fetch(r, place, &cursor->object, 0, true));
+    else if (is_contiguous(r) && r->layout->packing.kind == WF_ROOT_WHOLE)
+        WF_TRY(fetch(r, place, &cursor->values, cursor->count * r->value_size, false));
+    else
+        WF_TRY(fetch(r, place, &r->workspace->object, 0, false));
+    WF_TRY(find_entries(r, place));
+    if (!whole) cursor->held = place;
+    return WF_OK;
+}
+
+// Appends the lists' offsets. Each must hold a whole number of items.
+static wf_status append_offsets(const reading *r, const uint32_t *restrict starts, size_t entries) {
+    wf_buffer *buffer = &r->cursor->offsets;
+    WF_TRY(wf_buffer_reserve(buffer, (r->entries + entries + 1) * sizeof(int32_t),
+                             r->entries ? (r->entries + 1) * sizeof(int32_t) : 0, r->err));
+    uint32_t *restrict offsets = (uint32_t *)buffer->bytes + r->entries;
+    uint32_t before = (uint32_t)(r->cursor->count / r->width), first = starts[0];
+    uint32_t item = r->item_bytes, skip = r->layout->skip, rest = 0;
+    if ((item & (item - 1)) == 0) {
+        int shift = __builtin_ctz(item);
+        uint32_t skipped = first;
+        for (size_t i = 0; i <= entries; i++, skipped += skip) {
+            uint32_t bytes = starts[i] - skipped;
+            rest |= bytes & (item - 1);
+            offsets[i] = before + (bytes >> shift);
+        }
+    } else {
+        for (size_t i = 0; i <= entries; i++) {
+            uint32_t bytes = starts[i] - first - (uint32_t)i * skip;
+            rest |= bytes % item;
+            offsets[i] = before + bytes / item;
+        }
+    }
+    return rest ? misfit(r) : WF_OK;
+}
+
+// Most entries are short, and copying a fixed amount avoids a branch that no processor predicts.
+// Both buffers have slack for the excess.
+static inline void copy_generously(uint8_t *into, const uint8_t *from, size_t size) {
+    memcpy(into, from, WF_BUFFER_SLACK);
+    if (size > WF_BUFFER_SLACK)
+        memcpy(into + WF_BUFFER_SLACK, from + WF_BUFFER_SLACK, size - WF_BUFFER_SLACK);
+}
+
+static wf_status gather_lists(const reading *r, const uint32_t *starts, size_t entries,
+                              uint8_t *into) {
+    const uint8_t *data = r->cursor->basket.data;
+    uint32_t skip = r->layout->skip;
+    uint64_t item = r->item_bytes, wrong = 0;
+    bool states_length = r->layout->states_length;
+    for (size_t i = 0; i < entries; i++) {
+        const uint8_t *values = data + starts[i] + skip;
+        size_t size = starts[i + 1] - starts[i] - skip;
+        if (states_length) wrong |= size ^ wf_root_load32(values - sizeof(uint32_t)) * item;
+        copy_generously(into, values, size);
+        into += size;
+    }
+    return wrong ? misfit(r) : WF_OK;
+}
+
+static void gather_items(const reading *r, size_t first, size_t entries, uint8_t *into) {
+    const uint8_t *data = r->cursor->basket.data + r->layout->skip;
+    const uint32_t *starts = (const uint32_t *)r->cursor->starts.bytes;
+    size_t stride = r->layout->stride, size = r->item_bytes;
+    for (size_t i = first; i < first + entries; i++, into += size)
+        copy_generously(into, data + (stride ? i * stride : starts[i]), size);
+}
+
+// Appends some entries of the cursor's basket to its values.
+static wf_status append(reading *r, size_t first, size_t entries) {
+    wf_root_cursor *cursor = r->cursor;
+    const wf_root_layout *layout = r->layout;
+    const uint32_t *starts = NULL;
+    size_t from = first * layout->stride, bytes = entries * r->item_bytes;
+    if (layout->shape.open) {
+        starts = (const uint32_t *)cursor->starts.bytes + first;
+        from = starts[0];
+        bytes = starts[entries] - from - entries * layout->skip;
+    }
+    size_t count = bytes / r->item_bytes * r->width, used = cursor->count * r->value_size;
+    if (cursor->count + count > WF_MAX_CHUNK)
+        return wf_fail(r->err, WF_EDATA, "a chunk would hold more than 2^30 of its values");
+    if (starts) WF_TRY(append_offsets(r, starts, entries));
+    // This moves nothing if the basket was unpacked here.
+    WF_TRY(wf_buffer_reserve(&cursor->values, used + count * r->value_size, used, r->err));
+
+    uint8_t *into = cursor->values.bytes + used;
+    const uint8_t *stored = cursor->basket.data + from;
+    if (!is_contiguous(r)) {
+        uint8_t *gathered = into;
+        if (layout->packing.kind != WF_ROOT_WHOLE) {
+            WF_TRY(wf_buffer_reserve(&r->workspace->gathered, bytes, 0, r->err));
+            gathered = r->workspace->gathered.bytes;
+        }
+        if (starts)
+            WF_TRY(gather_lists(r, starts, entries, gathered));
+        else
+            gather_items(r, first, entries, gathered);
+        stored = gathered;
+    }
+    wf_root_decode(layout->shape.type, &layout->packing, into, stored, count);
+    cursor->count += count;
+    r->entries += entries;
+    return WF_OK;
+}
+
+static void name_place(const wf_root_index *index, const wf_root_basket_place *place,
+                       wf_error *err) {
+    if (place->embedded)
+        wf_error_prefix(err, "embedded basket: ");
+    else
+        wf_error_prefix(err, "basket at byte %" PRIu64 ": ", place->position);
+    wf_error_prefix(err, "column '%s', entries %" PRIu64 " to %" PRIu64 ", ", index->name,
+                    place->first_entry, place[1].first_entry - 1);
+}
+
+wf_status wf_root_read_values(const wf_input_file *file, const wf_root_index *index,
+                              wf_root_workspace *workspace, wf_root_cursor *cursor, uint64_t begin,
+                              uint64_t end, wf_stored_values *out, wf_error *err) {
+    const wf_root_layout *layout = &index->layout;
+    reading r = {file, index, layout, workspace, cursor, .err = err};
+    r.value_size = wf_type_size(layout->shape.type);
+    r.width = (size_t)wf_shape_width(&layout->shape);
+    r.item_bytes = (uint32_t)(r.width * wf_root_packed_size(layout->shape.type, &layout->packing));
+    cursor->count = 0;
+
+    const wf_root_basket_place *place = &index->places[wf_root_basket_of(index, begin)];
+    for (uint64_t at = begin; at < end; place++) {
+        uint64_t stop = place[1].first_entry < end ? place[1].first_entry : end;
+        wf_status status =
+            load(&r, place, at == place->first_entry && stop == place[1].first_entry);
+        if (!status) status = append(&r, at - place->first_entry, stop - at);
+        if (status) {
+            name_place(index, place, err);
+            return status;
+        }
+        at = stop;
+    }
+    *out = (wf_stored_values){cursor->values.bytes, cursor->count,
+                              layout->shape.open ? (const int32_t *)cursor->offsets.bytes : NULL};
+    return WF_OK;
+}
+
+void wf_root_workspace_release(wf_root_workspace *workspace) {
+    wf_root_unpacker_release(&workspace->unpacker);
+    wf_buffer_release(&workspace->record);
+    wf_buffer_release(&workspace->object);
+    wf_buffer_release(&workspace->gathered);
+}
+
+void wf_root_cursor_forget(wf_root_cursor *cursor) {
+    for (; cursor; cursor = cursor->counter) cursor->held = NULL;
+}
+
+void wf_root_cursor_release(wf_root_cursor *cursor) {
+    if (cursor->counter) wf_root_cursor_release(cursor->counter);
+    free(cursor->counter);
+    wf_buffer_release(&cursor->values);
+    wf_buffer_release(&cursor->offsets);
+    wf_buffer_release(&cursor->object);
+    wf_buffer_release(&cursor->starts);
+    *cursor = (wf_root_cursor){0};
+}

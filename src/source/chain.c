@@ -1,0 +1,156 @@
+// chain.c: keeps a window of parts open, so that a chain of any length needs few descriptors and
+// little memory. A part that is opened again must have the fingerprint that it had at first.
+#include "source/chain.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+static int choose_open_limit(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur / 4 >= WF_MOST_OPEN_PARTS)
+        return WF_MOST_OPEN_PARTS;
+    return (int)(files.rlim_cur / 4) + 1;
+}
+
+wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count) {
+    wf_source *source = malloc(sizeof *source);
+    if (!source) return NULL;
+    *source = (wf_source){.inputs = inputs,
+                          .input_count = input_count,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .opened = PTHREAD_COND_INITIALIZER,
+                          .open_limit = choose_open_limit()};
+    source->links = WF_NEW(&source->arena, wf_link, (size_t)link_count);
+    source->open_links = WF_NEW(&source->arena, int, (size_t)link_count);
+    bool *present = WF_NEW(&source->arena, bool, (size_t)link_count *(size_t)input_count);
+    if (!source->links || !source->open_links || !present) {
+        wf_source_close(source);
+        return NULL;
+    }
+    source->link_count = link_count;
+    for (int i = 0; i < link_count; i++)
+        source->links[i].summary.present = present + (size_t)i * (size_t)input_count;
+    return source;
+}
+
+void wf_source_close(wf_source *source) {
+    if (!source) return;
+    for (int i = 0; i < source->link_count; i++) wf_part_close(source->links[i].part);
+    pthread_mutex_destroy(&source->lock);
+    pthread_cond_destroy(&source->opened);
+    wf_arena_release(&source->arena);
+    free(source);
+}
+
+void wf_chain_adopt(wf_source *source, int index, wf_part *part) {
+    wf_link *link = &source->links[index];
+    link->summary.entries = part->entries;
+    memcpy(link->summary.fingerprint, part->fingerprint, sizeof part->fingerprint);
+    bool *present = (bool *)link->summary.present;
+    for (int i = 0; i < source->input_count; i++) present[i] = part->bindings[i].file != NULL;
+    if (index < source->open_limit)
+        link->part = part;
+    else
+        wf_part_close(part);
+}
+
+wf_status wf_chain_finish(wf_source *source, wf_error *err) {
+    for (int i = 0; i < source->link_count; i++) {
+        wf_link *link = &source->links[i];
+        link->summary.first_event = source->events;
+        if (link->summary.entries > INT64_MAX - source->events)
+            return wf_fail(err, WF_EDATA, "%s: the chain has 2^63 events or more",
+                           link->summary.name);
+        source->events += link->summary.entries;
+        if (link->part) source->open_links[source->open_count++] = i;
+    }
+    return WF_OK;
+}
+
+uint64_t wf_source_events(const wf_source *source) { return source->events; }
+int wf_source_part_count(const wf_source *source) { return source->link_count; }
+
+const wf_source_part *wf_source_part_at(const wf_source *source, int index) {
+    return &source->links[index].summary;
+}
+
+int wf_chain_find(const wf_source *source, uint64_t event) {
+    int low = 0, high = source->link_count;
+    while (high - low > 1) {
+        int middle = low + (high - low) / 2;
+        if (source->links[middle].summary.first_event <= event)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Closes the idle parts that are farthest from `near`, until the limit is kept.
+static void close_surplus(wf_source *source, int near) {
+    while (source->open_count > source->open_limit) {
+        int *farthest = NULL;
+        for (int *at = source->open_links; at < source->open_links + source->open_count; at++)
+            if (!source->links[*at].users && (!farthest || abs(*at - near) > abs(*farthest - near)))
+                farthest = at;
+        if (!farthest) return;
+        wf_part_close(source->links[*farthest].part);
+        source->links[*farthest].part = NULL;
+        *farthest = source->open_links[--source->open_count];
+    }
+}
+
+static wf_status reopen(const wf_link *link, wf_part **out, wf_error *err) {
+    wf_part *part;
+    WF_TRY(wf_part_open(&link->request, &part, err));
+    if (memcmp(part->fingerprint, link->summary.fingerprint, sizeof part->fingerprint) != 0) {
+        wf_part_close(part);
+        return wf_fail(err, WF_EDATA, "%s: the file changed during the run", link->summary.name);
+    }
+    *out = part;
+    return WF_OK;
+}
+
+wf_status wf_chain_acquire(wf_source *source, int index, const wf_part **out, wf_error *err) {
+    wf_link *link = &source->links[index];
+    wf_status status = WF_OK;
+    pthread_mutex_lock(&source->lock);
+    while (link->opening) pthread_cond_wait(&source->opened, &source->lock);
+    if (!link->part) {
+        link->opening = true;
+        pthread_mutex_unlock(&source->lock);
+        wf_part *part = NULL;
+        status = reopen(link, &part, err);
+        pthread_mutex_lock(&source->lock);
+        link->opening = false;
+        link->part = part;
+        if (part) source->open_links[source->open_count++] = index;
+        pthread_cond_broadcast(&source->opened);
+    }
+    if (!status) {
+        link->users++;
+        *out = link->part;
+        close_surplus(source, index);
+    }
+    pthread_mutex_unlock(&source->lock);
+    return status;
+}
+
+void wf_chain_release(wf_source *source, int index) {
+    pthread_mutex_lock(&source->lock);
+    source->links[index].users--;
+    pthread_mutex_unlock(&source->lock);
+}
+
+void wf_chain_look_ahead(wf_source *source, int index) {
+    index += source->open_limit / 4;
+    if (index >= source->link_count) return;
+    pthread_mutex_lock(&source->lock);
+    bool wanted = !source->links[index].part && !source->links[index].opening;
+    pthread_mutex_unlock(&source->lock);
+    const wf_part *part;
+    // A failure will be met again, and reported, by whoever needs the part.
+    if (wanted && wf_chain_acquire(source, index, &part, NULL) == WF_OK)
+        wf_chain_release(source, index);
+}

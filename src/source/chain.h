@@ -1,0 +1,55 @@
+// chain.h: the inside of a source: a chain of parts, of which only a few are open at a time.
+#ifndef WF_SOURCE_CHAIN_H
+#define WF_SOURCE_CHAIN_H
+
+#include <pthread.h>
+
+#include "source/part.h"
+#include "source/source.h"
+
+typedef struct wf_link {
+    wf_source_part summary;
+    wf_part_request request;
+    // The source's lock guards the rest.
+    wf_part *part; // NULL while it is closed
+    int users;
+    bool opening;
+} wf_link;
+
+enum { WF_MOST_OPEN_PARTS = 64 };
+
+struct wf_source {
+    const wf_input *inputs;
+    int input_count;
+    wf_link *links;
+    int link_count;
+    uint64_t events;
+    wf_arena arena;
+
+    pthread_mutex_t lock;
+    pthread_cond_t opened;
+    int *open_links, open_count;
+    int open_limit; // exceeded only by parts that are in use
+};
+
+// A source of zeroed links, or NULL if memory is short.
+wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count);
+
+// Fills a link's summary from its part, which it keeps or closes. Each link gets one call, from
+// any thread, before the source is used.
+void wf_chain_adopt(wf_source *, int link, wf_part *);
+
+// Numbers the events, once all the links have been adopted.
+wf_status wf_chain_finish(wf_source *, wf_error *err);
+
+// The link that holds an event of the source.
+int wf_chain_find(const wf_source *, uint64_t event);
+
+// Keeps a link's part open until the matching release. Thread-safe.
+wf_status wf_chain_acquire(wf_source *, int link, const wf_part **out, wf_error *err);
+void wf_chain_release(wf_source *, int link);
+
+// Opens a part that will be wanted some time after `link`, so that no one has to wait for it then.
+void wf_chain_look_ahead(wf_source *, int link);
+
+#endif

@@ -1,0 +1,171 @@
+// files.c: makes a source of the files that a command line names.
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "source/chain.h"
+#include "source/spell.h"
+
+enum { MOST_OPENERS = 16 };
+
+static const char NAME_CHARACTERS[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+
+// Reads PATH or INPUT=PATH. A path that exists wins over the second reading.
+static wf_status parse_argument(const wf_source_request *request, const char *argument,
+                                wf_file_request *out, wf_error *err) {
+    *out = (wf_file_request){argument, -1};
+    size_t length = strspn(argument, NAME_CHARACTERS);
+    if (length == 0 || argument[length] != '=' || access(argument, F_OK) == 0) return WF_OK;
+    char name[256] = "";
+    strncat(name, argument, length < sizeof name ? length : sizeof name - 1);
+    wf_nearest nearest = {.wanted = name};
+    for (int i = 0; i < request->input_count; i++) {
+        const char *candidate = request->inputs[i].name;
+        wf_nearest_offer(&nearest, candidate);
+        if (strncmp(candidate, argument, length) != 0 || candidate[length]) continue;
+        *out = (wf_file_request){argument + length + 1, i};
+        return *out->path ? WF_OK : wf_fail(err, WF_EUSAGE, "%s needs a file's name", argument);
+    }
+    wf_error_set(err, "%s is not a file, and the kernel has no input '%s'", argument, name);
+    if (nearest.best && err)
+        wf_error_set(err, "%s; did you mean '%s'?", err->message, nearest.best);
+    return WF_EUSAGE;
+}
+
+static int by_input(const void *a, const void *b) {
+    return ((const wf_file_request *)a)->input - ((const wf_file_request *)b)->input;
+}
+
+// Checks files that are given side by side, and sorts them, since their order means nothing.
+static wf_status arrange_side_by_side(const wf_source_request *request, wf_file_request *files,
+                                      wf_error *err) {
+    qsort(files, (size_t)request->path_count, sizeof *files, by_input);
+    if (files[0].input < 0)
+        return wf_fail(err, WF_EUSAGE,
+                       "%s is not given as INPUT=FILE like the others: files are either chained or "
+                       "side by side",
+                       files[0].path);
+    for (int input = 0, at = 0; input < request->input_count; input++) {
+        const wf_input *declared = &request->inputs[input];
+        int first = at;
+        while (at < request->path_count && files[at].input == input) at++;
+        if (at - first > 1)
+            return wf_fail(err, WF_EUSAGE, "input '%s' is given two files, %s and %s",
+                           declared->name, files[first].path, files[first + 1].path);
+        if (at == first && !declared->optional)
+            return wf_fail(err, WF_EUSAGE, "input '%s' has no file; add %s=FILE", declared->name,
+                           declared->name);
+    }
+    return WF_OK;
+}
+
+static const char *copy(wf_source *source, const char *string) {
+    return wf_arena_copy(&source->arena, string, strlen(string));
+}
+
+static wf_status name_link(wf_source *source, wf_link *link, wf_error *err) {
+    wf_text name = {0};
+    for (int i = 0; i < link->request.file_count; i++)
+        wf_text_printf(&name, "%s%s", i ? " + " : "", link->request.files[i].path);
+    if (!name.failed) link->summary.name = copy(source, name.data ? name.data : "");
+    wf_text_release(&name);
+    return link->summary.name ? WF_OK : wf_out_of_memory(err);
+}
+
+// Gives each link its share of the files, with strings that the source owns.
+static wf_status plan_links(wf_source *source, const wf_source_request *request,
+                            const wf_file_request *given, wf_error *err) {
+    wf_file_request *files = WF_NEW(&source->arena, wf_file_request, (size_t)request->path_count);
+    const char *tree = request->tree ? copy(source, request->tree) : NULL;
+    if (!files || (request->tree && !tree)) return wf_out_of_memory(err);
+    for (int i = 0; i < request->path_count; i++) {
+        files[i] = (wf_file_request){copy(source, given[i].path), given[i].input};
+        if (!files[i].path) return wf_out_of_memory(err);
+    }
+    int share = request->path_count / source->link_count;
+    for (int i = 0; i < source->link_count; i++) {
+        source->links[i].request = (wf_part_request){request->inputs, request->input_count, tree,
+                                                     files + i * share, share};
+        WF_TRY(name_link(source, &source->links[i], err));
+    }
+    return WF_OK;
+}
+
+// Opens every link once. The source's lock guards the fields after the first.
+typedef struct survey {
+    wf_source *source;
+    int next, first_failed;
+    wf_status status;
+    wf_error *err;
+} survey;
+
+static void *open_links(void *argument) {
+    survey *s = argument;
+    wf_source *source = s->source;
+    pthread_mutex_lock(&source->lock);
+    while (s->next < s->first_failed) {
+        int index = s->next++;
+        pthread_mutex_unlock(&source->lock);
+        wf_part *part;
+        wf_error err;
+        wf_status status = wf_part_open(&source->links[index].request, &part, &err);
+        if (!status) wf_chain_adopt(source, index, part);
+        pthread_mutex_lock(&source->lock);
+        if (status && index < s->first_failed) {
+            s->first_failed = index;
+            s->status = wf_fail(s->err, status, "%s", err.message);
+        }
+    }
+    pthread_mutex_unlock(&source->lock);
+    return NULL;
+}
+
+static int smaller(int a, int b) { return a < b ? a : b; }
+
+// Reports the first link that fails, however many threads there are.
+static wf_status survey_links(wf_source *source, wf_error *err) {
+    survey s = {.source = source, .first_failed = source->link_count, .err = err};
+    cpu_set_t allowed;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    int wanted =
+        smaller(smaller(cores, MOST_OPENERS), smaller(source->link_count, source->open_limit));
+    pthread_t threads[MOST_OPENERS];
+    int started = 0;
+    while (started + 1 < wanted && pthread_create(&threads[started], NULL, open_links, &s) == 0)
+        started++;
+    open_links(&s);
+    while (started > 0) pthread_join(threads[--started], NULL);
+    return s.status;
+}
+
+static wf_status open_files(const wf_source_request *request, wf_file_request *files,
+                            wf_source **out, wf_error *err) {
+    bool side_by_side = false;
+    for (int i = 0; i < request->path_count; i++) {
+        WF_TRY(parse_argument(request, request->paths[i], &files[i], err));
+        side_by_side |= files[i].input >= 0;
+    }
+    if (side_by_side) WF_TRY(arrange_side_by_side(request, files, err));
+    wf_source *source =
+        wf_chain_new(request->inputs, request->input_count, side_by_side ? 1 : request->path_count);
+    if (!source) return wf_out_of_memory(err);
+    wf_status status = plan_links(source, request, files, err);
+    if (!status) status = survey_links(source, err);
+    if (!status) status = wf_chain_finish(source, err);
+    if (status)
+        wf_source_close(source);
+    else
+        *out = source;
+    return status;
+}
+
+wf_status wf_source_open(const wf_source_request *request, wf_source **out, wf_error *err) {
+    if (request->path_count < 1) return wf_fail(err, WF_EUSAGE, "no input file is given");
+    wf_file_request *files = calloc((size_t)request->path_count, sizeof *files);
+    if (!files) return wf_out_of_memory(err);
+    wf_status status = open_files(request, files, out, err);
+    free(files);
+    return wf_harmless_failure(status, err);
+}

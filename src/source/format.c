@@ -1,0 +1,47 @@
+// format.c: the table of formats, and the choice among them.
+#include "source/format.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+static const wf_format *const formats[] = {&wf_root_format, &wf_npy_format};
+
+// Files that people may well try, so that the message can say what they are.
+static const struct {
+    const char *magic, *description;
+} strangers[] = {
+    {"PK\3\4", "a zip or .npz archive"},
+    {"\x1f\x8b", "compressed with gzip"},
+    {"PAR1", "a Parquet file"},
+    {"\x89HDF", "an HDF5 file"},
+    {"ARROW1", "an Arrow file"},
+    {"version https://git-lfs", "a Git LFS pointer, not the data itself"},
+};
+
+wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *arena,
+                         const wf_format **format, wf_contents *out, wf_error *err) {
+    WF_TRY(wf_input_file_open(file, path, err));
+    if (file->size == 0) return wf_fail(err, WF_EDATA, "the file is empty");
+    uint8_t head[64] = {0};
+    size_t size = file->size < sizeof head ? file->size : sizeof head;
+    WF_TRY(wf_input_file_read(file, 0, size, head, err));
+    for (size_t i = 0; i < WF_COUNT_OF(formats); i++) {
+        if (!formats[i]->recognises(head, size)) continue;
+        *format = formats[i];
+        return formats[i]->open(file, arena, out, err);
+    }
+    for (size_t i = 0; i < WF_COUNT_OF(strangers); i++)
+        if (memcmp(head, strangers[i].magic, strlen(strangers[i].magic)) == 0)
+            return wf_fail(err, WF_EDATA, "not a ROOT or .npy file: it is %s",
+                           strangers[i].description);
+    return wf_fail(err, WF_EDATA, "not a ROOT or .npy file");
+}
+
+void wf_fingerprint_add(uint8_t fingerprint[WF_FINGERPRINT_BYTES], const void *bytes, size_t size) {
+    XXH128_canonical_t pair[2], both;
+    _Static_assert(sizeof both == WF_FINGERPRINT_BYTES, "a fingerprint is one hash");
+    memcpy(&pair[0], fingerprint, sizeof both);
+    XXH128_canonicalFromHash(&pair[1], XXH3_128bits(bytes, size));
+    XXH128_canonicalFromHash(&both, XXH3_128bits(pair, sizeof pair));
+    memcpy(fingerprint, &both, sizeof both);
+}

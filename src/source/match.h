@@ -1,0 +1,11 @@
+// match.h: finds the column of a file that an input stands for.
+#ifndef WF_SOURCE_MATCH_H
+#define WF_SOURCE_MATCH_H
+
+#include "source/format.h"
+
+// Gives the column's index in the catalog, or -1 where an optional input has none. It is an error
+// if the column is missing, unreadable or of another shape.
+wf_status wf_match_input(const wf_catalog *, const wf_input *, int *column, wf_error *err);
+
+#endif

@@ -1,0 +1,97 @@
+// part.c: opens the files of one part and binds them to the inputs.
+#include "source/part.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "source/match.h"
+
+wf_part *wf_part_new(int file_count, int input_count) {
+    wf_part *part = calloc(1, sizeof *part);
+    if (!part) return NULL;
+    part->files = WF_NEW(&part->arena, wf_part_file, (size_t)file_count);
+    part->bindings = WF_NEW(&part->arena, wf_binding, (size_t)input_count);
+    if (!part->files || !part->bindings) {
+        wf_part_close(part);
+        return NULL;
+    }
+    while (part->file_count < file_count) part->files[part->file_count++].file.descriptor = -1;
+    return part;
+}
+
+void wf_part_close(wf_part *part) {
+    if (!part) return;
+    for (int i = 0; i < part->file_count; i++) wf_input_file_close(&part->files[i].file);
+    wf_arena_release(&part->arena);
+    free(part);
+}
+
+static wf_status bind_file(const wf_part_request *request, int index, wf_part *part,
+                           wf_arena *scratch, wf_error *err) {
+    const wf_file_request *wanted = &request->files[index];
+    wf_part_file *file = &part->files[index];
+    file->path = wanted->path;
+    wf_contents contents;
+    wf_catalog catalog;
+    WF_TRY(wf_format_open(file->path, &file->file, scratch, &file->format, &contents, err));
+    WF_TRY(file->format->catalog(&contents, request->tree, scratch, &catalog, err));
+    bool nameless = catalog.column_count == 1 && !catalog.columns[0].name;
+    if (nameless && wanted->input < 0 && request->input_count > 1)
+        return wf_fail(err, WF_EUSAGE,
+                       "it holds one array, and the kernel has %d inputs; say which it is for, "
+                       "as in %s=%s",
+                       request->input_count, request->inputs[0].name, file->path);
+    if (index > 0 && catalog.entries != part->entries)
+        return wf_fail(err, WF_EDATA,
+                       "it has %" PRIu64 " entries, but %s has %" PRIu64
+                       ", and files side by side must be equally long",
+                       catalog.entries, part->files[0].path, part->entries);
+    part->entries = catalog.entries;
+
+    int *columns = WF_NEW(scratch, int, (size_t)request->input_count);
+    for (int i = 0; i < request->input_count; i++) {
+        columns[i] = -1;
+        if (wanted->input >= 0 && wanted->input != i) continue;
+        WF_TRY(wf_match_input(&catalog, &request->inputs[i], &columns[i], err));
+        if (columns[i] < 0) continue;
+        const wf_stored_column *column = &catalog.columns[columns[i]];
+        part->bindings[i] = (wf_binding){.file = file, .stored = column->shape};
+        if (column->name)
+            part->bindings[i].column =
+                wf_arena_copy(&part->arena, column->name, strlen(column->name));
+    }
+
+    // The same array is the same events, whether it is given alone or by name.
+    if (request->file_count > 1)
+        wf_fingerprint_add(part->fingerprint, &wanted->input, sizeof wanted->input);
+    wf_fingerprint_add(part->fingerprint, catalog.fingerprint, sizeof catalog.fingerprint);
+    return file->format->select(&catalog, columns, request->input_count, &part->arena,
+                                &file->selection, err);
+}
+
+static wf_status bind_guarded(const wf_part_request *request, int index, wf_part *part,
+                              wf_arena *scratch, wf_error *err) {
+    jmp_buf on_failure;
+    if (setjmp(on_failure)) return wf_out_of_memory(err);
+    part->arena.on_failure = scratch->on_failure = &on_failure;
+    wf_status status = bind_file(request, index, part, scratch, err);
+    part->arena.on_failure = scratch->on_failure = NULL;
+    return status;
+}
+
+wf_status wf_part_open(const wf_part_request *request, wf_part **out, wf_error *err) {
+    wf_part *part = wf_part_new(request->file_count, request->input_count);
+    if (!part) return wf_out_of_memory(err);
+    for (int i = 0; i < request->file_count; i++) {
+        wf_arena scratch = {0};
+        wf_status status = bind_guarded(request, i, part, &scratch, err);
+        wf_arena_release(&scratch);
+        if (!status) continue;
+        wf_error_prefix(err, "%s: ", request->files[i].path);
+        wf_part_close(part);
+        return status;
+    }
+    *out = part;
+    return WF_OK;
+}

@@ -1,0 +1,52 @@
+// part.h: one link of a source's chain, while it is open.
+#ifndef WF_SOURCE_PART_H
+#define WF_SOURCE_PART_H
+
+#include "source/format.h"
+
+// A file as the command line names it.
+typedef struct wf_file_request {
+    const char *path;
+    int input; // the one input that it is for, or -1 for all of them
+} wf_file_request;
+
+typedef struct wf_part_request {
+    const wf_input *inputs;
+    int input_count;
+    const char *tree;
+    const wf_file_request *files; // side by side
+    int file_count;
+} wf_part_request;
+
+typedef struct wf_part_file {
+    const char *path;
+    wf_input_file file;
+    const wf_format *format;
+    const void *selection;
+} wf_part_file;
+
+// Where an input's values come from.
+typedef struct wf_binding {
+    const wf_part_file *file; // NULL where the input takes its fallback
+    const char *column;       // NULL if it has no name
+    wf_shape stored;
+    bool borrowed; // a chunk points at the caller's memory, so it costs none
+    bool on_device;
+} wf_binding;
+
+// Never changed once open, so all threads may use it.
+typedef struct wf_part {
+    uint64_t entries;
+    uint8_t fingerprint[WF_FINGERPRINT_BYTES];
+    wf_part_file *files;
+    int file_count;
+    wf_binding *bindings; // by input
+    wf_arena arena;
+} wf_part;
+
+// A part whose inputs all take their fallback so far, or NULL if memory is short.
+wf_part *wf_part_new(int file_count, int input_count);
+wf_status wf_part_open(const wf_part_request *, wf_part **out, wf_error *err);
+void wf_part_close(wf_part *);
+
+#endif

@@ -1,0 +1,253 @@
+// reader.c: cuts a source into chunks, and delivers each in the types that the kernel declares.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "column/convert.h"
+#include "source/chain.h"
+#include "source/spell.h"
+
+enum {
+    USUAL_CHUNK_BYTES = 64 << 20,
+    MOST_CHUNK_BYTES = 1 << 30, // for a file that can be cut only at a high price
+    MOST_FORMATS = 8,
+};
+
+// The events of a part that fit into `bytes` and into 32-bit indexes, or 1. Lists whose length
+// varies are left to their format.
+static uint64_t events_within(const wf_source *source, const wf_part *part, uint64_t bytes) {
+    uint64_t event_bytes = 0, widest = 1;
+    for (int i = 0; i < source->input_count; i++) {
+        const wf_input *input = &source->inputs[i];
+        const wf_binding *binding = &part->bindings[i];
+        uint64_t width = (uint64_t)wf_shape_width(binding->file ? &binding->stored : &input->shape);
+        if (!binding->file && input->shape.open) width *= (uint64_t)input->fallback_length;
+        if (width > widest) widest = width;
+        if (!binding->borrowed) event_bytes += width * wf_type_size(input->shape.type);
+        if (input->shape.open) event_bytes += sizeof(int32_t);
+    }
+    uint64_t events = WF_MAX_CHUNK / widest;
+    if (event_bytes && bytes / event_bytes < events) events = bytes / event_bytes;
+    return events ? events : 1;
+}
+
+static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
+
+wf_status wf_source_cut(wf_source *source, uint64_t begin, uint64_t wanted, uint64_t *end,
+                        wf_error *err) {
+    if (begin >= source->events)
+        return wf_fail(err, WF_EINTERNAL, "the input has no event %" PRIu64, begin);
+    int link = wf_chain_find(source, begin);
+    const wf_part *part;
+    WF_TRY(wf_harmless_failure(wf_chain_acquire(source, link, &part, err), err));
+    uint64_t entry = begin - source->links[link].summary.first_event, left = part->entries - entry;
+    wanted = smaller(wanted ? wanted : 1, events_within(source, part, USUAL_CHUNK_BYTES));
+    uint64_t target = entry + smaller(wanted, left);
+    uint64_t events = smaller(left, events_within(source, part, MOST_CHUNK_BYTES));
+    for (const wf_part_file *file = part->files; file < part->files + part->file_count; file++)
+        events = smaller(events, file->format->cut(file->selection, entry, target) - entry);
+    wf_chain_release(source, link);
+    *end = begin + events;
+    return WF_OK;
+}
+
+// One input's buffers.
+typedef struct input_buffers {
+    wf_buffer values, offsets;
+    size_t fallback_events; // how many events' worth of the fallback they hold
+} input_buffers;
+
+struct wf_reader {
+    wf_source *source;
+    int link; // that it keeps open, if `part` is set
+    const wf_part *part;
+    struct {
+        const wf_format *format;
+        void *state;
+    } states[MOST_FORMATS];
+    wf_column *columns;
+    input_buffers *buffers;
+};
+
+wf_status wf_reader_open(wf_source *source, wf_reader **out, wf_error *err) {
+    wf_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) return wf_out_of_memory(err);
+    reader->source = source;
+    reader->columns = calloc((size_t)source->input_count + 1, sizeof *reader->columns);
+    reader->buffers = calloc((size_t)source->input_count + 1, sizeof *reader->buffers);
+    if (!reader->columns || !reader->buffers) {
+        wf_reader_close(reader);
+        return wf_out_of_memory(err);
+    }
+    *out = reader;
+    return WF_OK;
+}
+
+void wf_reader_close(wf_reader *reader) {
+    if (!reader) return;
+    if (reader->part) wf_chain_release(reader->source, reader->link);
+    for (int i = 0; i < MOST_FORMATS && reader->states[i].state; i++)
+        reader->states[i].format->free_state(reader->states[i].state);
+    for (int i = 0; reader->buffers && i < reader->source->input_count; i++) {
+        wf_buffer_release(&reader->buffers[i].values);
+        wf_buffer_release(&reader->buffers[i].offsets);
+    }
+    free(reader->buffers);
+    free(reader->columns);
+    free(reader);
+}
+
+static wf_status turn_to(wf_reader *reader, int link, wf_error *err) {
+    if (reader->part && reader->link == link) return WF_OK;
+    if (reader->part) wf_chain_release(reader->source, reader->link);
+    reader->part = NULL;
+    reader->link = link;
+    for (int i = 0; i < MOST_FORMATS && reader->states[i].state; i++)
+        reader->states[i].format->forget(reader->states[i].state);
+    WF_TRY(wf_chain_acquire(reader->source, link, &reader->part, err));
+    wf_chain_look_ahead(reader->source, link);
+    return WF_OK;
+}
+
+// NULL if memory is short.
+static void *state_for(wf_reader *reader, const wf_format *format) {
+    for (int i = 0; i < MOST_FORMATS; i++) {
+        if (!reader->states[i].state) {
+            reader->states[i].format = format;
+            reader->states[i].state = format->new_state(reader->source->input_count);
+        }
+        if (reader->states[i].format == format) return reader->states[i].state;
+    }
+    return NULL;
+}
+
+static wf_status fill_even_offsets(input_buffers *buffers, size_t events, int32_t length,
+                                   wf_error *err) {
+    WF_TRY(wf_buffer_reserve(&buffers->offsets, (events + 1) * sizeof(int32_t), 0, err));
+    int32_t *offsets = (int32_t *)buffers->offsets.bytes;
+    for (size_t i = 0; i <= events; i++) offsets[i] = (int32_t)i * length;
+    return WF_OK;
+}
+
+static wf_status give_fallback(const wf_input *input, input_buffers *buffers, size_t events,
+                               wf_column *out, wf_error *err) {
+    const wf_shape *shape = &input->shape;
+    int32_t length = shape->open ? input->fallback_length : 1;
+    size_t size = (size_t)length * (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
+    if (events > buffers->fallback_events) {
+        buffers->fallback_events = 0;
+        if (shape->open) WF_TRY(fill_even_offsets(buffers, events, length, err));
+        WF_TRY(wf_buffer_reserve(&buffers->values, events * size, 0, err));
+        uint8_t *values = buffers->values.bytes;
+        if (input->fallback)
+            memcpy(values, input->fallback, size);
+        else
+            memset(values, 0, size);
+        for (size_t done = size; done < events * size; done *= 2)
+            memcpy(values + done, values, smaller(done, events * size - done));
+        buffers->fallback_events = events;
+    }
+    *out = (wf_column){.values = buffers->values.bytes};
+    if (shape->open) {
+        out->offsets = (const int32_t *)buffers->offsets.bytes;
+        out->longest = length;
+    }
+    return WF_OK;
+}
+
+// The first value that its declared type cannot hold.
+typedef struct misfit {
+    size_t event; // within the chunk; the chunk's length while there is none
+    int input;
+    wf_number_text value;
+} misfit;
+
+static size_t event_of_value(const wf_column *column, const wf_shape *shape, size_t value) {
+    size_t item = value / (size_t)wf_shape_width(shape), event = 0;
+    if (!shape->open) return item;
+    while ((size_t)column->offsets[event + 1] <= item) event++;
+    return event;
+}
+
+static wf_status read_input(wf_reader *reader, int index, uint64_t entry, size_t events,
+                            misfit *first, wf_error *err) {
+    const wf_shape *shape = &reader->source->inputs[index].shape;
+    const wf_binding *binding = &reader->part->bindings[index];
+    const wf_part_file *file = binding->file;
+    input_buffers *buffers = &reader->buffers[index];
+    buffers->fallback_events = 0;
+    void *state = state_for(reader, file->format);
+    if (!state) return wf_out_of_memory(err);
+    wf_stored_values stored;
+    WF_TRY(file->format->read(file->selection, state, index, entry, entry + events, &stored, err));
+
+    wf_column *out = &reader->columns[index];
+    *out = (wf_column){stored.values, stored.offsets, .present = true,
+                       .on_device = binding->on_device};
+    if (stored.offsets) {
+        out->longest = wf_longest_list(stored.offsets, events);
+    } else if (shape->open) { // a fixed array that serves as a list
+        out->longest = binding->stored.extents[0];
+        WF_TRY(fill_even_offsets(buffers, events, out->longest, err));
+        out->offsets = (const int32_t *)buffers->offsets.bytes;
+    }
+
+    wf_type type = binding->stored.type;
+    if (binding->on_device || (stored.count && type == shape->type &&
+                               wf_values_are_canonical(type, stored.values, stored.count)))
+        return WF_OK;
+    WF_TRY(wf_buffer_reserve(&buffers->values, stored.count * wf_type_size(shape->type), 0, err));
+    out->values = buffers->values.bytes;
+    size_t good = wf_convert(shape->type, buffers->values.bytes, type, stored.values, stored.count);
+    size_t event = good < stored.count ? event_of_value(out, shape, good) : events;
+    if (event < first->event)
+        *first = (misfit){event, index, wf_format_value(type, stored.values, good)};
+    return WF_OK;
+}
+
+static wf_status report_misfit(const wf_reader *reader, const misfit *first, uint64_t entry,
+                               wf_error *err) {
+    const wf_input *input = &reader->source->inputs[first->input];
+    const wf_binding *binding = &reader->part->bindings[first->input];
+    wf_error_set(
+        err, "input '%s' is declared %s, which cannot hold the value %s unchanged; declare it %s",
+        input->name, wf_type_name(input->shape.type), first->value.text,
+        wf_type_name(binding->stored.type));
+    if (binding->column) wf_error_prefix(err, "column '%s': ", binding->column);
+    wf_error_prefix(err, "%s, entry %" PRIu64 "%s", binding->file->path, entry + first->event,
+                    binding->column ? ", " : ": ");
+    return WF_EFAULT;
+}
+
+static wf_status read_chunk(wf_reader *reader, uint64_t begin, uint64_t end, wf_chunk *chunk,
+                            wf_error *err) {
+    wf_source *source = reader->source;
+    *chunk = (wf_chunk){.first_event = begin, .columns = reader->columns};
+    if (begin == end) return WF_OK;
+    int link = wf_chain_find(source, begin);
+    const wf_source_part *summary = &source->links[link].summary;
+    if (end < begin || end > summary->first_event + summary->entries || end - begin > WF_MAX_CHUNK)
+        return wf_fail(err, WF_EINTERNAL, "events %" PRIu64 " to %" PRIu64 " are not one chunk",
+                       begin, end);
+    WF_TRY(turn_to(reader, link, err));
+
+    uint64_t entry = begin - summary->first_event;
+    size_t events = end - begin;
+    misfit first = {.event = events};
+    for (int i = 0; i < source->input_count; i++) {
+        const wf_part_file *file = reader->part->bindings[i].file;
+        wf_status status = file ? read_input(reader, i, entry, events, &first, err)
+                                : give_fallback(&source->inputs[i], &reader->buffers[i], events,
+                                                &reader->columns[i], err);
+        if (status && file) wf_error_prefix(err, "%s: ", file->path);
+        WF_TRY(status);
+    }
+    chunk->events = (int32_t)first.event;
+    return first.event < events ? report_misfit(reader, &first, entry, err) : WF_OK;
+}
+
+wf_status wf_reader_read(wf_reader *reader, uint64_t begin, uint64_t end, wf_chunk *chunk,
+                         wf_error *err) {
+    return wf_harmless_failure(read_chunk(reader, begin, end, chunk, err), err);
+}
