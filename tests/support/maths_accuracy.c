@@ -23,8 +23,8 @@ static const double specials[] = {
     0x1.0000000000001p0, 0x1.000002p0, 0x1p-24, 0x1p-53, 0x1p-40, 0x1p-400, 0x1p9, 0x1p20, 0x1p22,
     0x1p23 + 1, 0x1p24, 0x1p31, 0x1p40, 0x1p50, 0x1p52 + 1, 0x1p53, 0x1p60, 0x1p400,
     DBL_TRUE_MIN, DBL_MIN, DBL_MAX, FLT_TRUE_MIN, FLT_MIN, FLT_MAX,
-    // Where the exponentials change method, overflow and underflow.
-    17, 37.2, 38.5, 45, 80, 87.3, 88.72, 89.41, 103.9, 127, 128, 149, 150, 308.25, 323.5,
+    // Where the exponentials and erfc change method, overflow and underflow.
+    0.85, 6, 9.2, 26.5, 27.2, 28, 17, 37.2, 38.5, 45, 80, 87.3, 88.72, 89.41, 103.9, 127, 128, 149, 150, 308.25, 323.5,
     700, 708.4, 709.78, 710.47, 745.1, 1023, 1024, 1074, 1075,
     // Very close to multiples of pi/2.
     0x1.6ac5b262ca1ffp849, 0x1.6c6cbc45dc8dep5, 0x1.f9cbe2p7, 0x1.f37c8ap95};

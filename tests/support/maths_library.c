@@ -42,6 +42,7 @@ static float __float_of_bits(uint32_t bits) {
 #include "../../stdlib/builtin/generic.wf"
 #include "../../stdlib/builtin/exp.wf"
 #include "../../stdlib/builtin/exp_float.wf"
+#include "../../stdlib/builtin/gaussian.wf"
 #include "../../stdlib/builtin/log.wf"
 #include "../../stdlib/builtin/log_float.wf"
 #include "../../stdlib/builtin/hyperbolic.wf"

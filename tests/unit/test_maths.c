@@ -93,6 +93,7 @@ static void representable_results_are_exact(void **state) {
         }
         for (int n = 1; n < 256; n++) {
             expect(index_of("pow"), single, -n, 3, -n * n * n);
+            expect(index_of("cbrt"), single, -n * n * n, 0, -n);
             expect(index_of("pow"), single, n * n, 0.5, n);
             expect(index_of("hypot"), single, 2 * n, n * n - 1, n * n + 1);
         }
