@@ -1,6 +1,21 @@
 // warpfold.h: runs a kernel over events, with the same bits on every device.
+//
+// A kernel is checked text. A job gives a kernel its events, parameters and devices, and can be run
+// any number of times. Each run yields a result, which stands alone.
+//
+// Unless a function says otherwise:
+//   - Errors. It returns WF_OK, or else sets the message and leaves its objects and *out unchanged.
+//     Any call that returns a status may return WF_ENOMEM. Nothing prints, and nothing exits.
+//   - Ownership. It copies the strings and values that it is given. What it returns through `out`
+//     is the caller's to free, and text is freed with wf_text_free. A pointer that it returns
+//     directly lasts as long as the object that it came from. Every free function takes NULL.
+//   - Threads. There is no global state. Any number of threads may share a kernel or a result. A
+//     job has one user at a time, and cannot be used in the child of a fork.
 #ifndef WARPFOLD_H
 #define WARPFOLD_H
+
+#include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -40,6 +55,229 @@ typedef enum wf_type {
     WF_F32,
     WF_F64
 } wf_type;
+
+typedef struct wf_kernel wf_kernel;
+typedef struct wf_job wf_job;
+typedef struct wf_result wf_result;
+
+// The release, such as "0.1.0".
+const char *wf_version(void);
+
+void wf_text_free(char *text);
+
+// Reads a whole number as people write counts: "1000", "0x3e8", "1e3", "2.5e6" or "2^30".
+// Anything else, or more than 64 bits, is WF_EUSAGE.
+wf_status wf_parse_count(const char *text, uint64_t *out, wf_error *err);
+
+// Flags for the functions that describe something.
+enum {
+    WF_AS_JSON = 1,   // JSON in place of text for people
+    WF_AS_UNICODE = 2 // plots may go beyond ASCII
+};
+
+// Lists the devices, one a line, and says why a kind of device is unavailable. A device counts as
+// usable only once it has compiled a kernel, so the first call can take seconds.
+wf_status wf_describe_devices(unsigned flags, char **out, wf_error *err);
+
+// Lists a data file's trees and columns. `tree` may be NULL for all. WF_EIO, WF_EDATA.
+wf_status wf_describe_file(const char *path, const char *tree, unsigned flags, char **out,
+                           wf_error *err);
+
+// ---- Kernels ------------------------------------------------------------------------------------
+
+// Each checks a kernel, and uses no device. `options` is NULL, or a list of "-IFOLDER", "-DNAME"
+// and
+// "-DNAME=VALUE" that ends in NULL. Messages call a text by `name`, and look for its quoted
+// includes beside that path. WF_EIO, WF_EUSAGE, or WF_ECOMPILE with the source line and a caret.
+wf_status wf_kernel_from_file(const char *path, const char *const *options, wf_kernel **out,
+                              wf_error *err);
+wf_status wf_kernel_from_text(const char *name, const char *text, const char *const *options,
+                              wf_kernel **out, wf_error *err);
+
+// Free a kernel after its jobs. Results do not need it.
+void wf_kernel_free(wf_kernel *kernel);
+
+typedef enum wf_stage {
+    WF_STAGE_SOURCE,  // what the device's compiler is given
+    WF_STAGE_IR,      // as the kernel was checked, for any device
+    WF_STAGE_LOWERED, // the IR that the source is printed from
+} wf_stage;
+
+// Prints the code for "cpu", "cuda" or "opencl", which need not be present. `schedule` may be NULL.
+// WF_EUSAGE, WF_EDECLINED.
+wf_status wf_kernel_emit(const wf_kernel *kernel, wf_stage stage, const char *device,
+                         const char *schedule, char **out, wf_error *err);
+
+// ---- Jobs ---------------------------------------------------------------------------------------
+//
+// A setting lasts until it is set again. A name that the kernel does not declare is WF_EUSAGE, and
+// so is a value that its declaration cannot hold.
+
+wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err);
+
+// Waits for any compiler that a run has left at work, so that its code reaches the cache.
+void wf_job_free(wf_job *job);
+
+// Appends a file to the chain. "INPUT=PATH" sets a .npy file beside others. Files are opened, and
+// their errors found, by the next run. A job reads files or columns in memory, but not both.
+wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err);
+
+// The tree to read in each file. NULL, the default, is the only tree, or else "Events".
+wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err);
+
+// Reads an input from this column of the files, in place of the declared one.
+wf_status wf_job_set_column_name(wf_job *job, const char *input, const char *column, wf_error *err);
+
+typedef enum wf_memory { WF_HOST_MEMORY, WF_CUDA_MEMORY } wf_memory;
+
+// Gives an input its `count` values, in C order, WITHOUT copying them: they must stay valid until
+// the input is set again or the job is freed, and must not change during a run. In host memory they
+// may be of any type, and a value that the declared type cannot hold fails the run. In CUDA memory
+// they must have the declared type and be complete, with no stream still writing them, and the job
+// then runs on the one device that holds them: "cuda", unless another is named.
+wf_status wf_job_set_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
+                            const void *values, uint64_t count, wf_error *err);
+
+// The same for a list per event, so far only in host memory. Event i has the items from offsets[i]
+// up to offsets[i + 1]. The `events` + 1 offsets are not copied either, and must not change.
+wf_status wf_job_set_list_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
+                                 const void *values, uint64_t count, const int64_t *offsets,
+                                 uint64_t events, wf_error *err);
+
+// Forgets all files and columns in memory.
+void wf_job_clear_input(wf_job *job);
+
+// How many events a job without input has. With input, the most that are read.
+void wf_job_set_event_count(wf_job *job, uint64_t count);
+
+// Runs only the job's events from `begin` up to `end`, or up to its last if that comes first. They
+// keep their numbers, and so their random numbers. The default is 0 to UINT64_MAX.
+wf_status wf_job_set_event_range(wf_job *job, uint64_t begin, uint64_t end, wf_error *err);
+
+// The default is 0.
+void wf_job_set_seed(wf_job *job, uint64_t seed);
+
+// Sets a parameter from text, which is read straight into the declared type. An array has all its
+// values in C order, with commas between: "1,2,3".
+wf_status wf_job_set_param_text(wf_job *job, const char *name, const char *text, wf_error *err);
+
+// Sets a parameter from `count` values of any type. The declared type must hold each unchanged.
+wf_status wf_job_set_param(wf_job *job, const char *name, wf_type type, const void *values,
+                           size_t count, wf_error *err);
+
+// Binds a table to a file, which is read at once. WF_EIO, WF_EDATA.
+wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path, wf_error *err);
+
+// Binds a table to a copy of `count` values in C order, converted as a parameter's are.
+wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const void *values,
+                           size_t count, wf_error *err);
+
+// Has each run write a rows output to a .csv file, in event order. The file is replaced only when
+// the run succeeds. A NULL path stops that. WF_EIO if the file could not be written.
+wf_status wf_job_set_rows_file(wf_job *job, const char *output, const char *path, wf_error *err);
+
+// These four never change a result's bits, apart from a fault for too many steps. Each makes the
+// job let go of its devices and compiled code.
+//
+// Devices: "auto" or NULL (the default), or a comma list of "cpu", "cuda[:i]", "opencl[:i]" and
+// "reference". The next run opens them, and fails if one that is named is unusable.
+wf_status wf_job_set_devices(wf_job *job, const char *devices, wf_error *err);
+// Threads on the host: 0 (the default) for each core that the process may use.
+wf_status wf_job_set_threads(wf_job *job, int threads, wf_error *err);
+// A schedule, such as "lanes=16,isa=avx2", is compiled at the start and runs every event. With NULL
+// (the default) a run starts on whatever is quickest to get, and moves to better code as it comes.
+wf_status wf_job_set_schedule(wf_job *job, const char *schedule, wf_error *err);
+// The most loop iterations in one event: at least 1, and 10^8 by default.
+wf_status wf_job_set_max_steps(wf_job *job, uint64_t steps, wf_error *err);
+
+// Both are called on the thread that called wf_job_run, and may call only wf_job_cancel on the job.
+// Progress comes about twenty times a second, and once at the end of a run that succeeds. A
+// warning's text lasts until the callback returns. NULL, the default, turns either off.
+typedef void wf_progress_callback(void *context, uint64_t done, uint64_t total);
+typedef void wf_warning_callback(void *context, const char *message);
+void wf_job_on_progress(wf_job *job, wf_progress_callback *callback, void *context);
+void wf_job_on_warning(wf_job *job, wf_warning_callback *callback, void *context);
+
+// Opens the input and the devices and compiles the best code, but runs no event. It is optional,
+// and fails as wf_job_run would.
+wf_status wf_job_prepare(wf_job *job, wf_error *err);
+
+// Runs the job. It keeps its open files, devices, code and threads for the next run, and can be run
+// again after a failure too.
+//   WF_EUSAGE        there are no events, or a parameter or table has no value
+//   WF_EIO, WF_EDATA the input cannot be read, or lacks what the kernel declares
+//   WF_EDEVICE       a named device is unusable
+//   WF_EDECLINED     the kernel or schedule does not suit a named device
+//   WF_EFAULT        the message names the lowest event that fails, and is the same on any device
+//   WF_ECANCELLED
+wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err);
+
+// Ends the run in progress, or else the next one, with WF_ECANCELLED. Any thread may call it at any
+// time, and so may a signal handler.
+void wf_job_cancel(wf_job *job);
+
+// ---- Results ------------------------------------------------------------------------------------
+
+void wf_result_free(wf_result *result);
+
+// How many events it covers, and the wall time of the event loop.
+uint64_t wf_result_events(const wf_result *result);
+double wf_result_seconds(const wf_result *result);
+
+// Writes 32 hexadecimal digits and a NUL, which are equal wherever all the values are.
+void wf_result_digest(const wf_result *result, char digest[33]);
+
+// Outputs are numbered from 0 in order of declaration. Asked about an output, axis, bin or cell
+// that does not exist, the functions below return NULL, 0 or NaN; wf_result_find returns -1.
+int wf_result_outputs(const wf_result *result);
+int wf_result_find(const wf_result *result, const char *name);
+const char *wf_result_name(const wf_result *result, int output);
+// "count", "sum", "mean", "min", "max", "histogram" or "rows".
+const char *wf_result_kind(const wf_result *result, int output);
+
+// A numeric axis has bins + 1 edges, and bins + 2 slots: underflow comes first, and overflow last.
+// An axis of categories has no edges, and a slot for each bin.
+int wf_result_axes(const wf_result *result, int output);
+int wf_result_bins(const wf_result *result, int output, int axis);
+const double *wf_result_edges(const wf_result *result, int output, int axis);
+const char *wf_result_category(const wf_result *result, int output, int axis, int bin);
+
+// An output has a cell for each combination of slots, in C order. With no axes that is cell 0.
+size_t wf_result_cells(const wf_result *result, int output);
+
+// A cell's numbers, each rounded once from its exact value. What is undefined is NaN.
+//
+//                       count   value      variance        error
+//   count, histogram    fills   the same   the same        its root
+//   weighted histogram          sum of w   sum of w*w      its root
+//   sum                         the sum
+//   mean                fills   the mean   of the sample   of the mean
+//   min, max                    the best
+//   rows                rows    the same
+uint64_t wf_result_count(const wf_result *result, int output, size_t cell);
+double wf_result_value(const wf_result *result, int output, size_t cell);
+double wf_result_variance(const wf_result *result, int output, size_t cell);
+double wf_result_error(const wf_result *result, int output, size_t cell);
+
+// The event that gave a min or max its value. UINT64_MAX if there is none.
+uint64_t wf_result_event(const wf_result *result, int output, size_t cell);
+
+// The exact value, in decimal, of a sum whose fills all have integer type. Otherwise WF_EUSAGE.
+wf_status wf_result_exact(const wf_result *result, int output, size_t cell, char **out,
+                          wf_error *err);
+
+// The whole result: as the result file's JSON, or as text with plots `width` columns wide (0 is
+// 80).
+wf_status wf_result_describe(const wf_result *result, unsigned flags, int width, char **out,
+                             wf_error *err);
+
+// Replaces a file atomically. The extension picks the format: .json, which loses nothing, or .txt.
+// Any other is WF_EUSAGE. wf_result_check_path finds that, and WF_EIO, before there is a result.
+wf_status wf_result_save(const wf_result *result, const char *path, wf_error *err);
+wf_status wf_result_check_path(const char *path, wf_error *err);
+
+// Reads a .json result. WF_EIO, or WF_EDATA if it is something else or has been changed.
+wf_status wf_result_load(const char *path, wf_result **out, wf_error *err);
 
 #ifdef __cplusplus
 }

@@ -317,6 +317,21 @@ static void close_device(wf_device *device) {
         cuda->api.cuDevicePrimaryCtxRelease_v2(cuda->device);
 }
 
+wf_status wf_device_fetch(wf_device *device, void *to, const void *from, size_t size,
+                          wf_error *err) {
+    if (device->backend != &wf_backend_cuda)
+        return wf_fail(err, WF_EINTERNAL, "%s holds no columns", device->info.name);
+    wf_gpu *gpu = (wf_gpu *)device;
+    wf_gpu_stream stream = NULL;
+    WF_TRY(enter(gpu, err));
+    wf_status status = open_stream(gpu, &stream, err);
+    if (!status) status = download(gpu, stream, (wf_gpu_buffer)from, 0, size, to, err);
+    if (!status) status = finish(gpu, stream, err);
+    close_stream(gpu, stream);
+    leave(gpu);
+    return status;
+}
+
 const wf_backend wf_backend_cuda = {
     .kind = "cuda",
     .typical = {.dialect = WF_DIALECT_CUDA,

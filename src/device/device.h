@@ -33,6 +33,9 @@ wf_status wf_device_open(const char *name, wf_device **out, wf_error *err);
 void wf_device_close(wf_device *); // after its plans
 const wf_device_info *wf_device_describe(const wf_device *);
 
+// Copies part of a column that is on this CUDA device to the host.
+wf_status wf_device_fetch(wf_device *, void *to, const void *from, size_t size, wf_error *err);
+
 // The target that a kind of device has here, or a typical one where there is no such device.
 wf_status wf_device_target(const char *name, wf_target *out, wf_error *err);
 

@@ -1,0 +1,111 @@
+// arguments.c: sorts a command's words into options and operands, in any order.
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+enum { LONGEST_WORD = 40 };
+
+static int smaller(int a, int b) { return a < b ? a : b; }
+
+// Insertions, deletions, changes and swaps of neighbours.
+static int edits_between(const char *a, const char *b) {
+    int n = (int)strlen(a), m = (int)strlen(b), edits[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
+    if (n > LONGEST_WORD || m > LONGEST_WORD) return LONGEST_WORD;
+    for (int i = 0; i <= n; i++) edits[i][0] = i;
+    for (int j = 0; j <= m; j++) edits[0][j] = j;
+    for (int i = 1; i <= n; i++) {
+        for (int j = 1; j <= m; j++) {
+            int least = smaller(edits[i - 1][j], edits[i][j - 1]) + 1;
+            least = smaller(least, edits[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                least = smaller(least, edits[i - 2][j - 2] + 1);
+            edits[i][j] = least;
+        }
+    }
+    return edits[n][m];
+}
+
+static const char *undashed(const char *word) { return word + strspn(word, "-"); }
+
+void offer_spelling(const char *word, const char *candidate, const char **best) {
+    word = undashed(word);
+    int edits = edits_between(word, undashed(candidate));
+    if (edits > ((int)strlen(word) + 1) / 3) return;
+    if (!*best || edits < edits_between(word, undashed(*best))) *best = candidate;
+}
+
+// Matches "--name", "--name=VALUE", "-x" and "-xVALUE". *value is NULL where none is attached.
+static const option *find_option(const command *command, char *word, char **value) {
+    static const option help = {"--help", NULL, OPTION_HELP, NULL};
+    *value = NULL;
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) return &help;
+    for (const option *o = command->options; o->name; o++) {
+        size_t length = strlen(o->name);
+        bool is_short = length == 2;
+        if (strncmp(word, o->name, length) != 0) continue;
+        if (word[length] && word[length] != '=' && !is_short) continue;
+        if (word[length]) *value = word + length + (word[length] == '=');
+        return o;
+    }
+    return NULL;
+}
+
+static int refuse_option(const command *command, char *word) {
+    word[strcspn(word, "=")] = 0;
+    const char *best = NULL;
+    for (const option *o = command->options; o->name; o++) offer_spelling(word, o->name, &best);
+    if (best)
+        return complain(EXIT_USAGE, "%s has no option %s; did you mean %s?", command->name, word,
+                        best);
+    return complain(EXIT_USAGE, "%s has no option %s; see 'warpfold %s --help'", command->name,
+                    word, command->name);
+}
+
+static int check_operands(const command *command, const arguments *given) {
+    if (last_value(given, OPTION_HELP)) return 0;
+    if (given->operand_count > command->most_operands)
+        return complain(EXIT_USAGE, "%s did not expect '%s'; see 'warpfold %s --help'",
+                        command->name, given->operands[command->most_operands], command->name);
+    if (given->operand_count < command->least_operands)
+        return complain(EXIT_USAGE, "usage: warpfold %s %s [OPTION...]", command->name,
+                        command->operands);
+    return 0;
+}
+
+int parse_arguments(const command *command, int count, char **words, arguments *out) {
+    *out = (arguments){calloc((size_t)count + 1, sizeof(setting)),
+                       calloc((size_t)count + 1, sizeof(char *)), 0, 0};
+    if (!out->settings || !out->operands) return complain(EXIT_FAILED, "out of memory");
+    bool options_ended = false;
+    for (int i = 0; i < count; i++) {
+        char *word = words[i], *value;
+        if (options_ended || word[0] != '-' || !word[1]) {
+            out->operands[out->operand_count++] = word;
+            continue;
+        }
+        options_ended = strcmp(word, "--") == 0;
+        if (options_ended) continue;
+        const option *found = find_option(command, word, &value);
+        if (!found) return refuse_option(command, word);
+        if (value && !found->value) return complain(EXIT_USAGE, "%s takes no value", found->name);
+        if (found->value && !value && i + 1 < count) value = words[++i];
+        if (found->value && (!value || !*value))
+            return complain(EXIT_USAGE, "%s needs a value: %s %s", found->name, found->name,
+                            found->value);
+        out->settings[out->setting_count++] = (setting){found, value};
+    }
+    return check_operands(command, out);
+}
+
+void release_arguments(arguments *given) {
+    free(given->settings);
+    free(given->operands);
+}
+
+const char *last_value(const arguments *given, option_id id) {
+    for (int i = given->setting_count - 1; i >= 0; i--)
+        if (given->settings[i].option->id == id)
+            return given->settings[i].value ? given->settings[i].value : "";
+    return NULL;
+}

@@ -1,0 +1,107 @@
+// cli.h: what the files of the command line share. They use the library through warpfold.h alone.
+#ifndef WARPFOLD_CLI_H
+#define WARPFOLD_CLI_H
+
+#include <stdbool.h>
+
+#include "warpfold.h"
+
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+typedef enum option_id {
+    OPTION_COUNT,
+    OPTION_SEED,
+    OPTION_SET,
+    OPTION_TABLE,
+    OPTION_TREE,
+    OPTION_COLUMN,
+    OPTION_EVENTS,
+    OPTION_DEVICE,
+    OPTION_THREADS,
+    OPTION_SCHEDULE,
+    OPTION_MAX_STEPS,
+    OPTION_ROWS,
+    OPTION_OUTPUT,
+    OPTION_INCLUDE,
+    OPTION_DEFINE,
+    OPTION_IR,
+    OPTION_LOWERED,
+    OPTION_JSON,
+    OPTION_HELP
+} option_id;
+
+// A command's table of these ends in a row of zeros.
+typedef struct option {
+    const char *name;
+    const char *value; // what the help calls its value; NULL if it takes none
+    option_id id;
+    const char *help;
+} option;
+
+typedef struct setting {
+    const option *option;
+    char *value;
+} setting;
+
+// A command line, sorted but not yet understood.
+typedef struct arguments {
+    setting *settings;
+    char **operands;
+    int setting_count, operand_count;
+} arguments;
+
+typedef struct command {
+    const char *name, *operands, *summary;
+    int least_operands, most_operands;
+    const option *options;
+    int (*run)(const arguments *); // returns the exit status
+} command;
+
+// arguments.c
+
+// Returns 0, or the exit status after a message. Release the arguments either way.
+int parse_arguments(const command *, int count, char **words, arguments *out);
+void release_arguments(arguments *);
+
+// The option's last value, "" for a flag, or NULL if it was not given.
+const char *last_value(const arguments *, option_id);
+
+// Keeps in *best the candidate that a mistyped word most likely meant. *best starts as NULL.
+void offer_spelling(const char *word, const char *candidate, const char **best);
+
+// terminal.c
+
+// Prints a message to standard error, and returns `exit_status`.
+int complain(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// The exit status for what the library returned, after its message if there is one.
+int report(wf_status, const wf_error *);
+
+// Prints and frees what the library has described, or reports why it could not.
+int print_text(wf_status, char *text, const wf_error *);
+int print_result(const wf_result *, bool json);
+
+typedef struct progress_bar {
+    double start, drawn; // `drawn` is 0 while it is not on the screen
+} progress_bar;
+
+// Sends a job's warnings to standard error, and its progress too if that is a terminal.
+void watch_job(wf_job *, progress_bar *);
+void erase_progress(progress_bar *);
+
+// interrupt.c
+
+// Runs the job so that Ctrl-C cancels it. The process then ends by that signal, leaving no partial
+// file behind.
+wf_status run_interruptibly(wf_job *, progress_bar *, wf_result **out, wf_error *err);
+
+// commands.c and run.c
+
+// Each returns 0, or the exit status after a message.
+int load_kernel(const arguments *, wf_kernel **out);
+int check_outputs(const arguments *);
+int deliver_result(const arguments *, const wf_result *);
+
+extern const command run_command, ls_command, show_command, emit_command, devices_command;
+
+#endif

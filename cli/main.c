@@ -1,0 +1,76 @@
+// main.c: finds the command, and prints the help.
+#include <stdio.h>
+#include <string.h>
+
+#include "cli.h"
+
+static const command *const commands[] = {&run_command,  &ls_command,      &show_command,
+                                          &emit_command, &devices_command, NULL};
+
+static void print_row(FILE *stream, const char *name, const char *value, const char *help) {
+    fprintf(stream, "  %s %-*s %s\n", name, 20 - (int)strlen(name), value ? value : "", help);
+}
+
+static void print_overview(FILE *stream) {
+    fputs("Warpfold runs a kernel over events, with the same bits on every device.\n\n"
+          "usage: warpfold COMMAND [OPTION...]\n\n",
+          stream);
+    for (const command *const *c = commands; *c; c++)
+        print_row(stream, (*c)->name, (*c)->operands, (*c)->summary);
+    fputs("\n'warpfold COMMAND --help' lists a command's options, and 'warpfold --version' names\n"
+          "the release.\n",
+          stream);
+}
+
+static int print_help(const command *command) {
+    printf("warpfold %s: %s\n\nusage: warpfold %s %s%s[OPTION...]\n\n", command->name,
+           command->summary, command->name, command->operands, *command->operands ? " " : "");
+    for (const option *o = command->options; o->name; o++)
+        print_row(stdout, o->name, o->value, o->help);
+    return 0;
+}
+
+// NULL after a message.
+static const command *find_command(const char *name) {
+    const char *best = NULL;
+    for (const command *const *c = commands; *c; c++) {
+        if (strcmp(name, (*c)->name) == 0) return *c;
+        offer_spelling(name, (*c)->name, &best);
+    }
+    const char *extension = strrchr(name, '.');
+    if (extension && strcmp(extension, ".wf") == 0) {
+        complain(0, "there is no command '%s'; did you mean 'warpfold run %s'?", name, name);
+    } else if (best) {
+        complain(0, "there is no command '%s'; did you mean '%s'?", name, best);
+    } else {
+        complain(0, "there is no command '%s'; see 'warpfold --help'", name);
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    const char *name = argv[1];
+    if (strcmp(name, "--version") == 0) {
+        printf("warpfold %s\n", wf_version());
+        return 0;
+    }
+    bool wants_help = !strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help");
+    if (wants_help && argc == 2) {
+        print_overview(stdout);
+        return 0;
+    }
+    const command *command = find_command(wants_help ? argv[2] : name);
+    if (!command) return EXIT_USAGE;
+    if (wants_help) return print_help(command);
+
+    arguments given;
+    int failure = parse_arguments(command, argc - 2, argv + 2, &given);
+    if (!failure)
+        failure = last_value(&given, OPTION_HELP) ? print_help(command) : command->run(&given);
+    release_arguments(&given);
+    return failure;
+}

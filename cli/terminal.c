@@ -1,0 +1,109 @@
+// terminal.c: all that the command line prints: results, messages and the progress bar.
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+enum { BAR_WIDTH = 24 };
+static const double seconds_before_bar = 0.3, seconds_between_bars = 0.09;
+
+int complain(int exit_status, const char *format, ...) {
+    char message[2 * sizeof(wf_error)];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    fprintf(stderr, "warpfold: %s\n", message);
+    return exit_status;
+}
+
+int report(wf_status status, const wf_error *err) {
+    if (!status) return 0;
+    if (status == WF_ECOMPILE) { // it starts with the file and line, where editors look for them
+        fprintf(stderr, "%s\n", err->message);
+        return EXIT_USAGE;
+    }
+    bool usage = status == WF_EUSAGE || status == WF_EDECLINED;
+    return complain(usage ? EXIT_USAGE : EXIT_FAILED, "%s", err->message);
+}
+
+int print_text(wf_status status, char *text, const wf_error *err) {
+    if (status) return report(status, err);
+    size_t size = strlen(text);
+    bool failed = fputs(text, stdout) < 0 || (size && text[size - 1] != '\n' && puts("") < 0) ||
+                  fflush(stdout) != 0;
+    int cause = errno;
+    wf_text_free(text);
+    return failed ? complain(EXIT_FAILED, "cannot write the output: %s", strerror(cause)) : 0;
+}
+
+// 0 if it is not a terminal.
+static int columns_of(int descriptor) {
+    struct winsize size;
+    return ioctl(descriptor, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+static bool speaks_unicode(void) {
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *locale = getenv(variables[i]);
+        if (locale && *locale) return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
+    }
+    return false;
+}
+
+int print_result(const wf_result *result, bool json) {
+    unsigned flags = json ? WF_AS_JSON : speaks_unicode() ? WF_AS_UNICODE : 0;
+    char *text = NULL;
+    wf_error err;
+    wf_status status = wf_result_describe(result, flags, columns_of(STDOUT_FILENO), &text, &err);
+    return print_text(status, text, &err);
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void draw_progress(void *context, uint64_t done, uint64_t total) {
+    progress_bar *bar = context;
+    double time = now(), elapsed = time - bar->start;
+    if (elapsed < seconds_before_bar || time - bar->drawn < seconds_between_bars || done >= total)
+        return;
+    bar->drawn = time;
+    double share = (double)done / (double)total;
+    char cells[BAR_WIDTH + 1] = "", line[128];
+    for (int i = 0; i < BAR_WIDTH; i++) cells[i] = i < (int)(share * BAR_WIDTH) ? '#' : '.';
+    int size = snprintf(line, sizeof line, "%3d%% [%s] %.3g events/s", (int)(100 * share), cells,
+                        (double)done / elapsed);
+    if (done)
+        snprintf(line + size, sizeof line - (size_t)size, ", %.0f s left",
+                 elapsed / share - elapsed);
+    int columns = columns_of(STDERR_FILENO); // a line that wrapped could not be drawn over
+    fprintf(stderr, "\r%.*s\033[K", columns ? columns - 1 : (int)sizeof line, line);
+}
+
+void erase_progress(progress_bar *bar) {
+    if (bar->drawn) fputs("\r\033[K", stderr);
+    bar->drawn = 0;
+}
+
+static void warn(void *context, const char *message) {
+    erase_progress(context);
+    complain(0, "warning: %s", message);
+}
+
+void watch_job(wf_job *job, progress_bar *bar) {
+    *bar = (progress_bar){.start = now()};
+    wf_job_on_warning(job, warn, bar);
+    const char *terminal = getenv("TERM");
+    if (isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0))
+        wf_job_on_progress(job, draw_progress, bar);
+}

@@ -1,0 +1,94 @@
+// api.h: the insides of the public handles, and what the files of this folder share.
+#ifndef WF_API_API_H
+#define WF_API_API_H
+
+#include "base/file.h"
+#include "run/run.h"
+
+struct wf_kernel {
+    wf_module *module;
+};
+
+typedef struct wf_rows_file {
+    char *path; // NULL if the output is not written
+    wf_draft draft;
+    bool drafting;
+} wf_rows_file;
+
+struct wf_job {
+    const wf_module *module;
+
+    // The input. Arrays are by the kernel's inputs, but for `paths`.
+    char **paths;
+    int path_count;
+    char *tree;
+    char **column_names;       // NULL where it is as declared
+    wf_memory_column *columns; // with no name where it is not set
+    wf_input *inputs;          // the kernel's, with those names
+    wf_source *source;         // NULL until it is needed
+
+    bool has_event_count;
+    uint64_t event_count, begin, end;
+
+    void **params; // NULL where it is as declared
+    const void **param_values;
+    wf_table *tables;
+    wf_bindings bindings;
+
+    wf_rows_file *rows_files; // for each output
+
+    char *devices;
+    wf_placement placement;
+    wf_runner *runner; // NULL until it is needed
+
+    wf_listener listener;
+    atomic_bool cancelled;
+};
+
+// common.c
+
+// Gives the text to the caller, or releases it if `status` or the text has failed.
+wf_status wf_hand_over(wf_status status, wf_text *, char **out, wf_error *err);
+
+// Frees *kept and replaces it with a copy of `string`, which may be NULL.
+wf_status wf_keep_string(char **kept, const char *string, wf_error *err);
+
+bool wf_has_extension(const char *path, const char *extension);
+
+// Finds out, without touching the file, whether it could be replaced.
+wf_status wf_check_writable(const char *path, wf_error *err);
+
+// The index of the declaration of a name, or WF_EUSAGE with a suggestion.
+typedef enum wf_declared {
+    WF_DECLARED_INPUT,
+    WF_DECLARED_PARAM,
+    WF_DECLARED_TABLE,
+    WF_DECLARED_OUTPUT
+} wf_declared;
+
+wf_status wf_find_declared(const wf_module *, wf_declared, const char *name, int *out, wf_error *);
+
+// number.c
+
+// Reads one value straight into `type`, and refuses what the type cannot hold.
+wf_status wf_parse_scalar(wf_type, const char *text, wf_scalar *out, wf_error *err);
+
+// input.c
+
+// Opens the job's source, unless it is open or there is no input, and fills in the task's events.
+wf_status wf_job_open_input(wf_job *, wf_task *, bool *resident, wf_error *err);
+
+// bindings.c
+
+// Fails if a parameter or a table that the kernel needs has no value.
+wf_status wf_job_check_bindings(const wf_job *, wf_error *err);
+
+// rows.c
+
+// Starts the job's rows files. The sink has no context if there are none.
+wf_status wf_job_start_rows(wf_job *, wf_row_sink *out, wf_error *err);
+
+// Ends them: puts them in place if `status` is WF_OK, and otherwise drops them and returns it.
+wf_status wf_job_finish_rows(wf_job *, wf_status status, wf_error *err);
+
+#endif

@@ -1,0 +1,148 @@
+// bindings.c: what a public job gives its kernel besides events: the seed, parameters and tables.
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/api.h"
+#include "column/convert.h"
+
+void wf_job_set_seed(wf_job *job, uint64_t seed) {
+    if (seed != job->bindings.seed) wf_runner_forget_bindings(job->runner);
+    job->bindings.seed = seed;
+}
+
+static size_t bytes_of(const wf_shape *shape) {
+    return (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
+}
+
+// Takes over `values`, whatever `status` is.
+static wf_status keep_param(wf_job *job, int index, void *values, wf_status status, wf_error *err) {
+    const wf_param *param = &job->module->params[index];
+    const void *old = job->param_values[index];
+    if (status) wf_error_prefix(err, "param '%s': ", param->name);
+    if (status || (old && memcmp(old, values, bytes_of(&param->shape)) == 0)) {
+        free(values);
+        return status;
+    }
+    wf_runner_forget_bindings(job->runner);
+    free(job->params[index]);
+    job->param_values[index] = job->params[index] = values;
+    return WF_OK;
+}
+
+static wf_status check_count(const wf_shape *shape, size_t count, wf_error *err) {
+    int32_t width = wf_shape_width(shape);
+    if (count == (size_t)width) return WF_OK;
+    return wf_fail(err, WF_EUSAGE, "it holds %d %s, but is given %zu", width,
+                   width == 1 ? "value" : "values", count);
+}
+
+static char *trimmed(char *text) {
+    text += strspn(text, " \t");
+    for (size_t n = strlen(text); n && strchr(" \t\r\n", text[n - 1]); n--) text[n - 1] = 0;
+    return text;
+}
+
+static wf_status parse_values(const wf_shape *shape, char *text, void *values, wf_error *err) {
+    size_t count = 1;
+    for (const char *c = text; *c; c++) count += *c == ',';
+    WF_TRY(check_count(shape, count, err));
+    for (size_t i = 0; text; i++) {
+        wf_scalar value;
+        WF_TRY(wf_parse_scalar(shape->type, trimmed(strsep(&text, ",")), &value, err));
+        wf_scalar_store(shape->type, values, i, value);
+    }
+    return WF_OK;
+}
+
+wf_status wf_job_set_param_text(wf_job *job, const char *name, const char *text, wf_error *err) {
+    int index;
+    WF_TRY(wf_find_declared(job->module, WF_DECLARED_PARAM, name, &index, err));
+    const wf_shape *shape = &job->module->params[index].shape;
+    void *values = calloc(1, bytes_of(shape));
+    char *copy = strdup(text);
+    wf_status status =
+        values && copy ? parse_values(shape, copy, values, err) : wf_out_of_memory(err);
+    free(copy);
+    return keep_param(job, index, values, status, err);
+}
+
+// The caller frees *out, even after a failure.
+static wf_status convert(wf_type to, wf_type from, const void *values, size_t count, void **out,
+                         wf_error *err) {
+    if ((unsigned)from > WF_F64) return wf_fail(err, WF_EUSAGE, "the values' type is unknown");
+    if (count && !values) return wf_fail(err, WF_EUSAGE, "the values are a null pointer");
+    *out = calloc(count + 1, wf_type_size(to));
+    if (!*out) return wf_out_of_memory(err);
+    size_t fitting = count ? wf_convert(to, *out, from, values, count) : 0;
+    if (fitting == count) return WF_OK;
+    return wf_fail(err, WF_EUSAGE, "the type %s cannot hold %s unchanged", wf_type_name(to),
+                   wf_format_value(from, values, fitting).text);
+}
+
+wf_status wf_job_set_param(wf_job *job, const char *name, wf_type type, const void *values,
+                           size_t count, wf_error *err) {
+    int index;
+    WF_TRY(wf_find_declared(job->module, WF_DECLARED_PARAM, name, &index, err));
+    const wf_shape *shape = &job->module->params[index].shape;
+    void *converted = NULL;
+    wf_status status = check_count(shape, count, err);
+    if (!status) status = convert(shape->type, type, values, count, &converted, err);
+    return keep_param(job, index, converted, status, err);
+}
+
+static void keep_table(wf_job *job, int index, wf_table table) {
+    wf_runner_forget_bindings(job->runner);
+    free((void *)job->tables[index].values);
+    job->tables[index] = table;
+}
+
+wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path, wf_error *err) {
+    int index;
+    wf_table table;
+    WF_TRY(wf_find_declared(job->module, WF_DECLARED_TABLE, name, &index, err));
+    WF_TRY(wf_table_read(path, name, &job->module->tables[index].shape, &table, err));
+    keep_table(job, index, table);
+    return WF_OK;
+}
+
+static wf_status check_rows(const wf_shape *shape, size_t count, wf_error *err) {
+    size_t width = (size_t)wf_shape_width(shape);
+    if (!shape->open) return check_count(shape, count, err);
+    if (count % width)
+        return wf_fail(err, WF_EUSAGE, "%zu values do not make rows of %zu", count, width);
+    if (count > WF_MAX_CHUNK) return wf_fail(err, WF_EUSAGE, "it is given more than 2^30 values");
+    return WF_OK;
+}
+
+wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const void *values,
+                           size_t count, wf_error *err) {
+    int index;
+    WF_TRY(wf_find_declared(job->module, WF_DECLARED_TABLE, name, &index, err));
+    const wf_shape *shape = &job->module->tables[index].shape;
+    void *converted = NULL;
+    wf_status status = check_rows(shape, count, err);
+    if (!status) status = convert(shape->type, type, values, count, &converted, err);
+    if (status) {
+        free(converted);
+        wf_error_prefix(err, "table '%s': ", name);
+        return status;
+    }
+    int32_t rows = (int32_t)(count / (size_t)wf_shape_width(shape));
+    keep_table(job, index, (wf_table){converted, rows, true});
+    return WF_OK;
+}
+
+wf_status wf_job_check_bindings(const wf_job *job, wf_error *err) {
+    const wf_module *module = job->module;
+    for (int i = 0; i < module->param_count; i++) {
+        const char *name = module->params[i].name;
+        if (!job->param_values[i])
+            return wf_fail(err, WF_EUSAGE, "param '%s' needs a value (--set %s=VALUE)", name, name);
+    }
+    for (int i = 0; i < module->table_count; i++) {
+        const char *name = module->tables[i].name;
+        if (!job->tables[i].present && !module->tables[i].optional)
+            return wf_fail(err, WF_EUSAGE, "table '%s' needs values (--table %s=FILE)", name, name);
+    }
+    return WF_OK;
+}

@@ -1,0 +1,168 @@
+// input.c: where a public job's events come from, and which of them it runs.
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "api/api.h"
+
+static void close_source(wf_job *job) {
+    wf_runner_forget_source(job->runner);
+    if (job->source) wf_source_close(job->source);
+    job->source = NULL;
+}
+
+void wf_job_clear_input(wf_job *job) {
+    close_source(job);
+    for (int i = 0; i < job->path_count; i++) free(job->paths[i]);
+    free(job->paths);
+    job->paths = NULL;
+    job->path_count = 0;
+    for (int i = 0; i < job->module->input_count; i++) job->columns[i] = (wf_memory_column){0};
+}
+
+static bool has_columns(const wf_job *job) {
+    for (int i = 0; i < job->module->input_count; i++)
+        if (job->columns[i].name) return true;
+    return false;
+}
+
+static wf_status not_both(wf_error *err) {
+    return wf_fail(err, WF_EUSAGE, "a job reads files or columns in memory, but not both");
+}
+
+wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err) {
+    if (has_columns(job)) return not_both(err);
+    close_source(job);
+    char **paths = realloc(job->paths, ((size_t)job->path_count + 1) * sizeof *paths);
+    if (!paths) return wf_out_of_memory(err);
+    job->paths = paths;
+    paths[job->path_count] = NULL;
+    WF_TRY(wf_keep_string(&paths[job->path_count], path, err));
+    job->path_count++;
+    return WF_OK;
+}
+
+wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err) {
+    close_source(job);
+    return wf_keep_string(&job->tree, tree, err);
+}
+
+wf_status wf_job_set_column_name(wf_job *job, const char *input, const char *column,
+                                 wf_error *err) {
+    int index;
+    WF_TRY(wf_find_declared(job->module, WF_DECLARED_INPUT, input, &index, err));
+    close_source(job);
+    return wf_keep_string(&job->column_names[index], column, err);
+}
+
+static wf_status set_column(wf_job *job, wf_memory_column column, bool list, wf_error *err) {
+    int index;
+    WF_TRY(wf_find_declared(job->module, WF_DECLARED_INPUT, column.name, &index, err));
+    const wf_input *input = &job->module->inputs[index];
+    uint64_t width = (uint64_t)wf_shape_width(&input->shape);
+    if (job->path_count) return not_both(err);
+    if ((unsigned)column.type > WF_F64)
+        return wf_fail(err, WF_EUSAGE, "input '%s' is given an unknown type", input->name);
+    if ((column.value_count && !column.values) || (list && !column.offsets))
+        return wf_fail(err, WF_EUSAGE, "input '%s' is given a null pointer", input->name);
+    if (list != input->shape.open)
+        return wf_fail(err, WF_EUSAGE, "input '%s' is %s", input->name,
+                       list ? "not a list, so it takes no offsets" : "a list, so it needs offsets");
+    if (column.value_count % width)
+        return wf_fail(err, WF_EUSAGE,
+                       "input '%s' takes its values %" PRIu64 " at a time, but is given %" PRIu64,
+                       input->name, width, column.value_count);
+    if (!list) column.events = column.value_count / width;
+    column.name = input->name;
+    close_source(job);
+    job->columns[index] = column;
+    return WF_OK;
+}
+
+wf_status wf_job_set_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
+                            const void *values, uint64_t count, wf_error *err) {
+    wf_memory_column column = {input, type, values, count, NULL, 0, memory == WF_CUDA_MEMORY};
+    return set_column(job, column, false, err);
+}
+
+wf_status wf_job_set_list_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
+                                 const void *values, uint64_t count, const int64_t *offsets,
+                                 uint64_t events, wf_error *err) {
+    bool on_device = memory == WF_CUDA_MEMORY;
+    wf_memory_column column = {input, type, values, count, offsets, events, on_device};
+    return set_column(job, column, true, err);
+}
+
+void wf_job_set_event_count(wf_job *job, uint64_t count) {
+    job->has_event_count = true;
+    job->event_count = count;
+}
+
+wf_status wf_job_set_event_range(wf_job *job, uint64_t begin, uint64_t end, wf_error *err) {
+    if (begin > end)
+        return wf_fail(err, WF_EUSAGE, "events %" PRIu64 ":%" PRIu64 " end before they begin",
+                       begin, end);
+    job->begin = begin;
+    job->end = end;
+    return WF_OK;
+}
+
+static wf_status open_files(wf_job *job, wf_error *err) {
+    for (int i = 0; i < job->module->input_count; i++) {
+        job->inputs[i] = job->module->inputs[i];
+        if (!job->column_names[i]) continue;
+        job->inputs[i].columns = (const char *const *)&job->column_names[i];
+        job->inputs[i].column_count = 1;
+    }
+    wf_source_request request = {job->inputs, job->module->input_count,
+                                 (const char *const *)job->paths, job->path_count, job->tree};
+    return wf_source_open(&request, &job->source, err);
+}
+
+// In memory a column goes by its input's own name, whatever files may call it.
+static wf_status open_columns(wf_job *job, wf_error *err) {
+    int input_count = job->module->input_count, count = 0;
+    wf_memory_column *given = calloc((size_t)input_count + 1, sizeof *given);
+    if (!given) return wf_out_of_memory(err);
+    for (int i = 0; i < input_count; i++) {
+        job->inputs[i] = job->module->inputs[i];
+        job->inputs[i].columns = &job->inputs[i].name;
+        job->inputs[i].column_count = 1;
+        if (job->columns[i].name) given[count++] = job->columns[i];
+    }
+    wf_status status =
+        wf_source_of_memory(job->inputs, input_count, given, count, &job->source, err);
+    free(given);
+    return status;
+}
+
+static wf_status open_source(wf_job *job, wf_error *err) {
+    const wf_module *module = job->module;
+    if (job->path_count) return open_files(job, err);
+    if (has_columns(job)) return open_columns(job, err);
+    if (module->input_count)
+        return wf_fail(err, WF_EUSAGE, "%s has the input '%s', so it needs a file to read",
+                       module->name, module->inputs->name);
+    if (!job->has_event_count && job->end == UINT64_MAX)
+        return wf_fail(err, WF_EUSAGE, "%s reads no input, so it needs a number of events (-n)",
+                       module->name);
+    return WF_OK;
+}
+
+static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
+
+wf_status wf_job_open_input(wf_job *job, wf_task *task, bool *resident, wf_error *err) {
+    if (!job->source) WF_TRY(open_source(job, err));
+    task->source = job->source;
+    task->from_files = job->path_count > 0;
+    task->events = job->source ? wf_source_events(job->source) : job->end;
+    if (job->has_event_count)
+        task->events = job->source ? smaller(task->events, job->event_count) : job->event_count;
+    if (job->begin > task->events)
+        return wf_fail(err, WF_EUSAGE, "cannot start at event %" PRIu64 ": the job has %" PRIu64,
+                       job->begin, task->events);
+    task->begin = job->begin;
+    task->end = smaller(job->end, task->events);
+    *resident = false;
+    for (int i = 0; i < job->module->input_count; i++) *resident |= job->columns[i].on_device;
+    return WF_OK;
+}

@@ -1,0 +1,155 @@
+// job.c: the public job's life: it is made, placed on devices, run and freed.
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/api.h"
+
+static void *array_of(int count, size_t size, bool *failed) {
+    void *array = calloc((size_t)count + 1, size);
+    *failed |= !array;
+    return array;
+}
+
+static void free_arrays(wf_job *job) {
+    free(job->column_names);
+    free(job->columns);
+    free(job->inputs);
+    free(job->params);
+    free(job->param_values);
+    free(job->tables);
+    free(job->rows_files);
+}
+
+wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err) {
+    wf_job *job = calloc(1, sizeof *job);
+    if (!job) return wf_out_of_memory(err);
+    const wf_module *module = job->module = kernel->module;
+    bool failed = false;
+    job->column_names = array_of(module->input_count, sizeof *job->column_names, &failed);
+    job->columns = array_of(module->input_count, sizeof *job->columns, &failed);
+    job->inputs = array_of(module->input_count, sizeof *job->inputs, &failed);
+    job->params = array_of(module->param_count, sizeof *job->params, &failed);
+    job->param_values = array_of(module->param_count, sizeof *job->param_values, &failed);
+    job->tables = array_of(module->table_count, sizeof *job->tables, &failed);
+    job->rows_files = array_of(module->output_count, sizeof *job->rows_files, &failed);
+    if (failed) {
+        free_arrays(job);
+        free(job);
+        return wf_out_of_memory(err);
+    }
+    for (int i = 0; i < module->param_count; i++) job->param_values[i] = module->params[i].initial;
+    job->bindings = (wf_bindings){0, WF_DEFAULT_MAX_STEPS, job->param_values, job->tables};
+    job->placement.max_steps = WF_DEFAULT_MAX_STEPS;
+    job->end = UINT64_MAX;
+    atomic_init(&job->cancelled, false);
+    *out = job;
+    return WF_OK;
+}
+
+static void leave_devices(wf_job *job) {
+    wf_runner_close(job->runner);
+    job->runner = NULL;
+}
+
+void wf_job_free(wf_job *job) {
+    if (!job) return;
+    const wf_module *module = job->module;
+    leave_devices(job);
+    wf_job_clear_input(job);
+    for (int i = 0; i < module->input_count; i++) free(job->column_names[i]);
+    for (int i = 0; i < module->param_count; i++) free(job->params[i]);
+    for (int i = 0; i < module->table_count; i++) free((void *)job->tables[i].values);
+    for (int i = 0; i < module->output_count; i++) free(job->rows_files[i].path);
+    free_arrays(job);
+    free(job->tree);
+    free(job->devices);
+    free(job);
+}
+
+wf_status wf_job_set_devices(wf_job *job, const char *devices, wf_error *err) {
+    bool automatic = !devices || strcmp(devices, "auto") == 0;
+    WF_TRY(wf_keep_string(&job->devices, automatic ? NULL : devices, err));
+    job->placement.devices = job->devices;
+    leave_devices(job);
+    return WF_OK;
+}
+
+wf_status wf_job_set_threads(wf_job *job, int threads, wf_error *err) {
+    if (threads < 0 || threads > WF_MAX_THREADS)
+        return wf_fail(err, WF_EUSAGE, "a job can have up to %d threads", WF_MAX_THREADS);
+    job->placement.threads = threads;
+    leave_devices(job);
+    return WF_OK;
+}
+
+wf_status wf_job_set_schedule(wf_job *job, const char *schedule, wf_error *err) {
+    WF_TRY(wf_schedule_parse(schedule ? schedule : "", &job->placement.schedule, err));
+    job->placement.scheduled = schedule != NULL;
+    leave_devices(job);
+    return WF_OK;
+}
+
+wf_status wf_job_set_max_steps(wf_job *job, uint64_t steps, wf_error *err) {
+    if (!steps) return wf_fail(err, WF_EUSAGE, "an event needs at least 1 step");
+    leave_devices(job);
+    job->placement.max_steps = job->bindings.max_steps = steps;
+    return WF_OK;
+}
+
+void wf_job_on_progress(wf_job *job, wf_progress_callback *callback, void *context) {
+    job->listener.progress = callback;
+    job->listener.progress_context = context;
+}
+
+void wf_job_on_warning(wf_job *job, wf_warning_callback *callback, void *context) {
+    job->listener.warning = callback;
+    job->listener.warning_context = context;
+}
+
+void wf_job_cancel(wf_job *job) { atomic_store(&job->cancelled, true); }
+
+// Cheap mistakes are found first, before a GPU is started.
+static wf_status make_task(wf_job *job, wf_task *task, wf_error *err) {
+    *task = (wf_task){
+        .bindings = &job->bindings, .listener = &job->listener, .cancelled = &job->cancelled};
+    bool resident;
+    WF_TRY(wf_job_check_bindings(job, err));
+    WF_TRY(wf_job_open_input(job, task, &resident, err));
+    if (resident != job->placement.resident) leave_devices(job);
+    job->placement.resident = resident;
+    return job->runner ? WF_OK : wf_runner_open(job->module, &job->placement, &job->runner, err);
+}
+
+wf_status wf_job_prepare(wf_job *job, wf_error *err) {
+    wf_task task;
+    WF_TRY(make_task(job, &task, err));
+    return wf_runner_prepare(job->runner, &task, err);
+}
+
+static wf_status note_column_names(const wf_job *job, wf_result *result, wf_error *err) {
+    for (int i = 0; job->path_count && i < job->module->input_count; i++)
+        if (job->column_names[i])
+            WF_TRY(wf_record_set(result, WF_SETTING_COLUMN, job->module->inputs[i].name,
+                                 job->column_names[i], err));
+    return WF_OK;
+}
+
+wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
+    wf_task task;
+    wf_row_sink sink = {0};
+    wf_result *result = NULL;
+    wf_status status = make_task(job, &task, err);
+    if (!status) status = wf_job_start_rows(job, &sink, err);
+    task.sink = sink.context ? &sink : NULL;
+    if (!status) status = wf_runner_run(job->runner, &task, &result, err);
+    if (!status) status = note_column_names(job, result, err);
+    if (atomic_exchange(&job->cancelled, false))
+        status = wf_fail(err, WF_ECANCELLED, "the run was cancelled");
+    status = wf_job_finish_rows(job, status, err);
+    if (status) {
+        wf_record_free(result);
+        return status;
+    }
+    *out = result;
+    return WF_OK;
+}

@@ -1,0 +1,92 @@
+// kernel.c: the public kernel: checked from text, and printed as code.
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/api.h"
+#include "device/device.h"
+#include "lang/lang.h"
+
+enum { MOST_KERNEL_BYTES = 64 << 20 };
+
+// `room` holds 2 * count pointers.
+static wf_status sort_options(const char *const *options, size_t count, const char **room,
+                              wf_lang_options *out, wf_error *err) {
+    *out = (wf_lang_options){.include_folders = room, .defines = room + count};
+    for (size_t i = 0; i < count; i++) {
+        const char *option = options[i];
+        if (strncmp(option, "-I", 2) == 0 && option[2]) {
+            room[out->include_count++] = option + 2;
+        } else if (strncmp(option, "-D", 2) == 0 && option[2]) {
+            room[count + (size_t)out->define_count++] = option + 2;
+        } else {
+            return wf_fail(err, WF_EUSAGE, "a kernel's option is -IFOLDER or -DNAME, not '%s'",
+                           option);
+        }
+    }
+    return WF_OK;
+}
+
+static wf_status compile(const char *name, const char *text, size_t size,
+                         const char *const *options, wf_kernel **out, wf_error *err) {
+    size_t count = 0;
+    while (options && options[count]) count++;
+    const char **room = calloc(2 * count + 1, sizeof *room);
+    wf_kernel *kernel = calloc(1, sizeof *kernel);
+    wf_lang_options sorted;
+    wf_status status =
+        room && kernel ? sort_options(options, count, room, &sorted, err) : wf_out_of_memory(err);
+    if (!status) status = wf_lang_compile(name, text, size, &sorted, &kernel->module, err);
+    free(room);
+    if (status) {
+        free(kernel);
+        return status;
+    }
+    *out = kernel;
+    return WF_OK;
+}
+
+wf_status wf_kernel_from_text(const char *name, const char *text, const char *const *options,
+                              wf_kernel **out, wf_error *err) {
+    return compile(name, text, strlen(text), options, out, err);
+}
+
+wf_status wf_kernel_from_file(const char *path, const char *const *options, wf_kernel **out,
+                              wf_error *err) {
+    if (wf_has_extension(path, ".root") || wf_has_extension(path, ".npy"))
+        return wf_fail(err, WF_EUSAGE, "%s is a data file, where a kernel should be", path);
+    wf_text text = {0};
+    wf_status status = wf_file_read(path, MOST_KERNEL_BYTES, &text, err);
+    if (!status) status = compile(path, text.data, text.size, options, out, err);
+    wf_text_release(&text);
+    return status;
+}
+
+void wf_kernel_free(wf_kernel *kernel) {
+    if (!kernel) return;
+    wf_module_free(kernel->module);
+    free(kernel);
+}
+
+wf_status wf_kernel_emit(const wf_kernel *kernel, wf_stage stage, const char *device,
+                         const char *schedule, char **out, wf_error *err) {
+    wf_text text = {0};
+    if (stage == WF_STAGE_IR) {
+        wf_module_print(kernel->module, &text);
+        return wf_hand_over(WF_OK, &text, out, err);
+    }
+    if (strcmp(device, "reference") == 0 || strcmp(device, "auto") == 0)
+        return wf_fail(err, WF_EUSAGE, "code is emitted for cpu, cuda or opencl, not %s", device);
+    wf_recipe recipe = {.max_steps = WF_DEFAULT_MAX_STEPS, .longest = WF_SHORTEST_LONGEST};
+    wf_target target;
+    wf_program program;
+    if (schedule) WF_TRY(wf_schedule_parse(schedule, &recipe.schedule, err));
+    WF_TRY(wf_device_target(device, &target, err));
+    WF_TRY(wf_program_make(kernel->module, &target, &recipe, &program, err));
+    if (stage == WF_STAGE_LOWERED) {
+        wf_program_print_ir(&program, &text);
+    } else {
+        wf_text_append(&text, program.source.data, program.source.size);
+    }
+    wf_program_release(&program);
+    return wf_hand_over(WF_OK, &text, out, err);
+}

@@ -1,0 +1,132 @@
+// result.c: the public result: its values, its text and its files.
+#include <math.h>
+#include <string.h>
+
+#include "api/api.h"
+#include "report/report.h"
+
+void wf_result_free(wf_result *result) { wf_record_free(result); }
+
+uint64_t wf_result_events(const wf_result *result) { return result->events; }
+double wf_result_seconds(const wf_result *result) { return result->seconds; }
+
+void wf_result_digest(const wf_result *result, char digest[33]) {
+    wf_tally_digest(result->tally, digest);
+}
+
+int wf_result_outputs(const wf_result *result) { return result->output_count; }
+
+int wf_result_find(const wf_result *result, const char *name) {
+    return wf_record_find(result, name);
+}
+
+static const wf_output *output_at(const wf_result *result, int output) {
+    return output >= 0 && output < result->output_count ? &result->outputs[output] : NULL;
+}
+
+const char *wf_result_name(const wf_result *result, int output) {
+    return output_at(result, output) ? result->outputs[output].name : NULL;
+}
+
+const char *wf_result_kind(const wf_result *result, int output) {
+    return output_at(result, output) ? wf_output_kind_name(result->outputs[output].kind) : NULL;
+}
+
+int wf_result_axes(const wf_result *result, int output) {
+    return output_at(result, output) ? result->outputs[output].axis_count : 0;
+}
+
+static wf_axis axis_at(const wf_result *result, int output, int axis) {
+    if (axis < 0 || axis >= wf_result_axes(result, output)) return (wf_axis){0};
+    return result->outputs[output].axes[axis];
+}
+
+int wf_result_bins(const wf_result *result, int output, int axis) {
+    return axis_at(result, output, axis).bins;
+}
+
+const double *wf_result_edges(const wf_result *result, int output, int axis) {
+    return axis_at(result, output, axis).edges;
+}
+
+const char *wf_result_category(const wf_result *result, int output, int axis, int bin) {
+    wf_axis found = axis_at(result, output, axis);
+    return found.names && bin >= 0 && bin < found.bins ? found.names[bin] : NULL;
+}
+
+size_t wf_result_cells(const wf_result *result, int output) {
+    return output_at(result, output) ? (size_t)wf_output_cells(&result->outputs[output]) : 0;
+}
+
+static wf_cell cell_at(const wf_result *result, int output, size_t cell) {
+    if (cell >= wf_result_cells(result, output))
+        return (wf_cell){.value = NAN, .variance = NAN, .error = NAN};
+    return wf_tally_cell(result->tally, output, (int32_t)cell);
+}
+
+uint64_t wf_result_count(const wf_result *result, int output, size_t cell) {
+    if (cell >= wf_result_cells(result, output)) return 0;
+    return wf_tally_count(result->tally, output, (int32_t)cell);
+}
+
+double wf_result_value(const wf_result *result, int output, size_t cell) {
+    return cell_at(result, output, cell).value;
+}
+
+double wf_result_variance(const wf_result *result, int output, size_t cell) {
+    return cell_at(result, output, cell).variance;
+}
+
+double wf_result_error(const wf_result *result, int output, size_t cell) {
+    return cell_at(result, output, cell).error;
+}
+
+uint64_t wf_result_event(const wf_result *result, int output, size_t cell) {
+    wf_cell found = cell_at(result, output, cell);
+    bool has_event = found.has_value && wf_output_has(&result->outputs[output], WF_ROLE_BEST);
+    return has_event ? found.event : UINT64_MAX;
+}
+
+wf_status wf_result_exact(const wf_result *result, int output, size_t cell, char **out,
+                          wf_error *err) {
+    if (cell >= wf_result_cells(result, output) || !result->outputs[output].integer)
+        return wf_fail(err, WF_EUSAGE, "cell %zu of output %d is not a sum of integers", cell,
+                       output);
+    wf_text text = {0};
+    wf_tally_exact(result->tally, output, (int32_t)cell, &text);
+    return wf_hand_over(WF_OK, &text, out, err);
+}
+
+wf_status wf_result_describe(const wf_result *result, unsigned flags, int width, char **out,
+                             wf_error *err) {
+    wf_text text = {0};
+    wf_report_style style = {width, flags & WF_AS_UNICODE};
+    wf_status status = flags & WF_AS_JSON ? wf_record_to_json(result, &text, err)
+                                          : wf_report_text(result, &style, &text, err);
+    return wf_hand_over(status, &text, out, err);
+}
+
+static wf_status check_format(const char *path, wf_error *err) {
+    if (wf_has_extension(path, ".json") || wf_has_extension(path, ".txt")) return WF_OK;
+    return wf_fail(err, WF_EUSAGE, "cannot write a result to %s: the format must be .json or .txt",
+                   path);
+}
+
+wf_status wf_result_check_path(const char *path, wf_error *err) {
+    WF_TRY(check_format(path, err));
+    return wf_check_writable(path, err);
+}
+
+wf_status wf_result_save(const wf_result *result, const char *path, wf_error *err) {
+    WF_TRY(check_format(path, err));
+    if (wf_has_extension(path, ".json")) return wf_record_save(result, path, err);
+    char *text;
+    WF_TRY(wf_result_describe(result, WF_AS_UNICODE, 0, &text, err));
+    wf_status status = wf_file_replace(path, text, strlen(text), err);
+    wf_text_free(text);
+    return status;
+}
+
+wf_status wf_result_load(const char *path, wf_result **out, wf_error *err) {
+    return wf_record_load(path, out, err);
+}

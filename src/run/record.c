@@ -1,0 +1,111 @@
+// record.c: what a run says about itself: the description in its result, and its warnings.
+#include <inttypes.h>
+#include <string.h>
+
+#include "run/runner.h"
+
+enum { MOST_FILES_LISTED = 20 };
+
+static wf_status describe_settings(const wf_module *module, const wf_bindings *bindings,
+                                   wf_result *result, wf_error *err) {
+    for (int i = 0; i < module->param_count; i++) {
+        const wf_param *param = &module->params[i];
+        WF_TRY(wf_record_set_param(result, param->name, &param->shape, bindings->params[i], err));
+    }
+    for (int i = 0; i < module->table_count; i++) {
+        const wf_table_decl *table = &module->tables[i];
+        if (!bindings->tables[i].present) continue;
+        WF_TRY(wf_record_set_table(result, table->name, &table->shape, &bindings->tables[i], err));
+    }
+    return WF_OK;
+}
+
+static wf_status describe_parts(const wf_task *task, wf_result *result, wf_error *err) {
+    wf_part part = {WF_PART_GENERATED, .seed = task->bindings->seed, .entries = task->events};
+    if (!task->source) return wf_record_add_part(result, &part, err);
+    for (int i = 0; i < wf_source_part_count(task->source); i++) {
+        const wf_source_part *link = wf_source_part_at(task->source, i);
+        part.kind = task->from_files ? WF_PART_FILE : WF_PART_MEMORY;
+        part.name = task->from_files ? link->name : NULL;
+        part.first_event = link->first_event;
+        part.entries = link->entries;
+        memcpy(part.fingerprint, link->fingerprint, sizeof part.fingerprint);
+        WF_TRY(wf_record_add_part(result, &part, err));
+    }
+    return WF_OK;
+}
+
+wf_status wf_result_of_task(const wf_module *module, const wf_task *task, wf_result **out,
+                            wf_error *err) {
+    wf_result *result;
+    WF_TRY(wf_record_new(module->outputs, module->output_count, module->name, module->fingerprint,
+                         &result, err));
+    wf_status status = describe_settings(module, task->bindings, result, err);
+    if (!status) status = describe_parts(task, result, err);
+    if (status) {
+        wf_record_free(result);
+        return status;
+    }
+    *out = result;
+    return WF_OK;
+}
+
+// Sends the text, if there is any, and empties it.
+static wf_status send(const wf_listener *listener, wf_text *text, wf_error *err) {
+    wf_status status = wf_text_status(text, err);
+    if (!status && text->size) listener->warning(listener->warning_context, text->data);
+    wf_text_release(text);
+    return status;
+}
+
+static void tell_of_default(const wf_task *task, const wf_module *module, int input, wf_text *out) {
+    int lacking = 0;
+    for (int i = 0; task->source && i < wf_source_part_count(task->source); i++) {
+        const wf_source_part *part = wf_source_part_at(task->source, i);
+        uint64_t end = part->first_event + part->entries;
+        if (part->present[input] || end <= task->begin || part->first_event >= task->end) continue;
+        if (!lacking)
+            wf_text_printf(out, "input '%s' took its default in", module->inputs[input].name);
+        if (lacking < MOST_FILES_LISTED)
+            wf_text_printf(out, "%s %s", lacking ? "," : "", part->name);
+        lacking++;
+    }
+    if (lacking > MOST_FILES_LISTED)
+        wf_text_printf(out, " and %d more", lacking - MOST_FILES_LISTED);
+}
+
+static void tell_of_nans(const wf_result *result, int output, wf_text *out) {
+    uint64_t nans = wf_tally_nans(result->tally, output);
+    if (!nans) return;
+    wf_text_printf(out, "%" PRIu64 " %s of '%s' had a NaN coordinate, and went to overflow", nans,
+                   nans == 1 ? "fill" : "fills", result->outputs[output].name);
+}
+
+static void tell_of_trouble(const wf_run *run, wf_unit *unit, wf_text *out) {
+    const char *why = unit->policy == WF_POLICY_SPARE ? NULL : wf_unit_trouble(unit);
+    if (why && run->interpreted) {
+        wf_text_printf(out, "the interpreter, which is slow, ran %" PRIu64 " events: %s",
+                       run->interpreted, why);
+    } else if (why) {
+        wf_text_printf(out, "%s could not use its best schedule: %s", unit->name, why);
+    }
+}
+
+wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err) {
+    const wf_listener *listener = run->task->listener;
+    if (!listener->warning) return WF_OK;
+    wf_text text = {0};
+    for (int i = 0; i < runner->team_count; i++) {
+        tell_of_trouble(run, &runner->teams[i].unit, &text);
+        WF_TRY(send(listener, &text, err));
+    }
+    for (int i = 0; i < runner->module->input_count; i++) {
+        tell_of_default(run->task, runner->module, i, &text);
+        WF_TRY(send(listener, &text, err));
+    }
+    for (int i = 0; i < runner->module->output_count; i++) {
+        tell_of_nans(run->result, i, &text);
+        WF_TRY(send(listener, &text, err));
+    }
+    return WF_OK;
+}

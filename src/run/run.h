@@ -1,0 +1,73 @@
+// run.h: drives jobs: hands a job's events to devices, and gathers one result.
+//
+// A runner keeps its devices, plans, queues and threads from one run to the next. It has one user
+// at a time.
+#ifndef WF_RUN_RUN_H
+#define WF_RUN_RUN_H
+
+#include <stdatomic.h>
+
+#include "fold/result.h"
+#include "ir/ir.h"
+#include "schedule/schedule.h"
+#include "source/source.h"
+
+#define WF_DEFAULT_MAX_STEPS UINT64_C(100000000)
+enum { WF_MAX_THREADS = 1024, WF_SHORTEST_LONGEST = 16 };
+
+// Where and how a kernel runs: all that a runner's plans depend on.
+typedef struct wf_placement {
+    const char *devices; // a comma list, or NULL for `auto`
+    bool scheduled;      // `schedule` is the user's, and serves every event
+    wf_schedule schedule;
+    int threads; // 0 for every usable core
+    uint64_t max_steps;
+    bool resident; // some columns are in a CUDA device's memory
+} wf_placement;
+
+// Takes a run's settled rows. Encoding is the slow half, so many threads do it at once. What they
+// encode is then written by one thread at a time, in event order.
+typedef struct wf_row_sink {
+    void *context;
+    wf_status (*encode)(void *context, int output, const wf_rows *, wf_text *out, wf_error *err);
+    wf_status (*write)(void *context, int output, const wf_text *, wf_error *err);
+} wf_row_sink;
+
+// Both are called on the thread that called wf_runner_run. Either may be NULL.
+typedef struct wf_listener {
+    wf_progress_callback *progress;
+    void *progress_context;
+    wf_warning_callback *warning;
+    void *warning_context;
+} wf_listener;
+
+typedef struct wf_task {
+    wf_source *source; // NULL where events have no input
+    bool from_files;
+    uint64_t events;     // in the whole job
+    uint64_t begin, end; // those to run
+    const wf_bindings *bindings;
+    const wf_row_sink *sink; // NULL if rows are only counted and hashed
+    const wf_listener *listener;
+    const atomic_bool *cancelled;
+} wf_task;
+
+typedef struct wf_runner wf_runner;
+
+// Opens the devices that are named. The module must outlive the runner.
+wf_status wf_runner_open(const wf_module *, const wf_placement *, wf_runner **out, wf_error *err);
+
+// Waits for any compiler that is at work, so that the next process finds its code in the cache.
+void wf_runner_close(wf_runner *);
+
+// A runner holds on to the bindings and the source of its last task. Call these before either is
+// changed or freed. Like wf_runner_close, they take NULL.
+void wf_runner_forget_bindings(wf_runner *);
+void wf_runner_forget_source(wf_runner *);
+
+// Compiles the best plans now, so that no run has to start on a slower one.
+wf_status wf_runner_prepare(wf_runner *, const wf_task *, wf_error *err);
+
+wf_status wf_runner_run(wf_runner *, const wf_task *, wf_result **out, wf_error *err);
+
+#endif
