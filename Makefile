@@ -1,0 +1,50 @@
+# The short way in. CMakeLists.txt is the build itself.
+#
+#   make            builds build/warpfold
+#   make demo       installs what is missing, builds, and runs a toy simulation on every device
+#   make test       installs what is missing, builds, and runs all tests
+#   make test-gpu   runs the tests with a CUDA GPU required; installs nothing
+#   make lint       checks format, style, types and layers
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+GPU_DEVICES ?= reference,cpu,cuda
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all demo test test-gpu lint format clean with-tests
+
+all:
+	@test -f $(BUILD)/compile_commands.json || cmake -S . -B $(BUILD) -DWARPFOLD_TESTS=OFF $(CMAKE_FLAGS)
+	$(if $(CMAKE_FLAGS),cmake -S . -B $(BUILD) $(CMAKE_FLAGS))
+	cmake --build $(BUILD) --parallel $(JOBS) --target warpfold
+
+with-tests:
+	cmake -S . -B $(BUILD) -DWARPFOLD_TESTS=ON $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS)
+
+demo:
+	@tools/setup.sh build
+	@$(MAKE) all
+	@tools/demo.sh $(BUILD)/warpfold
+
+test:
+	@tools/setup.sh test
+	@$(MAKE) with-tests
+	tools/test.sh $(BUILD) $(JOBS)
+
+test-gpu: with-tests
+	$(BUILD)/warpfold run examples/integral.wf -n 1000 --device cuda
+	WARPFOLD_TEST_DEVICES=$(GPU_DEVICES) tools/test.sh $(BUILD) 8
+
+lint:
+	@tools/setup.sh lint
+	cmake -S . -B $(BUILD) -DWARPFOLD_TESTS=ON $(CMAKE_FLAGS)
+	tools/lint.sh $(BUILD) $(JOBS)
+
+format:
+	tools/lint.sh --fix
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,50 @@
+#!/bin/sh
+# Installs, on Debian or Ubuntu, whatever is missing for one purpose: build, test or lint.
+set -eu
+cd "$(dirname "$0")/.."
+purpose=${1:-build}
+
+packages="gcc libc6-dev make cmake libdeflate-dev libzstd-dev liblz4-dev liblzma-dev libxxhash-dev
+          libjansson-dev"
+if [ "$purpose" != build ]; then
+    packages="$packages libcmocka-dev libmpfr-dev libgmp-dev"
+fi
+if [ "$purpose" = test ]; then
+    packages="$packages g++ clang pocl-opencl-icd ocl-icd-libopencl1"
+    tools/python.sh -c "" 2>/dev/null ||
+        packages="$packages python3-pytest python3-pytest-xdist python3-numpy"
+fi
+if [ "$purpose" = lint ]; then
+    packages="$packages git clang-format clang-tidy python3-venv"
+fi
+
+if ! command -v apt-get >/dev/null; then
+    echo "There is no apt here, so nothing is installed. Debian calls what is needed:" $packages
+    exit 0
+fi
+
+missing=
+for package in $packages; do
+    dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+        missing="$missing $package"
+done
+
+if [ -n "$missing" ]; then
+    sudo=
+    if [ "$(id -u)" != 0 ] && ! sudo=$(command -v sudo); then
+        echo "Have root run: apt-get install$missing" >&2
+        exit 1
+    fi
+    echo "Installing$missing"
+    $sudo apt-get update -qq || true # one broken source need not stop the others
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+fi
+
+# Debian has no ruff.
+if [ "$purpose" = lint ]; then
+    PATH=$PWD/.venv/bin:$PATH
+    if ! { ruff --version && mypy --version; } >/dev/null 2>&1; then
+        /usr/bin/python3 -m venv .venv
+        .venv/bin/pip install --quiet ruff mypy numpy
+    fi
+fi

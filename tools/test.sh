@@ -1,0 +1,17 @@
+#!/bin/sh
+# Runs the unit tests and the end-to-end tests of a finished build: test.sh BUILD JOBS
+set -eu
+build=$(realpath "$1")
+jobs=$2
+cd "$(dirname "$0")/.."
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export WARPFOLD_BIN="$build/warpfold" WARPFOLD_CACHE="$scratch"
+
+failed=0
+(cd "$build" && ctest --output-on-failure --parallel "$jobs") || failed=1
+workers=
+if tools/python.sh -c "import xdist" 2>/dev/null; then workers="-n $jobs"; fi
+tools/python.sh -m pytest -q $workers || failed=1
+exit $failed
