@@ -3,6 +3,8 @@
 //     accuracy [SAMPLES [FUNCTION]]      naming a function also shows its worst arguments
 #include "support/maths.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,12 +13,33 @@ typedef struct worst {
     double error, x, y;
 } worst;
 
+#define WIDE(name, oracle, low, high) name##l,
+static long double (*const wide_unary[])(long double) = {MATHS_ROUNDED_UNARY(WIDE)};
+static long double (*const wide_binary[])(long double, long double) = {MATHS_ROUNDED_BINARY(WIDE)};
+enum { UNARY_COUNT = sizeof wide_unary / sizeof *wide_unary };
+
+// MPFR is slow, so libm's long double first rules out arguments that cannot set a record.
+static bool may_exceed(double record, int index, bool single, double x, double y) {
+    if (LDBL_MANT_DIG < 64) return true;
+    double got = maths_library[index].call[single](x, y);
+    long double wide =
+        index < UNARY_COUNT ? wide_unary[index](x) : wide_binary[index - UNARY_COUNT](x, y);
+    double nearest = single ? (float)wide : (double)wide;
+    if (isnan(got) && isnan(nearest)) return false;
+    if (!signbit(got) != !signbit(nearest)) return true;
+    if (isinf(got) && got == nearest) return false;
+    float towards = wide > got ? INFINITY : -INFINITY;
+    double other_side = single ? nextafterf((float)got, towards) : nextafter(got, towards);
+    return !(fabsl((got - wide) / (got - other_side)) < record - 0.002);
+}
+
 static worst measure(int index, bool single, long samples) {
     worst found = {0};
     uint64_t state = 2;
     for (long i = 0; i < samples; i++) {
         double x, y;
         maths_sample(index, single, &state, &x, &y);
+        if (!may_exceed(found.error, index, single, x, y)) continue;
         double error = maths_error(index, single, x, y);
         if (error > found.error) found = (worst){error, x, y};
     }
