@@ -14,7 +14,7 @@ typedef struct wf_lang_options {
 // `name` is the kernel's path, or any label: messages show it, and "quoted" includes are looked
 // for beside it. `options` may be NULL. A kernel at fault is WF_ECOMPILE, with the source line and
 // a caret. The caller frees *out with wf_module_free; it does not refer to the arguments.
-wf_status wf_lang_compile(const char *name, const char *text, size_t size, const wf_lang_options *options,
-                          wf_module **out, wf_error *err);
+wf_status wf_lang_compile(const char *name, const char *text, size_t size,
+                          const wf_lang_options *options, wf_module **out, wf_error *err);
 
 #endif

@@ -1,0 +1,127 @@
+// fill.c: parses fill(), whose arguments depend on how the output was declared.
+#include <string.h>
+
+#include "lang/parse.h"
+
+typedef struct filling {
+    wf_compiler *c;
+    const wf_token *name; // of the output, as written here
+    wf_output output;
+    wf_inst **operands;
+    int count;
+} filling;
+
+static bool takes_value(const wf_output *output) {
+    return output->kind >= WF_OUTPUT_SUM && output->kind <= WF_OUTPUT_MAX;
+}
+
+static _Noreturn void reject_count(const filling *f, const char *fault) {
+    static const char *const coordinates[WF_MAX_AXES] = {"x", "y", "z", "t"};
+    wf_compiler *c = f->c;
+    const char *usage = f->name->name->text;
+    for (int i = 0; i < f->output.field_count; i++)
+        usage = wf_phrase(c, "%s, %s", usage, f->output.fields[i].name);
+    for (int i = 0; i < f->output.axis_count; i++)
+        usage =
+            wf_phrase(c, "%s, %s", usage, f->output.axes[i].names ? "category" : coordinates[i]);
+    bool lacks_weight = f->output.kind == WF_OUTPUT_HISTOGRAM || f->output.kind == WF_OUTPUT_MEAN;
+    lacks_weight &= !f->output.weighted && wf_next_is(c, ',');
+    wf_reject(c, c->token->where, "too %s arguments: write fill(%s%s%s)%s", fault, usage,
+              takes_value(&f->output) ? ", value" : "", f->output.weighted ? ", weight" : "",
+              lacks_weight ? ", or declare it 'output weighted'" : "");
+}
+
+static wf_value parse_operand(const filling *f) {
+    if (wf_next_is(f->c, ')')) reject_count(f, "few");
+    wf_expect(f->c, ',');
+    wf_value x = wf_read(f->c, wf_parse_assignment(f->c));
+    f->c->b.where = x.token->where;
+    return x;
+}
+
+static void add(filling *f, wf_inst *operand) {
+    WF_PUSH(&f->c->arena, f->operands, f->count, operand);
+}
+
+// The text of a constant string, or NULL if the pointer is to anything else.
+static const char *text_of(wf_compiler *c, const wf_value *x) {
+    if (!x->length || !wf_same_type(x->type->base, wf_number_type(WF_I8))) return NULL;
+    const wf_var *var = x->vars[0];
+    if (var->storage != WF_STORAGE_CONSTANT || !var->array || (x->index && !wf_is_const(x->index)))
+        return NULL;
+    char *text = WF_NEW(&c->arena, char, (size_t)var->size + 1);
+    wf_scalar first = x->index ? x->index->bits : 0;
+    for (wf_scalar i = first; i < (wf_scalar)var->size; i++) text[i - first] = (char)var->values[i];
+    wf_spend(c, x->token->where, var->size);
+    return text;
+}
+
+static wf_inst *category_index(const filling *f, const wf_axis *axis, wf_value x) {
+    wf_compiler *c = f->c;
+    if (x.stand_in) return wf_build_int(&c->b, 0);
+    const char *text = text_of(c, &x);
+    if (!text) {
+        wf_inst *index = wf_as_integer(c, x, "a category's index");
+        wf_check_index(c, index, wf_build_int(&c->b, axis->bins),
+                       wf_phrase(c, "the categories of %s", f->output.name));
+        return wf_cast_number(c, index, WF_I32);
+    }
+    wf_nearest nearest = {.wanted = text};
+    for (int32_t i = 0; i < axis->bins; i++)
+        if (!strcmp(axis->names[i], text)) return wf_build_int(&c->b, i);
+    for (int32_t i = 0; i < axis->bins; i++) wf_nearest_offer(&nearest, axis->names[i]);
+    wf_reject(c, x.token->where, "'%s' has no category \"%s\"%s", f->output.name, text,
+              wf_suggestion(c, &nearest));
+}
+
+static void add_field(filling *f, const wf_field *field, wf_value x) {
+    wf_compiler *c = f->c;
+    const wf_shape *shape = &field->shape;
+    if (!shape->rank) {
+        add(f, wf_as_number(c, x, shape->type));
+        return;
+    }
+    const wf_ctype *wanted = wf_number_type(shape->type),
+                   *given = x.length ? wf_innermost(x.type->base) : wanted;
+    for (int i = shape->rank; --i;) {
+        wanted = wf_array_of(c, wanted, shape->extents[i], NULL, x.token->where);
+        given = wf_array_of(c, given, shape->extents[i], NULL, x.token->where);
+    }
+    bool is_short =
+        x.length && wf_is_const(x.length) && x.length->bits < (wf_scalar)shape->extents[0];
+    if (!x.length || is_short || !wf_same_type(x.type->base, given))
+        wf_reject(c, x.token->where, "field '%s' needs an array like %s", field->name,
+                  wf_describe(c, wf_array_of(c, wanted, shape->extents[0], NULL, x.token->where)));
+    wf_check_index(c, wf_build_int(&c->b, shape->extents[0] - 1), x.length,
+                   wf_phrase(c, "%s", x.token->name->text));
+    while (x.type->base->kind == TYPE_ARRAY) x = wf_flatten(c, x);
+    for (int32_t i = 0; i < wf_shape_width(shape); i++)
+        add(f, wf_as_number(c, wf_element(c, x, wf_build_int(&c->b, i)), shape->type));
+}
+
+// fill = "fill" "(" assignment ("," assignment)* ")"
+wf_value wf_parse_fill(wf_compiler *c, const wf_token *name) {
+    wf_expect(c, '(');
+    wf_value target = wf_parse_assignment(c);
+    if (target.type->kind != TYPE_OUTPUT)
+        wf_reject(c, target.token->where, "fill() takes an output first, not %s",
+                  wf_describe(c, target.type));
+    if (target.stand_in) {
+        while (wf_accept(c, ',')) wf_parse_assignment(c);
+        wf_expect(c, ')');
+        return wf_no_value(name);
+    }
+    filling f = {c, target.token, .output = c->module->outputs[target.output]};
+    for (int i = 0; i < f.output.field_count; i++)
+        add_field(&f, &f.output.fields[i], parse_operand(&f));
+    for (int i = 0; i < f.output.axis_count + takes_value(&f.output) + f.output.weighted; i++) {
+        wf_value x = parse_operand(&f);
+        bool is_category = i < f.output.axis_count && f.output.axes[i].kind == WF_AXIS_CATEGORY;
+        add(&f, is_category ? category_index(&f, &f.output.axes[i], x) : wf_as_promoted(c, x));
+    }
+    if (wf_next_is(c, ',')) reject_count(&f, "many");
+    wf_expect(c, ')');
+    c->b.where = name->where;
+    wf_build(&c->b, WF_OP_FILL, WF_BOOL, f.count, f.operands)->index = target.output;
+    return wf_no_value(name);
+}

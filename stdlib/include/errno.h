@@ -1,0 +1,1 @@
+// errno.h: lets pasted code compile. No function sets errno, and there is none.

@@ -1,0 +1,2 @@
+// stdnoreturn.h: the short spelling of _Noreturn.
+#define noreturn _Noreturn

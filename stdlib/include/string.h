@@ -1,0 +1,2 @@
+// string.h: memset and memcpy are built in.
+#include <stddef.h>

@@ -1,0 +1,2 @@
+// time.h: lets pasted code compile. A kernel has no clock.
+#include <stddef.h>
