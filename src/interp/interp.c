@@ -29,7 +29,7 @@ struct wf_interp {
     wf_arena arena;
     const wf_module *module;
     const wf_bindings *bindings;
-    wf_program program;
+    wf_interp_program program;
     int var_count;
     place *places;         // by variable id
     buffer *buffers;       // likewise
@@ -91,7 +91,7 @@ static void bind_inputs(wf_interp *interp, const wf_chunk *chunk, int32_t event)
 static wf_status prepare(wf_interp *interp, wf_error *err) {
     const wf_module *module = interp->module;
     wf_arena *arena = &interp->arena;
-    WF_TRY(wf_program_make(arena, module, &interp->program, err));
+    WF_TRY(wf_interp_translate(arena, module, &interp->program, err));
     size_t vars = (size_t)module->var_count, outputs = (size_t)module->output_count;
     interp->places = WF_NEW(arena, place, vars);
     interp->buffers = WF_NEW(arena, buffer, vars);

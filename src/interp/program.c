@@ -3,7 +3,7 @@
 
 typedef struct assembler {
     wf_arena *arena;
-    wf_program *program;
+    wf_interp_program *program;
     int *ends;    // by the id of a BLOCK or LOOP: the step after it
     int *entries; // by function id
 } assembler;
@@ -49,7 +49,7 @@ static void add_call(assembler *a, const wf_inst *inst) {
 static void add_block(assembler *a, const wf_block *block);
 
 static void add_if(assembler *a, const wf_inst *inst) {
-    wf_program *program = a->program;
+    wf_interp_program *program = a->program;
     int skip = add_step(a, WF_DO_JUMP_UNLESS, inst, 0);
     add_block(a, &inst->body);
     if (inst->otherwise.first) {
@@ -87,9 +87,9 @@ static void add_block(assembler *a, const wf_block *block) {
     }
 }
 
-static void assemble(wf_arena *arena, const wf_module *module, wf_program *program) {
-    *program = (wf_program){.first_var_slot = module->inst_count,
-                            .zero_slot = module->inst_count + module->var_count};
+static void assemble(wf_arena *arena, const wf_module *module, wf_interp_program *program) {
+    *program = (wf_interp_program){.first_var_slot = module->inst_count,
+                                   .zero_slot = module->inst_count + module->var_count};
     program->slots = WF_NEW(arena, wf_scalar, (size_t)program->zero_slot + 1);
     program->vars = WF_NEW(arena, const wf_var *, (size_t)module->var_count);
     assembler a = {arena, program, WF_NEW(arena, int, (size_t)module->inst_count),
@@ -112,8 +112,8 @@ static void assemble(wf_arena *arena, const wf_module *module, wf_program *progr
     add_step(&a, WF_DO_JUMP, NULL, a.entries[module->event->id]);
 }
 
-wf_status wf_program_make(wf_arena *arena, const wf_module *module, wf_program *out,
-                          wf_error *err) {
+wf_status wf_interp_translate(wf_arena *arena, const wf_module *module, wf_interp_program *out,
+                              wf_error *err) {
     jmp_buf on_failure;
     arena->on_failure = &on_failure;
     if (setjmp(on_failure)) {

@@ -24,13 +24,13 @@ typedef struct wf_step {
 } wf_step;
 
 // An instruction's slot is its id. The variables' slots follow, and then one that stays zero.
-typedef struct wf_program {
+typedef struct wf_interp_program {
     wf_step *steps;
     int step_count, entry;
     wf_scalar *slots; // the constants are already there
     int first_var_slot, zero_slot;
     const wf_var **vars; // by id; NULL for those that the code never names
-} wf_program;
+} wf_interp_program;
 
 static inline bool wf_var_has_slot(const wf_var *var) {
     return !var->array && (var->storage == WF_STORAGE_LOCAL || var->storage == WF_STORAGE_VALUE ||
@@ -38,6 +38,6 @@ static inline bool wf_var_has_slot(const wf_var *var) {
 }
 
 // The program lives in the arena.
-wf_status wf_program_make(wf_arena *, const wf_module *, wf_program *out, wf_error *err);
+wf_status wf_interp_translate(wf_arena *, const wf_module *, wf_interp_program *out, wf_error *err);
 
 #endif
