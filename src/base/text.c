@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/decimal.h"
+
 static bool reserve(wf_text *text, size_t more) {
     if (text->failed) return false;
     if (text->size + more < text->capacity) return true;
@@ -117,7 +119,7 @@ float wf_parse_float(const char *text, char **end) {
 
 static wf_number_text shortest(double value, bool single) {
     wf_number_text out = {"nan"};
-    if (isnan(value)) return out;
+    if (isnan(value) || wf_decimal_quickly(value, single, &out)) return out;
     locale_t before = enter_c_locale();
     // %g drops trailing zeros, so the digits that always survive a round trip are tried at once.
     bool subnormal = single ? !isnormal((float)value) : !isnormal(value);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
+#include "column/type.h"
 
 #define INFINITY_BITS UINT64_C(0x7ff0000000000000)
 #define HIDDEN_BIT (UINT64_C(1) << 52)
@@ -210,7 +211,8 @@ void wf_big_print_hex(const wf_big *x, wf_text *out) {
     }
     wf_text_put(out, x->negative ? "-0x" : "0x");
     wf_text_append(out, digits, count);
-    wf_text_printf(out, "p%" PRId64, lowest);
+    wf_text_put(out, "p");
+    wf_text_put(out, wf_scalar_format(WF_I64, (wf_scalar)lowest).text);
 }
 
 bool wf_big_parse_hex(wf_big *x, const char *text) {

@@ -83,16 +83,19 @@ static void draw_lines(const wf_figure *figure, const bin_line *lines, const wf_
         values = wider(values, page, lines[i].value.text);
         errors = wider(errors, page, lines[i].error.text);
     }
-    int after_value = errors ? wf_page_measure(page, plus_minus) + errors : 0;
-    int room = page->width - WF_PLOT_INDENT - 2 - values - after_value;
+    // Where the page is narrow, the bars give way first, then the errors, and then the labels.
+    int room = page->width - WF_PLOT_INDENT - 2 - values;
     if (lines[0].name && labels > room / 2) labels = room / 2;
-    room -= labels + 2;
+    if (labels > room) labels = room;
+    int after_value = errors ? wf_page_measure(page, plus_minus) + errors : 0;
+    if (labels + after_value > room) after_value = 0;
+    room -= labels + after_value + 2;
 
     for (int i = 0; i < count; i++) {
         wf_page_repeat(page, " ", WF_PLOT_INDENT);
         (lines[i].name ? wf_page_put_left : wf_page_put_right)(page, label_of(&lines[i]), labels);
         wf_page_put_right(page, lines[i].value.text, values + 2);
-        bool has_error = lines[i].error.text[0];
+        bool has_error = after_value && lines[i].error.text[0];
         if (has_error) wf_text_put(page->out, plus_minus);
         wf_page_put_left(page, lines[i].error.text, (has_error ? errors : after_value) + 2);
         if (room >= SHORTEST_BAR && regions[i].filled && isfinite(regions[i].value))

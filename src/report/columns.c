@@ -1,4 +1,4 @@
-// columns.c: draws one axis as upright columns over a ruler.
+// columns.c: draws one axis as upright columns.
 #include <math.h>
 #include <string.h>
 
@@ -10,70 +10,6 @@ const char *wf_plot_eighths(const wf_page *page, int eighths) {
     static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const letters[] = {" ", ".", ".", ".", ":", ":", ":", "#", "#"};
     return wf_glyph(page, blocks[eighths], letters[eighths]);
-}
-
-// The label at the left of a group, or at the right of the last one. It borrows *number.
-static const char *tick_label(const wf_axis *axis, const wf_grouping *grouping, int group, int step,
-                              wf_number_text *number) {
-    int32_t bin = group < grouping->count ? group * grouping->size : axis->bins;
-    if (axis->names) return bin < axis->bins ? axis->names[bin] : "";
-    *number = wf_edge_text(axis, bin, step * grouping->size);
-    return number->text;
-}
-
-// The groups from one tick to the next: of the steps that leave room, the one with the shortest
-// labels, since those are the round numbers.
-static int choose_step(const wf_page *page, const wf_axis *axis, const wf_grouping *grouping,
-                       int stretch) {
-    int best = grouping->count;
-    double least = INFINITY;
-    for (int step = 1; step <= (grouping->count + 1) / 2; step++) {
-        int longest = 0, total = 0, ticks = 0;
-        for (int group = 0; group <= grouping->count; group += step, ticks++) {
-            wf_number_text number;
-            const char *label = tick_label(axis, grouping, group, step, &number);
-            int width = wf_page_measure(page, label);
-            longest = width > longest ? width : longest;
-            total += width;
-            for (; width > 1 && !axis->names && label[width - 1] == '0'; width--) total--;
-        }
-        if (axis->names && step * stretch > (longest < 6 ? longest : 6)) return step;
-        double cost = (double)total / ticks + step * stretch / 20.0 + !!(grouping->count % step);
-        if (step * stretch < longest + 4 || cost >= least) continue;
-        least = cost;
-        best = step;
-    }
-    return best;
-}
-
-void wf_plot_ruler(const wf_figure *figure, const wf_grouping *grouping, int stretch, int margin) {
-    const wf_page *page = figure->page;
-    const wf_axis *axis = &figure->output->axes[grouping->axis];
-    int step = choose_step(page, axis, grouping, stretch), spacing = step * stretch;
-    int length = grouping->count * stretch;
-    wf_page_repeat(page, " ", margin);
-    wf_text_put(page->out, wf_glyph(page, "└", "+"));
-    for (int at = 0; at < length + (!axis->names && length % spacing == 0); at++)
-        wf_text_put(page->out, at % spacing  ? wf_glyph(page, "─", "-")
-                               : at < length ? wf_glyph(page, "┬", "+")
-                                             : wf_glyph(page, "┐", "+"));
-    wf_page_end_line(page);
-
-    // Numbers are centred on their ticks, and names start at them.
-    for (int group = 0, column = 0; group <= grouping->count; group += step) {
-        wf_number_text number;
-        const char *label = tick_label(axis, grouping, group, step, &number);
-        int width = axis->names ? spacing - 1 : (int)strlen(label);
-        int start = margin + 1 + group * stretch - (axis->names ? 0 : width / 2);
-        if (axis->names && width > page->width - start) width = page->width - start;
-        if (start > page->width - width) start = page->width - width;
-        if (start < 0) start = 0;
-        if (column && start <= column) continue;
-        wf_page_repeat(page, " ", start - column);
-        wf_page_put_left(page, label, width);
-        column = start + width;
-    }
-    wf_page_end_line(page);
 }
 
 // How the rows divide at zero, and the value that each row stands for.

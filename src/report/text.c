@@ -53,11 +53,14 @@ static void describe_axis(const wf_axis *axis, wf_text *out) {
     if (axis->label) wf_text_printf(out, "%s in ", axis->label);
     if (axis->kind == WF_AXIS_CATEGORY)
         wf_text_printf(out, "%d categor%s", bins, bins == 1 ? "y" : "ies");
+    else if (axis->kind == WF_AXIS_INTEGER)
+        wf_text_printf(out, "the integers %s to %s", wf_edge_text(axis, 0, 1).text,
+                       wf_edge_text(axis, bins - 1, 1).text);
     else
         wf_text_printf(out, "%d %sbin%s from %s to %s", bins,
                        axis->kind == WF_AXIS_LOGARITHMIC ? "logarithmic " : "",
-                       plural((uint64_t)bins), wf_edge_text(axis, 0, bins).text,
-                       wf_edge_text(axis, bins - (axis->kind == WF_AXIS_INTEGER), bins).text);
+                       plural((uint64_t)bins), wf_format_double(axis->edges[0]).text,
+                       wf_format_double(axis->edges[bins]).text);
 }
 
 static void put_heading(const wf_figure *figure) {
