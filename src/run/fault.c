@@ -67,6 +67,8 @@ static wf_status replay_events(replay *r, uint64_t begin, uint64_t end, wf_error
         wf_error misread;
         wf_status status = wf_reader_read(r->reader, begin, cut, &chunk, &misread);
         if (!status || status == WF_EFAULT) WF_TRY(interpret(r, &chunk, err));
+        if (status == WF_EFAULT) // the reader has named the file and entry
+            wf_error_prefix(&misread, "event %" PRIu64 " failed: ", begin + (uint64_t)chunk.events);
         if (status) return wf_fail(err, status, "%s", misread.message);
     }
     return WF_OK;
