@@ -1,9 +1,11 @@
 // convert.c: loops over whole columns, written so that the compiler vectorises them.
 //
-// Each is compiled twice on x86-64, and the AVX2 copy is chosen where the processor has it.
+// On x86-64 the vector loops need AVX2. Each has a plain twin for processors that lack it.
 #include "column/convert.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -17,8 +19,10 @@
 static bool has_wide_vectors(void) { return __builtin_cpu_supports("avx2"); }
 #else
 #define WIDE
-static bool has_wide_vectors(void) { return false; }
+static bool has_wide_vectors(void) { return true; }
 #endif
+
+enum { BLOCK = 64 }; // a fixed count spares each of the 121 loops a remainder, and the build a wait
 
 // The least value of an integer type, and the least that is too large for it. Both are exact in
 // either floating type.
@@ -43,7 +47,7 @@ INLINE double beyond(wf_type type) {
 // floating to integer undefined out of range, so there 0 is cast instead, which cannot come back.
 #define CONVERT_CASE(FROM, From, TO, To)                                                     \
     case TO:                                                                                 \
-        for (size_t i = 0; i < count; i++) {                                                 \
+        for (size_t i = 0; i < BLOCK; i++) {                                                 \
             const bool from_float = wf_type_is_float(FROM), to_float = wf_type_is_float(TO); \
             From x;                                                                          \
             memcpy(&x, values + i * sizeof x, sizeof x);                                     \
@@ -53,10 +57,11 @@ INLINE double beyond(wf_type type) {
                 safe = (x >= (From)least(TO)) & (x < (From)beyond(TO)) ? x : 0;              \
             To y = (To)safe, back = y;                                                       \
             if (to_float && !from_float) back = y < (To)beyond(FROM) ? y : 0;                \
-            bool fits = ((From)back == x) & ((y > 0) == (x > 0));                            \
-            if (from_float && to_float) fits |= x != x;                                      \
-            if ((TO) == WF_BOOL) fits &= y <= 1;                                             \
-            misfit |= !fits;                                                                 \
+            From again = (From)back;                                                         \
+            if (from_float && to_float) misfit |= again < x ? 1 : again > x ? 1 : 0;         \
+            if (!from_float || !to_float) misfit |= again != x ? 1 : 0;                      \
+            if (!from_float && !to_float)                                                    \
+                misfit |= (y > 0) != (x > 0) || ((TO) == WF_BOOL && y > 1);                  \
             memcpy(into + i * sizeof y, &y, sizeof y);                                       \
         }                                                                                    \
         break;
@@ -78,9 +83,9 @@ INLINE double beyond(wf_type type) {
         }                                              \
         break;
 
-// Converts every value, and tells whether all of them fit.
-INLINE bool convert_all(wf_type to, char *restrict into, wf_type from, const char *restrict values,
-                        size_t count) {
+// Converts a block of values, and tells whether all of them fit.
+WIDE static bool convert_block(wf_type to, char *restrict into, wf_type from,
+                               const char *restrict values) {
     unsigned misfit = 0;
     // NOLINTBEGIN(misc-redundant-expression,bugprone-signed-char-misuse)
     switch (from) {
@@ -100,24 +105,45 @@ INLINE bool convert_all(wf_type to, char *restrict into, wf_type from, const cha
     return !misfit;
 }
 
-__attribute__((noinline)) static bool convert_plain(wf_type to, char *restrict into, wf_type from,
-                                                    const char *restrict values, size_t count) {
-    return convert_all(to, into, from, values, count);
+static bool convert_float(wf_type to, double value, wf_scalar *out) {
+    if (to == WF_F64) {
+        *out = wf_bits_of_double(value);
+        return true;
+    }
+    if (to == WF_F32) {
+        *out = wf_bits_of_float((float)value);
+        return (float)value == value || isnan(value);
+    }
+    if (!(value >= least(to) && value < beyond(to))) return false;
+    *out = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+    return trunc(value) == value;
 }
 
-WIDE static bool convert_wide(wf_type to, char *restrict into, wf_type from,
-                              const char *restrict values, size_t count) {
-    return convert_all(to, into, from, values, count);
+static bool convert_one(wf_type to, wf_type from, wf_scalar value, wf_scalar *out) {
+    if (from == WF_F32) return convert_float(to, wf_float_of_bits((uint32_t)value), out);
+    if (from == WF_F64) return convert_float(to, wf_double_of_bits(value), out);
+    bool negative = wf_type_is_signed(from) && (int64_t)value < 0;
+    uint64_t magnitude = negative ? -value : value;
+    if (!wf_type_is_float(to)) {
+        *out = value;
+        return wf_scalar_wrap(to, value) == value &&
+               negative == (wf_type_is_signed(to) && (int64_t)value < 0);
+    }
+    if (magnitude && magnitude >> __builtin_ctzll(magnitude) >> DBL_MANT_DIG) return false;
+    return convert_float(to, negative ? -(double)magnitude : (double)magnitude, out);
 }
 
 size_t wf_convert(wf_type to, void *into, wf_type from, const void *values, size_t count) {
-    if ((has_wide_vectors() ? convert_wide : convert_plain)(to, into, from, values, count))
-        return count;
-    size_t good = 0, size = wf_type_size(from);
-    char ignored[sizeof(wf_scalar)];
-    while (good < count && convert_plain(to, ignored, from, (const char *)values + good * size, 1))
-        good++;
-    return good;
+    size_t done = 0, to_size = wf_type_size(to), from_size = wf_type_size(from);
+    while (has_wide_vectors() && count - done >= BLOCK &&
+           convert_block(to, (char *)into + done * to_size, from,
+                         (const char *)values + done * from_size))
+        done += BLOCK;
+    for (wf_scalar value; done < count; done++) {
+        if (!convert_one(to, from, wf_scalar_load(from, values, done), &value)) break;
+        wf_scalar_store(to, into, done, value);
+    }
+    return done;
 }
 
 bool wf_values_are_canonical(wf_type type, const void *values, size_t count) {
