@@ -1,0 +1,107 @@
+"""What a user meets when a compiler, a driver or the cache is not as it should be."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+KERNEL = "output sum s; void event(void) { fill(s, event_number() * 0.5); }"
+ON_CPU = ["-n", 1000, "--device", "cpu", "--schedule", "effort=1"]
+
+
+def script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def check_result(result):
+    assert result["outputs"]["s"]["value"] == 999 * 1000 / 4
+    assert [(d["name"], d["events"]) for d in result["run"]["devices"]] == [("cpu", 1000)]
+
+
+@pytest.fixture
+def counted(tmp_path):
+    """An environment with an empty cache, whose compiler adds a byte to `runs` whenever it runs."""
+    compiler = script(tmp_path / "counting-cc", f'echo >> {tmp_path}/runs; exec cc "$@"')
+    return {"WARPFOLD_CC": compiler, "WARPFOLD_CACHE": tmp_path / "cache"}
+
+
+def test_the_compiler_runs_once_and_again_after_damage(warpfold, counted, tmp_path):
+    for _ in range(2):
+        check_result(warpfold.run(KERNEL, *ON_CPU, env=counted))
+    assert len((tmp_path / "runs").read_text()) == 1
+    (entry,) = (tmp_path / "cache").glob("code/*/*")
+    entry.write_bytes(entry.read_bytes()[:1000])
+    for _ in range(2):
+        check_result(warpfold.run(KERNEL, *ON_CPU, env=counted))
+    assert len((tmp_path / "runs").read_text()) == 2
+
+
+def test_many_processes_share_a_cold_cache(warpfold, counted, tmp_path):
+    kernel = warpfold.kernel(KERNEL)
+    processes = [warpfold.start("run", kernel, *ON_CPU, "--json", env=counted) for _ in range(5)]
+    for process in processes:
+        check_result(json.loads(process.communicate()[0]))
+    assert len(list((tmp_path / "cache").glob("code/*/*"))) == 1
+
+
+def test_no_cache_and_no_tmpdir_cost_only_time(warpfold, tmp_path):
+    blocked = script(tmp_path / "not a folder", "") / "below"
+    check_result(warpfold.run(KERNEL, *ON_CPU, env={"WARPFOLD_CACHE": blocked, "TMPDIR": blocked}))
+
+
+def test_temporary_files_are_removed(warpfold, counted, tmp_path):
+    temporary = tmp_path / "a folder; with $odd 'characters'"
+    temporary.mkdir()
+    check_result(warpfold.run(KERNEL, *ON_CPU, env={**counted, "TMPDIR": temporary}))
+    assert not list(temporary.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("echo no licence >&2; exit 3", ["failed with status 3", "no licence", "WARPFOLD_CC"]),
+        ("exit 0", ["made no output"]),
+        ('exec cc "$@" -O2 -ffast-math', ["rounding self-test", "IEEE 754"]),
+        ('exec cc "$@" -O2 -mfma -ffp-contract=fast', ["rounding self-test", "a * b + c"]),
+    ],
+)
+def test_a_bad_compiler_is_named_and_never_trusted(warpfold, tmp_path, text, expected):
+    if "-mfma" in text and "fma" not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("this processor has no x86 fused multiply-add")
+    compiler = script(tmp_path / "bad-cc", text)
+    for _ in range(2):
+        message = warpfold.fail(KERNEL, *ON_CPU, env={"WARPFOLD_CC": compiler})
+        assert all(part in message for part in [str(compiler), *expected]), message
+
+
+def test_a_missing_compiler_is_explained(warpfold, tmp_path):
+    assert "no such program" in warpfold.fail(KERNEL, *ON_CPU, env={"WARPFOLD_CC": "gcc -O3"})
+    bare = {"PATH": tmp_path, "WARPFOLD_CC": ""}
+    assert "install gcc or clang" in warpfold.fail(KERNEL, *ON_CPU, env=bare)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("cdua", "did you mean 'cuda'"), ("cuda:x", "cuda:0"), ("cpu:1", "takes no index")],
+)
+def test_a_wrong_name_is_bad_usage(warpfold, name, expected):
+    assert expected in warpfold.fail(KERNEL, "-n", 1, "--device", name, status=2)
+
+
+def test_opencl_without_a_driver(warpfold, tmp_path):
+    none = {"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": ""}
+    message = warpfold.fail(KERNEL, "-n", 1, "--device", "opencl", env=none)
+    assert "cannot use opencl" in message
+    assert "install" in message
+
+
+def test_the_toolkits_stub_is_recognised(warpfold, tmp_path):
+    stub = Path("/usr/local/cuda/lib64/stubs/libcuda.so")
+    if not stub.exists():
+        pytest.skip(f"{stub} is not there")
+    shutil.copy(stub, tmp_path / "libcuda.so.1")
+    message = warpfold.fail(KERNEL, "-n", 1, "--device", "cuda", env={"LD_LIBRARY_PATH": tmp_path})
+    assert "toolkit's stub" in message
