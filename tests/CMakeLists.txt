@@ -20,3 +20,8 @@ endforeach()
 # Measures the maths functions' errors, with the same support as their test.
 add_executable(accuracy ${PROJECT_SOURCE_DIR}/bench/accuracy.c)
 target_link_libraries(accuracy PRIVATE test_support)
+
+# The end-to-end tests look for this under the folder of the warpfold binary.
+add_executable(compile_cuda tools/compile_cuda.c)
+target_include_directories(compile_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(compile_cuda PRIVATE engine)

@@ -1,0 +1,1 @@
+"""Generates random kernels, and checks that every device and schedule agrees about them."""

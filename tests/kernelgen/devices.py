@@ -1,0 +1,169 @@
+"""Runs a kernel on each device and schedule, and compares what comes of it with the reference."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import oracle
+from .kernel import Kernel
+
+REPOSITORY = Path(__file__).resolve().parent.parent.parent
+NO_NVRTC = 77
+SECONDS = 300
+
+# How many events a register holds, and the processor's flags that it needs.
+INSTRUCTION_SETS = {
+    "portable": (2, set[str]()),
+    "avx2": (4, {"avx2", "fma"}),
+    "avx512": (8, {"avx512f", "avx512dq", "avx512vl", "avx512bw"}),
+}
+GPU_SCHEDULES = [
+    "default",
+    "block=32,unroll=1,replicas=1,inline=1",
+    "block=96,blocks=1,unroll=3,replicas=4",
+    "block=33,blocks=2,unroll=2,replicas=64,inline=2000",
+]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to run a kernel. The device "nvrtc" only compiles it, and "gcc" is the oracle."""
+
+    device: str
+    schedule: str = ""
+    threads: int = 1
+    compiler: str = ""
+
+    def __str__(self) -> str:
+        words = [self.device, self.schedule, f"threads={self.threads}", self.compiler]
+        return " ".join(word for word in words if word)
+
+
+REFERENCE, ORACLE = Variant("reference"), Variant("gcc")
+
+
+def instruction_sets() -> list[str]:
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    return [isa for isa, (_, needs) in INSTRUCTION_SETS.items() if needs <= flags]
+
+
+def compilers() -> list[str]:
+    return [name for name in ("gcc", "clang") if shutil.which(name)]
+
+
+def cpu_variant(turn: int) -> Variant:
+    """Steps through the choices at different rates, so that a few turns meet each of them."""
+    isas, programs = instruction_sets(), compilers() or [""]
+    shapes = [f"isa={isas[-1]},lanes=1"]
+    for registers in (1, 2):
+        shapes += [f"isa={isa},lanes={registers * INSTRUCTION_SETS[isa][0]}" for isa in isas]
+    shapes.append(f"isa={isas[-1]},lanes={3 * INSTRUCTION_SETS[isas[-1]][0]}")
+    lap, place = divmod(turn, len(shapes))
+    inlining = [",inline=1", "", ",inline=1", ",inline=2000", ""][turn % 5]
+    effort = 2 if turn % 7 == 1 else 1
+    schedule = f"{shapes[place]}{inlining},effort={effort}"
+    return Variant("cpu", schedule, [1, 3, 8][turn % 3], programs[(lap + place) % len(programs)])
+
+
+def variant(device: str, turn: int) -> Variant:
+    if device == "cpu":
+        return cpu_variant(turn)
+    if device == "reference":
+        return Variant(device, threads=3)
+    return Variant(device, GPU_SCHEDULES[turn % len(GPU_SCHEDULES)], threads=1 + turn % 2)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    summary: str  # the digest, or the message
+
+
+class Bench:
+    """The binary, and a folder to work in."""
+
+    def __init__(self, binary: Path, folder: Path, cache: Path) -> None:
+        self.binary, self.folder = binary, folder
+        self.cuda_compiler = binary.parent / "tests" / "compile_cuda"
+        self.environment = {**os.environ, "WARPFOLD_CACHE": str(cache)}
+        self.environment["POCL_CACHE_DIR"] = str(cache / "pocl")
+
+    def call(self, *words: object, compiler: str = "") -> subprocess.CompletedProcess[str]:
+        command = [str(word) for word in words]
+        environment = {**self.environment, **({"WARPFOLD_CC": compiler} if compiler else {})}
+        try:
+            return subprocess.run(
+                command, env=environment, capture_output=True, errors="replace", timeout=SECONDS
+            )
+        except subprocess.TimeoutExpired:
+            return subprocess.CompletedProcess(command, -1, "", f"no end after {SECONDS} s")
+
+    def arguments(self, kernel: Kernel, how: Variant) -> list[str]:
+        words = [str(self.binary), "run", *kernel.write(self.folder), "--json"]
+        words += ["--device", how.device, "--threads", str(how.threads)]
+        return words + (["--schedule", how.schedule] if how.schedule else [])
+
+    def command(self, kernel: Kernel, how: Variant) -> str:
+        """What to type to see it again."""
+        if how.device == "nvrtc":
+            return f"{shlex.join(self.emission(kernel, how))} | {self.cuda_compiler} /dev/stdin"
+        setting = f"WARPFOLD_CC={shlex.quote(how.compiler)} " if how.compiler else ""
+        return setting + shlex.join(self.arguments(kernel, REFERENCE if how == ORACLE else how))
+
+    def run(self, kernel: Kernel, how: Variant) -> Outcome:
+        done = self.call(*self.arguments(kernel, how), compiler=how.compiler)
+        if done.returncode:
+            return Outcome(done.returncode, done.stderr)
+        result = json.loads(done.stdout)
+        workers = {d["name"].partition(":")[0] for d in result["run"]["devices"] if d["events"]}
+        if workers != {how.device.partition(":")[0]}:
+            return Outcome(-1, f"the events ran on {workers}\n{done.stderr}")
+        return Outcome(
+            0, f"digest {result['digest']}, hashes {result['outputs']['hashes']['exact']}"
+        )
+
+    def emission(self, kernel: Kernel, how: Variant) -> list[str]:
+        path = kernel.write(self.folder)[0]
+        return [str(self.binary), "emit", path, "--device", "cuda", "--schedule", how.schedule]
+
+    def has_nvrtc(self) -> bool:
+        return self.call(self.cuda_compiler, os.devnull).returncode != NO_NVRTC
+
+    def compile_for_cuda(self, kernel: Kernel, how: Variant) -> Outcome:
+        done = self.call(*self.emission(kernel, how))
+        if not done.returncode:
+            source = self.folder / f"{kernel.name}.cu"
+            source.write_text(done.stdout)
+            done = self.call(self.cuda_compiler, source)
+        return Outcome(done.returncode, done.stderr)
+
+    def disagreement(self, kernel: Kernel, how: Variant, expected: Outcome) -> str | None:
+        """Says how a variant departs from the reference's outcome, if it does."""
+        if how.device == "nvrtc":
+            found = self.compile_for_cuda(kernel, how)
+            return f"NVRTC does not compile it: {found.summary}" if found.status else None
+        if how == ORACLE:
+            total = oracle.sum_of_hashes(kernel, self.folder)
+            agrees = expected.summary.endswith(f"hashes {total}")
+            return None if agrees else f"gcc: hashes {total}\nreference: {expected.summary}"
+        found = self.run(kernel, how)
+        if found == expected:
+            return None
+        return f"{how} (status {found.status}): {found.summary}\nreference: {expected.summary}"
+
+    def ops(self, kernel: Kernel) -> set[str]:
+        """The operations in a kernel's IR."""
+        done = self.call(self.binary, "emit", kernel.write(self.folder)[0], "--ir")
+        done.check_returncode()
+        return set(re.findall(r"^ +(?:%\d+: [^=]+ = )?(\w+)", done.stdout, re.MULTILINE)) - {"else"}
+
+
+def source_ops() -> set[str]:
+    """Every operation that the front end can make."""
+    table = (REPOSITORY / "src" / "ir" / "ops.h").read_text().partition("define WF_LOWERED_OPS")[0]
+    return set(re.findall(r'X\(\w+, "(\w+)"', table))

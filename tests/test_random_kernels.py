@@ -1,0 +1,95 @@
+"""Random kernels give one digest, or one message, on every device and under every schedule."""
+
+import shutil
+
+import pytest
+from kernelgen import devices as matrix
+from kernelgen.devices import ORACLE, REFERENCE, Bench, Variant
+from kernelgen.kernel import FAULTS, generate
+from kernelgen.shrink import shrink
+
+SIZE = 10
+FULL = [("full", seed, SIZE) for seed in range(3)]
+FAULTY = [("faulty", seed, 3) for seed in range(len(FAULTS))]
+CPU_TURNS, GPU_TURNS = 3, 1  # for each full kernel
+
+
+@pytest.fixture
+def bench(binary, cache, tmp_path):
+    return Bench(binary, tmp_path, cache)
+
+
+def check(bench, recipe, variants):
+    kernel = generate(*recipe)
+    expected = bench.run(kernel, REFERENCE)
+    assert expected.status == (1 if recipe[0] == "faulty" else 0), expected.summary
+    for variant in variants:
+        problem = bench.disagreement(kernel, variant, expected)
+        assert not problem, f"{problem}\n{bench.command(kernel, variant)}"
+
+
+def variants_of(device, recipe):
+    flavour, seed, _ = recipe
+    turns = 1 if flavour == "faulty" else CPU_TURNS if device == "cpu" else GPU_TURNS
+    return [matrix.variant(device, seed * turns + turn) for turn in range(turns)]
+
+
+def name_of(recipe):
+    return f"{recipe[0]}-{recipe[1]}"
+
+
+@pytest.mark.parametrize("recipe", FULL + FAULTY, ids=name_of)
+def test_devices_agree(bench, device, recipe):
+    check(bench, recipe, variants_of(device, recipe))
+
+
+@pytest.mark.parametrize("recipe", FULL + FAULTY, ids=name_of)
+def test_cuda_source_compiles_without_a_gpu(bench, devices, recipe):
+    if "cuda" in devices:
+        pytest.skip("the kernel runs on CUDA instead")
+    if not bench.has_nvrtc():
+        pytest.skip("NVRTC is not installed, so generated CUDA is not compiled")
+    check(bench, recipe, variants_of("nvrtc", recipe))
+
+
+@pytest.mark.parametrize("isa", matrix.INSTRUCTION_SETS)
+def test_each_instruction_set_is_tried(isa):
+    if isa not in matrix.instruction_sets():
+        pytest.skip(f"this processor lacks {isa}")
+    tried = [variant for recipe in FULL for variant in variants_of("cpu", recipe)]
+    lanes = matrix.INSTRUCTION_SETS[isa][0]
+    for shape in (f"isa={isa},lanes={lanes},", f"isa={isa},lanes={2 * lanes},"):
+        assert any(variant.schedule.startswith(shape) for variant in tried)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_each_compiler_is_tried(compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    assert compiler in {v.compiler for recipe in FULL for v in variants_of("cpu", recipe)}
+
+
+def test_every_operation_is_covered(bench):
+    covered = set().union(*(bench.ops(generate(*recipe)) for recipe in FULL))
+    print("operations covered:", *sorted(covered))
+    assert covered == matrix.source_ops()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_language_means_what_gcc_says(bench, seed):
+    if not shutil.which("gcc"):
+        pytest.skip("gcc is not installed")
+    check(bench, ("plain", seed, 3 * SIZE), [ORACLE])
+
+
+def test_the_shrinker_leaves_little_but_the_cause(bench):
+    kernel = generate("faulty", 3, 4)
+    lines = len(kernel.text().splitlines())
+
+    def still_fails():
+        outcome = bench.run(kernel, Variant("reference"))
+        return outcome.status == 1
+
+    shrink(kernel.tree, still_fails, seconds=120)
+    assert still_fails()
+    assert len(kernel.text().splitlines()) < 25 < lines

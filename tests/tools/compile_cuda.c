@@ -1,0 +1,28 @@
+// compile_cuda.c: compiles a file of CUDA source for an H100, as the CUDA back end would, on a
+// machine that need have no GPU. Exits with 77 if NVRTC is not installed.
+#include <stdio.h>
+
+#include "base/file.h"
+#include "device/nvrtc.h"
+
+enum { ARCHITECTURE = 90, NEWEST_NVRTC = 15, SKIPPED = 77 };
+
+int main(int argc, char **argv) {
+    if (argc != 2) {
+        fprintf(stderr, "usage: compile_cuda FILE\n");
+        return 2;
+    }
+    wf_error err;
+    wf_nvrtc nvrtc;
+    if (wf_nvrtc_find(&nvrtc, ARCHITECTURE, NEWEST_NVRTC, &err)) {
+        fprintf(stderr, "NVRTC is not installed\n");
+        return SKIPPED;
+    }
+    wf_text source = {0}, cubin = {0};
+    wf_status status = wf_file_read(argv[1], 1 << 28, &source, &err);
+    if (!status) status = wf_nvrtc_compile(&nvrtc, source.data, &cubin, &err);
+    if (status) fprintf(stderr, "%s\n", err.message);
+    wf_text_release(&source);
+    wf_text_release(&cubin);
+    return status ? 1 : 0;
+}
