@@ -58,8 +58,6 @@ static wf_status read_leaf(const parser *p, wf_root_object object, wf_root_leaf 
     if (leaf->length == 0) leaf->length = 1;
     wf_root_take(in, 9); // the size of a value, its offset in memory, and whether it is a counter
     leaf->is_unsigned = wf_root_u8(in);
-    // The counter may lie outside this leaf, but it starts before the leaf ends.
-    in->size = p->tree->record.size;
     leaf->counter = wf_root_read_pointer(in).identity;
     return check(p, in);
 }
