@@ -3,7 +3,7 @@
 set -eu
 warpfold=$1
 kernel=$(dirname "$0")/../examples/zmumu.wf
-events=200000 # few enough for the reference interpreter
+events=100000 # few enough for the reference interpreter
 
 echo "\$ warpfold devices"
 listing=$("$warpfold" devices)

@@ -4,6 +4,9 @@
 
 #include "device/device.h"
 
+// How long a job must have run before much is staked on its measured rate.
+#define WF_SETTLING_SECONDS 0.015
+
 typedef struct wf_pace {
     uint64_t granule; // the fewest events that keep the device busy
     double target;    // the seconds that a slice should take

@@ -5,14 +5,13 @@
 #include "run/runner.h"
 
 enum {
-    MANY_EVENTS = 1 << 16,    // worth every thread from the start
-    INTERPRETER_SLOWDOWN = 50 // a guess, to judge a job's length before it is compiled
+    MANY_EVENTS = 1 << 16,     // worth every thread from the start
+    INTERPRETER_SLOWDOWN = 200 // a guess, to judge a job's length before it is compiled
 };
 
 static const double brief_seconds = 200e-6; // of work: less than it takes to share it out
 static const double first_look = 500e-6, longest_look = 0.01, progress_period = 0.05;
-static const double settling_seconds = 0.015; // before a measured rate is believed
-static const double gpu_worth_seconds = 0.8;  // CUDA takes 0.4 s to start, and then compiles
+static const double gpu_worth_seconds = 0.8; // CUDA takes 0.4 s to start, and then compiles
 
 static bool is_spare(const wf_team *team) { return team->unit.policy == WF_POLICY_SPARE; }
 
@@ -67,25 +66,25 @@ typedef struct outlook {
     bool stopping;
 } outlook;
 
-// The seconds that a team alone would take over the rest of the job, or 0 if it is too soon to say.
-static double seconds_left(wf_runner *runner, const wf_team *team, double elapsed,
-                           bool *interpreting) {
+// The seconds that a team alone would take over the rest of the job, or 0 if that is unknown.
+static double seconds_left(wf_runner *runner, const wf_team *team, bool *interpreting) {
     pthread_mutex_lock(&runner->lock);
     *interpreting = !team->tier || team->tier == team->unit.interpreter;
     double rate = team->tier ? team->tier->pace.rate : 0;
     double events = (double)runner->run->unclaimed;
     pthread_mutex_unlock(&runner->lock);
-    return elapsed < settling_seconds || rate == 0 ? 0 : events / (rate * team->worker_count);
+    return rate > 0 ? events / (rate * team->worker_count) : 0;
 }
 
 static void call_spare(wf_runner *runner, wf_team *spare, const outlook *now, double elapsed) {
     if (spare->hired || spare->retired) return;
     bool interpreting;
-    double left = seconds_left(runner, runner->teams, elapsed, &interpreting);
+    double left = seconds_left(runner, runner->teams, &interpreting);
     if (interpreting && !wf_unit_trouble(&runner->teams->unit)) left /= INTERPRETER_SLOWDOWN;
     wf_tier *tier = wf_unit_ready(&spare->unit, now->size);
-    if (!tier && left > gpu_worth_seconds) wf_unit_wake_spare(&spare->unit, now->size);
-    if (!tier || left < settling_seconds) return;
+    if (!tier && elapsed > WF_SETTLING_SECONDS && left > gpu_worth_seconds)
+        wf_unit_wake_spare(&spare->unit, now->size);
+    if (!tier || left < WF_SETTLING_SECONDS) return;
     spare->retired =
         wf_channel_turn_to(runner, &spare->channel, tier, runner->run->task->bindings, NULL);
     if (spare->retired) return;
@@ -109,7 +108,7 @@ static void steer(wf_runner *runner, const outlook *now, double elapsed) {
         // The job can do without threads that the system refuses.
         wf_team_hire(team, useful_workers(team, now->unclaimed + (uint64_t)team->hired), NULL);
         bool interpreting;
-        double left = seconds_left(runner, team, elapsed, &interpreting);
+        double left = seconds_left(runner, team, &interpreting);
         wf_unit_improve(&team->unit, runner->spent + elapsed, left);
     }
 }

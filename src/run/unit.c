@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// How long the interpreter runs before the cache is searched for a cheap plan, and before one is
-// compiled; and how long a job must be on the cheap plan to deserve the best.
-static const double seconds_before_search = 0.004, seconds_before_compile = 0.015;
-static const double seconds_for_best = 0.05;
+// How long a job must be, as far as can be told, to deserve a search of the cache for a cheap plan,
+// a compile of one, and a compile of the best. No compiler starts on an estimate from less than
+// WF_SETTLING_SECONDS.
+static const double seconds_for_search = 0.012, seconds_for_cheap = 0.03, seconds_for_best = 0.05;
 
 wf_status wf_unit_open(wf_unit *unit, wf_error *err) {
     pthread_mutex_init(&unit->lock, NULL);
@@ -168,7 +168,8 @@ static void start_errand(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode
 
 void wf_unit_improve(wf_unit *unit, double spent, double remaining) {
     if (unit->policy != WF_POLICY_QUICK && unit->policy != WF_POLICY_LAZY) return;
-    if (spent < seconds_before_search) return;
+    if (spent + remaining < seconds_for_search) return;
+    double length = spent < WF_SETTLING_SECONDS ? 0 : spent + remaining;
     pthread_mutex_lock(&unit->lock);
     for (int size = WF_SIZES - 1; size >= 0; size--) {
         wf_tiers *tiers = &unit->sizes[size];
@@ -176,9 +177,9 @@ void wf_unit_improve(wf_unit *unit, double spent, double remaining) {
         if (tiers->best.state == WF_TIER_FAILED) continue;
         if (tiers->best.state != WF_TIER_UNCACHED) break;
         if (tiers->cheap.state != WF_TIER_READY) {
-            bool patient = spent < seconds_before_compile;
+            bool patient = length < seconds_for_cheap;
             start_errand(unit, size, &tiers->cheap, patient ? WF_ONLY_IF_CACHED : WF_COMPILE);
-        } else if (spent + remaining > seconds_for_best) {
+        } else if (length > seconds_for_best) {
             start_errand(unit, size, &tiers->best, WF_COMPILE);
         }
         break;
