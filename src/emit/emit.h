@@ -15,16 +15,7 @@
 #ifndef WF_EMIT_EMIT_H
 #define WF_EMIT_EMIT_H
 
-#include "fold/totals.h"
-#include "ir/ir.h"
-#include "schedule/schedule.h"
-
-// Everything, apart from the kernel and the device, that the generated code depends on.
-typedef struct wf_recipe {
-    wf_schedule schedule;
-    uint64_t max_steps;
-    int32_t longest; // no list or table will be longer; it matters only to wf_has_growing_arrays
-} wf_recipe;
+#include "lower/lower.h"
 
 typedef struct wf_program {
     wf_text source;
@@ -32,7 +23,7 @@ typedef struct wf_program {
     wf_layout layout;
     size_t shared_bytes;
     size_t scratch_bytes;
-    struct wf_lowered *lowered;
+    wf_lowered *lowered;
 } wf_program;
 
 // Only reads the module, which must outlive the program. WF_EDECLINED says why this kernel or

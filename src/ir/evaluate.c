@@ -27,6 +27,8 @@ static wf_scalar evaluate_float(wf_op op, wf_type type, const wf_scalar *args) {
     case WF_OP_NE: return x != y;
     case WF_OP_LT: return x < y;
     case WF_OP_LE: return x <= y;
+    case WF_OP_LESSER: return args[x < y ? 0 : 1];
+    case WF_OP_GREATER: return args[x > y ? 0 : 1];
     case WF_OP_SQRT: return rounded(type, sqrt(x));
     case WF_OP_ABS: return rounded(type, fabs(x));
     case WF_OP_FLOOR: return rounded(type, floor(x));
@@ -53,6 +55,7 @@ static uint64_t evaluate_integer(wf_op op, wf_type type, uint64_t x, uint64_t y)
     switch (op) {
     case WF_OP_ADD: return x + y;
     case WF_OP_SUB: return x - y;
+    case WF_OP_MUL_WIDE:
     case WF_OP_MUL: return x * y;
     case WF_OP_NEG: return 0 - x;
     case WF_OP_AND: return x & y;

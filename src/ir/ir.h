@@ -57,6 +57,10 @@ typedef struct wf_var {
     const wf_scalar *values; // of a constant
     int index;               // of an input, param or table, in the module's list
     int id;                  // below the module's var_count
+
+    // For lowering alone.
+    bool varying;      // the lanes of a gang may hold different values
+    size_t scratch_at; // 1 + its place in scratch memory, if it is too large for the stack
 } wf_var;
 
 typedef enum wf_fault_kind {
@@ -90,6 +94,13 @@ struct wf_inst {
     wf_var **references; // one for each of the callee's
     wf_inst *target;
     wf_block body, otherwise;
+
+    // For lowering alone.
+    wf_inst *replacement; // what its users must use instead
+    wf_inst *mask;        // the lanes that it acts for
+    // A value differs between lanes; lanes part ways in an IF, BLOCK or LOOP; a STORE must spare
+    // the lanes that are not active.
+    bool varying;
 };
 
 #define WF_EACH(inst, block) for (wf_inst *inst = (block)->first; inst; inst = inst->next)

@@ -67,8 +67,22 @@ enum {
 // except that a sum takes an integer exactly. A category's coordinate is an I32, already checked.
 // For rows, the operands are all the values of all the fields, converted to the fields' types.
 
-// Only lowering makes these.
-#define WF_LOWERED_OPS(X)
+// Only lowering makes these. Where an accumulator has axes, the I32 cell is the last operand.
+#define WF_LOWERED_OPS(X)                                                                          \
+    X(MUL_WIDE, "mul_wide", 2, WF_PURE | WF_COMMUTES) /* 64-bit integers that are below 2^32 */    \
+    X(LESSER, "lesser", 2, WF_PURE)             /* floats: x < y ? x : y */                        \
+    X(GREATER, "greater", 2, WF_PURE)           /* floats: x > y ? x : y */                        \
+    X(POSITION, "position", 0, WF_READS)        /* I32: the event's place in its chunk */          \
+    X(COLUMN, "column", 0, WF_READS | WF_INDEXED)   /* an input's value at that place */           \
+    X(OFFSET, "offset", 0, WF_READS | WF_INDEXED)   /* a list's offset at that place plus .bits */ \
+    X(ITEM, "item", 1, WF_READS | WF_INDEXED)       /* an input's value at any place */            \
+    X(PRESENT, "present", 0, WF_READS | WF_INDEXED) /* whether an optional input was given */      \
+    X(DATA, "data", 1, WF_READS)                /* of the array of type .index at byte .bits */    \
+    X(COUNT, "count", WF_VARIADIC, WF_INDEXED)      /* adds 1 to a channel */                      \
+    X(DEPOSIT, "deposit", WF_VARIADIC, WF_INDEXED)  /* adds a float or double to one, exactly */   \
+    X(BEST, "best", WF_VARIADIC, WF_INDEXED)        /* offers one a U64 rank */                    \
+    X(APPEND, "append", WF_VARIADIC, WF_INDEXED)    /* gives an output a row of U64 words */       \
+    X(ANY, "any", 1, WF_READS)                  /* whether a bool is true in any lane of the gang */
 // clang-format on
 
 #define WF_OPS(X) WF_SOURCE_OPS(X) WF_LOWERED_OPS(X)

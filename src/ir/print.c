@@ -33,6 +33,10 @@ static void print_block(const wf_block *block, int depth, wf_text *out) {
         for (int i = 0; i < inst->arg_count; i++) wf_text_printf(out, " %%%d", inst->args[i]->id);
         for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
             print_var(inst->references[i], out);
+        if (inst->op == WF_OP_DATA || inst->op == WF_OP_OFFSET)
+            wf_text_printf(out, " +%" PRIu64, inst->bits);
+        if (inst->mask) wf_text_printf(out, " where %%%d", inst->mask->id);
+        if (inst->varying) wf_text_put(out, " (varying)");
         if (inst->target) wf_text_printf(out, " @%d", inst->target->id);
         if (inst->op == WF_OP_BLOCK || inst->op == WF_OP_LOOP)
             wf_text_printf(out, " @%d", inst->id);

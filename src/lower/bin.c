@@ -1,0 +1,130 @@
+// bin.c: builds the code that finds a value's slot on an axis.
+//
+// The edges are the truth, and arithmetic is only a way to consult them quickly. Each formula here
+// is monotonic in x, so trying it on both sides of every edge proves it for all x. That is done
+// now, and the cheapest formula that passes is used. Searching the edges always works.
+#include <math.h>
+
+#include "base/bits.h"
+#include "lower/passes.h"
+
+// floor(clamp(x * scale + shift, least, most)) - least, where NaN counts as the most.
+typedef struct formula {
+    double scale, shift, least, most;
+} formula;
+
+static double apply(formula f, double x) {
+    double t = fma(x, f.scale, f.shift);
+    t = t < f.most ? t : f.most;
+    return floor(t > f.least ? t : f.least) - f.least;
+}
+
+static wf_inst *build_formula(wf_builder *b, formula f, wf_inst *x) {
+    wf_inst *scale = wf_build_double(b, f.scale), *shift = wf_build_double(b, f.shift);
+    wf_inst *t = wf_build_ternary(b, WF_OP_FMA, x, scale, shift);
+    t = wf_build_binary(b, WF_OP_LESSER, t, wf_build_double(b, f.most));
+    t = wf_build_binary(b, WF_OP_GREATER, t, wf_build_double(b, f.least));
+    if (f.least != 0) t = wf_build_unary(b, WF_OP_FLOOR, t);
+    return wf_build_binary(b, WF_OP_SUB, wf_build_convert(b, WF_I32, t),
+                           wf_build_int(b, (int32_t)f.least));
+}
+
+// The values of a type that lie nearest to an edge: the last one below it, and the next.
+static void straddle(wf_type type, double edge, double *below, double *above) {
+    if (type == WF_F32) {
+        float x = (float)edge;
+        if (x < edge) x = nextafterf(x, INFINITY);
+        *above = x;
+        *below = nextafterf(x, -INFINITY);
+    } else if (wf_type_size(type) == 4) {
+        *above = ceil(edge);
+        *below = *above - 1;
+    } else {
+        *above = edge;
+        *below = nextafter(edge, -INFINITY);
+    }
+}
+
+static bool gives_slots(formula f, const wf_axis *axis, wf_type type) {
+    for (int32_t i = 0; i <= axis->bins; i++) {
+        double below, above;
+        straddle(type, axis->edges[i], &below, &above);
+        if (apply(f, below) > i || apply(f, above) <= i) return false;
+    }
+    return true;
+}
+
+// Looks for a formula that is the slot itself. Floats usually have one, since doubles have digits
+// to spare. Whole bins go into `least` and not into `shift`, which would swallow a tiny negative x.
+static bool find_slot_formula(const wf_axis *axis, wf_type type, double scale, formula *out) {
+    double origin = axis->edges[0] * scale, whole = fabs(origin) < 0x1p30 ? rint(origin) : 0;
+    double nudge = 0x1p-48 * (fabs(origin) + axis->bins);
+    const double scales[] = {scale, nextafter(scale, INFINITY), nextafter(scale, 0)};
+    const double shifts[] = {0, whole - origin, whole - origin + nudge};
+    for (size_t i = 0; i < WF_COUNT_OF(scales); i++) {
+        for (size_t j = 0; j < WF_COUNT_OF(shifts); j++) {
+            *out = (formula){scales[i], shifts[j], whole - 1, whole + axis->bins};
+            if (isfinite(out->scale) && isfinite(out->shift) && gives_slots(*out, axis, type))
+                return true;
+        }
+    }
+    return false;
+}
+
+// Looks for a formula that names one of the two edges around x. One comparison then settles it.
+static bool find_edge_formula(const wf_axis *axis, double scale, formula *out) {
+    *out = (formula){scale, 0.5 - axis->edges[0] * scale, 0, axis->bins};
+    for (int32_t i = 0; i <= axis->bins; i++)
+        if (apply(*out, axis->edges[i]) != i) return false;
+    return isfinite(out->shift);
+}
+
+// The edges, padded with infinities to one less than a power of two.
+static wf_var *make_table(wf_module *module, const wf_axis *axis) {
+    wf_var *table = wf_new_var(module, "edges", WF_STORAGE_CONSTANT, WF_F64);
+    table->array = true;
+    while (table->size <= axis->bins) table->size = 2 * table->size + 1;
+    wf_scalar *values = WF_NEW(&module->arena, wf_scalar, (size_t)table->size);
+    for (int32_t i = 0; i < table->size; i++)
+        values[i] = wf_bits_of_double(i <= axis->bins ? axis->edges[i] : INFINITY);
+    table->values = values;
+    return table;
+}
+
+// slot, or slot + step if x is not below edge number slot + step - 1.
+static wf_inst *advance(wf_builder *b, wf_var *edges, wf_inst *x, wf_inst *slot, int32_t step) {
+    wf_inst *edge = wf_build_load(b, edges, wf_build_with(b, WF_OP_ADD, slot, (wf_scalar)step - 1));
+    wf_inst *is_below = wf_build_binary(b, WF_OP_LT, x, edge);
+    return wf_build_select(b, is_below, slot, wf_build_with(b, WF_OP_ADD, slot, (wf_scalar)step));
+}
+
+static wf_inst *build_search(wf_builder *b, const wf_axis *axis, wf_var *edges, wf_inst *x) {
+    wf_inst *slot = wf_build_int(b, 0), *overflow = wf_build_int(b, axis->bins + 1);
+    for (int32_t step = edges->size / 2 + 1; step; step /= 2)
+        slot = advance(b, edges, x, slot, step);
+    return wf_build_select(b, wf_build_binary(b, WF_OP_LT, slot, overflow), slot, overflow);
+}
+
+static wf_inst *build_integer_slot(wf_builder *b, const wf_axis *axis, wf_inst *x) {
+    wf_inst *under = wf_build_int(b, (int32_t)axis->edges[0] - 1);
+    wf_inst *over = wf_build_int(b, (int32_t)axis->edges[axis->bins]);
+    x = wf_build_select(b, wf_build_binary(b, WF_OP_LT, x, over), x, over);
+    x = wf_build_select(b, wf_build_binary(b, WF_OP_LT, under, x), x, under);
+    return wf_build_binary(b, WF_OP_SUB, x, under);
+}
+
+wf_inst *wf_build_slot(wf_builder *b, const wf_axis *axis, wf_var **edges, wf_inst *x) {
+    if (axis->kind == WF_AXIS_CATEGORY) return x;
+    double lo = axis->edges[0], hi = axis->edges[axis->bins], scale = axis->bins / (hi - lo);
+    if (axis->kind == WF_AXIS_INTEGER && x->type == WF_I32 && lo > INT32_MIN && hi <= INT32_MAX)
+        return build_integer_slot(b, axis, x);
+
+    wf_inst *wide = wf_build_convert(b, WF_F64, x);
+    bool has_scale = isnormal(scale);
+    formula f;
+    if (has_scale && find_slot_formula(axis, x->type, scale, &f)) return build_formula(b, f, wide);
+    if (!*edges) *edges = make_table(b->module, axis);
+    if (has_scale && find_edge_formula(axis, scale, &f))
+        return advance(b, *edges, wide, build_formula(b, f, wide), 1);
+    return build_search(b, axis, *edges, wide);
+}

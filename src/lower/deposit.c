@@ -1,0 +1,200 @@
+// deposit.c: turns each FILL into a cell and into what it adds to each accumulator.
+#include <math.h>
+#include <string.h>
+
+#include "lower/passes.h"
+
+typedef struct output_notes {
+    wf_var *edges[WF_MAX_AXES];
+    wf_var *ordinal; // of the event's next row
+} output_notes;
+
+typedef struct depositor {
+    wf_lowered *lowered;
+    output_notes *notes;
+    // The FILL being expanded.
+    wf_builder *b;
+    int output;
+    wf_inst *cell; // NULL if there are no axes
+} depositor;
+
+static int find_channel(depositor *d, wf_role role, int term, wf_type type) {
+    wf_lowered *lowered = d->lowered;
+    const wf_layout *layout = &lowered->layout;
+    wf_channel wanted = {.accumulator =
+                             &layout->accumulators[wf_layout_find(layout, d->output, role)],
+                         .term = term,
+                         .type = type};
+    for (int i = 0; i < lowered->channel_count; i++) {
+        const wf_channel *c = &lowered->channels[i];
+        if (c->accumulator == wanted.accumulator && c->term == term && c->type == type) return i;
+    }
+    WF_PUSH(&lowered->module.arena, lowered->channels, lowered->channel_count, wanted);
+    return lowered->channel_count - 1;
+}
+
+static void count(depositor *d) {
+    int channel = find_channel(d, WF_ROLE_FILLS, 0, WF_U64);
+    wf_build(d->b, WF_OP_COUNT, WF_BOOL, d->cell ? 1 : 0, &d->cell)->index = channel;
+}
+
+static void offer(depositor *d, wf_op op, wf_role role, int term, wf_inst *x) {
+    int channel = find_channel(d, role, term, x->type);
+    wf_build(d->b, op, WF_BOOL, d->cell ? 2 : 1, (wf_inst *[]){x, d->cell})->index = channel;
+}
+
+static wf_inst *as_double(depositor *d, wf_inst *x) { return wf_build_convert(d->b, WF_F64, x); }
+
+// Floats stay floats: fewer digits need less room in a tile.
+static void deposit(depositor *d, wf_role role, int term, wf_inst *x) {
+    offer(d, WF_OP_DEPOSIT, role, term, x->type == WF_F32 ? x : as_double(d, x));
+}
+
+// A 64-bit integer is the exact sum of two doubles.
+static void deposit_halves(depositor *d, wf_inst *x) {
+    wf_builder *b = d->b;
+    wf_inst *high = as_double(d, wf_build_with(b, WF_OP_SHR, x, 32));
+    deposit(d, WF_ROLE_X, 0, wf_build_with(b, WF_OP_AND, x, UINT32_MAX));
+    deposit(d, WF_ROLE_X, 1, wf_build_binary(b, WF_OP_MUL, high, wf_build_double(b, 0x1p32)));
+}
+
+typedef struct product {
+    wf_inst *terms[2];
+    int count;
+} product;
+
+// Deposits x * y exactly, as terms `first` and `first + 1`. Two floats need only one.
+static product deposit_product(depositor *d, wf_role role, int first, wf_inst *x, wf_inst *y) {
+    wf_builder *b = d->b;
+    product p = {.count = x->type == WF_F32 && y->type == WF_F32 ? 1 : 2};
+    x = as_double(d, x);
+    y = as_double(d, y);
+    p.terms[0] = wf_build_binary(b, WF_OP_MUL, x, y);
+    if (p.count == 2) {
+        wf_inst *error =
+            wf_build_ternary(b, WF_OP_FMA, x, y, wf_build_unary(b, WF_OP_NEG, p.terms[0]));
+        wf_inst *size = wf_build_unary(b, WF_OP_ABS, p.terms[0]);
+        wf_inst *finite = wf_build_binary(b, WF_OP_LT, size, wf_build_double(b, INFINITY));
+        p.terms[1] = wf_build_select(b, finite, error, wf_build_double(b, 0));
+    }
+    for (int i = 0; i < p.count; i++) deposit(d, role, first + i, p.terms[i]);
+    return p;
+}
+
+static void fill_mean(depositor *d, wf_inst *x, wf_inst *weight) {
+    count(d);
+    if (!weight) {
+        deposit(d, WF_ROLE_X, 0, x);
+        deposit_product(d, WF_ROLE_XX, 0, x, x);
+        return;
+    }
+    deposit(d, WF_ROLE_W, 0, weight);
+    deposit_product(d, WF_ROLE_WW, 0, weight, weight);
+    product wx = deposit_product(d, WF_ROLE_X, 0, weight, x);
+    for (int i = 0; i < wx.count; i++) deposit_product(d, WF_ROLE_XX, 2 * i, wx.terms[i], x);
+}
+
+static void fill_weight(depositor *d, wf_inst *weight) {
+    wf_inst *wide = as_double(d, weight);
+    deposit(d, WF_ROLE_W, 0, weight);
+    deposit(d, WF_ROLE_WW, 0, wf_build_binary(d->b, WF_OP_MUL, wide, wide));
+}
+
+static wf_inst *is_nan(wf_builder *b, wf_inst *x) { return wf_build_binary(b, WF_OP_NE, x, x); }
+
+// Ranks as totals.h defines them.
+static void fill_best(depositor *d, wf_inst *x, bool lowest) {
+    wf_builder *b = d->b;
+    x = as_double(d, x);
+    wf_inst *bits = wf_build_bitcast(b, x);
+    wf_inst *negative = wf_build_unary(b, WF_OP_NEG, wf_build_with(b, WF_OP_SHR, bits, 63));
+    wf_inst *flips = wf_build_with(b, WF_OP_OR, negative, UINT64_C(1) << 63);
+    wf_inst *rank = wf_build_binary(b, WF_OP_XOR, bits, flips);
+    if (lowest) rank = wf_build_unary(b, WF_OP_NOT, rank);
+    wf_inst *top = wf_build_const(b, WF_U64, UINT64_MAX);
+    offer(d, WF_OP_BEST, WF_ROLE_BEST, 0, wf_build_select(b, is_nan(b, x), top, rank));
+}
+
+static wf_inst *as_word(wf_builder *b, wf_inst *x) {
+    if (x->type == WF_BOOL)
+        return wf_build_select(b, x, wf_build_const(b, WF_U64, 1), wf_build_const(b, WF_U64, 0));
+    return wf_build_convert(b, WF_U64, wf_type_is_float(x->type) ? wf_build_bitcast(b, x) : x);
+}
+
+static void fill_row(depositor *d, const wf_inst *fill) {
+    wf_builder *b = d->b;
+    wf_var **ordinal = &d->notes[d->output].ordinal;
+    if (!*ordinal) *ordinal = wf_new_var(b->module, "ordinal", WF_STORAGE_STATE, WF_U64);
+    wf_inst **words = WF_NOTES(d->lowered, wf_inst *, fill->arg_count + 2);
+    words[0] = wf_build(b, WF_OP_EVENT, WF_U64, 0, NULL);
+    words[1] = wf_build_load(b, *ordinal, NULL);
+    for (int i = 0; i < fill->arg_count; i++) words[i + 2] = as_word(b, fill->args[i]);
+    wf_build(b, WF_OP_APPEND, WF_BOOL, fill->arg_count + 2, words)->index = d->output;
+    wf_build_store(b, *ordinal, wf_build_with(b, WF_OP_ADD, words[1], 1), NULL);
+}
+
+// Equal axes share a table, so that a value that goes to several outputs is binned once.
+static wf_var **edges_of(depositor *d, const wf_axis *axis) {
+    const wf_output *outputs = d->lowered->module.outputs;
+    for (int o = 0;; o++) {
+        for (int a = 0; a < outputs[o].axis_count; a++) {
+            const wf_axis *other = &outputs[o].axes[a];
+            if (other == axis ||
+                (other->edges && axis->edges && other->bins == axis->bins &&
+                 memcmp(other->edges, axis->edges, ((size_t)axis->bins + 1) * sizeof(double)) == 0))
+                return &d->notes[o].edges[a];
+        }
+    }
+}
+
+static void find_cell(depositor *d, const wf_output *output, wf_inst *const *coordinates) {
+    wf_builder *b = d->b;
+    wf_inst *any_nan = wf_build_const(b, WF_BOOL, false);
+    d->cell = wf_build_int(b, 0);
+    for (int a = 0; a < output->axis_count; a++) {
+        const wf_axis *axis = &output->axes[a];
+        wf_inst *x = coordinates[a], *slot = wf_build_slot(b, axis, edges_of(d, axis), x);
+        wf_inst *row = wf_build_with(b, WF_OP_MUL, d->cell, (wf_scalar)wf_axis_slots(axis));
+        d->cell = wf_build_binary(b, WF_OP_ADD, row, slot);
+        if (wf_type_is_float(x->type))
+            any_nan = wf_build_binary(b, WF_OP_OR, any_nan, is_nan(b, x));
+    }
+    if (any_nan->op == WF_OP_CONST) return;
+    wf_builder rare = wf_inside(b, &wf_build_if(b, any_nan)->body);
+    wf_build(&rare, WF_OP_COUNT, WF_BOOL, 0, NULL)->index =
+        find_channel(d, WF_ROLE_NANS, 0, WF_U64);
+}
+
+static wf_inst *expand(void *context, wf_builder *b, wf_inst *inst) {
+    if (inst->op != WF_OP_FILL) return inst;
+    depositor *d = context;
+    d->b = b;
+    d->output = inst->index;
+    d->cell = NULL;
+    const wf_output *output = &b->module->outputs[inst->index];
+    if (output->axis_count) find_cell(d, output, inst->args);
+    wf_inst *const *rest = inst->args + output->axis_count;
+
+    switch (output->kind) {
+    case WF_OUTPUT_COUNT:
+    case WF_OUTPUT_HISTOGRAM: output->weighted ? fill_weight(d, rest[0]) : count(d); break;
+    case WF_OUTPUT_SUM:
+        if (rest[0]->type == WF_I64 || rest[0]->type == WF_U64) {
+            deposit_halves(d, rest[0]);
+        } else {
+            deposit(d, WF_ROLE_X, 0, rest[0]);
+        }
+        break;
+    case WF_OUTPUT_MEAN: fill_mean(d, rest[0], output->weighted ? rest[1] : NULL); break;
+    case WF_OUTPUT_MIN:
+    case WF_OUTPUT_MAX: fill_best(d, rest[0], output->kind == WF_OUTPUT_MIN); break;
+    case WF_OUTPUT_ROWS: fill_row(d, inst); break;
+    }
+    return NULL;
+}
+
+void wf_expand_fills(wf_lowered *lowered) {
+    depositor d = {.lowered = lowered,
+                   .notes = WF_NOTES(lowered, output_notes, lowered->module.output_count)};
+    wf_rewrite(lowered, expand, &d);
+}

@@ -1,0 +1,125 @@
+// inline.c: copies the reachable code out of the source module, inlining calls within a budget.
+//
+// Compile time is part of speed, so a function that many places call stays a function, unless it
+// is hardly larger than its call. Callers are decided first: inlining a thin wrapper multiplies the
+// calls to what it wraps, and so makes that dearer to inline in its turn.
+#include "lower/passes.h"
+
+enum { TINY = 12 };            // the cost of a function that is as small as a call to it
+enum { MOST_SITES = 1 << 12 }; // even so, nested tiny functions must not multiply without end
+
+typedef struct callee_plan {
+    int64_t sites; // calls to it, once its callers are expanded
+    bool inlined;
+    wf_function *copy;
+} callee_plan;
+
+// The arrays go by the source's ids. No call is recursive, so one entry serves each copy in turn.
+typedef struct copier {
+    wf_module *module;
+    callee_plan *plans;
+    wf_inst **insts;
+    wf_var **vars;
+    int64_t instances; // of the function whose calls are being counted
+} copier;
+
+static void count_site(void *context, wf_inst *inst) {
+    copier *c = context;
+    if (inst->op == WF_OP_CALL) c->plans[inst->callee->id].sites += c->instances;
+}
+
+static void plan_calls(copier *c, wf_function **functions, int count, int64_t budget) {
+    for (int f = count - 1; f >= 0; f--) {
+        callee_plan *plan = &c->plans[functions[f]->id];
+        int64_t cost = wf_block_cost(&functions[f]->body);
+        int64_t growth = cost <= TINY ? 0 : (plan->sites - 1) * cost;
+        plan->inlined = plan->sites > 0 && plan->sites <= MOST_SITES && growth <= budget;
+        if (plan->inlined) budget -= growth;
+        c->instances = plan->inlined ? plan->sites : 1;
+        wf_visit(&functions[f]->body, count_site, c);
+    }
+}
+
+static wf_var *fresh_var(copier *c, const wf_var *var) {
+    wf_var *copy = wf_new_var(c->module, var->name, var->storage, var->type);
+    int id = copy->id;
+    *copy = *var;
+    copy->id = id;
+    return c->vars[var->id] = copy;
+}
+
+static wf_var *var_of(copier *c, const wf_var *var) {
+    return c->vars[var->id] ? c->vars[var->id] : fresh_var(c, var);
+}
+
+static void copy_block(copier *c, const wf_block *from, wf_block *to);
+
+static void expand_call(copier *c, const wf_inst *call, wf_builder *b) {
+    const wf_function *callee = call->callee;
+    for (int i = 0; i < callee->value_count; i++) {
+        wf_var *local = fresh_var(c, callee->values[i]);
+        local->storage = WF_STORAGE_LOCAL;
+        wf_build_declare(b, local, NULL);
+        wf_build_store(b, local, c->insts[call->args[i]->id], NULL);
+    }
+    for (int i = 0; i < callee->reference_count; i++)
+        c->vars[callee->references[i]->id] = var_of(c, call->references[i]);
+    copy_block(c, &callee->body, b->block);
+}
+
+static void copy_inst(copier *c, const wf_inst *inst, wf_builder *b) {
+    wf_inst *copy = c->insts[inst->id] =
+        wf_build(b, inst->op, inst->type, inst->arg_count, inst->args);
+    for (int i = 0; i < inst->arg_count; i++) copy->args[i] = c->insts[inst->args[i]->id];
+    copy->bits = inst->bits;
+    copy->index = inst->index;
+    if (inst->var)
+        copy->var = inst->op == WF_OP_DECLARE ? fresh_var(c, inst->var) : var_of(c, inst->var);
+    if (inst->target) copy->target = c->insts[inst->target->id];
+    if (inst->callee) {
+        copy->callee = c->plans[inst->callee->id].copy;
+        for (int i = 0, count = 0; i < inst->callee->reference_count; i++)
+            WF_PUSH(&c->module->arena, copy->references, count, var_of(c, inst->references[i]));
+    }
+    copy_block(c, &inst->body, &copy->body);
+    copy_block(c, &inst->otherwise, &copy->otherwise);
+}
+
+static void copy_block(copier *c, const wf_block *from, wf_block *to) {
+    WF_EACH (inst, from) {
+        wf_builder b = {c->module, to, inst->where};
+        if (inst->op == WF_OP_CALL && c->plans[inst->callee->id].inlined) {
+            expand_call(c, inst, &b);
+        } else {
+            copy_inst(c, inst, &b);
+        }
+    }
+}
+
+static wf_function *copy_function(copier *c, const wf_function *function) {
+    wf_arena *arena = &c->module->arena;
+    wf_function *copy = wf_new_function(c->module, function->name);
+    for (int i = 0; i < function->value_count; i++)
+        WF_PUSH(arena, copy->values, copy->value_count, fresh_var(c, function->values[i]));
+    for (int i = 0; i < function->reference_count; i++)
+        WF_PUSH(arena, copy->references, copy->reference_count,
+                fresh_var(c, function->references[i]));
+    copy_block(c, &function->body, &copy->body);
+    return copy;
+}
+
+void wf_inline(wf_lowered *lowered, const wf_module *source) {
+    copier c = {.module = &lowered->module,
+                .plans = WF_NOTES(lowered, callee_plan, source->function_count),
+                .insts = WF_NOTES(lowered, wf_inst *, source->inst_count),
+                .vars = WF_NOTES(lowered, wf_var *, source->var_count)};
+    int count;
+    wf_function **functions = wf_reachable(&c.module->arena, source, source->event, &count);
+    plan_calls(&c, functions, count, lowered->recipe.schedule.inlining);
+    for (int f = 0; f < count; f++) {
+        callee_plan *plan = &c.plans[functions[f]->id];
+        if (!plan->inlined) plan->copy = copy_function(&c, functions[f]);
+    }
+    c.module->event = c.plans[source->event->id].copy;
+    wf_list_functions(lowered);
+}

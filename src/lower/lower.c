@@ -1,0 +1,76 @@
+// lower.c: runs the passes, in order.
+#include <stdlib.h>
+
+#include "lower/passes.h"
+
+static void clean(wf_lowered *lowered) {
+    wf_tidy(lowered);
+    wf_simplify(lowered);
+    wf_sweep(lowered);
+}
+
+static wf_status run_passes(wf_lowered *lowered, const wf_module *source, wf_error *err) {
+    wf_module *module = &lowered->module;
+    WF_TRY(wf_choose_early(lowered, err));
+    WF_TRY(wf_layout_make(&module->arena, module->outputs, module->output_count, &lowered->layout,
+                          err));
+
+    // Spell out what the language leaves implicit.
+    wf_inline(lowered, source);
+    wf_expand_checks(lowered);
+    wf_expand_fills(lowered);
+    wf_localise_state(lowered);
+
+    // Remove what can be proved needless. Folding frees blocks, and that allows more folding.
+    clean(lowered);
+    clean(lowered);
+    wf_use_ranges(lowered);
+    wf_count_steps(lowered);
+    wf_localise_state(lowered);
+
+    // Give everything an address.
+    wf_place_data(lowered);
+    clean(lowered);
+    wf_choose_late(lowered);
+    wf_place_tiles(lowered);
+    WF_TRY(wf_place_arrays(lowered, err));
+
+    if (lowered->registers) {
+        wf_find_varying(lowered);
+        wf_mask(lowered);
+    }
+    return wf_module_verify(module, err);
+}
+
+static wf_status run_guarded(wf_lowered *lowered, const wf_module *source, wf_error *err) {
+    jmp_buf failure;
+    if (setjmp(failure)) return wf_out_of_memory(err);
+    lowered->module.arena.on_failure = &failure;
+    wf_status status = run_passes(lowered, source, err);
+    lowered->module.arena.on_failure = NULL;
+    return status;
+}
+
+wf_status wf_lower(const wf_module *source, const wf_target *target, const wf_recipe *recipe,
+                   wf_lowered **out, wf_error *err) {
+    wf_lowered *lowered = malloc(sizeof *lowered);
+    if (!lowered) return wf_out_of_memory(err);
+    *lowered = (wf_lowered){.module = *source, .target = *target, .recipe = *recipe};
+    wf_module *module = &lowered->module;
+    module->arena = (wf_arena){0};
+    module->function_count = module->var_count = module->inst_count = 0;
+
+    wf_status status = run_guarded(lowered, source, err);
+    if (status) {
+        wf_lowered_free(lowered);
+    } else {
+        *out = lowered;
+    }
+    return status;
+}
+
+void wf_lowered_free(wf_lowered *lowered) {
+    if (!lowered) return;
+    wf_arena_release(&lowered->module.arena);
+    free(lowered);
+}

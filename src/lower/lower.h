@@ -1,0 +1,74 @@
+// lower.h: rewrites a kernel for one device and one schedule, until an emitter need only print it.
+#ifndef WF_LOWER_LOWER_H
+#define WF_LOWER_LOWER_H
+
+#include "fold/totals.h"
+#include "ir/ir.h"
+#include "schedule/schedule.h"
+
+// Everything, apart from the kernel and the device, that the generated code depends on.
+typedef struct wf_recipe {
+    wf_schedule schedule;
+    uint64_t max_steps;
+    int32_t longest; // no list or table will be longer; it matters only to wf_has_growing_arrays
+} wf_recipe;
+
+// A way into an accumulator. An exact sum has one for each term that its fills add, because the
+// terms differ in magnitude, and a channel's fast path follows the magnitude of what it is given.
+typedef struct wf_channel {
+    const wf_accumulator *accumulator;
+    int term;
+    wf_type type; // of a sum's values
+    // Its place among the thread's own counters, windows or best values. Else -1: it has axes, or
+    // is seldom used.
+    int slot;
+    // Its tile, a copy near the threads: in a GPU block's local memory, or on a CPU's stack.
+    int words;    // for each cell; 0 if there is no tile
+    int replicas; // threads take turns among this many copies
+    int tile_at;  // in 32-bit words on a GPU, and in 64-bit words on a CPU
+} wf_channel;
+
+// A constant array or a parameter, in the read-only data. That begins with the seed and then a
+// wf_table_header for each table, and ends with the tables' values.
+typedef struct wf_datum {
+    const wf_var *var;
+    size_t at;
+} wf_datum;
+
+typedef struct wf_table_header {
+    int32_t start; // in values of the table's type, from the beginning of the data
+    int32_t rows;
+    int32_t present;
+} wf_table_header;
+
+typedef struct wf_lowered {
+    wf_module module; // the code is its own; the declarations are the source's
+    wf_target target;
+    wf_recipe recipe; // its schedule has every choice made
+    int registers;    // in a gang; 0 where the code is scalar
+
+    wf_function **functions; // callees first, so the event function is last
+    int function_count;
+
+    wf_layout layout;
+    wf_channel *channels;
+    int channel_count;
+    int counter_count, window_count, best_count; // the slots of each kind
+    int tile_words;
+
+    wf_datum *data;
+    int datum_count;
+    size_t data_bytes; // before the tables' values
+    size_t scratch_bytes;
+    bool counts_steps; // no bound on the loops was found
+} wf_lowered;
+
+// The source is only read, and must outlive *out.
+wf_status wf_lower(const wf_module *source, const wf_target *, const wf_recipe *, wf_lowered **out,
+                   wf_error *err);
+void wf_lowered_free(wf_lowered *);
+
+// Fills an empty `out` with the read-only data.
+wf_status wf_lowered_pack(const wf_lowered *, const wf_bindings *, wf_text *out, wf_error *err);
+
+#endif

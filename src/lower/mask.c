@@ -1,0 +1,225 @@
+// mask.c: lets a gang of events share one path through the code.
+//
+// Afterwards every branch is the same for all lanes. Where they would have parted, the gang goes
+// both ways, each under a mask of the lanes that it is for. A lane that takes an EXIT is noted at
+// the target, and drops out of the masks until the gang gets there.
+//
+// Idle lanes hold rubbish, and must neither fault nor leave a trace. So each effect and each read
+// at a varying address is given the mask. And since a scalar is only sure to make sense while some
+// lane is active, code that might trap on one is skipped when none is.
+#include "lower/passes.h"
+
+enum { WORTH_SKIPPING = 12 }; // cheaper code than this is quicker to run than to jump over
+
+typedef struct masker {
+    wf_module *module;
+    wf_var **left; // by BLOCK or LOOP, while inside it: the lanes that have left
+    int *seen;     // by BLOCK or LOOP: the last search that met it
+    int search;
+} masker;
+
+static wf_inst *varying(wf_inst *inst) {
+    inst->varying = true;
+    return inst;
+}
+
+static wf_inst *load_lanes(wf_builder *b, wf_var *var) {
+    return varying(wf_build_load(b, var, NULL));
+}
+
+static wf_inst *those_with(wf_builder *b, wf_inst *mask, wf_inst *condition) {
+    return varying(wf_build_binary(b, WF_OP_AND, mask, condition));
+}
+
+static wf_inst *those_without(wf_builder *b, wf_inst *mask, wf_inst *condition) {
+    return those_with(b, mask, varying(wf_build_unary(b, WF_OP_NOT, condition)));
+}
+
+static wf_inst *any(wf_builder *b, wf_inst *mask) { return wf_build_unary(b, WF_OP_ANY, mask); }
+
+// Whether it may run with no lane active.
+static bool is_harmless(const masker *m, const wf_inst *inst) {
+    switch (inst->op) {
+    case WF_OP_CONVERT:
+        return !wf_type_is_float(inst->args[0]->type) || wf_type_is_float(inst->type);
+    case WF_OP_DECLARE:
+    case WF_OP_LOAD:
+    case WF_OP_STORE: return !inst->var->array;
+    case WF_OP_DATA: return wf_is_const(inst->args[0], 0);
+    case WF_OP_EXIT: return m->left[inst->target->id];
+    case WF_OP_IF: return true;
+    default: return wf_yields_value(inst) && inst->op != WF_OP_ITEM;
+    }
+}
+
+// Whether all from `first` to the end of its block is harmless, and within the budget.
+static bool may_run_idle(const masker *m, const wf_inst *first, int *budget) {
+    for (const wf_inst *inst = first; inst; inst = inst->next) {
+        *budget -= wf_cost(inst);
+        if (*budget < 0 || !is_harmless(m, inst)) return false;
+        if (!may_run_idle(m, inst->body.first, budget) ||
+            !may_run_idle(m, inst->otherwise.first, budget))
+            return false;
+    }
+    return true;
+}
+
+static bool needs_guard(const masker *m, const wf_inst *first) {
+    return !may_run_idle(m, first, &(int){WORTH_SKIPPING});
+}
+
+// The notes of the targets around a statement that lanes may leave it for.
+typedef struct escapes {
+    masker *m;
+    wf_var **left;
+    int count;
+} escapes;
+
+static void note_escape(void *context, wf_inst *inst) {
+    escapes *e = context;
+    masker *m = e->m;
+    if (inst->op != WF_OP_EXIT || !m->left[inst->target->id] ||
+        m->seen[inst->target->id] == m->search)
+        return;
+    m->seen[inst->target->id] = m->search;
+    WF_PUSH(&m->module->arena, e->left, e->count, m->left[inst->target->id]);
+}
+
+static escapes find_escapes(masker *m, const wf_inst *inst) {
+    escapes e = {.m = m};
+    m->search++;
+    wf_visit(&inst->body, note_escape, &e);
+    wf_visit(&inst->otherwise, note_escape, &e);
+    return e;
+}
+
+static wf_inst *those_remaining(wf_builder *b, wf_inst *mask, escapes gone) {
+    for (int i = 0; i < gone.count; i++) mask = those_without(b, mask, load_lanes(b, gone.left[i]));
+    return mask;
+}
+
+static void mask_code(masker *m, wf_builder b, wf_inst *first, wf_inst *mask, wf_inst *loop);
+
+static void mask_in_place(masker *m, const wf_builder *b, wf_block *block, wf_inst *mask) {
+    mask_code(m, wf_inside(b, block), wf_block_take(block), mask, NULL);
+}
+
+static void mask_branch(masker *m, wf_builder *b, wf_inst *first, wf_inst *mask) {
+    wf_block *block = needs_guard(m, first) ? &wf_build_if(b, any(b, mask))->body : b->block;
+    mask_code(m, wf_inside(b, block), first, mask, NULL);
+}
+
+static void mask_if(masker *m, wf_builder *b, wf_inst *inst, wf_inst *mask) {
+    wf_inst *condition = inst->args[0];
+    if (!inst->varying) {
+        wf_block_append(b->block, inst);
+        mask_in_place(m, b, &inst->body, mask);
+        mask_in_place(m, b, &inst->otherwise, mask);
+        return;
+    }
+    if (inst->body.first) mask_branch(m, b, inst->body.first, those_with(b, mask, condition));
+    if (inst->otherwise.first)
+        mask_branch(m, b, inst->otherwise.first, those_without(b, mask, condition));
+}
+
+static void mask_target(masker *m, wf_builder *b, wf_inst *inst, wf_inst *mask) {
+    if (inst->varying) {
+        m->left[inst->id] = wf_build_local(b, "left", WF_BOOL);
+        m->left[inst->id]->varying = true;
+    }
+    wf_block_append(b->block, inst);
+    if (inst->op == WF_OP_LOOP) {
+        escapes gone = find_escapes(m, inst);
+        wf_inst *first = wf_block_take(&inst->body);
+        wf_builder body = wf_inside(b, &inst->body);
+        mask_code(m, body, first, those_remaining(&body, mask, gone), inst);
+    } else {
+        mask_in_place(m, b, &inst->body, mask);
+    }
+    m->left[inst->id] = NULL;
+}
+
+static void mask_store(wf_builder *b, wf_inst *store, wf_inst *mask) {
+    wf_inst *index = store->var->array ? store->args[1] : NULL;
+    if (index && index->varying) {
+        store->mask = mask;
+    } else if (store->varying) {
+        wf_inst *old = varying(wf_build_load(b, store->var, index));
+        store->args[0] = varying(wf_build_select(b, mask, store->args[0], old));
+    }
+}
+
+static void mask_simple(wf_builder *b, wf_inst *inst, wf_inst *mask) {
+    switch (inst->op) {
+    case WF_OP_STORE: mask_store(b, inst, mask); break;
+    case WF_OP_LOAD:
+    case WF_OP_ITEM:
+    case WF_OP_DATA:
+        if (inst->arg_count && inst->args[0]->varying) inst->mask = mask;
+        break;
+    case WF_OP_CHECK:
+        if (inst->args[0]->varying)
+            inst->args[0] =
+                wf_build_unary(b, WF_OP_NOT, any(b, those_without(b, mask, inst->args[0])));
+        break;
+    case WF_OP_CALL: {
+        wf_inst **args = WF_NEW(&b->module->arena, wf_inst *, (size_t)inst->arg_count + 1);
+        for (int i = 0; i < inst->arg_count; i++) args[i] = inst->args[i];
+        args[inst->arg_count++] = mask;
+        inst->args = args;
+        break;
+    }
+    case WF_OP_COUNT:
+    case WF_OP_DEPOSIT:
+    case WF_OP_BEST:
+    case WF_OP_APPEND: inst->mask = mask; break;
+    default: break;
+    }
+    wf_block_append(b->block, inst);
+}
+
+// Masks the instructions from `first` on. `loop` is the LOOP whose body they are, if any.
+static void mask_code(masker *m, wf_builder b, wf_inst *first, wf_inst *mask, wf_inst *loop) {
+    wf_inst *way_out = loop; // what to leave once no lane remains
+    for (wf_inst *inst = first, *next; inst; inst = next) {
+        next = inst->next;
+        b.where = inst->where;
+        if (inst->op == WF_OP_EXIT && m->left[inst->target->id]) {
+            wf_var *left = m->left[inst->target->id];
+            wf_build_store(
+                &b, left, varying(wf_build_binary(&b, WF_OP_OR, load_lanes(&b, left), mask)), NULL);
+            if (loop) wf_build_exit(&b, loop);
+            return;
+        }
+        if (inst->op == WF_OP_EXIT || !(wf_ops[inst->op].flags & WF_CONTROL)) {
+            mask_simple(&b, inst, mask);
+            continue;
+        }
+        escapes gone = find_escapes(m, inst);
+        (inst->op == WF_OP_IF ? mask_if : mask_target)(m, &b, inst, mask);
+        if (!gone.count || (!next && !loop)) continue;
+        mask = those_remaining(&b, mask, gone);
+        if (!loop && !needs_guard(m, next)) continue;
+        if (!way_out) {
+            way_out = wf_build(&b, WF_OP_BLOCK, WF_BOOL, 0, NULL);
+            b.block = &way_out->body;
+        }
+        wf_build_exit_unless(&b, any(&b, mask), way_out);
+    }
+}
+
+// Every function, the event function too, takes its mask as a last value.
+void wf_mask(wf_lowered *lowered) {
+    wf_module *module = &lowered->module;
+    masker m = {.module = module,
+                .left = WF_NOTES(lowered, wf_var *, module->inst_count),
+                .seen = WF_NOTES(lowered, int, module->inst_count)};
+    WF_EACH_FUNCTION (function, lowered) {
+        wf_var *active = wf_new_var(module, "active", WF_STORAGE_VALUE, WF_BOOL);
+        active->varying = true;
+        WF_PUSH(&module->arena, function->values, function->value_count, active);
+        wf_builder b = {.module = module, .block = &function->body};
+        wf_inst *first = wf_block_take(&function->body);
+        mask_code(&m, b, first, load_lanes(&b, active), NULL);
+    }
+}
