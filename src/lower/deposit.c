@@ -45,9 +45,10 @@ static void offer(depositor *d, wf_op op, wf_role role, int term, wf_inst *x) {
 
 static wf_inst *as_double(depositor *d, wf_inst *x) { return wf_build_convert(d->b, WF_F64, x); }
 
-// Floats stay floats: fewer digits need less room in a tile.
+// In a GPU's bins floats stay floats, since fewer digits need less room in a tile.
 static void deposit(depositor *d, wf_role role, int term, wf_inst *x) {
-    offer(d, WF_OP_DEPOSIT, role, term, x->type == WF_F32 ? x : as_double(d, x));
+    bool narrow = x->type == WF_F32 && d->cell && d->lowered->target.dialect != WF_DIALECT_C;
+    offer(d, WF_OP_DEPOSIT, role, term, narrow ? x : as_double(d, x));
 }
 
 // A 64-bit integer is the exact sum of two doubles.

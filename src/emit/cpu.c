@@ -1,0 +1,39 @@
+// cpu.c: assembles a program for the CPU from its preludes and the kernel's functions.
+#include "emit/printer.h"
+
+// A stream is an array that is read in step with the events: single values, or a list's offsets.
+static void print_streams(wf_printer *p) {
+    const wf_module *module = &p->lowered->module;
+    wf_text_put(p->out, "#define WF_STREAMS(X)");
+    for (int i = 0; i < module->input_count; i++) {
+        const wf_input *input = &module->inputs[i];
+        if (input->shape.open) wf_text_printf(p->out, " X(%d, offsets, i32, 1)", i);
+        if (wf_is_single(input))
+            wf_text_printf(p->out, " X(%d, values, %s, 0)", i, wf_c_type(input->shape.type));
+    }
+    wf_text_put(p->out, "\n");
+}
+
+void wf_print_for_cpu(wf_printer *p) {
+    static const char *const isa_preludes[] = {
+        [WF_ISA_PORTABLE] = "portable", [WF_ISA_AVX2] = "avx2", [WF_ISA_AVX512] = "avx512"};
+    int registers = p->lowered->registers, isa = p->lowered->recipe.schedule.isa;
+    wf_print_constants(p);
+    wf_text_printf(p->out, "#define WF_LANES %d\n#define WF_REGISTERS %d\n",
+                   registers ? wf_isa_lanes(isa) : 1, registers ? registers : 1);
+    wf_text_put(p->out, "#define WF_MASKS(m)");
+    for (int r = 0; r < registers; r++) wf_text_printf(p->out, " , m[%d]", r);
+    wf_text_put(p->out, "\n");
+    print_streams(p);
+
+    wf_print_prelude(p, "frame");
+    wf_print_prelude(p, "cpu");
+    wf_print_prelude(p, "common");
+    wf_print_prelude(p, registers ? "gang" : "one_lane");
+    if (registers && isa != WF_ISA_PORTABLE) wf_print_prelude(p, "x86");
+    if (registers) wf_print_prelude(p, isa_preludes[isa]);
+    wf_print_prelude(p, "cpu_totals");
+    wf_print_channels(p);
+    wf_print_functions(p);
+    wf_print_prelude(p, "cpu_main");
+}

@@ -1,0 +1,192 @@
+// expression.c: prints values, as scalars in any dialect or as one register of a gang.
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/bits.h"
+#include "emit/printer.h"
+
+// Bools in memory are bytes, and in registers "bit".
+const char *wf_c_type(wf_type type) {
+    static const char *const names[] = {"u8",  "i8",  "u8",  "i16", "u16", "i32",
+                                        "u32", "i64", "u64", "f32", "f64"};
+    return names[type];
+}
+
+static void print_type(wf_printer *p, wf_type type, bool vector) {
+    wf_text_printf(p->out, "%s%s", vector ? "v" : "", type == WF_BOOL ? "bit" : wf_c_type(type));
+}
+
+// In hexadecimal, which is exact, and with no point, which would depend on the locale.
+static void print_float(wf_printer *p, double value, const char *suffix) {
+    int exponent;
+    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), 53);
+    for (exponent -= 53; digits && digits % 2 == 0; digits /= 2) exponent++;
+    wf_text_printf(p->out, signbit(value) ? "(-0x%" PRIx64 "p%d%s)" : "0x%" PRIx64 "p%d%s", digits,
+                   digits ? exponent : 0, suffix);
+}
+
+static void print_constant(wf_printer *p, wf_type type, wf_scalar bits) {
+    bool single = type == WF_F32;
+    double value = single ? wf_float_of_bits((uint32_t)bits) : wf_double_of_bits(bits);
+    if (wf_type_is_float(type) && (isnormal(value) || value == 0)) {
+        print_float(p, value, single ? "f" : "");
+    } else if (wf_type_is_float(type)) {
+        wf_text_printf(p->out, "wf_bitcast_%s(0x%" PRIx64 "%s)", wf_c_type(type), bits,
+                       single ? "u" : "ul");
+    } else if (type == WF_BOOL || (type == WF_I32 && bits <= INT32_MAX)) {
+        wf_text_printf(p->out, "%" PRIu64, bits);
+    } else {
+        wf_text_printf(p->out, "(%s)0x%" PRIx64 "ul", wf_c_type(type), bits);
+    }
+}
+
+void wf_print_value(wf_printer *p, const wf_inst *value) {
+    bool spread = p->vector && !value->varying;
+    if (spread && value->type == WF_BOOL) wf_text_put(p->out, "wf_splat_bit(");
+    if (spread && value->type != WF_BOOL)
+        wf_text_printf(p->out, "wf_splat(%s, ", wf_c_type(value->type));
+    if (value->op == WF_OP_CONST) {
+        print_constant(p, value->type, value->bits);
+    } else {
+        wf_text_printf(p->out, "v%d", value->id);
+    }
+    if (value->varying) wf_text_printf(p->out, "_%d", p->part);
+    if (spread) wf_text_put(p->out, ")");
+}
+
+static void print_part(wf_printer *p, char key) {
+    const wf_inst *inst = p->inst;
+    bool wide = wf_type_size(inst->type) == 8;
+    switch (key) {
+    case 't': print_type(p, inst->type, false); break;
+    case 'T': print_type(p, inst->type, p->vector); break;
+    case 'a': print_type(p, inst->args[0]->type, false); break;
+    case 'U': print_type(p, wide ? WF_U64 : WF_U32, p->vector); break;
+    case 'm': wf_print_value(p, inst->mask); break;
+    case 'x': wf_text_printf(p->out, "x%d", inst->var->id); break;
+    case 'n': wf_text_put(p->out, wf_ops[inst->op].spelling); break;
+    case 'w': wf_text_put(p->out, wide ? "63" : "31"); break;
+    case 'i': wf_text_printf(p->out, "%d", inst->index); break;
+    case 'b': wf_text_printf(p->out, "%" PRIu64, inst->bits); break;
+    case 'r': wf_text_printf(p->out, "%d", p->part); break;
+    default: wf_print_value(p, inst->args[key - '0']);
+    }
+}
+
+void wf_print(wf_printer *p, const char *template) {
+    for (const char *c = template; *c; c++) {
+        if (*c == '$') {
+            print_part(p, *++c);
+        } else {
+            wf_text_append(p->out, c, 1);
+        }
+    }
+}
+
+// How an op is written. The later columns, where filled, take the place of the first.
+typedef struct form {
+    const char *usual, *integer, *vector;
+} form;
+
+// Signed arithmetic is done in the unsigned twin, where it is sure to wrap.
+static const form forms[WF_OP_TOTAL] = {
+    [WF_OP_ADD] = {"$0 + $1", "($T)(($U)$0 + ($U)$1)", NULL},
+    [WF_OP_SUB] = {"$0 - $1", "($T)(($U)$0 - ($U)$1)", NULL},
+    [WF_OP_MUL] = {"$0 * $1", "($T)(($U)$0 * ($U)$1)", NULL},
+    [WF_OP_DIV] = {"$0 / $1", NULL, NULL},
+    [WF_OP_REM] = {"$0 % $1", NULL, NULL},
+    [WF_OP_NEG] = {"-$0", "($T)-($U)$0", NULL},
+    [WF_OP_AND] = {"$0 & $1", NULL, NULL},
+    [WF_OP_OR] = {"$0 | $1", NULL, NULL},
+    [WF_OP_XOR] = {"$0 ^ $1", NULL, NULL},
+    [WF_OP_NOT] = {"!$0", "~$0", "~$0"},
+    [WF_OP_SHL] = {"($T)(($U)$0 << (($U)$1 & $w))", NULL, NULL},
+    [WF_OP_SHR] = {"$0 >> ($1 & $w)", NULL, NULL},
+    [WF_OP_EQ] = {"$0 == $1", NULL, "wf_eq($a, $0, $1)"},
+    [WF_OP_NE] = {"$0 != $1", NULL, "wf_ne($a, $0, $1)"},
+    [WF_OP_LT] = {"$0 < $1", NULL, "wf_lt($a, $0, $1)"},
+    [WF_OP_LE] = {"$0 <= $1", NULL, "wf_le($a, $0, $1)"},
+    [WF_OP_SELECT] = {"$0 ? $1 : $2", NULL, "wf_select($t, $0, $1, $2)"},
+    [WF_OP_CONVERT] = {"($T)$0", NULL, "wf_convert($t, $a, $0)"},
+    [WF_OP_BITCAST] = {"wf_bitcast_$t($0)", NULL, "($T)$0"},
+    [WF_OP_SQRT] = {"wf_$n_$T($0)", NULL, NULL},
+    [WF_OP_FMA] = {"wf_$n_$T($0, $1, $2)", NULL, NULL},
+    [WF_OP_ABS] = {"wf_$n_$T($0)", NULL, NULL},
+    [WF_OP_FLOOR] = {"wf_$n_$T($0)", NULL, NULL},
+    [WF_OP_CEIL] = {"wf_$n_$T($0)", NULL, NULL},
+    [WF_OP_TRUNC] = {"wf_$n_$T($0)", NULL, NULL},
+    [WF_OP_RINT] = {"wf_$n_$T($0)", NULL, NULL},
+    [WF_OP_MUL_WIDE] = {"($T)((u64)(u32)$0 * (u32)$1)", NULL, "($T)wf_mul_wide(($U)$0, ($U)$1)"},
+    [WF_OP_LESSER] = {"$0 < $1 ? $0 : $1", NULL, "wf_$n_$T($0, $1)"},
+    [WF_OP_GREATER] = {"$0 > $1 ? $0 : $1", NULL, "wf_$n_$T($0, $1)"},
+    [WF_OP_EVENT] = {"t->first_event + t->position", NULL, "wf_events(t, $r)"},
+    [WF_OP_POSITION] = {"t->position", NULL, "wf_positions(t, $r)"},
+    [WF_OP_PRESENT] = {"wf_present(t, $i)", NULL, NULL},
+    [WF_OP_OFFSET] = {"wf_offset(t, $i, $b)", NULL, "wf_offsets(t, $i, $b, $r)"},
+};
+
+// Any lane may hold a divisor of 0, or of -1 with the least integer. The prelude's cannot trap.
+static const char *division_form(const wf_printer *p) {
+    const wf_inst *divisor = p->inst->args[1];
+    if (divisor->op == WF_OP_CONST && divisor->bits != 0 && divisor->bits != UINT64_MAX)
+        return forms[p->inst->op].usual;
+    return p->vector ? "wf_by_lane($t, wf_$n_$t, $0, $1)" : "wf_$n_$t($0, $1)";
+}
+
+// A scalar variable is one value or a row of registers. An array of a gang is such rows, in order.
+static void print_load(wf_printer *p) {
+    const wf_inst *load = p->inst;
+    const wf_var *var = load->var;
+    if (load->mask) {
+        wf_print(p, var->varying ? "wf_gather($t, ($t *)$x, wf_lane_places($0, $r), $m)"
+                                 : "wf_gather($t, $x, $0, $m)");
+        return;
+    }
+    p->vector = false;
+    if (var->array) {
+        wf_print(p, var->varying ? "$x[$0 * WF_REGISTERS + $r]" : "$x[$0]");
+    } else {
+        wf_print(p, var->varying ? "$x[$r]" : var->storage == WF_STORAGE_REFERENCE ? "*$x" : "$x");
+    }
+}
+
+static void print_read(wf_printer *p) {
+    const wf_inst *inst = p->inst;
+    wf_type stored = inst->op == WF_OP_DATA ? (wf_type)inst->index
+                                            : p->lowered->module.inputs[inst->index].shape.type;
+    if (inst->op == WF_OP_COLUMN) {
+        wf_text_printf(p->out, p->vector ? "wf_columns(%s, " : "wf_column(%s, ", wf_c_type(stored));
+        wf_print(p, p->vector ? "$t, t, $i, $r)" : "t, $i)");
+        return;
+    }
+    wf_print(p, p->vector ? "wf_gather($t, " : "wf_read(");
+    wf_text_printf(p->out, "(WF_GLOBAL const %s *)", wf_c_type(stored));
+    wf_print(p, inst->op == WF_OP_DATA ? "(data + $b)" : "wf_values(t, $i)");
+    wf_print(p, p->vector ? ", $0, $m)" : " + $0)");
+}
+
+static void print_any(wf_printer *p) {
+    p->vector = true;
+    for (p->part = 0; p->part < p->lowered->registers; p->part++)
+        wf_print(p, p->part ? " | $0" : "wf_any($0");
+    wf_text_put(p->out, ")");
+}
+
+void wf_print_expression(wf_printer *p) {
+    const wf_inst *inst = p->inst;
+    const form *f = &forms[inst->op];
+    bool integer = wf_type_is_integer(inst->type);
+    if (inst->op == WF_OP_LOAD) {
+        print_load(p);
+    } else if (inst->op == WF_OP_COLUMN || inst->op == WF_OP_ITEM || inst->op == WF_OP_DATA) {
+        print_read(p);
+    } else if (inst->op == WF_OP_ANY) {
+        print_any(p);
+    } else if (integer && (inst->op == WF_OP_DIV || inst->op == WF_OP_REM)) {
+        wf_print(p, division_form(p));
+    } else {
+        wf_print(p, integer && f->integer    ? f->integer
+                    : p->vector && f->vector ? f->vector
+                                             : f->usual);
+    }
+}

@@ -1,0 +1,36 @@
+// cpu_main.h: runs a chunk, gang by gang.
+
+#define WF_OPEN_STREAM(input, member, T, extra) t->streams[input] = frame->columns[input].member;
+
+// The last gang may be short. It reads from padded copies, so that every load is of a whole
+// register.
+#define WF_PAD_STREAM(input, member, T, extra)                                                \
+    __builtin_memset(padded[input], 0, sizeof padded[input]);                                 \
+    __builtin_memcpy(padded[input], wf_stream(T, t, input), (u64)(left + extra) * sizeof(T)); \
+    t->streams[input] = (const void *)((u64)padded[input] - (u64)position * sizeof(T));
+
+#define WF_CLOSE_SLOT(kind, channel) wf_close_##kind##_slot(t, channel(t));
+#define WF_CLOSE_TILE(kind, channel) wf_close_##kind##_tile(channel(t));
+
+void wf_main(wf_frame *frame) {
+    wf_thread thread = {frame, frame->totals, frame->first_event}, *t = &thread;
+    WF_STREAMS(WF_OPEN_STREAM)
+    for (i32 i = 0; i < WF_WINDOWS; i++) wf_open_window(&t->windows[i], WF_FIRST_WINDOW);
+
+    u64 padded[WF_INPUTS][WF_GANG + 1];
+    vbit mask[WF_REGISTERS];
+    WF_EACH_REGISTER(r) mask[r] = wf_eq(i64, wf_splat(i64, 0), wf_splat(i64, 0));
+    const u8 *data = frame->data;
+    for (i32 position = 0, events = frame->events; position < events; position += WF_GANG) {
+        const i32 left = events - position;
+        t->position = position;
+        if (WF_RARELY(left < WF_GANG)) {
+            WF_STREAMS(WF_PAD_STREAM)
+            WF_EACH_REGISTER(r)
+            mask[r] = wf_lt(i64, wf_lane_numbers(i64), wf_splat(i64, left - r * WF_LANES));
+        }
+        wf_event(t, data WF_MASKS(mask));
+    }
+    WF_SLOTS(WF_CLOSE_SLOT)
+    WF_TILES(WF_CLOSE_TILE)
+}

@@ -1,0 +1,246 @@
+// cpu_totals.h: how a gang adds to its thread's totals. Each operand is an array of registers.
+
+typedef struct wf_window {
+    vf64 high, low; // all lanes sit at one exponent
+    u32 strays;
+} wf_window;
+
+typedef struct wf_thread {
+    wf_frame *frame;
+    u64 *totals;
+    u64 first_event;
+    i32 position; // of the gang's first lane in the chunk
+    const void *streams[WF_INPUTS];
+    u64 counters[WF_COUNTERS];
+    wf_window windows[WF_WINDOWS];
+    u64 tiles[WF_TILE_WORDS];
+} wf_thread;
+
+typedef struct wf_channel {
+    u64 *words, *marks, *tile;
+    i32 cells, slot, replicas;
+} wf_channel;
+
+#define wf_channel_of(t, at, marks, cells, slot, tile_at, words, replicas)                        \
+    ((wf_channel){(t)->totals + (at), (t)->totals + (marks), (t)->tiles + (tile_at), cells, slot, \
+                  (words) * (replicas)})
+
+WF_OUTLINE __attribute__((noreturn, cold)) void wf_fault(wf_thread *t) {
+    t->frame->fault(t->frame, t->first_event + t->position);
+    __builtin_unreachable();
+}
+
+// Registers that are about to be taken apart lane by lane. Loading the lanes from memory is quicker
+// than extracting them, and the empty assembly keeps the compiler from doing that.
+#define WF_LANE_ARRAY(T, name)        \
+    union {                           \
+        v##T registers[WF_REGISTERS]; \
+        T lanes[WF_GANG];             \
+    } name
+#define WF_IN_MEMORY(name) \
+    if (WF_LANES > 1) __asm__("" : "+m"(name))
+#define WF_EACH_LANE(lane, set) \
+    for (u64 rest = set, lane; rest && (lane = __builtin_ctzl(rest), 1); rest &= rest - 1)
+
+WF_INLINE u64 wf_gang_bits(const vbit *mask) {
+    u64 bits = 0;
+    WF_EACH_REGISTER(r) bits |= (u64)wf_lane_bits(mask[r]) << r * WF_LANES;
+    return bits;
+}
+
+// Counts
+
+WF_INLINE void wf_count(wf_thread *t, wf_channel c, const vbit *mask) {
+    u64 count = 0;
+    WF_EACH_REGISTER(r) count += wf_lane_count(mask[r]);
+    *(c.slot >= 0 ? &t->counters[c.slot] : c.words) += count;
+}
+
+// In a tile, neighbouring lanes have their own copy of each cell, and idle lanes a cell to waste.
+WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, const vi32 *cell, const vbit *mask) {
+    WF_LANE_ARRAY(i32, at);
+    WF_EACH_REGISTER(r) {
+        at.registers[r] =
+            c.replicas ? wf_select(i32, mask[r], cell[r], wf_splat(i32, c.cells)) * c.replicas
+                       : cell[r];
+    }
+    WF_IN_MEMORY(at);
+    if (c.replicas) {
+        _Pragma("GCC unroll 64") for (int lane = 0; lane < WF_GANG;
+                                      lane++)(c.tile + lane % c.replicas)[(u32)at.lanes[lane]]++;
+    } else {
+        WF_EACH_LANE (lane, wf_gang_bits(mask)) c.words[at.lanes[lane]]++;
+    }
+}
+
+WF_INLINE void wf_close_count_slot(wf_thread *t, wf_channel c) { *c.words += t->counters[c.slot]; }
+
+WF_OUTLINE void wf_close_count_tile(wf_channel c) {
+    for (i32 i = 0; i < c.cells * c.replicas; i++) c.words[i / c.replicas] += c.tile[i];
+}
+
+// Sums
+
+// The word at `place` has just wrapped round, upwards if it is now negative.
+WF_OUTLINE __attribute__((cold)) void wf_carry(i64 *words, u64 *marks, u64 cells, u64 place) {
+    for (i64 carry = words[place] < 0 ? 1 : -1; (place += 2 * cells) < WF_LIMBS * cells;) {
+        marks[place / cells] = 1;
+        if (!__builtin_add_overflow(words[place], carry, &words[place])) return;
+    }
+}
+
+WF_OUTLINE __attribute__((cold)) void wf_flag(u64 *words, u64 *marks, u64 cells, i32 cell, f64 x) {
+    marks[WF_LIMBS] = 1;
+    words[WF_LIMBS * cells + cell] |= wf_non_finite_flag(x);
+}
+
+// Adds straight to the full-range totals: the vector unit cuts each value at a limb's boundary, and
+// two integer additions finish the job.
+WF_INLINE void wf_spill(wf_channel c, const vf64 *x, const vi32 *cell, const vbit *mask) {
+    WF_LANE_ARRAY(u64, planes), places, lows, highs;
+    u64 wanted = 0, strange = 0;
+    WF_EACH_REGISTER(r) {
+        const vu64 bits = wf_as_u64(x[r]), field = bits << 1 >> 53, sign = 0 - (bits >> 63);
+        const vu64 normal = (field + WF_NOT_FINITE) >> 11, position = field - normal;
+        const vu64 digits = (bits & WF_FRACTION) | normal << 52, shift = position & 31;
+        planes.registers[r] = position >> 5;
+        places.registers[r] = wf_mul_wide(position >> 5, wf_splat(u64, c.cells));
+        if (cell) places.registers[r] += wf_convert(u64, i32, cell[r]);
+        lows.registers[r] = (((digits << shift) & 0xffffffff) ^ sign) - sign;
+        highs.registers[r] = ((digits >> (32 - shift)) ^ sign) - sign;
+        const vbit is_strange = wf_eq(u64, field, wf_splat(u64, WF_NOT_FINITE));
+        wanted |= (u64)wf_lane_bits(mask[r] & wf_ne(f64, x[r], wf_splat(f64, 0))) << r * WF_LANES;
+        strange |= (u64)wf_lane_bits(mask[r] & is_strange) << r * WF_LANES;
+    }
+    WF_IN_MEMORY(planes);
+    WF_IN_MEMORY(places);
+    WF_IN_MEMORY(lows);
+    WF_IN_MEMORY(highs);
+    i64 *words = (i64 *)c.words;
+    WF_EACH_LANE (lane, wanted & ~strange) {
+        const u64 low = places.lanes[lane], high = low + c.cells;
+        c.marks[planes.lanes[lane]] = 1;
+        if (WF_RARELY(__builtin_add_overflow(words[low], (i64)lows.lanes[lane], &words[low])))
+            wf_carry(words, c.marks, c.cells, low);
+        if (WF_RARELY(__builtin_add_overflow(words[high], (i64)highs.lanes[lane], &words[high])))
+            wf_carry(words, c.marks, c.cells, high);
+    }
+    WF_EACH_LANE (lane, strange)
+        wf_flag(c.words, c.marks, c.cells, cell ? ((const i32 *)cell)[lane] : 0,
+                ((const f64 *)x)[lane]);
+}
+
+WF_OUTLINE void wf_spill_at(u64 *words, u64 *marks, i32 cells, const vf64 *x, const vi32 *cell,
+                            const vbit *mask) {
+    wf_spill((wf_channel){words, marks, 0, cells}, x, cell, mask);
+}
+
+#define wf_deposit_at_f64(t, c, x, cell, mask) wf_spill_at(c.words, c.marks, c.cells, x, cell, mask)
+
+WF_OUTLINE void wf_spill_all(u64 *words, u64 *marks, const vf64 *x) {
+    vbit all[WF_REGISTERS];
+    WF_EACH_REGISTER(r) all[r] = wf_eq(i64, wf_splat(i64, 0), wf_splat(i64, 0));
+    wf_spill((wf_channel){words, marks, 0, 1}, x, 0, all);
+}
+
+WF_INLINE void wf_open_window(wf_window *w, i32 exponent) {
+    w->high = wf_splat(f64, wf_bias(exponent));
+    w->low = wf_splat(f64, wf_bias(exponent - WF_GAP));
+}
+
+WF_OUTLINE void wf_empty_window(wf_window *w, u64 *words, u64 *marks) {
+    const i32 exponent = wf_exponent(wf_lane(f64, w->high, 0));
+    wf_spill_all(words, marks, (const vf64[WF_REGISTERS]){w->high - wf_bias(exponent)});
+    wf_spill_all(words, marks, (const vf64[WF_REGISTERS]){w->low - wf_bias(exponent - WF_GAP)});
+}
+
+WF_OUTLINE void wf_miss(wf_window *w, u64 *words, u64 *marks, const vf64 *x, bit filled) {
+    wf_spill_all(words, marks, x);
+    vf64 largest = wf_splat(f64, 0);
+    WF_EACH_REGISTER(r) {
+        const vf64 size = wf_as_f64(wf_as_u64(x[r]) << 1 >> 1);
+        largest = wf_select(f64, wf_lt(f64, largest, size), size, largest);
+    }
+    i32 missed = 0;
+    for (int lane = 0; lane < WF_LANES; lane++) {
+        const i32 exponent = wf_exponent(wf_lane(f64, largest, lane));
+        missed = exponent > missed ? exponent : missed;
+    }
+    const i32 exponent =
+        wf_move_window(wf_exponent(wf_lane(f64, w->high, 0)), missed, filled, &w->strays);
+    if (!exponent) return;
+    wf_empty_window(w, words, marks);
+    wf_open_window(w, exponent);
+}
+
+// The gang's registers share one window and one test. `low` need only be tested at the end: the
+// few small rests of one gang cannot take it far enough from its binade to hide an error.
+WF_INLINE void wf_deposit(wf_thread *t, wf_channel c, const vf64 *values, const vbit *mask) {
+    wf_window *w = &t->windows[c.slot];
+    vf64 high = w->high, low = w->low;
+    vu64 drift = wf_splat(u64, 0);
+    vbit left_over = {0};
+    WF_EACH_REGISTER(r) {
+        const vf64 x = wf_or_zero(mask[r], values[r]);
+        const vf64 new_high = high + x, rest = x - (new_high - high), new_low = low + rest;
+        left_over |= wf_ne(f64, new_low - low, rest);
+        drift |= wf_as_u64(new_high) ^ wf_as_u64(high);
+        high = new_high;
+        low = new_low;
+    }
+    drift |= wf_as_u64(low) ^ wf_as_u64(w->low);
+    const vbit filled = wf_lt(i64, wf_splat(i64, 0), (vi64)(drift >> 52));
+    if (WF_RARELY(wf_any(filled | left_over))) {
+        vf64 x[WF_REGISTERS];
+        WF_EACH_REGISTER(r) x[r] = wf_or_zero(mask[r], values[r]);
+        wf_miss(w, c.words, c.marks, x, wf_any(filled));
+    } else {
+        w->high = high;
+        w->low = low;
+    }
+}
+
+WF_INLINE void wf_close_sum_slot(wf_thread *t, wf_channel c) {
+    wf_empty_window(&t->windows[c.slot], c.words, c.marks);
+}
+
+// Best values
+
+WF_OUTLINE void wf_offer(wf_thread *t, u64 *words, const vu64 *rank, const vi32 *cell, u64 lanes) {
+    WF_EACH_LANE (lane, lanes) {
+        u64 *best = words + (cell ? (u64)((const i32 *)cell)[lane] * WF_BEST_WORDS : 0);
+        const u64 mine = ((const u64 *)rank)[lane], event = t->first_event + t->position + lane;
+        if (mine < best[WF_BEST_RANK] ||
+            (mine == best[WF_BEST_RANK] && event >= best[WF_BEST_EVENT]))
+            continue;
+        best[WF_BEST_RANK] = mine;
+        best[WF_BEST_EVENT] = event;
+    }
+}
+
+#define wf_best_at(t, c, rank, cell, mask) wf_offer(t, c.words, rank, cell, wf_gang_bits(mask))
+
+// A tie matters only if the holder is no earlier than this gang.
+WF_INLINE void wf_best(wf_thread *t, wf_channel c, const vu64 *rank, const vbit *mask) {
+    const bit ties_count = c.words[WF_BEST_EVENT] > t->first_event + t->position;
+    const vu64 to_beat = wf_splat(u64, c.words[WF_BEST_RANK] - ties_count);
+    vbit better[WF_REGISTERS];
+    WF_EACH_REGISTER(r) better[r] = mask[r] & wf_lt(u64, to_beat, rank[r]);
+    const u64 lanes = wf_gang_bits(better);
+    if (WF_RARELY(lanes)) {
+        vu64 ranks[WF_REGISTERS];
+        WF_EACH_REGISTER(r) ranks[r] = rank[r];
+        wf_offer(t, c.words, ranks, 0, lanes);
+    }
+}
+
+#define wf_close_best_slot(t, c)
+
+// Rows, one register at a time
+
+WF_OUTLINE void wf_append(wf_thread *t, i32 output, const vu64 *row, i32 words, vbit mask) {
+    WF_EACH_LANE (lane, wf_lane_bits(mask)) {
+        u64 *to = t->frame->append(t->frame, output);
+        for (i32 i = 0; i < words; i++) to[i] = wf_lane(u64, row[i], lane);
+    }
+}

@@ -1,0 +1,62 @@
+// cuda.h: what the shared GPU code needs from CUDA. opencl.h is its twin.
+
+typedef bool bit;
+typedef signed char i8;
+typedef unsigned char u8;
+typedef short i16;
+typedef unsigned short u16;
+typedef int i32;
+typedef unsigned u32;
+typedef long long i64;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+
+#define WF_GLOBAL
+#define WF_LOCAL
+#define WF_INLINE static __device__ __forceinline__
+#define WF_FUNCTION static __device__
+#define WF_OUTLINE static __device__ __noinline__
+#define WF_KERNEL extern "C" __global__ __launch_bounds__(WF_BLOCK)
+#define WF_RARELY(condition) __builtin_expect(!!(condition), 0)
+
+// Named directly, not through a pointer, so that its atomics are known to be on shared memory.
+extern __shared__ u64 wf_shared[];
+#define WF_DECLARE_TILES(name) u32 *const name = 0
+#define wf_tiles(pointer) ((u32 *)wf_shared)
+
+#define wf_thread_number() threadIdx.x
+#define wf_block_number() blockIdx.x
+#define wf_block_count() gridDim.x
+#define wf_barrier() __syncthreads()
+#define wf_fence() __threadfence()
+#define wf_read(address) __ldg(address)
+
+#define wf_add_32 atomicAdd
+#define wf_swap_if_32 atomicCAS
+#define wf_add_64 atomicAdd
+#define wf_or_64 atomicOr
+#define wf_max_64 atomicMax
+#define wf_swap_64 atomicExch
+#define wf_swap_if_64 atomicCAS
+
+#define wf_bitcast_f32(x) __uint_as_float(x)
+#define wf_bitcast_u32(x) __float_as_uint(x)
+#define wf_bitcast_f64(x) __longlong_as_double((i64)(x))
+#define wf_bitcast_u64(x) ((u64)__double_as_longlong(x))
+#define wf_upper_bits(x) ((u32)__double2hiint(x))
+
+#define wf_sqrt_f32 __fsqrt_rn
+#define wf_sqrt_f64 __dsqrt_rn
+#define wf_fma_f32 __fmaf_rn
+#define wf_fma_f64 __fma_rn
+#define wf_abs_f32 fabsf
+#define wf_abs_f64 fabs
+#define wf_floor_f32 floorf
+#define wf_floor_f64 floor
+#define wf_ceil_f32 ceilf
+#define wf_ceil_f64 ceil
+#define wf_trunc_f32 truncf
+#define wf_trunc_f64 trunc
+#define wf_rint_f32 rintf
+#define wf_rint_f64 rint

@@ -1,0 +1,78 @@
+// gang.h: the vector vocabulary that is the same for every instruction set.
+//
+// A register holds WF_LANES events, whatever their type: 64-bit values fill it, and 32-bit values
+// fill half. The instruction set's prelude, which comes next, has masks and all that depends on
+// them.
+
+#define WF_VECTOR(T)                                                   \
+    typedef T v##T __attribute__((vector_size(WF_LANES * sizeof(T)))); \
+    typedef v##T loose_##T __attribute__((aligned(1), may_alias));
+WF_VECTOR(i8)
+WF_VECTOR(u8)
+WF_VECTOR(i16)
+WF_VECTOR(u16)
+WF_VECTOR(i32)
+WF_VECTOR(u32)
+WF_VECTOR(i64)
+WF_VECTOR(u64)
+WF_VECTOR(f32)
+WF_VECTOR(f64)
+
+// The vector {f(0, …), f(1, …), …}.
+#define WF_LANES_2(f, n, ...) f(n, __VA_ARGS__), f(n + 1, __VA_ARGS__)
+#define WF_LANES_4(f, n, ...) WF_LANES_2(f, n, __VA_ARGS__), WF_LANES_2(f, n + 2, __VA_ARGS__)
+#define WF_LANES_8(f, n, ...) WF_LANES_4(f, n, __VA_ARGS__), WF_LANES_4(f, n + 4, __VA_ARGS__)
+#define WF_LANES_N(count) WF_LANES_##count
+#define WF_LANES_OF(count) WF_LANES_N(count)
+#define wf_vector(T, f, ...) ((v##T){WF_LANES_OF(WF_LANES)(f, 0, __VA_ARGS__)})
+
+#define WF_SAME(lane, x) x
+#define WF_PLUS(lane, x) (x) + (lane)
+#define WF_ITEM(lane, array, places) (array)[(u32)places[lane]]
+#define WF_APPLY_1(lane, f, x) f(x[lane])
+#define WF_APPLY_2(lane, f, x, y) f((x)[lane], (y)[lane])
+#define WF_APPLY_3(lane, f, x, y, z) f(x[lane], y[lane], z[lane])
+
+#define wf_splat(T, x) wf_vector(T, WF_SAME, x)
+#define wf_lane_numbers(T) wf_vector(T, WF_PLUS, 0)
+#define wf_lane(T, x, lane) (x)[lane]
+#define wf_by_lane(T, f, x, y) wf_vector(T, WF_APPLY_2, f, x, y)
+#define wf_as_u64(x) ((vu64)(x))
+#define wf_as_f64(x) ((vf64)(x))
+#define wf_abs_vf32(x) ((vf32)((vu32)(x) << 1 >> 1))
+#define wf_abs_vf64(x) ((vf64)((vu64)(x) & (~0ul >> 1)))
+#define wf_any(mask) (wf_lane_bits(mask) != 0)
+
+#define wf_select(T, mask, x, y) wf_select_##T(mask, x, y)
+#define wf_select_bit(mask, x, y) (((mask) & (x)) | (~(mask) & (y)))
+#define wf_select_i32(mask, x, y) ((vi32)wf_select_f32(mask, (vf32)(x), (vf32)(y)))
+#define wf_select_u32(mask, x, y) ((vu32)wf_select_f32(mask, (vf32)(x), (vf32)(y)))
+#define wf_select_i64(mask, x, y) ((vi64)wf_select_f64(mask, (vf64)(x), (vf64)(y)))
+#define wf_select_u64(mask, x, y) ((vu64)wf_select_f64(mask, (vf64)(x), (vf64)(y)))
+
+#define wf_positions(t, r) (wf_lane_numbers(i32) + ((t)->position + (r)*WF_LANES))
+#define wf_events(t, r) (wf_lane_numbers(u64) + ((t)->first_event + (t)->position + (r)*WF_LANES))
+#define wf_offsets(t, input, ahead, r) \
+    (*(const loose_i32 *)(wf_stream(i32, t, input) + (ahead) + (r)*WF_LANES))
+#define wf_columns(stored, T, t, input, r)                                                         \
+    __builtin_convertvector(*(const loose_##stored *)(wf_stream(stored, t, input) + (r)*WF_LANES), \
+                            v##T)
+
+// Where the lanes of register r have their elements `index` of a gang's array.
+#define wf_lane_places(index, r) \
+    ((vi32)((vu32)(index)*WF_GANG + wf_lane_numbers(u32) + (r)*WF_LANES))
+
+// Idle lanes read element 0. Plain loads are as quick as gather instructions on most processors.
+#define wf_gather(T, array, index, mask)                                   \
+    ({                                                                     \
+        const vi32 places = wf_select(i32, mask, index, wf_splat(i32, 0)); \
+        wf_vector(T, WF_ITEM, array, places);                              \
+    })
+
+#define wf_scatter(T, array, index, value, mask)                                  \
+    do {                                                                          \
+        const vi32 places = index;                                                \
+        const v##T values = value;                                                \
+        for (u32 lanes = wf_lane_bits(mask); lanes; lanes &= lanes - 1)           \
+            (array)[places[__builtin_ctz(lanes)]] = values[__builtin_ctz(lanes)]; \
+    } while (0)

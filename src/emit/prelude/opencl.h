@@ -1,0 +1,73 @@
+// opencl.h: what the shared GPU code needs from OpenCL C 1.2. cuda.h is its twin.
+
+#pragma OPENCL FP_CONTRACT OFF
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+
+typedef bool bit;
+typedef char i8;
+typedef uchar u8;
+typedef short i16;
+typedef ushort u16;
+typedef int i32;
+typedef uint u32;
+typedef long i64;
+typedef ulong u64;
+typedef float f32;
+typedef double f64;
+
+#define WF_GLOBAL __global
+#define WF_LOCAL __local
+#define WF_INLINE static inline __attribute__((always_inline))
+#define WF_FUNCTION static
+#define WF_OUTLINE static __attribute__((noinline))
+#define WF_KERNEL __kernel __attribute__((reqd_work_group_size(WF_BLOCK, 1, 1)))
+#define WF_RARELY(condition) (condition)
+
+#define WF_DECLARE_TILES(name)                    \
+    __local u64 wf_shared[WF_TILE_WORDS / 2 + 1]; \
+    __local u32 *const name = (__local u32 *)wf_shared
+#define wf_tiles(pointer) (pointer)
+
+#define wf_thread_number() ((u32)get_local_id(0))
+#define wf_block_number() ((u32)get_group_id(0))
+#define wf_block_count() ((u32)get_num_groups(0))
+#define wf_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define wf_read(address) (*(address))
+
+// mem_fence need only order memory within a work-group, and on NVIDIA's cards it does no more.
+#if defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll)
+#define wf_fence() __asm__ volatile("membar.gl;" ::: "memory")
+#else
+#define wf_fence() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
+
+#define wf_add_32 atomic_add
+#define wf_swap_if_32 atomic_cmpxchg
+#define wf_add_64 atom_add
+#define wf_or_64 atom_or
+#define wf_max_64 atom_max
+#define wf_swap_64 atom_xchg
+#define wf_swap_if_64 atom_cmpxchg
+
+#define wf_bitcast_f32(x) as_float((u32)(x))
+#define wf_bitcast_u32(x) as_uint(x)
+#define wf_bitcast_f64(x) as_double((u64)(x))
+#define wf_bitcast_u64(x) as_ulong(x)
+#define wf_upper_bits(x) ((u32)(as_ulong(x) >> 32))
+
+#define wf_sqrt_f32 sqrt
+#define wf_sqrt_f64 sqrt
+#define wf_fma_f32 fma
+#define wf_fma_f64 fma
+#define wf_abs_f32 fabs
+#define wf_abs_f64 fabs
+#define wf_floor_f32 floor
+#define wf_floor_f64 floor
+#define wf_ceil_f32 ceil
+#define wf_ceil_f64 ceil
+#define wf_trunc_f32 trunc
+#define wf_trunc_f64 trunc
+#define wf_rint_f32 rint
+#define wf_rint_f64 rint

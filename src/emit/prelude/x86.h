@@ -1,0 +1,74 @@
+// x86.h: what AVX2 and AVX-512 share. gcc and clang name their builtins differently, and change
+// them, so single instructions are given in assembly, which is the same for all.
+
+#define WF_ASM_1(to, name, from, instruction)                   \
+    WF_INLINE v##to name(v##from x) {                           \
+        v##to result;                                           \
+        __asm__(instruction " %1, %0" : "=v"(result) : "v"(x)); \
+        return result;                                          \
+    }
+#define WF_ASM_2(T, name, instruction)                                      \
+    WF_INLINE v##T name(v##T x, v##T y) {                                   \
+        v##T result;                                                        \
+        __asm__(instruction " %2, %1, %0" : "=v"(result) : "v"(x), "v"(y)); \
+        return result;                                                      \
+    }
+
+#if WF_LANES == 8
+#define WF_ROUND "vrndscale"
+#else
+#define WF_ROUND "vround"
+#endif
+
+#define WF_FLOAT_OPS(T, suffix)                            \
+    WF_ASM_1(T, wf_sqrt_v##T, T, "vsqrt" suffix)           \
+    WF_ASM_1(T, wf_rint_v##T, T, WF_ROUND suffix " $8,")   \
+    WF_ASM_1(T, wf_floor_v##T, T, WF_ROUND suffix " $9,")  \
+    WF_ASM_1(T, wf_ceil_v##T, T, WF_ROUND suffix " $10,")  \
+    WF_ASM_1(T, wf_trunc_v##T, T, WF_ROUND suffix " $11,") \
+    WF_ASM_2(T, wf_lesser_v##T, "vmin" suffix)             \
+    WF_ASM_2(T, wf_greater_v##T, "vmax" suffix)
+WF_FLOAT_OPS(f32, "ps")
+WF_FLOAT_OPS(f64, "pd")
+WF_ASM_2(u64, wf_mul_wide, "vpmuludq")
+
+// Here a builtin is worth having: the compiler picks among the forms, and folds in a negation.
+#if __has_builtin(__builtin_elementwise_fma)
+#define wf_fma_vf32 __builtin_elementwise_fma
+#define wf_fma_vf64 __builtin_elementwise_fma
+#elif WF_LANES == 8
+#define wf_fma_vf32 __builtin_ia32_vfmaddps256
+#define wf_fma_vf64(x, y, z) __builtin_ia32_vfmaddpd512_mask(x, y, z, 0xff, 4)
+#else
+#define wf_fma_vf32 __builtin_ia32_vfmaddps
+#define wf_fma_vf64 __builtin_ia32_vfmaddpd256
+#endif
+
+// gcc widens a vector in two halves, unless it is told the instruction.
+WF_ASM_1(f64, wf_f64_of_f32, f32, "vcvtps2pd")
+WF_ASM_1(f64, wf_f64_of_i32, i32, "vcvtdq2pd")
+WF_ASM_1(f32, wf_f32_of_f64, f64, "vcvtpd2ps")
+WF_ASM_1(i32, wf_i32_of_f64, f64, "vcvttpd2dq")
+WF_ASM_1(i64, wf_i64_of_i32, i32, "vpmovsxdq")
+WF_ASM_1(i64, wf_i64_of_u32, u32, "vpmovzxdq")
+
+#define WF_GENERIC(to, x) __builtin_convertvector(x, v##to)
+#define WF_FROM_f32(to, x) _Generic((to)0, f64 : wf_f64_of_f32(x), default : WF_GENERIC(to, x))
+#define WF_FROM_f64(to, x) \
+    _Generic((to)0, f32 : wf_f32_of_f64(x), i32 : wf_i32_of_f64(x), default : WF_GENERIC(to, x))
+#define WF_FROM_i32(to, x)                     \
+    _Generic((to)0, f64                        \
+             : wf_f64_of_i32(x), i64           \
+             : wf_i64_of_i32(x), u64           \
+             : (vu64)wf_i64_of_i32(x), default \
+             : WF_GENERIC(to, x))
+#define WF_FROM_u32(to, x)                     \
+    _Generic((to)0, i64                        \
+             : wf_i64_of_u32(x), u64           \
+             : (vu64)wf_i64_of_u32(x), default \
+             : WF_GENERIC(to, x))
+#define WF_FROM_i64 WF_GENERIC
+#define WF_FROM_u64 WF_GENERIC
+#define wf_convert(to, from, x) WF_FROM_##from(to, x)
+
+#define wf_lane_count(mask) ((u32)__builtin_popcount(wf_lane_bits(mask)))

@@ -1,0 +1,49 @@
+// printer.h: what the parts of the emitter share.
+#ifndef WF_EMIT_PRINTER_H
+#define WF_EMIT_PRINTER_H
+
+#include "lower/lower.h"
+
+typedef struct wf_printer {
+    const wf_lowered *lowered;
+    wf_text *out;
+    int depth;
+    // What the templates of wf_print refer to.
+    const wf_inst *inst;
+    bool vector; // values are wanted as vectors
+    int part;    // the register of the gang
+} wf_printer;
+
+// Prints a template, in which these stand for parts of the current instruction:
+//
+//   $0 … $9  an operand        $t  the type, as "f64"         $T  the same, as a vector if need be
+//   $m       the mask          $a  the first operand's type   $U  its unsigned twin, likewise
+//   $x       the variable      $n  the op's spelling          $w  the type's width, less one
+//   $i       .index            $b  .bits                      $r  the register
+void wf_print(wf_printer *, const char *template);
+
+void wf_print_value(wf_printer *, const wf_inst *value);
+void wf_print_expression(wf_printer *); // of the current instruction
+void wf_print_prelude(wf_printer *, const char *name);
+void wf_print_functions(wf_printer *);
+
+// Each prints a whole program.
+void wf_print_for_cpu(wf_printer *);
+void wf_print_for_gpu(wf_printer *);
+
+// The definitions that both kinds of program begin with, and their channels.
+void wf_print_constants(wf_printer *);
+void wf_print_channels(wf_printer *);
+
+const char *wf_c_type(wf_type);
+
+static inline bool wf_for_cpu(const wf_printer *p) {
+    return p->lowered->target.dialect == WF_DIALECT_C;
+}
+
+// Whether each event has one value of this input.
+static inline bool wf_is_single(const wf_input *input) {
+    return !input->shape.open && input->shape.rank == 0;
+}
+
+#endif

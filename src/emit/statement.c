@@ -1,0 +1,262 @@
+// statement.c: prints functions and their statements, in the C that all three dialects share.
+//
+// No vector is wider than a register, because compilers make a poor job of wider ones. A statement
+// about a gang is repeated for each of its registers instead.
+#include "emit/printer.h"
+
+// Whether some instruction in or below the block, or in what it calls, passes the test.
+static bool contains(const wf_block *block, bool (*test)(const wf_inst *), const bool *callees) {
+    WF_EACH (inst, block) {
+        if (test(inst) || (inst->callee && callees[inst->callee->id])) return true;
+        if (contains(&inst->body, test, callees) || contains(&inst->otherwise, test, callees))
+            return true;
+    }
+    return false;
+}
+
+static bool is_check(const wf_inst *inst) { return inst->op == WF_OP_CHECK; }
+
+static bool uses_thread(const wf_inst *inst) {
+    return (wf_ops[inst->op].flags & WF_INDEXED) || inst->op == WF_OP_EVENT ||
+           inst->op == WF_OP_POSITION;
+}
+
+// On a GPU a function returns whether it faulted, and takes the thread's state only if it must:
+// state whose address is passed to a real call cannot live in registers.
+typedef struct function_printer {
+    wf_printer *p;
+    bool *faults, *takes_thread; // by function
+} function_printer;
+
+static void indent(wf_printer *p) {
+    wf_text_printf(p->out, "%*s", 4 * (p->depth < 20 ? p->depth : 20), "");
+}
+
+static void line(wf_printer *p, const char *template) {
+    indent(p);
+    wf_print(p, template);
+    wf_text_put(p->out, "\n");
+}
+
+static int parts(const wf_printer *p, bool varying) { return varying ? p->lowered->registers : 1; }
+
+static void print_definition(wf_printer *p) {
+    const wf_inst *inst = p->inst;
+    for (int part = 0; inst->op != WF_OP_CONST && part < parts(p, inst->varying); part++) {
+        p->vector = inst->varying;
+        p->part = part;
+        indent(p);
+        wf_print(p, "const $T ");
+        wf_print_value(p, inst);
+        wf_text_put(p->out, " = ");
+        wf_print_expression(p);
+        wf_text_put(p->out, ";\n");
+    }
+}
+
+static void print_declaration(wf_printer *p) {
+    const wf_var *var = p->inst->var;
+    bool zeroed = p->inst->arg_count == 0; // a growing array is zeroed by the code that follows
+    int count = (var->array ? var->size : 1) * parts(p, var->varying);
+    p->vector = var->varying;
+    indent(p);
+    wf_text_printf(p->out, "%s%s ", var->varying ? "v" : "",
+                   var->type == WF_BOOL ? "bit" : wf_c_type(var->type));
+    if (var->scratch_at) {
+        wf_text_printf(p->out, "*const x%d = wf_scratch(t, %zu, %d * sizeof *x%d);\n", var->id,
+                       var->scratch_at - 1, zeroed ? count : 0, var->id);
+    } else if (var->array || var->varying) {
+        wf_text_printf(p->out, "x%d[%d]%s;\n", var->id, count, zeroed ? " = {0}" : "");
+    } else {
+        wf_print(p, "$x = 0;\n");
+    }
+}
+
+static void print_store(wf_printer *p) {
+    const wf_inst *store = p->inst;
+    const wf_var *var = store->var;
+    for (p->part = 0; p->part < parts(p, var->varying); p->part++) {
+        p->vector = store->mask;
+        if (store->mask) {
+            line(p, "wf_scatter($a, ($a *)$x, wf_lane_places($1, $r), $0, $m);");
+            continue;
+        }
+        indent(p);
+        if (var->array) {
+            wf_print(p, var->varying ? "$x[$1 * WF_REGISTERS + $r]" : "$x[$1]");
+        } else {
+            wf_print(p, var->varying                           ? "$x[$r]"
+                        : var->storage == WF_STORAGE_REFERENCE ? "*$x"
+                                                               : "$x");
+        }
+        p->vector = var->varying;
+        wf_print(p, " = $0;\n");
+    }
+}
+
+// Prints ", " and the value, once for each register where the code is for a gang.
+static void print_argument(wf_printer *p, const wf_inst *value) {
+    p->vector = p->lowered->registers;
+    for (p->part = 0; p->part < parts(p, p->vector); p->part++) {
+        wf_text_put(p->out, ", ");
+        wf_print_value(p, value);
+    }
+}
+
+static void print_call(function_printer *f) {
+    wf_printer *p = f->p;
+    const wf_inst *call = p->inst;
+    int id = call->callee->id;
+    indent(p);
+    wf_text_printf(p->out, "%sf%d(%sdata", f->faults[id] ? "if (" : "", id,
+                   f->takes_thread[id] ? "t, " : "");
+    for (int i = 0; i < call->arg_count; i++) print_argument(p, call->args[i]);
+    for (int i = 0; i < call->callee->reference_count; i++) {
+        const wf_var *var = call->references[i];
+        bool is_pointer = var->array || var->varying || var->storage == WF_STORAGE_REFERENCE;
+        wf_text_printf(p->out, ", %sx%d", is_pointer ? "" : "&", var->id);
+    }
+    wf_text_put(p->out, f->faults[id] ? ")) return 1;\n" : ");\n");
+}
+
+// The CPU's prelude takes each operand, and then the mask, as an array of registers.
+static void print_accumulation(wf_printer *p) {
+    const wf_inst *inst = p->inst;
+    bool binned = inst->arg_count > (inst->op != WF_OP_COUNT);
+    indent(p);
+    wf_print(p, binned ? "wf_$n_at" : "wf_$n");
+    if (binned && inst->op == WF_OP_DEPOSIT) wf_print(p, "_$a");
+    wf_print(p, "(t, channel$i(t)");
+    for (int i = 0; i < inst->arg_count; i++) {
+        if (wf_for_cpu(p)) wf_text_printf(p->out, ", wf_gang(v%s", wf_c_type(inst->args[i]->type));
+        print_argument(p, inst->args[i]);
+        if (wf_for_cpu(p)) wf_text_put(p->out, ")");
+    }
+    if (inst->mask) {
+        wf_text_put(p->out, ", wf_gang(vbit");
+        print_argument(p, inst->mask);
+        wf_text_put(p->out, ")");
+    }
+    wf_text_put(p->out, wf_for_cpu(p) && !inst->mask ? ", wf_gang(vbit, 1));\n" : ");\n");
+}
+
+static void print_append(wf_printer *p) {
+    const wf_inst *inst = p->inst;
+    p->vector = inst->mask;
+    for (p->part = 0; p->part < parts(p, p->vector); p->part++) {
+        indent(p);
+        wf_print(p, p->vector ? "{ const vu64 row[] = {" : "{ const u64 row[] = {");
+        for (int i = 0; i < inst->arg_count; i++) {
+            wf_text_put(p->out, i ? ", " : "");
+            wf_print_value(p, inst->args[i]);
+        }
+        wf_text_printf(p->out, "}; wf_append(t, %d, row, %d", inst->index, inst->arg_count);
+        wf_print(p, p->vector ? ", $m); }\n" : wf_for_cpu(p) ? ", 1); }\n" : "); }\n");
+    }
+}
+
+static void print_block(function_printer *f, const wf_block *block);
+
+static void print_control(function_printer *f, const wf_inst *inst) {
+    wf_printer *p = f->p;
+    if (inst->op == WF_OP_IF) {
+        line(p, inst->body.first ? "if ($0) {" : "if (!$0) {");
+    } else {
+        line(p, inst->op == WF_OP_LOOP ? "for (;;) {" : "{");
+    }
+    print_block(f, &inst->body);
+    if (inst->body.first && inst->otherwise.first) line(p, "} else {");
+    print_block(f, &inst->otherwise);
+    indent(p);
+    wf_text_put(p->out, "}");
+    if (inst->op != WF_OP_IF) wf_text_printf(p->out, " end%d:;", inst->id);
+    wf_text_put(p->out, "\n");
+}
+
+static void print_block(function_printer *f, const wf_block *block) {
+    wf_printer *p = f->p;
+    p->depth++;
+    WF_EACH (inst, block) {
+        p->inst = inst;
+        p->vector = false;
+        switch (inst->op) {
+        case WF_OP_DECLARE: print_declaration(p); break;
+        case WF_OP_STORE: print_store(p); break;
+        case WF_OP_CHECK: line(p, "wf_check($0);"); break;
+        case WF_OP_CALL: print_call(f); break;
+        case WF_OP_COUNT:
+        case WF_OP_DEPOSIT:
+        case WF_OP_BEST: print_accumulation(p); break;
+        case WF_OP_APPEND: print_append(p); break;
+        case WF_OP_IF:
+        case WF_OP_BLOCK:
+        case WF_OP_LOOP: print_control(f, inst); break;
+        case WF_OP_EXIT:
+            indent(p);
+            wf_text_printf(p->out, "goto end%d;\n", inst->target->id);
+            break;
+        default: print_definition(p);
+        }
+    }
+    p->depth--;
+}
+
+static const char *type_of(const wf_var *var) {
+    return var->type == WF_BOOL ? "bit" : wf_c_type(var->type);
+}
+
+// A gang's values arrive register by register, and are gathered into rows.
+static void print_parameters(wf_printer *p, const wf_function *function) {
+    int registers = p->lowered->registers;
+    for (int i = 0; i < function->value_count; i++) {
+        const wf_var *var = function->values[i];
+        if (!registers) wf_text_printf(p->out, ", %s x%d", type_of(var), var->id);
+        for (int r = 0; r < registers; r++)
+            wf_text_printf(p->out, ", v%s x%d_%d", type_of(var), var->id, r);
+    }
+    for (int i = 0; i < function->reference_count; i++)
+        wf_text_printf(p->out, ", %s%s *x%d", registers ? "v" : "",
+                       type_of(function->references[i]), function->references[i]->id);
+    wf_text_put(p->out, ") {\n");
+    for (int i = 0; registers && i < function->value_count; i++) {
+        const wf_var *var = function->values[i];
+        wf_text_printf(p->out, "    v%s x%d[] = {", type_of(var), var->id);
+        for (int r = 0; r < registers; r++)
+            wf_text_printf(p->out, "%sx%d_%d", r ? ", " : "", var->id, r);
+        wf_text_put(p->out, "};\n");
+    }
+}
+
+static void print_function(function_printer *f, const wf_function *function) {
+    wf_printer *p = f->p;
+    int id = function->id;
+    bool is_event = function == p->lowered->module.event, cpu = wf_for_cpu(p);
+    f->faults[id] = !cpu && (is_event || contains(&function->body, is_check, f->faults));
+    f->takes_thread[id] =
+        cpu || is_event || contains(&function->body, uses_thread, f->takes_thread);
+
+    const char *linkage = is_event                      ? "WF_INLINE"
+                          : f->takes_thread[id] && !cpu ? "WF_FUNCTION"
+                                                        : "WF_OUTLINE";
+    wf_text_printf(p->out, "\n%s %s ", linkage, f->faults[id] ? "bit" : "void");
+    if (is_event) {
+        wf_text_put(p->out, "wf_event");
+    } else {
+        wf_text_printf(p->out, "f%d", id);
+    }
+    wf_text_printf(p->out, "(%sWF_GLOBAL const u8 *data",
+                   f->takes_thread[id] ? "wf_thread *t, " : "");
+    print_parameters(p, function);
+    print_block(f, &function->body);
+    wf_text_put(p->out, f->faults[id] ? "    return 0;\n}\n" : "}\n");
+}
+
+void wf_print_functions(wf_printer *p) {
+    wf_arena arena = {0};
+    size_t count = (size_t)p->lowered->module.function_count;
+    function_printer f = {p, WF_NEW(&arena, bool, count), WF_NEW(&arena, bool, count)};
+    p->out->failed |= !f.faults || !f.takes_thread;
+    for (int i = 0; f.faults && f.takes_thread && i < p->lowered->function_count; i++)
+        print_function(&f, p->lowered->functions[i]);
+    wf_arena_release(&arena);
+}
