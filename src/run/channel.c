@@ -1,7 +1,7 @@
 // channel.c: keeps a queue open on the right plan, and carries its totals to the result.
 #include "run/runner.h"
 
-void wf_channel_close(wf_channel *channel) {
+void wf_channel_close(wf_outlet *channel) {
     if (channel->queue) wf_queue_close(channel->queue);
     channel->queue = NULL;
     channel->tier = NULL;
@@ -9,14 +9,14 @@ void wf_channel_close(wf_channel *channel) {
 }
 
 // A fault spoils the queue. Lower events may yet come, and they get a fresh one.
-static wf_status absorb_fault(wf_runner *runner, wf_channel *channel, wf_status status) {
+static wf_status absorb_fault(wf_runner *runner, wf_outlet *channel, wf_status status) {
     if (status != WF_EFAULT) return status;
     wf_run_suspect(runner, wf_queue_fault(channel->queue));
     wf_channel_close(channel);
     return WF_OK;
 }
 
-wf_status wf_channel_drain(wf_runner *runner, wf_channel *channel, wf_error *err) {
+wf_status wf_channel_drain(wf_runner *runner, wf_outlet *channel, wf_error *err) {
     if (!channel->events) return WF_OK;
     wf_run *run = runner->run;
     wf_device_share share = {channel->tier->info->name, wf_plan_schedule(channel->tier->plan),
@@ -29,7 +29,7 @@ wf_status wf_channel_drain(wf_runner *runner, wf_channel *channel, wf_error *err
     return absorb_fault(runner, channel, status);
 }
 
-wf_status wf_channel_turn_to(wf_runner *runner, wf_channel *channel, wf_tier *tier,
+wf_status wf_channel_turn_to(wf_runner *runner, wf_outlet *channel, wf_tier *tier,
                              const wf_bindings *bindings, wf_error *err) {
     if (channel->tier == tier) return WF_OK;
     WF_TRY(wf_channel_drain(runner, channel, err));
@@ -39,7 +39,7 @@ wf_status wf_channel_turn_to(wf_runner *runner, wf_channel *channel, wf_tier *ti
     return WF_OK;
 }
 
-static wf_status submit(wf_runner *runner, wf_channel *channel, wf_tier *tier,
+static wf_status submit(wf_runner *runner, wf_outlet *channel, wf_tier *tier,
                         const wf_chunk *chunk, wf_rows *rows, double *seconds, wf_error *err) {
     // Earlier chunks must not count toward this one's time. If one of them faults this chunk still
     // has to run, as it may hold lower events.
@@ -54,7 +54,7 @@ static wf_status submit(wf_runner *runner, wf_channel *channel, wf_tier *tier,
     return absorb_fault(runner, channel, status);
 }
 
-wf_status wf_channel_submit(wf_runner *runner, wf_channel *channel, wf_tier *tier,
+wf_status wf_channel_submit(wf_runner *runner, wf_outlet *channel, wf_tier *tier,
                             const wf_chunk *chunk, wf_rows *rows, double *seconds, wf_error *err) {
     pthread_mutex_lock(&channel->lock);
     wf_status status = submit(runner, channel, tier, chunk, rows, seconds, err);

@@ -49,7 +49,7 @@ static wf_status get_ready(wf_runner *runner, const wf_task *task, bool best, wf
             WF_TRY(best ? wf_unit_choose_best(&team->unit, size, &team->tier, err)
                         : wf_unit_choose(&team->unit, size, &team->tier, err));
         }
-        wf_channel *channel = team->tier->info->on_host ? &team->workers->channel : &team->channel;
+        wf_outlet *channel = team->tier->info->on_host ? &team->workers->channel : &team->channel;
         WF_TRY(wf_channel_turn_to(runner, channel, team->tier, task->bindings, err));
     }
     return WF_OK;
@@ -172,7 +172,7 @@ static void run_events(wf_runner *runner, double start) {
 }
 
 // Even after a fault every queue is drained, since a lower one may be hiding there.
-static void gather_channel(wf_runner *runner, wf_channel *channel) {
+static void gather_channel(wf_runner *runner, wf_outlet *channel) {
     wf_error err;
     wf_status status = runner->run->failure ? WF_OK : wf_channel_drain(runner, channel, &err);
     if (status) wf_run_fail(runner, status, &err);

@@ -18,12 +18,12 @@ typedef struct wf_batch {
 } wf_batch;
 
 // A queue, on whichever tier it was last asked for.
-typedef struct wf_channel {
+typedef struct wf_outlet {
     pthread_mutex_t lock;
     wf_tier *tier;
     wf_queue *queue;
     uint64_t events; // submitted since the last drain
-} wf_channel;
+} wf_outlet;
 
 typedef struct wf_worker {
     wf_runner *runner;
@@ -32,7 +32,7 @@ typedef struct wf_worker {
     pthread_cond_t called;
     bool has_thread, has_work;
 
-    wf_channel channel; // for tiers that run on the host
+    wf_outlet channel; // for tiers that run on the host
     wf_reader *reader;
     wf_batch batch;
     wf_column *columns;  // of the slice in hand
@@ -43,7 +43,7 @@ typedef struct wf_worker {
 // A unit and those who feed it.
 typedef struct wf_team {
     wf_unit unit;
-    wf_channel channel; // for tiers that do not run on the host
+    wf_outlet channel; // for tiers that do not run on the host
     wf_worker *workers;
     int worker_count;
     int hired;     // in this run
@@ -113,13 +113,13 @@ void wf_run_suspect(wf_runner *, uint64_t event);
 // channel.c. A fault is not a failure of these: they report it to the run, and return WF_OK.
 
 // Opens a queue on `tier`, unless there is one. Totals on another tier go to the run's result.
-wf_status wf_channel_turn_to(wf_runner *, wf_channel *, wf_tier *, const wf_bindings *, wf_error *);
+wf_status wf_channel_turn_to(wf_runner *, wf_outlet *, wf_tier *, const wf_bindings *, wf_error *);
 
 // Where `seconds` is not NULL, waits for the chunk and says how long it took.
-wf_status wf_channel_submit(wf_runner *, wf_channel *, wf_tier *, const wf_chunk *, wf_rows *,
+wf_status wf_channel_submit(wf_runner *, wf_outlet *, wf_tier *, const wf_chunk *, wf_rows *,
                             double *seconds, wf_error *err);
-wf_status wf_channel_drain(wf_runner *, wf_channel *, wf_error *err);
-void wf_channel_close(wf_channel *); // drops its totals
+wf_status wf_channel_drain(wf_runner *, wf_outlet *, wf_error *err);
+void wf_channel_close(wf_outlet *); // drops its totals
 
 // fault.c
 
