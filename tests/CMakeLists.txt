@@ -21,7 +21,12 @@ endforeach()
 add_executable(accuracy ${PROJECT_SOURCE_DIR}/bench/accuracy.c)
 target_link_libraries(accuracy PRIVATE test_support)
 
-# The end-to-end tests look for this under the folder of the warpfold binary.
+# The end-to-end tests look for these under the folder of the warpfold binary.
 add_executable(compile_cuda tools/compile_cuda.c)
 target_include_directories(compile_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(compile_cuda PRIVATE engine)
+add_library(mock_cuda MODULE tools/mock_cuda.c)
+target_include_directories(mock_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(mock_cuda PRIVATE m)
+set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                                           LIBRARY_OUTPUT_DIRECTORY mock)

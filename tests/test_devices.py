@@ -1,10 +1,13 @@
 """What a user meets when a compiler, a driver or the cache is not as it should be."""
 
 import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
+from kernelgen.devices import NO_NVRTC
 
 KERNEL = "output sum s; void event(void) { fill(s, event_number() * 0.5); }"
 ON_CPU = ["-n", 1000, "--device", "cpu", "--schedule", "effort=1"]
@@ -105,3 +108,44 @@ def test_the_toolkits_stub_is_recognised(warpfold, tmp_path):
     shutil.copy(stub, tmp_path / "libcuda.so.1")
     message = warpfold.fail(KERNEL, "-n", 1, "--device", "cuda", env={"LD_LIBRARY_PATH": tmp_path})
     assert "toolkit's stub" in message
+
+
+@pytest.fixture
+def mock_gpu(binary, tmp_path):
+    """The environment of a machine whose GPU checks how it is driven, but computes nothing."""
+    tools = binary.parent / "tests"
+    if subprocess.run([tools / "compile_cuda", os.devnull]).returncode == NO_NVRTC:
+        pytest.skip("NVRTC is not installed")
+    folders = [str(tools / "mock"), os.environ.get("LD_LIBRARY_PATH", "")]
+    return {"LD_LIBRARY_PATH": ":".join(folders).strip(":"), "WARPFOLD_CACHE": tmp_path / "cache"}
+
+
+@pytest.fixture
+def on_cuda(warpfold, fixtures):
+    kernel = "input float Muon_pt[]; output sum s; void event(void) { fill(s, len(Muon_pt)); }"
+    return ["run", warpfold.kernel(kernel), fixtures / "muons.root", "--device", "cuda", "--json"]
+
+
+def test_nvrtc_is_loaded_only_on_a_miss(warpfold, mock_gpu, on_cuda):
+    cold, warm = (warpfold(*on_cuda, env={**mock_gpu, "LD_DEBUG": "files"}) for _ in range(2))
+    assert "libnvrtc" in cold.stderr
+    assert "libnvrtc" not in warm.stderr
+    assert "blocks=5" in json.loads(warm.stdout)["run"]["devices"][0]["schedule"]
+
+
+def test_a_block_that_the_kernel_cannot_have_is_declined(warpfold, mock_gpu, on_cuda):
+    done = warpfold(*on_cuda, "--schedule", "block=1024", env=mock_gpu, status=2)
+    assert "blocks of at most 512, not 1024" in done.stderr
+
+
+def test_any_call_to_the_cuda_driver_may_fail(warpfold, mock_gpu, on_cuda):
+    warpfold(*on_cuda, env=mock_gpu)
+    statuses = []
+    while statuses[-12:] != [0] * 12:  # the failure then comes after the last call
+        environment = {**mock_gpu, "MOCK_CUDA_FAIL": len(statuses) + 1}
+        with warpfold.start(*on_cuda, "--threads", 1, env=environment) as process:
+            message = process.communicate()[1]
+        statuses.append(process.returncode)
+        assert process.returncode in (0, 1), message
+        assert process.returncode == 0 or "planted failure (CUDA error 999 in cu" in message
+    assert statuses.count(1) > 30

@@ -1,0 +1,190 @@
+// mock_cuda.c: a libcuda.so.1 with one imaginary GPU, which aborts if the driver's rules are
+// broken.
+//
+// Memory is the host's, and everything happens at once. It can run the rounding self-test; any
+// other kernel does nothing. The call that $MOCK_CUDA_FAIL counts to, from 1, fails.
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/code/rounding.h"
+#include "device/cuda_api.h"
+
+// The definitions below must match what the back end calls.
+#define AS_PROTOTYPE(name, ...) int name(__VA_ARGS__); // NOLINT: these are declarations
+WF_CUDA_FUNCTIONS(AS_PROTOTYPE)
+
+enum { UNKNOWN_ERROR = 999, DEFAULT_SHARED_BYTES = 48 << 10 };
+
+static atomic_int calls, objects, retained;
+static _Thread_local int pushed;
+
+typedef struct mock_module {
+    bool is_rounding;
+    int shared_bytes;
+} mock_module;
+
+static void require(bool condition, const char *rule) {
+    if (condition) return;
+    fprintf(stderr, "mock CUDA: %s\n", rule);
+    abort();
+}
+
+static int outcome(void) {
+    const char *chosen = getenv("MOCK_CUDA_FAIL");
+    return chosen && ++calls == strtol(chosen, NULL, 10) ? UNKNOWN_ERROR : 0;
+}
+
+static int use(const void *object) {
+    require(pushed > 0 && retained > 0, "no context is current");
+    require(object, "a handle is null");
+    return outcome();
+}
+
+static int create(void **object, size_t size) {
+    require(size > 0, "an allocation is empty");
+    if (use(object)) return UNKNOWN_ERROR;
+    *object = malloc(size);
+    require(*object, "the host is out of memory");
+    memset(*object, 0x5a, size);
+    objects++;
+    return 0;
+}
+
+static int destroy(void *object) {
+    require(pushed > 0 && object, "something is freed wrongly");
+    free(object);
+    objects--;
+    return 0;
+}
+
+static int answer(int *out, int value) {
+    *out = value;
+    return outcome();
+}
+
+// NOLINTBEGIN(misc-unused-parameters, clang-diagnostic-unused-parameter)
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+int cuInit(unsigned flags) { return outcome(); }
+int cuDriverGetVersion(int *out) { return answer(out, 13000); }
+int cuDeviceGetCount(int *out) { return answer(out, 1); }
+int cuDeviceGet(int *device, int index) { return answer(device, 0); }
+
+int cuGetErrorString(int error, const char **out) {
+    *out = "planted failure";
+    return 0;
+}
+
+int cuDeviceGetName(char *out, int size, int device) {
+    snprintf(out, (size_t)size, "Mock H100");
+    return outcome();
+}
+
+int cuDeviceGetAttribute(int *out, int attribute, int device) {
+    switch (attribute) {
+    case WF_CUDA_DEVICE_MAX_THREADS_PER_BLOCK: return answer(out, 1024);
+    case WF_CUDA_DEVICE_WARP_SIZE: return answer(out, 32);
+    case WF_CUDA_DEVICE_MULTIPROCESSOR_COUNT: return answer(out, 132);
+    case WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MAJOR: return answer(out, 9);
+    case WF_CUDA_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return answer(out, 227 << 10);
+    default: return answer(out, 0);
+    }
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+    if (outcome()) return UNKNOWN_ERROR;
+    *context = &retained;
+    retained++;
+    return 0;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device) {
+    require(pushed == 0, "the context was left current");
+    require(--retained > 0 || objects == 0, "something was never freed");
+    return 0;
+}
+
+int cuCtxPushCurrent_v2(void *context) {
+    require(context == &retained, "that is not the context");
+    pushed++;
+    return 0;
+}
+
+int cuCtxPopCurrent_v2(void **context) {
+    require(pushed-- > 0, "there is no context to pop");
+    return 0;
+}
+
+int cuModuleLoadData(void **module, const void *image) {
+    require(memcmp(image, "\177ELF", 4) == 0, "that is not a cubin");
+    return create(module, sizeof(mock_module));
+}
+
+int cuModuleGetFunction(void **function, void *module, const char *name) {
+    *(mock_module *)module = (mock_module){strcmp(name, "wf_rounding") == 0, DEFAULT_SHARED_BYTES};
+    *function = module;
+    return use(module);
+}
+
+int cuFuncGetAttribute(int *out, int attribute, void *function) {
+    return answer(out, attribute == WF_CUDA_FUNC_MAX_THREADS_PER_BLOCK ? 512 : 0);
+}
+
+int cuFuncSetAttribute(void *function, int attribute, int value) {
+    ((mock_module *)function)->shared_bytes = value;
+    return use(function);
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *out, void *function, int block,
+                                                size_t shared_bytes) {
+    return answer(out, 5);
+}
+
+int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                   void *stream, void **arguments, void **extra) {
+    const mock_module *module = function;
+    require(grid_x > 0 && block_x > 0 && block_x <= 512, "the launch has a bad shape");
+    require((int)shared_bytes <= module->shared_bytes, "that much shared memory needs opting in");
+    if (module->is_rounding) wf_rounding(*(double **)arguments[0], *(int *)arguments[1]);
+    return use(stream);
+}
+
+int cuModuleUnload(void *module) { return destroy(module); }
+int cuStreamCreate(void **stream, unsigned flags) { return create(stream, 1); }
+int cuStreamSynchronize(void *stream) { return use(stream); }
+int cuStreamWaitEvent(void *stream, void *event, unsigned flags) { return use(event); }
+int cuStreamDestroy_v2(void *stream) { return destroy(stream); }
+int cuEventCreate(void **event, unsigned flags) { return create(event, 1); }
+int cuEventRecord(void *event, void *stream) { return use(event); }
+int cuEventSynchronize(void *event) { return use(event); }
+int cuEventDestroy_v2(void *event) { return destroy(event); }
+int cuMemFree_v2(wf_cuda_address address) { return destroy((void *)address); }
+int cuMemAllocHost_v2(void **out, size_t size) { return create(out, size); }
+int cuMemFreeHost(void *bytes) { return destroy(bytes); }
+
+int cuMemAlloc_v2(wf_cuda_address *out, size_t size) {
+    void *bytes = NULL;
+    int result = create(&bytes, size);
+    *out = (wf_cuda_address)bytes;
+    return result;
+}
+
+int cuMemcpyHtoDAsync_v2(wf_cuda_address to, const void *from, size_t size, void *stream) {
+    memcpy((void *)to, from, size);
+    return use(stream);
+}
+
+int cuMemcpyDtoHAsync_v2(void *to, wf_cuda_address from, size_t size, void *stream) {
+    memcpy(to, (const void *)from, size);
+    return use(stream);
+}
+
+int cuMemsetD8Async(wf_cuda_address address, unsigned char value, size_t size, void *stream) {
+    memset((void *)address, value, size);
+    return use(stream);
+}
+// NOLINTEND(misc-unused-parameters, clang-diagnostic-unused-parameter)
