@@ -58,6 +58,8 @@ struct wf_compiler {
     int routine_count;
     struct wf_instance **instances; // by the id of their function
     int instance_count;
+    wf_inst **tails; // the lengths that `&a[i]` leaves
+    int tail_count;
     struct wf_machine *machine; // computes constants
 };
 

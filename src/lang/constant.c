@@ -81,8 +81,13 @@ static void run_call(wf_compiler *c, const wf_inst *call) {
 static wf_scalar compute(wf_compiler *c, const wf_inst *inst, const wf_scalar *args) {
     const wf_var *var = inst->var;
     wf_scalar value;
-    if (inst->op == WF_OP_LOAD)
-        return (var->values ? var->values : cells_of(c, inst, var))[args[0]];
+    if (inst->op == WF_OP_LOAD) {
+        if (!var->values) return cells_of(c, inst, var)[args[0]];
+        // The pointer may have been made, and checked, by code that is not being run.
+        if (args[0] && args[0] >= (wf_scalar)var->size)
+            reject(c, inst, wf_phrase(c, "has an index outside %s", var->name));
+        return var->values[args[0]];
+    }
     if (!(wf_ops[inst->op].flags & WF_PURE)) reject_use(c, inst, var);
     if (!wf_evaluate(inst, args, &value))
         reject(c, inst,

@@ -39,12 +39,14 @@ static bool declare_function(wf_compiler *c, wf_declared declared, bool is_stati
         if (has_body) wf_reject(c, name->where, "a function cannot be defined inside another");
         return false; // every function is visible already
     }
-    wf_symbol *symbol = wf_lookup_here(c, name->name);
+    wf_name *key = wf_spells(name, "event") ? wf_event_name(c) : name->name;
+    wf_symbol *symbol = wf_lookup_here(c, key);
     wf_routine *routine = symbol ? symbol->value.routine : NULL;
     if (!routine || (has_body && routine->body)) {
         routine = WF_NEW(&c->arena, wf_routine, 1);
         *routine = (wf_routine){name, declared.type, .level = c->frame->level};
-        symbol = declare(c, name, SYMBOL_VALUE, (wf_value){declared.type, .routine = routine});
+        symbol = wf_declare(c, key, name->where, SYMBOL_VALUE,
+                            (wf_value){declared.type, .routine = routine});
     } else if (!wf_compatible(routine->type, declared.type)) {
         wf_reject(c, name->where, "'%s' was declared as %s, on line %d", name->name->text,
                   wf_describe(c, routine->type), wf_location_line(routine->name->where));
@@ -201,7 +203,7 @@ void wf_parse_declaration(wf_compiler *c, wf_block *opening) {
         if (specifiers.is_typedef) {
             declare_typedef(c, declared);
         } else if (kind == TYPE_FUNCTION && !wf_next_is(c, '=') &&
-                   !(is_local && declared.name[-1].kind == '*')) {
+                   (!is_local || declared.name[1].kind == '(')) {
             if (declare_function(c, declared, specifiers.is_static)) return;
         } else if (!is_local) {
             declare_constant(c, declared, specifiers);

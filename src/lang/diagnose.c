@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/embedded.h"
+#include "base/unicode.h"
 #include "lang/parse.h"
 
 void wf_reject(wf_compiler *c, wf_location where, const char *format, ...) {
@@ -12,11 +13,11 @@ void wf_reject(wf_compiler *c, wf_location where, const char *format, ...) {
     va_start(args, format);
     vsnprintf(message + strlen(message), sizeof message - strlen(message), format, args);
     va_end(args);
-    for (char *at = message; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7f) *at = '?';
 
-    wf_text text = {0};
-    wf_location_quote(where, message, &text);
+    wf_text harmless = {0}, text = {0};
+    wf_text_put_harmless(&harmless, message);
+    wf_location_quote(where, harmless.failed ? "error" : harmless.data, &text);
+    wf_text_release(&harmless);
     const wf_instance *instance = c->frame ? c->frame->instance : NULL;
     if (instance && instance->caller.file) {
         wf_text_put(&text, "\n");
@@ -64,6 +65,7 @@ static const char *advice_for(const char *name) {
         {"rand srand random drand48 srand48 RAND_MAX gRandom",
          "call uniform(), normal() or random_bits(), and set the seed with --seed"},
         {"exit abort", "write assert(0) to fail the run, or return to end the event"},
+        {"event", "call event_number() for the event's position, or declare an input"},
         {"errno", "there is no errno; test the result with isnan() or isinf()"},
         {"memmove memcmp qsort bsearch strlen strcmp strcpy", "write a loop over the elements"},
         {"std namespace using template class constexpr nullptr", "a kernel is C, not C++"},

@@ -66,6 +66,7 @@ static wf_value parse_sizeof(wf_compiler *c, const wf_token *op) {
         wf_block unevaluated = {0}, *outer = wf_divert(c, &unevaluated);
         x = parse_unary(c, false);
         wf_divert(c, outer);
+        if (wf_is_variable(x.type)) wf_block_splice(outer, &unevaluated); // as in C
     }
     if (x.type->kind != TYPE_POINTER && x.type->kind != TYPE_FUNCTION)
         wf_require_object(c, x.type, op->where);

@@ -77,6 +77,7 @@ static wf_inst *category_index(const filling *f, const wf_axis *axis, wf_value x
 static void add_field(filling *f, const wf_field *field, wf_value x) {
     wf_compiler *c = f->c;
     const wf_shape *shape = &field->shape;
+    if (x.stand_in) return;
     if (!shape->rank) {
         add(f, wf_as_number(c, x, shape->type));
         return;

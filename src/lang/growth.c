@@ -28,6 +28,7 @@ typedef struct analysis {
     wf_compiler *c;
     source **sources;    // by variable
     bound *insts, *vars; // by id
+    bool *is_tail;       // by id: a length less a position that was checked against it
     wf_inst **arrays;
     int array_count, depth;
 } analysis;
@@ -112,6 +113,8 @@ static bound derive(analysis *a, const wf_inst *inst) {
     case WF_OP_SUB:
     case WF_OP_MUL:
     case WF_OP_DIV:
+        if (a->is_tail[inst->id]) return bound_of(a, inst->args[0]);
+
         return bound_of_arithmetic(inst, bound_of(a, inst->args[0]), bound_of(a, inst->args[1]));
     default: return (bound){.state = UNKNOWN};
     }
@@ -133,7 +136,9 @@ void wf_bound_arrays(wf_compiler *c, wf_function **functions, int count) {
     if (!module->growing_arrays) return;
     analysis a = {c, WF_NEW(&c->arena, source *, (size_t)module->var_count),
                   WF_NEW(&c->arena, bound, (size_t)module->inst_count),
-                  .vars = WF_NEW(&c->arena, bound, (size_t)module->var_count)};
+                  WF_NEW(&c->arena, bound, (size_t)module->var_count),
+                  .is_tail = WF_NEW(&c->arena, bool, (size_t)module->inst_count)};
+    for (int i = 0; i < c->tail_count; i++) a.is_tail[c->tails[i]->id] = true;
     for (int i = 0; i < count; i++) gather(&a, &functions[i]->body);
     module->growing_arrays = false;
     for (int i = 0; i < a.array_count; i++) {

@@ -33,9 +33,9 @@ static wf_value parse_has(wf_compiler *c, const wf_token *name) {
         given->var = x.vars[0];
         return wf_number_value(WF_BOOL, given, name);
     }
-    if (x.type->kind != TYPE_POINTER)
+    if (x.type->kind != TYPE_POINTER && !x.stand_in)
         wf_reject(c, x.token->where, "has() takes an input or a table");
-    return wf_number_value(WF_BOOL, wf_as_truth(c, x), name);
+    return wf_number_value(WF_BOOL, wf_build_const(&c->b, WF_BOOL, !x.null), name);
 }
 
 // assert = "assert" "(" assignment ")"

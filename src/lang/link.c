@@ -63,7 +63,7 @@ static int complete_block(wf_compiler *c, const wf_block *block, const chain *ca
 void wf_complete_block(wf_compiler *c, const wf_block *block) { complete_block(c, block, NULL, 0); }
 
 static wf_routine *find_event(wf_compiler *c) {
-    const wf_symbol *symbol = wf_lookup(c, wf_name_of(c, "event"));
+    const wf_symbol *symbol = wf_lookup(c, wf_event_name(c));
     wf_routine *routine = symbol ? symbol->value.routine : NULL;
     if (routine && routine->body) {
         if (routine->type->parameter_count || routine->type->base->kind != TYPE_VOID)

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/bits.h"
+#include "base/unicode.h"
 #include "lang/compiler.h"
 
 static int digit_value(char x) {
@@ -120,13 +121,9 @@ wf_name *wf_parse_string(wf_compiler *c) {
 // Whether the bytes are well-formed UTF-8 with no NUL.
 static bool is_text(const wf_name *string) {
     for (const char *at = string->text; at < string->text + string->size;) {
-        unsigned char lead = (unsigned char)*at;
-        size_t size = lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-        uint32_t point = size == 1 ? lead : lead & (0x7fU >> size);
-        for (size_t i = 1; i < size && at[i]; i++) point = point << 6 | (at[i] & 63);
-        char again[4];
-        if (!point || point > 0x10ffff || (point >= 0xd800 && point < 0xe000)) return false;
-        if (put_utf8(point, again) != size || strncmp(again, at, size) != 0) return false;
+        uint32_t point;
+        int size = *at ? wf_utf8_decode(at, &point) : 0;
+        if (!size) return false;
         at += size;
     }
     return true;

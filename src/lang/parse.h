@@ -65,6 +65,8 @@ wf_symbol *wf_lookup(const wf_compiler *, const wf_name *);
 wf_symbol *wf_lookup_here(const wf_compiler *, const wf_name *); // in the innermost scope alone
 wf_symbol *wf_declare(wf_compiler *, wf_name *, wf_location, wf_symbol_kind, wf_value);
 wf_name *wf_tag_of(wf_compiler *, wf_name *);
+// The kernel's function is filed under this, since many files have a column named `event`.
+static inline wf_name *wf_event_name(wf_compiler *c) { return wf_name_of(c, "event()"); }
 
 // specifier.c
 typedef struct wf_specifiers {

@@ -65,8 +65,10 @@ static wf_inst *remaining(wf_compiler *c, const wf_value *element) {
     const wf_value *row = element->array;
     wf_inst *count = row->length;
     if (row->array) count = wf_operate(c, WF_OP_MUL, remaining(c, row), count);
-    return wf_is_zero(element->position) ? count
-                                         : wf_operate(c, WF_OP_SUB, count, element->position);
+    if (wf_is_zero(element->position)) return count;
+    count = wf_operate(c, WF_OP_SUB, count, element->position);
+    WF_PUSH(&c->arena, c->tails, c->tail_count, count);
+    return count;
 }
 
 wf_value wf_address_of(wf_compiler *c, wf_value object) {

@@ -218,7 +218,8 @@ static void obey(wf_preprocessor *p) {
         while (end->kind != TOKEN_END) end++;
         wf_reject(c, line->where, "#%s", wf_spelling(c, line, end));
     } else if (wf_spells(line, "pragma")) {
-        if (wf_spells(line + 1, "once")) WF_PUSH(&c->arena, p->once, p->once_count, p->file->key);
+        if (wf_spells(line + 1, "once") && !is_done_with(p, p->file->key))
+            WF_PUSH(&c->arena, p->once, p->once_count, p->file->key);
     } else if (!wf_spells(line, "warning") && !wf_spells(line, "line") &&
                line->kind != TOKEN_NUMBER) {
         wf_nearest nearest = {.wanted = line->name->text};

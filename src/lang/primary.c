@@ -39,6 +39,8 @@ static wf_value parse_compound_literal(wf_compiler *c, const wf_token *open) {
     const wf_ctype *type = wf_parse_type_name(c);
     wf_expect(c, ')');
     wf_require_object(c, type, open->where);
+    if (type->extent || (type->kind == TYPE_ARRAY && wf_is_variable(type->base)))
+        wf_reject(c, open->where, "a compound literal needs a constant size");
     wf_value object = wf_new_object(c, "literal", type);
     wf_parse_initializer(c, &object);
     object.token = open;
