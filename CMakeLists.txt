@@ -83,3 +83,5 @@ if(WARPFOLD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -1,0 +1,196 @@
+// gpu.cu: Warpfold on a CUDA GPU, beside CUB and a plain CUDA kernel.
+//
+// The data are in the GPU's memory. Both sides are timed by the host's clock, from the call until
+// the result is in host memory. They take turns, and the median counts.
+#include <algorithm>
+#include <cub/cub.cuh>
+#include <functional>
+#include <vector>
+
+#include "bench.h"
+#include "ep_plain.h"
+
+static const int COUNT = 1 << 28, ROUNDS = 41;
+
+static void check(cudaError_t status) {
+    require(status == cudaSuccess, cudaGetErrorString(status));
+}
+
+template <class T> struct buffer {
+    T *at = nullptr;
+    explicit buffer(size_t count) { check(cudaMalloc(&at, count * sizeof(T))); }
+    ~buffer() { cudaFree(at); }
+};
+
+__device__ static double uniform(uint64_t key) {
+    key *= 0x9e3779b97f4a7c15;
+    for (int i = 0; i < 2; i++) key = (key ^ key >> 31) * 0xd6e8feb86659fd93;
+    return ((key >> 11) + 0.5) * 0x1p-53;
+}
+
+enum spread { UNIFORM, NORMAL, WIDE };
+
+template <class T> __global__ void generate(T *values, spread kind) {
+    uint64_t i = blockIdx.x * blockDim.x + threadIdx.x;
+    double u = uniform(3 * i + kind + 1), v = uniform(~i);
+    values[i] = kind == UNIFORM  ? u
+                : kind == NORMAL ? normcdfinv(u)
+                                 : (2 * u - 1) * exp10(600 * v - 300);
+}
+
+template <class T> struct column : buffer<T> {
+    explicit column(spread kind) : buffer<T>(COUNT) {
+        generate<<<COUNT / 256, 256>>>(this->at, kind);
+        check(cudaDeviceSynchronize());
+    }
+    void give(bench_job &b, const char *input) {
+        MUST(wf_job_set_column, b.job, input, WF_CUDA_MEMORY, sizeof(T) == 4 ? WF_F32 : WF_F64,
+             this->at, COUNT);
+    }
+};
+
+// A peer leaves its answer in GPU memory, from where it is fetched through pinned memory.
+template <class T> struct peer {
+    using launcher = std::function<cudaError_t(void *work, size_t &work_bytes, T *answer)>;
+    launcher launch;
+    size_t count, work_bytes = 0;
+    buffer<T> answer;
+    void *work = nullptr;
+    T *fetched = nullptr;
+
+    peer(size_t count, launcher launch) : launch(launch), count(count), answer(count) {
+        check(launch(nullptr, work_bytes, answer.at));
+        check(cudaMalloc(&work, work_bytes + 1));
+        check(cudaMallocHost(&fetched, count * sizeof(T)));
+    }
+    ~peer() {
+        cudaFree(work);
+        cudaFreeHost(fetched);
+    }
+    double operator()() {
+        double start = now();
+        check(launch(work, work_bytes, answer.at));
+        check(cudaMemcpyAsync(fetched, answer.at, count * sizeof(T), cudaMemcpyDeviceToHost));
+        check(cudaStreamSynchronize(0));
+        return now() - start;
+    }
+};
+
+template <class Peer>
+static void race(bench_job &ours, Peer &&theirs, const char *name, int rounds = ROUNDS) {
+    MUST(wf_job_prepare, ours.job);
+    std::vector<double> times[2];
+    for (int round = 0; round < rounds; round++) {
+        times[0].push_back(time_job(&ours));
+        times[1].push_back(theirs());
+    }
+    for (auto &side : times) std::sort(side.begin(), side.end());
+    double a = times[0][rounds / 2], b = times[1][rounds / 2];
+    printf("warpfold %.3f ms, %s %.3f ms: %.2fx its speed, %.2fx its time\n", 1e3 * a, name,
+           1e3 * b, b / a, a / b);
+}
+
+template <class T> static void bench_sum(const char *schedule, spread kind) {
+    column<T> x(kind);
+    bench_job b = open_job("bench/kernels/sum.wf", sizeof(T) == 4 ? "-DT=float" : "-DT=double",
+                           "cuda", schedule);
+    x.give(b, "x");
+    peer<T> cub_sum(1, [&](void *work, size_t &bytes, T *sum) {
+        return cub::DeviceReduce::Sum(work, bytes, x.at, sum, COUNT);
+    });
+    race(b, cub_sum, "CUB");
+    require(fabs(wf_result_value(b.result, 0, 0) / cub_sum.fetched[0] - 1) < 1e-3,
+            "the sums differ by more than CUB's rounding");
+    close_job(&b);
+}
+
+static void bench_wide_sum(const char *schedule) {
+    column<double> wide(WIDE), usual(NORMAL);
+    bench_job a = open_job("bench/kernels/sum.wf", "-DT=double", "cuda", schedule);
+    bench_job b = open_job("bench/kernels/sum.wf", "-DT=double", "cuda", schedule);
+    wide.give(a, "x");
+    usual.give(b, "x");
+    race(
+        a, [&] { return time_job(&b); }, "the usual case");
+    close_job(&a);
+    close_job(&b);
+}
+
+static void bench_histogram(const char *schedule, bool weighted) {
+    column<float> x(UNIFORM), w(NORMAL);
+    bench_job b = open_job(weighted ? "bench/kernels/weighted.wf" : "bench/kernels/histogram.wf",
+                           NULL, "cuda", schedule);
+    x.give(b, "x");
+    if (weighted) w.give(b, "w");
+    peer<unsigned> cub_histogram(100, [&](void *work, size_t &bytes, unsigned *bins) {
+        return cub::DeviceHistogram::HistogramEven(work, bytes, x.at, bins, 101, 0.0f, 1.0f, COUNT);
+    });
+    race(b, cub_histogram, weighted ? "CUB without weights" : "CUB");
+    // For a normal weight the mean square is 1, so either variance is near the count.
+    require(fabs(wf_result_variance(b.result, 0, 51) / cub_histogram.fetched[50] - 1) < 1e-2,
+            "the histograms differ");
+    close_job(&b);
+}
+
+// EP with CUDA's own log, fused operations and sums that round: 1024 pairs for each turn of a
+// thread.
+__global__ void ep_plain_cuda(uint64_t events, ep_totals *totals) {
+    const uint64_t multiplier = 1220703125, mask = (1ull << 46) - 1;
+    __shared__ unsigned annuli[10];
+    if (threadIdx.x < 10) annuli[threadIdx.x] = 0;
+    __syncthreads();
+    double sx = 0, sy = 0;
+    for (uint64_t event = blockIdx.x * blockDim.x + threadIdx.x; event < events;
+         event += gridDim.x * blockDim.x) {
+        uint64_t state = 271828183, power = multiplier;
+        for (uint64_t draws = 2048 * event; draws; draws >>= 1, power *= power)
+            if (draws & 1) state *= power;
+        for (int i = 0; i < 1024; i++) {
+            double x = (state = state * multiplier & mask) * 0x1p-45 - 1;
+            double y = (state = state * multiplier & mask) * 0x1p-45 - 1;
+            double t = x * x + y * y;
+            if (t > 1) continue;
+            double factor = sqrt(-2 * log(t) / t), gx = x * factor, gy = y * factor;
+            sx += gx;
+            sy += gy;
+            atomicAdd(&annuli[(int)fmax(fabs(gx), fabs(gy))], 1);
+        }
+    }
+    atomicAdd(&totals->sx, sx);
+    atomicAdd(&totals->sy, sy);
+    __syncthreads();
+    if (threadIdx.x < 10)
+        atomicAdd(&totals->annuli[threadIdx.x], (unsigned long long)annuli[threadIdx.x]);
+}
+
+static void bench_ep(const char *schedule) {
+    const uint64_t events = 1 << 26; // class D
+    bench_job b = open_job("examples/ep.wf", NULL, "cuda", schedule);
+    wf_job_set_event_count(b.job, events);
+    peer<ep_totals> plain(1, [&](void *work, size_t &, ep_totals *totals) {
+        if (!work) return cudaSuccess;
+        check(cudaMemsetAsync(totals, 0, sizeof *totals));
+        ep_plain_cuda<<<1 << 14, 256>>>(events, totals);
+        return cudaGetLastError();
+    });
+    race(b, plain, "plain CUDA", 3);
+    require(wf_result_count(b.result, wf_result_find(b.result, "annuli"), 5) ==
+                plain.fetched->annuli[4],
+            "the two count differently");
+    close_job(&b);
+}
+
+int main(int argc, char **argv) {
+    static const bench_case cases[] = {
+        {"ep", bench_ep},
+        {"sum-float", [](const char *schedule) { bench_sum<float>(schedule, UNIFORM); }},
+        {"sum-double", [](const char *schedule) { bench_sum<double>(schedule, NORMAL); }},
+        {"wide-sum", bench_wide_sum},
+        {"histogram", [](const char *schedule) { bench_histogram(schedule, false); }},
+        {"weighted", [](const char *schedule) { bench_histogram(schedule, true); }},
+    };
+    cudaDeviceProp card;
+    check(cudaGetDeviceProperties(&card, 0));
+    printf("%s\n", card.name);
+    return run_cases(cases, sizeof cases / sizeof *cases, argc, argv);
+}
