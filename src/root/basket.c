@@ -130,11 +130,14 @@ static wf_status list_baskets(const wf_root_file *file, const wf_root_branch *br
 }
 
 // The column of single integers that holds a list's lengths, or -1.
-static int find_counter(const wf_root_columns *columns, const wf_root_layout *list) {
+static int find_counter(const wf_root_tree *tree, const wf_root_columns *columns,
+                        const wf_root_layout *list) {
     for (int i = 0; list->counter && i < columns->count; i++) {
         const wf_root_layout *layout = &columns->layouts[i];
-        if (layout->leaf == list->counter && !columns->columns[i].refusal && layout->stride &&
-            wf_type_is_integer(layout->shape.type) && layout->shape.rank == 0)
+        if (layout->leaf != list->counter) continue;
+        const wf_root_branch *branch = &tree->branches[layout->branch];
+        if (wf_type_is_integer(layout->shape.type) && layout->shape.rank == 0 && layout->stride &&
+            branch->entries == tree->entries && !branch->elsewhere)
             return i;
     }
     return -1;
@@ -157,7 +160,7 @@ wf_status wf_root_index_column(const wf_root_file *file, const wf_root_tree *tre
         wf_error_prefix(err, "column '%s': ", name);
         return status;
     }
-    int counter = index->layout.shape.open ? find_counter(columns, &index->layout) : -1;
+    int counter = index->layout.shape.open ? find_counter(tree, columns, &index->layout) : -1;
     if (counter < 0) return WF_OK;
     return wf_root_index_column(file, tree, columns, counter, arena, &index->counter, err);
 }

@@ -11,7 +11,9 @@ enum {
     COUNTED_ARRAY = 40,
     COLLECTION = 300,
     OLD_COLLECTION = 500,
-    // The roles of a TBranchElement that holds one member of each item of a split collection.
+    // The roles of a TBranchElement that holds a split collection's length, or one of its members.
+    SPLIT_CLONES = 3,
+    SPLIT_COLLECTION = 4,
     CLONES_MEMBER = 31,
     COLLECTION_MEMBER = 41,
     VECTOR_HEADER_BYTES = 10, // a byte count, a version and a length
@@ -217,7 +219,14 @@ static bool find_member(builder *b, const wf_root_branch *branch, wf_root_member
 static const char *describe_element(builder *b, const wf_root_branch *branch,
                                     wf_stored_column *column, wf_root_layout *layout) {
     const struct number *number = number_of_streamer_type(branch->streamer_type);
-    bool whole = branch->member < 0;
+    bool whole = branch->member < 0 || branch->role == SPLIT_CLONES;
+    if ((branch->role == SPLIT_CLONES || branch->role == SPLIT_COLLECTION) &&
+        branch->leaf_count == 1) {
+        // Though refused as a column, it is the counter of its members.
+        layout->leaf = branch->leaves[0].identity;
+        layout->shape.type = WF_I32;
+        layout->stride = sizeof(int32_t);
+    }
     wf_root_member member = {branch->holder, {"", 0}};
     if (!whole && (!number || number->packed) && !find_member(b, branch, &member)) {
         column->file_type = "object";

@@ -20,7 +20,7 @@ typedef struct wf_root_layout {
 // One for each leaf of a leaf list, and one for every other branch.
 typedef struct wf_root_columns {
     wf_stored_column *columns;
-    wf_root_layout *layouts; // meaningless for a column that is refused
+    wf_root_layout *layouts; // a refused column's means nothing, unless it has a stride
     int count;
 } wf_root_columns;
 

@@ -81,6 +81,14 @@ static void synthetic_trees(void **state) {
            600); // the others did not shrink
     damage((subject){FIXTURE("shapes-zstd.root"), NULL, inputs, 4, false}, 600);
     damage((subject){FIXTURE("shapes-stored.root"), NULL, inputs, 4, false}, 1500);
+    const wf_input layouts[] = {INPUT("vector", WF_F64, .open = true),
+                                INPUT("rest", WF_F32, .open = true),
+                                INPUT("mixed.first", WF_F64),
+                                INPUT("hits.time", WF_F64, .open = true),
+                                INPUT("samples", WF_F32, .open = true),
+                                INPUT("packed", WF_F32, .open = true, .rank = 1, .extents = {2})};
+    damage((subject){FIXTURE("layouts.root"), "clustered", layouts, 6, false}, 500);
+    damage((subject){FIXTURE("layouts.root"), "ragged", layouts, 6, false}, 1000);
 }
 
 static void arrays(void **state) {

@@ -47,6 +47,54 @@ static void every_codec_gives_every_shape(void **state) {
         for (size_t s = 0; s < WF_COUNT_OF(steps); s++) check_shapes(paths[p], steps[s]);
 }
 
+// Checks the rule that make_layouts.C states.
+static void check_layout(const char *tree, const wf_input *input, uint64_t step) {
+    whole_column read;
+    wf_error err;
+    assert_succeeds(read_file(FIXTURE("layouts.root"), tree, input, 1, step, &read, &err), &err);
+    size_t at = 0;
+    for (int i = 0; i < 100; i++) {
+        int items = input->shape.open ? i % 4 : 1;
+        if (input->shape.open) assert_int_equal(((const int64_t *)read.lengths.data)[i], items);
+        for (int k = 0; k < items * wf_shape_width(&input->shape); k++) {
+            int expected = input->shape.type == WF_BOOL ? (i + k) % 2 : i + k;
+            if (VALUES(uint8_t, read)[at++] != expected)
+                fail_msg("%s: %s differs at entry %d", tree, input->name, i);
+        }
+    }
+    assert_int_equal(at, read.count);
+    release_columns(&read, 1);
+}
+
+static void every_layout_that_root_writes(void **state) {
+    (void)state;
+    const wf_input inputs[] = {
+        INPUT("points", WF_U8, .open = true, .rank = 1, .extents = {3}),
+        INPUT("packed", WF_U8, .open = true, .rank = 1, .extents = {2}),
+        INPUT("mixed.first", WF_U8),
+        INPUT("rest", WF_U8, .open = true),
+        INPUT("vector", WF_U8, .open = true),
+        INPUT("flags", WF_BOOL, .open = true),
+        INPUT("record.samples", WF_U8, .open = true),
+        INPUT("record.narrow", WF_U8),
+        INPUT("rough", WF_U8),
+        INPUT("record.grid", WF_U8, .rank = 2, .extents = {2, 3}),
+        INPUT("record.bytes", WF_U8, .open = true),
+        INPUT("record.hits.energy", WF_U8, .open = true),
+        INPUT("record.hits.cell", WF_U8, .open = true, .rank = 1, .extents = {2}),
+        INPUT("hits.time", WF_U8, .open = true),
+        INPUT("tracks.pt", WF_U8, .open = true),
+        INPUT("tracks.covariance", WF_U8, .open = true, .rank = 2, .extents = {2, 2}),
+    };
+    for (uint64_t step = 7; step < 1000; step *= 100) {
+        for (size_t i = 0; i < WF_COUNT_OF(inputs); i++) {
+            check_layout("clustered", &inputs[i], step);
+            check_layout("ragged", &inputs[i], step);
+        }
+        check_layout("ntuple", &INPUT("x", WF_U8), step);
+    }
+}
+
 static void a_basket_may_have_several_blocks(void **state) {
     (void)state;
     whole_column read;
@@ -225,6 +273,7 @@ static void listings_are_aligned_and_harmless(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_codec_gives_every_shape),
+        cmocka_unit_test(every_layout_that_root_writes),
         cmocka_unit_test(a_basket_may_have_several_blocks),
         cmocka_unit_test(chunks_end_where_clusters_do),
         cmocka_unit_test(cuts_suit_all_columns_and_bound_memory),
