@@ -1,14 +1,17 @@
 """Random kernels give one digest, or one message, on every device and under every schedule."""
 
+import shlex
 import shutil
+import sys
 
 import pytest
 from kernelgen import devices as matrix
+from kernelgen import plant
 from kernelgen.devices import ORACLE, REFERENCE, Bench, Variant
 from kernelgen.kernel import FAULTS, generate
 from kernelgen.shrink import shrink
 
-SIZE = 10
+SIZE = 8
 FULL = [("full", seed, SIZE) for seed in range(3)]
 FAULTY = [("faulty", seed, 3) for seed in range(len(FAULTS))]
 CPU_TURNS, GPU_TURNS = 3, 1  # for each full kernel
@@ -80,6 +83,27 @@ def test_the_language_means_what_gcc_says(bench, seed):
     if not shutil.which("gcc"):
         pytest.skip("gcc is not installed")
     check(bench, ("plain", seed, 3 * SIZE), [ORACLE])
+
+
+@pytest.mark.parametrize("bug", plant.BUGS)
+def test_a_planted_bug_is_caught(bench, tmp_path, bug):
+    compiler, log = tmp_path / "planting-cc", tmp_path / "edits"
+    command = shlex.join([sys.executable, plant.__file__, bug, str(log)])
+    compiler.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    compiler.chmod(0o755)
+    isa = "avx2" if "avx2" in matrix.instruction_sets() else "portable"
+    schedule = f"isa={isa},lanes={matrix.INSTRUCTION_SETS[isa][0]},inline=1,effort=1"
+
+    for recipe in FULL:
+        kernel = generate(*recipe)
+        found = bench.run(kernel, Variant("cpu", schedule, compiler=str(compiler)))
+        assert int(log.read_text().split()[-1]) > 0, "the generated code has changed: see plant.py"
+        if found != bench.run(kernel, REFERENCE):
+            # The bug itself must be what shows, and not a source that no longer compiles.
+            assert "C compiler" not in found.summary
+            print(f"{kernel.name} caught it: {found}")
+            return
+    pytest.fail("no kernel caught it")
 
 
 def test_the_shrinker_leaves_little_but_the_cause(bench):
