@@ -78,6 +78,14 @@ def test_rounding_to_an_integer_that_does_not_fit_fails_the_run(warpfold, device
     assert "fit" in warpfold.fail(kernel, "-n", 5, "--device", device)
 
 
+def test_rounding_a_constant_nan(warpfold, device):
+    # A device's compiler works these out itself, with other code than it runs.
+    calls = [f"{name}{f}" for name in ("floor", "ceil", "trunc", "rint") for f in ("", "f")]
+    tests = " ".join(f"if (isnan({call}(NAN + x))) fill(n);" for call in calls)
+    kernel = f"output count n; void event(void) {{ float x = event_number(); {tests} }}"
+    assert warpfold.run(kernel, "-n", 1, "--device", device)["outputs"]["n"]["value"] == 8
+
+
 def test_philox_known_answers(warpfold, device, shared_data):
     lines = shared_data("vectors/philox_kat.txt").read_text().splitlines()
     vectors = [line.split()[2:] for line in lines if line.split()[:2] == ["philox4x32", "10"]]

@@ -108,7 +108,7 @@ static void print_call(function_printer *f) {
     const wf_inst *call = p->inst;
     int id = call->callee->id;
     indent(p);
-    wf_text_printf(p->out, "%sf%d(%sdata", f->faults[id] ? "if (" : "", id,
+    wf_text_printf(p->out, "%sfunction%d(%sdata", f->faults[id] ? "if (" : "", id,
                    f->takes_thread[id] ? "t, " : "");
     for (int i = 0; i < call->arg_count; i++) print_argument(p, call->args[i]);
     for (int i = 0; i < call->callee->reference_count; i++) {
@@ -242,7 +242,7 @@ static void print_function(function_printer *f, const wf_function *function) {
     if (is_event) {
         wf_text_put(p->out, "wf_event");
     } else {
-        wf_text_printf(p->out, "f%d", id);
+        wf_text_printf(p->out, "function%d", id);
     }
     wf_text_printf(p->out, "(%sWF_GLOBAL const u8 *data",
                    f->takes_thread[id] ? "wf_thread *t, " : "");

@@ -63,11 +63,12 @@ typedef double f64;
 #define wf_fma_f64 fma
 #define wf_abs_f32 fabs
 #define wf_abs_f64 fabs
-#define wf_floor_f32 floor
-#define wf_floor_f64 floor
-#define wf_ceil_f32 ceil
-#define wf_ceil_f64 ceil
-#define wf_trunc_f32 trunc
-#define wf_trunc_f64 trunc
-#define wf_rint_f32 rint
-#define wf_rint_f64 rint
+// PoCL rounds a NaN that is known at compile time to garbage, so only fractions get that far.
+#define wf_floor_f32(x) (fabs(x) < 0x1p23f ? floor(x) : (x))
+#define wf_floor_f64(x) (fabs(x) < 0x1p52 ? floor(x) : (x))
+#define wf_ceil_f32(x) (fabs(x) < 0x1p23f ? ceil(x) : (x))
+#define wf_ceil_f64(x) (fabs(x) < 0x1p52 ? ceil(x) : (x))
+#define wf_trunc_f32(x) (fabs(x) < 0x1p23f ? trunc(x) : (x))
+#define wf_trunc_f64(x) (fabs(x) < 0x1p52 ? trunc(x) : (x))
+#define wf_rint_f32(x) (fabs(x) < 0x1p23f ? rint(x) : (x))
+#define wf_rint_f64(x) (fabs(x) < 0x1p52 ? rint(x) : (x))
