@@ -66,7 +66,12 @@ DEFINED = {
         "count(a) * 1000 + count(&a[i]) * 100 + count(m[1]) * 10 + count(&x)",
         5331,
     ),
-    "a function needs no prototype": ("int f() { return g(); } int g() { return 4; }", "", "f()", 4),
+    "a function needs no prototype": (
+        "int f() { return g(); } int g() { return 4; }",
+        "",
+        "f()",
+        4,
+    ),
     "a constant may call functions": (
         "typedef struct { double v[9]; } T;"
         "T roots(void) { T t; for (int i = 0; i < 9; i++) t.v[i] = sqrt(i); return t; }"
@@ -100,7 +105,9 @@ DEFINED = {
 @pytest.mark.parametrize("case", DEFINED)
 def test_what_c_leaves_open_is_defined(warpfold, case):
     declarations, statements, expression, expected = DEFINED[case]
-    kernel = f"{declarations}\noutput sum r;\nvoid event() {{ {statements} fill(r, {expression}); }}"
+    kernel = (
+        f"{declarations}\noutput sum r;\nvoid event() {{ {statements} fill(r, {expression}); }}"
+    )
     assert values(warpfold.run(kernel, "-n", 1, *REFERENCE)) == {"r": expected}
 
 
@@ -214,7 +221,9 @@ def test_every_kind_of_output_takes_its_arguments_in_order(warpfold):
 
 def test_includes_and_definitions_come_from_the_command_line(warpfold, tmp_path):
     (tmp_path / "lib" / "inner").mkdir(parents=True)
-    (tmp_path / "lib" / "inner" / "a.h").write_text('#pragma once\n#include "b.h"\nconst int a = 1;')
+    (tmp_path / "lib" / "inner" / "a.h").write_text(
+        '#pragma once\n#include "b.h"\nconst int a = 1;'
+    )
     (tmp_path / "lib" / "inner" / "b.h").write_text('#include "../inner/a.h"\n#define B 20')
     kernel = """
         #include <assert.h>

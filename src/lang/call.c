@@ -158,7 +158,7 @@ static wf_instance *instance_for(wf_compiler *c, wf_routine *routine, const wf_f
         int same = 0;
         while (same < count && same_form(&instance->forms[same], &forms[same])) same++;
         if (same == count) return instance;
-        wf_spend(c, caller, 1 + same);
+        wf_spend(c, caller, 4 * (1 + same));
     }
     if (c->instance_count == MAX_INSTANCES)
         wf_reject(c, caller,
