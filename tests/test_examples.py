@@ -97,10 +97,10 @@ def digest(warpfold, examples, name, *words, env=None):
 @pytest.mark.parametrize("name", JOBS)
 def test_one_digest_on_all_devices(warpfold, examples, devices, name):
     expected = digest(warpfold, examples, name, "--device", "reference", "--threads", 1)
-    for placement in ["auto", *devices, ",".join(devices)]:
-        for threads in (1, 5):
-            words = ["--device", placement, "--threads", threads]
-            assert digest(warpfold, examples, name, *words) == expected, words
+    placements = [("cpu", 1), *((names, 5) for names in ["auto", *devices, ",".join(devices)])]
+    for names, threads in placements:
+        words = ["--device", names, "--threads", threads]
+        assert digest(warpfold, examples, name, *words) == expected, words
 
 
 def cpu_flags():

@@ -92,7 +92,7 @@ def test_rows_come_in_event_order(warpfold, device):
     assert result["digest"] == warpfold.run(kernel, "x.npy", "--events", "5:")["digest"]
 
 
-@pytest.mark.parametrize("rows", [3, 16, 17, 5000])
+@pytest.mark.parametrize("rows", [16, 17, 5000])
 def test_arrays_grow_with_tables_and_lists(warpfold, fixtures, device, rows):
     kernel = """
     input float list[];

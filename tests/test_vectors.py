@@ -7,8 +7,6 @@ import struct
 
 import numpy as np
 
-SUM = "input double x; output sum total; void event(void) { fill(total, x); }"
-
 BINNED_SUM = """
 input double x;
 input int key;
@@ -43,11 +41,20 @@ def sum_cases(shared_data):
 
 
 def test_exact_sums(warpfold, shared_data, device):
-    kernel = warpfold.kernel(SUM)
-    for name, values, expected in sum_cases(shared_data):
-        np.save(warpfold.folder / "x.npy", np.array(values, np.float64))
-        result = warpfold.run(kernel, "x.npy", "--device", device)
-        assert bits(result["outputs"]["total"]["value"]) == bits(expected), name
+    # A GPU's driver is slow to start, so there each run takes many cases, padded with zeros.
+    width = 1 if device in ("reference", "cpu") else 11
+    outputs = "".join(f"output sum s{i};" for i in range(width))
+    fills = "".join(f"fill(s{i}, x[{i}]);" for i in range(width))
+    kernel = warpfold.kernel(f"input double x[{width}]; {outputs} void event(void) {{ {fills} }}")
+    cases = sum_cases(shared_data)
+    for group in (cases[i : i + width] for i in range(0, len(cases), width)):
+        x = np.zeros((max(len(values) for _, values, _ in group), width))
+        for i, (_, values, _) in enumerate(group):
+            x[: len(values), i] = values
+        np.save(warpfold.folder / "x.npy", x)
+        sums = warpfold.run(kernel, "x.npy", "--device", device)["outputs"]
+        for i, (name, _, expected) in enumerate(group):
+            assert bits(sums[f"s{i}"]["value"]) == bits(expected), name
 
 
 def test_exact_sums_in_bins(warpfold, shared_data, device):
