@@ -39,8 +39,8 @@ wf_status wf_channel_turn_to(wf_runner *runner, wf_outlet *channel, wf_tier *tie
     return WF_OK;
 }
 
-static wf_status submit(wf_runner *runner, wf_outlet *channel, wf_tier *tier,
-                        const wf_chunk *chunk, wf_rows *rows, double *seconds, wf_error *err) {
+static wf_status submit(wf_runner *runner, wf_outlet *channel, wf_tier *tier, const wf_chunk *chunk,
+                        wf_rows *rows, double *seconds, wf_error *err) {
     // Earlier chunks must not count toward this one's time. If one of them faults this chunk still
     // has to run, as it may hold lower events.
     if (seconds && channel->events)

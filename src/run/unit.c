@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-// How long a job must be, as far as can be told, to deserve a search of the cache for a cheap plan,
-// a compile of one, and a compile of the best. No compiler starts on an estimate from less than
-// WF_SETTLING_SECONDS.
-static const double seconds_for_search = 0.012, seconds_for_cheap = 0.03, seconds_for_best = 0.05;
+#include "device/cache.h"
+
+// How long a job must be, as far as can be told, to deserve a cheap plan and the best one.
+static const double seconds_for_cheap = 0.03, seconds_for_best = 0.05;
 
 wf_status wf_unit_open(wf_unit *unit, wf_error *err) {
     pthread_mutex_init(&unit->lock, NULL);
@@ -48,6 +48,30 @@ static wf_recipe recipe_of(const wf_unit *unit, int size, const wf_tier *tier) {
     return recipe;
 }
 
+// The cache knows code by its source, which takes milliseconds to generate: more than a small job
+// does. So each plan for the CPU leaves a note under a key that is quick to make, and a plan
+// without one is not looked for. A note that is lost or stale costs only time.
+static wf_status make_noted_plan(const wf_unit *unit, const wf_recipe *recipe, wf_compile_mode mode,
+                                 wf_plan **out, wf_error *err) {
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_cache_key key = {0};
+    wf_cache_key_add_string(&key, "note " WF_VERSION);
+    wf_cache_key_add(&key, unit->module->fingerprint, sizeof unit->module->fingerprint);
+    wf_cache_key_add(&key, &recipe->schedule, sizeof recipe->schedule);
+    wf_cache_key_add(&key, &recipe->max_steps, sizeof recipe->max_steps);
+    wf_cache_key_add(&key, &recipe->longest, sizeof recipe->longest);
+    wf_text note = {0};
+    bool noted = wf_cache_load(&cache, key, &note);
+    wf_text_release(&note);
+
+    *out = NULL;
+    if (!noted && mode == WF_ONLY_IF_CACHED) return WF_OK;
+    WF_TRY(wf_plan_make(unit->device, unit->module, recipe, mode, out, err));
+    if (!noted) wf_cache_store(&cache, key, "", 0);
+    return WF_OK;
+}
+
 // Settles a tier that the caller has marked busy. The lock is held before and after, but not
 // during. Only a spare's first errand finds the device closed, and nothing else uses it until then.
 static void make(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
@@ -57,7 +81,9 @@ static void make(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
     wf_status status = unit->device ? WF_OK : wf_device_open(unit->name, &unit->device, &err);
     if (!status) {
         wf_recipe recipe = recipe_of(unit, size, tier);
-        status = wf_plan_make(unit->device, unit->module, &recipe, mode, &plan, &err);
+        status = strcmp(unit->name, "cpu") == 0
+                     ? make_noted_plan(unit, &recipe, mode, &plan, &err)
+                     : wf_plan_make(unit->device, unit->module, &recipe, mode, &plan, &err);
     }
     pthread_mutex_lock(&unit->lock);
     if (status) {
@@ -118,8 +144,10 @@ static wf_tier *first_tier(wf_unit *unit, int size) {
     if (unit->policy == WF_POLICY_FIXED || unit->policy == WF_POLICY_SPARE)
         return obtain(unit, size, &tiers->best, WF_COMPILE);
     wf_tier *best = obtain(unit, size, &tiers->best, WF_ONLY_IF_CACHED);
-    if (best->state == WF_TIER_READY || unit->policy == WF_POLICY_LAZY) return best;
-    return obtain(unit, size, &tiers->cheap, WF_COMPILE);
+    if (best->state == WF_TIER_READY) return best;
+    if (unit->policy == WF_POLICY_QUICK) return obtain(unit, size, &tiers->cheap, WF_COMPILE);
+    if (tiers->cheap.state != WF_TIER_UNTRIED) return &tiers->cheap; // it may be compiling
+    return obtain(unit, size, &tiers->cheap, WF_ONLY_IF_CACHED);
 }
 
 wf_status wf_unit_choose(wf_unit *unit, int size, wf_tier **out, wf_error *err) {
@@ -148,19 +176,18 @@ wf_tier *wf_unit_ready(wf_unit *unit, int size) {
 static void *run_errand(void *argument) {
     wf_unit *unit = argument;
     pthread_mutex_lock(&unit->lock);
-    make(unit, unit->errand_size, unit->errand, unit->errand_mode);
+    make(unit, unit->errand_size, unit->errand, WF_COMPILE);
     unit->helper_is_busy = false;
     pthread_mutex_unlock(&unit->lock);
     return NULL;
 }
 
 // Where no thread can be had the job goes on as it is, and a later call tries again.
-static void start_errand(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
-    if (unit->helper_is_busy || !is_open_to(tier, mode)) return;
+static void start_errand(wf_unit *unit, int size, wf_tier *tier) {
+    if (unit->helper_is_busy || !is_open_to(tier, WF_COMPILE)) return;
     if (unit->has_helper) pthread_join(unit->helper, NULL);
     unit->errand_size = size;
     unit->errand = tier;
-    unit->errand_mode = mode;
     unit->has_helper = wf_thread_start(&unit->helper, run_errand, unit, NULL) == WF_OK;
     unit->helper_is_busy = unit->has_helper;
     if (unit->has_helper) tier->state = WF_TIER_BUSY;
@@ -168,8 +195,7 @@ static void start_errand(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode
 
 void wf_unit_improve(wf_unit *unit, double spent, double remaining) {
     if (unit->policy != WF_POLICY_QUICK && unit->policy != WF_POLICY_LAZY) return;
-    if (spent + remaining < seconds_for_search) return;
-    double length = spent < WF_SETTLING_SECONDS ? 0 : spent + remaining;
+    if (spent < WF_SETTLING_SECONDS || spent + remaining < seconds_for_cheap) return;
     pthread_mutex_lock(&unit->lock);
     for (int size = WF_SIZES - 1; size >= 0; size--) {
         wf_tiers *tiers = &unit->sizes[size];
@@ -177,10 +203,9 @@ void wf_unit_improve(wf_unit *unit, double spent, double remaining) {
         if (tiers->best.state == WF_TIER_FAILED) continue;
         if (tiers->best.state != WF_TIER_UNCACHED) break;
         if (tiers->cheap.state != WF_TIER_READY) {
-            bool patient = length < seconds_for_cheap;
-            start_errand(unit, size, &tiers->cheap, patient ? WF_ONLY_IF_CACHED : WF_COMPILE);
-        } else if (length > seconds_for_best) {
-            start_errand(unit, size, &tiers->best, WF_COMPILE);
+            start_errand(unit, size, &tiers->cheap);
+        } else if (spent + remaining > seconds_for_best) {
+            start_errand(unit, size, &tiers->best);
         }
         break;
     }
@@ -190,8 +215,7 @@ void wf_unit_improve(wf_unit *unit, double spent, double remaining) {
 void wf_unit_wake_spare(wf_unit *unit, int size) {
     pthread_mutex_lock(&unit->lock);
     bool hopeless = !unit->helper_is_busy && unit->has_helper && !unit->device;
-    if (!hopeless && !find_ready(unit, size))
-        start_errand(unit, size, &unit->sizes[size].best, WF_COMPILE);
+    if (!hopeless && !find_ready(unit, size)) start_errand(unit, size, &unit->sizes[size].best);
     pthread_mutex_unlock(&unit->lock);
 }
 

@@ -59,7 +59,6 @@ typedef struct wf_unit {
     bool has_helper, helper_is_busy;
     int errand_size;
     wf_tier *errand;
-    wf_compile_mode errand_mode;
 } wf_unit;
 
 // The unit starts zeroed but for its first five fields. Close it even if this fails.
