@@ -54,7 +54,7 @@ INLINE double beyond(wf_type type) {
             if ((FROM) == WF_BOOL) x = x != 0;                                               \
             From safe = x;                                                                   \
             if (from_float && !to_float)                                                     \
-                safe = (x >= (From)least(TO)) & (x < (From)beyond(TO)) ? x : 0;              \
+                safe = x >= (From)least(TO) && x < (From)beyond(TO) ? x : 0;                 \
             To y = (To)safe, back = y;                                                       \
             if (to_float && !from_float) back = y < (To)beyond(FROM) ? y : 0;                \
             From again = (From)back;                                                         \

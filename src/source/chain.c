@@ -36,7 +36,8 @@ wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count)
 
 void wf_source_close(wf_source *source) {
     if (!source) return;
-    for (int i = 0; i < source->link_count; i++) wf_part_close(source->links[i].part);
+    for (int i = 0; source->links && i < source->link_count; i++)
+        wf_part_close(source->links[i].part);
     pthread_mutex_destroy(&source->lock);
     pthread_cond_destroy(&source->opened);
     wf_arena_release(&source->arena);

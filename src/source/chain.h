@@ -37,7 +37,7 @@ wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count)
 
 // Fills a link's summary from its part, which it keeps or closes. Each link gets one call, from
 // any thread, before the source is used.
-void wf_chain_adopt(wf_source *, int link, wf_part *);
+void wf_chain_adopt(wf_source *, int index, wf_part *);
 
 // Numbers the events, once all the links have been adopted.
 wf_status wf_chain_finish(wf_source *, wf_error *err);
@@ -46,10 +46,11 @@ wf_status wf_chain_finish(wf_source *, wf_error *err);
 int wf_chain_find(const wf_source *, uint64_t event);
 
 // Keeps a link's part open until the matching release. Thread-safe.
-wf_status wf_chain_acquire(wf_source *, int link, const wf_part **out, wf_error *err);
-void wf_chain_release(wf_source *, int link);
+wf_status wf_chain_acquire(wf_source *, int index, const wf_part **out, wf_error *err);
+void wf_chain_release(wf_source *, int index);
 
-// Opens a part that will be wanted some time after `link`, so that no one has to wait for it then.
-void wf_chain_look_ahead(wf_source *, int link);
+// Opens a part that will be wanted some time after that of link `index`, so that no one has to wait
+// for it then.
+void wf_chain_look_ahead(wf_source *, int index);
 
 #endif

@@ -7,11 +7,12 @@
 
 #define FIXTURE(name) WF_SOURCE_DIR "/tests/fixtures/" name
 
-// An input that reads the column of its own name. The rest initialises its shape.
-#define INPUT(name_, ...)                                                            \
-    (wf_input) {                                                                     \
-        .name = (name_), .shape = {__VA_ARGS__}, .columns = (const char *[]){name_}, \
-        .column_count = 1                                                            \
+// An input that reads the column of its own name. Its type follows, then any other fields of its
+// shape.
+#define INPUT(name_, ...)                                                                    \
+    (wf_input) {                                                                             \
+        .name = (name_), .shape = {.type = __VA_ARGS__}, .columns = (const char *[]){name_}, \
+        .column_count = 1                                                                    \
     }
 
 // All the events of one input, in order.

@@ -76,9 +76,9 @@ static void synthetic_trees(void **state) {
                                INPUT("matrix", WF_I16, .rank = 2, .extents = {2, 3}),
                                INPUT("list", WF_F32, .open = true)};
     damage((subject){FIXTURE("shapes-zlib.root"), NULL, inputs, 4, true}, 1500);
-    damage((subject){FIXTURE("shapes-lzma.root"), NULL, inputs, 4, true}, 300);
-    damage((subject){FIXTURE("shapes-lz4.root"), NULL, inputs + 1, 2, true},
-           600); // the others did not shrink
+    // The columns left out have a basket that did not shrink, and so has no checksum.
+    damage((subject){FIXTURE("shapes-lzma.root"), NULL, inputs + 2, 2, true}, 300);
+    damage((subject){FIXTURE("shapes-lz4.root"), NULL, inputs + 1, 2, true}, 600);
     damage((subject){FIXTURE("shapes-zstd.root"), NULL, inputs, 4, false}, 600);
     damage((subject){FIXTURE("shapes-stored.root"), NULL, inputs, 4, false}, 1500);
     const wf_input layouts[] = {INPUT("vector", WF_F64, .open = true),

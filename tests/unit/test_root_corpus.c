@@ -185,7 +185,7 @@ static void whatever_is_listed_as_readable_can_be_read(void **state) {
 }
 
 static void assert_sum(const char *name, const char *column, bool list, size_t count, double sum) {
-    wf_input input = INPUT(column, .type = WF_F64, .open = list);
+    wf_input input = INPUT(column, WF_F64, .open = list);
     whole_column read;
     wf_error err;
     assert_succeeds(read_file(corpus_file(name), NULL, &input, 1, 150, &read, &err), &err);
@@ -206,7 +206,7 @@ static void columns_that_uproot_cannot_read(void **state) {
 
 static void assert_column_refused(const char *name, const char *tree, const char *column,
                                   const char *words) {
-    wf_input input = INPUT(column, .type = WF_F32, .open = true);
+    wf_input input = INPUT(column, WF_F32, .open = true);
     whole_column read;
     wf_error err;
     assert_refused(read_file(corpus_file(name), tree, &input, 1, 1, &read, &err), WF_EDATA, &err,
