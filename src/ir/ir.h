@@ -103,6 +103,7 @@ struct wf_inst {
     bool varying;
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `inst` is a name being declared
 #define WF_EACH(inst, block) for (wf_inst *inst = (block)->first; inst; inst = inst->next)
 
 // A function yields nothing. It stores its results through references, and a `return` is an EXIT

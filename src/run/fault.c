@@ -50,7 +50,7 @@ static wf_status bring_to_host(replay *r, wf_chunk *chunk, wf_error *err) {
 
 static wf_status interpret(replay *r, wf_chunk *chunk, wf_error *err) {
     if (!chunk->events) return WF_OK;
-    WF_TRY(bring_to_host(r, chunk, err));
+    if (chunk->columns) WF_TRY(bring_to_host(r, chunk, err));
     uint64_t event;
     wf_status status = wf_interp_run(r->interpreter, chunk, r->rows, &event, err);
     if (status == WF_EFAULT) name_event(r->task, event, err);

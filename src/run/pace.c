@@ -25,7 +25,7 @@ wf_pace wf_pace_of(const wf_device_info *info, const wf_plan *plan) {
 
 void wf_pace_forget(wf_pace *pace) {
     pace->rate = 0;
-    pace->largest = 0;
+    pace->largest = pace->slices = 0;
 }
 
 void wf_pace_measure(wf_pace *pace, uint64_t events, double seconds) {
@@ -40,4 +40,10 @@ uint64_t wf_pace_slice(const wf_pace *pace, uint64_t share) {
     events = fmin(events, fmax((double)share, pace->rate * shortest_seconds));
     uint64_t granules = (uint64_t)fmin(events, WF_MAX_CHUNK) / pace->granule;
     return pace->granule * (granules ? granules : 1);
+}
+
+// A first launch also pays for the driver's set-up, so the rate is taken again, ever more rarely.
+bool wf_pace_wants_timing(wf_pace *pace, uint64_t events) {
+    pace->slices++;
+    return events > 2 * pace->largest || (pace->slices & (pace->slices - 1)) == 0;
 }

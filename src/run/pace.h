@@ -12,6 +12,7 @@ typedef struct wf_pace {
     double target;    // the seconds that a slice should take
     double rate;      // events a second on one queue; 0 until it is measured
     uint64_t largest; // the largest slice measured
+    uint64_t slices;
 } wf_pace;
 
 wf_pace wf_pace_of(const wf_device_info *, const wf_plan *);
@@ -21,9 +22,7 @@ void wf_pace_measure(wf_pace *, uint64_t events, double seconds);
 // How many events to take next, when a fair share of those that remain is `share`.
 uint64_t wf_pace_slice(const wf_pace *, uint64_t share);
 
-// Whether a slice is so much larger than any before it that it is worth stalling a GPU to time it.
-static inline bool wf_pace_is_curious(const wf_pace *pace, uint64_t events) {
-    return events > 2 * pace->largest;
-}
+// Counts a slice, and says whether it is worth stalling a GPU to time it.
+bool wf_pace_wants_timing(wf_pace *, uint64_t events);
 
 #endif

@@ -190,7 +190,7 @@ static wf_status run_slice(wf_worker *worker, wf_batch *batch, wf_error *err) {
     wf_chunk slice = claim(worker, batch, tier);
     uint64_t events = (uint64_t)slice.events;
     bool timed = tier->info->on_host || runner->has_rows ||
-                 (!runner->placement.resident && wf_pace_is_curious(&tier->pace, events));
+                 (!runner->placement.resident && wf_pace_wants_timing(&tier->pace, events));
     pthread_mutex_unlock(&runner->lock);
     if (!events) return WF_OK;
 
