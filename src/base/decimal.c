@@ -36,7 +36,7 @@ static int find_digits(uint64_t mantissa, int exponent, int precision, uint64_t 
 }
 
 static void spell(uint64_t digits, int power, int least_precision, char *out) {
-    char reversed[20];
+    char reversed[20] = "";
     int count = 0;
     for (; digits; digits /= 10) reversed[count++] = (char)('0' + digits % 10);
     int leading = power + count - 1; // the power of ten of the first digit

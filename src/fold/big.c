@@ -65,8 +65,8 @@ void wf_big_truncate(wf_big *x, int limbs) {
 int wf_big_compare(const wf_big *a, const wf_big *b) {
     if (!a->size || !b->size) return a->size - b->size;
     if (end_of(a) != end_of(b)) return end_of(a) < end_of(b) ? -1 : 1;
-    for (int i = a->size - 1, j = b->size - 1; i >= 0 && j >= 0; i--, j--)
-        if (a->limbs[i] != b->limbs[j]) return a->limbs[i] < b->limbs[j] ? -1 : 1;
+    for (int64_t at = end_of(a) - 1; at >= a->scale && at >= b->scale; at--)
+        if (limb_at(a, at) != limb_at(b, at)) return limb_at(a, at) < limb_at(b, at) ? -1 : 1;
     return a->size - b->size;
 }
 

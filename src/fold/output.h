@@ -28,9 +28,9 @@ typedef struct wf_axis {
 wf_status wf_axis_regular(wf_arena *, int64_t bins, double lo, double hi, wf_axis *, wf_error *);
 wf_status wf_axis_logarithmic(wf_arena *, int64_t bins, double lo, double hi, wf_axis *,
                               wf_error *);
-wf_status wf_axis_edges(wf_arena *, const double *edges, size_t count, wf_axis *, wf_error *);
+wf_status wf_axis_edges(wf_arena *, const double *given, size_t count, wf_axis *, wf_error *);
 wf_status wf_axis_integer(wf_arena *, int64_t lo, int64_t hi, wf_axis *, wf_error *);
-wf_status wf_axis_category(wf_arena *, const char *const *names, size_t count, wf_axis *,
+wf_status wf_axis_category(wf_arena *, const char *const *given, size_t count, wf_axis *,
                            wf_error *);
 
 // A numeric axis has slot 0 for underflow, and slot bins + 1 for overflow and NaN.

@@ -174,7 +174,7 @@ static wf_status read_output(wf_arena *arena, const json_t *json, uint64_t *room
     for (size_t i = 0; i < json_array_size(axes); i++) {
         const json_t *given = json_array_get(axes, i);
         wf_axis *axis = &output->axes[output->axis_count++];
-        wf_status status = read_axis(arena, given, most / cells, axis, err);
+        wf_status status = read_axis(arena, given, most, axis, err);
         if (status) return status == WF_ECOMPILE ? invalid("axes", err) : status;
         axis->label = json_string_value(json_object_get(given, "label"));
         cells *= (uint64_t)wf_axis_slots(axis);

@@ -96,40 +96,40 @@ static void describe_mean(const moment *w, const moment *ww, const moment *x, co
     cell->error = wf_big_round_root(&spread, &freedom);
 }
 
-wf_cell wf_tally_cell(const wf_tally *tally, int index, int32_t at) {
-    const wf_output *output = &tally->outputs[index];
-    const wf_state *state = &tally->states[index];
-    wf_cell cell = {
-        .count = wf_tally_count(tally, index, at), .value = NAN, .variance = NAN, .error = NAN};
+wf_cell wf_tally_cell(const wf_tally *tally, int output, int32_t cell) {
+    const wf_output *declared = &tally->outputs[output];
+    const wf_state *state = &tally->states[output];
+    wf_cell result = {
+        .count = wf_tally_count(tally, output, cell), .value = NAN, .variance = NAN, .error = NAN};
     moment w, ww, x, xx;
-    switch (output->kind) {
+    switch (declared->kind) {
     case WF_OUTPUT_COUNT:
     case WF_OUTPUT_HISTOGRAM:
-        get_moment(output, state, WF_ROLE_W, at, &w);
-        get_moment(output, state, WF_ROLE_WW, at, &ww);
-        describe_bin(&w, &ww, &cell);
+        get_moment(declared, state, WF_ROLE_W, cell, &w);
+        get_moment(declared, state, WF_ROLE_WW, cell, &ww);
+        describe_bin(&w, &ww, &result);
         break;
     case WF_OUTPUT_MEAN:
-        get_moment(output, state, WF_ROLE_W, at, &w);
-        get_moment(output, state, WF_ROLE_WW, at, &ww);
-        get_moment(output, state, WF_ROLE_X, at, &x);
-        get_moment(output, state, WF_ROLE_XX, at, &xx);
-        describe_mean(&w, &ww, &x, &xx, output->weighted, &cell);
+        get_moment(declared, state, WF_ROLE_W, cell, &w);
+        get_moment(declared, state, WF_ROLE_WW, cell, &ww);
+        get_moment(declared, state, WF_ROLE_X, cell, &x);
+        get_moment(declared, state, WF_ROLE_XX, cell, &xx);
+        describe_mean(&w, &ww, &x, &xx, declared->weighted, &result);
         break;
     case WF_OUTPUT_MIN:
     case WF_OUTPUT_MAX:
-        cell.has_value = state->best[at].rank != 0;
-        if (cell.has_value) cell.value = wf_best_value(output->kind, state->best[at].rank);
-        cell.event = state->best[at].event;
+        result.has_value = state->best[cell].rank != 0;
+        if (result.has_value) result.value = wf_best_value(declared->kind, state->best[cell].rank);
+        result.event = state->best[cell].event;
         break;
     case WF_OUTPUT_SUM:
-        cell.has_value = true;
-        cell.value = wf_tally_sum(tally, index, WF_ROLE_X, at);
+        result.has_value = true;
+        result.value = wf_tally_sum(tally, output, WF_ROLE_X, cell);
         break;
     case WF_OUTPUT_ROWS:
-        cell.has_value = true;
-        cell.value = (double)cell.count;
+        result.has_value = true;
+        result.value = (double)result.count;
         break;
     }
-    return cell;
+    return result;
 }

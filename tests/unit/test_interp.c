@@ -49,23 +49,24 @@ static double value_of(const job *j, int output, int32_t cell) {
 
 static void control_and_calls_work(void **state) {
     (void)state;
-    job j = {"output sum s(integer(0, 3));\n"
-             "void swap(int *a, int *b) { int t = *a; *a = *b; *b = t; }\n"
-             "int collatz(int n) {\n"
-             "    for (int steps = 0;; steps++) {\n"
-             "        if (n == 1) return steps;\n"
-             "        if (n % 2) { n = 3 * n + 1; continue; } else n /= 2;\n"
-             "    }\n"
-             "}\n"
-             "void event(void) {\n"
-             "    int a[2] = {1, 2}, n = 27;\n"
-             "    swap(&a[0], &a[1]);\n"
-             "    swap(&n, &n);\n"
-             "    fill(s, 0, 10 * a[0] + a[1]);\n"
-             "    fill(s, 1, collatz(n) + 1000 * n);\n"
-             "    for (int i = 0; i < 3; i++) { int x, y[2]; fill(s, 2, ++x + ++y[1]); }\n"
-             "}\n",
-             {.events = 1}};
+    job j = {.kernel =
+                 "output sum s(integer(0, 3));\n"
+                 "void swap(int *a, int *b) { int t = *a; *a = *b; *b = t; }\n"
+                 "int collatz(int n) {\n"
+                 "    for (int steps = 0;; steps++) {\n"
+                 "        if (n == 1) return steps;\n"
+                 "        if (n % 2) { n = 3 * n + 1; continue; } else n /= 2;\n"
+                 "    }\n"
+                 "}\n"
+                 "void event(void) {\n"
+                 "    int a[2] = {1, 2}, n = 27;\n"
+                 "    swap(&a[0], &a[1]);\n"
+                 "    swap(&n, &n);\n"
+                 "    fill(s, 0, 10 * a[0] + a[1]);\n"
+                 "    fill(s, 1, collatz(n) + 1000 * n);\n"
+                 "    for (int i = 0; i < 3; i++) { int x, y[2]; fill(s, 2, ++x + ++y[1]); }\n"
+                 "}\n",
+             .chunk = {.events = 1}};
     MUST(run(&j, &err));
     assert_same_double(value_of(&j, 0, 1), 21);
     assert_same_double(value_of(&j, 0, 2), 27111);
@@ -78,18 +79,19 @@ static void inputs_params_and_tables_are_read(void **state) {
     const wf_column columns[] = {
         {(int8_t[]){99, 99, -1, 2, 3, -4, 5, 6}, (int32_t[]){1, 3, 3, 4}, 2, .present = true},
         {.values = (float[]){7, 7, 7}}};
-    job j = {"input int8_t pair[][2]; input float absent = 7;\n"
-             "param uint16_t scale[2]; table double t[];\n"
-             "output rows r(double x, int n);\n"
-             "void event(void) {\n"
-             "    double product[len(pair)];\n"
-             "    for (int i = 0; i < len(pair); i++) product[i] += pair[i][0] * pair[i][1];\n"
-             "    for (int i = 0; i < len(product); i++)\n"
-             "        fill(r, product[i] * scale[1] + t[len(t) - 1], absent + has(absent));\n"
-             "}\n",
-             {UINT64_C(1) << 40, 3, columns},
-             {.params = (const void *[]){(uint16_t[]){1, 60000}},
-              .tables = &(wf_table){(double[]){9, 0.5}, 2, true}}};
+    job j = {.kernel =
+                 "input int8_t pair[][2]; input float absent = 7;\n"
+                 "param uint16_t scale[2]; table double t[];\n"
+                 "output rows r(double x, int n);\n"
+                 "void event(void) {\n"
+                 "    double product[len(pair)];\n"
+                 "    for (int i = 0; i < len(pair); i++) product[i] += pair[i][0] * pair[i][1];\n"
+                 "    for (int i = 0; i < len(product); i++)\n"
+                 "        fill(r, product[i] * scale[1] + t[len(t) - 1], absent + has(absent));\n"
+                 "}\n",
+             .chunk = {UINT64_C(1) << 40, 3, columns},
+             .bindings = {.params = (const void *[]){(uint16_t[]){1, 60000}},
+                          .tables = &(wf_table){(double[]){9, 0.5}, 2, true}}};
     MUST(run(&j, &err));
     uint64_t first = j.chunk.first_event;
     const uint64_t expected[][4] = {{first, 0, wf_bits_of_double(-119999.5), 7},
@@ -103,18 +105,18 @@ static void inputs_params_and_tables_are_read(void **state) {
 static void fills_are_exact_and_edges_are_the_truth(void **state) {
     (void)state;
     const double x[] = {58, 0x1.cffffffffffffp5, 200, -0.0, -1e300, 1e300, 0x1p-1074};
-    job j = {"input double x;\n"
-             "output histogram h(regular(100, 0, 200));\n"
-             "output weighted histogram w(category(\"a\", \"b\"), edges(0, 1));\n"
-             "output sum s; output sum whole; output max hi;\n"
-             "void event(void) {\n"
-             "    fill(h, x);\n"
-             "    fill(w, \"b\", NAN, 3);\n"
-             "    fill(s, fabs(x) > 1e3 || x < 1 ? x : 0);\n"
-             "    fill(whole, 0xffffffffffffffff); fill(whole, -1);\n"
-             "    fill(hi, x > 100);\n"
-             "}\n",
-             {10, 7, &(wf_column){.values = x, .present = true}}};
+    job j = {.kernel = "input double x;\n"
+                       "output histogram h(regular(100, 0, 200));\n"
+                       "output weighted histogram w(category(\"a\", \"b\"), edges(0, 1));\n"
+                       "output sum s; output sum whole; output max hi;\n"
+                       "void event(void) {\n"
+                       "    fill(h, x);\n"
+                       "    fill(w, \"b\", NAN, 3);\n"
+                       "    fill(s, fabs(x) > 1e3 || x < 1 ? x : 0);\n"
+                       "    fill(whole, 0xffffffffffffffff); fill(whole, -1);\n"
+                       "    fill(hi, x > 100);\n"
+                       "}\n",
+             .chunk = {10, 7, &(wf_column){.values = x, .present = true}}};
     MUST(run(&j, &err));
     const int32_t slots[][2] = {{0, 1}, {1, 2}, {29, 1}, {30, 1}, {100, 0}, {101, 2}};
     for (int i = 0; i < 6; i++)
@@ -134,7 +136,8 @@ static void fills_are_exact_and_edges_are_the_truth(void **state) {
 static void events_stand_alone(void **state) {
     (void)state;
     const char *kernel = "output sum s; void event(void) { fill(s, uniform() + uniform()); }";
-    job whole = {kernel, {0, 4, NULL}}, halves = {kernel, {2, 2, NULL}};
+    job whole = {.kernel = kernel, .chunk = {0, 4, NULL}},
+        halves = {.kernel = kernel, .chunk = {2, 2, NULL}};
     MUST(run(&whole, &err));
     compile(&halves);
     fesetround(FE_UPWARD); // the host's rounding mode does not reach the kernel
@@ -155,7 +158,7 @@ static void check_fault(const char *statement, const char *words) {
                    "output sum s; int at(int a[], int i) { return a[i]; }\n"
                    "void event(void) { int n = event_number(); int a[3]; fill(s, 1);\n%s\n}",
                    statement);
-    job j = {kernel.data, {.events = 6}};
+    job j = {.kernel = kernel.data, .chunk = {.events = 6}};
     REFUSED(run(&j, &err), WF_EFAULT, words);
     assert_int_equal(j.faulted, 3);
     assert_same_double(value_of(&j, 0, 0), 0);
@@ -180,7 +183,7 @@ static void faults_name_cause_and_place(void **state) {
 static void an_unchecked_access_is_an_internal_error(void **state) {
     (void)state;
     for (int store = 0; store < 2; store++) {
-        job j = {"output count n; void event(void) { fill(n); }", {.events = 1}};
+        job j = {.kernel = "output count n; void event(void) { fill(n); }", .chunk = {.events = 1}};
         compile(&j);
         wf_builder b = {j.module, &j.module->event->body, {0}};
         wf_var *array = wf_new_var(j.module, "array", WF_STORAGE_LOCAL, WF_I32);
