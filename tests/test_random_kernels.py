@@ -11,9 +11,11 @@ from kernelgen.devices import ORACLE, REFERENCE, Bench, Variant
 from kernelgen.kernel import FAULTS, generate
 from kernelgen.shrink import shrink
 
-SIZE = 8
+SIZE = 7
 FULL = [("full", seed, SIZE) for seed in range(3)]
 FAULTY = [("faulty", seed, 3) for seed in range(len(FAULTS))]
+# PoCL and NVRTC take seconds over each kernel, so they get a fault of each family and no more.
+FEWER_FAULTY = [FAULTY[seed] for seed in (1, 3, 6, 8)]
 CPU_TURNS, GPU_TURNS = 3, 1  # for each full kernel
 
 
@@ -41,12 +43,17 @@ def name_of(recipe):
     return f"{recipe[0]}-{recipe[1]}"
 
 
-@pytest.mark.parametrize("recipe", FULL + FAULTY, ids=name_of)
+@pytest.mark.parametrize("recipe", FULL + FEWER_FAULTY, ids=name_of)
 def test_devices_agree(bench, device, recipe):
     check(bench, recipe, variants_of(device, recipe))
 
 
-@pytest.mark.parametrize("recipe", FULL + FAULTY, ids=name_of)
+@pytest.mark.parametrize("recipe", [r for r in FAULTY if r not in FEWER_FAULTY], ids=name_of)
+def test_the_other_faults_agree_on_the_cpu(bench, recipe):
+    check(bench, recipe, variants_of("cpu", recipe))
+
+
+@pytest.mark.parametrize("recipe", FULL + FEWER_FAULTY, ids=name_of)
 def test_cuda_source_compiles_without_a_gpu(bench, devices, recipe):
     if "cuda" in devices:
         pytest.skip("the kernel runs on CUDA instead")

@@ -92,6 +92,7 @@ class Bench:
         self.cuda_compiler = binary.parent / "tests" / "compile_cuda"
         self.environment = {**os.environ, "WARPFOLD_CACHE": str(cache)}
         self.environment["POCL_CACHE_DIR"] = str(cache / "pocl")
+        self.environment["POCL_WORK_GROUP_SPECIALIZATION"] = "0"  # or it compiles everything twice
 
     def call(self, *words: object, compiler: str = "") -> subprocess.CompletedProcess[str]:
         command = [str(word) for word in words]
