@@ -8,7 +8,7 @@ import pytest
 from kernelgen import devices as matrix
 from kernelgen import plant
 from kernelgen.devices import ORACLE, REFERENCE, Bench, Variant
-from kernelgen.kernel import FAULTS, generate
+from kernelgen.kernel import FAULTS, FLAVOURS, generate
 from kernelgen.shrink import shrink
 
 SIZE = 7
@@ -16,6 +16,7 @@ FULL = [("full", seed, SIZE) for seed in range(3)]
 FAULTY = [("faulty", seed, 3) for seed in range(len(FAULTS))]
 # PoCL and NVRTC take seconds over each kernel, so they get a fault of each family and no more.
 FEWER_FAULTY = [FAULTY[seed] for seed in (1, 3, 6, 8)]
+CARELESS = [("careless", seed, 3) for seed in range(4)]
 CPU_TURNS, GPU_TURNS = 3, 1  # for each full kernel
 
 
@@ -27,7 +28,7 @@ def bench(binary, cache, tmp_path):
 def check(bench, recipe, variants):
     kernel = generate(*recipe)
     expected = bench.run(kernel, REFERENCE)
-    assert expected.status == (1 if recipe[0] == "faulty" else 0), expected.summary
+    assert expected.status in FLAVOURS[recipe[0]], expected.summary
     for variant in variants:
         problem = bench.disagreement(kernel, variant, expected)
         assert not problem, f"{problem}\n{bench.command(kernel, variant)}"
@@ -35,7 +36,7 @@ def check(bench, recipe, variants):
 
 def variants_of(device, recipe):
     flavour, seed, _ = recipe
-    turns = 1 if flavour == "faulty" else CPU_TURNS if device == "cpu" else GPU_TURNS
+    turns = 1 if flavour != "full" else CPU_TURNS if device == "cpu" else GPU_TURNS
     return [matrix.variant(device, seed * turns + turn) for turn in range(turns)]
 
 
@@ -48,7 +49,7 @@ def test_devices_agree(bench, device, recipe):
     check(bench, recipe, variants_of(device, recipe))
 
 
-@pytest.mark.parametrize("recipe", [r for r in FAULTY if r not in FEWER_FAULTY], ids=name_of)
+@pytest.mark.parametrize("recipe", sorted({*FAULTY, *CARELESS} - {*FEWER_FAULTY}), ids=name_of)
 def test_the_other_faults_agree_on_the_cpu(bench, recipe):
     check(bench, recipe, variants_of("cpu", recipe))
 

@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def variants_for(flavour: str, seed: int, options: argparse.Namespace) -> list[Variant]:
     devices, count = options.devices.split(","), options.variants
-    first = (seed + FLAVOURS.index(flavour)) * count
+    first = (seed + list(FLAVOURS).index(flavour)) * count
     chosen = [variant(d, first + n) for d in devices if d != "gcc" for n in range(count)]
     return [ORACLE, *chosen] if flavour == "plain" and "gcc" in devices else chosen
 
@@ -53,7 +53,7 @@ def examine(bench: Bench, flavour: str, seed: int, options: argparse.Namespace) 
     kernel = generate(flavour, seed, options.size)
     keeper = Bench(bench.binary, options.keep, bench.folder)
     expected = bench.run(kernel, REFERENCE)
-    if expected.status != (1 if flavour == "faulty" else 0):
+    if expected.status not in FLAVOURS[flavour]:
         print(f"{kernel.name}: status {expected.status} from the reference: {expected.summary}")
         print(keeper.command(kernel, REFERENCE))
         return None

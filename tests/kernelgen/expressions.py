@@ -1,4 +1,4 @@
-"""Random expressions. None of them can fault, but many would if a guard were ignored."""
+"""Random expressions, many of which would fault if their guards were ignored."""
 
 from collections.abc import Callable
 from random import Random
@@ -50,6 +50,11 @@ class Expressions:
         chosen: T = self.random.choices(items, weights)[0]
         return chosen
 
+    def guard(self, tight: str, *loose: str) -> str:
+        """The right text, or now and then a near miss, whose check the compiler must not drop."""
+        careless = self.world.carelessness and self.chance(self.world.carelessness)
+        return self.random.choice(loose) if careless else tight
+
     def recent(self, items: list[T]) -> T:
         """Prefers what was declared last, so that locals are not lost among the inputs."""
         return items[max(self.random.randrange(len(items)) for _ in range(2))]
@@ -84,7 +89,9 @@ class Expressions:
             if length.isdigit() and self.chance(0.3):
                 parts.append(f"[{self.random.randrange(int(length))}]")
             else:
-                parts += ["[(unsigned)", self.integer(scope, min(depth, 1) - 1), f" % {length}]"]
+                index = self.integer(scope, min(depth, 1) - 1)
+                bound = self.guard(f" % {length}", f" % ({length} + 1)", f" & {length}")
+                parts += [self.guard("[(unsigned)", "[(int)"), index, bound, "]"]
         return Node(*parts)
 
     def read(self, scope: Scope, real: bool, depth: int) -> Expression:
@@ -94,7 +101,8 @@ class Expressions:
         if not variable.may_be_empty and (len(variable.lengths) != 1 or self.chance(0.7)):
             return Expression(variable.type, self.element(scope, variable, depth))
         index = f"(int)({self.name_of(scope, False).text} % {self.random.randint(3, 9)})"
-        inside = f"{index} >= 0 && {index} < {variable.lengths[0]}"
+        inside = f"{index} >= {self.guard('0', '-1')} && {index} {self.guard('<', '<=')} "
+        inside += variable.lengths[0]
         item = Variable(f"{variable.text}[{index}]", variable.type, variable.lengths[1:])
         element = self.element(scope, item, depth)
         return Expression(variable.type.promoted, f"({inside} ? ", element, " : 1)")
@@ -188,7 +196,8 @@ class Expressions:
             return Expression(value.type.promoted, "(", value, f" {operator} {constant})")
         variable = self.name_of(scope, False)
         divisor = variable.text if self.chance(0.3) else f"({variable.text} % 4)"
-        guard = f"{divisor} != 0" + (f" && {divisor} != -1" if self.world.plain else "")
+        guard = divisor + self.guard(" != 0", " >= 0", " != 1")
+        guard += f" && {divisor} != -1" if self.world.plain else ""
         scalar = common(value.type, variable.type)
         return Expression(scalar, f"({guard} ? ", value, f" {operator} {divisor} : 1)")
 
@@ -213,6 +222,7 @@ class Expressions:
         scale = self.random.choice(["", "", f" * 0x1p{scalar.bits - 3}f"])
         value = f"({variable.text}{scale})"
         inside = f"{value} > {scalar.low - 1}.0 && {value} < {scalar.high + 1}.0"
+        inside = self.guard(inside, f"!({value} < 0 || {value} > 99)", f"fabs({value}) <= 0x1p31")
         return Expression(scalar.promoted, f"({inside} ? ({scalar.name}){value} : 2)")
 
     def choice(self, scope: Scope, depth: int, maker: Maker) -> Expression:

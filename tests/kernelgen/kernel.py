@@ -28,7 +28,13 @@ from .tree import (
 )
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
-FLAVOURS = ("full", "faulty", "plain")
+# Each flavour, and the exit statuses that its kernels may have.
+FLAVOURS = {
+    "full": {0},  # uses the whole language
+    "faulty": {1},  # and fails the run
+    "careless": {0, 1},  # has a guard or two that are off by one
+    "plain": {0},  # is also a C program
+}
 PLAIN_EVENTS = 777
 
 SUPPORT = [
@@ -157,6 +163,7 @@ class Author(Statements):
     def __init__(self, flavour: str, seed: int) -> None:
         plain = flavour == "plain"
         super().__init__(Random(f"{flavour} {seed}"), World(plain, library_calls=0 if plain else 2))
+        self.world.carelessness = 0.02 if flavour == "careless" else 0
         self.flavour, self.seed = flavour, seed
         self.kernel = Kernel(f"{flavour}-{seed}", Node(), [])
         self.scope = Scope((column("awkward", DOUBLE, "16"),))
@@ -168,7 +175,7 @@ class Author(Statements):
     def declare_inputs(self) -> None:
         arguments, inputs = SOURCES[self.seed % len(SOURCES)]
         self.kernel.arguments += [*arguments, "--seed", str(self.random.getrandbits(63))]
-        self.kernel.arguments += ["--max-steps", "1000000" if self.flavour == "full" else "20000"]
+        self.kernel.arguments += ["--max-steps", "20000" if self.flavour == "faulty" else "1000000"]
         self.declare_parameters()
         for declaration, variable in inputs.items():
             self.declare(f"input {declaration};\n", variable)
@@ -312,8 +319,5 @@ class Author(Statements):
 
 
 def generate(flavour: str, seed: int, size: int) -> Kernel:
-    """A kernel whose main function has `size` random statements at its top level.
-
-    A full kernel uses the whole language, a faulty one fails the run, and a plain one is also C.
-    """
+    """A kernel whose main function has `size` random statements at its top level."""
     return Author(flavour, seed).write(size)

@@ -76,6 +76,7 @@ class World:
     functions: list[Function] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
     library_calls: int = 0  # how many more are allowed: each one is long to compile
+    carelessness: float = 0  # the chance that a guard is a little too loose
     names: int = 0
 
     def name(self, stem: str) -> str:

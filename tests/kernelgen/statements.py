@@ -273,10 +273,11 @@ class Statements(Expressions):
             for v in arrays
             if v.lengths[0] == length
         ]
+        below, last = self.guard("<", "<="), self.guard("0", "-1")
         header = self.random.choice(
             [
-                f"for (int {name} = 0; {name} < {length}; {name}++) {{\n",
-                f"for (int {name} = {length} - 1; {name} >= 0; {name} -= 2) {{\n",
+                f"for (int {name} = 0; {name} {below} {length}; {name}++) {{\n",
+                f"for (int {name} = {length} - 1; {name} >= {last}; {name} -= 2) {{\n",
             ]
         )
         body = self.loop_body(scope, Variable(name, INT, writable=False), *items, *items)
