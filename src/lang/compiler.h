@@ -65,7 +65,7 @@ struct wf_compiler {
 
 // diagnose.c
 _Noreturn void wf_reject(wf_compiler *, wf_location, const char *format, ...) WF_PRINTF(3, 4);
-_Noreturn void wf_reject_unknown(wf_compiler *, const wf_token *name, const char *what);
+_Noreturn void wf_reject_unknown(wf_compiler *, const wf_token *, const char *what);
 const char *wf_suggestion(wf_compiler *, const wf_nearest *); // "; did you mean 'x'?", or ""
 // A short string that lives as long as the module. A long one is cut.
 const char *wf_phrase(wf_compiler *, const char *format, ...) WF_PRINTF(2, 3);

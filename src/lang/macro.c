@@ -248,7 +248,7 @@ wf_token wf_next_expanded(wf_preprocessor *p) {
     for (;;) {
         wf_token token = next_unexpanded(p);
         wf_macro *macro = token.name->macro;
-        if (!macro) return names_position(&token) ? position(p, token) : token;
+        if (!macro) return token.where.file && names_position(&token) ? position(p, token) : token;
         if (token.painted) return token;
         const wf_tokens *arguments = NULL;
         if (macro->function_like) {

@@ -133,25 +133,13 @@ static wf_value pointer_operator(wf_compiler *c, const wf_token *op, int kind, w
               op->name->text);
 }
 
-static const struct {
-    wf_op op;
-    bool integers_only, swapped;
-} operators[TOKEN_KINDS] = {['+'] = {WF_OP_ADD},
-                            ['-'] = {WF_OP_SUB},
-                            ['*'] = {WF_OP_MUL},
-                            ['/'] = {WF_OP_DIV},
-                            ['%'] = {WF_OP_REM, true},
-                            ['&'] = {WF_OP_AND, true},
-                            ['|'] = {WF_OP_OR, true},
-                            ['^'] = {WF_OP_XOR, true},
-                            [TOKEN_SHL] = {WF_OP_SHL, true},
-                            [TOKEN_SHR] = {WF_OP_SHR, true},
-                            [TOKEN_EQ] = {WF_OP_EQ},
-                            [TOKEN_NE] = {WF_OP_NE},
-                            ['<'] = {WF_OP_LT},
-                            ['>'] = {WF_OP_LT, .swapped = true},
-                            [TOKEN_LE] = {WF_OP_LE},
-                            [TOKEN_GE] = {WF_OP_LE, .swapped = true}};
+// clang-format off
+static const wf_op operators[TOKEN_KINDS] = {
+    ['+'] = WF_OP_ADD, ['-'] = WF_OP_SUB, ['*'] = WF_OP_MUL, ['/'] = WF_OP_DIV, ['%'] = WF_OP_REM,
+    ['&'] = WF_OP_AND, ['|'] = WF_OP_OR, ['^'] = WF_OP_XOR,
+    [TOKEN_SHL] = WF_OP_SHL, [TOKEN_SHR] = WF_OP_SHR, [TOKEN_EQ] = WF_OP_EQ, [TOKEN_NE] = WF_OP_NE,
+    ['<'] = WF_OP_LT, ['>'] = WF_OP_LT, [TOKEN_LE] = WF_OP_LE, [TOKEN_GE] = WF_OP_LE};
+// clang-format on
 
 wf_value wf_binary_operator(wf_compiler *c, const wf_token *token, int kind, wf_value x,
                             wf_value y) {
@@ -161,21 +149,21 @@ wf_value wf_binary_operator(wf_compiler *c, const wf_token *token, int kind, wf_
     if (is_address(&x) || is_address(&y)) return pointer_operator(c, token, kind, x, y);
     x = require_number(c, x);
     y = require_number(c, y);
-    wf_op op = operators[kind].op;
+    wf_op op = operators[kind];
+    bool bitwise = op == WF_OP_AND || op == WF_OP_OR || op == WF_OP_XOR;
+    bool shifts = op == WF_OP_SHL || op == WF_OP_SHR, swapped = kind == '>' || kind == TOKEN_GE;
     wf_type type = wf_common_type(x.type->number, y.type->number);
-    if (operators[kind].integers_only && wf_type_is_float(type))
+    if ((bitwise || shifts || op == WF_OP_REM) && wf_type_is_float(type))
         wf_reject(c, token->where, "'%s' takes integers, not %s%s", token->name->text,
                   wf_type_name(type),
                   kind == '%'   ? "; write fmod(x, y)"
                   : kind == '^' ? "; for a power, write pow(x, y)"
                                 : "");
 
-    bool bitwise = op == WF_OP_AND || op == WF_OP_OR || op == WF_OP_XOR;
     if (bitwise && x.inst->type == WF_BOOL && y.inst->type == WF_BOOL) type = WF_BOOL;
-    if (op == WF_OP_SHL || op == WF_OP_SHR) type = promoted(x.type->number);
+    if (shifts) type = promoted(x.type->number);
     wf_inst *left = wf_cast_number(c, x.inst, type), *right = wf_cast_number(c, y.inst, type);
-    wf_inst *inst =
-        operators[kind].swapped ? wf_operate(c, op, right, left) : wf_operate(c, op, left, right);
+    wf_inst *inst = swapped ? wf_operate(c, op, right, left) : wf_operate(c, op, left, right);
     return wf_number_value(promoted(inst->type), inst, x.token);
 }
 

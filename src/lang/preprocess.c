@@ -254,7 +254,7 @@ static const wf_token *gather(wf_preprocessor *p, wf_tokens *out) {
         if (out->count == MAX_TOKENS)
             wf_reject(p->c, token.where, "the kernel has more than %d tokens", MAX_TOKENS);
         if (out->count == capacity) {
-            capacity = capacity ? 4 * capacity : 8192;
+            capacity = capacity ? 4 * capacity : 1 << 15;
             wf_token *larger = realloc(out->items, capacity * sizeof *larger);
             if (!larger) longjmp(p->c->failure, 1);
             out->items = larger;

@@ -53,7 +53,7 @@ wf_inst *wf_as_promoted(wf_compiler *, wf_value); // as an operand of arithmetic
 wf_inst *wf_as_integer(wf_compiler *, wf_value, const char *role);
 wf_inst *wf_as_truth(wf_compiler *, wf_value);
 wf_value wf_unary_operator(wf_compiler *, const wf_token *op, wf_value);
-wf_value wf_binary_operator(wf_compiler *, const wf_token *op, int kind, wf_value x, wf_value y);
+wf_value wf_binary_operator(wf_compiler *, const wf_token *, int kind, wf_value x, wf_value y);
 wf_value wf_increment(wf_compiler *, const wf_token *op, wf_value, bool yields_old);
 
 // choice.c: operators that skip an operand. Each side's code is in a block of its own.
