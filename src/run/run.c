@@ -49,8 +49,8 @@ static wf_status get_ready(wf_runner *runner, const wf_task *task, bool best, wf
             WF_TRY(best ? wf_unit_choose_best(&team->unit, size, &team->tier, err)
                         : wf_unit_choose(&team->unit, size, &team->tier, err));
         }
-        wf_outlet *channel = team->tier->info->on_host ? &team->workers->channel : &team->channel;
-        WF_TRY(wf_channel_turn_to(runner, channel, team->tier, task->bindings, err));
+        wf_outlet *outlet = team->tier->info->on_host ? &team->workers->outlet : &team->outlet;
+        WF_TRY(wf_outlet_turn_to(runner, outlet, team->tier, task->bindings, err));
     }
     return WF_OK;
 }
@@ -86,7 +86,7 @@ static void call_spare(wf_runner *runner, wf_team *spare, const outlook *now, do
         wf_unit_wake_spare(&spare->unit, now->size);
     if (!tier || left < WF_SETTLING_SECONDS) return;
     spare->retired =
-        wf_channel_turn_to(runner, &spare->channel, tier, runner->run->task->bindings, NULL);
+        wf_outlet_turn_to(runner, &spare->outlet, tier, runner->run->task->bindings, NULL);
     if (spare->retired) return;
     pthread_mutex_lock(&runner->lock);
     spare->tier = tier;
@@ -172,15 +172,15 @@ static void run_events(wf_runner *runner, double start) {
 }
 
 // Even after a fault every queue is drained, since a lower one may be hiding there.
-static void gather_channel(wf_runner *runner, wf_outlet *channel) {
+static void gather_outlet(wf_runner *runner, wf_outlet *outlet) {
     wf_error err;
-    wf_status status = runner->run->failure ? WF_OK : wf_channel_drain(runner, channel, &err);
+    wf_status status = runner->run->failure ? WF_OK : wf_outlet_drain(runner, outlet, &err);
     if (status) wf_run_fail(runner, status, &err);
-    if (runner->run->failure) wf_channel_close(channel);
+    if (runner->run->failure) wf_outlet_close(outlet);
 }
 
 static void gather_worker(wf_runner *runner, wf_worker *worker) {
-    gather_channel(runner, &worker->channel);
+    gather_outlet(runner, &worker->outlet);
     worker->batch = (wf_batch){0};
     if (!worker->row_tally) return;
     wf_error err;
@@ -193,7 +193,7 @@ static void gather_worker(wf_runner *runner, wf_worker *worker) {
 static void gather(wf_runner *runner) {
     for (wf_team *team = runner->teams; team < runner->teams + runner->team_count; team++) {
         for (int i = 0; i < team->hired; i++) gather_worker(runner, &team->workers[i]);
-        gather_channel(runner, &team->channel);
+        gather_outlet(runner, &team->outlet);
         team->hired = 0;
     }
 }

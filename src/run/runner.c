@@ -59,7 +59,7 @@ static wf_status add_workers(wf_runner *runner, wf_team *team, wf_error *err) {
         worker->runner = runner;
         worker->team = team;
         pthread_cond_init(&worker->called, NULL);
-        pthread_mutex_init(&worker->channel.lock, NULL);
+        pthread_mutex_init(&worker->outlet.lock, NULL);
         worker->columns = calloc((size_t)runner->module->input_count + 1, sizeof(wf_column));
         worker->rows = calloc((size_t)runner->module->output_count + 1, sizeof(wf_rows));
         if (!worker->columns || !worker->rows) return wf_out_of_memory(err);
@@ -74,7 +74,7 @@ static wf_status add_team(wf_runner *runner, const char *name, wf_policy policy,
     team->unit.module = runner->module;
     team->unit.placement = &runner->placement;
     team->unit.interpreter = &runner->reference.sizes[0].best;
-    pthread_mutex_init(&team->channel.lock, NULL);
+    pthread_mutex_init(&team->outlet.lock, NULL);
     return wf_unit_open(&team->unit, err);
 }
 
@@ -154,8 +154,8 @@ void wf_runner_forget_bindings(wf_runner *runner) {
     wf_unit_forget_paces(&runner->reference);
     for (wf_team *team = runner->teams; team < runner->teams + runner->team_count; team++) {
         wf_unit_forget_paces(&team->unit);
-        wf_channel_close(&team->channel);
-        for (int i = 0; i < team->worker_count; i++) wf_channel_close(&team->workers[i].channel);
+        wf_outlet_close(&team->outlet);
+        for (int i = 0; i < team->worker_count; i++) wf_outlet_close(&team->workers[i].outlet);
     }
 }
 
@@ -176,7 +176,7 @@ static void dismiss(wf_worker *worker) {
         wf_rows_release(&worker->rows[i]);
     free(worker->rows);
     free(worker->columns);
-    pthread_mutex_destroy(&worker->channel.lock);
+    pthread_mutex_destroy(&worker->outlet.lock);
     pthread_cond_destroy(&worker->called);
 }
 
@@ -192,7 +192,7 @@ void wf_runner_close(wf_runner *runner) {
     for (wf_team *team = runner->teams; team < runner->teams + runner->team_count; team++) {
         for (int i = 0; i < team->worker_count; i++) dismiss(&team->workers[i]);
         free(team->workers);
-        pthread_mutex_destroy(&team->channel.lock);
+        pthread_mutex_destroy(&team->outlet.lock);
         wf_unit_close(&team->unit);
     }
     wf_unit_close(&runner->reference);

@@ -2,7 +2,7 @@
 //
 // The calling thread supervises (run.c), and workers (work.c) do the rest. A worker draws a range
 // from the run's cursor and reads it as a batch. It cuts the batch into slices, and sends each down
-// a channel (channel.c) to its team's device. Once the cursor is spent, workers take slices from
+// an outlet (outlet.c) to its team's device. Once the cursor is spent, workers take slices from
 // each other's batches. A job without input is a single batch from the start.
 #ifndef WF_RUN_RUNNER_H
 #define WF_RUN_RUNNER_H
@@ -32,7 +32,7 @@ typedef struct wf_worker {
     pthread_cond_t called;
     bool has_thread, has_work;
 
-    wf_outlet channel; // for tiers that run on the host
+    wf_outlet outlet; // for tiers that run on the host
     wf_reader *reader;
     wf_batch batch;
     wf_column *columns;  // of the slice in hand
@@ -43,7 +43,7 @@ typedef struct wf_worker {
 // A unit and those who feed it.
 typedef struct wf_team {
     wf_unit unit;
-    wf_outlet channel; // for tiers that do not run on the host
+    wf_outlet outlet; // for tiers that do not run on the host
     wf_worker *workers;
     int worker_count;
     int hired;     // in this run
@@ -110,16 +110,16 @@ int wf_size_of_chunk(const wf_module *, const wf_chunk *, int least);
 void wf_run_fail(wf_runner *, wf_status, const wf_error *);
 void wf_run_suspect(wf_runner *, uint64_t event);
 
-// channel.c. A fault is not a failure of these: they report it to the run, and return WF_OK.
+// outlet.c. A fault is not a failure of these: they report it to the run, and return WF_OK.
 
 // Opens a queue on `tier`, unless there is one. Totals on another tier go to the run's result.
-wf_status wf_channel_turn_to(wf_runner *, wf_outlet *, wf_tier *, const wf_bindings *, wf_error *);
+wf_status wf_outlet_turn_to(wf_runner *, wf_outlet *, wf_tier *, const wf_bindings *, wf_error *);
 
 // Where `seconds` is not NULL, waits for the chunk and says how long it took.
-wf_status wf_channel_submit(wf_runner *, wf_outlet *, wf_tier *, const wf_chunk *, wf_rows *,
-                            double *seconds, wf_error *err);
-wf_status wf_channel_drain(wf_runner *, wf_outlet *, wf_error *err);
-void wf_channel_close(wf_outlet *); // drops its totals
+wf_status wf_outlet_submit(wf_runner *, wf_outlet *, wf_tier *, const wf_chunk *, wf_rows *,
+                           double *seconds, wf_error *err);
+wf_status wf_outlet_drain(wf_runner *, wf_outlet *, wf_error *err);
+void wf_outlet_close(wf_outlet *); // drops its totals
 
 // fault.c
 

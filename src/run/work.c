@@ -196,9 +196,9 @@ static wf_status run_slice(wf_worker *worker, wf_batch *batch, wf_error *err) {
 
     wf_rows *rows = runner->has_rows ? worker->rows : NULL;
     for (int i = 0; rows && i < runner->module->output_count; i++) rows[i].count = 0;
-    wf_outlet *channel = tier->info->on_host ? &worker->channel : &worker->team->channel;
+    wf_outlet *outlet = tier->info->on_host ? &worker->outlet : &worker->team->outlet;
     double seconds = 0;
-    WF_TRY(wf_channel_submit(runner, channel, tier, &slice, rows, timed ? &seconds : NULL, err));
+    WF_TRY(wf_outlet_submit(runner, outlet, tier, &slice, rows, timed ? &seconds : NULL, err));
 
     pthread_mutex_lock(&runner->lock);
     bool faulted = run->faulted;
