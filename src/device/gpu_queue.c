@@ -212,6 +212,8 @@ static wf_status launch(pipeline *p, int32_t events, wf_error *err) {
     int64_t per_block = (int64_t)schedule->block * (schedule->unroll ? schedule->unroll : 1);
     int64_t needed = (events + per_block - 1) / per_block;
     int64_t most = (int64_t)p->gpu->base.info.compute_units * schedule->blocks;
+    int64_t least = (events - 1) / plan->base.program.block_events + 1;
+    if (most < least) most = least;
     p->running = true;
     return p->driver->launch(p->gpu, p->stream, &plan->kernel, (int)(needed < most ? needed : most),
                              p->arguments, p->argument_count, err);

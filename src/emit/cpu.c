@@ -19,6 +19,7 @@ void wf_print_for_cpu(wf_printer *p) {
         [WF_ISA_PORTABLE] = "portable", [WF_ISA_AVX2] = "avx2", [WF_ISA_AVX512] = "avx512"};
     int registers = p->lowered->registers, isa = p->lowered->recipe.schedule.isa;
     wf_print_constants(p);
+    wf_print_channels(p);
     wf_text_printf(p->out, "#define WF_LANES %d\n#define WF_REGISTERS %d\n",
                    registers ? wf_isa_lanes(isa) : 1, registers ? registers : 1);
     wf_text_put(p->out, "#define WF_MASKS(m)");
@@ -33,7 +34,7 @@ void wf_print_for_cpu(wf_printer *p) {
     if (registers && isa != WF_ISA_PORTABLE) wf_print_prelude(p, "x86");
     if (registers) wf_print_prelude(p, isa_preludes[isa]);
     wf_print_prelude(p, "cpu_totals");
-    wf_print_channels(p);
+
     wf_print_functions(p);
     wf_print_prelude(p, "cpu_main");
 }

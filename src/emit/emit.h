@@ -23,6 +23,7 @@ typedef struct wf_program {
     wf_layout layout;
     size_t shared_bytes;
     size_t scratch_bytes;
+    int32_t block_events; // GPU: a launch needs at least one block for this many events
     wf_lowered *lowered;
 } wf_program;
 

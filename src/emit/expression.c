@@ -25,10 +25,18 @@ static void print_float(wf_printer *p, double value, const char *suffix) {
                    digits ? exponent : 0, suffix);
 }
 
+bool wf_is_pooled(const wf_printer *p, wf_scalar bits) {
+    for (int i = 0; i < p->pool_count; i++)
+        if (p->pool[i] == bits) return true;
+    return false;
+}
+
 static void print_constant(wf_printer *p, wf_type type, wf_scalar bits) {
     bool single = type == WF_F32;
     double value = single ? wf_float_of_bits((uint32_t)bits) : wf_double_of_bits(bits);
-    if (wf_type_is_float(type) && (isnormal(value) || value == 0)) {
+    if (type == WF_F64 && wf_is_pooled(p, bits)) {
+        wf_text_printf(p->out, "k%" PRIx64, bits);
+    } else if (wf_type_is_float(type) && (isnormal(value) || value == 0)) {
         print_float(p, value, single ? "f" : "");
     } else if (wf_type_is_float(type)) {
         wf_text_printf(p->out, "wf_bitcast_%s(0x%" PRIx64 "%s)", wf_c_type(type), bits,
@@ -119,6 +127,7 @@ static const form forms[WF_OP_TOTAL] = {
     [WF_OP_MUL_WIDE] = {"($T)((u64)(u32)$0 * (u32)$1)", NULL, "($T)wf_mul_wide(($U)$0, ($U)$1)"},
     [WF_OP_LESSER] = {"$0 < $1 ? $0 : $1", NULL, "wf_$n_$T($0, $1)"},
     [WF_OP_GREATER] = {"$0 > $1 ? $0 : $1", NULL, "wf_$n_$T($0, $1)"},
+    [WF_OP_SATURATE] = {"wf_saturate_i32($0)", NULL, NULL},
     [WF_OP_EVENT] = {"t->first_event + t->position", NULL, "wf_events(t, $r)"},
     [WF_OP_POSITION] = {"t->position", NULL, "wf_positions(t, $r)"},
     [WF_OP_PRESENT] = {"wf_present(t, $i)", NULL, NULL},

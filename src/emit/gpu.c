@@ -1,5 +1,11 @@
 // gpu.c: assembles a program for CUDA or OpenCL, which differ only in their first prelude.
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/bits.h"
 #include "emit/printer.h"
+
+enum { REGISTER_FILE = 1 << 16 }; // of a CUDA multiprocessor
 
 // The kernel's arguments, in the order that emit.h promises, as X(type, name).
 static void print_arguments(wf_printer *p) {
@@ -32,15 +38,42 @@ static void print_singles(wf_printer *p) {
     wf_text_put(p->out, "\n");
 }
 
-void wf_print_for_gpu(wf_printer *p) {
+static void print_schedule(wf_printer *p) {
     const wf_lowered *lowered = p->lowered;
     const wf_schedule *schedule = &lowered->recipe.schedule;
+    int resident = REGISTER_FILE / (schedule->registers * schedule->block);
+    wf_print_define(p, "BLOCK", schedule->block);
+    wf_print_define(p, "UNROLL", schedule->unroll);
+    wf_print_define(p, "WIDTH", schedule->width);
+    wf_print_define(p, "PREFETCH", schedule->prefetch - 1);
+    wf_print_define(p, "RESIDENT_BLOCKS", resident > 1 ? resident : 1);
+    wf_print_define(p, "MAY_SPIN", lowered->counts_steps);
+    wf_print_define(p, "COUNTS_MAY_WRAP", lowered->counts_may_wrap);
+    wf_print_define(p, "HAS_BESTS", lowered->best_count > 0);
+}
+
+// An instruction holds the upper half of a double. To build the others takes two more instructions
+// at each use, but from constant memory they come for one or none.
+static void pool_constants(wf_printer *p, const wf_block *block) {
+    WF_EACH (inst, block) {
+        pool_constants(p, &inst->body);
+        pool_constants(p, &inst->otherwise);
+        if (inst->op != WF_OP_CONST || inst->type != WF_F64 || !(uint32_t)inst->bits) continue;
+        if (!isnormal(wf_double_of_bits(inst->bits)) || wf_is_pooled(p, inst->bits) ||
+            p->pool_count == WF_POOL)
+            continue;
+        wf_text_printf(p->out, "__constant__ f64 k%" PRIx64 " = ", inst->bits);
+        wf_print_value(p, inst);
+        wf_text_put(p->out, ";\n");
+        p->pool[p->pool_count++] = inst->bits;
+    }
+}
+
+void wf_print_for_gpu(wf_printer *p) {
+    const wf_lowered *lowered = p->lowered;
     wf_print_constants(p);
-    wf_text_printf(p->out,
-                   "#define WF_BLOCK %d\n#define WF_UNROLL %d\n#define WF_MAY_SPIN %d\n#define "
-                   "WF_HAS_BESTS %d\n",
-                   schedule->block, schedule->unroll, lowered->counts_steps,
-                   lowered->best_count > 0);
+    wf_print_channels(p);
+    print_schedule(p);
     print_arguments(p);
     print_singles(p);
 
@@ -49,7 +82,9 @@ void wf_print_for_gpu(wf_printer *p) {
     wf_print_prelude(p, "gpu");
     wf_print_prelude(p, "gpu_sums");
     wf_print_prelude(p, "gpu_totals");
-    wf_print_channels(p);
+
+    for (int f = 0; lowered->target.dialect == WF_DIALECT_CUDA && f < lowered->function_count; f++)
+        pool_constants(p, &lowered->functions[f]->body);
     wf_print_functions(p);
     wf_print_prelude(p, "gpu_main");
 }

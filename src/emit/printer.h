@@ -4,10 +4,14 @@
 
 #include "lower/lower.h"
 
+enum { WF_POOL = 512 };
+
 typedef struct wf_printer {
     const wf_lowered *lowered;
     wf_text *out;
     int depth;
+    wf_scalar pool[WF_POOL]; // the doubles that have a name
+    int pool_count;
     // What the templates of wf_print refer to.
     const wf_inst *inst;
     bool vector; // values are wanted as vectors
@@ -25,6 +29,7 @@ void wf_print(wf_printer *, const char *template);
 void wf_print_value(wf_printer *, const wf_inst *value);
 void wf_print_expression(wf_printer *); // of the current instruction
 void wf_print_prelude(wf_printer *, const char *name);
+void wf_print_define(wf_printer *, const char *name, int value); // as WF_NAME
 void wf_print_functions(wf_printer *);
 
 // Each prints a whole program.
@@ -36,6 +41,7 @@ void wf_print_constants(wf_printer *);
 void wf_print_channels(wf_printer *);
 
 const char *wf_c_type(wf_type);
+bool wf_is_pooled(const wf_printer *, wf_scalar bits);
 
 static inline bool wf_for_cpu(const wf_printer *p) {
     return p->lowered->target.dialect == WF_DIALECT_C;

@@ -14,55 +14,59 @@ void wf_print_prelude(wf_printer *p, const char *name) {
 // An array of no slots is not valid C, so each has at least one.
 static int at_least_one(int count) { return count ? count : 1; }
 
+void wf_print_define(wf_printer *p, const char *name, int value) {
+    wf_text_printf(p->out, "#define WF_%s %d\n", name, value);
+}
+
 void wf_print_constants(wf_printer *p) {
     const wf_lowered *lowered = p->lowered;
-    const struct {
-        const char *name;
-        int value;
-    } constants[] = {
-        {"LIMBS", WF_LIMBS},
-        {"SEEN_NAN", WF_SEEN_NAN},
-        {"SEEN_PLUS_INFINITY", WF_SEEN_PLUS_INFINITY},
-        {"SEEN_MINUS_INFINITY", WF_SEEN_MINUS_INFINITY},
-        {"BEST_RANK", WF_BEST_RANK},
-        {"BEST_EVENT", WF_BEST_EVENT},
-        {"BEST_LOCK", WF_BEST_LOCK},
-        {"BEST_WORDS", WF_BEST_WORDS},
-        {"FAULT_WORD", WF_FAULT_WORD},
-        {"INPUTS", at_least_one(lowered->module.input_count)},
-        {"COUNTERS", at_least_one(lowered->counter_count)},
-        {"WINDOWS", at_least_one(lowered->window_count)},
-        {"BESTS", at_least_one(lowered->best_count)},
-        {"TILE_WORDS", at_least_one(lowered->tile_words)},
-    };
-    for (size_t i = 0; i < WF_COUNT_OF(constants); i++)
-        wf_text_printf(p->out, "#define WF_%s %d\n", constants[i].name, constants[i].value);
+    wf_print_define(p, "LIMBS", WF_LIMBS);
+    wf_print_define(p, "SEEN_NAN", WF_SEEN_NAN);
+    wf_print_define(p, "SEEN_PLUS_INFINITY", WF_SEEN_PLUS_INFINITY);
+    wf_print_define(p, "SEEN_MINUS_INFINITY", WF_SEEN_MINUS_INFINITY);
+    wf_print_define(p, "BEST_RANK", WF_BEST_RANK);
+    wf_print_define(p, "BEST_EVENT", WF_BEST_EVENT);
+    wf_print_define(p, "BEST_LOCK", WF_BEST_LOCK);
+    wf_print_define(p, "BEST_WORDS", WF_BEST_WORDS);
+    wf_print_define(p, "FAULT_WORD", WF_FAULT_WORD);
+    wf_print_define(p, "INPUTS", at_least_one(lowered->module.input_count));
+    wf_print_define(p, "COUNTERS", at_least_one(lowered->counter_count));
+    wf_print_define(p, "WINDOWS", at_least_one(lowered->window_count));
+    wf_print_define(p, "BASES", at_least_one(lowered->base_count));
+    wf_print_define(p, "BESTS", at_least_one(lowered->best_count));
+    wf_print_define(p, "TILE_WORDS", at_least_one(lowered->tile_words));
 }
 
-static const char *kind_of(const wf_channel *channel) {
-    wf_role role = channel->accumulator->role;
-    return wf_role_is_sum(role) ? "sum" : role == WF_ROLE_BEST ? "best" : "count";
+// The prelude opens and closes each kind of slot and tile with a function that is named for it.
+static const char *kind_of(const wf_lowered *lowered, const wf_channel *channel, bool tile) {
+    const wf_accumulator *accumulator = channel->accumulator;
+    if (!wf_role_is_sum(accumulator->role))
+        return accumulator->role == WF_ROLE_BEST ? "best" : "count";
+    return tile                                                      ? "sum"
+           : lowered->module.outputs[accumulator->output].axis_count ? "base"
+                                                                     : "window";
 }
 
-// WF_SLOTS and WF_TILES list the channels that have one, for the prelude to open and to close.
+// WF_SLOTS and WF_TILES list the channels that have one, as X(kind, number).
 void wf_print_channels(wf_printer *p) {
     const wf_lowered *lowered = p->lowered;
+    wf_text_put(p->out, "#define WF_ROUTES");
     for (int i = 0; i < lowered->channel_count; i++) {
         const wf_channel *c = &lowered->channels[i];
         const wf_accumulator *a = c->accumulator;
-        wf_text_printf(
-            p->out, "#define channel%d(t) wf_channel_of(t, %zu, %zu, %d, %d, %d, %d, %d)\n", i,
-            a->at, a->marks, a->cells, c->slot, c->tile_at, c->words, at_least_one(c->replicas));
+        wf_text_printf(p->out, " \\\n    {%zu, %zu, %d, %d, %d, %d, %d, %d},", a->at, a->marks,
+                       a->cells, c->slot, c->tile_at, c->words, at_least_one(c->replicas),
+                       a->role == WF_ROLE_WW && c->term == 0);
     }
     for (int tiles = 0; tiles < 2; tiles++) {
-        wf_text_put(p->out, tiles ? "#define WF_TILES(X)" : "#define WF_SLOTS(X)");
+        wf_text_put(p->out, tiles ? "\n#define WF_TILES(X)" : "\n#define WF_SLOTS(X)");
         for (int i = 0; i < lowered->channel_count; i++) {
             const wf_channel *c = &lowered->channels[i];
             if (tiles ? c->words > 0 : c->slot >= 0)
-                wf_text_printf(p->out, " \\\n    X(%s, channel%d)", kind_of(c), i);
+                wf_text_printf(p->out, " X(%s, %d)", kind_of(lowered, c, tiles), i);
         }
-        wf_text_put(p->out, "\n");
     }
+    wf_text_put(p->out, "\n");
 }
 
 wf_status wf_program_make(const wf_module *module, const wf_target *target, const wf_recipe *recipe,
@@ -74,6 +78,7 @@ wf_status wf_program_make(const wf_module *module, const wf_target *target, cons
                           .layout = lowered->layout,
                           .shared_bytes = cpu ? 0 : 4 * (size_t)lowered->tile_words,
                           .scratch_bytes = lowered->scratch_bytes,
+                          .block_events = lowered->block_events,
                           .lowered = lowered};
     (cpu ? wf_print_for_cpu
          : wf_print_for_gpu)(&(wf_printer){.lowered = lowered, .out = &program.source});

@@ -72,6 +72,7 @@ enum {
     X(MUL_WIDE, "mul_wide", 2, WF_PURE | WF_COMMUTES) /* 64-bit integers that are below 2^32 */    \
     X(LESSER, "lesser", 2, WF_PURE)             /* floats: x < y ? x : y */                        \
     X(GREATER, "greater", 2, WF_PURE)           /* floats: x > y ? x : y */                        \
+    X(SATURATE, "saturate", 1, WF_READS)        /* GPU: the I32 nearest below a double; any for NaN */ \
     X(POSITION, "position", 0, WF_READS)        /* I32: the event's place in its chunk */          \
     X(COLUMN, "column", 0, WF_READS | WF_INDEXED)   /* an input's value at that place */           \
     X(OFFSET, "offset", 0, WF_READS | WF_INDEXED)   /* a list's offset at that place plus .bits */ \

@@ -19,14 +19,31 @@ static double apply(formula f, double x) {
     return floor(t > f.least ? t : f.least) - f.least;
 }
 
-static wf_inst *build_formula(wf_builder *b, formula f, wf_inst *x) {
-    wf_inst *scale = wf_build_double(b, f.scale), *shift = wf_build_double(b, f.shift);
-    wf_inst *t = wf_build_ternary(b, WF_OP_FMA, x, scale, shift);
-    t = wf_build_binary(b, WF_OP_LESSER, t, wf_build_double(b, f.most));
-    t = wf_build_binary(b, WF_OP_GREATER, t, wf_build_double(b, f.least));
-    if (f.least != 0) t = wf_build_unary(b, WF_OP_FLOOR, t);
-    return wf_build_binary(b, WF_OP_SUB, wf_build_convert(b, WF_I32, t),
-                           wf_build_int(b, (int32_t)f.least));
+static wf_inst *build_clamp(wf_builder *b, wf_inst *x, int32_t least, int32_t most) {
+    wf_inst *low = wf_build_int(b, least), *high = wf_build_int(b, most);
+    x = wf_build_select(b, wf_build_binary(b, WF_OP_LT, x, high), x, high);
+    return wf_build_select(b, wf_build_binary(b, WF_OP_LT, low, x), x, low);
+}
+
+// A CPU clamps doubles in one instruction. A GPU does not, but its conversion saturates.
+static wf_inst *build_formula(wf_builder *b, formula f, wf_inst *x, bool gpu) {
+    wf_inst *t = wf_build_convert(b, WF_F64, x), *scale = wf_build_double(b, f.scale), *whole;
+    if (f.shift != 0) {
+        t = wf_build_ternary(b, WF_OP_FMA, t, scale, wf_build_double(b, f.shift));
+    } else if (f.scale != 1) {
+        t = wf_build_binary(b, WF_OP_MUL, t, scale);
+    }
+    if (gpu) {
+        whole = build_clamp(b, wf_build(b, WF_OP_SATURATE, WF_I32, 1, &t), (int32_t)f.least,
+                            (int32_t)f.most);
+        whole = wf_build_select(b, wf_build_binary(b, WF_OP_NE, x, x),
+                                wf_build_int(b, (int32_t)f.most), whole);
+    } else {
+        t = wf_build_binary(b, WF_OP_LESSER, t, wf_build_double(b, f.most));
+        t = wf_build_binary(b, WF_OP_GREATER, t, wf_build_double(b, f.least));
+        whole = wf_build_convert(b, WF_I32, f.least != 0 ? wf_build_unary(b, WF_OP_FLOOR, t) : t);
+    }
+    return wf_build_binary(b, WF_OP_SUB, whole, wf_build_int(b, (int32_t)f.least));
 }
 
 // The values of a type that lie nearest to an edge: the last one below it, and the next.
@@ -105,26 +122,21 @@ static wf_inst *build_search(wf_builder *b, const wf_axis *axis, wf_var *edges, 
     return wf_build_select(b, wf_build_binary(b, WF_OP_LT, slot, overflow), slot, overflow);
 }
 
-static wf_inst *build_integer_slot(wf_builder *b, const wf_axis *axis, wf_inst *x) {
-    wf_inst *under = wf_build_int(b, (int32_t)axis->edges[0] - 1);
-    wf_inst *over = wf_build_int(b, (int32_t)axis->edges[axis->bins]);
-    x = wf_build_select(b, wf_build_binary(b, WF_OP_LT, x, over), x, over);
-    x = wf_build_select(b, wf_build_binary(b, WF_OP_LT, under, x), x, under);
-    return wf_build_binary(b, WF_OP_SUB, x, under);
-}
-
-wf_inst *wf_build_slot(wf_builder *b, const wf_axis *axis, wf_var **edges, wf_inst *x) {
+wf_inst *wf_build_slot(wf_builder *b, const wf_axis *axis, wf_var **edges, wf_inst *x, bool gpu) {
     if (axis->kind == WF_AXIS_CATEGORY) return x;
     double lo = axis->edges[0], hi = axis->edges[axis->bins], scale = axis->bins / (hi - lo);
-    if (axis->kind == WF_AXIS_INTEGER && x->type == WF_I32 && lo > INT32_MIN && hi <= INT32_MAX)
-        return build_integer_slot(b, axis, x);
+    if (axis->kind == WF_AXIS_INTEGER && x->type == WF_I32 && lo > INT32_MIN && hi <= INT32_MAX) {
+        wf_inst *clamped = build_clamp(b, x, (int32_t)lo - 1, (int32_t)hi);
+        return wf_build_binary(b, WF_OP_SUB, clamped, wf_build_int(b, (int32_t)lo - 1));
+    }
 
     wf_inst *wide = wf_build_convert(b, WF_F64, x);
     bool has_scale = isnormal(scale);
     formula f;
-    if (has_scale && find_slot_formula(axis, x->type, scale, &f)) return build_formula(b, f, wide);
+    if (has_scale && find_slot_formula(axis, x->type, scale, &f))
+        return build_formula(b, f, x, gpu);
     if (!*edges) *edges = make_table(b->module, axis);
     if (has_scale && find_edge_formula(axis, scale, &f))
-        return advance(b, *edges, wide, build_formula(b, f, wide), 1);
+        return advance(b, *edges, wide, build_formula(b, f, x, gpu), 1);
     return build_search(b, axis, *edges, wide);
 }

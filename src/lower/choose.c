@@ -41,6 +41,7 @@ typedef struct profile {
     const wf_module *module;
     int64_t cost;
     size_t column_bytes; // that an event reads from columns of single values
+    size_t widest_column;
     int64_t array_values;
     bool loops, lists, binned_sums;
 } profile;
@@ -51,8 +52,11 @@ static void observe(void *context, wf_inst *inst) {
     p->loops |= inst->op == WF_OP_LOOP;
     p->lists |= inst->op == WF_OP_OFFSET;
     p->binned_sums |= inst->op == WF_OP_DEPOSIT && inst->arg_count == 2;
-    if (inst->op == WF_OP_COLUMN)
-        p->column_bytes += wf_type_size(p->module->inputs[inst->index].shape.type);
+    if (inst->op == WF_OP_COLUMN) {
+        size_t bytes = wf_type_size(p->module->inputs[inst->index].shape.type);
+        p->column_bytes += bytes;
+        if (bytes > p->widest_column) p->widest_column = bytes;
+    }
     if (inst->op == WF_OP_DECLARE && inst->var->array) p->array_values += inst->var->size;
 }
 
@@ -87,5 +91,9 @@ void wf_choose_late(wf_lowered *lowered) {
     } else {
         if (!schedule->block) schedule->block = choose_block(&p, &lowered->target);
         if (!schedule->unroll) schedule->unroll = choose_unroll(&p, &lowered->target);
+        if (!schedule->width) schedule->width = !p.widest_column ? 1 : p.widest_column == 8 ? 2 : 4;
+        while (schedule->unroll % schedule->width || schedule->width == 3) schedule->width--;
+        if (!schedule->prefetch) schedule->prefetch = 1;
+        if (!schedule->registers) schedule->registers = p.cost <= 300 ? 64 : 128;
     }
 }

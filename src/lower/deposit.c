@@ -47,7 +47,7 @@ static wf_inst *as_double(depositor *d, wf_inst *x) { return wf_build_convert(d-
 
 // In a GPU's bins floats stay floats, since fewer digits need less room in a tile.
 static void deposit(depositor *d, wf_role role, int term, wf_inst *x) {
-    bool narrow = x->type == WF_F32 && d->cell && d->lowered->target.dialect != WF_DIALECT_C;
+    bool narrow = x->type == WF_F32 && d->cell && wf_for_gpu(d->lowered);
     offer(d, WF_OP_DEPOSIT, role, term, narrow ? x : as_double(d, x));
 }
 
@@ -154,7 +154,8 @@ static void find_cell(depositor *d, const wf_output *output, wf_inst *const *coo
     d->cell = wf_build_int(b, 0);
     for (int a = 0; a < output->axis_count; a++) {
         const wf_axis *axis = &output->axes[a];
-        wf_inst *x = coordinates[a], *slot = wf_build_slot(b, axis, edges_of(d, axis), x);
+        wf_inst *x = coordinates[a],
+                *slot = wf_build_slot(b, axis, edges_of(d, axis), x, wf_for_gpu(d->lowered));
         wf_inst *row = wf_build_with(b, WF_OP_MUL, d->cell, (wf_scalar)wf_axis_slots(axis));
         d->cell = wf_build_binary(b, WF_OP_ADD, row, slot);
         if (wf_type_is_float(x->type))

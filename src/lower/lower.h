@@ -19,8 +19,7 @@ typedef struct wf_channel {
     const wf_accumulator *accumulator;
     int term;
     wf_type type; // of a sum's values
-    // Its place among the thread's own counters, windows or best values. Else -1: it has axes, or
-    // is seldom used.
+    // Its place among the thread's own counters, windows, best values or bases of tiles, or -1.
     int slot;
     // Its tile, a copy near the threads: in a GPU block's local memory, or on a CPU's stack.
     int words;    // for each cell; 0 if there is no tile
@@ -53,7 +52,7 @@ typedef struct wf_lowered {
     wf_layout layout;
     wf_channel *channels;
     int channel_count;
-    int counter_count, window_count, best_count; // the slots of each kind
+    int counter_count, window_count, base_count, best_count; // the slots of each kind
     int tile_words;
 
     wf_datum *data;
@@ -61,6 +60,9 @@ typedef struct wf_lowered {
     size_t data_bytes; // before the tables' values
     size_t scratch_bytes;
     bool counts_steps; // no bound on the loops was found
+    // If a GPU block has no more events than this, no count reaches 2^32 there, unless it may wrap.
+    int32_t block_events;
+    bool counts_may_wrap;
 } wf_lowered;
 
 // The source is only read, and must outlive *out.

@@ -25,7 +25,7 @@ wf_status wf_choose_early(wf_lowered *, wf_error *err);
 void wf_choose_late(wf_lowered *);
 
 // Builds the slot of `x` on an axis. `edges` holds the axis's table from one call to the next.
-wf_inst *wf_build_slot(wf_builder *, const wf_axis *, wf_var **edges, wf_inst *x);
+wf_inst *wf_build_slot(wf_builder *, const wf_axis *, wf_var **edges, wf_inst *x, bool gpu);
 
 // Zeroed room in the arena of the code being lowered.
 #define WF_NOTES(lowered, type, count) WF_NEW(&(lowered)->module.arena, type, (size_t)(count))
@@ -55,6 +55,10 @@ wf_inst *wf_block_take(wf_block *);
 // About how many machine instructions this one becomes, leaving out its blocks and its callee.
 int wf_cost(const wf_inst *);
 int64_t wf_block_cost(const wf_block *);
+
+static inline bool wf_for_gpu(const wf_lowered *lowered) {
+    return lowered->target.dialect != WF_DIALECT_C;
+}
 
 static inline bool wf_ends_in_exit(const wf_block *block) {
     return block->last && block->last->op == WF_OP_EXIT;

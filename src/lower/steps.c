@@ -1,7 +1,11 @@
-// steps.c: enforces the limit on an event's loop iterations, or proves that it cannot be reached.
+// steps.c: bounds how much one event can do. The limit on its loop iterations is enforced, unless
+// it cannot be reached, and a bound on its fills lets a GPU count them in 32 bits.
 #include "lower/passes.h"
 
+enum { MOST_COUNTS = 1 << 13 }; // leaves a block room for 2^18 events
+
 typedef struct step_counter {
+    wf_op op;         // what is being bounded
     uint64_t *bounds; // by function; UINT64_MAX where there is none
     wf_var *steps;    // NULL if they need no counting
     uint64_t limit;
@@ -12,7 +16,7 @@ static uint64_t bound_block(const step_counter *c, const wf_block *block) {
     WF_EACH (inst, block) {
         uint64_t steps = bound_block(c, &inst->body), other = bound_block(c, &inst->otherwise);
         if (other > steps) steps = other;
-        if (inst->op == WF_OP_STEP) steps = 1;
+        if (inst->op == c->op) steps = 1;
         if (inst->op == WF_OP_CALL) steps = c->bounds[inst->callee->id];
         if (inst->op == WF_OP_LOOP &&
             __builtin_mul_overflow(steps, inst->bits ? inst->bits : UINT64_MAX, &steps))
@@ -33,12 +37,22 @@ static wf_inst *count_step(void *context, wf_builder *b, wf_inst *inst) {
     return NULL;
 }
 
+static uint64_t bound_event(const wf_lowered *lowered, step_counter *c, wf_op op) {
+    c->op = op;
+    WF_EACH_FUNCTION (function, lowered) c->bounds[function->id] = bound_block(c, &function->body);
+    return c->bounds[lowered->module.event->id];
+}
+
 void wf_count_steps(wf_lowered *lowered) {
     wf_module *module = &lowered->module;
     step_counter c = {.bounds = WF_NOTES(lowered, uint64_t, module->function_count),
                       .limit = lowered->recipe.max_steps};
-    WF_EACH_FUNCTION (function, lowered) c.bounds[function->id] = bound_block(&c, &function->body);
-    lowered->counts_steps = c.bounds[module->event->id] > c.limit;
+    uint64_t counts = bound_event(lowered, &c, WF_OP_COUNT);
+    lowered->counts_may_wrap = counts > MOST_COUNTS;
+    lowered->block_events =
+        counts > 2 && counts <= MOST_COUNTS ? (int32_t)(INT32_MAX / counts) : WF_MAX_CHUNK;
+
+    lowered->counts_steps = bound_event(lowered, &c, WF_OP_STEP) > c.limit;
     if (lowered->counts_steps) {
         // In a gang a 64-bit counter is the cheaper one: it has the width of the masks.
         bool narrow = c.limit <= INT32_MAX && lowered->target.dialect != WF_DIALECT_C;

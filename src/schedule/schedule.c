@@ -23,6 +23,9 @@ static const choice choices[] = {
     {"block", offsetof(wf_schedule, block), GPU, 4096, NULL},
     {"blocks", offsetof(wf_schedule, blocks), GPU, 1024, NULL},
     {"unroll", offsetof(wf_schedule, unroll), GPU, 32, NULL},
+    {"width", offsetof(wf_schedule, width), GPU, 4, NULL},
+    {"prefetch", offsetof(wf_schedule, prefetch), GPU, 4, NULL},
+    {"registers", offsetof(wf_schedule, registers), GPU, 255, NULL},
     {"replicas", offsetof(wf_schedule, replicas), GPU, 64, NULL},
     {"inline", offsetof(wf_schedule, inlining), CPU | GPU, 1000000, NULL},
 };

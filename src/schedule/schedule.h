@@ -22,14 +22,17 @@ typedef struct wf_target {
 // A field that is 0 is left to Warpfold. One that does not apply to a device is ignored there, so
 // that a single schedule can serve a list of devices.
 typedef struct wf_schedule {
-    int isa;      // CPU: a wf_isa
-    int lanes;    // CPU: events in a gang: 1, or a whole number of registers
-    int effort;   // CPU: 1 compiles quickly (-O1), 2 runs quickly (-O2)
-    int block;    // GPU: threads in a block
-    int blocks;   // GPU: blocks for each compute unit; if left open, as many as are resident
-    int unroll;   // GPU: events that a thread loads ahead
-    int replicas; // GPU: the most copies of an accumulator in a block's local memory
-    int inlining; // the budget for inlining, in instructions
+    int isa;    // CPU: a wf_isa
+    int lanes;  // CPU: events in a gang: 1, or a whole number of registers
+    int effort; // CPU: 1 compiles quickly (-O1), 2 runs quickly (-O2)
+    int block;  // GPU: threads in a block
+    int blocks; // GPU: blocks for each compute unit; if left open, as many as are resident
+    int unroll; // GPU: events that a thread loads ahead
+    int width;  // GPU: neighbouring events that it loads at once: 1, 2 or 4, and dividing unroll
+    int prefetch;
+    int registers; // CUDA: the most for each thread; fewer let more threads be resident
+    int replicas;  // GPU: the most copies of an accumulator in a block's local memory
+    int inlining;  // the budget for inlining, in instructions
 } wf_schedule;
 
 // How many events one register holds.

@@ -1,4 +1,13 @@
-// common.h: the scalar code that every device shares: safe division, and the rules of a window.
+// common.h: the scalar code that every device shares: routes, division, and the rules of a window.
+
+// Where a channel leads.
+typedef struct wf_route {
+    u64 at, marks;
+    i32 cells, slot, tile_at, words, replicas;
+    i32 natural; // no value is negative
+} wf_route;
+
+WF_TABLE wf_route wf_routes[] = {WF_ROUTES{0}};
 
 // The kernel has checked its divisors, but an idle lane may hold anything.
 #define WF_DIVISION(T, U)                                                                  \

@@ -9,8 +9,8 @@
     __builtin_memcpy(padded[input], wf_stream(T, t, input), (u64)(left + extra) * sizeof(T)); \
     t->streams[input] = (const void *)((u64)padded[input] - (u64)position * sizeof(T));
 
-#define WF_CLOSE_SLOT(kind, channel) wf_close_##kind##_slot(t, channel(t));
-#define WF_CLOSE_TILE(kind, channel) wf_close_##kind##_tile(channel(t));
+#define WF_CLOSE_SLOT(kind, channel) wf_close_##kind##_slot(t, wf_channel_of(t, channel));
+#define WF_CLOSE_TILE(kind, channel) wf_close_##kind##_tile(wf_channel_of(t, channel));
 
 void wf_main(wf_frame *frame) {
     wf_thread thread = {frame, frame->totals, frame->first_event}, *t = &thread;

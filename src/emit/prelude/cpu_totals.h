@@ -21,9 +21,11 @@ typedef struct wf_channel {
     i32 cells, slot, replicas;
 } wf_channel;
 
-#define wf_channel_of(t, at, marks, cells, slot, tile_at, words, replicas)                        \
-    ((wf_channel){(t)->totals + (at), (t)->totals + (marks), (t)->tiles + (tile_at), cells, slot, \
-                  (words) * (replicas)})
+WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
+    const wf_route *r = &wf_routes[number];
+    return (wf_channel){t->totals + r->at, t->totals + r->marks,  t->tiles + r->tile_at, r->cells,
+                        r->slot,           r->words * r->replicas};
+}
 
 WF_OUTLINE __attribute__((noreturn, cold)) void wf_fault(wf_thread *t) {
     t->frame->fault(t->frame, t->first_event + t->position);
@@ -200,7 +202,7 @@ WF_INLINE void wf_deposit(wf_thread *t, wf_channel c, const vf64 *values, const 
     }
 }
 
-WF_INLINE void wf_close_sum_slot(wf_thread *t, wf_channel c) {
+WF_INLINE void wf_close_window_slot(wf_thread *t, wf_channel c) {
     wf_empty_window(&t->windows[c.slot], c.words, c.marks);
 }
 

@@ -17,7 +17,8 @@ typedef double f64;
 #define WF_INLINE static __device__ __forceinline__
 #define WF_FUNCTION static __device__
 #define WF_OUTLINE static __device__ __noinline__
-#define WF_KERNEL extern "C" __global__ __launch_bounds__(WF_BLOCK)
+#define WF_TABLE static __device__ const
+#define WF_KERNEL extern "C" __global__ __launch_bounds__(WF_BLOCK, WF_RESIDENT_BLOCKS)
 #define WF_RARELY(condition) __builtin_expect(!!(condition), 0)
 
 // Named directly, not through a pointer, so that its atomics are known to be on shared memory.
@@ -31,6 +32,22 @@ extern __shared__ u64 wf_shared[];
 #define wf_barrier() __syncthreads()
 #define wf_fence() __threadfence()
 #define wf_read(address) __ldg(address)
+
+#define wf_prefetch(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+
+// The upper word of high:low, shifted left by `count` modulo 32.
+#define wf_shift_pair(low, high, count) __funnelshift_l(low, high, count)
+
+// Each adds the carry out of x + y to a number of one word, or of two.
+WF_INLINE void wf_carry_32(u32 x, u32 y, u32 *into) {
+    asm("{.reg .u32 s; add.cc.u32 s, %1, %2; addc.u32 %0, %0, 0;}" : "+r"(*into) : "r"(x), "r"(y));
+}
+
+WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
+    asm("{.reg .u32 s; add.cc.u32 s, %2, %3; addc.cc.u32 %0, %0, 0; addc.u32 %1, %1, 0;}"
+        : "+r"(*low), "+r"(*high)
+        : "r"(x), "r"(y));
+}
 
 #define wf_add_32 atomicAdd
 #define wf_swap_if_32 atomicCAS
@@ -46,6 +63,7 @@ extern __shared__ u64 wf_shared[];
 #define wf_bitcast_u64(x) ((u64)__double_as_longlong(x))
 #define wf_upper_bits(x) ((u32)__double2hiint(x))
 
+#define wf_saturate_i32(x) __double2int_rd(x)
 #define wf_sqrt_f32 __fsqrt_rn
 #define wf_sqrt_f64 __dsqrt_rn
 #define wf_fma_f32 __fmaf_rn

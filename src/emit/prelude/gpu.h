@@ -5,6 +5,12 @@ typedef struct wf_window {
     u32 strays;
 } wf_window;
 
+#if WF_COUNTS_MAY_WRAP
+typedef u64 wf_counter;
+#else
+typedef u32 wf_counter;
+#endif
+
 // One event's single values, which are loaded ahead of their use.
 #define WF_SINGLE_MEMBER(T, input) T value##input;
 typedef struct wf_singles {
@@ -20,8 +26,9 @@ typedef struct wf_thread {
     u64 first_event;
     i32 position;
     wf_singles singles;
-    u64 counters[WF_COUNTERS];
+    wf_counter counters[WF_COUNTERS];
     wf_window windows[WF_WINDOWS];
+    i32 bases[WF_BASES];
     u64 best_ranks[WF_BESTS];
     i32 best_positions[WF_BESTS];
 } wf_thread;
@@ -35,45 +42,47 @@ typedef struct wf_thread {
 #define wf_check(holds) \
     if (WF_RARELY(!(holds))) return 1
 
-// A tile is two words of heading, and then [words][cells][replicas]. With a replica for each thread
-// of a warp, each has a bank of local memory to itself.
+// Inlined code finds its route as constants. Rare paths look it up, so that calls stay small.
 typedef struct wf_channel {
-    WF_GLOBAL u64 *words;
-    WF_GLOBAL u64 *marks;
+    WF_GLOBAL u64 *totals;
     WF_LOCAL u32 *tiles;
-    i32 cells, slot;
-    i32 tile_at, tile_words, replicas, replica;
+    i32 number;
 } wf_channel;
 
-WF_INLINE wf_channel wf_channel_of(wf_thread *t, u64 at, u64 marks, i32 cells, i32 slot,
-                                   i32 tile_at, i32 tile_words, i32 replicas) {
-    wf_channel c = {t->totals + at,
-                    t->totals + marks,
-                    t->tiles,
-                    cells,
-                    slot,
-                    tile_at,
-                    tile_words,
-                    replicas,
-                    (i32)(wf_thread_number() % (u32)replicas)};
+WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
+    wf_channel c = {t->totals, t->tiles, number};
     return c;
 }
 
-#define wf_heading(c) (wf_tiles((c).tiles) + (c).tile_at)
+#define wf_route_of(c) wf_routes[(c).number]
+#define wf_cells(c) wf_route_of(c).cells
+#define wf_slot(c) (wf_route_of(c).slot < 0 ? 0 : wf_route_of(c).slot)
+#define wf_has_slot(c) (wf_route_of(c).slot >= 0)
+#define wf_words(c) ((c).totals + wf_route_of(c).at)
+#define wf_marks(c) ((c).totals + wf_route_of(c).marks)
+
+// A tile is two words of heading, and then [words][cells][replicas]. With a replica for each thread
+// of a warp, each has a bank of local memory to itself.
+#define wf_has_tile(c) (wf_route_of(c).words > 0)
+#define wf_heading(c) (wf_tiles((c).tiles) + wf_route_of(c).tile_at)
 #define wf_tile(c) (wf_heading(c) + 2)
+#define wf_replicas(c) wf_route_of(c).replicas
+#define wf_my_copy(c, word) \
+    (wf_tile(c) + (word)*wf_replicas(c) + (wf_thread_number() & (wf_replicas(c) - 1)))
 
 WF_INLINE void wf_fill_tile(wf_channel c, u32 value) {
+    const i32 size = wf_route_of(c).words * wf_cells(c) * wf_replicas(c);
     if (wf_thread_number() == 0) *wf_heading(c) = 0;
-    for (i32 i = wf_thread_number(); i < c.tile_words * c.cells * c.replicas; i += WF_BLOCK)
-        wf_tile(c)[i] = value;
+#pragma unroll 1
+    for (i32 i = wf_thread_number(); i < size; i += WF_BLOCK) wf_tile(c)[i] = value;
 }
 
 // The sum of all replicas of one word. Neighbouring threads start in different banks.
 WF_INLINE u64 wf_gather_replicas(wf_channel c, i32 word) {
+    const i32 replicas = wf_replicas(c);
     u64 sum = 0;
-    for (i32 i = 0, replica = c.replica; i < c.replicas; i++) {
-        sum += wf_tile(c)[word * c.replicas + replica];
-        replica = replica + 1 < c.replicas ? replica + 1 : 0;
-    }
+#pragma unroll 2
+    for (i32 i = 0; i < replicas; i++)
+        sum += wf_tile(c)[word * replicas + ((wf_thread_number() + i) & (replicas - 1))];
     return sum;
 }

@@ -4,37 +4,37 @@
 
 // A tile has the low 32 bits of each count. Whoever makes one wrap round carries to the totals.
 WF_INLINE void wf_add_count(wf_channel c, i32 cell, u32 count) {
-    if (!c.tile_words) {
-        wf_add_64(c.words + cell, (u64)count);
-    } else if (WF_RARELY(wf_add_32(wf_tile(c) + cell * c.replicas + c.replica, count) > ~count)) {
-        wf_add_64(c.words + cell, (u64)1 << 32);
+    if (!wf_has_tile(c)) {
+        wf_add_64(wf_words(c) + cell, (u64)count);
+    } else if (wf_add_32(wf_my_copy(c, cell), count) > ~count && WF_COUNTS_MAY_WRAP) {
+        wf_add_64(wf_words(c) + cell, (u64)1 << 32);
     }
 }
 
 WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, i32 cell) { wf_add_count(c, cell, 1); }
 
 WF_INLINE void wf_count(wf_thread *t, wf_channel c) {
-    if (c.slot >= 0) {
-        t->counters[c.slot < 0 ? 0 : c.slot]++;
+    if (wf_has_slot(c)) {
+        t->counters[wf_slot(c)]++;
     } else {
         wf_add_count(c, 0, 1);
     }
 }
 
 WF_OUTLINE void wf_open_count_tile(wf_channel c) { wf_fill_tile(c, 0); }
-WF_INLINE void wf_open_count_slot(wf_thread *t, wf_channel c) { t->counters[c.slot] = 0; }
+WF_INLINE void wf_open_count_slot(wf_thread *t, wf_channel c) { t->counters[wf_slot(c)] = 0; }
 #define wf_settle_count_slot(t, c)
 
 WF_INLINE void wf_close_count_slot(wf_thread *t, wf_channel c) {
-    const u64 count = t->counters[c.slot];
+    const u64 count = t->counters[wf_slot(c)];
     if ((u32)count) wf_add_count(c, 0, (u32)count);
-    if (count >> 32) wf_add_64(c.words, count >> 32 << 32);
+    if (count >> 32) wf_add_64(wf_words(c), count >> 32 << 32);
 }
 
 WF_OUTLINE void wf_close_count_tile(wf_channel c) {
-    for (i32 cell = wf_thread_number(); cell < c.cells; cell += WF_BLOCK) {
+    for (i32 cell = wf_thread_number(); cell < wf_cells(c); cell += WF_BLOCK) {
         const u64 count = wf_gather_replicas(c, cell);
-        if (count) wf_add_64(c.words + cell, count);
+        if (count) wf_add_64(wf_words(c) + cell, count);
     }
 }
 
@@ -67,16 +67,16 @@ WF_OUTLINE void wf_offer(WF_GLOBAL u64 *best, u64 rank, u64 event) {
 }
 
 WF_INLINE void wf_best_at(wf_thread *t, wf_channel c, u64 rank, i32 cell) {
-    WF_GLOBAL u64 *best = c.words + (u64)cell * WF_BEST_WORDS;
+    WF_GLOBAL u64 *best = wf_words(c) + (u64)cell * WF_BEST_WORDS;
     if (rank >= ((volatile WF_GLOBAL u64 *)best)[WF_BEST_RANK])
         wf_offer(best, rank, t->first_event + t->position);
 }
 
 // A thread meets its events in order, so on a tie it keeps the one that it has.
 WF_INLINE void wf_best(wf_thread *t, wf_channel c, u64 rank) {
-    if (rank <= t->best_ranks[c.slot]) return;
-    t->best_ranks[c.slot] = rank;
-    t->best_positions[c.slot] = t->position;
+    if (rank <= t->best_ranks[wf_slot(c)]) return;
+    t->best_ranks[wf_slot(c)] = rank;
+    t->best_positions[wf_slot(c)] = t->position;
 }
 
 // A block agrees on its best rank, and after a barrier on the complement of the first event with
@@ -84,23 +84,24 @@ WF_INLINE void wf_best(wf_thread *t, wf_channel c, u64 rank) {
 #define wf_block_best(c) ((WF_LOCAL u64 *)wf_tile(c))
 #define wf_open_best_tile(c) wf_fill_tile(c, 0)
 WF_INLINE void wf_open_best_slot(wf_thread *t, wf_channel c) {
-    t->best_ranks[c.slot] = t->best_positions[c.slot] = 0;
+    t->best_ranks[wf_slot(c)] = t->best_positions[wf_slot(c)] = 0;
 }
 
 WF_INLINE void wf_close_best_slot(wf_thread *t, wf_channel c) {
-    if (c.tile_words) wf_max_64(wf_block_best(c), t->best_ranks[c.slot]);
+    if (wf_has_tile(c)) wf_max_64(wf_block_best(c), t->best_ranks[wf_slot(c)]);
 }
 
 WF_INLINE void wf_settle_best_slot(wf_thread *t, wf_channel c) {
-    const u64 rank = t->best_ranks[c.slot], event = t->first_event + t->best_positions[c.slot];
-    if (rank && !c.tile_words) wf_offer(c.words, rank, event);
-    if (rank && c.tile_words && rank == wf_block_best(c)[0])
+    const u64 rank = t->best_ranks[wf_slot(c)],
+              event = t->first_event + t->best_positions[wf_slot(c)];
+    if (rank && !wf_has_tile(c)) wf_offer(wf_words(c), rank, event);
+    if (rank && wf_has_tile(c) && rank == wf_block_best(c)[0])
         wf_max_64(wf_block_best(c) + 1, ~event);
 }
 
 WF_INLINE void wf_close_best_tile(wf_channel c) {
     if (wf_thread_number() == 0 && wf_block_best(c)[0])
-        wf_offer(c.words, wf_block_best(c)[0], ~wf_block_best(c)[1]);
+        wf_offer(wf_words(c), wf_block_best(c)[0], ~wf_block_best(c)[1]);
 }
 
 // Rows

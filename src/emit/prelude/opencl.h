@@ -22,6 +22,7 @@ typedef double f64;
 #define WF_INLINE static inline __attribute__((always_inline))
 #define WF_FUNCTION static
 #define WF_OUTLINE static __attribute__((noinline))
+#define WF_TABLE __constant
 #define WF_KERNEL __kernel __attribute__((reqd_work_group_size(WF_BLOCK, 1, 1)))
 #define WF_RARELY(condition) (condition)
 
@@ -43,6 +44,17 @@ typedef double f64;
 #define wf_fence() mem_fence(CLK_GLOBAL_MEM_FENCE)
 #endif
 
+#define wf_prefetch(address) prefetch(address, 1)
+#define wf_shift_pair(low, high, count) ((u32)(upsample(high, low) << ((count)&31) >> 32))
+
+WF_INLINE void wf_carry_32(u32 x, u32 y, u32 *into) { *into += x + y < y; }
+
+WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
+    const u32 carry = x + y < y;
+    *low += carry;
+    *high += *low < carry;
+}
+
 #define wf_add_32 atomic_add
 #define wf_swap_if_32 atomic_cmpxchg
 #define wf_add_64 atom_add
@@ -57,6 +69,7 @@ typedef double f64;
 #define wf_bitcast_u64(x) as_ulong(x)
 #define wf_upper_bits(x) ((u32)(as_ulong(x) >> 32))
 
+#define wf_saturate_i32(x) ((x) == (x) ? convert_int_sat_rtn(x) : 0)
 #define wf_sqrt_f32 sqrt
 #define wf_sqrt_f64 sqrt
 #define wf_fma_f32 fma
