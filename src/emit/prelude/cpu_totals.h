@@ -96,53 +96,61 @@ WF_OUTLINE __attribute__((cold)) void wf_flag(u64 *words, u64 *marks, u64 cells,
     words[WF_LIMBS * cells + cell] |= wf_non_finite_flag(x);
 }
 
-// Adds straight to the full-range totals: the vector unit cuts each value at a limb's boundary, and
-// two integer additions finish the job.
-WF_INLINE void wf_spill(wf_channel c, const vf64 *x, const vi32 *cell, const vbit *mask) {
-    WF_LANE_ARRAY(u64, planes), places, lows, highs;
-    u64 wanted = 0, strange = 0;
+// A gang's values, each cut at a limb's boundary into what it adds to two neighbouring planes. The
+// vector unit does the cutting, and two integer additions for each value finish the job.
+typedef struct wf_pieces {
+    WF_LANE_ARRAY(u64, planes), lows, highs;
+    u64 finite; // a bit for each lane
+} wf_pieces;
+
+WF_INLINE void wf_cut(const vf64 *x, wf_pieces *p) {
+    p->finite = 0;
     WF_EACH_REGISTER(r) {
-        const vu64 bits = wf_as_u64(x[r]), field = bits << 1 >> 53, sign = 0 - (bits >> 63);
-        const vu64 normal = (field + WF_NOT_FINITE) >> 11, position = field - normal;
-        const vu64 digits = (bits & WF_FRACTION) | normal << 52, shift = position & 31;
-        planes.registers[r] = position >> 5;
-        places.registers[r] = wf_mul_wide(position >> 5, wf_splat(u64, c.cells));
-        if (cell) places.registers[r] += wf_convert(u64, i32, cell[r]);
-        lows.registers[r] = (((digits << shift) & 0xffffffff) ^ sign) - sign;
-        highs.registers[r] = ((digits >> (32 - shift)) ^ sign) - sign;
-        const vbit is_strange = wf_eq(u64, field, wf_splat(u64, WF_NOT_FINITE));
-        wanted |= (u64)wf_lane_bits(mask[r] & wf_ne(f64, x[r], wf_splat(f64, 0))) << r * WF_LANES;
-        strange |= (u64)wf_lane_bits(mask[r] & is_strange) << r * WF_LANES;
+        const vbit finite = wf_eq(f64, x[r] - x[r], wf_splat(f64, 0));
+        const vu64 bits = wf_as_u64(wf_or_zero(finite, x[r])), sign = 0 - (bits >> 63);
+        const vu64 field = bits << 1 >> 53, normal = (field + WF_NOT_FINITE) >> 11;
+        const vu64 position = field - normal, shift = position & 31;
+        const vu64 digits = (bits & WF_FRACTION) | normal << 52;
+        p->planes.registers[r] = position >> 5;
+        p->lows.registers[r] = (((digits << shift) & 0xffffffff) ^ sign) - sign;
+        p->highs.registers[r] = ((digits >> (32 - shift)) ^ sign) - sign;
+        p->finite |= (u64)wf_lane_bits(finite) << r * WF_LANES;
     }
-    WF_IN_MEMORY(planes);
-    WF_IN_MEMORY(places);
-    WF_IN_MEMORY(lows);
-    WF_IN_MEMORY(highs);
-    i64 *words = (i64 *)c.words;
-    WF_EACH_LANE (lane, wanted & ~strange) {
-        const u64 low = places.lanes[lane], high = low + c.cells;
-        c.marks[planes.lanes[lane]] = 1;
-        if (WF_RARELY(__builtin_add_overflow(words[low], (i64)lows.lanes[lane], &words[low])))
-            wf_carry(words, c.marks, c.cells, low);
-        if (WF_RARELY(__builtin_add_overflow(words[high], (i64)highs.lanes[lane], &words[high])))
-            wf_carry(words, c.marks, c.cells, high);
-    }
-    WF_EACH_LANE (lane, strange)
-        wf_flag(c.words, c.marks, c.cells, cell ? ((const i32 *)cell)[lane] : 0,
-                ((const f64 *)x)[lane]);
+    WF_IN_MEMORY(*p);
 }
 
-WF_OUTLINE void wf_spill_at(u64 *words, u64 *marks, i32 cells, const vf64 *x, const vi32 *cell,
-                            const vbit *mask) {
-    wf_spill((wf_channel){words, marks, 0, cells}, x, cell, mask);
+WF_INLINE void wf_add_piece(u64 *words, u64 *marks, u64 cells, u64 place, u64 piece) {
+    i64 *word = (i64 *)words + place;
+    if (WF_RARELY(__builtin_add_overflow(*word, (i64)piece, word))) wf_carry((i64 *)words, marks, cells, place);
+}
+
+WF_OUTLINE void wf_spill_at(u64 *words, u64 *marks, u64 cells, const vf64 *x, const vi32 *cell, const vbit *mask) {
+    wf_pieces p;
+    wf_cut(x, &p);
+    vbit counts[WF_REGISTERS];
+    WF_EACH_REGISTER(r) counts[r] = mask[r] & wf_ne(f64, x[r], wf_splat(f64, 0));
+    const u64 lanes = wf_gang_bits(counts);
+    WF_EACH_LANE (lane, lanes & p.finite) {
+        const u64 plane = p.planes.lanes[lane], place = plane * cells + ((const u32 *)cell)[lane];
+        marks[plane] = 1;
+        wf_add_piece(words, marks, cells, place, p.lows.lanes[lane]);
+        wf_add_piece(words, marks, cells, place + cells, p.highs.lanes[lane]);
+    }
+    WF_EACH_LANE (lane, lanes & ~p.finite)
+        wf_flag(words, marks, cells, ((const i32 *)cell)[lane], ((const f64 *)x)[lane]);
 }
 
 #define wf_deposit_at_f64(t, c, x, cell, mask) wf_spill_at(c.words, c.marks, c.cells, x, cell, mask)
 
+// Without axes every plane is marked in the end, and idle lanes add zero.
 WF_OUTLINE void wf_spill_all(u64 *words, u64 *marks, const vf64 *x) {
-    vbit all[WF_REGISTERS];
-    WF_EACH_REGISTER(r) all[r] = wf_eq(i64, wf_splat(i64, 0), wf_splat(i64, 0));
-    wf_spill((wf_channel){words, marks, 0, 1}, x, 0, all);
+    wf_pieces p;
+    wf_cut(x, &p);
+    _Pragma("GCC unroll 4") for (int lane = 0; lane < WF_GANG; lane++) {
+        wf_add_piece(words, marks, 1, p.planes.lanes[lane], p.lows.lanes[lane]);
+        wf_add_piece(words, marks, 1, p.planes.lanes[lane] + 1, p.highs.lanes[lane]);
+    }
+    WF_EACH_LANE (lane, ~p.finite & (~0ul >> (64 - WF_GANG))) wf_flag(words, marks, 1, 0, ((const f64 *)x)[lane]);
 }
 
 WF_INLINE void wf_open_window(wf_window *w, i32 exponent) {
@@ -204,6 +212,7 @@ WF_INLINE void wf_deposit(wf_thread *t, wf_channel c, const vf64 *values, const 
 
 WF_INLINE void wf_close_window_slot(wf_thread *t, wf_channel c) {
     wf_empty_window(&t->windows[c.slot], c.words, c.marks);
+ for (i32 plane = 0; plane < WF_LIMBS; plane += 2) c.marks[plane] = 1;
 }
 
 // Best values
