@@ -19,6 +19,10 @@ def script(path, text):
     return path
 
 
+def compiled_entries(cache):
+    return [path for path in cache.glob("code/*/*") if path.read_bytes().startswith(b"\x7fELF")]
+
+
 def check_result(result):
     assert result["outputs"]["s"]["value"] == 999 * 1000 / 4
     assert [(d["name"], d["events"]) for d in result["run"]["devices"]] == [("cpu", 1000)]
@@ -35,7 +39,7 @@ def test_the_compiler_runs_once_and_again_after_damage(warpfold, counted, tmp_pa
     for _ in range(2):
         check_result(warpfold.run(KERNEL, *ON_CPU, env=counted))
     assert len((tmp_path / "runs").read_text()) == 1
-    (entry,) = (tmp_path / "cache").glob("code/*/*")
+    (entry,) = compiled_entries(tmp_path / "cache")
     entry.write_bytes(entry.read_bytes()[:1000])
     for _ in range(2):
         check_result(warpfold.run(KERNEL, *ON_CPU, env=counted))
@@ -47,7 +51,7 @@ def test_many_processes_share_a_cold_cache(warpfold, counted, tmp_path):
     processes = [warpfold.start("run", kernel, *ON_CPU, "--json", env=counted) for _ in range(5)]
     for process in processes:
         check_result(json.loads(process.communicate()[0]))
-    assert len(list((tmp_path / "cache").glob("code/*/*"))) == 1
+    assert len(compiled_entries(tmp_path / "cache")) == 1
 
 
 def test_no_cache_and_no_tmpdir_cost_only_time(warpfold, tmp_path):
