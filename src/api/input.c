@@ -113,8 +113,13 @@ static wf_status open_files(wf_job *job, wf_error *err) {
         job->inputs[i].columns = (const char *const *)&job->column_names[i];
         job->inputs[i].column_count = 1;
     }
-    wf_source_request request = {job->inputs, job->module->input_count,
-                                 (const char *const *)job->paths, job->path_count, job->tree};
+    wf_source_request request = {.inputs = job->inputs,
+                                 .input_count = job->module->input_count,
+                                 .paths = (const char *const *)job->paths,
+                                 .path_count = job->path_count,
+                                 .tree = job->tree,
+                                 .threads = job->placement.threads};
+    if (!request.threads && job->path_count > 1) request.threads = wf_usable_cores();
     return wf_source_open(&request, &job->source, err);
 }
 

@@ -27,17 +27,23 @@ int wf_utf8_decode(const char *string, uint32_t *code) {
     return *code < least[size] || *code > 0x10ffff || surrogate ? 0 : size;
 }
 
-static void put_escaped(wf_text *out, const char *string, bool controls_too) {
+int wf_harmless_size(const char *string) {
     // Control codes, line separators, and the marks that reverse the direction of text.
     static const code_range controls[] = {{0, 0x1f},        {0x7f, 0x9f},     {0x61c, 0x61c},
                                           {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
+    uint32_t code;
+    int size = wf_utf8_decode(string, &code);
+    return within(code, controls, WF_COUNT_OF(controls)) ? 0 : size;
+}
+
+static void put_escaped(wf_text *out, const char *string, bool controls_too) {
     wf_text_put(out, "");
     while (*string) {
         uint32_t code;
         int size = wf_utf8_decode(string, &code);
         if (!size)
             wf_text_printf(out, "\\x%02x", (unsigned char)*string);
-        else if (controls_too && within(code, controls, WF_COUNT_OF(controls)))
+        else if (controls_too && !wf_harmless_size(string))
             wf_text_printf(out, code < 0x80 ? "\\x%02x" : "\\u%04x", (unsigned)code);
         else
             wf_text_append(out, string, (size_t)size);

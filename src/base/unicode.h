@@ -9,6 +9,9 @@
 // Decodes the character at `string`, and returns how many bytes it has, or 0 if it is invalid.
 int wf_utf8_decode(const char *string, uint32_t *code);
 
+// The same count, but 0 also for a character that a terminal would act on.
+int wf_harmless_size(const char *string);
+
 // Appends a string, with each byte that is not UTF-8 spelt as \xNN.
 void wf_text_put_valid(wf_text *, const char *string);
 

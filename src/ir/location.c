@@ -1,4 +1,5 @@
 // location.c: quotes a place in a kernel's text, with a caret under it.
+#include "base/unicode.h"
 #include "ir/ir.h"
 
 enum { CONTEXT = 100 }; // bytes of a very long line that are shown on each side of the place
@@ -20,11 +21,13 @@ int wf_location_line(wf_location where) {
     return line;
 }
 
-// Control characters are replaced, so that a kernel cannot drive the terminal.
-static void put_harmless(wf_text *out, const char *text, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        unsigned char c = (unsigned char)text[i];
-        wf_text_append(out, (c < ' ' && c != '\t') || c == 0x7f ? "?" : &text[i], 1);
+// What a terminal would act on, or could not show, becomes a '?', which keeps the caret in place.
+static void put_harmless(wf_text *out, const char *text, const char *end) {
+    while (text < end) {
+        int size = *text == '\t' ? 1 : wf_harmless_size(text);
+        if (size) wf_text_append(out, text, (size_t)size);
+        if (!size && !continues_character(*text)) wf_text_put(out, "?");
+        text += size ? size : 1;
     }
 }
 
@@ -44,8 +47,9 @@ void wf_location_quote(wf_location where, const char *message, wf_text *out) {
     while (end < where.file->size && continues_character(text[end]) && end - at < CONTEXT + 3)
         end++;
 
-    wf_text_printf(out, "%s:%d:%d: %s\n%5d | ", where.file->name, line, column, message, line);
-    put_harmless(out, text + begin, end - begin);
+    wf_text_put_harmless(out, where.file->name);
+    wf_text_printf(out, ":%d:%d: %s\n%5d | ", line, column, message, line);
+    put_harmless(out, text + begin, text + end);
     wf_text_put(out, "\n      | ");
     for (size_t i = begin; i < at; i++)
         if (!continues_character(text[i])) wf_text_put(out, text[i] == '\t' ? "\t" : " ");

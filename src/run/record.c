@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/unicode.h"
 #include "run/runner.h"
 
 enum { MOST_FILES_LISTED = 20 };
@@ -66,8 +67,10 @@ static void tell_of_default(const wf_task *task, const wf_module *module, int in
         if (part->present[input] || end <= task->begin || part->first_event >= task->end) continue;
         if (!lacking)
             wf_text_printf(out, "input '%s' took its default in", module->inputs[input].name);
-        if (lacking < MOST_FILES_LISTED)
-            wf_text_printf(out, "%s %s", lacking ? "," : "", part->name);
+        if (lacking < MOST_FILES_LISTED) {
+            wf_text_put(out, lacking ? ", " : " ");
+            wf_text_put_harmless(out, part->name);
+        }
         lacking++;
     }
     if (lacking > MOST_FILES_LISTED)

@@ -1,5 +1,4 @@
 // files.c: makes a source of the files that a command line names.
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -125,12 +124,10 @@ static void *open_links(void *argument) {
 static int smaller(int a, int b) { return a < b ? a : b; }
 
 // Reports the first link that fails, however many threads there are.
-static wf_status survey_links(wf_source *source, wf_error *err) {
+static wf_status survey_links(wf_source *source, int most_threads, wf_error *err) {
     survey s = {.source = source, .first_failed = source->link_count, .err = err};
-    cpu_set_t allowed;
-    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    int wanted =
-        smaller(smaller(cores, MOST_OPENERS), smaller(source->link_count, source->open_limit));
+    int wanted = smaller(smaller(most_threads, MOST_OPENERS),
+                         smaller(source->link_count, source->open_limit));
     pthread_t threads[MOST_OPENERS];
     int started = 0;
     while (started + 1 < wanted && pthread_create(&threads[started], NULL, open_links, &s) == 0)
@@ -152,7 +149,7 @@ static wf_status open_files(const wf_source_request *request, wf_file_request *f
         wf_chain_new(request->inputs, request->input_count, side_by_side ? 1 : request->path_count);
     if (!source) return wf_out_of_memory(err);
     wf_status status = plan_links(source, request, files, err);
-    if (!status) status = survey_links(source, err);
+    if (!status) status = survey_links(source, request->threads, err);
     if (!status) status = wf_chain_finish(source, err);
     if (status)
         wf_source_close(source);

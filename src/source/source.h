@@ -16,6 +16,7 @@ typedef struct wf_source_request {
     const char *const *paths; // as on the command line: PATH, or INPUT=PATH
     int path_count;
     const char *tree; // NULL for the only tree, else "Events"
+    int threads;      // the most that may open files at once; 0 counts as 1
 } wf_source_request;
 
 // Opens every file far enough to count its entries and to match its columns with the inputs, so

@@ -115,8 +115,8 @@ static void chunks_end_where_clusters_do(void **state) {
     const char *path = FIXTURE("shapes-zlib.root");
     wf_source *source;
     wf_error err;
-    assert_succeeds(wf_source_open(&(wf_source_request){inputs, 2, &path, 1, NULL}, &source, &err),
-                    &err);
+    assert_succeeds(
+        wf_source_open(&(wf_source_request){inputs, 2, &path, 1, NULL, 1}, &source, &err), &err);
     static const uint64_t cases[][3] = {{0, 1, 100},         {0, 160, 100},  {0, 200, 250},
                                         {30, 0, 100},        {100, 10, 250}, {299, 5, 300},
                                         {1, UINT64_MAX, 300}};

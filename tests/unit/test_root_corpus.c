@@ -230,7 +230,7 @@ static void the_newest_cycle_is_the_default(void **state) {
     wf_error err;
     for (int i = 0; i < 3; i++)
         assert_succeeds(
-            wf_source_open(&(wf_source_request){NULL, 0, &path, 1, trees[i]}, &sources[i], &err),
+            wf_source_open(&(wf_source_request){NULL, 0, &path, 1, trees[i], 1}, &sources[i], &err),
             &err);
     const uint8_t *chosen = wf_source_part_at(sources[0], 0)->fingerprint;
     assert_memory_equal(chosen, wf_source_part_at(sources[1], 0)->fingerprint, 16);
