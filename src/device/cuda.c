@@ -336,6 +336,8 @@ const wf_backend wf_backend_cuda = {
     .kind = "cuda",
     .typical = {.dialect = WF_DIALECT_CUDA,
                 .warp = 32,
+                .wide_atomics = true,
+                .sub_groups = true,
                 .max_block = 1024,
                 .shared_bytes = 227 << 10},
     .device_size = sizeof(cuda_gpu),

@@ -9,6 +9,7 @@
 
 enum {
     SLOTS = 3,
+    EVENTS_ARGUMENT = 1,
     WORD = sizeof(uint64_t),
     SMALL_TOTALS = 256 << 10,    // to copy this many bytes is quicker than to ask twice
     FIRST_ROWS_BYTES = 16 << 20, // a rows buffer starts no larger
@@ -35,6 +36,7 @@ typedef struct wf_gpu_pipeline {
     wf_gpu_stream stream;
     wf_staging staging;
     wf_gpu_buffer data, totals;
+    growing_buffer records; // what each block leaves for another to add up
     wf_gpu_argument *arguments;
     int argument_count;
 
@@ -206,17 +208,42 @@ static wf_status pass_chunk(pipeline *p, const wf_chunk *chunk, wf_error *err) {
     return wf_staging_precede(&p->staging, p->stream, err);
 }
 
+static int blocks_for(const pipeline *p, int32_t events) {
+    const wf_program *program = &p->queue->plan->program;
+    const wf_schedule *schedule = &program->schedule;
+    int64_t needed = (events - 1) / ((int64_t)schedule->block * schedule->unroll) + 1;
+    int64_t wanted = schedule->events
+                         ? (events - 1) / ((int64_t)schedule->block * schedule->events) + 1
+                         : (int64_t)p->gpu->base.info.compute_units * schedule->blocks;
+    int64_t least = (events - 1) / program->block_events + 1;
+    if (wanted < least) wanted = least;
+    return (int)(needed < wanted ? needed : wanted);
+}
+
+static wf_status pass_records(pipeline *p, int blocks, wf_error *err) {
+    size_t size = (1 + (size_t)blocks * p->queue->plan->program.record_words) * WORD;
+    if (p->records.size < size) {
+        WF_TRY(p->driver->finish(p->gpu, p->stream, err));
+        WF_TRY(reserve(p, &p->records, size, err));
+        WF_TRY(p->driver->zero(p->gpu, p->stream, p->records.buffer, 0, WORD, err));
+    }
+    pass(p, wf_gpu_buffer_argument(p->records.buffer));
+    return WF_OK;
+}
+
 static wf_status launch(pipeline *p, int32_t events, wf_error *err) {
     const wf_gpu_plan *plan = (const wf_gpu_plan *)p->queue->plan;
-    const wf_schedule *schedule = &plan->base.program.schedule;
-    int64_t per_block = (int64_t)schedule->block * (schedule->unroll ? schedule->unroll : 1);
-    int64_t needed = (events + per_block - 1) / per_block;
-    int64_t most = (int64_t)p->gpu->base.info.compute_units * schedule->blocks;
-    int64_t least = (events - 1) / plan->base.program.block_events + 1;
-    if (most < least) most = least;
+    const wf_program *program = &plan->base.program;
+    int blocks = blocks_for(p, events);
+    if (program->record_words) WF_TRY(pass_records(p, blocks, err));
     p->running = true;
-    return p->driver->launch(p->gpu, p->stream, &plan->kernel, (int)(needed < most ? needed : most),
-                             p->arguments, p->argument_count, err);
+    p->arguments[EVENTS_ARGUMENT] = wf_gpu_narrow_argument(events);
+    WF_TRY(p->driver->launch(p->gpu, p->stream, &plan->kernel, blocks, p->arguments,
+                             p->argument_count, err));
+    if (!program->record_words || program->schedule.finish != WF_FINISH_PASS) return WF_OK;
+    p->arguments[EVENTS_ARGUMENT] = wf_gpu_narrow_argument(-blocks);
+    return p->driver->launch(p->gpu, p->stream, &plan->kernel, 1, p->arguments, p->argument_count,
+                             err);
 }
 
 // ---- Rows
@@ -294,7 +321,7 @@ static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_er
 
 static wf_status open_on_host(pipeline *p, wf_error *err) {
     size_t inputs = (size_t)p->module->input_count, outputs = (size_t)p->module->output_count;
-    p->arguments = calloc(4 + 3 * inputs + 2 * outputs, sizeof *p->arguments);
+    p->arguments = calloc(5 + 3 * inputs + 2 * outputs, sizeof *p->arguments);
     p->rows = calloc(outputs + 1, sizeof *p->rows);
     if (!p->arguments || !p->rows) return wf_out_of_memory(err);
     for (int i = 0; i < SLOTS; i++) {
@@ -325,6 +352,7 @@ static wf_status open_on_device(pipeline *p, wf_error *err) {
 static void close_on_device(pipeline *p) {
     p->driver->finish(p->gpu, p->stream, NULL);
     wf_staging_release(&p->staging);
+    p->driver->release(p->gpu, p->records.buffer);
     for (chunk_slot *slot = p->slots; slot < p->slots + SLOTS; slot++) {
         for (int i = 0; i < 2 * p->module->input_count; i++)
             p->driver->release(p->gpu, slot->columns[i].buffer);

@@ -334,16 +334,12 @@ static const char *text_of(const opencl_gpu *cl, cl_device_info property, char *
 
 // What keeps the device from computing the same bits as every other, or NULL.
 static const char *shortcoming(const opencl_gpu *cl) {
-    char extensions[1 << 14];
-    text_of(cl, CL_DEVICE_EXTENSIONS, extensions, sizeof extensions);
     uint64_t floats = number_of(cl, CL_DEVICE_SINGLE_FP_CONFIG);
     if (!number_of(cl, CL_DEVICE_DOUBLE_FP_CONFIG)) return "has no double precision";
     if (!(floats & CL_FP_DENORM)) return "flushes subnormal floats to zero";
     if (!(floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
         return "cannot round float division and square roots correctly";
-    if (!strstr(extensions, "cl_khr_int64_base_atomics") ||
-        !strstr(extensions, "cl_khr_int64_extended_atomics"))
-        return "has no 64-bit atomics";
+
     if (!number_of(cl, CL_DEVICE_ENDIAN_LITTLE)) return "is big-endian";
     if (!number_of(cl, CL_DEVICE_COMPILER_AVAILABLE)) return "has no compiler";
     return NULL;
@@ -362,6 +358,12 @@ static void describe(opencl_gpu *cl) {
     info->compute_units = at_most(number_of(cl, CL_DEVICE_MAX_COMPUTE_UNITS), 1 << 16);
     if (info->compute_units == 0) info->compute_units = 1;
     info->target.serial = !info->is_gpu;
+    char extensions[1 << 14];
+    text_of(cl, CL_DEVICE_EXTENSIONS, extensions, sizeof extensions);
+    info->target.wide_atomics = strstr(extensions, "cl_khr_int64_base_atomics") &&
+                                strstr(extensions, "cl_khr_int64_extended_atomics");
+    info->target.sub_groups =
+        strstr(extensions, "cl_khr_subgroups") || strstr(extensions, "cl_nv_pragma_unroll");
     info->target.max_block = at_most(number_of(cl, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1 << 16);
     info->target.shared_bytes = at_most(number_of(cl, CL_DEVICE_LOCAL_MEM_SIZE), 1 << 30);
     if (info->target.serial) {
@@ -411,6 +413,7 @@ const wf_backend wf_backend_opencl = {
     .kind = "opencl",
     .typical = {.dialect = WF_DIALECT_OPENCL,
                 .warp = 32,
+                .wide_atomics = true,
                 .max_block = 256,
                 .shared_bytes = 32 << 10},
     .device_size = sizeof(opencl_gpu),

@@ -8,10 +8,11 @@
 //   for each input:       its values; if it is a list, its events + 1 offsets, and then the values
 //                         start at item offsets[0]; if it is optional, int32 present
 //   for each rows output: a buffer of rows, uint64 its capacity in rows
+//   if it has records:    a buffer of 1 + blocks * record_words words, of which the first is 0
 //
 // Rows beyond the capacity are dropped, but the output's word in layout.row_counters counts them.
-// A CUDA launch asks for shared_bytes of dynamic shared memory; an OpenCL kernel declares its own,
-// and needs doubles and both extensions for 64-bit atomics.
+// A CUDA launch asks for shared_bytes of dynamic shared memory; an OpenCL kernel declares its own.
+// With records and finish=pass, one more block must follow, with minus the blocks for `events`.
 #ifndef WF_EMIT_EMIT_H
 #define WF_EMIT_EMIT_H
 
@@ -23,6 +24,8 @@ typedef struct wf_program {
     wf_layout layout;
     size_t shared_bytes;
     size_t scratch_bytes;
+    size_t record_words;  // GPU: of one block; 0 if there are no records
+    unsigned traits;      // see schedule/space.h
     int32_t block_events; // GPU: a launch needs at least one block for this many events
     wf_lowered *lowered;
 } wf_program;

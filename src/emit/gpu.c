@@ -13,7 +13,7 @@ static void print_arguments(wf_printer *p) {
     wf_text_put(p->out, "#define WF_ARGUMENTS(X)");
     for (int i = 0; i < module->input_count; i++) {
         const wf_input *input = &module->inputs[i];
-        wf_text_printf(p->out, " \\\n    X(WF_GLOBAL const %s *, values%d)",
+        wf_text_printf(p->out, " \\\n    X(WF_GLOBAL const %s *WF_READ_ONLY, values%d)",
                        wf_c_type(input->shape.type), i);
         if (input->shape.open) wf_text_printf(p->out, " X(WF_GLOBAL const i32 *, offsets%d)", i);
         if (input->optional) wf_text_printf(p->out, " X(i32, present%d)", i);
@@ -21,6 +21,7 @@ static void print_arguments(wf_printer *p) {
     for (int i = 0; i < module->output_count; i++)
         if (module->outputs[i].kind == WF_OUTPUT_ROWS)
             wf_text_printf(p->out, " \\\n    X(WF_GLOBAL u64 *, rows%d) X(u64, capacity%d)", i, i);
+    if (p->lowered->record_words) wf_text_put(p->out, " X(WF_GLOBAL u64 *, records)");
     wf_text_put(p->out, "\n");
     for (int i = 0; i < module->output_count; i++)
         if (module->outputs[i].kind == WF_OUTPUT_ROWS)
@@ -41,12 +42,32 @@ static void print_singles(wf_printer *p) {
 static void print_schedule(wf_printer *p) {
     const wf_lowered *lowered = p->lowered;
     const wf_schedule *schedule = &lowered->recipe.schedule;
-    int resident = REGISTER_FILE / (schedule->registers * schedule->block);
+    int resident =
+        schedule->registers ? REGISTER_FILE / (schedule->registers * schedule->block) : 1;
+    int block_bits = 0;
+    while (1 << block_bits < schedule->block) block_bits++;
+    wf_print_define(p, "WARP", lowered->target.warp);
     wf_print_define(p, "BLOCK", schedule->block);
-    wf_print_define(p, "UNROLL", schedule->unroll);
-    wf_print_define(p, "WIDTH", schedule->width);
-    wf_print_define(p, "PREFETCH", schedule->prefetch - 1);
+    wf_print_define(p, "BLOCK_BITS", block_bits);
     wf_print_define(p, "RESIDENT_BLOCKS", resident > 1 ? resident : 1);
+    wf_print_define(p, "UNROLL", schedule->unroll);
+    wf_print_define(p, "ACCUMULATORS", schedule->accumulators);
+    wf_print_define(p, "CONTIGUOUS", schedule->order == WF_ORDER_CONTIGUOUS);
+    wf_print_define(p, "WIDTH", schedule->width);
+    wf_print_define(p, "READS_READ_ONLY", schedule->reads == WF_READS_READ_ONLY);
+    wf_print_define(p, "COMBINE", schedule->combine);
+    wf_print_define(p, "COMBINE_INTERLEAVED", WF_COMBINE_INTERLEAVED);
+    wf_print_define(p, "COMBINE_UNROLLED", WF_COMBINE_UNROLLED);
+    wf_print_define(p, "COMBINE_SHUFFLE", WF_COMBINE_SHUFFLE);
+    wf_print_define(p, "COMBINE_ATOMICS", WF_COMBINE_ATOMICS);
+    wf_print_define(p, "FINISH", schedule->finish);
+    wf_print_define(p, "FINISH_PASS", WF_FINISH_PASS);
+    wf_print_define(p, "FINISH_LAST", WF_FINISH_LAST);
+    wf_print_define(p, "WIDE_ATOMICS", schedule->atomics == WF_ATOMICS_WIDE);
+    wf_print_define(p, "INTEGER_WINDOW", schedule->window == WF_WINDOW_INTEGER);
+    wf_print_define(p, "HAS_OWN_COPIES", schedule->replicas >= schedule->block);
+    wf_print_define(p, "RECORD_WORDS", lowered->record_words);
+    wf_print_define(p, "ROOM_AT", lowered->room_at);
     wf_print_define(p, "MAY_SPIN", lowered->counts_steps);
     wf_print_define(p, "COUNTS_MAY_WRAP", lowered->counts_may_wrap);
     wf_print_define(p, "HAS_BESTS", lowered->best_count > 0);
@@ -80,11 +101,19 @@ void wf_print_for_gpu(wf_printer *p) {
     wf_print_prelude(p, lowered->target.dialect == WF_DIALECT_CUDA ? "cuda" : "opencl");
     wf_print_prelude(p, "common");
     wf_print_prelude(p, "gpu");
+    wf_print_prelude(p, "gpu_atomics");
+    wf_print_prelude(p, "gpu_tiles");
+    wf_print_prelude(p, "gpu_combine");
     wf_print_prelude(p, "gpu_sums");
+    bool integer = lowered->recipe.schedule.window == WF_WINDOW_INTEGER;
+    wf_print_prelude(p, integer ? "gpu_integer_window" : "gpu_float_window");
+    wf_print_prelude(p, "gpu_windows");
     wf_print_prelude(p, "gpu_totals");
+    wf_print_prelude(p, "gpu_finish");
 
     for (int f = 0; lowered->target.dialect == WF_DIALECT_CUDA && f < lowered->function_count; f++)
         pool_constants(p, &lowered->functions[f]->body);
     wf_print_functions(p);
+    wf_print_prelude(p, "gpu_walk");
     wf_print_prelude(p, "gpu_main");
 }

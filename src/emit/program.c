@@ -29,6 +29,8 @@ void wf_print_constants(wf_printer *p) {
     wf_print_define(p, "BEST_LOCK", WF_BEST_LOCK);
     wf_print_define(p, "BEST_WORDS", WF_BEST_WORDS);
     wf_print_define(p, "FAULT_WORD", WF_FAULT_WORD);
+    wf_print_define(p, "DEPTH", lowered->recipe.schedule.depth);
+    wf_print_define(p, "PREFETCH", lowered->recipe.schedule.prefetch == WF_ON);
     wf_print_define(p, "INPUTS", at_least_one(lowered->module.input_count));
     wf_print_define(p, "COUNTERS", at_least_one(lowered->counter_count));
     wf_print_define(p, "WINDOWS", at_least_one(lowered->window_count));
@@ -54,8 +56,9 @@ void wf_print_channels(wf_printer *p) {
     for (int i = 0; i < lowered->channel_count; i++) {
         const wf_channel *c = &lowered->channels[i];
         const wf_accumulator *a = c->accumulator;
-        wf_text_printf(p->out, " \\\n    {%zu, %zu, %d, %d, %d, %d, %d, %d},", a->at, a->marks,
-                       a->cells, c->slot, c->tile_at, c->words, at_least_one(c->replicas),
+        wf_text_printf(p->out, " \\\n    {%zu, %zu, %d, %d, %d, %d, %d, %d, %d, %d},", a->at,
+                       a->marks, a->cells, c->slot, c->tile_at, c->words, c->rows,
+                       at_least_one(c->replicas), c->record_at,
                        a->role == WF_ROLE_WW && c->term == 0);
     }
     for (int tiles = 0; tiles < 2; tiles++) {
@@ -78,6 +81,8 @@ wf_status wf_program_make(const wf_module *module, const wf_target *target, cons
                           .layout = lowered->layout,
                           .shared_bytes = cpu ? 0 : 4 * (size_t)lowered->tile_words,
                           .scratch_bytes = lowered->scratch_bytes,
+                          .record_words = (size_t)lowered->record_words,
+                          .traits = lowered->traits,
                           .block_events = lowered->block_events,
                           .lowered = lowered};
     (cpu ? wf_print_for_cpu

@@ -125,7 +125,7 @@ static void print_accumulation(wf_printer *p) {
     bool binned = inst->arg_count > (inst->op != WF_OP_COUNT);
     indent(p);
     wf_print(p, binned ? "wf_$n_at" : "wf_$n");
-    if (binned && inst->op == WF_OP_DEPOSIT) wf_print(p, "_$a");
+    if (inst->op == WF_OP_DEPOSIT) wf_print(p, "_$a");
     wf_print(p, "(t, wf_channel_of(t, $i)");
     for (int i = 0; i < inst->arg_count; i++) {
         if (wf_for_cpu(p)) wf_text_printf(p->out, ", wf_gang(v%s", wf_c_type(inst->args[i]->type));

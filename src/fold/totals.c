@@ -16,7 +16,7 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, w
     if (!accumulators || !row_counters) return wf_out_of_memory(err);
 
     int made = 0;
-    size_t words = WF_FAULT_WORD + 1;
+    size_t words = WF_FAULT_LOCK + 1;
     for (int i = 0; i < count; i++)
         if (outputs[i].kind == WF_OUTPUT_ROWS) row_counters[i] = words++;
     for (int i = 0; i < count; i++)

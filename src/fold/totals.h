@@ -20,7 +20,7 @@ enum { WF_BEST_RANK, WF_BEST_EVENT, WF_BEST_LOCK, WF_BEST_WORDS };
 
 // Word 0 is 0, or the complement of an event such that none before it faulted, and it or one of
 // the next few did.
-enum { WF_FAULT_WORD = 0 };
+enum { WF_FAULT_WORD, WF_FAULT_LOCK }; // the lock is for GPUs without 64-bit atomics
 
 typedef struct wf_accumulator {
     int output;

@@ -3,6 +3,9 @@
 
 enum { MOST_REGISTERS = 8 };
 
+// Costs of whole kernels: hardly more than one fill, or a few; one page of code, or several.
+enum { TRIVIAL = 24, TINY = 150, LIGHT = 300, MEDIUM = 600, HEAVY = 2500 };
+
 static wf_status choose_isa(const wf_target *target, wf_schedule *schedule, wf_error *err) {
     if (schedule->isa > (int)target->isa)
         return wf_fail(err, WF_EDECLINED, "this processor does not have %s",
@@ -23,15 +26,24 @@ static wf_status choose_isa(const wf_target *target, wf_schedule *schedule, wf_e
         schedule->lanes, width, MOST_REGISTERS * width);
 }
 
+static void choose(int *choice, int value) {
+    if (!*choice) *choice = value;
+}
+
 wf_status wf_choose_early(wf_lowered *lowered, wf_error *err) {
     const wf_target *target = &lowered->target;
     wf_schedule *schedule = &lowered->recipe.schedule;
     if (target->dialect == WF_DIALECT_C) {
-        if (!schedule->effort) schedule->effort = 2;
-        if (!schedule->inlining) schedule->inlining = 800;
+        choose(&schedule->effort, 2);
+        choose(&schedule->inlining, 800);
         return choose_isa(target, schedule, err);
     }
-    if (!schedule->inlining) schedule->inlining = target->serial ? 400 : 3000;
+    choose(&schedule->inlining, target->serial ? 400 : 3000);
+    if (schedule->atomics == WF_ATOMICS_WIDE && !target->wide_atomics)
+        return wf_fail(err, WF_EDECLINED, "this device has no 64-bit atomics");
+    if (schedule->combine == WF_COMBINE_SHUFFLE && !target->sub_groups)
+        return wf_fail(err, WF_EDECLINED,
+                       "combine=shuffle needs sub-groups, which this device lacks");
     if (schedule->block <= target->max_block) return WF_OK;
     return wf_fail(err, WF_EDECLINED, "block=%d is more than this device's %d threads in a block",
                    schedule->block, target->max_block);
@@ -63,37 +75,64 @@ static void observe(void *context, wf_inst *inst) {
 // More registers hide more latency, but they multiply the code, and on ragged data the idle lanes.
 static int choose_lanes(const profile *p, wf_isa isa) {
     if (p->array_values > 1 << 16) return 1;
-    int registers = p->cost > 2500 || (p->lists && p->loops) ? 1
-                    : p->cost > 600 || p->lists              ? 2
-                                                             : 4;
-    return registers * wf_isa_lanes(isa);
+    if (p->cost > HEAVY || (p->lists && p->loops)) return wf_isa_lanes(isa);
+    return wf_isa_lanes(isa) * (p->cost > MEDIUM || p->lists            ? 2
+                                : p->cost > LIGHT || isa != WF_ISA_AVX2 ? 4
+                                                                        : 8);
 }
 
-// A light kernel waits on memory, unless each thread has several loads under way.
-static int choose_unroll(const profile *p, const wf_target *target) {
-    if (target->serial || !p->column_bytes || p->loops || p->cost > 150) return 1;
-    return p->column_bytes <= 8 ? 8 : p->column_bytes <= 16 ? 4 : 2;
+// A tiny kernel waits on memory, unless each thread has several loads under way.
+static int choose_unroll(const profile *p) {
+    if (!p->column_bytes || p->loops || p->cost > TINY) return 1;
+    return p->column_bytes <= 4 ? 16 : p->column_bytes <= 8 ? 8 : p->column_bytes <= 16 ? 4 : 2;
 }
 
 // The threads of a block share its tiles, so large tiles want large blocks.
 static int choose_block(const profile *p, const wf_target *target) {
-    int block = target->serial ? 16 : p->binned_sums && p->cost <= 150 ? 1024 : 256;
+    int block = target->serial ? 4 : p->binned_sums && p->cost <= TINY ? 1024 : 256;
     return block < target->max_block ? block : target->max_block;
+}
+
+// A choice that another makes impossible gives way, so that any two can be asked for together.
+static void choose_for_gpu(const profile *p, const wf_target *target, wf_schedule *schedule) {
+    bool streams = p->column_bytes && !p->loops && p->cost <= TINY;
+    choose(&schedule->block, choose_block(p, target));
+    // Where a block's set-up is slight beside its work, many blocks end more evenly than few.
+    if (!streams && !target->serial) choose(&schedule->blocks, 64);
+    choose(&schedule->registers, p->cost <= TRIVIAL && p->widest_column == 4 ? 40
+                                 : p->cost <= LIGHT                          ? 64
+                                                                             : 128);
+    if (target->dialect != WF_DIALECT_CUDA) schedule->registers = 0;
+
+    choose(&schedule->accumulators, 1);
+    choose(&schedule->unroll,
+           choose_unroll(p) > schedule->accumulators ? choose_unroll(p) : schedule->accumulators);
+    if (schedule->accumulators > schedule->unroll) schedule->accumulators = schedule->unroll;
+    choose(&schedule->order, target->serial ? WF_ORDER_CONTIGUOUS : WF_ORDER_INTERLEAVED);
+    choose(&schedule->width, !p->widest_column ? 1 : p->widest_column == 8 ? 2 : 4);
+    while (schedule->unroll % schedule->width || schedule->width == 3) schedule->width--;
+    choose(&schedule->reads, WF_READS_READ_ONLY);
+
+    choose(&schedule->combine, WF_COMBINE_ATOMICS);
+    choose(&schedule->finish, WF_FINISH_ATOMICS);
+    choose(&schedule->atomics, target->wide_atomics ? WF_ATOMICS_WIDE : WF_ATOMICS_NARROW);
+    choose(&schedule->window, WF_WINDOW_FLOAT);
+    if (schedule->window == WF_WINDOW_INTEGER) schedule->depth = 2;
 }
 
 void wf_choose_late(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     profile p = {.module = &lowered->module};
     WF_EACH_FUNCTION (function, lowered) wf_visit(&function->body, observe, &p);
-    if (lowered->target.dialect == WF_DIALECT_C) {
-        if (!schedule->lanes) schedule->lanes = choose_lanes(&p, schedule->isa);
-        lowered->registers = schedule->lanes / wf_isa_lanes(schedule->isa);
+    if (p.column_bytes) lowered->traits |= WF_TRAIT_SINGLES;
+    if (p.cost <= LIGHT) lowered->traits |= WF_TRAIT_LIGHT;
+
+    choose(&schedule->depth, 2);
+    choose(&schedule->prefetch, p.column_bytes && !wf_for_gpu(lowered) ? WF_ON : WF_OFF);
+    if (wf_for_gpu(lowered)) {
+        choose_for_gpu(&p, &lowered->target, schedule);
     } else {
-        if (!schedule->block) schedule->block = choose_block(&p, &lowered->target);
-        if (!schedule->unroll) schedule->unroll = choose_unroll(&p, &lowered->target);
-        if (!schedule->width) schedule->width = !p.widest_column ? 1 : p.widest_column == 8 ? 2 : 4;
-        while (schedule->unroll % schedule->width || schedule->width == 3) schedule->width--;
-        if (!schedule->prefetch) schedule->prefetch = 1;
-        if (!schedule->registers) schedule->registers = p.cost <= 300 ? 64 : 128;
+        choose(&schedule->lanes, choose_lanes(&p, schedule->isa));
+        lowered->registers = schedule->lanes / wf_isa_lanes(schedule->isa);
     }
 }

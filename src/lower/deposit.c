@@ -45,9 +45,9 @@ static void offer(depositor *d, wf_op op, wf_role role, int term, wf_inst *x) {
 
 static wf_inst *as_double(depositor *d, wf_inst *x) { return wf_build_convert(d->b, WF_F64, x); }
 
-// In a GPU's bins floats stay floats, since fewer digits need less room in a tile.
+// On a GPU floats stay floats: fewer digits need less room in a tile, and doubles may be slow.
 static void deposit(depositor *d, wf_role role, int term, wf_inst *x) {
-    bool narrow = x->type == WF_F32 && d->cell && wf_for_gpu(d->lowered);
+    bool narrow = x->type == WF_F32 && wf_for_gpu(d->lowered);
     offer(d, WF_OP_DEPOSIT, role, term, narrow ? x : as_double(d, x));
 }
 

@@ -28,16 +28,20 @@ static void count_site(void *context, wf_inst *inst) {
     if (inst->op == WF_OP_CALL) c->plans[inst->callee->id].sites += c->instances;
 }
 
-static void plan_calls(copier *c, wf_function **functions, int count, int64_t budget) {
+// Returns whether the budget had a say.
+static bool plan_calls(copier *c, wf_function **functions, int count, int64_t budget) {
+    bool matters = false;
     for (int f = count - 1; f >= 0; f--) {
         callee_plan *plan = &c->plans[functions[f]->id];
         int64_t cost = wf_block_cost(&functions[f]->body);
         int64_t growth = cost <= TINY ? 0 : (plan->sites - 1) * cost;
         plan->inlined = plan->sites > 0 && plan->sites <= MOST_SITES && growth <= budget;
         if (plan->inlined) budget -= growth;
+        matters |= growth > 0;
         c->instances = plan->inlined ? plan->sites : 1;
         wf_visit(&functions[f]->body, count_site, c);
     }
+    return matters;
 }
 
 static wf_var *fresh_var(copier *c, const wf_var *var) {
@@ -115,7 +119,8 @@ void wf_inline(wf_lowered *lowered, const wf_module *source) {
                 .vars = WF_NOTES(lowered, wf_var *, source->var_count)};
     int count;
     wf_function **functions = wf_reachable(&c.module->arena, source, source->event, &count);
-    plan_calls(&c, functions, count, lowered->recipe.schedule.inlining);
+    if (plan_calls(&c, functions, count, lowered->recipe.schedule.inlining))
+        lowered->traits |= WF_TRAIT_CALLS;
     for (int f = 0; f < count; f++) {
         callee_plan *plan = &c.plans[functions[f]->id];
         if (!plan->inlined) plan->copy = copy_function(&c, functions[f]);

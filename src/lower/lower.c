@@ -32,7 +32,7 @@ static wf_status run_passes(wf_lowered *lowered, const wf_module *source, wf_err
     wf_place_data(lowered);
     clean(lowered);
     wf_choose_late(lowered);
-    wf_place_tiles(lowered);
+    WF_TRY(wf_place_tiles(lowered, err));
     WF_TRY(wf_place_arrays(lowered, err));
 
     if (lowered->registers) {

@@ -4,7 +4,7 @@
 
 #include "fold/totals.h"
 #include "ir/ir.h"
-#include "schedule/schedule.h"
+#include "schedule/space.h"
 
 // Everything, apart from the kernel and the device, that the generated code depends on.
 typedef struct wf_recipe {
@@ -22,9 +22,11 @@ typedef struct wf_channel {
     // Its place among the thread's own counters, windows, best values or bases of tiles, or -1.
     int slot;
     // Its tile, a copy near the threads: in a GPU block's local memory, or on a CPU's stack.
-    int words;    // for each cell; 0 if there is no tile
-    int replicas; // threads take turns among this many copies
-    int tile_at;  // in 32-bit words on a GPU, and in 64-bit words on a CPU
+    int words;     // for each cell; 0 if there is no tile
+    int rows;      // the cells that it holds at once
+    int record_at; // its place in what a GPU block leaves for another to add up
+    int replicas;  // threads take turns among this many copies
+    int tile_at;   // in 32-bit words on a GPU, and in 64-bit words on a CPU
 } wf_channel;
 
 // A constant array or a parameter, in the read-only data. That begins with the seed and then a
@@ -53,7 +55,9 @@ typedef struct wf_lowered {
     wf_channel *channels;
     int channel_count;
     int counter_count, window_count, base_count, best_count; // the slots of each kind
-    int tile_words;
+    int tile_words, record_words;
+    int room_at; // among the tiles, for combining
+    unsigned traits;
 
     wf_datum *data;
     int datum_count;

@@ -15,7 +15,7 @@ void wf_sweep(wf_lowered *);
 void wf_use_ranges(wf_lowered *);
 void wf_count_steps(wf_lowered *);
 void wf_place_data(wf_lowered *);
-void wf_place_tiles(wf_lowered *);
+wf_status wf_place_tiles(wf_lowered *, wf_error *err);
 wf_status wf_place_arrays(wf_lowered *, wf_error *err);
 void wf_find_varying(wf_lowered *);
 void wf_mask(wf_lowered *);

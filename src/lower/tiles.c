@@ -8,27 +8,28 @@
 #include "lower/passes.h"
 
 enum { SMALL_HISTOGRAM = 256, MOST_CPU_WORDS = 4096, CPU_REPLICAS = 4 };
-enum { SPARE_REGISTERS = 6 };
+enum { SPARE_COUNTERS = 4, MOST_TILE_BYTES = 100 << 10, FEWEST_ROWS = 16, MOST_ROWS = 2048 };
 enum { FULL_RANGE_WORDS = 66, BYTES_PER_THREAD = 108 }; // what leaves room for a full complement
 
 static bool has_axes(const wf_lowered *lowered, const wf_channel *c) {
     return lowered->module.outputs[c->accumulator->output].axis_count > 0;
 }
 
-// On a GPU a register saves a branch or a load, so the first few channels of other kinds get one
-// too.
+// On a GPU a slot also keeps the base of a sum's tile, and saves the first few NaN counts a branch.
 static void give_slots(wf_lowered *lowered) {
-    int spare = wf_for_gpu(lowered) ? SPARE_REGISTERS : 0;
+    int spare = SPARE_COUNTERS;
     for (wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count; c++) {
         wf_role role = c->accumulator->role;
-        c->slot = -1;
-        if (!has_axes(lowered, c)) {
-            c->slot = role == WF_ROLE_FILLS  ? lowered->counter_count++
-                      : role == WF_ROLE_BEST ? lowered->best_count++
-                                             : lowered->window_count++;
-        } else if ((role == WF_ROLE_NANS || wf_role_is_sum(role)) && spare-- > 0) {
-            c->slot = role == WF_ROLE_NANS ? lowered->counter_count++ : lowered->base_count++;
-        }
+        bool sum = wf_role_is_sum(role), binned = has_axes(lowered, c);
+        int *count = sum                    ? binned ? &lowered->base_count : &lowered->window_count
+                     : role == WF_ROLE_BEST ? &lowered->best_count
+                                            : &lowered->counter_count;
+        bool has_slot =
+            !binned || (wf_for_gpu(lowered) && (sum || (role == WF_ROLE_NANS && spare-- > 0)));
+        c->slot = has_slot ? (*count)++ : -1;
+        c->rows = c->accumulator->cells;
+        if (sum) lowered->traits |= binned ? WF_TRAIT_BINS | WF_TRAIT_BINNED_SUMS : WF_TRAIT_SUMS;
+        if (role == WF_ROLE_FILLS) lowered->traits |= binned ? WF_TRAIT_BINS : WF_TRAIT_COUNTS;
     }
 }
 
@@ -46,11 +47,12 @@ static void place_on_cpu(wf_lowered *lowered) {
 }
 
 // A sum's tile spans its values' digits and 64 or more powers of two. Squares spread twice as far.
-static int words_per_cell(const wf_channel *c, bool binned) {
+static int words_per_cell(const wf_lowered *lowered, const wf_channel *c) {
+    bool binned = has_axes(lowered, c);
     switch (c->accumulator->role) {
     case WF_ROLE_NANS: return 0;
     case WF_ROLE_FILLS: return 1;
-    case WF_ROLE_BEST: return binned ? 0 : 4;
+    case WF_ROLE_BEST: return binned || lowered->recipe.schedule.atomics != WF_ATOMICS_WIDE ? 0 : 4;
     default: break;
     }
     if (!binned) return FULL_RANGE_WORDS;
@@ -58,65 +60,121 @@ static int words_per_cell(const wf_channel *c, bool binned) {
     return c->accumulator->role == WF_ROLE_WW || c->accumulator->role == WF_ROLE_XX ? 6 : 5;
 }
 
-// Hardware merges a warp's increments of one word, so only sums gain from replicas.
-static int replicas_of(const wf_channel *c, int replicas) {
-    return wf_role_is_sum(c->accumulator->role) ? replicas : 1;
-}
-
-// With two words in front, for the tile's position, and an even count, for alignment.
-static int64_t tile_size(const wf_channel *c, int replicas) {
-    int64_t words = (int64_t)c->words * c->accumulator->cells * replicas_of(c, replicas);
-    return words ? 2 + words + words % 2 : 0;
+// With two words in front, tags behind if not all cells have a row, and an even count, for
+// alignment.
+static int64_t tile_size(const wf_channel *c) {
+    int64_t words = (int64_t)c->words * c->rows * c->replicas;
+    if (c->rows < c->accumulator->cells) words += c->rows;
+    return c->words ? 2 + words + words % 2 : 0;
 }
 
 static int by_size(const void *a, const void *b) {
     const wf_channel *x = *(wf_channel *const *)a, *y = *(wf_channel *const *)b;
-    int64_t difference = tile_size(x, 1) - tile_size(y, 1);
+    int64_t difference = tile_size(x) - tile_size(y);
     return difference ? (difference > 0) - (difference < 0) : (x > y) - (x < y);
 }
 
-static int64_t total_size(wf_channel *const *channels, int count, int replicas) {
+// Hardware merges a warp's increments of one word, so counts gain only from copies of their own.
+// Returns the words that the tiles then take.
+static int64_t replicate(const wf_lowered *lowered, wf_channel *const *channels, int count,
+                         int replicas) {
     int64_t words = 0;
-    for (int i = 0; i < count; i++) words += tile_size(channels[i], replicas);
+    for (int i = 0; i < count; i++) {
+        wf_channel *c = channels[i];
+        bool own = replicas >= lowered->recipe.schedule.block && has_axes(lowered, c);
+        int most = has_axes(lowered, c) || lowered->target.serial ? replicas : lowered->target.warp;
+        c->replicas =
+            own || wf_role_is_sum(c->accumulator->role) ? (replicas < most ? replicas : most) : 1;
+        words += tile_size(c);
+    }
     return words;
 }
 
-static void place_on_gpu(wf_lowered *lowered) {
+// Copies spare the threads of a warp from queueing, but must not crowd out other blocks.
+static wf_status choose_replicas(wf_lowered *lowered, wf_channel *const *channels, int count,
+                                 int64_t room, wf_error *err) {
     const wf_target *target = &lowered->target;
     wf_schedule *schedule = &lowered->recipe.schedule;
-    wf_channel **order = WF_NOTES(lowered, wf_channel *, lowered->channel_count);
-    for (int i = 0; i < lowered->channel_count; i++) {
-        order[i] = &lowered->channels[i];
-        order[i]->words = words_per_cell(order[i], has_axes(lowered, order[i]));
-    }
-    qsort(order, (size_t)lowered->channel_count, sizeof *order, by_size);
-
-    int64_t room = (target->shared_bytes < 100 << 10 ? target->shared_bytes : 100 << 10) / 4 - 64;
-    int count = 0;
-    for (int64_t used = 0; count < lowered->channel_count; count++)
-        if ((used += tile_size(order[count], 1)) > room) break;
-
-    // Copies spare the threads of a warp from queueing, but must not crowd out other blocks.
+    bool own = schedule->bins == WF_BINS_THREAD;
     int64_t share = schedule->block * BYTES_PER_THREAD / 4;
-    if (!schedule->replicas && share < room) room = share;
-    int replicas = schedule->replicas ? schedule->replicas : target->serial ? 1 : target->warp;
-    while (replicas & (replicas - 1)) replicas &= replicas - 1; // down to a power of two
-    while (replicas > 1 && total_size(order, count, replicas) > room) replicas /= 2;
-    schedule->replicas = replicas > 1 ? replicas : 1;
+    if (!own && !schedule->replicas && !target->serial && share < room) room = share;
 
-    for (int i = 0; i < lowered->channel_count; i++) {
-        if (i >= count) order[i]->words = 0;
-        order[i]->replicas = replicas_of(order[i], schedule->replicas);
-        order[i]->tile_at = lowered->tile_words;
-        lowered->tile_words += (int)tile_size(order[i], schedule->replicas);
+    int replicas = 1;
+    while (replicas < schedule->block) replicas *= 2;
+    int most = schedule->replicas ? schedule->replicas : target->serial ? replicas : target->warp;
+    while (!own && replicas > 1 &&
+           (replicas > most || replicate(lowered, channels, count, replicas) > room))
+        replicas /= 2;
+    schedule->replicas = replicas;
+    if (replicate(lowered, channels, count, replicas) <= room || !own) return WF_OK;
+    return wf_fail(err, WF_EDECLINED,
+                   "bins=thread needs more local memory than a block of %d threads has",
+                   schedule->block);
+}
+
+// Those that do not fit share what room is left, for as many rows as it holds.
+static void place_rest(wf_lowered *lowered, wf_channel *const *channels, int count, int64_t room) {
+    for (int i = 0; i < count; i++) {
+        wf_channel *c = channels[i];
+        int cells = c->rows;
+        for (c->rows = MOST_ROWS; c->rows && (c->rows >= cells || tile_size(c) > room / count);)
+            c->rows /= 2;
+        if (c->rows >= FEWEST_ROWS && lowered->recipe.schedule.bins == WF_BINS_TILED) continue;
+        c->rows = cells;
+        c->words = 0;
     }
 }
 
-void wf_place_tiles(wf_lowered *lowered) {
-    give_slots(lowered);
-    if (lowered->target.dialect == WF_DIALECT_C) {
-        place_on_cpu(lowered);
-    } else {
-        place_on_gpu(lowered);
+static void give_places(wf_lowered *lowered) {
+    for (wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count; c++) {
+        c->tile_at = lowered->tile_words;
+        lowered->tile_words += (int)tile_size(c);
+        bool recorded =
+            c->words && c->rows == c->accumulator->cells && c->accumulator->role != WF_ROLE_BEST;
+        c->record_at = lowered->record_words;
+        if (recorded && lowered->recipe.schedule.finish != WF_FINISH_ATOMICS)
+            lowered->record_words += 1 + c->words * c->rows;
     }
+}
+
+static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
+    wf_schedule *schedule = &lowered->recipe.schedule;
+    int total = lowered->channel_count, shared = lowered->target.shared_bytes;
+    wf_channel **order = WF_NOTES(lowered, wf_channel *, total);
+    for (int i = 0; i < total; i++) {
+        wf_channel *c = order[i] = &lowered->channels[i];
+        c->words = schedule->bins == WF_BINS_GLOBAL && has_axes(lowered, c)
+                       ? 0
+                       : words_per_cell(lowered, c);
+        c->replicas = 1;
+    }
+    qsort(order, (size_t)total, sizeof *order, by_size);
+
+    int to_combine = schedule->combine == WF_COMBINE_ATOMICS ? 2 : 2 * schedule->block + 2;
+    int64_t room = (shared < MOST_TILE_BYTES ? shared : MOST_TILE_BYTES) / 4 - 64 - to_combine,
+            used = 0;
+    if (room < 0)
+        return wf_fail(err, WF_EDECLINED,
+                       "combining %d threads needs more local memory than a block has",
+                       schedule->block);
+    int count = 0;
+    while (count < total && used + tile_size(order[count]) <= room)
+        used += tile_size(order[count++]);
+    if (count < total) lowered->traits |= WF_TRAIT_MANY_BINS;
+    if (!schedule->bins) schedule->bins = count < total ? WF_BINS_TILED : WF_BINS_BLOCK;
+
+    WF_TRY(choose_replicas(lowered, order, count, room, err));
+    place_rest(lowered, order + count, total - count,
+               room - replicate(lowered, order, count, schedule->replicas));
+    give_places(lowered);
+    lowered->room_at = lowered->tile_words;
+    lowered->tile_words += to_combine;
+    return WF_OK;
+}
+
+wf_status wf_place_tiles(wf_lowered *lowered, wf_error *err) {
+    give_slots(lowered);
+    if (wf_for_gpu(lowered)) return place_on_gpu(lowered, err);
+    place_on_cpu(lowered);
+    return WF_OK;
 }

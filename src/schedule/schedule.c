@@ -1,36 +1,10 @@
-// schedule.c: reads and prints schedules, from one table of choices.
-#include "schedule/schedule.h"
+// schedule.c: reads and prints schedules.
+#include "schedule/space.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { CPU = 1, GPU = 2 };
-
-typedef struct choice {
-    const char *name;
-    size_t offset;
-    int devices;
-    int most;                 // values run from 1 to this
-    const char *const *words; // their spellings, if they are not numbers
-} choice;
-
-static const char *const isa_words[] = {NULL, "portable", "avx2", "avx512"};
-
-static const choice choices[] = {
-    {"lanes", offsetof(wf_schedule, lanes), CPU, 64, NULL},
-    {"isa", offsetof(wf_schedule, isa), CPU, WF_ISA_AVX512, isa_words},
-    {"effort", offsetof(wf_schedule, effort), CPU, 2, NULL},
-    {"block", offsetof(wf_schedule, block), GPU, 4096, NULL},
-    {"blocks", offsetof(wf_schedule, blocks), GPU, 1024, NULL},
-    {"unroll", offsetof(wf_schedule, unroll), GPU, 32, NULL},
-    {"width", offsetof(wf_schedule, width), GPU, 4, NULL},
-    {"prefetch", offsetof(wf_schedule, prefetch), GPU, 4, NULL},
-    {"registers", offsetof(wf_schedule, registers), GPU, 255, NULL},
-    {"replicas", offsetof(wf_schedule, replicas), GPU, 64, NULL},
-    {"inline", offsetof(wf_schedule, inlining), CPU | GPU, 1000000, NULL},
-};
-
-static wf_status parse_value(const choice *c, const char *text, int *out, wf_error *err) {
+static wf_status parse_value(const wf_choice *c, const char *text, int *out, wf_error *err) {
     if (c->words) {
         wf_error known = {""};
         for (int i = 1; i <= c->most; i++) {
@@ -55,11 +29,12 @@ static wf_status parse_choice(char *item, wf_schedule *schedule, wf_error *err) 
     if (*value) *value++ = 0;
     wf_nearest nearest = {.wanted = item};
     wf_error known = {""};
-    for (const choice *c = choices; c < choices + WF_COUNT_OF(choices); c++) {
+    for (int i = 0; wf_choice_at(i); i++) {
+        const wf_choice *c = wf_choice_at(i);
         if (strcmp(item, c->name) == 0)
             return parse_value(c, value, (int *)((char *)schedule + c->offset), err);
         wf_nearest_offer(&nearest, c->name);
-        wf_error_set(&known, "%s%s%s", known.message, c > choices ? ", " : "", c->name);
+        wf_error_set(&known, "%s%s%s", known.message, i ? ", " : "", c->name);
     }
     if (nearest.best)
         return wf_fail(err, WF_EUSAGE, "a schedule has no '%s'; did you mean '%s'?", item,
@@ -83,9 +58,10 @@ wf_status wf_schedule_parse(const char *text, wf_schedule *out, wf_error *err) {
 void wf_schedule_print(const wf_schedule *schedule, wf_dialect dialect, wf_text *out) {
     const char *separator = "";
     wf_text_put(out, "");
-    for (const choice *c = choices; c < choices + WF_COUNT_OF(choices); c++) {
-        int value = *(const int *)((const char *)schedule + c->offset);
-        if (!value || !(c->devices & (dialect == WF_DIALECT_C ? CPU : GPU))) continue;
+    for (int i = 0; wf_choice_at(i); i++) {
+        const wf_choice *c = wf_choice_at(i);
+        int value = wf_choice_get(c, schedule);
+        if (!value || !wf_choice_applies(c, dialect)) continue;
         if (c->words) {
             wf_text_printf(out, "%s%s=%s", separator, c->name, c->words[value]);
         } else {

@@ -12,27 +12,42 @@ typedef enum wf_isa { WF_ISA_PORTABLE = 1, WF_ISA_AVX2, WF_ISA_AVX512 } wf_isa;
 // What code generation needs to know about a device.
 typedef struct wf_target {
     wf_dialect dialect;
-    wf_isa isa;       // CPU: the best that it has. AVX2 includes FMA; AVX-512 is F, DQ, VL and BW
-    int warp;         // GPU: threads that run in step
-    int max_block;    // GPU: threads in a block
-    int shared_bytes; // GPU: the most local memory that one block can have
-    bool serial;      // GPU: it is really a CPU, which runs a block's threads one after another
+    wf_isa isa;        // CPU: the best that it has. AVX2 includes FMA; AVX-512 is F, DQ, VL and BW
+    int warp;          // GPU: threads that run in step
+    int max_block;     // GPU: threads in a block
+    int shared_bytes;  // GPU: the most local memory that one block can have
+    bool sub_groups;   // GPU: the threads of a warp can exchange values
+    bool wide_atomics; // GPU: it has atomics on 64-bit words
+    bool serial;       // GPU: it is really a CPU, which runs a block's threads one after another
 } wf_target;
 
+// The values of the choices that have words.
+enum { WF_OFF = 1, WF_ON };
+enum { WF_ORDER_INTERLEAVED = 1, WF_ORDER_CONTIGUOUS };
+enum { WF_READS_PLAIN = 1, WF_READS_READ_ONLY };
+enum {
+    WF_COMBINE_INTERLEAVED = 1,
+    WF_COMBINE_SEQUENTIAL,
+    WF_COMBINE_UNROLLED,
+    WF_COMBINE_SHUFFLE,
+    WF_COMBINE_ATOMICS
+};
+enum { WF_FINISH_PASS = 1, WF_FINISH_ATOMICS, WF_FINISH_LAST };
+enum { WF_ATOMICS_NARROW = 1, WF_ATOMICS_WIDE };
+enum { WF_WINDOW_FLOAT = 1, WF_WINDOW_INTEGER };
+enum { WF_BINS_GLOBAL = 1, WF_BINS_BLOCK, WF_BINS_THREAD, WF_BINS_TILED };
+
 // A field that is 0 is left to Warpfold. One that does not apply to a device is ignored there, so
-// that a single schedule can serve a list of devices.
+// that a single schedule can serve a list of devices. docs/schedules.md describes each.
 typedef struct wf_schedule {
-    int isa;    // CPU: a wf_isa
-    int lanes;  // CPU: events in a gang: 1, or a whole number of registers
-    int effort; // CPU: 1 compiles quickly (-O1), 2 runs quickly (-O2)
-    int block;  // GPU: threads in a block
-    int blocks; // GPU: blocks for each compute unit; if left open, as many as are resident
-    int unroll; // GPU: events that a thread loads ahead
-    int width;  // GPU: neighbouring events that it loads at once: 1, 2 or 4, and dividing unroll
-    int prefetch;
-    int registers; // CUDA: the most for each thread; fewer let more threads be resident
-    int replicas;  // GPU: the most copies of an accumulator in a block's local memory
-    int inlining;  // the budget for inlining, in instructions
+    int lanes, isa, effort;            // for a CPU alone
+    int block, blocks, registers;      // the thread hierarchy
+    int events, unroll, accumulators;  // work per thread
+    int order, width, prefetch, reads; // memory access
+    int combine, finish, atomics;      // combining in a block, and blocks
+    int window, depth;                 // the accumulators of sums without axes
+    int bins, replicas;                // those of outputs with axes
+    int inlining;
 } wf_schedule;
 
 // How many events one register holds.

@@ -9,6 +9,10 @@
     __builtin_memcpy(padded[input], wf_stream(T, t, input), (u64)(left + extra) * sizeof(T)); \
     t->streams[input] = (const void *)((u64)padded[input] - (u64)position * sizeof(T));
 
+#define WF_PREFETCH_STREAM(input, member, T, extra)            \
+    for (u64 line = 0; line < WF_GANG * sizeof(T); line += 64) \
+        __builtin_prefetch((const void *)((u64)wf_stream(T, t, input) + 2048 + line));
+
 #define WF_CLOSE_SLOT(kind, channel) wf_close_##kind##_slot(t, wf_channel_of(t, channel));
 #define WF_CLOSE_TILE(kind, channel) wf_close_##kind##_tile(wf_channel_of(t, channel));
 
@@ -19,15 +23,18 @@ void wf_main(wf_frame *frame) {
 
     u64 padded[WF_INPUTS][WF_GANG + 1];
     vbit mask[WF_REGISTERS];
-    WF_EACH_REGISTER(r) mask[r] = wf_eq(i64, wf_splat(i64, 0), wf_splat(i64, 0));
+    WF_EACH_REGISTER (r) mask[r] = wf_eq(i64, wf_splat(i64, 0), wf_splat(i64, 0));
     const u8 *data = frame->data;
     for (i32 position = 0, events = frame->events; position < events; position += WF_GANG) {
         const i32 left = events - position;
         t->position = position;
         if (WF_RARELY(left < WF_GANG)) {
             WF_STREAMS(WF_PAD_STREAM)
-            WF_EACH_REGISTER(r)
-            mask[r] = wf_lt(i64, wf_lane_numbers(i64), wf_splat(i64, left - r * WF_LANES));
+            WF_EACH_REGISTER (r)
+                mask[r] = wf_lt(i64, wf_lane_numbers(i64), wf_splat(i64, left - r * WF_LANES));
+        }
+        if (WF_PREFETCH) {
+            WF_STREAMS(WF_PREFETCH_STREAM)
         }
         wf_event(t, data WF_MASKS(mask));
     }

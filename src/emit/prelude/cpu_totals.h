@@ -1,7 +1,7 @@
 // cpu_totals.h: how a gang adds to its thread's totals. Each operand is an array of registers.
 
 typedef struct wf_window {
-    vf64 high, low; // all lanes sit at one exponent
+    vf64 levels[WF_DEPTH]; // all lanes sit at one exponent
     u32 strays;
 } wf_window;
 
@@ -46,7 +46,7 @@ WF_OUTLINE __attribute__((noreturn, cold)) void wf_fault(wf_thread *t) {
 
 WF_INLINE u64 wf_gang_bits(const vbit *mask) {
     u64 bits = 0;
-    WF_EACH_REGISTER(r) bits |= (u64)wf_lane_bits(mask[r]) << r * WF_LANES;
+    WF_EACH_REGISTER (r) bits |= (u64)wf_lane_bits(mask[r]) << r * WF_LANES;
     return bits;
 }
 
@@ -54,14 +54,14 @@ WF_INLINE u64 wf_gang_bits(const vbit *mask) {
 
 WF_INLINE void wf_count(wf_thread *t, wf_channel c, const vbit *mask) {
     u64 count = 0;
-    WF_EACH_REGISTER(r) count += wf_lane_count(mask[r]);
+    WF_EACH_REGISTER (r) count += wf_lane_count(mask[r]);
     *(c.slot >= 0 ? &t->counters[c.slot] : c.words) += count;
 }
 
 // In a tile, neighbouring lanes have their own copy of each cell, and idle lanes a cell to waste.
 WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, const vi32 *cell, const vbit *mask) {
     WF_LANE_ARRAY(i32, at);
-    WF_EACH_REGISTER(r) {
+    WF_EACH_REGISTER (r) {
         at.registers[r] =
             c.replicas ? wf_select(i32, mask[r], cell[r], wf_splat(i32, c.cells)) * c.replicas
                        : cell[r];
@@ -105,7 +105,7 @@ typedef struct wf_pieces {
 
 WF_INLINE void wf_cut(const vf64 *x, wf_pieces *p) {
     p->finite = 0;
-    WF_EACH_REGISTER(r) {
+    WF_EACH_REGISTER (r) {
         const vbit finite = wf_eq(f64, x[r] - x[r], wf_splat(f64, 0));
         const vu64 bits = wf_as_u64(wf_or_zero(finite, x[r])), sign = 0 - (bits >> 63);
         const vu64 field = bits << 1 >> 53, normal = (field + WF_NOT_FINITE) >> 11;
@@ -121,14 +121,16 @@ WF_INLINE void wf_cut(const vf64 *x, wf_pieces *p) {
 
 WF_INLINE void wf_add_piece(u64 *words, u64 *marks, u64 cells, u64 place, u64 piece) {
     i64 *word = (i64 *)words + place;
-    if (WF_RARELY(__builtin_add_overflow(*word, (i64)piece, word))) wf_carry((i64 *)words, marks, cells, place);
+    if (WF_RARELY(__builtin_add_overflow(*word, (i64)piece, word)))
+        wf_carry((i64 *)words, marks, cells, place);
 }
 
-WF_OUTLINE void wf_spill_at(u64 *words, u64 *marks, u64 cells, const vf64 *x, const vi32 *cell, const vbit *mask) {
+WF_OUTLINE void wf_spill_at(u64 *words, u64 *marks, u64 cells, const vf64 *x, const vi32 *cell,
+                            const vbit *mask) {
     wf_pieces p;
     wf_cut(x, &p);
     vbit counts[WF_REGISTERS];
-    WF_EACH_REGISTER(r) counts[r] = mask[r] & wf_ne(f64, x[r], wf_splat(f64, 0));
+    WF_EACH_REGISTER (r) counts[r] = mask[r] & wf_ne(f64, x[r], wf_splat(f64, 0));
     const u64 lanes = wf_gang_bits(counts);
     WF_EACH_LANE (lane, lanes & p.finite) {
         const u64 plane = p.planes.lanes[lane], place = plane * cells + ((const u32 *)cell)[lane];
@@ -150,24 +152,28 @@ WF_OUTLINE void wf_spill_all(u64 *words, u64 *marks, const vf64 *x) {
         wf_add_piece(words, marks, 1, p.planes.lanes[lane], p.lows.lanes[lane]);
         wf_add_piece(words, marks, 1, p.planes.lanes[lane] + 1, p.highs.lanes[lane]);
     }
-    WF_EACH_LANE (lane, ~p.finite & (~0ul >> (64 - WF_GANG))) wf_flag(words, marks, 1, 0, ((const f64 *)x)[lane]);
+    WF_EACH_LANE (lane, ~p.finite & (~0ul >> (64 - WF_GANG)))
+        wf_flag(words, marks, 1, 0, ((const f64 *)x)[lane]);
 }
 
+#define WF_EACH_LEVEL(i) _Pragma("GCC unroll 3") for (int i = 0; i < WF_DEPTH; i++)
+#define wf_window_exponent(w) wf_exponent(wf_lane(f64, (w)->levels[0], 0))
+
 WF_INLINE void wf_open_window(wf_window *w, i32 exponent) {
-    w->high = wf_splat(f64, wf_bias(exponent));
-    w->low = wf_splat(f64, wf_bias(exponent - WF_GAP));
+    WF_EACH_LEVEL (i) w->levels[i] = wf_splat(f64, wf_bias(exponent - i * WF_GAP));
 }
 
 WF_OUTLINE void wf_empty_window(wf_window *w, u64 *words, u64 *marks) {
-    const i32 exponent = wf_exponent(wf_lane(f64, w->high, 0));
-    wf_spill_all(words, marks, (const vf64[WF_REGISTERS]){w->high - wf_bias(exponent)});
-    wf_spill_all(words, marks, (const vf64[WF_REGISTERS]){w->low - wf_bias(exponent - WF_GAP)});
+    for (int i = 0; i < WF_DEPTH; i++) {
+        const f64 bias = wf_bias(wf_window_exponent(w) - i * WF_GAP);
+        wf_spill_all(words, marks, (const vf64[WF_REGISTERS]){w->levels[i] - bias});
+    }
 }
 
 WF_OUTLINE void wf_miss(wf_window *w, u64 *words, u64 *marks, const vf64 *x, bit filled) {
     wf_spill_all(words, marks, x);
     vf64 largest = wf_splat(f64, 0);
-    WF_EACH_REGISTER(r) {
+    WF_EACH_REGISTER (r) {
         const vf64 size = wf_as_f64(wf_as_u64(x[r]) << 1 >> 1);
         largest = wf_select(f64, wf_lt(f64, largest, size), size, largest);
     }
@@ -176,43 +182,45 @@ WF_OUTLINE void wf_miss(wf_window *w, u64 *words, u64 *marks, const vf64 *x, bit
         const i32 exponent = wf_exponent(wf_lane(f64, largest, lane));
         missed = exponent > missed ? exponent : missed;
     }
-    const i32 exponent =
-        wf_move_window(wf_exponent(wf_lane(f64, w->high, 0)), missed, filled, &w->strays);
+    const i32 exponent = wf_move_window(wf_window_exponent(w), missed, filled, &w->strays);
     if (!exponent) return;
     wf_empty_window(w, words, marks);
     wf_open_window(w, exponent);
 }
 
-// The gang's registers share one window and one test. `low` need only be tested at the end: the
-// few small rests of one gang cannot take it far enough from its binade to hide an error.
-WF_INLINE void wf_deposit(wf_thread *t, wf_channel c, const vf64 *values, const vbit *mask) {
+// The gang's registers share one window and one test. The lower levels need only be tested at the
+// end: the few small rests of one gang cannot take them far enough from their binades to hide an
+// error.
+WF_INLINE void wf_deposit_f64(wf_thread *t, wf_channel c, const vf64 *values, const vbit *mask) {
     wf_window *w = &t->windows[c.slot];
-    vf64 high = w->high, low = w->low;
+    vf64 levels[WF_DEPTH];
+    WF_EACH_LEVEL (i) levels[i] = w->levels[i];
     vu64 drift = wf_splat(u64, 0);
     vbit left_over = {0};
-    WF_EACH_REGISTER(r) {
-        const vf64 x = wf_or_zero(mask[r], values[r]);
-        const vf64 new_high = high + x, rest = x - (new_high - high), new_low = low + rest;
-        left_over |= wf_ne(f64, new_low - low, rest);
-        drift |= wf_as_u64(new_high) ^ wf_as_u64(high);
-        high = new_high;
-        low = new_low;
+    WF_EACH_REGISTER (r) {
+        vf64 x = wf_or_zero(mask[r], values[r]), taken = x;
+        WF_EACH_LEVEL (i) {
+            if (i) x -= taken;
+            const vf64 sum = levels[i] + x;
+            taken = sum - levels[i];
+            if (i == 0 || r == WF_REGISTERS - 1) drift |= wf_as_u64(sum) ^ wf_as_u64(w->levels[i]);
+            levels[i] = sum;
+        }
+        left_over |= wf_ne(f64, taken, x);
     }
-    drift |= wf_as_u64(low) ^ wf_as_u64(w->low);
     const vbit filled = wf_lt(i64, wf_splat(i64, 0), (vi64)(drift >> 52));
     if (WF_RARELY(wf_any(filled | left_over))) {
         vf64 x[WF_REGISTERS];
-        WF_EACH_REGISTER(r) x[r] = wf_or_zero(mask[r], values[r]);
+        WF_EACH_REGISTER (r) x[r] = wf_or_zero(mask[r], values[r]);
         wf_miss(w, c.words, c.marks, x, wf_any(filled));
     } else {
-        w->high = high;
-        w->low = low;
+        WF_EACH_LEVEL (i) w->levels[i] = levels[i];
     }
 }
 
 WF_INLINE void wf_close_window_slot(wf_thread *t, wf_channel c) {
     wf_empty_window(&t->windows[c.slot], c.words, c.marks);
- for (i32 plane = 0; plane < WF_LIMBS; plane += 2) c.marks[plane] = 1;
+    for (i32 plane = 0; plane < WF_LIMBS; plane += 2) c.marks[plane] = 1;
 }
 
 // Best values
@@ -236,11 +244,11 @@ WF_INLINE void wf_best(wf_thread *t, wf_channel c, const vu64 *rank, const vbit 
     const bit ties_count = c.words[WF_BEST_EVENT] > t->first_event + t->position;
     const vu64 to_beat = wf_splat(u64, c.words[WF_BEST_RANK] - ties_count);
     vbit better[WF_REGISTERS];
-    WF_EACH_REGISTER(r) better[r] = mask[r] & wf_lt(u64, to_beat, rank[r]);
+    WF_EACH_REGISTER (r) better[r] = mask[r] & wf_lt(u64, to_beat, rank[r]);
     const u64 lanes = wf_gang_bits(better);
     if (WF_RARELY(lanes)) {
         vu64 ranks[WF_REGISTERS];
-        WF_EACH_REGISTER(r) ranks[r] = rank[r];
+        WF_EACH_REGISTER (r) ranks[r] = rank[r];
         wf_offer(t, c.words, ranks, 0, lanes);
     }
 }

@@ -31,7 +31,14 @@ extern __shared__ u64 wf_shared[];
 #define wf_block_count() gridDim.x
 #define wf_barrier() __syncthreads()
 #define wf_fence() __threadfence()
+
+#if WF_READS_READ_ONLY
+#define WF_READ_ONLY __restrict__
 #define wf_read(address) __ldg(address)
+#else
+#define WF_READ_ONLY
+#define wf_read(address) (*(address))
+#endif
 
 #define wf_prefetch(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 
@@ -50,12 +57,17 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
 }
 
 #define wf_add_32 atomicAdd
+#define wf_or_32 atomicOr
+#define wf_swap_32 atomicExch
 #define wf_swap_if_32 atomicCAS
 #define wf_add_64 atomicAdd
-#define wf_or_64 atomicOr
 #define wf_max_64 atomicMax
 #define wf_swap_64 atomicExch
-#define wf_swap_if_64 atomicCAS
+#define wf_peek_32(word) (*(volatile u32 *)(word))
+#define wf_peek_64(word) (*(volatile u64 *)(word))
+#define wf_peek_local wf_peek_32
+
+#define wf_shuffle_down(mask, x, by) __shfl_down_sync(mask, x, by)
 
 #define wf_bitcast_f32(x) __uint_as_float(x)
 #define wf_bitcast_u32(x) __float_as_uint(x)

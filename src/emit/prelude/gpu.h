@@ -1,8 +1,14 @@
 // gpu.h: a GPU thread's state, and its way to the inputs and to each channel.
 
 typedef struct wf_window {
-    f64 high, low;
+#if WF_INTEGER_WINDOW
+    i64 levels[WF_DEPTH];
     u32 strays;
+    i32 exponent;
+#else
+    f64 levels[WF_DEPTH];
+    u32 strays;
+#endif
 } wf_window;
 
 #if WF_COUNTS_MAY_WRAP
@@ -25,9 +31,10 @@ typedef struct wf_thread {
     WF_LOCAL u32 *tiles;
     u64 first_event;
     i32 position;
+    u32 turn; // of the event in its batch
     wf_singles singles;
     wf_counter counters[WF_COUNTERS];
-    wf_window windows[WF_WINDOWS];
+    wf_window windows[WF_WINDOWS][WF_ACCUMULATORS];
     i32 bases[WF_BASES];
     u64 best_ranks[WF_BESTS];
     i32 best_positions[WF_BESTS];
@@ -60,29 +67,3 @@ WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
 #define wf_has_slot(c) (wf_route_of(c).slot >= 0)
 #define wf_words(c) ((c).totals + wf_route_of(c).at)
 #define wf_marks(c) ((c).totals + wf_route_of(c).marks)
-
-// A tile is two words of heading, and then [words][cells][replicas]. With a replica for each thread
-// of a warp, each has a bank of local memory to itself.
-#define wf_has_tile(c) (wf_route_of(c).words > 0)
-#define wf_heading(c) (wf_tiles((c).tiles) + wf_route_of(c).tile_at)
-#define wf_tile(c) (wf_heading(c) + 2)
-#define wf_replicas(c) wf_route_of(c).replicas
-#define wf_my_copy(c, word) \
-    (wf_tile(c) + (word)*wf_replicas(c) + (wf_thread_number() & (wf_replicas(c) - 1)))
-
-WF_INLINE void wf_fill_tile(wf_channel c, u32 value) {
-    const i32 size = wf_route_of(c).words * wf_cells(c) * wf_replicas(c);
-    if (wf_thread_number() == 0) *wf_heading(c) = 0;
-#pragma unroll 1
-    for (i32 i = wf_thread_number(); i < size; i += WF_BLOCK) wf_tile(c)[i] = value;
-}
-
-// The sum of all replicas of one word. Neighbouring threads start in different banks.
-WF_INLINE u64 wf_gather_replicas(wf_channel c, i32 word) {
-    const i32 replicas = wf_replicas(c);
-    u64 sum = 0;
-#pragma unroll 2
-    for (i32 i = 0; i < replicas; i++)
-        sum += wf_tile(c)[word * replicas + ((wf_thread_number() + i) & (replicas - 1))];
-    return sum;
-}

@@ -2,8 +2,10 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#if WF_WIDE_ATOMICS
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
 
 typedef bool bit;
 typedef char i8;
@@ -37,11 +39,30 @@ typedef double f64;
 #define wf_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define wf_read(address) (*(address))
 
-// mem_fence need only order memory within a work-group, and on NVIDIA's cards it does no more.
+#if WF_READS_READ_ONLY
+#define WF_READ_ONLY restrict
+#else
+#define WF_READ_ONLY
+#endif
+
+// To peek is to read a word that others may be changing, which in portable OpenCL takes an atomic.
+// NVIDIA's cards have CUDA's memory model, and there mem_fence reaches no further than the block.
 #if defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll)
-#define wf_fence() __asm__ volatile("membar.gl;" ::: "memory")
+WF_INLINE void wf_fence(void) { __asm__ volatile("membar.gl;" ::: "memory"); }
+#define wf_peek_32(word) (*(volatile __global u32 *)(word))
+#define wf_peek_64(word) (*(volatile __global u64 *)(word))
+#define wf_peek_local(word) (*(volatile __local u32 *)(word))
+
+WF_INLINE u32 wf_shuffle_down(u32 mask, u32 x, u32 by) {
+    __asm__ volatile("shfl.sync.down.b32 %0, %0, %1, 31, %2;" : "+r"(x) : "r"(by), "r"(mask));
+    return x;
+}
+#define wf_shuffle_down wf_shuffle_down
 #else
 #define wf_fence() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#define wf_peek_32(word) atomic_or(word, 0u)
+#define wf_peek_64(word) atom_add(word, (u64)0)
+#define wf_peek_local wf_peek_32
 #endif
 
 #define wf_prefetch(address) prefetch(address, 1)
@@ -56,12 +77,14 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
 }
 
 #define wf_add_32 atomic_add
+#define wf_or_32 atomic_or
+#define wf_swap_32 atomic_xchg
 #define wf_swap_if_32 atomic_cmpxchg
+#if WF_WIDE_ATOMICS
 #define wf_add_64 atom_add
-#define wf_or_64 atom_or
 #define wf_max_64 atom_max
 #define wf_swap_64 atom_xchg
-#define wf_swap_if_64 atom_cmpxchg
+#endif
 
 #define wf_bitcast_f32(x) as_float((u32)(x))
 #define wf_bitcast_u32(x) as_uint(x)

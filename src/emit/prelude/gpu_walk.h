@@ -1,0 +1,89 @@
+// gpu_walk.h: which events a thread takes, and how it loads them. It meets them in rising order.
+
+#define WF_FETCH_SINGLE(T, input) singles.value##input = wf_read(t->values##input + position);
+WF_INLINE wf_singles wf_fetch(wf_thread *t, u32 position) {
+    wf_singles singles;
+    singles.never_empty = 0;
+    WF_SINGLES(WF_FETCH_SINGLE)
+    return singles;
+}
+
+// The single values of WF_WIDTH neighbouring events, with one load for each input.
+#define WF_PACK(T, input)                                                          \
+    typedef struct __attribute__((aligned(WF_WIDTH * sizeof(T)))) wf_pack##input { \
+        T values[WF_WIDTH];                                                        \
+    } wf_pack##input;
+WF_SINGLES(WF_PACK)
+
+#define WF_IS_ALIGNED(T, input) &&(u64)t->values##input % sizeof(wf_pack##input) == 0
+#define WF_FETCH_PACK(T, input)                                                 \
+    const wf_pack##input pack##input =                                          \
+        *(WF_GLOBAL const wf_pack##input *)(t->values##input + position);       \
+    _Pragma("unroll") for (u32 i = 0; i < WF_WIDTH; i++) into[i].value##input = \
+        pack##input.values[i];
+WF_INLINE void wf_fetch_packs(wf_thread *t, u32 position,
+                              wf_singles *into){WF_SINGLES(WF_FETCH_PACK)}
+
+#define WF_PREFETCH_SINGLE(T, input) wf_prefetch(t->values##input + position);
+WF_INLINE void wf_look_ahead(wf_thread *t, u32 position, u32 events) {
+    if (!WF_PREFETCH || position >= events) return;
+    WF_SINGLES(WF_PREFETCH_SINGLE)
+}
+
+// Returns whether the thread is to stop. Where an event might spin up to the step limit, it is
+// worth a look at whether an earlier one has failed the run already.
+WF_INLINE bit wf_run_event(wf_thread *t, WF_GLOBAL const u8 *data, u32 position, u32 turn,
+                           wf_singles singles) {
+    const u64 complement = ~(t->first_event + position);
+    if (WF_MAY_SPIN && wf_get_raised(t->totals + WF_FAULT_WORD) > complement) return 1;
+    t->position = (i32)position;
+    t->turn = turn;
+    t->singles = singles;
+    if (!WF_RARELY(wf_event(t, data))) return 0;
+    wf_raise(t->totals + WF_FAULT_WORD, complement);
+    return 1;
+}
+
+// A batch is WF_UNROLL events, in packs that lie `spacing` apart. All are loaded before any is run.
+WF_INLINE bit wf_run_batch(wf_thread *t, WF_GLOBAL const u8 *data, u32 first, u32 spacing) {
+#define wf_place(i) (first + (i) / WF_WIDTH * spacing + (i) % WF_WIDTH)
+    wf_singles ahead[WF_UNROLL];
+    if (WF_WIDTH > 1 WF_SINGLES(WF_IS_ALIGNED)) {
+#pragma unroll
+        for (u32 i = 0; i < WF_UNROLL; i += WF_WIDTH) wf_fetch_packs(t, wf_place(i), ahead + i);
+    } else {
+#pragma unroll
+        for (u32 i = 0; i < WF_UNROLL; i++) ahead[i] = wf_fetch(t, wf_place(i));
+    }
+#pragma unroll
+    for (u32 i = 0; i < WF_UNROLL; i++)
+        if (wf_run_event(t, data, wf_place(i), i, ahead[i])) return 1;
+    return 0;
+}
+
+// Whole batches come first. What is left over goes one event at a time.
+WF_INLINE void wf_run_events(wf_thread *t, WF_GLOBAL const u8 *data, u32 events) {
+    const u32 me = wf_thread_number(), round = wf_block_count() * (WF_BLOCK * WF_UNROLL);
+#if WF_CONTIGUOUS // each thread has one stretch, which suits a CPU's caches
+    const u32 share = (events + round - 1) / round * WF_UNROLL, step = 1;
+    u32 at = (wf_block_number() * WF_BLOCK + me) * share;
+    const u32 end = at + share < events ? at + share : events;
+    for (; WF_UNROLL > 1 && at + WF_UNROLL <= end; at += WF_UNROLL) {
+        wf_look_ahead(t, at + 256, events);
+        if (wf_run_batch(t, data, at, WF_WIDTH)) return;
+    }
+#else // neighbouring threads have neighbouring events, so that their loads merge
+    const u32 end = events, step = WF_UNROLL > 1 ? WF_BLOCK : round;
+    u32 at = wf_block_number() * (WF_BLOCK * WF_UNROLL);
+    for (; WF_UNROLL > 1 && at + WF_BLOCK * WF_UNROLL <= end; at += round) {
+        wf_look_ahead(t, at + round + me * WF_UNROLL, events);
+        if (wf_run_batch(t, data, at + me * WF_WIDTH, WF_BLOCK * WF_WIDTH)) return;
+    }
+    at += me;
+#endif
+#pragma unroll 1
+    for (; at < end; at += step) {
+        wf_look_ahead(t, at + step, events);
+        if (wf_run_event(t, data, at, 0, wf_fetch(t, at))) return;
+    }
+}
