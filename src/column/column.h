@@ -46,6 +46,19 @@ typedef struct wf_column {
     bool on_device;  // `values` and `offsets` are addresses in a CUDA device's memory
 } wf_column;
 
+// The column without its first `skipped` events.
+static inline wf_column wf_column_after(const wf_column *column, const wf_shape *shape,
+                                        uint64_t skipped) {
+    wf_column rest = *column;
+    if (shape->open) {
+        rest.offsets += skipped;
+    } else {
+        size_t bytes = (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
+        rest.values = (const char *)rest.values + skipped * bytes;
+    }
+    return rest;
+}
+
 // Generated code indexes a chunk's events and each column's values with 32-bit integers.
 #define WF_MAX_CHUNK (INT32_C(1) << 30)
 

@@ -37,6 +37,7 @@ typedef struct wf_backend {
     int (*count)(wf_error *why); // NULL if there is always exactly one, which takes no index
     wf_status (*open)(wf_device *, int index, wf_error *);
     void (*close)(wf_device *);
+    void (*identify)(const wf_device *, wf_cache_key *); // its driver and compiler; may be NULL
 
     // Makes plan->program ready to run, and closes its schedule's last choices. Sets *ready unless
     // the mode forbids a compiler that is needed.
@@ -46,8 +47,9 @@ typedef struct wf_backend {
     // A fault is not a failure to these: they note it, and return WF_OK when nothing is in flight.
     wf_status (*open_queue)(wf_queue *, wf_error *);
     void (*close_queue)(wf_queue *);
-    wf_status (*submit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *); // never empty
-    wf_status (*wait)(wf_queue *, wf_error *);                                // may be NULL
+    wf_status (*submit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *);   // never empty
+    wf_status (*resubmit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *); // may be NULL
+    wf_status (*wait)(wf_queue *, wf_error *);                                  // may be NULL
     wf_status (*drain)(wf_queue *, wf_tally *into, wf_error *); // adds nothing after a fault
 } wf_backend;
 

@@ -40,6 +40,12 @@ static wf_status open_device(wf_device *device, int index, wf_error *err) {
     return WF_OK;
 }
 
+static void identify(const wf_device *device, wf_cache_key *key) {
+    wf_compiler compiler;
+    if (wf_compiler_find(&compiler, NULL)) return;
+    wf_compiler_identify(&compiler, &(wf_schedule){.isa = (int)device->info.target.isa}, key);
+}
+
 static wf_status load(cpu_plan *plan, const wf_text *object, wf_error *err) {
     static const wf_symbol symbols[] = {{"wf_main", offsetof(entry_points, main)},
                                         {"wf_rounding", offsetof(entry_points, rounding)}};
@@ -178,6 +184,7 @@ const wf_backend wf_backend_cpu = {
     .plan_size = sizeof(cpu_plan),
     .queue_size = sizeof(cpu_queue),
     .open = open_device,
+    .identify = identify,
     .compile = compile,
     .free_plan = free_plan,
     .open_queue = open_queue,

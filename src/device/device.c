@@ -82,6 +82,32 @@ void wf_device_close(wf_device *device) {
 
 const wf_device_info *wf_device_describe(const wf_device *device) { return &device->info; }
 
+void wf_device_identify(const wf_device *device, wf_cache_key *key) {
+    wf_cache_key_add_string(key, device->backend->kind);
+    wf_cache_key_add_string(key, device->info.description);
+    if (device->backend->identify) device->backend->identify(device, key);
+}
+
+wf_status wf_device_fetch_chunk(wf_device *device, const wf_module *module, wf_arena *arena,
+                                wf_chunk *chunk, wf_error *err) {
+    wf_column *columns = WF_NEW(arena, wf_column, (size_t)module->input_count + 1);
+    if (!columns) return wf_out_of_memory(err);
+    for (int i = 0; i < module->input_count; i++) {
+        columns[i] = chunk->columns[i];
+        if (!columns[i].on_device) continue;
+        const wf_shape *shape = &module->inputs[i].shape;
+        size_t bytes =
+            (size_t)chunk->events * (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
+        void *copy = wf_arena_alloc(arena, bytes, 1);
+        if (!copy) return wf_out_of_memory(err);
+        WF_TRY(wf_device_fetch(device, copy, columns[i].values, bytes, err));
+        columns[i].values = copy;
+        columns[i].on_device = false;
+    }
+    chunk->columns = columns;
+    return WF_OK;
+}
+
 wf_status wf_device_target(const char *name, wf_target *out, wf_error *err) {
     const wf_backend *backend;
     int index;
@@ -197,6 +223,16 @@ wf_status wf_queue_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows,
     WF_TRY(check_reachable(queue->plan, chunk, err));
     wf_float_mode saved = wf_float_mode_enter();
     wf_status status = backend_of(queue)->submit(queue, chunk, rows, err);
+    wf_float_mode_leave(&saved);
+    return conclude(queue, status, err);
+}
+
+wf_status wf_queue_resubmit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
+    const wf_backend *backend = backend_of(queue);
+    if (!backend->resubmit || queue->broken || queue->faulted || chunk->events == 0)
+        return wf_queue_submit(queue, chunk, rows, err);
+    wf_float_mode saved = wf_float_mode_enter();
+    wf_status status = backend->resubmit(queue, chunk, rows, err);
     wf_float_mode_leave(&saved);
     return conclude(queue, status, err);
 }

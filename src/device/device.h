@@ -5,6 +5,7 @@
 #ifndef WF_DEVICE_DEVICE_H
 #define WF_DEVICE_DEVICE_H
 
+#include "device/cache.h"
 #include "emit/emit.h"
 #include "fold/tally.h"
 
@@ -33,8 +34,14 @@ wf_status wf_device_open(const char *name, wf_device **out, wf_error *err);
 void wf_device_close(wf_device *); // after its plans
 const wf_device_info *wf_device_describe(const wf_device *);
 
+// Adds to a key what a plan's speed depends on: the hardware, the driver and the compiler.
+void wf_device_identify(const wf_device *, wf_cache_key *);
+
 // Copies part of a column that is on this CUDA device to the host.
 wf_status wf_device_fetch(wf_device *, void *to, const void *from, size_t size, wf_error *err);
+
+// Points a chunk at copies, in the arena, of those of its columns that are on this device.
+wf_status wf_device_fetch_chunk(wf_device *, const wf_module *, wf_arena *, wf_chunk *, wf_error *);
 
 // The target that a kind of device has here, or a typical one where there is no such device.
 wf_status wf_device_target(const char *name, wf_target *out, wf_error *err);
@@ -65,6 +72,9 @@ void wf_queue_close(wf_queue *);
 // one failed: see wf_queue_fault. The totals are then void, and every later call says the same,
 // though a chunk of earlier events still runs. After any other failure, close the queue.
 wf_status wf_queue_submit(wf_queue *, const wf_chunk *, wf_rows *rows, wf_error *err);
+
+// Starts the queue's latest chunk once more. A GPU still has its columns, and so copies nothing.
+wf_status wf_queue_resubmit(wf_queue *, const wf_chunk *, wf_rows *rows, wf_error *err);
 
 // Waits for everything submitted.
 wf_status wf_queue_wait(wf_queue *, wf_error *err);

@@ -118,11 +118,13 @@ static inline wf_gpu_argument wf_gpu_narrow_argument(int32_t value) {
     return (wf_gpu_argument){sizeof value, {.narrow = value}};
 }
 
+void wf_gpu_identify(const wf_device *, wf_cache_key *);
 wf_status wf_gpu_compile(wf_plan *, wf_compile_mode, bool *ready, wf_error *);
 void wf_gpu_free_plan(wf_plan *);
 wf_status wf_gpu_open_queue(wf_queue *, wf_error *);
 void wf_gpu_close_queue(wf_queue *);
 wf_status wf_gpu_submit(wf_queue *, const wf_chunk *, wf_rows *, wf_error *);
+wf_status wf_gpu_resubmit(wf_queue *, const wf_chunk *, wf_rows *, wf_error *);
 wf_status wf_gpu_wait(wf_queue *, wf_error *);
 wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
 
@@ -131,6 +133,6 @@ wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
     .plan_size = sizeof(wf_gpu_plan), .queue_size = sizeof(wf_gpu_queue),                      \
     .compile = wf_gpu_compile, .free_plan = wf_gpu_free_plan, .open_queue = wf_gpu_open_queue, \
     .close_queue = wf_gpu_close_queue, .submit = wf_gpu_submit, .wait = wf_gpu_wait,           \
-    .drain = wf_gpu_drain
+    .drain = wf_gpu_drain, .resubmit = wf_gpu_resubmit, .identify = wf_gpu_identify
 
 #endif

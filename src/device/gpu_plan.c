@@ -12,6 +12,10 @@ static wf_cache_key key_of(const wf_gpu *gpu, const char *source) {
     return key;
 }
 
+void wf_gpu_identify(const wf_device *device, wf_cache_key *key) {
+    wf_cache_key_add(key, &((const wf_gpu *)device)->identity, sizeof *key);
+}
+
 static wf_status fill_sheet(wf_gpu *gpu, const wf_gpu_kernel *kernel, wf_rounding_sheet *sheet,
                             wf_error *err) {
     const wf_gpu_driver *driver = gpu->driver;

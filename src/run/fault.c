@@ -29,28 +29,9 @@ static void name_event(const wf_task *task, uint64_t event, wf_error *err) {
     wf_error_prefix(err, "event %" PRIu64 " failed: ", event);
 }
 
-static wf_status bring_to_host(replay *r, wf_chunk *chunk, wf_error *err) {
-    wf_column *columns = WF_NEW(&r->arena, wf_column, (size_t)r->module->input_count + 1);
-    if (!columns) return wf_out_of_memory(err);
-    for (int i = 0; i < r->module->input_count; i++) {
-        columns[i] = chunk->columns[i];
-        if (!columns[i].on_device) continue;
-        const wf_shape *shape = &r->module->inputs[i].shape;
-        size_t bytes =
-            (size_t)chunk->events * (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
-        void *copy = wf_arena_alloc(&r->arena, bytes, 1);
-        if (!copy) return wf_out_of_memory(err);
-        WF_TRY(wf_device_fetch(r->holder, copy, columns[i].values, bytes, err));
-        columns[i].values = copy;
-        columns[i].on_device = false;
-    }
-    chunk->columns = columns;
-    return WF_OK;
-}
-
 static wf_status interpret(replay *r, wf_chunk *chunk, wf_error *err) {
     if (!chunk->events) return WF_OK;
-    if (chunk->columns) WF_TRY(bring_to_host(r, chunk, err));
+    WF_TRY(wf_device_fetch_chunk(r->holder, r->module, &r->arena, chunk, err));
     uint64_t event;
     wf_status status = wf_interp_run(r->interpreter, chunk, r->rows, &event, err);
     if (status == WF_EFAULT) name_event(r->task, event, err);

@@ -2,8 +2,8 @@
 #ifndef WF_RUN_ORDER_H
 #define WF_RUN_ORDER_H
 
+#include "base/thread.h"
 #include "run/run.h"
-#include "run/thread.h"
 
 typedef struct wf_order {
     const wf_row_sink *sink;

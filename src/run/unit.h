@@ -3,9 +3,9 @@
 #ifndef WF_RUN_UNIT_H
 #define WF_RUN_UNIT_H
 
+#include "base/thread.h"
 #include "run/pace.h"
 #include "run/run.h"
-#include "run/thread.h"
 
 // A kernel with growing arrays has plans for lists of up to WF_SHORTEST_LONGEST << size items.
 // Any other kernel has only size 0.

@@ -147,17 +147,8 @@ static wf_chunk claim(wf_worker *worker, wf_batch *batch, const wf_tier *tier) {
         smaller(slice_size(worker->runner, tier), smaller(batch->end, run->limit) - first);
     batch->next += events;
     run->unclaimed -= events;
-    for (int i = 0; i < module->input_count; i++) {
-        const wf_shape *shape = &module->inputs[i].shape;
-        wf_column *column = &worker->columns[i];
-        *column = batch->columns[i];
-        if (shape->open) {
-            column->offsets += skipped;
-        } else {
-            size_t bytes = (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
-            column->values = (const char *)column->values + skipped * bytes;
-        }
-    }
+    for (int i = 0; i < module->input_count; i++)
+        worker->columns[i] = wf_column_after(&batch->columns[i], &module->inputs[i].shape, skipped);
     return (wf_chunk){first, (int32_t)events, worker->columns};
 }
 

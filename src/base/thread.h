@@ -1,12 +1,17 @@
 // thread.h: threads with room on their stacks, and the clock that they wait by.
-#ifndef WF_RUN_THREAD_H
-#define WF_RUN_THREAD_H
+#ifndef WF_BASE_THREAD_H
+#define WF_BASE_THREAD_H
 
 #include <pthread.h>
 
 #include "base/error.h"
 
 wf_status wf_thread_start(pthread_t *, void *(*function)(void *), void *argument, wf_error *err);
+
+// Calls `work` with each index below `count`, on the caller's thread and up to `threads` - 1 more.
+// After a failure no further call starts, and the first failure is returned.
+typedef wf_status wf_indexed_work(void *context, int index, wf_error *err);
+wf_status wf_in_parallel(int count, int threads, wf_indexed_work *work, void *context, wf_error *);
 
 // Seconds on a clock that never jumps.
 double wf_now(void);

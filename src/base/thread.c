@@ -1,0 +1,70 @@
+// thread.c: starts threads, and tells the time.
+#include "base/thread.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+// The interpreter and the compiler recurse as deep as a kernel nests, and generated code keeps a
+// gang's variables on the stack. Only the pages that are touched cost memory.
+enum { STACK_BYTES = 64 << 20 };
+
+wf_status wf_thread_start(pthread_t *thread, void *(*function)(void *), void *argument,
+                          wf_error *err) {
+    pthread_attr_t attributes;
+    int failure = pthread_attr_init(&attributes);
+    if (!failure) {
+        failure = pthread_attr_setstacksize(&attributes, STACK_BYTES);
+        if (!failure) failure = pthread_create(thread, &attributes, function, argument);
+        pthread_attr_destroy(&attributes);
+    }
+    if (failure) return wf_fail(err, WF_ENOMEM, "cannot start a thread: %s", strerror(failure));
+    return WF_OK;
+}
+
+typedef struct shared_work {
+    wf_indexed_work *work;
+    void *context;
+    int count;
+    atomic_int next, failure;
+    wf_error *err;
+} shared_work;
+
+static void *take_work(void *argument) {
+    shared_work *shared = argument;
+    for (int index; !shared->failure && (index = shared->next++) < shared->count;) {
+        wf_error err;
+        int none = WF_OK, status = shared->work(shared->context, index, &err);
+        if (status && atomic_compare_exchange_strong(&shared->failure, &none, status))
+            wf_error_set(shared->err, "%s", err.message);
+    }
+    return NULL;
+}
+
+// The work can do without threads that the system refuses.
+wf_status wf_in_parallel(int count, int threads, wf_indexed_work *work, void *context,
+                         wf_error *err) {
+    shared_work shared = {work, context, count, 0, WF_OK, err};
+    int wanted = (threads < count ? threads : count) - 1, started = 0;
+    pthread_t *helpers = wanted > 0 ? calloc((size_t)wanted, sizeof *helpers) : NULL;
+    while (helpers && started < wanted &&
+           wf_thread_start(&helpers[started], take_work, &shared, NULL) == WF_OK)
+        started++;
+    take_work(&shared);
+    while (started) pthread_join(helpers[--started], NULL);
+    free(helpers);
+    return (wf_status)shared.failure;
+}
+
+double wf_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void wf_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline) {
+    struct timespec when = {.tv_sec = (time_t)deadline};
+    when.tv_nsec = (long)(1e9 * (deadline - (double)when.tv_sec));
+    pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &when);
+}
