@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/api.h"
+#include "device/device.h"
 
 static void close_source(wf_job *job) {
     wf_runner_forget_source(job->runner);
