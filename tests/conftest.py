@@ -25,6 +25,7 @@ class Warpfold:
         self.binary = binary
         self.folder = folder
         self.env = {**os.environ, "WARPFOLD_CACHE": str(cache), "LC_ALL": "C.UTF-8"}
+        self.env["POCL_WORK_GROUP_SPECIALIZATION"] = "0"  # or PoCL compiles everything twice
         self._numbers = itertools.count()
 
     def kernel(self, text, name=None):
@@ -35,10 +36,10 @@ class Warpfold:
         path.write_text(text)
         return path
 
-    def start(self, *words, env=None, **options):
-        """Starts a command, and returns its Popen."""
+    def start(self, *words, env=None, before=(), **options):
+        """Starts a command, under the program `before` if there is one, and returns its Popen."""
         return subprocess.Popen(
-            [str(word) for word in (self.binary, *words)],
+            [str(word) for word in (*before, self.binary, *words)],
             cwd=self.folder,
             env={**self.env, **{name: str(value) for name, value in (env or {}).items()}},
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options},

@@ -10,7 +10,7 @@ if [ "$purpose" != build ]; then
     packages="$packages libcmocka-dev libmpfr-dev libgmp-dev"
 fi
 if [ "$purpose" = test ]; then
-    packages="$packages g++ clang pocl-opencl-icd ocl-icd-libopencl1"
+    packages="$packages g++ clang pocl-opencl-icd oclgrind ocl-icd-libopencl1"
     tools/python.sh -c "" 2>/dev/null ||
         packages="$packages python3-pytest python3-pytest-xdist python3-numpy"
 fi
