@@ -41,11 +41,46 @@ typedef struct wf_listener {
     void *warning_context;
 } wf_listener;
 
+// Hands a run its events range by range. `next` is called on the thread that called wf_runner_run,
+// while the devices work on: whenever less than WF_SUPPLY_SECONDS of work is in hand. `rate` is the
+// events a second of all devices together, or 0 until that is known.
+//
+// Each range must lie after the one before. An empty range means "nothing yet", and the run asks
+// again within 10 ms. Set *last with the final range, which may be empty. A failure ends the run.
+typedef struct wf_supply {
+    void *context;
+    wf_status (*next)(void *context, double rate, wf_range *out, bool *last, wf_error *err);
+    // May be NULL. Says that the sink has just been given the last row of a range, and none of the
+    // next. It is called on whichever thread writes.
+    wf_status (*written)(void *context, wf_range range, wf_error *err);
+} wf_supply;
+
+#define WF_SUPPLY_SECONDS 0.1
+
+// Takes a run's partial results: every `period` seconds, and once more if the run is cancelled.
+// `take` is called on the thread that called wf_runner_run, while all devices rest. The result is
+// only lent. It covers exactly the events in its tally, from the start of this run.
+//
+// With a sink, those are the task's first events up to some point, and the sink has been given all
+// their rows and no others. A cancelled run that cannot reach such a point within a second takes no
+// last snapshot, so rows may follow those of the latest one. A failure of `take` ends the run.
+typedef struct wf_snapshots {
+    void *context;
+    double period; // 0 for none but that on cancellation
+    wf_status (*take)(void *context, const wf_result *partial, wf_error *err);
+} wf_snapshots;
+
 typedef struct wf_task {
     wf_source *source; // NULL where events have no input
     bool from_files;
     uint64_t events;     // in the whole job
     uint64_t begin, end; // those to run
+    // Either of these narrows that to some ranges within it, which rise and do not overlap. The
+    // result covers just those. One range follows another without a pause.
+    const wf_range *ranges; // NULL for no list
+    size_t range_count;
+    const wf_supply *supply;       // or NULL
+    const wf_snapshots *snapshots; // or NULL
     const wf_bindings *bindings;
     const wf_row_sink *sink; // NULL if rows are only counted and hashed
     const wf_listener *listener;
