@@ -35,7 +35,9 @@ def main() -> None:
             times.setdefault("uproot and awkward", []).append(seconds)
             for device in ("cpu", "auto"):
                 for state in ("cold", "warm"):
-                    seconds, text = timed([*ours, "--device", device], Path(folder, f"{device}{turn}"))
+                    seconds, text = timed(
+                        [*ours, "--device", device], Path(folder, f"{device}{turn}")
+                    )
                     times.setdefault(f"--device {device}, {state}", []).append(seconds)
                     bins = json.loads(text)["outputs"]["mass"]["value"]["storage"]["values"]
                     if bins[1:-1] != json.loads(counts):

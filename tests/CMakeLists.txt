@@ -30,3 +30,4 @@ target_include_directories(mock_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(mock_cuda PRIVATE m)
 set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                                            LIBRARY_OUTPUT_DIRECTORY mock)
+add_library(described_opencl MODULE tools/described_opencl.c)

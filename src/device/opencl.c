@@ -38,10 +38,10 @@ typedef struct opencl_gpu {
     opencl_api api;
     cl_device_id device;
     cl_context context;
+    char build_options[80];
+    bool is_nvidia;
     pthread_mutex_t launching; // a kernel holds its arguments, and queues share kernels
 } opencl_gpu;
-
-static const char build_options[] = "-w -cl-fp32-correctly-rounded-divide-sqrt";
 
 static const opencl_api *api_of(const wf_gpu *gpu) { return &((const opencl_gpu *)gpu)->api; }
 
@@ -67,7 +67,7 @@ static wf_status check(cl_int result, const char *call, wf_error *err) {
 // ---- The driver table
 
 static wf_status build(const opencl_gpu *cl, cl_program program, wf_error *err) {
-    cl_int result = cl->api.clBuildProgram(program, 1, &cl->device, build_options, NULL, NULL);
+    cl_int result = cl->api.clBuildProgram(program, 1, &cl->device, cl->build_options, NULL, NULL);
     if (result != CL_BUILD_PROGRAM_FAILURE) return check(result, "clBuildProgram", err);
     size_t size = 0;
     cl->api.clGetProgramBuildInfo(program, cl->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
@@ -133,7 +133,8 @@ static wf_status load(wf_gpu *gpu, const wf_text *binary, const char *entry, wf_
                 CL_KERNEL_WORK_GROUP_SIZE, sizeof threads, &threads, NULL));
     WF_TRY(CALL(gpu, err, clGetKernelWorkGroupInfo, kernel->function, cl->device,
                 CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes, NULL));
-    if ((size_t)kernel->block > threads)
+    // NVIDIA's driver says 256 of every kernel, but builds each to fit the block that it asks for.
+    if ((size_t)kernel->block > threads && !cl->is_nvidia)
         return wf_fail(err, WF_EDECLINED, "%s can run this kernel in blocks of at most %zu, not %d",
                        info->name, threads, kernel->block);
     kernel->resident = estimate_resident(&info->target, kernel->block, local_bytes);
@@ -337,9 +338,6 @@ static const char *shortcoming(const opencl_gpu *cl) {
     uint64_t floats = number_of(cl, CL_DEVICE_SINGLE_FP_CONFIG);
     if (!number_of(cl, CL_DEVICE_DOUBLE_FP_CONFIG)) return "has no double precision";
     if (!(floats & CL_FP_DENORM)) return "flushes subnormal floats to zero";
-    if (!(floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
-        return "cannot round float division and square roots correctly";
-
     if (!number_of(cl, CL_DEVICE_ENDIAN_LITTLE)) return "is big-endian";
     if (!number_of(cl, CL_DEVICE_COMPILER_AVAILABLE)) return "has no compiler";
     return NULL;
@@ -349,34 +347,60 @@ static int at_most(uint64_t value, int limit) {
     return value < (uint64_t)limit ? (int)value : limit;
 }
 
+static bool has_extension(const opencl_gpu *cl, const char *name) {
+    char all[1 << 14];
+    text_of(cl, CL_DEVICE_EXTENSIONS, all, sizeof all);
+    for (const char *at = all; (at = strstr(at, name)); at++)
+        if (!at[strlen(name)] || at[strlen(name)] == ' ') return true;
+    return false;
+}
+
+// Sub-groups need a later language than the one that a compiler assumes.
+static const char *language_with_sub_groups(const opencl_gpu *cl) {
+    char version[256];
+    text_of(cl, CL_DEVICE_VERSION, version, sizeof version);
+    if (!has_extension(cl, "cl_khr_subgroups") || strstr(version, "OpenCL 1.") == version)
+        return "";
+    return strstr(version, "OpenCL 2.") == version ? " -cl-std=CL2.0" : " -cl-std=CL3.0";
+}
+
+static void describe_target(const opencl_gpu *cl, wf_target *target) {
+    uint64_t type = number_of(cl, CL_DEVICE_TYPE);
+    target->serial =
+        (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU); // a simulator is both
+    target->wide_atomics = has_extension(cl, "cl_khr_int64_base_atomics") &&
+                           has_extension(cl, "cl_khr_int64_extended_atomics");
+    target->sub_groups = cl->is_nvidia || *language_with_sub_groups(cl);
+    target->max_block = at_most(number_of(cl, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1 << 16);
+    target->shared_bytes = at_most(number_of(cl, CL_DEVICE_LOCAL_MEM_SIZE), 1 << 30);
+    int wavefront = has_extension(cl, "cl_amd_device_attribute_query")
+                        ? at_most(number_of(cl, CL_DEVICE_WAVEFRONT_WIDTH_AMD), 256)
+                        : 0;
+    target->warp = target->serial ? 1 : wavefront ? wavefront : target->warp;
+}
+
 static void describe(opencl_gpu *cl) {
     wf_device_info *info = &cl->base.base.info;
     char text[1024];
     snprintf(info->description, sizeof info->description, "%.159s",
              text_of(cl, CL_DEVICE_NAME, text, sizeof text));
+    cl->is_nvidia = has_extension(cl, "cl_nv_pragma_unroll");
+    describe_target(cl, &info->target);
     info->is_gpu = !(number_of(cl, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU);
     info->compute_units = at_most(number_of(cl, CL_DEVICE_MAX_COMPUTE_UNITS), 1 << 16);
     if (info->compute_units == 0) info->compute_units = 1;
-    info->target.serial = !info->is_gpu;
-    char extensions[1 << 14];
-    text_of(cl, CL_DEVICE_EXTENSIONS, extensions, sizeof extensions);
-    info->target.wide_atomics = strstr(extensions, "cl_khr_int64_base_atomics") &&
-                                strstr(extensions, "cl_khr_int64_extended_atomics");
-    info->target.sub_groups =
-        strstr(extensions, "cl_khr_subgroups") || strstr(extensions, "cl_nv_pragma_unroll");
-    info->target.max_block = at_most(number_of(cl, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1 << 16);
-    info->target.shared_bytes = at_most(number_of(cl, CL_DEVICE_LOCAL_MEM_SIZE), 1 << 30);
-    if (info->target.serial) {
-        info->target.warp = 1;
-    } else if (number_of(cl, CL_DEVICE_WAVEFRONT_WIDTH_AMD) == 64) {
-        info->target.warp = 64;
-    }
+
+    bool strict = number_of(cl, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    snprintf(cl->build_options, sizeof cl->build_options, "-w %s%s%s",
+             strict ? "-cl-fp32-correctly-rounded-divide-sqrt" : "-DWF_LOOSE_FLOATS",
+             language_with_sub_groups(cl),
+             strstr(info->description, "Oclgrind") ? " -DWF_OCLGRIND" : "");
 
     const cl_device_info identity[] = {CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION,
                                        CL_DRIVER_VERSION};
     for (size_t i = 0; i < WF_COUNT_OF(identity); i++)
         wf_cache_key_add_string(&cl->base.identity, text_of(cl, identity[i], text, sizeof text));
-    wf_cache_key_add_string(&cl->base.identity, build_options);
+    wf_cache_key_add_string(&cl->base.identity, cl->build_options);
 }
 
 static wf_status open_device(wf_device *device, int index, wf_error *err) {

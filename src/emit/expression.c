@@ -193,6 +193,9 @@ void wf_print_expression(wf_printer *p) {
         print_any(p);
     } else if (integer && (inst->op == WF_OP_DIV || inst->op == WF_OP_REM)) {
         wf_print(p, division_form(p));
+    } else if (inst->op == WF_OP_DIV && inst->type == WF_F32 &&
+               p->lowered->target.dialect == WF_DIALECT_OPENCL) {
+        wf_print(p, "wf_div_f32($0, $1)"); // its operator need not round correctly
     } else {
         wf_print(p, integer && f->integer    ? f->integer
                     : p->vector && f->vector ? f->vector

@@ -43,6 +43,7 @@ static wf_scalar evaluate_float(wf_op op, wf_type type, const wf_scalar *args) {
 }
 
 static uint64_t divide(wf_op op, bool is_signed, uint64_t x, uint64_t y) {
+    if (y == 0) return 0; // the caller reports the fault
     if (!is_signed) return op == WF_OP_DIV ? x / y : x % y;
     if ((int64_t)y == -1) return op == WF_OP_DIV ? 0 - x : 0;
     return (uint64_t)(op == WF_OP_DIV ? (int64_t)x / (int64_t)y : (int64_t)x % (int64_t)y);

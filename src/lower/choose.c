@@ -40,7 +40,7 @@ wf_status wf_choose_early(wf_lowered *lowered, wf_error *err) {
     }
     choose(&schedule->inlining, target->serial ? 400 : 3000);
     if (schedule->atomics == WF_ATOMICS_WIDE && !target->wide_atomics)
-        return wf_fail(err, WF_EDECLINED, "this device has no 64-bit atomics");
+        return wf_fail(err, WF_EDECLINED, "atomics=64 needs 64-bit atomics, which this device lacks");
     if (schedule->combine == WF_COMBINE_SHUFFLE && !target->sub_groups)
         return wf_fail(err, WF_EDECLINED,
                        "combine=shuffle needs sub-groups, which this device lacks");

@@ -30,9 +30,11 @@ wf_inst *wf_build_slot(wf_builder *, const wf_axis *, wf_var **edges, wf_inst *x
 // Zeroed room in the arena of the code being lowered.
 #define WF_NOTES(lowered, type, count) WF_NEW(&(lowered)->module.arena, type, (size_t)(count))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `function` is a declarator
 #define WF_EACH_FUNCTION(function, lowered)                   \
     for (wf_function **at_ = (lowered)->functions, *function; \
          at_ < (lowered)->functions + (lowered)->function_count && (function = *at_); at_++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Brings lowered->functions up to date.
 void wf_list_functions(wf_lowered *);

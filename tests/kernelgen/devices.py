@@ -6,10 +6,10 @@ import re
 import shlex
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import oracle
+from . import oracle, schedules
 from .kernel import Kernel
 
 REPOSITORY = Path(__file__).resolve().parent.parent.parent
@@ -22,12 +22,6 @@ INSTRUCTION_SETS = {
     "avx2": (4, {"avx2", "fma"}),
     "avx512": (8, {"avx512f", "avx512dq", "avx512vl", "avx512bw"}),
 }
-GPU_SCHEDULES = [
-    "default",
-    "block=32,unroll=1,replicas=1,inline=1",
-    "block=96,blocks=1,unroll=3,replicas=4",
-    "block=33,blocks=2,unroll=2,replicas=64,inline=2000",
-]
 
 
 @dataclass(frozen=True)
@@ -66,7 +60,7 @@ def cpu_variant(turn: int) -> Variant:
     lap, place = divmod(turn, len(shapes))
     inlining = [",inline=1", "", ",inline=1", ",inline=2000", ""][turn % 5]
     effort = 2 if turn % 7 == 1 else 1
-    schedule = f"{shapes[place]}{inlining},effort={effort}"
+    schedule = f"{shapes[place]}{inlining},effort={effort},depth={[2, 1, 2, 3][turn % 4]}"
     return Variant("cpu", schedule, [1, 3, 8][turn % 3], programs[(lap + place) % len(programs)])
 
 
@@ -75,7 +69,7 @@ def variant(device: str, turn: int) -> Variant:
         return cpu_variant(turn)
     if device == "reference":
         return Variant(device, threads=3)
-    return Variant(device, GPU_SCHEDULES[turn % len(GPU_SCHEDULES)], threads=1 + turn % 2)
+    return Variant(device, schedules.random_for_gpu(turn), threads=1 + turn % 2)
 
 
 @dataclass(frozen=True)
@@ -145,14 +139,15 @@ class Bench:
 
     def disagreement(self, kernel: Kernel, how: Variant, expected: Outcome) -> str | None:
         """Says how a variant departs from the reference's outcome, if it does."""
-        if how.device == "nvrtc":
-            found = self.compile_for_cuda(kernel, how)
-            return f"NVRTC does not compile it: {found.summary}" if found.status else None
         if how == ORACLE:
             total = oracle.sum_of_hashes(kernel, self.folder)
             agrees = expected.summary.endswith(f"hashes {total}")
             return None if agrees else f"gcc: hashes {total}\nreference: {expected.summary}"
-        found = self.run(kernel, how)
+        found = (self.compile_for_cuda if how.device == "nvrtc" else self.run)(kernel, how)
+        if fewer := schedules.without_declined(how.schedule, found.summary):
+            return self.disagreement(kernel, replace(how, schedule=fewer), expected)
+        if how.device == "nvrtc":
+            return f"NVRTC does not compile it: {found.summary}" if found.status else None
         if found == expected:
             return None
         return f"{how} (status {found.status}): {found.summary}\nreference: {expected.summary}"

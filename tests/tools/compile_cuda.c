@@ -8,8 +8,8 @@
 enum { ARCHITECTURE = 90, NEWEST_NVRTC = 15, SKIPPED = 77 };
 
 int main(int argc, char **argv) {
-    if (argc != 2) {
-        fprintf(stderr, "usage: compile_cuda FILE\n");
+    if (argc != 2 && argc != 3) {
+        fprintf(stderr, "usage: compile_cuda FILE [CUBIN]\n");
         return 2;
     }
     wf_error err;
@@ -21,6 +21,7 @@ int main(int argc, char **argv) {
     wf_text source = {0}, cubin = {0};
     wf_status status = wf_file_read(argv[1], 1 << 28, &source, &err);
     if (!status) status = wf_nvrtc_compile(&nvrtc, source.data, &cubin, &err);
+    if (!status && argc == 3) status = wf_file_replace(argv[2], cubin.data, cubin.size, &err);
     if (status) fprintf(stderr, "%s\n", err.message);
     wf_text_release(&source);
     wf_text_release(&cubin);

@@ -17,14 +17,21 @@
 #define WF_ROUNDING_CALL(name, suffix) __builtin_##name##suffix
 #endif
 
-#define WF_ROUNDING_CASE(type, suffix, at)                \
-    {                                                     \
-        type a = (at)[0], b = (at)[1], c = (at)[2];       \
-        (at)[3] = a * b + c;                              \
-        (at)[4] = WF_ROUNDING_CALL(fma, suffix)(a, b, c); \
-        (at)[5] = a / b;                                  \
-        (at)[6] = WF_ROUNDING_CALL(sqrt, suffix)(a);      \
-        (at)[7] = (a + b) - b;                            \
+// As the OpenCL prelude has it, for a device whose floats are not correctly rounded.
+#ifdef WF_LOOSE_FLOATS
+#define WF_ROUNDING_OPERAND(x) (double)(x)
+#else
+#define WF_ROUNDING_OPERAND(x) (x)
+#endif
+
+#define WF_ROUNDING_CASE(type, suffix, at)                                \
+    {                                                                     \
+        type a = (at)[0], b = (at)[1], c = (at)[2];                       \
+        (at)[3] = a * b + c;                                              \
+        (at)[4] = WF_ROUNDING_CALL(fma, suffix)(a, b, c);                 \
+        (at)[5] = WF_ROUNDING_OPERAND(a) / b;                             \
+        (at)[6] = WF_ROUNDING_CALL(sqrt, suffix)(WF_ROUNDING_OPERAND(a)); \
+        (at)[7] = (a + b) - b;                                            \
     }
 
 WF_ROUNDING_ENTRY void wf_rounding(WF_ROUNDING_MEMORY double *doubles, int cases) {

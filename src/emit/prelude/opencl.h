@@ -19,9 +19,17 @@ typedef ulong u64;
 typedef float f32;
 typedef double f64;
 
+// Oclgrind prints warnings unasked, and cannot run what its compiler makes of an inlined function
+// that returns a struct.
+#ifdef WF_OCLGRIND
+#pragma clang diagnostic ignored "-Weverything"
+#define WF_INLINE WF_OUTLINE
+#else
+#define WF_INLINE static inline __attribute__((always_inline))
+#endif
+
 #define WF_GLOBAL __global
 #define WF_LOCAL __local
-#define WF_INLINE static inline __attribute__((always_inline))
 #define WF_FUNCTION static
 #define WF_OUTLINE static __attribute__((noinline))
 #define WF_TABLE __constant
@@ -92,8 +100,16 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
 #define wf_bitcast_u64(x) as_ulong(x)
 #define wf_upper_bits(x) ((u32)(as_ulong(x) >> 32))
 
-#define wf_saturate_i32(x) ((x) == (x) ? convert_int_sat_rtn(x) : 0)
+// A double has over twice a float's digits, so for these two a second rounding does no harm.
+#ifdef WF_LOOSE_FLOATS
+#define wf_div_f32(x, y) ((f32)((f64)(x) / (f64)(y)))
+#define wf_sqrt_f32(x) ((f32)sqrt((f64)(x)))
+#else
+#define wf_div_f32(x, y) ((x) / (y))
 #define wf_sqrt_f32 sqrt
+#endif
+
+#define wf_saturate_i32(x) ((x) == (x) ? convert_int_sat_rtn(x) : 0)
 #define wf_sqrt_f64 sqrt
 #define wf_fma_f32 fma
 #define wf_fma_f64 fma

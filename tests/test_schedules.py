@@ -1,0 +1,92 @@
+"""Every choice of a schedule changes what a device is given, and none changes the result."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import every_path
+import pytest
+from kernelgen.devices import NO_NVRTC, instruction_sets
+from kernelgen.schedules import CPU_CHOICES, GPU_CHOICES, covering_for_gpu
+
+LAUNCH_ONLY = {"blocks", "events"}  # test_opencl.py watches the launches
+
+SMALL = """
+input float x;
+param int bins = 4;
+output sum s;
+output sum binned(integer(0, BINS));
+float bend(float v) { return v > 0 ? v * v + 1 / (v + 2) : v * (v + 3) * (v + 4) * (v + 5); }
+void event(void) { fill(s, bend(x) * bend(x + 1)); fill(binned, event_number() % bins, x); }
+"""
+
+
+def test_the_tests_and_the_manual_know_every_choice(warpfold):
+    message = warpfold.fail(every_path.KERNEL, "--schedule", "something-else=1", status=2)
+    names = set(message.partition("it has ")[2].strip().split(", "))
+    assert names == {*CPU_CHOICES, *GPU_CHOICES}
+    manual = (Path(__file__).parent.parent / "docs" / "schedules.md").read_text()
+    assert names == set(re.findall(r"\| `(\w+)` \|", manual))
+
+
+def emit(warpfold, device, schedule, bins=4):
+    words = ["--device", device, "--schedule", schedule, f"-DBINS={bins}"]
+    return warpfold("emit", warpfold.kernel(SMALL), *words).stdout
+
+
+@pytest.mark.parametrize("choice", sorted({*GPU_CHOICES} - LAUNCH_ONLY))
+def test_a_choice_changes_the_gpus_machine_code(warpfold, binary, tmp_path, choice):
+    compiler = binary.parent / "tests" / "compile_cuda"
+    if subprocess.run([compiler, os.devnull]).returncode == NO_NVRTC:
+        pytest.skip("NVRTC is not installed")
+
+    def machine_code(value, bins=4):
+        unroll = {"registers": 32, "accumulators": 4, "width": 4}.get(choice, 1)
+        schedule = f"block=128,unroll={unroll},{choice}={value}"
+        (tmp_path / "k.cu").write_text(emit(warpfold, "cuda", schedule, bins))
+        subprocess.run([compiler, tmp_path / "k.cu", tmp_path / "k.cubin"], check=True)
+        return (tmp_path / "k.cubin").read_bytes()
+
+    values = GPU_CHOICES[choice]
+    if choice == "bins":  # tiles differ from a block's bins only where those do not fit
+        assert machine_code("tiled", 10**6) != machine_code("block", 10**6)
+        values = values[:-1]
+    values = values[-2:] if choice in ("block", "unroll") else values
+    values = values[:2] if choice == "registers" else values
+    assert len({machine_code(value) for value in values}) == len(values)
+
+
+@pytest.mark.parametrize("choice", CPU_CHOICES)
+def test_a_choice_changes_the_cpus_machine_code(warpfold, tmp_path, choice):
+    values = instruction_sets() if choice == "isa" else CPU_CHOICES[choice]
+    env = {"WARPFOLD_CACHE": tmp_path / "cache"}
+    files = every_path.columns(tmp_path, 100)[:1]
+    digests = set()
+    for value in values:
+        schedule = f"effort=1,isa=portable,inline=1,{choice}={value}"
+        words = ["-DBINS=4", "--device", "cpu", "--schedule", schedule]
+        digests.add(warpfold.run(SMALL, *files, *words, env=env)["digest"])
+    entries = [path.read_bytes() for path in (tmp_path / "cache").glob("code/*/*")]
+    assert len({entry for entry in entries if entry.startswith(b"\x7fELF")}) == len(values)
+    assert len(digests) == 1
+
+
+@pytest.mark.parametrize("schedule", covering_for_gpu())
+def test_no_choice_changes_a_bit(warpfold, device, schedule):
+    if device in ("reference", "cpu"):
+        pytest.skip("these are a GPU's choices")
+    every_path.check(warpfold, 100_003, device, schedule)
+
+
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
+@pytest.mark.parametrize("schedule", ["default", *covering_for_gpu()])
+def test_compute_sanitizer_finds_nothing(warpfold, devices, tool, schedule):
+    sanitizer = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
+    if "cuda" not in devices or not sanitizer:
+        pytest.skip("this needs a CUDA GPU and compute-sanitizer")
+    log = warpfold.folder / "log"
+    before = [sanitizer, "--tool", tool, "--log-file", log]
+    every_path.check(warpfold, 3001, "cuda", schedule, before=before)
+    assert re.search(r"SUMMARY: 0 (errors|hazards)", log.read_text()), log.read_text()
