@@ -1,9 +1,16 @@
-# The benchmarks that are programs. They use the public header alone.
+# The benchmarks that are programs.
 add_compile_definitions(WF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-add_executable(bench_cpu cpu.c ep_plain.c)
-target_link_libraries(bench_cpu PRIVATE engine)
-set_source_files_properties(ep_plain.c PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
+add_executable(bench_cpu cpu.c ep_plain.c sum_plain.c)
+target_link_libraries(bench_cpu PRIVATE engine -fopenmp)
+set_source_files_properties(ep_plain.c sum_plain.c PROPERTIES
+                            COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-fopenmp")
+
+add_library(resident STATIC resident.c)
+target_include_directories(resident PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(resident PUBLIC engine)
+add_executable(bench_opencl opencl.c)
+target_link_libraries(bench_opencl PRIVATE resident -l:libOpenCL.so.1)
 
 # nvcc is called by name, so that the rest of the project needs no CUDA toolkit.
 find_program(NVCC nvcc HINTS /usr/local/cuda/bin)
@@ -13,8 +20,8 @@ if(NVCC)
     OUTPUT bench_gpu
     COMMAND ${NVCC} -O3 -std=c++17 -arch=${BENCH_CUDA_ARCH} -I${PROJECT_SOURCE_DIR}/include
             "-DWF_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"" ${CMAKE_CURRENT_SOURCE_DIR}/gpu.cu
-            $<TARGET_FILE:engine> ${LIBRARIES} -o bench_gpu
-    DEPENDS gpu.cu bench.h ep_plain.h engine
+            $<TARGET_FILE:resident> $<TARGET_FILE:engine> ${LIBRARIES} -o bench_gpu
+    DEPENDS gpu.cu bench.h ep_plain.h resident engine
     VERBATIM)
   add_custom_target(bench_gpu_program DEPENDS bench_gpu)
 endif()

@@ -1,8 +1,9 @@
-// cpu.c: Warpfold on one core, beside its peers. They take turns, and the best time of each counts.
+// cpu.c: Warpfold on the CPU, beside its peers. They take turns, and the best time of each counts.
 #include <math.h>
 
 #include "bench.h"
 #include "ep_plain.h"
+#include "sum_plain.h"
 
 enum { ROUNDS = 15 };
 
@@ -58,7 +59,32 @@ static void bench_wide_sum(const char *schedule) {
     }
 }
 
+// On all cores, over far more memory than the caches hold.
+static void bench_sum(const char *schedule) {
+    const size_t count = (size_t)1 << 28;
+    double *x = malloc(count * sizeof *x), ours = INFINITY, plain = INFINITY;
+    require(x != NULL, "out of memory");
+    unsigned short state[3] = {1, 2, 3};
+    for (size_t i = 0; i < count; i++)
+        x[i] = i < 1 << 20 ? erand48(state) * M_PI : x[i % (1 << 20)];
+    bench_job b = open_job("bench/kernels/sum.wf", "-DT=double", "cpu", schedule);
+    MUST(wf_job_set_column, b.job, "x", WF_HOST_MEMORY, WF_F64, x, count);
+    MUST(wf_job_prepare, b.job);
+    for (int round = 0; round < ROUNDS; round++) {
+        ours = fmin(ours, time_job(&b));
+        double start = now(), sum = sum_plain(x, count);
+        plain = fmin(plain, now() - start);
+        require(fabs(sum / wf_result_value(b.result, 0, 0) - 1) < 1e-9, "the sums differ");
+        nanosleep(&(struct timespec){.tv_nsec = 30000000}, NULL); // until OpenMP stops spinning
+    }
+    printf("warpfold %.1f GB/s, a plain SIMD sum %.1f GB/s: %.2fx its speed\n",
+           8e-9 * (double)count / ours, 8e-9 * (double)count / plain, plain / ours);
+    close_job(&b);
+    free(x);
+}
+
 int main(int argc, char **argv) {
-    static const bench_case cases[] = {{"ep", bench_ep}, {"wide-sum", bench_wide_sum}};
+    static const bench_case cases[] = {
+        {"ep", bench_ep}, {"sum", bench_sum}, {"wide-sum", bench_wide_sum}};
     return run_cases(cases, sizeof cases / sizeof *cases, argc, argv);
 }

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cub/cub.cuh>
 #include <functional>
+#include <thrust/iterator/counting_iterator.h>
 #include <vector>
 
 #include "bench.h"
 #include "ep_plain.h"
+#include "resident.h"
 
 static const int COUNT = 1 << 28, ROUNDS = 41;
 
@@ -28,14 +30,15 @@ __device__ static double uniform(uint64_t key) {
     return ((key >> 11) + 0.5) * 0x1p-53;
 }
 
-enum spread { UNIFORM, NORMAL, WIDE };
+enum spread { UNIFORM, NORMAL, WIDE, CONSTANT };
 
 template <class T> __global__ void generate(T *values, spread kind) {
     uint64_t i = blockIdx.x * blockDim.x + threadIdx.x;
     double u = uniform(3 * i + kind + 1), v = uniform(~i);
-    values[i] = kind == UNIFORM  ? u
-                : kind == NORMAL ? normcdfinv(u)
-                                 : (2 * u - 1) * exp10(600 * v - 300);
+    values[i] = kind == UNIFORM    ? u
+                : kind == CONSTANT ? 0.505
+                : kind == NORMAL   ? normcdfinv(u)
+                                   : (2 * u - 1) * exp10(600 * v - 300);
 }
 
 template <class T> struct column : buffer<T> {
@@ -43,9 +46,9 @@ template <class T> struct column : buffer<T> {
         generate<<<COUNT / 256, 256>>>(this->at, kind);
         check(cudaDeviceSynchronize());
     }
-    void give(bench_job &b, const char *input) {
+    void give(bench_job &b, const char *input, int count = COUNT) {
         MUST(wf_job_set_column, b.job, input, WF_CUDA_MEMORY, sizeof(T) == 4 ? WF_F32 : WF_F64,
-             this->at, COUNT);
+             this->at, count);
     }
 };
 
@@ -76,31 +79,71 @@ template <class T> struct peer {
     }
 };
 
-template <class Peer>
-static void race(bench_job &ours, Peer &&theirs, const char *name, int rounds = ROUNDS) {
-    MUST(wf_job_prepare, ours.job);
+template <class Ours, class Peer>
+static void race_calls(Ours &&ours, Peer &&theirs, const char *name, int rounds) {
     std::vector<double> times[2];
     for (int round = 0; round < rounds; round++) {
-        times[0].push_back(time_job(&ours));
+        times[0].push_back(ours());
         times[1].push_back(theirs());
     }
     for (auto &side : times) std::sort(side.begin(), side.end());
     double a = times[0][rounds / 2], b = times[1][rounds / 2];
-    printf("warpfold %.3f ms, %s %.3f ms: %.2fx its speed, %.2fx its time\n", 1e3 * a, name,
+    printf("warpfold %.4f ms, %s %.4f ms: %.2fx its speed, %.2fx its time\n", 1e3 * a, name,
            1e3 * b, b / a, a / b);
 }
 
-template <class T> static void bench_sum(const char *schedule, spread kind) {
-    column<T> x(kind);
-    bench_job b = open_job("bench/kernels/sum.wf", sizeof(T) == 4 ? "-DT=float" : "-DT=double",
-                           "cuda", schedule);
-    x.give(b, "x");
+template <class Peer>
+static void race(bench_job &ours, Peer &&theirs, const char *name, int rounds = ROUNDS) {
+    MUST(wf_job_prepare, ours.job);
+    race_calls([&] { return time_job(&ours); }, theirs, name, rounds);
+}
+
+// With `opencl`, the values are copied once to OpenCL's memory on the same card.
+template <class T>
+static void bench_sum(const char *schedule, int count = COUNT, bool opencl = false) {
+    const char *kernel = "bench/kernels/sum.wf",
+               *type = sizeof(T) == 4 ? "-DT=float" : "-DT=double";
+    column<T> x(sizeof(T) == 4 ? UNIFORM : NORMAL);
+    bench_job b = open_job(kernel, type, "cuda", opencl ? NULL : schedule);
+    x.give(b, "x", count);
     peer<T> cub_sum(1, [&](void *work, size_t &bytes, T *sum) {
-        return cub::DeviceReduce::Sum(work, bytes, x.at, sum, COUNT);
+        return cub::DeviceReduce::Sum(work, bytes, x.at, sum, count);
     });
-    race(b, cub_sum, "CUB");
+    if (opencl) {
+        std::vector<T> values(count);
+        check(cudaMemcpy(values.data(), x.at, count * sizeof(T), cudaMemcpyDeviceToHost));
+        resident *r = resident_open(kernel, type, "opencl", schedule, values.data(), count);
+        race_calls([&] { return resident_time(r); }, cub_sum, "CUB", ROUNDS);
+        time_job(&b);
+        char digest[33];
+        wf_result_digest(b.result, digest);
+        require(!strcmp(resident_digest(r), digest), "OpenCL and CUDA differ");
+        resident_close(r);
+    } else {
+        race(b, cub_sum, "CUB", count < COUNT ? 1001 : ROUNDS);
+    }
     require(fabs(wf_result_value(b.result, 0, 0) / cub_sum.fetched[0] - 1) < 1e-3,
             "the sums differ by more than CUB's rounding");
+    close_job(&b);
+}
+
+struct gaussian_term {
+    const float *x, *w;
+    __device__ float operator()(int i) const { return expf(-x[i] * x[i]) * w[i]; }
+};
+
+static void bench_map_sum(const char *schedule) {
+    column<float> x(UNIFORM), w(NORMAL);
+    bench_job b = open_job("bench/kernels/map_sum.wf", NULL, "cuda", schedule);
+    x.give(b, "x");
+    w.give(b, "w");
+    peer<float> cub_sum(1, [&](void *work, size_t &bytes, float *sum) {
+        return cub::DeviceReduce::TransformReduce(work, bytes, thrust::counting_iterator<int>(0),
+                                                  sum, COUNT, cuda::std::plus<>(),
+                                                  gaussian_term{x.at, w.at}, 0.0f);
+    });
+    race(b, cub_sum, "CUB");
+    require(fabs(wf_result_value(b.result, 0, 0) - cub_sum.fetched[0]) < 1, "the sums differ");
     close_job(&b);
 }
 
@@ -116,16 +159,19 @@ static void bench_wide_sum(const char *schedule) {
     close_job(&b);
 }
 
-static void bench_histogram(const char *schedule, bool weighted) {
-    column<float> x(UNIFORM), w(NORMAL);
+static void bench_histogram(const char *schedule, spread kind, int bins, bool weighted = false) {
+    column<float> x(kind), w(NORMAL);
+    char option[32];
+    snprintf(option, sizeof option, "-DBINS=%d", bins);
     bench_job b = open_job(weighted ? "bench/kernels/weighted.wf" : "bench/kernels/histogram.wf",
-                           NULL, "cuda", schedule);
+                           option, "cuda", schedule);
     x.give(b, "x");
     if (weighted) w.give(b, "w");
-    peer<unsigned> cub_histogram(100, [&](void *work, size_t &bytes, unsigned *bins) {
-        return cub::DeviceHistogram::HistogramEven(work, bytes, x.at, bins, 101, 0.0f, 1.0f, COUNT);
+    peer<unsigned> cub_histogram(bins, [&](void *work, size_t &bytes, unsigned *counts) {
+        return cub::DeviceHistogram::HistogramEven(work, bytes, x.at, counts, bins + 1, 0.0f, 1.0f,
+                                                   COUNT);
     });
-    race(b, cub_histogram, weighted ? "CUB without weights" : "CUB");
+    race(b, cub_histogram, weighted ? "CUB without weights" : "CUB", bins > 100 ? 11 : ROUNDS);
     // For a normal weight the mean square is 1, so either variance is near the count.
     require(fabs(wf_result_variance(b.result, 0, 51) / cub_histogram.fetched[50] - 1) < 1e-2,
             "the histograms differ");
@@ -183,11 +229,18 @@ static void bench_ep(const char *schedule) {
 int main(int argc, char **argv) {
     static const bench_case cases[] = {
         {"ep", bench_ep},
-        {"sum-float", [](const char *schedule) { bench_sum<float>(schedule, UNIFORM); }},
-        {"sum-double", [](const char *schedule) { bench_sum<double>(schedule, NORMAL); }},
+        {"sum-float", [](const char *s) { bench_sum<float>(s); }},
+        {"sum-double", [](const char *s) { bench_sum<double>(s); }},
+        {"small-float", [](const char *s) { bench_sum<float>(s, 1 << 20); }},
+        {"small-double", [](const char *s) { bench_sum<double>(s, 1 << 20); }},
+        {"opencl-float", [](const char *s) { bench_sum<float>(s, COUNT, true); }},
+        {"opencl-double", [](const char *s) { bench_sum<double>(s, COUNT, true); }},
         {"wide-sum", bench_wide_sum},
-        {"histogram", [](const char *schedule) { bench_histogram(schedule, false); }},
-        {"weighted", [](const char *schedule) { bench_histogram(schedule, true); }},
+        {"map-sum", bench_map_sum},
+        {"histogram", [](const char *s) { bench_histogram(s, UNIFORM, 100); }},
+        {"weighted", [](const char *s) { bench_histogram(s, UNIFORM, 100, true); }},
+        {"million-bins", [](const char *s) { bench_histogram(s, UNIFORM, 1000000); }},
+        {"one-bin", [](const char *s) { bench_histogram(s, CONSTANT, 100); }},
     };
     cudaDeviceProp card;
     check(cudaGetDeviceProperties(&card, 0));
