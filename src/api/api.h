@@ -3,6 +3,7 @@
 #define WF_API_API_H
 
 #include "base/file.h"
+#include "report/rows.h"
 #include "run/run.h"
 
 struct wf_kernel {
@@ -10,9 +11,8 @@ struct wf_kernel {
 };
 
 typedef struct wf_rows_file {
-    char *path; // NULL if the output is not written
-    wf_draft draft;
-    bool drafting;
+    char *path;             // NULL if the output is not written
+    wf_rows_writer *writer; // during a run
 } wf_rows_file;
 
 struct wf_job {

@@ -1,12 +1,10 @@
-// rows.c: writes a public job's rows outputs to CSV files, which appear only if the run succeeds.
+// rows.c: writes a public job's rows outputs to files, which appear only if the run succeeds.
 #include <string.h>
 
 #include "api/api.h"
-#include "report/report.h"
 
 static wf_status check_path(const wf_job *job, int output, const char *path, wf_error *err) {
-    if (!wf_has_extension(path, ".csv"))
-        return wf_fail(err, WF_EUSAGE, "cannot write rows to %s: the format must be .csv", path);
+    WF_TRY(wf_rows_check(&job->module->outputs[output], path, err));
     for (int i = 0; i < job->module->output_count; i++)
         if (i != output && job->rows_files[i].path && strcmp(job->rows_files[i].path, path) == 0)
             return wf_fail(err, WF_EUSAGE, "%s already takes the rows of '%s'", path,
@@ -27,28 +25,20 @@ wf_status wf_job_set_rows_file(wf_job *job, const char *output, const char *path
 
 static wf_status encode(void *context, int output, const wf_rows *rows, wf_text *out,
                         wf_error *err) {
-    const wf_job *job = context;
-    if (!job->rows_files[output].path) return WF_OK;
-    return wf_report_csv_rows(&job->module->outputs[output], rows, out, err);
+    const wf_rows_writer *writer = ((const wf_job *)context)->rows_files[output].writer;
+    return writer ? wf_rows_encode(writer, rows, out, err) : WF_OK;
 }
 
-static wf_status write_text(void *context, int output, const wf_text *text, wf_error *err) {
-    wf_job *job = context;
-    return wf_draft_write(&job->rows_files[output].draft, text->data, text->size, err);
+static wf_status write_encoded(void *context, int output, const wf_text *encoded, wf_error *err) {
+    return wf_rows_write(((wf_job *)context)->rows_files[output].writer, encoded, err);
 }
 
 wf_status wf_job_start_rows(wf_job *job, wf_row_sink *out, wf_error *err) {
     for (int i = 0; i < job->module->output_count; i++) {
         wf_rows_file *file = &job->rows_files[i];
         if (!file->path) continue;
-        WF_TRY(wf_draft_open(&file->draft, file->path, err));
-        file->drafting = true;
-        wf_text header = {0};
-        wf_status status = wf_report_csv_header(&job->module->outputs[i], &header, err);
-        if (!status) status = write_text(job, i, &header, err);
-        wf_text_release(&header);
-        WF_TRY(status);
-        *out = (wf_row_sink){job, encode, write_text};
+        WF_TRY(wf_rows_open(&job->module->outputs[i], file->path, NULL, &file->writer, err));
+        *out = (wf_row_sink){job, encode, write_encoded};
     }
     return WF_OK;
 }
@@ -56,13 +46,9 @@ wf_status wf_job_start_rows(wf_job *job, wf_row_sink *out, wf_error *err) {
 wf_status wf_job_finish_rows(wf_job *job, wf_status status, wf_error *err) {
     for (int i = 0; i < job->module->output_count; i++) {
         wf_rows_file *file = &job->rows_files[i];
-        if (!file->drafting) continue;
-        file->drafting = false;
-        if (status) {
-            wf_draft_discard(&file->draft);
-        } else {
-            status = wf_draft_commit(&file->draft, err);
-        }
+        if (file->writer && !status) status = wf_rows_finish(file->writer, err);
+        wf_rows_close(file->writer);
+        file->writer = NULL;
     }
     return status;
 }

@@ -45,7 +45,7 @@ static void create_temporary(wf_draft *draft) {
         struct timespec now;
         clock_gettime(CLOCK_MONOTONIC, &now);
         snprintf(draft->temporary, size, "%s.%x-%lx.tmp", draft->path, getpid(), now.tv_nsec);
-        draft->descriptor = open(draft->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        draft->descriptor = open(draft->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     } while (draft->descriptor < 0 && errno == EEXIST);
 }
 

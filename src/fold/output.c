@@ -28,11 +28,36 @@ bool wf_output_has(const wf_output *output, wf_role role) {
     }
 }
 
-size_t wf_row_words(const wf_output *output) {
-    size_t words = 2;
+bool wf_row_has_lists(const wf_output *output) {
     for (int i = 0; i < output->field_count; i++)
-        words += (size_t)wf_shape_width(&output->fields[i].shape);
+        if (output->fields[i].shape.open) return true;
+    return false;
+}
+
+size_t wf_row_head_words(const wf_output *output) {
+    size_t words = 2;
+    for (int i = 0; i < output->field_count; i++) {
+        const wf_shape *shape = &output->fields[i].shape;
+        words += shape->open ? 1 : (size_t)wf_shape_width(shape);
+    }
     return words;
+}
+
+size_t wf_row_size(const wf_output *output, const uint64_t *row) {
+    size_t head = 2, items = 0;
+    for (int i = 0; i < output->field_count; i++) {
+        const wf_shape *shape = &output->fields[i].shape;
+        size_t width = (size_t)wf_shape_width(shape);
+        if (shape->open) items += (uint32_t)row[head] * width;
+        head += shape->open ? 1 : width;
+    }
+    return head + items;
+}
+
+size_t wf_row_words(const wf_output *output) {
+    enum { FEWEST_WITH_LISTS = 8 }; // or events and ordinals would outweigh the values
+    size_t words = wf_row_head_words(output);
+    return words < FEWEST_WITH_LISTS && wf_row_has_lists(output) ? FEWEST_WITH_LISTS : words;
 }
 
 static bool same_axis(const wf_axis *a, const wf_axis *b) {

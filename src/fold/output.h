@@ -104,8 +104,15 @@ bool wf_output_equal(const wf_output *, const wf_output *);
 const char *wf_output_kind_name(wf_output_kind);
 const char *wf_axis_kind_name(wf_axis_kind);
 
-// A row travels as 64-bit words: its event, its ordinal among that event's rows of this output,
-// and each value as a wf_scalar. Bits above a value's type, and a NaN's payload, may be anything.
-size_t wf_row_words(const wf_output *);
+// A row is 64-bit words: its event, its ordinal among that event's rows of this output, each value
+// as a wf_scalar with a list's length in place of the list, and then the values of each list.
+bool wf_row_has_lists(const wf_output *);
+size_t wf_row_head_words(const wf_output *);                // all that comes before the lists
+size_t wf_row_size(const wf_output *, const uint64_t *row); // in words
+
+// Devices know only records of one size, each with an event and an ordinal. A row without lists is
+// one record. Otherwise its head is one, and the lists' values follow in as many as they need.
+// Bits above a value's type, a NaN's payload and words that are left over may be anything.
+size_t wf_row_words(const wf_output *); // in a record
 
 #endif

@@ -28,10 +28,11 @@ void wf_tally_add_best(wf_tally *, int output, int32_t cell, double value, uint6
 wf_status wf_tally_add_words(wf_tally *, int output, wf_role, int32_t cell, const wf_words *,
                              wf_error *err);
 
-// The rows of one output from one chunk, wf_row_words each. Starts zeroed.
+// The rows of one output from one chunk. Starts zeroed. Devices append records of wf_row_words
+// each. Once it is settled it holds `count` whole rows, of wf_row_size each.
 typedef struct wf_rows {
     uint64_t *words;
-    size_t count, capacity; // in rows
+    size_t count, capacity; // in records
 } wf_rows;
 
 wf_status wf_rows_reserve(wf_rows *, const wf_output *, size_t capacity, wf_error *err);

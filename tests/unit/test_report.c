@@ -1,4 +1,4 @@
-// test_report.c: the text report, CSV, and the spelling of numbers.
+// test_report.c: the text report, and the spelling of numbers.
 #include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -151,23 +151,6 @@ static void any_plot_fits_and_is_harmless(void **state) {
     }
 }
 
-static void rows_become_csv(void **state) {
-    (void)state;
-    const wf_field fields[] = {{"x", {.type = WF_F32}},
-                               {"a,\"b", {.type = WF_F64}},
-                               {"n", {.type = WF_I64, .rank = 2, .extents = {2, 1}}},
-                               {"u", {.type = WF_U64}}};
-    wf_output output = {.name = "r", .kind = WF_OUTPUT_ROWS, .field_count = 4, .fields = fields};
-    uint64_t words[] = {0, 0,         wf_bits_of_float(0.1F), WF_NAN_F64, (uint64_t)INT64_MIN,
-                        0, UINT64_MAX};
-    wf_text text = {0};
-    MUST(wf_report_csv_header(&output, &text, &err));
-    MUST(wf_report_csv_rows(&output, &(wf_rows){words, 1, 1}, &text, &err));
-    assert_string_equal(text.data, "x,\"a,\"\"b\",n[0][0],n[1][0],u\n"
-                                   "0.1,nan,-9223372036854775808,0,18446744073709551615\n");
-    wf_text_release(&text);
-}
-
 // The C library, asked for more and more digits, is the oracle. Just above a power of two it can
 // miss a shorter decimal, since it only ever offers the nearest one.
 static void check_shortest(double value, bool single) {
@@ -201,7 +184,6 @@ int main(void) {
                                        cmocka_unit_test(many_bins_are_grouped_into_columns),
                                        cmocka_unit_test(two_axes_make_a_map),
                                        cmocka_unit_test(any_plot_fits_and_is_harmless),
-                                       cmocka_unit_test(rows_become_csv),
                                        cmocka_unit_test(numbers_are_shortest)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,125 @@
+// test_rows.c: rows files, and drafts that outlast their process.
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/bits.h"
+#include "base/file.h"
+#include "report/rows.h"
+#include "support/folder.h"
+#include "support/folding.h"
+
+static const char *path_in(void **state, const char *name, const char *suffix) {
+    static char path[4096];
+    snprintf(path, sizeof path, "%s/%s%s", (const char *)*state, name, suffix);
+    return path;
+}
+
+static wf_text contents(const char *path) {
+    wf_text text = {0};
+    MUST(wf_file_read(path, SIZE_MAX, &text, &err));
+    return text;
+}
+
+static void put_row(wf_rows_writer *writer, uint64_t *words) {
+    wf_text encoded = {0};
+    MUST(wf_rows_encode(writer, &(wf_rows){words, 1, 1}, &encoded, &err));
+    MUST(wf_rows_write(writer, &encoded, &err));
+    wf_text_release(&encoded);
+}
+
+static void rows_become_csv(void **state) {
+    const wf_field fields[] = {{"x", {.type = WF_F32}},
+                               {"a,\"b", {.type = WF_F64}},
+                               {"n", {.type = WF_I64, .rank = 2, .extents = {2, 1}}},
+                               {"u", {.type = WF_U64}}};
+    wf_output output = {.name = "r", .kind = WF_OUTPUT_ROWS, .field_count = 4, .fields = fields};
+    wf_rows_writer *writer;
+    MUST(wf_rows_open(&output, path_in(state, "r.csv", ""), NULL, &writer, &err));
+    put_row(writer, (uint64_t[]){0, 0, wf_bits_of_float(0.1F), WF_NAN_F64, (uint64_t)INT64_MIN, 0,
+                                 UINT64_MAX});
+    MUST(wf_rows_finish(writer, &err));
+    wf_rows_close(writer);
+    wf_text text = contents(path_in(state, "r.csv", ""));
+    assert_string_equal(text.data, "x,\"a,\"\"b\",n[0][0],n[1][0],u\n"
+                                   "0.1,nan,-9223372036854775808,0,18446744073709551615\n");
+    wf_text_release(&text);
+    assert_int_equal(visit_files(*state, NULL), 1);
+}
+
+static const wf_field two_fields[] = {{"n", {.type = WF_I32}},
+                                      {"list", {.type = WF_I16, .open = true}}};
+
+static wf_output output_for(const char *name) {
+    return (wf_output){"r", WF_OUTPUT_ROWS, .field_count = strstr(name, ".csv") ? 1 : 2,
+                       .fields = two_fields};
+}
+
+// Writes rows 1 and 3 with a commit between. An interruption comes after a row 2 that is lost.
+static wf_text write_with(void **state, const char *name, bool interruption) {
+    wf_output output = output_for(name);
+    wf_rows_writer *writer;
+    wf_rows_mark mark = {0}, later;
+    MUST(wf_rows_open(&output, path_in(state, name, ""), &mark, &writer, &err));
+    put_row(writer, (uint64_t[]){1, 0, 1, 2, 10, 11});
+    MUST(wf_rows_commit(writer, &mark, &err));
+    if (interruption) {
+        put_row(writer, (uint64_t[]){2, 0, 2, 1, 20});
+        MUST(wf_rows_commit(writer, &later, &err));
+        wf_rows_close(writer);
+        MUST(wf_rows_open(&output, path_in(state, name, ""), &mark, &writer, &err));
+    }
+    put_row(writer, (uint64_t[]){3, 0, 3, 3, 30, 31, 32});
+    MUST(wf_rows_finish(writer, &err));
+    wf_rows_close(writer);
+    assert_int_not_equal(access(path_in(state, name, ".part"), F_OK), 0);
+    return contents(path_in(state, name, ""));
+}
+
+static const char *const names[] = {"r.csv", "r.npz"};
+
+static void a_resumed_draft_gives_the_same_file(void **state) {
+    for (size_t i = 0; i < WF_COUNT_OF(names); i++) {
+        wf_text straight = write_with(state, names[i], false);
+        wf_text resumed = write_with(state, names[i], true);
+        if (i == 0) assert_string_equal(straight.data, "n\n1\n3\n");
+        assert_int_equal(straight.size, resumed.size);
+        assert_memory_equal(straight.data, resumed.data, straight.size);
+        wf_text_release(&straight);
+        wf_text_release(&resumed);
+    }
+}
+
+static void check_refusal(void **state, const char *name, wf_rows_mark mark, const char *why) {
+    wf_output output = output_for(name);
+    wf_rows_writer *writer;
+    wf_error err;
+    assert_int_not_equal(wf_rows_open(&output, path_in(state, name, ""), &mark, &writer, &err), 0);
+    assert_non_null(strstr(err.message, why));
+}
+
+static void only_the_committed_draft_is_resumed(void **state) {
+    for (size_t i = 0; i < WF_COUNT_OF(names); i++) {
+        wf_output output = output_for(names[i]);
+        wf_rows_writer *writer;
+        wf_rows_mark mark = {0};
+        MUST(wf_rows_open(&output, path_in(state, names[i], ""), &mark, &writer, &err));
+        put_row(writer, (uint64_t[]){1, 0, 1, 0});
+        MUST(wf_rows_commit(writer, &mark, &err));
+        check_refusal(state, names[i], mark, "another run is writing");
+        wf_rows_close(writer);
+        check_refusal(state, names[i], (wf_rows_mark){mark.size, mark.check + 1}, "does not hold");
+        assert_int_equal(truncate(path_in(state, names[i], ".part"), (off_t)mark.size - 1), 0);
+        check_refusal(state, names[i], mark, "cut short");
+        assert_int_equal(unlink(path_in(state, names[i], ".part")), 0);
+        check_refusal(state, names[i], mark, "is gone");
+    }
+    assert_int_equal(visit_files(*state, NULL), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {test_in_folder(rows_become_csv),
+                                       test_in_folder(a_resumed_draft_gives_the_same_file),
+                                       test_in_folder(only_the_committed_draft_is_resumed)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
