@@ -47,9 +47,8 @@ typedef struct wf_backend {
     // A fault is not a failure to these: they note it, and return WF_OK when nothing is in flight.
     wf_status (*open_queue)(wf_queue *, wf_error *);
     void (*close_queue)(wf_queue *);
-    wf_status (*submit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *);   // never empty
-    wf_status (*resubmit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *); // may be NULL
-    wf_status (*wait)(wf_queue *, wf_error *);                                  // may be NULL
+    wf_status (*submit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *); // never empty
+    wf_status (*wait)(wf_queue *, wf_error *);                                // may be NULL
     wf_status (*drain)(wf_queue *, wf_tally *into, wf_error *); // adds nothing after a fault
 } wf_backend;
 

@@ -208,7 +208,7 @@ static wf_status conclude(wf_queue *queue, wf_status status, wf_error *err) {
 static wf_status check_reachable(const wf_plan *plan, const wf_chunk *chunk, wf_error *err) {
     if (plan->device->backend == &wf_backend_cuda) return WF_OK;
     for (int i = 0; i < plan->module->input_count; i++) {
-        if (chunk->columns[i].on_device)
+        if (chunk->columns[i].on_device && chunk->columns[i].holder != plan->device)
             return wf_fail(err, WF_EDECLINED, "%s cannot read '%s', which is in CUDA memory",
                            plan->device->info.name, plan->module->inputs[i].name);
     }
@@ -223,16 +223,6 @@ wf_status wf_queue_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows,
     WF_TRY(check_reachable(queue->plan, chunk, err));
     wf_float_mode saved = wf_float_mode_enter();
     wf_status status = backend_of(queue)->submit(queue, chunk, rows, err);
-    wf_float_mode_leave(&saved);
-    return conclude(queue, status, err);
-}
-
-wf_status wf_queue_resubmit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
-    const wf_backend *backend = backend_of(queue);
-    if (!backend->resubmit || queue->broken || queue->faulted || chunk->events == 0)
-        return wf_queue_submit(queue, chunk, rows, err);
-    wf_float_mode saved = wf_float_mode_enter();
-    wf_status status = backend->resubmit(queue, chunk, rows, err);
     wf_float_mode_leave(&saved);
     return conclude(queue, status, err);
 }

@@ -73,9 +73,6 @@ void wf_queue_close(wf_queue *);
 // though a chunk of earlier events still runs. After any other failure, close the queue.
 wf_status wf_queue_submit(wf_queue *, const wf_chunk *, wf_rows *rows, wf_error *err);
 
-// Starts the queue's latest chunk once more. A GPU still has its columns, and so copies nothing.
-wf_status wf_queue_resubmit(wf_queue *, const wf_chunk *, wf_rows *rows, wf_error *err);
-
 // Waits for everything submitted.
 wf_status wf_queue_wait(wf_queue *, wf_error *err);
 

@@ -124,7 +124,6 @@ void wf_gpu_free_plan(wf_plan *);
 wf_status wf_gpu_open_queue(wf_queue *, wf_error *);
 void wf_gpu_close_queue(wf_queue *);
 wf_status wf_gpu_submit(wf_queue *, const wf_chunk *, wf_rows *, wf_error *);
-wf_status wf_gpu_resubmit(wf_queue *, const wf_chunk *, wf_rows *, wf_error *);
 wf_status wf_gpu_wait(wf_queue *, wf_error *);
 wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
 
@@ -133,6 +132,6 @@ wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
     .plan_size = sizeof(wf_gpu_plan), .queue_size = sizeof(wf_gpu_queue),                      \
     .compile = wf_gpu_compile, .free_plan = wf_gpu_free_plan, .open_queue = wf_gpu_open_queue, \
     .close_queue = wf_gpu_close_queue, .submit = wf_gpu_submit, .wait = wf_gpu_wait,           \
-    .drain = wf_gpu_drain, .resubmit = wf_gpu_resubmit, .identify = wf_gpu_identify
+    .drain = wf_gpu_drain, .identify = wf_gpu_identify
 
 #endif

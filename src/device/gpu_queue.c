@@ -308,18 +308,13 @@ static wf_status run_with_rows(pipeline *p, int32_t events, wf_rows *rows, wf_er
     return wf_tally_add_totals(p->settled, p->layout, p->mirror, err);
 }
 
-// Runs the chunk whose arguments are set.
-static wf_status start(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
+static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
+    WF_TRY(take_turn(p, err));
+    WF_TRY(pass_chunk(p, chunk, err));
     if (p->settled) return run_with_rows(p, chunk->events, rows, err);
     WF_TRY(launch(p, chunk->events, err));
     // A chunk that is still in flight may hold an earlier fault than the one that was seen.
     return p->queue->faulted ? wait_for_all(p, err) : WF_OK;
-}
-
-static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
-    WF_TRY(take_turn(p, err));
-    WF_TRY(pass_chunk(p, chunk, err));
-    return start(p, chunk, rows, err);
 }
 
 // ---- Opening and closing
@@ -413,12 +408,6 @@ wf_status wf_gpu_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, w
     pipeline *p = pipeline_of(queue);
     WF_TRY(wf_gpu_enter(p->gpu, err));
     return leave(p, submit(p, chunk, rows, err));
-}
-
-wf_status wf_gpu_resubmit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
-    pipeline *p = pipeline_of(queue);
-    WF_TRY(wf_gpu_enter(p->gpu, err));
-    return leave(p, start(p, chunk, rows, err));
 }
 
 wf_status wf_gpu_wait(wf_queue *queue, wf_error *err) {
