@@ -50,6 +50,37 @@ wf_range wf_part_overlap(const wf_part *part, wf_range range) {
     return (wf_range){larger(known.begin, range.begin), smaller(known.end, range.end)};
 }
 
+wf_range wf_part_gap(const wf_part *part, wf_range range) {
+    size_t at = find_range(part, range.begin);
+    if (at < part->range_count && part->ranges[at].begin <= range.begin)
+        range.begin = part->ranges[at++].end;
+    if (at < part->range_count) range.end = smaller(range.end, part->ranges[at].begin);
+    return range.begin < range.end ? range : (wf_range){0, 0};
+}
+
+static bool lacks_entries(const wf_part *part, const wf_split *split) {
+    return wf_part_gap(part, wf_part_entries(part, split->events)).end != 0;
+}
+
+static void drop_complete_splits(wf_part *part) {
+    size_t kept = 0;
+    for (size_t i = 0; i < part->split_count; i++)
+        if (lacks_entries(part, &part->splits[i])) part->splits[kept++] = part->splits[i];
+    part->split_count = kept;
+}
+
+wf_status wf_part_expect(wf_result *result, wf_part *part, const wf_split *split, wf_error *err) {
+    for (size_t i = 0; i < part->split_count; i++)
+        if (memcmp(&part->splits[i], split, sizeof *split) == 0) return WF_OK;
+    if (!lacks_entries(part, split)) return WF_OK;
+    wf_split *splits = WF_NEW(&result->history, wf_split, part->split_count + 1);
+    if (!splits) return wf_out_of_memory(err);
+    for (size_t i = 0; i < part->split_count; i++) splits[i] = part->splits[i];
+    splits[part->split_count++] = *split;
+    part->splits = splits;
+    return WF_OK;
+}
+
 wf_status wf_part_cover(wf_result *result, wf_part *part, wf_range range, wf_error *err) {
     if (range.end - range.begin > UINT64_MAX - result->events)
         return wf_fail(err, WF_EDATA, "a result cannot hold 2^64 events or more");
@@ -74,13 +105,13 @@ wf_status wf_part_cover(wf_result *result, wf_part *part, wf_range range, wf_err
         part->range_count++;
     }
     result->events += range.end - range.begin;
+    drop_complete_splits(part);
     return WF_OK;
 }
 
-// Those of the job's events from `begin` up to `end` that are in a part, as its entries.
-static wf_range entries_of(const wf_part *part, uint64_t begin, uint64_t end) {
-    begin = larger(begin, part->first_event);
-    end = smaller(end, part->first_event + part->entries);
+wf_range wf_part_entries(const wf_part *part, wf_range events) {
+    uint64_t begin = larger(events.begin, part->first_event);
+    uint64_t end = smaller(events.end, part->first_event + part->entries);
     if (begin >= end) return (wf_range){0, 0};
     return (wf_range){begin - part->first_event, end - part->first_event};
 }
@@ -88,7 +119,7 @@ static wf_range entries_of(const wf_part *part, uint64_t begin, uint64_t end) {
 wf_status wf_record_cover(wf_result *result, uint64_t begin, uint64_t end, wf_error *err) {
     uint64_t fresh = 0;
     for (size_t i = 0; i < result->part_count; i++) {
-        wf_range range = entries_of(&result->parts[i], begin, end);
+        wf_range range = wf_part_entries(&result->parts[i], (wf_range){begin, end});
         if (!wf_part_overlap(&result->parts[i], range).end) fresh += range.end - range.begin;
     }
     if (fresh != end - begin)
@@ -96,7 +127,7 @@ wf_status wf_record_cover(wf_result *result, uint64_t begin, uint64_t end, wf_er
                        "events %" PRIu64 ":%" PRIu64 " are outside the job, or were counted twice",
                        begin, end);
     for (size_t i = 0; i < result->part_count; i++) {
-        wf_range range = entries_of(&result->parts[i], begin, end);
+        wf_range range = wf_part_entries(&result->parts[i], (wf_range){begin, end});
         if (range.end) WF_TRY(wf_part_cover(result, &result->parts[i], range, err));
     }
     return WF_OK;

@@ -1,6 +1,6 @@
 // json.h: appends JSON values to a text.
 //
-// Jansson reads our files but does not write them: it knows neither the shortest form of a double
+// Jansson does not serve here: it knows neither the shortest form of a double
 // nor integers past 2^63, and it would hold a million bins as a million objects.
 #ifndef WF_FOLD_JSON_H
 #define WF_FOLD_JSON_H

@@ -4,7 +4,7 @@
 
 #include "fold/record.h"
 
-static const char *setting_value(const wf_result *result, const wf_setting *wanted) {
+const char *wf_record_setting(const wf_result *result, const wf_setting *wanted) {
     for (size_t i = 0; i < result->setting_count; i++)
         if (result->settings[i].kind == wanted->kind &&
             strcmp(result->settings[i].name, wanted->name) == 0)
@@ -18,7 +18,7 @@ static wf_status check_settings(const wf_result *a, const wf_result *b, const wf
     static const char *const nouns[] = {"parameter", "hash of the table", "column for"};
     for (size_t i = 0; i < listed->setting_count; i++) {
         const wf_setting *setting = &listed->settings[i];
-        const char *first = setting_value(a, setting), *second = setting_value(b, setting);
+        const char *first = wf_record_setting(a, setting), *second = wf_record_setting(b, setting);
         if (strcmp(first, second) != 0)
             return wf_fail(err, WF_EDATA,
                            "the %s %s is %.200s in one result and %.200s in the other",
@@ -47,9 +47,12 @@ wf_status wf_record_check_origin(const wf_result *a, const wf_result *b, wf_erro
     return check_settings(a, b, b, err);
 }
 
-// Whether two parts number the same events. Nothing is known of columns in memory.
+// Whether two parts number the same events. Nothing is known of columns in memory, but pieces of
+// one job are taken at their word.
 static bool same_events(const wf_part *a, const wf_part *b) {
-    if (a->kind != b->kind || a->kind == WF_PART_MEMORY) return false;
+    if (a->kind != b->kind) return false;
+    if (a->kind == WF_PART_MEMORY)
+        return a->entries == b->entries && a->split_count && b->split_count;
     if (a->kind == WF_PART_GENERATED) return a->seed == b->seed;
     return memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint) == 0;
 }
@@ -73,6 +76,10 @@ static wf_status check_apart(const wf_part *a, const wf_part *b, wf_error *err) 
                            "the results overlap: both hold events %" PRIu64 ":%" PRIu64
                            " of seed %" PRIu64,
                            both.begin, both.end, a->seed);
+        if (both.end && a->kind == WF_PART_MEMORY)
+            return wf_fail(err, WF_EDATA,
+                           "the results overlap: both hold events %" PRIu64 ":%" PRIu64, both.begin,
+                           both.end);
         bool renamed = strcmp(a->name, b->name) != 0;
         if (both.end)
             return wf_fail(
@@ -115,6 +122,8 @@ static wf_status add_history(wf_result *into, const wf_result *from, bool distin
         if (part->entries < given->entries) part->entries = given->entries;
         for (size_t k = 0; k < given->range_count; k++)
             WF_TRY(wf_part_cover(into, part, given->ranges[k], err));
+        for (size_t k = 0; k < given->split_count; k++)
+            WF_TRY(wf_part_expect(into, part, &given->splits[k], err));
     }
     for (size_t i = 0; i < from->device_count; i++)
         WF_TRY(wf_record_add_device(into, &from->devices[i], err));
@@ -123,6 +132,9 @@ static wf_status add_history(wf_result *into, const wf_result *from, bool distin
 }
 
 wf_status wf_record_merge(wf_result *into, const wf_result *from, wf_error *err) {
+    if (into->sample_count || from->sample_count)
+        return wf_fail(err, WF_EDATA,
+                       "a result that was scaled or added cannot be merged; use add");
     WF_TRY(wf_record_check_origin(into, from, err));
     WF_TRY(check_coverage(into, from, err));
 
@@ -137,8 +149,34 @@ wf_status wf_record_merge(wf_result *into, const wf_result *from, wf_error *err)
     into->events = joint.events;
     into->parts = joint.parts;
     into->part_count = joint.part_count;
+    into->notes = NULL;
+    into->note_count = 0;
     into->seconds = joint.seconds;
     into->devices = joint.devices;
     into->device_count = joint.device_count;
     return WF_OK;
+}
+
+static wf_status fill_copy(wf_result *copy, const wf_result *from, wf_error *err) {
+    copy->arithmetic = from->arithmetic;
+    for (size_t i = 0; i < from->setting_count; i++) {
+        const wf_setting *setting = &from->settings[i];
+        WF_TRY(wf_record_set(copy, setting->kind, setting->name, setting->value, err));
+    }
+    for (size_t i = 0; i < from->sample_count; i++)
+        WF_TRY(wf_record_add_sample(copy, &from->samples[i], err));
+    WF_TRY(add_history(copy, from, true, err));
+    return wf_tally_add(copy->tally, from->tally, err);
+}
+
+wf_status wf_record_copy(const wf_result *from, wf_result **out, wf_error *err) {
+    wf_result *copy;
+    WF_TRY(wf_record_new(from->outputs, from->output_count, from->kernel, from->fingerprint, &copy,
+                         err));
+    wf_status status = fill_copy(copy, from, err);
+    if (status)
+        wf_record_free(copy);
+    else
+        *out = copy;
+    return status;
 }

@@ -56,7 +56,7 @@ typedef struct wf_field {
 typedef struct wf_output {
     const char *name;
     wf_output_kind kind;
-    bool weighted; // histograms and means only
+    bool weighted; // see wf_output_takes_weights
     bool integer;  // a sum that has fills, all of integer type
     int axis_count;
     wf_axis axes[WF_MAX_AXES];
@@ -94,6 +94,11 @@ typedef enum wf_role {
 } wf_role;
 
 static inline bool wf_role_is_sum(wf_role role) { return role >= WF_ROLE_W && role <= WF_ROLE_XX; }
+
+// A kernel cannot declare a weighted count, but a count that has been scaled is one.
+static inline bool wf_output_takes_weights(wf_output_kind kind) {
+    return kind == WF_OUTPUT_COUNT || kind == WF_OUTPUT_HISTOGRAM || kind == WF_OUTPUT_MEAN;
+}
 
 bool wf_output_has(const wf_output *, wf_role);
 

@@ -15,6 +15,21 @@ wf_range wf_part_overlap(const wf_part *, wf_range);
 // Covers entries that the part does not cover yet, and adds them to the result's events.
 wf_status wf_part_cover(wf_result *, wf_part *, wf_range, wf_error *err);
 
+// The first run of entries within a range that the part does not cover, or {0, 0}.
+wf_range wf_part_gap(const wf_part *, wf_range);
+
+// Those of a job's events that are in the part, as its entries, or {0, 0}.
+wf_range wf_part_entries(const wf_part *, wf_range events);
+
+// Adds a split to the part, unless it has it, or covers all its entries of it.
+wf_status wf_part_expect(wf_result *, wf_part *, const wf_split *, wf_error *err);
+
+// Also adds the sample's events to the result's.
+wf_status wf_record_add_sample(wf_result *, const wf_sample *, wf_error *err);
+
+// "not set" if the result has no setting of that kind and name.
+const char *wf_record_setting(const wf_result *, const wf_setting *);
+
 // A hash of all that the digest leaves out, and of the digest.
 void wf_record_checksum(const wf_result *, const char *digest, char checksum[33]);
 

@@ -145,6 +145,42 @@ wf_status wf_record_add_device(wf_result *result, const wf_device_share *share, 
     return WF_OK;
 }
 
+wf_status wf_record_set_note(wf_result *result, const char *key, const char *value, wf_error *err) {
+    wf_arena *arena = &result->history;
+    wf_note note = {wf_record_string(arena, key), wf_record_string(arena, value)};
+    size_t count = result->note_count, at = count;
+    wf_note *notes = wf_arena_grow(arena, result->notes, count, sizeof *notes);
+    if (!note.key || !note.value || !notes) return wf_out_of_memory(err);
+    result->notes = notes;
+    while (at > 0 && strcmp(notes[at - 1].key, note.key) >= 0) at--;
+    if (at == count || strcmp(notes[at].key, note.key) != 0) {
+        memmove(notes + at + 1, notes + at, (count - at) * sizeof *notes);
+        result->note_count++;
+    }
+    notes[at] = note;
+    return WF_OK;
+}
+
+const char *wf_record_note(const wf_result *result, const char *key) {
+    for (size_t i = 0; i < result->note_count; i++)
+        if (strcmp(result->notes[i].key, key) == 0) return result->notes[i].value;
+    return NULL;
+}
+
+wf_status wf_record_add_sample(wf_result *result, const wf_sample *given, wf_error *err) {
+    if (given->events > UINT64_MAX - result->events)
+        return wf_fail(err, WF_EDATA, "a result cannot hold 2^64 events or more");
+    wf_arena *arena = &result->history;
+    wf_sample sample = {wf_record_string(arena, given->name),
+                        wf_record_string(arena, given->digest), given->factor, given->events};
+    wf_sample *all = wf_arena_grow(arena, result->samples, result->sample_count, sizeof *all);
+    if (!sample.name || !sample.digest || !all) return wf_out_of_memory(err);
+    result->samples = all;
+    all[result->sample_count++] = sample;
+    result->events += sample.events;
+    return WF_OK;
+}
+
 #define HASH_WORDS(hash, ...) \
     wf_hash_bytes(hash, (uint64_t[]){__VA_ARGS__}, sizeof(uint64_t[]){__VA_ARGS__})
 
@@ -166,6 +202,26 @@ static void hash_output(wf_hash *hash, const wf_output *output) {
         wf_hash_string(hash, wf_type_name(shape->type));
         HASH_WORDS(hash, shape->open, shape->rank);
         wf_hash_bytes(hash, shape->extents, (size_t)shape->rank * sizeof *shape->extents);
+    }
+}
+
+// What only shards, derived results and checkpoints have.
+static void hash_extras(wf_hash *hash, const wf_result *result) {
+    for (size_t i = 0; i < result->part_count; i++) {
+        const wf_split *split = result->parts[i].splits;
+        for (size_t k = 0; k < result->parts[i].split_count; k++, split++)
+            HASH_WORDS(hash, 'p', i, split->events.begin, split->events.end, split->shards);
+    }
+    for (size_t i = 0; i < result->sample_count; i++) {
+        const wf_sample *sample = &result->samples[i];
+        HASH_WORDS(hash, 's', wf_bits_of_double(sample->factor), sample->events);
+        wf_hash_string(hash, sample->name);
+        wf_hash_string(hash, sample->digest);
+    }
+    for (size_t i = 0; i < result->note_count; i++) {
+        wf_hash_word(hash, 'n');
+        wf_hash_string(hash, result->notes[i].key);
+        wf_hash_string(hash, result->notes[i].value);
     }
 }
 
@@ -197,5 +253,6 @@ void wf_record_checksum(const wf_result *result, const char *digest, char checks
         wf_hash_string(&hash, result->devices[i].schedule);
         wf_hash_word(&hash, result->devices[i].events);
     }
+    hash_extras(&hash, result);
     wf_hash_finish(&hash, checksum);
 }

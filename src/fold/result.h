@@ -30,6 +30,12 @@ typedef struct wf_range {
     uint64_t begin, end;
 } wf_range;
 
+// A job that was cut into shards, or into one shard if it is only unfinished.
+typedef struct wf_split {
+    wf_range events; // of the whole job
+    uint64_t shards;
+} wf_split;
+
 // One link of a job's input, and how much of it is in the tally.
 typedef struct wf_part {
     wf_part_kind kind;
@@ -39,6 +45,8 @@ typedef struct wf_part {
     uint64_t first_event, entries; // its place in the job, and its whole size
     wf_range *ranges;              // the entries covered: rising, and never touching
     size_t range_count;
+    wf_split *splits; // the jobs that still lack some of its entries
+    size_t split_count;
 } wf_part;
 
 typedef struct wf_device_share {
@@ -47,13 +55,25 @@ typedef struct wf_device_share {
     uint64_t events;
 } wf_device_share;
 
+// One of the results that a derived one was added up from.
+typedef struct wf_sample {
+    const char *name, *digest;
+    double factor;
+    uint64_t events;
+} wf_sample;
+
+// Something that a checkpoint needs, besides the result, to resume.
+typedef struct wf_note {
+    const char *key, *value;
+} wf_note;
+
 typedef struct wf_result {
     wf_arena arena;   // holds the outputs and what made them
     wf_arena history; // holds the parts and the devices
     const wf_output *outputs;
     int output_count;
     wf_tally *tally; // over `outputs`; takes any tally of equal outputs
-    uint64_t events; // how many the parts cover
+    uint64_t events; // how many the parts cover, or the samples
 
     int arithmetic; // the revision that computed it
     const char *kernel;
@@ -63,6 +83,10 @@ typedef struct wf_result {
 
     wf_part *parts;
     size_t part_count;
+    wf_sample *samples; // a derived result has these, and no parts
+    size_t sample_count;
+    wf_note *notes; // by key. A merge drops them.
+    size_t note_count;
 
     double seconds; // the event loop's wall time; the run sets it
     wf_device_share *devices;
@@ -90,6 +114,10 @@ wf_status wf_record_add_part(wf_result *, const wf_part *, wf_error *err);
 // Covering an event twice, or one that no part has, is WF_EINTERNAL.
 wf_status wf_record_cover(wf_result *, uint64_t begin, uint64_t end, wf_error *err);
 
+// Replaces an earlier note of that key. wf_record_note returns NULL if there is none.
+wf_status wf_record_set_note(wf_result *, const char *key, const char *value, wf_error *err);
+const char *wf_record_note(const wf_result *, const char *key);
+
 // Adds to the share of the same name and schedule, if there is one.
 wf_status wf_record_add_device(wf_result *, const wf_device_share *, wf_error *err);
 
@@ -103,10 +131,35 @@ wf_status wf_record_check_origin(const wf_result *, const wf_result *, wf_error 
 // is WF_EDATA, and the message names it. On failure *into is unchanged.
 wf_status wf_record_merge(wf_result *into, const wf_result *, wf_error *err);
 
+// With all its values and history, but no notes.
+wf_status wf_record_copy(const wf_result *, wf_result **out, wf_error *err);
+
+// The events of one shard, counted from 0. Shards differ in size by one event at most.
+wf_range wf_split_shard(const wf_split *, uint64_t index);
+
+// Notes that the result is a piece of this job, and is incomplete until it covers all of it.
+wf_status wf_record_expect(wf_result *, const wf_split *, wf_error *err);
+bool wf_record_is_complete(const wf_result *);
+
+// Each appends a phrase, or nothing: the shards and events that an incomplete result lacks, and all
+// entries of its parts that it does not cover, expected or not.
+void wf_record_name_missing(const wf_result *, wf_text *out);
+void wf_record_name_uncovered(const wf_result *, wf_text *out);
+
+// The sum of results whose weights are each multiplied by a factor. They need only have the same
+// outputs, or else it is WF_EDATA. `names` are for the record, and may be NULL.
+wf_status wf_record_add_samples(const wf_result *const *, const double *factors,
+                                const char *const *names, size_t count, wf_result **out,
+                                wf_error *err);
+
 // The result file: JSON that holds all of the above. Text that is not such a file, or that has been
 // damaged or edited, is WF_EDATA.
 wf_status wf_record_to_json(const wf_result *, wf_text *out, wf_error *err);
 wf_status wf_record_from_json(const char *text, size_t size, wf_result **out, wf_error *err);
+
+// The same without the rounded values, for another process of the same job.
+wf_status wf_record_pack(const wf_result *, wf_text *out, wf_error *err);
+wf_status wf_record_unpack(const char *text, size_t size, wf_result **out, wf_error *err);
 
 // The same through a file, which is replaced atomically. Messages name the path.
 wf_status wf_record_save(const wf_result *, const char *path, wf_error *err);

@@ -81,6 +81,36 @@ static void put_origin(wf_text *out, const wf_result *result) {
     wf_text_put(out, "}");
 }
 
+static void put_samples(wf_text *out, const wf_result *result) {
+    for (size_t i = 0; i < result->sample_count; i++) {
+        const wf_sample *sample = &result->samples[i];
+        wf_text_put(out, i ? ",\n  " : ",\n \"derived\": [\n  ");
+        open_named(out, sample->name);
+        put_double(out, "factor", sample->factor);
+        put_count(out, "events", sample->events);
+        put_string(out, "digest", sample->digest);
+        wf_text_put(out, i + 1 < result->sample_count ? "}" : "}]");
+    }
+}
+
+static void put_notes(wf_text *out, const wf_result *result) {
+    for (size_t i = 0; i < result->note_count; i++) {
+        wf_text_put(out, i ? ", " : ",\n \"checkpoint\": {");
+        wf_json_string(out, result->notes[i].key);
+        wf_text_put(out, ": ");
+        wf_json_string(out, result->notes[i].value);
+    }
+    if (result->note_count) wf_text_put(out, "}");
+}
+
+static void put_range(wf_text *out, wf_range range) {
+    wf_text_put(out, "[");
+    wf_json_exact_count(out, range.begin);
+    wf_text_put(out, ", ");
+    wf_json_exact_count(out, range.end);
+    wf_text_put(out, "]");
+}
+
 static void put_part(wf_text *out, const wf_part *part) {
     wf_text_printf(out, "{\"kind\": \"%s\"", wf_part_kind_name(part->kind));
     if (part->kind == WF_PART_FILE) {
@@ -92,11 +122,14 @@ static void put_part(wf_text *out, const wf_part *part) {
     put_count(out, "entries", part->entries);
     wf_text_put(out, ", \"ranges\": [");
     for (size_t i = 0; i < part->range_count; i++) {
-        wf_text_put(out, i ? ", [" : "[");
-        wf_json_exact_count(out, part->ranges[i].begin);
-        wf_text_put(out, ", ");
-        wf_json_exact_count(out, part->ranges[i].end);
-        wf_text_put(out, "]");
+        wf_json_separate(out, i);
+        put_range(out, part->ranges[i]);
+    }
+    for (size_t i = 0; i < part->split_count; i++) {
+        wf_text_put(out, i ? ", {\"events\": " : "], \"incomplete\": [{\"events\": ");
+        put_range(out, part->splits[i].events);
+        put_count(out, "shards", part->splits[i].shards);
+        wf_text_put(out, "}");
     }
     wf_text_put(out, "]}");
 }
@@ -199,18 +232,20 @@ static void put_state(wf_text *out, const wf_output *output, const wf_state *sta
     wf_text_put(out, "}");
 }
 
-wf_status wf_record_to_json(const wf_result *result, wf_text *out, wf_error *err) {
+static wf_status put_result(const wf_result *result, bool rounded, wf_text *out, wf_error *err) {
     char digest[33], checksum[33];
     wf_tally_digest(result->tally, digest);
     wf_record_checksum(result, digest, checksum);
     wf_text_printf(out, "{\"format\": %d, \"events\": %" PRIu64 ", \"digest\": \"%s\",\n",
                    WF_RESULT_FORMAT, result->events, digest);
-    wf_text_put(out, " \"outputs\": ");
-    WF_TRY(wf_record_write_outputs(result, out, err));
+    wf_text_put(out, rounded ? " \"outputs\": " : " \"outputs\": null");
+    if (rounded) WF_TRY(wf_record_write_outputs(result, out, err));
     wf_text_put(out, ",\n \"run\": ");
     put_run(out, result);
     wf_text_put(out, ",\n \"origin\": ");
     put_origin(out, result);
+    put_samples(out, result);
+    put_notes(out, result);
     wf_text_put(out, ",\n \"coverage\": [");
     for (size_t i = 0; i < result->part_count; i++) {
         wf_text_put(out, i ? ",\n  " : "\n  ");
@@ -223,6 +258,14 @@ wf_status wf_record_to_json(const wf_result *result, wf_text *out, wf_error *err
     }
     wf_text_printf(out, "],\n \"checksum\": \"%s\"}\n", checksum);
     return wf_text_status(out, err);
+}
+
+wf_status wf_record_to_json(const wf_result *result, wf_text *out, wf_error *err) {
+    return put_result(result, true, out, err);
+}
+
+wf_status wf_record_pack(const wf_result *result, wf_text *out, wf_error *err) {
+    return put_result(result, false, out, err);
 }
 
 wf_status wf_record_save(const wf_result *result, const char *path, wf_error *err) {

@@ -153,12 +153,19 @@ static void put_histogram(const writer *w) {
     wf_json_count(w->out, wf_tally_nans(w->tally, w->index));
 }
 
+static void put_scaled_count(const writer *w) {
+    put_member(w, "value", SUM_OF_W);
+    put_member(w, "variance", SUM_OF_WW);
+}
+
 static void put_output(const writer *w) {
     const wf_output *output = w->output;
     wf_json_string(w->out, output->name);
     wf_text_printf(w->out, ": {\"kind\": \"%s\"", wf_output_kind_name(output->kind));
     if (output->axis_count || output->kind == WF_OUTPUT_HISTOGRAM)
         put_histogram(w);
+    else if (output->kind == WF_OUTPUT_COUNT && output->weighted)
+        put_scaled_count(w);
     else
         put_member(w, "value", w->cells ? VALUE : output->kind == WF_OUTPUT_SUM ? SUM_OF_X : COUNT);
 
