@@ -1,0 +1,145 @@
+// merge.c: `warpfold merge` and `warpfold add`, which make one result of several.
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+static const option options[] = {
+    {"-o", "FILE", OPTION_OUTPUT, "also save the result; .json can be read again"},
+    {"--json", NULL, OPTION_JSON, "print the result as JSON"},
+    {"--partial", NULL, OPTION_PARTIAL, "go on even if shards are missing"},
+    {0},
+};
+
+static int check_complete(const arguments *given, const wf_result *result, const char *name) {
+    wf_error err;
+    if (!wf_result_check_complete(result, &err)) return 0;
+    if (last_value(given, OPTION_PARTIAL))
+        return complain(0, "warning: %s is incomplete: %s", name, err.message);
+    return complain(EXIT_FAILED, "%s is incomplete: %s; --partial takes it as it is", name,
+                    err.message);
+}
+
+// Results are not kept once they are merged, so the other party to a conflict is looked for anew.
+static int report_conflict(const arguments *given, int index, const wf_result *refused,
+                           const wf_error *cause) {
+    const char *path = given->operands[index];
+    for (int i = 0; i < index; i++) {
+        wf_result *earlier = NULL;
+        wf_error err;
+        bool conflicts = !wf_result_load(given->operands[i], &earlier, &err) &&
+                         wf_result_merge(earlier, refused, &err) == WF_EDATA;
+        wf_result_free(earlier);
+        if (conflicts)
+            return complain(EXIT_FAILED, "cannot merge %s and %s: %s", given->operands[i], path,
+                            err.message);
+    }
+    return complain(EXIT_FAILED, "cannot merge %s: %s", path, cause->message);
+}
+
+static int merge_file(const arguments *given, int index, wf_result *into) {
+    wf_result *next = NULL;
+    wf_error err;
+    int failure = report(wf_result_load(given->operands[index], &next, &err), &err);
+    if (!failure && wf_result_merge(into, next, &err))
+        failure = report_conflict(given, index, next, &err);
+    wf_result_free(next);
+    return failure;
+}
+
+static int warn_of_gaps(const wf_result *result) {
+    if (wf_result_check_complete(result, NULL)) return 0; // they have been named
+    char *gaps = NULL;
+    wf_error err;
+    int failure = report(wf_result_gaps(result, &gaps, &err), &err);
+    if (!failure && *gaps) complain(0, "warning: no result holds %s", gaps);
+    wf_text_free(gaps);
+    return failure;
+}
+
+static int merge(const arguments *given) {
+    wf_result *whole = NULL;
+    wf_error err;
+    int failure = check_outputs(given);
+    if (!failure) failure = report(wf_result_load(given->operands[0], &whole, &err), &err);
+    for (int i = 1; i < given->operand_count && !failure; i++)
+        failure = merge_file(given, i, whole);
+    if (!failure) failure = check_complete(given, whole, "the merged result");
+    if (!failure) failure = warn_of_gaps(whole);
+    if (!failure) failure = deliver_result(given, whole);
+    wf_result_free(whole);
+    return failure;
+}
+
+const command merge_command = {.name = "merge",
+                               .operands = "RESULT...",
+                               .summary = "join the results of shards, or of other events, exactly",
+                               .least_operands = 1,
+                               .most_operands = INT_MAX,
+                               .options = options,
+                               .run = merge};
+
+// Numbers with * and / between them, such as a cross section times a luminosity over a count.
+static bool parse_factor(const char *text, double *out) {
+    *out = 1;
+    for (char operation = '*', *end; operation; text = end + 1) {
+        double number = strtod(text, &end);
+        if (end == text || !isfinite(number) || (*end && !strchr("*/", *end))) return false;
+        *out = operation == '*' ? *out * number : *out / number;
+        operation = *end;
+    }
+    return isfinite(*out);
+}
+
+// Cuts the factor off RESULT:FACTOR, unless a file has that whole name.
+static int take_factor(char *operand, double *factor) {
+    char *colon = strrchr(operand, ':');
+    *factor = 1;
+    if (!colon || access(operand, F_OK) == 0) return 0;
+    if (!parse_factor(colon + 1, factor))
+        return complain(EXIT_USAGE, "there is no file %s, and '%s' is not a finite factor", operand,
+                        colon + 1);
+    *colon = 0;
+    return 0;
+}
+
+static int add_samples(const arguments *given, wf_result **samples, double *factors) {
+    wf_error err;
+    int failure = check_outputs(given);
+    for (int i = 0; i < given->operand_count && !failure; i++) {
+        char *path = given->operands[i];
+        failure = take_factor(path, &factors[i]);
+        if (!failure) failure = report(wf_result_load(path, &samples[i], &err), &err);
+        if (!failure) failure = check_complete(given, samples[i], path);
+    }
+    if (failure) return failure;
+    wf_result *sum = NULL;
+    wf_status status =
+        wf_result_add((const wf_result *const *)samples, factors,
+                      (const char *const *)given->operands, (size_t)given->operand_count, &sum, &err);
+    failure = status ? report(status, &err) : deliver_result(given, sum);
+    wf_result_free(sum);
+    return failure;
+}
+
+static int add(const arguments *given) {
+    wf_result **samples = calloc((size_t)given->operand_count, sizeof(wf_result *));
+    double *factors = calloc((size_t)given->operand_count, sizeof *factors);
+    int failure = samples && factors ? add_samples(given, samples, factors)
+                                     : complain(EXIT_FAILED, "out of memory");
+    for (int i = 0; samples && i < given->operand_count; i++) wf_result_free(samples[i]);
+    free(samples);
+    free(factors);
+    return failure;
+}
+
+const command add_command = {.name = "add",
+                             .operands = "RESULT[:FACTOR]...",
+                             .summary = "scale samples and add them up",
+                             .least_operands = 1,
+                             .most_operands = INT_MAX,
+                             .options = options,
+                             .run = add};
