@@ -16,6 +16,10 @@ typedef enum option_id {
     OPTION_TREE,
     OPTION_COLUMN,
     OPTION_EVENTS,
+    OPTION_SHARD,
+    OPTION_CHECKPOINT,
+    OPTION_CHECKPOINT_EVERY,
+    OPTION_PARTIAL,
     OPTION_DEVICE,
     OPTION_THREADS,
     OPTION_SCHEDULE,
@@ -103,5 +107,9 @@ int check_outputs(const arguments *);
 int deliver_result(const arguments *, const wf_result *);
 
 extern const command run_command, ls_command, show_command, emit_command, devices_command;
+
+// merge.c
+
+extern const command merge_command, add_command;
 
 #endif

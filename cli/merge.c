@@ -117,9 +117,9 @@ static int add_samples(const arguments *given, wf_result **samples, double *fact
     }
     if (failure) return failure;
     wf_result *sum = NULL;
-    wf_status status =
-        wf_result_add((const wf_result *const *)samples, factors,
-                      (const char *const *)given->operands, (size_t)given->operand_count, &sum, &err);
+    wf_status status = wf_result_add((const wf_result *const *)samples, factors,
+                                     (const char *const *)given->operands,
+                                     (size_t)given->operand_count, &sum, &err);
     failure = status ? report(status, &err) : deliver_result(given, sum);
     wf_result_free(sum);
     return failure;

@@ -12,6 +12,7 @@ static const option options[] = {
     {"--tree", "PATH", OPTION_TREE, "the tree to read (default: the only one, else Events)"},
     {"--column", "INPUT=NAME", OPTION_COLUMN, "read an input from another column"},
     {"--events", "A:B", OPTION_EVENTS, "run only the events from A up to, not including, B"},
+    {"--shard", "I/N", OPTION_SHARD, "run only the I-th of N equal parts, from 0; see merge"},
     {"--device", "LIST", OPTION_DEVICE, "auto, or any of cpu,cuda[:i],opencl[:i],reference"},
     {"--threads", "N", OPTION_THREADS, "host threads (default: every usable core)"},
     {"--schedule", "SPEC", OPTION_SCHEDULE, "how to run every event, such as lanes=16,isa=avx2"},
@@ -53,6 +54,17 @@ static int set_range(wf_job *job, const setting *given) {
     return report(wf_job_set_event_range(job, begin, end, &err), &err);
 }
 
+static int set_shard(wf_job *job, const setting *given) {
+    char *slash = strchr(given->value, '/');
+    if (!slash) return complain(EXIT_USAGE, "--shard takes I/N, not '%s'", given->value);
+    *slash = 0;
+    uint64_t index, count;
+    if (read_count(given, given->value, &index) || read_count(given, slash + 1, &count))
+        return EXIT_USAGE;
+    wf_error err;
+    return report(wf_job_set_shard(job, index, count, &err), &err);
+}
+
 static int set_count(wf_job *job, const setting *given) {
     uint64_t count;
     if (read_count(given, given->value, &count)) return EXIT_USAGE;
@@ -73,6 +85,7 @@ static int apply(wf_job *job, const setting *given) {
     case OPTION_THREADS:
     case OPTION_MAX_STEPS: return set_count(job, given);
     case OPTION_EVENTS: return set_range(job, given);
+    case OPTION_SHARD: return set_shard(job, given);
     case OPTION_SET: return set_named(job, given, wf_job_set_param_text);
     case OPTION_TABLE: return set_named(job, given, wf_job_set_table_file);
     case OPTION_COLUMN: return set_named(job, given, wf_job_set_column_name);

@@ -154,6 +154,10 @@ void wf_job_set_event_count(wf_job *job, uint64_t count);
 // keep their numbers, and so their random numbers. The default is 0 to UINT64_MAX.
 wf_status wf_job_set_event_range(wf_job *job, uint64_t begin, uint64_t end, wf_error *err);
 
+// Cuts those events into `count` runs of equal length, and runs the one with this index, from 0.
+// Its result is incomplete until it is merged with the others. The default is 0 of 1.
+wf_status wf_job_set_shard(wf_job *job, uint64_t index, uint64_t count, wf_error *err);
+
 // The default is 0.
 void wf_job_set_seed(wf_job *job, uint64_t seed);
 
@@ -278,6 +282,35 @@ wf_status wf_result_check_path(const char *path, wf_error *err);
 
 // Reads a .json result. WF_EIO, or WF_EDATA if it is something else or has been changed.
 wf_status wf_result_load(const char *path, wf_result **out, wf_error *err);
+
+// ---- Combining results --------------------------------------------------------------------------
+
+wf_status wf_result_copy(const wf_result *result, wf_result **out, wf_error *err);
+
+// Adds to `into`, exactly, a result of the same kernel, parameters and tables over other events. No
+// other thread may be using `into`. WF_EDATA names an overlap or a mismatch.
+wf_status wf_result_merge(wf_result *into, const wf_result *other, wf_error *err);
+
+// WF_EDATA, with the missing shards and events named, if the result is only a piece of a sharded or
+// unfinished job. Call it after the last merge.
+wf_status wf_result_check_complete(const wf_result *result, wf_error *err);
+
+// Names the events of its input that the result does not hold, even if no job was asked to run
+// them. The text is empty if there are none.
+wf_status wf_result_gaps(const wf_result *result, char **out, wf_error *err);
+
+// Multiplies the weight of each fill in results[i] by factors[i], and adds them all. Counts,
+// histograms and means become weighted. Minima, maxima and rows are not scaled. The results need
+// only have outputs of the same names, kinds and axes, or else it is WF_EDATA. `names` are for
+// messages and the record, and may be NULL. The sum is derived: it can be added, but not merged.
+wf_status wf_result_add(const wf_result *const *results, const double *factors,
+                        const char *const *names, size_t count, wf_result **out, wf_error *err);
+
+// The same for one result.
+wf_status wf_result_scale(const wf_result *result, double factor, wf_result **out, wf_error *err);
+
+// How many results a derived one was made of. 0 if it is not derived.
+size_t wf_result_samples(const wf_result *result);
 
 #ifdef __cplusplus
 }

@@ -29,6 +29,8 @@ struct wf_job {
 
     bool has_event_count;
     uint64_t event_count, begin, end;
+    uint64_t shard;
+    wf_split split; // its events are those of the latest run
 
     void **params; // NULL where it is as declared
     const void **param_values;

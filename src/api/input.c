@@ -107,6 +107,17 @@ wf_status wf_job_set_event_range(wf_job *job, uint64_t begin, uint64_t end, wf_e
     return WF_OK;
 }
 
+wf_status wf_job_set_shard(wf_job *job, uint64_t index, uint64_t count, wf_error *err) {
+    if (!count) return wf_fail(err, WF_EUSAGE, "a job needs at least 1 shard");
+    if (index >= count)
+        return wf_fail(err, WF_EUSAGE,
+                       "there is no shard %" PRIu64 "/%" PRIu64 ": they count from 0 to %" PRIu64,
+                       index, count, count - 1);
+    job->shard = index;
+    job->split.shards = count;
+    return WF_OK;
+}
+
 static wf_status open_files(wf_job *job, wf_error *err) {
     for (int i = 0; i < job->module->input_count; i++) {
         job->inputs[i] = job->module->inputs[i];
@@ -166,8 +177,10 @@ wf_status wf_job_open_input(wf_job *job, wf_task *task, bool *resident, wf_error
     if (job->begin > task->events)
         return wf_fail(err, WF_EUSAGE, "cannot start at event %" PRIu64 ": the job has %" PRIu64,
                        job->begin, task->events);
-    task->begin = job->begin;
-    task->end = smaller(job->end, task->events);
+    job->split.events = (wf_range){job->begin, smaller(job->end, task->events)};
+    wf_range shard = wf_split_shard(&job->split, job->shard);
+    task->begin = shard.begin;
+    task->end = shard.end;
     *resident = false;
     for (int i = 0; i < job->module->input_count; i++) *resident |= job->columns[i].on_device;
     return WF_OK;

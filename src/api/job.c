@@ -41,6 +41,7 @@ wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err) {
     job->bindings = (wf_bindings){0, WF_DEFAULT_MAX_STEPS, job->param_values, job->tables};
     job->placement.max_steps = WF_DEFAULT_MAX_STEPS;
     job->end = UINT64_MAX;
+    job->split.shards = 1;
     atomic_init(&job->cancelled, false);
     *out = job;
     return WF_OK;
@@ -143,6 +144,7 @@ wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_runner_run(job->runner, &task, &result, err);
     if (!status) status = note_column_names(job, result, err);
+    if (!status) status = wf_record_expect(result, &job->split, err);
     if (atomic_exchange(&job->cancelled, false))
         status = wf_fail(err, WF_ECANCELLED, "the run was cancelled");
     status = wf_job_finish_rows(job, status, err);

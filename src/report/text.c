@@ -37,6 +37,9 @@ static void put_scalar(const wf_figure *figure, int name_width) {
         put_mean(page, &cell);
     else if (output->kind == WF_OUTPUT_ROWS)
         wf_text_printf(page->out, "%" PRIu64 " row%s", cell.count, plural(cell.count));
+    else if (output->weighted) // a count that was scaled
+        wf_text_printf(page->out, "%s %s %s", wf_format_double(cell.value).text,
+                       wf_glyph(page, "±", "+-"), wf_brief(cell.error, 3).text);
     else if (wf_output_has(output, WF_ROLE_FILLS))
         wf_text_printf(page->out, "%" PRIu64, cell.count);
     else if (output->integer)
@@ -138,6 +141,18 @@ static void describe_devices(const wf_result *result, wf_text *out) {
     }
 }
 
+// Says so if the result is not simply that of a whole job.
+static void put_standing(const wf_page *page, const wf_result *result) {
+    wf_text line = {0};
+    for (size_t i = 0; i < result->sample_count; i++)
+        wf_text_printf(&line, "%s%s %s %s",
+                       i ? " + " : "derived: ", wf_format_double(result->samples[i].factor).text,
+                       wf_glyph(page, "×", "*"), result->samples[i].name);
+    if (!wf_record_is_complete(result)) wf_text_put(&line, "incomplete: missing ");
+    wf_record_name_missing(result, &line);
+    if (line.size || line.failed) wf_page_put_paragraph(page, &line, 0, WF_PLOT_INDENT);
+}
+
 static void put_run(const wf_page *page, const wf_result *result) {
     wf_text line = {0};
     wf_text_printf(&line, "%" PRIu64 " event%s", result->events, plural(result->events));
@@ -170,6 +185,7 @@ wf_status wf_report_text(const wf_result *result, const wf_report_style *style, 
             result->outputs[i + 1].axis_count)
             wf_text_put(out, "\n");
     }
+    put_standing(&page, result);
     put_run(&page, result);
     return wf_text_status(out, err);
 }
