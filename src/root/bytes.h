@@ -81,4 +81,8 @@ static inline bool wf_root_is(wf_root_string string, const char *literal) {
     return wf_root_same(string, (wf_root_string){literal, strlen(literal)});
 }
 
+static inline bool wf_root_starts_with(wf_root_string string, const char *literal) {
+    return string.size >= strlen(literal) && memcmp(string.text, literal, strlen(literal)) == 0;
+}
+
 #endif

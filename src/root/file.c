@@ -1,4 +1,4 @@
-// file.c: walks a ROOT file's directories to find its trees.
+// file.c: walks a ROOT file's directories to find its trees and histograms.
 #include "root/file.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@ enum {
     WIDE_RECORD_VERSION = 1000,
     FIXED_PART_BYTES = 96, // covers the file's header, a directory's, and the numbers of a key
     DEEPEST_DIRECTORY = 64,
-    MOST_TREES_NAMED = 20,
+    MOST_NAMED = 20,
 };
 
 wf_root_key wf_root_read_key(wf_root_bytes *in) {
@@ -99,27 +99,47 @@ static char *join(wf_arena *arena, const char *folder, wf_root_string name) {
 
 static wf_status walk_directory(walk *, uint64_t position, const char *path, int depth);
 
+bool wf_root_is_rntuple(const wf_root_key *key) {
+    return wf_root_is(key->class_name, "ROOT::RNTuple") ||
+           wf_root_is(key->class_name, "ROOT::Experimental::RNTuple");
+}
+
+// Profiles and the like count too, so that they can be refused by their class.
+static bool is_histogram(wf_root_string kind) {
+    return wf_root_starts_with(kind, "TH1") || wf_root_starts_with(kind, "TH2") ||
+           wf_root_starts_with(kind, "TH3") || wf_root_starts_with(kind, "THn") ||
+           wf_root_starts_with(kind, "TProfile") || wf_root_is(kind, "TEfficiency");
+}
+
 static wf_status visit_key(walk *w, const wf_root_key *key, const char *folder, int depth) {
     wf_root_string kind = key->class_name;
     if (wf_root_is(kind, "TDirectory") || wf_root_is(kind, "TDirectoryFile"))
         return walk_directory(w, key->position + key->key_size, join(w->arena, folder, key->name),
                               depth + 1);
-    bool is_tree =
-        wf_root_is(kind, "TTree") || wf_root_is(kind, "TNtuple") || wf_root_is(kind, "TNtupleD");
-    bool is_rntuple =
-        wf_root_is(kind, "ROOT::RNTuple") || wf_root_is(kind, "ROOT::Experimental::RNTuple");
+    bool is_tree = wf_root_is(kind, "TTree") || wf_root_is(kind, "TNtuple") ||
+                   wf_root_is(kind, "TNtupleD") || wf_root_is_rntuple(key);
     if (is_tree || key->cycle > 1) WF_TRY(compare_with_record(w, key));
-    if (!is_tree && !is_rntuple) return WF_OK;
-
-    wf_root_tree_key tree = {join(w->arena, folder, key->name), *key, true, is_rntuple};
-    for (int i = 0; i < w->file->tree_count && tree.newest; i++) {
-        wf_root_tree_key *other = &w->file->trees[i];
-        if (!other->newest || strcmp(other->path, tree.path) != 0) continue;
-        other->newest = other->key.cycle >= key->cycle;
-        tree.newest = !other->newest;
-    }
-    WF_PUSH(w->arena, w->file->trees, w->file->tree_count, tree);
+    if (!is_tree && !is_histogram(kind)) return WF_OK;
+    wf_root_keys *keys = is_tree ? &w->file->trees : &w->file->histograms;
+    wf_root_named_key named = {join(w->arena, folder, key->name), *key, .newest = false};
+    WF_PUSH(w->arena, keys->items, keys->count, named);
     return WF_OK;
+}
+
+static int by_path_then_newest(const void *a, const void *b) {
+    const wf_root_named_key *x = *(wf_root_named_key *const *)a,
+                            *y = *(wf_root_named_key *const *)b;
+    int order = strcmp(x->path, y->path);
+    if (order == 0) order = y->key.cycle - x->key.cycle;
+    return order ? order : (x > y) - (x < y);
+}
+
+static void mark_newest(const wf_root_keys *keys, wf_arena *arena) {
+    wf_root_named_key **sorted = WF_NEW(arena, wf_root_named_key *, (size_t)keys->count);
+    for (int i = 0; i < keys->count; i++) sorted[i] = &keys->items[i];
+    qsort(sorted, (size_t)keys->count, sizeof(wf_root_named_key *), by_path_then_newest);
+    for (int i = 0; i < keys->count; i++)
+        sorted[i]->newest = i == 0 || strcmp(sorted[i]->path, sorted[i - 1]->path) != 0;
 }
 
 static wf_status walk_directory(walk *w, uint64_t position, const char *path, int depth) {
@@ -171,45 +191,74 @@ wf_status wf_root_file_open(const wf_input_file *input, wf_arena *arena, wf_root
                        "truncated: it has %" PRIu64 " bytes, but its header says %" PRIu64,
                        input->size, end);
     walk w = {out, arena, input->size, err};
-    return walk_directory(&w, begin + name_size, "", 0);
+    WF_TRY(walk_directory(&w, begin + name_size, "", 0));
+    mark_newest(&out->trees, arena);
+    mark_newest(&out->histograms, arena);
+    return WF_OK;
 }
 
-// Fails with the message that *err holds, followed by the trees that there are.
-static wf_status list_trees(const wf_root_file *file, bool cycles, wf_error *err) {
+// Fails with the message that *err holds, followed by the objects that there are.
+static wf_status list_choices(const wf_root_keys *keys, const char *noun, bool cycles,
+                              wf_error *err) {
     wf_text list = {0};
     int count = 0;
-    for (int i = 0; i < file->tree_count; i++) {
-        const wf_root_tree_key *tree = &file->trees[i];
-        if ((!tree->newest && !cycles) || count++ >= MOST_TREES_NAMED) continue;
-        wf_text_printf(&list, "%s%s", count > 1 ? ", " : "", tree->path);
-        if (cycles) wf_text_printf(&list, ";%d", tree->key.cycle);
+    for (int i = 0; i < keys->count; i++) {
+        const wf_root_named_key *item = &keys->items[i];
+        if ((!item->newest && !cycles) || count++ >= MOST_NAMED) continue;
+        wf_text_printf(&list, "%s%s", count > 1 ? ", " : "", item->path);
+        if (cycles) wf_text_printf(&list, ";%d", item->key.cycle);
     }
-    if (count > MOST_TREES_NAMED) wf_text_printf(&list, " and %d more", count - MOST_TREES_NAMED);
-    if (err && list.data) wf_error_set(err, "%s; its trees are: %s", err->message, list.data);
+    if (count > MOST_NAMED) wf_text_printf(&list, " and %d more", count - MOST_NAMED);
+    if (err && list.data) wf_error_set(err, "%s; its %ss are: %s", err->message, noun, list.data);
     wf_text_release(&list);
     return WF_EDATA;
 }
 
-wf_status wf_root_find_tree(const wf_root_file *file, const char *path,
-                            const wf_root_tree_key **out, wf_error *err) {
-    if (file->tree_count == 0) return wf_fail(err, WF_EDATA, "it holds no tree");
-    const char *wanted = path ? path + strspn(path, "/") : "Events";
-    size_t length = strcspn(wanted, ";");
-    const char *cycle = wanted[length] ? wanted + length + 1 : NULL;
-    int distinct = 0;
-    for (int i = 0; i < file->tree_count; i++) distinct += file->trees[i].newest;
-
-    for (int i = 0; i < file->tree_count; i++) {
-        const wf_root_tree_key *tree = &file->trees[i];
-        bool named = wf_root_is((wf_root_string){wanted, length}, tree->path);
-        if (!named && (path || distinct > 1)) continue;
-        if (cycle ? strtol(cycle, NULL, 10) != tree->key.cycle : !tree->newest) continue;
-        *out = tree;
-        return WF_OK;
+static const wf_root_named_key *the_only(const wf_root_keys *keys) {
+    const wf_root_named_key *found = NULL;
+    for (int i = 0; i < keys->count; i++) {
+        if (!keys->items[i].newest) continue;
+        if (found) return NULL;
+        found = &keys->items[i];
     }
+    return found;
+}
+
+static const wf_root_named_key *by_path(const wf_root_keys *keys, const char *path) {
+    path += strspn(path, "/");
+    size_t length = strcspn(path, ";");
+    for (int i = 0; i < keys->count; i++) {
+        const wf_root_named_key *item = &keys->items[i];
+        if (wf_root_is((wf_root_string){path, length}, item->path) &&
+            (path[length] ? strtol(path + length + 1, NULL, 10) == item->key.cycle : item->newest))
+            return item;
+    }
+    return NULL;
+}
+
+// Without a path, `usual` serves where there are several, and `advice` is the message otherwise.
+static wf_status find(const wf_root_keys *keys, const char *noun, const char *path,
+                      const char *usual, const char *advice, const wf_root_named_key **out,
+                      wf_error *err) {
+    if (keys->count == 0) return wf_fail(err, WF_EDATA, "it holds no %s", noun);
+    *out = path ? by_path(keys, path) : the_only(keys);
+    if (!*out && !path && usual) *out = by_path(keys, usual);
+    if (*out) return WF_OK;
     if (path)
-        wf_error_set(err, "no tree '%s'", path);
+        wf_error_set(err, "no %s '%s'", noun, path);
     else
-        wf_error_set(err, "none of its trees is called Events, so choose one with --tree");
-    return list_trees(file, cycle != NULL, err);
+        wf_error_set(err, "%s", advice);
+    return list_choices(keys, noun, path && strchr(path, ';'), err);
+}
+
+wf_status wf_root_find_tree(const wf_root_file *file, const char *path,
+                            const wf_root_named_key **out, wf_error *err) {
+    return find(&file->trees, "tree", path, "Events",
+                "none of its trees is called Events, so choose one with --tree", out, err);
+}
+
+wf_status wf_root_find_histogram(const wf_root_file *file, const char *path,
+                                 const wf_root_named_key **out, wf_error *err) {
+    return find(&file->histograms, "histogram", path, NULL,
+                "it holds several histograms, so name one", out, err);
 }

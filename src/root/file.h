@@ -21,26 +21,36 @@ typedef struct wf_root_key {
 
 wf_root_key wf_root_read_key(wf_root_bytes *);
 
-typedef struct wf_root_tree_key {
+typedef struct wf_root_named_key {
     const char *path; // "folder/name"
     wf_root_key key;
     bool newest; // no later cycle has this path
-    bool is_rntuple;
-} wf_root_tree_key;
+} wf_root_named_key;
+
+// Objects of one kind: every cycle, in every directory.
+typedef struct wf_root_keys {
+    wf_root_named_key *items;
+    int count;
+} wf_root_keys;
+
+bool wf_root_is_rntuple(const wf_root_key *);
 
 typedef struct wf_root_file {
     const wf_input_file *input;
     uint8_t uuid[16];
     uint64_t streamers_at;
-    wf_root_tree_key *trees; // every cycle, in every directory
-    int tree_count;
+    wf_root_keys trees; // RNTuples too
+    wf_root_keys histograms;
 } wf_root_file;
 
 wf_status wf_root_file_open(const wf_input_file *, wf_arena *, wf_root_file *out, wf_error *err);
 
 // `path` is "folder/name" or "folder/name;cycle"; or NULL for the only tree, else "Events".
-wf_status wf_root_find_tree(const wf_root_file *, const char *path, const wf_root_tree_key **out,
+wf_status wf_root_find_tree(const wf_root_file *, const char *path, const wf_root_named_key **out,
                             wf_error *err);
+// The same, with NULL for the only histogram.
+wf_status wf_root_find_histogram(const wf_root_file *, const char *path,
+                                 const wf_root_named_key **out, wf_error *err);
 
 // Reads and unpacks the record whose key is at `position`.
 wf_status wf_root_read_record(const wf_root_file *, uint64_t position, wf_arena *,

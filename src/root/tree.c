@@ -213,7 +213,7 @@ static wf_status check_entries(const wf_root_tree *tree, wf_error *err) {
                    tree->entries, most);
 }
 
-wf_status wf_root_tree_read(const wf_root_file *file, const wf_root_tree_key *key, wf_arena *arena,
+wf_status wf_root_tree_read(const wf_root_file *file, const wf_root_named_key *key, wf_arena *arena,
                             wf_root_tree *out, wf_error *err) {
     *out = (wf_root_tree){0};
     WF_TRY(wf_root_read_record(file, key->key.position, arena, &out->record, err));

@@ -40,7 +40,7 @@ typedef struct wf_root_tree {
     wf_root_bytes record;
 } wf_root_tree;
 
-wf_status wf_root_tree_read(const wf_root_file *, const wf_root_tree_key *, wf_arena *,
+wf_status wf_root_tree_read(const wf_root_file *, const wf_root_named_key *, wf_arena *,
                             wf_root_tree *out, wf_error *err);
 
 #endif

@@ -34,13 +34,14 @@ static wf_status open_file(const wf_input_file *input, wf_arena *arena, wf_conte
                            wf_error *err) {
     wf_root_file *file = WF_NEW(arena, wf_root_file, 1);
     WF_TRY(wf_root_file_open(input, arena, file, err));
-    wf_tree_name *trees = WF_NEW(arena, wf_tree_name, (size_t)file->tree_count);
+    wf_tree_name *trees = WF_NEW(arena, wf_tree_name, (size_t)file->trees.count);
     *out = (wf_contents){.trees = trees, .detail = file};
-    for (const wf_root_tree_key *key = file->trees;
-         file->trees && key < file->trees + file->tree_count; key++)
+    for (int i = 0; i < file->trees.count; i++) {
+        const wf_root_named_key *key = &file->trees.items[i];
         if (key->newest)
             trees[out->tree_count++] =
-                (wf_tree_name){key->path, key->is_rntuple ? RNTUPLE_REFUSAL : NULL};
+                (wf_tree_name){key->path, wf_root_is_rntuple(&key->key) ? RNTUPLE_REFUSAL : NULL};
+    }
     return WF_OK;
 }
 
@@ -48,9 +49,9 @@ static wf_status read_catalog(const wf_contents *contents, const char *tree, wf_
                               wf_catalog *out, wf_error *err) {
     tree_detail *detail = WF_NEW(arena, tree_detail, 1);
     const wf_root_file *file = detail->file = contents->detail;
-    const wf_root_tree_key *key;
+    const wf_root_named_key *key;
     WF_TRY(wf_root_find_tree(file, tree, &key, err));
-    if (key->is_rntuple)
+    if (wf_root_is_rntuple(&key->key))
         return wf_fail(err, WF_EDATA, "cannot read '%s': %s", key->path, RNTUPLE_REFUSAL);
     wf_status status = wf_root_tree_read(file, key, arena, &detail->tree, err);
     if (status) {

@@ -167,7 +167,7 @@ static void a_basket_read_in_pieces_is_unpacked_once(void **state) {
     wf_error err;
     assert_succeeds(wf_input_file_open(&input, FIXTURE("muons.root"), &err), &err);
     assert_succeeds(wf_root_file_open(&input, &arena, &file, &err), &err);
-    assert_succeeds(wf_root_tree_read(&file, file.trees, &arena, &tree, &err), &err);
+    assert_succeeds(wf_root_tree_read(&file, file.trees.items, &arena, &tree, &err), &err);
     wf_root_columns columns = wf_root_columns_of(&file, &tree, &arena);
     assert_succeeds(wf_root_index_column(&file, &tree, &columns, 2, &arena, &index, &err), &err);
     assert_string_equal(index->name, "Muon_pt");
