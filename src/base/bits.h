@@ -33,4 +33,13 @@ static inline float wf_float_of_bits(uint32_t bits) {
     return value;
 }
 
+// Widens an IEEE 754 number of 16 bits.
+static inline float wf_float_of_half(uint16_t half) {
+    uint32_t sign = (uint32_t)(half >> 15) << 31, rest = half & 0x7fff;
+    uint32_t bits = rest < 0x0400   ? wf_bits_of_float((float)rest * 0x1p-24F) // subnormal
+                    : rest < 0x7c00 ? (rest << 13) + ((127 - 15) << 23)
+                                    : rest << 13 | 0x7f800000;
+    return wf_float_of_bits(sign | bits);
+}
+
 #endif

@@ -166,13 +166,6 @@ wf_status wf_root_index_column(const wf_root_file *file, const wf_root_tree *tre
 }
 
 uint32_t wf_root_basket_of(const wf_root_index *index, uint64_t entry) {
-    uint32_t low = 0, high = index->basket_count;
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        if (index->places[middle].first_entry <= entry)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)wf_root_last_up_to(&index->places->first_entry, sizeof *index->places,
+                                        index->basket_count, entry);
 }

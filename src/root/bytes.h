@@ -85,4 +85,18 @@ static inline bool wf_root_starts_with(wf_root_string string, const char *litera
     return string.size >= strlen(literal) && memcmp(string.text, literal, strlen(literal)) == 0;
 }
 
+// The last of `count` rising numbers, `stride` bytes apart, that is not above `wanted`; or 0.
+static inline size_t wf_root_last_up_to(const uint64_t *numbers, size_t stride, size_t count,
+                                        uint64_t wanted) {
+    size_t low = 0, high = count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (*(const uint64_t *)((const char *)numbers + middle * stride) <= wanted)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 #endif

@@ -8,12 +8,6 @@
 #define MOST_CHUNK_BYTES 128e6
 #define LEAST_RAGGED_BYTES 2e6 // makes the baskets that two chunks share a small part of each
 
-struct wf_root_boundary {
-    uint64_t entry;
-    double bytes_before; // about, unpacked, in all the columns
-    bool shared;         // by all the columns
-};
-
 static double size_of_basket(const wf_root_index *index, uint32_t basket) {
     const wf_root_basket_place *place = &index->places[basket];
     return place->embedded ? place->size : place->size * index->expansion;
@@ -36,15 +30,15 @@ wf_root_cuts wf_root_find_cuts(const wf_root_index *const *indexes, int count, w
     const wf_root_index *largest = largest_of(indexes, count);
     if (!largest) return (wf_root_cuts){0};
     wf_root_cuts cuts = {.count = largest->basket_count + 1};
-    cuts.boundaries = WF_NEW(arena, struct wf_root_boundary, cuts.count);
+    cuts.boundaries = WF_NEW(arena, wf_root_boundary, cuts.count);
     for (uint32_t b = 0; b < cuts.count; b++)
-        cuts.boundaries[b] = (struct wf_root_boundary){largest->places[b].first_entry, 0, true};
+        cuts.boundaries[b] = (wf_root_boundary){largest->places[b].first_entry, 0, true};
 
     for (int i = 0; i < count; i++) {
         const wf_root_index *index = indexes[i];
         double bytes = 0;
         for (uint32_t b = 0, basket = 0; index && b < cuts.count; b++) {
-            struct wf_root_boundary *boundary = &cuts.boundaries[b];
+            wf_root_boundary *boundary = &cuts.boundaries[b];
             while (index->places[basket].first_entry < boundary->entry)
                 bytes += size_of_basket(index, basket++);
             boundary->bytes_before += bytes;
@@ -55,27 +49,15 @@ wf_root_cuts wf_root_find_cuts(const wf_root_index *const *indexes, int count, w
     return cuts;
 }
 
-// The last boundary at or before an entry.
-static uint32_t boundary_before(const wf_root_cuts *cuts, uint64_t entry) {
-    uint32_t low = 0, high = cuts->count - 1;
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        if (cuts->boundaries[middle].entry <= entry)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static uint64_t distance(uint64_t a, uint64_t b) { return a > b ? a - b : b - a; }
 
 uint64_t wf_root_cut(const wf_root_cuts *cuts, uint64_t begin, uint64_t target) {
     if (cuts->count < 2) return target;
-    const struct wf_root_boundary *start = &cuts->boundaries[boundary_before(cuts, begin)];
-    const struct wf_root_boundary *last = &cuts->boundaries[cuts->count - 1];
-    const struct wf_root_boundary *best = NULL, *farthest = start + 1;
-    for (const struct wf_root_boundary *at = start + 1; at <= last; at++) {
+    const wf_root_boundary *start = &cuts->boundaries[wf_root_last_up_to(
+        &cuts->boundaries->entry, sizeof *cuts->boundaries, cuts->count - 1, begin)];
+    const wf_root_boundary *last = &cuts->boundaries[cuts->count - 1];
+    const wf_root_boundary *best = NULL, *farthest = start + 1;
+    for (const wf_root_boundary *at = start + 1; at <= last; at++) {
         double bytes = at->bytes_before - start->bytes_before;
         if (bytes > MOST_CHUNK_BYTES) break;
         farthest = at;

@@ -4,8 +4,14 @@
 
 #include "root/basket.h"
 
+typedef struct wf_root_boundary {
+    uint64_t entry;
+    double bytes_before; // about, unpacked, in all the columns
+    bool shared;         // by all the columns
+} wf_root_boundary;
+
 typedef struct wf_root_cuts {
-    struct wf_root_boundary *boundaries; // from entry 0 to the tree's end
+    wf_root_boundary *boundaries; // from entry 0 to the tree's end
     uint32_t count;
     bool clustered; // somewhere inside the tree, all the columns start a new basket together
 } wf_root_cuts;

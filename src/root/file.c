@@ -56,17 +56,9 @@ wf_status wf_root_read_record(const wf_root_file *file, uint64_t position, wf_ar
     if (in.failed || key.record_size != in.size || key.key_size > in.size)
         return damaged("the key", position, err);
 
-    const uint8_t *packed = in.start + key.key_size;
-    size_t packed_size = key.record_size - key.key_size;
-    *out = (wf_root_bytes){.start = packed, .size = key.object_size, .origin = key.key_size};
-    if (packed_size == key.object_size) return WF_OK;
-    WF_TRY(wf_root_check_blocks(packed, packed_size, key.object_size, err));
-    uint8_t *object = wf_arena_alloc(arena, key.object_size, 1);
-    out->start = object;
-    wf_root_unpacker unpacker = {0};
-    wf_status status = wf_root_unpack(&unpacker, packed, packed_size, object, err);
-    wf_root_unpacker_release(&unpacker);
-    return status;
+    *out = (wf_root_bytes){.size = key.object_size, .origin = key.key_size};
+    return wf_root_unpack_in_arena(in.start + key.key_size, key.record_size - key.key_size,
+                                   key.object_size, arena, &out->start, err);
 }
 
 typedef struct walk {

@@ -131,3 +131,16 @@ void wf_root_unpacker_release(wf_root_unpacker *unpacker) {
     free(unpacker->lzma);
     *unpacker = (wf_root_unpacker){0};
 }
+
+wf_status wf_root_unpack_in_arena(const uint8_t *packed, size_t packed_size, size_t size,
+                                  wf_arena *arena, const uint8_t **out, wf_error *err) {
+    *out = packed;
+    if (packed_size == size) return WF_OK;
+    WF_TRY(wf_root_check_blocks(packed, packed_size, size, err));
+    uint8_t *object = wf_arena_alloc(arena, size, 1);
+    *out = object;
+    wf_root_unpacker unpacker = {0};
+    wf_status status = wf_root_unpack(&unpacker, packed, packed_size, object, err);
+    wf_root_unpacker_release(&unpacker);
+    return status;
+}

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 
 // One thread's decompressors, each made when first needed. Starts zeroed.
@@ -24,5 +25,10 @@ wf_status wf_root_unpack(wf_root_unpacker *, const uint8_t *packed, size_t packe
                          uint8_t *into, wf_error *err);
 
 void wf_root_unpacker_release(wf_root_unpacker *);
+
+// Checks and unpacks metadata. Bytes that already have their full size are not compressed, and stay
+// where they are.
+wf_status wf_root_unpack_in_arena(const uint8_t *packed, size_t packed_size, size_t size,
+                                  wf_arena *, const uint8_t **out, wf_error *err);
 
 #endif

@@ -23,13 +23,15 @@ static double number_at(json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
 }
 
+static bool is_half(json_t *column) { return strcmp(string_at(column, "dtype"), "float16") == 0; }
+
 static wf_shape expected_shape(json_t *column) {
     static const char *const dtypes[] = {"bool",   "int8",  "uint8",  "int16",   "uint16", "int32",
                                          "uint32", "int64", "uint64", "float32", "float64"};
     wf_shape shape = {.open = strcmp(string_at(column, "kind"), "jagged") == 0};
-    while (shape.type < WF_F64 && strcmp(dtypes[shape.type], string_at(column, "dtype")) != 0)
-        shape.type++;
-    assert_string_equal(dtypes[shape.type], string_at(column, "dtype"));
+    const char *dtype = is_half(column) ? "float32" : string_at(column, "dtype");
+    while (shape.type < WF_F64 && strcmp(dtypes[shape.type], dtype) != 0) shape.type++;
+    assert_string_equal(dtypes[shape.type], dtype);
     if (strcmp(string_at(column, "kind"), "fixed") == 0)
         shape.extents[shape.rank++] = (int32_t)number_at(column, "fixed_size");
     return shape;
@@ -60,6 +62,7 @@ static void check_column(const char *name, const wf_input *input, const whole_co
     json_t *by_root = json_object_get(expected, "root"); // where uproot is wrong
     // uproot rounds a scaled Double32_t in its own way, so only these figures were ROOT's too.
     if (!by_root && strstr(string_at(expected, "typename"), "Double32_t")) by_root = expected;
+    if (is_half(expected)) by_root = expected; // its checksum is of 16-bit values
     if (column->count != number_at(expected, "values") ||
         (!by_root && !has_checksum(&column->values, expected, "crc32")) ||
         (input->shape.open && !has_checksum(&column->lengths, expected, "counts_crc32")))
@@ -110,18 +113,17 @@ static void every_column_matches(void **state) {
     int columns = 0;
     json_object_foreach (json_object_get(expected, "files"), name, file) {
         json_object_foreach (json_object_get(file, "trees"), path, tree) {
-            const char *class_name = string_at(tree, "cls");
-            if (class_name && class_name[0] == 'T') {
+            if (!json_object_get(tree, "unreadable")) {
                 columns += check_tree(name, path, json_object_get(tree, "columns"));
             } else {
                 wf_error err;
                 wf_status status = read_file(corpus_file(name), path, NULL, 0, 1, NULL, &err);
-                assert_refused(status, WF_EDATA, &err, "it is an RNTuple");
+                assert_refused(status, WF_EDATA, &err, "from before RNTuple 1.0");
             }
         }
     }
     print_message("compared %d columns\n", columns);
-    assert_true(columns > 600);
+    assert_true(columns > 700);
     json_decref(expected);
 }
 
