@@ -65,7 +65,8 @@ add_custom_command(
 file(GLOB SOURCES CONFIGURE_DEPENDS src/*/*.c)
 if(NOT WARPFOLD_SANITIZE)
   # Every value that is read passes through these loops, which -O2 would leave scalar.
-  set_source_files_properties(src/column/convert.c src/root/values.c
+  set_source_files_properties(src/column/convert.c src/root/values.c src/root/elements.c
+                              src/root/page_values.c
                               PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 endif()
 add_library(engine STATIC ${SOURCES} embedded_files.c)
