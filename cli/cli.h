@@ -23,6 +23,10 @@ typedef enum option_id {
     OPTION_DEVICE,
     OPTION_THREADS,
     OPTION_SCHEDULE,
+    OPTION_TUNE,
+    OPTION_BUDGET,
+    OPTION_EXHAUSTIVE,
+    OPTION_NO_STUDY,
     OPTION_MAX_STEPS,
     OPTION_ROWS,
     OPTION_OUTPUT,
@@ -99,10 +103,15 @@ void erase_progress(progress_bar *);
 // file behind.
 wf_status run_interruptibly(wf_job *, progress_bar *, wf_result **out, wf_error *err);
 
+// The same for any other call that wf_job_cancel ends: it goes between these two.
+void catch_interrupts(wf_job *);
+void release_interrupts(void);
+
 // commands.c and run.c
 
 // Each returns 0, or the exit status after a message.
 int load_kernel(const arguments *, wf_kernel **out);
+int configure_job(wf_job *, const arguments *); // with the options and files of `run`
 int check_outputs(const arguments *);
 int deliver_result(const arguments *, const wf_result *);
 
@@ -111,5 +120,9 @@ extern const command run_command, ls_command, show_command, emit_command, device
 // merge.c
 
 extern const command merge_command, add_command;
+
+// tune.c
+
+extern const command tune_command;
 
 #endif

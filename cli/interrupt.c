@@ -4,6 +4,10 @@
 
 #include "cli.h"
 
+static const int signals[] = {SIGINT, SIGTERM};
+enum { SIGNALS = sizeof signals / sizeof *signals };
+static struct sigaction before[SIGNALS];
+
 // A signal handler has no other way to its data.
 static wf_job *volatile running_job;
 static volatile sig_atomic_t caught_signal;
@@ -13,23 +17,27 @@ static void cancel(int signal_number) {
     wf_job_cancel(running_job); // NOLINT(bugprone-signal-handler): it is one atomic store
 }
 
-wf_status run_interruptibly(wf_job *job, progress_bar *bar, wf_result **out, wf_error *err) {
-    static const int signals[] = {SIGINT, SIGTERM};
-    enum { SIGNALS = sizeof signals / sizeof *signals };
+void catch_interrupts(wf_job *job) {
     struct sigaction ours = {.sa_handler = cancel, .sa_flags = SA_RESETHAND | SA_RESTART};
-    struct sigaction before[SIGNALS];
     sigemptyset(&ours.sa_mask);
     running_job = job;
     for (int i = 0; i < SIGNALS; i++) {
         sigaction(signals[i], NULL, &before[i]);
         if (before[i].sa_handler != SIG_IGN) sigaction(signals[i], &ours, NULL);
     }
-    wf_status status = wf_job_run(job, out, err);
+}
+
+void release_interrupts(void) {
     for (int i = 0; i < SIGNALS; i++) sigaction(signals[i], &before[i], NULL);
+    if (!caught_signal) return;
+    complain(0, "interrupted");
+    raise(caught_signal);
+}
+
+wf_status run_interruptibly(wf_job *job, progress_bar *bar, wf_result **out, wf_error *err) {
+    catch_interrupts(job);
+    wf_status status = wf_job_run(job, out, err);
     erase_progress(bar);
-    if (caught_signal) {
-        complain(0, "interrupted");
-        raise(caught_signal);
-    }
+    release_interrupts();
     return status;
 }

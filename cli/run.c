@@ -97,13 +97,20 @@ static int apply(wf_job *job, const setting *given) {
     }
 }
 
-static int run_job(wf_job *job, const arguments *given) {
+int configure_job(wf_job *job, const arguments *given) {
     wf_error err;
-    int failure = check_outputs(given);
+    int failure = 0;
     for (int i = 0; i < given->setting_count && !failure; i++)
         failure = apply(job, &given->settings[i]);
     for (int i = 1; i < given->operand_count && !failure; i++)
         failure = report(wf_job_add_file(job, given->operands[i], &err), &err);
+    return failure;
+}
+
+static int run_job(wf_job *job, const arguments *given) {
+    wf_error err;
+    int failure = check_outputs(given);
+    if (!failure) failure = configure_job(job, given);
     if (failure) return failure;
 
     progress_bar bar;

@@ -220,6 +220,34 @@ wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err);
 // time, and so may a signal handler.
 void wf_job_cancel(wf_job *job);
 
+// ---- Tuning -------------------------------------------------------------------------------------
+
+typedef struct wf_tuning wf_tuning;
+
+enum {
+    WF_TUNE_EXHAUSTIVE = 1, // sweep whole products of choices, in place of climbing
+    WF_TUNE_NO_STUDY = 2    // do not go on to measure what each class of choices contributed
+};
+
+// Searches for the job's fastest schedule on a sample of its events, and remembers the winner for
+// later runs, in any process. The job names one device; with "auto" that is a CUDA GPU if there is
+// one, and else the CPU. A schedule that the job has pins those choices, and then nothing is
+// remembered. `budget` is in seconds; 0 means 10, or no limit for an exhaustive search.
+// It fails and is cancelled as wf_job_run is. WF_EINTERNAL: some schedule gave the wrong bits.
+wf_status wf_job_tune(wf_job *job, double budget, unsigned flags, wf_tuning **out, wf_error *err);
+void wf_tuning_free(wf_tuning *tuning);
+
+// The fastest schedule, as wf_job_set_schedule takes it.
+const char *wf_tuning_winner(const wf_tuning *tuning);
+
+// The ranking and the study, as text or with WF_AS_JSON.
+wf_status wf_tuning_describe(const wf_tuning *tuning, unsigned flags, char **out, wf_error *err);
+
+// Replaces a file atomically with .html, .json or .txt. Any other extension is WF_EUSAGE.
+// wf_tuning_check_path finds that, and WF_EIO, before the search.
+wf_status wf_tuning_save(const wf_tuning *tuning, const char *path, wf_error *err);
+wf_status wf_tuning_check_path(const char *path, wf_error *err);
+
 // ---- Results ------------------------------------------------------------------------------------
 
 void wf_result_free(wf_result *result);

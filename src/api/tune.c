@@ -1,0 +1,156 @@
+// tune.c: tunes a public job, and hands over what was found.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/api.h"
+#include "report/tuning.h"
+#include "run/runner.h"
+#include "tune/specimen.h"
+#include "tune/tuner.h"
+
+// A sample must dwarf the caches: a GPU's, or those of all the cores that share it.
+enum {
+    LEAST_SAMPLE_BYTES = 256 << 20,
+    SAMPLE_BYTES_PER_THREAD = 64 << 20,
+    MOST_SAMPLE_BYTES = 1 << 30
+};
+static const double usual_budget = 10, most_reading_seconds = 3;
+
+static wf_status open_device(const wf_job *job, bool resident, wf_device **out, wf_error *err) {
+    const char *name = job->devices;
+    if (name && strchr(name, ','))
+        return wf_fail(err, WF_EUSAGE, "tuning takes one device at a time, not '%s'", name);
+    if (name && strcmp(name, "reference") == 0)
+        return wf_fail(err, WF_EUSAGE, "the reference has no schedules to tune");
+    if (name && resident && strncmp(name, "cuda", 4) != 0)
+        return wf_fail(err, WF_EUSAGE,
+                       "columns in CUDA memory can be used only by the one device that holds them");
+    if (name || resident) return wf_device_open(name ? name : "cuda", out, err);
+    return wf_device_open("cuda", out, NULL) ? wf_device_open("cpu", out, err) : WF_OK;
+}
+
+static size_t sample_bytes(const wf_device *device, int threads) {
+    size_t bytes = (size_t)threads * SAMPLE_BYTES_PER_THREAD;
+    if (wf_device_describe(device)->is_gpu || bytes > MOST_SAMPLE_BYTES) return MOST_SAMPLE_BYTES;
+    return bytes < LEAST_SAMPLE_BYTES ? LEAST_SAMPLE_BYTES : bytes;
+}
+
+// As a run chooses it, so that the run finds the winner's code in the cache.
+static int32_t longest_of(const wf_specimen *sample, const wf_bindings *bindings) {
+    const wf_module *module = sample->module;
+    int size = wf_size_of_chunk(module, &sample->chunk, 0);
+    for (int i = 0; wf_has_growing_arrays(module) && i < module->table_count; i++)
+        if (wf_size_of(bindings->tables[i].rows) > size)
+            size = wf_size_of(bindings->tables[i].rows);
+    return WF_SHORTEST_LONGEST << size;
+}
+
+static wf_status tune_task(const wf_task *task, wf_tune_request *request, wf_tuning *tuning,
+                           wf_error *err) {
+    wf_rig *rig = &request->rig;
+    wf_specimen_request wanted = {task->source, task->begin, task->end,
+                                  sample_bytes(rig->device, request->threads),
+                                  most_reading_seconds};
+    wf_specimen sample;
+    wf_status status = wf_specimen_take(&sample, rig->module, &wanted, err);
+    uint64_t suspect = task->begin + (uint64_t)sample.chunk.events;
+    if (!status) {
+        rig->recipe.longest = longest_of(&sample, task->bindings);
+        request->sample = &sample.chunk;
+        status = wf_tune(request, tuning, &suspect, err);
+        request->sample = NULL;
+    }
+    wf_specimen_release(&sample);
+    if (status != WF_EFAULT) return status;
+    return wf_explain_fault(rig->module, task, rig->device, suspect, err);
+}
+
+static wf_status tune_job(wf_job *job, double budget, unsigned flags, wf_tuning *tuning,
+                          wf_error *err) {
+    wf_task task = {.bindings = &job->bindings};
+    bool resident;
+    WF_TRY(wf_job_check_bindings(job, err));
+    WF_TRY(wf_job_open_input(job, &task, &resident, err));
+    if (task.begin == task.end) return wf_fail(err, WF_EUSAGE, "there are no events to tune on");
+    wf_device *device;
+    WF_TRY(open_device(job, resident, &device, err));
+    wf_runner_close(job->runner); // so that the next run finds the winner
+    job->runner = NULL;
+
+    const wf_placement *placement = &job->placement;
+    wf_tune_request request = {.rig = {device,
+                                       job->module,
+                                       &job->bindings,
+                                       {placement->schedule, placement->max_steps, 0}},
+                               .events = task.end - task.begin,
+                               .threads =
+                                   placement->threads ? placement->threads : wf_usable_cores(),
+                               .budget = budget > 0                   ? budget
+                                         : flags & WF_TUNE_EXHAUSTIVE ? INFINITY
+                                                                      : usual_budget,
+                               .exhaustive = flags & WF_TUNE_EXHAUSTIVE,
+                               .study = !(flags & WF_TUNE_NO_STUDY),
+                               .cancelled = &job->cancelled};
+    wf_status status = tune_task(&task, &request, tuning, err);
+    wf_device_close(device);
+    return status;
+}
+
+wf_status wf_job_tune(wf_job *job, double budget, unsigned flags, wf_tuning **out, wf_error *err) {
+    if (!(budget >= 0)) return wf_fail(err, WF_EUSAGE, "a budget cannot be %g seconds", budget);
+    wf_tuning *tuning = calloc(1, sizeof *tuning);
+    if (!tuning) return wf_out_of_memory(err);
+    wf_status status = tune_job(job, budget, flags, tuning, err);
+    if (atomic_exchange(&job->cancelled, false))
+        status = wf_fail(err, WF_ECANCELLED, "the search was cancelled");
+    if (status) {
+        wf_tuning_free(tuning);
+        return status;
+    }
+    *out = tuning;
+    return WF_OK;
+}
+
+void wf_tuning_free(wf_tuning *tuning) {
+    if (tuning) wf_arena_release(&tuning->arena);
+    free(tuning);
+}
+
+const char *wf_tuning_winner(const wf_tuning *tuning) { return tuning->ranking->schedule; }
+
+wf_status wf_tuning_describe(const wf_tuning *tuning, unsigned flags, char **out, wf_error *err) {
+    wf_text text = {0};
+    (flags & WF_AS_JSON ? wf_report_tuning_json : wf_report_tuning_text)(tuning, &text);
+    return wf_hand_over(WF_OK, &text, out, err);
+}
+
+typedef void tuning_writer(const wf_tuning *, wf_text *);
+
+static wf_status writer_for(const char *path, tuning_writer **out, wf_error *err) {
+    *out = wf_has_extension(path, ".html")   ? wf_report_tuning_html
+           : wf_has_extension(path, ".json") ? wf_report_tuning_json
+           : wf_has_extension(path, ".txt")  ? wf_report_tuning_text
+                                             : NULL;
+    if (*out) return WF_OK;
+    return wf_fail(err, WF_EUSAGE,
+                   "cannot write a tuning report to %s: the format must be .html, .json or .txt",
+                   path);
+}
+
+wf_status wf_tuning_check_path(const char *path, wf_error *err) {
+    tuning_writer *writer;
+    WF_TRY(writer_for(path, &writer, err));
+    return wf_check_writable(path, err);
+}
+
+wf_status wf_tuning_save(const wf_tuning *tuning, const char *path, wf_error *err) {
+    tuning_writer *writer;
+    WF_TRY(writer_for(path, &writer, err));
+    wf_text text = {0};
+    writer(tuning, &text);
+    wf_status status = wf_text_status(&text, err);
+    if (!status) status = wf_file_replace(path, text.data, text.size, err);
+    wf_text_release(&text);
+    return status;
+}

@@ -1,0 +1,25 @@
+// tuner.h: tunes a kernel for one device and one job, apart from any run.
+#ifndef WF_TUNE_TUNER_H
+#define WF_TUNE_TUNER_H
+
+#include "tune/rig.h"
+#include "tune/tuning.h"
+
+typedef struct wf_tune_request {
+    wf_rig rig; // with what its caller sets
+    const wf_chunk *sample;
+    uint64_t events; // in the job
+    int threads;
+    double budget; // in seconds; may be infinite
+    bool exhaustive, study;
+    const atomic_bool *cancelled;
+} wf_tune_request;
+
+// Fills a zeroed tuning, whose arena the caller releases either way. The winner is remembered
+// unless a choice is pinned. WF_EFAULT sets *suspect, as wf_queue_fault gives it.
+wf_status wf_tune(const wf_tune_request *, wf_tuning *out, uint64_t *suspect, wf_error *err);
+
+// The space around a contest's first schedule.
+wf_status wf_space_of_rig(const wf_rig *, const wf_contest *, wf_search_space *out, wf_error *err);
+
+#endif

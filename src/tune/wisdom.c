@@ -1,0 +1,48 @@
+// wisdom.c: keeps each winner in the compile cache, as the text of its schedule.
+#include "tune/wisdom.h"
+
+enum { BITS_IN_CLASS = 4, LAST_CLASS = 7 };
+
+static int class_of(uint64_t events) {
+    int job_class = 0;
+    while (job_class < LAST_CLASS && (events >>= BITS_IN_CLASS)) job_class++;
+    return job_class;
+}
+
+bool wf_wisdom_is_shared(uint64_t events, uint64_t other_events) {
+    return class_of(events) == class_of(other_events);
+}
+
+static wf_cache_key key_of(const wf_device *device, const wf_module *module, uint64_t events) {
+    wf_cache_key key = {0};
+    int job_class = class_of(events);
+    wf_cache_key_add_string(&key, "wisdom " WF_VERSION);
+    wf_device_identify(device, &key);
+    wf_cache_key_add(&key, module->fingerprint, sizeof module->fingerprint);
+    wf_cache_key_add(&key, &job_class, sizeof job_class);
+    return key;
+}
+
+bool wf_wisdom_store(const wf_device *device, const wf_module *module, uint64_t events,
+                     const wf_schedule *winner) {
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_text text = {0};
+    wf_text_put(&text, "default,"); // for the choices that the winner leaves open
+    wf_schedule_print(winner, wf_device_describe(device)->target.dialect, &text);
+    if (!text.failed) wf_cache_store(&cache, key_of(device, module, events), text.data, text.size);
+    wf_text_release(&text);
+    wf_schedule kept;
+    return wf_wisdom_recall(device, module, events, &kept);
+}
+
+bool wf_wisdom_recall(const wf_device *device, const wf_module *module, uint64_t events,
+                      wf_schedule *out) {
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_text text = {0};
+    bool known = wf_cache_load(&cache, key_of(device, module, events), &text) && text.data &&
+                 wf_schedule_parse(text.data, out, NULL) == WF_OK;
+    wf_text_release(&text);
+    return known;
+}
