@@ -87,6 +87,10 @@ int parse_arguments(const command *command, int count, char **words, arguments *
         options_ended = strcmp(word, "--") == 0;
         if (options_ended) continue;
         const option *found = find_option(command, word, &value);
+        if (!found && command->formula_first && !out->operand_count && word[1] != '-') {
+            out->operands[out->operand_count++] = word;
+            continue;
+        }
         if (!found) return refuse_option(command, word);
         if (value && !found->value) return complain(EXIT_USAGE, "%s takes no value", found->name);
         if (found->value && !value && i + 1 < count) value = words[++i];

@@ -14,6 +14,10 @@ typedef enum option_id {
     OPTION_SET,
     OPTION_TABLE,
     OPTION_TREE,
+    OPTION_WHERE,
+    OPTION_WEIGHT,
+    OPTION_BINS,
+    OPTION_KERNEL,
     OPTION_COLUMN,
     OPTION_EVENTS,
     OPTION_SHARD,
@@ -62,6 +66,7 @@ typedef struct command {
     const char *name, *operands, *summary;
     int least_operands, most_operands;
     const option *options;
+    bool formula_first;            // so the first operand may start with a minus sign
     int (*run)(const arguments *); // returns the exit status
 } command;
 
@@ -112,10 +117,15 @@ void release_interrupts(void);
 // Each returns 0, or the exit status after a message.
 int load_kernel(const arguments *, wf_kernel **out);
 int configure_job(wf_job *, const arguments *); // with the options and files of `run`
+int apply_setting(wf_job *, const setting *);
 int check_outputs(const arguments *);
 int deliver_result(const arguments *, const wf_result *);
 
 extern const command run_command, ls_command, show_command, emit_command, devices_command;
+
+// query.c
+
+extern const command hist_command, stats_command;
 
 // merge.c
 

@@ -4,9 +4,9 @@
 
 #include "cli.h"
 
-static const command *const commands[] = {&run_command,   &ls_command,      &show_command,
-                                          &merge_command, &add_command,     &emit_command,
-                                          &tune_command,  &devices_command, NULL};
+static const command *const commands[] = {
+    &run_command, &hist_command, &stats_command, &ls_command,      &show_command, &merge_command,
+    &add_command, &emit_command, &tune_command,  &devices_command, NULL};
 
 static void print_row(FILE *stream, const char *name, const char *value, const char *help) {
     fprintf(stream, "  %s %-*s %s\n", name, 22 - (int)strlen(name), value ? value : "", help);

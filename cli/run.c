@@ -1,5 +1,6 @@
 // run.c: `warpfold run`: turns options into a job, runs it, and delivers its result.
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
@@ -97,11 +98,19 @@ static int apply(wf_job *job, const setting *given) {
     }
 }
 
+// The setters cut the value up, and a command may give it to several jobs.
+int apply_setting(wf_job *job, const setting *given) {
+    setting copy = {given->option, strdup(given->value ? given->value : "")};
+    int failure = copy.value ? apply(job, &copy) : complain(EXIT_FAILED, "out of memory");
+    free(copy.value);
+    return failure;
+}
+
 int configure_job(wf_job *job, const arguments *given) {
     wf_error err;
     int failure = 0;
     for (int i = 0; i < given->setting_count && !failure; i++)
-        failure = apply(job, &given->settings[i]);
+        failure = apply_setting(job, &given->settings[i]);
     for (int i = 1; i < given->operand_count && !failure; i++)
         failure = report(wf_job_add_file(job, given->operands[i], &err), &err);
     return failure;

@@ -311,6 +311,55 @@ wf_status wf_result_check_path(const char *path, wf_error *err);
 // Reads a .json result. WF_EIO, or WF_EDATA if it is something else or has been changed.
 wf_status wf_result_load(const char *path, wf_result **out, wf_error *err);
 
+// ---- One-liners ---------------------------------------------------------------------------------
+//
+// A query writes a kernel from formulas that follow TTree::Draw. A histogram with no limits takes
+// two jobs: run one while wf_query_needs_range says so, give its result to wf_query_set_range, and
+// then make and run another. A query has one user at a time.
+
+typedef struct wf_query wf_query;
+typedef enum wf_query_kind { WF_QUERY_HIST, WF_QUERY_STATS } wf_query_kind;
+
+// Describes a column that the caller holds in memory.
+typedef struct wf_query_column {
+    const char *name;
+    wf_type type;
+    int is_list;
+    int width; // 0 for single values, or else the length of a fixed array
+} wf_query_column;
+
+// Zero what is not wanted. It has either paths or columns.
+typedef struct wf_query_spec {
+    size_t size; // sizeof(wf_query_spec)
+    wf_query_kind kind;
+    const char *expression, *where;
+    const char *weight, *bins; // for a histogram; the bins are "N,LO,HI" or "N"
+    const char *const *paths;  // a chain, or each "NAME=PATH"
+    size_t path_count;
+    const char *tree;
+    const wf_query_column *columns;
+    size_t column_count;
+} wf_query_spec;
+
+// Reads the first file's list of columns. WF_EUSAGE with a caret under a mistake in a formula,
+// WF_EDATA for a column that is missing or cannot be read, or WF_EIO.
+wf_status wf_query_new(const wf_query_spec *spec, wf_query **out, wf_error *err);
+
+// Free a query after its jobs.
+void wf_query_free(wf_query *query);
+
+// Makes the next job, with its files and tree set. Any other setting is the caller's to add.
+wf_status wf_query_job(const wf_query *query, wf_job **out, wf_error *err);
+
+// The input that takes spec->columns[column] in a job, or NULL if no formula names that column.
+const char *wf_query_input(const wf_query *query, size_t column);
+
+int wf_query_needs_range(const wf_query *query);
+wf_status wf_query_set_range(wf_query *query, const wf_result *range, wf_error *err);
+
+// The kernel of the next job.
+const char *wf_query_text(const wf_query *query);
+
 // ---- Combining results --------------------------------------------------------------------------
 
 wf_status wf_result_copy(const wf_result *result, wf_result **out, wf_error *err);

@@ -1,0 +1,99 @@
+// query.c: `warpfold hist` and `warpfold stats`, which need no kernel file.
+#include <limits.h>
+#include <stdio.h>
+
+#include "cli.h"
+
+// The range is that of the whole job, so that all its shards have the same bins.
+static int set_options(wf_job *job, const arguments *given, bool for_range) {
+    int failure = 0;
+    for (int i = 0; i < given->setting_count && !failure; i++)
+        if (!for_range || given->settings[i].option->id != OPTION_SHARD)
+            failure = apply_setting(job, &given->settings[i]);
+    return failure;
+}
+
+static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
+    wf_error err;
+    bool for_range = wf_query_needs_range(query);
+    int failure = report(wf_query_job(query, job, &err), &err);
+    if (!failure) failure = set_options(*job, given, for_range);
+    if (failure) return failure;
+
+    progress_bar bar;
+    watch_job(*job, &bar);
+    wf_result *result = NULL;
+    failure = report(run_interruptibly(*job, &bar, &result, &err), &err);
+    if (!failure)
+        failure = for_range ? report(wf_query_set_range(query, result, &err), &err)
+                            : deliver_result(given, result);
+    wf_result_free(result);
+    return failure;
+}
+
+static int answer(const arguments *given, wf_query_kind kind) {
+    wf_query_spec spec = {.size = sizeof spec,
+                          .kind = kind,
+                          .expression = given->operands[0],
+                          .where = last_value(given, OPTION_WHERE),
+                          .weight = last_value(given, OPTION_WEIGHT),
+                          .bins = last_value(given, OPTION_BINS),
+                          .paths = (const char *const *)given->operands + 1,
+                          .path_count = (size_t)given->operand_count - 1,
+                          .tree = last_value(given, OPTION_TREE)};
+    wf_query *query = NULL;
+    wf_job *first = NULL, *second = NULL;
+    wf_error err;
+    int failure = check_outputs(given);
+    if (!failure) failure = report(wf_query_new(&spec, &query, &err), &err);
+    if (!failure && wf_query_needs_range(query)) failure = run_pass(query, given, &first);
+    if (!failure && last_value(given, OPTION_KERNEL)) {
+        failure = fputs(wf_query_text(query), stdout) < 0 || fflush(stdout) ? EXIT_FAILED : 0;
+    } else if (!failure) {
+        failure = run_pass(query, given, &second);
+    }
+    wf_job_free(first); // after the result is out, since they may wait for a compiler
+    wf_job_free(second);
+    wf_query_free(query);
+    return failure;
+}
+
+static int hist(const arguments *given) { return answer(given, WF_QUERY_HIST); }
+static int stats(const arguments *given) { return answer(given, WF_QUERY_STATS); }
+
+// stats has all but the first two.
+static const option options[] = {
+    {"--bins", "N,LO,HI", OPTION_BINS, "or just N (default: about 100 over the finite values)"},
+    {"--weight", "EXPR", OPTION_WEIGHT, "the weight of each fill"},
+    {"--where", "EXPR", OPTION_WHERE, "take only the entries or elements where this is not 0"},
+    {"--tree", "PATH", OPTION_TREE, "the tree to read (default: the only one, else Events)"},
+    {"-n", "EVENTS", OPTION_COUNT, "the most events to read: 1e6, 2^20"},
+    {"--events", "A:B", OPTION_EVENTS, "run only the events from A up to, not including, B"},
+    {"--shard", "I/N", OPTION_SHARD, "run only the I-th of N equal parts, from 0; see merge"},
+    {"--device", "LIST", OPTION_DEVICE, "auto, or any of cpu,cuda[:i],opencl[:i],reference"},
+    {"--threads", "N", OPTION_THREADS, "host threads (default: every usable core)"},
+    {"--schedule", "SPEC", OPTION_SCHEDULE, "how to run every event, such as lanes=16,isa=avx2"},
+    {"--max-steps", "N", OPTION_MAX_STEPS, "the most loop iterations in an event (default 1e8)"},
+    {"-o", "FILE", OPTION_OUTPUT, "also save the result, in the format of its extension"},
+    {"--json", NULL, OPTION_JSON, "print the result as JSON"},
+    {"--kernel", NULL, OPTION_KERNEL, "print the kernel that it would run, to build on"},
+    {0},
+};
+
+const command hist_command = {.name = "hist",
+                              .operands = "EXPR FILE...",
+                              .summary = "histogram an expression of columns, as TTree::Draw does",
+                              .least_operands = 2,
+                              .most_operands = INT_MAX,
+                              .options = options,
+                              .formula_first = true,
+                              .run = hist};
+
+const command stats_command = {.name = "stats",
+                               .operands = "EXPR FILE...",
+                               .summary = "print an expression's count, sum, mean, min and max",
+                               .least_operands = 2,
+                               .most_operands = INT_MAX,
+                               .options = options + 2,
+                               .formula_first = true,
+                               .run = stats};

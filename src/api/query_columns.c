@@ -1,0 +1,108 @@
+// query_columns.c: finds the columns that a one-liner may name: in the first file of a chain, in
+// files side by side, or among those that the caller holds in memory.
+#include <string.h>
+#include <unistd.h>
+
+#include "api/query.h"
+#include "source/visit.h"
+
+static const char *keep(wf_query *query, const char *string) {
+    return string ? wf_arena_copy(&query->arena, string, strlen(string)) : NULL;
+}
+
+static void add_column(wf_query *query, wf_formula_column column) {
+    column.name = keep(query, column.name);
+    column.alias = keep(query, column.alias);
+    column.refusal = keep(query, column.refusal);
+    WF_PUSH(&query->arena, query->formula.columns, query->formula.column_count, column);
+}
+
+// Another file of a chain may hold a column in a wider type than the first does.
+static wf_type widest(wf_type type) {
+    return wf_type_is_float(type) ? WF_F64 : type == WF_U64 ? WF_U64 : WF_I64;
+}
+
+typedef struct look {
+    wf_query *query;
+    const char *name; // of the one column that is wanted, for a file beside others
+    bool chained;
+} look;
+
+static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
+    const look *l = context;
+    wf_catalog catalog;
+    WF_TRY(visit->format->catalog(&visit->contents, l->query->tree, &visit->arena, &catalog, err));
+    l->query->arena.on_failure = visit->arena.on_failure; // so that the visit is cleaned up
+    for (int i = 0; i < catalog.column_count; i++) {
+        const wf_stored_column *stored = &catalog.columns[i];
+        wf_formula_column column = {stored->name, stored->alias, stored->refusal, stored->shape,
+                                    NULL};
+        if (l->chained) column.shape.type = widest(column.shape.type);
+        if (l->name && column.name && strcmp(column.name, l->name) != 0) continue;
+        if (l->name) column.name = l->name;
+        add_column(l->query, column);
+        if (l->name) return WF_OK;
+    }
+    return l->name ? wf_fail(err, WF_EDATA, "it has no column '%s'", l->name) : WF_OK;
+}
+
+static wf_status look_into(const char *path, look l, wf_error *err) {
+    jmp_buf *on_failure = l.query->arena.on_failure;
+    wf_status status = wf_visit_file(path, take_columns, &l, err);
+    l.query->arena.on_failure = on_failure;
+    return status;
+}
+
+// The length of NAME in NAME=PATH, or 0. A path that exists wins over that reading.
+static size_t name_length(const char *argument) {
+    size_t length = strcspn(argument, "=/*?[");
+    return argument[length] == '=' && access(argument, F_OK) != 0 ? length : 0;
+}
+
+static wf_status take_side_by_side(wf_query *query, wf_error *err) {
+    for (int i = 0; i < query->path_count; i++) {
+        const char *argument = query->paths[i];
+        size_t length = name_length(argument);
+        if (!length)
+            return wf_fail(err, WF_EUSAGE,
+                           "%s is not given as NAME=FILE like the first: files are either chained "
+                           "or side by side",
+                           argument);
+        const char *name = wf_arena_copy(&query->arena, argument, length);
+        for (int k = 0; k < i; k++)
+            if (strcmp(query->formula.columns[k].name, name) == 0)
+                return wf_fail(err, WF_EUSAGE, "'%s' is given two files", name);
+        query->paths[i] = argument + length + 1;
+        WF_TRY(look_into(query->paths[i], (look){query, name, false}, err));
+    }
+    return WF_OK;
+}
+
+static wf_status take_described(wf_query *query, const wf_query_spec *spec, wf_error *err) {
+    for (size_t i = 0; i < spec->column_count; i++) {
+        const wf_query_column *given = &spec->columns[i];
+        if (!given->name || (unsigned)given->type > WF_F64 || given->width < 0)
+            return wf_fail(err, WF_EUSAGE, "column %zu has no valid name, type or width", i);
+        wf_shape shape = {given->type, given->is_list, given->width > 0, {given->width}};
+        add_column(query, (wf_formula_column){.name = given->name, .shape = shape});
+    }
+    return WF_OK;
+}
+
+wf_status wf_query_find_columns(wf_query *query, const wf_query_spec *spec, wf_error *err) {
+    wf_formula *formula = &query->formula;
+    if (!spec->path_count == !spec->column_count)
+        return wf_fail(err, WF_EUSAGE, "a one-liner needs either files or columns in memory");
+    formula->origin = "the input";
+    formula->advice = "check the names that the columns are given";
+    if (spec->column_count) return take_described(query, spec, err);
+
+    query->tree = keep(query, spec->tree);
+    for (size_t i = 0; i < spec->path_count; i++)
+        WF_PUSH(&query->arena, query->paths, query->path_count, keep(query, spec->paths[i]));
+    query->side_by_side = name_length(query->paths[0]) > 0;
+    if (query->side_by_side) return take_side_by_side(query, err);
+    formula->origin = query->paths[0];
+    formula->advice = "`warpfold ls` shows the columns";
+    return look_into(formula->origin, (look){query, NULL, query->path_count > 1}, err);
+}
