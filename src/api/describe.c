@@ -5,11 +5,16 @@
 
 #include "api/api.h"
 #include "device/device.h"
+#include "source/declare.h"
 
 wf_status wf_describe_file(const char *path, const char *tree, unsigned flags, char **out,
                            wf_error *err) {
     wf_text text = {0};
-    wf_status status = wf_source_list(path, tree, flags & WF_AS_JSON, &text, err);
+    if ((flags & WF_AS_INPUTS) && (flags & WF_AS_JSON))
+        return wf_fail(err, WF_EUSAGE, "ask for either declarations or JSON, not both");
+    wf_status status = flags & WF_AS_INPUTS
+                           ? wf_source_declare(path, tree, &text, err)
+                           : wf_source_list(path, tree, flags & WF_AS_JSON, &text, err);
     return wf_hand_over(status, &text, out, err);
 }
 

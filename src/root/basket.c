@@ -19,7 +19,8 @@ enum {
 static int read_header(wf_root_bytes *in, wf_root_key *key, wf_root_basket *out) {
     *key = wf_root_read_key(in);
     *out = (wf_root_basket){.key_size = key->key_size, .object_size = key->object_size};
-    wf_root_take(in, 6);                // the version, and fBufferSize
+    out->version = wf_root_u16(in);
+    wf_root_take(in, 4);                // fBufferSize
     if ((int32_t)wf_root_u32(in) < 0) { // fNevBufSize: its sign announces a byte of features
         uint8_t features = wf_root_u8(in);
         out->table_of_sizes = features & GENERATE_OFFSETS_FEATURE;
@@ -83,6 +84,7 @@ static const wf_root_basket *copy_embedded(const wf_root_branch *branch, uint32_
         basket->table = keep(arena, table, count * UINT64_C(4));
         if (flag > HAS_DISPLACEMENTS) wf_root_take(&in, wf_root_u32(&in) * UINT64_C(4));
     }
+    if (basket->version < 2) wf_root_take(&in, 4); // the size of what follows
     wf_root_take(&in, key.key_size);
     const uint8_t *data = wf_root_take(&in, basket->data_size);
     if (!data || (flag != HAS_TABLE && flag <= HAS_DATA)) return NULL;
@@ -100,6 +102,16 @@ static uint64_t first_entry_of(const wf_root_branch *branch, uint32_t slot) {
     return load_item(branch->basket_entries, branch->wide_entries, slot);
 }
 
+// Where the branch does not list it, a basket's size is the first number of its key.
+static wf_status find_size(const wf_root_file *file, const wf_root_branch *branch, uint32_t slot,
+                           wf_root_basket_place *place, wf_error *err) {
+    uint8_t own[4];
+    if (!branch->basket_sizes)
+        WF_TRY(wf_input_file_read(file->input, place->position, sizeof own, own, err));
+    place->size = wf_root_load32(branch->basket_sizes ? branch->basket_sizes + 4ULL * slot : own);
+    return WF_OK;
+}
+
 static wf_status list_baskets(const wf_root_file *file, const wf_root_branch *branch,
                               wf_arena *arena, wf_root_index *index, wf_error *err) {
     index->places = WF_NEW(arena, wf_root_basket_place, (size_t)branch->written_baskets + 2);
@@ -113,7 +125,7 @@ static wf_status list_baskets(const wf_root_file *file, const wf_root_branch *br
         if (end == covered) continue;
         if (slot < branch->written_baskets) {
             place.position = load_item(branch->basket_positions, branch->wide_positions, slot);
-            place.size = (uint32_t)load_item(branch->basket_sizes, false, slot);
+            WF_TRY(find_size(file, branch, slot, &place, err));
             WF_TRY(wf_input_file_check(file->input, place.position, place.size, err));
         }
         if (place.position == 0) {

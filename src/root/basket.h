@@ -6,6 +6,7 @@
 
 // A basket's bytes, with what its header says about them.
 typedef struct wf_root_basket {
+    int version;
     uint32_t entries;
     uint32_t key_size;    // the positions in `table` count the key too
     uint32_t data_size;   // of the entries

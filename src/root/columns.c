@@ -3,13 +3,11 @@
 
 #include <stdlib.h>
 
+#include "root/refusal.h"
 #include "root/streamers.h"
 
 enum {
-    // A member's streamer type is a type's code, plus one of these.
-    FIXED_ARRAY = 20,
-    COUNTED_ARRAY = 40,
-    COLLECTION = 300,
+    COLLECTION = 300, // two streamer types
     OLD_COLLECTION = 500,
     // The roles of a TBranchElement that holds a split collection's length, or one of its members.
     SPLIT_CLONES = 3,
@@ -17,10 +15,8 @@ enum {
     CLONES_MEMBER = 31,
     COLLECTION_MEMBER = 41,
     VECTOR_HEADER_BYTES = 10, // a byte count, a version and a length
-    WIDEST_ENTRY = 1 << 27,   // in values: a basket has at most 2^30 bytes
 };
 
-static const char NOT_NUMBERS[] = "only numbers, and arrays and vectors of numbers, can be read";
 static const char UNKNOWN_RANGE[] = "the range of its packed floats is not understood";
 
 static const struct number {
@@ -59,9 +55,9 @@ static const struct number *number_of_leaf(const wf_root_leaf *leaf) {
 }
 
 static const struct number *number_of_streamer_type(int streamer_type) {
-    if (streamer_type >= COUNTED_ARRAY + FIXED_ARRAY) return NULL;
+    if (streamer_type >= WF_ROOT_COUNTED_ARRAY + WF_ROOT_FIXED_ARRAY) return NULL;
     for (const struct number *n = numbers; n < NUMBERS_END; n++)
-        if (n->streamer_type == streamer_type % FIXED_ARRAY) return n;
+        if (n->streamer_type == streamer_type % WF_ROOT_FIXED_ARRAY) return n;
     return NULL;
 }
 
@@ -152,7 +148,7 @@ static uint32_t item_bytes(const wf_root_layout *layout) {
 // Each of the describe functions returns the reason to refuse the column, or NULL.
 static const char *describe_values(const struct number *number, const char *dimensions,
                                    uint32_t length, const char *range, wf_root_layout *layout) {
-    if (length > WIDEST_ENTRY) return "its entries are too large";
+    if (length > WF_ROOT_WIDEST_ENTRY) return WF_ROOT_TOO_WIDE;
     layout->shape.type = number->type;
     set_extents(dimensions, length, &layout->shape);
     if (number->packed && !wf_root_parse_packing(number->type, range, &layout->packing))
@@ -165,7 +161,7 @@ static const char *describe_leaf(builder *b, const wf_root_branch *branch, const
     const struct number *number = number_of_leaf(leaf);
     bool is_text = wf_root_is(leaf->class_name, "TLeafC");
     column->file_type = number ? number->names[0] : is_text ? "char *" : copy(b, leaf->class_name);
-    if (!number) return NOT_NUMBERS;
+    if (!number) return WF_ROOT_NOT_NUMBERS;
     layout->leaf = leaf->identity;
     layout->counter = leaf->counter;
     layout->shape.open = leaf->counter != 0;
@@ -203,7 +199,7 @@ static void add_leaves(builder *b, int index) {
 
 static const char *describe_vector(const char *type_name, wf_root_layout *layout) {
     const struct number *number = number_of_vector(type_name);
-    if (!number) return NOT_NUMBERS;
+    if (!number) return WF_ROOT_NOT_NUMBERS;
     layout->shape.open = layout->states_length = true;
     layout->skip = VECTOR_HEADER_BYTES;
     return describe_values(number, "", 1, "", layout);
@@ -227,22 +223,23 @@ static const char *describe_element(builder *b, const wf_root_branch *branch,
         layout->shape.type = WF_I32;
         layout->stride = sizeof(int32_t);
     }
-    wf_root_member member = {branch->holder, {"", 0}};
+    wf_root_member member = {.type_name = branch->holder, .comment = {"", 0}};
     if (!whole && (!number || number->packed) && !find_member(b, branch, &member)) {
         column->file_type = "object";
-        return NOT_NUMBERS;
+        return WF_ROOT_NOT_NUMBERS;
     }
     column->file_type = number && !whole ? number->names[0] : copy(b, member.type_name);
-    if (branch->has_children) return "it is split, and its members are columns of their own";
+    column->is_split = branch->has_children;
+    if (column->is_split) return WF_ROOT_SPLIT;
     bool per_item = branch->role == CLONES_MEMBER || branch->role == COLLECTION_MEMBER;
-    if (branch->leaf_count != 1 || (branch->role > 0 && !per_item)) return NOT_NUMBERS;
+    if (branch->leaf_count != 1 || (branch->role > 0 && !per_item)) return WF_ROOT_NOT_NUMBERS;
 
     const wf_root_leaf *leaf = &branch->leaves[0];
     if (whole || branch->streamer_type == COLLECTION || branch->streamer_type == OLD_COLLECTION)
-        return per_item || leaf->length > 1 ? NOT_NUMBERS
+        return per_item || leaf->length > 1 ? WF_ROOT_NOT_NUMBERS
                                             : describe_vector(column->file_type, layout);
-    bool counted = branch->streamer_type >= COUNTED_ARRAY;
-    if (!number || (counted && (per_item || leaf->length > 1))) return NOT_NUMBERS;
+    bool counted = branch->streamer_type >= WF_ROOT_COUNTED_ARRAY;
+    if (!number || (counted && (per_item || leaf->length > 1))) return WF_ROOT_NOT_NUMBERS;
     layout->leaf = leaf->identity;
     layout->counter = leaf->counter;
     layout->shape.open = counted || per_item;
@@ -265,7 +262,7 @@ static void add_branch(builder *b, int index) {
         column->refusal = describe_element(b, branch, column, &b->out.layouts[at]);
     } else {
         column->file_type = copy(b, branch->holder.size ? branch->holder : branch->class_name);
-        column->refusal = NOT_NUMBERS;
+        column->refusal = WF_ROOT_NOT_NUMBERS;
     }
 }
 

@@ -1,12 +1,9 @@
 // fields.c: follows each field down from its top-level one, collecting a name and a shape.
 #include "root/fields.h"
 
-enum {
-    WIDEST_ENTRY = 1 << 27, // in values
-    DEEPEST_FIELD = 64,
-};
+#include "root/refusal.h"
 
-static const char NOT_NUMBERS[] = "only numbers, and arrays and vectors of numbers, can be read";
+enum { DEEPEST_FIELD = 64 };
 
 // What a field has from itself and from those above it.
 typedef struct node {
@@ -55,8 +52,9 @@ static node inherit(builder *b, uint32_t index) {
 // Each of the describe functions returns the reason to refuse the field, or NULL.
 static const char *describe_array(uint64_t size, wf_shape *shape) {
     if (size == 0) return "it is an array of no elements";
-    if (shape->rank == WF_MAX_RANK || size > (uint64_t)(WIDEST_ENTRY / wf_shape_width(shape)))
-        return "its entries are too large";
+    if (shape->rank == WF_MAX_RANK ||
+        size > (uint64_t)(WF_ROOT_WIDEST_ENTRY / wf_shape_width(shape)))
+        return WF_ROOT_TOO_WIDE;
     shape->extents[shape->rank++] = (int32_t)size;
     return NULL;
 }
@@ -68,14 +66,14 @@ static const char *describe_columns(const builder *b, const wf_ntuple_field *fie
         const wf_ntuple_column *column = &b->ntuple->columns[field->columns[i]];
         wf_type stored = column->coding.type;
         if (column->coding.kind == WF_NTUPLE_UNKNOWN) return "its encoding is not supported";
-        if ((column->coding.kind == WF_NTUPLE_INDEX) != index) return NOT_NUMBERS;
+        if ((column->coding.kind == WF_NTUPLE_INDEX) != index) return WF_ROOT_NOT_NUMBERS;
         if (column->leading_zeros && n->lists) return "it was added late to an existing collection";
         if (wf_type_is_float(stored) && wf_root_is(field->type_name, "double")) stored = WF_F64;
         if (i > 0 && stored != *type && !(wf_type_is_float(stored) && wf_type_is_float(*type)))
             return "its type differs between clusters";
         if (i == 0 || stored == WF_F64) *type = stored;
     }
-    return field->column_count ? NULL : NOT_NUMBERS;
+    return field->column_count ? NULL : WF_ROOT_NOT_NUMBERS;
 }
 
 static bool is_length(const wf_ntuple_field *field) {
@@ -85,13 +83,14 @@ static bool is_length(const wf_ntuple_field *field) {
 
 static const char *describe(const builder *b, const wf_ntuple_field *field, node *n) {
     wf_shape *shape = &n->column.shape;
-    if (field->role > WF_NTUPLE_RECORD || n->depth > DEEPEST_FIELD) return NOT_NUMBERS;
+    if (field->role > WF_NTUPLE_RECORD || n->depth > DEEPEST_FIELD) return WF_ROOT_NOT_NUMBERS;
     const char *refusal = field->is_array ? describe_array(field->array_size, shape) : NULL;
     if (refusal) return refusal;
     if (field->role != WF_NTUPLE_COLLECTION && !is_length(field))
         return field->has_children ? NULL : describe_columns(b, field, false, n, &shape->type);
 
-    if (shape->open || shape->rank || field->has_children == is_length(field)) return NOT_NUMBERS;
+    if (shape->open || shape->rank || field->has_children == is_length(field))
+        return WF_ROOT_NOT_NUMBERS;
     refusal = describe_columns(b, field, true, n, &shape->type);
     shape->open = !is_length(field);
     if (!shape->open && strstr(n->column.file_type, "uint32_t")) shape->type = WF_U32;
@@ -123,8 +122,8 @@ static void visit(builder *b, uint32_t index) {
     wf_stored_column column = {.refusal = describe(b, field, n)};
     n->settled = column.refusal != NULL;
     if (!is_listed(b, field, n)) return;
-    if (!column.refusal && field->has_children)
-        column.refusal = "it is split, and its members are columns of their own";
+    column.is_split = !column.refusal && field->has_children;
+    if (column.is_split) column.refusal = WF_ROOT_SPLIT;
     column.name = n->column.name;
     column.alias = n->column.alias;
     column.file_type = *n->column.file_type ? n->column.file_type : "untyped";

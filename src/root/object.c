@@ -45,8 +45,8 @@ void wf_root_read_named(wf_root_bytes *in, wf_root_string *name, wf_root_string 
 
 wf_root_frame wf_root_enter_list(wf_root_bytes *in, uint32_t *count) {
     wf_root_frame frame = wf_root_enter(in);
-    wf_root_skip_tobject(in);
-    wf_root_read_string(in); // its name
+    if (frame.version > 2) wf_root_skip_tobject(in);
+    if (frame.version > 1) wf_root_read_string(in); // its name
     *count = wf_root_u32(in);
     if (in->at > frame.end || *count > (frame.end - in->at) / sizeof(uint32_t)) in->failed = true;
     if (in->failed) *count = 0;

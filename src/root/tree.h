@@ -24,7 +24,8 @@ typedef struct wf_root_branch {
     uint32_t leaf_count;
 
     uint32_t written_baskets, basket_slots;
-    const uint8_t *basket_sizes, *basket_entries, *basket_positions; // `basket_slots` of each
+    // `basket_slots` of each, but the oldest branches have no sizes.
+    const uint8_t *basket_sizes, *basket_entries, *basket_positions;
     bool wide_entries, wide_positions;
     wf_root_bytes embedded; // at the array of baskets that were saved with the tree
 

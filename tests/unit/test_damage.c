@@ -91,6 +91,23 @@ static void synthetic_trees(void **state) {
     damage((subject){FIXTURE("layouts.root"), "ragged", layouts, 6, false}, 1000);
 }
 
+// Every byte of an RNTuple has a checksum, whether it is compressed or not.
+static void ntuples(void **state) {
+    (void)state;
+    const wf_input inputs[] = {INPUT("odd", WF_BOOL), INPUT("steps", WF_F64), INPUT("n", WF_I32),
+                               INPUT("points", WF_F64, .open = true, .rank = 1, .extents = {3}),
+                               INPUT("small", WF_I16, .open = true)};
+    damage((subject){FIXTURE("ntuples.root"), "packed", inputs, 5, true}, 600);
+    damage((subject){FIXTURE("ntuples.root"), "plain", inputs, 5, true}, 600);
+}
+
+static void old_trees(void **state) {
+    (void)state;
+    const wf_input inputs[] = {INPUT("list", WF_F32, .open = true), INPUT("energy", WF_F32)};
+    damage((subject){FIXTURE("versions.root"), "v4", inputs, 1, false}, 300);
+    damage((subject){FIXTURE("versions.root"), "v13", inputs, 2, false}, 300);
+}
+
 static void arrays(void **state) {
     (void)state;
     const wf_input fields[] = {INPUT("flag", WF_BOOL), INPUT("track.half", WF_F32),
@@ -148,6 +165,8 @@ static void a_file_that_shrinks_while_in_use(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(synthetic_trees),
+        cmocka_unit_test(ntuples),
+        cmocka_unit_test(old_trees),
         cmocka_unit_test(arrays),
         cmocka_unit_test(trees_that_root_wrote),
         cmocka_unit_test(a_file_that_shrinks_while_in_use),

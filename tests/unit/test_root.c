@@ -1,10 +1,11 @@
 // test_root.c: reads the synthetic ROOT files, whose values are formulas of the entry number.
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "root/cuts.h"
 #include "root/values.h"
-#include "support/sources.h"
+#include "support/rule.h"
 
 static void check_shapes(const char *path, uint64_t step) {
     const wf_input inputs[] = {
@@ -47,23 +48,8 @@ static void every_codec_gives_every_shape(void **state) {
         for (size_t s = 0; s < WF_COUNT_OF(steps); s++) check_shapes(paths[p], steps[s]);
 }
 
-// Checks the rule that make_layouts.C states.
 static void check_layout(const char *tree, const wf_input *input, uint64_t step) {
-    whole_column read;
-    wf_error err;
-    assert_succeeds(read_file(FIXTURE("layouts.root"), tree, input, 1, step, &read, &err), &err);
-    size_t at = 0;
-    for (int i = 0; i < 100; i++) {
-        int items = input->shape.open ? i % 4 : 1;
-        if (input->shape.open) assert_int_equal(((const int64_t *)read.lengths.data)[i], items);
-        for (int k = 0; k < items * wf_shape_width(&input->shape); k++) {
-            int expected = input->shape.type == WF_BOOL ? (i + k) % 2 : i + k;
-            if (VALUES(uint8_t, read)[at++] != expected)
-                fail_msg("%s: %s differs at entry %d", tree, input->name, i);
-        }
-    }
-    assert_int_equal(at, read.count);
-    release_columns(&read, 1);
+    check_rule(FIXTURE("layouts.root"), tree, 100, input, step);
 }
 
 static void every_layout_that_root_writes(void **state) {
@@ -92,6 +78,17 @@ static void every_layout_that_root_writes(void **state) {
             check_layout("ragged", &inputs[i], step);
         }
         check_layout("ntuple", &INPUT("x", WF_U8), step);
+    }
+}
+
+static void every_old_version_of_tree(void **state) {
+    (void)state;
+    for (int version = 4; version <= 15; version++) {
+        char tree[8];
+        snprintf(tree, sizeof tree, "v%d", version);
+        check_rule(FIXTURE("versions.root"), tree, 30, &INPUT("list", WF_U8, .open = true), 7);
+        if (version >= 6)
+            check_rule(FIXTURE("versions.root"), tree, 30, &INPUT("energy", WF_U8), 7);
     }
 }
 
@@ -274,6 +271,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_codec_gives_every_shape),
         cmocka_unit_test(every_layout_that_root_writes),
+        cmocka_unit_test(every_old_version_of_tree),
         cmocka_unit_test(a_basket_may_have_several_blocks),
         cmocka_unit_test(chunks_end_where_clusters_do),
         cmocka_unit_test(cuts_suit_all_columns_and_bound_memory),
