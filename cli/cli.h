@@ -38,6 +38,7 @@ typedef enum option_id {
     OPTION_DEFINE,
     OPTION_IR,
     OPTION_LOWERED,
+    OPTION_DECLARE,
     OPTION_JSON,
     OPTION_HELP
 } option_id;

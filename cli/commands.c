@@ -54,13 +54,15 @@ static unsigned flags_of(const arguments *given) {
 static int list_file(const arguments *given) {
     char *text = NULL;
     wf_error err;
-    wf_status status = wf_describe_file(given->operands[0], last_value(given, OPTION_TREE),
-                                        flags_of(given), &text, &err);
+    unsigned flags = flags_of(given) | (last_value(given, OPTION_DECLARE) ? WF_AS_INPUTS : 0);
+    wf_status status =
+        wf_describe_file(given->operands[0], last_value(given, OPTION_TREE), flags, &text, &err);
     return print_text(status, text, &err);
 }
 
 static const option ls_options[] = {
     {"--tree", "PATH", OPTION_TREE, "list only this tree"},
+    {"--declare", NULL, OPTION_DECLARE, "print the columns as a kernel's input lines"},
     {"--json", NULL, OPTION_JSON, "print JSON"},
     {0},
 };

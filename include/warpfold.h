@@ -71,15 +71,17 @@ wf_status wf_parse_count(const char *text, uint64_t *out, wf_error *err);
 
 // Flags for the functions that describe something.
 enum {
-    WF_AS_JSON = 1,   // JSON in place of text for people
-    WF_AS_UNICODE = 2 // plots may go beyond ASCII
+    WF_AS_JSON = 1,    // JSON in place of text for people
+    WF_AS_UNICODE = 2, // plots may go beyond ASCII
+    WF_AS_INPUTS = 4   // a file's columns as a kernel's `input` lines
 };
 
 // Lists the devices, one a line, and says why a kind of device is unavailable. A device counts as
 // usable only once it has compiled a kernel, so the first call can take seconds.
 wf_status wf_describe_devices(unsigned flags, char **out, wf_error *err);
 
-// Lists a data file's trees and columns. `tree` may be NULL for all. WF_EIO, WF_EDATA.
+// Lists a data file's trees and columns. `tree` may be NULL for all, or with WF_AS_INPUTS for the
+// one that a run would read. WF_EIO, WF_EDATA.
 wf_status wf_describe_file(const char *path, const char *tree, unsigned flags, char **out,
                            wf_error *err);
 

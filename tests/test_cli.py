@@ -187,6 +187,12 @@ def test_ls_lists_columns(warpfold, fixtures):
     assert "Muon_pt" in str(json.loads(warpfold("ls", fixtures / "muons.root", "--json").stdout))
 
 
+def test_ls_declares_inputs(warpfold, fixtures):
+    lines = warpfold("ls", "--declare", "--tree", "packed", fixtures / "ntuples.root").stdout
+    assert 'input int16_t summary_clusters_cell[][2] from "summary.clusters.cell";\n' in lines
+    assert "// text (std::string) cannot be read" in lines
+
+
 def test_emit_needs_no_device(warpfold, examples):
     def emit(*words):
         return warpfold("emit", examples / "integral.wf", *words).stdout

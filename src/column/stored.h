@@ -9,6 +9,7 @@ typedef struct wf_stored_column {
     const char *alias;     // NULL, or a shorter name that serves where no other column has it
     const char *file_type; // in the format's own words: "vector<float>", ">f2"
     const char *refusal;   // NULL if it can be read; else why not, such as "it holds text"
+    bool is_split;         // refused only because its members are columns of their own
     wf_shape shape;
     uint64_t bytes, file_bytes; // its size unpacked, and on disk
 } wf_stored_column;

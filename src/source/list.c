@@ -76,7 +76,9 @@ static void print_tree(listing *l, const char *path, const char *refusal,
         wf_text_printf(l->out, "%*s  %8s  %8s", width < widest ? widest - width : 0, "",
                        spell_size(column->bytes).text, spell_size(column->file_bytes).text);
         if (column->refusal)
-            wf_text_printf(l->out, "  cannot be read: %s", harmless(l, column->file_type, NULL));
+            wf_text_printf(l->out, "  %s: %s",
+                           column->is_split ? "split into members" : "cannot be read",
+                           harmless(l, column->file_type, NULL));
         wf_text_put(l->out, "\n");
     }
 }
