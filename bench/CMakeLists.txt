@@ -12,6 +12,10 @@ target_link_libraries(resident PUBLIC engine)
 add_executable(bench_opencl opencl.c)
 target_link_libraries(bench_opencl PRIVATE resident -l:libOpenCL.so.1)
 
+add_executable(bench_unpack unpack.c)
+target_include_directories(bench_unpack PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(bench_unpack PRIVATE engine)
+
 # nvcc is called by name, so that the rest of the project needs no CUDA toolkit.
 find_program(NVCC nvcc HINTS /usr/local/cuda/bin)
 set(BENCH_CUDA_ARCH native CACHE STRING "The GPU that the peers are built for")

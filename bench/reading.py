@@ -1,0 +1,110 @@
+"""Measures the ROOT reader on the ADL queries: its overhead, its scaling and its memory.
+
+    reading.py BUILD FILE... [--only floor,scaling,memory] [--rounds N]
+
+BUILD holds warpfold and bench/bench_unpack. Each FILE is a large TTree with the ADL columns.
+
+floor    ADL 1 to 5 on one thread, beside only reading and decompressing their baskets
+scaling  ADL 7 on all cores, beside one; on the file, and on a chain of ten copies of it
+memory   the peak of the hungriest query on two threads, on the file and on that chain
+
+Times are those of the event loop, with compiled code in the cache. The commands take turns, and the
+median counts.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+QUERIES = Path(__file__).resolve().parent.parent / "examples" / "adl"
+COPIES = 10
+
+
+def command(build: Path, query: int, files: list[str], threads: int) -> list[str]:
+    options = ["--device", "cpu", "--threads", str(threads), "--json"]
+    return [str(build / "warpfold"), "run", str(QUERIES / f"q{query}.wf"), *files, *options]
+
+
+def loop_seconds(build: Path, query: int, files: list[str], threads: int) -> float:
+    text = subprocess.check_output(command(build, query, files, threads))
+    return float(json.loads(text)["run"]["seconds"])
+
+
+def unpack_seconds(build: Path, query: int, file: str) -> float:
+    program = build / "bench" / "bench_unpack"
+    return float(subprocess.check_output([program, QUERIES / f"q{query}.wf", file]))
+
+
+def medians(rounds: int, *timers: Callable[[], float]) -> list[float]:
+    """One more round comes first, which fills the caches."""
+    samples = [[timer() for timer in timers] for _ in range(rounds + 1)]
+    return [statistics.median(column) for column in zip(*samples[1:], strict=True)]
+
+
+def floor(build: Path, file: str, rounds: int) -> None:
+    print("  query   warpfold   unpack only   ratio   allowed (1.4x + 5 ms)")
+    for query in range(1, 6):
+        ours, peer = medians(
+            rounds,
+            partial(loop_seconds, build, query, [file], 1),
+            partial(unpack_seconds, build, query, file),
+        )
+        allowed = 1.4 * peer + 0.005
+        print(
+            f"  ADL {query} {1e3 * ours:7.1f} ms {1e3 * peer:10.1f} ms {ours / peer:6.2f}x"
+            f" {1e3 * allowed:7.1f} ms{'' if ours <= allowed else '  MISSED'}"
+        )
+
+
+def scaling(build: Path, file: str, rounds: int) -> None:
+    cores = len(os.sched_getaffinity(0))
+    for copies in (1, COPIES):
+        timers = [partial(loop_seconds, build, 7, [file] * copies, n) for n in (1, cores)]
+        one, many = medians(rounds if copies == 1 else min(rounds, 2), *timers)
+        print(
+            f"  ADL 7 on {copies:2} x the file: {1e3 * one:7.1f} ms on 1 core,"
+            f" {1e3 * many:7.1f} ms on {cores}: {one / many:.1f}x"
+        )
+
+
+def peak_megabytes(words: list[str]) -> float:
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(words)}")
+    return usage.ru_maxrss * 1024 / 1e6
+
+
+def memory(build: Path, file: str, _rounds: int) -> None:
+    peaks = {}
+    for query in range(1, 9):
+        loop_seconds(build, query, [file], 2)  # or the compiler's memory would count
+        peaks[query] = peak_megabytes(command(build, query, [file], 2))
+    query = max(peaks, key=peaks.__getitem__)
+    longer = peak_megabytes(command(build, query, [file] * COPIES, 2))
+    print("  peak on 2 threads: " + ", ".join(f"ADL {q} {mb:.0f} MB" for q, mb in peaks.items()))
+    print(f"  ADL {query} on {COPIES} x the events: {longer:.0f} MB")
+
+
+def main() -> None:
+    parts = {"floor": floor, "scaling": scaling, "memory": memory}
+    parser = argparse.ArgumentParser(description="Measures the ROOT reader on the ADL queries.")
+    parser.add_argument("build", type=Path)
+    parser.add_argument("files", nargs="+")
+    parser.add_argument("--only", default=",".join(parts))
+    parser.add_argument("--rounds", type=int, default=5)
+    given = parser.parse_args()
+    for file in given.files:
+        print(Path(file).name, flush=True)
+        for part in given.only.split(","):
+            parts[part](given.build, file, given.rounds)
+
+
+if __name__ == "__main__":
+    main()
