@@ -1,6 +1,7 @@
 // rows.c: puts rows into their canonical form and order, and hashes them.
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <xxhash.h>
 
 #include "base/bits.h"
@@ -34,28 +35,74 @@ static int compare_rows(const void *first, const void *second) {
     return (a[key] > b[key]) - (a[key] < b[key]);
 }
 
+static void sort_records(wf_rows *rows, size_t width) {
+    for (size_t i = 1; i < rows->count; i++) {
+        if (compare_rows(rows->words + (i - 1) * width, rows->words + i * width) < 0) continue;
+        qsort(rows->words, rows->count, width * sizeof *rows->words, compare_rows);
+        return;
+    }
+}
+
+// Joins each row's records, in place, and numbers the rows in place of the records. A row that is
+// cut short comes from an event that faulted, and ends the rows of a run that is failing anyway.
+static void join_records(wf_rows *rows, const wf_output *output) {
+    size_t width = wf_row_words(output), head = wf_row_head_words(output), room = width - 2;
+    const uint64_t *record = rows->words, *end = record + rows->count * width, *last = NULL;
+    rows->count = 0;
+    for (uint64_t *row = rows->words; record < end; rows->count++) {
+        size_t left = wf_row_size(output, record) - head;
+        if ((left + room - 1) / room >= (size_t)(end - record) / width) return;
+        memmove(row, record, head * sizeof *row);
+        row[1] = last && last[0] == row[0] ? last[1] + 1 : 0;
+        last = row;
+        row += head;
+        for (record += width; left; record += width) {
+            size_t taken = left < room ? left : room;
+            memmove(row, record + 2, taken * sizeof *row);
+            row += taken;
+            left -= taken;
+        }
+    }
+}
+
+// Returns the word after the last.
+static uint64_t *make_canonical(wf_type type, uint64_t *words, size_t count) {
+    for (size_t i = 0; i < count; i++) words[i] = canonical(type, words[i]);
+    return words + count;
+}
+
 wf_status wf_rows_settle(wf_rows *rows, const wf_output *output, wf_error *err) {
     (void)err;
-    size_t width = wf_row_words(output);
-    bool sorted = true;
+    sort_records(rows, wf_row_words(output));
+    if (wf_row_has_lists(output)) join_records(rows, output);
+    size_t head_words = wf_row_head_words(output);
+    uint64_t *next = rows->words;
     for (size_t i = 0; i < rows->count; i++) {
-        uint64_t *row = rows->words + i * width, *word = row + 2;
+        uint64_t *word = next + 2;
+        next += head_words;
         for (int f = 0; f < output->field_count; f++) {
             const wf_shape *shape = &output->fields[f].shape;
-            for (int32_t n = wf_shape_width(shape); n > 0; n--, word++)
-                *word = canonical(shape->type, *word);
+            size_t width = (size_t)wf_shape_width(shape);
+            if (shape->open) {
+                *word = (uint32_t)*word;
+                next = make_canonical(shape->type, next, *word++ * width);
+            } else {
+                word = make_canonical(shape->type, word, width);
+            }
         }
-        sorted = sorted && (i == 0 || compare_rows(row - width, row) < 0);
     }
-    if (!sorted) qsort(rows->words, rows->count, width * sizeof *rows->words, compare_rows);
     return WF_OK;
 }
 
 void wf_tally_add_rows(wf_tally *into, int output, const wf_rows *rows) {
     wf_state *state = &into->states[output];
-    size_t width = wf_row_words(&into->outputs[output]);
-    for (size_t i = 0; i < rows->count; i++) {
-        XXH128_hash_t hash = XXH3_128bits(rows->words + i * width, width * sizeof *rows->words);
+    const wf_output *declared = &into->outputs[output];
+    bool varies = wf_row_has_lists(declared);
+    size_t size = wf_row_words(declared);
+    const uint64_t *row = rows->words;
+    for (size_t i = 0; i < rows->count; i++, row += size) {
+        if (varies) size = wf_row_size(declared, row);
+        XXH128_hash_t hash = XXH3_128bits(row, size * sizeof *row);
         state->row_hashes += (unsigned __int128)hash.high64 << 64 | hash.low64;
     }
     state->rows += rows->count;

@@ -65,7 +65,7 @@ enum {
 // FILL's operands are a coordinate for each axis, then the value if the kind has one, then the
 // weight if there is one. They keep their own types (never bool), and mean their value as a double,
 // except that a sum takes an integer exactly. A category's coordinate is an I32, already checked.
-// For rows, the operands are all the values of all the fields, converted to the fields' types.
+// For rows, the operands are one record of fold/output.h, but for its event and ordinal.
 
 // Only lowering makes these. Where an accumulator has axes, the I32 cell is the last operand.
 #define WF_LOWERED_OPS(X)                                                                          \

@@ -3,12 +3,21 @@
 
 #include "lang/parse.h"
 
+// What a field that is a list was given: a pointer to all its values, flattened.
+typedef struct list {
+    wf_value values;
+    wf_type type;   // the field's
+    wf_inst *start; // among the values of all the row's lists
+} list;
+
 typedef struct filling {
     wf_compiler *c;
     const wf_token *name; // of the output, as written here
     wf_output output;
     wf_inst **operands;
     int count;
+    list *lists;
+    int list_count;
 } filling;
 
 static bool takes_value(const wf_output *output) {
@@ -74,10 +83,31 @@ static wf_inst *category_index(const filling *f, const wf_axis *axis, wf_value x
               wf_suggestion(c, &nearest));
 }
 
+static void add_list(filling *f, const wf_field *field, wf_value x) {
+    wf_compiler *c = f->c;
+    const wf_shape *shape = &field->shape;
+    const wf_ctype *item = x.length ? wf_innermost(x.type->base) : NULL;
+    const char *extents = "";
+    for (int i = shape->rank; i--;) {
+        if (item) item = wf_array_of(c, item, shape->extents[i], NULL, x.token->where);
+        extents = wf_phrase(c, "[%d]%s", (int)shape->extents[i], extents);
+    }
+    if (!item || wf_innermost(item)->kind != TYPE_NUMBER || !wf_same_type(x.type->base, item))
+        wf_reject(c, x.token->where, "field '%s' needs a list or an array like %s[]%s", field->name,
+                  wf_type_name(shape->type), extents);
+    add(f, x.length);
+    while (x.type->base->kind == TYPE_ARRAY) x = wf_flatten(c, x);
+    WF_PUSH(&c->arena, f->lists, f->list_count, ((list){x, .type = shape->type}));
+}
+
 static void add_field(filling *f, const wf_field *field, wf_value x) {
     wf_compiler *c = f->c;
     const wf_shape *shape = &field->shape;
     if (x.stand_in) return;
+    if (shape->open) {
+        add_list(f, field, x);
+        return;
+    }
     if (!shape->rank) {
         add(f, wf_as_number(c, x, shape->type));
         return;
@@ -98,6 +128,60 @@ static void add_field(filling *f, const wf_field *field, wf_value x) {
     while (x.type->base->kind == TYPE_ARRAY) x = wf_flatten(c, x);
     for (int32_t i = 0; i < wf_shape_width(shape); i++)
         add(f, wf_as_number(c, wf_element(c, x, wf_build_int(&c->b, i)), shape->type));
+}
+
+static wf_inst *as_word(wf_compiler *c, wf_inst *x) {
+    return wf_cast_number(c, wf_type_is_float(x->type) ? wf_build_bitcast(&c->b, x) : x, WF_U64);
+}
+
+static wf_inst *extreme(wf_compiler *c, bool greater, wf_inst *x, wf_inst *y) {
+    wf_inst *less = wf_operate(c, WF_OP_LT, x, y);
+    return wf_build_ternary(&c->b, WF_OP_SELECT, less, greater ? y : x, greater ? x : y);
+}
+
+// Sets where each list starts, and returns how many values they have together.
+static wf_inst *place_lists(filling *f) {
+    enum { MOST_VALUES = 1 << 26 };
+    wf_compiler *c = f->c;
+    wf_inst *total = wf_build_const(&c->b, WF_I64, 0);
+    for (list *l = f->lists; l < f->lists + f->list_count; l++) {
+        l->start = wf_cast_number(c, total, WF_I32);
+        total = wf_operate(c, WF_OP_ADD, total, wf_cast_number(c, l->values.length, WF_I64));
+    }
+    wf_check(c, wf_operate(c, WF_OP_LE, total, wf_build_const(&c->b, WF_I64, MOST_VALUES)),
+             WF_FAULT_ASSERT, "the lists of a row have at most 2^26 values", NULL);
+    return wf_cast_number(c, total, WF_I32);
+}
+
+// Copies the part of a list that falls in the record that starts with value `at` of the row.
+static void copy_part(wf_compiler *c, const list *l, wf_inst *at, wf_var *record) {
+    wf_inst *shift = wf_operate(c, WF_OP_SUB, at, l->start);
+    wf_inst *begin = extreme(c, true, shift, wf_build_int(&c->b, 0));
+    wf_inst *end = extreme(c, false, l->values.length,
+                           wf_operate(c, WF_OP_ADD, shift, wf_build_int(&c->b, record->size)));
+    wf_counted_loop loop = wf_open_count(c, wf_operate(c, WF_OP_SUB, end, begin));
+    wf_inst *i = wf_operate(c, WF_OP_ADD, begin, loop.position);
+    wf_inst *word = as_word(c, wf_as_number(c, wf_element(c, l->values, i), l->type));
+    wf_build_store(&c->b, record, word, wf_operate(c, WF_OP_SUB, i, shift));
+    wf_close_count(c, loop);
+}
+
+// The lists' values follow the row's head in records of its size, so no device knows of lists.
+static void append_lists(filling *f, int output, wf_inst *total) {
+    wf_compiler *c = f->c;
+    wf_var *record = wf_new_var(c->module, "record", WF_STORAGE_LOCAL, WF_U64);
+    record->array = true;
+    record->size = f->count;
+    wf_build_declare(&c->b, record, NULL);
+    wf_inst *size = wf_build_int(&c->b, f->count);
+    wf_inst *padded = wf_operate(c, WF_OP_ADD, total, wf_build_int(&c->b, f->count - 1));
+    wf_counted_loop loop = wf_open_count(c, wf_operate(c, WF_OP_DIV, padded, size));
+    wf_inst *at = wf_operate(c, WF_OP_MUL, loop.position, size);
+    for (int i = 0; i < f->list_count; i++) copy_part(c, &f->lists[i], at, record);
+    for (int i = 0; i < f->count; i++)
+        f->operands[i] = wf_build_load(&c->b, record, wf_build_int(&c->b, i));
+    wf_build(&c->b, WF_OP_FILL, WF_BOOL, f->count, f->operands)->index = output;
+    wf_close_count(c, loop);
 }
 
 // fill = "fill" "(" assignment ("," assignment)* ")"
@@ -123,6 +207,10 @@ wf_value wf_parse_fill(wf_compiler *c, const wf_token *name) {
     if (wf_next_is(c, ',')) reject_count(&f, "many");
     wf_expect(c, ')');
     c->b.where = name->where;
+    wf_inst *list_values = f.list_count ? place_lists(&f) : NULL;
+    while (list_values && (size_t)f.count + 2 < wf_row_words(&f.output))
+        add(&f, wf_build_const(&c->b, WF_U64, 0));
     wf_build(&c->b, WF_OP_FILL, WF_BOOL, f.count, f.operands)->index = target.output;
+    if (list_values) append_lists(&f, target.output, list_values);
     return wf_no_value(name);
 }

@@ -24,6 +24,27 @@ static wf_value parse_len(wf_compiler *c, const wf_token *name) {
     return wf_number_value(WF_I32, x.length, name);
 }
 
+// first = "first" "(" assignment "," assignment ")"
+static wf_value parse_first(wf_compiler *c, const wf_token *name) {
+    wf_value x = wf_read(c, wf_parse_argument(c, name, 0, 2));
+    if (!x.length)
+        wf_reject(c, x.token->where, "first() takes a list or an array, not %s",
+                  wf_describe(c, x.type));
+    wf_inst *count = wf_as_integer(c, wf_parse_argument(c, name, 1, 2), "a count");
+    wf_end_arguments(c, name, 2);
+    wf_inst *fits = wf_operate(c, WF_OP_LE, wf_cast_number(c, count, WF_U64),
+                               wf_cast_number(c, x.length, WF_U64));
+    if (!x.stand_in)
+        wf_check(c, fits, WF_FAULT_ASSERT,
+                 wf_phrase(c, "%s stays inside the array", wf_spelling(c, name, c->token)), NULL);
+    // As the old length less a part of it, the new one can size a local array.
+    wf_inst *rest = wf_operate(c, WF_OP_SUB, x.length, wf_cast_number(c, count, WF_I32));
+    x.length = wf_operate(c, WF_OP_SUB, x.length, rest);
+    WF_PUSH(&c->arena, c->tails, c->tail_count, x.length);
+    x.array = NULL;
+    return x;
+}
+
 // has = "has" "(" assignment ")"
 static wf_value parse_has(wf_compiler *c, const wf_token *name) {
     wf_value x = parse_only_argument(c, name);
@@ -77,6 +98,7 @@ static wf_value parse_null(wf_compiler *c, const wf_token *name) {
 
 static const wf_intrinsic intrinsics[] = {
     {"len", .parse = parse_len},
+    {"first", .parse = parse_first},
     {"has", .parse = parse_has},
     {"fill", .parse = wf_parse_fill},
     {"assert", .parse = parse_assert},

@@ -150,9 +150,6 @@ static void parse_fields(wf_compiler *c, wf_output *output) {
         wf_location where = declared.name->where;
         wf_field field = {wf_arena_copy(&c->module->arena, name->text, name->size),
                           wf_shape_of(c, declared, "a field")};
-        if (field.shape.open)
-            wf_reject(c, where,
-                      "fields that are lists are not supported yet; fill one row for each item");
         values += wf_shape_width(&field.shape);
         if (values > MAX_ROW_VALUES)
             wf_reject(c, where, "a row has at most %d values", MAX_ROW_VALUES);
