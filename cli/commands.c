@@ -86,7 +86,7 @@ static int show(const arguments *given) {
 }
 
 static const option show_options[] = {
-    {"-o", "FILE", OPTION_OUTPUT, "also save the result, as .json or .txt"},
+    {"-o", "FILE", OPTION_OUTPUT, "also save the result: .json, .root, .html, .svg or .txt"},
     {"--json", NULL, OPTION_JSON, "print the result as JSON"},
     {0},
 };

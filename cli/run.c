@@ -18,8 +18,8 @@ static const option options[] = {
     {"--threads", "N", OPTION_THREADS, "host threads (default: every usable core)"},
     {"--schedule", "SPEC", OPTION_SCHEDULE, "how to run every event, such as lanes=16,isa=avx2"},
     {"--max-steps", "N", OPTION_MAX_STEPS, "the most loop iterations in an event (default 1e8)"},
-    {"--rows", "OUTPUT=FILE", OPTION_ROWS, "write a rows output to a .csv file"},
-    {"-o", "FILE", OPTION_OUTPUT, "also save the result, as .json or .txt"},
+    {"--rows", "OUTPUT=FILE", OPTION_ROWS, "write a rows output: .csv, .npz or .root"},
+    {"-o", "FILE", OPTION_OUTPUT, "also save the result: .json, .root, .html, .svg or .txt"},
     {"--json", NULL, OPTION_JSON, "print the result as JSON"},
     {"-I", "FOLDER", OPTION_INCLUDE, "look there for included files"},
     {"-D", "NAME[=VALUE]", OPTION_DEFINE, "define a macro"},
@@ -120,6 +120,9 @@ static int run_job(wf_job *job, const arguments *given) {
     wf_error err;
     int failure = check_outputs(given);
     if (!failure) failure = configure_job(job, given);
+    for (const setting *s = given->settings; s < given->settings + given->setting_count; s++)
+        if (!failure && s->option->id == OPTION_OUTPUT)
+            failure = report(wf_job_check_result_path(job, s->value, &err), &err);
     if (failure) return failure;
 
     progress_bar bar;

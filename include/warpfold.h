@@ -178,8 +178,9 @@ wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path,
 wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const void *values,
                            size_t count, wf_error *err);
 
-// Has each run write a rows output to a .csv file, in event order. The file is replaced only when
-// the run succeeds. A NULL path stops that. WF_EIO if the file could not be written.
+// Has each run write a rows output, in event order, to a .csv, an .npz or a TTree in a .root file.
+// The file is replaced only when the run succeeds. A NULL path stops that. WF_EUSAGE if the format
+// cannot hold the rows, and WF_EIO if the file could not be written.
 wf_status wf_job_set_rows_file(wf_job *job, const char *output, const char *path, wf_error *err);
 
 // These four never change a result's bits, apart from a fault for too many steps. Each makes the
@@ -305,10 +306,15 @@ wf_status wf_result_exact(const wf_result *result, int output, size_t cell, char
 wf_status wf_result_describe(const wf_result *result, unsigned flags, int width, char **out,
                              wf_error *err);
 
-// Replaces a file atomically. The extension picks the format: .json, which loses nothing, or .txt.
-// Any other is WF_EUSAGE. wf_result_check_path finds that, and WF_EIO, before there is a result.
+// Replaces a file atomically. The extension picks the format: .json, which loses nothing, .root,
+// .html, .svg or .txt. Any other is WF_EUSAGE, and so is one that cannot hold some output.
 wf_status wf_result_save(const wf_result *result, const char *path, wf_error *err);
+
+// These find out before there is a result. The first checks the extension, and that the file could
+// be written. The second checks that the format holds the job's outputs, and that the job neither
+// reads that file nor writes rows to it.
 wf_status wf_result_check_path(const char *path, wf_error *err);
+wf_status wf_job_check_result_path(const wf_job *job, const char *path, wf_error *err);
 
 // Reads a .json result. WF_EIO, or WF_EDATA if it is something else or has been changed.
 wf_status wf_result_load(const char *path, wf_result **out, wf_error *err);

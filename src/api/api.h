@@ -85,6 +85,11 @@ wf_status wf_job_open_input(wf_job *, wf_task *, bool *resident, wf_error *err);
 // Fails if a parameter or a table that the kernel needs has no value.
 wf_status wf_job_check_bindings(const wf_job *, wf_error *err);
 
+// save.c
+
+// Fails if the job reads the file, or writes there the rows of an output other than this one.
+wf_status wf_job_check_unused(const wf_job *, int output, const char *path, wf_error *err);
+
 // rows.c
 
 // Starts the job's rows files. The sink has no context if there are none.

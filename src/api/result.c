@@ -1,6 +1,5 @@
-// result.c: the public result: its values, its text and its files.
+// result.c: the public result: its values and its text.
 #include <math.h>
-#include <string.h>
 
 #include "api/api.h"
 #include "report/report.h"
@@ -104,27 +103,6 @@ wf_status wf_result_describe(const wf_result *result, unsigned flags, int width,
     wf_status status = flags & WF_AS_JSON ? wf_record_to_json(result, &text, err)
                                           : wf_report_text(result, &style, &text, err);
     return wf_hand_over(status, &text, out, err);
-}
-
-static wf_status check_format(const char *path, wf_error *err) {
-    if (wf_has_extension(path, ".json") || wf_has_extension(path, ".txt")) return WF_OK;
-    return wf_fail(err, WF_EUSAGE, "cannot write a result to %s: the format must be .json or .txt",
-                   path);
-}
-
-wf_status wf_result_check_path(const char *path, wf_error *err) {
-    WF_TRY(check_format(path, err));
-    return wf_check_writable(path, err);
-}
-
-wf_status wf_result_save(const wf_result *result, const char *path, wf_error *err) {
-    WF_TRY(check_format(path, err));
-    if (wf_has_extension(path, ".json")) return wf_record_save(result, path, err);
-    char *text;
-    WF_TRY(wf_result_describe(result, WF_AS_UNICODE, 0, &text, err));
-    wf_status status = wf_file_replace(path, text, strlen(text), err);
-    wf_text_free(text);
-    return status;
 }
 
 wf_status wf_result_load(const char *path, wf_result **out, wf_error *err) {

@@ -5,10 +5,7 @@
 
 static wf_status check_path(const wf_job *job, int output, const char *path, wf_error *err) {
     WF_TRY(wf_rows_check(&job->module->outputs[output], path, err));
-    for (int i = 0; i < job->module->output_count; i++)
-        if (i != output && job->rows_files[i].path && strcmp(job->rows_files[i].path, path) == 0)
-            return wf_fail(err, WF_EUSAGE, "%s already takes the rows of '%s'", path,
-                           job->module->outputs[i].name);
+    WF_TRY(wf_job_check_unused(job, output, path, err));
     return wf_check_writable(path, err);
 }
 
@@ -37,6 +34,7 @@ wf_status wf_job_start_rows(wf_job *job, wf_row_sink *out, wf_error *err) {
     for (int i = 0; i < job->module->output_count; i++) {
         wf_rows_file *file = &job->rows_files[i];
         if (!file->path) continue;
+        WF_TRY(wf_job_check_unused(job, i, file->path, err));
         WF_TRY(wf_rows_open(&job->module->outputs[i], file->path, NULL, &file->writer, err));
         *out = (wf_row_sink){job, encode, write_encoded};
     }

@@ -25,6 +25,9 @@ wf_box wf_box_of_bins(const wf_output *output) {
 typedef struct gathered {
     wf_region region;
     double w, x;
+    bool wants_error; // and so these
+    double ww, xx;
+    int32_t cells, last;
 } gathered;
 
 static void gather_cell(const wf_figure *figure, int32_t at, gathered *all) {
@@ -46,6 +49,11 @@ static void gather_cell(const wf_figure *figure, int32_t at, gathered *all) {
     region->count += count;
     all->w += w;
     all->x += x;
+    if (!all->wants_error) return;
+    all->ww += figure->output->weighted ? wf_tally_sum(tally, figure->index, WF_ROLE_WW, at) : w;
+    all->xx += wf_tally_sum(tally, figure->index, WF_ROLE_XX, at);
+    all->cells++;
+    all->last = at;
 }
 
 static void gather(const wf_figure *figure, const wf_box *box, int axis, int32_t outer,
@@ -70,6 +78,15 @@ wf_region wf_region_of(const wf_figure *figure, const wf_box *box) {
     default: all.region.value = all.w;
     }
     return all.region;
+}
+
+double wf_region_error(const wf_figure *figure, const wf_box *box) {
+    gathered all = {.wants_error = true};
+    gather(figure, box, 0, 0, &all);
+    if (figure->output->kind != WF_OUTPUT_MEAN) return sqrt(all.ww);
+    if (all.cells == 1) return wf_tally_cell(figure->tally, figure->index, all.last).error;
+    double variance = (all.w * all.xx - all.x * all.x) / (all.w * all.w - all.ww);
+    return sqrt(variance * all.ww) / fabs(all.w);
 }
 
 wf_number_text wf_region_text(const wf_figure *figure, const wf_region *region, int digits) {

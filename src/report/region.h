@@ -35,6 +35,7 @@ bool wf_figure_adds(const wf_figure *);
 wf_box wf_box_of_bins(const wf_output *); // all but the flow slots
 wf_box wf_box_of_slots(const wf_output *);
 wf_region wf_region_of(const wf_figure *, const wf_box *);
+double wf_region_error(const wf_figure *, const wf_box *); // of a histogram or a mean
 wf_number_text wf_region_text(const wf_figure *, const wf_region *, int digits);
 
 // Splits an axis into at most `room` groups of neighbouring bins, equal where that is possible.

@@ -13,4 +13,10 @@ typedef struct wf_report_style {
 // time, the devices and the digest. Control characters in names are shown as escapes.
 wf_status wf_report_text(const wf_result *, const wf_report_style *, wf_text *out, wf_error *err);
 
+// Appends one picture of every output: a chart for those with axes, and a list of the others.
+wf_status wf_report_svg(const wf_result *, wf_text *out, wf_error *err);
+
+// Appends a page with the same, and with what made the result.
+wf_status wf_report_html(const wf_result *, wf_text *out, wf_error *err);
+
 #endif

@@ -12,7 +12,7 @@
 
 #include "report/rows_format.h"
 
-static const wf_rows_format *const formats[] = {&wf_csv_rows, &wf_npz_rows};
+static const wf_rows_format *const formats[] = {&wf_csv_rows, &wf_npz_rows, &wf_tree_rows};
 
 static const wf_rows_format *format_of(const char *path) {
     const char *dot = strrchr(path, '.');

@@ -29,7 +29,8 @@ wf_status wf_rows_open(const wf_output *, const char *path, const wf_rows_mark *
 // call this at once, beside the one that calls the functions below.
 wf_status wf_rows_encode(const wf_rows_writer *, const wf_rows *, wf_text *out, wf_error *err);
 
-// Appends what one call has encoded. After a failure here or below, only closing is left.
+// Appends what one call has encoded, whose bytes it may alter. After a failure here or below, only
+// closing is left.
 wf_status wf_rows_write(wf_rows_writer *, const wf_text *encoded, wf_error *err);
 
 // Makes all that is written so far durable. Earlier marks stay good.

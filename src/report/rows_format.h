@@ -33,7 +33,7 @@ struct wf_rows_writer {
     bool marked;   // a mark refers to it
 };
 
-extern const wf_rows_format wf_csv_rows, wf_npz_rows;
+extern const wf_rows_format wf_csv_rows, wf_npz_rows, wf_tree_rows;
 
 wf_status wf_rows_append(wf_rows_writer *, const wf_text *bytes, wf_error *err);
 wf_status wf_rows_read(const wf_rows_writer *, uint64_t at, void *into, size_t size, wf_error *err);
