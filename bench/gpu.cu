@@ -79,11 +79,15 @@ template <class T> struct peer {
     }
 };
 
+// The card takes milliseconds to change between OpenCL and CUDA, so then `warm` each turn.
 template <class Ours, class Peer>
-static void race_calls(Ours &&ours, Peer &&theirs, const char *name, int rounds) {
+static void race_calls(Ours &&ours, Peer &&theirs, const char *name, int rounds,
+                       bool warm = false) {
     std::vector<double> times[2];
     for (int round = 0; round < rounds; round++) {
+        if (warm) ours();
         times[0].push_back(ours());
+        if (warm) theirs();
         times[1].push_back(theirs());
     }
     for (auto &side : times) std::sort(side.begin(), side.end());
@@ -113,7 +117,7 @@ static void bench_sum(const char *schedule, int count = COUNT, bool opencl = fal
         std::vector<T> values(count);
         check(cudaMemcpy(values.data(), x.at, count * sizeof(T), cudaMemcpyDeviceToHost));
         resident *r = resident_open(kernel, type, "opencl", schedule, values.data(), count);
-        race_calls([&] { return resident_time(r); }, cub_sum, "CUB", ROUNDS);
+        race_calls([&] { return resident_time(r); }, cub_sum, "CUB", ROUNDS, true);
         time_job(&b);
         char digest[33];
         wf_result_digest(b.result, digest);

@@ -3,15 +3,14 @@
 
 #include "api/api.h"
 #include "bench.h"
-#include "device/device.h"
+#include "device/held.h"
 
 struct resident {
     bench_job job; // for its kernel and its bindings
     wf_device *device;
     wf_plan *plan;
     wf_queue *queue;
-    wf_column column;
-    wf_chunk chunk;
+    wf_held *held;
     char digest[33];
 };
 
@@ -35,16 +34,15 @@ resident *resident_open(const char *path, const char *option, const char *device
     MUST(wf_device_open, device, &r->device);
     MUST(wf_plan_make, r->device, r->job.kernel->module, &recipe, WF_COMPILE, &r->plan);
     MUST(wf_queue_open, r->plan, bindings, &r->queue);
-    r->column = (wf_column){.values = values, .present = true};
-    r->chunk = (wf_chunk){.events = count, .columns = &r->column};
-    MUST(wf_queue_submit, r->queue, &r->chunk, NULL);
-    drain(r);
+    wf_column column = {.values = values, .present = true};
+    wf_chunk chunk = {.events = count, .columns = &column};
+    MUST(wf_held_new, r->device, r->job.kernel->module, &chunk, &r->held);
     return r;
 }
 
 double resident_time(resident *r) {
     double start = now();
-    MUST(wf_queue_resubmit, r->queue, &r->chunk, NULL);
+    MUST(wf_queue_submit, r->queue, wf_held_chunk(r->held), NULL);
     drain(r);
     return now() - start;
 }
@@ -53,6 +51,7 @@ const char *resident_digest(const resident *r) { return r->digest; }
 
 void resident_close(resident *r) {
     wf_queue_close(r->queue);
+    wf_held_free(r->held);
     wf_plan_free(r->plan);
     wf_device_close(r->device);
     close_job(&r->job);

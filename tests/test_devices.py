@@ -134,7 +134,12 @@ def test_nvrtc_is_loaded_only_on_a_miss(warpfold, mock_gpu, on_cuda):
     cold, warm = (warpfold(*on_cuda, env={**mock_gpu, "LD_DEBUG": "files"}) for _ in range(2))
     assert "libnvrtc" in cold.stderr
     assert "libnvrtc" not in warm.stderr
-    assert "blocks=5" in json.loads(warm.stdout)["run"]["devices"][0]["schedule"]
+
+
+def test_a_light_kernel_gets_the_blocks_that_the_card_holds(warpfold, mock_gpu, fixtures):
+    kernel = "input float MET_pt; output sum s; void event(void) { fill(s, MET_pt); }"
+    result = warpfold.run(kernel, fixtures / "muons.root", "--device", "cuda", env=mock_gpu)
+    assert "blocks=5" in result["run"]["devices"][0]["schedule"]
 
 
 def test_a_block_that_the_kernel_cannot_have_is_declined(warpfold, mock_gpu, on_cuda):

@@ -43,7 +43,7 @@ def test_a_choice_changes_the_gpus_machine_code(warpfold, binary, tmp_path, choi
         pytest.skip("NVRTC is not installed")
 
     def machine_code(value, bins=4):
-        unroll = {"registers": 32, "accumulators": 4, "width": 4}.get(choice, 1)
+        unroll = {"registers": 32, "accumulators": 4, "width": 4, "checks": 2}.get(choice, 1)
         schedule = f"block=128,unroll={unroll},{choice}={value}"
         (tmp_path / "k.cu").write_text(emit(warpfold, "cuda", schedule, bins))
         subprocess.run([compiler, tmp_path / "k.cu", tmp_path / "k.cubin"], check=True)

@@ -2,15 +2,18 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { PAGE_BYTES = 64 * 1024 };
+// Pages double from the first size to the last, so that a small arena has little to zero.
+enum { FIRST_PAGE_BYTES = 2 << 10, PAGE_BYTES = 64 << 10 };
 
 struct wf_arena_page {
     struct wf_arena_page *older;
     size_t size;
+    atomic_int borrowers; // beside its arena, or the page after it
     alignas(max_align_t) unsigned char bytes[];
 };
 
@@ -24,7 +27,8 @@ void *wf_arena_alloc(wf_arena *arena, size_t count, size_t size) {
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4) return fail(arena);
     bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (!arena->page || arena->page->size - arena->used < bytes) {
-        size_t room = bytes > PAGE_BYTES ? bytes : PAGE_BYTES;
+        size_t room = arena->total < PAGE_BYTES ? arena->total + FIRST_PAGE_BYTES : PAGE_BYTES;
+        if (room < bytes) room = bytes;
         struct wf_arena_page *page = calloc(1, sizeof *page + room);
         if (!page) return fail(arena);
         page->older = arena->page;
@@ -50,11 +54,21 @@ void *wf_arena_grow(wf_arena *arena, void *items, size_t count, size_t size) {
     return larger;
 }
 
-void wf_arena_release(wf_arena *arena) {
-    while (arena->page) {
-        struct wf_arena_page *older = arena->page->older;
-        free(arena->page);
-        arena->page = older;
+void wf_arena_borrow(wf_arena *arena, const wf_arena *lender) {
+    arena->borrowed = lender->page;
+    if (lender->page) atomic_fetch_add(&lender->page->borrowers, 1);
+}
+
+static void let_go(struct wf_arena_page *page) {
+    while (page && atomic_fetch_sub(&page->borrowers, 1) == 0) {
+        struct wf_arena_page *older = page->older;
+        free(page);
+        page = older;
     }
+}
+
+void wf_arena_release(wf_arena *arena) {
+    let_go(arena->page);
+    let_go(arena->borrowed);
     *arena = (wf_arena){0};
 }

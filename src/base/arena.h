@@ -8,7 +8,7 @@
 // Starts zeroed. Compiler passes allocate too often to check each call, so while `on_failure` is
 // set a failed allocation jumps there. Otherwise it returns NULL.
 typedef struct wf_arena {
-    struct wf_arena_page *page;
+    struct wf_arena_page *page, *borrowed;
     size_t used;  // of the newest page
     size_t total; // of all pages
     jmp_buf *on_failure;
@@ -29,6 +29,10 @@ void *wf_arena_grow(wf_arena *, void *items, size_t count, size_t size);
 #define WF_PUSH(arena, items, count, item)                                    \
     ((items) = wf_arena_grow(arena, items, (size_t)(count), sizeof *(items)), \
      (items)[(count)++] = (item))
+
+// Keeps all that the lender holds now until this arena, too, is released. An arena borrows once.
+// Any number of threads may borrow from an arena that no one is changing.
+void wf_arena_borrow(wf_arena *, const wf_arena *lender);
 
 void wf_arena_release(wf_arena *);
 

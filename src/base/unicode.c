@@ -38,7 +38,10 @@ int wf_harmless_size(const char *string) {
 
 static void put_escaped(wf_text *out, const char *string, bool controls_too) {
     wf_text_put(out, "");
-    while (*string) {
+    size_t plain = 0;
+    while (string[plain] >= ' ' && string[plain] <= '~') plain++;
+    wf_text_append(out, string, plain);
+    for (string += plain; *string;) {
         uint32_t code;
         int size = wf_utf8_decode(string, &code);
         if (!size)

@@ -3,6 +3,7 @@
 // It works in the device's primary context, so it can read memory that other libraries allocated.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "device/cuda_api.h"
@@ -83,6 +84,8 @@ static wf_status load(wf_gpu *gpu, const wf_text *binary, const char *entry, wf_
     kernel->module = module;
     WF_TRY(CALL(api, err, cuModuleGetFunction, &function, module, entry));
     kernel->function = function;
+    if (strcmp(entry, "wf_main") == 0)
+        WF_TRY(CALL(api, err, cuModuleGetFunction, &kernel->taker, module, "wf_take"));
 
     int threads, fixed_bytes;
     WF_TRY(
@@ -108,7 +111,7 @@ static wf_status load(wf_gpu *gpu, const wf_text *binary, const char *entry, wf_
 
 static void unload(wf_gpu *gpu, wf_gpu_kernel *kernel) {
     if (kernel->module) api_of(gpu)->cuModuleUnload(kernel->module);
-    kernel->module = kernel->function = NULL;
+    kernel->module = kernel->function = kernel->taker = NULL;
 }
 
 static wf_status open_stream(wf_gpu *gpu, wf_gpu_stream *out, wf_error *err) {

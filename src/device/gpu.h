@@ -27,7 +27,8 @@ typedef struct wf_gpu_fence {
 
 typedef struct wf_gpu_kernel {
     void *module, *function;
-    int block;           // threads in a block
+    void *taker; // the module's wf_take, where kernels can write to pinned memory; `load` sets it
+    int block;   // threads in a block
     size_t shared_bytes; // of local memory in a block
     int resident;        // blocks that a compute unit holds at once; `load` sets it
 } wf_gpu_kernel;

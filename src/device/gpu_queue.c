@@ -11,7 +11,9 @@ enum {
     SLOTS = 3,
     EVENTS_ARGUMENT = 1,
     WORD = sizeof(uint64_t),
-    SMALL_TOTALS = 256 << 10,    // to copy this many bytes is quicker than to ask twice
+    SMALL_TOTALS = 256 << 10, // to copy this many bytes is quicker than to ask twice
+    MOST_PINNED_TOTALS = 64 << 20,
+    TAKER_BLOCK = 256,
     FIRST_ROWS_BYTES = 16 << 20, // a rows buffer starts no larger
 };
 
@@ -54,7 +56,11 @@ typedef struct wf_gpu_pipeline {
     growing_buffer *rows; // for each output
 } pipeline;
 
-static bool has_small_totals(const pipeline *p) { return p->layout->words * WORD <= SMALL_TOTALS; }
+// Whether the totals are copied whole. Their head always is, but most of a sum's planes are empty.
+static bool has_small_totals(const pipeline *p) {
+    return (p->layout->words - p->layout->head_words) * WORD <= SMALL_TOTALS &&
+           p->layout->words * WORD <= MOST_PINNED_TOTALS;
+}
 
 static uint64_t *fault_word(const pipeline *p, int slot) {
     return (uint64_t *)p->inbox.bytes + slot;
@@ -90,11 +96,25 @@ static wf_status take_words(pipeline *p, size_t at, size_t words, wf_error *err)
     return p->driver->zero(p->gpu, p->stream, p->totals, at * WORD, words * WORD, err);
 }
 
+// The same for all words, by a kernel. That follows another sooner than a copy does.
+static wf_status launch_taker(pipeline *p, void *taker, wf_error *err) {
+    wf_gpu_kernel kernel = {.function = taker, .block = TAKER_BLOCK};
+    wf_gpu_argument arguments[] = {wf_gpu_buffer_argument(p->totals),
+                                   wf_gpu_buffer_argument(p->mirror),
+                                   wf_gpu_narrow_argument((int32_t)p->layout->words)};
+    int blocks = (int)((p->layout->words - 1) / TAKER_BLOCK + 1);
+    WF_TRY(p->driver->launch(p->gpu, p->stream, &kernel, blocks, arguments, WF_COUNT_OF(arguments),
+                             err));
+    return p->driver->place(p->gpu, p->stream, &p->mirrored, err);
+}
+
 // Waits for every kernel, moves all totals that are in use to the mirror, and notes any fault.
 static wf_status take_totals(pipeline *p, wf_error *err) {
     bool small = has_small_totals(p);
     if (!small) wf_totals_clear(p->layout, p->mirror);
-    WF_TRY(take_words(p, 0, small ? p->layout->words : p->layout->head_words, err));
+    void *taker = small ? ((const wf_gpu_plan *)p->queue->plan)->kernel.taker : NULL;
+    WF_TRY(taker ? launch_taker(p, taker, err)
+                 : take_words(p, 0, small ? p->layout->words : p->layout->head_words, err));
     WF_TRY(p->driver->await(p->gpu, &p->mirrored, err));
     mark_idle(p);
     note_fault(p, p->mirror[WF_FAULT_WORD]);

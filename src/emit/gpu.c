@@ -64,6 +64,7 @@ static void print_schedule(wf_printer *p) {
     wf_print_define(p, "FINISH_PASS", WF_FINISH_PASS);
     wf_print_define(p, "FINISH_LAST", WF_FINISH_LAST);
     wf_print_define(p, "WIDE_ATOMICS", schedule->atomics == WF_ATOMICS_WIDE);
+    wf_print_define(p, "CHECKS_BATCHES", schedule->checks == WF_CHECKS_BATCH);
     wf_print_define(p, "INTEGER_WINDOW", schedule->window == WF_WINDOW_INTEGER);
     wf_print_define(p, "HAS_OWN_COPIES", schedule->replicas >= schedule->block);
     wf_print_define(p, "RECORD_WORDS", lowered->record_words);

@@ -24,6 +24,7 @@ static bool own_string(wf_arena *arena, const char **string) {
 static bool own_axis(wf_arena *arena, wf_axis *axis) {
     size_t bins = (size_t)axis->bins;
     if (!own_string(arena, &axis->label)) return false;
+    if (axis->edges && arena->borrowed) return true;
     if (axis->edges) {
         axis->edges = wf_arena_copy(arena, axis->edges, (bins + 1) * sizeof *axis->edges);
         return axis->edges != NULL;
@@ -49,8 +50,15 @@ static bool own_output(wf_arena *arena, wf_output *output) {
 
 wf_status wf_record_new(const wf_output *outputs, int output_count, const char *kernel,
                         const uint8_t fingerprint[16], wf_result **out, wf_error *err) {
+    return wf_record_new_from(&(wf_arena){0}, outputs, output_count, kernel, fingerprint, out, err);
+}
+
+wf_status wf_record_new_from(const wf_arena *home, const wf_output *outputs, int output_count,
+                             const char *kernel, const uint8_t fingerprint[16], wf_result **out,
+                             wf_error *err) {
     wf_result *result = calloc(1, sizeof *result);
     if (!result) return wf_out_of_memory(err);
+    wf_arena_borrow(&result->arena, home);
     wf_output *own = wf_arena_copy(&result->arena, outputs, (size_t)output_count * sizeof *own);
     result->outputs = own;
     result->output_count = output_count;

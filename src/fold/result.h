@@ -96,6 +96,10 @@ typedef struct wf_result {
 // An empty result of the kernel with that name and fingerprint.
 wf_status wf_record_new(const wf_output *, int output_count, const char *kernel,
                         const uint8_t fingerprint[16], wf_result **out, wf_error *err);
+// The same for outputs that live in `home`, whose edges it shares: they may be millions.
+wf_status wf_record_new_from(const wf_arena *home, const wf_output *, int output_count,
+                             const char *kernel, const uint8_t fingerprint[16], wf_result **out,
+                             wf_error *err);
 void wf_record_free(wf_result *); // takes NULL
 
 // Each replaces an earlier setting of its kind and name. Leave out a table that was not bound.

@@ -2,6 +2,7 @@
 #include "lower/passes.h"
 
 enum { MOST_REGISTERS = 8 };
+enum { SLIGHT_TILES = 24 }; // words for each thread
 
 // Costs of whole kernels: hardly more than one fill, or a few; one page of code, or several.
 enum { TRIVIAL = 24, TINY = 150, LIGHT = 300, MEDIUM = 600, HEAVY = 2500 };
@@ -40,7 +41,8 @@ wf_status wf_choose_early(wf_lowered *lowered, wf_error *err) {
     }
     choose(&schedule->inlining, target->serial ? 400 : 3000);
     if (schedule->atomics == WF_ATOMICS_WIDE && !target->wide_atomics)
-        return wf_fail(err, WF_EDECLINED, "atomics=64 needs 64-bit atomics, which this device lacks");
+        return wf_fail(err, WF_EDECLINED,
+                       "atomics=64 needs 64-bit atomics, which this device lacks");
     if (schedule->combine == WF_COMBINE_SHUFFLE && !target->sub_groups)
         return wf_fail(err, WF_EDECLINED,
                        "combine=shuffle needs sub-groups, which this device lacks");
@@ -55,7 +57,7 @@ typedef struct profile {
     size_t column_bytes; // that an event reads from columns of single values
     size_t widest_column;
     int64_t array_values;
-    bool loops, lists, binned_sums;
+    bool loops, lists, sums, binned_sums, rows;
 } profile;
 
 static void observe(void *context, wf_inst *inst) {
@@ -63,6 +65,7 @@ static void observe(void *context, wf_inst *inst) {
     p->cost += wf_cost(inst);
     p->loops |= inst->op == WF_OP_LOOP;
     p->lists |= inst->op == WF_OP_OFFSET;
+    p->sums |= inst->op == WF_OP_DEPOSIT && inst->arg_count == 1;
     p->binned_sums |= inst->op == WF_OP_DEPOSIT && inst->arg_count == 2;
     if (inst->op == WF_OP_COLUMN) {
         size_t bytes = wf_type_size(p->module->inputs[inst->index].shape.type);
@@ -95,10 +98,7 @@ static int choose_block(const profile *p, const wf_target *target) {
 
 // A choice that another makes impossible gives way, so that any two can be asked for together.
 static void choose_for_gpu(const profile *p, const wf_target *target, wf_schedule *schedule) {
-    bool streams = p->column_bytes && !p->loops && p->cost <= TINY;
     choose(&schedule->block, choose_block(p, target));
-    // Where a block's set-up is slight beside its work, many blocks end more evenly than few.
-    if (!streams && !target->serial) choose(&schedule->blocks, 64);
     choose(&schedule->registers, p->cost <= TRIVIAL && p->widest_column == 4 ? 40
                                  : p->cost <= LIGHT                          ? 64
                                                                              : 128);
@@ -118,12 +118,16 @@ static void choose_for_gpu(const profile *p, const wf_target *target, wf_schedul
     choose(&schedule->atomics, target->wide_atomics ? WF_ATOMICS_WIDE : WF_ATOMICS_NARROW);
     choose(&schedule->window, WF_WINDOW_FLOAT);
     if (schedule->window == WF_WINDOW_INTEGER) schedule->depth = 2;
+    choose(&schedule->checks, WF_CHECKS_BATCH);
+    if (!p->sums || p->rows || schedule->unroll == 1) schedule->checks = WF_CHECKS_FILL;
 }
 
 void wf_choose_late(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     profile p = {.module = &lowered->module};
     WF_EACH_FUNCTION (function, lowered) wf_visit(&function->body, observe, &p);
+    for (int i = 0; i < p.module->output_count; i++)
+        p.rows |= p.module->outputs[i].kind == WF_OUTPUT_ROWS;
     if (p.column_bytes) lowered->traits |= WF_TRAIT_SINGLES;
     if (p.cost <= LIGHT) lowered->traits |= WF_TRAIT_LIGHT;
 
@@ -135,4 +139,14 @@ void wf_choose_late(wf_lowered *lowered) {
         choose(&schedule->lanes, choose_lanes(&p, schedule->isa));
         lowered->registers = schedule->lanes / wf_isa_lanes(schedule->isa);
     }
+}
+
+// Where a block's set-up is slight beside its work, many blocks end more evenly than few. Otherwise
+// the device is left to launch as many as it holds at once.
+void wf_choose_blocks(wf_lowered *lowered) {
+    wf_schedule *schedule = &lowered->recipe.schedule;
+    bool streams = (lowered->traits & WF_TRAIT_SINGLES) && (lowered->traits & WF_TRAIT_LIGHT);
+    if (!streams && !lowered->target.serial &&
+        lowered->tile_words <= SLIGHT_TILES * schedule->block)
+        choose(&schedule->blocks, 64);
 }

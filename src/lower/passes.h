@@ -23,6 +23,7 @@ void wf_mask(wf_lowered *);
 // Complete the schedule: what inlining needs, and then what depends on the code.
 wf_status wf_choose_early(wf_lowered *, wf_error *err);
 void wf_choose_late(wf_lowered *);
+void wf_choose_blocks(wf_lowered *); // once the tiles are placed
 
 // Builds the slot of `x` on an axis. `edges` holds the axis's table from one call to the next.
 wf_inst *wf_build_slot(wf_builder *, const wf_axis *, wf_var **edges, wf_inst *x, bool gpu);

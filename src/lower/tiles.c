@@ -169,6 +169,7 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
     give_places(lowered);
     lowered->room_at = lowered->tile_words;
     lowered->tile_words += to_combine;
+    wf_choose_blocks(lowered);
     return WF_OK;
 }
 

@@ -39,8 +39,8 @@ static wf_status describe_parts(const wf_task *task, wf_result *result, wf_error
 wf_status wf_result_of_task(const wf_module *module, const wf_task *task, wf_result **out,
                             wf_error *err) {
     wf_result *result;
-    WF_TRY(wf_record_new(module->outputs, module->output_count, module->name, module->fingerprint,
-                         &result, err));
+    WF_TRY(wf_record_new_from(&module->arena, module->outputs, module->output_count, module->name,
+                              module->fingerprint, &result, err));
     wf_status status = describe_settings(module, task->bindings, result, err);
     if (!status) status = describe_parts(task, result, err);
     if (status) {

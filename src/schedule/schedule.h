@@ -35,6 +35,7 @@ enum {
 enum { WF_FINISH_PASS = 1, WF_FINISH_ATOMICS, WF_FINISH_LAST };
 enum { WF_ATOMICS_NARROW = 1, WF_ATOMICS_WIDE };
 enum { WF_WINDOW_FLOAT = 1, WF_WINDOW_INTEGER };
+enum { WF_CHECKS_FILL = 1, WF_CHECKS_BATCH };
 enum { WF_BINS_GLOBAL = 1, WF_BINS_BLOCK, WF_BINS_THREAD, WF_BINS_TILED };
 
 // A field that is 0 is left to Warpfold. One that does not apply to a device is ignored there, so
@@ -45,7 +46,7 @@ typedef struct wf_schedule {
     int events, unroll, accumulators;  // work per thread
     int order, width, prefetch, reads; // memory access
     int combine, finish, atomics;      // combining in a block, and blocks
-    int window, depth;                 // the accumulators of sums without axes
+    int window, depth, checks;         // the accumulators of sums without axes
     int bins, replicas;                // those of outputs with axes
     int inlining;
 } wf_schedule;

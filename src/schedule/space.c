@@ -98,6 +98,7 @@ static const wf_choice choices[] = {
 
     {"window", "accumulators", AT(window), GPU, WORDS("float", "integer"), WF_TRAIT_SUMS, NULL},
     {"depth", "accumulators", AT(depth), CPU | GPU, 3, NULL, WF_TRAIT_SUMS, NULL},
+    {"checks", "accumulators", AT(checks), GPU, WORDS("fill", "batch"), WF_TRAIT_SUMS, NULL},
 
     {"bins", "histogram bins", AT(bins), GPU, WORDS("global", "block", "thread", "tiled"), WF_TRAIT_BINS, bin_homes},
     {"replicas", "histogram bins", AT(replicas), GPU, 1024, NULL, WF_TRAIT_BINNED_SUMS, replica_counts},

@@ -19,6 +19,7 @@ GPU_CHOICES: dict[str, list[object]] = {
     "atomics": [32, 64],
     "window": ["float", "integer"],
     "depth": [1, 2, 3],
+    "checks": ["fill", "batch"],
     "bins": ["global", "block", "thread", "tiled"],
     "replicas": [1, 4, 64],
     "inline": [1, 2000],

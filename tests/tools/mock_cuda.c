@@ -1,8 +1,8 @@
 // mock_cuda.c: a libcuda.so.1 with one imaginary GPU, which aborts if the driver's rules are
 // broken.
 //
-// Memory is the host's, and everything happens at once. It can run the rounding self-test; any
-// other kernel does nothing. The call that $MOCK_CUDA_FAIL counts to, from 1, fails.
+// Memory is the host's, and everything happens at once. It can run the rounding self-test and
+// wf_take; any other kernel does nothing. The call that $MOCK_CUDA_FAIL counts to, from 1, fails.
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -25,6 +25,8 @@ typedef struct mock_module {
     bool is_rounding;
     int shared_bytes;
 } mock_module;
+
+static mock_module taker;
 
 static void require(bool condition, const char *rule) {
     if (condition) return;
@@ -124,8 +126,9 @@ int cuModuleLoadData(void **module, const void *image) {
 }
 
 int cuModuleGetFunction(void **function, void *module, const char *name) {
-    *(mock_module *)module = (mock_module){strcmp(name, "wf_rounding") == 0, DEFAULT_SHARED_BYTES};
-    *function = module;
+    *function = strcmp(name, "wf_take") == 0 ? &taker : module;
+    *(mock_module *)*function =
+        (mock_module){strcmp(name, "wf_rounding") == 0, DEFAULT_SHARED_BYTES};
     return use(module);
 }
 
@@ -150,6 +153,11 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
     require(grid_x > 0 && block_x > 0 && block_x <= 512, "the launch has a bad shape");
     require((int)shared_bytes <= module->shared_bytes, "that much shared memory needs opting in");
     if (module->is_rounding) wf_rounding(*(double **)arguments[0], *(int *)arguments[1]);
+    if (module == &taker) {
+        size_t size = 8 * (size_t) * (int *)arguments[2];
+        memcpy(*(void **)arguments[1], *(void **)arguments[0], size);
+        memset(*(void **)arguments[0], 0, size);
+    }
     return use(stream);
 }
 

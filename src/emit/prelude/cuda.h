@@ -90,3 +90,11 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
 #define wf_trunc_f64 trunc
 #define wf_rint_f32 rintf
 #define wf_rint_f64 rint
+
+// Moves the totals to the host's pinned memory, which a CUDA kernel can write to.
+extern "C" __global__ void wf_take(u64 *totals, u64 *mirror, i32 words) {
+    const i32 i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= words) return;
+    mirror[i] = totals[i];
+    totals[i] = 0;
+}

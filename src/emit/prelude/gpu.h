@@ -11,6 +11,10 @@ typedef struct wf_window {
 #endif
 } wf_window;
 
+typedef struct wf_windows {
+    wf_window of[WF_WINDOWS][WF_ACCUMULATORS];
+} wf_windows;
+
 #if WF_COUNTS_MAY_WRAP
 typedef u64 wf_counter;
 #else
@@ -24,6 +28,12 @@ typedef struct wf_singles {
     u8 never_empty;
 } wf_singles;
 
+// To spare its sums a branch at every fill, a batch may run in the hope that no window misses. If
+// one does, all windows are put back, and the batch runs again for their sake alone.
+enum { WF_CAREFUL, WF_HOPEFUL, WF_AGAIN };
+#define wf_is_hopeful(t) (WF_CHECKS_BATCHES && (t)->mood == WF_HOPEFUL)
+#define wf_is_repeating(t) (WF_CHECKS_BATCHES && (t)->mood == WF_AGAIN)
+
 #define WF_ARGUMENT_MEMBER(T, name) T name;
 typedef struct wf_thread {
     WF_ARGUMENTS(WF_ARGUMENT_MEMBER)
@@ -32,9 +42,11 @@ typedef struct wf_thread {
     u64 first_event;
     i32 position;
     u32 turn; // of the event in its batch
+    i32 mood;
+    bit all_held;
     wf_singles singles;
     wf_counter counters[WF_COUNTERS];
-    wf_window windows[WF_WINDOWS][WF_ACCUMULATORS];
+    wf_windows windows;
     i32 bases[WF_BASES];
     u64 best_ranks[WF_BESTS];
     i32 best_positions[WF_BESTS];

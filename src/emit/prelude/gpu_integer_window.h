@@ -12,7 +12,7 @@ WF_INLINE wf_window wf_new_window(i32 exponent, u32 strays) {
 #define wf_level_position(w, i) ((w).exponent - WF_GAP - 1 + ((i) ? 0 : WF_LOWER_BITS))
 #define wf_level_digits(w, i) (w).levels[i]
 
-// Adds x, unless the window misses.
+// Adds x, and says whether the window has held it.
 WF_INLINE bit wf_try_window(wf_window *w, f64 x) {
     const u32 place = wf_exponent(x) - 1 - wf_level_position(*w, 1);
     const i64 digits = wf_digits_of_normal(x, 0), high = w->levels[0];

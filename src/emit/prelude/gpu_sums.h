@@ -10,8 +10,9 @@
 WF_INLINE void wf_add_to_limb(wf_channel c, i32 cell, i32 plane, i64 amount) {
 #pragma unroll 1
     for (; amount && plane < WF_LIMBS; plane += 2) {
-        wf_set_bits(wf_marks(c) + plane, 1);
+        const u32 marked = wf_peek_32(wf_half(wf_marks(c) + plane, 0)); // while the sum is added to
         amount = wf_add_signed(wf_words(c) + (u64)plane * wf_cells(c) + cell, amount);
+        if (!marked) wf_or_32(wf_half(wf_marks(c) + plane, 0), 1u);
     }
 }
 
@@ -92,6 +93,7 @@ WF_OUTLINE i32 wf_deposit_slowly(wf_channel c, i32 cell, i32 row, f64 x, bit sin
 // Each thread keeps the tile's base in a slot, once it has learnt it.
 WF_INLINE void wf_deposit_digits(wf_thread *t, wf_channel c, i32 cell, f64 x, i64 digits,
                                  i32 position, i32 spanned) {
+    if (wf_is_repeating(t)) return;
     const i32 row = wf_find_row(c, cell);
     i32 *base = &t->bases[wf_slot(c)];
     if (wf_lacks_row(c, row)) {

@@ -12,9 +12,12 @@ WF_INLINE void wf_add_count(wf_channel c, i32 cell, u32 count) {
     }
 }
 
-WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, i32 cell) { wf_add_count(c, cell, 1); }
+WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, i32 cell) {
+    if (!wf_is_repeating(t)) wf_add_count(c, cell, 1);
+}
 
 WF_INLINE void wf_count(wf_thread *t, wf_channel c) {
+    if (wf_is_repeating(t)) return;
     if (wf_has_slot(c)) {
         t->counters[wf_slot(c)]++;
     } else {

@@ -45,8 +45,9 @@ WF_INLINE bit wf_run_event(wf_thread *t, WF_GLOBAL const u8 *data, u32 position,
 }
 
 // A batch is WF_UNROLL events, in packs that lie `spacing` apart. All are loaded before any is run.
-WF_INLINE bit wf_run_batch(wf_thread *t, WF_GLOBAL const u8 *data, u32 first, u32 spacing) {
 #define wf_place(i) (first + (i) / WF_WIDTH * spacing + (i) % WF_WIDTH)
+
+WF_INLINE bit wf_run_unrolled(wf_thread *t, WF_GLOBAL const u8 *data, u32 first, u32 spacing) {
     wf_singles ahead[WF_UNROLL];
     if (WF_WIDTH > 1 WF_SINGLES(WF_IS_ALIGNED)) {
 #pragma unroll
@@ -58,6 +59,26 @@ WF_INLINE bit wf_run_batch(wf_thread *t, WF_GLOBAL const u8 *data, u32 first, u3
 #pragma unroll
     for (u32 i = 0; i < WF_UNROLL; i++)
         if (wf_run_event(t, data, wf_place(i), i, ahead[i])) return 1;
+    return 0;
+}
+
+WF_INLINE bit wf_run_batch(wf_thread *t, WF_GLOBAL const u8 *data, u32 first, u32 spacing) {
+    if (!WF_CHECKS_BATCHES) return wf_run_unrolled(t, data, first, spacing);
+    const wf_windows before = t->windows;
+    t->mood = WF_HOPEFUL;
+    t->all_held = 1;
+    if (wf_run_unrolled(t, data, first, spacing)) return 1;
+    if (!WF_RARELY(!t->all_held)) return 0;
+    t->windows = before;
+    t->mood = WF_AGAIN;
+#pragma unroll 1
+    for (u32 i = 0; i < WF_UNROLL; i += WF_ACCUMULATORS) {
+#pragma unroll
+        for (u32 a = 0; a < WF_ACCUMULATORS; a++)
+            if (i + a < WF_UNROLL &&
+                wf_run_event(t, data, wf_place(i + a), a, wf_fetch(t, wf_place(i + a))))
+                return 1;
+    }
     return 0;
 }
 
@@ -81,6 +102,7 @@ WF_INLINE void wf_run_events(wf_thread *t, WF_GLOBAL const u8 *data, u32 events)
     }
     at += me;
 #endif
+    t->mood = WF_CAREFUL;
 #pragma unroll 1
     for (; at < end; at += step) {
         wf_look_ahead(t, at + step, events);

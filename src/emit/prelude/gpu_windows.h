@@ -27,8 +27,14 @@ WF_OUTLINE wf_window wf_miss(wf_channel c, wf_window w, f64 x) {
 
 // Consecutive events take turns at a channel's windows.
 WF_INLINE void wf_deposit_f64(wf_thread *t, wf_channel c, f64 x) {
-    wf_window *w = &t->windows[wf_slot(c)][t->turn % WF_ACCUMULATORS];
-    if (!wf_try_window(w, x)) *w = wf_miss(c, *w, x);
+    wf_window *w = &t->windows.of[wf_slot(c)][t->turn % WF_ACCUMULATORS];
+    const wf_window old = *w;
+    const bit held = wf_try_window(w, x);
+    if (wf_is_hopeful(t)) {
+        t->all_held &= held;
+    } else if (WF_RARELY(!held)) {
+        *w = wf_miss(c, old, x);
+    }
 }
 
 #define wf_deposit_f32(t, c, x) wf_deposit_f64(t, c, wf_widen(x))
@@ -36,7 +42,7 @@ WF_INLINE void wf_deposit_f64(wf_thread *t, wf_channel c, f64 x) {
 WF_INLINE void wf_open_window_slot(wf_thread *t, wf_channel c) {
 #pragma unroll
     for (i32 a = 0; a < WF_ACCUMULATORS; a++)
-        t->windows[wf_slot(c)][a] = wf_new_window(WF_FIRST_WINDOW, 0);
+        t->windows.of[wf_slot(c)][a] = wf_new_window(WF_FIRST_WINDOW, 0);
 }
 
 // Levels that lie where the first thread's does, and are small enough, are added up as integers.
@@ -54,7 +60,7 @@ WF_INLINE void wf_close_level(wf_channel c, i64 digits, i32 position) {
 WF_INLINE void wf_close_window_slot(wf_thread *t, wf_channel c) {
 #pragma unroll
     for (i32 i = 0; i < WF_ACCUMULATORS * WF_DEPTH; i++) {
-        const wf_window w = t->windows[wf_slot(c)][i / WF_DEPTH];
+        const wf_window w = t->windows.of[wf_slot(c)][i / WF_DEPTH];
         wf_close_level(c, wf_level_digits(w, i % WF_DEPTH), wf_level_position(w, i % WF_DEPTH));
     }
 }
