@@ -171,12 +171,24 @@ wf_status wf_job_set_param_text(wf_job *job, const char *name, const char *text,
 wf_status wf_job_set_param(wf_job *job, const char *name, wf_type type, const void *values,
                            size_t count, wf_error *err);
 
-// Binds a table to a file, which is read at once. WF_EIO, WF_EDATA.
+// Binds a table to a file, which is read at once. "FILE:NAME" picks a histogram or an array, and
+// "FILE:A,B" some columns of text. WF_EIO, WF_EDATA.
 wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path, wf_error *err);
 
 // Binds a table to a copy of `count` values in C order, converted as a parameter's are.
 wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const void *values,
                            size_t count, wf_error *err);
+
+// The same for a grid table, with rising coordinates along each of its `rank` axes: one for each
+// node, or one more than there are bins.
+typedef enum wf_grid_kind { WF_GRID_OF_NODES, WF_GRID_OF_BINS } wf_grid_kind;
+typedef struct wf_grid_axis {
+    const double *coordinates;
+    size_t count;
+} wf_grid_axis;
+wf_status wf_job_set_grid(wf_job *job, const char *name, wf_grid_kind kind,
+                          const wf_grid_axis *axes, int rank, wf_type type, const void *values,
+                          size_t count, wf_error *err);
 
 // Has each run write a rows output, in event order, to a .csv, an .npz or a TTree in a .root file.
 // The file is replaced only when the run succeeds. A NULL path stops that. WF_EUSAGE if the format

@@ -3,6 +3,7 @@
 #define WF_API_API_H
 
 #include "base/file.h"
+#include "column/number.h"
 #include "report/rows.h"
 #include "run/run.h"
 
@@ -69,11 +70,6 @@ typedef enum wf_declared {
 } wf_declared;
 
 wf_status wf_find_declared(const wf_module *, wf_declared, const char *name, int *out, wf_error *);
-
-// number.c
-
-// Reads one value straight into `type`, and refuses what the type cannot hold.
-wf_status wf_parse_scalar(wf_type, const char *text, wf_scalar *out, wf_error *err);
 
 // input.c
 

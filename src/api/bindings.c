@@ -1,4 +1,5 @@
 // bindings.c: what a public job gives its kernel besides events: the seed, parameters and tables.
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,13 +97,50 @@ static void keep_table(wf_job *job, int index, wf_table table) {
     job->tables[index] = table;
 }
 
+static wf_table copy_of(const void *values, size_t rows, size_t row_size) {
+    void *copy = malloc(rows * row_size + 1);
+    if (copy && rows) memcpy(copy, values, rows * row_size);
+    return (wf_table){copy, (int32_t)rows, true};
+}
+
+// Gives copies to a table, and to the hidden ones behind a grid.
+static wf_status keep_values(wf_job *job, int index, const wf_table_values *given, wf_error *err) {
+    const wf_table_decl *declared = &job->module->tables[index];
+    wf_table tables[WF_MAX_RANK + 2];
+    int count = 0;
+    tables[count++] = copy_of(given->values, given->rows, bytes_of(&declared->shape));
+    for (int k = 0; k < declared->grid_rank; k++)
+        tables[count++] =
+            copy_of(given->coordinates[k], given->coordinate_counts[k], sizeof(double));
+    if (declared->grid_rank) tables[count++] = copy_of(&given->binned, given->binned, sizeof(bool));
+    bool copied = true;
+    for (int i = 0; i < count; i++) copied &= tables[i].values != NULL;
+    for (int i = 0; i < count; i++) {
+        if (copied)
+            keep_table(job, index + i, tables[i]);
+        else
+            free((void *)tables[i].values);
+    }
+    return copied ? WF_OK : wf_out_of_memory(err);
+}
+
+static wf_status find_table(const wf_job *job, const char *name, int *index, wf_error *err) {
+    WF_TRY(wf_find_declared(job->module, WF_DECLARED_TABLE, name, index, err));
+    if (!job->module->tables[*index].hidden) return WF_OK;
+    return wf_fail(err, WF_EUSAGE, "'%s' is part of a grid, which is bound as a whole", name);
+}
+
 wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path, wf_error *err) {
     int index;
-    wf_table table;
-    WF_TRY(wf_find_declared(job->module, WF_DECLARED_TABLE, name, &index, err));
-    WF_TRY(wf_table_read(path, name, &job->module->tables[index].shape, &table, err));
-    keep_table(job, index, table);
-    return WF_OK;
+    WF_TRY(find_table(job, name, &index, err));
+    const wf_table_decl *declared = &job->module->tables[index];
+    wf_table_request request = {name, &declared->shape, declared->grid_rank};
+    wf_arena arena = {0};
+    wf_table_values values;
+    wf_status status = wf_table_read(path, &request, &arena, &values, err);
+    if (!status) status = keep_values(job, index, &values, err);
+    wf_arena_release(&arena);
+    return status;
 }
 
 static wf_status check_rows(const wf_shape *shape, size_t count, wf_error *err) {
@@ -117,7 +155,9 @@ static wf_status check_rows(const wf_shape *shape, size_t count, wf_error *err) 
 wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const void *values,
                            size_t count, wf_error *err) {
     int index;
-    WF_TRY(wf_find_declared(job->module, WF_DECLARED_TABLE, name, &index, err));
+    WF_TRY(find_table(job, name, &index, err));
+    if (job->module->tables[index].grid_rank)
+        return wf_fail(err, WF_EUSAGE, "table '%s' is a grid, so it needs coordinates too", name);
     const wf_shape *shape = &job->module->tables[index].shape;
     void *converted = NULL;
     wf_status status = check_rows(shape, count, err);
@@ -130,6 +170,44 @@ wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const vo
     int32_t rows = (int32_t)(count / (size_t)wf_shape_width(shape));
     keep_table(job, index, (wf_table){converted, rows, true});
     return WF_OK;
+}
+
+static wf_status take_axes(const wf_table_decl *declared, const wf_grid_axis *axes, int rank,
+                           size_t count, wf_table_values *grid, wf_error *err) {
+    if (rank != declared->grid_rank || !rank)
+        return wf_fail(err, WF_EUSAGE, "it is declared with %d axes, but is given %d",
+                       declared->grid_rank, rank);
+    double needed = wf_shape_width(&declared->shape);
+    for (int k = 0; k < rank; k++) {
+        const double *x = grid->coordinates[k] = axes[k].coordinates;
+        size_t n = grid->coordinate_counts[k] = axes[k].count;
+        if (!x || n <= grid->binned) return wf_fail(err, WF_EUSAGE, "axis %d is empty", k);
+        for (size_t i = 0; i < n; i++)
+            if ((i && !(x[i - 1] < x[i])) || (!grid->binned && !isfinite(x[i])))
+                return wf_fail(err, WF_EUSAGE, "coordinate %zu of axis %d is %s", i, k,
+                               isfinite(x[i]) ? "not above the one before" : "not finite");
+        needed *= (double)(n - grid->binned);
+    }
+    if (needed == (double)count) return check_rows(&declared->shape, count, err);
+    return wf_fail(err, WF_EUSAGE, "its axes need %.0f values, but it is given %zu", needed, count);
+}
+
+wf_status wf_job_set_grid(wf_job *job, const char *name, wf_grid_kind kind,
+                          const wf_grid_axis *axes, int rank, wf_type type, const void *values,
+                          size_t count, wf_error *err) {
+    int index;
+    WF_TRY(find_table(job, name, &index, err));
+    const wf_table_decl *declared = &job->module->tables[index];
+    wf_table_values grid = {.rows = count / (size_t)wf_shape_width(&declared->shape),
+                            .binned = kind == WF_GRID_OF_BINS};
+    void *converted = NULL;
+    wf_status status = take_axes(declared, axes, rank, count, &grid, err);
+    if (!status) status = convert(declared->shape.type, type, values, count, &converted, err);
+    grid.values = converted;
+    if (!status) status = keep_values(job, index, &grid, err);
+    if (status) wf_error_prefix(err, "table '%s': ", name);
+    free(converted);
+    return status;
 }
 
 wf_status wf_job_check_bindings(const wf_job *job, wf_error *err) {

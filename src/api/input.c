@@ -131,7 +131,7 @@ static wf_status open_files(wf_job *job, wf_error *err) {
                                  .path_count = job->path_count,
                                  .tree = job->tree,
                                  .threads = job->placement.threads};
-    if (!request.threads && job->path_count > 1) request.threads = wf_usable_cores();
+    if (!request.threads) request.threads = wf_usable_cores();
     return wf_source_open(&request, &job->source, err);
 }
 

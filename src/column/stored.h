@@ -14,12 +14,20 @@ typedef struct wf_stored_column {
     uint64_t bytes, file_bytes; // its size unpacked, and on disk
 } wf_stored_column;
 
+// An entry that has no value to give, such as a cell of text that is no number.
+typedef struct wf_flaw {
+    size_t entry;   // among those that were read
+    wf_error error; // names the place, but not the file
+} wf_flaw;
+
 // Consecutive entries of one column, in its stored type and the host's byte order. It borrows its
 // memory.
 typedef struct wf_stored_values {
     const void *values;
     size_t count;           // of single values
     const int32_t *offsets; // lists only: as in wf_column, and starting at 0
+    const wf_flaw
+        *flaw; // NULL, or the first; it and later entries are well-formed but mean nothing
 } wf_stored_values;
 
 #endif

@@ -124,10 +124,17 @@ typedef struct wf_param {
     const void *initial; // in the shape's type; NULL if each run must set it
 } wf_param;
 
+// A grid is a table with a row for each of its cells, in C order. Hidden tables follow it: the
+// coordinates along each axis, as doubles, and then one that has a row if those are the edges of
+// bins, and none if they are nodes. So only the front end and the binding know of grids.
 typedef struct wf_table_decl {
     const char *name;
     wf_shape shape;
     bool optional;
+    int grid_rank; // 0 for a plain table
+    bool hidden;
+    wf_var *var;       // of a hidden one
+    bool sizes_arrays; // some local array grows with it
 } wf_table_decl;
 
 typedef struct wf_module {

@@ -105,7 +105,10 @@ static bound derive(analysis *a, const wf_inst *inst) {
             wf_type_is_signed(inst->type) ? (double)(int64_t)inst->bits : (double)inst->bits;
         return (bound){KNOWN, fabs(value), .negative = value < 0};
     }
-    case WF_OP_LENGTH: return (bound){KNOWN, 1, .degree = 1};
+    case WF_OP_LENGTH:
+        if (inst->var->storage == WF_STORAGE_TABLE)
+            a->c->module->tables[inst->var->index].sizes_arrays = true;
+        return (bound){KNOWN, 1, .degree = 1};
     case WF_OP_LOAD: return bound_of_var(a, inst->var);
     case WF_OP_CONVERT: return bound_of(a, inst->args[0]);
     case WF_OP_SELECT: return larger(bound_of(a, inst->args[1]), bound_of(a, inst->args[2]));

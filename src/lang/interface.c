@@ -11,14 +11,14 @@ wf_shape wf_shape_of(wf_compiler *c, wf_declared declared, const char *role) {
                   wf_describe(c, type));
     wf_shape shape = {wf_innermost(type)->number,
                       .open = type->kind == TYPE_ARRAY && !type->length};
-    if (shape.open) type = type->base;
+    while (type->kind == TYPE_ARRAY && !type->length) type = type->base; // a grid has several
     for (; type->kind == TYPE_ARRAY; type = type->base) shape.extents[shape.rank++] = type->length;
     return shape;
 }
 
 static const char *declare(wf_compiler *c, wf_declared declared, wf_storage storage, int index) {
     const wf_token *name = declared.name;
-    if (index == MAX_DECLARATIONS)
+    if (index >= MAX_DECLARATIONS)
         wf_reject(c, name->where, "there are too many declarations like this");
     wf_value object = wf_new_variables(c, name->name->text, declared.type, storage);
     object.vars[0]->index = index;
@@ -83,9 +83,9 @@ static void parse_param(wf_compiler *c, wf_declared declared) {
     WF_PUSH(&c->module->arena, c->module->params, c->module->param_count, param);
 }
 
-// table = declarator ("=" "{" "}")?
-static void parse_table(wf_compiler *c, wf_declared declared) {
-    wf_table_decl table = {.shape = wf_shape_of(c, declared, "a table")};
+// table = (declarator | grid-declarator) ("=" "{" "}")?
+static void parse_table(wf_compiler *c, wf_declared declared, int grid_rank) {
+    wf_table_decl table = {.shape = wf_shape_of(c, declared, "a table"), .grid_rank = grid_rank};
     if (!table.shape.open)
         wf_reject(c, declared.name->where,
                   "a table has as many rows as its file; write %s[], or "
@@ -98,6 +98,7 @@ static void parse_table(wf_compiler *c, wf_declared declared) {
                   "optional, or declare a const array");
     table.name = declare(c, declared, WF_STORAGE_TABLE, c->module->table_count);
     WF_PUSH(&c->module->arena, c->module->tables, c->module->table_count, table);
+    if (grid_rank) wf_add_grid_companions(c, table.name, grid_rank);
 }
 
 // The four words are keywords only where a declaration starts, and a typedef may take them.
@@ -112,24 +113,27 @@ bool wf_starts_interface(const wf_compiler *c) {
 }
 
 // interface = "input" specifiers input ("," input)* ";" | "param" specifiers param ("," param)* ";"
-//           | "table" specifiers table ("," table)* ";" | "output" outputs
+//           | "table" "grid"? specifiers table ("," table)* ";" | "output" outputs
 void wf_parse_interface(wf_compiler *c) {
     const wf_token *word = c->token++;
     if (wf_spells(word, "output")) {
         wf_parse_outputs(c);
         return;
     }
-    if (wf_spells(word, "table") && wf_spells(c->token, "grid") && !wf_starts_type(c, c->token))
-        wf_reject(c, c->token->where, "grid tables are not supported yet; declare a plain table");
+    bool is_grid =
+        wf_spells(word, "table") && !wf_starts_type(c, c->token) && wf_accept_word(c, "grid");
     if (wf_next_is(c, TOKEN_NAME) && !wf_starts_type(c, c->token) && wf_peek(c)->kind != TOKEN_NAME)
         wf_reject(c, c->token->where, "'%s' needs a type, as in: %s double %s",
-                  c->token->name->text, word->name->text, c->token->name->text);
+                  c->token->name->text, is_grid ? "table grid" : word->name->text,
+                  c->token->name->text);
     const wf_ctype *base = wf_parse_specifiers(c).type;
     do {
-        wf_declared declared = wf_parse_declarator(c, base, NAME_REQUIRED);
+        int grid_rank = 0;
+        wf_declared declared = is_grid ? wf_parse_grid_declarator(c, base, &grid_rank)
+                                       : wf_parse_declarator(c, base, NAME_REQUIRED);
         if (wf_spells(word, "input")) parse_input(c, declared);
         if (wf_spells(word, "param")) parse_param(c, declared);
-        if (wf_spells(word, "table")) parse_table(c, declared);
+        if (wf_spells(word, "table")) parse_table(c, declared, grid_rank);
     } while (wf_accept(c, ','));
     wf_expect(c, ';');
 }

@@ -100,6 +100,7 @@ static const wf_intrinsic intrinsics[] = {
     {"len", .parse = parse_len},
     {"first", .parse = parse_first},
     {"has", .parse = parse_has},
+    {"coordinates", .parse = wf_parse_coordinates},
     {"fill", .parse = wf_parse_fill},
     {"assert", .parse = parse_assert},
     {"event_number", .parse = parse_event_number},

@@ -101,6 +101,11 @@ wf_shape wf_shape_of(wf_compiler *, wf_declared, const char *role);
 const wf_ctype *wf_parse_output_type(wf_compiler *);
 void wf_parse_outputs(wf_compiler *);
 
+// grid.c
+wf_declared wf_parse_grid_declarator(wf_compiler *, const wf_ctype *, int *rank);
+void wf_add_grid_companions(wf_compiler *, const char *name, int rank); // straight after the grid
+wf_value wf_parse_coordinates(wf_compiler *, const wf_token *name);
+
 // initializer.c. The object is all zeros, and gets its length here if its type has none.
 void wf_parse_initializer(wf_compiler *, wf_value *object);
 

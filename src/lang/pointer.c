@@ -7,6 +7,7 @@ wf_inst *wf_extent(wf_compiler *c, const wf_ctype *array, wf_var *var) {
     // What is left is a list or a table, or else an array that holds nothing yet.
     if (var->storage != WF_STORAGE_INPUT && var->storage != WF_STORAGE_TABLE)
         return wf_build_int(&c->b, 0);
+    if (wf_grid_rank(c, var)) return wf_grid_extent(c, array, var);
     wf_inst *length = wf_build(&c->b, WF_OP_LENGTH, WF_I32, 0, NULL);
     length->var = var;
     return length;

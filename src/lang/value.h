@@ -100,6 +100,10 @@ wf_value wf_null_pointer(wf_compiler *, const wf_ctype *, const wf_token *);
 // Converts to a pointer, function or output type, as an initialiser or an argument.
 wf_value wf_bind(wf_compiler *, wf_value, const wf_ctype *);
 
+// grid.c
+int wf_grid_rank(const wf_compiler *, const wf_var *); // 0 unless it is a grid table
+wf_inst *wf_grid_extent(wf_compiler *, const wf_ctype *array, const wf_var *grid);
+
 // constant.c: runs code at compile time.
 wf_scalar wf_compute(wf_compiler *, wf_block *, wf_inst *result);
 void wf_freeze(wf_compiler *, wf_block *, wf_value *object); // the object that the block sets up

@@ -193,7 +193,7 @@ static wf_status read_column(const reading *r, wf_ntuple_cursor *cursor, wf_ntup
     }
     if (count > WF_MAX_CHUNK) return too_many(r);
     WF_TRY(wf_buffer_reserve(&cursor->values, count * wf_type_size(shape->type), 0, r->err));
-    *out = (wf_stored_values){cursor->values.bytes, count, shape->open ? offsets : NULL};
+    *out = (wf_stored_values){cursor->values.bytes, count, .offsets = shape->open ? offsets : NULL};
     if (r->index->values)
         return read_elements(r, &cursor->held_values, first, first + count, cursor->values.bytes);
     subtract_offsets(offsets, entries, shape->type, cursor->values.bytes);

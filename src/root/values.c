@@ -267,7 +267,8 @@ wf_status wf_root_read_values(const wf_input_file *file, const wf_root_index *in
         at = stop;
     }
     *out = (wf_stored_values){cursor->values.bytes, cursor->count,
-                              layout->shape.open ? (const int32_t *)cursor->offsets.bytes : NULL};
+                              .offsets = layout->shape.open ? (const int32_t *)cursor->offsets.bytes
+                                                            : NULL};
     return WF_OK;
 }
 

@@ -85,8 +85,12 @@ static wf_status plan_links(wf_source *source, const wf_source_request *request,
     }
     int share = request->path_count / source->link_count;
     for (int i = 0; i < source->link_count; i++) {
-        source->links[i].request = (wf_part_request){request->inputs, request->input_count, tree,
-                                                     files + i * share, share};
+        source->links[i].request = (wf_part_request){request->inputs,
+                                                     request->input_count,
+                                                     tree,
+                                                     files + i * share,
+                                                     share,
+                                                     request->threads / source->link_count};
         WF_TRY(name_link(source, &source->links[i], err));
     }
     return WF_OK;

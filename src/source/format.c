@@ -4,7 +4,8 @@
 #include <string.h>
 #include <xxhash.h>
 
-static const wf_format *const formats[] = {&wf_root_format, &wf_npy_format};
+static const wf_format *const formats[] = {&wf_root_format, &wf_npy_format, &wf_json_format,
+                                           &wf_csv_format};
 
 // Files that people may well try, so that the message can say what they are.
 static const struct {
@@ -25,16 +26,16 @@ wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *arena,
     uint8_t head[64] = {0};
     size_t size = file->size < sizeof head ? file->size : sizeof head;
     WF_TRY(wf_input_file_read(file, 0, size, head, err));
+    for (size_t i = 0; i < WF_COUNT_OF(strangers); i++)
+        if (memcmp(head, strangers[i].magic, strlen(strangers[i].magic)) == 0)
+            return wf_fail(err, WF_EDATA, "not a ROOT, NumPy or CSV file: it is %s",
+                           strangers[i].description);
     for (size_t i = 0; i < WF_COUNT_OF(formats); i++) {
         if (!formats[i]->recognises(head, size)) continue;
         *format = formats[i];
         return formats[i]->open(file, arena, out, err);
     }
-    for (size_t i = 0; i < WF_COUNT_OF(strangers); i++)
-        if (memcmp(head, strangers[i].magic, strlen(strangers[i].magic)) == 0)
-            return wf_fail(err, WF_EDATA, "not a ROOT or .npy file: it is %s",
-                           strangers[i].description);
-    return wf_fail(err, WF_EDATA, "not a ROOT or .npy file");
+    return wf_fail(err, WF_EDATA, "not a ROOT, NumPy or CSV file");
 }
 
 void wf_fingerprint_add(uint8_t fingerprint[WF_FINGERPRINT_BYTES], const void *bytes, size_t size) {

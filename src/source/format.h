@@ -19,7 +19,8 @@ typedef struct wf_tree_name {
 typedef struct wf_contents {
     const wf_tree_name *trees;
     int tree_count;
-    const void *detail; // the format's own
+    const void *detail; // the format's own; for text, a wf_text_layout
+    int threads;        // the most that making a catalog may use; the caller sets it
 } wf_contents;
 
 // What one tree holds.
@@ -30,6 +31,10 @@ typedef struct wf_catalog {
     int column_count;
     uint8_t fingerprint[WF_FINGERPRINT_BYTES];
     const void *detail;
+    // Text has no types, and people spell its names loosely. It is read as the inputs, which the
+    // caller sets before it selects, declare it.
+    bool is_text;
+    const wf_input *inputs;
 } wf_catalog;
 
 // A catalog can be large and is soon dropped. A selection keeps only what reading needs: it has a
@@ -56,7 +61,7 @@ typedef struct wf_format {
                       wf_stored_values *out, wf_error *err);
 } wf_format;
 
-extern const wf_format wf_root_format, wf_npy_format;
+extern const wf_format wf_root_format, wf_npy_format, wf_json_format, wf_csv_format;
 
 // Opens a file and recognises its format by its first bytes. The caller closes *file in any case.
 wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *,

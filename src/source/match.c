@@ -3,26 +3,43 @@
 
 #include <string.h>
 
+#include "source/dialect.h"
 #include "source/spell.h"
 
 static bool is(const char *known, const char *wanted) {
     return known && strcmp(known, wanted) == 0;
 }
 
-// A full name wins over an alias, and an alias serves only if one column has it.
+static bool is_alike(const char *known, const char *wanted) {
+    return known && wf_names_are_alike(known, wanted);
+}
+
+// The ways in which a name can match, from the best down. The last is only for text.
+enum { BY_NAME, BY_ALIAS, LOOSELY };
+
+static bool matches(const wf_stored_column *column, const char *name, int way) {
+    if (way == LOOSELY) return is_alike(column->name, name) || is_alike(column->alias, name);
+    return is(way == BY_NAME ? column->name : column->alias, name);
+}
+
+// The best way that matches at all must match one column alone.
 static wf_status find(const wf_catalog *catalog, const char *name, int *out, wf_error *err) {
-    int found = -1, rival = -1;
-    for (int i = 0; i < catalog->column_count; i++) {
-        if (is(catalog->columns[i].name, name)) {
+    const wf_stored_column *columns = catalog->columns;
+    *out = -1;
+    for (int way = BY_NAME; way < LOOSELY + catalog->is_text && *out < 0; way++) {
+        for (int i = 0; i < catalog->column_count; i++) {
+            if (!matches(&columns[i], name, way)) continue;
+            if (*out >= 0 && is(columns[*out].name, columns[i].name))
+                return wf_fail(err, WF_EDATA, "two columns are called '%s'", columns[i].name);
+            if (*out >= 0)
+                return wf_fail(err, WF_EDATA,
+                               "column '%s' could be '%s' or '%s': give its full name", name,
+                               columns[*out].name, columns[i].name);
             *out = i;
-            return WF_OK;
+            if (way == BY_NAME && !catalog->is_text) return WF_OK;
         }
-        if (is(catalog->columns[i].alias, name)) *(found < 0 ? &found : &rival) = i;
     }
-    *out = found;
-    if (rival < 0) return WF_OK;
-    return wf_fail(err, WF_EDATA, "column '%s' could be '%s' or '%s': give its full name", name,
-                   catalog->columns[found].name, catalog->columns[rival].name);
+    return WF_OK;
 }
 
 static wf_status report_missing(const wf_catalog *catalog, const wf_input *input, wf_error *err) {
@@ -62,9 +79,11 @@ static const char *kind_of(const wf_shape *shape) {
     return shape->open ? "a list" : shape->rank ? "an array" : "one value";
 }
 
-static wf_status check_column(const wf_stored_column *column, const wf_input *input,
-                              wf_error *err) {
+static wf_status check_column(const wf_catalog *catalog, const wf_stored_column *column,
+                              const wf_input *input, wf_error *err) {
     const wf_shape *shape = &column->shape;
+    // A list in a cell of text is cut into whatever is declared.
+    if (catalog->is_text && shape->open && (input->shape.open || input->shape.rank)) return WF_OK;
     if (column->refusal)
         wf_error_set(err, " (%s) cannot be read: %s", column->file_type, column->refusal);
     else if (!shape_serves(shape, &input->shape))
@@ -88,6 +107,6 @@ wf_status wf_match_input(const wf_catalog *catalog, const wf_input *input, int *
     *column = catalog->column_count == 1 && !catalog->columns[0].name ? 0 : -1;
     for (int n = 0; n < input->column_count && *column < 0; n++)
         WF_TRY(find(catalog, input->columns[n], column, err));
-    if (*column >= 0) return check_column(&catalog->columns[*column], input, err);
+    if (*column >= 0) return check_column(catalog, &catalog->columns[*column], input, err);
     return input->optional ? WF_OK : report_missing(catalog, input, err);
 }

@@ -44,7 +44,7 @@ static wf_status open_file(const wf_input_file *file, wf_arena *arena, wf_conten
                            wf_error *err) {
     npy_file *npy = WF_NEW(arena, npy_file, 1);
     npy->file = file;
-    *out = (wf_contents){WF_NEW(arena, wf_tree_name, 1), 1, npy};
+    *out = (wf_contents){WF_NEW(arena, wf_tree_name, 1), 1, .detail = npy};
     return wf_npy_read_header(file, arena, &npy->header, err);
 }
 
@@ -193,7 +193,7 @@ static wf_status read_values(const void *selection, void *opaque_state, int slot
     if (field->big_endian) wf_swap_bytes(raw, raw, count, field->value_size);
     if (is_half)
         for (size_t i = 0; i < count; i++) ((float *)values)[i] = widen_half(((uint16_t *)raw)[i]);
-    *out = (wf_stored_values){values, count, NULL};
+    *out = (wf_stored_values){values, .count = count};
     return WF_OK;
 }
 

@@ -35,12 +35,15 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
     wf_contents contents;
     wf_catalog catalog;
     WF_TRY(wf_format_open(file->path, &file->file, scratch, &file->format, &contents, err));
+    contents.threads = request->threads;
     WF_TRY(file->format->catalog(&contents, request->tree, scratch, &catalog, err));
+    catalog.inputs = request->inputs;
     bool nameless = catalog.column_count == 1 && !catalog.columns[0].name;
     if (nameless && wanted->input < 0 && request->input_count > 1)
         return wf_fail(err, WF_EUSAGE,
-                       "it holds one array, and the kernel has %d inputs; say which it is for, "
+                       "it %s one array, and the kernel has %d inputs; say which it is for, "
                        "as in %s=%s",
+                       catalog.is_text ? "has no header line above its numbers, so it is" : "holds",
                        request->input_count, request->inputs[0].name, file->path);
     if (index > 0 && catalog.entries != part->entries)
         return wf_fail(err, WF_EDATA,
@@ -57,6 +60,9 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
         if (columns[i] < 0) continue;
         const wf_stored_column *column = &catalog.columns[columns[i]];
         part->bindings[i] = (wf_binding){.file = file, .stored = column->shape};
+        if (catalog.is_text) part->bindings[i].stored.type = request->inputs[i].shape.type;
+        if (catalog.is_text && !column->shape.rank)
+            part->bindings[i].stored = request->inputs[i].shape;
         if (column->name)
             part->bindings[i].column =
                 wf_arena_copy(&part->arena, column->name, strlen(column->name));

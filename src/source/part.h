@@ -16,6 +16,7 @@ typedef struct wf_part_request {
     const char *tree;
     const wf_file_request *files; // side by side
     int file_count;
+    int threads; // the most that opening it may use
 } wf_part_request;
 
 typedef struct wf_part_file {

@@ -156,11 +156,12 @@ static wf_status give_fallback(const wf_input *input, input_buffers *buffers, si
     return WF_OK;
 }
 
-// The first value that its declared type cannot hold.
+// The first value that its declared type cannot hold, or that is missing.
 typedef struct misfit {
     size_t event; // within the chunk; the chunk's length while there is none
     int input;
     wf_number_text value;
+    const wf_flaw *flaw; // if the format found it
 } misfit;
 
 static size_t event_of_value(const wf_column *column, const wf_shape *shape, size_t value) {
@@ -179,8 +180,10 @@ static wf_status read_input(wf_reader *reader, int index, uint64_t entry, size_t
     buffers->fallback_events = 0;
     void *state = state_for(reader, file->format);
     if (!state) return wf_out_of_memory(err);
-    wf_stored_values stored;
+    wf_stored_values stored = {0};
     WF_TRY(file->format->read(file->selection, state, index, entry, entry + events, &stored, err));
+    if (stored.flaw && stored.flaw->entry < first->event)
+        *first = (misfit){stored.flaw->entry, index, .flaw = stored.flaw};
 
     wf_column *out = &reader->columns[index];
     *out = (wf_column){stored.values, stored.offsets, .present = true,
@@ -202,7 +205,7 @@ static wf_status read_input(wf_reader *reader, int index, uint64_t entry, size_t
     size_t good = wf_convert(shape->type, buffers->values.bytes, type, stored.values, stored.count);
     size_t event = good < stored.count ? event_of_value(out, shape, good) : events;
     if (event < first->event)
-        *first = (misfit){event, index, wf_format_value(type, stored.values, good)};
+        *first = (misfit){event, index, .value = wf_format_value(type, stored.values, good)};
     return WF_OK;
 }
 
@@ -210,6 +213,8 @@ static wf_status report_misfit(const wf_reader *reader, const misfit *first, uin
                                wf_error *err) {
     const wf_input *input = &reader->source->inputs[first->input];
     const wf_binding *binding = &reader->part->bindings[first->input];
+    if (first->flaw)
+        return wf_fail(err, WF_EFAULT, "%s, %s", binding->file->path, first->flaw->error.message);
     wf_error_set(
         err, "input '%s' is declared %s, which cannot hold the value %s unchanged; declare it %s",
         input->name, wf_type_name(input->shape.type), first->value.text,

@@ -5,6 +5,7 @@
 #ifndef WF_SOURCE_SOURCE_H
 #define WF_SOURCE_SOURCE_H
 
+#include "base/arena.h"
 #include "base/text.h"
 #include "column/column.h"
 
@@ -70,9 +71,24 @@ void wf_reader_close(wf_reader *);
 // event, and *chunk holds the good events before it, since one of those might fault first.
 wf_status wf_reader_read(wf_reader *, uint64_t begin, uint64_t end, wf_chunk *chunk, wf_error *err);
 
-// Reads a table from a file, converted to `shape`. The caller frees out->values.
-wf_status wf_table_read(const char *path, const char *name, const wf_shape *shape, wf_table *out,
-                        wf_error *err);
+typedef struct wf_table_request {
+    const char *name;
+    const wf_shape *shape; // of a grid, the open dimensions count as one
+    int grid_rank;         // 0 for a plain table
+} wf_table_request;
+
+typedef struct wf_table_values {
+    const void *values; // in the declared type
+    size_t rows;        // of a grid, its cells
+    bool binned;        // the coordinates are edges, and not nodes
+    const double *coordinates[WF_MAX_RANK];
+    size_t coordinate_counts[WF_MAX_RANK];
+} wf_table_values;
+
+// Reads a table from "FILE", or "FILE:CHOICE", which names a histogram or some columns. *out lies
+// in the arena, which the caller releases in any case.
+wf_status wf_table_read(const char *path, const wf_table_request *, wf_arena *,
+                        wf_table_values *out, wf_error *err);
 
 // Describes a file for `warpfold ls`: its trees, and their columns with types and sizes.
 // `tree` may be NULL for all of them.

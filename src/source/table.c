@@ -1,90 +1,216 @@
-// table.c: reads a kernel's table from a file that holds one array.
+// table.c: reads a kernel's table from a file of any format.
 #include <inttypes.h>
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "column/convert.h"
-#include "source/source.h"
+#include "root/histogram.h"
+#include "source/grid.h"
+#include "source/mask.h"
 #include "source/spell.h"
 #include "source/visit.h"
 
 typedef struct table_reading {
-    const char *name;
+    const wf_table_request *table;
+    const char *name, *choice;
     const wf_shape *shape;
-    const wf_format *format;
-    void *state;
-    char *values;
-    int32_t rows;
+    wf_arena *kept;
+    wf_table_values *out;
+    void *state; // of the .npy format
 } table_reading;
 
-// The file's entries are the table's first dimension, open or fixed.
-static wf_status check_shape(const table_reading *t, const wf_catalog *catalog, wf_error *err) {
-    const wf_shape *declared = t->shape, *stored = &catalog->columns[0].shape;
-    int dropped = !declared->open && declared->rank > 0;
-    uint64_t entries = declared->open ? catalog->entries
-                       : dropped      ? (uint64_t)declared->extents[0]
-                                      : 1;
-    if (catalog->entries != entries || stored->rank != declared->rank - dropped ||
-        memcmp(stored->extents, declared->extents + dropped,
-               (size_t)stored->rank * sizeof stored->extents[0]) != 0)
-        return wf_fail(err, WF_EDATA,
-                       "its array is [%" PRIu64
-                       "]%s, which does not suit `table %s %s%s`; declare it as `table %s %s[]%s`",
-                       catalog->entries, wf_spell_dimensions(stored).text,
-                       wf_type_name(declared->type), t->name, wf_spell_dimensions(declared).text,
-                       wf_type_name(stored->type), t->name, wf_spell_dimensions(stored).text);
-    if (entries > WF_MAX_CHUNK || entries * (uint64_t)wf_shape_width(stored) > WF_MAX_CHUNK)
-        return wf_fail(err, WF_EDATA, "table '%s' would have more than 2^30 values", t->name);
-    return WF_OK;
+static size_t row_size(const table_reading *t) {
+    return (size_t)wf_shape_width(t->shape) * wf_type_size(t->shape->type);
 }
 
-static wf_status read_table(wf_visit *visit, void *context, wf_error *err) {
-    table_reading *t = context;
-    t->format = visit->format;
-    wf_catalog catalog = {0};
-    if (t->format == &wf_npy_format)
-        WF_TRY(t->format->catalog(&visit->contents, NULL, &visit->arena, &catalog, err));
-    if (catalog.column_count != 1 || catalog.columns[0].name)
-        return wf_fail(err, WF_EDATA, "table '%s' needs a .npy file of one plain array", t->name);
-    const wf_stored_column *column = &catalog.columns[0];
+static wf_status make_rows(table_reading *t, size_t rows, char **values, wf_error *err) {
+    if (rows > WF_MAX_CHUNK / (size_t)wf_shape_width(t->shape))
+        return wf_fail(err, WF_EDATA, "table '%s' would have more than 2^30 values", t->name);
+    t->out->rows = rows;
+    t->out->values = *values = wf_arena_alloc(t->kept, rows, row_size(t));
+    return *values ? WF_OK : wf_out_of_memory(err);
+}
+
+// Converts values into their place, which begins at a row.
+static wf_status put(const table_reading *t, char *values, size_t row, wf_type from,
+                     const void *stored, size_t count, wf_error *err) {
+    wf_type to = t->shape->type;
+    size_t good = wf_convert(to, values + row * row_size(t), from, stored, count);
+    if (good == count) return WF_OK;
+    return wf_fail(err, WF_EDATA,
+                   "row %zu: table '%s' is declared %s, which cannot hold the value %s unchanged; "
+                   "declare it %s",
+                   row + good / (size_t)wf_shape_width(t->shape), t->name, wf_type_name(to),
+                   wf_format_value(from, stored, good).text, wf_type_name(from));
+}
+
+// Copies a grid, whose values are of type `from`, out of the visit's arena.
+static wf_status keep_grid(table_reading *t, const wf_table_values *grid, wf_type from,
+                           wf_error *err) {
+    char *values;
+    *t->out = *grid;
+    WF_TRY(make_rows(t, grid->rows, &values, err));
+    for (int k = 0; k < t->table->grid_rank; k++) {
+        t->out->coordinates[k] = wf_arena_copy(t->kept, grid->coordinates[k],
+                                               grid->coordinate_counts[k] * sizeof(double));
+        if (!t->out->coordinates[k]) return wf_out_of_memory(err);
+    }
+    return put(t, values, 0, from, grid->values, grid->rows * (size_t)wf_shape_width(t->shape),
+               err);
+}
+
+// ---- NumPy
+
+static wf_status check_shape(const table_reading *t, const wf_catalog *catalog, wf_error *err) {
+    const wf_shape *declared = t->shape, *stored = &catalog->columns[0].shape;
+    if (stored->rank == declared->rank &&
+        memcmp(stored->extents, declared->extents, (size_t)stored->rank * sizeof(int32_t)) == 0)
+        return WF_OK;
+    return wf_fail(err, WF_EDATA,
+                   "its array is [%" PRIu64
+                   "]%s, which does not suit `table %s %s%s`; declare it as `table %s %s[]%s`",
+                   catalog->entries, wf_spell_dimensions(stored).text, wf_type_name(declared->type),
+                   t->name, wf_spell_dimensions(declared).text, wf_type_name(stored->type), t->name,
+                   wf_spell_dimensions(stored).text);
+}
+
+static wf_status read_array(wf_visit *visit, table_reading *t, wf_error *err) {
+    const wf_format *format = visit->format;
+    wf_catalog catalog;
+    WF_TRY(format->catalog(&visit->contents, NULL, &visit->arena, &catalog, err));
+    int index = catalog.column_count == 1 && !t->choice ? 0 : -1;
+    for (int i = 0; i < catalog.column_count && index < 0; i++) {
+        const char *name = catalog.columns[i].name;
+        if (name && strcmp(name, t->choice ? t->choice : t->name) == 0) index = i;
+    }
+    if (index < 0)
+        return wf_fail(
+            err, WF_EDATA,
+            "it has no array '%s'; write FILE:NAME, with a name that `warpfold ls` shows",
+            t->choice ? t->choice : t->name);
+    const wf_stored_column *column = &catalog.columns[index];
     if (column->refusal)
         return wf_fail(err, WF_EDATA, "its array (%s) cannot be read: %s", column->file_type,
                        column->refusal);
+    const void *selection;
+    WF_TRY(format->select(&catalog, &index, 1, &visit->arena, &selection, err));
+    catalog.columns = column;
     WF_TRY(check_shape(t, &catalog, err));
 
-    const void *selection;
-    WF_TRY(t->format->select(&catalog, (const int[]){0}, 1, &visit->arena, &selection, err));
-    wf_type from = column->shape.type, to = t->shape->type;
-    size_t width = (size_t)wf_shape_width(&column->shape), row_size = width * wf_type_size(to);
-    t->rows = t->shape->open ? (int32_t)catalog.entries : 1;
-    t->values = malloc(catalog.entries * row_size + 1);
-    t->state = t->format->new_state(1);
-    if (!t->values || !t->state) return wf_out_of_memory(err);
+    char *values;
+    WF_TRY(make_rows(t, catalog.entries, &values, err));
+    if (!(t->state = format->new_state(1))) return wf_out_of_memory(err);
     for (uint64_t begin = 0, end; begin < catalog.entries; begin = end) {
-        end = t->format->cut(selection, begin, catalog.entries);
+        end = format->cut(selection, begin, catalog.entries);
         wf_stored_values stored;
-        WF_TRY(t->format->read(selection, t->state, 0, begin, end, &stored, err));
-        size_t good =
-            wf_convert(to, t->values + begin * row_size, from, stored.values, stored.count);
-        if (good < stored.count)
-            return wf_fail(err, WF_EDATA,
-                           "row %" PRIu64
-                           ": table '%s' is declared %s, which cannot hold the value "
-                           "%s unchanged; declare it %s",
-                           begin + good / width, t->name, wf_type_name(to),
-                           wf_format_value(from, stored.values, good).text, wf_type_name(from));
+        WF_TRY(format->read(selection, t->state, 0, begin, end, &stored, err));
+        WF_TRY(put(t, values, begin, column->shape.type, stored.values, stored.count, err));
     }
     return WF_OK;
 }
 
-wf_status wf_table_read(const char *path, const char *name, const wf_shape *shape, wf_table *out,
-                        wf_error *err) {
-    table_reading t = {.name = name, .shape = shape};
-    wf_status status = wf_visit_file(path, read_table, &t, err);
-    if (t.state) t.format->free_state(t.state);
-    if (status)
-        free(t.values);
-    else
-        *out = (wf_table){t.values, t.rows, .present = true};
+// ---- Text
+
+static wf_status read_mask(wf_visit *visit, table_reading *t, wf_error *err) {
+    if (t->table->grid_rank || t->shape->rank != 1 || t->shape->extents[0] != 3 || t->choice)
+        return wf_fail(
+            err, WF_EDATA,
+            "JSON is read as a whole luminosity mask, which needs `table uint32_t %s[][3]`",
+            t->name);
+    const uint32_t *rows;
+    size_t count;
+    char *values;
+    WF_TRY(wf_mask_read(&visit->file, &visit->arena, &rows, &count, err));
+    WF_TRY(make_rows(t, count, &values, err));
+    return put(t, values, 0, WF_U32, rows, 3 * count, err);
+}
+
+static wf_status read_rows(const wf_sheet *sheet, table_reading *t, wf_error *err) {
+    int width = wf_shape_width(t->shape);
+    WF_TRY(wf_refuse_stray_line(&sheet->layout, err));
+    if (sheet->columns != width) {
+        wf_error_set(err, "it has %d column%s, but the rows of `table %s %s%s` hold %d",
+                     sheet->columns, sheet->columns == 1 ? "" : "s", wf_type_name(t->shape->type),
+                     t->name, wf_spell_dimensions(t->shape).text, width);
+        return sheet->columns > width ? wf_sheet_advise_choice(sheet, err) : WF_EDATA;
+    }
+    char *values;
+    WF_TRY(make_rows(t, sheet->rows, &values, err));
+    for (size_t row = 0; row < sheet->rows; row++)
+        for (int i = 0; i < width; i++)
+            WF_TRY(wf_sheet_number(sheet, row, i, t->shape->type, values + row * row_size(t),
+                                   (size_t)i, err));
+    return WF_OK;
+}
+
+static wf_status read_text(wf_visit *visit, table_reading *t, wf_error *err) {
+    wf_sheet sheet;
+    WF_TRY(
+        wf_sheet_read(&visit->file, visit->contents.detail, t->choice, &visit->arena, &sheet, err));
+    if (!t->table->grid_rank) return read_rows(&sheet, t, err);
+    wf_table_values grid;
+    WF_TRY(wf_grid_of_sheet(&sheet, t->table, &visit->arena, &grid, err));
+    return keep_grid(t, &grid, t->shape->type, err);
+}
+
+// ---- ROOT
+
+static wf_status read_histogram(wf_visit *visit, table_reading *t, wf_error *err) {
+    wf_root_histogram h;
+    size_t width = (size_t)wf_shape_width(t->shape);
+    WF_TRY(wf_root_histogram_read(visit->contents.detail, t->choice, &visit->arena, &h, err));
+    if (h.rank != t->table->grid_rank || width > 2) {
+        const char *open = &"[][][]"[6 - 2 * h.rank];
+        return wf_fail(err, WF_EDATA,
+                       "histogram '%s' needs `table grid double %s%s`, or `%s%s[2]` for its "
+                       "contents and errors",
+                       h.path, t->name, open, t->name, open);
+    }
+    double *values = WF_NEW(&visit->arena, double, h.bin_count *width);
+    for (size_t i = 0; i < h.bin_count; i++) {
+        values[i * width] = h.contents[i];
+        if (width == 1) continue;
+        double error = sqrt(h.variances[i]); // it is not stored, so it may be rounded
+        values[2 * i + 1] = t->shape->type == WF_F32 ? (float)error : error;
+    }
+    wf_table_values grid = {values, h.bin_count, .binned = true};
+    for (int k = 0; k < h.rank; k++) {
+        grid.coordinates[k] = h.axes[k].edges;
+        grid.coordinate_counts[k] = (size_t)h.axes[k].bins + 1;
+    }
+    return keep_grid(t, &grid, WF_F64, err);
+}
+
+static wf_status read_table(wf_visit *visit, void *context, wf_error *err) {
+    table_reading *t = context;
+    if (visit->format == &wf_root_format) return read_histogram(visit, t, err);
+    if (visit->format == &wf_json_format) return read_mask(visit, t, err);
+    if (visit->format == &wf_csv_format) return read_text(visit, t, err);
+    if (!t->table->grid_rank) return read_array(visit, t, err);
+    return wf_fail(err, WF_EDATA,
+                   "an array has no coordinates; grid '%s' needs a text file or a ROOT histogram",
+                   t->name);
+}
+
+// The longest beginning that is a file, and ends at a colon, is the file.
+static const char *split_choice(char *path) {
+    if (access(path, F_OK) == 0) return NULL;
+    for (char *colon = path + strlen(path); (colon = memrchr(path, ':', (size_t)(colon - path)));) {
+        *colon = 0;
+        if (access(path, F_OK) == 0) return colon[1] ? colon + 1 : NULL;
+        *colon = ':';
+    }
+    return NULL;
+}
+
+wf_status wf_table_read(const char *path, const wf_table_request *table, wf_arena *arena,
+                        wf_table_values *out, wf_error *err) {
+    char *file = wf_arena_copy(arena, path, strlen(path));
+    if (!file) return wf_out_of_memory(err);
+    *out = (wf_table_values){0};
+    table_reading t = {table, table->name, split_choice(file), table->shape, arena, .out = out};
+    wf_status status = wf_visit_file(file, read_table, &t, err);
+    if (t.state) wf_npy_format.free_state(t.state);
     return status;
 }

@@ -119,22 +119,21 @@ static void bad_files_are_explained(void **state) {
 static void tables_take_their_declared_shape_and_type(void **state) {
     (void)state;
     write_npy("t.npy", "<f8", "(3, 2)", (double[]){1, 2, 3, 4, 5, 6.5}, 48);
-    const wf_shape shapes[] = {{WF_F32, true, 1, {2}}, {WF_F32, false, 2, {3, 2}}};
-    wf_table table;
+    wf_shape shape = {WF_F32, true, 1, {2}};
+    const wf_table_request request = {"t", .shape = &shape};
+    wf_arena arena = {0};
+    wf_table_values table;
     wf_error err;
-    for (int i = 0; i < 2; i++) {
-        assert_succeeds(wf_table_read("t.npy", "t", &shapes[i], &table, &err), &err);
-        assert_int_equal(table.rows, i ? 1 : 3);
-        assert_memory_equal(table.values, ((float[]){1, 2, 3, 4, 5, 6.5F}), 24);
-        free((void *)table.values);
-    }
-    assert_refused(wf_table_read("t.npy", "t", &(wf_shape){WF_I32, true, 1, {2}}, &table, &err),
-                   WF_EDATA, &err,
+    assert_succeeds(wf_table_read("t.npy", &request, &arena, &table, &err), &err);
+    assert_int_equal(table.rows, 3);
+    assert_memory_equal(table.values, ((float[]){1, 2, 3, 4, 5, 6.5F}), 24);
+    shape.type = WF_I32;
+    assert_refused(wf_table_read("t.npy", &request, &arena, &table, &err), WF_EDATA, &err,
                    "t.npy: row 2: table 't' is declared int, which cannot hold the value 6.5");
-    assert_refused(wf_table_read("t.npy", "t", &(wf_shape){WF_F64, false, 2, {4, 2}}, &table, &err),
-                   WF_EDATA, &err, "declare it as `table double t[][2]`");
-    assert_refused(wf_table_read(FIXTURE("muons.root"), "t", shapes, &table, &err), WF_EDATA, &err,
-                   "needs a .npy file");
+    shape = (wf_shape){WF_F64, true, 1, {4}};
+    assert_refused(wf_table_read("t.npy", &request, &arena, &table, &err), WF_EDATA, &err,
+                   "declare it as `table double t[][2]`");
+    wf_arena_release(&arena);
 }
 
 int main(void) {

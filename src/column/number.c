@@ -1,10 +1,11 @@
 // number.c: reads the numbers that users type. Integers never pass through a double.
+#include "column/number.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/api.h"
 #include "base/bits.h"
 
 typedef enum reading { READ, NOT_WHOLE, TOO_LARGE } reading;

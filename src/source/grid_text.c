@@ -1,0 +1,258 @@
+// grid_text.c: the layouts in which people write grids: a line for each cell, or a matrix.
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "source/grid.h"
+
+// The columns that place an item along one axis.
+typedef struct axis_columns {
+    int low, high; // one column for a node, or for a bin that is written as an interval
+    const char *name;
+} axis_columns;
+
+typedef struct layout {
+    axis_columns *axes;
+    int *values;
+    int axis_count, value_count;
+    bool binned;
+} layout;
+
+static wf_cell cell_of(const char *text) { return (wf_cell){text, strlen(text)}; }
+
+// ---- Intervals: [20, 30)  (20,30]  20-30  -2.5 to -1  20..30  20:30
+
+static bool parse_edge(const char *begin, const char *end, wf_marks marks, double *out) {
+    while (begin < end && *begin == ' ') begin++;
+    while (end > begin && end[-1] == ' ') end--;
+    wf_scalar bits;
+    if (wf_parse_cell((wf_cell){begin, (size_t)(end - begin)}, marks, WF_F64, &bits, NULL))
+        return false;
+    wf_scalar_store(WF_F64, out, 0, bits);
+    return true;
+}
+
+static bool parse_interval(wf_cell cell, wf_marks marks, double *low, double *high) {
+    static const char *const joints[] = {";", ", ", "..", ":", "to", "\u2013", "-", "_", ","};
+    if (cell.size < 3) return false;
+    const char *begin = cell.text, *end = begin + cell.size;
+    bool bracketed = strchr("[(", *begin) && strchr("])", end[-1]);
+    bool closed_above = *begin == '(' && end[-1] == ']';
+    begin += bracketed;
+    end -= bracketed;
+    for (size_t i = 0; i < WF_COUNT_OF(joints) - !bracketed; i++) {
+        size_t size = strlen(joints[i]);
+        for (const char *at = begin + 1; at + size < end; at++) {
+            if (memcmp(at, joints[i], size) != 0 || !parse_edge(begin, at, marks, low) ||
+                !parse_edge(at + size, end, marks, high))
+                continue;
+            // The doubles in (a, b] are those in the bin between their successors.
+            if (closed_above && isfinite(*low)) *low = nextafter(*low, INFINITY);
+            if (closed_above) *high = nextafter(*high, INFINITY);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_interval(const wf_sheet *sheet, wf_cell cell) {
+    double low, high;
+    return parse_interval(cell, sheet->layout.dialect.marks, &low, &high);
+}
+
+// ---- Edges that the header names: pt_low and pt_high, etaMin and etaMax, low_x and high_x
+
+static const char *const edge_words[][2] = {{"lower", "upper"}, {"low", "high"},   {"low", "up"},
+                                            {"low", "hi"},      {"lo", "hi"},      {"min", "max"},
+                                            {"from", "to"},     {"left", "right"}, {"start", "end"},
+                                            {"start", "stop"},  {"begin", "end"}};
+
+// If two names differ only by the words for the two edges, what they share; else NULL.
+static const char *shared_stem(const char *low, const char *high, wf_arena *arena) {
+    for (size_t w = 0; w < WF_COUNT_OF(edge_words); w++) {
+        size_t low_size = strlen(edge_words[w][0]), high_size = strlen(edge_words[w][1]);
+        for (const char *at = low; (at = strcasestr(at, edge_words[w][0])); at++) {
+            size_t before = (size_t)(at - low);
+            if (strncasecmp(low, high, before) != 0 ||
+                strncasecmp(high + before, edge_words[w][1], high_size) != 0 ||
+                strcasecmp(at + low_size, high + before + high_size) != 0)
+                continue;
+            char *stem = wf_arena_copy(arena, low, strlen(low));
+            if (before) stem[before] = 0;
+            for (; before && strchr("_ .-", stem[before - 1]); before--) stem[before - 1] = 0;
+            return before ? stem : stem + low_size + strspn(stem + low_size, "_ .-");
+        }
+    }
+    return NULL;
+}
+
+// Takes the first `rank` intervals or pairs of edges for the axes. What is left are values, but for
+// a column that is called as an axis is, which holds the bins' centres.
+static layout find_named_bins(const wf_sheet *sheet, int rank, wf_arena *arena) {
+    layout l = {.binned = true};
+    bool *taken = WF_NEW(arena, bool, (size_t)sheet->columns);
+    for (int low = 0; low < sheet->columns && l.axis_count < rank; low++) {
+        axis_columns axis = {low, low, NULL};
+        if (sheet->rows && is_interval(sheet, wf_sheet_cell(sheet, 0, low)))
+            axis.name = wf_sheet_name(sheet, low);
+        for (int high = 0; high < sheet->columns && !axis.name; high++)
+            axis = (axis_columns){
+                low, high,
+                shared_stem(wf_sheet_name(sheet, low), wf_sheet_name(sheet, high), arena)};
+        if (!axis.name) continue;
+        taken[axis.low] = taken[axis.high] = true;
+        WF_PUSH(arena, l.axes, l.axis_count, axis);
+    }
+    for (int i = 0; i < sheet->columns; i++) {
+        for (int k = 0; k < l.axis_count; k++)
+            taken[i] |= *l.axes[k].name && i < l.axes[k].low &&
+                        wf_names_are_alike(l.axes[k].name, wf_sheet_name(sheet, i));
+        if (!taken[i]) WF_PUSH(arena, l.values, l.value_count, i);
+    }
+    return l;
+}
+
+static layout by_position(const wf_sheet *sheet, int rank, bool binned, wf_arena *arena) {
+    layout l = {.binned = binned};
+    int column = 0;
+    for (; l.axis_count < rank; column += 1 + binned) {
+        axis_columns axis = {column, column + binned, wf_sheet_name(sheet, column)};
+        WF_PUSH(arena, l.axes, l.axis_count, axis);
+    }
+    for (; column < sheet->columns; column++) WF_PUSH(arena, l.values, l.value_count, column);
+    return l;
+}
+
+// ---- Reading
+
+static wf_scatter new_scatter(const wf_table_request *table, bool binned, size_t count,
+                              wf_arena *arena) {
+    wf_scatter s = {table->grid_rank, binned, .count = count};
+    s.item_size = (size_t)wf_shape_width(table->shape) * wf_type_size(table->shape->type);
+    s.values = wf_arena_alloc(arena, count, s.item_size);
+    s.lines = WF_NEW(arena, uint64_t, count);
+    for (int k = 0; k < s.rank; k++) {
+        char *name = wf_arena_alloc(arena, 24, 1);
+        snprintf(name, 24, "axis %d", k);
+        s.axis_names[k] = name;
+        s.low[k] = WF_NEW(arena, double, count);
+        s.high[k] = binned ? WF_NEW(arena, double, count) : NULL;
+    }
+    return s;
+}
+
+static wf_status read_place(const wf_sheet *sheet, size_t row, axis_columns axis, wf_scatter *s,
+                            int k, size_t item, wf_error *err) {
+    if (!s->binned || axis.low != axis.high) {
+        WF_TRY(wf_sheet_number(sheet, row, axis.low, WF_F64, s->low[k], item, err));
+        if (!s->binned) return WF_OK;
+        return wf_sheet_number(sheet, row, axis.high, WF_F64, s->high[k], item, err);
+    }
+    const wf_dialect *dialect = &sheet->layout.dialect;
+    wf_cell cell = wf_sheet_cell(sheet, row, axis.low);
+    if (parse_interval(cell, dialect->marks, &s->low[k][item], &s->high[k][item])) return WF_OK;
+    wf_error_set(err, "'%.*s' is not a bin, such as [20, 30) or 20-30", (int)cell.size, cell.text);
+    wf_prefix_place(dialect, sheet->lines[row], sheet->chosen[axis.low], err);
+    return WF_EDATA;
+}
+
+static wf_status read_lines(const wf_sheet *sheet, const layout *l, const wf_table_request *table,
+                            wf_arena *arena, wf_scatter *s, wf_error *err) {
+    *s = new_scatter(table, l->binned, sheet->rows, arena);
+    for (int k = 0; k < s->rank; k++)
+        if (*l->axes[k].name) s->axis_names[k] = l->axes[k].name;
+    for (size_t row = 0; row < sheet->rows; row++) {
+        s->lines[row] = sheet->lines[row];
+        for (int k = 0; k < s->rank; k++)
+            WF_TRY(read_place(sheet, row, l->axes[k], s, k, row, err));
+        for (int i = 0; i < l->value_count; i++)
+            WF_TRY(wf_sheet_number(sheet, row, l->values[i], table->shape->type,
+                                   s->values + row * s->item_size, (size_t)i, err));
+    }
+    return WF_OK;
+}
+
+// Reads the header of a matrix's column as a place along its second axis.
+static bool parse_heading(const wf_sheet *sheet, int column, bool binned, double edges[2]) {
+    wf_cell name = cell_of(wf_sheet_name(sheet, column));
+    wf_marks marks = sheet->layout.dialect.marks;
+    return binned ? parse_interval(name, marks, &edges[0], &edges[1])
+                  : parse_edge(name.text, name.text + name.size, marks, &edges[0]);
+}
+
+static bool is_matrix(const wf_sheet *sheet, bool binned) {
+    double edges[2];
+    for (int column = 1; column < sheet->columns; column++)
+        if (!parse_heading(sheet, column, binned, edges)) return false;
+    return sheet->columns > 1;
+}
+
+static wf_status read_matrix(const wf_sheet *sheet, bool binned, const wf_table_request *table,
+                             wf_arena *arena, wf_scatter *s, wf_error *err) {
+    *s = new_scatter(table, binned, sheet->rows * (size_t)(sheet->columns - 1), arena);
+    for (size_t row = 0, item = 0; row < sheet->rows; row++) {
+        for (int column = 1; column < sheet->columns; column++, item++) {
+            double edges[2] = {0};
+            parse_heading(sheet, column, binned, edges);
+            s->lines[item] = sheet->lines[row];
+            s->low[1][item] = edges[0];
+            if (binned) s->high[1][item] = edges[1];
+            WF_TRY(read_place(sheet, row, (axis_columns){0}, s, 0, item, err));
+            WF_TRY(wf_sheet_number(sheet, row, column, table->shape->type, s->values, item, err));
+        }
+    }
+    return WF_OK;
+}
+
+static wf_status scatter_of(const wf_sheet *sheet, const wf_table_request *table, wf_arena *arena,
+                            wf_scatter *out, wf_error *err) {
+    int rank = table->grid_rank, width = wf_shape_width(table->shape);
+    for (int binned = 0; binned < 2 && rank == 2 && width == 1; binned++)
+        if (is_matrix(sheet, binned)) return read_matrix(sheet, binned, table, arena, out, err);
+    layout l = find_named_bins(sheet, rank, arena);
+    if (l.axis_count < rank && sheet->columns == 2 * rank + width)
+        l = by_position(sheet, rank, true, arena);
+    else if (!l.axis_count && sheet->columns == rank + width)
+        l = by_position(sheet, rank, false, arena);
+    if (l.axis_count == rank && l.value_count == width)
+        return read_lines(sheet, &l, table, arena, out, err);
+    if (l.axis_count)
+        wf_error_set(err,
+                     "it has bins along %d ax%ss and %d other column%s, but table '%s' is declared "
+                     "with %d ax%ss and %d value%s in each cell",
+                     l.axis_count, l.axis_count == 1 ? "i" : "e", l.value_count,
+                     l.value_count == 1 ? "" : "s", table->name, rank, rank == 1 ? "i" : "e", width,
+                     width == 1 ? "" : "s");
+    else
+        wf_error_set(err,
+                     "it has %d column%s, but table '%s' needs %d for a node or %d for a bin's "
+                     "edges, and then %d for the values",
+                     sheet->columns, sheet->columns == 1 ? "" : "s", table->name, rank, 2 * rank,
+                     width);
+    return sheet->columns > rank + width ? wf_sheet_advise_choice(sheet, err) : WF_EDATA;
+}
+
+// A line of sizes above the data shows whether whole planes are missing.
+static wf_status check_sizes(const wf_sheet *sheet, int rank, wf_error *err) {
+    const wf_record *sizes = &sheet->layout.stray;
+    if (!sheet->layout.stray_line) return WF_OK;
+    double promised = 1;
+    for (int k = 0; k < sizes->used && (k < rank || sizes->used <= rank); k++) {
+        wf_scalar size;
+        promised *= wf_parse_cell(sizes->cells[k], 0, WF_U32, &size, NULL) ? NAN : (double)size;
+    }
+    if (promised == (double)sheet->rows) return WF_OK;
+    if (isnan(promised)) return wf_refuse_stray_line(&sheet->layout, err);
+    wf_error_set(err, "its sizes promise %.0f lines of values, but %zu follow", promised,
+                 sheet->rows);
+    wf_prefix_place(&sheet->layout.dialect, sheet->layout.stray_line, -1, err);
+    return WF_EDATA;
+}
+
+wf_status wf_grid_of_sheet(const wf_sheet *sheet, const wf_table_request *table, wf_arena *arena,
+                           wf_table_values *out, wf_error *err) {
+    wf_scatter scatter;
+    WF_TRY(scatter_of(sheet, table, arena, &scatter, err));
+    WF_TRY(wf_grid_arrange(&scatter, arena, out, err));
+    return check_sizes(sheet, table->grid_rank, err);
+}

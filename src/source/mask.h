@@ -1,0 +1,13 @@
+// mask.h: reads a luminosity mask, {"RUN": [[FIRST, LAST], ...], ...}, as a table.
+#ifndef WF_SOURCE_MASK_H
+#define WF_SOURCE_MASK_H
+
+#include "base/arena.h"
+#include "base/input_file.h"
+
+// Gives rows of (run, first, last) in order, with ranges that overlap or touch joined. They lie in
+// the arena, which must have `on_failure` set.
+wf_status wf_mask_read(const wf_input_file *, wf_arena *, const uint32_t **rows, size_t *count,
+                       wf_error *err);
+
+#endif

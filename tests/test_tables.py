@@ -1,0 +1,223 @@
+"""Tables as people write them: binned grids, field maps, plain rows and luminosity masks."""
+
+import itertools
+import json
+import random
+
+import numpy as np
+import pytest
+
+REFERENCE = ["--device", "reference"]
+ETA, PT = [-2.5, 0, 1.5], [20, 30, 50, 200]
+BINS = [(i, j) for i in range(2) for j in range(3)]
+FACTORS = [10 * i + j + 0.5 for i, j in BINS]
+
+
+def dump(warpfold, path, rank, width=1):
+    """Binds a grid, and returns its coordinates along each axis, and its values in C order."""
+    loops = "".join(
+        f"for (int i{k} = 0; i{k} < len(g{'[0]' * k}); i{k}++) " for k in range(rank + 1)
+    )
+    axes = "".join(
+        f"for (int i = 0; i < len(coordinates(g, {k})); i++) fill(r, {k}, coordinates(g, {k})[i]);"
+        for k in range(rank)
+    )
+    cell = "".join(f"[i{k}]" for k in range(rank + 1))
+    kernel = f"""table grid double g{"[]" * rank}[{width}]; output rows r(int axis, double x);
+    void event(void) {{ {axes} {loops} fill(r, {rank}, g{cell}); }}"""
+    warpfold.run(kernel, "-n", 1, "--table", f"g={path}", "--rows", "r=r.csv", *REFERENCE)
+    rows = np.loadtxt(warpfold.folder / "r.csv", delimiter=",", skiprows=1)
+    return [rows[rows[:, 0] == k, 1].tolist() for k in range(rank + 1)]
+
+
+def refusal(warpfold, declaration, text):
+    (warpfold.folder / "t.csv").write_text(text)
+    kernel = f"table {declaration}; output count n; void event(void) {{}}"
+    return warpfold.fail(kernel, "-n", 1, "--table", "t=t.csv", *REFERENCE)
+
+
+def lines(header, pattern):
+    """A line for each bin, last first. a and b are eta's edges, and c and d are pt's."""
+    rows = [
+        pattern.format(a=ETA[i], b=ETA[i + 1], c=PT[j], d=PT[j + 1], v=v)
+        for (i, j), v in zip(BINS, FACTORS, strict=True)
+    ]
+    return "\n".join([header, *reversed(rows)]) + "\n"
+
+
+LONG = lines("eta_low,eta_high,pt_low,pt_high,sf", "{a},{b},{c},{d},{v}")
+LAYOUTS = {
+    "edges": LONG,
+    "no header": lines("", "{a} {b}\t{c}  {d} {v}"),
+    "lows first": lines("sf,etaMin,ptMin,etaMax,ptMax", "{v},{a},{c},{b},{d}"),
+    "spreadsheet": "\ufeffMuon ID;;;;\r\n\r\n" + LONG.replace(",", ";").replace(".", ","),
+    "centres": lines("#: a\nETA,ETA LOW,ETA HIGH,PT,PT LOW,PT HIGH,SF", "0,{a},{b},0,{c},{d},{v}"),
+    "intervals": lines("eta,pt,sf", '"[{a}, {b})",{c}-{d},{v}'),
+    "matrix": "eta/pt,20-30,30-50,50-200\n-2.5-0,0.5,1.5,2.5\n0-1.5,10.5,11.5,12.5\n",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_of_bins(warpfold, tmp_path, layout):
+    (tmp_path / "t.csv").write_text(LAYOUTS[layout])
+    assert dump(warpfold, "t.csv", 2) == [ETA, PT, FACTORS]
+
+
+def test_columns_are_chosen_and_a_line_may_span_bins(warpfold, tmp_path):
+    text = "x_lo,x_hi,y_lo,y_hi,note,v,e\n0,1,0,inf,a,1,7\n1,2,0,5,b,2,8\n1,2,5,inf,c,3,9\n"
+    assert "FILE:x_lo,x_hi,y_lo,y_hi,note,v,e" in refusal(warpfold, "grid double t[][]", text)
+    chosen = dump(warpfold, "t.csv:1,2,y_lo,Y_HI,e", 2)
+    assert chosen == [[0, 1, 2], [0, 5, np.inf], [7, 7, 8, 9]]
+
+
+def test_intervals_that_are_closed_above_keep_their_meaning(warpfold, tmp_path):
+    (tmp_path / "t.csv").write_text('x,v\n"(0, 1]",5\n"(1, 2]",6\n')
+    assert dump(warpfold, "t.csv", 1) == [[np.nextafter(x, 9) for x in (0, 1, 2)], [5, 6]]
+
+
+def test_lookups_follow_their_rules_on_each_device(warpfold, tmp_path, device):
+    (tmp_path / "sf.csv").write_text(LONG)
+    mask = {"9": [[5, 7], [1, 2], [6, 9]], "4000000000": [[3, 3]], "2": [], "7": [[1, 1]]}
+    (tmp_path / "mask.json").write_text(json.dumps(mask))
+    etas, pts = [-9, -2.5, -0.0, 1.4, 1.5, np.nan], [0, 20, 29.9, 30, 50, 200, np.inf, 199]
+    blocks = list(itertools.product([2, 7, 9, 4000000000], range(12)))
+    events = [(*p, *b) for p, b in zip(itertools.product(etas, pts), blocks, strict=True)]
+    np.save(tmp_path / "e.npy", np.array(events, dtype="f8,f8,u4,u4"))
+    kernel = """#include <tables.wf>
+    input double eta from "f0", pt from "f1"; input uint32_t run from "f2", block from "f3";
+    table grid float sf[][], unbound[] = {}; table uint32_t mask[][3];
+    output rows r(double clamped, double strict, int bin, bool good);
+    int pt_bin(const float t[][]) { return find_bin(coordinates(t, 1), pt); }
+    void event(void) {
+        assert(has(sf) && !has(unbound) && len(unbound) == 0 && !in_bins(unbound, 0));
+        fill(r, lookup_clamped(sf, eta, pt), in_bins(sf, eta, pt) ? lookup_strict(sf, eta, pt) : -1,
+             pt_bin(sf), in_lumi_mask(mask, run, block));
+    }"""
+    tables = ["--table", "sf=sf.csv", "--table", "mask=mask.json"]
+    warpfold.run(kernel, "e.npy", *tables, "--rows", "r=r.csv", "--device", device)
+    expected = []
+    for eta, pt, run, block in events:
+        i, j = np.searchsorted(ETA, eta, "right") - 1, np.searchsorted(PT, pt, "right") - 1
+        factor = FACTORS[3 * np.clip(i, 0, 1) + np.clip(j, 0, 2)]
+        good = any(first <= block <= last for first, last in mask[str(run)])
+        expected.append([factor, factor if (i, j) in BINS else -1, j, good])
+    assert np.loadtxt(tmp_path / "r.csv", delimiter=",", skiprows=1).tolist() == expected
+
+
+def test_a_lookup_fails_out_of_range_and_on_nodes(warpfold, tmp_path):
+    kernel = """#include <tables.wf>
+    table grid double t[]; output sum s; void event(void) { fill(s, lookup_strict(t, 2)); }"""
+    words = ["-n", 1, "--table", "t=t.csv", *REFERENCE]
+    (tmp_path / "t.csv").write_text("0,2,5\n")
+    assert "out of range" in warpfold.fail(kernel, *words)
+    (tmp_path / "t.csv").write_text("0,5\n3,6\n")
+    assert "the_table_is_bound_to_bins" in warpfold.fail(kernel, *words)
+
+
+NODES = [(x, y, 10 * x + y) for x in (0, 0.3, 1) for y in (-1, 0, 1, 2)]
+MAP = "".join(f"{x} {y} {v}\n" for x, y, v in NODES)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "",
+        "\n  3  4\n",
+        "% Model: quad.mph\n% Nodes: 12\n% x [mm]  y [mm]  B (T)\n",
+        " 3 4 1 2\n 1 X [MM]\n 2 Y [MM]\n 3 BY [TESLA]\n 0 [METRE]\n",
+        "x [mm] y [mm] Bz [T]\n--------------------\n",
+    ],
+)
+def test_nodes_in_any_order_under_any_header(warpfold, tmp_path, header):
+    rows = MAP.replace("0.3 2", "0.30000001 2").replace("0 0 ", "-0.0 0D0 ").splitlines()
+    random.Random(1).shuffle(rows)
+    (tmp_path / "t.txt").write_text(header + "\n".join(rows))
+    assert dump(warpfold, "t.txt", 2) == [[0, 0.3, 1], [-1, 0, 1, 2], [v for *_, v in NODES]]
+
+
+def test_a_matrix_of_nodes(warpfold, tmp_path):
+    (tmp_path / "t.csv").write_text(",1,2,4\n5,10,20,30\n6,40,50,60\n")
+    assert dump(warpfold, "t.csv", 2) == [[5, 6], [1, 2, 4], [10, 20, 30, 40, 50, 60]]
+
+
+@pytest.mark.parametrize(
+    ("name", "rank", "options"),
+    [
+        ("cms_solenoid_rz.csv", 2, {"delimiter": ",", "skiprows": 1}),
+        ("ild_solenoid_rz.txt", 2, {}),
+        ("Quad80MagneticField.TABLE", 3, {"skiprows": 2}),
+    ],
+)
+def test_real_field_maps(warpfold, shared_data, name, rank, options):
+    path = shared_data(f"fields/{name}")
+    rows = np.loadtxt(path, **options)
+    rows = rows[np.lexsort(rows[:, rank - 1 :: -1].T)]
+    axes = [np.unique(rows[:, k]).tolist() for k in range(rank)]
+    assert dump(warpfold, path, rank, rank) == [*axes, rows[:, rank:].ravel().tolist()]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            MAP.replace("0.3 1 ", "0.4 1 "),
+            "line 7: the grid is irregular or incomplete: axis 0 = 0.4",
+        ),
+        (
+            MAP.replace("0.3 1 4.0\n", ""),
+            "line 6: the grid is incomplete: no line gives the node at",
+        ),
+        (MAP + "0 0 5\n", "line 13: it and line 2 both give the node at axis 0 = 0, axis 1 = 0"),
+        (MAP.replace("4.0", "4.x"), "line 7, column 3: '4.x' is not a number"),
+        (MAP.replace(" 4.0", ""), "line 7: it has 2 cells, but other lines have 3"),
+        (MAP.replace("0.3 1 ", "nan 1 "), "line 7: a node cannot lie at axis 0 = nan"),
+        ("4 4\n" + MAP, "line 1: its sizes promise 16 lines of values, but 12 follow"),
+        (LONG.replace("0,1.5,30,50", "0,1.5,35,50"), "no line gives the bin at eta from 0 to 1.5"),
+        (LONG.replace("0,1.5,30,50", "0,1.5,25,50"), "line 4: it and line 3 both give the bin"),
+        (LONG.replace("0,1.5,30,50", "0,1.5,50,30"), "line 3: a bin of pt cannot reach from 50"),
+        (LONG.replace("11.5", ""), "line 3, column 'sf': the cell is empty"),
+        ("x,y,v\n", "no lines of numbers"),
+    ],
+    ids=itertools.count(),
+)
+def test_a_faulty_grid_is_refused_with_its_line(warpfold, text, message):
+    assert message in refusal(warpfold, "grid double t[][]", text)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "text", "message"),
+    [
+        ("uint32_t t[][3]", '{"1": [[2, 1]]}', "run 1: range 1 is not [first, last]"),
+        ("uint32_t t[][3]", '{"1": [[1, 2]], "1": []}', "duplicate"),
+        ("uint32_t t[][3]", '{"a": [[1, 2]]}', '"a" is not a run'),
+        ("uint32_t t[][3]", '{"1": [[1, 2]\n', "line 2"),
+        ("uint32_t t[]", "{}", "`table uint32_t t[][3]`"),
+        ("short t[][3]", '{"70000": [[1, 2]]}', "cannot hold the value 70000"),
+        ("int t[][2]", "1,2\n3,4.5\n", "line 2, column 2: '4.5' is not a whole number"),
+        ("int t[][2]", "1\n2 3\n4 5\n", "line 1: it has 1 cell, but other lines have 2"),
+        ("int t[][3]", "1,2\n", "it has 2 columns, but the rows of `table int t[][3]` hold 3"),
+    ],
+)
+def test_a_faulty_table_is_refused(warpfold, declaration, text, message):
+    assert message in refusal(warpfold, declaration, text)
+
+
+def test_plain_tables_from_text(warpfold, tmp_path):
+    (tmp_path / "t.csv").write_text("name;a;b\nfirst;1,5;2\nsecond;0,1;4\n")
+    kernel = """table float t[][2]; output sum s;
+    void event(void) { fill(s, len(t) * 100 + t[0][0] * t[1][0] + (double)t[1][1]); }"""
+    result = warpfold.run(kernel, "-n", 1, "--table", "t=t.csv:b,a", *REFERENCE)
+    assert result["outputs"]["s"]["value"] == 208 + float(np.float32(0.1))
+
+
+def test_root_histograms_are_grids(warpfold, tmp_path):
+    uproot = pytest.importorskip("uproot")
+    contents = np.array(FACTORS).reshape(2, 3)
+    with uproot.recreate(tmp_path / "sf.root") as file:
+        file["muon/id"] = contents, np.array(ETA), np.array(PT, float)
+        file["other"] = np.array([4.0, 9.0]), np.array(ETA)
+    assert dump(warpfold, "sf.root:muon/id", 2) == [ETA, PT, FACTORS]
+    assert dump(warpfold, "sf.root:other", 1, 2) == [ETA, [4, 2, 9, 3]]
+    kernel = "table grid double t[]; output count n; void event(void) {}"
+    message = warpfold.fail(kernel, "-n", 1, "--table", "t=sf.root:muon/id")
+    assert "needs `table grid double t[][]`" in message
