@@ -1,6 +1,4 @@
 // convert.c: loops over whole columns, written so that the compiler vectorises them.
-//
-// On x86-64 the vector loops need AVX2. Each has a plain twin for processors that lack it.
 #include "column/convert.h"
 
 #include <float.h>
@@ -10,23 +8,17 @@
 #include <string.h>
 
 #include "base/bits.h"
-
-#define INLINE static inline __attribute__((always_inline))
+#include "column/wide.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
-#define WIDE __attribute__((target("avx2")))
-static bool has_wide_vectors(void) { return __builtin_cpu_supports("avx2"); }
-#else
-#define WIDE
-static bool has_wide_vectors(void) { return true; }
 #endif
 
 enum { BLOCK = 64 }; // a fixed count spares each of the 121 loops a remainder, and the build a wait
 
 // The least value of an integer type, and the least that is too large for it. Both are exact in
 // either floating type.
-INLINE double least(wf_type type) {
+WF_INLINE double least(wf_type type) {
     return type == WF_I8    ? -0x1p7
            : type == WF_I16 ? -0x1p15
            : type == WF_I32 ? -0x1p31
@@ -34,7 +26,7 @@ INLINE double least(wf_type type) {
                             : 0;
 }
 
-INLINE double beyond(wf_type type) {
+WF_INLINE double beyond(wf_type type) {
     return type == WF_BOOL  ? 2
            : type == WF_U8  ? 0x1p8
            : type == WF_U16 ? 0x1p16
@@ -84,8 +76,8 @@ INLINE double beyond(wf_type type) {
         break;
 
 // Converts a block of values, and tells whether all of them fit.
-WIDE static bool convert_block(wf_type to, char *restrict into, wf_type from,
-                               const char *restrict values) {
+WF_WIDE static bool convert_block(wf_type to, char *restrict into, wf_type from,
+                                  const char *restrict values) {
     unsigned misfit = 0;
     // NOLINTBEGIN(misc-redundant-expression,bugprone-signed-char-misuse)
     switch (from) {
@@ -135,7 +127,7 @@ static bool convert_one(wf_type to, wf_type from, wf_scalar value, wf_scalar *ou
 
 size_t wf_convert(wf_type to, void *into, wf_type from, const void *values, size_t count) {
     size_t done = 0, to_size = wf_type_size(to), from_size = wf_type_size(from);
-    while (has_wide_vectors() && count - done >= BLOCK &&
+    while (wf_has_wide_vectors() && count - done >= BLOCK &&
            convert_block(to, (char *)into + done * to_size, from,
                          (const char *)values + done * from_size))
         done += BLOCK;
@@ -155,7 +147,7 @@ bool wf_values_are_canonical(wf_type type, const void *values, size_t count) {
 
 #ifdef __x86_64__
 // Swaps as many whole registers as there are, and returns their size in bytes.
-WIDE static size_t swap_registers(char *into, const char *values, size_t bytes, size_t size) {
+WF_WIDE static size_t swap_registers(char *into, const char *values, size_t bytes, size_t size) {
     __m128i ascending = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     __m256i order = _mm256_broadcastsi128_si256(ascending ^ _mm_set1_epi8((char)(size - 1)));
     size_t done = 0;
@@ -167,7 +159,7 @@ WIDE static size_t swap_registers(char *into, const char *values, size_t bytes, 
 }
 #endif
 
-INLINE void swap_each(char *into, const char *values, size_t bytes, size_t size) {
+WF_INLINE void swap_each(char *into, const char *values, size_t bytes, size_t size) {
     for (size_t at = 0; at < bytes; at += size) {
         uint64_t bits = 0;
         memcpy(&bits, values + at, size);
@@ -185,7 +177,7 @@ void wf_swap_bytes(void *into, const void *values, size_t count, size_t size) {
         return;
     }
 #ifdef __x86_64__
-    if (has_wide_vectors()) done = swap_registers(into, values, bytes, size);
+    if (wf_has_wide_vectors()) done = swap_registers(into, values, bytes, size);
 #endif
     char *to = (char *)into + done;
     const char *from = (const char *)values + done;
@@ -194,7 +186,7 @@ void wf_swap_bytes(void *into, const void *values, size_t count, size_t size) {
     if (size == 8) swap_each(to, from, bytes - done, 8);
 }
 
-INLINE int32_t longest_list(const int32_t *offsets, size_t lists) {
+WF_INLINE int32_t longest_list(const int32_t *offsets, size_t lists) {
     int32_t longest = 0;
     for (size_t i = 0; i < lists; i++) {
         int32_t length = offsets[i + 1] - offsets[i];
@@ -203,12 +195,12 @@ INLINE int32_t longest_list(const int32_t *offsets, size_t lists) {
     return longest;
 }
 
-WIDE static int32_t longest_list_wide(const int32_t *offsets, size_t lists) {
+WF_WIDE static int32_t longest_list_wide(const int32_t *offsets, size_t lists) {
     return longest_list(offsets, lists);
 }
 
 int32_t wf_longest_list(const int32_t *offsets, size_t lists) {
-    return has_wide_vectors() ? longest_list_wide(offsets, lists) : longest_list(offsets, lists);
+    return wf_has_wide_vectors() ? longest_list_wide(offsets, lists) : longest_list(offsets, lists);
 }
 
 wf_number_text wf_format_value(wf_type type, const void *values, size_t index) {

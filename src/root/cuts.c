@@ -1,12 +1,15 @@
-// cuts.c: finds the entries at which the columns that are read all start a new basket.
+// cuts.c: finds the entries at which the columns that are read start new baskets.
 //
 // They come from the baskets and not from the tree's list of clusters, which older files lack, and
-// which misses the further boundaries that a few columns may share. Where there is none, chunks
-// follow the baskets of the largest column, and only smaller ones are unpacked twice.
+// which misses the further boundaries that a few columns may share. Chunks follow the baskets of
+// the largest column, and end where little or nothing of the others would be unpacked twice.
 #include "root/cuts.h"
 
+// A chunk of this size is still in the core's cache when the kernel reads it, and needs no fresh
+// pages from the system. Larger ones are slower, however many events were asked for.
+#define CACHED_CHUNK_BYTES 0.75e6
+#define LARGE_CHUNK_BYTES 16e6 // beyond this, more work is worth doing twice to save memory
 #define MOST_CHUNK_BYTES 128e6
-#define LEAST_RAGGED_BYTES 2e6 // makes the baskets that two chunks share a small part of each
 
 static double size_of_basket(const wf_root_index *index, uint32_t basket) {
     const wf_root_basket_place *place = &index->places[basket];
@@ -32,7 +35,7 @@ wf_root_cuts wf_root_find_cuts(const wf_root_index *const *indexes, int count, w
     wf_root_cuts cuts = {.count = largest->basket_count + 1};
     cuts.boundaries = WF_NEW(arena, wf_root_boundary, cuts.count);
     for (uint32_t b = 0; b < cuts.count; b++)
-        cuts.boundaries[b] = (wf_root_boundary){largest->places[b].first_entry, 0, true};
+        cuts.boundaries[b] = (wf_root_boundary){largest->places[b].first_entry, 0, 0};
 
     for (int i = 0; i < count; i++) {
         const wf_root_index *index = indexes[i];
@@ -42,10 +45,10 @@ wf_root_cuts wf_root_find_cuts(const wf_root_index *const *indexes, int count, w
             while (index->places[basket].first_entry < boundary->entry)
                 bytes += size_of_basket(index, basket++);
             boundary->bytes_before += bytes;
-            boundary->shared &= index->places[basket].first_entry == boundary->entry;
+            if (index->places[basket].first_entry > boundary->entry)
+                boundary->bytes_across += size_of_basket(index, basket - 1);
         }
     }
-    for (uint32_t b = 1; b + 1 < cuts.count; b++) cuts.clustered |= cuts.boundaries[b].shared;
     return cuts;
 }
 
@@ -59,9 +62,9 @@ uint64_t wf_root_cut(const wf_root_cuts *cuts, uint64_t begin, uint64_t target) 
     const wf_root_boundary *best = NULL, *farthest = start + 1;
     for (const wf_root_boundary *at = start + 1; at <= last; at++) {
         double bytes = at->bytes_before - start->bytes_before;
-        if (bytes > MOST_CHUNK_BYTES) break;
+        if (bytes > (best ? CACHED_CHUNK_BYTES : MOST_CHUNK_BYTES)) break;
         farthest = at;
-        if (!at->shared && (cuts->clustered || bytes < LEAST_RAGGED_BYTES)) continue;
+        if (at->bytes_across > bytes / (bytes < LARGE_CHUNK_BYTES ? 16 : 4)) continue;
         if (!best || distance(at->entry, target) < distance(best->entry, target)) best = at;
         if (at->entry >= target) break;
     }

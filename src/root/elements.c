@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
-
-#define INLINE static inline __attribute__((always_inline))
+#include "column/wide.h"
 
 // By the specification's type numbers.
 static const struct column_type {
@@ -61,15 +60,15 @@ wf_ntuple_coding wf_ntuple_coding_of(unsigned type_number, unsigned bits, double
     return coding;
 }
 
-INLINE void interleave(uint8_t *restrict into, const uint8_t *restrict planes, size_t stride,
-                       size_t count, size_t size) {
+WF_INLINE void interleave(uint8_t *restrict into, const uint8_t *restrict planes, size_t stride,
+                          size_t count, size_t size) {
     for (size_t i = 0; i < count; i++)
         for (size_t byte = 0; byte < size; byte++)
             into[i * size + byte] = planes[byte * stride + i];
 }
 
 // Copies elements of whole bytes, and brings those bytes together if they are split.
-static void assemble(wf_ntuple_elements page, size_t first, size_t count, void *into) {
+WF_INLINE void assemble(wf_ntuple_elements page, size_t first, size_t count, void *into) {
     size_t size = (size_t)page.coding->bits / 8;
     if (!page.coding->split)
         memcpy(into, page.bytes + first * size, count * size);
@@ -81,7 +80,7 @@ static void assemble(wf_ntuple_elements page, size_t first, size_t count, void *
         interleave(into, page.bytes + first, page.count, count, 8);
 }
 
-static void undo_zigzag(void *values, size_t count, int bits) {
+WF_INLINE void undo_zigzag(void *values, size_t count, int bits) {
     uint16_t *shorts = values;
     uint32_t *ints = values;
     uint64_t *longs = values;
@@ -91,7 +90,7 @@ static void undo_zigzag(void *values, size_t count, int bits) {
 }
 
 // One element of at most 32 bits. Those of odd sizes follow each other from the lowest bit up.
-INLINE uint32_t element_at(wf_ntuple_elements page, size_t index) {
+WF_INLINE uint32_t element_at(wf_ntuple_elements page, size_t index) {
     size_t bits = (size_t)page.coding->bits;
     uint64_t word = 0;
     if (page.coding->split) {
@@ -103,7 +102,7 @@ INLINE uint32_t element_at(wf_ntuple_elements page, size_t index) {
     return (uint32_t)(word >> index * bits % 8 & ((UINT64_C(1) << bits) - 1));
 }
 
-static void decode_index(wf_ntuple_elements page, size_t count, uint64_t *into) {
+WF_INLINE void decode_index(wf_ntuple_elements page, size_t count, uint64_t *into) {
     if (page.coding->bits == 64)
         assemble(page, 0, count, into);
     else
@@ -130,7 +129,7 @@ static void decode_narrow(wf_ntuple_elements page, size_t first, size_t count, w
     }
 }
 
-void wf_ntuple_decode(wf_ntuple_elements page, size_t first, size_t count, wf_type type,
+WF_INLINE void decode(wf_ntuple_elements page, size_t first, size_t count, wf_type type,
                       void *into) {
     const wf_ntuple_coding *coding = page.coding;
     if (coding->kind == WF_NTUPLE_INDEX) {
@@ -146,4 +145,17 @@ void wf_ntuple_decode(wf_ntuple_elements page, size_t first, size_t count, wf_ty
     } else {
         decode_narrow(page, first, count, type, into);
     }
+}
+
+WF_WIDE static void decode_wide(wf_ntuple_elements page, size_t first, size_t count, wf_type type,
+                                void *into) {
+    decode(page, first, count, type, into);
+}
+
+void wf_ntuple_decode(wf_ntuple_elements page, size_t first, size_t count, wf_type type,
+                      void *into) {
+    if (wf_has_wide_vectors())
+        decode_wide(page, first, count, type, into);
+    else
+        decode(page, first, count, type, into);
 }

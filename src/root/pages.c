@@ -141,8 +141,8 @@ static void add_load(const wf_ntuple_stream *stream, uint32_t cluster, load *tot
 }
 
 static wf_root_cuts plan_cuts(const wf_ntuple_selection *selection, int slots, wf_arena *arena) {
-    wf_root_cuts cuts = {.clustered = true};
-    wf_root_boundary at = {.shared = true};
+    wf_root_cuts cuts = {0};
+    wf_root_boundary at = {0};
     for (uint32_t c = 0; c < selection->cluster_count; c++) {
         load total = {0};
         for (int slot = 0; slot < slots; slot++) {

@@ -9,6 +9,16 @@
 #include <stdlib.h>
 
 #include "column/convert.h"
+#include "column/wide.h"
+
+// A stretch of a counter, which serves all of its lists whose baskets have no table.
+typedef struct wf_root_counts {
+    const wf_root_index *index;
+    uint64_t begin, end;
+    wf_root_workspace workspace; // its own, since the thread's holds a list's basket meanwhile
+    wf_root_cursor cursor;
+    struct wf_root_counts *next;
+} wf_root_counts;
 
 // One read of one column.
 typedef struct reading {
@@ -20,6 +30,7 @@ typedef struct reading {
     size_t value_size, width; // of a native value; values in an item
     uint32_t item_bytes;      // as stored
     size_t entries;           // done so far
+    uint64_t end;
     wf_error *err;
 } reading;
 
@@ -76,25 +87,43 @@ static wf_status starts_from_table(const reading *r, uint32_t *restrict starts) 
     return starts[0] != 0 || signs > INT32_MAX ? misfit(r) : WF_OK;
 }
 
+// Gives the counter's values for a basket. It reads on to the end of the chunk, for the other
+// lists.
+static wf_status read_counts(const reading *r, const wf_root_basket_place *place,
+                             const void **out) {
+    const wf_root_index *counter = r->index->counter;
+    wf_root_counts **link = &r->workspace->counts;
+    while (*link && (*link)->index->layout.leaf != counter->layout.leaf) link = &(*link)->next;
+    if (!*link) {
+        *link = calloc(1, sizeof **link);
+        if (!*link) return wf_out_of_memory(r->err);
+        (*link)->index = counter;
+    }
+    wf_root_counts *counts = *link;
+    uint64_t begin = place->first_entry, end = place[1].first_entry;
+    if (begin < counts->begin || end > counts->end) {
+        if (end < r->end) end = r->end;
+        counts->end = 0;
+        wf_stored_values values;
+        WF_TRY(wf_root_read_values(r->file, counts->index, &counts->workspace, &counts->cursor,
+                                   begin, end, &values, r->err));
+        r->workspace->baskets_read += counts->workspace.baskets_read;
+        counts->workspace.baskets_read = 0;
+        counts->begin = begin;
+        counts->end = end;
+    }
+    *out = counts->cursor.values.bytes +
+           (begin - counts->begin) * wf_type_size(counter->layout.shape.type);
+    return WF_OK;
+}
+
 static wf_status starts_from_counter(const reading *r, const wf_root_basket_place *place,
                                      uint32_t *starts) {
-    wf_root_cursor *cursor = r->cursor;
-    const wf_root_index *counter = r->index->counter;
-    if (!cursor->counter) cursor->counter = calloc(1, sizeof *cursor->counter);
-    if (!cursor->counter) return wf_out_of_memory(r->err);
-    // The shared buffers may hold this basket, so the counter gets others for now.
-    wf_root_workspace own = {.unpacker = r->workspace->unpacker};
-    wf_stored_values lengths;
-    wf_status status =
-        wf_root_read_values(r->file, counter, &own, cursor->counter, place->first_entry,
-                            place[1].first_entry, &lengths, r->err);
-    r->workspace->unpacker = own.unpacker;
-    own.unpacker = (wf_root_unpacker){0};
-    wf_root_workspace_release(&own);
-    WF_TRY(status);
-
+    const wf_root_cursor *cursor = r->cursor;
+    const void *counts;
+    WF_TRY(read_counts(r, place, &counts));
     size_t entries = cursor->basket.entries;
-    if (wf_convert(WF_U32, starts + 1, counter->layout.shape.type, lengths.values, entries) <
+    if (wf_convert(WF_U32, starts + 1, r->index->counter->layout.shape.type, counts, entries) <
         entries)
         return misfit(r);
     uint64_t end = starts[0] = 0;
@@ -123,7 +152,6 @@ static wf_status find_entries(const reading *r, const wf_root_basket_place *plac
 // Makes the basket at `place` the cursor's. `whole` says that this read takes all of it.
 static wf_status load(reading *r, const wf_root_basket_place *place, bool whole) {
     wf_root_cursor *cursor = r->cursor;
-    if (cursor->held == place) return WF_OK;
     cursor->held = NULL;
     if (place->embedded)
         cursor->basket = *place->embedded;
@@ -133,17 +161,22 @@ static wf_status load(reading *r, const wf_root_basket_place *place, bool whole)
         WF_TRY(fetch(r, place, &cursor->values, cursor->count * r->value_size, false));
     else
         WF_TRY(fetch(r, place, &r->workspace->object, 0, false));
-    WF_TRY(find_entries(r, place));
-    if (!whole) cursor->held = place;
+    return WF_OK;
+}
+
+// Makes room for more lists, and gives the offset at which the first of them starts.
+static wf_status extend_offsets(const reading *r, size_t entries, uint32_t **out) {
+    wf_buffer *buffer = &r->cursor->offsets;
+    WF_TRY(wf_buffer_reserve(buffer, (r->entries + entries + 1) * sizeof(int32_t),
+                             r->entries ? (r->entries + 1) * sizeof(int32_t) : 0, r->err));
+    *out = (uint32_t *)buffer->bytes + r->entries;
     return WF_OK;
 }
 
 // Appends the lists' offsets. Each must hold a whole number of items.
 static wf_status append_offsets(const reading *r, const uint32_t *restrict starts, size_t entries) {
-    wf_buffer *buffer = &r->cursor->offsets;
-    WF_TRY(wf_buffer_reserve(buffer, (r->entries + entries + 1) * sizeof(int32_t),
-                             r->entries ? (r->entries + 1) * sizeof(int32_t) : 0, r->err));
-    uint32_t *restrict offsets = (uint32_t *)buffer->bytes + r->entries;
+    uint32_t *offsets;
+    WF_TRY(extend_offsets(r, entries, &offsets));
     uint32_t before = (uint32_t)(r->cursor->count / r->width), first = starts[0];
     uint32_t item = r->item_bytes, skip = r->layout->skip, rest = 0;
     if ((item & (item - 1)) == 0) {
@@ -196,6 +229,17 @@ static void gather_items(const reading *r, size_t first, size_t entries, uint8_t
         copy_generously(into, data + (stride ? i * stride : starts[i]), size);
 }
 
+static wf_status extend_values(const reading *r, size_t count, uint8_t **out) {
+    wf_root_cursor *cursor = r->cursor;
+    if (cursor->count + count > WF_MAX_CHUNK)
+        return wf_fail(r->err, WF_EDATA, "a chunk would hold more than 2^30 of its values");
+    size_t used = cursor->count * r->value_size;
+    // This moves nothing if the basket was unpacked here.
+    WF_TRY(wf_buffer_reserve(&cursor->values, used + count * r->value_size, used, r->err));
+    *out = cursor->values.bytes + used;
+    return WF_OK;
+}
+
 // Appends some entries of the cursor's basket to its values.
 static wf_status append(reading *r, size_t first, size_t entries) {
     wf_root_cursor *cursor = r->cursor;
@@ -207,14 +251,10 @@ static wf_status append(reading *r, size_t first, size_t entries) {
         from = starts[0];
         bytes = starts[entries] - from - entries * layout->skip;
     }
-    size_t count = bytes / r->item_bytes * r->width, used = cursor->count * r->value_size;
-    if (cursor->count + count > WF_MAX_CHUNK)
-        return wf_fail(r->err, WF_EDATA, "a chunk would hold more than 2^30 of its values");
+    size_t count = bytes / r->item_bytes * r->width;
+    uint8_t *into;
+    WF_TRY(extend_values(r, count, &into));
     if (starts) WF_TRY(append_offsets(r, starts, entries));
-    // This moves nothing if the basket was unpacked here.
-    WF_TRY(wf_buffer_reserve(&cursor->values, used + count * r->value_size, used, r->err));
-
-    uint8_t *into = cursor->values.bytes + used;
     const uint8_t *stored = cursor->basket.data + from;
     if (!is_contiguous(r)) {
         uint8_t *gathered = into;
@@ -234,6 +274,69 @@ static wf_status append(reading *r, size_t first, size_t entries) {
     return WF_OK;
 }
 
+// Turns a whole table into offsets in one pass, for items of 2^shift bytes. Tells whether it is
+// sound.
+WF_INLINE bool table_to_offsets(const wf_root_basket *basket, int shift, uint32_t before,
+                                uint32_t *restrict offsets) {
+    const uint8_t *restrict table = basket->table;
+    size_t entries = basket->entries;
+    uint32_t key_size = basket->key_size, size = basket->data_size;
+    uint32_t starts = size, sizes = size + key_size - wf_root_load32(table + 4 * (entries - 1));
+    for (size_t i = 1; i < entries; i++) {
+        uint32_t position = wf_root_load32(table + 4 * i), start = position - key_size;
+        starts |= start;
+        sizes |= position - wf_root_load32(table + 4 * (i - 1));
+        offsets[i] = before + (start >> shift);
+    }
+    offsets[0] = before;
+    offsets[entries] = before + (size >> shift);
+    return wf_root_load32(table) == key_size && (starts | sizes) <= INT32_MAX &&
+           (starts & ((UINT32_C(1) << shift) - 1)) == 0;
+}
+
+WF_WIDE static bool table_to_offsets_wide(const wf_root_basket *basket, int shift, uint32_t before,
+                                          uint32_t *offsets) {
+    return table_to_offsets(basket, shift, before, offsets);
+}
+
+// The usual basket of an analysis: lists such as x[n]/F, with a table of where they start.
+static bool has_plain_lists(const reading *r) {
+    const wf_root_basket *basket = &r->cursor->basket;
+    return r->layout->shape.open && is_contiguous(r) && basket->table && !basket->table_of_sizes &&
+           (r->item_bytes & (r->item_bytes - 1)) == 0;
+}
+
+static wf_status append_plain_lists(reading *r) {
+    wf_root_cursor *cursor = r->cursor;
+    const wf_root_basket *basket = &cursor->basket;
+    size_t count = basket->data_size / r->item_bytes * r->width;
+    uint8_t *into;
+    uint32_t *offsets;
+    WF_TRY(extend_values(r, count, &into));
+    WF_TRY(extend_offsets(r, basket->entries, &offsets));
+    int shift = __builtin_ctz(r->item_bytes);
+    uint32_t before = (uint32_t)(cursor->count / r->width);
+    if (!(wf_has_wide_vectors() ? table_to_offsets_wide(basket, shift, before, offsets)
+                                : table_to_offsets(basket, shift, before, offsets)))
+        return misfit(r);
+    wf_root_decode(r->layout->shape.type, &r->layout->packing, into, basket->data, count);
+    cursor->count += count;
+    r->entries += basket->entries;
+    return WF_OK;
+}
+
+// Appends the entries from `begin` up to `end`, which the basket at `place` holds.
+static wf_status take(reading *r, const wf_root_basket_place *place, uint64_t begin, uint64_t end) {
+    if (r->cursor->held != place) {
+        bool whole = begin == place->first_entry && end == place[1].first_entry;
+        WF_TRY(load(r, place, whole));
+        if (whole && has_plain_lists(r)) return append_plain_lists(r);
+        WF_TRY(find_entries(r, place));
+        if (!whole) r->cursor->held = place;
+    }
+    return append(r, begin - place->first_entry, end - begin);
+}
+
 static void name_place(const wf_root_index *index, const wf_root_basket_place *place,
                        wf_error *err) {
     if (place->embedded)
@@ -248,7 +351,7 @@ wf_status wf_root_read_values(const wf_input_file *file, const wf_root_index *in
                               wf_root_workspace *workspace, wf_root_cursor *cursor, uint64_t begin,
                               uint64_t end, wf_stored_values *out, wf_error *err) {
     const wf_root_layout *layout = &index->layout;
-    reading r = {file, index, layout, workspace, cursor, .err = err};
+    reading r = {file, index, layout, workspace, cursor, .end = end, .err = err};
     r.value_size = wf_type_size(layout->shape.type);
     r.width = (size_t)wf_shape_width(&layout->shape);
     r.item_bytes = (uint32_t)(r.width * wf_root_packed_size(layout->shape.type, &layout->packing));
@@ -257,9 +360,7 @@ wf_status wf_root_read_values(const wf_input_file *file, const wf_root_index *in
     const wf_root_basket_place *place = &index->places[wf_root_basket_of(index, begin)];
     for (uint64_t at = begin; at < end; place++) {
         uint64_t stop = place[1].first_entry < end ? place[1].first_entry : end;
-        wf_status status =
-            load(&r, place, at == place->first_entry && stop == place[1].first_entry);
-        if (!status) status = append(&r, at - place->first_entry, stop - at);
+        wf_status status = take(&r, place, at, stop);
         if (status) {
             name_place(index, place, err);
             return status;
@@ -272,20 +373,27 @@ wf_status wf_root_read_values(const wf_input_file *file, const wf_root_index *in
     return WF_OK;
 }
 
+void wf_root_workspace_forget(wf_root_workspace *workspace) {
+    while (workspace->counts) {
+        wf_root_counts *counts = workspace->counts;
+        workspace->counts = counts->next;
+        wf_root_workspace_release(&counts->workspace);
+        wf_root_cursor_release(&counts->cursor);
+        free(counts);
+    }
+}
+
 void wf_root_workspace_release(wf_root_workspace *workspace) {
+    wf_root_workspace_forget(workspace);
     wf_root_unpacker_release(&workspace->unpacker);
     wf_buffer_release(&workspace->record);
     wf_buffer_release(&workspace->object);
     wf_buffer_release(&workspace->gathered);
 }
 
-void wf_root_cursor_forget(wf_root_cursor *cursor) {
-    for (; cursor; cursor = cursor->counter) cursor->held = NULL;
-}
+void wf_root_cursor_forget(wf_root_cursor *cursor) { cursor->held = NULL; }
 
 void wf_root_cursor_release(wf_root_cursor *cursor) {
-    if (cursor->counter) wf_root_cursor_release(cursor->counter);
-    free(cursor->counter);
     wf_buffer_release(&cursor->values);
     wf_buffer_release(&cursor->offsets);
     wf_buffer_release(&cursor->object);

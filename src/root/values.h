@@ -10,9 +10,12 @@
 typedef struct wf_root_workspace {
     wf_root_unpacker unpacker;
     wf_buffer record, object, gathered;
-    uint64_t baskets_read;
+    struct wf_root_counts *counts; // a list, with one for each counter that was needed
+    uint64_t baskets_read;         // or pages
 } wf_root_workspace;
 
+// Must be called before a workspace turns to another tree.
+void wf_root_workspace_forget(wf_root_workspace *);
 void wf_root_workspace_release(wf_root_workspace *);
 
 // One thread's place in one column. Starts zeroed.
@@ -24,7 +27,6 @@ typedef struct wf_root_cursor {
     wf_root_basket basket;
     wf_buffer object;
     wf_buffer starts; // where each of its entries starts and the last ends, if they differ in size
-    struct wf_root_cursor *counter;
 } wf_root_cursor;
 
 // Must be called before a cursor turns to another index.

@@ -102,6 +102,7 @@ static void *new_state(int slots) {
 
 static void forget(void *opaque) {
     wf_root_state *state = opaque;
+    wf_root_workspace_forget(&state->workspace);
     for (int slot = 0; slot < state->slots; slot++) {
         wf_root_cursor_forget(&state->tree_cursors[slot]);
         wf_ntuple_cursor_forget(&state->ntuple_cursors[slot]);

@@ -136,9 +136,10 @@ static const wf_root_index *even_baskets(wf_arena *arena, uint64_t entries, uint
     return index;
 }
 
-static uint64_t first_cut(uint32_t size, uint64_t other_entries, uint64_t target) {
+static uint64_t first_cut(uint32_t size, uint64_t other_entries, uint32_t other_size,
+                          uint64_t target) {
     wf_arena arena = {0};
-    const wf_root_index *indexes[] = {even_baskets(&arena, other_entries, 1), NULL,
+    const wf_root_index *indexes[] = {even_baskets(&arena, other_entries, other_size), NULL,
                                       even_baskets(&arena, 100, size)};
     wf_root_cuts cuts = wf_root_find_cuts(indexes, 3, &arena);
     uint64_t end = wf_root_cut(&cuts, 0, target);
@@ -148,39 +149,68 @@ static uint64_t first_cut(uint32_t size, uint64_t other_entries, uint64_t target
 
 static void cuts_suit_all_columns_and_bound_memory(void **state) {
     (void)state;
-    assert_int_equal(first_cut(1000, 75, 1), 300);         // the first boundary that both have
-    assert_int_equal(first_cut(1500000, 97, 1), 200);      // none is shared: enough of the larger
-    assert_int_equal(first_cut(50000000, 100, 1000), 200); // no more than fits in memory
-    assert_int_equal(first_cut(900000000, 100, 1000), 100);
+    assert_int_equal(first_cut(1000, 75, 500, 1), 300); // the first boundary that both have
+    assert_int_equal(first_cut(1000, 97, 300, 1), 400); // none is shared: little is done twice
+    assert_int_equal(first_cut(1000, 100, 1, 1000), 1000);
+    assert_int_equal(first_cut(300000, 100, 1, 1000), 200);       // no more than fits in the cache
+    assert_int_equal(first_cut(9000000, 97, 4000000, 1000), 100); // more work, for less memory
+    assert_int_equal(first_cut(900000000, 97, 800000000, 1000), 100);
+}
+
+// Reads some columns of a tree, `step` entries at a time, and counts the baskets that were unpacked
+// beyond one reading of each column's own.
+static int64_t extra_baskets(const char *path, const char *name, const int *wanted, int count,
+                             uint64_t step) {
+    wf_arena arena = {0};
+    wf_input_file input;
+    wf_root_file file;
+    const wf_root_named_key *key;
+    wf_root_tree tree;
+    const wf_root_index *indexes[2];
+    wf_error err;
+    assert_succeeds(wf_input_file_open(&input, path, &err), &err);
+    assert_succeeds(wf_root_file_open(&input, &arena, &file, &err), &err);
+    assert_succeeds(wf_root_find_tree(&file, name, &key, &err), &err);
+    assert_succeeds(wf_root_tree_read(&file, key, &arena, &tree, &err), &err);
+    wf_root_columns columns = wf_root_columns_of(&file, &tree, &arena);
+    int64_t extra = 0;
+    for (int i = 0; i < count; i++) {
+        assert_succeeds(
+            wf_root_index_column(&file, &tree, &columns, wanted[i], &arena, &indexes[i], &err),
+            &err);
+        assert_true(indexes[i]->layout.shape.open);
+        for (uint32_t b = 0; b < indexes[i]->basket_count; b++)
+            extra -= !indexes[i]->places[b].embedded;
+    }
+
+    wf_root_workspace workspace = {0};
+    wf_root_cursor cursors[2] = {0};
+    wf_stored_values values;
+    for (uint64_t at = 0; at < tree.entries; at += step)
+        for (int i = 0; i < count; i++)
+            assert_succeeds(wf_root_read_values(&input, indexes[i], &workspace, &cursors[i], at,
+                                                at + step, &values, &err),
+                            &err);
+    extra += (int64_t)workspace.baskets_read;
+    for (int i = 0; i < count; i++) wf_root_cursor_release(&cursors[i]);
+    wf_root_workspace_release(&workspace);
+    wf_input_file_close(&input);
+    wf_arena_release(&arena);
+    return extra;
 }
 
 static void a_basket_read_in_pieces_is_unpacked_once(void **state) {
     (void)state;
-    wf_arena arena = {0};
-    wf_input_file input;
-    wf_root_file file;
-    wf_root_tree tree;
-    const wf_root_index *index;
-    wf_error err;
-    assert_succeeds(wf_input_file_open(&input, FIXTURE("muons.root"), &err), &err);
-    assert_succeeds(wf_root_file_open(&input, &arena, &file, &err), &err);
-    assert_succeeds(wf_root_tree_read(&file, file.trees.items, &arena, &tree, &err), &err);
-    wf_root_columns columns = wf_root_columns_of(&file, &tree, &arena);
-    assert_succeeds(wf_root_index_column(&file, &tree, &columns, 2, &arena, &index, &err), &err);
-    assert_string_equal(index->name, "Muon_pt");
+    assert_int_equal(extra_baskets(FIXTURE("muons.root"), NULL, (int[]){2, 3}, 2, 300), 0);
+}
 
-    wf_root_workspace workspace = {0};
-    wf_root_cursor cursor = {0};
-    wf_stored_values values;
-    for (uint64_t at = 0; at < 3000; at += 300)
-        assert_succeeds(
-            wf_root_read_values(&input, index, &workspace, &cursor, at, at + 300, &values, &err),
-            &err);
-    assert_int_equal(workspace.baskets_read, 3);
-    wf_root_cursor_release(&cursor);
-    wf_root_workspace_release(&workspace);
-    wf_input_file_close(&input);
-    wf_arena_release(&arena);
+static void lists_without_tables_read_their_counter_once(void **state) {
+    (void)state;
+    enum { JET_ID = 2, JET_PT = 3 }; // among the file's columns
+    const char *path = shared_data("root/uproot-small-dy-nooffsets.root");
+    int64_t for_one = extra_baskets(path, NULL, (int[]){JET_PT}, 1, 501);
+    assert_true(for_one > 0);
+    assert_int_equal(extra_baskets(path, NULL, (int[]){JET_PT, JET_ID}, 2, 501), for_one);
 }
 
 static double unpacked(const char *title, const char *stored) {
@@ -276,6 +306,7 @@ int main(void) {
         cmocka_unit_test(chunks_end_where_clusters_do),
         cmocka_unit_test(cuts_suit_all_columns_and_bound_memory),
         cmocka_unit_test(a_basket_read_in_pieces_is_unpacked_once),
+        cmocka_unit_test(lists_without_tables_read_their_counter_once),
         cmocka_unit_test(packed_floats_follow_their_titles),
         cmocka_unit_test(mistakes_are_explained),
         cmocka_unit_test(the_lowest_event_that_does_not_fit_is_the_fault),
