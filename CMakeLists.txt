@@ -52,6 +52,13 @@ if(NOT OPENCL_INCLUDE)
 endif()
 include_directories(SYSTEM ${OPENCL_INCLUDE})
 
+# So is hwloc.
+find_path(HWLOC_INCLUDE hwloc.h)
+if(NOT HWLOC_INCLUDE)
+  message(FATAL_ERROR "hwloc.h is missing: install libhwloc-dev")
+endif()
+include_directories(SYSTEM ${HWLOC_INCLUDE})
+
 # The standard library and the device preludes are real files, embedded in the binary.
 file(GLOB_RECURSE EMBEDDED CONFIGURE_DEPENDS stdlib/*.wf stdlib/*.h src/emit/prelude/*
      src/device/code/*)

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 purpose=${1:-build}
 
 packages="gcc libc6-dev make cmake libdeflate-dev libzstd-dev liblz4-dev liblzma-dev libxxhash-dev
-          libjansson-dev opencl-c-headers"
+          libjansson-dev libhwloc-dev opencl-c-headers"
 if [ "$purpose" != build ]; then
     packages="$packages libcmocka-dev libmpfr-dev libgmp-dev"
 fi

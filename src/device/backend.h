@@ -8,6 +8,7 @@
 struct wf_device {
     const struct wf_backend *backend;
     wf_device_info info;
+    bool is_surveyed; // `open` is only to describe it, and to say whether it could be used
 };
 
 struct wf_plan {
@@ -15,12 +16,14 @@ struct wf_plan {
     const wf_module *module;
     wf_program program; // stays zeroed if the back end interprets
     wf_text schedule;
+    uint64_t granule; // 0 for the schedule's lanes
 };
 
 struct wf_queue {
     wf_plan *plan;
     const wf_bindings *bindings;
     wf_text data;     // from wf_program_pack
+    double copying;   // see wf_queue_copy_seconds
     bool faulted;     // see wf_queue_note_fault
     uint64_t fault;   // the lowest so far
     wf_status broken; // any other failure, after which the totals are unknown
@@ -49,6 +52,7 @@ typedef struct wf_backend {
     void (*close_queue)(wf_queue *);
     wf_status (*submit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *); // never empty
     wf_status (*wait)(wf_queue *, wf_error *);                                // may be NULL
+    wf_status (*catch_up)(wf_queue *, int unfinished, wf_error *);            // may be NULL
     wf_status (*drain)(wf_queue *, wf_tally *into, wf_error *); // adds nothing after a fault
 } wf_backend;
 

@@ -204,7 +204,13 @@ static wf_status hold(wf_gpu *gpu, wf_gpu_stream stream, const wf_gpu_fence *fen
     return CALL(api_of(gpu), err, cuStreamWaitEvent, stream, fence->handle, 0);
 }
 
-static wf_status await(wf_gpu *gpu, const wf_gpu_fence *fence, wf_error *err) {
+static wf_status poll_fence(wf_gpu *gpu, const wf_gpu_fence *fence, bool *reached, wf_error *err) {
+    int result = api_of(gpu)->cuEventQuery(fence->handle);
+    *reached = result == 0;
+    return check(api_of(gpu), result == WF_CUDA_NOT_READY ? 0 : result, "cuEventQuery", err);
+}
+
+static wf_status sleep_at(wf_gpu *gpu, const wf_gpu_fence *fence, wf_error *err) {
     return CALL(api_of(gpu), err, cuEventSynchronize, fence->handle);
 }
 
@@ -232,7 +238,8 @@ static const wf_gpu_driver driver = {
     .launch = launch,
     .place = place,
     .hold = hold,
-    .await = await,
+    .poll = poll_fence,
+    .sleep = sleep_at,
     .remove = remove_fence,
 };
 
@@ -262,13 +269,16 @@ static int count_devices(wf_error *why) {
 
 static wf_status describe(cuda_gpu *cuda, int *architecture, wf_error *err) {
     wf_device_info *info = &cuda->base.base.info;
-    int major = 0, minor = 0;
+    int major = 0, minor = 0, domain = 0, bus = 0, slot = 0;
     const struct {
         int attribute, *value;
     } wanted[] = {
         {WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MAJOR, &major},
         {WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MINOR, &minor},
         {WF_CUDA_DEVICE_MULTIPROCESSOR_COUNT, &info->compute_units},
+        {WF_CUDA_DEVICE_PCI_DOMAIN_ID, &domain},
+        {WF_CUDA_DEVICE_PCI_BUS_ID, &bus},
+        {WF_CUDA_DEVICE_PCI_DEVICE_ID, &slot},
         {WF_CUDA_DEVICE_WARP_SIZE, &info->target.warp},
         {WF_CUDA_DEVICE_MAX_THREADS_PER_BLOCK, &info->target.max_block},
         {WF_CUDA_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &info->target.shared_bytes},
@@ -278,6 +288,8 @@ static wf_status describe(cuda_gpu *cuda, int *architecture, wf_error *err) {
                     cuda->device));
     if (info->target.shared_bytes < 48 << 10) info->target.shared_bytes = 48 << 10; // no opting in
     info->is_gpu = true;
+    snprintf(info->bus, sizeof info->bus, "%04x:%02x:%02x.0", domain & 0xffff, bus & 0xff,
+             slot & 0xff);
     *architecture = 10 * major + minor;
     return CALL(&cuda->api, err, cuDeviceGetName, info->description,
                 (int)sizeof info->description - 1, cuda->device);
@@ -308,6 +320,7 @@ static wf_status open_device(wf_device *device, int index, wf_error *err) {
     wf_cache_key_add(&cuda->base.identity, &version, sizeof version);
     wf_nvrtc_identify(&cuda->nvrtc, &cuda->base.identity);
 
+    if (device->is_surveyed) return WF_OK;
     void *context;
     WF_TRY(CALL(api, err, cuDevicePrimaryCtxRetain, &context, cuda->device));
     cuda->context = context;
@@ -318,6 +331,18 @@ static void close_device(wf_device *device) {
     cuda_gpu *cuda = (cuda_gpu *)device;
     if (cuda->context && cuda->process == getpid())
         cuda->api.cuDevicePrimaryCtxRelease_v2(cuda->device);
+}
+
+// Whoever allocated the memory has started the driver.
+int wf_device_holding(const void *address) {
+    static const wf_symbol symbol = {"cuPointerGetAttribute",
+                                     offsetof(wf_cuda_api, cuPointerGetAttribute)};
+    wf_cuda_api api;
+    int index = -1;
+    if (wf_library_bind("libcuda.so.1", &symbol, 1, &api, NULL) ||
+        api.cuPointerGetAttribute(&index, WF_CUDA_POINTER_DEVICE_ORDINAL, (uintptr_t)address))
+        return -1;
+    return index;
 }
 
 wf_status wf_device_fetch(wf_device *device, void *to, const void *from, size_t size,

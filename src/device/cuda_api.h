@@ -15,6 +15,7 @@ enum {
     WF_CUDA_DEVICE_UNAVAILABLE = 46,
     WF_CUDA_NO_DEVICE = 100,
     WF_CUDA_UNSUPPORTED_PTX_VERSION = 222,
+    WF_CUDA_NOT_READY = 600,
     WF_CUDA_ILLEGAL_ADDRESS = 700,
     WF_CUDA_LAUNCH_TIMEOUT = 702,
     WF_CUDA_SYSTEM_DRIVER_MISMATCH = 803
@@ -24,6 +25,9 @@ enum {
     WF_CUDA_DEVICE_MAX_THREADS_PER_BLOCK = 1,
     WF_CUDA_DEVICE_WARP_SIZE = 10,
     WF_CUDA_DEVICE_MULTIPROCESSOR_COUNT = 16,
+    WF_CUDA_DEVICE_PCI_BUS_ID = 33,
+    WF_CUDA_DEVICE_PCI_DEVICE_ID = 34,
+    WF_CUDA_DEVICE_PCI_DOMAIN_ID = 50,
     WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MAJOR = 75,
     WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MINOR = 76,
     WF_CUDA_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97
@@ -35,6 +39,7 @@ enum {
     WF_CUDA_FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
 };
 
+enum { WF_CUDA_POINTER_DEVICE_ORDINAL = 9 };
 enum { WF_CUDA_STREAM_NON_BLOCKING = 1 };
 enum { WF_CUDA_EVENT_BLOCKING_SYNC = 1, WF_CUDA_EVENT_DISABLE_TIMING = 2 };
 
@@ -65,8 +70,10 @@ enum { WF_CUDA_EVENT_BLOCKING_SYNC = 1, WF_CUDA_EVENT_DISABLE_TIMING = 2 };
     X(cuStreamDestroy_v2, void *stream)                                                          \
     X(cuEventCreate, void **event, unsigned flags)                                               \
     X(cuEventRecord, void *event, void *stream)                                                  \
+    X(cuEventQuery, void *event)                                                                 \
     X(cuEventSynchronize, void *event)                                                           \
     X(cuEventDestroy_v2, void *event)                                                            \
+    X(cuPointerGetAttribute, void *value, int attribute, wf_cuda_address)                        \
     X(cuMemAlloc_v2, wf_cuda_address *, size_t size)                                             \
     X(cuMemFree_v2, wf_cuda_address)                                                             \
     X(cuMemAllocHost_v2, void **, size_t size)                                                   \

@@ -54,13 +54,14 @@ int wf_device_count(const char *kind, wf_error *why) {
     return backend->count ? backend->count(why) : 1;
 }
 
-wf_status wf_device_open(const char *name, wf_device **out, wf_error *err) {
+static wf_status open_device(const char *name, bool is_surveyed, wf_device **out, wf_error *err) {
     const wf_backend *backend;
     int index;
     WF_TRY(parse_name(name, &backend, &index, err));
     wf_device *device = calloc(1, backend->device_size);
     if (!device) return wf_out_of_memory(err);
     device->backend = backend;
+    device->is_surveyed = is_surveyed;
     device->info.target = backend->typical;
     snprintf(device->info.name, sizeof device->info.name, backend->count ? "%s:%d" : "%s",
              backend->kind, index);
@@ -72,6 +73,18 @@ wf_status wf_device_open(const char *name, wf_device **out, wf_error *err) {
         return status;
     }
     *out = device;
+    return WF_OK;
+}
+
+wf_status wf_device_open(const char *name, wf_device **out, wf_error *err) {
+    return open_device(name, false, out, err);
+}
+
+wf_status wf_device_survey(const char *name, wf_device_info *out, wf_error *err) {
+    wf_device *device;
+    WF_TRY(open_device(name, true, &device, err));
+    *out = device->info;
+    wf_device_close(device);
     return WF_OK;
 }
 
@@ -163,6 +176,11 @@ void wf_plan_free(wf_plan *plan) {
 
 const char *wf_plan_schedule(const wf_plan *plan) { return plan->schedule.data; }
 
+uint64_t wf_plan_granule(const wf_plan *plan) {
+    int lanes = plan->program.schedule.lanes;
+    return plan->granule ? plan->granule : lanes > 0 ? (uint64_t)lanes : 1;
+}
+
 static const wf_backend *backend_of(const wf_queue *queue) { return queue->plan->device->backend; }
 
 wf_status wf_queue_open(wf_plan *plan, const wf_bindings *bindings, wf_queue **out, wf_error *err) {
@@ -226,6 +244,15 @@ wf_status wf_queue_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows,
     wf_float_mode_leave(&saved);
     return conclude(queue, status, err);
 }
+
+wf_status wf_queue_catch_up(wf_queue *queue, int unfinished, wf_error *err) {
+    WF_TRY(check_unbroken(queue, err));
+    const wf_backend *backend = backend_of(queue);
+    return conclude(queue, backend->catch_up ? backend->catch_up(queue, unfinished, err) : WF_OK,
+                    err);
+}
+
+double wf_queue_copy_seconds(const wf_queue *queue) { return queue->copying; }
 
 wf_status wf_queue_wait(wf_queue *queue, wf_error *err) {
     WF_TRY(check_unbroken(queue, err));

@@ -20,6 +20,8 @@ typedef struct wf_device_info {
     bool on_host; // submit runs the chunk on the calling thread, so each thread wants its own queue
     bool is_gpu;  // false for OpenCL on a CPU
     int compute_units;
+    char bus[16];         // a GPU's PCI address, such as "0000:3b:00.0", or "" if that is unknown
+    const void *platform; // tells one OpenCL driver from another; NULL for other devices
 } wf_device_info;
 
 // The cores that this process may really use, given its affinity and its cgroup's quota.
@@ -33,6 +35,12 @@ int wf_device_count(const char *kind, wf_error *why);
 wf_status wf_device_open(const char *name, wf_device **out, wf_error *err);
 void wf_device_close(wf_device *); // after its plans
 const wf_device_info *wf_device_describe(const wf_device *);
+
+// Describes a device as wf_device_open would, but does not start it.
+wf_status wf_device_survey(const char *name, wf_device_info *out, wf_error *err);
+
+// The index of the CUDA device whose memory has that address, or -1 if the driver knows of none.
+int wf_device_holding(const void *address);
 
 // Adds to a key what a plan's speed depends on: the hardware, the driver and the compiler.
 void wf_device_identify(const wf_device *, wf_cache_key *);
@@ -58,12 +66,15 @@ wf_status wf_plan_make(wf_device *, const wf_module *, const wf_recipe *, wf_com
 void wf_plan_free(wf_plan *);                  // after its queues
 const char *wf_plan_schedule(const wf_plan *); // as wf_schedule_print gives it; "" for reference
 
+// The fewest events that keep a core, or a whole GPU, busy.
+uint64_t wf_plan_granule(const wf_plan *);
+
 // The bindings must outlive the queue.
 wf_status wf_queue_open(wf_plan *, const wf_bindings *, wf_queue **out, wf_error *err);
 void wf_queue_close(wf_queue *);
 
 // Starts a chunk, whose memory is free again when this returns (unless it is on the device). A GPU
-// keeps a few chunks in flight, and blocks only when it has too many.
+// keeps two chunks in flight, and blocks only when it is given a third.
 //
 // `rows` has an entry for each output, or is NULL if the kernel has no rows. With rows the call
 // waits for the chunk, and appends its rows in any order.
@@ -73,7 +84,13 @@ void wf_queue_close(wf_queue *);
 // though a chunk of earlier events still runs. After any other failure, close the queue.
 wf_status wf_queue_submit(wf_queue *, const wf_chunk *, wf_rows *rows, wf_error *err);
 
-// Waits for everything submitted.
+// Sleeps until no more than the latest `unfinished` chunks, 0 or 1, may still be running.
+wf_status wf_queue_catch_up(wf_queue *, int unfinished, wf_error *err);
+
+// How long the calling threads have spent in all on copying columns for the device.
+double wf_queue_copy_seconds(const wf_queue *);
+
+// Waits for everything submitted. It may keep the core, so as to return without delay.
 wf_status wf_queue_wait(wf_queue *, wf_error *err);
 
 // Waits, adds all totals since the last drain to *into (or on failure nothing), and starts afresh.

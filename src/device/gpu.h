@@ -22,7 +22,7 @@ typedef struct wf_gpu_pinned {
 // A point in a stream. Starts zeroed, apart from `sleeps`, and may be placed again and again.
 typedef struct wf_gpu_fence {
     void *handle;
-    bool sleeps; // a thread that waits here gives up its core, at some cost in latency
+    bool sleeps; // a thread that waits here gives up its core at once, at a cost in latency
 } wf_gpu_fence;
 
 typedef struct wf_gpu_kernel {
@@ -74,10 +74,12 @@ typedef struct wf_gpu_driver {
     wf_status (*launch)(wf_gpu *, wf_gpu_stream, const wf_gpu_kernel *, int blocks,
                         wf_gpu_argument *, int count, wf_error *);
 
-    // `hold` makes a stream wait for where the fence is now, and `await` makes the host wait.
+    // `hold` makes a stream wait for where the fence is now, and `poll` says whether its own stream
+    // has got there. `sleep` waits for that; it is NULL where the driver might spin instead.
     wf_status (*place)(wf_gpu *, wf_gpu_stream, wf_gpu_fence *, wf_error *);
     wf_status (*hold)(wf_gpu *, wf_gpu_stream, const wf_gpu_fence *, wf_error *);
-    wf_status (*await)(wf_gpu *, const wf_gpu_fence *, wf_error *);
+    wf_status (*poll)(wf_gpu *, const wf_gpu_fence *, bool *reached, wf_error *);
+    wf_status (*sleep)(wf_gpu *, const wf_gpu_fence *, wf_error *);
     void (*remove)(wf_gpu *, wf_gpu_fence *);
 } wf_gpu_driver;
 
@@ -119,12 +121,16 @@ static inline wf_gpu_argument wf_gpu_narrow_argument(int32_t value) {
     return (wf_gpu_argument){sizeof value, {.narrow = value}};
 }
 
+// Waits until a fence is reached, between `enter` and `leave`.
+wf_status wf_gpu_await(wf_gpu *, const wf_gpu_fence *, wf_error *);
+
 void wf_gpu_identify(const wf_device *, wf_cache_key *);
 wf_status wf_gpu_compile(wf_plan *, wf_compile_mode, bool *ready, wf_error *);
 void wf_gpu_free_plan(wf_plan *);
 wf_status wf_gpu_open_queue(wf_queue *, wf_error *);
 void wf_gpu_close_queue(wf_queue *);
 wf_status wf_gpu_submit(wf_queue *, const wf_chunk *, wf_rows *, wf_error *);
+wf_status wf_gpu_catch_up(wf_queue *, int unfinished, wf_error *);
 wf_status wf_gpu_wait(wf_queue *, wf_error *);
 wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
 
@@ -133,6 +139,6 @@ wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
     .plan_size = sizeof(wf_gpu_plan), .queue_size = sizeof(wf_gpu_queue),                      \
     .compile = wf_gpu_compile, .free_plan = wf_gpu_free_plan, .open_queue = wf_gpu_open_queue, \
     .close_queue = wf_gpu_close_queue, .submit = wf_gpu_submit, .wait = wf_gpu_wait,           \
-    .drain = wf_gpu_drain, .identify = wf_gpu_identify
+    .catch_up = wf_gpu_catch_up, .drain = wf_gpu_drain, .identify = wf_gpu_identify
 
 #endif

@@ -103,6 +103,16 @@ static wf_status obtain(wf_gpu *gpu, wf_gpu_plan *plan, wf_compile_mode mode, bo
     return status;
 }
 
+// One round of work for each thread that the device holds at once.
+static uint64_t granule_of(const wf_gpu *gpu, const wf_gpu_plan *plan) {
+    const wf_schedule *schedule = &plan->base.program.schedule;
+    bool limited = !schedule->events && schedule->blocks < plan->kernel.resident;
+    int blocks = limited ? schedule->blocks : plan->kernel.resident;
+    int events = schedule->events > schedule->unroll ? schedule->events : schedule->unroll;
+    return (uint64_t)gpu->base.info.compute_units * (uint64_t)blocks * (uint64_t)schedule->block *
+           (uint64_t)events;
+}
+
 wf_status wf_gpu_compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_error *err) {
     wf_gpu *gpu = (wf_gpu *)base->device;
     wf_gpu_plan *plan = (wf_gpu_plan *)base;
@@ -110,6 +120,7 @@ wf_status wf_gpu_compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_er
     wf_status status = obtain(gpu, plan, mode, ready, err);
     wf_gpu_leave(gpu);
     if (!base->program.schedule.blocks) base->program.schedule.blocks = plan->kernel.resident;
+    base->granule = granule_of(gpu, plan);
     return status;
 }
 

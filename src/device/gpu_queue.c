@@ -1,20 +1,21 @@
 // gpu_queue.c: feeds chunks to a GPU, and brings its totals and rows back.
 //
 // Kernels run one after another on one stream, and all add to one array of totals. Chunks take
-// turns at a few slots of device memory, so that the next one's columns arrive while this one runs.
+// turns at two slots of device memory, so that the next one's columns arrive while this one runs.
 #include <stdlib.h>
 
 #include "device/host.h"
 #include "device/staging.h"
 
 enum {
-    SLOTS = 3,
+    SLOTS = 2,
     EVENTS_ARGUMENT = 1,
     WORD = sizeof(uint64_t),
     SMALL_TOTALS = 256 << 10, // to copy this many bytes is quicker than to ask twice
     MOST_PINNED_TOTALS = 64 << 20,
     TAKER_BLOCK = 256,
     FIRST_ROWS_BYTES = 16 << 20, // a rows buffer starts no larger
+    GENEROUS_BYTES = 16 << 20,   // a smaller buffer at least doubles when it grows
 };
 
 typedef struct growing_buffer {
@@ -73,9 +74,11 @@ static void note_fault(pipeline *p, uint64_t word) {
 // Nothing may be using the buffer, and what it holds is lost if it grows.
 static wf_status reserve(pipeline *p, growing_buffer *held, size_t size, wf_error *err) {
     if (held->buffer && held->size >= size) return WF_OK;
+    // The next chunk may be a little longer, and to free a buffer stalls the whole device.
+    size += size / 8 + 256;
+    if (size < 2 * held->size && size < GENEROUS_BYTES) size = 2 * held->size;
     p->driver->release(p->gpu, held->buffer);
     *held = (growing_buffer){0};
-    size += size / 8 + 256; // the next chunk's lists may be a little longer
     WF_TRY(p->driver->allocate(p->gpu, size, &held->buffer, err));
     held->size = size;
     return WF_OK;
@@ -115,13 +118,13 @@ static wf_status take_totals(pipeline *p, wf_error *err) {
     void *taker = small ? ((const wf_gpu_plan *)p->queue->plan)->kernel.taker : NULL;
     WF_TRY(taker ? launch_taker(p, taker, err)
                  : take_words(p, 0, small ? p->layout->words : p->layout->head_words, err));
-    WF_TRY(p->driver->await(p->gpu, &p->mirrored, err));
+    WF_TRY(wf_gpu_await(p->gpu, &p->mirrored, err));
     mark_idle(p);
     note_fault(p, p->mirror[WF_FAULT_WORD]);
     if (small) return WF_OK;
     for (wf_span span = {0}; wf_layout_next_span(p->layout, p->mirror, &span);)
         WF_TRY(take_words(p, span.at, span.words, err));
-    return p->driver->await(p->gpu, &p->mirrored, err);
+    return wf_gpu_await(p->gpu, &p->mirrored, err);
 }
 
 static wf_status copy_fault_word(pipeline *p, wf_error *err) {
@@ -153,20 +156,39 @@ static wf_status drain(pipeline *p, wf_tally *into, wf_error *err) {
 
 // ---- Chunks
 
+static wf_status fence_latest(pipeline *p, wf_error *err) {
+    WF_TRY(copy_fault_word(p, err));
+    WF_TRY(p->driver->place(p->gpu, p->stream, &p->slots[p->turn].done, err));
+    p->slots[p->turn].fenced = true;
+    return WF_OK;
+}
+
+static wf_status await_slot(pipeline *p, int index, wf_error *err) {
+    chunk_slot *slot = &p->slots[index];
+    if (!slot->fenced) return WF_OK;
+    WF_TRY(wf_gpu_await(p->gpu, &slot->done, err));
+    slot->fenced = false;
+    note_fault(p, *fault_word(p, index));
+    return WF_OK;
+}
+
 // Moves on to the next slot, when its kernel has ended. The latest chunk gets its fence only now,
 // so that a lone chunk and its drain pay for none.
 static wf_status take_turn(pipeline *p, wf_error *err) {
     if (!p->running) return WF_OK;
-    WF_TRY(copy_fault_word(p, err));
-    WF_TRY(p->driver->place(p->gpu, p->stream, &p->slots[p->turn].done, err));
-    p->slots[p->turn].fenced = true;
-
+    WF_TRY(fence_latest(p, err));
     p->turn = (p->turn + 1) % SLOTS;
-    chunk_slot *slot = &p->slots[p->turn];
-    if (!slot->fenced) return WF_OK;
-    WF_TRY(p->driver->await(p->gpu, &slot->done, err));
-    slot->fenced = false;
-    note_fault(p, *fault_word(p, p->turn));
+    return await_slot(p, p->turn, err);
+}
+
+static wf_status catch_up(pipeline *p, int unfinished, wf_error *err) {
+    if (!p->running) return WF_OK;
+    WF_TRY(await_slot(p, (p->turn + 1) % SLOTS, err));
+    // After a fault, the latest chunk may hold an earlier one.
+    if (unfinished && !p->queue->faulted) return WF_OK;
+    WF_TRY(fence_latest(p, err));
+    WF_TRY(await_slot(p, p->turn, err));
+    mark_idle(p);
     return WF_OK;
 }
 
@@ -225,6 +247,7 @@ static wf_status pass_chunk(pipeline *p, const wf_chunk *chunk, wf_error *err) {
                    : pass_host_column(p, &input->shape, column, chunk->events, held, err));
         if (input->optional) pass(p, wf_gpu_narrow_argument(column->present));
     }
+    p->queue->copying = p->staging.seconds;
     return wf_staging_precede(&p->staging, p->stream, err);
 }
 
@@ -350,9 +373,9 @@ static wf_status open_on_host(pipeline *p, wf_error *err) {
         if (!p->slots[i].columns) return wf_out_of_memory(err);
     }
     for (int i = 0; i < p->module->output_count; i++)
-        if (is_rows(p, i))
-            return wf_tally_new(p->module->outputs, p->module->output_count, &p->settled, err);
-    return WF_OK;
+        p->mirrored.sleeps |= is_rows(p, i); // it is awaited after every chunk
+    if (!p->mirrored.sleeps) return WF_OK;
+    return wf_tally_new(p->module->outputs, p->module->output_count, &p->settled, err);
 }
 
 static wf_status open_on_device(pipeline *p, wf_error *err) {
@@ -428,6 +451,12 @@ wf_status wf_gpu_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, w
     pipeline *p = pipeline_of(queue);
     WF_TRY(wf_gpu_enter(p->gpu, err));
     return leave(p, submit(p, chunk, rows, err));
+}
+
+wf_status wf_gpu_catch_up(wf_queue *queue, int unfinished, wf_error *err) {
+    pipeline *p = pipeline_of(queue);
+    WF_TRY(wf_gpu_enter(p->gpu, err));
+    return leave(p, catch_up(p, unfinished, err));
 }
 
 wf_status wf_gpu_wait(wf_queue *queue, wf_error *err) {

@@ -23,7 +23,7 @@ enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
     X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)       \
     X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueFillBuffer)                          \
     X(clEnqueueNDRangeKernel) X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList)       \
-    X(clWaitForEvents) X(clReleaseEvent)
+    X(clGetEventInfo)  X(clReleaseEvent)
 // clang-format on
 
 #define AS_POINTER(name) __typeof__(name) *name; // NOLINT: these are declarations
@@ -252,9 +252,13 @@ static wf_status hold(wf_gpu *gpu, wf_gpu_stream stream, const wf_gpu_fence *fen
     return CALL(gpu, err, clEnqueueBarrierWithWaitList, stream, 1, &event, NULL);
 }
 
-static wf_status await(wf_gpu *gpu, const wf_gpu_fence *fence, wf_error *err) {
-    cl_event event = fence->handle;
-    return CALL(gpu, err, clWaitForEvents, 1, &event);
+// Some drivers spin in clWaitForEvents, so this is the only way in which a fence is awaited.
+static wf_status poll_fence(wf_gpu *gpu, const wf_gpu_fence *fence, bool *reached, wf_error *err) {
+    cl_int state;
+    WF_TRY(CALL(gpu, err, clGetEventInfo, fence->handle, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                sizeof state, &state, NULL));
+    *reached = state == CL_COMPLETE;
+    return check(state < 0 ? state : CL_SUCCESS, "a command", err);
 }
 
 static const wf_gpu_driver driver = {
@@ -274,7 +278,7 @@ static const wf_gpu_driver driver = {
     .launch = launch,
     .place = place,
     .hold = hold,
-    .await = await,
+    .poll = poll_fence,
     .remove = remove_fence,
 };
 
@@ -379,6 +383,16 @@ static void describe_target(const opencl_gpu *cl, wf_target *target) {
     target->warp = target->serial ? 1 : wavefront ? wavefront : target->warp;
 }
 
+static void locate(const opencl_gpu *cl, wf_device_info *info) {
+    const cl_device_info bus_info = 0x410f; // cl_khr_pci_bus_info, which older headers lack
+    cl_uint at[4];
+    info->platform = (const void *)(uintptr_t)number_of(cl, CL_DEVICE_PLATFORM);
+    if (has_extension(cl, "cl_khr_pci_bus_info") &&
+        cl->api.clGetDeviceInfo(cl->device, bus_info, sizeof at, at, NULL) == CL_SUCCESS)
+        snprintf(info->bus, sizeof info->bus, "%04x:%02x:%02x.%x", at[0] & 0xffff, at[1] & 0xff,
+                 at[2] & 0xff, at[3] & 0xf);
+}
+
 static void describe(opencl_gpu *cl) {
     wf_device_info *info = &cl->base.base.info;
     char text[1024];
@@ -386,6 +400,7 @@ static void describe(opencl_gpu *cl) {
              text_of(cl, CL_DEVICE_NAME, text, sizeof text));
     cl->is_nvidia = has_extension(cl, "cl_nv_pragma_unroll");
     describe_target(cl, &info->target);
+    locate(cl, info);
     info->is_gpu = !(number_of(cl, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU);
     info->compute_units = at_most(number_of(cl, CL_DEVICE_MAX_COMPUTE_UNITS), 1 << 16);
     if (info->compute_units == 0) info->compute_units = 1;
@@ -420,8 +435,9 @@ static wf_status open_device(wf_device *device, int index, wf_error *err) {
         return wf_fail(err, WF_EDEVICE, "%s %s, so it cannot give exact results",
                        device->info.description, reason);
 
-    cl_context_properties properties[] = {
-        CL_CONTEXT_PLATFORM, (cl_context_properties)number_of(cl, CL_DEVICE_PLATFORM), 0};
+    if (device->is_surveyed) return WF_OK;
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                          (cl_context_properties)device->info.platform, 0};
     cl_int result;
     cl->context = cl->api.clCreateContext(properties, 1, &cl->device, NULL, NULL, &result);
     return check(result, "clCreateContext", err);

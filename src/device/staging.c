@@ -2,6 +2,32 @@
 #include "device/staging.h"
 
 #include <string.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
+#include "base/thread.h"
+
+// Only the device reads a piece. Stores that bypass the cache need not read its old bytes first,
+// which saves a third of the traffic to memory. `to` is aligned.
+static void fill(char *to, const char *from, size_t size) {
+    size_t at = 0;
+#ifdef __x86_64__
+    enum { LEAST = 64 << 10, LINE = 64, AHEAD = 1024 };
+    for (; size >= LEAST && at + LINE + AHEAD <= size; at += LINE) {
+        const __m128i *line = (const __m128i *)(from + at);
+        _mm_prefetch(from + at + AHEAD, _MM_HINT_T1);
+        __m128i a = _mm_loadu_si128(line), b = _mm_loadu_si128(line + 1);
+        __m128i c = _mm_loadu_si128(line + 2), d = _mm_loadu_si128(line + 3);
+        _mm_stream_si128((__m128i *)(to + at), a);
+        _mm_stream_si128((__m128i *)(to + at) + 1, b);
+        _mm_stream_si128((__m128i *)(to + at) + 2, c);
+        _mm_stream_si128((__m128i *)(to + at) + 3, d);
+    }
+    _mm_sfence();
+#endif
+    memcpy(to + at, from + at, size - at);
+}
 
 // Leaves the current piece pinned, and with room in it.
 static wf_status make_room(wf_staging *staging, wf_error *err) {
@@ -9,11 +35,12 @@ static wf_status make_room(wf_staging *staging, wf_error *err) {
     const wf_gpu_driver *driver = gpu->driver;
     if (!staging->stream) WF_TRY(driver->open_stream(gpu, &staging->stream, err));
     if (staging->used == WF_STAGING_PIECE_BYTES) {
+        staging->emptied[staging->current].sleeps = true;
         WF_TRY(driver->place(gpu, staging->stream, &staging->emptied[staging->current], err));
         staging->current = (staging->current + 1) % WF_STAGING_PIECES;
         staging->used = 0;
         const wf_gpu_fence *emptied = &staging->emptied[staging->current];
-        if (emptied->handle) WF_TRY(driver->await(gpu, emptied, err));
+        if (emptied->handle) WF_TRY(wf_gpu_await(gpu, emptied, err));
     }
     wf_gpu_pinned *piece = &staging->pieces[staging->current];
     if (piece->bytes) return WF_OK;
@@ -28,7 +55,9 @@ wf_status wf_staging_send(wf_staging *staging, const void *bytes, size_t size, w
         size_t room = WF_STAGING_PIECE_BYTES - staging->used;
         size_t part = size - sent < room ? size - sent : room;
         char *stage = (char *)staging->pieces[staging->current].bytes + staging->used;
-        memcpy(stage, (const char *)bytes + sent, part);
+        double start = wf_now();
+        fill(stage, (const char *)bytes + sent, part);
+        staging->seconds += wf_now() - start;
         WF_TRY(staging->gpu->driver->upload(staging->gpu, staging->stream, buffer, sent, part,
                                             stage, err));
         staging->used += (part + alignment - 1) / alignment * alignment;

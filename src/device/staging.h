@@ -1,13 +1,14 @@
 // staging.h: carries ordinary host memory to a GPU, through a ring of pinned pieces.
 //
 // The host fills one piece while the device reads another, on a stream of their own, so the copies
-// overlap each other and the kernels. However large a chunk is, little memory is pinned.
+// overlap each other and the kernels. However large a chunk is, little memory is pinned. A
+// queue has a ring of its own, so a GPU is fed by as many threads as it has queues.
 #ifndef WF_DEVICE_STAGING_H
 #define WF_DEVICE_STAGING_H
 
 #include "device/gpu.h"
 
-enum { WF_STAGING_PIECES = 4, WF_STAGING_PIECE_BYTES = 2 << 20 };
+enum { WF_STAGING_PIECES = 2, WF_STAGING_PIECE_BYTES = 4 << 20 };
 
 // Start with {.gpu = gpu}. It takes nothing from the driver until it is used.
 typedef struct wf_staging {
@@ -19,6 +20,7 @@ typedef struct wf_staging {
     size_t used; // of the current piece
     wf_gpu_fence arrived;
     bool unannounced; // something was sent since the last wf_staging_precede
+    double seconds;   // spent filling pieces
 } wf_staging;
 
 // Sends bytes to the start of a buffer that nothing is using. They are free again on return.

@@ -1,5 +1,5 @@
-// order.c: a reorder buffer of bounded size. Whoever brings the next piece writes it, and all that
-// it was holding up.
+// order.c: a reorder buffer. Whoever brings the next piece writes it, and all that it was holding
+// up. A gap between the task's ranges is a piece without rows.
 #include "run/order.h"
 
 #include <stdlib.h>
@@ -8,21 +8,38 @@ enum { MOST_WAITING_BYTES = 128 << 20 };
 
 typedef struct wf_piece {
     struct wf_piece *next;
-    uint64_t begin, end;
+    wf_range events;
+    wf_range completed; // a supplied range that ends here, or an empty one
     size_t bytes;
     wf_text encoded[]; // for each output
 } wf_piece;
 
-void wf_order_open(wf_order *order, const wf_row_sink *sink, int output_count,
-                   uint64_t first_event) {
-    *order = (wf_order){.sink = sink, .output_count = output_count, .next = first_event};
+void wf_order_open(wf_order *order, const wf_task *task, int output_count) {
+    *order = (wf_order){
+        .task = task, .output_count = output_count, .next = task->begin, .expected = task->begin};
     pthread_mutex_init(&order->lock, NULL);
-    pthread_cond_init(&order->advanced, NULL);
+}
+
+static wf_piece *new_piece(const wf_order *order, wf_range events) {
+    size_t size = sizeof(wf_piece) + (size_t)order->output_count * sizeof(wf_text);
+    wf_piece *piece = calloc(1, size);
+    if (!piece) return NULL;
+    piece->events = events;
+    piece->bytes = size;
+    return piece;
 }
 
 static void free_piece(const wf_order *order, wf_piece *piece) {
     for (int i = 0; i < order->output_count; i++) wf_text_release(&piece->encoded[i]);
     free(piece);
+}
+
+static void insert(wf_order *order, wf_piece *piece) {
+    wf_piece **place = &order->waiting;
+    while (*place && (*place)->events.begin <= piece->events.begin) place = &(*place)->next;
+    piece->next = *place;
+    *place = piece;
+    order->waiting_bytes += piece->bytes;
 }
 
 static wf_piece *take_first(wf_order *order) {
@@ -34,69 +51,92 @@ static wf_piece *take_first(wf_order *order) {
 
 void wf_order_close(wf_order *order) {
     while (order->waiting) free_piece(order, take_first(order));
-    pthread_cond_destroy(&order->advanced);
     pthread_mutex_destroy(&order->lock);
+}
+
+static wf_status add_blank(wf_order *order, wf_range events, wf_range completed, wf_error *err) {
+    wf_piece *piece = new_piece(order, events);
+    if (!piece) return wf_out_of_memory(err);
+    piece->completed = completed;
+    pthread_mutex_lock(&order->lock);
+    insert(order, piece);
+    pthread_mutex_unlock(&order->lock);
+    return WF_OK;
+}
+
+wf_status wf_order_expect(wf_order *order, wf_range range, wf_error *err) {
+    const wf_task *task = order->task;
+    if (!task->sink) return WF_OK;
+    wf_range gap = {order->expected, range.begin};
+    order->expected = range.end;
+    if (gap.begin < gap.end) WF_TRY(add_blank(order, gap, (wf_range){0}, err));
+    if (!task->supply || !task->supply->written) return WF_OK;
+    return add_blank(order, (wf_range){range.end, range.end}, range, err);
 }
 
 static wf_status encode(const wf_order *order, const wf_rows *rows, wf_piece *piece,
                         wf_error *err) {
+    const wf_row_sink *sink = order->task->sink;
     for (int i = 0; i < order->output_count; i++) {
         if (!rows[i].count) continue;
-        WF_TRY(order->sink->encode(order->sink->context, i, &rows[i], &piece->encoded[i], err));
+        WF_TRY(sink->encode(sink->context, i, &rows[i], &piece->encoded[i], err));
         piece->bytes += piece->encoded[i].capacity;
     }
     return WF_OK;
 }
 
-// `next` moves on only after a piece is written, so the lock can be dropped meanwhile: no other
-// thread finds its piece due.
+static wf_status write_piece(const wf_order *order, const wf_piece *piece, wf_error *err) {
+    const wf_row_sink *sink = order->task->sink;
+    const wf_supply *supply = order->task->supply;
+    for (int i = 0; i < order->output_count; i++)
+        if (piece->encoded[i].size) WF_TRY(sink->write(sink->context, i, &piece->encoded[i], err));
+    return piece->completed.end ? supply->written(supply->context, piece->completed, err) : WF_OK;
+}
+
+// Drops the lock while it writes.
 static wf_status write_due(wf_order *order, wf_error *err) {
     wf_status status = WF_OK;
-    while (!status && !order->abandoned && order->waiting && order->waiting->begin == order->next) {
+    order->writing = true;
+    while (!order->abandoned && order->waiting && order->waiting->events.begin == order->next) {
         wf_piece *piece = take_first(order);
+        order->next = piece->events.end;
         pthread_mutex_unlock(&order->lock);
-        for (int i = 0; i < order->output_count && !status; i++)
-            if (piece->encoded[i].size)
-                status = order->sink->write(order->sink->context, i, &piece->encoded[i], err);
-        pthread_mutex_lock(&order->lock);
-        order->next = piece->end;
-        order->abandoned |= status != WF_OK;
+        status = write_piece(order, piece, err);
         free_piece(order, piece);
-        pthread_cond_broadcast(&order->advanced);
+        pthread_mutex_lock(&order->lock);
+        order->abandoned |= status != WF_OK;
     }
+    order->writing = false;
     return status;
 }
 
-wf_status wf_order_deliver(wf_order *order, uint64_t begin, uint64_t end, const wf_rows *rows,
-                           wf_error *err) {
-    size_t size = sizeof(wf_piece) + (size_t)order->output_count * sizeof(wf_text);
-    wf_piece *piece = calloc(1, size);
+wf_status wf_order_deliver(wf_order *order, wf_range events, const wf_rows *rows, wf_error *err) {
+    if (!order->task->sink) return WF_OK;
+    wf_piece *piece = new_piece(order, events);
     if (!piece) return wf_out_of_memory(err);
-    piece->begin = begin;
-    piece->end = end;
-    piece->bytes = size;
     wf_status status = encode(order, rows, piece, err);
     if (status) {
         free_piece(order, piece);
         return status;
     }
-
     pthread_mutex_lock(&order->lock);
-    wf_piece **place = &order->waiting;
-    while (*place && (*place)->begin < begin) place = &(*place)->next;
-    piece->next = *place;
-    *place = piece;
-    order->waiting_bytes += piece->bytes;
-    status = write_due(order, err);
-    while (!order->abandoned && order->next < end && order->waiting_bytes > MOST_WAITING_BYTES)
-        pthread_cond_wait(&order->advanced, &order->lock);
+    insert(order, piece);
+    if (!order->writing) status = write_due(order, err);
     pthread_mutex_unlock(&order->lock);
     return status;
+}
+
+uint64_t wf_order_gate(wf_order *order) {
+    if (!order->task->sink) return UINT64_MAX;
+    pthread_mutex_lock(&order->lock);
+    bool full = !order->abandoned && order->waiting_bytes > MOST_WAITING_BYTES;
+    uint64_t gate = full ? order->waiting->events.begin : UINT64_MAX;
+    pthread_mutex_unlock(&order->lock);
+    return gate;
 }
 
 void wf_order_abandon(wf_order *order) {
     pthread_mutex_lock(&order->lock);
     order->abandoned = true;
-    pthread_cond_broadcast(&order->advanced);
     pthread_mutex_unlock(&order->lock);
 }

@@ -6,25 +6,30 @@
 #include "run/run.h"
 
 typedef struct wf_order {
-    const wf_row_sink *sink;
+    const wf_task *task;
     int output_count;
     pthread_mutex_t lock;
-    pthread_cond_t advanced;
     uint64_t next;            // all rows before this event are written
+    uint64_t expected;        // the end of the latest range
     struct wf_piece *waiting; // by rising event
     size_t waiting_bytes;
-    bool abandoned;
+    bool writing, abandoned;
 } wf_order;
 
-void wf_order_open(wf_order *, const wf_row_sink *, int output_count, uint64_t first_event);
+// Where the task has no sink, the order takes nothing and holds no one up.
+void wf_order_open(wf_order *, const wf_task *, int output_count);
 void wf_order_close(wf_order *);
 
-// Takes the settled rows of the events from `begin` up to `end`. While too much is waiting for
-// earlier events it blocks, so a thread must never hold earlier events than those it delivers.
-wf_status wf_order_deliver(wf_order *, uint64_t begin, uint64_t end, const wf_rows *,
-                           wf_error *err);
+// Announces the task's next range, before any of it runs.
+wf_status wf_order_expect(wf_order *, wf_range, wf_error *err);
 
-// For a run that has failed: releases those who are blocked, and drops all further rows.
+// Takes the settled rows of some events, and writes all that is then due.
+wf_status wf_order_deliver(wf_order *, wf_range events, const wf_rows *, wf_error *err);
+
+// No slice should start at this event or beyond, as too much is waiting for earlier ones.
+uint64_t wf_order_gate(wf_order *);
+
+// For a run that has failed: opens the gate, and drops all further rows.
 void wf_order_abandon(wf_order *);
 
 #endif

@@ -3,9 +3,7 @@
 
 void wf_outlet_close(wf_outlet *outlet) {
     if (outlet->queue) wf_queue_close(outlet->queue);
-    outlet->queue = NULL;
-    outlet->tier = NULL;
-    outlet->events = 0;
+    *outlet = (wf_outlet){0};
 }
 
 // A fault spoils the queue. Lower events may yet come, and they get a fresh one.
@@ -39,25 +37,13 @@ wf_status wf_outlet_turn_to(wf_runner *runner, wf_outlet *outlet, wf_tier *tier,
     return WF_OK;
 }
 
-static wf_status submit(wf_runner *runner, wf_outlet *outlet, wf_tier *tier, const wf_chunk *chunk,
-                        wf_rows *rows, double *seconds, wf_error *err) {
-    // Earlier chunks must not count toward this one's time. If one of them faults this chunk still
-    // has to run, as it may hold lower events.
-    if (seconds && outlet->events)
-        WF_TRY(absorb_fault(runner, outlet, wf_queue_wait(outlet->queue, err)));
-    WF_TRY(wf_outlet_turn_to(runner, outlet, tier, runner->run->task->bindings, err));
-    double start = wf_now();
+wf_status wf_outlet_submit(wf_runner *runner, wf_outlet *outlet, const wf_chunk *chunk,
+                           wf_rows *rows, wf_error *err) {
     outlet->events += (uint64_t)chunk->events;
-    wf_status status = wf_queue_submit(outlet->queue, chunk, rows, err);
-    if (!status && seconds) status = wf_queue_wait(outlet->queue, err);
-    if (seconds) *seconds = wf_now() - start;
-    return absorb_fault(runner, outlet, status);
+    return absorb_fault(runner, outlet, wf_queue_submit(outlet->queue, chunk, rows, err));
 }
 
-wf_status wf_outlet_submit(wf_runner *runner, wf_outlet *outlet, wf_tier *tier,
-                           const wf_chunk *chunk, wf_rows *rows, double *seconds, wf_error *err) {
-    pthread_mutex_lock(&outlet->lock);
-    wf_status status = submit(runner, outlet, tier, chunk, rows, seconds, err);
-    pthread_mutex_unlock(&outlet->lock);
-    return status;
+wf_status wf_outlet_catch_up(wf_runner *runner, wf_outlet *outlet, int unfinished, wf_error *err) {
+    if (!outlet->queue) return WF_OK;
+    return absorb_fault(runner, outlet, wf_queue_catch_up(outlet->queue, unfinished, err));
 }

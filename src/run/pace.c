@@ -1,49 +1,35 @@
-// pace.c: slices start at one granule, since an event may take a second, and grow until they take
-// long enough to hide their overhead. They shrink at the end, so that all threads finish together.
+// pace.c: turns the times of slices into a rate that is steady, yet follows the job.
 #include "run/pace.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { GROWTH = 16, GPU_THREADS_PER_UNIT = 2048, CPU_THREADS_PER_UNIT = 64 };
+void wf_cost_add(wf_cost *cost, uint64_t events, double seconds, int memory) {
+    double kept = 1 - 1.0 / memory;
+    cost->events = kept * cost->events + (double)events;
+    cost->seconds = kept * cost->seconds + fmax(seconds, 1e-8);
+}
 
-static const double interpreter_seconds = 0.004; // short, as better code may be on its way
-static const double cpu_seconds = 0.025, gpu_seconds = 0.1, shortest_seconds = 100e-6;
-
-wf_pace wf_pace_of(const wf_device_info *info, const wf_plan *plan) {
-    if (strcmp(info->name, "reference") == 0)
-        return (wf_pace){.granule = 1, .target = interpreter_seconds};
-    if (info->on_host) {
-        wf_schedule schedule = {0};
-        wf_schedule_parse(wf_plan_schedule(plan), &schedule, NULL);
-        return (wf_pace){.granule = schedule.lanes ? schedule.lanes : 1, .target = cpu_seconds};
-    }
-    uint64_t units = info->compute_units > 0 ? info->compute_units : 1;
-    uint64_t threads = info->is_gpu ? GPU_THREADS_PER_UNIT : CPU_THREADS_PER_UNIT;
-    return (wf_pace){.granule = units * threads, .target = gpu_seconds};
+wf_pace wf_pace_of(wf_pace_kind kind, uint64_t granule) {
+    static const wf_pace paces[] = {
+        [WF_PACE_INTERPRETER] = {.shortest = 100e-6, .longest = 0.004}, // better code may be coming
+        [WF_PACE_CPU] = {.shortest = 100e-6, .longest = 0.025},
+        [WF_PACE_GPU] = {.shortest = 400e-6, .longest = 0.1, .shared = true},
+    };
+    wf_pace pace = paces[kind];
+    pace.granule = granule ? granule : 1;
+    return pace;
 }
 
 void wf_pace_forget(wf_pace *pace) {
-    pace->rate = 0;
-    pace->largest = pace->slices = 0;
+    pace->cost = (wf_cost){0};
+    pace->largest = 0;
 }
 
-void wf_pace_measure(wf_pace *pace, uint64_t events, double seconds) {
-    // A slice that was both small and quick measured little but overhead.
-    if (events < pace->largest && seconds < 10 * shortest_seconds) return;
-    pace->rate = (double)events / fmax(seconds, 1e-7);
+void wf_pace_measure(wf_pace *pace, uint64_t events, double seconds, int workers) {
+    // The crumbs at the end of a job measure little but overhead.
+    bool crumb = events < pace->largest / 2 && seconds < 10 * pace->shortest;
+    if (crumb && seconds > wf_cost_each(&pace->cost) * (double)events) return;
+    // A shared device's slices are seen to end in bursts, which take longer to even out.
+    wf_cost_add(&pace->cost, events, seconds, (pace->shared ? 4 : 2) * workers);
     if (events > pace->largest) pace->largest = events;
-}
-
-uint64_t wf_pace_slice(const wf_pace *pace, uint64_t share) {
-    double events = fmin(pace->rate * pace->target, (double)pace->largest * GROWTH);
-    events = fmin(events, fmax((double)share, pace->rate * shortest_seconds));
-    uint64_t granules = (uint64_t)fmin(events, WF_MAX_CHUNK) / pace->granule;
-    return pace->granule * (granules ? granules : 1);
-}
-
-// A first launch also pays for the driver's set-up, so the rate is taken again, ever more rarely.
-bool wf_pace_wants_timing(wf_pace *pace, uint64_t events) {
-    pace->slices++;
-    return events > 2 * pace->largest || (pace->slices & (pace->slices - 1)) == 0;
 }

@@ -1,28 +1,38 @@
-// pace.h: sizes the slices of a job from the speed at which a plan has been seen to run.
+// pace.h: the speed at which a plan has been seen to run, and the slices that suit it.
 #ifndef WF_RUN_PACE_H
 #define WF_RUN_PACE_H
 
-#include "device/device.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 // How long a job must have run before much is staked on its measured rate.
 #define WF_SETTLING_SECONDS 0.015
 
+// The time that recent events took. Starts zeroed.
+typedef struct wf_cost {
+    double events, seconds;
+} wf_cost;
+
+// Adds a measurement, and lets the earlier ones fade so that about `memory` of them count.
+void wf_cost_add(wf_cost *, uint64_t events, double seconds, int memory);
+
+// Seconds for each event, or 0 until something is measured.
+static inline double wf_cost_each(const wf_cost *cost) {
+    return cost->events > 0 ? cost->seconds / cost->events : 0;
+}
+
+typedef enum wf_pace_kind { WF_PACE_INTERPRETER, WF_PACE_CPU, WF_PACE_GPU } wf_pace_kind;
+
 typedef struct wf_pace {
+    bool shared;      // its workers queue for one device; otherwise each is a core of its own
     uint64_t granule; // the fewest events that keep the device busy
-    double target;    // the seconds that a slice should take
-    double rate;      // events a second on one queue; 0 until it is measured
-    uint64_t largest; // the largest slice measured
-    uint64_t slices;
+    double shortest, longest; // the seconds that a slice should take
+    wf_cost cost;             // on the whole device if it is shared, and otherwise on one core
+    uint64_t largest;         // the largest slice measured
 } wf_pace;
 
-wf_pace wf_pace_of(const wf_device_info *, const wf_plan *);
+wf_pace wf_pace_of(wf_pace_kind, uint64_t granule);
 void wf_pace_forget(wf_pace *);
-void wf_pace_measure(wf_pace *, uint64_t events, double seconds);
-
-// How many events to take next, when a fair share of those that remain is `share`.
-uint64_t wf_pace_slice(const wf_pace *, uint64_t share);
-
-// Counts a slice, and says whether it is worth stalling a GPU to time it.
-bool wf_pace_wants_timing(wf_pace *, uint64_t events);
+void wf_pace_measure(wf_pace *, uint64_t events, double seconds, int workers);
 
 #endif

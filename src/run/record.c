@@ -1,5 +1,7 @@
-// record.c: what a run says about itself: the description in its result, and its warnings.
+// record.c: what a run says about itself: the description in its result, its warnings, and the
+// frame of its trace.
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/unicode.h"
@@ -94,12 +96,29 @@ static void tell_of_trouble(const wf_run *run, wf_unit *unit, wf_text *out) {
     }
 }
 
+void wf_warn_about_failures(wf_runner *runner, const wf_listener *listener) {
+    WF_EACH_TEAM (team, runner) {
+        pthread_mutex_lock(&runner->lock);
+        bool survivors = false;
+        WF_EACH_TEAM (other, runner) survivors |= other->player.most_workers > 0;
+        bool news = team->failed && !team->failure_told && survivors;
+        pthread_mutex_unlock(&runner->lock);
+        if (!news || !listener->warning) continue;
+        team->failure_told = true;
+        wf_error warning = team->failure;
+        wf_error_prefix(&warning, "%s failed, and the events that it had not delivered run again: ",
+                        wf_device_describe(team->unit.device)->name);
+        listener->warning(listener->warning_context, warning.message);
+    }
+}
+
 wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err) {
     const wf_listener *listener = run->task->listener;
     if (!listener->warning) return WF_OK;
     wf_text text = {0};
-    for (int i = 0; i < runner->team_count; i++) {
-        tell_of_trouble(run, &runner->teams[i].unit, &text);
+    wf_warn_about_failures(runner, listener);
+    WF_EACH_TEAM (team, runner) {
+        tell_of_trouble(run, &team->unit, &text);
         WF_TRY(send(listener, &text, err));
     }
     for (int i = 0; i < runner->module->input_count; i++) {
@@ -111,4 +130,29 @@ wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err)
         WF_TRY(send(listener, &text, err));
     }
     return WF_OK;
+}
+
+static void trace_team(wf_team *team, wf_trace *trace) {
+    wf_trace_line line = {team->number, WF_LINE_ERRANDS};
+    wf_trace_name(trace, line, team->name, "preparation");
+    wf_unit_trace(&team->unit, trace, line);
+    line.member = WF_LINE_DEVICE;
+    if (team->player.is_fed) wf_trace_name(trace, line, team->name, "device");
+    for (int i = 0; i < team->hired; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s %d", team->player.is_fed ? "feeder" : "worker", i);
+        line.member = WF_LINE_WORKERS + i;
+        wf_trace_name(trace, line, team->name, name);
+    }
+}
+
+void wf_finish_trace(wf_runner *runner, const wf_run *run) {
+    wf_trace_name(run->trace, (wf_trace_line){0}, "warpfold", "supervisor");
+    if (runner->scout.searches)
+        wf_trace_name(run->trace, (wf_trace_line){0, 1}, "warpfold", "search for GPUs");
+    WF_EACH_TEAM (team, runner) trace_team(team, run->trace);
+    const wf_listener *listener = run->task->listener;
+    wf_error err;
+    if (wf_trace_close(run->trace, &err) && listener->warning)
+        listener->warning(listener->warning_context, err.message);
 }

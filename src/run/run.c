@@ -1,19 +1,13 @@
-// run.c: supervises one run: hires workers, calls for better plans and a GPU when the job turns out
-// to be long, reports progress, and gathers the totals.
-#include <math.h>
+// run.c: one run from start to end: it is set up, its ranges are given to it, and its totals are
+// gathered into a result.
+#include <inttypes.h>
 
 #include "run/runner.h"
 
-enum {
-    MANY_EVENTS = 1 << 16,     // worth every thread from the start
-    INTERPRETER_SLOWDOWN = 200 // a guess, to judge a job's length before it is compiled
-};
+enum { FIRST_LOOK_EVENTS = 1 << 16 };
 
-static const double brief_seconds = 200e-6; // of work: less than it takes to share it out
-static const double first_look = 500e-6, longest_look = 0.01, progress_period = 0.05;
-static const double gpu_worth_seconds = 0.8; // CUDA takes 0.4 s to start, and then compiles
-
-static bool is_spare(const wf_team *team) { return team->unit.policy == WF_POLICY_SPARE; }
+// Seconds of work that take less than sharing them out would, on a core and on a GPU.
+static const double brief_on_host = 200e-6, brief_on_gpu = 1e-3;
 
 static int size_of_tables(const wf_module *module, const wf_bindings *bindings) {
     int32_t longest = 0;
@@ -31,7 +25,7 @@ static int first_size(const wf_runner *runner, const wf_task *task) {
         return size;
     uint64_t end;
     wf_chunk chunk;
-    if (!wf_source_cut(task->source, task->begin, MANY_EVENTS, &end, NULL) &&
+    if (!wf_source_cut(task->source, task->begin, FIRST_LOOK_EVENTS, &end, NULL) &&
         !wf_reader_read(reader, task->begin, end < task->end ? end : task->end, &chunk, NULL))
         size = wf_size_of_chunk(runner->module, &chunk, size);
     wf_reader_close(reader);
@@ -40,17 +34,20 @@ static int first_size(const wf_runner *runner, const wf_task *task) {
 
 // Does before the clock starts whatever the first slices would have had to wait for.
 static wf_status get_ready(wf_runner *runner, const wf_task *task, bool best, wf_error *err) {
-    for (wf_team *team = runner->teams; team < runner->teams + runner->team_count; team++) {
-        if (is_spare(team)) continue;
-        if (best || !team->tier) {
+    WF_EACH_TEAM (team, runner) {
+        if (wf_is_spare(team)) continue;
+        wf_tier *tier = team->tier;
+        if (best || !tier) {
             bool waits = best || team->unit.policy != WF_POLICY_LAZY;
             if (!waits && wf_has_growing_arrays(runner->module)) continue;
             int size = first_size(runner, task);
-            WF_TRY(best ? wf_unit_choose_best(&team->unit, size, &team->tier, err)
-                        : wf_unit_choose(&team->unit, size, &team->tier, err));
+            WF_TRY(best ? wf_unit_choose_best(&team->unit, size, &tier, err)
+                        : wf_unit_choose(&team->unit, size, &tier, err));
+            wf_team_use(team, tier);
         }
-        wf_outlet *outlet = team->tier->info->on_host ? &team->workers->outlet : &team->outlet;
-        WF_TRY(wf_outlet_turn_to(runner, outlet, team->tier, task->bindings, err));
+        wf_worker *first = team->workers;
+        wf_outlet *outlet = tier->info->on_host ? &first->outlet : &first->feed.outlet;
+        WF_TRY(wf_outlet_turn_to(runner, outlet, tier, task->bindings, err));
     }
     return WF_OK;
 }
@@ -59,183 +56,218 @@ wf_status wf_runner_prepare(wf_runner *runner, const wf_task *task, wf_error *er
     return get_ready(runner, task, true, err);
 }
 
-// What the supervisor saw at one moment.
-typedef struct outlook {
-    uint64_t done, unclaimed;
-    int size;
-    bool stopping;
-} outlook;
+// ---- Stopping early
 
-// The seconds that a team alone would take over the rest of the job, or 0 if that is unknown.
-static double seconds_left(wf_runner *runner, const wf_team *team, bool *interpreting) {
+static void wake_all(wf_runner *runner) {
+    wf_order_abandon(&runner->run->order);
+    pthread_cond_broadcast(&runner->batch_free);
+}
+
+void wf_run_fail(wf_runner *runner, wf_status status, const wf_error *err) {
     pthread_mutex_lock(&runner->lock);
-    *interpreting = !team->tier || team->tier == team->unit.interpreter;
-    double rate = team->tier ? team->tier->pace.rate : 0;
-    double events = (double)runner->run->unclaimed;
-    pthread_mutex_unlock(&runner->lock);
-    return rate > 0 ? events / (rate * team->worker_count) : 0;
-}
-
-static void call_spare(wf_runner *runner, wf_team *spare, const outlook *now, double elapsed) {
-    if (spare->hired || spare->retired) return;
-    bool interpreting;
-    double left = seconds_left(runner, runner->teams, &interpreting);
-    if (interpreting && !wf_unit_trouble(&runner->teams->unit)) left /= INTERPRETER_SLOWDOWN;
-    wf_tier *tier = wf_unit_ready(&spare->unit, now->size);
-    if (!tier && elapsed > WF_SETTLING_SECONDS && left > gpu_worth_seconds)
-        wf_unit_wake_spare(&spare->unit, now->size);
-    if (!tier || left < WF_SETTLING_SECONDS) return;
-    spare->retired =
-        wf_outlet_turn_to(runner, &spare->outlet, tier, runner->run->task->bindings, NULL);
-    if (spare->retired) return;
-    pthread_mutex_lock(&runner->lock);
-    spare->tier = tier;
-    runner->run->crew += spare->worker_count;
-    pthread_mutex_unlock(&runner->lock);
-    wf_team_hire(spare, spare->worker_count, NULL);
-}
-
-static int useful_workers(const wf_team *team, uint64_t events) {
-    return events < (uint64_t)team->worker_count ? (int)events : team->worker_count;
-}
-
-static void steer(wf_runner *runner, const outlook *now, double elapsed) {
-    for (wf_team *team = runner->teams; team < runner->teams + runner->team_count; team++) {
-        if (is_spare(team)) {
-            call_spare(runner, team, now, elapsed);
-            continue;
-        }
-        // The job can do without threads that the system refuses.
-        wf_team_hire(team, useful_workers(team, now->unclaimed + (uint64_t)team->hired), NULL);
-        bool interpreting;
-        double left = seconds_left(runner, team, &interpreting);
-        wf_unit_improve(&team->unit, runner->spent + elapsed, left);
+    if (!runner->run->failure) {
+        runner->run->failure = status;
+        runner->run->error = *err;
     }
+    runner->run->limit = 0;
+    pthread_mutex_unlock(&runner->lock);
+    wake_all(runner);
 }
 
-static void report_progress(const wf_task *task, uint64_t done) {
-    const wf_listener *listener = task->listener;
-    if (listener->progress)
-        listener->progress(listener->progress_context, done, task->end - task->begin);
+void wf_run_suspect(wf_runner *runner, uint64_t event) {
+    pthread_mutex_lock(&runner->lock);
+    runner->run->faulted = true;
+    runner->run->limit = wf_smaller(runner->run->limit, event);
+    pthread_mutex_unlock(&runner->lock);
+    wake_all(runner);
 }
 
-static void supervise(wf_runner *runner, double start) {
+// Rows are written in order, so with a sink the gaps between the slices must first be filled.
+void wf_run_pause(wf_run *run) {
+    if (run->pause == UINT64_MAX) run->pause = run->task->sink ? run->frontier : 0;
+}
+
+wf_status wf_run_heed_cancellation(wf_run *run, wf_error *err) {
+    if (!atomic_load(run->task->cancelled)) return WF_OK;
+    if (!run->task->snapshots) return wf_fail(err, WF_ECANCELLED, "the run was cancelled");
+    wf_run_pause(run);
+    return WF_OK;
+}
+
+// ---- Ranges in, and totals out
+
+wf_status wf_run_give(wf_runner *runner, wf_range range, wf_error *err) {
     wf_run *run = runner->run;
-    double reported = start;
+    if (range.begin == range.end) return WF_OK;
+    if (range.begin < run->given_end || range.end < range.begin || range.end > run->task->end)
+        return wf_fail(err, WF_EINTERNAL,
+                       "events %" PRIu64 ":%" PRIu64 " are out of order, or outside the job",
+                       range.begin, range.end);
+    run->given_end = range.end;
+    WF_TRY(wf_order_expect(&run->order, range, err));
+    WF_TRY(wf_ranges_add(&run->uncovered, range, err));
     pthread_mutex_lock(&runner->lock);
-    while (run->working) {
-        double time = wf_now(), pause = fmin(fmax(first_look, (time - start) / 2), longest_look);
-        wf_wait_until(&runner->all_done, &runner->lock, time + pause);
-        if (!run->working) break;
-        outlook now = {run->done, run->unclaimed, run->size, run->faulted || run->failure};
-        pthread_mutex_unlock(&runner->lock);
-        time = wf_now();
-        if (!now.stopping) steer(runner, &now, time - start);
-        if (time - reported >= progress_period) {
-            report_progress(run->task, now.done);
-            reported = time;
-        }
-        pthread_mutex_lock(&runner->lock);
-    }
+    wf_status status = wf_ranges_add(&run->pending, range, err);
+    runner->board.unclaimed += wf_range_size(range);
     pthread_mutex_unlock(&runner->lock);
+    return status;
 }
 
-// Whether waking another thread would cost more than it could save.
-static bool is_brief(const wf_runner *runner, uint64_t events) {
-    if (runner->placement.resident) return !runner->has_rows;
-    const wf_tier *tier = runner->teams->tier;
-    return tier && tier->info->on_host && runner->seconds_per_event > 0 &&
-           runner->seconds_per_event * (double)events < brief_seconds;
-}
-
-static void run_events(wf_runner *runner, double start) {
-    wf_run *run = runner->run;
-    uint64_t events = run->unclaimed;
-    if (is_brief(runner, events)) {
-        run->crew = runner->teams->hired = 1;
-        wf_unit_improve(&runner->teams->unit, runner->spent, 0);
-        wf_work(runner->teams->workers);
-        return;
-    }
-    wf_team *end = runner->teams + runner->team_count;
-    for (wf_team *team = runner->teams; team < end; team++)
-        if (!is_spare(team)) run->crew += useful_workers(team, events);
-    for (wf_team *team = runner->teams; team < end; team++) {
-        if (is_spare(team)) continue;
-        wf_error err;
-        wf_status status = wf_team_hire(team, 1, &err);
-        if (status) wf_run_fail(runner, status, &err);
-        if (!status && (events >= MANY_EVENTS || runner->seconds_per_event > 0))
-            wf_team_hire(team, useful_workers(team, events), NULL);
-    }
-    supervise(runner, start);
+static wf_status give_ranges(wf_runner *runner, const wf_task *task, wf_error *err) {
+    runner->board.unclaimed = 0;
+    runner->board.open_ended = task->supply;
+    for (size_t i = 0; task->ranges && i < task->range_count; i++)
+        WF_TRY(wf_run_give(runner, task->ranges[i], err));
+    if (task->ranges && !task->supply) runner->run->total = runner->board.unclaimed;
+    if (task->ranges || task->supply) return WF_OK;
+    return wf_run_give(runner, (wf_range){task->begin, task->end}, err);
 }
 
 // Even after a fault every queue is drained, since a lower one may be hiding there.
-static void gather_outlet(wf_runner *runner, wf_outlet *outlet) {
-    wf_error err;
-    wf_status status = runner->run->failure ? WF_OK : wf_outlet_drain(runner, outlet, &err);
-    if (status) wf_run_fail(runner, status, &err);
-    if (runner->run->failure) wf_outlet_close(outlet);
+static wf_status gather_worker(wf_runner *runner, wf_worker *worker, wf_error *err) {
+    wf_run *run = runner->run;
+    WF_TRY(wf_shelve_batch(run, &worker->batch, err));
+    WF_TRY(wf_outlet_drain(runner, &worker->outlet, err));
+    if (!worker->row_tally) return WF_OK;
+    WF_TRY(wf_tally_add(run->result->tally, worker->row_tally, err));
+    wf_tally_free(worker->row_tally);
+    worker->row_tally = NULL;
+    return WF_OK;
 }
 
-static void gather_worker(wf_runner *runner, wf_worker *worker) {
-    gather_outlet(runner, &worker->outlet);
-    worker->batch = (wf_batch){0};
-    if (!worker->row_tally) return;
+// All that was given to the run and is not pending is now in the tally.
+static wf_status cover(wf_run *run, wf_error *err) {
+    const wf_ranges *pending = &run->pending;
+    size_t next = 0;
+    for (size_t i = 0; i < run->uncovered.count; i++) {
+        wf_range rest = run->uncovered.at[i];
+        for (; next < pending->count && pending->at[next].begin < rest.end; next++) {
+            WF_TRY(wf_record_cover(run->result, rest.begin, pending->at[next].begin, err));
+            rest.begin = pending->at[next].end;
+        }
+        WF_TRY(wf_record_cover(run->result, rest.begin, rest.end, err));
+    }
+    run->uncovered.count = 0;
+    for (size_t i = 0; i < pending->count; i++)
+        WF_TRY(wf_ranges_add(&run->uncovered, pending->at[i], err));
+    return WF_OK;
+}
+
+static wf_status gather(wf_runner *runner, wf_error *err) {
+    wf_run *run = runner->run;
+    WF_TRY(wf_shelve_batch(run, &run->generated, err));
+    WF_EACH_TEAM (team, runner)
+        for (int i = 0; i < team->hired; i++) WF_TRY(gather_worker(runner, &team->workers[i], err));
+    run->result->seconds = wf_now() - run->start;
+    return run->faulted ? WF_OK : cover(run, err);
+}
+
+void wf_run_gather(wf_runner *runner) {
     wf_error err;
-    wf_status status = wf_tally_add(runner->run->result->tally, worker->row_tally, &err);
+    wf_status status = runner->run->failure ? WF_OK : gather(runner, &err);
     if (status) wf_run_fail(runner, status, &err);
-    wf_tally_free(worker->row_tally);
+}
+
+// ---- The run
+
+// A device that failed in an earlier run gets another chance.
+static void muster(wf_team *team) {
+    for (int i = 0; team->failed && i < team->worker_count; i++) team->workers[i].barred = false;
+    team->failed = team->failure_told = false;
+    team->hired = 0;
+    team->player.backlog = 0;
+    team->player.most_workers = team->worker_count;
+}
+
+// The team with which the calling thread does the job alone, if waking another would cost more than
+// it could save. Resident columns need no reading, and so only one thread anyway.
+static wf_team *team_for_brief_job(const wf_runner *runner) {
+    const wf_task *task = runner->run->task;
+    wf_team *chosen = runner->teams;
+    if (task->supply || task->snapshots) return NULL;
+    if (runner->placement.resident && !runner->has_rows) return chosen;
+    WF_EACH_TEAM (team, runner)
+        if (chosen->player.is_fed && !team->player.is_fed) chosen = team;
+    double seconds = runner->seconds_per_event * (double)runner->board.unclaimed;
+    return seconds > 0 && seconds < (chosen->player.is_fed ? brief_on_gpu : brief_on_host) ? chosen
+                                                                                           : NULL;
+}
+
+static void run_events(wf_runner *runner) {
+    wf_run *run = runner->run;
+    wf_team *team = team_for_brief_job(runner);
+    if (team) {
+        wf_unit_improve(&team->unit, runner->spent, 0);
+        run->unattended = team->workers->playing = true;
+        team->hired = team->player.workers = team->player.crew = 1;
+        wf_work(team->workers);
+        run->unattended = false;
+        if (!wf_has_claimable_events(runner)) return;
+    }
+    wf_supervise(runner);
+}
+
+// Leaves nothing of a failed run for the next one to find.
+static void discard(wf_worker *worker) {
+    wf_outlet_close(&worker->outlet);
+    wf_outlet_close(&worker->feed.outlet);
+    worker->feed.flying_count = 0;
+    worker->feed.held.count = 0;
+    worker->batch = (wf_batch){0};
+    if (worker->row_tally) wf_tally_free(worker->row_tally);
     worker->row_tally = NULL;
 }
 
-static void gather(wf_runner *runner) {
-    for (wf_team *team = runner->teams; team < runner->teams + runner->team_count; team++) {
-        for (int i = 0; i < team->hired; i++) gather_worker(runner, &team->workers[i]);
-        gather_outlet(runner, &team->outlet);
-        team->hired = 0;
-    }
-}
-
 static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
-    const wf_task *task = run->task;
-    if (run->failure) return wf_fail(err, run->failure, "%s", run->error.message);
-    if (run->faulted)
-        return wf_explain_fault(runner->module, task, runner->teams->unit.device, run->limit, err);
-    if (task->begin < task->end) {
-        WF_TRY(wf_record_cover(run->result, task->begin, task->end, err));
-        runner->seconds_per_event = run->busy / (double)(task->end - task->begin);
+    if (run->failure) {
+        WF_EACH_TEAM (team, runner)
+            for (int i = 0; i < team->hired; i++) discard(&team->workers[i]);
+        return wf_fail(err, run->failure, "%s", run->error.message);
     }
-    report_progress(task, run->done);
+    if (run->faulted)
+        return wf_explain_fault(runner->module, run->task, runner->teams->unit.device, run->limit,
+                                err);
+    if (run->done) runner->seconds_per_event = run->busy / (double)run->done;
+    runner->spent += run->result->seconds;
+    wf_count_forgone(runner, run->result->seconds);
+    wf_report_progress(run, run->done);
     return wf_warn_about_run(runner, run, err);
 }
 
-wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out, wf_error *err) {
+static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
+    const wf_task *task = run->task;
+    WF_EACH_TEAM (team, runner) muster(team);
     WF_TRY(get_ready(runner, task, false, err));
+    WF_TRY(wf_result_of_task(runner->module, task, &run->result, err));
+    WF_TRY(give_ranges(runner, task, err));
+    run->size = run->generated.size = run->table_size;
+    run->start = wf_now();
+    if (runner->board.unclaimed || task->supply) run_events(runner);
+    wf_run_gather(runner);
+    wf_trace_span(run->trace, (wf_trace_line){0}, "run", run->start, wf_now(), (wf_range){0});
+    return conclude(runner, run, err);
+}
+
+wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out, wf_error *err) {
     wf_run run = {.task = task,
                   .table_size = size_of_tables(runner->module, task->bindings),
-                  .cursor = task->source ? task->begin : task->end,
+                  .given_end = task->begin,
                   .limit = task->end,
-                  .unclaimed = task->end - task->begin,
+                  .pause = UINT64_MAX,
+                  .total = task->end - task->begin,
                   .row_bytes = -1};
-    run.size = run.table_size;
-    run.generated = (wf_batch){NULL, task->begin, task->begin, task->end, run.size};
-    WF_TRY(wf_result_of_task(runner->module, task, &run.result, err));
-    wf_order_open(&run.order, task->sink, runner->module->output_count, task->begin);
+    if (task->trace) WF_TRY(wf_trace_open(task->trace, &run.trace, err));
+    wf_order_open(&run.order, task, runner->module->output_count);
     pthread_mutex_init(&run.result_lock, NULL);
-
     runner->run = &run;
-    double start = wf_now();
-    if (run.unclaimed) run_events(runner, start);
-    gather(runner);
-    run.result->seconds = wf_now() - start;
-    runner->spent += run.result->seconds;
+    wf_status status = perform(runner, &run, err);
+    if (run.trace) wf_finish_trace(runner, &run);
     runner->run = NULL;
 
     pthread_mutex_destroy(&run.result_lock);
     wf_order_close(&run.order);
-    wf_status status = conclude(runner, &run, err);
+    wf_ranges_release(&run.pending);
+    wf_ranges_release(&run.uncovered);
     if (status) {
         wf_record_free(run.result);
         return status;

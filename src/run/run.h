@@ -23,6 +23,7 @@ typedef struct wf_placement {
     int threads; // 0 for every usable core
     uint64_t max_steps;
     bool resident; // some columns are in a CUDA device's memory
+    int holder;    // that device's index
 } wf_placement;
 
 // Takes a run's settled rows. Encoding is the slow half, so many threads do it at once. What they
@@ -84,6 +85,7 @@ typedef struct wf_task {
     const wf_bindings *bindings;
     const wf_row_sink *sink; // NULL if rows are only counted and hashed
     const wf_listener *listener;
+    const char *trace; // the file for a timeline, or NULL
     const atomic_bool *cancelled;
 } wf_task;
 

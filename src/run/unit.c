@@ -72,13 +72,25 @@ static wf_status make_noted_plan(const wf_unit *unit, const wf_recipe *recipe, w
     return WF_OK;
 }
 
+static wf_pace pace_of(const wf_device_info *info, const wf_plan *plan) {
+    wf_pace_kind kind = !info->on_host                         ? WF_PACE_GPU
+                        : strcmp(info->name, "reference") == 0 ? WF_PACE_INTERPRETER
+                                                               : WF_PACE_CPU;
+    return wf_pace_of(kind, wf_plan_granule(plan));
+}
+
 // Settles a tier that the caller has marked busy. The lock is held before and after, but not
 // during. Only a spare's first errand finds the device closed, and nothing else uses it until then.
 static void make(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
     pthread_mutex_unlock(&unit->lock);
     wf_error err;
     wf_plan *plan = NULL;
-    wf_status status = unit->device ? WF_OK : wf_device_open(unit->name, &unit->device, &err);
+    wf_status status = WF_OK;
+    double began = wf_now();
+    if (!unit->device) {
+        status = wf_device_open(unit->name, &unit->device, &err);
+        if (!status) unit->opening_seconds = wf_now() - began;
+    }
     if (!status) {
         wf_recipe recipe = recipe_of(unit, size, tier);
         status = strcmp(unit->name, "cpu") == 0
@@ -90,10 +102,12 @@ static void make(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
         *tier = (wf_tier){WF_TIER_FAILED, .failure = status, .why = strdup(err.message)};
     } else if (plan) {
         const wf_device_info *info = wf_device_describe(unit->device);
-        *tier = (wf_tier){WF_TIER_READY, plan, info, .pace = wf_pace_of(info, plan)};
+        *tier = (wf_tier){WF_TIER_READY, plan, info, .pace = pace_of(info, plan)};
     } else {
         tier->state = WF_TIER_UNCACHED;
     }
+    tier->began = began;
+    tier->ended = wf_now();
     pthread_cond_broadcast(&unit->changed);
 }
 
@@ -179,6 +193,7 @@ static void *run_errand(void *argument) {
     make(unit, unit->errand_size, unit->errand, WF_COMPILE);
     unit->helper_is_busy = false;
     pthread_mutex_unlock(&unit->lock);
+    pthread_cond_signal(unit->bell);
     return NULL;
 }
 
@@ -216,6 +231,27 @@ void wf_unit_wake_spare(wf_unit *unit, int size) {
     pthread_mutex_lock(&unit->lock);
     bool hopeless = !unit->helper_is_busy && unit->has_helper && !unit->device;
     if (!hopeless && !find_ready(unit, size)) start_errand(unit, size, &unit->sizes[size].best);
+    pthread_mutex_unlock(&unit->lock);
+}
+
+bool wf_unit_has_errand(wf_unit *unit) {
+    pthread_mutex_lock(&unit->lock);
+    bool busy = unit->helper_is_busy;
+    pthread_mutex_unlock(&unit->lock);
+    return busy;
+}
+
+static void trace_tier(const wf_tier *tier, const char *name, wf_trace *trace, wf_trace_line line) {
+    if (tier->state == WF_TIER_READY || tier->state == WF_TIER_FAILED)
+        wf_trace_span(trace, line, name, tier->began, tier->ended, (wf_range){0});
+}
+
+void wf_unit_trace(wf_unit *unit, wf_trace *trace, wf_trace_line line) {
+    pthread_mutex_lock(&unit->lock);
+    for (int size = 0; size < WF_SIZES; size++) {
+        trace_tier(&unit->sizes[size].cheap, "cheap plan", trace, line);
+        trace_tier(&unit->sizes[size].best, "best plan", trace, line);
+    }
     pthread_mutex_unlock(&unit->lock);
 }
 

@@ -4,8 +4,10 @@
 #define WF_RUN_UNIT_H
 
 #include "base/thread.h"
+#include "device/device.h"
 #include "run/pace.h"
 #include "run/run.h"
+#include "run/trace.h"
 
 // A kernel with growing arrays has plans for lists of up to WF_SHORTEST_LONGEST << size items.
 // Any other kernel has only size 0.
@@ -33,6 +35,7 @@ typedef struct wf_tier {
     wf_plan *plan;
     const wf_device_info *info;
     wf_pace pace;
+    double began, ended; // the attempt
     wf_status failure;
     char *why;
 } wf_tier;
@@ -48,10 +51,12 @@ typedef struct wf_unit {
     const wf_module *module;
     const wf_placement *placement;
     wf_tier *interpreter; // takes what the unit has no plan for
+    pthread_cond_t *bell; // is signalled when an errand ends
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    wf_device *device; // NULL while a spare is closed
+    wf_device *device;      // NULL while a spare is closed
+    double opening_seconds; // what a spare took to open
     wf_tiers sizes[WF_SIZES];
 
     // One errand at a time runs in the background.
@@ -61,7 +66,7 @@ typedef struct wf_unit {
     wf_tier *errand;
 } wf_unit;
 
-// The unit starts zeroed but for its first five fields. Close it even if this fails.
+// The unit starts zeroed but for its first six fields. Close it even if this fails.
 wf_status wf_unit_open(wf_unit *, wf_error *err);
 void wf_unit_close(wf_unit *);
 
@@ -81,6 +86,11 @@ wf_tier *wf_unit_ready(wf_unit *, int size);
 // seconds and has `remaining` to go. For a spare, the caller is the judge of that.
 void wf_unit_improve(wf_unit *, double spent, double remaining);
 void wf_unit_wake_spare(wf_unit *, int size);
+
+bool wf_unit_has_errand(wf_unit *);
+
+// Adds the making of its plans to a trace.
+void wf_unit_trace(wf_unit *, wf_trace *, wf_trace_line);
 
 // Why a plan could not be had, or NULL if none has failed.
 const char *wf_unit_trouble(wf_unit *);

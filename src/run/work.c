@@ -2,160 +2,60 @@
 #include "run/runner.h"
 
 enum {
-    LEAST_READ = 1 << 14,      // events; a read costs far more to start than a slice does
     FIRST_ROW_SLICE = 1 << 10, // events, until it is known how many rows they make
     MOST_ROW_BYTES = 8 << 20   // of one slice
 };
 
-static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
-
-static void wake_all(wf_runner *runner) {
-    pthread_cond_broadcast(&runner->batch_read);
-    wf_order_abandon(&runner->run->order);
-}
-
-void wf_run_fail(wf_runner *runner, wf_status status, const wf_error *err) {
-    pthread_mutex_lock(&runner->lock);
-    if (!runner->run->failure) {
-        runner->run->failure = status;
-        runner->run->error = *err;
-    }
-    runner->run->limit = 0;
-    pthread_mutex_unlock(&runner->lock);
-    wake_all(runner);
-}
-
-void wf_run_suspect(wf_runner *runner, uint64_t event) {
-    pthread_mutex_lock(&runner->lock);
-    runner->run->faulted = true;
-    runner->run->limit = smaller(runner->run->limit, event);
-    pthread_mutex_unlock(&runner->lock);
-    wake_all(runner);
-}
-
-int wf_size_of_chunk(const wf_module *module, const wf_chunk *chunk, int least) {
-    int size = least;
-    for (int i = 0; wf_has_growing_arrays(module) && chunk->events && i < module->input_count;
-         i++) {
-        int needed = module->inputs[i].shape.open ? wf_size_of(chunk->columns[i].longest) : 0;
-        if (needed > size) size = needed;
-    }
-    return size;
-}
-
-// Those that follow, up to `claim`, are called with the runner's lock held.
-
-static uint64_t fair_share(const wf_run *run) {
-    return run->crew > 1 ? run->unclaimed / (2 * (uint64_t)run->crew) : UINT64_MAX;
-}
-
-static uint64_t slice_size(const wf_runner *runner, const wf_tier *tier) {
-    const wf_run *run = runner->run;
-    if (runner->placement.resident && !runner->has_rows) return WF_MAX_CHUNK;
-    // Those who feed one queue do not race each other to the end.
-    bool alone = !tier->info->on_host && runner->team_count == 1;
-    uint64_t events = wf_pace_slice(&tier->pace, alone ? UINT64_MAX : fair_share(run));
-    if (!runner->has_rows) return events;
-    if (run->row_bytes < 0) return smaller(events, FIRST_ROW_SLICE);
-    return smaller(events, 1 + (uint64_t)(MOST_ROW_BYTES / (run->row_bytes + 1)));
-}
-
-static uint64_t read_size(const wf_worker *worker) {
-    const wf_runner *runner = worker->runner;
-    const wf_tier *tier = worker->team->tier;
-    uint64_t events = tier ? smaller(slice_size(runner, tier), fair_share(runner->run)) : 0;
-    return events > LEAST_READ ? events : LEAST_READ;
-}
-
-// Drops the lock while it reads.
-static wf_status read_batch(wf_worker *worker, wf_error *err) {
+// The lock is held. The slice is empty if the batch is, or if the board leaves it to others.
+static wf_slice claim(wf_worker *worker, wf_batch *batch) {
     wf_runner *runner = worker->runner;
     wf_run *run = runner->run;
-    uint64_t begin = run->cursor, end;
-    uint64_t wanted = smaller(read_size(worker), run->limit - begin);
-    WF_TRY(wf_source_cut(run->task->source, begin, wanted, &end, err));
-    run->cursor = end = smaller(end, run->limit);
-    run->reading++;
-    pthread_mutex_unlock(&runner->lock);
-
-    double start = wf_now();
-    wf_chunk chunk = {0};
-    wf_status status =
-        worker->reader ? WF_OK : wf_reader_open(run->task->source, &worker->reader, err);
-    if (!status) status = wf_reader_read(worker->reader, begin, end, &chunk, err);
-    if (status == WF_EFAULT) {
-        end = begin + (uint64_t)chunk.events;
-        wf_run_suspect(runner, end);
-        status = WF_OK;
-    }
-
-    pthread_mutex_lock(&runner->lock);
-    run->busy += wf_now() - start;
-    run->reading--;
-    if (!status) {
-        int size = wf_size_of_chunk(runner->module, &chunk, run->table_size);
-        worker->batch = (wf_batch){chunk.columns, begin, begin, end, size};
-        if (size > run->size) run->size = size;
-    }
-    pthread_cond_broadcast(&runner->batch_read);
-    return status;
+    uint64_t available = wf_batch_events(run, batch);
+    if (runner->has_rows)
+        available = wf_smaller(
+            available, run->row_bytes < 0 ? FIRST_ROW_SLICE
+                                          : 1 + (uint64_t)(MOST_ROW_BYTES / (run->row_bytes + 1)));
+    wf_ticket ticket = wf_board_take(&runner->board, &worker->team->player, available, wf_now());
+    wf_slice slice = {ticket, {batch->next, batch->next + ticket.events}};
+    batch->next = slice.events.end;
+    if (ticket.events && slice.events.end > run->frontier) run->frontier = slice.events.end;
+    return slice;
 }
 
-static bool has_events(const wf_run *run, const wf_batch *batch) {
-    return batch->next < smaller(batch->end, run->limit);
-}
-
-// The cursor is spent, so no batch will be read over, and its owner need not wait for helpers.
-static wf_batch *earliest_batch(const wf_runner *runner) {
-    wf_batch *earliest = NULL;
-    for (wf_team *team = runner->teams; team < runner->teams + runner->team_count; team++) {
-        for (int i = 0; i < team->hired; i++) {
-            wf_batch *batch = &team->workers[i].batch;
-            if (has_events(runner->run, batch) && (!earliest || batch->next < earliest->next))
-                earliest = batch;
-        }
-    }
-    return earliest;
-}
-
-// *out is NULL when nothing is left.
-static wf_status find_batch(wf_worker *worker, wf_batch **out, wf_error *err) {
-    wf_runner *runner = worker->runner;
-    wf_run *run = runner->run;
-    for (;;) {
-        if (atomic_load(run->task->cancelled))
-            return wf_fail(err, WF_ECANCELLED, "the run was cancelled");
-        *out = run->task->source ? &worker->batch : &run->generated;
-        if (has_events(run, *out)) return WF_OK;
-        if (run->cursor < run->limit) {
-            WF_TRY(read_batch(worker, err));
-            continue;
-        }
-        *out = earliest_batch(runner);
-        if (*out || !run->reading) return WF_OK;
-        pthread_cond_wait(&runner->batch_read, &runner->lock);
-    }
-}
-
-// The slice is empty if others have emptied the batch meanwhile.
-static wf_chunk claim(wf_worker *worker, wf_batch *batch, const wf_tier *tier) {
+static wf_chunk chunk_of(wf_worker *worker, const wf_batch *batch, wf_range events) {
     const wf_module *module = worker->runner->module;
-    wf_run *run = worker->runner->run;
-    if (!has_events(run, batch)) return (wf_chunk){0};
-    uint64_t first = batch->next, skipped = first - batch->first;
-    uint64_t events =
-        smaller(slice_size(worker->runner, tier), smaller(batch->end, run->limit) - first);
-    batch->next += events;
-    run->unclaimed -= events;
     for (int i = 0; i < module->input_count; i++)
-        worker->columns[i] = wf_column_after(&batch->columns[i], &module->inputs[i].shape, skipped);
-    return (wf_chunk){first, (int32_t)events, worker->columns};
+        worker->columns[i] = wf_column_after(&batch->columns[i], &module->inputs[i].shape,
+                                             events.begin - batch->first);
+    return (wf_chunk){events.begin, (int32_t)wf_range_size(events), worker->columns};
 }
 
-static wf_status pass_rows_on(wf_worker *worker, const wf_chunk *slice, size_t *bytes,
-                              wf_error *err) {
+void wf_slice_ended(wf_worker *worker, const wf_slice *slice, const wf_tier *tier) {
+    wf_runner *runner = worker->runner;
+    wf_run *run = runner->run;
+    wf_team *team = worker->team;
+    bool interpreted = tier == team->unit.interpreter;
+    double now = wf_now(), start = slice->ticket.start;
+    pthread_mutex_lock(&runner->lock);
+    if (run->faulted) { // it may have been cut short
+        wf_board_drop(&team->player, &slice->ticket);
+    } else {
+        start = wf_board_finish(&team->player, &slice->ticket, now);
+    }
+    run->busy += now - start;
+    run->done += slice->ticket.events;
+    if (interpreted) run->interpreted += slice->ticket.events;
+    pthread_mutex_unlock(&runner->lock);
+    if (slice->ticket.pace->shared) {
+        wf_trace_span(run->trace, (wf_trace_line){team->number, WF_LINE_DEVICE}, "compute", start,
+                      now, slice->events);
+    } else {
+        wf_worker_trace(worker, interpreted ? "interpret" : "compute", start, now, slice->events);
+    }
+}
+
+static wf_status tally_rows(wf_worker *worker, size_t *bytes, wf_error *err) {
     const wf_module *module = worker->runner->module;
-    wf_run *run = worker->runner->run;
     if (!worker->row_tally)
         WF_TRY(wf_tally_new(module->outputs, module->output_count, &worker->row_tally, err));
     for (int i = 0; i < module->output_count; i++) {
@@ -165,60 +65,106 @@ static wf_status pass_rows_on(wf_worker *worker, const wf_chunk *slice, size_t *
         wf_tally_add_rows(worker->row_tally, i, rows);
         *bytes += rows->count * wf_row_words(&module->outputs[i]) * sizeof *rows->words;
     }
-    if (!run->task->sink) return WF_OK;
-    uint64_t end = slice->first_event + (uint64_t)slice->events;
-    return wf_order_deliver(&run->order, slice->first_event, end, worker->rows, err);
+    return WF_OK;
 }
 
-static wf_status run_slice(wf_worker *worker, wf_batch *batch, wf_error *err) {
+static wf_status pass_rows_on(wf_worker *worker, wf_range events, wf_error *err) {
     wf_runner *runner = worker->runner;
     wf_run *run = runner->run;
-    wf_tier *tier;
-    WF_TRY(wf_unit_choose(&worker->team->unit, batch->size, &tier, err));
-
-    pthread_mutex_lock(&runner->lock);
-    worker->team->tier = tier;
-    wf_chunk slice = claim(worker, batch, tier);
-    uint64_t events = (uint64_t)slice.events;
-    bool timed = tier->info->on_host || runner->has_rows ||
-                 (!runner->placement.resident && wf_pace_wants_timing(&tier->pace, events));
-    pthread_mutex_unlock(&runner->lock);
-    if (!events) return WF_OK;
-
-    wf_rows *rows = runner->has_rows ? worker->rows : NULL;
-    for (int i = 0; rows && i < runner->module->output_count; i++) rows[i].count = 0;
-    wf_outlet *outlet = tier->info->on_host ? &worker->outlet : &worker->team->outlet;
-    double seconds = 0;
-    WF_TRY(wf_outlet_submit(runner, outlet, tier, &slice, rows, timed ? &seconds : NULL, err));
-
-    pthread_mutex_lock(&runner->lock);
-    bool faulted = run->faulted;
-    if (timed && !faulted) wf_pace_measure(&tier->pace, events, seconds);
-    run->busy += seconds;
-    run->done += events;
-    if (tier == worker->team->unit.interpreter) run->interpreted += events;
-    pthread_mutex_unlock(&runner->lock);
-    if (!rows || faulted) return WF_OK;
-
+    double start = wf_now();
     size_t bytes = 0;
-    WF_TRY(pass_rows_on(worker, &slice, &bytes, err));
+    WF_TRY(tally_rows(worker, &bytes, err));
+    WF_TRY(wf_order_deliver(&run->order, events, worker->rows, err));
+    double end = wf_now();
+    wf_worker_trace(worker, "rows", start, end, events);
     pthread_mutex_lock(&runner->lock);
-    run->row_bytes = (double)bytes / (double)events;
+    run->row_bytes = (double)bytes / (double)wf_range_size(events);
+    wf_cost_add(&runner->board.writing, wf_range_size(events), end - start,
+                2 * runner->board.cores);
     pthread_mutex_unlock(&runner->lock);
     return WF_OK;
+}
+
+static wf_status run_slice(wf_worker *worker, const wf_batch *batch, const wf_slice *slice,
+                           wf_tier *tier, wf_error *err) {
+    wf_runner *runner = worker->runner;
+    wf_chunk chunk = chunk_of(worker, batch, slice->events);
+    wf_rows *rows = runner->has_rows ? worker->rows : NULL;
+    for (int i = 0; rows && i < runner->module->output_count; i++) rows[i].count = 0;
+    bool on_host = tier->info->on_host;
+    WF_TRY(on_host ? wf_outlet_submit(runner, &worker->outlet, &chunk, rows, err)
+                   : wf_feed_submit(worker, slice, &chunk, rows, err));
+    if (on_host) wf_slice_ended(worker, slice, tier);
+    bool faulted = !(on_host ? worker->outlet.queue : worker->feed.outlet.queue);
+    return rows && !faulted ? pass_rows_on(worker, slice->events, err) : WF_OK;
+}
+
+// Whatever may take long, such as compiling, is done before any event is claimed.
+static wf_status work_on(wf_worker *worker, wf_batch *batch, wf_error *err) {
+    wf_runner *runner = worker->runner;
+    wf_tier *tier;
+    WF_TRY(wf_unit_choose(&worker->team->unit, batch->size, &tier, err));
+    WF_TRY(tier->info->on_host
+               ? wf_outlet_turn_to(runner, &worker->outlet, tier, runner->run->task->bindings, err)
+               : wf_feed_turn_to(worker, tier, err));
+    pthread_mutex_lock(&runner->lock);
+    wf_team_use(worker->team, tier);
+    wf_slice slice = claim(worker, batch);
+    pthread_mutex_unlock(&runner->lock);
+    return slice.ticket.events ? run_slice(worker, batch, &slice, tier, err) : WF_OK;
+}
+
+// The lock is held.
+static void leave(wf_worker *worker) {
+    worker->team->player.workers -= worker->playing;
+    worker->playing = false;
+}
+
+static void settle_in(wf_worker *worker, wf_topology *topology) {
+    const wf_team *team = worker->team;
+    worker->placed = true;
+    if (team->player.is_fed) {
+        wf_topology_stay_near(topology, wf_device_describe(team->unit.device), team->worker_count);
+    } else {
+        wf_topology_stay(topology);
+    }
+}
+
+// A feeder that finds nothing waits for its slices, and then looks again. With no one to race, it
+// leaves the waiting to the delivery, which is quicker to see the end of a short job.
+static wf_status take_step(wf_worker *worker, wf_error *err) {
+    wf_runner *runner = worker->runner;
+    WF_TRY(wf_feed_catch_up(worker, WF_FEED_DEPTH - 1, err));
+    wf_batch *batch;
+    pthread_mutex_lock(&runner->lock);
+    bool unattended = runner->run->unattended;
+    wf_topology *topology = worker->placed || unattended ? NULL : runner->topology;
+    wf_status status = wf_find_batch(worker, &batch, err);
+    if (!batch && (unattended || !worker->feed.flying_count)) leave(worker);
+    pthread_mutex_unlock(&runner->lock);
+    if (!batch) return status || unattended ? status : wf_feed_catch_up(worker, 0, err);
+
+    if (topology) settle_in(worker, topology);
+    status = work_on(worker, batch, err);
+    pthread_mutex_lock(&runner->lock);
+    wf_release_batch(runner, batch);
+    pthread_mutex_unlock(&runner->lock);
+    return status;
 }
 
 void wf_work(wf_worker *worker) {
     wf_runner *runner = worker->runner;
     wf_error err;
     wf_status status = WF_OK;
-    while (!status) {
-        wf_batch *batch = NULL;
-        pthread_mutex_lock(&runner->lock);
-        status = find_batch(worker, &batch, &err);
-        pthread_mutex_unlock(&runner->lock);
-        if (!status && !batch) return;
-        if (!status) status = run_slice(worker, batch, &err);
+    while (!status && worker->playing) status = take_step(worker, &err);
+    if (!status) status = wf_feed_deliver(worker, &err);
+    if (!status) return;
+    pthread_mutex_lock(&runner->lock);
+    leave(worker);
+    pthread_mutex_unlock(&runner->lock);
+    if (status == WF_EDEVICE && worker->team->player.is_fed) {
+        wf_feed_give_up(worker, &err);
+    } else {
+        wf_run_fail(runner, status, &err);
     }
-    wf_run_fail(runner, status, &err);
 }

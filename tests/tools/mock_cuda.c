@@ -168,6 +168,8 @@ int cuStreamWaitEvent(void *stream, void *event, unsigned flags) { return use(ev
 int cuStreamDestroy_v2(void *stream) { return destroy(stream); }
 int cuEventCreate(void **event, unsigned flags) { return create(event, 1); }
 int cuEventRecord(void *event, void *stream) { return use(event); }
+int cuEventQuery(void *event) { return use(event); }
+int cuPointerGetAttribute(void *out, int attribute, wf_cuda_address at) { return answer(out, 0); }
 int cuEventSynchronize(void *event) { return use(event); }
 int cuEventDestroy_v2(void *event) { return destroy(event); }
 int cuMemFree_v2(wf_cuda_address address) { return destroy((void *)address); }
