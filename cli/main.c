@@ -1,4 +1,5 @@
 // main.c: finds the command, and prints the help.
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -49,7 +50,17 @@ static const command *find_command(const char *name) {
     return NULL;
 }
 
+// Each file of a chain has megabytes of metadata, which are soon freed. Were they handed back to
+// the system, the next file's page faults would cost more than parsing it, and hold up all threads.
+static void keep_freed_memory(void) {
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+#endif
+}
+
 int main(int argc, char **argv) {
+    keep_freed_memory();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;
