@@ -32,6 +32,7 @@ typedef enum option_id {
     OPTION_EXHAUSTIVE,
     OPTION_NO_STUDY,
     OPTION_MAX_STEPS,
+    OPTION_TRACE,
     OPTION_ROWS,
     OPTION_OUTPUT,
     OPTION_INCLUDE,

@@ -21,6 +21,7 @@ static const option options[] = {
     {"--rows", "OUTPUT=FILE", OPTION_ROWS, "write a rows output: .csv, .npz or .root"},
     {"-o", "FILE", OPTION_OUTPUT, "also save the result: .json, .root, .html, .svg or .txt"},
     {"--json", NULL, OPTION_JSON, "print the result as JSON"},
+    {"--trace", "FILE", OPTION_TRACE, "write a timeline of the run, for ui.perfetto.dev"},
     {"-I", "FOLDER", OPTION_INCLUDE, "look there for included files"},
     {"-D", "NAME[=VALUE]", OPTION_DEFINE, "define a macro"},
     {0},
@@ -92,6 +93,7 @@ static int apply(wf_job *job, const setting *given) {
     case OPTION_COLUMN: return set_named(job, given, wf_job_set_column_name);
     case OPTION_ROWS: return set_named(job, given, wf_job_set_rows_file);
     case OPTION_TREE: return report(wf_job_set_tree(job, given->value, &err), &err);
+    case OPTION_TRACE: return report(wf_job_set_trace(job, given->value, &err), &err);
     case OPTION_DEVICE: return report(wf_job_set_devices(job, given->value, &err), &err);
     case OPTION_SCHEDULE: return report(wf_job_set_schedule(job, given->value, &err), &err);
     default: return 0;

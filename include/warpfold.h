@@ -136,7 +136,7 @@ typedef enum wf_memory { WF_HOST_MEMORY, WF_CUDA_MEMORY } wf_memory;
 // the input is set again or the job is freed, and must not change during a run. In host memory they
 // may be of any type, and a value that the declared type cannot hold fails the run. In CUDA memory
 // they must have the declared type and be complete, with no stream still writing them, and the job
-// then runs on the one device that holds them: "cuda", unless another is named.
+// then runs on the one GPU that holds them, which "auto" and "cuda" both find.
 wf_status wf_job_set_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
                             const void *values, uint64_t count, wf_error *err);
 
@@ -216,6 +216,10 @@ typedef void wf_progress_callback(void *context, uint64_t done, uint64_t total);
 typedef void wf_warning_callback(void *context, const char *message);
 void wf_job_on_progress(wf_job *job, wf_progress_callback *callback, void *context);
 void wf_job_on_warning(wf_job *job, wf_warning_callback *callback, void *context);
+
+// Has each run write a timeline of its threads and devices, which Perfetto opens, even if the run
+// fails. A NULL path stops that. WF_EIO if the file could not be written.
+wf_status wf_job_set_trace(wf_job *job, const char *path, wf_error *err);
 
 // Opens the input and the devices and compiles the best code, but runs no event. It is optional,
 // and fails as wf_job_run would.

@@ -26,6 +26,7 @@ struct wf_job {
     char **column_names;       // NULL where it is as declared
     wf_memory_column *columns; // with no name where it is not set
     wf_input *inputs;          // the kernel's, with those names
+    int holder;                // the GPU that has the source's columns, if they are on one
     wf_source *source;         // NULL until it is needed
 
     bool has_event_count;
@@ -45,6 +46,7 @@ struct wf_job {
     wf_runner *runner; // NULL until it is needed
 
     wf_listener listener;
+    char *trace;
     atomic_bool cancelled;
 };
 

@@ -135,8 +135,27 @@ static wf_status open_files(wf_job *job, wf_error *err) {
     return wf_source_open(&request, &job->source, err);
 }
 
+// Where the driver does not know an address, the first GPU is left to find out what is wrong.
+static wf_status find_holder(wf_job *job, wf_error *err) {
+    const char *first = NULL;
+    for (int i = 0; i < job->module->input_count; i++) {
+        const wf_memory_column *column = &job->columns[i];
+        int holder = column->on_device ? wf_device_holding(column->values) : -1;
+        if (holder < 0) continue;
+        if (first && holder != job->holder)
+            return wf_fail(err, WF_EUSAGE,
+                           "input '%s' is on cuda:%d and input '%s' on cuda:%d, but one GPU must "
+                           "hold them all",
+                           first, job->holder, column->name, holder);
+        first = column->name;
+        job->holder = holder;
+    }
+    return WF_OK;
+}
+
 // In memory a column goes by its input's own name, whatever files may call it.
 static wf_status open_columns(wf_job *job, wf_error *err) {
+    WF_TRY(find_holder(job, err));
     int input_count = job->module->input_count, count = 0;
     wf_memory_column *given = calloc((size_t)input_count + 1, sizeof *given);
     if (!given) return wf_out_of_memory(err);

@@ -64,6 +64,7 @@ void wf_job_free(wf_job *job) {
     free_arrays(job);
     free(job->tree);
     free(job->devices);
+    free(job->trace);
     free(job);
 }
 
@@ -107,16 +108,25 @@ void wf_job_on_warning(wf_job *job, wf_warning_callback *callback, void *context
     job->listener.warning_context = context;
 }
 
+wf_status wf_job_set_trace(wf_job *job, const char *path, wf_error *err) {
+    if (path) WF_TRY(wf_check_writable(path, err));
+    return wf_keep_string(&job->trace, path, err);
+}
+
 void wf_job_cancel(wf_job *job) { atomic_store(&job->cancelled, true); }
 
 // Cheap mistakes are found first, before a GPU is started.
 static wf_status make_task(wf_job *job, wf_task *task, wf_error *err) {
-    *task = (wf_task){
-        .bindings = &job->bindings, .listener = &job->listener, .cancelled = &job->cancelled};
+    *task = (wf_task){.bindings = &job->bindings,
+                      .listener = &job->listener,
+                      .trace = job->trace,
+                      .cancelled = &job->cancelled};
     bool resident;
     WF_TRY(wf_job_check_bindings(job, err));
     WF_TRY(wf_job_open_input(job, task, &resident, err));
-    if (resident != job->placement.resident) leave_devices(job);
+    if (resident != job->placement.resident || job->holder != job->placement.holder)
+        leave_devices(job);
+    job->placement.holder = job->holder;
     job->placement.resident = resident;
     return job->runner ? WF_OK : wf_runner_open(job->module, &job->placement, &job->runner, err);
 }

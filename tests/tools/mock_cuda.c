@@ -1,13 +1,21 @@
-// mock_cuda.c: a libcuda.so.1 with one imaginary GPU, which aborts if the driver's rules are
+// mock_cuda.c: a libcuda.so.1 with imaginary GPUs, which aborts if the driver's rules are
 // broken.
 //
-// Memory is the host's, and everything happens at once. It can run the rounding self-test and
-// wf_take; any other kernel does nothing. The call that $MOCK_CUDA_FAIL counts to, from 1, fails.
+// Memory is the host's. It can run the rounding self-test and wf_take; any other kernel only takes
+// time. As with the real driver, a wait spins unless its event was made to block.
+//
+// MOCK_CUDA_FAIL     the call that fails, counted from 1
+// MOCK_CUDA_DEVICES  how many GPUs there are (default 1); the last holds all columns
+// MOCK_CUDA_RATE     the events a second of each (default: infinite)
+// MOCK_CUDA_START    the seconds that the first cuInit takes
+#include <math.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "device/code/rounding.h"
 #include "device/cuda_api.h"
@@ -16,10 +24,20 @@
 #define AS_PROTOTYPE(name, ...) int name(__VA_ARGS__); // NOLINT: these are declarations
 WF_CUDA_FUNCTIONS(AS_PROTOTYPE)
 
-enum { UNKNOWN_ERROR = 999, DEFAULT_SHARED_BYTES = 48 << 10 };
+enum { UNKNOWN_ERROR = 999, DEFAULT_SHARED_BYTES = 48 << 10, MOST_DEVICES = 16 };
 
 static atomic_int calls, objects, retained;
 static _Thread_local int pushed;
+
+// A context, a stream or an event: each is busy until some time.
+typedef struct mock_clock {
+    double until;
+    bool blocks;
+} mock_clock;
+
+static mock_clock contexts[MOST_DEVICES];
+static _Thread_local mock_clock *current;
+static pthread_mutex_t launching = PTHREAD_MUTEX_INITIALIZER;
 
 typedef struct mock_module {
     bool is_rounding;
@@ -32,6 +50,30 @@ static void require(bool condition, const char *rule) {
     if (condition) return;
     fprintf(stderr, "mock CUDA: %s\n", rule);
     abort();
+}
+
+static double setting(const char *name, double otherwise) {
+    const char *text = getenv(name);
+    return text ? strtod(text, NULL) : otherwise;
+}
+
+static double now(void) {
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
+}
+
+static void await(const mock_clock *clock) {
+    struct timespec t = {(time_t)clock->until, (long)(1e9 * fmod(clock->until, 1))};
+    while (now() < clock->until)
+        if (clock->blocks) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &t, NULL);
+}
+
+static void occupy(mock_clock *stream, int events) {
+    pthread_mutex_lock(&launching);
+    double start = fmax(now(), fmax(stream->until, current->until));
+    stream->until = current->until = start + fmax(0, events) / setting("MOCK_CUDA_RATE", INFINITY);
+    pthread_mutex_unlock(&launching);
 }
 
 static int outcome(void) {
@@ -55,6 +97,18 @@ static int create(void **object, size_t size) {
     return 0;
 }
 
+static int create_clock(void **clock, bool blocks) {
+    int result = create(clock, sizeof(mock_clock));
+    if (!result) *(mock_clock *)*clock = (mock_clock){0, blocks};
+    return result;
+}
+
+static int synchronize(const mock_clock *clock) {
+    int result = use(clock);
+    await(clock);
+    return result;
+}
+
 static int destroy(void *object) {
     require(pushed > 0 && object, "something is freed wrongly");
     free(object);
@@ -70,10 +124,16 @@ static int answer(int *out, int value) {
 // NOLINTBEGIN(misc-unused-parameters, clang-diagnostic-unused-parameter)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-int cuInit(unsigned flags) { return outcome(); }
+int cuInit(unsigned flags) {
+    static atomic_bool started;
+    if (!atomic_exchange(&started, true))
+        await(&(mock_clock){now() + setting("MOCK_CUDA_START", 0), true});
+    return outcome();
+}
+
 int cuDriverGetVersion(int *out) { return answer(out, 13000); }
-int cuDeviceGetCount(int *out) { return answer(out, 1); }
-int cuDeviceGet(int *device, int index) { return answer(device, 0); }
+int cuDeviceGetCount(int *out) { return answer(out, (int)setting("MOCK_CUDA_DEVICES", 1)); }
+int cuDeviceGet(int *device, int index) { return answer(device, index); }
 
 int cuGetErrorString(int error, const char **out) {
     *out = "planted failure";
@@ -92,13 +152,14 @@ int cuDeviceGetAttribute(int *out, int attribute, int device) {
     case WF_CUDA_DEVICE_MULTIPROCESSOR_COUNT: return answer(out, 132);
     case WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MAJOR: return answer(out, 9);
     case WF_CUDA_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return answer(out, 227 << 10);
+    case WF_CUDA_DEVICE_PCI_BUS_ID: return answer(out, device);
     default: return answer(out, 0);
     }
 }
 
 int cuDevicePrimaryCtxRetain(void **context, int device) {
     if (outcome()) return UNKNOWN_ERROR;
-    *context = &retained;
+    *context = &contexts[device];
     retained++;
     return 0;
 }
@@ -110,7 +171,8 @@ int cuDevicePrimaryCtxRelease_v2(int device) {
 }
 
 int cuCtxPushCurrent_v2(void *context) {
-    require(context == &retained, "that is not the context");
+    current = context;
+    require(current >= contexts && current < contexts + MOST_DEVICES, "that is no context");
     pushed++;
     return 0;
 }
@@ -157,44 +219,56 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
         size_t size = 8 * (size_t) * (int *)arguments[2];
         memcpy(*(void **)arguments[1], *(void **)arguments[0], size);
         memset(*(void **)arguments[0], 0, size);
+    } else if (!module->is_rounding) {
+        occupy(stream, *(int *)arguments[1]);
     }
     return use(stream);
 }
 
 int cuModuleUnload(void *module) { return destroy(module); }
-int cuStreamCreate(void **stream, unsigned flags) { return create(stream, 1); }
-int cuStreamSynchronize(void *stream) { return use(stream); }
+int cuStreamCreate(void **stream, unsigned flags) { return create_clock(stream, false); }
+int cuStreamSynchronize(void *stream) { return synchronize(stream); }
 int cuStreamWaitEvent(void *stream, void *event, unsigned flags) { return use(event); }
 int cuStreamDestroy_v2(void *stream) { return destroy(stream); }
-int cuEventCreate(void **event, unsigned flags) { return create(event, 1); }
-int cuEventRecord(void *event, void *stream) { return use(event); }
-int cuEventQuery(void *event) { return use(event); }
-int cuPointerGetAttribute(void *out, int attribute, wf_cuda_address at) { return answer(out, 0); }
-int cuEventSynchronize(void *event) { return use(event); }
-int cuEventDestroy_v2(void *event) { return destroy(event); }
-int cuMemFree_v2(wf_cuda_address address) { return destroy((void *)address); }
-int cuMemAllocHost_v2(void **out, size_t size) { return create(out, size); }
-int cuMemFreeHost(void *bytes) { return destroy(bytes); }
+int cuEventCreate(void **event, unsigned flags) {
+    return create_clock(event, flags & WF_CUDA_EVENT_BLOCKING_SYNC);
+}
 
-int cuMemAlloc_v2(wf_cuda_address *out, size_t size) {
-    void *bytes = NULL;
-    int result = create(&bytes, size);
-    *out = (wf_cuda_address)bytes;
+int cuEventRecord(void *event, void *stream) {
+    int result = use(event);
+    ((mock_clock *)event)->until = ((mock_clock *)stream)->until;
     return result;
 }
 
-int cuMemcpyHtoDAsync_v2(wf_cuda_address to, const void *from, size_t size, void *stream) {
-    memcpy((void *)to, from, size);
-    return use(stream);
+int cuEventQuery(void *event) {
+    return now() < ((mock_clock *)event)->until ? WF_CUDA_NOT_READY : use(event);
 }
 
-int cuMemcpyDtoHAsync_v2(void *to, wf_cuda_address from, size_t size, void *stream) {
-    memcpy(to, (const void *)from, size);
-    return use(stream);
-}
+int cuPointerGetAttribute(void *out, int attribute, wf_cuda_address at) {
+    X int cuEventDestroy_v2(void *event) { return destroy(event); }
+    int cuMemFree_v2(wf_cuda_address address) { return destroy((void *)address); }
+    int cuMemAllocHost_v2(void **out, size_t size) { return create(out, size); }
+    int cuMemFreeHost(void *bytes) { return destroy(bytes); }
 
-int cuMemsetD8Async(wf_cuda_address address, unsigned char value, size_t size, void *stream) {
-    memset((void *)address, value, size);
-    return use(stream);
-}
-// NOLINTEND(misc-unused-parameters, clang-diagnostic-unused-parameter)
+    int cuMemAlloc_v2(wf_cuda_address * out, size_t size) {
+        void *bytes = NULL;
+        int result = create(&bytes, size);
+        *out = (wf_cuda_address)bytes;
+        return result;
+    }
+
+    int cuMemcpyHtoDAsync_v2(wf_cuda_address to, const void *from, size_t size, void *stream) {
+        memcpy((void *)to, from, size);
+        return use(stream);
+    }
+
+    int cuMemcpyDtoHAsync_v2(void *to, wf_cuda_address from, size_t size, void *stream) {
+        memcpy(to, (const void *)from, size);
+        return use(stream);
+    }
+
+    int cuMemsetD8Async(wf_cuda_address address, unsigned char value, size_t size, void *stream) {
+        memset((void *)address, value, size);
+        return use(stream);
+    }
+    // NOLINTEND(misc-unused-parameters, clang-diagnostic-unused-parameter)

@@ -91,7 +91,7 @@ static void columns_arrive_whole(void **state) {
             }
             int used = offsets[sizes[turn]] * WIDTH;
             for (int i = 0; i < used; i++) values[i] = i * 0.1 + (double)turn;
-            wf_column columns[] = {{values, offsets, 3, true, false}, {tags, NULL, 0, true, false}};
+            wf_column columns[] = {{values, offsets, 3, .present = true}, {tags, .present = true}};
             OK(wf_queue_submit(r->queue, &(wf_chunk){first, sizes[turn], columns}, NULL, &err));
             memset(values, 0xff, used * sizeof *values);
             first += (uint64_t)sizes[turn];
