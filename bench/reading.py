@@ -9,7 +9,7 @@ scaling  ADL 7 on all cores, beside one; on the file, and on a chain of ten copi
 memory   the peak of the hungriest query on two threads, on the file and on that chain
 
 Times are those of the event loop, with compiled code in the cache. The commands take turns, and the
-median counts.
+median counts. A process inherits its parent's peak, so none shows as less than Python's own.
 """
 
 import argparse

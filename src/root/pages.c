@@ -7,10 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define PAGES_PER_CHUNK 6      // of each column: keeps the shared pages a small part of the work
-#define LEAST_CHUNK_BYTES 1e6  // unpacked
-#define USUAL_CHUNK_BYTES 16e6 // where large pages make it a choice between memory and work
-
 typedef struct indexer {
     const wf_ntuple *ntuple;
     wf_arena *arena;
@@ -140,6 +136,13 @@ static void add_load(const wf_ntuple_stream *stream, uint32_t cluster, load *tot
     total->largest_pages += largest;
 }
 
+// Six pages of each column make the shared ones a small part of the work. Large pages get fewer, to
+// save memory, but more than one, since a thread holds a page of each column anyway.
+static double chunk_bytes(double largest_pages) {
+    static const double least = 1e6, large = 16e6;
+    return fmax(fmax(least, 1.3 * largest_pages), fmin(6 * largest_pages, large));
+}
+
 static wf_root_cuts plan_cuts(const wf_ntuple_selection *selection, int slots, wf_arena *arena) {
     wf_root_cuts cuts = {0};
     wf_root_boundary at = {0};
@@ -150,10 +153,8 @@ static wf_root_cuts plan_cuts(const wf_ntuple_selection *selection, int slots, w
             add_load(index->values, c, &total);
             if (index->lists_slot == slot) add_load(index->lists, c, &total);
         }
-        double chunk_bytes =
-            fmax(LEAST_CHUNK_BYTES, fmin(PAGES_PER_CHUNK * total.largest_pages, USUAL_CHUNK_BYTES));
         uint64_t left = selection->first_entries[c + 1] - at.entry;
-        uint64_t pieces = (uint64_t)fmax(1, round(total.bytes / chunk_bytes));
+        uint64_t pieces = (uint64_t)fmax(1, round(total.bytes / chunk_bytes(total.largest_pages)));
         if (pieces > left) pieces = left;
         for (double bytes = total.bytes / (double)pieces; pieces > 0; pieces--) {
             WF_PUSH(arena, cuts.boundaries, cuts.count, at);
