@@ -245,30 +245,34 @@ int cuEventQuery(void *event) {
 }
 
 int cuPointerGetAttribute(void *out, int attribute, wf_cuda_address at) {
-    X int cuEventDestroy_v2(void *event) { return destroy(event); }
-    int cuMemFree_v2(wf_cuda_address address) { return destroy((void *)address); }
-    int cuMemAllocHost_v2(void **out, size_t size) { return create(out, size); }
-    int cuMemFreeHost(void *bytes) { return destroy(bytes); }
+    return answer(out, (int)setting("MOCK_CUDA_DEVICES", 1) - 1);
+}
 
-    int cuMemAlloc_v2(wf_cuda_address * out, size_t size) {
-        void *bytes = NULL;
-        int result = create(&bytes, size);
-        *out = (wf_cuda_address)bytes;
-        return result;
-    }
+int cuEventSynchronize(void *event) { return synchronize(event); }
+int cuEventDestroy_v2(void *event) { return destroy(event); }
+int cuMemFree_v2(wf_cuda_address address) { return destroy((void *)address); }
+int cuMemAllocHost_v2(void **out, size_t size) { return create(out, size); }
+int cuMemFreeHost(void *bytes) { return destroy(bytes); }
 
-    int cuMemcpyHtoDAsync_v2(wf_cuda_address to, const void *from, size_t size, void *stream) {
-        memcpy((void *)to, from, size);
-        return use(stream);
-    }
+int cuMemAlloc_v2(wf_cuda_address *out, size_t size) {
+    void *bytes = NULL;
+    int result = create(&bytes, size);
+    *out = (wf_cuda_address)bytes;
+    return result;
+}
 
-    int cuMemcpyDtoHAsync_v2(void *to, wf_cuda_address from, size_t size, void *stream) {
-        memcpy(to, (const void *)from, size);
-        return use(stream);
-    }
+int cuMemcpyHtoDAsync_v2(wf_cuda_address to, const void *from, size_t size, void *stream) {
+    memcpy((void *)to, from, size);
+    return use(stream);
+}
 
-    int cuMemsetD8Async(wf_cuda_address address, unsigned char value, size_t size, void *stream) {
-        memset((void *)address, value, size);
-        return use(stream);
-    }
-    // NOLINTEND(misc-unused-parameters, clang-diagnostic-unused-parameter)
+int cuMemcpyDtoHAsync_v2(void *to, wf_cuda_address from, size_t size, void *stream) {
+    memcpy(to, (const void *)from, size);
+    return use(stream);
+}
+
+int cuMemsetD8Async(wf_cuda_address address, unsigned char value, size_t size, void *stream) {
+    memset((void *)address, value, size);
+    return use(stream);
+}
+// NOLINTEND(misc-unused-parameters, clang-diagnostic-unused-parameter)
