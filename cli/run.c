@@ -17,6 +17,8 @@ static const option options[] = {
     {"--device", "LIST", OPTION_DEVICE, "auto, or any of cpu,cuda[:i],opencl[:i],reference"},
     {"--threads", "N", OPTION_THREADS, "host threads (default: every usable core)"},
     {"--schedule", "SPEC", OPTION_SCHEDULE, "how to run every event, such as lanes=16,isa=avx2"},
+    {"--tune", "MODE", OPTION_TUNE,
+     "auto (recall a winner, or search if long), recall, always, off"},
     {"--max-steps", "N", OPTION_MAX_STEPS, "the most loop iterations in an event (default 1e8)"},
     {"--rows", "OUTPUT=FILE", OPTION_ROWS, "write a rows output: .csv, .npz or .root"},
     {"-o", "FILE", OPTION_OUTPUT, "also save the result: .json, .root, .html, .svg or .txt"},
@@ -95,6 +97,7 @@ static int apply(wf_job *job, const setting *given) {
     case OPTION_TREE: return report(wf_job_set_tree(job, given->value, &err), &err);
     case OPTION_TRACE: return report(wf_job_set_trace(job, given->value, &err), &err);
     case OPTION_DEVICE: return report(wf_job_set_devices(job, given->value, &err), &err);
+    case OPTION_TUNE: return report(wf_job_set_tuning(job, given->value, &err), &err);
     case OPTION_SCHEDULE: return report(wf_job_set_schedule(job, given->value, &err), &err);
     default: return 0;
     }

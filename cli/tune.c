@@ -67,6 +67,8 @@ static int tune_job(wf_job *job, const arguments *given) {
                      (last_value(given, OPTION_NO_STUDY) ? WF_TUNE_NO_STUDY : 0);
     wf_tuning *tuning = NULL;
     wf_error err;
+    progress_bar unused;
+    watch_job(job, &unused);
     catch_interrupts(job);
     wf_status status = wf_job_tune(job, budget, flags, &tuning, &err);
     release_interrupts();

@@ -248,6 +248,13 @@ enum {
     WF_TUNE_NO_STUDY = 2    // do not go on to measure what each class of choices contributed
 };
 
+// What runs without a schedule of their own do. It makes the job let go of its compiled code.
+//   "auto" or NULL  use a remembered winner, or else search if the run is long enough to repay it
+//   "recall"        use a remembered winner, but never search
+//   "always"        search during the run, however short it is and whatever is remembered
+//   "off"           use the default schedule
+wf_status wf_job_set_tuning(wf_job *job, const char *mode, wf_error *err);
+
 // Searches for the job's fastest schedule on a sample of its events, and remembers the winner for
 // later runs, in any process. The job names one device; with "auto" that is a CUDA GPU if there is
 // one, and else the CPU. A schedule that the job has pins those choices, and then nothing is

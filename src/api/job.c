@@ -128,6 +128,7 @@ static wf_status make_task(wf_job *job, wf_task *task, wf_error *err) {
         leave_devices(job);
     job->placement.holder = job->holder;
     job->placement.resident = resident;
+    job->placement.events = task->end - task->begin;
     return job->runner ? WF_OK : wf_runner_open(job->module, &job->placement, &job->runner, err);
 }
 

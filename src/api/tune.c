@@ -17,6 +17,11 @@ enum {
 };
 static const double usual_budget = 10, most_reading_seconds = 3;
 
+static void forget_plans(wf_job *job) {
+    wf_runner_close(job->runner);
+    job->runner = NULL;
+}
+
 static wf_status open_device(const wf_job *job, bool resident, wf_device **out, wf_error *err) {
     const char *name = job->devices;
     if (name && strchr(name, ','))
@@ -75,14 +80,13 @@ static wf_status tune_job(wf_job *job, double budget, unsigned flags, wf_tuning 
     if (task.begin == task.end) return wf_fail(err, WF_EUSAGE, "there are no events to tune on");
     wf_device *device;
     WF_TRY(open_device(job, resident, &device, err));
-    wf_runner_close(job->runner); // so that the next run finds the winner
-    job->runner = NULL;
+    forget_plans(job); // so that the next run finds the winner
 
     const wf_placement *placement = &job->placement;
-    wf_tune_request request = {.rig = {device,
-                                       job->module,
-                                       &job->bindings,
-                                       {placement->schedule, placement->max_steps, 0}},
+    wf_tune_request request = {.rig = {.device = device,
+                                       .module = job->module,
+                                       .bindings = &job->bindings,
+                                       .recipe = {placement->schedule, placement->max_steps, 0}},
                                .events = task.end - task.begin,
                                .threads =
                                    placement->threads ? placement->threads : wf_usable_cores(),
@@ -94,6 +98,12 @@ static wf_status tune_job(wf_job *job, double budget, unsigned flags, wf_tuning 
                                .cancelled = &job->cancelled};
     wf_status status = tune_task(&task, &request, tuning, err);
     wf_device_close(device);
+    if (!status && tuning->failure && job->listener.warning) {
+        wf_error warning;
+        wf_error_set(&warning, "a schedule was left out, as the device failed on it: %s",
+                     tuning->failure);
+        job->listener.warning(job->listener.warning_context, warning.message);
+    }
     return status;
 }
 
@@ -110,6 +120,20 @@ wf_status wf_job_tune(wf_job *job, double budget, unsigned flags, wf_tuning **ou
     }
     *out = tuning;
     return WF_OK;
+}
+
+wf_status wf_job_set_tuning(wf_job *job, const char *mode, wf_error *err) {
+    static const char *const modes[] = {[WF_TUNING_AUTO] = "auto",
+                                        [WF_TUNING_OFF] = "off",
+                                        [WF_TUNING_RECALL] = "recall",
+                                        [WF_TUNING_ALWAYS] = "always"};
+    for (size_t i = 0; i < WF_COUNT_OF(modes); i++) {
+        if (strcmp(mode ? mode : "auto", modes[i]) != 0) continue;
+        job->placement.tuning = (wf_tuning_mode)i;
+        forget_plans(job);
+        return WF_OK;
+    }
+    return wf_fail(err, WF_EUSAGE, "tuning is auto, off, recall or always, not '%s'", mode);
 }
 
 void wf_tuning_free(wf_tuning *tuning) {

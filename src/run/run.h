@@ -15,12 +15,21 @@
 #define WF_DEFAULT_MAX_STEPS UINT64_C(100000000)
 enum { WF_MAX_THREADS = 1024, WF_SHORTEST_LONGEST = 16 };
 
+typedef enum wf_tuning_mode {
+    WF_TUNING_AUTO,   // recalls a winner, or else searches if the job is long enough to repay it
+    WF_TUNING_OFF,    // uses the default schedule
+    WF_TUNING_RECALL, // never searches
+    WF_TUNING_ALWAYS  // searches, whatever it costs and whatever is remembered
+} wf_tuning_mode;
+
 // Where and how a kernel runs: all that a runner's plans depend on.
 typedef struct wf_placement {
     const char *devices; // a comma list, or NULL for `auto`
     bool scheduled;      // `schedule` is the user's, and serves every event
     wf_schedule schedule;
-    int threads; // 0 for every usable core
+    wf_tuning_mode tuning; // if it is not scheduled
+    uint64_t events;       // in its first task: winners are remembered by the size of the job
+    int threads;           // 0 for every usable core
     uint64_t max_steps;
     bool resident; // some columns are in a CUDA device's memory
     int holder;    // that device's index

@@ -2,6 +2,7 @@
 // many as the board wants, calls for better plans and GPUs, takes snapshots, and reports progress.
 #include <math.h>
 
+#include "run/coach.h"
 #include "run/runner.h"
 
 enum { MANY_EVENTS = 1 << 16 }; // worth every thread from the start
@@ -106,6 +107,7 @@ static int run_errands(supervisor *s, double left) {
     }
     bool settled = !errands && elapsed > placing_seconds / 5 && left > placing_seconds;
     if (settled && !runner->topology_sought) look_at_cores(runner);
+    if (!errands) wf_coach_steer(runner, elapsed, left);
     return errands;
 }
 
@@ -211,4 +213,5 @@ void wf_supervise(wf_runner *runner) {
                                               : WF_OK;
         if (status) wf_run_fail(runner, status, &err);
     }
+    wf_coach_rest(runner);
 }

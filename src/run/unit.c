@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "device/cache.h"
+#include "run/coach.h"
+#include "tune/wisdom.h"
 
 // How long a job must be, as far as can be told, to deserve a cheap plan and the best one.
 static const double seconds_for_cheap = 0.03, seconds_for_best = 0.05;
@@ -23,6 +25,7 @@ static void release_tier(wf_tier *tier) {
 
 void wf_unit_close(wf_unit *unit) {
     if (unit->has_helper) pthread_join(unit->helper, NULL);
+    wf_coach_free(unit->coach);
     for (int size = 0; size < WF_SIZES; size++) {
         release_tier(&unit->sizes[size].cheap);
         release_tier(&unit->sizes[size].best);
@@ -79,6 +82,26 @@ static wf_pace pace_of(const wf_device_info *info, const wf_plan *plan) {
     return wf_pace_of(kind, wf_plan_granule(plan));
 }
 
+// The best plan has the schedule that won a search, if one did and it still suits the device.
+static wf_status make_plan(const wf_unit *unit, int size, const wf_tier *tier, wf_compile_mode mode,
+                           wf_plan **out, bool *remembered, wf_error *err) {
+    const wf_placement *placement = unit->placement;
+    wf_recipe recipe = recipe_of(unit, size, tier), winner = recipe;
+    *remembered =
+        tier == &unit->sizes[size].best && strcmp(unit->name, "reference") != 0 &&
+        !placement->scheduled && placement->tuning != WF_TUNING_OFF &&
+        wf_wisdom_recall(unit->device, unit->module, placement->events, &winner.schedule) &&
+        wf_plan_make(unit->device, unit->module, &winner, mode, out, NULL) == WF_OK;
+    if (*remembered) return WF_OK;
+    if (strcmp(unit->name, "cpu") == 0) return make_noted_plan(unit, &recipe, mode, out, err);
+    return wf_plan_make(unit->device, unit->module, &recipe, mode, out, err);
+}
+
+wf_tier wf_tier_of(const wf_unit *unit, wf_plan *plan) {
+    const wf_device_info *info = wf_device_describe(unit->device);
+    return (wf_tier){WF_TIER_READY, plan, info, .pace = pace_of(info, plan)};
+}
+
 // Settles a tier that the caller has marked busy. The lock is held before and after, but not
 // during. Only a spare's first errand finds the device closed, and nothing else uses it until then.
 static void make(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
@@ -91,18 +114,14 @@ static void make(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
         status = wf_device_open(unit->name, &unit->device, &err);
         if (!status) unit->opening_seconds = wf_now() - began;
     }
-    if (!status) {
-        wf_recipe recipe = recipe_of(unit, size, tier);
-        status = strcmp(unit->name, "cpu") == 0
-                     ? make_noted_plan(unit, &recipe, mode, &plan, &err)
-                     : wf_plan_make(unit->device, unit->module, &recipe, mode, &plan, &err);
-    }
+    bool remembered = false;
+    if (!status) status = make_plan(unit, size, tier, mode, &plan, &remembered, &err);
     pthread_mutex_lock(&unit->lock);
     if (status) {
         *tier = (wf_tier){WF_TIER_FAILED, .failure = status, .why = strdup(err.message)};
     } else if (plan) {
-        const wf_device_info *info = wf_device_describe(unit->device);
-        *tier = (wf_tier){WF_TIER_READY, plan, info, .pace = pace_of(info, plan)};
+        *tier = wf_tier_of(unit, plan);
+        tier->remembered = remembered;
     } else {
         tier->state = WF_TIER_UNCACHED;
     }
@@ -128,8 +147,10 @@ static wf_tier *obtain(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode m
 // A plan for longer lists serves shorter ones too, and the largest spares changing plans again.
 static wf_tier *find_ready(wf_unit *unit, int least) {
     int most = wf_has_growing_arrays(unit->module) ? WF_SIZES - 1 : 0;
-    for (int size = most; size >= least; size--)
+    for (int size = most; size >= least; size--) {
+        if (unit->sizes[size].favoured) return unit->sizes[size].favoured;
         if (unit->sizes[size].best.state == WF_TIER_READY) return &unit->sizes[size].best;
+    }
     for (int size = most; size >= least; size--)
         if (unit->sizes[size].cheap.state == WF_TIER_READY) return &unit->sizes[size].cheap;
     return NULL;
@@ -255,6 +276,18 @@ void wf_unit_trace(wf_unit *unit, wf_trace *trace, wf_trace_line line) {
     pthread_mutex_unlock(&unit->lock);
 }
 
+int wf_unit_size_of_best(wf_unit *unit, const wf_tier *tier) {
+    for (int size = 0; size < WF_SIZES; size++)
+        if (tier == &unit->sizes[size].best) return size;
+    return -1;
+}
+
+void wf_unit_favour(wf_unit *unit, int size, wf_tier *tier) {
+    pthread_mutex_lock(&unit->lock);
+    unit->sizes[size].favoured = tier;
+    pthread_mutex_unlock(&unit->lock);
+}
+
 const char *wf_unit_trouble(wf_unit *unit) {
     const char *why = NULL;
     pthread_mutex_lock(&unit->lock);
@@ -270,6 +303,7 @@ void wf_unit_forget_paces(wf_unit *unit) {
     for (int size = 0; size < WF_SIZES; size++) {
         wf_pace_forget(&unit->sizes[size].cheap.pace);
         wf_pace_forget(&unit->sizes[size].best.pace);
+        if (unit->sizes[size].favoured) wf_pace_forget(&unit->sizes[size].favoured->pace);
     }
     pthread_mutex_unlock(&unit->lock);
 }

@@ -38,11 +38,14 @@ typedef struct wf_tier {
     double began, ended; // the attempt
     wf_status failure;
     char *why;
+    bool remembered;        // its schedule won an earlier search
+    struct wf_coach *coach; // that owns it, or NULL
 } wf_tier;
 
 typedef struct wf_tiers {
     bool needed; // some chunk has been of this size
     wf_tier cheap, best;
+    wf_tier *favoured; // a coach's, which stands in for the best; or NULL
 } wf_tiers;
 
 typedef struct wf_unit {
@@ -64,6 +67,8 @@ typedef struct wf_unit {
     bool has_helper, helper_is_busy;
     int errand_size;
     wf_tier *errand;
+
+    struct wf_coach *coach; // NULL until a run tunes it; only the supervisor uses this
 } wf_unit;
 
 // The unit starts zeroed but for its first six fields. Close it even if this fails.
@@ -91,6 +96,12 @@ bool wf_unit_has_errand(wf_unit *);
 
 // Adds the making of its plans to a trace.
 void wf_unit_trace(wf_unit *, wf_trace *, wf_trace_line);
+
+// For coach.c: a ready tier for a plan; the size at which a tier is the best, or -1; and a tier to
+// use in place of the best, or NULL.
+wf_tier wf_tier_of(const wf_unit *, wf_plan *);
+int wf_unit_size_of_best(wf_unit *, const wf_tier *);
+void wf_unit_favour(wf_unit *, int size, wf_tier *);
 
 // Why a plan could not be had, or NULL if none has failed.
 const char *wf_unit_trouble(wf_unit *);

@@ -1,4 +1,5 @@
 // work.c: a worker's loop: find a batch, claim a slice of it, and run the slice.
+#include "run/coach.h"
 #include "run/runner.h"
 
 enum {
@@ -46,6 +47,7 @@ void wf_slice_ended(wf_worker *worker, const wf_slice *slice, const wf_tier *tie
     run->done += slice->ticket.events;
     if (interpreted) run->interpreted += slice->ticket.events;
     pthread_mutex_unlock(&runner->lock);
+    wf_coach_observe(&slice->ticket, now - start);
     if (slice->ticket.pace->shared) {
         wf_trace_span(run->trace, (wf_trace_line){team->number, WF_LINE_DEVICE}, "compute", start,
                       now, slice->events);

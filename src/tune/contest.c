@@ -7,7 +7,7 @@
 
 #include "base/thread.h"
 
-enum { LEAST_IN_HEAT = 4, HEAT_ROUNDS = 5, FINALISTS = 3, MOST_FINALS = 3 };
+enum { LEAST_IN_HEAT = 4, HEAT_ROUNDS = 5, FINALISTS = 3 };
 enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 9 }; // of a race in which nobody drops out
 
 static const double clear_lead = 0.99; // of the leader's time, to replace it
@@ -68,10 +68,14 @@ typedef struct batch {
     wf_trial **trials;
 } batch;
 
-// A search cannot do without its first schedule, so the reason for declining that is an error.
-static wf_status absorb_decline(const wf_contest *contest, wf_trial *trial, wf_status status) {
-    trial->declined = status == WF_EDECLINED;
-    return trial->declined && trial != contest->first ? WF_OK : status;
+// A search cannot do without its first schedule, so the reason for ruling that out is an error.
+static wf_status absorb_decline(const wf_contest *contest, wf_trial *trial, wf_status status,
+                                wf_error *err) {
+    if (trial == contest->first || (status != WF_EDECLINED && status != WF_EDEVICE)) return status;
+    trial->declined = true;
+    if (status == WF_EDECLINED) return WF_OK;
+    trial->failure = strdup(err->message);
+    return trial->failure ? WF_OK : wf_out_of_memory(err);
 }
 
 static wf_status complete_one(void *context, int index, wf_error *err) {
@@ -80,7 +84,7 @@ static wf_status complete_one(void *context, int index, wf_error *err) {
     wf_lab *lab = b->contest->lab;
     WF_TRY(check_wanted(lab, err));
     return absorb_decline(b->contest, trial,
-                          lab->complete(lab, &trial->asked, &trial->completed, err));
+                          lab->complete(lab, &trial->asked, &trial->completed, err), err);
 }
 
 static wf_status build_one(void *context, int index, wf_error *err) {
@@ -91,7 +95,7 @@ static wf_status build_one(void *context, int index, wf_error *err) {
     if (trial->plan || trial->same || trial->declined || wf_contest_is_late(b->contest))
         return WF_OK;
     return absorb_decline(b->contest, trial,
-                          lab->build(lab, &trial->asked, &trial->plan, &trial->made, err));
+                          lab->build(lab, &trial->asked, &trial->plan, &trial->made, err), err);
 }
 
 static wf_status build_all(wf_contest *contest, wf_trial **trials, int count, wf_error *err) {
@@ -201,6 +205,11 @@ static bool drop_losers(const wf_contest *contest, race *r, int rounds) {
     return contested;
 }
 
+static void crown(wf_contest *contest, wf_trial *leader) {
+    contest->leader = leader;
+    if (contest->lab->lead) contest->lab->lead(contest->lab, leader->plan);
+}
+
 static void unload_also_rans(wf_contest *contest) {
     for (int i = 0; i < contest->trial_count; i++) {
         wf_trial *trial = contest->trials[i];
@@ -223,7 +232,8 @@ wf_status wf_contest_run_heat(wf_contest *contest, wf_error *err) {
         WF_TRY(run_round(contest, &r, round, err));
         contested = drop_losers(contest, &r, round + 1) && !(round && wf_contest_is_late(contest));
     }
-    if (fastest(&r)->best < clear_lead * r.lanes[0].best) contest->leader = fastest(&r)->trial;
+    bool overtaken = fastest(&r)->best < clear_lead * r.lanes[0].best;
+    crown(contest, overtaken ? fastest(&r)->trial : contest->leader);
     unload_also_rans(contest);
     return WF_OK;
 }
@@ -260,18 +270,28 @@ wf_status wf_contest_open(wf_contest *contest, wf_lab *lab, const wf_schedule *f
         round_start = lab->now(lab);
         WF_TRY(run_round(contest, &r, round, err));
     }
+    crown(contest, contest->first);
     double final = (lab->now(lab) - round_start) * (FINALISTS + 1) * rounds_in_full(contest);
-    contest->end = contest->start + budget;
-    contest->deadline = contest->end - fmin(final, budget / 2);
+    contest->deadline = contest->start + budget - fmin(final, budget / 2);
     return WF_OK;
 }
 
 void wf_contest_close(wf_contest *contest) {
-    for (int i = 0; i < contest->trial_count; i++) unload(contest, contest->trials[i]);
+    for (int i = 0; i < contest->trial_count; i++) {
+        unload(contest, contest->trials[i]);
+        free(contest->trials[i]->failure);
+    }
     wf_arena_release(&contest->arena);
 }
 
 // ---- Results
+
+wf_status wf_contest_first_failure(const wf_contest *contest, wf_error *err) {
+    for (int i = 0; i < contest->trial_count; i++)
+        if (contest->trials[i]->failure)
+            return wf_fail(err, WF_EDEVICE, "%s", contest->trials[i]->failure);
+    return WF_OK;
+}
 
 static int by_time(const void *left, const void *right) {
     double a = (*(wf_trial *const *)left)->seconds, b = (*(wf_trial *const *)right)->seconds;
@@ -302,26 +322,28 @@ static wf_status race_in_full(wf_contest *contest, wf_trial **trials, int count,
     return WF_OK;
 }
 
-// A time from a quieter spell would flatter its schedule, so finalists keep only what they do here.
-// If an outsider then seems to be the fastest, it gets a final too, if there is time.
+// A time from a quieter spell would flatter its schedule. So finalists keep only what they do here,
+// and the others' times move as that of the fastest so far does.
 wf_status wf_contest_run_final(wf_contest *contest, wf_error *err) {
     contest->cut_short = wf_contest_is_late(contest);
     contest->deadline = INFINITY;
-    for (int attempt = 0; attempt < MOST_FINALS; attempt++) {
-        wf_trial **ranked, *finalists[FINALISTS + 1] = {contest->first};
-        int count, entered = 1;
-        WF_TRY(wf_contest_rank(contest, &ranked, &count, err));
-        if (count == 1) break;
-        if (attempt && (ranked[1]->seconds >= ranked[0]->seconds ||
-                        contest->lab->now(contest->lab) >= contest->end))
-            break;
-        for (int i = 0; i < count && i < FINALISTS; i++)
-            if (ranked[i] != contest->first) finalists[entered++] = ranked[i];
-        race r;
-        WF_TRY(race_in_full(contest, finalists, entered, &r, err));
-        for (int i = 0; i < r.count; i++) r.lanes[i].trial->seconds = r.lanes[i].best;
-        contest->leader = fastest(&r)->trial;
+    wf_trial **ranked, *finalists[FINALISTS + 1] = {contest->first};
+    int count, entered = 1;
+    WF_TRY(wf_contest_rank(contest, &ranked, &count, err));
+    if (count == 1) return WF_OK;
+    for (int i = 0; i < count && i < FINALISTS; i++)
+        if (ranked[i] != contest->first) finalists[entered++] = ranked[i];
+    const wf_trial *favourite = ranked[ranked[1]->seconds < ranked[0]->seconds];
+    double before = favourite->seconds;
+    race r;
+    WF_TRY(race_in_full(contest, finalists, entered, &r, err));
+    const lane *yardstick = lane_of(&r, favourite);
+    for (int i = 0; i < count; i++) {
+        const lane *l = lane_of(&r, ranked[i]);
+        if (l || yardstick)
+            ranked[i]->seconds = l ? l->best : ranked[i]->seconds / before * yardstick->best;
     }
+    crown(contest, fastest(&r)->trial);
     return WF_OK;
 }
 

@@ -14,6 +14,7 @@ typedef struct wf_trial {
     wf_schedule asked, completed, made; // see wf_lab
     struct wf_trial *same;              // an earlier one that turned out to be the same schedule
     bool declined;
+    char *failure;  // why, if that is because the device's compiler or driver failed on it
     void *plan;     // NULL unless it is likely to race again
     double seconds; // for each event, at best; infinite until it is timed
     int timings;
@@ -22,7 +23,7 @@ typedef struct wf_trial {
 
 typedef struct wf_contest {
     wf_lab *lab;
-    double start, end;
+    double start;
     double deadline; // for proposals: early enough to leave time for the final
     bool cut_short;  // the deadline had passed when the final began
     wf_arena arena;
@@ -56,6 +57,9 @@ const wf_trial *wf_contest_find(const wf_contest *, const wf_schedule *asked);
 
 // Races the fastest few and the first afresh, and makes the winner the leader.
 wf_status wf_contest_run_final(wf_contest *, wf_error *err);
+
+// WF_EDEVICE, with the reason, if the device failed on any schedule.
+wf_status wf_contest_first_failure(const wf_contest *, wf_error *err);
 
 // The distinct timed trials: the leader, and then from fast to slow. The contest owns the array.
 wf_status wf_contest_rank(wf_contest *, wf_trial ***out, int *count, wf_error *err);

@@ -14,7 +14,7 @@ struct wf_lab {
     const atomic_bool *cancelled; // may be NULL
 
     // Makes the open choices, as far as that is possible without a compiler. From this and `build`,
-    // WF_EDECLINED only rules out the schedule. Any other failure ends the search.
+    // WF_EDECLINED and WF_EDEVICE only rule out the schedule. Any other failure ends the search.
     wf_status (*complete)(wf_lab *, const wf_schedule *asked, wf_schedule *out, wf_error *);
 
     // Compiles a plan and checks its bits. `made` has every choice made.
@@ -24,7 +24,10 @@ struct wf_lab {
 
     // One measurement, in seconds for each event. Noise is taken only ever to add to it.
     wf_status (*time)(wf_lab *, void *plan, double *seconds, wf_error *);
-    double (*now)(wf_lab *);
+    double (*now)(wf_lab *); // the clock that budgets are measured by
+
+    // Names the leader after each race. May be NULL.
+    void (*lead)(wf_lab *, void *plan);
 };
 
 #endif

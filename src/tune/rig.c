@@ -12,12 +12,12 @@ static const double proof_seconds = 0.01; // in the interpreter
 
 static wf_status run_once(const wf_rig *rig, wf_plan *plan, const wf_chunk *chunk,
                           wf_digest *digest, double *seconds, uint64_t *suspect, wf_error *err) {
-    wf_track track;
-    wf_status status = wf_track_open(&track, rig->module, plan, rig->bindings, err);
-    if (!status) status = wf_track_run(&track, chunk, seconds, err);
-    if (!status) status = wf_track_digest(&track, digest, err);
-    if (status == WF_EFAULT) *suspect = wf_queue_fault(track.queue);
-    wf_track_close(&track);
+    wf_rehearsal rehearsal;
+    wf_status status = wf_rehearsal_open(&rehearsal, rig->module, plan, rig->bindings, err);
+    if (!status) status = wf_rehearsal_run(&rehearsal, chunk, seconds, err);
+    if (!status) status = wf_rehearsal_digest(&rehearsal, digest, err);
+    if (status == WF_EFAULT) *suspect = wf_queue_fault(rehearsal.queue);
+    wf_rehearsal_close(&rehearsal);
     return status;
 }
 
@@ -92,8 +92,16 @@ wf_status wf_rig_complete(const wf_rig *rig, const wf_schedule *asked, wf_schedu
 wf_status wf_rig_compile(const wf_rig *rig, const wf_schedule *asked, wf_plan **out,
                          wf_schedule *made, wf_error *err) {
     wf_recipe recipe = recipe_for(rig, asked);
-    WF_TRY(wf_plan_make(rig->device, rig->module, &recipe, WF_COMPILE, out, err));
-    wf_status status = wf_schedule_parse(wf_plan_schedule(*out), made, err);
+    wf_status status = wf_plan_make(rig->device, rig->module, &recipe, WF_COMPILE, out, err);
+    if (status) {
+        wf_text spelt = {0};
+        wf_schedule_print(asked, wf_device_describe(rig->device)->target.dialect, &spelt);
+        if (status == WF_EDEVICE && spelt.size)
+            wf_error_prefix(err, "with --schedule %s: ", spelt.data);
+        wf_text_release(&spelt);
+        return status;
+    }
+    status = wf_schedule_parse(wf_plan_schedule(*out), made, err);
     if (status) wf_plan_free(*out);
     return status;
 }

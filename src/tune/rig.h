@@ -2,7 +2,7 @@
 #ifndef WF_TUNE_RIG_H
 #define WF_TUNE_RIG_H
 
-#include "tune/track.h"
+#include "tune/rehearsal.h"
 
 typedef struct wf_rig {
     // The caller sets these.

@@ -80,15 +80,20 @@ static wf_schedule changed(wf_schedule schedule, const wf_dimension *d, int inde
     return schedule;
 }
 
-// Near values come first, since the budget may end at any time.
+// Near values come first, since the budget may end at any time. Half of what is left of it is kept
+// for joining the gains, and *finished says whether the other half was enough.
 static wf_status change_each(wf_contest *contest, const wf_search_space *space,
-                             const wf_trial *origin, wf_error *err) {
+                             const wf_trial *origin, bool *finished, wf_error *err) {
+    wf_lab *lab = contest->lab;
+    double halfway = (lab->now(lab) + contest->deadline) / 2;
+    *finished = true;
     for (int reach = 1; reach <= WF_MOST_CANDIDATES; reach++) {
         for (const wf_dimension *d = space->dimensions; d < space->dimensions + space->count; d++) {
-            for (int i = 0; i < d->count; i++) {
+            for (int i = 0; i < d->count && *finished; i++) {
+                if (distance(d, origin, i) != reach) continue;
                 wf_schedule schedule = changed(origin->asked, d, i);
-                if (distance(d, origin, i) == reach)
-                    WF_TRY(wf_contest_propose(contest, &schedule, err));
+                WF_TRY(wf_contest_propose(contest, &schedule, err));
+                *finished = lab->now(lab) <= halfway;
             }
         }
     }
@@ -155,11 +160,14 @@ static wf_status change_pairs(wf_contest *contest, const wf_search_space *space,
 
 // Only a schedule that is new to the contest can take the lead, so the climb ends.
 wf_status wf_search_nearby(wf_contest *contest, const wf_search_space *space, wf_error *err) {
-    for (const wf_trial *origin = NULL;
-         origin != contest->leader && !wf_contest_is_late(contest);) {
-        origin = contest->leader;
-        WF_TRY(change_each(contest, space, origin, err));
+    for (const wf_trial *exhausted = NULL;
+         exhausted != contest->leader && !wf_contest_is_late(contest);) {
+        const wf_trial *origin = contest->leader;
+        bool finished;
+        WF_TRY(change_each(contest, space, origin, &finished, err));
         WF_TRY(join_gains(contest, space, origin, err));
+        if (!finished) continue;
+        exhausted = origin;
         WF_TRY(change_pairs(contest, space, origin, true, err));
         WF_TRY(change_pairs(contest, space, origin, false, err));
     }

@@ -15,7 +15,8 @@ enum {
     EVENTS_PER_HOST_THREAD = 512,  // enough for a gang's width not to matter
     EVENTS_PER_GPU_UNIT = 1 << 14, // enough for the last wave of blocks not to matter
     MOST_GROWTH = 16,
-    PROBE_SHARE = 16, // a plan first meets this fraction of the chunk, in case it is very slow
+    CONFIRMATIONS = 3, // that the chunk is long enough, since one timing may have been held up
+    PROBE_SHARE = 16,  // a plan first meets this fraction of the chunk, in case it is very slow
     MOST_REPEATS = 32,
     MOST_ROW_BYTES = 8 << 20 // of one share
 };
@@ -43,22 +44,22 @@ typedef struct timing {
     share_result *results;
 } timing;
 
-static wf_status check_share(const timing *t, int index, wf_track *track, const wf_chunk *share,
-                             wf_error *err) {
+static wf_status check_share(const timing *t, int index, wf_rehearsal *rehearsal,
+                             const wf_chunk *share, wf_error *err) {
     wf_digest digest, *expected = &t->watch->digests[index];
-    WF_TRY(wf_track_digest(track, &digest, err));
+    WF_TRY(wf_rehearsal_digest(rehearsal, &digest, err));
     if (!*expected->text) *expected = digest;
     if (strcmp(digest.text, expected->text) == 0) return WF_OK;
     return wf_rig_mismatch(&t->watch->rig, t->entrant->plan, "the default schedule", share, err);
 }
 
 // The probe also pays for the queue's fresh pages.
-static wf_status time_on(const timing *t, int index, wf_track *track, const wf_chunk *share,
+static wf_status time_on(const timing *t, int index, wf_rehearsal *rehearsal, const wf_chunk *share,
                          wf_error *err) {
     bool sized = t->watch->timed;
     wf_chunk probe = {share->first_event, 1 + (share->events - 1) / PROBE_SHARE, share->columns};
     double seconds, best = INFINITY, spent = 0;
-    WF_TRY(wf_track_run(track, &probe, &seconds, err));
+    WF_TRY(wf_rehearsal_run(rehearsal, &probe, &seconds, err));
     if (sized && seconds > fmax(2 * t->watch->usual, long_chunk) &&
         *t->watch->digests[index].text) {
         t->entrant->hopeless = true;
@@ -66,16 +67,18 @@ static wf_status time_on(const timing *t, int index, wf_track *track, const wf_c
         return WF_OK;
     }
     for (int i = 0; i < MOST_REPEATS && spent < short_chunk; i++) {
-        WF_TRY(wf_track_run(track, share, &seconds, err));
-        if (sized && !i && !t->entrant->checked) WF_TRY(check_share(t, index, track, share, err));
+        WF_TRY(wf_rehearsal_run(rehearsal, share, &seconds, err));
+        if (sized && !i && !t->entrant->checked)
+            WF_TRY(check_share(t, index, rehearsal, share, err));
         best = fmin(best, seconds);
         spent += seconds;
     }
     t->results[index].seconds = best / share->events;
-    for (int i = 0; track->rows && i < track->module->output_count; i++)
-        if (track->rows[i].count)
-            t->results[index].row_bytes +=
-                track->rows[i].count * wf_row_words(&track->module->outputs[i]) * sizeof(uint64_t);
+    for (int i = 0; rehearsal->rows && i < rehearsal->module->output_count; i++)
+        if (rehearsal->rows[i].count)
+            t->results[index].row_bytes += rehearsal->rows[i].count *
+                                           wf_row_words(&rehearsal->module->outputs[i]) *
+                                           sizeof(uint64_t);
     return WF_OK;
 }
 
@@ -91,16 +94,18 @@ static wf_status time_share(void *context, int index, wf_error *err) {
         columns[i] = wf_column_after(&sample->columns[i], &rig->module->inputs[i].shape, begin);
     wf_chunk share = {sample->first_event + begin, (int32_t)(end - begin), columns};
 
-    wf_track track;
-    wf_status status = wf_track_open(&track, rig->module, t->entrant->plan, rig->bindings, err);
-    if (!status) status = time_on(t, index, &track, &share, err);
+    wf_rehearsal rehearsal;
+    wf_status status =
+        wf_rehearsal_open(&rehearsal, rig->module, t->entrant->plan, rig->bindings, err);
+    if (!status) status = time_on(t, index, &rehearsal, &share, err);
     if (status == WF_EFAULT) { // the other shares go on, since one may hold a lower fault
         pthread_mutex_lock(&t->watch->lock);
-        if (wf_queue_fault(track.queue) < rig->suspect) rig->suspect = wf_queue_fault(track.queue);
+        if (wf_queue_fault(rehearsal.queue) < rig->suspect)
+            rig->suspect = wf_queue_fault(rehearsal.queue);
         pthread_mutex_unlock(&t->watch->lock);
         status = WF_OK;
     }
-    wf_track_close(&track);
+    wf_rehearsal_close(&rehearsal);
     free(columns);
     return status;
 }
@@ -130,16 +135,17 @@ static wf_status size_timed_chunk(wf_stopwatch *watch, entrant *e, wf_error *err
     double enough = units * (info->is_gpu ? EVENTS_PER_GPU_UNIT : EVENTS_PER_HOST_THREAD);
     double events = fmax(enough / 64, 1); // about one for each lane or thread, as they may be slow
     if (watch->rig.module->input_count) enough = watch->sample.events;
-    for (;;) {
+    for (int confirmed = 0; confirmed < CONFIRMATIONS;) {
         events = fmin(events, watch->sample.events);
         share_result mean;
         WF_TRY(time_events(watch, e, (int32_t)events, &mean, err));
-        watch->usual = mean.seconds * events;
+        watch->usual = fmin(mean.seconds * events, confirmed ? watch->usual : INFINITY);
         double growth =
             fmax(short_chunk / watch->usual, fmin(long_chunk / watch->usual, enough / events));
         growth = fmin(growth, MOST_ROW_BYTES / ((double)mean.row_bytes + 1));
-        if (growth < M_SQRT2 || events >= watch->sample.events) break;
-        events *= exp2(round(log2(fmin(growth, MOST_GROWTH))));
+        if (events >= watch->sample.events) break;
+        confirmed = growth < M_SQRT2 ? confirmed + 1 : 0;
+        if (!confirmed) events *= exp2(round(log2(fmin(growth, MOST_GROWTH))));
     }
     watch->timed = (int32_t)events;
     return WF_OK;
@@ -194,7 +200,7 @@ static double now(wf_lab *lab) {
 
 wf_status wf_stopwatch_open(wf_stopwatch *watch, const wf_chunk *sample, wf_error *err) {
     wf_lab *lab = &watch->lab;
-    *lab = (wf_lab){lab->builders, lab->cancelled, complete, build, release, time_plan, now};
+    *lab = (wf_lab){lab->builders, lab->cancelled, complete, build, release, time_plan, now, NULL};
     pthread_mutex_init(&watch->lock, NULL);
     watch->rig.suspect = UINT64_MAX;
     watch->sample = *sample;

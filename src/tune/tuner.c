@@ -6,13 +6,27 @@
 #include "tune/stopwatch.h"
 #include "tune/wisdom.h"
 
-wf_status wf_space_of_rig(const wf_rig *rig, const wf_contest *contest, wf_search_space *out,
+static wf_status space_of(const wf_rig *rig, const wf_contest *contest, wf_search_space *out,
                           wf_error *err) {
     wf_schedule completed;
     unsigned traits;
     WF_TRY(wf_rig_complete(rig, &contest->first->asked, &completed, &traits, err));
     wf_search_space_of(&wf_device_describe(rig->device)->target, traits, &contest->first->asked,
                        &contest->first->made, out);
+    return WF_OK;
+}
+
+// An earlier winner defends its place whatever the budget, so a short search loses nothing.
+wf_status wf_tune_contest(const wf_rig *rig, wf_contest *contest, uint64_t events, bool exhaustive,
+                          wf_search_space *space, bool *remembered, wf_error *err) {
+    WF_TRY(space_of(rig, contest, space, err));
+    wf_schedule champion = {0};
+    bool is_free = memcmp(&space->pinned, &champion, sizeof champion) == 0;
+    if (is_free && wf_wisdom_recall(rig->device, rig->module, events, &champion))
+        WF_TRY(wf_contest_seed(contest, &champion, err));
+    WF_TRY((exhaustive ? wf_search_exhaustively : wf_search_nearby)(contest, space, err));
+    *remembered =
+        is_free && wf_wisdom_store(rig->device, rig->module, events, &contest->leader->asked);
     return WF_OK;
 }
 
@@ -37,26 +51,22 @@ static wf_status search(const wf_tune_request *request, wf_contest *contest, wf_
     const wf_rig *rig = &request->rig;
     wf_dialect dialect = wf_device_describe(rig->device)->target.dialect;
     wf_search_space space;
-    WF_TRY(wf_space_of_rig(rig, contest, &space, err));
-    tuning->combinations = wf_search_space_size(&space);
-
-    // An earlier winner defends its place whatever the budget, so a short search loses nothing.
-    wf_schedule champion;
-    bool is_free = !*tuning->pinned;
-    if (is_free && wf_wisdom_recall(rig->device, rig->module, request->events, &champion))
-        WF_TRY(wf_contest_seed(contest, &champion, err));
-    WF_TRY((request->exhaustive ? wf_search_exhaustively : wf_search_nearby)(contest, &space, err));
+    WF_TRY(wf_tune_contest(rig, contest, request->events, request->exhaustive, &space,
+                           &tuning->remembered, err));
     tuning->seconds = contest->lab->now(contest->lab) - contest->start;
+    tuning->combinations = wf_search_space_size(&space);
     WF_TRY(wf_tuning_rank(tuning, contest, dialect, err));
-    tuning->remembered = is_free && wf_wisdom_store(rig->device, rig->module, request->events,
-                                                    &contest->leader->asked);
-    return request->study ? wf_tuning_study(tuning, contest, &space, dialect, err) : WF_OK;
+    if (request->study) WF_TRY(wf_tuning_study(tuning, contest, &space, dialect, err));
+    wf_error why;
+    if (!wf_contest_first_failure(contest, &why)) return WF_OK;
+    tuning->failure = keep(tuning, why.message);
+    return tuning->failure ? WF_OK : wf_out_of_memory(err);
 }
 
 wf_status wf_tune(const wf_tune_request *request, wf_tuning *out, uint64_t *suspect,
                   wf_error *err) {
     WF_TRY(name_job(out, request, err));
-    wf_stopwatch watch = {.lab = {request->threads, request->cancelled},
+    wf_stopwatch watch = {.lab = {.builders = request->threads, .cancelled = request->cancelled},
                           .rig = request->rig,
                           .threads = request->threads};
     wf_contest contest = {0};

@@ -19,7 +19,9 @@ typedef struct wf_tune_request {
 // unless a choice is pinned. WF_EFAULT sets *suspect, as wf_queue_fault gives it.
 wf_status wf_tune(const wf_tune_request *, wf_tuning *out, uint64_t *suspect, wf_error *err);
 
-// The space around a contest's first schedule.
-wf_status wf_space_of_rig(const wf_rig *, const wf_contest *, wf_search_space *out, wf_error *err);
+// The part that a run's own search shares: lays out the space around a contest's first schedule,
+// searches it, and remembers the winner for jobs of that many events.
+wf_status wf_tune_contest(const wf_rig *, wf_contest *, uint64_t events, bool exhaustive,
+                          wf_search_space *space, bool *remembered, wf_error *err);
 
 #endif

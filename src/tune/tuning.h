@@ -32,8 +32,9 @@ struct wf_tuning {
 
     wf_ranked *ranking; // the winner is first
     int count, declined;
-    int default_rank; // from 0
-    double noise;     // the mean fraction by which a repeated timing differed from the best
+    const char *failure; // NULL, or the first of those that the device failed on, and why
+    int default_rank;    // from 0
+    double noise;        // the mean fraction by which a repeated timing differed from the best
 
     // The study is a race of its own, so it has its own time for the winner.
     const char *plainest; // NULL if there was no study

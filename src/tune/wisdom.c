@@ -9,10 +9,6 @@ static int class_of(uint64_t events) {
     return job_class;
 }
 
-bool wf_wisdom_is_shared(uint64_t events, uint64_t other_events) {
-    return class_of(events) == class_of(other_events);
-}
-
 static wf_cache_key key_of(const wf_device *device, const wf_module *module, uint64_t events) {
     wf_cache_key key = {0};
     int job_class = class_of(events);

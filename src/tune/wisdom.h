@@ -14,7 +14,4 @@ bool wf_wisdom_store(const wf_device *, const wf_module *, uint64_t events, cons
 // Returns false, and leaves *out as it is, if there is no winner.
 bool wf_wisdom_recall(const wf_device *, const wf_module *, uint64_t events, wf_schedule *out);
 
-// Whether jobs of these sizes share a winner.
-bool wf_wisdom_is_shared(uint64_t events, uint64_t other_events);
-
 #endif
