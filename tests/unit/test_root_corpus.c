@@ -141,7 +141,8 @@ static wf_shape listed_shape(json_t *column) {
     return shape;
 }
 
-static int read_listed_tree(const char *name, json_t *tree) {
+// `twin` is NULL, or another file that must give the same values.
+static int read_listed_tree(const char *name, json_t *tree, const char *twin) {
     json_t *columns = json_object_get(tree, "columns"), *column;
     if (!columns) return 0;
     wf_input *inputs = test_calloc(json_array_size(columns) + 1, sizeof *inputs);
@@ -158,10 +159,23 @@ static int read_listed_tree(const char *name, json_t *tree) {
     wf_status status = read_file(corpus_file(name), string_at(tree, "name"), inputs, count,
                                  UINT64_MAX, read, &err);
     assert_succeeds(status, &err);
+    if (twin) {
+        whole_column *again = test_calloc((size_t)count + 1, sizeof *again);
+        assert_succeeds(read_file(corpus_file(twin), NULL, inputs, count, 7, again, &err), &err);
+        assert_true(count > 0 && same_columns(read, again, count));
+        release_columns(again, count);
+        test_free(again);
+    }
     release_columns(read, count);
     test_free(inputs);
     test_free(read);
     return count;
+}
+
+// The TTree that an RNTuple was imported from, if the corpus has it.
+static const char *twin_of(const char *name, json_t *tree) {
+    if (strcmp(string_at(tree, "name"), "Events") != 0) return NULL;
+    return strcmp(name, "nano_dimuon_rntuple.root") == 0 ? "nano_dimuon.root" : NULL;
 }
 
 static void whatever_is_listed_as_readable_can_be_read(void **state) {
@@ -177,12 +191,12 @@ static void whatever_is_listed_as_readable_can_be_read(void **state) {
         assert_true(json_array_size(json_object_get(listing, "trees")) > 0);
         size_t i;
         json_array_foreach (json_object_get(listing, "trees"), i, tree)
-            columns += read_listed_tree(name, tree);
+            columns += read_listed_tree(name, tree, twin_of(name, tree));
         json_decref(listing);
         wf_text_release(&text);
     }
     print_message("read %d columns\n", columns);
-    assert_true(columns > 7000);
+    assert_true(columns > 10000);
     json_decref(expected);
 }
 
