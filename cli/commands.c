@@ -40,10 +40,11 @@ int check_outputs(const arguments *given) {
 int deliver_result(const arguments *given, const wf_result *result) {
     wf_error err;
     int failure = 0;
-    for (int i = 0; i < given->setting_count; i++)
-        if (given->settings[i].option->id == OPTION_OUTPUT &&
-            report(wf_result_save(result, given->settings[i].value, &err), &err))
-            failure = EXIT_FAILED;
+    for (int i = 0; i < given->setting_count; i++) {
+        if (given->settings[i].option->id != OPTION_OUTPUT) continue;
+        int status = report(wf_result_save(result, given->settings[i].value, &err), &err);
+        if (status) failure = status;
+    }
     return print_result(result, last_value(given, OPTION_JSON)) ? EXIT_FAILED : failure;
 }
 

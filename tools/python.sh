@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs the first Python that has pytest and numpy. The one on PATH may not see Debian's packages.
-for python in ${PYTHON:-} python3 /usr/bin/python3; do
+for python in ${PYTHON:-} "$(dirname "$0")/../.venv/bin/python" python3 /usr/bin/python3; do
     if "$python" -c "import numpy, pytest" 2>/dev/null; then
         exec "$python" "$@"
     fi

@@ -13,6 +13,9 @@ if [ "$purpose" = test ]; then
     packages="$packages g++ clang pocl-opencl-icd oclgrind ocl-icd-libopencl1"
     tools/python.sh -c "" 2>/dev/null ||
         packages="$packages python3-pytest python3-pytest-xdist python3-numpy"
+    packages="$packages python3-venv"
+    # Ubuntu has Chromium only as a snap.
+    if grep -qx ID=debian /etc/os-release; then packages="$packages chromium fonts-liberation"; fi
 fi
 if [ "$purpose" = lint ]; then
     packages="$packages git clang-format clang-tidy python3-venv"
@@ -38,6 +41,13 @@ if [ -n "$missing" ]; then
     echo "Installing$missing"
     $sudo apt-get update -qq || true # one broken source need not stop the others
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+fi
+
+# Other programs read what Warpfold writes. Debian lacks them, and tests without them are skipped.
+if [ "$purpose" = test ] && ! tools/python.sh -c "import uproot, uhi.schema, fastjsonschema" 2>/dev/null; then
+    /usr/bin/python3 -m venv .venv &&
+        .venv/bin/pip install --quiet pytest pytest-xdist numpy uproot uhi fastjsonschema ||
+        echo "uproot and uhi could not be installed" >&2
 fi
 
 # Debian has no ruff.

@@ -23,24 +23,56 @@ void wf_rows_release(wf_rows *rows) {
     *rows = (wf_rows){0};
 }
 
-static wf_scalar canonical(wf_type type, uint64_t word) {
-    if (type == WF_F64) return isnan(wf_double_of_bits(word)) ? WF_NAN_F64 : word;
-    if (type == WF_F32 && isnan(wf_float_of_bits((uint32_t)word))) return WF_NAN_F32;
-    return wf_scalar_wrap(type, word);
-}
-
 static int compare_rows(const void *first, const void *second) {
     const uint64_t *a = first, *b = second;
     int key = a[0] == b[0]; // the event, or else the ordinal
     return (a[key] > b[key]) - (a[key] < b[key]);
 }
 
-static void sort_records(wf_rows *rows, size_t width) {
-    for (size_t i = 1; i < rows->count; i++) {
-        if (compare_rows(rows->words + (i - 1) * width, rows->words + i * width) < 0) continue;
-        qsort(rows->words, rows->count, width * sizeof *rows->words, compare_rows);
-        return;
+// An event's ordinals count from 0, so each record's place follows from how many records the
+// earlier events have. Returns false, with the records in some order, if they are not like that.
+static bool move_to_places(wf_rows *rows, size_t width, uint64_t first_event, size_t *starts,
+                           size_t events) {
+    uint64_t *end = rows->words + rows->count * width;
+    for (uint64_t *record = rows->words; record < end; record += width)
+        starts[record[0] - first_event + 1]++;
+    for (size_t i = 0; i < events; i++) starts[i + 1] += starts[i];
+    for (uint64_t *record = rows->words; record < end;) {
+        const size_t *start = &starts[record[0] - first_event];
+        if (record[1] >= start[1] - start[0]) return false;
+        uint64_t *place = rows->words + (*start + record[1]) * width;
+        if (place == record) {
+            record += width;
+            continue;
+        }
+        if (compare_rows(place, record) == 0) return false;
+        for (size_t i = 0; i < width; i++) {
+            uint64_t word = place[i];
+            place[i] = record[i];
+            record[i] = word;
+        }
     }
+    return true;
+}
+
+// Lanes and threads append in turns, so records seldom come sorted. Unless their events are far
+// apart, sorting takes no comparisons.
+static void sort_records(wf_rows *rows, size_t width) {
+    enum { MOST_EVENTS_FOR_EACH = 16 };
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    bool sorted = true;
+    for (size_t i = 0; i < rows->count; i++) {
+        const uint64_t *record = rows->words + i * width;
+        lowest = record[0] < lowest ? record[0] : lowest;
+        highest = record[0] > highest ? record[0] : highest;
+        sorted = sorted && (i == 0 || compare_rows(record - width, record) < 0);
+    }
+    if (sorted) return;
+    bool is_dense = (highest - lowest) / MOST_EVENTS_FOR_EACH < rows->count;
+    size_t *starts = is_dense ? calloc(highest - lowest + 2, sizeof *starts) : NULL;
+    if (!starts || !move_to_places(rows, width, lowest, starts, highest - lowest + 1))
+        qsort(rows->words, rows->count, width * sizeof *rows->words, compare_rows);
+    free(starts);
 }
 
 // Joins each row's records, in place, and numbers the rows in place of the records. A row that is
@@ -66,8 +98,16 @@ static void join_records(wf_rows *rows, const wf_output *output) {
 }
 
 // Returns the word after the last.
-static uint64_t *make_canonical(wf_type type, uint64_t *words, size_t count) {
-    for (size_t i = 0; i < count; i++) words[i] = canonical(type, words[i]);
+static inline uint64_t *make_canonical(wf_type type, uint64_t *words, size_t count) {
+    if (type == WF_F32) {
+        for (size_t i = 0; i < count; i++)
+            words[i] = isnan(wf_float_of_bits((uint32_t)words[i])) ? WF_NAN_F32 : (uint32_t)words[i];
+    } else if (type == WF_F64) {
+        for (size_t i = 0; i < count; i++)
+            words[i] = isnan(wf_double_of_bits(words[i])) ? WF_NAN_F64 : words[i];
+    } else {
+        for (size_t i = 0; i < count; i++) words[i] = wf_scalar_wrap(type, words[i]);
+    }
     return words + count;
 }
 

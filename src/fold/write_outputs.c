@@ -15,7 +15,7 @@ typedef enum quantity {
     VARIANCE,
     ERROR,
     EVENT,
-    // UHI has no null, and so a profile has 0 where these are undefined.
+    // UHI has no null, and so its storage has 0 where these are undefined.
     VALUE_OR_ZERO,
     VARIANCE_OR_ZERO
 } quantity;
@@ -132,7 +132,7 @@ static void put_storage(const writer *w) {
     case WF_OUTPUT_MIN:
     case WF_OUTPUT_MAX:
         wf_text_put(w->out, "\"double\"");
-        put_member(w, "values", w->output->kind == WF_OUTPUT_SUM ? SUM_OF_X : VALUE);
+        put_member(w, "values", w->output->kind == WF_OUTPUT_SUM ? SUM_OF_X : VALUE_OR_ZERO);
         break;
     default:
         wf_text_put(w->out, weighted ? "\"weighted\"" : "\"int\"");

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { MOST_SERIES = 10, MOST_BAR_SERIES = 4, MOST_PANELS = 24, MOST_TIPS = 900 };
-enum { MOST_STEPS = 1200, MOST_MAP_CELLS_ALONG = 200 };
+enum { MOST_STEPS = 1000, MOST_MAP_CELLS_ALONG = 200 };
 
 // A box of the output's cells, and which axes of it are still to be shown.
 typedef struct view {
@@ -79,9 +79,10 @@ static const char *name_values(const view *v, const side *along) {
     if (!is_histogram || !along || along->axis->kind != WF_AXIS_REGULAR) return noun;
     const char *label = along->axis->label, *open = label ? strrchr(label, '[') : NULL;
     bool has_unit = open && open > label && open[-1] == ' ' && label[strlen(label) - 1] == ']';
-    return phrase(v, "%s / %s%s%.*s", noun, wf_brief(along->edges[1] - along->edges[0], 3).text,
-                  has_unit ? " " : "", has_unit ? (int)strlen(open) - 2 : 0,
-                  has_unit ? open + 1 : "");
+    const wf_axis *axis = along->axis;
+    double width = (axis->edges[axis->bins] - axis->edges[0]) / axis->bins * along->groups.size;
+    return phrase(v, "%s / %s%s%.*s", noun, wf_brief(width, 3).text, has_unit ? " " : "",
+                  has_unit ? (int)strlen(open) - 2 : 0, has_unit ? open + 1 : "");
 }
 
 static const char *note_of(const view *v, int32_t bins_in_group) {
@@ -102,7 +103,7 @@ static const char *note_of(const view *v, int32_t bins_in_group) {
 
 // A chart's numbers, series by series or column by column.
 typedef struct numbers {
-    int count;
+    int count, undrawn; // those that are infinite or NaN
     double *values, *errors;
     const char **texts, **tips; // NULL if there would be too many
 } numbers;
@@ -132,6 +133,7 @@ static numbers read_numbers(const view *v, const side *outer, const side *inner,
         wf_region region = wf_region_of(v->figure, &box);
         bool is_blank = !region.filled && (is_map || !wf_figure_adds(v->figure));
         n.values[i] = is_blank ? NAN : region.value;
+        n.undrawn += !is_blank && !isfinite(region.value);
         if (n.errors) n.errors[i] = wf_region_error(v->figure, &box);
         if (is_blank || !n.texts) continue;
         n.texts[i] = spell(v, region.value, n.errors ? n.errors[i] : 0);
@@ -151,11 +153,14 @@ static void hand_over(const view *v, wf_chart *chart, wf_chart_axis *scale, cons
     for (int i = 0; i < n->count; i++) {
         positive += n->values[i] > 0;
         negative += n->values[i] < 0;
-        flattened += n->values[i] > 0 && n->values[i] < largest / 100;
+        flattened += n->values[i] > 0 && n->values[i] < largest / 50;
     }
     scale->log = wf_figure_adds(v->figure) && 2 * flattened > positive && 20 * negative < positive;
     scale->whole = v->figure->output->kind == WF_OUTPUT_HISTOGRAM && !v->figure->output->weighted;
     chart->title = v->title;
+    if (n->undrawn)
+        chart->note =
+            phrase(v, "%d not finite%s%s", n->undrawn, *chart->note ? ", " : "", chart->note);
     v->taker->take(v->taker->context, chart, positive > 0);
 }
 

@@ -109,9 +109,10 @@ static int lay_out(wf_frame *f, int heading) {
     int foot = (int)wf_ruler_depth(&f->x) + (chart->x.label ? 30 : 10);
     double frame = fmax(USUAL_HEIGHT - top - foot, 300);
     if (chart->y.names) {
-        double needed = chart->y.count * (chart->map ? 16.0 : 10 + 16.0 * chart->series_count);
+        double needed = (f->y.high - f->y.low) * (chart->map ? 16 : 12 + 16 * chart->series_count);
         frame = fmin(fmax(needed, chart->map ? frame : 40), TALLEST_FRAME);
     }
+    frame = round(frame);
     f->z.to = top + 0.5;
     f->z.from = f->z.to + frame;
     f->y.from = chart->y.names ? f->z.to : f->z.from;

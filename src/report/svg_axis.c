@@ -25,8 +25,8 @@ void wf_ruler_include(wf_ruler *r, double value) {
 void wf_ruler_settle(wf_ruler *r, double below, double above) {
     const wf_chart_axis *axis = r->axis;
     if (axis->names) {
-        r->low = -0.5;
-        r->high = fmax(axis->count, 1) - 0.5;
+        r->low = -0.5 - 5 * below;
+        r->high = fmax(axis->count, 1) - 0.5 + 5 * above;
     } else if (axis->low < axis->high && wf_ruler_shows(r, axis->low) && isfinite(axis->high)) {
         r->low = axis->low;
         r->high = axis->high;
@@ -108,12 +108,16 @@ static label label_of(tick t, bool powers) {
     return l;
 }
 
+static double width_of(const label *l) {
+    return wf_markup_width(l->number, WF_FONT) + wf_markup_width(l->power, 10);
+}
+
 static double widest_label(const ticks *all) {
     double widest = 0;
     for (int i = 0; i < all->count; i++) {
         if (!all->at[i].labelled) continue;
         label l = label_of(all->at[i], all->powers);
-        widest = fmax(widest, wf_markup_width(l.number, WF_FONT) + wf_markup_width(l.power, 10));
+        widest = fmax(widest, width_of(&l));
     }
     return widest;
 }
@@ -233,6 +237,8 @@ void wf_ruler_draw(const wf_ruler *r, double near, double far, bool mirrored, wf
         if (!all.at[i].labelled) continue;
         double at = wf_ruler_pixel(r, value_of(all.at[i]));
         label l = label_of(all.at[i], all.powers);
+        double half = width_of(&l) / 2;
+        if (!r->upright && (at < half || at + half > WF_CHART_WIDTH)) continue;
         wf_markup(out, "<text x='%f' y='%f'>%s", r->upright ? near - 6 * inward : at,
                   r->upright ? at + 4.5 : near + 18, l.number);
         if (*l.power) wf_markup(out, "<tspan dy='-6' font-size='10'>%s</tspan>", l.power);

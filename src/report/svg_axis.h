@@ -20,6 +20,7 @@ bool wf_ruler_shows(const wf_ruler *, double value);
 void wf_ruler_include(wf_ruler *, double value);
 
 // Fixes the range: the axis's own, or else what was included and these shares of it beyond.
+// For categories the shares are of five of them.
 void wf_ruler_settle(wf_ruler *, double below, double above);
 
 // 0 at the low end and 1 at the high one. It is -1 for a value that a log scale cannot show.

@@ -76,7 +76,25 @@ static wf_text write_with(void **state, const char *name, bool interruption) {
     return contents(path_in(state, name, ""));
 }
 
-static const char *const names[] = {"r.csv", "r.npz"};
+static void check_tree(const char *path) {
+    const char *text = "input int n, list[]; output sum s; void event(void) {"
+                       "for (int i = 0; i < len(list); i++) fill(s, n * list[i]); }";
+    wf_kernel *kernel;
+    wf_job *job;
+    wf_result *result;
+    MUST(wf_kernel_from_text("k.wf", text, NULL, &kernel, &err));
+    MUST(wf_job_new(kernel, &job, &err));
+    MUST(wf_job_set_devices(job, "reference", &err));
+    MUST(wf_job_add_file(job, path, &err));
+    MUST(wf_job_run(job, &result, &err));
+    assert_int_equal(wf_result_events(result), 2);
+    assert_true(wf_result_value(result, 0, 0) == 1 * (10 + 11) + 3 * (30 + 31 + 32));
+    wf_result_free(result);
+    wf_job_free(job);
+    wf_kernel_free(kernel);
+}
+
+static const char *const names[] = {"r.csv", "r.npz", "r.root"};
 
 static void a_resumed_draft_gives_the_same_file(void **state) {
     for (size_t i = 0; i < WF_COUNT_OF(names); i++) {
@@ -84,7 +102,11 @@ static void a_resumed_draft_gives_the_same_file(void **state) {
         wf_text resumed = write_with(state, names[i], true);
         if (i == 0) assert_string_equal(straight.data, "n\n1\n3\n");
         assert_int_equal(straight.size, resumed.size);
-        assert_memory_equal(straight.data, resumed.data, straight.size);
+        if (strstr(names[i], ".root")) { // which holds the time, and a random identity
+            check_tree(path_in(state, names[i], ""));
+        } else {
+            assert_memory_equal(straight.data, resumed.data, straight.size);
+        }
         wf_text_release(&straight);
         wf_text_release(&resumed);
     }
