@@ -101,7 +101,8 @@ static void join_records(wf_rows *rows, const wf_output *output) {
 static inline uint64_t *make_canonical(wf_type type, uint64_t *words, size_t count) {
     if (type == WF_F32) {
         for (size_t i = 0; i < count; i++)
-            words[i] = isnan(wf_float_of_bits((uint32_t)words[i])) ? WF_NAN_F32 : (uint32_t)words[i];
+            words[i] =
+                isnan(wf_float_of_bits((uint32_t)words[i])) ? WF_NAN_F32 : (uint32_t)words[i];
     } else if (type == WF_F64) {
         for (size_t i = 0; i < count; i++)
             words[i] = isnan(wf_double_of_bits(words[i])) ? WF_NAN_F64 : words[i];

@@ -63,9 +63,9 @@ static wf_status tally_rows(wf_worker *worker, size_t *bytes, wf_error *err) {
     for (int i = 0; i < module->output_count; i++) {
         wf_rows *rows = &worker->rows[i];
         if (!rows->count) continue;
+        *bytes += rows->count * wf_row_words(&module->outputs[i]) * sizeof *rows->words;
         WF_TRY(wf_rows_settle(rows, &module->outputs[i], err));
         wf_tally_add_rows(worker->row_tally, i, rows);
-        *bytes += rows->count * wf_row_words(&module->outputs[i]) * sizeof *rows->words;
     }
     return WF_OK;
 }
