@@ -3,6 +3,7 @@ project(warpfold VERSION 0.1.0 LANGUAGES C)
 
 option(WARPFOLD_TESTS "Build the tests (needs cmocka and MPFR)" ON)
 option(WARPFOLD_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(WARPFOLD_MPI "Build warpfold-mpi, if MPI is found" ON)
 option(WARPFOLD_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -82,9 +83,20 @@ target_include_directories(engine PUBLIC include PRIVATE src)
 target_link_libraries(engine PUBLIC ${LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS} m)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
-if(CLI_SOURCES)
-  add_executable(warpfold ${CLI_SOURCES})
-  target_link_libraries(warpfold PRIVATE engine)
+list(FILTER CLI_SOURCES EXCLUDE REGEX "/alone.c$")
+add_library(cli OBJECT ${CLI_SOURCES})
+target_link_libraries(cli PUBLIC engine)
+add_executable(warpfold cli/alone.c)
+target_link_libraries(warpfold PRIVATE cli)
+
+# The same command line with another launcher, so that `warpfold` itself needs no MPI.
+if(WARPFOLD_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(WARPFOLD_MPI AND MPI_C_FOUND)
+  add_executable(warpfold-mpi mpi/launch.c mpi/node.c mpi/transport.c)
+  target_include_directories(warpfold-mpi PRIVATE cli)
+  target_link_libraries(warpfold-mpi PRIVATE cli MPI::MPI_C)
 endif()
 
 if(WARPFOLD_TESTS)

@@ -16,6 +16,12 @@ add_executable(bench_unpack unpack.c)
 target_include_directories(bench_unpack PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(bench_unpack PRIVATE engine)
 
+if(TARGET warpfold-mpi)
+  add_executable(bench_messages messages.c ${PROJECT_SOURCE_DIR}/mpi/transport.c)
+  target_include_directories(bench_messages PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/mpi)
+  target_link_libraries(bench_messages PRIVATE engine MPI::MPI_C)
+endif()
+
 # nvcc is called by name, so that the rest of the project needs no CUDA toolkit.
 find_program(NVCC nvcc HINTS /usr/local/cuda/bin)
 set(BENCH_CUDA_ARCH native CACHE STRING "The GPU that the peers are built for")

@@ -3,6 +3,7 @@
 #define WARPFOLD_CLI_H
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "warpfold.h"
 
@@ -89,6 +90,9 @@ void offer_spelling(const char *word, const char *candidate, const char **best);
 // Prints a message to standard error, and returns `exit_status`.
 int complain(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+// From now on messages go there, in place of standard error.
+void send_messages_to(FILE *);
+
 // The exit status for what the library returned, after its message if there is one.
 int report(wf_status, const wf_error *);
 
@@ -113,6 +117,22 @@ wf_status run_interruptibly(wf_job *, progress_bar *, wf_result **out, wf_error 
 // The same for any other call that wf_job_cancel ends: it goes between these two.
 void catch_interrupts(wf_job *);
 void release_interrupts(void);
+
+// The same for wf_job_free, which may wait for a compiler.
+void free_interruptibly(wf_job *);
+
+// alone.c, or else mpi/launch.c: all that sets `warpfold` and `warpfold-mpi` apart
+
+// Runs a command line, and returns its exit status.
+int launch(int (*dispatch)(int argc, char **argv), int argc, char **argv);
+
+// Whether this process is the one that gets results, and writes files.
+bool is_leading(void);
+
+// Each returns 0, or the exit status after a message, which another process may have given. Call
+// the first on a new job, and the second just before it runs.
+int join_cluster(wf_job *, const arguments *);
+int agree_to_run(void);
 
 // commands.c and run.c
 

@@ -59,7 +59,7 @@ static void keep_freed_memory(void) {
 #endif
 }
 
-int main(int argc, char **argv) {
+static int dispatch(int argc, char **argv) {
     keep_freed_memory();
     if (argc < 2) {
         print_overview(stderr);
@@ -86,3 +86,5 @@ int main(int argc, char **argv) {
     release_arguments(&given);
     return failure;
 }
+
+int main(int argc, char **argv) { return launch(dispatch, argc, argv); }

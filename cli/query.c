@@ -52,8 +52,8 @@ static int answer(const arguments *given, wf_query_kind kind) {
     } else if (!failure) {
         failure = run_pass(query, given, &second);
     }
-    wf_job_free(first); // after the result is out, since they may wait for a compiler
-    wf_job_free(second);
+    free_interruptibly(first); // after the result is out, since they may wait for a compiler
+    free_interruptibly(second);
     wf_query_free(query);
     return failure;
 }

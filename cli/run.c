@@ -14,6 +14,9 @@ static const option options[] = {
     {"--column", "INPUT=NAME", OPTION_COLUMN, "read an input from another column"},
     {"--events", "A:B", OPTION_EVENTS, "run only the events from A up to, not including, B"},
     {"--shard", "I/N", OPTION_SHARD, "run only the I-th of N equal parts, from 0; see merge"},
+    {"--checkpoint", "FILE", OPTION_CHECKPOINT, "save progress there, and resume from it"},
+    {"--checkpoint-every", "S", OPTION_CHECKPOINT_EVERY,
+     "seconds between saves (default: 1 to 60)"},
     {"--device", "LIST", OPTION_DEVICE, "auto, or any of cpu,cuda[:i],opencl[:i],reference"},
     {"--threads", "N", OPTION_THREADS, "host threads (default: every usable core)"},
     {"--schedule", "SPEC", OPTION_SCHEDULE, "how to run every event, such as lanes=16,isa=avx2"},
@@ -121,20 +124,35 @@ int configure_job(wf_job *job, const arguments *given) {
     return failure;
 }
 
+static int set_checkpoint(wf_job *job, const arguments *given) {
+    const char *path = last_value(given, OPTION_CHECKPOINT);
+    const char *period = last_value(given, OPTION_CHECKPOINT_EVERY);
+    if (period && !path) return complain(EXIT_USAGE, "--checkpoint-every needs --checkpoint");
+    char *end = NULL;
+    double seconds = period ? strtod(period, &end) : 0;
+    if (period && (*end || !(seconds > 0)))
+        return complain(EXIT_USAGE, "--checkpoint-every takes seconds, above 0, not '%s'", period);
+    wf_error err;
+    return report(wf_job_set_checkpoint(job, path, seconds, &err), &err);
+}
+
 static int run_job(wf_job *job, const arguments *given) {
     wf_error err;
-    int failure = check_outputs(given);
+    int failure = join_cluster(job, given);
+    if (!failure && is_leading()) failure = check_outputs(given);
+    if (!failure) failure = set_checkpoint(job, given);
     if (!failure) failure = configure_job(job, given);
     for (const setting *s = given->settings; s < given->settings + given->setting_count; s++)
-        if (!failure && s->option->id == OPTION_OUTPUT)
+        if (!failure && s->option->id == OPTION_OUTPUT && is_leading())
             failure = report(wf_job_check_result_path(job, s->value, &err), &err);
+    if (!failure) failure = agree_to_run();
     if (failure) return failure;
 
     progress_bar bar;
     watch_job(job, &bar);
     wf_result *result = NULL;
     failure = report(run_interruptibly(job, &bar, &result, &err), &err);
-    if (!failure) failure = deliver_result(given, result);
+    if (!failure && result) failure = deliver_result(given, result);
     wf_result_free(result);
     return failure;
 }
@@ -146,7 +164,7 @@ static int run(const arguments *given) {
     int failure = load_kernel(given, &kernel);
     if (!failure) failure = report(wf_job_new(kernel, &job, &err), &err);
     if (!failure) failure = run_job(job, given);
-    wf_job_free(job); // after the result is out, since it may wait for a compiler
+    free_interruptibly(job); // after the result is out, since it may wait for a compiler
     wf_kernel_free(kernel);
     return failure;
 }

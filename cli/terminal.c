@@ -13,20 +13,25 @@
 enum { BAR_WIDTH = 24 };
 static const double seconds_before_bar = 0.3, seconds_between_bars = 0.09;
 
+static FILE *diverted_messages;
+
+void send_messages_to(FILE *stream) { diverted_messages = stream; }
+static FILE *messages(void) { return diverted_messages ? diverted_messages : stderr; }
+
 int complain(int exit_status, const char *format, ...) {
     char message[2 * sizeof(wf_error)];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    fprintf(stderr, "warpfold: %s\n", message);
+    fprintf(messages(), "warpfold: %s\n", message);
     return exit_status;
 }
 
 int report(wf_status status, const wf_error *err) {
     if (!status) return 0;
     if (status == WF_ECOMPILE) { // it starts with the file and line, where editors look for them
-        fprintf(stderr, "%s\n", err->message);
+        fprintf(messages(), "%s\n", err->message);
         return EXIT_USAGE;
     }
     bool usage = status == WF_EUSAGE || status == WF_EDECLINED;

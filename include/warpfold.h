@@ -117,7 +117,9 @@ wf_status wf_kernel_emit(const wf_kernel *kernel, wf_stage stage, const char *de
 
 wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err);
 
-// Waits for any compiler that a run has left at work, so that its code reaches the cache.
+// Each waits for any compiler that a run has left at work, so that its code reaches the cache,
+// unless the job is cancelled. After the first, the next run opens the devices anew.
+void wf_job_release_devices(wf_job *job);
 void wf_job_free(wf_job *job);
 
 // Appends a file to the chain. "INPUT=PATH" sets a .npy file beside others. Files are opened, and
@@ -236,8 +238,54 @@ wf_status wf_job_prepare(wf_job *job, wf_error *err);
 wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err);
 
 // Ends the run in progress, or else the next one, with WF_ECANCELLED. Any thread may call it at any
-// time, and so may a signal handler.
+// time, and so may a signal handler. It stops the C compiler too, even that of wf_job_prepare, but
+// it cannot cut short a GPU's compiler or an event.
 void wf_job_cancel(wf_job *job);
+
+// Removes the temporary files of a run that will not stop, for a process that is about to end. Any
+// thread may call it during the run.
+void wf_job_abandon(const wf_job *job);
+
+// ---- Checkpoints and clusters -------------------------------------------------------------------
+
+// Has each run resume from this file if it exists, and save to it: every `seconds` (0 chooses),
+// when it is cancelled, and when it is complete. A NULL path stops that. The run fails with
+// WF_EDATA if the file is that of another job, and with WF_EUSAGE if the input is columns in
+// memory.
+wf_status wf_job_set_checkpoint(wf_job *job, const char *path, double seconds, wf_error *err);
+const char *wf_job_checkpoint(const wf_job *job); // NULL if there is none
+
+typedef struct wf_message {
+    int from;
+    int busy; // not 0 while a long message needs `receive` to be called in order to move
+    const void *bytes;
+    size_t size; // 0 if nothing has come
+} wf_message;
+
+enum { WF_USUAL_PATIENCE = 120 };
+
+// A process's place among those that run one job together, and its way to reach them. During a run
+// one thread of the library calls the two functions, and neither may wait for another rank.
+typedef struct wf_cluster {
+    size_t size; // of this struct
+    int rank, ranks;
+    int gpu_rank, gpu_ranks; // among the ranks that see the same GPUs; both 0 if no other does
+    const char *host;        // for messages, and not copied; may be NULL
+    double patience;         // seconds of silence before a rank counts as lost; 0 for the usual
+
+    void *context;
+    // Takes a copy of the bytes. One rank's messages to another must arrive in order.
+    wf_status (*send)(void *context, int to, const void *bytes, size_t size, wf_error *err);
+    // Fills in *out, which starts zeroed. The bytes must last until the next call.
+    wf_status (*receive)(void *context, wf_message *out, wf_error *err);
+} wf_cluster;
+
+// Makes the job one rank of a cluster, or with NULL a job of its own again. Set it before any rows
+// file. All ranks then call wf_job_run on like jobs, whose devices may differ, and a failure on one
+// fails all. Rank 0 alone gets the result, progress and warnings, and writes rows and checkpoints;
+// the others get a NULL result. Messages may be left on their way, so drain the transport before
+// another run.
+wf_status wf_job_set_cluster(wf_job *job, const wf_cluster *cluster, wf_error *err);
 
 // ---- Tuning -------------------------------------------------------------------------------------
 

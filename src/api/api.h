@@ -45,10 +45,29 @@ struct wf_job {
     wf_placement placement;
     wf_runner *runner; // NULL until it is needed
 
+    char *checkpoint; // or NULL
+    double checkpoint_period;
+    wf_cluster cluster; // zeroed if there is none
+
     wf_listener listener;
     char *trace;
     atomic_bool cancelled;
 };
+
+static inline bool wf_job_leads(const wf_job *job) { return job->cluster.rank == 0; }
+
+// job.c
+
+// Opens the input and the devices.
+wf_status wf_job_make_task(wf_job *, wf_task *, wf_error *err);
+
+// Adds what the runner does not know: the columns that were renamed, and the other shards.
+wf_status wf_job_label_result(const wf_job *, wf_result *, wf_error *err);
+
+// stages.c
+
+// Does what wf_job_run does, for a job with a checkpoint or a cluster.
+wf_status wf_job_run_in_stages(wf_job *, wf_result **out, wf_error *err);
 
 // common.c
 
@@ -92,6 +111,9 @@ wf_status wf_job_check_unused(const wf_job *, int output, const char *path, wf_e
 
 // Starts the job's rows files. The sink has no context if there are none.
 wf_status wf_job_start_rows(wf_job *, wf_row_sink *out, wf_error *err);
+
+// The sink for those that are open.
+wf_row_sink wf_job_row_sink(wf_job *);
 
 // Ends them: puts them in place if `status` is WF_OK, and otherwise drops them and returns it.
 wf_status wf_job_finish_rows(wf_job *, wf_status status, wf_error *err);

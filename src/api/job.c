@@ -42,12 +42,13 @@ wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err) {
     job->placement.max_steps = WF_DEFAULT_MAX_STEPS;
     job->end = UINT64_MAX;
     job->split.shards = 1;
+    job->placement.cancelled = &job->cancelled;
     atomic_init(&job->cancelled, false);
     *out = job;
     return WF_OK;
 }
 
-static void leave_devices(wf_job *job) {
+void wf_job_release_devices(wf_job *job) {
     wf_runner_close(job->runner);
     job->runner = NULL;
 }
@@ -55,7 +56,7 @@ static void leave_devices(wf_job *job) {
 void wf_job_free(wf_job *job) {
     if (!job) return;
     const wf_module *module = job->module;
-    leave_devices(job);
+    wf_job_release_devices(job);
     wf_job_clear_input(job);
     for (int i = 0; i < module->input_count; i++) free(job->column_names[i]);
     for (int i = 0; i < module->param_count; i++) free(job->params[i]);
@@ -63,6 +64,7 @@ void wf_job_free(wf_job *job) {
     for (int i = 0; i < module->output_count; i++) free(job->rows_files[i].path);
     free_arrays(job);
     free(job->tree);
+    free(job->checkpoint);
     free(job->devices);
     free(job->trace);
     free(job);
@@ -72,7 +74,7 @@ wf_status wf_job_set_devices(wf_job *job, const char *devices, wf_error *err) {
     bool automatic = !devices || strcmp(devices, "auto") == 0;
     WF_TRY(wf_keep_string(&job->devices, automatic ? NULL : devices, err));
     job->placement.devices = job->devices;
-    leave_devices(job);
+    wf_job_release_devices(job);
     return WF_OK;
 }
 
@@ -80,20 +82,20 @@ wf_status wf_job_set_threads(wf_job *job, int threads, wf_error *err) {
     if (threads < 0 || threads > WF_MAX_THREADS)
         return wf_fail(err, WF_EUSAGE, "a job can have up to %d threads", WF_MAX_THREADS);
     job->placement.threads = threads;
-    leave_devices(job);
+    wf_job_release_devices(job);
     return WF_OK;
 }
 
 wf_status wf_job_set_schedule(wf_job *job, const char *schedule, wf_error *err) {
     WF_TRY(wf_schedule_parse(schedule ? schedule : "", &job->placement.schedule, err));
     job->placement.scheduled = schedule != NULL;
-    leave_devices(job);
+    wf_job_release_devices(job);
     return WF_OK;
 }
 
 wf_status wf_job_set_max_steps(wf_job *job, uint64_t steps, wf_error *err) {
     if (!steps) return wf_fail(err, WF_EUSAGE, "an event needs at least 1 step");
-    leave_devices(job);
+    wf_job_release_devices(job);
     job->placement.max_steps = job->bindings.max_steps = steps;
     return WF_OK;
 }
@@ -116,7 +118,7 @@ wf_status wf_job_set_trace(wf_job *job, const char *path, wf_error *err) {
 void wf_job_cancel(wf_job *job) { atomic_store(&job->cancelled, true); }
 
 // Cheap mistakes are found first, before a GPU is started.
-static wf_status make_task(wf_job *job, wf_task *task, wf_error *err) {
+wf_status wf_job_make_task(wf_job *job, wf_task *task, wf_error *err) {
     *task = (wf_task){.bindings = &job->bindings,
                       .listener = &job->listener,
                       .trace = job->trace,
@@ -125,7 +127,7 @@ static wf_status make_task(wf_job *job, wf_task *task, wf_error *err) {
     WF_TRY(wf_job_check_bindings(job, err));
     WF_TRY(wf_job_open_input(job, task, &resident, err));
     if (resident != job->placement.resident || job->holder != job->placement.holder)
-        leave_devices(job);
+        wf_job_release_devices(job);
     job->placement.holder = job->holder;
     job->placement.resident = resident;
     job->placement.events = task->end - task->begin;
@@ -134,28 +136,28 @@ static wf_status make_task(wf_job *job, wf_task *task, wf_error *err) {
 
 wf_status wf_job_prepare(wf_job *job, wf_error *err) {
     wf_task task;
-    WF_TRY(make_task(job, &task, err));
+    WF_TRY(wf_job_make_task(job, &task, err));
     return wf_runner_prepare(job->runner, &task, err);
 }
 
-static wf_status note_column_names(const wf_job *job, wf_result *result, wf_error *err) {
+wf_status wf_job_label_result(const wf_job *job, wf_result *result, wf_error *err) {
     for (int i = 0; job->path_count && i < job->module->input_count; i++)
         if (job->column_names[i])
             WF_TRY(wf_record_set(result, WF_SETTING_COLUMN, job->module->inputs[i].name,
                                  job->column_names[i], err));
-    return WF_OK;
+    return wf_record_expect(result, &job->split, err);
 }
 
 wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
+    if (job->checkpoint || job->cluster.ranks > 1) return wf_job_run_in_stages(job, out, err);
     wf_task task;
     wf_row_sink sink = {0};
     wf_result *result = NULL;
-    wf_status status = make_task(job, &task, err);
+    wf_status status = wf_job_make_task(job, &task, err);
     if (!status) status = wf_job_start_rows(job, &sink, err);
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_runner_run(job->runner, &task, &result, err);
-    if (!status) status = note_column_names(job, result, err);
-    if (!status) status = wf_record_expect(result, &job->split, err);
+    if (!status) status = wf_job_label_result(job, result, err);
     if (atomic_exchange(&job->cancelled, false))
         status = wf_fail(err, WF_ECANCELLED, "the run was cancelled");
     status = wf_job_finish_rows(job, status, err);
@@ -163,6 +165,7 @@ wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
         wf_record_free(result);
         return status;
     }
+    wf_warn_about_totals(&job->listener, result);
     *out = result;
     return WF_OK;
 }

@@ -6,7 +6,7 @@
 static wf_status check_path(const wf_job *job, int output, const char *path, wf_error *err) {
     WF_TRY(wf_rows_check(&job->module->outputs[output], path, err));
     WF_TRY(wf_job_check_unused(job, output, path, err));
-    return wf_check_writable(path, err);
+    return wf_job_leads(job) ? wf_check_writable(path, err) : WF_OK;
 }
 
 wf_status wf_job_set_rows_file(wf_job *job, const char *output, const char *path, wf_error *err) {
@@ -30,21 +30,28 @@ static wf_status write_encoded(void *context, int output, const wf_text *encoded
     return wf_rows_write(((wf_job *)context)->rows_files[output].writer, encoded, err);
 }
 
+wf_row_sink wf_job_row_sink(wf_job *job) {
+    for (int i = 0; i < job->module->output_count; i++)
+        if (job->rows_files[i].writer) return (wf_row_sink){job, encode, write_encoded};
+    return (wf_row_sink){0};
+}
+
 wf_status wf_job_start_rows(wf_job *job, wf_row_sink *out, wf_error *err) {
     for (int i = 0; i < job->module->output_count; i++) {
         wf_rows_file *file = &job->rows_files[i];
         if (!file->path) continue;
         WF_TRY(wf_job_check_unused(job, i, file->path, err));
         WF_TRY(wf_rows_open(&job->module->outputs[i], file->path, NULL, &file->writer, err));
-        *out = (wf_row_sink){job, encode, write_encoded};
     }
+    *out = wf_job_row_sink(job);
     return WF_OK;
 }
 
 wf_status wf_job_finish_rows(wf_job *job, wf_status status, wf_error *err) {
     for (int i = 0; i < job->module->output_count; i++) {
         wf_rows_file *file = &job->rows_files[i];
-        if (file->writer && !status) status = wf_rows_finish(file->writer, err);
+        if (file->writer && !status && wf_job_leads(job))
+            status = wf_rows_finish(file->writer, err);
         wf_rows_close(file->writer);
         file->writer = NULL;
     }

@@ -23,6 +23,9 @@ wf_status wf_draft_write(wf_draft *, const void *bytes, size_t size, wf_error *e
 wf_status wf_draft_commit(wf_draft *, wf_error *err);
 void wf_draft_discard(wf_draft *);
 
+// Removes drafts of the path: those of this process if `own`, and else those of any that has ended.
+void wf_draft_sweep(const char *path, bool own);
+
 wf_status wf_file_replace(const char *path, const void *bytes, size_t size, wf_error *err);
 
 #endif

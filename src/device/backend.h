@@ -8,6 +8,7 @@
 struct wf_device {
     const struct wf_backend *backend;
     wf_device_info info;
+    const atomic_bool *cancelled; // or NULL
     bool is_surveyed; // `open` is only to describe it, and to say whether it could be used
 };
 

@@ -4,12 +4,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -156,7 +158,9 @@ static int spawn(const command *line, const workshop *shop, pid_t *child) {
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigaddset(&signals, SIGCHLD);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    // In a group of its own, it can be killed with those passes.
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              POSIX_SPAWN_SETPGROUP);
 
     char setting[PATH_MAX];
     snprintf(setting, sizeof setting, "TMPDIR=%s", shop->folder);
@@ -188,28 +192,45 @@ static wf_status report_failure(const char *program, const workshop *shop, int e
     return WF_EDEVICE;
 }
 
-static wf_status build(const command *line, const workshop *shop, wf_text *out, wf_error *err) {
+// Returns false if it had to kill the compiler. If the host program reaps children itself, there is
+// no status, and the output must tell.
+static bool await(pid_t child, const atomic_bool *cancelled, int *ending) {
+    // Where the kernel is too old for such a descriptor, poll only sleeps.
+    struct pollfd process = {(int)syscall(SYS_pidfd_open, child, 0), POLLIN, 0};
+    bool killed = false;
+    while (!killed && waitpid(child, ending, WNOHANG) == 0) {
+        killed = cancelled && atomic_load(cancelled) && kill(-child, SIGKILL) == 0;
+        if (!killed) poll(&process, 1, process.fd < 0 ? 1 : 20);
+    }
+    while (killed && waitpid(child, ending, 0) < 0 && errno == EINTR) continue;
+    if (process.fd >= 0) close(process.fd);
+    return !killed;
+}
+
+static wf_status build(const command *line, const workshop *shop, const atomic_bool *cancelled,
+                       wf_text *out, wf_error *err) {
     pid_t child;
     int error = spawn(line, shop, &child);
     if (error)
         return wf_fail(err, WF_EDEVICE, "cannot start the C compiler %s: %s", line->words[0],
                        strerror(error));
-    // If the host program reaps children itself, there is no status, and the output must tell.
     int ending = 0;
-    while (waitpid(child, &ending, 0) < 0 && errno == EINTR) continue;
+    if (!await(child, cancelled, &ending))
+        return wf_fail(err, WF_ECANCELLED, "the run was cancelled");
     wf_status status = ending ? WF_EDEVICE : wf_file_read(shop->object, 1 << 28, out, err);
     if (status == WF_OK || status == WF_ENOMEM) return status;
     return report_failure(line->words[0], shop, ending, err);
 }
 
 wf_status wf_compiler_run(const wf_compiler *compiler, const wf_schedule *schedule,
-                          const wf_text *source, wf_text *out, wf_error *err) {
+                          const wf_text *source, const atomic_bool *cancelled, wf_text *out,
+                          wf_error *err) {
     workshop shop;
     WF_TRY(open_workshop(&shop, source, err));
     command line = {0};
     ADD(&line, compiler->path, shop.source, "-o", shop.object);
     add_flags(&line, schedule);
-    wf_status status = build(&line, &shop, out, err);
+    wf_status status = build(&line, &shop, cancelled, out, err);
     close_workshop(&shop);
     return status;
 }

@@ -2,6 +2,8 @@
 #ifndef WF_DEVICE_COMPILER_H
 #define WF_DEVICE_COMPILER_H
 
+#include <stdatomic.h>
+
 #include "device/cache.h"
 #include "schedule/schedule.h"
 
@@ -15,8 +17,9 @@ wf_status wf_compiler_find(wf_compiler *, wf_error *err);
 // Adds the compiler's identity, and the flags that it gets under this schedule.
 void wf_compiler_identify(const wf_compiler *, const wf_schedule *, wf_cache_key *);
 
-// Appends the shared object to an empty `out`.
+// Appends the shared object to an empty `out`. Setting *cancelled, unless that is NULL, kills the
+// compiler.
 wf_status wf_compiler_run(const wf_compiler *, const wf_schedule *, const wf_text *source,
-                          wf_text *out, wf_error *err);
+                          const atomic_bool *cancelled, wf_text *out, wf_error *err);
 
 #endif

@@ -72,7 +72,9 @@ static wf_status build(cpu_plan *plan, const wf_compiler *compiler, wf_text *obj
     wf_text_append(&source, program->source.data, program->source.size);
     wf_text_printf(&source, "\n%s", wf_rounding_source());
     wf_status status = wf_text_status(&source, err);
-    if (!status) status = wf_compiler_run(compiler, &program->schedule, &source, object, err);
+    if (!status)
+        status = wf_compiler_run(compiler, &program->schedule, &source,
+                                 plan->base.device->cancelled, object, err);
     wf_text_release(&source);
     if (!status) status = load(plan, object, err);
     return status ? status : test_rounding(plan, compiler, err);

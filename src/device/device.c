@@ -147,6 +147,10 @@ static wf_status build_plan(wf_plan *plan, const wf_recipe *recipe, wf_compile_m
     return wf_text_status(&plan->schedule, err);
 }
 
+void wf_device_heed(wf_device *device, const atomic_bool *cancelled) {
+    device->cancelled = cancelled;
+}
+
 wf_status wf_plan_make(wf_device *device, const wf_module *module, const wf_recipe *recipe,
                        wf_compile_mode mode, wf_plan **out, wf_error *err) {
     wf_plan *plan = calloc(1, device->backend->plan_size);

@@ -1,5 +1,6 @@
 // gaps.c: cuts a job into shards, and names what a result lacks of it.
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "fold/record.h"
@@ -74,6 +75,25 @@ static bool next_gap(const wf_part *part, wf_range *rest, wf_range *gap) {
     *gap = wf_part_gap(part, *rest);
     rest->begin = gap->end;
     return gap->end != 0;
+}
+
+wf_status wf_record_list_gaps(const wf_result *result, wf_range events, wf_range **out,
+                              size_t *count, wf_error *err) {
+    size_t most = 1;
+    for (size_t i = 0; i < result->part_count; i++) most += result->parts[i].range_count;
+    wf_range *gaps = calloc(most, sizeof *gaps);
+    if (!gaps) return wf_out_of_memory(err);
+    *count = 0;
+    for (size_t i = 0; i < result->part_count; i++) {
+        const wf_part *part = &result->parts[i];
+        for (wf_range rest = wf_part_entries(part, events), gap; next_gap(part, &rest, &gap);) {
+            uint64_t begin = part->first_event + gap.begin;
+            if (!*count || gaps[*count - 1].end != begin) gaps[(*count)++].begin = begin;
+            gaps[*count - 1].end = part->first_event + gap.end;
+        }
+    }
+    *out = gaps;
+    return WF_OK;
 }
 
 void wf_record_name_uncovered(const wf_result *result, wf_text *out) {

@@ -4,49 +4,6 @@
 
 #include "fold/record.h"
 
-const char *wf_record_setting(const wf_result *result, const wf_setting *wanted) {
-    for (size_t i = 0; i < result->setting_count; i++)
-        if (result->settings[i].kind == wanted->kind &&
-            strcmp(result->settings[i].name, wanted->name) == 0)
-            return result->settings[i].value;
-    return "not set";
-}
-
-// Checks the settings that `listed`, which is one of the two, has.
-static wf_status check_settings(const wf_result *a, const wf_result *b, const wf_result *listed,
-                                wf_error *err) {
-    static const char *const nouns[] = {"parameter", "hash of the table", "column for"};
-    for (size_t i = 0; i < listed->setting_count; i++) {
-        const wf_setting *setting = &listed->settings[i];
-        const char *first = wf_record_setting(a, setting), *second = wf_record_setting(b, setting);
-        if (strcmp(first, second) != 0)
-            return wf_fail(err, WF_EDATA,
-                           "the %s %s is %.200s in one result and %.200s in the other",
-                           nouns[setting->kind], setting->name, first, second);
-    }
-    return WF_OK;
-}
-
-wf_status wf_record_check_origin(const wf_result *a, const wf_result *b, wf_error *err) {
-    if (a->arithmetic != b->arithmetic)
-        return wf_fail(err, WF_EDATA,
-                       "the results come from releases that compute differently: arithmetic "
-                       "revisions %d and %d",
-                       a->arithmetic, b->arithmetic);
-    bool same = memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint) == 0 &&
-                a->output_count == b->output_count;
-    for (int i = 0; same && i < a->output_count; i++)
-        same = wf_output_equal(&a->outputs[i], &b->outputs[i]);
-    if (!same && strcmp(a->kernel, b->kernel) == 0)
-        return wf_fail(err, WF_EDATA, "the results come from different versions of the kernel %s",
-                       a->kernel);
-    if (!same)
-        return wf_fail(err, WF_EDATA, "the results come from different kernels, %s and %s",
-                       a->kernel, b->kernel);
-    WF_TRY(check_settings(a, b, a, err));
-    return check_settings(a, b, b, err);
-}
-
 // Whether two parts number the same events. Nothing is known of columns in memory, but pieces of
 // one job are taken at their word.
 static bool same_events(const wf_part *a, const wf_part *b) {
@@ -154,6 +111,23 @@ wf_status wf_record_merge(wf_result *into, const wf_result *from, wf_error *err)
     into->seconds = joint.seconds;
     into->devices = joint.devices;
     into->device_count = joint.device_count;
+    return WF_OK;
+}
+
+wf_status wf_record_join(wf_result *into, const wf_result *from, wf_error *err) {
+    if (from->part_count && from->part_count != into->part_count)
+        return wf_fail(err, WF_EINTERNAL, "only pieces of one job can be joined");
+    WF_TRY(wf_tally_add(into->tally, from->tally, err));
+    for (size_t i = 0; i < from->part_count; i++) {
+        for (size_t k = 0; k < from->parts[i].range_count; k++) {
+            wf_range range = from->parts[i].ranges[k];
+            if (wf_part_overlap(&into->parts[i], range).end)
+                return wf_fail(err, WF_EINTERNAL, "some events were run twice");
+            WF_TRY(wf_part_cover(into, &into->parts[i], range, err));
+        }
+    }
+    for (size_t i = 0; i < from->device_count; i++)
+        WF_TRY(wf_record_add_device(into, &from->devices[i], err));
     return WF_OK;
 }
 

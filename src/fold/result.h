@@ -131,9 +131,22 @@ int wf_record_find(const wf_result *, const char *name);
 // WF_EDATA, with the difference named, unless one arithmetic, kernel and settings made both.
 wf_status wf_record_check_origin(const wf_result *, const wf_result *, wf_error *err);
 
+// The same check for one job: the two must also have the same input and seed, and `b` all the notes
+// of `a`. The message sets them apart with phrases such as "in this job".
+wf_status wf_record_check_job(const wf_result *a, const char *in_a, const wf_result *b,
+                              const char *in_b, wf_error *err);
+
 // Adds a result of the same kernel and settings that covers other events. An overlap or a mismatch
 // is WF_EDATA, and the message names it. On failure *into is unchanged.
 wf_status wf_record_merge(wf_result *into, const wf_result *, wf_error *err);
+
+// Adds what is known to be another piece of the same job, apart from its seconds. It may have no
+// parts, and then adds no events. After a failure *into is good only for freeing.
+wf_status wf_record_join(wf_result *into, const wf_result *, wf_error *err);
+
+// Those of one job's events that the result does not cover. The caller frees the array.
+wf_status wf_record_list_gaps(const wf_result *, wf_range events, wf_range **out, size_t *count,
+                              wf_error *err);
 
 // With all its values and history, but no notes.
 wf_status wf_record_copy(const wf_result *, wf_result **out, wf_error *err);

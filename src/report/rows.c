@@ -128,12 +128,20 @@ static wf_status open_draft(wf_rows_writer *writer, const char *path, const wf_r
     return go_back_to(writer, from, err);
 }
 
-wf_status wf_rows_open(const wf_output *output, const char *path, const wf_rows_mark *from,
-                       wf_rows_writer **out, wf_error *err) {
+wf_status wf_rows_open_encoder(const wf_output *output, const char *path, wf_rows_writer **out,
+                               wf_error *err) {
     WF_TRY(wf_rows_check(output, path, err));
     wf_rows_writer *writer = malloc(sizeof *writer);
     if (!writer) return wf_out_of_memory(err);
     *writer = (wf_rows_writer){format_of(path), output, .draft.descriptor = -1};
+    *out = writer;
+    return WF_OK;
+}
+
+wf_status wf_rows_open(const wf_output *output, const char *path, const wf_rows_mark *from,
+                       wf_rows_writer **out, wf_error *err) {
+    wf_rows_writer *writer;
+    WF_TRY(wf_rows_open_encoder(output, path, &writer, err));
     wf_status status = open_draft(writer, path, from, err);
     if (!status && writer->format->start) status = writer->format->start(writer, err);
     if (status) {

@@ -25,6 +25,10 @@ wf_status wf_rows_check(const wf_output *, const char *path, wf_error *err);
 wf_status wf_rows_open(const wf_output *, const char *path, const wf_rows_mark *from,
                        wf_rows_writer **out, wf_error *err);
 
+// A writer that touches no file, and can only encode: for rows that another process writes.
+wf_status wf_rows_open_encoder(const wf_output *, const char *path, wf_rows_writer **out,
+                               wf_error *err);
+
 // Does the slow half of writing some settled rows, into an empty text. Any number of threads may
 // call this at once, beside the one that calls the functions below.
 wf_status wf_rows_encode(const wf_rows_writer *, const wf_rows *, wf_text *out, wf_error *err);

@@ -79,11 +79,15 @@ static void tell_of_default(const wf_task *task, const wf_module *module, int in
         wf_text_printf(out, " and %d more", lacking - MOST_FILES_LISTED);
 }
 
-static void tell_of_nans(const wf_result *result, int output, wf_text *out) {
-    uint64_t nans = wf_tally_nans(result->tally, output);
-    if (!nans) return;
-    wf_text_printf(out, "%" PRIu64 " %s of '%s' had a NaN coordinate, and went to overflow", nans,
-                   nans == 1 ? "fill" : "fills", result->outputs[output].name);
+void wf_warn_about_totals(const wf_listener *listener, const wf_result *result) {
+    for (int i = 0; listener->warning && i < result->output_count; i++) {
+        uint64_t nans = wf_tally_nans(result->tally, i);
+        if (!nans) continue;
+        wf_error warning;
+        wf_error_set(&warning, "%" PRIu64 " %s of '%s' had a NaN coordinate, and went to overflow",
+                     nans, nans == 1 ? "fill" : "fills", result->outputs[i].name);
+        listener->warning(listener->warning_context, warning.message);
+    }
 }
 
 static void tell_of_trouble(const wf_run *run, wf_unit *unit, wf_text *out) {
@@ -123,10 +127,6 @@ wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err)
     }
     for (int i = 0; i < runner->module->input_count; i++) {
         tell_of_default(run->task, runner->module, i, &text);
-        WF_TRY(send(listener, &text, err));
-    }
-    for (int i = 0; i < runner->module->output_count; i++) {
-        tell_of_nans(run->result, i, &text);
         WF_TRY(send(listener, &text, err));
     }
     return WF_OK;

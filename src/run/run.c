@@ -224,6 +224,7 @@ static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
             for (int i = 0; i < team->hired; i++) discard(&team->workers[i]);
         return wf_fail(err, run->failure, "%s", run->error.message);
     }
+    if (run->faulted && run->task->fault_event) *run->task->fault_event = run->limit;
     if (run->faulted)
         return wf_explain_fault(runner->module, run->task, runner->teams->unit.device, run->limit,
                                 err);

@@ -31,8 +31,10 @@ typedef struct wf_placement {
     uint64_t events;       // in its first task: winners are remembered by the size of the job
     int threads;           // 0 for every usable core
     uint64_t max_steps;
-    bool resident; // some columns are in a CUDA device's memory
-    int holder;    // that device's index
+    bool resident;           // some columns are in a CUDA device's memory
+    int holder;              // that device's index
+    int gpu_rank, gpu_ranks; // this process among those that share the GPUs; both 0 if it is alone
+    const atomic_bool *cancelled; // stops a compiler; may be NULL
 } wf_placement;
 
 // Takes a run's settled rows. Encoding is the slow half, so many threads do it at once. What they
@@ -96,6 +98,7 @@ typedef struct wf_task {
     const wf_listener *listener;
     const char *trace; // the file for a timeline, or NULL
     const atomic_bool *cancelled;
+    uint64_t *fault_event; // gets a number that orders the faults of different runs; may be NULL
 } wf_task;
 
 typedef struct wf_runner wf_runner;
@@ -115,5 +118,11 @@ void wf_runner_forget_source(wf_runner *);
 wf_status wf_runner_prepare(wf_runner *, const wf_task *, wf_error *err);
 
 wf_status wf_runner_run(wf_runner *, const wf_task *, wf_result **out, wf_error *err);
+
+// An empty result that describes the task.
+wf_status wf_result_of_task(const wf_module *, const wf_task *, wf_result **out, wf_error *err);
+
+// A run may be only a piece of a job, so it leaves to its caller the warnings about its values.
+void wf_warn_about_totals(const wf_listener *, const wf_result *);
 
 #endif

@@ -132,6 +132,13 @@ static wf_status add_named_team(wf_runner *runner, const char *name, wf_error *e
     if (!*name) return wf_fail(err, WF_EUSAGE, "the list of devices has an empty name");
     if (strcmp(name, "auto") == 0)
         return wf_fail(err, WF_EUSAGE, "'auto' cannot be part of a list of devices");
+    char numbered[32];
+    bool takes_turns = runner->placement.gpu_ranks > 1 && strcmp(name, "cuda") == 0;
+    int gpus = takes_turns ? wf_device_count(name, NULL) : 0;
+    if (gpus > 1) {
+        snprintf(numbered, sizeof numbered, "cuda:%d", runner->placement.gpu_rank % gpus);
+        name = numbered;
+    }
     bool tiered = strcmp(name, "cpu") == 0 && !runner->placement.scheduled;
     return wf_runner_add_team(runner, name, tiered ? WF_POLICY_QUICK : WF_POLICY_FIXED, err);
 }

@@ -272,9 +272,6 @@ wf_status wf_explain_fault(const wf_module *, const wf_task *, wf_device *holder
 
 // record.c
 
-// An empty result that describes the task.
-wf_status wf_result_of_task(const wf_module *, const wf_task *, wf_result **out, wf_error *err);
-
 // Tells the listener of devices that have failed, once each, if the run can go on without them.
 void wf_warn_about_failures(wf_runner *, const wf_listener *);
 

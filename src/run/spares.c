@@ -83,8 +83,14 @@ static void adopt_found(wf_runner *runner) {
     end_search(scout);
     wf_trace_span(runner->run->trace, (wf_trace_line){0, 1}, kinds[scout->searches - 1],
                   scout->began, scout->ended, (wf_range){0});
-    while (scout->adopted < scout->found_count) // the job can do without one that finds no memory
-        wf_runner_add_team(runner, scout->found[scout->adopted++].name, WF_POLICY_SPARE, NULL);
+    const wf_placement *placement = &runner->placement;
+    for (; scout->adopted < scout->found_count; scout->adopted++) {
+        if (placement->gpu_ranks > 1 &&
+            scout->adopted % placement->gpu_ranks != placement->gpu_rank)
+            continue; // another rank on this machine takes it
+        // The job can do without one that finds no memory.
+        wf_runner_add_team(runner, scout->found[scout->adopted].name, WF_POLICY_SPARE, NULL);
+    }
 }
 
 void wf_scout_retire(wf_scout *scout, double seconds) {

@@ -15,7 +15,9 @@ wf_status wf_unit_open(wf_unit *unit, wf_error *err) {
     pthread_mutex_init(&unit->lock, NULL);
     pthread_cond_init(&unit->changed, NULL);
     if (unit->policy == WF_POLICY_SPARE) return WF_OK;
-    return wf_device_open(unit->name, &unit->device, err);
+    WF_TRY(wf_device_open(unit->name, &unit->device, err));
+    wf_device_heed(unit->device, unit->placement->cancelled);
+    return WF_OK;
 }
 
 static void release_tier(wf_tier *tier) {
@@ -117,7 +119,9 @@ static void make(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
     bool remembered = false;
     if (!status) status = make_plan(unit, size, tier, mode, &plan, &remembered, &err);
     pthread_mutex_lock(&unit->lock);
-    if (status) {
+    if (status == WF_ECANCELLED) { // a later run may try again
+        *tier = (wf_tier){WF_TIER_UNCACHED, .failure = status};
+    } else if (status) {
         *tier = (wf_tier){WF_TIER_FAILED, .failure = status, .why = strdup(err.message)};
     } else if (plan) {
         *tier = wf_tier_of(unit, plan);
@@ -167,6 +171,8 @@ static bool may_interpret(const wf_unit *unit, int size, wf_status failure) {
 static wf_status accept(const wf_unit *unit, int size, wf_tier *tier, wf_tier **out,
                         wf_error *err) {
     bool ready = tier->state == WF_TIER_READY;
+    if (!ready && tier->failure == WF_ECANCELLED && unit->policy != WF_POLICY_LAZY)
+        return wf_fail(err, WF_ECANCELLED, "the run was cancelled");
     if (!ready && !may_interpret(unit, size, tier->failure))
         return wf_fail(err, tier->failure, "%s", tier->why ? tier->why : "out of memory");
     *out = ready ? tier : unit->interpreter;

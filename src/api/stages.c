@@ -1,0 +1,112 @@
+// stages.c: runs a public job whose work comes in stages: one with a checkpoint, or on a cluster.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/journal.h"
+#include "run/rank.h"
+
+wf_status wf_job_set_checkpoint(wf_job *job, const char *path, double seconds, wf_error *err) {
+    if (!(seconds >= 0 && isfinite(seconds)))
+        return wf_fail(err, WF_EUSAGE, "the time between checkpoints cannot be %g s", seconds);
+    WF_TRY(wf_keep_string(&job->checkpoint, path, err));
+    job->checkpoint_period = seconds;
+    return WF_OK;
+}
+
+const char *wf_job_checkpoint(const wf_job *job) { return job->checkpoint; }
+
+wf_status wf_job_set_cluster(wf_job *job, const wf_cluster *given, wf_error *err) {
+    wf_cluster cluster = {0};
+    if (given) {
+        memcpy(&cluster, given, given->size < sizeof cluster ? given->size : sizeof cluster);
+        if (cluster.rank < 0 || cluster.rank >= cluster.ranks || !cluster.send || !cluster.receive)
+            return wf_fail(err, WF_EUSAGE,
+                           "a cluster needs its size, a rank within it, and a transport");
+    }
+    wf_job_release_devices(job);
+    job->cluster = cluster;
+    job->placement.gpu_rank = cluster.gpu_rank;
+    job->placement.gpu_ranks = cluster.gpu_ranks;
+    return WF_OK;
+}
+
+void wf_job_abandon(const wf_job *job) {
+    if (job->checkpoint) wf_draft_sweep(job->checkpoint, true);
+    for (int i = 0; i < job->module->output_count; i++)
+        if (job->rows_files[i].path) wf_draft_sweep(job->rows_files[i].path, true);
+}
+
+typedef struct saver {
+    wf_journal *journal;
+    wf_snapshots snapshots;
+} saver;
+
+static wf_status take_snapshot(void *context, const wf_result *partial, wf_error *err) {
+    saver *self = context;
+    WF_TRY(wf_journal_save(self->journal, partial, err));
+    self->snapshots.period = self->journal->period;
+    return WF_OK;
+}
+
+static wf_status run_alone(wf_journal *journal, wf_task task, wf_error *err) {
+    if (wf_journal_is_complete(journal)) return WF_OK;
+    wf_range *left;
+    WF_TRY(wf_record_list_gaps(journal->done, journal->events, &left, &task.range_count, err));
+    saver self = {journal, {&self, journal->period, take_snapshot}};
+    task.ranges = left;
+    task.snapshots = &self.snapshots;
+    wf_result *rest = NULL;
+    wf_status status = wf_runner_run(journal->job->runner, &task, &rest, err);
+    if (!status) status = wf_record_join(journal->done, rest, err);
+    if (!status) status = wf_journal_save(journal, NULL, err);
+    wf_record_free(rest);
+    free(left);
+    return status;
+}
+
+// Between rounds nothing is on its way, so a checkpoint needs no more than rank 0 has.
+static wf_status run_together(wf_journal *journal, wf_rank *rank, const wf_task *task,
+                              wf_error *err) {
+    wf_runner *runner = journal->job->runner;
+    if (!wf_job_leads(journal->job)) return wf_rank_follow(rank, runner, task, journal->blank, err);
+    while (!wf_journal_is_complete(journal)) {
+        WF_TRY(
+            wf_rank_lead(rank, runner, task, journal->blank, journal->period, journal->done, err));
+        WF_TRY(wf_journal_save(journal, NULL, err));
+    }
+    return WF_OK;
+}
+
+wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *given) {
+    wf_error err;
+    wf_rank *rank = NULL;
+    wf_journal journal = {0};
+    wf_task task;
+    wf_status status = WF_OK;
+    if (job->cluster.ranks > 1) status = wf_rank_join(&job->cluster, &job->cancelled, &rank, &err);
+    if (!status) status = wf_job_make_task(job, &task, &err);
+    if (!status) status = wf_journal_open(&journal, job, &task, &err);
+    if (!status) {
+        task.sink = journal.sink.context ? &journal.sink : NULL;
+        status = rank ? run_together(&journal, rank, &task, &err) : run_alone(&journal, task, &err);
+    }
+    if (rank) status = wf_rank_leave(rank, status, &err);
+    if (atomic_exchange(&job->cancelled, false) && !rank)
+        status = wf_fail(&err, WF_ECANCELLED, "the run was cancelled");
+
+    wf_result *result = NULL;
+    status = wf_journal_close(&journal, status, &result, &err);
+    if (status) return wf_fail(given, status, "%s", err.message);
+    if (wf_job_leads(job)) {
+        const wf_listener *listener = &job->listener;
+        if (listener->progress)
+            listener->progress(listener->progress_context, result->events, result->events);
+        wf_warn_about_totals(listener, result);
+    } else {
+        wf_record_free(result);
+        result = NULL;
+    }
+    *out = result;
+    return WF_OK;
+}
