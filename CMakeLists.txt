@@ -40,6 +40,7 @@ function(require_library into name header package)
 endfunction()
 
 require_library(LIBRARIES deflate libdeflate.h libdeflate-dev)
+require_library(LIBRARIES z zlib.h zlib1g-dev)
 require_library(LIBRARIES zstd zstd.h libzstd-dev)
 require_library(LIBRARIES lz4 lz4.h liblz4-dev)
 require_library(LIBRARIES lzma lzma.h liblzma-dev)

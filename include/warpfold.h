@@ -122,7 +122,8 @@ wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err);
 void wf_job_release_devices(wf_job *job);
 void wf_job_free(wf_job *job);
 
-// Appends a file to the chain. "INPUT=PATH" sets a .npy file beside others. Files are opened, and
+// Appends a file to the chain, or all that a pattern such as "data/*.root" matches or that "@LIST"
+// names; WF_EIO if there are none. "INPUT=PATH" sets a file beside others. Files are opened, and
 // their errors found, by the next run. A job reads files or columns in memory, but not both.
 wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err);
 
@@ -147,6 +148,22 @@ wf_status wf_job_set_column(wf_job *job, const char *input, wf_memory memory, wf
 wf_status wf_job_set_list_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
                                  const void *values, uint64_t count, const int64_t *offsets,
                                  uint64_t events, wf_error *err);
+
+// Gives inputs their columns through Arrow's C data or stream interface. With a NULL `input`, each
+// input takes the field of its name, as it would a file's column. Otherwise that input alone is
+// set, to its field or to the whole of an array that is no struct. A null takes the input's
+// default, or else fails the run. Values are not copied where they have the declared type and no
+// nulls.
+//
+// The job takes over the schema, array or stream, even if the call fails, and releases the arrays
+// once no input uses them. A stream is read to its end at once. WF_EDATA, or WF_EIO if it fails.
+struct ArrowSchema;
+struct ArrowArray;
+struct ArrowArrayStream;
+wf_status wf_job_set_arrow_array(wf_job *job, const char *input, struct ArrowSchema *schema,
+                                 struct ArrowArray *array, wf_error *err);
+wf_status wf_job_set_arrow_stream(wf_job *job, const char *input, struct ArrowArrayStream *stream,
+                                  wf_error *err);
 
 // Forgets all files and columns in memory.
 void wf_job_clear_input(wf_job *job);

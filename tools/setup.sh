@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 purpose=${1:-build}
 
-packages="gcc libc6-dev make cmake libdeflate-dev libzstd-dev liblz4-dev liblzma-dev libxxhash-dev
+packages="gcc libc6-dev make cmake libdeflate-dev zlib1g-dev libzstd-dev liblz4-dev liblzma-dev libxxhash-dev
           libjansson-dev libhwloc-dev opencl-c-headers"
 if [ "$purpose" != build ]; then
     packages="$packages libcmocka-dev libmpfr-dev libgmp-dev"

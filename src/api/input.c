@@ -4,11 +4,19 @@
 
 #include "api/api.h"
 #include "device/device.h"
+#include "source/arrow.h"
+#include "source/expand.h"
 
 static void close_source(wf_job *job) {
     wf_runner_forget_source(job->runner);
     if (job->source) wf_source_close(job->source);
     job->source = NULL;
+}
+
+void wf_job_replace_column(wf_job *job, int index, wf_memory_column column) {
+    close_source(job);
+    wf_arrow_column_free(job->columns[index].arrow);
+    job->columns[index] = column;
 }
 
 void wf_job_clear_input(wf_job *job) {
@@ -17,7 +25,8 @@ void wf_job_clear_input(wf_job *job) {
     free(job->paths);
     job->paths = NULL;
     job->path_count = 0;
-    for (int i = 0; i < job->module->input_count; i++) job->columns[i] = (wf_memory_column){0};
+    for (int i = 0; i < job->module->input_count; i++)
+        wf_job_replace_column(job, i, (wf_memory_column){0});
 }
 
 static bool has_columns(const wf_job *job) {
@@ -30,16 +39,27 @@ static wf_status not_both(wf_error *err) {
     return wf_fail(err, WF_EUSAGE, "a job reads files or columns in memory, but not both");
 }
 
+wf_status wf_job_check_no_files(const wf_job *job, wf_error *err) {
+    return job->path_count ? not_both(err) : WF_OK;
+}
+
+static wf_status take_paths(wf_job *job, wf_paths *added, wf_error *err) {
+    char **paths = realloc(job->paths, (size_t)(job->path_count + added->count) * sizeof *paths);
+    if (!paths) return wf_out_of_memory(err);
+    close_source(job);
+    job->paths = paths;
+    for (int i = 0; i < added->count; i++) paths[job->path_count++] = added->items[i];
+    added->count = 0;
+    return WF_OK;
+}
+
 wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err) {
     if (has_columns(job)) return not_both(err);
-    close_source(job);
-    char **paths = realloc(job->paths, ((size_t)job->path_count + 1) * sizeof *paths);
-    if (!paths) return wf_out_of_memory(err);
-    job->paths = paths;
-    paths[job->path_count] = NULL;
-    WF_TRY(wf_keep_string(&paths[job->path_count], path, err));
-    job->path_count++;
-    return WF_OK;
+    wf_paths added = {0};
+    wf_status status = wf_paths_expand(&added, path, err);
+    if (!status) status = take_paths(job, &added, err);
+    wf_paths_release(&added);
+    return status;
 }
 
 wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err) {
@@ -74,14 +94,13 @@ static wf_status set_column(wf_job *job, wf_memory_column column, bool list, wf_
                        input->name, width, column.value_count);
     if (!list) column.events = column.value_count / width;
     column.name = input->name;
-    close_source(job);
-    job->columns[index] = column;
+    wf_job_replace_column(job, index, column);
     return WF_OK;
 }
 
 wf_status wf_job_set_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
                             const void *values, uint64_t count, wf_error *err) {
-    wf_memory_column column = {input, type, values, count, NULL, 0, memory == WF_CUDA_MEMORY};
+    wf_memory_column column = {input, type, values, count, .on_device = memory == WF_CUDA_MEMORY};
     return set_column(job, column, false, err);
 }
 
@@ -89,7 +108,7 @@ wf_status wf_job_set_list_column(wf_job *job, const char *input, wf_memory memor
                                  const void *values, uint64_t count, const int64_t *offsets,
                                  uint64_t events, wf_error *err) {
     bool on_device = memory == WF_CUDA_MEMORY;
-    wf_memory_column column = {input, type, values, count, offsets, events, on_device};
+    wf_memory_column column = {input, type, values, count, offsets, events, .on_device = on_device};
     return set_column(job, column, true, err);
 }
 
@@ -118,13 +137,17 @@ wf_status wf_job_set_shard(wf_job *job, uint64_t index, uint64_t count, wf_error
     return WF_OK;
 }
 
+wf_input wf_job_renamed_input(const wf_job *job, int index) {
+    wf_input input = job->module->inputs[index];
+    if (!job->column_names[index]) return input;
+    input.columns = (const char *const *)&job->column_names[index];
+    input.column_count = 1;
+    return input;
+}
+
 static wf_status open_files(wf_job *job, wf_error *err) {
-    for (int i = 0; i < job->module->input_count; i++) {
-        job->inputs[i] = job->module->inputs[i];
-        if (!job->column_names[i]) continue;
-        job->inputs[i].columns = (const char *const *)&job->column_names[i];
-        job->inputs[i].column_count = 1;
-    }
+    for (int i = 0; i < job->module->input_count; i++)
+        job->inputs[i] = wf_job_renamed_input(job, i);
     wf_source_request request = {.inputs = job->inputs,
                                  .input_count = job->module->input_count,
                                  .paths = (const char *const *)job->paths,

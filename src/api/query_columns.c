@@ -1,9 +1,12 @@
 // query_columns.c: finds the columns that a one-liner may name: in the first file of a chain, in
 // files side by side, or among those that the caller holds in memory.
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "api/query.h"
+#include "source/expand.h"
 #include "source/visit.h"
 
 static const char *keep(wf_query *query, const char *string) {
@@ -37,6 +40,7 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
         const wf_stored_column *stored = &catalog.columns[i];
         wf_formula_column column = {stored->name, stored->alias, stored->refusal, stored->shape,
                                     NULL};
+        if (l->chained && catalog.is_text) column.shape.type = WF_F64; // the type was a guess
         if (l->chained) column.shape.type = widest(column.shape.type);
         if (l->name && column.name && strcmp(column.name, l->name) != 0) continue;
         if (l->name) column.name = l->name;
@@ -89,6 +93,19 @@ static wf_status take_described(wf_query *query, const wf_query_spec *spec, wf_e
     return WF_OK;
 }
 
+// Looks into the first file that the first argument stands for.
+static wf_status take_chain(wf_query *query, wf_error *err) {
+    wf_paths paths = {0};
+    char first[PATH_MAX];
+    wf_status status = wf_paths_expand(&paths, query->paths[0], err);
+    bool chained = query->path_count > 1 || paths.count > 1;
+    if (!status) snprintf(first, sizeof first, "%s", paths.items[0]);
+    wf_paths_release(&paths);
+    WF_TRY(status);
+    query->formula.origin = keep(query, first);
+    return look_into(first, (look){query, NULL, chained}, err);
+}
+
 wf_status wf_query_find_columns(wf_query *query, const wf_query_spec *spec, wf_error *err) {
     wf_formula *formula = &query->formula;
     if (!spec->path_count == !spec->column_count)
@@ -102,7 +119,6 @@ wf_status wf_query_find_columns(wf_query *query, const wf_query_spec *spec, wf_e
         WF_PUSH(&query->arena, query->paths, query->path_count, keep(query, spec->paths[i]));
     query->side_by_side = name_length(query->paths[0]) > 0;
     if (query->side_by_side) return take_side_by_side(query, err);
-    formula->origin = query->paths[0];
     formula->advice = "`warpfold ls` shows the columns";
-    return look_into(formula->origin, (look){query, NULL, query->path_count > 1}, err);
+    return take_chain(query, err);
 }

@@ -214,3 +214,11 @@ wf_number_text wf_format_value(wf_type type, const void *values, size_t index) {
         snprintf(out.text, sizeof out.text, "%" PRIu64, value);
     return out;
 }
+
+void wf_widen_halves(float *into, const void *halves, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint16_t half;
+        memcpy(&half, (const char *)halves + i * sizeof half, sizeof half);
+        into[i] = wf_float_of_half(half);
+    }
+}

@@ -18,6 +18,9 @@ bool wf_values_are_canonical(wf_type, const void *values, size_t count);
 // otherwise must not overlap them.
 void wf_swap_bytes(void *into, const void *values, size_t count, size_t size);
 
+// Widens IEEE 754 numbers of 16 bits.
+void wf_widen_halves(float *into, const void *halves, size_t count);
+
 // The most items in any of the lists that `lists` + 1 offsets describe.
 int32_t wf_longest_list(const int32_t *offsets, size_t lists);
 

@@ -146,7 +146,7 @@ static bool is_decoration(const line *l) {
     for (int i = 0; i < l->record.used; i++) {
         wf_cell cell = l->record.cells[i];
         bool is_rule = cell.size > 1 && strspn(cell.text, "-=:") >= cell.size;
-        if (l->kinds[i] > WF_CELL_TEXT) return false;
+        if (l->kinds[i] > WF_CELL_TEXT && !is_unit(cell)) return false;
         if (cell.size && !is_rule && !is_unit(cell) && l->kinds[i] != WF_CELL_EMPTY &&
             (*cell.text == ' ' || !is_usual_unit(cell)))
             return false;

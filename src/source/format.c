@@ -4,15 +4,19 @@
 #include <string.h>
 #include <xxhash.h>
 
-static const wf_format *const formats[] = {&wf_root_format, &wf_npy_format, &wf_json_format,
-                                           &wf_csv_format};
+#include "source/spool.h"
+
+static const wf_format *const formats[] = {&wf_root_format, &wf_npy_format, &wf_npz_format,
+                                           &wf_json_format, &wf_csv_format};
 
 // Files that people may well try, so that the message can say what they are.
 static const struct {
     const char *magic, *description;
 } strangers[] = {
-    {"PK\3\4", "a zip or .npz archive"},
-    {"\x1f\x8b", "compressed with gzip"},
+    {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it, or use gzip"},
+    {"BZh91AY", "compressed with bzip2; unpack it, or use gzip"},
+    {"\3757zXZ", "compressed with xz; unpack it, or use gzip"},
+    {"\xd0\xcf\x11\xe0", "a spreadsheet; save it as CSV"},
     {"PAR1", "a Parquet file"},
     {"\x89HDF", "an HDF5 file"},
     {"ARROW1", "an Arrow file"},
@@ -22,6 +26,7 @@ static const struct {
 wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *arena,
                          const wf_format **format, wf_contents *out, wf_error *err) {
     WF_TRY(wf_input_file_open(file, path, err));
+    WF_TRY(wf_unwrap(file, err));
     if (file->size == 0) return wf_fail(err, WF_EDATA, "the file is empty");
     uint8_t head[64] = {0};
     size_t size = file->size < sizeof head ? file->size : sizeof head;

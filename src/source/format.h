@@ -31,6 +31,9 @@ typedef struct wf_catalog {
     int column_count;
     uint8_t fingerprint[WF_FINGERPRINT_BYTES];
     const void *detail;
+    const uint64_t
+        *lengths;   // NULL, or each column's entries, where `entries` is only the usual number
+    bool in_memory; // so there is no file to list
     // Text has no types, and people spell its names loosely. It is read as the inputs, which the
     // caller sets before it selects, declare it.
     bool is_text;
@@ -50,6 +53,7 @@ typedef struct wf_format {
     // `columns` gives each slot's index in the catalog, or -1. The selection goes into the arena.
     wf_status (*select)(const wf_catalog *, const int *columns, int slots, wf_arena *,
                         const void **selection, wf_error *err);
+    void (*release)(const void *selection); // may be NULL
     // Where entries from `begin` had best end: beyond it, and near `target`, which the tree holds.
     uint64_t (*cut)(const void *selection, uint64_t begin, uint64_t target);
 
@@ -61,7 +65,7 @@ typedef struct wf_format {
                       wf_stored_values *out, wf_error *err);
 } wf_format;
 
-extern const wf_format wf_root_format, wf_npy_format, wf_json_format, wf_csv_format;
+extern const wf_format wf_root_format, wf_npy_format, wf_npz_format, wf_json_format, wf_csv_format;
 
 // Opens a file and recognises its format by its first bytes. The caller closes *file in any case.
 wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *,

@@ -79,6 +79,8 @@ static void print_tree(listing *l, const char *path, const char *refusal,
             wf_text_printf(l->out, "  %s: %s",
                            column->is_split ? "split into members" : "cannot be read",
                            harmless(l, column->file_type, NULL));
+        else if (catalog->lengths && catalog->lengths[i] != catalog->entries)
+            wf_text_printf(l->out, "  has %" PRIu64 " entries", catalog->lengths[i]);
         wf_text_put(l->out, "\n");
     }
 }
@@ -124,8 +126,12 @@ static void add_tree(listing *l, const char *path, const char *refusal, const wf
         set(l, out, "unreadable", json_string(refusal));
     } else {
         json_t *columns = json_array();
-        for (int i = 0; i < catalog->column_count; i++)
-            append(l, columns, column_to_json(l, &catalog->columns[i]));
+        for (int i = 0; i < catalog->column_count; i++) {
+            json_t *column = column_to_json(l, &catalog->columns[i]);
+            if (catalog->lengths)
+                set(l, column, "entries", json_integer((json_int_t)catalog->lengths[i]));
+            append(l, columns, column);
+        }
         set(l, out, "entries", json_integer((json_int_t)catalog->entries));
         set(l, out, "columns", columns);
     }

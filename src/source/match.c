@@ -58,7 +58,7 @@ static wf_status report_missing(const wf_catalog *catalog, const wf_input *input
     if (!is(input->columns[0], input->name)) wf_text_printf(&text, " for input '%s'", input->name);
     if (suggestion)
         wf_text_printf(&text, "; did you mean '%s'?", suggestion);
-    else
+    else if (!catalog->in_memory)
         wf_text_put(&text, "; `warpfold ls` shows the columns");
     wf_status status = wf_text_status(&text, err);
     if (!status) status = wf_fail(err, WF_EDATA, "%s", text.data);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "source/arrow.h"
 #include "source/chain.h"
 #include "source/spell.h"
 
@@ -147,12 +148,20 @@ static wf_status check_column(const wf_memory_column *column, const wf_input *in
     return WF_OK;
 }
 
+// Its batches are its own, so it counts as a file beside the others.
+static void bind_arrow(const wf_arrow_column *column, int input, wf_part *part) {
+    wf_part_file *file = &part->files[part->file_count++];
+    *file = (wf_part_file){part->files[0].path, {.descriptor = -1}, &wf_arrow_format, column};
+    part->bindings[input] = (wf_binding){file, column->name, .stored = column->input.shape};
+}
+
 static wf_status bind_columns(const wf_source *source, const wf_memory_column *columns, int count,
                               wf_part *part, wf_error *err) {
     memory_selection *selection = wf_arena_alloc(
         &part->arena, sizeof *selection + (size_t)source->input_count * sizeof(memory_slot), 1);
     if (!selection) return wf_out_of_memory(err);
     selection->slot_count = source->input_count;
+    part->file_count = 1;
     part->files[0].format = &memory_format;
     part->files[0].selection = selection;
     part->files[0].path = source->links[0].summary.name;
@@ -163,12 +172,16 @@ static wf_status bind_columns(const wf_source *source, const wf_memory_column *c
         const wf_memory_column *column = find(input, columns, count);
         if (!column && input->optional) continue;
         if (!column) return report_missing(input, columns, count, err);
-        WF_TRY(check_column(column, input, err));
+        if (!column->arrow) WF_TRY(check_column(column, input, err));
         if (!first) first = column;
         if (column->events != first->events)
             return wf_fail(err, WF_EDATA,
                            "column '%s' has %" PRIu64 " events, but column '%s' has %" PRIu64,
                            column->name, column->events, first->name, first->events);
+        if (column->arrow) {
+            bind_arrow(column->arrow, i, part);
+            continue;
+        }
 
         bool borrowed = column->type == input->shape.type && is_aligned(column);
         memory_slot *slot = &selection->slots[i];
@@ -190,7 +203,7 @@ wf_status wf_source_of_memory(const wf_input *inputs, int input_count,
     for (int i = 0; i < column_count; i++)
         if (!columns[i].name) return wf_fail(err, WF_EUSAGE, "column %d has no name", i);
     wf_source *source = wf_chain_new(inputs, input_count, 1);
-    wf_part *part = wf_part_new(1, input_count);
+    wf_part *part = wf_part_new(1 + input_count, input_count);
     if (source) source->links[0].summary.name = "columns in memory";
     wf_status status = source && part ? bind_columns(source, columns, column_count, part, err)
                                       : wf_out_of_memory(err);

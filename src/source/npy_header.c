@@ -221,20 +221,24 @@ static const char *as_utf8(const uint8_t *latin1, size_t size, wf_arena *arena) 
     return text;
 }
 
-wf_status wf_npy_read_header(const wf_input_file *file, wf_arena *arena, wf_npy_header *out,
-                             wf_error *err) {
-    uint8_t version[2];
-    WF_TRY(wf_input_file_read(file, MAGIC_BYTES, sizeof version, version, err));
+wf_status wf_npy_read_header(const wf_input_file *file, const wf_zip_member *member,
+                             wf_arena *arena, wf_npy_header *out, wf_error *err) {
+    uint8_t start[MAGIC_BYTES + 6], *version = start + MAGIC_BYTES;
+    WF_TRY(wf_zip_read_head(file, member, sizeof start, start, err));
+    if (memcmp(start, "\x93NUMPY", MAGIC_BYTES) != 0)
+        return wf_fail(err, WF_EDATA, "damaged: it does not begin as a .npy file does");
     if (version[0] < 1 || version[0] > 3)
         return wf_fail(err, WF_EDATA, "version %d.%d of the .npy format is not supported",
                        version[0], version[1]);
     uint32_t size = 0; // little-endian, like the host
-    size_t size_at = MAGIC_BYTES + sizeof version, size_bytes = version[0] == 1 ? 2 : 4;
-    WF_TRY(wf_input_file_read(file, size_at, size_bytes, &size, err));
-    if (size > LONGEST_HEADER)
-        return wf_fail(err, WF_EDATA, "damaged: its header claims %" PRIu32 " bytes", size);
-    uint8_t *bytes = wf_arena_alloc(arena, size + 1, 1);
-    WF_TRY(wf_input_file_read(file, size_at + size_bytes, size, bytes, err));
+    size_t size_at = MAGIC_BYTES + 2, size_bytes = version[0] == 1 ? 2 : 4;
+    memcpy(&size, start + size_at, size_bytes);
+    if (size > LONGEST_HEADER || size_at + size_bytes + size > member->size)
+        return wf_fail(err, WF_EDATA, "truncated or damaged: its header claims %" PRIu32 " bytes",
+                       size);
+    uint8_t *bytes = wf_arena_alloc(arena, size_at + size_bytes + size + 1, 1);
+    WF_TRY(wf_zip_read_head(file, member, size_at + size_bytes + size, bytes, err));
+    bytes += size_at + size_bytes;
 
     *out = (wf_npy_header){.data_at = size_at + size_bytes + size};
     const char *text = version[0] < 3 ? as_utf8(bytes, size, arena) : (const char *)bytes;
@@ -243,16 +247,18 @@ wf_status wf_npy_read_header(const wf_input_file *file, wf_arena *arena, wf_npy_
     parse_header(&p, &shape);
     if (!p.failed) apply_shape(&p, &shape);
     uint64_t data_size = multiply(&p, out->entries, out->row_size);
+    out->pickled = p.pickled;
     if (p.pickled) return wf_fail(err, WF_EDATA, "it holds pickled Python objects, not numbers");
     if (p.failed || p.at[strspn(p.at, " \t\r\n")])
         return wf_fail(err, WF_EDATA, "damaged: its header is malformed near byte %zu",
                        size_at + size_bytes + (size_t)(p.at - text));
     // Bytes to spare mean a damaged shape or several saved arrays. Either would lose events.
-    if (data_size != file->size - out->data_at)
-        return wf_fail(
-            err, WF_EDATA,
-            "%s: its header promises %" PRIu64 " bytes of values, but %" PRIu64 " follow",
-            data_size > file->size - out->data_at ? "truncated" : "damaged, or more than one array",
-            data_size, file->size - out->data_at);
+    if (data_size != member->size - out->data_at)
+        return wf_fail(err, WF_EDATA,
+                       "%s: its header promises %" PRIu64 " bytes of values, but %" PRIu64
+                       " follow",
+                       data_size > member->size - out->data_at ? "truncated"
+                                                               : "damaged, or more than one array",
+                       data_size, member->size - out->data_at);
     return WF_OK;
 }

@@ -2,9 +2,8 @@
 #ifndef WF_SOURCE_NPY_HEADER_H
 #define WF_SOURCE_NPY_HEADER_H
 
-#include "base/arena.h"
-#include "base/input_file.h"
 #include "column/stored.h"
+#include "source/zip.h"
 
 // Where a column's values lie within a row, which is all that the file holds for one entry.
 typedef struct wf_npy_field {
@@ -18,12 +17,14 @@ typedef struct wf_npy_field {
 typedef struct wf_npy_header {
     uint64_t data_at, entries, row_size;
     bool fortran_order; // false where the order makes no difference
+    bool pickled;       // which is why it could not be read
     wf_stored_column *columns;
     wf_npy_field *fields;
     int count;
 } wf_npy_header;
 
-// The arena must have `on_failure` set. On success the file holds all the rows.
-wf_status wf_npy_read_header(const wf_input_file *, wf_arena *, wf_npy_header *out, wf_error *err);
+// The arena must have `on_failure` set. On success the member holds all the rows.
+wf_status wf_npy_read_header(const wf_input_file *, const wf_zip_member *, wf_arena *,
+                             wf_npy_header *out, wf_error *err);
 
 #endif

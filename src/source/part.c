@@ -22,9 +22,27 @@ wf_part *wf_part_new(int file_count, int input_count) {
 
 void wf_part_close(wf_part *part) {
     if (!part) return;
-    for (int i = 0; i < part->file_count; i++) wf_input_file_close(&part->files[i].file);
+    for (wf_part_file *file = part->files; file < part->files + part->file_count; file++) {
+        if (file->selection && file->format->release) file->format->release(file->selection);
+        wf_input_file_close(&file->file);
+    }
     wf_arena_release(&part->arena);
     free(part);
+}
+
+// Where columns differ in length, those that are read count.
+static wf_status settle_entries(wf_catalog *catalog, const int *columns, int count, wf_error *err) {
+    for (int i = 0, first = -1; catalog->lengths && i < count; i++) {
+        if (columns[i] < 0) continue;
+        if (first < 0) first = columns[i];
+        catalog->entries = catalog->lengths[first];
+        if (catalog->lengths[columns[i]] != catalog->entries)
+            return wf_fail(err, WF_EDATA,
+                           "column '%s' has %" PRIu64 " entries, but column '%s' has %" PRIu64,
+                           catalog->columns[columns[i]].name, catalog->lengths[columns[i]],
+                           catalog->columns[first].name, catalog->entries);
+    }
+    return WF_OK;
 }
 
 static wf_status bind_file(const wf_part_request *request, int index, wf_part *part,
@@ -45,12 +63,6 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
                        "as in %s=%s",
                        catalog.is_text ? "has no header line above its numbers, so it is" : "holds",
                        request->input_count, request->inputs[0].name, file->path);
-    if (index > 0 && catalog.entries != part->entries)
-        return wf_fail(err, WF_EDATA,
-                       "it has %" PRIu64 " entries, but %s has %" PRIu64
-                       ", and files side by side must be equally long",
-                       catalog.entries, part->files[0].path, part->entries);
-    part->entries = catalog.entries;
 
     int *columns = WF_NEW(scratch, int, (size_t)request->input_count);
     for (int i = 0; i < request->input_count; i++) {
@@ -67,6 +79,13 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
             part->bindings[i].column =
                 wf_arena_copy(&part->arena, column->name, strlen(column->name));
     }
+    WF_TRY(settle_entries(&catalog, columns, request->input_count, err));
+    if (index > 0 && catalog.entries != part->entries)
+        return wf_fail(err, WF_EDATA,
+                       "it has %" PRIu64 " entries, but %s has %" PRIu64
+                       ", and files side by side must be equally long",
+                       catalog.entries, part->files[0].path, part->entries);
+    part->entries = catalog.entries;
 
     // The same array is the same events, whether it is given alone or by name.
     if (request->file_count > 1)

@@ -32,7 +32,8 @@ typedef struct wf_memory_column {
     uint64_t value_count;
     const int64_t *offsets; // lists only: events + 1 of them
     uint64_t events;
-    bool on_device; // in CUDA memory: then no list, and exactly the declared type
+    bool on_device;                // in CUDA memory: then no list, and exactly the declared type
+    struct wf_arrow_column *arrow; // if it is set, only the name and the events are too
 } wf_memory_column;
 
 // The memory must outlive the source. Nothing is copied where the types agree.

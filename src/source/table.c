@@ -17,7 +17,8 @@ typedef struct table_reading {
     const wf_shape *shape;
     wf_arena *kept;
     wf_table_values *out;
-    void *state; // of the .npy format
+    const void *selection; // these two are of a NumPy format
+    void *state;
 } table_reading;
 
 static size_t row_size(const table_reading *t) {
@@ -62,16 +63,17 @@ static wf_status keep_grid(table_reading *t, const wf_table_values *grid, wf_typ
 
 // ---- NumPy
 
-static wf_status check_shape(const table_reading *t, const wf_catalog *catalog, wf_error *err) {
-    const wf_shape *declared = t->shape, *stored = &catalog->columns[0].shape;
-    if (stored->rank == declared->rank &&
+static wf_status check_shape(const table_reading *t, const wf_shape *stored, uint64_t entries,
+                             wf_error *err) {
+    const wf_shape *declared = t->shape;
+    if (!stored->open && stored->rank == declared->rank &&
         memcmp(stored->extents, declared->extents, (size_t)stored->rank * sizeof(int32_t)) == 0)
         return WF_OK;
     return wf_fail(err, WF_EDATA,
                    "its array is [%" PRIu64
                    "]%s, which does not suit `table %s %s%s`; declare it as `table %s %s[]%s`",
-                   catalog->entries, wf_spell_dimensions(stored).text, wf_type_name(declared->type),
-                   t->name, wf_spell_dimensions(declared).text, wf_type_name(stored->type), t->name,
+                   entries, wf_spell_dimensions(stored).text, wf_type_name(declared->type), t->name,
+                   wf_spell_dimensions(declared).text, wf_type_name(stored->type), t->name,
                    wf_spell_dimensions(stored).text);
 }
 
@@ -93,18 +95,19 @@ static wf_status read_array(wf_visit *visit, table_reading *t, wf_error *err) {
     if (column->refusal)
         return wf_fail(err, WF_EDATA, "its array (%s) cannot be read: %s", column->file_type,
                        column->refusal);
-    const void *selection;
-    WF_TRY(format->select(&catalog, &index, 1, &visit->arena, &selection, err));
-    catalog.columns = column;
-    WF_TRY(check_shape(t, &catalog, err));
+    if (catalog.lengths) catalog.entries = catalog.lengths[index];
+    WF_TRY(check_shape(t, &column->shape, catalog.entries, err));
+    // It must outlive the visit, to be released however that ends.
+    t->kept->on_failure = visit->arena.on_failure;
+    WF_TRY(format->select(&catalog, &index, 1, t->kept, &t->selection, err));
 
     char *values;
     WF_TRY(make_rows(t, catalog.entries, &values, err));
     if (!(t->state = format->new_state(1))) return wf_out_of_memory(err);
     for (uint64_t begin = 0, end; begin < catalog.entries; begin = end) {
-        end = format->cut(selection, begin, catalog.entries);
+        end = format->cut(t->selection, begin, catalog.entries);
         wf_stored_values stored;
-        WF_TRY(format->read(selection, t->state, 0, begin, end, &stored, err));
+        WF_TRY(format->read(t->selection, t->state, 0, begin, end, &stored, err));
         WF_TRY(put(t, values, begin, column->shape.type, stored.values, stored.count, err));
     }
     return WF_OK;
@@ -211,6 +214,8 @@ wf_status wf_table_read(const char *path, const wf_table_request *table, wf_aren
     *out = (wf_table_values){0};
     table_reading t = {table, table->name, split_choice(file), table->shape, arena, .out = out};
     wf_status status = wf_visit_file(file, read_table, &t, err);
+    arena->on_failure = NULL;
+    if (t.selection) wf_npy_format.release(t.selection);
     if (t.state) wf_npy_format.free_state(t.state);
     return status;
 }

@@ -111,7 +111,7 @@ static void bad_files_are_explained(void **state) {
     write_npy("a.npy", "|O", "(1,)", "abc", 3);
     assert_file_refused("a.npy", x, "pickled");
     write_bytes("a.npz", "PK\3\4", 4);
-    assert_file_refused("a.npz", x, ".npz archive");
+    assert_file_refused("a.npz", x, "truncated: the archive ends");
     write_bytes("a.npy", "", 0);
     assert_file_refused("a.npy", x, "the file is empty");
 }

@@ -214,10 +214,10 @@ static void memory_is_copied_only_where_it_must_be(void **state) {
     _Alignas(2) const char crooked[] = {0, 1, 0, 2, 0, 3, 0};
     const char *device = (const char *)4096; // never read
     const wf_memory_column columns[] = {
-        {"far", WF_F32, device, 3, NULL, 3, true},
-        {"same", WF_F64, same, 3, NULL, 3, false},
-        {"list", WF_U8, items, 4, (const int64_t[]){1, 2, 2, 4}, 3, false},
-        {"crooked", WF_I16, crooked + 1, 3, NULL, 3, false}};
+        {"far", WF_F32, device, 3, NULL, 3, .on_device = true},
+        {"same", WF_F64, same, 3, NULL, 3, .on_device = false},
+        {"list", WF_U8, items, 4, (const int64_t[]){1, 2, 2, 4}, 3, .on_device = false},
+        {"crooked", WF_I16, crooked + 1, 3, NULL, 3, .on_device = false}};
     wf_source *source;
     wf_reader *reader;
     wf_chunk chunk;
@@ -239,8 +239,8 @@ static void memory_is_copied_only_where_it_must_be(void **state) {
 
 static uint64_t first_cut_of_memory(wf_type declared) {
     const wf_input x = INPUT("x", declared);
-    const wf_memory_column huge = {"x",        WF_F32, (const void *)4096, 1ULL << 33, NULL,
-                                   1ULL << 33, false};
+    const wf_memory_column huge = {"x",  WF_F32,     (const void *)4096, 1ULL << 33,
+                                   NULL, 1ULL << 33, .on_device = false};
     wf_source *source;
     wf_error err;
     uint64_t end;
@@ -258,7 +258,8 @@ static void only_chunks_that_are_copied_are_kept_small(void **state) {
 
 static void assert_memory_refused(wf_input input, wf_memory_column column, const char *words) {
     const wf_input inputs[] = {INPUT("first", WF_U8), input};
-    const wf_memory_column columns[] = {{"first", WF_U8, "ab", 2, NULL, 2, false}, column};
+    const wf_memory_column columns[] = {{"first", WF_U8, "ab", 2, NULL, 2, .on_device = false},
+                                        column};
     wf_source *source = NULL;
     whole_column read[2] = {0};
     wf_error err;
@@ -272,21 +273,26 @@ static void assert_memory_refused(wf_input input, wf_memory_column column, const
 static void wrong_columns_in_memory_are_refused(void **state) {
     (void)state;
     const wf_input one = INPUT("mass", WF_U8), list = INPUT("mass", WF_U8, .open = true);
-    assert_memory_refused(one, (wf_memory_column){"Mass", WF_U8, "ab", 2, NULL, 2, false},
+    assert_memory_refused(one,
+                          (wf_memory_column){"Mass", WF_U8, "ab", 2, NULL, 2, .on_device = false},
                           "did you mean 'Mass'?");
-    assert_memory_refused(one, (wf_memory_column){"mass", WF_U8, "abc", 3, NULL, 3, false},
+    assert_memory_refused(one,
+                          (wf_memory_column){"mass", WF_U8, "abc", 3, NULL, 3, .on_device = false},
                           "has 3 events, but");
-    assert_memory_refused(one, (wf_memory_column){"mass", WF_U8, "abc", 3, NULL, 2, false},
+    assert_memory_refused(one,
+                          (wf_memory_column){"mass", WF_U8, "abc", 3, NULL, 2, .on_device = false},
                           "3 values for 2 events");
-    assert_memory_refused(one, (wf_memory_column){"mass", WF_I8, "ab", 2, NULL, 2, true},
+    assert_memory_refused(one,
+                          (wf_memory_column){"mass", WF_I8, "ab", 2, NULL, 2, .on_device = true},
                           "device's memory");
-    assert_memory_refused(list, (wf_memory_column){"mass", WF_U8, "ab", 2, NULL, 2, false},
+    assert_memory_refused(list,
+                          (wf_memory_column){"mass", WF_U8, "ab", 2, NULL, 2, .on_device = false},
                           "no offsets");
     static const int64_t offsets[][3] = {{0, 2, 1}, {0, 1, 3}, {-1, 0, 1}};
     for (size_t i = 0; i < WF_COUNT_OF(offsets); i++)
-        assert_memory_refused(list,
-                              (wf_memory_column){"mass", WF_U8, "ab", 2, offsets[i], 2, false},
-                              "cannot run from offset");
+        assert_memory_refused(
+            list, (wf_memory_column){"mass", WF_U8, "ab", 2, offsets[i], 2, .on_device = false},
+            "cannot run from offset");
 }
 
 int main(void) {
