@@ -19,7 +19,12 @@ param int bins = 4;
 output sum s;
 output sum binned(integer(0, BINS));
 float bend(float v) { return v > 0 ? v * v + 1 / (v + 2) : v * (v + 3) * (v + 4) * (v + 5); }
-void event(void) { fill(s, bend(x) * bend(x + 1)); fill(binned, event_number() % bins, x); }
+void event(void) {
+    float y = bend(x);
+    for (int k = 0; k < x * 9; k++) y = bend(y) / (k + 1) + sqrtf(k) / 3;
+    fill(s, y);
+    fill(binned, event_number() % bins, x);
+}
 """
 
 
@@ -90,3 +95,37 @@ def test_compute_sanitizer_finds_nothing(warpfold, devices, tool, schedule):
     before = [sanitizer, "--tool", tool, "--log-file", log]
     every_path.check(warpfold, 3001, "cuda", schedule, before=before)
     assert re.search(r"SUMMARY: 0 (errors|hazards)", log.read_text()), log.read_text()
+
+
+RAGGED = """
+input float Muon_pt[], MET_pt;
+param int limit = 1000000;
+output min fewest;
+output rows last(double y);
+void event(void) {
+    double y = uniform();
+    for (int lap = 0; lap < 2; lap++) {
+        int n = 0, seen[2] = {0};
+        while (n < (event_number() % 11 ? len(Muon_pt) : 300)) {
+            seen[n++ % 2]++;
+            y = y / 3 + sqrt(MET_pt + seen[0]) + uniform();
+            assert(event_number() < limit || (event_number() % 11 == 0 && n < 250));
+        }
+        fill(fewest, n);
+        fill(last, y);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("events", ["0:1", "0:3", "5:290"])
+def test_refilled_lanes_run_each_event_once(warpfold, device, fixtures, events):
+    words = [fixtures / "muons.root", "--events", events, "--schedule", "refill=eighth"]
+    found, expected = (warpfold.run(RAGGED, *words, "--device", d) for d in (device, "reference"))
+    assert found["digest"] == expected["digest"]
+    assert device == "reference" or "refill=eighth" in found["run"]["devices"][0]["schedule"]
+
+
+def test_a_slow_events_fault_comes_before_those_that_overtook_it(warpfold, device, fixtures):
+    words = [fixtures / "muons.root", "--set", "limit=110", "--schedule", "refill=eighth"]
+    assert "event 110 " in warpfold.fail(RAGGED, *words, "--device", device)

@@ -130,6 +130,7 @@ static const form forms[WF_OP_TOTAL] = {
     [WF_OP_SATURATE] = {"wf_saturate_i32($0)", NULL, NULL},
     [WF_OP_EVENT] = {"t->first_event + t->position", NULL, "wf_events(t, $r)"},
     [WF_OP_POSITION] = {"t->position", NULL, "wf_positions(t, $r)"},
+    [WF_OP_CLAIMED] = {"wf_claimed(t)", NULL, "wf_claimed(t, $r)"},
     [WF_OP_PRESENT] = {"wf_present(t, $i)", NULL, NULL},
     [WF_OP_OFFSET] = {"wf_offset(t, $i, $b)", NULL, "wf_offsets(t, $i, $b, $r)"},
 };
@@ -181,6 +182,13 @@ static void print_any(wf_printer *p) {
     wf_text_put(p->out, ")");
 }
 
+void wf_print_lanes_call(wf_printer *p) {
+    p->vector = p->inst->mask;
+    wf_print(p, p->vector ? "wf_$n(t, wf_gang(vbit" : "wf_$n(t");
+    for (p->part = 0; p->vector && p->part < p->lowered->registers; p->part++) wf_print(p, ", $m");
+    wf_print(p, p->vector ? "))" : ")");
+}
+
 void wf_print_expression(wf_printer *p) {
     const wf_inst *inst = p->inst;
     const form *f = &forms[inst->op];
@@ -191,6 +199,8 @@ void wf_print_expression(wf_printer *p) {
         print_read(p);
     } else if (inst->op == WF_OP_ANY) {
         print_any(p);
+    } else if (inst->op == WF_OP_CROWDED) {
+        wf_print_lanes_call(p);
     } else if (integer && (inst->op == WF_OP_DIV || inst->op == WF_OP_REM)) {
         wf_print(p, division_form(p));
     } else if (inst->op == WF_OP_DIV && inst->type == WF_F32 &&

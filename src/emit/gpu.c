@@ -111,6 +111,7 @@ void wf_print_for_gpu(wf_printer *p) {
     wf_print_prelude(p, "gpu_windows");
     wf_print_prelude(p, "gpu_totals");
     wf_print_prelude(p, "gpu_finish");
+    if (lowered->recipe.schedule.refill != WF_OFF) wf_print_prelude(p, "gpu_refill");
 
     for (int f = 0; lowered->target.dialect == WF_DIALECT_CUDA && f < lowered->function_count; f++)
         pool_constants(p, &lowered->functions[f]->body);

@@ -29,6 +29,7 @@ void wf_print_constants(wf_printer *p) {
     wf_print_define(p, "BEST_LOCK", WF_BEST_LOCK);
     wf_print_define(p, "BEST_WORDS", WF_BEST_WORDS);
     wf_print_define(p, "FAULT_WORD", WF_FAULT_WORD);
+    wf_print_define(p, "REFILL", p->lowered->recipe.schedule.refill - WF_OFF);
     wf_print_define(p, "DEPTH", lowered->recipe.schedule.depth);
     wf_print_define(p, "PREFETCH", lowered->recipe.schedule.prefetch == WF_ON);
     wf_print_define(p, "INPUTS", at_least_one(lowered->module.input_count));

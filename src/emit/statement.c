@@ -183,6 +183,11 @@ static void print_block(function_printer *f, const wf_block *block) {
         case WF_OP_DECLARE: print_declaration(p); break;
         case WF_OP_STORE: print_store(p); break;
         case WF_OP_CHECK: line(p, "wf_check($0);"); break;
+        case WF_OP_CLAIM:
+            indent(p);
+            wf_print_lanes_call(p);
+            wf_text_put(p->out, ";\n");
+            break;
         case WF_OP_CALL: print_call(f); break;
         case WF_OP_COUNT:
         case WF_OP_DEPOSIT:

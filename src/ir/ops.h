@@ -83,6 +83,9 @@ enum {
     X(DEPOSIT, "deposit", WF_VARIADIC, WF_INDEXED)  /* adds a float or double to one, exactly */   \
     X(BEST, "best", WF_VARIADIC, WF_INDEXED)        /* offers one a U64 rank */                    \
     X(APPEND, "append", WF_VARIADIC, WF_INDEXED)    /* gives an output a row of U64 words */       \
+    X(CLAIM, "claim", 0, 0)                     /* moves on to the next event, if there is one */  \
+    X(CLAIMED, "claimed", 0, WF_READS)          /* bool: whether there was */                      \
+    X(CROWDED, "crowded", 0, WF_READS)          /* bool: whether enough lanes are here to go on */ \
     X(ANY, "any", 1, WF_READS)                  /* whether a bool is true in any lane of the gang */
 // clang-format on
 

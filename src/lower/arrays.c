@@ -23,8 +23,7 @@ static int32_t capacity(const wf_var *var, int32_t longest) {
     return size < WF_MAX_LOCAL_VALUES ? (int32_t)size : WF_MAX_LOCAL_VALUES;
 }
 
-// Only the part of a growing array that this event has is zeroed.
-static void build_zeroing(wf_builder *b, wf_var *array, wf_inst *size) {
+void wf_build_zeroing(wf_builder *b, wf_var *array, wf_inst *size) {
     wf_var *counter = wf_build_local(b, "zeroed", WF_I32);
     wf_inst *loop = wf_build(b, WF_OP_LOOP, WF_BOOL, 0, NULL);
     wf_builder body = wf_inside(b, &loop->body);
@@ -34,6 +33,7 @@ static void build_zeroing(wf_builder *b, wf_var *array, wf_inst *size) {
     wf_build_store(&body, counter, wf_build_with(&body, WF_OP_ADD, at, 1), NULL);
 }
 
+// Only the part of a growing array that this event has is zeroed.
 static wf_inst *place_declaration(array_placer *p, wf_builder *b, wf_inst *inst) {
     wf_lowered *lowered = p->lowered;
     wf_var *var = inst->var;
@@ -47,7 +47,7 @@ static wf_inst *place_declaration(array_placer *p, wf_builder *b, wf_inst *inst)
     }
     if (!inst->arg_count) return inst;
     wf_build_declare(b, var, inst->args[0]);
-    build_zeroing(b, var, inst->args[0]);
+    wf_build_zeroing(b, var, inst->args[0]);
     return NULL;
 }
 

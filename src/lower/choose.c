@@ -122,6 +122,17 @@ static void choose_for_gpu(const profile *p, const wf_target *target, wf_schedul
     if (!p->sums || p->rows || schedule->unroll == 1) schedule->checks = WF_CHECKS_FILL;
 }
 
+// It pays where a long loop does most of the work. A loop over a list is seldom long enough.
+static void choose_refill(const profile *p, wf_lowered *lowered) {
+    wf_schedule *schedule = &lowered->recipe.schedule;
+    int64_t cost = p->loops ? wf_ragged_loop_cost(lowered) : 0;
+    if (cost) lowered->traits |= WF_TRAIT_RAGGED_LOOP;
+    if (!cost || (!wf_for_gpu(lowered) && schedule->lanes == 1)) schedule->refill = WF_OFF;
+    bool pays = cost > TINY && !p->lists && !wf_for_gpu(lowered) && p->array_values <= 1 << 10;
+    choose(&schedule->refill, pays ? WF_REFILL_QUARTER : WF_OFF);
+    if (schedule->refill != WF_OFF && wf_for_gpu(lowered)) schedule->unroll = 1;
+}
+
 void wf_choose_late(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     profile p = {.module = &lowered->module};
@@ -131,6 +142,7 @@ void wf_choose_late(wf_lowered *lowered) {
     if (p.column_bytes) lowered->traits |= WF_TRAIT_SINGLES;
     if (p.cost <= LIGHT) lowered->traits |= WF_TRAIT_LIGHT;
 
+    choose_refill(&p, lowered);
     choose(&schedule->depth, 2);
     choose(&schedule->prefetch, p.column_bytes && !wf_for_gpu(lowered) ? WF_ON : WF_OFF);
     if (wf_for_gpu(lowered)) {
@@ -146,7 +158,7 @@ void wf_choose_late(wf_lowered *lowered) {
 void wf_choose_blocks(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool streams = (lowered->traits & WF_TRAIT_SINGLES) && (lowered->traits & WF_TRAIT_LIGHT);
-    if (!streams && !lowered->target.serial &&
+    if (!streams && !lowered->target.serial && schedule->refill == WF_OFF &&
         lowered->tile_words <= SLIGHT_TILES * schedule->block)
         choose(&schedule->blocks, 64);
 }

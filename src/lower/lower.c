@@ -35,6 +35,7 @@ static wf_status run_passes(wf_lowered *lowered, const wf_module *source, wf_err
     WF_TRY(wf_place_tiles(lowered, err));
     WF_TRY(wf_place_arrays(lowered, err));
 
+    if (lowered->recipe.schedule.refill != WF_OFF) wf_refill(lowered);
     if (lowered->registers) {
         wf_find_varying(lowered);
         wf_mask(lowered);

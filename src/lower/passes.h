@@ -17,13 +17,21 @@ void wf_count_steps(wf_lowered *);
 void wf_place_data(wf_lowered *);
 wf_status wf_place_tiles(wf_lowered *, wf_error *err);
 wf_status wf_place_arrays(wf_lowered *, wf_error *err);
+void wf_refill(wf_lowered *); // only where wf_ragged_loop_cost is not 0
 void wf_find_varying(wf_lowered *);
+void wf_forget_varying(wf_lowered *);
 void wf_mask(wf_lowered *);
 
 // Complete the schedule: what inlining needs, and then what depends on the code.
 wf_status wf_choose_early(wf_lowered *, wf_error *err);
 void wf_choose_late(wf_lowered *);
 void wf_choose_blocks(wf_lowered *); // once the tiles are placed
+
+// The cost of one round of the loop that wf_refill would choose, or 0 if there is none.
+int64_t wf_ragged_loop_cost(wf_lowered *);
+
+// Builds a loop that clears the first `size` values of an array.
+void wf_build_zeroing(wf_builder *, wf_var *array, wf_inst *size);
 
 // Builds the slot of `x` on an axis. `edges` holds the axis's table from one call to the next.
 wf_inst *wf_build_slot(wf_builder *, const wf_axis *, wf_var **edges, wf_inst *x, bool gpu);

@@ -59,7 +59,8 @@ static void raise_flag(finder *f, bool *flag, bool condition) {
 }
 
 static bool is_per_event(wf_op op) {
-    return op == WF_OP_EVENT || op == WF_OP_POSITION || op == WF_OP_COLUMN || op == WF_OP_OFFSET;
+    return op == WF_OP_EVENT || op == WF_OP_POSITION || op == WF_OP_COLUMN || op == WF_OP_OFFSET ||
+           op == WF_OP_CLAIMED;
 }
 
 // `parted` is the innermost stretch around the block that only some lanes run, or {0, 0}.
@@ -98,5 +99,20 @@ void wf_find_varying(wf_lowered *lowered) {
             f.changed = false;
             propagate(&f, &function->body, (extent){0});
         } while (f.changed);
+    }
+}
+
+static void forget(void *context, wf_inst *inst) {
+    (void)context;
+    inst->varying = false;
+    if (inst->var) inst->var->varying = false;
+}
+
+void wf_forget_varying(wf_lowered *lowered) {
+    WF_EACH_FUNCTION (function, lowered) {
+        for (int i = 0; i < function->value_count; i++) function->values[i]->varying = false;
+        for (int i = 0; i < function->reference_count; i++)
+            function->references[i]->varying = false;
+        wf_visit(&function->body, forget, NULL);
     }
 }

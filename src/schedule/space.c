@@ -103,6 +103,7 @@ static const wf_choice choices[] = {
     {"bins", "histogram bins", AT(bins), GPU, WORDS("global", "block", "thread", "tiled"), WF_TRAIT_BINS, bin_homes},
     {"replicas", "histogram bins", AT(replicas), GPU, 1024, NULL, WF_TRAIT_BINNED_SUMS, replica_counts},
 
+    {"refill", "refilling", AT(refill), CPU | GPU, WORDS("off", "half", "quarter", "eighth"), WF_TRAIT_RAGGED_LOOP, NULL},
     {"inline", "compiling", AT(inlining), CPU | GPU, 1000000, NULL, WF_TRAIT_CALLS, budgets},
 };
 // clang-format on

@@ -13,7 +13,8 @@ enum {
     WF_TRAIT_COUNTS = 16,      // has counts without axes
     WF_TRAIT_BINS = 32,        // has counts or sums with axes
     WF_TRAIT_BINNED_SUMS = 64, // has sums with axes
-    WF_TRAIT_MANY_BINS = 128   // has more of them than local memory holds
+    WF_TRAIT_MANY_BINS = 128,  // has more of them than local memory holds
+    WF_TRAIT_RAGGED_LOOP = 256 // has a loop that some events leave sooner than others
 };
 
 enum { WF_ON_CPU = 1, WF_ON_GPU = 2 };

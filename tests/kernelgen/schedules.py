@@ -22,12 +22,14 @@ GPU_CHOICES: dict[str, list[object]] = {
     "checks": ["fill", "batch"],
     "bins": ["global", "block", "thread", "tiled"],
     "replicas": [1, 4, 64],
+    "refill": ["off", "half", "eighth"],
     "inline": [1, 2000],
 }
 CPU_CHOICES: dict[str, list[object]] = {
     "lanes": [1, 2, 4],
     "isa": ["portable", "avx2", "avx512"],
     "effort": [1, 2],
+    "refill": ["off", "half", "eighth"],
     "prefetch": ["off", "on"],
     "depth": [1, 2, 3],
     "inline": [1, 2000],

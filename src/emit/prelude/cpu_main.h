@@ -16,11 +16,15 @@
 #define WF_CLOSE_SLOT(kind, channel) wf_close_##kind##_slot(t, wf_channel_of(t, channel));
 #define WF_CLOSE_TILE(kind, channel) wf_close_##kind##_tile(wf_channel_of(t, channel));
 
-void wf_main(wf_frame *frame) {
-    wf_thread thread = {frame, frame->totals, frame->first_event}, *t = &thread;
-    WF_STREAMS(WF_OPEN_STREAM)
-    for (i32 i = 0; i < WF_WINDOWS; i++) wf_open_window(&t->windows[i], WF_FIRST_WINDOW);
-
+#if WF_REFILL
+WF_OUTLINE void wf_run_events(wf_thread *t) {
+    vbit mask[WF_REGISTERS];
+    WF_EACH_REGISTER (r) mask[r] = wf_splat_bit(1);
+    wf_event(t, t->frame->data WF_MASKS(mask));
+}
+#else
+WF_INLINE void wf_run_events(wf_thread *t) {
+    const wf_frame *frame = t->frame;
     u64 padded[WF_INPUTS][WF_GANG + 1];
     vbit mask[WF_REGISTERS];
     WF_EACH_REGISTER (r) mask[r] = wf_eq(i64, wf_splat(i64, 0), wf_splat(i64, 0));
@@ -38,6 +42,14 @@ void wf_main(wf_frame *frame) {
         }
         wf_event(t, data WF_MASKS(mask));
     }
+}
+#endif
+
+void wf_main(wf_frame *frame) {
+    wf_thread thread = {frame, frame->totals, frame->first_event}, *t = &thread;
+    WF_STREAMS(WF_OPEN_STREAM)
+    for (i32 i = 0; i < WF_WINDOWS; i++) wf_open_window(&t->windows[i], WF_FIRST_WINDOW);
+    wf_run_events(t);
     WF_SLOTS(WF_CLOSE_SLOT)
     WF_TILES(WF_CLOSE_TILE)
 }

@@ -1,5 +1,15 @@
 // cpu_totals.h: how a gang adds to its thread's totals. Each operand is an array of registers.
 
+// Registers that are about to be taken apart lane by lane. Loading the lanes from memory is quicker
+// than extracting them, and the empty assembly keeps the compiler from doing that.
+#define WF_LANE_ARRAY(T, name)        \
+    union {                           \
+        v##T registers[WF_REGISTERS]; \
+        T lanes[WF_GANG];             \
+    } name
+#define WF_IN_MEMORY(name) \
+    if (WF_LANES > 1) __asm__("" : "+m"(name))
+
 typedef struct wf_window {
     vf64 levels[WF_DEPTH]; // all lanes sit at one exponent
     u32 strays;
@@ -14,6 +24,11 @@ typedef struct wf_thread {
     u64 counters[WF_COUNTERS];
     wf_window windows[WF_WINDOWS];
     u64 tiles[WF_TILE_WORDS];
+#if WF_REFILL // see cpu_refill.h
+    WF_LANE_ARRAY(i32, places), claimed;
+    i32 next;
+    bit in_step;
+#endif
 } wf_thread;
 
 typedef struct wf_channel {
@@ -27,20 +42,21 @@ WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
                         r->slot,           r->words * r->replicas};
 }
 
+#if WF_REFILL
+#define wf_place_of(t, lane) (t)->places.lanes[lane]
+WF_OUTLINE void wf_run_in_step(wf_thread *t);
+#else
+#define wf_place_of(t, lane) ((t)->position + (lane))
+#endif
+
 WF_OUTLINE __attribute__((noreturn, cold)) void wf_fault(wf_thread *t) {
+#if WF_REFILL
+    if (!t->in_step) wf_run_in_step(t);
+#endif
     t->frame->fault(t->frame, t->first_event + t->position);
     __builtin_unreachable();
 }
 
-// Registers that are about to be taken apart lane by lane. Loading the lanes from memory is quicker
-// than extracting them, and the empty assembly keeps the compiler from doing that.
-#define WF_LANE_ARRAY(T, name)        \
-    union {                           \
-        v##T registers[WF_REGISTERS]; \
-        T lanes[WF_GANG];             \
-    } name
-#define WF_IN_MEMORY(name) \
-    if (WF_LANES > 1) __asm__("" : "+m"(name))
 #define WF_EACH_LANE(lane, set) \
     for (u64 rest = set, lane; rest && (lane = __builtin_ctzl(rest), 1); rest &= rest - 1)
 
@@ -228,7 +244,7 @@ WF_INLINE void wf_close_window_slot(wf_thread *t, wf_channel c) {
 WF_OUTLINE void wf_offer(wf_thread *t, u64 *words, const vu64 *rank, const vi32 *cell, u64 lanes) {
     WF_EACH_LANE (lane, lanes) {
         u64 *best = words + (cell ? (u64)((const i32 *)cell)[lane] * WF_BEST_WORDS : 0);
-        const u64 mine = ((const u64 *)rank)[lane], event = t->first_event + t->position + lane;
+        const u64 mine = ((const u64 *)rank)[lane], event = t->first_event + wf_place_of(t, lane);
         if (mine < best[WF_BEST_RANK] ||
             (mine == best[WF_BEST_RANK] && event >= best[WF_BEST_EVENT]))
             continue;
@@ -241,7 +257,7 @@ WF_OUTLINE void wf_offer(wf_thread *t, u64 *words, const vu64 *rank, const vi32 
 
 // A tie matters only if the holder is no earlier than this gang.
 WF_INLINE void wf_best(wf_thread *t, wf_channel c, const vu64 *rank, const vbit *mask) {
-    const bit ties_count = c.words[WF_BEST_EVENT] > t->first_event + t->position;
+    const bit ties_count = c.words[WF_BEST_EVENT] > t->first_event + (WF_REFILL ? 0 : t->position);
     const vu64 to_beat = wf_splat(u64, c.words[WF_BEST_RANK] - ties_count);
     vbit better[WF_REGISTERS];
     WF_EACH_REGISTER (r) better[r] = mask[r] & wf_lt(u64, to_beat, rank[r]);

@@ -41,7 +41,8 @@ typedef struct wf_thread {
     WF_LOCAL u32 *tiles;
     u64 first_event;
     i32 position;
-    u32 turn; // of the event in its batch
+    u32 turn;                    // of the event in its batch
+    u32 next, step, end, rounds; // for a kernel that takes its events itself
     i32 mood;
     bit all_held;
     wf_singles singles;
@@ -79,3 +80,16 @@ WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
 #define wf_has_slot(c) (wf_route_of(c).slot >= 0)
 #define wf_words(c) ((c).totals + wf_route_of(c).at)
 #define wf_marks(c) ((c).totals + wf_route_of(c).marks)
+
+#define WF_FETCH_SINGLE(T, input) singles.value##input = wf_read(t->values##input + position);
+WF_INLINE wf_singles wf_fetch(wf_thread *t, u32 position) {
+    wf_singles singles;
+    singles.never_empty = 0;
+    WF_SINGLES(WF_FETCH_SINGLE)
+    return singles;
+}
+
+// Where an event might spin up to the step limit, it is worth a look at whether an earlier one has
+// failed the run already.
+#define wf_is_moot(t, position) \
+    (WF_MAY_SPIN && wf_get_raised((t)->totals + WF_FAULT_WORD) > ~((t)->first_event + (position)))

@@ -1,13 +1,5 @@
 // gpu_walk.h: which events a thread takes, and how it loads them. It meets them in rising order.
 
-#define WF_FETCH_SINGLE(T, input) singles.value##input = wf_read(t->values##input + position);
-WF_INLINE wf_singles wf_fetch(wf_thread *t, u32 position) {
-    wf_singles singles;
-    singles.never_empty = 0;
-    WF_SINGLES(WF_FETCH_SINGLE)
-    return singles;
-}
-
 // The single values of WF_WIDTH neighbouring events, with one load for each input.
 #define WF_PACK(T, input)                                                          \
     typedef struct __attribute__((aligned(WF_WIDTH * sizeof(T)))) wf_pack##input { \
@@ -30,17 +22,15 @@ WF_INLINE void wf_look_ahead(wf_thread *t, u32 position, u32 events) {
     WF_SINGLES(WF_PREFETCH_SINGLE)
 }
 
-// Returns whether the thread is to stop. Where an event might spin up to the step limit, it is
-// worth a look at whether an earlier one has failed the run already.
+// Returns whether the thread is to stop.
 WF_INLINE bit wf_run_event(wf_thread *t, WF_GLOBAL const u8 *data, u32 position, u32 turn,
                            wf_singles singles) {
-    const u64 complement = ~(t->first_event + position);
-    if (WF_MAY_SPIN && wf_get_raised(t->totals + WF_FAULT_WORD) > complement) return 1;
+    if (wf_is_moot(t, position)) return 1;
     t->position = (i32)position;
     t->turn = turn;
     t->singles = singles;
     if (!WF_RARELY(wf_event(t, data))) return 0;
-    wf_raise(t->totals + WF_FAULT_WORD, complement);
+    wf_raise(t->totals + WF_FAULT_WORD, ~(t->first_event + t->position));
     return 1;
 }
 
@@ -103,6 +93,11 @@ WF_INLINE void wf_run_events(wf_thread *t, WF_GLOBAL const u8 *data, u32 events)
     at += me;
 #endif
     t->mood = WF_CAREFUL;
+    if (WF_REFILL) {
+        t->next = at, t->step = step, t->end = end, t->rounds = 0;
+        if (at < end) wf_run_event(t, data, at, 0, wf_fetch(t, at));
+        return;
+    }
 #pragma unroll 1
     for (; at < end; at += step) {
         wf_look_ahead(t, at + step, events);
