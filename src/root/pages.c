@@ -139,7 +139,7 @@ static void add_load(const wf_ntuple_stream *stream, uint32_t cluster, load *tot
 // Six pages of each column make the shared ones a small part of the work. Large pages get fewer, to
 // save memory, but more than one, since a thread holds a page of each column anyway.
 static double chunk_bytes(double largest_pages) {
-    static const double least = 1e6, large = 16e6;
+    static const double least = 1e6, large = 12e6;
     return fmax(fmax(least, 1.3 * largest_pages), fmin(6 * largest_pages, large));
 }
 

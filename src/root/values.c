@@ -139,7 +139,7 @@ static wf_status starts_from_counter(const reading *r, const wf_root_basket_plac
 static wf_status find_entries(const reading *r, const wf_root_basket_place *place) {
     wf_root_cursor *cursor = r->cursor;
     const wf_root_basket *basket = &cursor->basket;
-    if (r->layout->stride)
+    if (r->layout->stride && !r->layout->shape.open)
         return (uint64_t)basket->entries * r->layout->stride == basket->data_size ? WF_OK
                                                                                   : misfit(r);
     if (!basket->table && !r->index->counter) return misfit(r);
