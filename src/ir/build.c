@@ -9,6 +9,14 @@ wf_var *wf_new_var(wf_module *module, const char *name, wf_storage storage, wf_t
     return var;
 }
 
+wf_var *wf_copy_var(wf_module *module, const wf_var *var) {
+    wf_var *copy = wf_new_var(module, var->name, var->storage, var->type);
+    int id = copy->id;
+    *copy = *var;
+    copy->id = id;
+    return copy;
+}
+
 wf_function *wf_new_function(wf_module *module, const char *name) {
     wf_function *function = WF_NEW(&module->arena, wf_function, 1);
     *function = (wf_function){.name = name, .id = module->function_count++};

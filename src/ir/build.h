@@ -11,6 +11,7 @@ typedef struct wf_builder {
 } wf_builder;
 
 wf_var *wf_new_var(wf_module *, const char *name, wf_storage, wf_type);
+wf_var *wf_copy_var(wf_module *, const wf_var *); // the same but for its id
 wf_function *wf_new_function(wf_module *, const char *name);
 
 // Moves one instruction, or all of `from`, to the end of a block.

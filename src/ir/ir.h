@@ -115,7 +115,8 @@ struct wf_function {
     wf_var **references;
     int reference_count;
     wf_block body;
-    int id; // below the module's function_count
+    bool is_inline; // its author asks for a copy at each call
+    int id;         // below the module's function_count
 };
 
 typedef struct wf_param {

@@ -184,6 +184,7 @@ void wf_parse_instance(wf_compiler *c, wf_instance *instance) {
     wf_scope scope;
     wf_value result;
     instance->state = INSTANCE_BUSY;
+    instance->function->is_inline = routine->is_inline;
     wf_enter_frame(c, &frame, routine->body ? routine->body : routine->name,
                    &instance->function->body);
     wf_open_scope(c, &scope);

@@ -32,7 +32,7 @@ void wf_check_signature(wf_compiler *c, wf_declared function) {
 }
 
 // Returns whether a body followed. It is only skipped for now.
-static bool declare_function(wf_compiler *c, wf_declared declared, bool is_static) {
+static bool declare_function(wf_compiler *c, wf_declared declared, wf_specifiers specifiers) {
     const wf_token *name = declared.name;
     bool has_body = wf_next_is(c, '{');
     if (c->frame->scope) {
@@ -51,7 +51,8 @@ static bool declare_function(wf_compiler *c, wf_declared declared, bool is_stati
         wf_reject(c, name->where, "'%s' was declared as %s, on line %d", name->name->text,
                   wf_describe(c, routine->type), wf_location_line(routine->name->where));
     }
-    symbol->private |= is_static && symbol->level == LEVEL_BUILTIN;
+    symbol->private |= specifiers.is_static && symbol->level == LEVEL_BUILTIN;
+    routine->is_inline |= specifiers.is_inline;
     if (!has_body) return false;
 
     wf_check_signature(c, declared);
@@ -204,7 +205,7 @@ void wf_parse_declaration(wf_compiler *c, wf_block *opening) {
             declare_typedef(c, declared);
         } else if (kind == TYPE_FUNCTION && !wf_next_is(c, '=') &&
                    (!is_local || declared.name[1].kind == '(')) {
-            if (declare_function(c, declared, specifiers.is_static)) return;
+            if (declare_function(c, declared, specifiers)) return;
         } else if (!is_local) {
             declare_constant(c, declared, specifiers);
         } else if (kind == TYPE_POINTER || kind == TYPE_FUNCTION) {

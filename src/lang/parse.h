@@ -42,7 +42,7 @@ typedef struct wf_routine {
     const wf_token *body; // its "{"; NULL if there is only a prototype
     wf_level level;
     bool stand_in; // for an argument, and so does nothing
-    bool called;
+    bool called, is_inline;
     struct wf_instance *instances;
 } wf_routine;
 
@@ -71,7 +71,7 @@ static inline wf_name *wf_event_name(wf_compiler *c) { return wf_name_of(c, "eve
 // specifier.c
 typedef struct wf_specifiers {
     const wf_ctype *type;
-    bool is_typedef, is_static, is_extern;
+    bool is_typedef, is_static, is_extern, is_inline;
 } wf_specifiers;
 
 bool wf_starts_type(const wf_compiler *, const wf_token *);

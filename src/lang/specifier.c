@@ -154,6 +154,7 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
         case TOKEN_TYPEDEF: specifiers.is_typedef = true; break;
         case TOKEN_STATIC: specifiers.is_static = true; break;
         case TOKEN_EXTERN: specifiers.is_extern = true; break;
+        case TOKEN_INLINE: specifiers.is_inline = true; break;
         case TOKEN_CONST: constant = true; break;
         case TOKEN_UNION:
             wf_reject(c, token->where,

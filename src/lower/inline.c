@@ -2,11 +2,13 @@
 //
 // Compile time is part of speed, so a function that many places call stays a function, unless it
 // is hardly larger than its call. Callers are decided first: inlining a thin wrapper multiplies the
-// calls to what it wraps, and so makes that dearer to inline in its turn.
+// calls to what it wraps, and so makes that dearer to inline in its turn. Functions that are
+// declared `inline` draw on a budget of their own, since constant arguments may fold most of them.
 #include "lower/passes.h"
 
 enum { TINY = 12 };            // the cost of a function that is as small as a call to it
 enum { MOST_SITES = 1 << 12 }; // even so, nested tiny functions must not multiply without end
+enum { DECLARED_BUDGET = 1 << 16 };
 
 typedef struct callee_plan {
     int64_t sites; // calls to it, once its callers are expanded
@@ -31,13 +33,15 @@ static void count_site(void *context, wf_inst *inst) {
 // Returns whether the budget had a say.
 static bool plan_calls(copier *c, wf_function **functions, int count, int64_t budget) {
     bool matters = false;
+    int64_t declared_budget = DECLARED_BUDGET;
     for (int f = count - 1; f >= 0; f--) {
         callee_plan *plan = &c->plans[functions[f]->id];
         int64_t cost = wf_block_cost(&functions[f]->body);
         int64_t growth = cost <= TINY ? 0 : (plan->sites - 1) * cost;
-        plan->inlined = plan->sites > 0 && plan->sites <= MOST_SITES && growth <= budget;
-        if (plan->inlined) budget -= growth;
-        matters |= growth > 0;
+        int64_t *purse = functions[f]->is_inline ? &declared_budget : &budget;
+        plan->inlined = plan->sites > 0 && plan->sites <= MOST_SITES && growth <= *purse;
+        if (plan->inlined) *purse -= growth;
+        matters |= growth > 0 && purse == &budget;
         c->instances = plan->inlined ? plan->sites : 1;
         wf_visit(&functions[f]->body, count_site, c);
     }
@@ -45,11 +49,7 @@ static bool plan_calls(copier *c, wf_function **functions, int count, int64_t bu
 }
 
 static wf_var *fresh_var(copier *c, const wf_var *var) {
-    wf_var *copy = wf_new_var(c->module, var->name, var->storage, var->type);
-    int id = copy->id;
-    *copy = *var;
-    copy->id = id;
-    return c->vars[var->id] = copy;
+    return c->vars[var->id] = wf_copy_var(c->module, var);
 }
 
 static wf_var *var_of(copier *c, const wf_var *var) {

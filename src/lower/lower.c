@@ -9,6 +9,15 @@ static void clean(wf_lowered *lowered) {
     wf_sweep(lowered);
 }
 
+// Each round reaches one loop deeper into the nests.
+static void dissolve_small_arrays(wf_lowered *lowered) {
+    for (int round = 0; round < 6 && (wf_unroll(lowered) || wf_split_arrays(lowered)); round++) {
+        clean(lowered);
+        clean(lowered);
+    }
+    if (wf_split_arrays(lowered)) clean(lowered);
+}
+
 static wf_status run_passes(wf_lowered *lowered, const wf_module *source, wf_error *err) {
     wf_module *module = &lowered->module;
     WF_TRY(wf_choose_early(lowered, err));
@@ -24,6 +33,7 @@ static wf_status run_passes(wf_lowered *lowered, const wf_module *source, wf_err
     // Remove what can be proved needless. Folding frees blocks, and that allows more folding.
     clean(lowered);
     clean(lowered);
+    dissolve_small_arrays(lowered);
     wf_use_ranges(lowered);
     wf_count_steps(lowered);
     wf_localise_state(lowered);

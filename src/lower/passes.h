@@ -12,6 +12,8 @@ void wf_localise_state(wf_lowered *);
 void wf_tidy(wf_lowered *);
 void wf_simplify(wf_lowered *);
 void wf_sweep(wf_lowered *);
+bool wf_unroll(wf_lowered *); // these two return whether they changed anything
+bool wf_split_arrays(wf_lowered *);
 void wf_use_ranges(wf_lowered *);
 void wf_count_steps(wf_lowered *);
 void wf_place_data(wf_lowered *);
@@ -82,6 +84,12 @@ static inline bool wf_is_const(const wf_inst *inst, wf_scalar bits) {
 // A scalar that only its own function's STOREs and CALLs can change.
 static inline bool wf_is_own_scalar(const wf_var *var) {
     return !var->array && var->storage <= WF_STORAGE_VALUE;
+}
+
+// A local array that is short enough to live in registers.
+static inline bool wf_is_small_array(const wf_var *var) {
+    return var->array && var->storage == WF_STORAGE_LOCAL && !var->degree && var->size > 0 &&
+           var->size <= 64;
 }
 
 // x op constant.

@@ -26,13 +26,30 @@ static uint64_t bound_block(const step_counter *c, const wf_block *block) {
     return total;
 }
 
+// The steps of an unrolled loop are counted at once. That may move a fault within its event, which
+// nobody sees. A STEP's .bits become how many it stands for.
+static void gather_steps(const wf_block *block) {
+    wf_inst *first = NULL; // since the last place where the block may be left
+    WF_EACH (inst, block) {
+        if (inst->op == WF_OP_STEP) {
+            first = first ? first : inst;
+            first->bits++;
+        }
+        if (!(wf_ops[inst->op].flags & WF_CONTROL)) continue;
+        first = NULL;
+        gather_steps(&inst->body);
+        gather_steps(&inst->otherwise);
+    }
+}
+
 static wf_inst *count_step(void *context, wf_builder *b, wf_inst *inst) {
     const step_counter *c = context;
     if (inst->op != WF_OP_STEP) return inst;
-    if (c->steps) {
+    if (c->steps && inst->bits) {
         wf_inst *taken = wf_build_load(b, c->steps, NULL);
-        wf_build_check(b, wf_build_with(b, WF_OP_LT, taken, c->limit));
-        wf_build_store(b, c->steps, wf_build_with(b, WF_OP_ADD, taken, 1), NULL);
+        uint64_t bound = inst->bits > c->limit ? 0 : c->limit - inst->bits + 1;
+        wf_build_check(b, wf_build_with(b, WF_OP_LT, taken, bound));
+        wf_build_store(b, c->steps, wf_build_with(b, WF_OP_ADD, taken, inst->bits), NULL);
     }
     return NULL;
 }
@@ -58,6 +75,7 @@ void wf_count_steps(wf_lowered *lowered) {
         bool narrow = c.limit <= INT32_MAX && lowered->target.dialect != WF_DIALECT_C;
         wf_type type = narrow ? WF_I32 : c.limit <= INT64_MAX ? WF_I64 : WF_U64;
         c.steps = wf_new_var(module, "steps", WF_STORAGE_STATE, type);
+        WF_EACH_FUNCTION (function, lowered) gather_steps(&function->body);
     }
     wf_rewrite(lowered, count_step, &c);
 }

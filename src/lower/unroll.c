@@ -1,0 +1,158 @@
+// unroll.c: unrolls short counted loops over small local arrays, so that their indices are
+// constants and the arrays can become scalars. Each call takes the outermost such loops of every
+// nest; folding their counters then shows how long the inner ones are.
+#include "lower/passes.h"
+
+enum { MOST_TRIPS = 36, MOST_COPIED = 6000, MOST_IN_KERNEL = 1 << 16 };
+enum { COST_PER_ACCESS = 32 }; // in a loop that does more than this, the array hardly matters
+
+typedef struct unroller {
+    wf_module *module;
+    wf_inst **insts; // by the original's id: its latest copy
+    wf_var **vars;
+    int64_t room;
+    bool changed;
+} unroller;
+
+typedef struct loop_survey {
+    const wf_var *counter;
+    int writes;   // of the counter
+    int accesses; // to small arrays, at indices that counters may settle
+} loop_survey;
+
+static bool is_made_of_scalars(const wf_inst *value, int depth) {
+    if (value->op == WF_OP_LOAD) return wf_is_own_scalar(value->var);
+    if (depth > 6 || !(wf_ops[value->op].flags & WF_PURE) || wf_type_is_float(value->type))
+        return false;
+    for (int i = 0; i < value->arg_count; i++)
+        if (!is_made_of_scalars(value->args[i], depth + 1)) return false;
+    return true;
+}
+
+static void survey(void *context, wf_inst *inst) {
+    loop_survey *s = context;
+    s->writes += inst->var == s->counter && inst->op != WF_OP_LOAD;
+    for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
+        s->writes += inst->references[i] == s->counter;
+    if ((inst->op != WF_OP_LOAD && inst->op != WF_OP_STORE) || !wf_is_small_array(inst->var))
+        return;
+    const wf_inst *index = inst->args[inst->arg_count - 1];
+    s->accesses += index->op != WF_OP_CONST && is_made_of_scalars(index, 0);
+}
+
+// Computes a value that depends on constants and on `counter`, a LOAD, alone.
+static bool evaluate(const wf_inst *value, const wf_inst *counter, wf_scalar now, int depth,
+                     wf_scalar *out) {
+    *out = value == counter ? now : value->bits;
+    if (value == counter || value->op == WF_OP_CONST) return true;
+    if (depth > 4 || !(wf_ops[value->op].flags & WF_PURE)) return false;
+    wf_scalar args[3];
+    for (int i = 0; i < value->arg_count; i++)
+        if (!evaluate(value->args[i], counter, now, depth + 1, &args[i])) return false;
+    return wf_evaluate(value, args, out);
+}
+
+// The constant that a variable holds on reaching `loop`, if its own block shows that.
+static bool find_start(const wf_block *block, const wf_inst *loop, const wf_var *var,
+                       wf_scalar *start) {
+    bool known = false;
+    for (wf_inst *inst = block->first; inst != loop; inst = inst->next) {
+        loop_survey s = {.counter = var};
+        survey(&s, inst);
+        wf_visit(&inst->body, survey, &s);
+        wf_visit(&inst->otherwise, survey, &s);
+        if (!s.writes) continue;
+        known = inst->op == WF_OP_DECLARE ||
+                (inst->op == WF_OP_STORE && inst->args[0]->op == WF_OP_CONST);
+        *start = known && inst->op == WF_OP_STORE ? inst->args[0]->bits : 0;
+    }
+    return known;
+}
+
+// How often the body passes its test, for `loop { if (!test(i)) exit; …; i = next(i) }`, or -1.
+static int count_trips(const wf_block *block, const wf_inst *loop) {
+    const wf_inst *step = loop->body.last, *test = loop->body.first, *counter = NULL;
+    if (!step || step->op != WF_OP_STORE || !wf_is_own_scalar(step->var)) return -1;
+    for (; wf_yields_value(test); test = test->next)
+        if (test->op == WF_OP_LOAD && test->var == step->var) counter = test;
+    if (!counter || test->op != WF_OP_IF || !wf_ends_in_exit(&test->otherwise)) return -1;
+
+    wf_scalar now = 0, passes;
+    if (!find_start(block, loop, step->var, &now)) return -1;
+    for (int trips = 0; trips <= MOST_TRIPS; trips++) {
+        if (!evaluate(test->args[0], counter, now, 0, &passes)) return -1;
+        if (!passes) return trips;
+        if (!evaluate(step->args[0], counter, now, 0, &now)) return -1;
+    }
+    return -1;
+}
+
+static wf_inst *copy_of(const unroller *u, wf_inst *inst) {
+    return u->insts[inst->id] ? u->insts[inst->id] : inst;
+}
+
+static wf_var *var_of(const unroller *u, wf_var *var) {
+    return u->vars[var->id] ? u->vars[var->id] : var;
+}
+
+static void copy_block(unroller *u, const wf_block *from, wf_block *to) {
+    WF_EACH (inst, from) {
+        wf_builder b = {u->module, to, inst->where};
+        wf_inst *copy = u->insts[inst->id] =
+            wf_build(&b, inst->op, inst->type, inst->arg_count, inst->args);
+        for (int i = 0; i < inst->arg_count; i++) copy->args[i] = copy_of(u, inst->args[i]);
+        copy->bits = inst->bits;
+        copy->index = inst->index;
+        copy->callee = inst->callee;
+        if (inst->op == WF_OP_DECLARE) u->vars[inst->var->id] = wf_copy_var(u->module, inst->var);
+        if (inst->var) copy->var = var_of(u, inst->var);
+        if (inst->target) copy->target = copy_of(u, inst->target);
+        for (int i = 0, count = 0; inst->callee && i < inst->callee->reference_count; i++)
+            WF_PUSH(&u->module->arena, copy->references, count, var_of(u, inst->references[i]));
+        copy_block(u, &inst->body, &copy->body);
+        copy_block(u, &inst->otherwise, &copy->otherwise);
+    }
+}
+
+// The loop becomes a BLOCK of copies. Each keeps its test, and the last one's fails.
+static bool unroll(unroller *u, const wf_block *block, wf_inst *loop) {
+    if (!loop->body.last) return false;
+    loop_survey s = {.counter = loop->body.last->var};
+    wf_visit(&loop->body, survey, &s);
+    if (s.writes != 1 || !s.accesses) return false;
+    int trips = count_trips(block, loop);
+    int64_t cost = wf_block_cost(&loop->body), copied = trips * cost;
+    if (trips < 0 || cost > (int64_t)COST_PER_ACCESS * s.accesses || copied > MOST_COPIED ||
+        copied > u->room)
+        return false;
+
+    u->room -= copied;
+    wf_block body = loop->body;
+    loop->op = WF_OP_BLOCK;
+    loop->body = (wf_block){0};
+    for (int i = 0; i < trips; i++) copy_block(u, &body, &loop->body);
+    wf_block_splice(&loop->body, &body);
+    return true;
+}
+
+static void unroll_block(unroller *u, const wf_block *block) {
+    WF_EACH (inst, block) {
+        if (inst->op == WF_OP_LOOP && unroll(u, block, inst)) {
+            u->changed = true;
+            continue;
+        }
+        unroll_block(u, &inst->body);
+        unroll_block(u, &inst->otherwise);
+    }
+}
+
+bool wf_unroll(wf_lowered *lowered) {
+    wf_module *module = &lowered->module;
+    unroller u = {.module = module,
+                  .insts = WF_NOTES(lowered, wf_inst *, module->inst_count),
+                  .vars = WF_NOTES(lowered, wf_var *, module->var_count),
+                  .room = MOST_IN_KERNEL};
+    WF_EACH_FUNCTION (function, lowered) u.room -= wf_block_cost(&function->body);
+    WF_EACH_FUNCTION (function, lowered) unroll_block(&u, &function->body);
+    return u.changed;
+}
