@@ -42,6 +42,11 @@ SAVED = {
     "comments": "# by me\n" + CLEAN.replace("\n2", "\n# 5,5,5\n\n2"),
     "savetxt": "# " + CLEAN.replace(",", " "),
     "units": f"N, PT [GeV] ,W\n,[GeV],[1]\n{BODY}",
+    "dashes": f"{HEADER}\n-,-,\n{BODY}",
+    "unnamed last": HEADER
+    + ",\n"
+    + BODY.replace("\n", ",\0\n", 1).replace("3\n", "3,\n")[:-1]
+    + ",x",
     "joined": CLEAN.replace("\n2", f"\n\ufeff{HEADER}\n2"),
     "trailing": CLEAN.replace("\n", ",\n"),
     "pandas": ',note,n,pt,w\n0,"a, ""b""\n1,2",1.0,20.5,-0.1\n1,,2,1234.5,1e-3\n2,5",-3,0.1,7\n',
@@ -72,6 +77,7 @@ def test_csv_as_people_save_it(warpfold, tmp_path, name):
         ("1,20.5", "20.5", "line 2: it has 2 cells, but the header has 3"),
         (",7\n", "", "line 4: it has 2 cells"),
         ("1234.5", '"1234.5', "line 3: a quote is never closed"),
+        (CLEAN, "id,n,pt,w\na,1,2,3\nTotal,1,2,3\n", "line 3: the last line begins with 'Total'"),
         ("n,pt,w", "n,pt,pt", "two columns are called 'pt'"),
         ("n,pt,w", "n,p_t,w", "did you mean 'p_t'?"),
         (CLEAN, "Dear all,\nhere are the files.\n", "a.csv: "),

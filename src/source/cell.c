@@ -64,8 +64,24 @@ static int64_t leading_bits(uint64_t digits, int exponent, int *scale) {
     return (int64_t)quotient | ((uint64_t)dividend != quotient * five);
 }
 
+// Where both factors are doubles, one operation rounds once. Rounding that again to a float is the
+// same as rounding once, unless it lies halfway between two floats.
+static bool make_short_floating(uint64_t digits, int exponent, bool negative, wf_type type,
+                                wf_scalar *out) {
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (digits >> 53 || exponent > 0 || -exponent >= (int)WF_COUNT_OF(tens)) return false;
+    double value = (double)(int64_t)digits / tens[-exponent];
+    uint64_t bits = wf_bits_of_double(value);
+    *out = type == WF_F64 ? bits | (uint64_t)negative << 63
+                          : wf_bits_of_float((float)value) | (uint32_t)negative << 31;
+    return type == WF_F64 || (bits & ((1 << 29) - 1)) != 1 << 28;
+}
+
 static bool make_floating(uint64_t digits, int exponent, bool negative, wf_type type,
                           wf_scalar *out) {
+    if (make_short_floating(digits, exponent, negative, type, out)) return true;
     if (exponent < -LARGEST_POWER || exponent > LARGEST_POWER) return false;
     int scale = 0;
     int64_t bits = digits ? leading_bits(digits, exponent, &scale) : 0;
@@ -148,6 +164,11 @@ bool wf_cell_is_empty(wf_cell cell) {
     cell = trimmed(cell);
     if (cell.size && is_digit(cell.text[0])) return false;
     return IS_ONE_OF(cell, "", "NA", "N/A", "#N/A", "<NA>", "null", "None", "\\N", "-");
+}
+
+bool wf_cell_labels_totals(wf_cell cell) {
+    if (cell.size && cell.text[cell.size - 1] == ':') cell.size--;
+    return IS_ONE_OF(cell, "total", "totals", "grand total", "subtotal", "sum", "average", "mean");
 }
 
 bool wf_is_spreadsheet_error(const char *text) {

@@ -31,6 +31,7 @@ typedef enum wf_cell_kind {
 // Also adds what the cell shows to *marks.
 wf_cell_kind wf_classify_cell(wf_cell, wf_marks *marks);
 bool wf_cell_is_empty(wf_cell);
+bool wf_cell_labels_totals(wf_cell);            // "Total" or the like
 bool wf_is_spreadsheet_error(const char *text); // it begins with #N/A, #DIV/0! or the like
 
 // A list is [1, 2.5] or [1 2.5], or several of those within brackets.

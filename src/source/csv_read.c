@@ -239,6 +239,7 @@ static wf_status parse_block(parser *p, const wf_csv_block *block, uint64_t begi
     p->end = text + size + 1;
     char header_start = dialect->header.size ? dialect->header.text[0] : 0;
     const char *at = text, *next;
+    uint64_t entries = p->csv->index.blocks[p->csv->index.count].first_entry;
     for (uint64_t entry = block->first_entry; entry < end;) {
         if (!at || at >= p->end)
             return wf_fail(p->err, WF_EDATA, "the file changed during the run");
@@ -249,7 +250,10 @@ static wf_status parse_block(parser *p, const wf_csv_block *block, uint64_t begi
             bool quoted = memchr(at, '"', (size_t)(next - at));
             at = quoted ? wf_split_record(dialect, at, p->end, &(wf_record){0}) : next;
         } else {
-            wf_status status = parse_record(p, &at);
+            p->column = -1;
+            wf_status status = entry == entries && wf_check_last_record(dialect, at, p->end, p->err)
+                                   ? WF_EFAULT
+                                   : parse_record(p, &at);
             if (status == WF_EFAULT) place_flaw(p, at, block->at + (uint64_t)(at - text));
             WF_TRY(status);
             p->entry++;

@@ -39,10 +39,12 @@ typedef struct reading {
     int first_data;
 } reading;
 
+// A stray control character is allowed. Binary formats have more.
 bool wf_looks_like_text(const uint8_t *head, size_t size) {
+    size_t controls = 0;
     for (size_t i = 0; i < size; i++)
-        if (head[i] < ' ' && !isspace(head[i]) && head[i] != 0x1a) return false;
-    return true;
+        controls += head[i] < ' ' && !isspace(head[i]) && head[i] != '\33';
+    return controls <= 1;
 }
 
 static bool is_unit(wf_cell cell) {
@@ -143,19 +145,24 @@ static bool is_usual_unit(wf_cell cell) {
 
 // A line of units, or a rule, under the header.
 static bool is_decoration(const line *l) {
+    int dashes = 0;
     for (int i = 0; i < l->record.used; i++) {
         wf_cell cell = l->record.cells[i];
+        dashes += cell.size == 1 && *cell.text == '-';
         bool is_rule = cell.size > 1 && strspn(cell.text, "-=:") >= cell.size;
         if (l->kinds[i] > WF_CELL_TEXT && !is_unit(cell)) return false;
         if (cell.size && !is_rule && !is_unit(cell) && l->kinds[i] != WF_CELL_EMPTY &&
             (*cell.text == ' ' || !is_usual_unit(cell)))
             return false;
     }
-    return l->words > 0;
+    return l->words > 0 || dashes > 1;
 }
 
+// The last of several columns may lack a name.
 static bool spans_columns(const reading *r, const line *l) {
-    return l->record.used >= r->dialect.columns && l->record.used <= r->width;
+    int used = l->record.used, columns = r->dialect.columns;
+    if (used > 1 && used == columns - 1 && l->record.count == r->width) return true;
+    return used >= columns && used <= r->width;
 }
 
 // R leaves out the cell above its quoted row names.
@@ -194,7 +201,8 @@ static void find_header(reading *r) {
     r->first_data = (int)(first - lines);
     if (!r->header) return;
     r->row_names = !spans_columns(r, r->header);
-    r->dialect.columns = r->header->record.used + r->row_names;
+    int named = r->header->record.used + r->row_names;
+    if (named > r->dialect.columns) r->dialect.columns = named;
 }
 
 // With no number anywhere, the widest line is taken for the header.

@@ -105,6 +105,17 @@ wf_status wf_check_cell_count(const wf_dialect *dialect, int count, int used, wf
                    dialect->names ? "the header has" : "other lines have", dialect->columns);
 }
 
+wf_status wf_check_last_record(const wf_dialect *dialect, const char *at, const char *end,
+                               wf_error *err) {
+    wf_cell cell;
+    while (*at == dialect->separator) at++;
+    if (!wf_scan_cell(dialect, at, end, &cell) || !wf_cell_labels_totals(cell)) return WF_OK;
+    return wf_fail(err, WF_EDATA,
+                   "the last line begins with '%.*s', as a line of totals does; delete it, or "
+                   "rename it if it is data",
+                   (int)cell.size, cell.text);
+}
+
 void wf_prefix_place(const wf_dialect *dialect, uint64_t line, int column, wf_error *err) {
     if (column < 0)
         wf_error_prefix(err, "line %" PRIu64 ": ", line);

@@ -55,6 +55,9 @@ static inline bool wf_may_be_no_record(char first, char header_first) {
 // Fails unless a record has the dialect's columns. Empty cells may follow those.
 wf_status wf_check_cell_count(const wf_dialect *, int count, int used, wf_error *err);
 
+// Fails if a file's last record is a spreadsheet's totals, which would count everything twice.
+wf_status wf_check_last_record(const wf_dialect *, const char *at, const char *end, wf_error *err);
+
 // Puts "line L, column C: " in front of a message. `column` may be -1.
 void wf_prefix_place(const wf_dialect *, uint64_t line, int column, wf_error *err);
 

@@ -50,7 +50,8 @@ wf_status wf_sheet_read(const wf_input_file *file, const wf_text_layout *layout,
     out->lines = WF_NEW(arena, uint64_t, most);
     wf_record record = {WF_NEW(arena, wf_cell, (size_t)dialect->columns), .room = dialect->columns};
     uint64_t line = 1;
-    for (const char *at = text + layout->data_at, *counted = text, *next; at < end; at = next) {
+    const char *counted = text; // in the end, the last record
+    for (const char *at = text + layout->data_at, *next; at < end; at = next) {
         if ((next = wf_skip_line(dialect, at, end))) continue;
         line += wf_count_lines(dialect, counted, (size_t)(at - counted));
         counted = at;
@@ -63,7 +64,9 @@ wf_status wf_sheet_read(const wf_input_file *file, const wf_text_layout *layout,
             out->cells[out->rows * (size_t)out->columns + (size_t)i] = record.cells[out->chosen[i]];
         out->lines[out->rows++] = line;
     }
-    return WF_OK;
+    wf_status status = out->rows ? wf_check_last_record(dialect, counted, end, err) : WF_OK;
+    if (status) wf_prefix_place(dialect, line, -1, err);
+    return status;
 }
 
 const char *wf_sheet_name(const wf_sheet *sheet, int column) {

@@ -53,9 +53,9 @@ static void decimals_are_rounded_once(void **state) {
         snprintf(text, sizeof text, "%" PRIu64 "e%d", digits,
                  (int)(next_random(&random) % 64) - 32);
         check_rounding(text);
-        // Halfway between two floats, and between two doubles, to a few more digits than they have.
+        // Halfway between two floats, and between two doubles, to about a double's digits.
         long double tie = i % 2 ? (digits >> 39 | 1 << 24 | 1) : (digits >> 10 | 1ULL << 53 | 1);
-        snprintf(text, sizeof text, "%.*Lg", 16 + i / 2 % 4, ldexpl(tie, -(i / 8 % 70)));
+        snprintf(text, sizeof text, "%.*Lg", 14 + i / 2 % 6, ldexpl(tie, -(i / 8 % 70)));
         check_rounding(text);
     }
 }
