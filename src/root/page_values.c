@@ -19,12 +19,18 @@ typedef struct reading {
 static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static size_t elements_in(const wf_ntuple_page *page) { return page[1].first - page->first; }
 
+// Spare room costs nothing until it is touched, while a buffer that is outgrown leaves a hole.
+static wf_status reserve(const reading *r, wf_buffer *buffer, size_t size) {
+    if (buffer->bytes && size <= buffer->capacity) return WF_OK;
+    return wf_buffer_reserve(buffer, 2 * size, 0, r->err);
+}
+
 static wf_status unpack(const reading *r, const wf_ntuple_page *page, wf_buffer *into) {
     size_t packed_size = page->stored.size;
     size_t size = wf_ntuple_page_bytes(page->coding, elements_in(page));
     size_t record_size = packed_size + (page->has_checksum ? sizeof(uint64_t) : 0);
     wf_buffer *record = packed_size == size ? into : &r->workspace->record;
-    WF_TRY(wf_buffer_reserve(record, record_size, 0, r->err));
+    WF_TRY(reserve(r, record, record_size));
     WF_TRY(wf_input_file_read(r->selection->file, page->stored.position, record_size, record->bytes,
                               r->err));
     r->workspace->baskets_read++;
@@ -34,7 +40,7 @@ static wf_status unpack(const reading *r, const wf_ntuple_page *page, wf_buffer 
         return wf_fail(r->err, WF_EDATA, "damaged: it fails its checksum");
     if (record == into) return WF_OK;
     WF_TRY(wf_root_check_blocks(record->bytes, packed_size, size, r->err));
-    WF_TRY(wf_buffer_reserve(into, size, 0, r->err));
+    WF_TRY(reserve(r, into, size));
     return wf_root_unpack(&r->workspace->unpacker, record->bytes, packed_size, into->bytes, r->err);
 }
 
@@ -62,7 +68,7 @@ static wf_status load_ends(const reading *r, const wf_ntuple_page *page, wf_ntup
         wf_buffer *object = &r->workspace->object;
         size_t count = elements_in(page);
         WF_TRY(fetch(r, page, object));
-        WF_TRY(wf_buffer_reserve(&held->bytes, count * sizeof **out, 0, r->err));
+        WF_TRY(reserve(r, &held->bytes, count * sizeof **out));
         wf_ntuple_decode((wf_ntuple_elements){page->coding, object->bytes, count}, 0, count, WF_U64,
                          held->bytes.bytes);
         held->page = page;
@@ -86,8 +92,7 @@ static bool append_offsets(const uint64_t *restrict ends, size_t count, uint64_t
 static wf_status read_lists(const reading *r, wf_ntuple_cursor *cursor) {
     if (cursor->begin == r->begin && cursor->end == r->end) return WF_OK;
     cursor->end = 0;
-    WF_TRY(
-        wf_buffer_reserve(&cursor->offsets, (r->end - r->begin + 1) * sizeof(int32_t), 0, r->err));
+    WF_TRY(reserve(r, &cursor->offsets, (r->end - r->begin + 1) * sizeof(int32_t)));
     uint32_t *offsets = (uint32_t *)cursor->offsets.bytes;
     const uint64_t *first_entries = r->selection->first_entries, *ends;
     uint32_t cluster = wf_ntuple_cluster_of(r->selection, r->begin);
@@ -192,7 +197,7 @@ static wf_status read_column(const reading *r, wf_ntuple_cursor *cursor, wf_ntup
         count = (uint64_t)offsets[entries] * width;
     }
     if (count > WF_MAX_CHUNK) return too_many(r);
-    WF_TRY(wf_buffer_reserve(&cursor->values, count * wf_type_size(shape->type), 0, r->err));
+    WF_TRY(reserve(r, &cursor->values, count * wf_type_size(shape->type)));
     *out = (wf_stored_values){cursor->values.bytes, count, .offsets = shape->open ? offsets : NULL};
     if (r->index->values)
         return read_elements(r, &cursor->held_values, first, first + count, cursor->values.bytes);
