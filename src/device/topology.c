@@ -63,6 +63,7 @@ wf_topology *wf_topology_load(int threads) {
     static const wf_symbol symbols[] = {HWLOC_FUNCTIONS(AS_SYMBOL)};
     wf_topology *topology = calloc(1, sizeof *topology);
     if (!topology || sched_getaffinity(0, sizeof topology->allowed, &topology->allowed) ||
+        threads > CPU_COUNT(&topology->allowed) ||
         wf_library_bind("libhwloc.so.15", symbols, WF_COUNT_OF(symbols), &topology->api, NULL) ||
         !find_homes(topology)) {
         free(topology);

@@ -8,7 +8,7 @@
 typedef struct wf_topology wf_topology;
 
 // Asks hwloc about the cores that the calling thread may use, which takes milliseconds. `threads`
-// of them are to compute. NULL if hwloc is not installed.
+// of them are to compute. NULL if there are too few cores for that, or hwloc is not installed.
 wf_topology *wf_topology_load(int threads);
 void wf_topology_free(wf_topology *); // takes NULL
 

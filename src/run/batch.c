@@ -114,7 +114,6 @@ static wf_status read_batch(wf_worker *worker, uint64_t wanted, wf_error *err) {
 static uint64_t offer_to(const wf_worker *worker) {
     const wf_runner *runner = worker->runner;
     const wf_player *player = &worker->team->player;
-    if (runner->placement.resident && !runner->has_rows) return WF_MAX_CHUNK;
     return player->workers > player->crew && !player->is_fed
                ? 0
                : wf_board_offer(&runner->board, player, wf_now());

@@ -88,16 +88,22 @@ static double seconds_without(const wf_board *board, const wf_player *absent, do
     return rates > 0 && !board->open_ended ? fmax(events / rates, soonest) : INFINITY;
 }
 
-// Whether a core computes an event as soon as it copies one. Until that is known, it might.
-static bool is_not_worth_a_copy(const wf_board *board, const wf_player *fed) {
-    for (const wf_player *host = board->players; host; host = host->next)
-        if (!host->is_fed && host->most_workers && seconds_each(host) <= copying(board, fed))
+// Whether a core computes an event as soon as it copies one. A GPU that has anything to copy, or
+// has yet to be tried, gives the CPU a moment to show how quick the job is.
+static bool yields_to_host(const wf_board *board, const wf_player *fed, double now) {
+    bool may_wait = board->event_bytes > 0 || seconds_each(fed) == 0;
+    for (const wf_player *host = board->players; host; host = host->next) {
+        if (host->is_fed || !host->most_workers) continue;
+        double each = seconds_each(host);
+        if (each > 0 ? each <= copying(board, fed)
+                     : may_wait && now < board->start + joining_seconds)
             return true;
+    }
     return false;
 }
 
 static bool sits_out(const wf_board *board, const wf_player *player, double now) {
-    if (player->is_fed && board->event_bytes > 0 && is_not_worth_a_copy(board, player)) return true;
+    if (player->is_fed && yields_to_host(board, player, now)) return true;
     double rate = rate_of(board, player), others = seconds_without(board, player, now);
     if (rate == 0) return player->is_fed && others < joining_seconds;
     return soonest_end(player, rate, now) > others;
@@ -127,7 +133,7 @@ static double first_slice(const wf_board *board, const wf_player *player) {
 static double next_slice(const wf_board *board, const wf_player *player, double rate, double now) {
     const wf_pace *pace = player->pace;
     double seconds = pace->longest, workers = workers_of(player);
-    if (workers > 1 || player->crew > 1 || has_rivals(board, player)) {
+    if (workers > 1 || player->crew > 1 || board->open_ended || has_rivals(board, player)) {
         double left = (double)board->unclaimed / fmax(rate, wf_board_rate(board, now));
         seconds = fmin(seconds, left / (pace->shared ? 2 * WF_FEED_DEPTH : 2));
     }
@@ -136,6 +142,7 @@ static double next_slice(const wf_board *board, const wf_player *player, double 
 }
 
 uint64_t wf_board_offer(const wf_board *board, const wf_player *player, double now) {
+    if (board->is_resident) return WF_MAX_CHUNK;
     if (!player->pace) return 1;
     if (sits_out(board, player, now)) return 0;
     double rate = rate_of(board, player);

@@ -27,6 +27,8 @@ typedef struct wf_board {
     wf_player *players;
     int cores;
     uint64_t unclaimed; // events that are in no slice
+    double start;       // of the run
+    bool is_resident;   // the events are on the one device already, which takes all that it can
     bool open_ended;    // more events are to come
     // What an event costs a core wherever it is computed: to read it, and to pass its rows on.
     wf_cost reading, writing;

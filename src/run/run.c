@@ -242,7 +242,8 @@ static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
     WF_TRY(wf_result_of_task(runner->module, task, &run->result, err));
     WF_TRY(give_ranges(runner, task, err));
     run->size = run->generated.size = run->table_size;
-    run->start = wf_now();
+    runner->board.is_resident = runner->placement.resident;
+    run->start = runner->board.start = wf_now();
     if (runner->board.unclaimed || task->supply) run_events(runner);
     wf_run_gather(runner);
     wf_trace_span(run->trace, (wf_trace_line){0}, "run", run->start, wf_now(), (wf_range){0});

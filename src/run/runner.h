@@ -142,12 +142,20 @@ struct wf_runner {
     bool topology_sought;
     wf_run *run; // NULL between runs
     bool closing;
+    double last_errand;       // when a compiler or a driver was last seen at work
     double spent;             // seconds of earlier runs on the present tiers
     double seconds_per_event; // of work in the last run; 0 if the job has changed since
 };
 
 #define WF_EACH_TEAM(team, runner) \
     for (wf_team *team = (runner)->teams; team; team = team->next) // NOLINT: a declaration
+
+// For this long after new code or a new device arrives, the job's rate may still be rising.
+#define WF_STEADYING_SECONDS 0.1
+
+static inline bool wf_is_steady(const wf_runner *runner) {
+    return wf_now() - runner->last_errand > WF_STEADYING_SECONDS;
+}
 
 static inline bool wf_is_spare(const wf_team *team) { return team->unit.policy == WF_POLICY_SPARE; }
 

@@ -13,11 +13,11 @@
 
 enum {
     INTERPRETER_SLOWDOWN = 200, // a guess, to judge a job's length before it is compiled
-    PLAINLY = 4                 // a job that is this many times the price needs little measuring
+    PLAINLY = 4                 // times the price: a job that is worth a search by OpenCL
 };
 
 static const char *const kinds[] = {"cuda", "opencl"};
-static const double usual_price = 0.45;
+static const double usual_price = 0.45, least_trust = 0.2;
 static const double least_price = 0.05; // less means that someone else had started the driver
 
 // ---- The price
@@ -118,31 +118,33 @@ void wf_count_forgone(wf_runner *runner, double seconds) {
     if (runner->automatic && seconds > 1e-3) runner->scout.forgone += gain(runner) * seconds;
 }
 
-// Whether the job promises to repay the price so many times over.
+// Whether the job promises to repay the price so many times over. An early promise counts for less.
 static bool repays(wf_runner *runner, double times, double elapsed, double left) {
     wf_scout *scout = &runner->scout;
-    double saved = scout->forgone + gain(runner) * left;
-    if (scout->forgone + elapsed < WF_SETTLING_SECONDS / PLAINLY || saved < least_price)
-        return false;
-    if (scout->forgone + elapsed < WF_SETTLING_SECONDS) times *= PLAINLY;
+    double trust = fmin(1, (scout->forgone + elapsed) / WF_SETTLING_SECONDS);
+    double saved = scout->forgone + trust * gain(runner) * left;
+    if (trust < least_trust || saved < least_price) return false;
     if (scout->price == 0) scout->price = look_up_price();
     return saved > times * scout->price;
 }
 
-// Returns whether the spare is still starting.
+// Returns whether the spare has yet to join.
 static bool ready_spare(wf_runner *runner, wf_team *spare) {
     pthread_mutex_lock(&runner->lock);
     int size = runner->run->size;
     bool ready = spare->tier;
     pthread_mutex_unlock(&runner->lock);
-    if (ready) return false;
+    if (ready) {
+        runner->scout.forgone = 0;
+        return false;
+    }
     wf_unit_wake_spare(&spare->unit, size);
     bool starting = wf_unit_has_errand(&spare->unit);
     wf_tier *tier = wf_unit_ready(&spare->unit, size);
     pthread_mutex_lock(&runner->lock);
     if (tier) wf_team_use(spare, tier);
     pthread_mutex_unlock(&runner->lock);
-    return starting;
+    return starting || tier;
 }
 
 // OpenCL's loader starts every driver that it knows, and most often finds nothing new. So it is
@@ -150,14 +152,11 @@ static bool ready_spare(wf_runner *runner, wf_team *spare) {
 int wf_call_spares(wf_runner *runner, double elapsed, double left) {
     wf_scout *scout = &runner->scout;
     if (scout->searching && atomic_load(&scout->done)) adopt_found(runner);
-    bool settled = !scout->searching;
-    for (wf_team *spare = runner->teams->next; spare; spare = spare->next) {
-        settled &= !ready_spare(runner, spare);
-        pthread_mutex_lock(&runner->lock);
-        if (spare->tier && spare->tier->pace.largest <= spare->tier->pace.granule) settled = false;
-        if (spare->tier) scout->forgone = 0;
-        pthread_mutex_unlock(&runner->lock);
-    }
+    bool starting = scout->searching;
+    for (wf_team *spare = runner->teams->next; spare; spare = spare->next)
+        starting |= ready_spare(runner, spare);
+    if (starting) runner->last_errand = wf_now();
+    bool settled = !starting && (!scout->searches || wf_is_steady(runner));
     if (settled && scout->searches < (int)WF_COUNT_OF(kinds) &&
         repays(runner, scout->searches ? PLAINLY : 1, elapsed, left))
         start_search(runner);

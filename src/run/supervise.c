@@ -105,8 +105,9 @@ static int run_errands(supervisor *s, double left) {
         wf_unit_improve(&team->unit, runner->spent + elapsed, left);
         errands += wf_unit_has_errand(&team->unit);
     }
-    bool settled = !errands && elapsed > placing_seconds / 5 && left > placing_seconds;
-    if (settled && !runner->topology_sought) look_at_cores(runner);
+    if (errands) runner->last_errand = s->now;
+    bool is_long = elapsed > WF_STEADYING_SECONDS && left > placing_seconds;
+    if (is_long && wf_is_steady(runner) && !runner->topology_sought) look_at_cores(runner);
     if (!errands) wf_coach_steer(runner, elapsed, left);
     return errands;
 }
