@@ -12,6 +12,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from kernelgen.devices import NO_NVRTC
 
 ROOT = Path(__file__).resolve().parent.parent
 KINDS = ["reference", "cpu", "opencl", "cuda"]
@@ -134,3 +135,13 @@ def device(request, unusable):
     if request.param in unusable:
         pytest.skip(f"{request.param}: {unusable[request.param]}")
     return request.param
+
+
+@pytest.fixture
+def mock_gpu(binary, tmp_path):
+    """The environment of a machine whose GPU checks how it is driven, but computes nothing."""
+    tools = binary.parent / "tests"
+    if subprocess.run([tools / "compile_cuda", os.devnull]).returncode == NO_NVRTC:
+        pytest.skip("NVRTC is not installed")
+    folders = [str(tools / "mock"), os.environ.get("LD_LIBRARY_PATH", "")]
+    return {"LD_LIBRARY_PATH": ":".join(folders).strip(":"), "WARPFOLD_CACHE": tmp_path / "cache"}

@@ -1,13 +1,10 @@
 """What a user meets when a compiler, a driver or the cache is not as it should be."""
 
 import json
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from kernelgen.devices import NO_NVRTC
 
 KERNEL = "output sum s; void event(void) { fill(s, event_number() * 0.5); }"
 ON_CPU = ["-n", 1000, "--device", "cpu", "--schedule", "effort=1"]
@@ -112,16 +109,6 @@ def test_the_toolkits_stub_is_recognised(warpfold, tmp_path):
     shutil.copy(stub, tmp_path / "libcuda.so.1")
     message = warpfold.fail(KERNEL, "-n", 1, "--device", "cuda", env={"LD_LIBRARY_PATH": tmp_path})
     assert "toolkit's stub" in message
-
-
-@pytest.fixture
-def mock_gpu(binary, tmp_path):
-    """The environment of a machine whose GPU checks how it is driven, but computes nothing."""
-    tools = binary.parent / "tests"
-    if subprocess.run([tools / "compile_cuda", os.devnull]).returncode == NO_NVRTC:
-        pytest.skip("NVRTC is not installed")
-    folders = [str(tools / "mock"), os.environ.get("LD_LIBRARY_PATH", "")]
-    return {"LD_LIBRARY_PATH": ":".join(folders).strip(":"), "WARPFOLD_CACHE": tmp_path / "cache"}
 
 
 @pytest.fixture

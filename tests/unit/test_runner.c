@@ -1,0 +1,362 @@
+// test_runner.c: every event runs once and its rows come in order, however the events are handed to
+// a run, and whichever call to a GPU's driver fails.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/gpu.h"
+#include "device/survey.h"
+#include "lang/lang.h"
+#include "run/runner.h"
+#include "support/folder.h"
+
+static wf_error err;
+#define OK(call)                                          \
+    do {                                                  \
+        if ((call) != WF_OK) fail_msg("%s", err.message); \
+    } while (0)
+
+enum { EVENTS = 200000 };
+
+// Column x holds each event's number. The loop makes the interpreter slow enough to need help.
+#define KERNEL(outputs, fills)                                                      \
+    "input int x; output sum total; output sum noise;" outputs "void event(void) {" \
+    "    uint64_t h = x;"                                                           \
+    "    for (int i = 0; i < 20; i++) h = h * 6364136223846793005u + (h >> 29);"    \
+    "    fill(total, x); fill(noise, h >> 40);" fills "}"
+
+static const char *const plain_kernel = KERNEL("", "");
+static const char *const rows_kernel = KERNEL("output rows r(long x);", "fill(r, x);");
+
+typedef struct rig {
+    wf_module *module;
+    wf_source *source;
+    wf_runner *runner;
+    wf_bindings bindings;
+    wf_listener listener;
+    wf_row_sink sink;
+    wf_task task;
+    atomic_bool cancelled;
+    int warnings;
+    uint64_t rows[EVENTS]; // the events whose rows were written
+    size_t row_count;
+} rig;
+
+static wf_status encode(void *context, int output, const wf_rows *rows, wf_text *out, wf_error *e) {
+    size_t words = wf_row_words(&((rig *)context)->module->outputs[output]);
+    for (size_t i = 1; i <= rows->count; i++) wf_text_append(out, rows->words + i * words - 1, 8);
+    return wf_text_status(out, e);
+}
+
+static wf_status write_rows(void *context, int output, const wf_text *text, wf_error *e) {
+    rig *r = context;
+    if (r->row_count + text->size / 8 > EVENTS)
+        return wf_fail(e, WF_EIO, "output %d has too many rows", output);
+    memcpy(r->rows + r->row_count, text->data, text->size);
+    r->row_count += text->size / 8;
+    return WF_OK;
+}
+
+static void note_warning(void *context, const char *message) {
+    ((rig *)context)->warnings += strstr(message, "failed") && strstr(message, "planted");
+}
+
+static rig *open_rig(const char *kernel, const char *devices, int threads) {
+    static int32_t numbers[EVENTS];
+    for (int i = 0; i < EVENTS; i++) numbers[i] = i;
+    rig *r = calloc(1, sizeof *r);
+    assert_non_null(r);
+    OK(wf_lang_compile("test.wf", kernel, strlen(kernel), NULL, &r->module, &err));
+    wf_memory_column column = {"x", WF_I32, numbers, EVENTS, .events = EVENTS};
+    OK(wf_source_of_memory(r->module->inputs, 1, &column, 1, &r->source, &err));
+    wf_placement placement = {devices, .scheduled = true, .threads = threads, .max_steps = 1000};
+    OK(wf_runner_open(r->module, &placement, &r->runner, &err));
+    r->bindings.max_steps = placement.max_steps;
+    r->listener = (wf_listener){.warning = note_warning, .warning_context = r};
+    r->sink = (wf_row_sink){.context = r, .encode = encode, .write = write_rows};
+    r->task = (wf_task){.source = r->source,
+                        .events = EVENTS,
+                        .end = EVENTS,
+                        .bindings = &r->bindings,
+                        .sink = kernel == rows_kernel ? &r->sink : NULL,
+                        .listener = &r->listener,
+                        .cancelled = &r->cancelled};
+    return r;
+}
+
+static void close_rig(rig *r) {
+    wf_runner_close(r->runner);
+    wf_source_close(r->source);
+    wf_module_free(r->module);
+    free(r);
+}
+
+// The total and the rows must be those of exactly the events that the result claims to cover.
+static void check_consistent(const rig *r, const wf_result *result) {
+    const wf_part *part = result->parts;
+    uint64_t total = 0, events = 0, shares = 0;
+    for (const wf_range *range = part->ranges; range < part->ranges + part->range_count; range++) {
+        for (uint64_t event = range->begin; event < range->end; event++, events++) {
+            if (r->task.sink) assert_int_equal(r->rows[events], event);
+            total += event;
+        }
+    }
+    for (size_t i = 0; i < result->device_count; i++) shares += result->devices[i].events;
+    assert_int_equal(result->events, events);
+    assert_int_equal(shares, events);
+    assert_int_equal(r->row_count, r->task.sink ? events : 0);
+    assert_true(wf_result_value(result, 0, 0) == (double)total);
+}
+
+static wf_result *run(rig *r) {
+    wf_result *result = NULL;
+    r->row_count = 0;
+    r->warnings = 0;
+    OK(wf_runner_run(r->runner, &r->task, &result, &err));
+    check_consistent(r, result);
+    return result;
+}
+
+// ---- Ranges and snapshots
+
+static const wf_range ranges[] = {{3, 4},         {4, 30000},     {30000, 30001},
+                                  {50000, 50000}, {70000, 99999}, {199990, EVENTS}};
+enum { RANGES = WF_COUNT_OF(ranges), RANGE_EVENTS = 29998 + 29999 + 10 };
+
+static void a_list_of_ranges_runs_just_those(void **state) {
+    (void)state;
+    rig *r = open_rig(rows_kernel, "reference", 4);
+    r->task.ranges = ranges;
+    r->task.range_count = RANGES;
+    wf_result *result = run(r);
+    assert_int_equal(result->events, RANGE_EVENTS);
+    assert_int_equal(result->parts->range_count, 3);
+    wf_record_free(result);
+    close_rig(r);
+}
+
+typedef struct dealer {
+    rig *rig;
+    int dealt, completed;
+    uint64_t completed_events;
+} dealer;
+
+static wf_status deal(void *context, double rate, wf_range *out, bool *last, wf_error *e) {
+    dealer *d = context;
+    if (rate < 0 || d->dealt == RANGES) return wf_fail(e, WF_EINTERNAL, "a bad call");
+    *out = ranges[d->dealt++];
+    *last = d->dealt == RANGES;
+    return WF_OK;
+}
+
+static wf_status note_written(void *context, wf_range range, wf_error *e) {
+    dealer *d = context;
+    d->completed++;
+    d->completed_events += range.end - range.begin;
+    if (d->rig->row_count == d->completed_events) return WF_OK;
+    return wf_fail(e, WF_EINTERNAL, "a range was announced at the wrong row");
+}
+
+static void a_supply_is_drawn_on_until_it_ends(void **state) {
+    (void)state;
+    dealer d = {.rig = open_rig(rows_kernel, "reference", 4)};
+    wf_supply supply = {&d, deal, note_written};
+    d.rig->task.supply = &supply;
+    wf_result *result = run(d.rig);
+    assert_int_equal(result->events, RANGE_EVENTS);
+    assert_int_equal(d.completed, RANGES - 1);
+    wf_record_free(result);
+    close_rig(d.rig);
+}
+
+typedef struct album {
+    rig *rig;
+    int taken, cancel_after;
+    uint64_t events;
+} album;
+
+static wf_status take(void *context, const wf_result *partial, wf_error *e) {
+    (void)e;
+    album *a = context;
+    check_consistent(a->rig, partial);
+    assert_true(partial->events >= a->events);
+    a->events = partial->events;
+    if (++a->taken == a->cancel_after) atomic_store(&a->rig->cancelled, true);
+    return WF_OK;
+}
+
+static void snapshots_cover_what_they_hold(void **state) {
+    (void)state;
+    for (int rows = 0; rows < 2; rows++) {
+        album a = {.rig = open_rig(rows ? rows_kernel : plain_kernel, "reference", 3)};
+        wf_snapshots snapshots = {&a, 0.002, take};
+        a.rig->task.snapshots = &snapshots;
+        wf_result *result = run(a.rig);
+        assert_int_equal(result->events, EVENTS);
+        assert_true(a.taken > 0);
+        wf_record_free(result);
+
+        a = (album){a.rig, .cancel_after = 1};
+        a.rig->row_count = 0;
+        assert_int_equal(wf_runner_run(a.rig->runner, &a.rig->task, &result, &err), WF_ECANCELLED);
+        assert_int_equal(a.taken, 2);
+        assert_true(a.events < EVENTS);
+        close_rig(a.rig);
+    }
+}
+
+// ---- A driver that fails
+
+static const char *gpu_name;
+static const wf_gpu_driver *real;
+static atomic_int calls;
+static int doomed_call; // counts from 1
+static bool stays_broken;
+
+static wf_status outcome(wf_error *e) {
+    int call = ++calls;
+    bool fails = call == doomed_call || (stays_broken && call > doomed_call);
+    return fails ? wf_fail(e, WF_EDEVICE, "a planted failure") : WF_OK;
+}
+
+// The call takes effect all the same, so that nothing is in flight on memory that is then freed.
+#define FAILING(name, parameters, ...)           \
+    static wf_status failing_##name parameters { \
+        WF_TRY(real->name(g, __VA_ARGS__, e));   \
+        return outcome(e);                       \
+    }
+
+FAILING(open_stream, (wf_gpu * g, wf_gpu_stream *s, wf_error *e), s)
+FAILING(finish, (wf_gpu * g, wf_gpu_stream s, wf_error *e), s)
+FAILING(allocate, (wf_gpu * g, size_t n, wf_gpu_buffer *b, wf_error *e), n, b)
+FAILING(pin, (wf_gpu * g, wf_gpu_stream s, size_t n, wf_gpu_pinned *p, wf_error *e), s, n, p)
+FAILING(upload,
+        (wf_gpu * g, wf_gpu_stream s, wf_gpu_buffer b, size_t at, size_t n, const void *from,
+         wf_error *e),
+        s, b, at, n, from)
+FAILING(download,
+        (wf_gpu * g, wf_gpu_stream s, wf_gpu_buffer b, size_t at, size_t n, void *to, wf_error *e),
+        s, b, at, n, to)
+FAILING(zero, (wf_gpu * g, wf_gpu_stream s, wf_gpu_buffer b, size_t at, size_t n, wf_error *e), s,
+        b, at, n)
+FAILING(launch,
+        (wf_gpu * g, wf_gpu_stream s, const wf_gpu_kernel *k, int blocks, wf_gpu_argument *a, int n,
+         wf_error *e),
+        s, k, blocks, a, n)
+FAILING(place, (wf_gpu * g, wf_gpu_stream s, wf_gpu_fence *f, wf_error *e), s, f)
+FAILING(hold, (wf_gpu * g, wf_gpu_stream s, const wf_gpu_fence *f, wf_error *e), s, f)
+FAILING(sleep, (wf_gpu * g, const wf_gpu_fence *f, wf_error *e), f)
+
+static wf_status failing_poll(wf_gpu *g, const wf_gpu_fence *f, bool *reached, wf_error *e) {
+    WF_TRY(real->poll(g, f, reached, e));
+    return *reached ? outcome(e) : WF_OK;
+}
+
+static void plant_failures(wf_device *device) {
+    static wf_gpu_driver failing;
+    real = ((wf_gpu *)device)->driver;
+    failing = *real;
+    failing.open_stream = failing_open_stream;
+    failing.finish = failing_finish;
+    failing.allocate = failing_allocate;
+    failing.pin = failing_pin;
+    failing.upload = failing_upload;
+    failing.download = failing_download;
+    failing.zero = failing_zero;
+    failing.launch = failing_launch;
+    failing.place = failing_place;
+    failing.hold = failing_hold;
+    failing.poll = failing_poll;
+    if (real->sleep) failing.sleep = failing_sleep;
+    ((wf_gpu *)device)->driver = &failing;
+}
+
+static void digest_of(wf_result *result, char digest[33]) {
+    wf_tally_digest(result->tally, digest);
+    wf_record_free(result);
+}
+
+// Each run opens its first queue afresh, before the failure is armed: a device that is unusable at
+// the start is an error. A second feeder opens its own during the run.
+static void fail_each_call_in_turn(const char *kernel) {
+    enum { LEAST_CALLS = 40, MOST_CALLS = 150 };
+    if (wf_device_count(gpu_name, &err) == 0) {
+        print_message("skipped: %s\n", err.message);
+        skip();
+    }
+    char devices[32], expected[33], found[33];
+    snprintf(devices, sizeof devices, "%s,reference", gpu_name);
+    rig *r = open_rig(kernel, devices, 2);
+    r->task.end = 30000;
+    doomed_call = 0;
+    stays_broken = false;
+    plant_failures(r->runner->teams->unit.device);
+    digest_of(run(r), expected);
+
+    int survived = 0;
+    for (int call = 1, misses = 0; call <= MOST_CALLS && misses < 5; call++) {
+        doomed_call = stays_broken = 0;
+        wf_runner_forget_bindings(r->runner);
+        OK(wf_runner_prepare(r->runner, &r->task, &err));
+        calls = 0;
+        doomed_call = call;
+        stays_broken = call % 2;
+        digest_of(run(r), found);
+        assert_string_equal(found, expected);
+        assert_int_equal(r->warnings, calls >= call);
+        survived += r->warnings;
+        misses = r->warnings || call < LEAST_CALLS ? 0 : misses + 1;
+    }
+    assert_true(survived >= LEAST_CALLS / 2);
+    close_rig(r);
+}
+
+static void any_driver_call_may_fail(void **state) {
+    (void)state;
+    fail_each_call_in_turn(plain_kernel);
+}
+
+static void any_driver_call_may_fail_with_rows(void **state) {
+    (void)state;
+    fail_each_call_in_turn(rows_kernel);
+}
+
+static void one_gpu_behind_two_drivers_is_known(void **state) {
+    (void)state;
+    const wf_device_info cuda = {"cuda:0", "H100", .is_gpu = true, .bus = "0000:3b:00.0"};
+    wf_device_info other = cuda;
+    assert_false(wf_is_same_hardware(&cuda, &other)); // two parts of it, from one driver
+    other.platform = &other;
+    assert_true(wf_is_same_hardware(&cuda, &other));
+    other.bus[5] = '4';
+    assert_false(wf_is_same_hardware(&cuda, &other));
+    other.bus[0] = 0;
+    assert_true(wf_is_same_hardware(&cuda, &other));
+    other.description[0] = 'A';
+    assert_false(wf_is_same_hardware(&cuda, &other));
+
+    // OpenCL offers nothing that is not a GPU, and none that is on the list already.
+    wf_device_info *list = NULL;
+    int count = 0;
+    wf_find_gpus("cuda", &list, &count);
+    wf_find_gpus("opencl", &list, &count);
+    for (int i = 0; i < count; i++) {
+        assert_true(list[i].is_gpu);
+        for (int j = 0; j < i; j++) assert_false(wf_is_same_hardware(list + i, list + j));
+    }
+    free(list);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_list_of_ranges_runs_just_those),
+        cmocka_unit_test(a_supply_is_drawn_on_until_it_ends),
+        cmocka_unit_test(snapshots_cover_what_they_hold),
+        cmocka_unit_test(one_gpu_behind_two_drivers_is_known),
+        cmocka_unit_test(any_driver_call_may_fail),
+        cmocka_unit_test(any_driver_call_may_fail_with_rows),
+    };
+    const char *chosen = getenv("WARPFOLD_TEST_DEVICES");
+    gpu_name = chosen && strstr(chosen, "cuda") ? "cuda" : "opencl";
+    return cmocka_run_group_tests(tests, enter_folder, leave_folder);
+}
