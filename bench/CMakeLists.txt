@@ -12,6 +12,11 @@ target_link_libraries(resident PUBLIC engine)
 add_executable(bench_opencl opencl.c)
 target_link_libraries(bench_opencl PRIVATE resident -l:libOpenCL.so.1)
 
+add_executable(bench_hybrid hybrid.c copying.c)
+target_include_directories(bench_hybrid PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(bench_hybrid PRIVATE engine -fopenmp)
+set_source_files_properties(copying.c PROPERTIES COMPILE_OPTIONS -fopenmp)
+
 add_executable(bench_unpack unpack.c)
 target_include_directories(bench_unpack PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(bench_unpack PRIVATE engine)
