@@ -155,7 +155,9 @@ def test_a_compiler_is_stopped(warpfold, device, events):
     folder, scratch = warpfold.folder, warpfold.folder / "scratch"
     scratch.mkdir()
     compiler = folder / "slow-cc"
-    compiler.write_text(f"#!/bin/sh\nsleep 100 &\necho $! >{folder}/p\nmv {folder}/p {folder}/pid\nwait\n")
+    compiler.write_text(
+        f"#!/bin/sh\nsleep 100 &\necho $! >{folder}/p\nmv {folder}/p {folder}/pid\nwait\n"
+    )
     compiler.chmod(0o755)
     env = {"WARPFOLD_CC": compiler, "WARPFOLD_CACHE": folder / "cold", "TMPDIR": scratch}
     env["CUDA_VISIBLE_DEVICES"] = ""

@@ -38,8 +38,12 @@ class Cluster:
 
     def start(self, *ranks, env=None):
         """Starts a rank for each list of words that follow `run`."""
-        words = [word for rank in ranks for word in (":", "-n", 1, self.program.binary, "run", *rank)]
-        return self.program.start(*words[4:], before=["mpiexec", "-n", 1], env={**LOCAL, **(env or {})})
+        words = [
+            word for rank in ranks for word in (":", "-n", 1, self.program.binary, "run", *rank)
+        ]
+        return self.program.start(
+            *words[4:], before=["mpiexec", "-n", 1], env={**LOCAL, **(env or {})}
+        )
 
     def finish(self, process, status=0):
         """Returns the standard output, and Warpfold's messages."""

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import every_path
+import numpy as np
 import pytest
 from kernelgen.devices import NO_NVRTC, instruction_sets
 from kernelgen.schedules import CPU_CHOICES, GPU_CHOICES, covering_for_gpu
@@ -16,13 +17,15 @@ LAUNCH_ONLY = {"blocks", "events"}  # test_opencl.py watches the launches
 SMALL = """
 input float x;
 param int bins = 4;
+table grid double map[][][2] = {};
 output sum s;
 output sum binned(integer(0, BINS));
 float bend(float v) { return v > 0 ? v * v + 1 / (v + 2) : v * (v + 3) * (v + 4) * (v + 5); }
 void event(void) {
     float y = bend(x);
     for (int k = 0; k < x * 9; k++) y = bend(y) / (k + 1) + sqrtf(k) / 3;
-    fill(s, y);
+    int i = event_number() % 3;
+    fill(s, has(map) ? map[i][i][0] + map[i + 1][i][1] : y);
     fill(binned, event_number() % bins, x);
 }
 """
@@ -129,3 +132,35 @@ def test_refilled_lanes_run_each_event_once(warpfold, device, fixtures, events):
 def test_a_slow_events_fault_comes_before_those_that_overtook_it(warpfold, device, fixtures):
     words = [fixtures / "muons.root", "--set", "limit=110", "--schedule", "refill=eighth"]
     assert "event 110 " in warpfold.fail(RAGGED, *words, "--device", device)
+
+
+MAPS = """
+table grid double flat[][][2], solid[][][][3];
+output sum corners, sparse;
+void event(void) {
+    int i = uniform() * (len(solid) - 1), j = uniform() * (len(solid[0]) - 1);
+    int k = 1 + uniform() * (len(solid[0][0]) - 1);
+    for (int c = 0; c < 3; c++) fill(sparse, solid[i][j][k][c] * (c + i));
+    fill(corners, solid[i][j][k][1] + 3 * solid[i][j][k][2] + 5 * solid[i + 1][j + 1][k - 1][0]);
+    double sum = flat[i][k][0] + 3 * flat[i][k][1] + 5 * flat[i + 1][k][0] + 7 * flat[i + 1][k][1];
+    if (k + 1 < len(flat[0])) sum += flat[i][k + 1][1] - flat[i][k + 1][0] / flat[0][k - 1][1];
+    fill(corners, sum);
+}
+"""
+
+
+@pytest.mark.parametrize("layout", GPU_CHOICES["layout"])
+def test_a_tables_layout_changes_no_bit(warpfold, device, tmp_path, layout):
+    words = ["-n", 2000]
+    for name, shape, width in [("flat", (5, 7), 2), ("solid", (5, 3, 7), 3)]:
+        nodes = np.indices(shape).reshape(len(shape), -1).T
+        values = np.random.default_rng(width).normal(size=(len(nodes), width))
+        np.savetxt(tmp_path / f"{name}.txt", np.hstack([nodes, values]))
+        words += ["--table", f"{name}={name}.txt"]
+    expected = warpfold.run(MAPS, *words, "--device", "reference")["digest"]
+    for isa in instruction_sets() if device == "cpu" else ["portable"]:
+        schedule = f"layout={layout},isa={isa},effort=1,lanes=8"
+        assert (
+            warpfold.run(MAPS, *words, "--device", device, "--schedule", schedule)["digest"]
+            == expected
+        )

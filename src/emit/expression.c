@@ -71,6 +71,7 @@ static void print_part(wf_printer *p, char key) {
     case 'a': print_type(p, inst->args[0]->type, false); break;
     case 'U': print_type(p, wide ? WF_U64 : WF_U32, p->vector); break;
     case 'm': wf_print_value(p, inst->mask); break;
+    case 'v': wf_print_value(p, inst); break;
     case 'x': wf_text_printf(p->out, "x%d", inst->var->id); break;
     case 'n': wf_text_put(p->out, wf_ops[inst->op].spelling); break;
     case 'w': wf_text_put(p->out, wide ? "63" : "31"); break;
@@ -131,6 +132,8 @@ static const form forms[WF_OP_TOTAL] = {
     [WF_OP_EVENT] = {"t->first_event + t->position", NULL, "wf_events(t, $r)"},
     [WF_OP_POSITION] = {"t->position", NULL, "wf_positions(t, $r)"},
     [WF_OP_CLAIMED] = {"wf_claimed(t)", NULL, "wf_claimed(t, $r)"},
+    [WF_OP_TWINS] = {"both_$v.first", NULL, NULL},
+    [WF_OP_TWIN] = {"both_$0.second", NULL, NULL},
     [WF_OP_PRESENT] = {"wf_present(t, $i)", NULL, NULL},
     [WF_OP_OFFSET] = {"wf_offset(t, $i, $b)", NULL, "wf_offsets(t, $i, $b, $r)"},
 };
@@ -172,6 +175,7 @@ static void print_read(wf_printer *p) {
     wf_print(p, p->vector ? "wf_gather($t, " : "wf_read(");
     wf_text_printf(p->out, "(WF_GLOBAL const %s *)", wf_c_type(stored));
     wf_print(p, inst->op == WF_OP_DATA ? "(data + $b)" : "wf_values(t, $i)");
+    if (inst->op == WF_OP_ITEM && inst->bits) wf_print(p, " + $b");
     wf_print(p, p->vector ? ", $0, $m)" : " + $0)");
 }
 

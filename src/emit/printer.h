@@ -24,6 +24,7 @@ typedef struct wf_printer {
 //   $m       the mask          $a  the first operand's type   $U  its unsigned twin, likewise
 //   $x       the variable      $n  the op's spelling          $w  the type's width, less one
 //   $i       .index            $b  .bits                      $r  the register
+//   $v       its own value
 void wf_print(wf_printer *, const char *template);
 
 void wf_print_value(wf_printer *, const wf_inst *value);

@@ -45,6 +45,11 @@ static void print_definition(wf_printer *p) {
     for (int part = 0; inst->op != WF_OP_CONST && part < parts(p, inst->varying); part++) {
         p->vector = inst->varying;
         p->part = part;
+        if (inst->op == WF_OP_TWINS)
+            line(p, p->vector ? "const wf_gang_twins both_$v = wf_gather_twins((const f64 *)(data "
+                                "+ $b), $0, $m);"
+                              : "const wf_twins both_$v = wf_read_twins((WF_GLOBAL const f64 "
+                                "*)(data + $b) + $0);");
         indent(p);
         wf_print(p, "const $T ");
         wf_print_value(p, inst);

@@ -76,9 +76,11 @@ enum {
     X(POSITION, "position", 0, WF_READS)        /* I32: the event's place in its chunk */          \
     X(COLUMN, "column", 0, WF_READS | WF_INDEXED)   /* an input's value at that place */           \
     X(OFFSET, "offset", 0, WF_READS | WF_INDEXED)   /* a list's offset at that place plus .bits */ \
-    X(ITEM, "item", 1, WF_READS | WF_INDEXED)       /* an input's value at any place */            \
+    X(ITEM, "item", 1, WF_READS | WF_INDEXED)       /* an input's value at any place plus .bits */ \
     X(PRESENT, "present", 0, WF_READS | WF_INDEXED) /* whether an optional input was given */      \
     X(DATA, "data", 1, WF_READS)                /* of the array of type .index at byte .bits */    \
+    X(TWINS, "twins", 1, WF_READS)              /* the same for a double, loaded with the next */  \
+    X(TWIN, "twin", 1, WF_READS)                /* that next one; it comes straight after */       \
     X(COUNT, "count", WF_VARIADIC, WF_INDEXED)      /* adds 1 to a channel */                      \
     X(DEPOSIT, "deposit", WF_VARIADIC, WF_INDEXED)  /* adds a float or double to one, exactly */   \
     X(BEST, "best", WF_VARIADIC, WF_INDEXED)        /* offers one a U64 rank */                    \

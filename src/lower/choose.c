@@ -34,6 +34,7 @@ static void choose(int *choice, int value) {
 wf_status wf_choose_early(wf_lowered *lowered, wf_error *err) {
     const wf_target *target = &lowered->target;
     wf_schedule *schedule = &lowered->recipe.schedule;
+    choose(&schedule->layout, WF_LAYOUT_ROWS);
     if (target->dialect == WF_DIALECT_C) {
         choose(&schedule->effort, 2);
         choose(&schedule->inlining, 800);

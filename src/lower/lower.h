@@ -4,6 +4,7 @@
 
 #include "fold/totals.h"
 #include "ir/ir.h"
+#include "lower/polynomial.h"
 #include "schedule/space.h"
 
 // Everything, apart from the kernel and the device, that the generated code depends on.
@@ -30,7 +31,7 @@ typedef struct wf_channel {
 } wf_channel;
 
 // A constant array or a parameter, in the read-only data. That begins with the seed and then a
-// wf_table_header for each table, and ends with the tables' values.
+// wf_table_header for each table and each copy of one, and ends with their values.
 typedef struct wf_datum {
     const wf_var *var;
     size_t at;
@@ -41,6 +42,20 @@ typedef struct wf_table_header {
     int32_t rows;
     int32_t present;
 } wf_table_header;
+
+// A table in another layout. Either it has a cell for each row, with the values at some distances
+// from one place in that row. Or, if there are no distances, it is a grid in tiles: a line runs
+// along the last axis, and each band of a few lines is stored column by column.
+enum { WF_MOST_IN_CELL = 64, WF_TILE_LINES = 4 };
+
+typedef struct wf_table_copy {
+    int table;
+    int32_t place;
+    wf_polynomial *distances;
+    int count;
+} wf_table_copy;
+
+static inline int wf_cell_width(const wf_table_copy *copy) { return copy->count + copy->count % 2; }
 
 typedef struct wf_lowered {
     wf_module module; // the code is its own; the declarations are the source's
@@ -61,6 +76,8 @@ typedef struct wf_lowered {
 
     wf_datum *data;
     int datum_count;
+    wf_table_copy *copies;
+    int copy_count;
     size_t data_bytes; // before the tables' values
     size_t scratch_bytes;
     bool counts_steps; // no bound on the loops was found

@@ -48,7 +48,7 @@ static bool is_harmless(const masker *m, const wf_inst *inst) {
     case WF_OP_DATA: return wf_is_const(inst->args[0], 0);
     case WF_OP_EXIT: return m->left[inst->target->id];
     case WF_OP_IF: return true;
-    default: return wf_yields_value(inst) && inst->op != WF_OP_ITEM;
+    default: return wf_yields_value(inst) && inst->op != WF_OP_ITEM && inst->op != WF_OP_TWINS;
     }
 }
 
@@ -154,6 +154,7 @@ static void mask_simple(wf_builder *b, wf_inst *inst, wf_inst *mask) {
     case WF_OP_STORE: mask_store(b, inst, mask); break;
     case WF_OP_LOAD:
     case WF_OP_ITEM:
+    case WF_OP_TWINS:
     case WF_OP_DATA:
         if (inst->arg_count && inst->args[0]->varying) inst->mask = mask;
         break;

@@ -56,6 +56,7 @@ int wf_cost(const wf_inst *inst) {
     case WF_OP_STORE: return inst->var->array ? 4 : 0;
     case WF_OP_ITEM:
     case WF_OP_DATA:
+    case WF_OP_TWINS:
     case WF_OP_CHECK_INDEX:
     case WF_OP_COUNT:
     case WF_OP_CALL: return 4;

@@ -22,6 +22,7 @@ GPU_CHOICES: dict[str, list[object]] = {
     "checks": ["fill", "batch"],
     "bins": ["global", "block", "thread", "tiled"],
     "replicas": [1, 4, 64],
+    "layout": ["rows", "cells", "tiles"],
     "refill": ["off", "half", "eighth"],
     "inline": [1, 2000],
 }
@@ -29,6 +30,7 @@ CPU_CHOICES: dict[str, list[object]] = {
     "lanes": [1, 2, 4],
     "isa": ["portable", "avx2", "avx512"],
     "effort": [1, 2],
+    "layout": ["rows", "cells", "tiles"],
     "refill": ["off", "half", "eighth"],
     "prefetch": ["off", "on"],
     "depth": [1, 2, 3],

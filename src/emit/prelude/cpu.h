@@ -15,6 +15,7 @@ typedef float f32;
 typedef double f64;
 
 #define WF_GLOBAL
+#define WF_TWINS_ALIGNMENT __attribute__((may_alias))
 #define WF_TABLE static const
 #define WF_INLINE static inline __attribute__((always_inline))
 #define WF_OUTLINE static __attribute__((noinline, unused))

@@ -17,6 +17,7 @@ typedef double f64;
 #define WF_INLINE static __device__ __forceinline__
 #define WF_FUNCTION static __device__
 #define WF_OUTLINE static __device__ __noinline__
+#define WF_TWINS_ALIGNMENT __attribute__((aligned(16)))
 #define WF_TABLE static __device__ const
 #define WF_KERNEL extern "C" __global__ __launch_bounds__(WF_BLOCK, WF_RESIDENT_BLOCKS)
 #define WF_RARELY(condition) __builtin_expect(!!(condition), 0)

@@ -69,6 +69,13 @@ WF_VECTOR(f64)
         wf_vector(T, WF_ITEM, array, places);                              \
     })
 
+typedef struct wf_gang_twins {
+    vf64 first, second;
+} wf_gang_twins;
+
+#define wf_gather_twins(array, index, mask) \
+    wf_load_twins(array, wf_select(i32, mask, index, wf_splat(i32, 0)))
+
 #define wf_scatter(T, array, index, value, mask)                                  \
     do {                                                                          \
         const vi32 places = index;                                                \

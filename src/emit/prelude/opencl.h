@@ -32,6 +32,7 @@ typedef double f64;
 #define WF_LOCAL __local
 #define WF_FUNCTION static
 #define WF_OUTLINE static __attribute__((noinline))
+#define WF_TWINS_ALIGNMENT __attribute__((aligned(16)))
 #define WF_TABLE __constant
 #define WF_KERNEL __kernel __attribute__((reqd_work_group_size(WF_BLOCK, 1, 1)))
 #define WF_RARELY(condition) (condition)

@@ -31,3 +31,8 @@ WF_INLINE u32 wf_lane_count(vbit mask) { return -(mask[0] + mask[1]); }
     WF_INLINE v##T wf_rint_v##T(v##T x) { return wf_vector(T, WF_APPLY_1, wf_rint_##T, x); }
 WF_FLOAT_OPS(f32, i32)
 WF_FLOAT_OPS(f64, i64)
+
+WF_INLINE wf_gang_twins wf_load_twins(const f64 *array, vi32 places) {
+    return (wf_gang_twins){wf_vector(f64, WF_ITEM, array, places),
+                           wf_vector(f64, WF_ITEM, array + 1, places)};
+}

@@ -72,3 +72,30 @@ WF_ASM_1(i64, wf_i64_of_u32, u32, "vpmovzxdq")
 #define wf_convert(to, from, x) WF_FROM_##from(to, x)
 
 #define wf_lane_count(mask) ((u32)__builtin_popcount(wf_lane_bits(mask)))
+
+// The twins of every other lane fill a register, and two such registers unzip into the result.
+WF_ASM_2(f64, wf_firsts, "vunpcklpd")
+WF_ASM_2(f64, wf_seconds, "vunpckhpd")
+
+WF_INLINE vf64 wf_load_every_other(const f64 *array, const u32 *places) {
+#define WF_TWINS_AT(lane) "m"(*(const wf_twins *)(array + places[lane]))
+    vf64 result;
+#if WF_LANES == 8
+    __asm__("vmovupd %1, %x0; vinsertf64x2 $1, %2, %t0, %t0; vinsertf64x2 $2, %3, %0, %0; "
+            "vinsertf64x2 $3, %4, %0, %0"
+            : "=v"(result)
+            : WF_TWINS_AT(0), WF_TWINS_AT(2), WF_TWINS_AT(4), WF_TWINS_AT(6));
+#else
+    __asm__("vmovupd %1, %x0; vinsertf128 $1, %2, %0, %0"
+            : "=x"(result)
+            : WF_TWINS_AT(0), WF_TWINS_AT(2));
+#endif
+    return result;
+}
+
+#define WF_PLACE(lane, places) (u32) places[lane]
+WF_INLINE wf_gang_twins wf_load_twins(const f64 *array, vi32 places) {
+    const u32 at[] = {WF_LANES_OF(WF_LANES)(WF_PLACE, 0, places)};
+    const vf64 even = wf_load_every_other(array, at), odd = wf_load_every_other(array, at + 1);
+    return (wf_gang_twins){wf_firsts(even, odd), wf_seconds(even, odd)};
+}
