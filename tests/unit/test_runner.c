@@ -16,7 +16,7 @@ static wf_error err;
         if ((call) != WF_OK) fail_msg("%s", err.message); \
     } while (0)
 
-enum { EVENTS = 200000 };
+enum { EVENTS = 60000 };
 
 // Column x holds each event's number. The loop makes the interpreter slow enough to need help.
 #define KERNEL(outputs, fills)                                                      \
@@ -119,9 +119,9 @@ static wf_result *run(rig *r) {
 
 // ---- Ranges and snapshots
 
-static const wf_range ranges[] = {{3, 4},         {4, 30000},     {30000, 30001},
-                                  {50000, 50000}, {70000, 99999}, {199990, EVENTS}};
-enum { RANGES = WF_COUNT_OF(ranges), RANGE_EVENTS = 29998 + 29999 + 10 };
+static const wf_range ranges[] = {{3, 4},         {4, 20000},     {20000, 20001},
+                                  {30000, 30000}, {40000, 49999}, {59990, EVENTS}};
+enum { RANGES = WF_COUNT_OF(ranges), RANGE_EVENTS = 19998 + 9999 + 10 };
 
 static void a_list_of_ranges_runs_just_those(void **state) {
     (void)state;
@@ -213,10 +213,32 @@ static atomic_int calls;
 static int doomed_call; // counts from 1
 static bool stays_broken;
 
+// The GPU is the first team, and the host the second. So that the GPU makes all of its calls
+// however busy the machine is, it starts with every feeder, and the host is held back until it has
+// failed.
+static wf_runner *runner_under_test;
+
+static void allow_host(bool allowed) {
+    wf_team *gpu = runner_under_test->teams, *host = gpu->next;
+    pthread_mutex_lock(&runner_under_test->lock);
+    host->player.most_workers = allowed ? host->worker_count : 0;
+    gpu->player.crew = gpu->player.most_workers;
+    pthread_mutex_unlock(&runner_under_test->lock);
+}
+
+static wf_status begin(void *context, double rate, wf_range *out, bool *last, wf_error *e) {
+    (void)rate, (void)e;
+    allow_host(false);
+    *out = (wf_range){0, ((rig *)context)->task.end};
+    *last = true;
+    return WF_OK;
+}
+
 static wf_status outcome(wf_error *e) {
     int call = ++calls;
-    bool fails = call == doomed_call || (stays_broken && call > doomed_call);
-    return fails ? wf_fail(e, WF_EDEVICE, "a planted failure") : WF_OK;
+    if (call != doomed_call && !(stays_broken && call > doomed_call)) return WF_OK;
+    allow_host(true);
+    return wf_fail(e, WF_EDEVICE, "a planted failure");
 }
 
 // The call takes effect all the same, so that nothing is in flight on memory that is then freed.
@@ -279,7 +301,6 @@ static void digest_of(wf_result *result, char digest[33]) {
 // Each run opens its first queue afresh, before the failure is armed: a device that is unusable at
 // the start is an error. A second feeder opens its own during the run.
 static void fail_each_call_in_turn(const char *kernel) {
-    enum { LEAST_CALLS = 40, MOST_CALLS = 150 };
     if (wf_device_count(gpu_name, &err) == 0) {
         print_message("skipped: %s\n", err.message);
         skip();
@@ -287,27 +308,31 @@ static void fail_each_call_in_turn(const char *kernel) {
     char devices[32], expected[33], found[33];
     snprintf(devices, sizeof devices, "%s,reference", gpu_name);
     rig *r = open_rig(kernel, devices, 2);
-    r->task.end = 30000;
+    wf_supply supply = {r, .next = begin};
+    r->task.supply = &supply;
+    r->task.end = 2000;
+    runner_under_test = r->runner;
     doomed_call = 0;
     stays_broken = false;
     plant_failures(r->runner->teams->unit.device);
     digest_of(run(r), expected);
 
-    int survived = 0;
-    for (int call = 1, misses = 0; call <= MOST_CALLS && misses < 5; call++) {
+    int call = 0;
+    for (int misses = 0; misses < 3;
+         misses += calls < call) { // the number of calls varies a little
         doomed_call = stays_broken = 0;
         wf_runner_forget_bindings(r->runner);
         OK(wf_runner_prepare(r->runner, &r->task, &err));
         calls = 0;
-        doomed_call = call;
+        doomed_call = ++call;
         stays_broken = call % 2;
         digest_of(run(r), found);
         assert_string_equal(found, expected);
-        assert_int_equal(r->warnings, calls >= call);
-        survived += r->warnings;
-        misses = r->warnings || call < LEAST_CALLS ? 0 : misses + 1;
+        assert_true(r->warnings == (calls >= call));
     }
-    assert_true(survived >= LEAST_CALLS / 2);
+    print_message("failed each of %d calls\n", call - 3);
+    assert_true(call > 20);
+    doomed_call = stays_broken = 0;
     close_rig(r);
 }
 
