@@ -28,10 +28,7 @@ static void must(wf_status status) {
 }
 
 static void add_totals(const wf_mail *mail) {
-    wf_result *totals = NULL;
-    must(wf_record_unpack(mail->body, mail->size, &totals, &err));
-    must(wf_record_join(sum, totals, &err));
-    wf_record_free(totals);
+    must(wf_record_add_totals(sum, mail->body, mail->size, &err));
     wf_post_send(post, 1, (wf_letter){.kind = WF_LETTER_CLOSED}, NULL, 0);
 }
 
@@ -66,10 +63,9 @@ static void measure_leases(void) {
 }
 
 static void measure_totals(wf_result *totals, bool first) {
-    totals->events = totals->part_count = 0;
     wf_text packed = {0};
     double start = wf_now();
-    must(wf_record_pack(totals, &packed, &err));
+    must(wf_record_pack_totals(totals, &packed, &err));
     wf_post_send(post, 0, (wf_letter){.kind = WF_LETTER_TOTALS}, packed.data, packed.size);
     sem_wait(&answered);
     printf("%s{\"bytes\": %zu, \"seconds\": %g}", first ? "" : ", ", packed.size, wf_now() - start);

@@ -178,7 +178,12 @@ wf_status wf_record_from_json(const char *text, size_t size, wf_result **out, wf
 wf_status wf_record_pack(const wf_result *, wf_text *out, wf_error *err);
 wf_status wf_record_unpack(const char *text, size_t size, wf_result **out, wf_error *err);
 
-// The same through a file, which is replaced atomically. Messages name the path.
+// Only the tally and the devices' shares, for a process that is known to have the same outputs.
+// Packing changes nothing. After a failure to add, *into is good only for freeing.
+wf_status wf_record_pack_totals(wf_result *, wf_text *out, wf_error *err);
+wf_status wf_record_add_totals(wf_result *into, const char *bytes, size_t size, wf_error *err);
+
+// The result through a file, which is replaced atomically. Messages name the path.
 wf_status wf_record_save(const wf_result *, const char *path, wf_error *err);
 wf_status wf_record_load(const char *path, wf_result **out, wf_error *err);
 

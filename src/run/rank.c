@@ -216,11 +216,8 @@ static wf_status add_child(wf_rank *rank, int index, wf_result *into, uint64_t *
     wf_text *packed = &rank->totals[index].packed;
     WF_TRY(await(rank, &rank->totals[index].came, err));
     WF_TRY(wf_text_status(packed, err));
-    wf_result *totals = NULL;
-    wf_status status = wf_record_unpack(packed->data, packed->size, &totals, err);
+    wf_status status = wf_record_add_totals(into, packed->data, packed->size, err);
     wf_text_release(packed);
-    if (!status) status = wf_record_join(into, totals, err);
-    wf_record_free(totals);
     *events += rank->totals[index].events;
     return status;
 }
@@ -235,6 +232,7 @@ static wf_status run_round(wf_rank *rank, wf_runner *runner, wf_result **out, ui
     task.sink = task.sink ? &sink : NULL;
     task.supply = &(wf_supply){rank, next_lease, task.sink ? lease_written : NULL};
     task.listener = &(wf_listener){on_progress, rank, send_warning, rank};
+    if (!rank->dealer) task.trace = NULL; // the file is rank 0's
     task.fault_event = &ended.number;
     wf_error failure = {""};
     wf_status status = wf_runner_run(runner, &task, out, &failure);
@@ -250,12 +248,11 @@ static wf_status run_round(wf_rank *rank, wf_runner *runner, wf_result **out, ui
     return WF_OK;
 }
 
-static wf_status send_result(wf_rank *rank, int to, wf_letter letter, const wf_result *result,
-                             wf_error *err) {
-    wf_text packed = {0};
-    wf_status status = result ? wf_record_pack(result, &packed, err) : WF_OK;
-    if (!status) wf_post_send(rank->post, to, letter, packed.data, packed.size);
-    wf_text_release(&packed);
+// Sends the text, unless making it has failed, and releases it.
+static wf_status send_packed(wf_rank *rank, int to, wf_letter letter, wf_status status,
+                             wf_text *packed) {
+    if (!status) wf_post_send(rank->post, to, letter, packed->data, packed->size);
+    wf_text_release(packed);
     return status;
 }
 
@@ -287,13 +284,14 @@ wf_status wf_rank_lead(wf_rank *rank, wf_runner *runner, const wf_task *task, co
                                &deal.range_count, err));
     deal.ranges = rank->ranges;
     wf_post_send(rank->post, 0, (wf_letter){.kind = WF_LETTER_OPEN}, &deal, sizeof deal);
-    WF_TRY(send_result(rank, 0, (wf_letter){.kind = WF_LETTER_START}, rank->has_led ? NULL : job,
-                       err));
+    wf_text packed = {0};
+    wf_status status = rank->has_led ? WF_OK : wf_record_pack(job, &packed, err);
+    WF_TRY(send_packed(rank, 0, (wf_letter){.kind = WF_LETTER_START}, status, &packed));
     rank->has_led = true;
 
     wf_result *totals = NULL;
     uint64_t events = 0;
-    wf_status status = run_round(rank, runner, &totals, &events, err);
+    status = run_round(rank, runner, &totals, &events, err);
     if (!status) status = close_round(rank, &deal, totals, events, done, err);
     wf_record_free(totals);
     return status;
@@ -319,10 +317,10 @@ wf_status wf_rank_follow(wf_rank *rank, wf_runner *runner, const wf_task *task,
         wf_result *totals = NULL;
         wf_letter letter = {.kind = WF_LETTER_TOTALS};
         wf_status status = run_round(rank, runner, &totals, &letter.number, err);
-        if (!status)
-            status = send_result(rank, (rank->cluster->rank - 1) / CHILDREN, letter, totals, err);
+        wf_text packed = {0};
+        if (!status) status = wf_record_pack_totals(totals, &packed, err);
         wf_record_free(totals);
-        WF_TRY(status);
+        WF_TRY(send_packed(rank, (rank->cluster->rank - 1) / CHILDREN, letter, status, &packed));
     }
 }
 

@@ -94,6 +94,22 @@ static void pieces_merge_into_the_whole(void **state) {
     wf_record_free(merged);
 }
 
+static void totals_cross_as_bytes(void **state) {
+    (void)state;
+    wf_result *whole = make_sample(0, 20), *sum = make_sample(9, 20), *rest = make_sample(0, 9);
+    wf_text packed = {0};
+    MUST(wf_record_pack_totals(rest, &packed, &err));
+    MUST(wf_record_add_totals(sum, packed.data, packed.size, &err));
+    assert_same_digest(sum->tally, whole->tally, true);
+    assert_int_equal(sum->devices->events, 20);
+    for (size_t size = 0; size < packed.size; size += 7)
+        REFUSED(wf_record_add_totals(sum, packed.data, size, &err), WF_EINTERNAL, "other outputs");
+    wf_text_release(&packed);
+    wf_record_free(whole);
+    wf_record_free(sum);
+    wf_record_free(rest);
+}
+
 static void check_refused(wf_result *other, const char *words) {
     wf_result *first = make_sample(5, 15), *untouched = make_sample(5, 15);
     REFUSED(wf_record_merge(first, other, &err), WF_EDATA, words);
@@ -233,6 +249,7 @@ static void damage_is_noticed(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(pieces_merge_into_the_whole),
+                                       cmocka_unit_test(totals_cross_as_bytes),
                                        cmocka_unit_test(overlaps_and_mismatches_are_refused),
                                        cmocka_unit_test(only_the_same_events_overlap),
                                        cmocka_unit_test(the_first_format_stays_readable),
