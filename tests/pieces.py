@@ -3,6 +3,8 @@
 import json
 import time
 
+import numpy as np
+
 PIECES = """
 param int work = 0;
 param int64_t lowest_fault = -1;
@@ -35,6 +37,19 @@ def picked_events(count):
 
 def events_in_csv(path):
     return [int(line.split(",")[0]) for line in path.read_text().splitlines()[1:]]
+
+
+def read_rows(warpfold, name):
+    """The rows of a file, in a form that can be compared."""
+    if name.endswith(".csv"):
+        return (warpfold.folder / name).read_text()
+    if name.endswith(".npz"):
+        with np.load(warpfold.folder / name) as arrays:
+            return {key: arrays[key].tolist() for key in arrays}
+    echo = """input uint64_t e from "event"; input float x; output rows r(uint64_t e, float x);
+              void event(void) { fill(r, e, x); }"""
+    warpfold.run(echo, name, "--device", "reference", "--rows", "r=echo.csv")
+    return read_rows(warpfold, "echo.csv")
 
 
 def saved_events(checkpoint):

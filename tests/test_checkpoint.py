@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 import pytest
-from pieces import PIECES, events_in_csv, picked_events, saved_events, wait_until
+from pieces import PIECES, events_in_csv, picked_events, read_rows, saved_events, wait_until
 
 # About a second in the interpreter.
 EVENTS = 20_000
@@ -18,19 +18,6 @@ LONG = ["-n", EVENTS, "--set", "work=1000", "--threads", 2]
 
 def leftovers(folder):
     return [path.name for path in folder.iterdir() if path.suffix in (".tmp", ".part")]
-
-
-def read_rows(warpfold, name):
-    """The rows of a file, in a form that can be compared."""
-    if name.endswith(".csv"):
-        return (warpfold.folder / name).read_text()
-    if name.endswith(".npz"):
-        with np.load(warpfold.folder / name) as arrays:
-            return {key: arrays[key].tolist() for key in arrays}
-    echo = """input uint64_t e from "event"; input float x; output rows r(uint64_t e, float x);
-              void event(void) { fill(r, e, x); }"""
-    warpfold.run(echo, name, "--device", "reference", "--rows", "r=echo.csv")
-    return read_rows(warpfold, "echo.csv")
 
 
 @pytest.mark.parametrize("extension", [None, "csv", "npz", "root"])
@@ -123,6 +110,7 @@ def test_input_is_known_by_its_content(warpfold):
         assert (result["outputs"]["s"]["value"], result["coverage"][0]["name"]) == (4950, name)
     np.save(warpfold.folder / "a.npy", np.arange(100.0) + 1)
     assert "other content" in warpfold.fail(kernel, "a.npy", "--checkpoint", "job.json")
+    assert "the job reads it" in warpfold.fail(kernel, "a.npy", "--checkpoint", "./a.npy", status=2)
     assert "number of input files" in warpfold.fail(
         kernel, "moved.npy", "a.npy", "--checkpoint", "job.json"
     )

@@ -1,5 +1,6 @@
 """warpfold-mpi, with all ranks on this machine."""
 
+import collections
 import json
 import os
 import shutil
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import pytest
 from conftest import Warpfold
-from pieces import PIECES, events_in_csv, picked_events, saved_events, wait_until
+from pieces import PIECES, events_in_csv, picked_events, read_rows, saved_events, wait_until
+from test_devices import mock_gpu  # noqa: F401
 
 # Open MPI: shared memory and loopback alone, and any number of ranks. MPICH ignores these.
 LOCAL = {
@@ -55,8 +57,9 @@ class Cluster:
         assert process.returncode == status or (status is None and process.returncode), stderr
         return stdout, [line for line in stderr.splitlines() if line.startswith("warpfold: ")]
 
-    def run(self, *ranks):
-        return json.loads(self.finish(self.start(*([*words, "--json"] for words in ranks)))[0])
+    def run(self, *ranks, env=None):
+        process = self.start(*([*words, "--json"] for words in ranks), env=env)
+        return json.loads(self.finish(process)[0])
 
     def fail(self, *ranks, status=1):
         stdout, messages = self.finish(self.start(*ranks), status)
@@ -83,16 +86,16 @@ def process_with(launcher, word):
     return max(pid for pid, line in lines.items() if word in line.split("\0"))
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
-def test_one_digest_and_all_rows_in_order(warpfold, cluster, ranks):
+@pytest.mark.parametrize(("ranks", "kind"), [(1, "csv"), (2, "npz"), (3, "root"), (4, "csv")])
+def test_one_digest_and_all_rows_in_order(warpfold, cluster, ranks, kind):
     words = [cluster.kernel, "-n", 40_000, "--seed", 3]
-    whole = warpfold.run(*words, "--device", "cpu", "--rows", "picked=whole.csv")
-    words += ["--rows", "picked=rows.csv", "-o", "out.json"]
+    whole = warpfold.run(*words, "--device", "cpu", "--rows", f"picked=whole.{kind}")
+    words += ["--rows", f"picked=rows.{kind}", "-o", "out.json"]
     result = cluster.run(*([*words, "--device", ("reference", "cpu")[i % 2]] for i in range(ranks)))
     assert (result["digest"], result["coverage"]) == (whole["digest"], whole["coverage"])
     assert sum(share["events"] for share in result["run"]["devices"]) == 40_000
     assert json.loads((warpfold.folder / "out.json").read_text()) == result
-    assert (warpfold.folder / "rows.csv").read_text() == (warpfold.folder / "whole.csv").read_text()
+    assert read_rows(warpfold, f"rows.{kind}") == read_rows(warpfold, f"whole.{kind}")
 
 
 def test_every_device_beside_the_others_on_files(warpfold, cluster, devices, examples, fixtures):
@@ -101,6 +104,30 @@ def test_every_device_beside_the_others_on_files(warpfold, cluster, devices, exa
     names = [name for name in devices if name != "opencl"]  # PoCL takes seconds to start
     result = cluster.run(*([*words, "--device", name] for name in ["reference", *names]))
     assert (result["digest"], result["coverage"]) == (whole["digest"], whole["coverage"])
+
+
+def events_by_device(result):
+    events = collections.Counter()
+    for share in result["run"]["devices"]:
+        events[share["name"]] += share["events"]
+    return events
+
+
+def test_a_slow_rank_gets_less(cluster):
+    words = [cluster.kernel, "-n", 400_000, "--set", "work=1000", "--threads", 1]
+    result = cluster.run([*words, "--device", "reference"], [*words, "--device", "cpu"])
+    events = events_by_device(result)
+    assert events["cpu"] > 3 * events["reference"] > 0
+
+
+@pytest.mark.parametrize("device", ["auto", "cuda"])
+def test_ranks_share_the_gpus(cluster, warpfold, mock_gpu, device):  # noqa: F811
+    """The GPUs compute nothing, and only their names are checked."""
+    env = {**mock_gpu, "MOCK_CUDA_DEVICES": 2, "MOCK_CUDA_RATE": 2e9}
+    kernel = warpfold.kernel("output sum s; void event(void) { fill(s, uniform()); }")
+    words = [kernel, "-n", "4e9", "--threads", 1, "--device"]
+    result = cluster.run([*words, "reference"], [*words, device], env=env)
+    assert {name for name in events_by_device(result) if "cuda" in name} == {"cuda:1"}
 
 
 def test_a_fault_is_that_of_the_lowest_event(warpfold, cluster):

@@ -200,10 +200,7 @@ static wf_status check_place(const wf_job *job, const wf_task *task, bool *exist
     if (task->source && !task->from_files)
         return wf_fail(err, WF_EUSAGE,
                        "a checkpoint could not tell whether columns in memory are still the same");
-    for (int i = 0; i < job->module->output_count; i++)
-        if (job->rows_files[i].path && strcmp(job->rows_files[i].path, job->checkpoint) == 0)
-            return wf_fail(err, WF_EUSAGE, "%s cannot be both a checkpoint and a rows file",
-                           job->checkpoint);
+    WF_TRY(wf_job_check_unused(job, -1, job->checkpoint, err));
     struct stat file;
     bool found = stat(job->checkpoint, &file) == 0;
     if (!found && errno != ENOENT)
@@ -223,6 +220,9 @@ static void sweep(const wf_job *job) {
 
 wf_status wf_journal_open(wf_journal *journal, wf_job *job, const wf_task *task, wf_error *err) {
     *journal = (wf_journal){job, {task->begin, task->end}, .counted = wf_now(), .period = INFINITY};
+    for (int i = 0; i < job->module->output_count; i++)
+        if (job->rows_files[i].path)
+            WF_TRY(wf_job_check_unused(job, i, job->rows_files[i].path, err));
     bool exists = false;
     if (has_checkpoint(job)) WF_TRY(check_place(job, task, &exists, err));
     WF_TRY(wf_result_of_task(job->module, task, &journal->blank, err));
