@@ -89,6 +89,7 @@ add_library(cli OBJECT ${CLI_SOURCES})
 target_link_libraries(cli PUBLIC engine)
 add_executable(warpfold cli/alone.c)
 target_link_libraries(warpfold PRIVATE cli)
+add_custom_target(programs DEPENDS warpfold)
 
 # The same command line with another launcher, so that `warpfold` itself needs no MPI.
 if(WARPFOLD_MPI)
@@ -98,6 +99,7 @@ if(WARPFOLD_MPI AND MPI_C_FOUND)
   add_executable(warpfold-mpi mpi/launch.c mpi/node.c mpi/transport.c)
   target_include_directories(warpfold-mpi PRIVATE cli)
   target_link_libraries(warpfold-mpi PRIVATE cli MPI::MPI_C)
+  add_dependencies(programs warpfold-mpi)
 endif()
 
 if(WARPFOLD_TESTS)

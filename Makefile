@@ -1,6 +1,6 @@
 # The short way in. CMakeLists.txt is the build itself.
 #
-#   make            builds build/warpfold
+#   make            builds build/warpfold, and build/warpfold-mpi if there is an MPI
 #   make demo       installs what is missing, builds, and runs a toy simulation on every device
 #   make test       installs what is missing, builds, and runs all tests
 #   make test-gpu   runs the tests with a CUDA GPU required; installs nothing
@@ -18,7 +18,7 @@ MAKEFLAGS += --no-print-directory
 all:
 	@test -f $(BUILD)/compile_commands.json || cmake -S . -B $(BUILD) -DWARPFOLD_TESTS=OFF $(CMAKE_FLAGS)
 	$(if $(CMAKE_FLAGS),cmake -S . -B $(BUILD) $(CMAKE_FLAGS))
-	cmake --build $(BUILD) --parallel $(JOBS) --target warpfold
+	cmake --build $(BUILD) --parallel $(JOBS) --target programs
 
 with-tests:
 	cmake -S . -B $(BUILD) -DWARPFOLD_TESTS=ON $(CMAKE_FLAGS)

@@ -274,8 +274,8 @@ const char *wf_job_checkpoint(const wf_job *job); // NULL if there is none
 
 typedef struct wf_message {
     int from;
-    int busy; // not 0 while a long message needs `receive` to be called in order to move
-    const void *bytes;
+    int busy;    // not 0 while a long message needs `receive` to be called in order to move
+    void *bytes; // the library may change them
     size_t size; // 0 if nothing has come
 } wf_message;
 

@@ -1,4 +1,4 @@
-"""Checks that each folder of src/ includes only those before it, and cli/ only warpfold.h."""
+"""Checks that each folder of src/ includes only those before it, and cli/ and mpi/ none of them."""
 
 import re
 import sys
@@ -37,7 +37,7 @@ def includes(folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def breaches(root: Path) -> Iterator[str]:
-    allowed = {root / "cli": LAYERS[:0], root / "include": LAYERS[:0]}
+    allowed = {root / name: LAYERS[:0] for name in ("cli", "mpi", "include")}
     for folder in sorted((root / "src").iterdir()):
         if folder.name in LAYERS:
             allowed[folder] = LAYERS[: LAYERS.index(folder.name) + 1]

@@ -8,6 +8,7 @@ packages="gcc libc6-dev make cmake libdeflate-dev zlib1g-dev libzstd-dev liblz4-
           libjansson-dev libhwloc-dev opencl-c-headers"
 if [ "$purpose" != build ]; then
     packages="$packages libcmocka-dev libmpfr-dev libgmp-dev"
+    command -v mpicc >/dev/null || packages="$packages libopenmpi-dev openmpi-bin"
 fi
 if [ "$purpose" = test ]; then
     packages="$packages g++ clang pocl-opencl-icd oclgrind ocl-icd-libopencl1"

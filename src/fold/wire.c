@@ -41,7 +41,8 @@ static void pass_array(wire *w, void *array, size_t size) {
 
 // Returns the array, which is new if it was NULL.
 static void *pass_optional(wire *w, void *array, size_t size) {
-    if (!array && !w->status) array = calloc(size, 1);
+    if (w->status) return array;
+    if (!array) array = calloc(size, 1);
     if (!array) w->status = WF_ENOMEM;
     pass_array(w, array, size);
     return array;

@@ -45,6 +45,7 @@ wf_status wf_rows_check(const wf_output *output, const char *path, wf_error *err
 }
 
 wf_status wf_rows_append(wf_rows_writer *writer, const wf_text *bytes, wf_error *err) {
+    if (!writer->draft.path) return WF_OK; // an encoder, which its format is starting
     WF_TRY(wf_draft_write(&writer->draft, bytes->data, bytes->size, err));
     writer->size += bytes->size;
     return WF_OK;
@@ -128,21 +129,13 @@ static wf_status open_draft(wf_rows_writer *writer, const char *path, const wf_r
     return go_back_to(writer, from, err);
 }
 
-wf_status wf_rows_open_encoder(const wf_output *output, const char *path, wf_rows_writer **out,
-                               wf_error *err) {
+static wf_status open_writer(const wf_output *output, const char *path, bool has_draft,
+                             const wf_rows_mark *from, wf_rows_writer **out, wf_error *err) {
     WF_TRY(wf_rows_check(output, path, err));
     wf_rows_writer *writer = malloc(sizeof *writer);
     if (!writer) return wf_out_of_memory(err);
     *writer = (wf_rows_writer){format_of(path), output, .draft.descriptor = -1};
-    *out = writer;
-    return WF_OK;
-}
-
-wf_status wf_rows_open(const wf_output *output, const char *path, const wf_rows_mark *from,
-                       wf_rows_writer **out, wf_error *err) {
-    wf_rows_writer *writer;
-    WF_TRY(wf_rows_open_encoder(output, path, &writer, err));
-    wf_status status = open_draft(writer, path, from, err);
+    wf_status status = has_draft ? open_draft(writer, path, from, err) : WF_OK;
     if (!status && writer->format->start) status = writer->format->start(writer, err);
     if (status) {
         wf_rows_close(writer);
@@ -150,6 +143,16 @@ wf_status wf_rows_open(const wf_output *output, const char *path, const wf_rows_
     }
     *out = writer;
     return WF_OK;
+}
+
+wf_status wf_rows_open(const wf_output *output, const char *path, const wf_rows_mark *from,
+                       wf_rows_writer **out, wf_error *err) {
+    return open_writer(output, path, true, from, out, err);
+}
+
+wf_status wf_rows_open_encoder(const wf_output *output, const char *path, wf_rows_writer **out,
+                               wf_error *err) {
+    return open_writer(output, path, false, NULL, out, err);
 }
 
 wf_status wf_rows_encode(const wf_rows_writer *writer, const wf_rows *rows, wf_text *out,
