@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from conftest import Warpfold
 from pieces import PIECES, events_in_csv, picked_events, read_rows, saved_events, wait_until
-from test_devices import mock_gpu  # noqa: F401
 
 # Open MPI: shared memory and loopback alone, and any number of ranks. MPICH ignores these.
 LOCAL = {
@@ -121,7 +120,7 @@ def test_a_slow_rank_gets_less(cluster):
 
 
 @pytest.mark.parametrize(("device", "events"), [("auto", "2e9"), ("cuda", "1e7")])
-def test_ranks_share_the_gpus(cluster, warpfold, mock_gpu, device, events):  # noqa: F811
+def test_ranks_share_the_gpus(cluster, warpfold, mock_gpu, device, events):
     """The GPUs compute nothing, and only their names are checked."""
     env = {**mock_gpu, "MOCK_CUDA_DEVICES": 2, "MOCK_CUDA_RATE": 2e10}
     kernel = warpfold.kernel("output sum s; void event(void) { fill(s, uniform()); }")
