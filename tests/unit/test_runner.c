@@ -45,6 +45,8 @@ typedef struct rig {
 static wf_status encode(void *context, int output, const wf_rows *rows, wf_text *out, wf_error *e) {
     size_t words = wf_row_words(&((rig *)context)->module->outputs[output]);
     for (size_t i = 1; i <= rows->count; i++) wf_text_append(out, rows->words + i * words - 1, 8);
+    out->capacity =
+        50 << 20; // as if, so that a few slices that wait for their turn hold up the rest
     return wf_text_status(out, e);
 }
 
