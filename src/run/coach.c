@@ -30,7 +30,7 @@ typedef struct wf_coach {
     wf_unit *unit;
     int size, workers;
     double rate; // of the team, in events a second, when the search began
-    double start, allowed_loss, allowed_wall;
+    double start;
     pthread_t thread;
 
     pthread_mutex_t task_lock; // held while the task's source or bindings are in use
@@ -44,6 +44,7 @@ typedef struct wf_coach {
     double events, seconds; // that `timed` has run
     double best;            // seconds for each event
     double loss;            // seconds that the search has cost the job
+    double horizon; // the least estimate yet of the seconds from `start` to the end of the job
     pupil *pupils;
     wf_tier *leader;
     wf_status failure; // until it is reported
@@ -141,9 +142,10 @@ static void lead(wf_lab *lab, void *plan) {
 static double share_spent(wf_lab *lab) {
     wf_coach *coach = (wf_coach *)lab;
     pthread_mutex_lock(&coach->lock);
-    double loss = coach->loss;
+    double loss = coach->unit->placement->tuning == WF_TUNING_ALWAYS ? 0 : coach->loss;
+    double share = fmax(loss / loss_share, (wf_now() - coach->start) / wall_share) / coach->horizon;
     pthread_mutex_unlock(&coach->lock);
-    return fmax(loss / coach->allowed_loss, (wf_now() - coach->start) / coach->allowed_wall);
+    return share;
 }
 
 void wf_coach_observe(const wf_ticket *ticket, double seconds) {
@@ -230,7 +232,6 @@ static void start(wf_runner *runner, wf_team *team, int size, double rate, doubl
     const wf_task *task = runner->run->task;
     wf_coach *coach = malloc(sizeof *coach);
     if (!coach) return;
-    bool always = runner->placement.tuning == WF_TUNING_ALWAYS;
     *coach = (wf_coach){
         {runner->board.cores, &coach->resting, complete, build, keep, time_plan, share_spent, lead},
         .unit = unit,
@@ -238,8 +239,7 @@ static void start(wf_runner *runner, wf_team *team, int size, double rate, doubl
         .workers = workers_of(team),
         .rate = rate,
         .start = wf_now(),
-        .allowed_loss = always ? INFINITY : loss_share * left,
-        .allowed_wall = wall_share * left,
+        .horizon = left,
         .task = task,
         .rig = {.device = unit->device,
                 .module = runner->module,
@@ -276,6 +276,13 @@ static void pass_on_failure(wf_runner *runner, wf_coach *coach) {
     }
 }
 
+// The first estimate may have been far too long, and a better plan shortens the job too.
+static void revise_horizon(wf_coach *coach, double left) {
+    pthread_mutex_lock(&coach->lock);
+    if (left > 0) coach->horizon = fmin(coach->horizon, wf_now() - coach->start + left);
+    pthread_mutex_unlock(&coach->lock);
+}
+
 // Only the fastest team is tuned, since it does most of the job.
 static void consider(wf_runner *runner, double elapsed, double left) {
     bool always = runner->placement.tuning == WF_TUNING_ALWAYS;
@@ -295,16 +302,21 @@ static void consider(wf_runner *runner, double elapsed, double left) {
     pthread_mutex_unlock(&runner->lock);
     if (!fastest || fastest->unit.coach) return;
     int size = wf_unit_size_of_best(&fastest->unit, tier);
-    // Where a supply hands out the events, this run's part of what is left is unknown.
-    bool repays = !runner->run->task->supply && left >= least_seconds &&
+    // Where a supply hands out the events, this run's part of what is left is unknown. OpenCL on
+    // a CPU compiles under a lock that its kernels need too, so there a search stalls the job.
+    bool repays = !tier->info->target.serial && !runner->run->task->supply &&
+                  left >= least_seconds &&
                   loss_share * left * runner->board.cores >= least_compiling;
     if (size >= 0 && left > 0 && (always || (repays && !tier->remembered)))
         start(runner, fastest, size, fastest_rate, left);
 }
 
 void wf_coach_steer(wf_runner *runner, double elapsed, double left) {
-    WF_EACH_TEAM (team, runner)
-        if (team->unit.coach) pass_on_failure(runner, team->unit.coach);
+    WF_EACH_TEAM (team, runner) {
+        if (!team->unit.coach) continue;
+        revise_horizon(team->unit.coach, left);
+        pass_on_failure(runner, team->unit.coach);
+    }
     const wf_placement *placement = &runner->placement;
     bool may_search = placement->tuning == WF_TUNING_AUTO || placement->tuning == WF_TUNING_ALWAYS;
     if (may_search && !placement->scheduled && !placement->resident)
