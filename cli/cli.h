@@ -141,6 +141,7 @@ int load_kernel(const arguments *, wf_kernel **out);
 int configure_job(wf_job *, const arguments *); // with the options and files of `run`
 int apply_setting(wf_job *, const setting *);
 int check_outputs(const arguments *);
+int check_outputs_of(const wf_job *, const arguments *); // once it has its files
 int deliver_result(const arguments *, const wf_result *);
 
 extern const command run_command, ls_command, show_command, emit_command, devices_command;

@@ -35,6 +35,15 @@ int check_outputs(const arguments *given) {
     return failure;
 }
 
+int check_outputs_of(const wf_job *job, const arguments *given) {
+    wf_error err;
+    int failure = 0;
+    for (int i = 0; i < given->setting_count && !failure; i++)
+        if (given->settings[i].option->id == OPTION_OUTPUT)
+            failure = report(wf_job_check_result_path(job, given->settings[i].value, &err), &err);
+    return failure;
+}
+
 // Files come first, as a closed pipe on standard output ends the process. One that cannot be
 // written does not cost the user the others.
 int deliver_result(const arguments *given, const wf_result *result) {

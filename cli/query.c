@@ -18,6 +18,7 @@ static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
     bool for_range = wf_query_needs_range(query);
     int failure = report(wf_query_job(query, job, &err), &err);
     if (!failure) failure = set_options(*job, given, for_range);
+    if (!failure) failure = check_outputs_of(*job, given);
     if (failure) return failure;
 
     progress_bar bar;

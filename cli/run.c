@@ -142,9 +142,7 @@ static int run_job(wf_job *job, const arguments *given) {
     if (!failure && is_leading()) failure = check_outputs(given);
     if (!failure) failure = set_checkpoint(job, given);
     if (!failure) failure = configure_job(job, given);
-    for (const setting *s = given->settings; s < given->settings + given->setting_count; s++)
-        if (!failure && s->option->id == OPTION_OUTPUT && is_leading())
-            failure = report(wf_job_check_result_path(job, s->value, &err), &err);
+    if (!failure && is_leading()) failure = check_outputs_of(job, given);
     if (!failure) failure = agree_to_run();
     if (failure) return failure;
 

@@ -182,6 +182,8 @@ def test_no_file_replaces_an_input_or_another_output(warpfold, fixtures):
         ("-o out.root --rows r=./out.root", "already takes the rows of 'r'"),
     ]:
         assert message in warpfold.fail(kernel, "in.root", *words.split(), status=2)
+    one_liner = warpfold("hist", "Muon_pt", "in.root", "-o", "in.root", status=2)
+    assert "the job reads it" in one_liner.stderr
     assert [path.read_bytes() for path in warpfold.folder.glob("*.root*")] == [data]
 
 

@@ -30,8 +30,8 @@ static wf_status cannot_write(const char *path, wf_error *err) {
     return wf_fail(err, WF_EIO, "cannot write %s: %s", path, strerror(errno));
 }
 
-wf_status wf_rows_check(const wf_output *output, const char *path, wf_error *err) {
-    const wf_rows_format *format = format_of(path);
+static wf_status check(const wf_rows_format *format, const wf_output *output, const char *path,
+                       wf_error *err) {
     wf_status status = WF_OK;
     if (!format) {
         status = wf_fail(err, WF_EUSAGE, "the format must be .csv, .npz or .root");
@@ -42,6 +42,10 @@ wf_status wf_rows_check(const wf_output *output, const char *path, wf_error *err
     }
     if (status) wf_error_prefix(err, "cannot write rows to %s: ", path);
     return status;
+}
+
+wf_status wf_rows_check(const wf_output *output, const char *path, wf_error *err) {
+    return check(format_of(path), output, path, err);
 }
 
 wf_status wf_rows_append(wf_rows_writer *writer, const wf_text *bytes, wf_error *err) {
@@ -131,10 +135,11 @@ static wf_status open_draft(wf_rows_writer *writer, const char *path, const wf_r
 
 static wf_status open_writer(const wf_output *output, const char *path, bool has_draft,
                              const wf_rows_mark *from, wf_rows_writer **out, wf_error *err) {
-    WF_TRY(wf_rows_check(output, path, err));
+    const wf_rows_format *format = format_of(path);
+    WF_TRY(check(format, output, path, err));
     wf_rows_writer *writer = malloc(sizeof *writer);
     if (!writer) return wf_out_of_memory(err);
-    *writer = (wf_rows_writer){format_of(path), output, .draft.descriptor = -1};
+    *writer = (wf_rows_writer){format, output, .draft.descriptor = -1};
     wf_status status = has_draft ? open_draft(writer, path, from, err) : WF_OK;
     if (!status && writer->format->start) status = writer->format->start(writer, err);
     if (status) {

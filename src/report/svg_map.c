@@ -11,7 +11,8 @@ static void open_shade(wf_text *out, int shade) {
     static const unsigned char stops[][3] = {{68, 1, 84},    {71, 45, 123},  {59, 82, 139},
                                              {44, 114, 142}, {33, 145, 140}, {40, 174, 128},
                                              {94, 201, 98},  {173, 220, 48}, {253, 231, 37}};
-    double at = (shade + 0.5) / SHADES * (WF_COUNT_OF(stops) - 1), part = at - floor(at);
+    size_t spans = WF_COUNT_OF(stops) - 1;
+    double at = (shade + 0.5) / SHADES * (double)spans, part = at - floor(at);
     wf_text_put(out, "<path fill='#");
     for (int i = 0; i < 3; i++)
         wf_text_printf(out, "%02lx",

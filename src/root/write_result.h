@@ -12,6 +12,6 @@ wf_status wf_root_write_result(const wf_result *, wf_text *out, wf_error *err);
 
 // write_histogram.c: a histogram, a sum or a mean as a TH1D, TProfile or the like, whose name it
 // returns. A mean without axes, or a scaled count, gets one bin.
-const char *wf_root_put_histogram(const wf_result *, int output, wf_text *out);
+const char *wf_root_put_histogram(const wf_result *, int index, wf_text *out);
 
 #endif

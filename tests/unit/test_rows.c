@@ -139,8 +139,27 @@ static void only_the_committed_draft_is_resumed(void **state) {
     assert_int_equal(visit_files(*state, NULL), 0);
 }
 
+// Events that are close or far apart, with ordinals that count from 0 or skip, take three paths.
+static void records_are_sorted_however_they_are_spread(void **state) {
+    (void)state;
+    enum { COUNT = 101, WIDTH = 3 };
+    wf_output output = output_for(".csv");
+    for (int spread = 0; spread < 3; spread++) {
+        uint64_t words[COUNT][WIDTH], expected[COUNT][WIDTH];
+        for (uint64_t i = 0; i < COUNT; i++) {
+            uint64_t row[] = {7 + i / 3 * (spread == 1 ? 1000 : 2), i % 3 * (spread == 2 ? 2 : 1),
+                              i};
+            memcpy(expected[i], row, sizeof row);
+            memcpy(words[i * 37 % COUNT], row, sizeof row);
+        }
+        MUST(wf_rows_settle(&(wf_rows){&words[0][0], COUNT, COUNT}, &output, &err));
+        assert_memory_equal(words, expected, sizeof words);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {test_in_folder(rows_become_csv),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(records_are_sorted_however_they_are_spread),
+                                       test_in_folder(rows_become_csv),
                                        test_in_folder(a_resumed_draft_gives_the_same_file),
                                        test_in_folder(only_the_committed_draft_is_resumed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
