@@ -179,6 +179,7 @@ def test_no_file_replaces_an_input_or_another_output(warpfold, fixtures):
     for words, message in [
         ("-o ./in.root", "the job reads it"),
         ("--rows r=./in.root", "the job reads it"),
+        ("--rows r=./in.root --checkpoint c.json", "the job reads it"),
         ("-o out.root --rows r=./out.root", "already takes the rows of 'r'"),
     ]:
         assert message in warpfold.fail(kernel, "in.root", *words.split(), status=2)

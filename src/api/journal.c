@@ -189,6 +189,7 @@ static wf_status start(wf_journal *journal, wf_error *err) {
         const wf_output *output = &job->module->outputs[i];
         wf_rows_file *file = &job->rows_files[i];
         if (!file->path) continue;
+        WF_TRY(wf_job_check_unused(job, i, file->path, err));
         const wf_rows_mark *mark = job->checkpoint ? &(const wf_rows_mark){0} : NULL;
         WF_TRY(wf_job_leads(job) ? wf_rows_open(output, file->path, mark, &file->writer, err)
                                  : wf_rows_open_encoder(output, file->path, &file->writer, err));
