@@ -300,7 +300,7 @@ static void consider(wf_runner *runner, double elapsed, double left) {
         fastest_rate = own;
     }
     pthread_mutex_unlock(&runner->lock);
-    if (!fastest || fastest->unit.coach) return;
+    if (!tier || fastest->unit.coach) return;
     int size = wf_unit_size_of_best(&fastest->unit, tier);
     // Where a supply hands out the events, this run's part of what is left is unknown. OpenCL on
     // a CPU compiles under a lock that its kernels need too, so there a search stalls the job.

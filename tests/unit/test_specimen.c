@@ -8,7 +8,7 @@ enum { IN_FILE = 3000, BEGIN = 7 };
 
 static wf_input inputs[] = {
     {.name = "pt", .shape = {WF_F64, .open = true}, (const char *const[]){"Muon_pt"}, 1},
-    {.name = "n", .shape = {WF_I64}, (const char *const[]){"nMuon"}, 1},
+    {.name = "n", .shape = {.type = WF_I64}, (const char *const[]){"nMuon"}, 1},
 };
 static const wf_module module = {.inputs = inputs, .input_count = 2};
 
