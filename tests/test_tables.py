@@ -195,6 +195,8 @@ def test_a_faulty_grid_is_refused_with_its_line(warpfold, text, message):
         ("short t[][3]", '{"70000": [[1, 2]]}', "cannot hold the value 70000"),
         ("int t[][2]", "1,2\n3,4.5\n", "line 2, column 2: '4.5' is not a whole number"),
         ("int t[][2]", "1\n2 3\n4 5\n", "line 1: it has 1 cell, but other lines have 2"),
+        ("int t[][3]", ",2,3\n4,5,6\n", "line 1: it begins with no number"),
+        ("int t[]", "NA\n4\n", "line 1, column 1: 'NA' is not a number"),
         ("int t[][3]", "1,2\n", "it has 2 columns, but the rows of `table int t[][3]` hold 3"),
     ],
 )
@@ -221,3 +223,18 @@ def test_root_histograms_are_grids(warpfold, tmp_path):
     kernel = "table grid double t[]; output count n; void event(void) {}"
     message = warpfold.fail(kernel, "-n", 1, "--table", "t=sf.root:muon/id")
     assert "needs `table grid double t[][]`" in message
+
+
+def test_a_long_table_enlarges_only_the_arrays_that_it_sizes(warpfold, tmp_path):
+    (tmp_path / "x.csv").write_text('x\n"[1, 2]"\n')
+    kernel = """input int x[]; table int t[]; output sum s;
+    void event(void) { int copy[len(x)]; copy[x[0]] = t[0]; fill(s, copy[x[1] - 1]); }"""
+    for rows in (1, 5000):
+        np.save(tmp_path / "t.npy", np.full(rows, 7))
+        words = ["x.csv", "--table", "t=t.npy", "--device", "cpu", "--schedule", "lanes=1"]
+        result = warpfold.run(kernel, *words, env={"WARPFOLD_CACHE": tmp_path / "cache"})
+        assert result["outputs"]["s"]["value"] == 7
+        if rows == 1:
+            compiled = sorted((tmp_path / "cache").rglob("*"))
+    assert compiled
+    assert sorted((tmp_path / "cache").rglob("*")) == compiled

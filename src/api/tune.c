@@ -45,8 +45,8 @@ static size_t sample_bytes(const wf_device *device, int threads) {
 static int32_t longest_of(const wf_specimen *sample, const wf_bindings *bindings) {
     const wf_module *module = sample->module;
     int size = wf_size_of_chunk(module, &sample->chunk, 0);
-    for (int i = 0; wf_has_growing_arrays(module) && i < module->table_count; i++)
-        if (wf_size_of(bindings->tables[i].rows) > size)
+    for (int i = 0; i < module->table_count; i++)
+        if (module->tables[i].sizes_arrays && wf_size_of(bindings->tables[i].rows) > size)
             size = wf_size_of(bindings->tables[i].rows);
     return WF_SHORTEST_LONGEST << size;
 }

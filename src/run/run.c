@@ -11,8 +11,9 @@ static const double brief_on_host = 200e-6, brief_on_gpu = 1e-3;
 
 static int size_of_tables(const wf_module *module, const wf_bindings *bindings) {
     int32_t longest = 0;
-    for (int i = 0; wf_has_growing_arrays(module) && i < module->table_count; i++)
-        if (bindings->tables[i].rows > longest) longest = bindings->tables[i].rows;
+    for (int i = 0; i < module->table_count; i++)
+        if (module->tables[i].sizes_arrays && bindings->tables[i].rows > longest)
+            longest = bindings->tables[i].rows;
     return wf_size_of(longest);
 }
 

@@ -226,11 +226,12 @@ static bool is_grouped(const char *at, const char *end) {
 
 // Tells the decimal mark from those between thousands. Returns false if it is no number after all.
 static bool find_marks(spelling *s, wf_marks *marks) {
-    char *first = s->digits + strspn(s->digits, "0123456789"), *last = s->exponent;
+    char *first = s->digits + strspn(s->digits, "0123456789"), *last = first;
     s->decimal = 0;
     s->ambiguous = false;
     if (first == s->exponent) return first > s->digits;
-    while (is_digit(*--last)) continue;
+    for (char *at = first; at < s->exponent; at++)
+        if (!is_digit(*at)) last = at;
     if (first == last && *last != ' ') {
         if (s->exponent - s->digits < 2) return false;
         s->ambiguous = !*s->exponent && is_grouped(s->digits, s->exponent);

@@ -23,9 +23,9 @@ typedef struct wf_csv_selection {
 // These are members of wf_csv_format.
 uint64_t wf_csv_cut(const void *selection, uint64_t begin, uint64_t target);
 void *wf_csv_new_state(int slots);
-void wf_csv_forget(void *state);
-void wf_csv_free_state(void *state);
-wf_status wf_csv_read(const void *selection, void *state, int slot, uint64_t begin, uint64_t end,
+void wf_csv_forget(void *);
+void wf_csv_free_state(void *);
+wf_status wf_csv_read(const void *selection, void *, int index, uint64_t begin, uint64_t end,
                       wf_stored_values *out, wf_error *err);
 
 #endif

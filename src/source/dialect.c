@@ -171,11 +171,13 @@ static bool lacks_corner(const reading *r, const line *l, const line *data) {
            *l->start == '"' && !l->numbers;
 }
 
-// Most of its cells are words where numbers belong, as in Opera's "1 X [MM]".
-static bool is_legend(const reading *r, const line *l) {
+// Whether a line may be the first record where no header line says so. It is not if most of its
+// cells are words where numbers belong, as in Opera's "1 X [MM]".
+static bool may_be_data(const reading *r, const line *l) {
+    if (l->is_comment || l->record.count != r->width || (l->words && !l->numbers)) return false;
     int misplaced = 0;
     for (int i = 0; i < r->width; i++) misplaced += r->numeric[i] && l->kinds[i] == WF_CELL_TEXT;
-    return misplaced > l->numbers;
+    return misplaced <= l->numbers;
 }
 
 static void find_header(reading *r) {
@@ -197,7 +199,7 @@ static void find_header(reading *r) {
     const line *first = r->header ? r->header + 1 : lines;
     if (r->header && first < end && is_decoration(first)) first++;
     if (!r->header || r->header->is_comment)
-        while (first < data && (!is_typical(r, first) || is_legend(r, first))) first++;
+        while (first < data && !may_be_data(r, first)) first++;
     r->first_data = (int)(first - lines);
     if (!r->header) return;
     r->row_names = !spans_columns(r, r->header);
@@ -255,6 +257,8 @@ static void describe(const reading *r, const char *text, wf_arena *arena, wf_tex
     wf_dialect *dialect = &out->dialect;
     *dialect = r->dialect;
     if (r->header) name_columns(r, arena, dialect);
+    if (r->header && r->header->numbers)
+        out->doubtful_line = 1 + wf_count_lines(dialect, text, (size_t)(r->header->start - text));
     const line *first = r->lines + r->first_data;
     out->data_at = r->first_data ? (uint64_t)(first[-1].end - text) : 0;
     wf_cell_kind *kinds = WF_NEW(arena, wf_cell_kind, (size_t)dialect->columns);

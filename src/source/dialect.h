@@ -13,6 +13,7 @@ typedef struct wf_text_layout {
     // A line of numbers that stands above the data and is not as wide, such as a grid's sizes.
     uint64_t stray_line; // 0 if there is none
     wf_record stray;
+    uint64_t doubtful_line; // the header's, if some of its names are numbers; else 0
 } wf_text_layout;
 
 bool wf_looks_like_text(const uint8_t *head, size_t size);

@@ -132,6 +132,13 @@ static wf_status read_mask(wf_visit *visit, table_reading *t, wf_error *err) {
 static wf_status read_rows(const wf_sheet *sheet, table_reading *t, wf_error *err) {
     int width = wf_shape_width(t->shape);
     WF_TRY(wf_refuse_stray_line(&sheet->layout, err));
+    if (sheet->layout.doubtful_line && !t->choice) {
+        wf_error_set(err,
+                     "line %" PRIu64
+                     ": it begins with no number, so it is a faulty row, or else a header",
+                     sheet->layout.doubtful_line);
+        return wf_sheet_advise_choice(sheet, err);
+    }
     if (sheet->columns != width) {
         wf_error_set(err, "it has %d column%s, but the rows of `table %s %s%s` hold %d",
                      sheet->columns, sheet->columns == 1 ? "" : "s", wf_type_name(t->shape->type),
