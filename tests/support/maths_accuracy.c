@@ -11,6 +11,11 @@ typedef struct oracle {
     double low, high;
 } oracle;
 
+static int mpfr_log_gamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding) {
+    int sign;
+    return mpfr_lgamma(result, &sign, x, rounding);
+}
+
 #define UNARY(name, oracle, low, high) {mpfr_##oracle, NULL, low, high},
 #define BINARY(name, oracle, low, high) {NULL, mpfr_##oracle, low, high},
 static const oracle oracles[] = {MATHS_ROUNDED_UNARY(UNARY) MATHS_ROUNDED_BINARY(BINARY)};
@@ -26,6 +31,8 @@ static const double specials[] = {
     // Where the exponentials and erfc change method, overflow and underflow.
     0.85, 6, 9.2, 26.5, 27.2, 28, 17, 37.2, 38.5, 45, 80, 87.3, 88.72, 89.41, 103.9, 127, 128, 149, 150, 308.25, 323.5,
     700, 708.4, 709.78, 710.47, 745.1, 1023, 1024, 1074, 1075,
+    // Where lgamma changes method and overflows, and next to two of its zeros.
+    12, 0x1.754d9278b51a7p1014, 0x1.895f1cp121, 0x1.3a7fc9600f86cp1, 0x1.fa471547c2fe5p1,
     // Very close to multiples of pi/2.
     0x1.6ac5b262ca1ffp849, 0x1.6c6cbc45dc8dep5, 0x1.f9cbe2p7, 0x1.f37c8ap95};
 // clang-format on
@@ -96,14 +103,14 @@ void maths_sample(int index, bool single, uint64_t *state, double *x, double *y)
     *y = in_precision(*y, single);
 }
 
-static double error_in_ulp(double got, mpfr_ptr truth, bool single) {
+static double error_in_ulp(double got, mpfr_ptr truth, bool single, long lowest) {
     double nearest = single ? mpfr_get_flt(truth, MPFR_RNDN) : mpfr_get_d(truth, MPFR_RNDN);
     if (isnan(nearest) || isnan(got)) return isnan(nearest) && isnan(got) ? 0 : INFINITY;
     if (!signbit(got) != !signbit(nearest)) return INFINITY;
     if (!mpfr_regular_p(truth) || isinf(nearest) || isinf(got))
         return got == nearest ? 0 : INFINITY;
 
-    long lowest = single ? FLT_MIN_EXP : DBL_MIN_EXP, exponent = mpfr_get_exp(truth);
+    long exponent = mpfr_get_exp(truth);
     long ulp = (exponent > lowest ? exponent : lowest) - (single ? FLT_MANT_DIG : DBL_MANT_DIG);
     mpfr_sub_d(truth, truth, got, MPFR_RNDN);
     mpfr_mul_2si(truth, truth, -ulp, MPFR_RNDN);
@@ -119,5 +126,7 @@ double maths_error(int index, bool single, double x, double y) {
     const oracle *function = &oracles[index];
     if (function->unary) function->unary(truth, first, MPFR_RNDN);
     if (function->binary) function->binary(truth, first, second, MPFR_RNDN);
-    return error_in_ulp(maths_library[index].call[single](x, y), truth, single);
+    bool cancels = function->unary == mpfr_log_gamma && x < -2;
+    long lowest = single ? FLT_MIN_EXP : cancels ? DBL_MANT_DIG - 57 : DBL_MIN_EXP;
+    return error_in_ulp(maths_library[index].call[single](x, y), truth, single, lowest);
 }

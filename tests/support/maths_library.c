@@ -54,6 +54,7 @@ static float __float_of_bits(uint32_t bits) {
 #include "../../stdlib/builtin/reduction.wf"
 #include "../../stdlib/builtin/trigonometric.wf"
 #include "../../stdlib/builtin/trigonometric_float.wf"
+#include "../../stdlib/builtin/gamma.wf"
 // clang-format on
 
 #define IS_NORMAL F(__isnormal)

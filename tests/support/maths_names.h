@@ -66,6 +66,8 @@
 #define labs(...) library_labs(__VA_ARGS__)
 #define ldexp(...) library_ldexp(__VA_ARGS__)
 #define ldexpf(...) library_ldexpf(__VA_ARGS__)
+#define lgamma(...) library_lgamma(__VA_ARGS__)
+#define lgammaf(...) library_lgammaf(__VA_ARGS__)
 #define llabs(...) library_llabs(__VA_ARGS__)
 #define llrint(...) library_llrint(__VA_ARGS__)
 #define llrintf(...) library_llrintf(__VA_ARGS__)
