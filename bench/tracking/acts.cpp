@@ -50,7 +50,7 @@ struct Uncached : MagneticFieldProvider {
     }
     Result<Vector3> getField(const Vector3 &at, Cache &) const override {
         auto field = map.getField(at);
-        return field.ok() ? field : Result<Vector3>::success(Vector3::Zero());
+        return Result<Vector3>::success(field.ok() ? *field : Vector3::Zero().eval());
     }
 };
 

@@ -1,5 +1,6 @@
-// plain_rkn.h: propagation as one would write it by hand for CUDA: a thread for each track, adaptive
-// Runge-Kutta-Nystrom steps, and three bilinear look-ups in each. nvcc may fuse what it likes.
+// plain_rkn.h: propagation as one would write it by hand for CUDA: a thread for each track,
+// adaptive Runge-Kutta-Nystrom steps, and three bilinear look-ups in each. nvcc may fuse what it
+// likes.
 #ifndef WF_BENCH_PLAIN_RKN_H
 #define WF_BENCH_PLAIN_RKN_H
 
