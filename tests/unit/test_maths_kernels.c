@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SAMPLES = 1500, MAX_EVENTS = 30000 };
+enum { SAMPLES = 1500, MAX_EVENTS = 40000 };
 
 static const char kernel_format[] = //
     "#define F(name) %s\n"
