@@ -31,6 +31,7 @@ target_link_libraries(mock_cuda PRIVATE m)
 set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                                            LIBRARY_OUTPUT_DIRECTORY mock)
 add_library(described_opencl MODULE tools/described_opencl.c)
-add_dependencies(test_holder mock_cuda)
-set_tests_properties(test_holder PROPERTIES ENVIRONMENT
-  "MOCK_CUDA_DEVICES=3;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/mock:$ENV{LD_LIBRARY_PATH}")
+add_dependencies(test_gpus mock_cuda described_opencl)
+set_tests_properties(test_gpus PROPERTIES ENVIRONMENT
+  "MOCK_CUDA_DEVICES=3;LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/mock:$ENV{LD_LIBRARY_PATH};\
+DESCRIBED=64-wide;OPENCL_LAYERS=${CMAKE_CURRENT_BINARY_DIR}/libdescribed_opencl.so")

@@ -6,6 +6,7 @@
 //
 // MOCK_CUDA_FAIL     the call that fails, counted from 1
 // MOCK_CUDA_DEVICES  how many GPUs there are (default 1); the last holds all columns
+// MOCK_CUDA_NAME     their name
 // MOCK_CUDA_RATE     the events a second of each (default: infinite)
 // MOCK_CUDA_START    the seconds that the first cuInit takes
 #include <math.h>
@@ -141,7 +142,8 @@ int cuGetErrorString(int error, const char **out) {
 }
 
 int cuDeviceGetName(char *out, int size, int device) {
-    snprintf(out, (size_t)size, "Mock H100");
+    const char *name = getenv("MOCK_CUDA_NAME");
+    snprintf(out, (size_t)size, "%s", name ? name : "Mock H100");
     return outcome();
 }
 

@@ -191,7 +191,8 @@ static void either_device_may_be_a_thousand_times_the_faster(void **state) {
 // Here even the slow device's smallest slice takes a tenth of the job.
 static void a_slow_device_does_not_hold_up_the_finish(void **state) {
     (void)state;
-    for (double ideal = 2; ideal < 2.2; ideal += 0.03) {
+    for (int i = 0; i < 7; i++) {
+        double ideal = 2 + 0.03 * i;
         check_within_2_percent((model[]){cpu(16 * CORES / 0.2), gpu(1e6)}, 2, ideal);
         check_within_2_percent((model[]){cpu(1e6), {1e3, .granule = 200}}, 2, ideal);
     }
@@ -224,7 +225,8 @@ static void either_device_may_stall(void **state) {
 
 static void eight_unequal_gpus_finish_together(void **state) {
     (void)state;
-    for (double spread = 1; spread < 3; spread += 0.42) {
+    for (int step = 0; step < 5; step++) {
+        double spread = 1 + 0.42 * step;
         model models[9] = {cpu(8e6)};
         for (int i = 1; i < 9; i++) {
             models[i] = gpu(160e6 / pow(spread, i - 1));

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "device/gpu.h"
-#include "device/survey.h"
 #include "lang/lang.h"
 #include "run/runner.h"
 #include "support/folder.h"
@@ -348,38 +347,11 @@ static void any_driver_call_may_fail_with_rows(void **state) {
     fail_each_call_in_turn(rows_kernel);
 }
 
-static void one_gpu_behind_two_drivers_is_known(void **state) {
-    (void)state;
-    const wf_device_info cuda = {"cuda:0", "H100", .is_gpu = true, .bus = "0000:3b:00.0"};
-    wf_device_info other = cuda;
-    assert_false(wf_is_same_hardware(&cuda, &other)); // two parts of it, from one driver
-    other.platform = &other;
-    assert_true(wf_is_same_hardware(&cuda, &other));
-    other.bus[5] = '4';
-    assert_false(wf_is_same_hardware(&cuda, &other));
-    other.bus[0] = 0;
-    assert_true(wf_is_same_hardware(&cuda, &other));
-    other.description[0] = 'A';
-    assert_false(wf_is_same_hardware(&cuda, &other));
-
-    // OpenCL offers nothing that is not a GPU, and none that is on the list already.
-    wf_device_info *list = NULL;
-    int count = 0;
-    wf_find_gpus("cuda", &list, &count);
-    wf_find_gpus("opencl", &list, &count);
-    for (int i = 0; i < count; i++) {
-        assert_true(list[i].is_gpu);
-        for (int j = 0; j < i; j++) assert_false(wf_is_same_hardware(list + i, list + j));
-    }
-    free(list);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_list_of_ranges_runs_just_those),
         cmocka_unit_test(a_supply_is_drawn_on_until_it_ends),
         cmocka_unit_test(snapshots_cover_what_they_hold),
-        cmocka_unit_test(one_gpu_behind_two_drivers_is_known),
         cmocka_unit_test(any_driver_call_may_fail),
         cmocka_unit_test(any_driver_call_may_fail_with_rows),
     };
