@@ -119,14 +119,14 @@ def test_a_slow_rank_gets_less(cluster):
     assert events["cpu"] > 3 * events["reference"] > 0
 
 
-@pytest.mark.parametrize(("device", "events"), [("auto", "2e9"), ("cuda", "1e7")])
-def test_ranks_share_the_gpus(cluster, warpfold, mock_gpu, device, events):
+def test_ranks_share_the_gpus(cluster, warpfold, mock_gpu):
     """The GPUs compute nothing, and only their names are checked."""
     env = {**mock_gpu, "MOCK_CUDA_DEVICES": 2, "MOCK_CUDA_RATE": 2e10}
     kernel = warpfold.kernel("output sum s; void event(void) { fill(s, uniform()); }")
-    words = [kernel, "-n", events, "--threads", 1, "--device"]
-    result = cluster.run([*words, "reference"], [*words, device], env=env)
-    assert {name for name in events_by_device(result) if "cuda" in name} == {"cuda:1"}
+    for device, events in [("cuda", "1e7"), ("auto", "2e9")]:
+        words = [kernel, "-n", events, "--threads", 1, "--device"]
+        result = cluster.run([*words, "reference"], [*words, device], env=env)
+        assert {name for name in events_by_device(result) if "cuda" in name} == {"cuda:1"}
 
 
 def test_a_fault_is_that_of_the_lowest_event(warpfold, cluster):
