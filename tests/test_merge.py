@@ -92,6 +92,15 @@ def test_overlaps_and_mismatches_name_both_files(warpfold):
     assert "the kernel is" in refusal(warpfold, "merge", names[0], "x.json")
 
 
+def test_a_shard_that_another_program_has_rewritten_still_merges(warpfold):
+    kernel = 'output histogram h(category("μ € 𝛾")); void event(void) { fill(h, 0); }'
+    names = shards(warpfold, 2, "-n", 5, kernel=kernel)
+    path = warpfold.folder / names[0]
+    path.write_text(json.dumps(json.loads(path.read_text()), indent="\t", sort_keys=True))
+    histogram = combine(warpfold, "merge", *names)["outputs"]["h"]["value"]
+    assert (histogram["axes"][0]["categories"], histogram["storage"]["values"]) == (["μ € 𝛾"], [5])
+
+
 def test_a_gap_between_ranges_is_a_warning(warpfold):
     save(warpfold, "a.json", "--events", "0:10")
     save(warpfold, "b.json", "--events", "20:30")

@@ -237,9 +237,10 @@ wf_status wf_journal_open(wf_journal *journal, wf_job *job, const wf_task *task,
 }
 
 wf_status wf_journal_close(wf_journal *journal, wf_status status, wf_result **out, wf_error *err) {
+    if (!journal->job) return status; // it was never opened
     if (!status) count_time(journal);
     double seconds = status ? 0 : journal->done->seconds;
-    if (journal->job) status = wf_job_finish_rows(journal->job, status, err);
+    status = wf_job_finish_rows(journal->job, status, err);
     // If this fails, the checkpoint before it serves as well.
     if (!status && journal->sink.context) wf_journal_save(journal, NULL, NULL);
     wf_record_free(journal->blank);

@@ -16,18 +16,18 @@ wf_status wf_job_set_checkpoint(wf_job *job, const char *path, double seconds, w
 
 const char *wf_job_checkpoint(const wf_job *job) { return job->checkpoint; }
 
-wf_status wf_job_set_cluster(wf_job *job, const wf_cluster *given, wf_error *err) {
-    wf_cluster cluster = {0};
-    if (given) {
-        memcpy(&cluster, given, given->size < sizeof cluster ? given->size : sizeof cluster);
-        if (cluster.rank < 0 || cluster.rank >= cluster.ranks || !cluster.send || !cluster.receive)
+wf_status wf_job_set_cluster(wf_job *job, const wf_cluster *cluster, wf_error *err) {
+    wf_cluster own = {0};
+    if (cluster) {
+        memcpy(&own, cluster, cluster->size < sizeof own ? cluster->size : sizeof own);
+        if (own.rank < 0 || own.rank >= own.ranks || !own.send || !own.receive)
             return wf_fail(err, WF_EUSAGE,
                            "a cluster needs its size, a rank within it, and a transport");
     }
     wf_job_release_devices(job);
-    job->cluster = cluster;
-    job->placement.gpu_rank = cluster.gpu_rank;
-    job->placement.gpu_ranks = cluster.gpu_ranks;
+    job->cluster = own;
+    job->placement.gpu_rank = own.gpu_rank;
+    job->placement.gpu_ranks = own.gpu_ranks;
     return WF_OK;
 }
 
@@ -78,26 +78,28 @@ static wf_status run_together(wf_journal *journal, wf_rank *rank, const wf_task 
     return WF_OK;
 }
 
-wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *given) {
-    wf_error err;
+wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *err) {
+    wf_error cause;
     wf_rank *rank = NULL;
     wf_journal journal = {0};
     wf_task task;
     wf_status status = WF_OK;
-    if (job->cluster.ranks > 1) status = wf_rank_join(&job->cluster, &job->cancelled, &rank, &err);
-    if (!status) status = wf_job_make_task(job, &task, &err);
-    if (!status) status = wf_journal_open(&journal, job, &task, &err);
+    if (job->cluster.ranks > 1)
+        status = wf_rank_join(&job->cluster, &job->cancelled, &rank, &cause);
+    if (!status) status = wf_job_make_task(job, &task, &cause);
+    if (!status) status = wf_journal_open(&journal, job, &task, &cause);
     if (!status) {
         task.sink = journal.sink.context ? &journal.sink : NULL;
-        status = rank ? run_together(&journal, rank, &task, &err) : run_alone(&journal, task, &err);
+        status =
+            rank ? run_together(&journal, rank, &task, &cause) : run_alone(&journal, task, &cause);
     }
-    if (rank) status = wf_rank_leave(rank, status, &err);
+    if (rank) status = wf_rank_leave(rank, status, &cause);
     if (atomic_exchange(&job->cancelled, false) && !rank)
-        status = wf_fail(&err, WF_ECANCELLED, "the run was cancelled");
+        status = wf_fail(&cause, WF_ECANCELLED, "the run was cancelled");
 
     wf_result *result = NULL;
-    status = wf_journal_close(&journal, status, &result, &err);
-    if (status) return wf_fail(given, status, "%s", err.message);
+    status = wf_journal_close(&journal, status, &result, &cause);
+    if (status) return wf_fail(err, status, "%s", cause.message);
     if (wf_job_leads(job)) {
         const wf_listener *listener = &job->listener;
         if (listener->progress)

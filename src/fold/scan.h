@@ -29,10 +29,10 @@ static inline bool wf_json_is_object(wf_json value) { return value.at && *value.
 static inline bool wf_json_is_array(wf_json value) { return value.at && *value.at == '['; }
 static inline bool wf_json_is_true(wf_json value) { return value.at && *value.at == 't'; }
 
-wf_json wf_json_get(wf_json object, const char *key);
+wf_json wf_json_get(wf_json, const char *key);
 
 // Members go by the order of their keys. *key is set if there is such a member.
-wf_json wf_json_member(wf_json object, size_t index, const char **key);
+wf_json wf_json_member(wf_json, size_t index, const char **key);
 
 wf_json wf_json_first(wf_json array);
 wf_json wf_json_next(wf_json item);
