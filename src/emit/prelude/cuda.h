@@ -41,6 +41,10 @@ extern __shared__ u64 wf_shared[];
 #define wf_read(address) (*(address))
 #endif
 
+#define wf_wide(T)                           \
+    struct __align__(WF_WIDTH * sizeof(T)) { \
+        T values[WF_WIDTH];                  \
+    }
 #define wf_prefetch(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 
 // The upper word of high:low, shifted left by `count` modulo 32.
@@ -68,6 +72,9 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
 #define wf_peek_64(word) (*(volatile u64 *)(word))
 #define wf_peek_local wf_peek_32
 
+// Threads that have parted ways may stay apart for good, unless they are told to meet.
+#define wf_company() __activemask()
+#define wf_rejoin(company) __syncwarp(company)
 #define wf_busy_threads() __popc(__activemask())
 #define wf_shuffle_down(mask, x, by) __shfl_down_sync(mask, x, by)
 

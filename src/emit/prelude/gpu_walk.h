@@ -1,20 +1,22 @@
 // gpu_walk.h: which events a thread takes, and how it loads them. It meets them in rising order.
 
 // The single values of WF_WIDTH neighbouring events, with one load for each input.
-#define WF_PACK(T, input)                                                          \
-    typedef struct __attribute__((aligned(WF_WIDTH * sizeof(T)))) wf_pack##input { \
-        T values[WF_WIDTH];                                                        \
+#define WF_PACK(T, input)          \
+    typedef union wf_pack##input { \
+        wf_wide(T) whole;          \
+        T values[WF_WIDTH];        \
     } wf_pack##input;
 WF_SINGLES(WF_PACK)
 
 #define WF_IS_ALIGNED(T, input) &&(u64)t->values##input % sizeof(wf_pack##input) == 0
-#define WF_FETCH_PACK(T, input)                                                 \
-    const wf_pack##input pack##input =                                          \
-        *(WF_GLOBAL const wf_pack##input *)(t->values##input + position);       \
-    _Pragma("unroll") for (u32 i = 0; i < WF_WIDTH; i++) into[i].value##input = \
+#define WF_FETCH_PACK(T, input)                                                                   \
+    wf_pack##input pack##input;                                                                   \
+    pack##input.whole = ((WF_GLOBAL const wf_pack##input *)(t->values##input + position))->whole; \
+    _Pragma("unroll") for (u32 i = 0; i < WF_WIDTH; i++) into[i].value##input =                   \
         pack##input.values[i];
-WF_INLINE void wf_fetch_packs(wf_thread *t, u32 position,
-                              wf_singles *into){WF_SINGLES(WF_FETCH_PACK)}
+WF_INLINE void wf_fetch_packs(wf_thread *t, u32 position, wf_singles *into) {
+    WF_SINGLES(WF_FETCH_PACK);
+}
 
 #define WF_PREFETCH_SINGLE(T, input) wf_prefetch(t->values##input + position);
 WF_INLINE void wf_look_ahead(wf_thread *t, u32 position, u32 events) {
@@ -61,13 +63,14 @@ WF_INLINE bit wf_run_batch(wf_thread *t, WF_GLOBAL const u8 *data, u32 first, u3
     if (!WF_RARELY(!t->all_held)) return 0;
     t->windows = before;
     t->mood = WF_AGAIN;
+    const u32 company = wf_company();
 #pragma unroll 1
     for (u32 i = 0; i < WF_UNROLL; i += WF_ACCUMULATORS) {
 #pragma unroll
-        for (u32 a = 0; a < WF_ACCUMULATORS; a++)
-            if (i + a < WF_UNROLL &&
-                wf_run_event(t, data, wf_place(i + a), a, wf_fetch(t, wf_place(i + a))))
-                return 1;
+        for (u32 a = 0; a < WF_ACCUMULATORS; a++) // none can fault this time
+            if (i + a < WF_UNROLL)
+                wf_run_event(t, data, wf_place(i + a), a, wf_fetch(t, wf_place(i + a)));
+        wf_rejoin(company);
     }
     return 0;
 }

@@ -67,12 +67,40 @@ WF_INLINE u32 wf_shuffle_down(u32 mask, u32 x, u32 by) {
     return x;
 }
 #define wf_shuffle_down wf_shuffle_down
+
+WF_INLINE u32 wf_company(void) {
+    u32 mask;
+    __asm__ volatile("activemask.b32 %0;" : "=r"(mask));
+    return mask;
+}
+#define wf_rejoin(company) __asm__ volatile("bar.warp.sync %0;" ::"r"(company))
+#define wf_busy_threads() popcount(wf_company())
 #else
+#define wf_company() 0u
+#define wf_rejoin(company) (void)(company)
 #define wf_fence() mem_fence(CLK_GLOBAL_MEM_FENCE)
 #define wf_peek_32(word) atomic_or(word, 0u)
 #define wf_peek_64(word) atom_add(word, (u64)0)
 #define wf_peek_local wf_peek_32
 #endif
+
+// The vector type of WF_WIDTH values.
+#define WF_JOIN(name, width) name##width
+#define WF_WIDEN(name, width) WF_JOIN(name, width)
+#define WF_WIDE_TYPE(T, name) \
+    typedef name name##1;     \
+    typedef WF_WIDEN(name, WF_WIDTH) wide_##T;
+WF_WIDE_TYPE(i8, char)
+WF_WIDE_TYPE(u8, uchar)
+WF_WIDE_TYPE(i16, short)
+WF_WIDE_TYPE(u16, ushort)
+WF_WIDE_TYPE(i32, int)
+WF_WIDE_TYPE(u32, uint)
+WF_WIDE_TYPE(i64, long)
+WF_WIDE_TYPE(u64, ulong)
+WF_WIDE_TYPE(f32, float)
+WF_WIDE_TYPE(f64, double)
+#define wf_wide(T) wide_##T
 
 #define wf_prefetch(address) prefetch(address, 1)
 #define wf_shift_pair(low, high, count) ((u32)(upsample(high, low) << ((count)&31) >> 32))
