@@ -8,8 +8,8 @@
 #include "lower/passes.h"
 
 enum { SMALL_HISTOGRAM = 256, MOST_CPU_WORDS = 4096, CPU_REPLICAS = 4 };
-enum { SPARE_COUNTERS = 4, MOST_TILE_BYTES = 100 << 10, FEWEST_ROWS = 16, MOST_ROWS = 2048 };
-enum { FULL_RANGE_WORDS = 66, BYTES_PER_THREAD = 108 }; // what leaves room for a full complement
+enum { SPARE_COUNTERS = 4, MOST_TILE_BYTES = 128 << 10, FEWEST_ROWS = 16, MOST_ROWS = 2048 };
+enum { FULL_RANGE_WORDS = 66, BYTES_PER_THREAD = 124 }; // what leaves room for a full complement
 
 static bool has_axes(const wf_lowered *lowered, const wf_channel *c) {
     return lowered->module.outputs[c->accumulator->output].axis_count > 0;
