@@ -69,7 +69,7 @@ __global__ void follow(rz_map map, const double *columns, double tolerance,
 
 struct side {
     std::function<double(double tolerance, double *miss)> run; // gives the seconds
-    double tolerance = 1e-5, miss = 0;
+    double tolerance = 1e-3, miss = 0;
     std::vector<double> times;
 };
 

@@ -21,7 +21,7 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 INPUTS = ["q", "p", "x0", "y0", "z0", "tx0", "ty0", "tz0", "plane", "s_max", "x", "y", "z"]
-TOLERANCES = [1e-5 * 0.5**step for step in range(12)]
+TOLERANCES = [1e-3 * 0.5**step for step in range(20)]
 MOST_MISS = 1e-5
 
 Follow = Callable[[float], tuple[float, float]]  # from a tolerance to seconds a track and the miss
