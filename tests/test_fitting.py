@@ -55,6 +55,22 @@ def test_every_device_fits_the_same_bits(warpfold, examples, field, device):
     assert warpfold.run(*words, "--device", device, *QUICK)["digest"] == wanted["digest"]
 
 
+def test_every_device_filters_the_same_bits(warpfold, examples, device):
+    """The benchmark's kernel, which is small enough for PoCL."""
+    random, radii = np.random.default_rng(7), 0.1 * np.arange(1, 11)
+    curvature, phi, cotangent = random.uniform(-1, 1, (3, 200, 1)) * [[[0.6]], [[np.pi]], [[1.5]]]
+    phi[:20] = np.pi  # where the coordinate u wraps round
+    half = np.arcsin(curvature * radii / 2)
+    u, v = radii * np.angle(np.exp(1j * (phi + half))), 2 * cotangent * half / curvature
+    u, v = random.normal([u, v], 20e-6)
+    words = [examples.parent / "bench" / "tracking" / "kalman.wf", "-DBARE"]
+    words += [write_columns(warpfold.folder / "hits.npy", u=u, v=v), *QUICK, "--device"]
+    wanted = warpfold.run(*words, "reference")
+    assert wanted["outputs"]["fitted"]["value"] == 200
+    assert wanted["outputs"]["chi2"]["value"] / 200 == pytest.approx(15, abs=1.2)
+    assert warpfold.run(*words, device)["digest"] == wanted["digest"]
+
+
 def assert_agree(found, covariance, wanted, wanted_covariance):
     """Within 2% of the errors. The two take their derivatives at slightly different tracks."""
     errors = np.sqrt(wanted_covariance.diagonal())
@@ -245,7 +261,7 @@ def test_chi_square_probabilities(warpfold):
 
 
 def test_silicon_is_as_the_tables_say(warpfold):
-    """A muon at its minimum loses 1.664 MeV cm^2/g, of which the model's density effect is 1% off."""
+    """A muon at its minimum loses 1.664 MeV cm^2/g."""
     kernel = """
         #include <tracking.wf>
         output rows r(double loss, double angle, bool through, double slowing);

@@ -183,8 +183,6 @@ def test_the_limits_of_a_poisson_mean(warpfold):
 
 
 def test_every_device_draws_the_same_bits(warpfold, device):
-    if device == "opencl":
-        pytest.skip("PoCL's compiler is too slow for this")
     words = [DRAWS, "-n", 300, "--set", "mean=12", "--device"]
     assert warpfold.run(*words, device)["digest"] == warpfold.run(*words, "reference")["digest"]
     masses = [0.3, 0.5, 0.1, 0.7, 0]

@@ -82,8 +82,9 @@ class PlaneOfZ:
 
 
 def reach(field, layer, x, t, qop):
-    for steps in (8, 2, 1, 1):
-        x, t = advance(field, x, t, qop, layer.gap(x) / np.sum(t * layer.normal(x), 1), steps)
+    for steps in (8, 4, 1, 1):
+        cosine = np.sum(t * layer.normal(x), 1)  # which is 0 at a perigee
+        x, t = advance(field, x, t, qop, layer.gap(x) / np.where(cosine > 0.1, cosine, 1), steps)
     return x, t
 
 

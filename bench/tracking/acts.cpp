@@ -65,17 +65,16 @@ static void run(const char *map, const std::vector<Track> &tracks, double tolera
     options.loopProtection = false;
     options.stepping.stepTolerance = tolerance * METRE;
     // All the reference tracks share their plane.
-    auto plane = CurvilinearSurface(Vector3(0, 0, tracks[0].plane * METRE), Vector3::UnitZ())
-                     .planeSurface();
+    auto plane =
+        CurvilinearSurface(Vector3(0, 0, tracks[0].plane * METRE), Vector3::UnitZ()).planeSurface();
 
     double miss = 0;
     auto start = std::chrono::steady_clock::now();
     for (const Track &t : tracks) {
         options.pathLimit = t.s_max * METRE;
         Vector4 at(t.start[0] * METRE, t.start[1] * METRE, t.start[2] * METRE, 0);
-        auto first = BoundTrackParameters::createCurvilinear(at, Vector3(t.direction), t.q / t.p,
-                                                             std::nullopt,
-                                                             ParticleHypothesis::pion());
+        auto first = BoundTrackParameters::createCurvilinear(
+            at, Vector3(t.direction), t.q / t.p, std::nullopt, ParticleHypothesis::pion());
         auto state = engine.makeState(*plane, options);
         if (!engine.initialize(state, first).ok() || !engine.propagate(state).ok())
             throw std::runtime_error("a track failed");
@@ -92,6 +91,6 @@ int main(int argc, char **argv) {
     std::ifstream file(argv[2], std::ios::binary);
     for (Track t; file.read(reinterpret_cast<char *>(&t), sizeof t);) tracks.push_back(t);
     if (tracks.empty()) return 2;
-    (std::string(argv[3]) == "eigen" ? run<EigenStepper<>>
-                                     : run<SympyStepper>)(argv[1], tracks, std::stod(argv[4]));
+    (std::string(argv[3]) == "eigen" ? run<EigenStepper<>> : run<SympyStepper>)(argv[1], tracks,
+                                                                                std::stod(argv[4]));
 }

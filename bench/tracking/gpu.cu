@@ -63,7 +63,8 @@ __global__ void follow(rz_map map, const double *columns, double tolerance,
         in[c] = columns[(size_t)c * TRACKS + blockIdx.x * blockDim.x + threadIdx.x];
     double3 x = plain_rkn(map, {in[2], in[3], in[4]}, {in[5], in[6], in[7]}, in[0] / in[1], in[8],
                           in[9], tolerance);
-    unsigned long long miss = __double_as_longlong(norm3d(x.x - in[10], x.y - in[11], x.z - in[12]));
+    unsigned long long miss =
+        __double_as_longlong(norm3d(x.x - in[10], x.y - in[11], x.z - in[12]));
     if (miss > *worst) atomicMax(worst, miss);
 }
 
@@ -134,7 +135,8 @@ __global__ void make_hits(double *u, double *v) {
     double phi = 2 * M_PI * uniform(state), cotangent = 3 * uniform(state) - 1.5;
     for (int k = 0; k < 10; k++) {
         double r = 0.1 * (k + 1), half = asin(0.5 * curvature * r);
-        u[10 * track + k] = r * remainder(phi + half, 2 * M_PI) + 20e-6 * normcdfinv(uniform(state));
+        u[10 * track + k] =
+            r * remainder(phi + half, 2 * M_PI) + 20e-6 * normcdfinv(uniform(state));
         v[10 * track + k] = cotangent * 2 * half / curvature + 20e-6 * normcdfinv(uniform(state));
     }
 }
