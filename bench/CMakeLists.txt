@@ -30,13 +30,17 @@ endif()
 # nvcc is called by name, so that the rest of the project needs no CUDA toolkit.
 find_program(NVCC nvcc HINTS /usr/local/cuda/bin)
 set(BENCH_CUDA_ARCH native CACHE STRING "The GPU that the peers are built for")
-if(NVCC)
+function(add_cuda_benchmark name source)
   add_custom_command(
-    OUTPUT bench_gpu
+    OUTPUT ${name}
     COMMAND ${NVCC} -O3 -std=c++17 -arch=${BENCH_CUDA_ARCH} -I${PROJECT_SOURCE_DIR}/include
-            "-DWF_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"" ${CMAKE_CURRENT_SOURCE_DIR}/gpu.cu
-            $<TARGET_FILE:resident> $<TARGET_FILE:engine> ${LIBRARIES} -o bench_gpu
-    DEPENDS gpu.cu bench.h ep_plain.h resident engine
+            "-DWF_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"" ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+            $<TARGET_FILE:resident> $<TARGET_FILE:engine> ${LIBRARIES} -o ${name}
+    DEPENDS ${source} ${ARGN} bench.h resident engine
     VERBATIM)
-  add_custom_target(bench_gpu_program DEPENDS bench_gpu)
+  add_custom_target(${name}_program DEPENDS ${name})
+endfunction()
+if(NVCC)
+  add_cuda_benchmark(bench_gpu gpu.cu ep_plain.h)
+  add_cuda_benchmark(bench_tracking_gpu tracking/gpu.cu tracking/plain_rkn.h)
 endif()

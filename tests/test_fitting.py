@@ -5,14 +5,12 @@ WARPFOLD_LONG_TESTS=1 takes a million tracks, adds a mapped field, and adds PoCL
 """
 
 import math
-import os
 
 import numpy as np
 import pytest
 import tracking_model as model
-from tracking_model import rows, write_columns, write_map
+from tracking_model import LONG, rows, write_columns, write_map
 
-LONG = bool(os.environ.get("WARPFOLD_LONG_TESTS"))
 QUICK = ["--schedule", "effort=1,refill=off"]
 RADII = [0.05, 0.10, 0.15, 0.25, 0.35, 0.45, 0.55, 0.70, 0.85, 1.00]
 

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from conftest import ROOT
-from tracking_model import rows
+from tracking_model import LONG, rows
 
 DECAYS = """
 #include <generation.wf>
@@ -185,6 +185,13 @@ def test_the_limits_of_a_poisson_mean(warpfold):
 def test_every_device_draws_the_same_bits(warpfold, device):
     words = [DRAWS, "-n", 300, "--set", "mean=12", "--device"]
     assert warpfold.run(*words, device)["digest"] == warpfold.run(*words, "reference")["digest"]
+
+
+def test_every_device_decays_to_the_same_bits(warpfold, device):
+    if device == "opencl" and not LONG:
+        pytest.skip("needs WARPFOLD_LONG_TESTS=1")
     masses = [0.3, 0.5, 0.1, 0.7, 0]
-    digests = [decay(warpfold, masses, device=d, events=99)["digest"] for d in (device, "reference")]
+    digests = [
+        decay(warpfold, masses, device=d, events=99)["digest"] for d in (device, "reference")
+    ]
     assert digests[0] == digests[1]

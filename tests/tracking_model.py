@@ -1,9 +1,11 @@
 """Fields, tracks and a least-squares fit in numpy, which share nothing with the library."""
 
 import itertools
+import os
 
 import numpy as np
 
+LONG = bool(os.environ.get("WARPFOLD_LONG_TESTS"))
 PION, ELECTRON, SILICON = 0.13957, 0.51099895e-3, 300e-6
 
 
