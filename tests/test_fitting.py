@@ -1,7 +1,7 @@
 """Track fits: against a least-squares fit in numpy, by their pulls, and across devices.
 
-WARPFOLD_LONG_TESTS=1 takes a million tracks, adds a mapped field, and adds PoCL, whose compiler needs
-20 s for the whole fit.
+WARPFOLD_LONG_TESTS=1 takes a million tracks, adds a mapped field, and adds PoCL, whose compiler
+needs 20 s for the whole fit.
 """
 
 import math
@@ -211,7 +211,8 @@ void event(void) {
         propagate(magnet, &t, no_surface(), spacing, 1);
         double sigma = 1e-5 * (1 + k);
         vec3 across = vec3_unit((vec3){-t.direction.y, t.direction.x, 0});
-        points[k] = (space_point){vec3_step(t.position, noise * sigma * normal(), across), sigma, 1e-3};
+        vec3 at = vec3_step(t.position, noise * sigma * normal(), across);
+        points[k] = (space_point){at, sigma, 1e-3};
         points[k].at.z += noise * 1e-3 * normal();
     }
     track_fit fit = fit_helix(points, 8, 2);
