@@ -59,6 +59,7 @@ def compare(
 ) -> list[float]:
     """The best seconds of Warpfold, RDataFrame and numba."""
     with_numba.run(query, path, entries=1000)  # compiles the loop
+    run_warpfold(binary, query, path)  # and this, for every length of list
     times = []
     for _ in range(rounds):
         answers = [
