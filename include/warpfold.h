@@ -99,6 +99,24 @@ wf_status wf_kernel_from_text(const char *name, const char *text, const char *co
 // Free a kernel after its jobs. Results do not need it.
 void wf_kernel_free(wf_kernel *kernel);
 
+// An input, a parameter, a table, or a field of a rows output.
+typedef struct wf_declaration {
+    const char *name;
+    wf_type type;
+    int is_open; // its first dimension is []: a list, or a table's rows
+    int rank;    // how many fixed dimensions follow
+    const int32_t *extents;
+    const char *const *columns; // an input's names in a file
+    int column_count;
+} wf_declaration;
+
+// Each kind is numbered from 0, in order of declaration. Past the last, the name is NULL.
+wf_declaration wf_kernel_input(const wf_kernel *kernel, int index);
+wf_declaration wf_kernel_param(const wf_kernel *kernel, int index);
+wf_declaration wf_kernel_table(const wf_kernel *kernel, int index);
+const char *wf_kernel_output(const wf_kernel *kernel, int output);
+wf_declaration wf_kernel_field(const wf_kernel *kernel, int output, int index);
+
 typedef enum wf_stage {
     WF_STAGE_SOURCE,  // what the device's compiler is given
     WF_STAGE_IR,      // as the kernel was checked, for any device
@@ -122,6 +140,10 @@ wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err);
 void wf_job_release_devices(wf_job *job);
 void wf_job_free(wf_job *job);
 
+// Makes the job as new, apart from its devices, threads, schedule, tuning, step limit, cluster and
+// callbacks for progress and warnings. So it keeps its compiled code.
+void wf_job_reset(wf_job *job);
+
 // Appends a file to the chain, or all that a pattern such as "data/*.root" matches or that "@LIST"
 // names; WF_EIO if there are none. "INPUT=PATH" sets a file beside others. Files are opened, and
 // their errors found, by the next run. A job reads files or columns in memory, but not both.
@@ -135,16 +157,27 @@ wf_status wf_job_set_column_name(wf_job *job, const char *input, const char *col
 
 typedef enum wf_memory { WF_HOST_MEMORY, WF_CUDA_MEMORY } wf_memory;
 
-// Gives an input its `count` values, in C order, WITHOUT copying them: they must stay valid until
-// the input is set again or the job is freed, and must not change during a run. In host memory they
+// Gives an input its `count` values, in C order, WITHOUT copying them: they must be valid
+// whenever the job uses its input, and must not change during a run. In host memory they
 // may be of any type, and a value that the declared type cannot hold fails the run. In CUDA memory
 // they must have the declared type and be complete, with no stream still writing them, and the job
 // then runs on the one GPU that holds them, which "auto" and "cuda" both find.
 wf_status wf_job_set_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
                             const void *values, uint64_t count, wf_error *err);
 
-// The same for a list per event, so far only in host memory. Event i has the items from offsets[i]
-// up to offsets[i + 1]. The `events` + 1 offsets are not copied either, and must not change.
+// The same for host memory in which one event's values lie together, but `stride` bytes after the
+// last event's. That may be 0 or negative. They are gathered a chunk at a time.
+wf_status wf_job_set_strided_column(wf_job *job, const char *input, wf_type type,
+                                    const void *values, uint64_t count, int64_t stride,
+                                    wf_error *err);
+
+// Has each run on columns in CUDA memory wait first for a CUstream that may still be writing them,
+// such as CU_STREAM_LEGACY. NULL, the default, waits for none.
+void wf_job_set_cuda_stream(wf_job *job, void *stream);
+
+// As wf_job_set_column, for a list per event, so far only in host memory. Event i has the items
+// from offsets[i] up to offsets[i + 1]. The `events` + 1 offsets are not copied either, and must
+// not change.
 wf_status wf_job_set_list_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
                                  const void *values, uint64_t count, const int64_t *offsets,
                                  uint64_t events, wf_error *err);
@@ -167,6 +200,16 @@ wf_status wf_job_set_arrow_stream(wf_job *job, const char *input, struct ArrowAr
 
 // Forgets all files and columns in memory.
 void wf_job_clear_input(wf_job *job);
+
+// Numbers the events of columns in memory from `first`, so that a stream can be run piece by piece
+// and the results merged. The event count and range use those numbers too. The default is 0.
+void wf_job_set_first_event(wf_job *job, uint64_t first);
+
+// Reads the job's events now, and keeps them for all runs until the input or the devices change, or
+// the job is tuned. They go to a GPU's memory if the job names one CUDA device, or if it is left to
+// "auto", has 2^20 events or more, and finds a CUDA device with room. Otherwise they stay in the
+// host's memory, unpacked and converted. It fails and is cancelled as wf_job_run is.
+wf_status wf_job_hold_input(wf_job *job, wf_error *err);
 
 // How many events a job without input has. With input, the most that are read.
 void wf_job_set_event_count(wf_job *job, uint64_t count);
@@ -213,6 +256,21 @@ wf_status wf_job_set_grid(wf_job *job, const char *name, wf_grid_kind kind,
 // The file is replaced only when the run succeeds. A NULL path stops that. WF_EUSAGE if the format
 // cannot hold the rows, and WF_EIO if the file could not be written.
 wf_status wf_job_set_rows_file(wf_job *job, const char *output, const char *path, wf_error *err);
+
+// Has each run hand over a rows output in batches, in event order, in place of writing a file. A
+// batch has an array for each field, and a list's values come after an array of their int32_t
+// lengths. The arrays may be unaligned, and last until the callback returns. It is called on any
+// thread, but one at a time, and ends the run by returning a failure. A NULL callback stops that. A
+// job with a checkpoint or a cluster fails with WF_EUSAGE.
+typedef struct wf_rows_batch {
+    uint64_t rows;
+    int array_count;
+    const uint64_t *sizes; // of the arrays, in bytes
+    const void *arrays;    // one straight after another
+} wf_rows_batch;
+typedef wf_status wf_rows_callback(void *context, const wf_rows_batch *batch, wf_error *err);
+wf_status wf_job_on_rows(wf_job *job, const char *output, wf_rows_callback *callback, void *context,
+                         wf_error *err);
 
 // These four never change a result's bits, apart from a fault for too many steps. Each makes the
 // job let go of its devices and compiled code.
@@ -365,6 +423,14 @@ int wf_result_bins(const wf_result *result, int output, int axis);
 const double *wf_result_edges(const wf_result *result, int output, int axis);
 const char *wf_result_category(const wf_result *result, int output, int axis, int bin);
 
+// "regular", "logarithmic", "edges", "integer" or "category"; and its label, or NULL.
+const char *wf_result_axis_kind(const wf_result *result, int output, int axis);
+const char *wf_result_label(const wf_result *result, int output, int axis);
+
+// Whether its fills have weights, as they do once scaled; and whether it is a sum of integers.
+int wf_result_is_weighted(const wf_result *result, int output);
+int wf_result_is_integer(const wf_result *result, int output);
+
 // An output has a cell for each combination of slots, in C order. With no axes that is cell 0.
 size_t wf_result_cells(const wf_result *result, int output);
 
@@ -382,6 +448,10 @@ double wf_result_value(const wf_result *result, int output, size_t cell);
 double wf_result_variance(const wf_result *result, int output, size_t cell);
 double wf_result_error(const wf_result *result, int output, size_t cell);
 
+// The sums of w and of w*w of a weighted output. Otherwise 0.
+double wf_result_weight(const wf_result *result, int output, size_t cell);
+double wf_result_squared_weight(const wf_result *result, int output, size_t cell);
+
 // The event that gave a min or max its value. UINT64_MAX if there is none.
 uint64_t wf_result_event(const wf_result *result, int output, size_t cell);
 
@@ -394,9 +464,17 @@ wf_status wf_result_exact(const wf_result *result, int output, size_t cell, char
 wf_status wf_result_describe(const wf_result *result, unsigned flags, int width, char **out,
                              wf_error *err);
 
+// One output as an SVG picture. WF_EUSAGE if there is no such output.
+wf_status wf_result_draw(const wf_result *result, int output, char **out, wf_error *err);
+
 // Replaces a file atomically. The extension picks the format: .json, which loses nothing, .root,
 // .html, .svg or .txt. Any other is WF_EUSAGE, and so is one that cannot hold some output.
 wf_status wf_result_save(const wf_result *result, const char *path, wf_error *err);
+
+// Gives what wf_result_save would write to a file with that extension, such as ".svg". *size counts
+// its bytes, since a .root file is no text.
+wf_status wf_result_render(const wf_result *result, const char *extension, char **out, size_t *size,
+                           wf_error *err);
 
 // These find out before there is a result. The first checks the extension, and that the file could
 // be written. The second checks that the format holds the job's outputs, and that the job neither
@@ -406,6 +484,7 @@ wf_status wf_job_check_result_path(const wf_job *job, const char *path, wf_error
 
 // Reads a .json result. WF_EIO, or WF_EDATA if it is something else or has been changed.
 wf_status wf_result_load(const char *path, wf_result **out, wf_error *err);
+wf_status wf_result_from_json(const char *text, size_t size, wf_result **out, wf_error *err);
 
 // ---- One-liners ---------------------------------------------------------------------------------
 //

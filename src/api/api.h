@@ -12,9 +12,13 @@ struct wf_kernel {
 };
 
 typedef struct wf_rows_file {
-    char *path;             // NULL if the output is not written
-    wf_rows_writer *writer; // during a run
+    char *path;                 // NULL if the output is not written
+    wf_rows_writer *writer;     // during a run
+    wf_rows_callback *callback; // in place of a file
+    void *context;
 } wf_rows_file;
+
+typedef struct wf_hold wf_hold;
 
 struct wf_job {
     const wf_module *module;
@@ -28,6 +32,9 @@ struct wf_job {
     wf_input *inputs;          // the kernel's, with those names
     int holder;                // the GPU that has the source's columns, if they are on one
     wf_source *source;         // NULL until it is needed
+    wf_hold *hold;             // NULL unless the source's events have been read
+    uint64_t first_event;      // of columns in memory
+    void *cuda_stream;
 
     bool has_event_count;
     uint64_t event_count, begin, end;
@@ -92,7 +99,15 @@ typedef enum wf_declared {
 
 wf_status wf_find_declared(const wf_module *, wf_declared, const char *name, int *out, wf_error *);
 
+// hold.c. Both take NULL.
+
+void wf_hold_free(wf_hold *);
+bool wf_hold_is_on_gpu(const wf_hold *);
+
 // input.c
+
+// The next run opens the input anew.
+void wf_job_close_source(wf_job *);
 
 // An input as it is declared, but for a column name that the job has set.
 wf_input wf_job_renamed_input(const wf_job *, int index);
@@ -107,6 +122,9 @@ void wf_job_replace_column(wf_job *, int index, wf_memory_column);
 wf_status wf_job_open_input(wf_job *, wf_task *, bool *resident, wf_error *err);
 
 // bindings.c
+
+// Gives the seed, the parameters and the tables their defaults.
+void wf_job_reset_bindings(wf_job *);
 
 // Fails if a parameter or a table that the kernel needs has no value.
 wf_status wf_job_check_bindings(const wf_job *, wf_error *err);

@@ -7,12 +7,25 @@
 #include "column/convert.h"
 
 void wf_job_set_seed(wf_job *job, uint64_t seed) {
-    if (seed != job->bindings.seed) wf_runner_forget_bindings(job->runner);
+    job->bindings.revision += seed != job->bindings.seed;
     job->bindings.seed = seed;
 }
 
 static size_t bytes_of(const wf_shape *shape) {
     return (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
+}
+
+// A parameter may be the length of a loop. A step as small as a fit takes leaves the job's speed
+// much as it was.
+static bool is_small_step(const wf_shape *shape, const void *old, const void *values) {
+    size_t size = wf_type_size(shape->type);
+    for (size_t at = 0; at < bytes_of(shape); at += size) {
+        double from = 0, to = 0;
+        wf_convert(WF_F64, &from, shape->type, (const char *)old + at, 1);
+        wf_convert(WF_F64, &to, shape->type, (const char *)values + at, 1);
+        if (!(fabs(to - from) <= fabs(from) / 2)) return false;
+    }
+    return true;
 }
 
 // Takes over `values`, whatever `status` is.
@@ -24,7 +37,8 @@ static wf_status keep_param(wf_job *job, int index, void *values, wf_status stat
         free(values);
         return status;
     }
-    wf_runner_forget_bindings(job->runner);
+    if (!old || !is_small_step(&param->shape, old, values)) wf_runner_forget_paces(job->runner);
+    job->bindings.revision++;
     free(job->params[index]);
     job->param_values[index] = job->params[index] = values;
     return WF_OK;
@@ -91,16 +105,38 @@ wf_status wf_job_set_param(wf_job *job, const char *name, wf_type type, const vo
     return keep_param(job, index, converted, status, err);
 }
 
+// Takes over the table's values.
 static void keep_table(wf_job *job, int index, wf_table table) {
+    const wf_shape *shape = &job->module->tables[index].shape;
+    wf_table *old = &job->tables[index];
+    if (old->present == table.present && old->rows == table.rows &&
+        (!table.rows ||
+         memcmp(old->values, table.values, (size_t)table.rows * bytes_of(shape)) == 0)) {
+        free((void *)table.values);
+        return;
+    }
     wf_runner_forget_bindings(job->runner);
-    free((void *)job->tables[index].values);
-    job->tables[index] = table;
+    free((void *)old->values);
+    if (table.present) wf_table_hash(shape, &table, table.hash);
+    *old = table;
+}
+
+void wf_job_reset_bindings(wf_job *job) {
+    for (int i = 0; i < job->module->table_count; i++) keep_table(job, i, (wf_table){0});
+    for (int i = 0; i < job->module->param_count; i++) {
+        free(job->params[i]);
+        job->params[i] = NULL;
+        job->param_values[i] = job->module->params[i].initial;
+    }
+    job->bindings.seed = 0;
+    job->bindings.revision++;
+    wf_runner_forget_paces(job->runner);
 }
 
 static wf_table copy_of(const void *values, size_t rows, size_t row_size) {
     void *copy = malloc(rows * row_size + 1);
     if (copy && rows) memcpy(copy, values, rows * row_size);
-    return (wf_table){copy, (int32_t)rows, true};
+    return (wf_table){copy, (int32_t)rows, .present = true};
 }
 
 // Gives copies to a table, and to the hidden ones behind a grid.
@@ -168,7 +204,7 @@ wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const vo
         return status;
     }
     int32_t rows = (int32_t)(count / (size_t)wf_shape_width(shape));
-    keep_table(job, index, (wf_table){converted, rows, true});
+    keep_table(job, index, (wf_table){converted, rows, .present = true});
     return WF_OK;
 }
 

@@ -7,20 +7,38 @@
 #include "source/arrow.h"
 #include "source/expand.h"
 
-static void close_source(wf_job *job) {
-    wf_runner_forget_source(job->runner);
-    if (job->source) wf_source_close(job->source);
+static void drop_source(wf_job *job) {
+    wf_runner_close_readers(job->runner);
+    wf_source_close(job->source);
+    wf_hold_free(job->hold);
     job->source = NULL;
+    job->hold = NULL;
+}
+
+void wf_job_close_source(wf_job *job) {
+    wf_runner_forget_source(job->runner);
+    drop_source(job);
+}
+
+// Whether what is known of the job's speed with one column holds for the other.
+static bool are_alike(const wf_memory_column *a, const wf_memory_column *b) {
+    return a->name && b->name && !a->arrow && !b->arrow && !a->offsets && !b->offsets &&
+           a->type == b->type && a->on_device == b->on_device && a->strided == b->strided;
 }
 
 void wf_job_replace_column(wf_job *job, int index, wf_memory_column column) {
-    close_source(job);
+    const wf_memory_column *old = &job->columns[index];
+    if (job->hold || !are_alike(old, &column)) {
+        wf_job_close_source(job);
+    } else if (old->values != column.values || old->events != column.events || old->strided) {
+        drop_source(job);
+    }
     wf_arrow_column_free(job->columns[index].arrow);
     job->columns[index] = column;
 }
 
 void wf_job_clear_input(wf_job *job) {
-    close_source(job);
+    wf_job_close_source(job);
     for (int i = 0; i < job->path_count; i++) free(job->paths[i]);
     free(job->paths);
     job->paths = NULL;
@@ -46,7 +64,7 @@ wf_status wf_job_check_no_files(const wf_job *job, wf_error *err) {
 static wf_status take_paths(wf_job *job, wf_paths *added, wf_error *err) {
     char **paths = realloc(job->paths, (size_t)(job->path_count + added->count) * sizeof *paths);
     if (!paths) return wf_out_of_memory(err);
-    close_source(job);
+    wf_job_close_source(job);
     job->paths = paths;
     for (int i = 0; i < added->count; i++) paths[job->path_count++] = added->items[i];
     added->count = 0;
@@ -63,7 +81,7 @@ wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err) {
 }
 
 wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err) {
-    close_source(job);
+    wf_job_close_source(job);
     return wf_keep_string(&job->tree, tree, err);
 }
 
@@ -71,7 +89,7 @@ wf_status wf_job_set_column_name(wf_job *job, const char *input, const char *col
                                  wf_error *err) {
     int index;
     WF_TRY(wf_find_declared(job->module, WF_DECLARED_INPUT, input, &index, err));
-    close_source(job);
+    wf_job_close_source(job);
     return wf_keep_string(&job->column_names[index], column, err);
 }
 
@@ -102,6 +120,20 @@ wf_status wf_job_set_column(wf_job *job, const char *input, wf_memory memory, wf
                             const void *values, uint64_t count, wf_error *err) {
     wf_memory_column column = {input, type, values, count, .on_device = memory == WF_CUDA_MEMORY};
     return set_column(job, column, false, err);
+}
+
+wf_status wf_job_set_strided_column(wf_job *job, const char *input, wf_type type,
+                                    const void *values, uint64_t count, int64_t stride,
+                                    wf_error *err) {
+    wf_memory_column column = {input, type, values, count, .strided = true, .stride = stride};
+    return set_column(job, column, false, err);
+}
+
+void wf_job_set_cuda_stream(wf_job *job, void *stream) { job->cuda_stream = stream; }
+
+void wf_job_set_first_event(wf_job *job, uint64_t first) {
+    if (first != job->first_event) drop_source(job);
+    job->first_event = first;
 }
 
 wf_status wf_job_set_list_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
@@ -178,6 +210,8 @@ static wf_status find_holder(wf_job *job, wf_error *err) {
 
 // In memory a column goes by its input's own name, whatever files may call it.
 static wf_status open_columns(wf_job *job, wf_error *err) {
+    if (job->first_event > INT64_MAX)
+        return wf_fail(err, WF_EUSAGE, "the first event must be below 2^63");
     WF_TRY(find_holder(job, err));
     int input_count = job->module->input_count, count = 0;
     wf_memory_column *given = calloc((size_t)input_count + 1, sizeof *given);
@@ -191,6 +225,7 @@ static wf_status open_columns(wf_job *job, wf_error *err) {
     wf_status status =
         wf_source_of_memory(job->inputs, input_count, given, count, &job->source, err);
     free(given);
+    if (!status) wf_source_start_at(job->source, job->first_event);
     return status;
 }
 
@@ -220,10 +255,12 @@ wf_status wf_job_open_input(wf_job *job, wf_task *task, bool *resident, wf_error
         return wf_fail(err, WF_EUSAGE, "cannot start at event %" PRIu64 ": the job has %" PRIu64,
                        job->begin, task->events);
     job->split.events = (wf_range){job->begin, smaller(job->end, task->events)};
+    if (job->source && !job->path_count && job->begin < job->first_event)
+        job->split.events.begin = smaller(job->first_event, job->split.events.end);
     wf_range shard = wf_split_shard(&job->split, job->shard);
     task->begin = shard.begin;
     task->end = shard.end;
-    *resident = false;
+    *resident = wf_hold_is_on_gpu(job->hold);
     for (int i = 0; i < job->module->input_count; i++) *resident |= job->columns[i].on_device;
     return WF_OK;
 }

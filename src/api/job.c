@@ -38,7 +38,8 @@ wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err) {
         return wf_out_of_memory(err);
     }
     for (int i = 0; i < module->param_count; i++) job->param_values[i] = module->params[i].initial;
-    job->bindings = (wf_bindings){0, WF_DEFAULT_MAX_STEPS, job->param_values, job->tables};
+    job->bindings =
+        (wf_bindings){0, WF_DEFAULT_MAX_STEPS, job->param_values, .tables = job->tables};
     job->placement.max_steps = WF_DEFAULT_MAX_STEPS;
     job->end = UINT64_MAX;
     job->split.shards = 1;
@@ -70,10 +71,31 @@ void wf_job_free(wf_job *job) {
     free(job);
 }
 
+void wf_job_reset(wf_job *job) {
+    wf_job_clear_input(job);
+    wf_job_reset_bindings(job);
+    for (int i = 0; i < job->module->input_count; i++)
+        wf_keep_string(&job->column_names[i], NULL, NULL);
+    for (int i = 0; i < job->module->output_count; i++) {
+        free(job->rows_files[i].path);
+        job->rows_files[i] = (wf_rows_file){0};
+    }
+    wf_keep_string(&job->tree, NULL, NULL);
+    wf_keep_string(&job->checkpoint, NULL, NULL);
+    wf_keep_string(&job->trace, NULL, NULL);
+    job->cuda_stream = NULL;
+    job->has_event_count = false;
+    job->first_event = job->begin = job->shard = 0;
+    job->end = UINT64_MAX;
+    job->split.shards = 1;
+    atomic_store(&job->cancelled, false);
+}
+
 wf_status wf_job_set_devices(wf_job *job, const char *devices, wf_error *err) {
     bool automatic = !devices || strcmp(devices, "auto") == 0;
     WF_TRY(wf_keep_string(&job->devices, automatic ? NULL : devices, err));
     job->placement.devices = job->devices;
+    if (job->hold) wf_job_close_source(job);
     wf_job_release_devices(job);
     return WF_OK;
 }
@@ -131,7 +153,9 @@ wf_status wf_job_make_task(wf_job *job, wf_task *task, wf_error *err) {
     job->placement.holder = job->holder;
     job->placement.resident = resident;
     job->placement.events = task->end - task->begin;
-    return job->runner ? WF_OK : wf_runner_open(job->module, &job->placement, &job->runner, err);
+    if (!job->runner) WF_TRY(wf_runner_open(job->module, &job->placement, &job->runner, err));
+    bool waits = resident && job->cuda_stream;
+    return waits ? wf_runner_await_stream(job->runner, job->cuda_stream, err) : WF_OK;
 }
 
 wf_status wf_job_prepare(wf_job *job, wf_error *err) {

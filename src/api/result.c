@@ -53,6 +53,23 @@ const char *wf_result_category(const wf_result *result, int output, int axis, in
     return found.names && bin >= 0 && bin < found.bins ? found.names[bin] : NULL;
 }
 
+const char *wf_result_axis_kind(const wf_result *result, int output, int axis) {
+    wf_axis found = axis_at(result, output, axis);
+    return found.bins ? wf_axis_kind_name(found.kind) : NULL;
+}
+
+const char *wf_result_label(const wf_result *result, int output, int axis) {
+    return axis_at(result, output, axis).label;
+}
+
+int wf_result_is_weighted(const wf_result *result, int output) {
+    return output_at(result, output) && result->outputs[output].weighted;
+}
+
+int wf_result_is_integer(const wf_result *result, int output) {
+    return output_at(result, output) && result->outputs[output].integer;
+}
+
 size_t wf_result_cells(const wf_result *result, int output) {
     return output_at(result, output) ? (size_t)wf_output_cells(&result->outputs[output]) : 0;
 }
@@ -80,6 +97,19 @@ double wf_result_error(const wf_result *result, int output, size_t cell) {
     return cell_at(result, output, cell).error;
 }
 
+static double sum_at(const wf_result *result, int output, wf_role role, size_t cell) {
+    if (cell >= wf_result_cells(result, output)) return NAN;
+    return wf_tally_sum(result->tally, output, role, (int32_t)cell);
+}
+
+double wf_result_weight(const wf_result *result, int output, size_t cell) {
+    return sum_at(result, output, WF_ROLE_W, cell);
+}
+
+double wf_result_squared_weight(const wf_result *result, int output, size_t cell) {
+    return sum_at(result, output, WF_ROLE_WW, cell);
+}
+
 uint64_t wf_result_event(const wf_result *result, int output, size_t cell) {
     wf_cell found = cell_at(result, output, cell);
     bool has_event = found.has_value && wf_output_has(&result->outputs[output], WF_ROLE_BEST);
@@ -105,6 +135,16 @@ wf_status wf_result_describe(const wf_result *result, unsigned flags, int width,
     return wf_hand_over(status, &text, out, err);
 }
 
+wf_status wf_result_draw(const wf_result *result, int output, char **out, wf_error *err) {
+    if (!output_at(result, output)) return wf_fail(err, WF_EUSAGE, "there is no output %d", output);
+    wf_text text = {0};
+    return wf_hand_over(wf_report_svg_of(result, output, &text, err), &text, out, err);
+}
+
 wf_status wf_result_load(const char *path, wf_result **out, wf_error *err) {
     return wf_record_load(path, out, err);
+}
+
+wf_status wf_result_from_json(const char *text, size_t size, wf_result **out, wf_error *err) {
+    return wf_record_from_json(text, size, out, err);
 }

@@ -1,7 +1,9 @@
-// rows.c: writes a public job's rows outputs to files, which appear only if the run succeeds.
+// rows.c: delivers a public job's rows: to callbacks, or to files that appear if the run succeeds.
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/api.h"
+#include "report/rows_format.h"
 
 static wf_status check_path(const wf_job *job, int output, const char *path, wf_error *err) {
     WF_TRY(wf_rows_check(&job->module->outputs[output], path, err));
@@ -9,30 +11,55 @@ static wf_status check_path(const wf_job *job, int output, const char *path, wf_
     return wf_job_leads(job) ? wf_check_writable(path, err) : WF_OK;
 }
 
+static wf_status find_rows(const wf_job *job, const char *output, int *index, wf_error *err) {
+    WF_TRY(wf_find_declared(job->module, WF_DECLARED_OUTPUT, output, index, err));
+    wf_output_kind kind = job->module->outputs[*index].kind;
+    if (kind == WF_OUTPUT_ROWS) return WF_OK;
+    return wf_fail(err, WF_EUSAGE, "output '%s' is a %s, and has no rows", output,
+                   wf_output_kind_name(kind));
+}
+
 wf_status wf_job_set_rows_file(wf_job *job, const char *output, const char *path, wf_error *err) {
     int index;
-    WF_TRY(wf_find_declared(job->module, WF_DECLARED_OUTPUT, output, &index, err));
-    wf_output_kind kind = job->module->outputs[index].kind;
-    if (kind != WF_OUTPUT_ROWS)
-        return wf_fail(err, WF_EUSAGE, "output '%s' is a %s, and has no rows", output,
-                       wf_output_kind_name(kind));
+    WF_TRY(find_rows(job, output, &index, err));
     if (path) WF_TRY(check_path(job, index, path, err));
-    return wf_keep_string(&job->rows_files[index].path, path, err);
+    WF_TRY(wf_keep_string(&job->rows_files[index].path, path, err));
+    job->rows_files[index].callback = NULL;
+    return WF_OK;
+}
+
+wf_status wf_job_on_rows(wf_job *job, const char *output, wf_rows_callback *callback, void *context,
+                         wf_error *err) {
+    int index;
+    WF_TRY(find_rows(job, output, &index, err));
+    free(job->rows_files[index].path);
+    job->rows_files[index] = (wf_rows_file){.callback = callback, .context = context};
+    return WF_OK;
 }
 
 static wf_status encode(void *context, int output, const wf_rows *rows, wf_text *out,
                         wf_error *err) {
-    const wf_rows_writer *writer = ((const wf_job *)context)->rows_files[output].writer;
+    const wf_job *job = context;
+    if (job->rows_files[output].callback)
+        return wf_batch_of_rows(&job->module->outputs[output], rows, false, out, err);
+    const wf_rows_writer *writer = job->rows_files[output].writer;
     return writer ? wf_rows_encode(writer, rows, out, err) : WF_OK;
 }
 
 static wf_status write_encoded(void *context, int output, const wf_text *encoded, wf_error *err) {
-    return wf_rows_write(((wf_job *)context)->rows_files[output].writer, encoded, err);
+    const wf_job *job = context;
+    const wf_rows_file *file = &job->rows_files[output];
+    if (!file->callback) return wf_rows_write(file->writer, encoded, err);
+    const uint64_t *head = (const uint64_t *)encoded->data;
+    int arrays = wf_batch_arrays(&job->module->outputs[output]);
+    return file->callback(file->context,
+                          &(wf_rows_batch){head[0], arrays, head + 1, head + 1 + arrays}, err);
 }
 
 wf_row_sink wf_job_row_sink(wf_job *job) {
     for (int i = 0; i < job->module->output_count; i++)
-        if (job->rows_files[i].writer) return (wf_row_sink){job, encode, write_encoded};
+        if (job->rows_files[i].writer || job->rows_files[i].callback)
+            return (wf_row_sink){job, encode, write_encoded};
     return (wf_row_sink){0};
 }
 

@@ -86,6 +86,20 @@ wf_status wf_job_check_result_path(const wf_job *job, const char *path, wf_error
     return wf_job_check_unused(job, -1, path, err);
 }
 
+wf_status wf_result_render(const wf_result *result, const char *extension, char **out, size_t *size,
+                           wf_error *err) {
+    wf_error path;
+    wf_error_set(&path, "result%s", extension);
+    const format *found;
+    WF_TRY(find_format(path.message, result->outputs, result->output_count, &found, err));
+    wf_text text = {0};
+    wf_status status = found->write(result, &text, err);
+    size_t written = text.size;
+    WF_TRY(wf_hand_over(status, &text, out, err));
+    *size = written;
+    return WF_OK;
+}
+
 wf_status wf_result_save(const wf_result *result, const char *path, wf_error *err) {
     const format *found;
     WF_TRY(find_format(path, result->outputs, result->output_count, &found, err));

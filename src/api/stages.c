@@ -78,6 +78,15 @@ static wf_status run_together(wf_journal *journal, wf_rank *rank, const wf_task 
     return WF_OK;
 }
 
+static wf_status check_no_rows_callback(const wf_job *job, wf_error *err) {
+    for (int i = 0; i < job->module->output_count; i++)
+        if (job->rows_files[i].callback)
+            return wf_fail(err, WF_EUSAGE,
+                           "with a checkpoint or a cluster, the rows of '%s' can only go to a file",
+                           job->module->outputs[i].name);
+    return WF_OK;
+}
+
 wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *err) {
     wf_error cause;
     wf_rank *rank = NULL;
@@ -86,6 +95,7 @@ wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *err) {
     wf_status status = WF_OK;
     if (job->cluster.ranks > 1)
         status = wf_rank_join(&job->cluster, &job->cancelled, &rank, &cause);
+    if (!status) status = check_no_rows_callback(job, &cause);
     if (!status) status = wf_job_make_task(job, &task, &cause);
     if (!status) status = wf_journal_open(&journal, job, &task, &cause);
     if (!status) {

@@ -109,6 +109,7 @@ static wf_status tune_job(wf_job *job, double budget, unsigned flags, wf_tuning 
 
 wf_status wf_job_tune(wf_job *job, double budget, unsigned flags, wf_tuning **out, wf_error *err) {
     if (!(budget >= 0)) return wf_fail(err, WF_EUSAGE, "a budget cannot be %g seconds", budget);
+    if (job->hold) wf_job_close_source(job);
     wf_tuning *tuning = calloc(1, sizeof *tuning);
     if (!tuning) return wf_out_of_memory(err);
     wf_status status = tune_job(job, budget, flags, tuning, err);

@@ -45,6 +45,7 @@ typedef struct wf_column {
     bool present;       // false if the values are the input's fallback
     bool on_device;     // `values` and `offsets` are addresses in a CUDA device's memory
     const void *holder; // or else, they are the buffers of this device: see device/held.h
+    bool from_zero;     // lists only: offsets[0] is known to be 0, without a look
 } wf_column;
 
 // The column without its first `skipped` events.
@@ -53,6 +54,7 @@ static inline wf_column wf_column_after(const wf_column *column, const wf_shape 
     wf_column rest = *column;
     if (shape->open) {
         rest.offsets += skipped;
+        rest.from_zero &= !skipped;
     } else {
         size_t bytes = (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
         rest.values = (const char *)rest.values + skipped * bytes;
@@ -74,7 +76,8 @@ typedef struct wf_chunk {
 typedef struct wf_table {
     const void *values;
     int32_t rows;
-    bool present; // false for an optional table that was not bound
+    bool present;  // false for an optional table that was not bound
+    char hash[33]; // from wf_table_hash, or empty
 } wf_table;
 
 #endif

@@ -23,11 +23,12 @@ struct wf_plan {
 struct wf_queue {
     wf_plan *plan;
     const wf_bindings *bindings;
-    wf_text data;     // from wf_program_pack
-    double copying;   // see wf_queue_copy_seconds
-    bool faulted;     // see wf_queue_note_fault
-    uint64_t fault;   // the lowest so far
-    wf_status broken; // any other failure, after which the totals are unknown
+    uint64_t revision; // of the bindings, as it has them
+    wf_text data;      // from wf_program_pack
+    double copying;    // see wf_queue_copy_seconds
+    bool faulted;      // see wf_queue_note_fault
+    uint64_t fault;    // the lowest so far
+    wf_status broken;  // any other failure, after which the totals are unknown
 };
 
 // Objects are allocated, zeroed, by the caller, which also fills in their common part. Each
@@ -51,6 +52,7 @@ typedef struct wf_backend {
     // A fault is not a failure to these: they note it, and return WF_OK when nothing is in flight.
     wf_status (*open_queue)(wf_queue *, wf_error *);
     void (*close_queue)(wf_queue *);
+    wf_status (*refresh)(wf_queue *, wf_error *); // the seed or a parameter is new; may be NULL
     wf_status (*submit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *); // never empty
     wf_status (*wait)(wf_queue *, wf_error *);                                // may be NULL
     wf_status (*catch_up)(wf_queue *, int unfinished, wf_error *);            // may be NULL

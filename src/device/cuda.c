@@ -360,6 +360,16 @@ wf_status wf_device_fetch(wf_device *device, void *to, const void *from, size_t 
     return status;
 }
 
+wf_status wf_device_await_stream(wf_device *device, void *stream, wf_error *err) {
+    if (device->backend != &wf_backend_cuda)
+        return wf_fail(err, WF_EINTERNAL, "%s has no CUDA streams", device->info.name);
+    wf_gpu *gpu = (wf_gpu *)device;
+    WF_TRY(enter(gpu, err));
+    wf_status status = finish(gpu, stream, err);
+    leave(gpu);
+    return status;
+}
+
 const wf_backend wf_backend_cuda = {
     .kind = "cuda",
     .typical = {.dialect = WF_DIALECT_CUDA,

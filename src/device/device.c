@@ -101,6 +101,34 @@ void wf_device_identify(const wf_device *device, wf_cache_key *key) {
     if (device->backend->identify) device->backend->identify(device, key);
 }
 
+static wf_status fetch(wf_device *device, wf_arena *arena, const void *from, size_t size,
+                       void **out, wf_error *err) {
+    *out = wf_arena_alloc(arena, size + 1, 1);
+    if (!*out) return wf_out_of_memory(err);
+    return size ? wf_device_fetch(device, *out, from, size, err) : WF_OK;
+}
+
+static wf_status fetch_column(wf_device *device, const wf_shape *shape, int32_t events,
+                              wf_arena *arena, wf_column *column, wf_error *err) {
+    size_t item = (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
+    int32_t first = 0, items = events;
+    void *copy;
+    if (shape->open) {
+        WF_TRY(fetch(device, arena, column->offsets, ((size_t)events + 1) * sizeof(int32_t), &copy,
+                     err));
+        int32_t *offsets = copy;
+        first = offsets[0];
+        for (int32_t i = 0; i <= events; i++) offsets[i] -= first;
+        items = offsets[events];
+        column->offsets = offsets;
+    }
+    WF_TRY(fetch(device, arena, (const char *)column->values + (size_t)first * item,
+                 (size_t)items * item, &copy, err));
+    column->values = copy;
+    column->on_device = false;
+    return WF_OK;
+}
+
 wf_status wf_device_fetch_chunk(wf_device *device, const wf_module *module, wf_arena *arena,
                                 wf_chunk *chunk, wf_error *err) {
     wf_column *columns = WF_NEW(arena, wf_column, (size_t)module->input_count + 1);
@@ -108,14 +136,8 @@ wf_status wf_device_fetch_chunk(wf_device *device, const wf_module *module, wf_a
     for (int i = 0; i < module->input_count; i++) {
         columns[i] = chunk->columns[i];
         if (!columns[i].on_device) continue;
-        const wf_shape *shape = &module->inputs[i].shape;
-        size_t bytes =
-            (size_t)chunk->events * (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
-        void *copy = wf_arena_alloc(arena, bytes, 1);
-        if (!copy) return wf_out_of_memory(err);
-        WF_TRY(wf_device_fetch(device, copy, columns[i].values, bytes, err));
-        columns[i].values = copy;
-        columns[i].on_device = false;
+        WF_TRY(
+            fetch_column(device, &module->inputs[i].shape, chunk->events, arena, &columns[i], err));
     }
     chunk->columns = columns;
     return WF_OK;
@@ -193,6 +215,7 @@ wf_status wf_queue_open(wf_plan *plan, const wf_bindings *bindings, wf_queue **o
     if (!queue) return wf_out_of_memory(err);
     queue->plan = plan;
     queue->bindings = bindings;
+    queue->revision = bindings->revision;
 
     wf_float_mode saved = wf_float_mode_enter();
     wf_status status = WF_OK;
@@ -237,6 +260,16 @@ static wf_status check_reachable(const wf_plan *plan, const wf_chunk *chunk, wf_
     return WF_OK;
 }
 
+static wf_status follow_bindings(wf_queue *queue, wf_error *err) {
+    if (queue->revision == queue->bindings->revision) return WF_OK;
+    queue->revision = queue->bindings->revision;
+    const wf_backend *backend = backend_of(queue);
+    if (!backend->interprets)
+        WF_TRY(wf_lowered_pack_params(queue->plan->program.lowered, queue->bindings,
+                                      queue->data.data, err));
+    return backend->refresh ? backend->refresh(queue, err) : WF_OK;
+}
+
 wf_status wf_queue_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
     WF_TRY(check_unbroken(queue, err));
     // After a fault, only a chunk that could hold an earlier one is worth running.
@@ -244,7 +277,8 @@ wf_status wf_queue_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows,
         return conclude(queue, WF_OK, err);
     WF_TRY(check_reachable(queue->plan, chunk, err));
     wf_float_mode saved = wf_float_mode_enter();
-    wf_status status = backend_of(queue)->submit(queue, chunk, rows, err);
+    wf_status status = follow_bindings(queue, err);
+    if (!status) status = backend_of(queue)->submit(queue, chunk, rows, err);
     wf_float_mode_leave(&saved);
     return conclude(queue, status, err);
 }

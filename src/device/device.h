@@ -53,6 +53,9 @@ void wf_device_identify(const wf_device *, wf_cache_key *);
 // Copies part of a column that is on this CUDA device to the host.
 wf_status wf_device_fetch(wf_device *, void *to, const void *from, size_t size, wf_error *err);
 
+// Waits for a CUstream of this CUDA device.
+wf_status wf_device_await_stream(wf_device *, void *stream, wf_error *err);
+
 // Points a chunk at copies, in the arena, of those of its columns that are on this device.
 wf_status wf_device_fetch_chunk(wf_device *, const wf_module *, wf_arena *, wf_chunk *, wf_error *);
 
@@ -74,7 +77,7 @@ const char *wf_plan_schedule(const wf_plan *); // as wf_schedule_print gives it;
 // The fewest events that keep a core, or a whole GPU, busy.
 uint64_t wf_plan_granule(const wf_plan *);
 
-// The bindings must outlive the queue.
+// The bindings must outlive the queue. It follows their revisions, but only once it is drained.
 wf_status wf_queue_open(wf_plan *, const wf_bindings *, wf_queue **out, wf_error *err);
 void wf_queue_close(wf_queue *);
 

@@ -129,6 +129,7 @@ wf_status wf_gpu_compile(wf_plan *, wf_compile_mode, bool *ready, wf_error *);
 void wf_gpu_free_plan(wf_plan *);
 wf_status wf_gpu_open_queue(wf_queue *, wf_error *);
 void wf_gpu_close_queue(wf_queue *);
+wf_status wf_gpu_refresh(wf_queue *, wf_error *);
 wf_status wf_gpu_submit(wf_queue *, const wf_chunk *, wf_rows *, wf_error *);
 wf_status wf_gpu_catch_up(wf_queue *, int unfinished, wf_error *);
 wf_status wf_gpu_wait(wf_queue *, wf_error *);
@@ -139,6 +140,7 @@ wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
     .plan_size = sizeof(wf_gpu_plan), .queue_size = sizeof(wf_gpu_queue),                      \
     .compile = wf_gpu_compile, .free_plan = wf_gpu_free_plan, .open_queue = wf_gpu_open_queue, \
     .close_queue = wf_gpu_close_queue, .submit = wf_gpu_submit, .wait = wf_gpu_wait,           \
-    .catch_up = wf_gpu_catch_up, .drain = wf_gpu_drain, .identify = wf_gpu_identify
+    .catch_up = wf_gpu_catch_up, .drain = wf_gpu_drain, .identify = wf_gpu_identify,           \
+    .refresh = wf_gpu_refresh
 
 #endif

@@ -221,7 +221,8 @@ static wf_status pass_resident_column(pipeline *p, const wf_shape *shape, const 
                                       wf_error *err) {
     wf_gpu_buffer offsets = (wf_gpu_buffer)column->offsets;
     int32_t first = 0;
-    if (shape->open) { // the kernel expects its values to start at item offsets[0]
+    if (shape->open &&
+        !column->from_zero) { // the kernel expects its values to start at item offsets[0]
         WF_TRY(p->driver->download(p->gpu, p->stream, offsets, 0, sizeof first, &first, err));
         WF_TRY(p->driver->finish(p->gpu, p->stream, err));
     }
@@ -445,6 +446,14 @@ void wf_gpu_close_queue(wf_queue *queue) {
     free(p->rows);
     free(p->arguments);
     free(p);
+}
+
+// The tables lie behind the rest of the data, and stay as they are.
+wf_status wf_gpu_refresh(wf_queue *queue, wf_error *err) {
+    pipeline *p = pipeline_of(queue);
+    size_t size = queue->plan->program.lowered->data_bytes;
+    WF_TRY(wf_gpu_enter(p->gpu, err));
+    return leave(p, p->driver->upload(p->gpu, p->stream, p->data, 0, size, queue->data.data, err));
 }
 
 wf_status wf_gpu_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {

@@ -28,7 +28,7 @@ static wf_status hold_column(wf_staging *staging, const wf_shape *shape, const w
     if (shape->open && column->offsets[0])
         return wf_fail(err, WF_EINTERNAL, "a list that is held must start at its first item");
     out->values = out->offsets = NULL;
-    out->on_device = true;
+    out->on_device = out->from_zero = true;
     out->holder = staging->gpu;
     size_t item = wf_type_size(shape->type) * (size_t)wf_shape_width(shape);
     size_t items = (size_t)(shape->open ? column->offsets[events] : events);

@@ -2,6 +2,7 @@
 #include "device/nvrtc.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,6 +57,24 @@ static bool find_under(const char *prefixes, const char *folder, const char *nam
     return false;
 }
 
+// NVIDIA's wheels install under nvidia/ in a site-packages folder. The Python package names those
+// that it sees. The command may lie in the bin/ of their environment, or in a folder beside them.
+static bool find_in_wheels(const char *name, char *path) {
+    if (find_under(getenv("WARPFOLD_WHEELS"), "/cu13/lib", name, path) ||
+        find_under(getenv("WARPFOLD_WHEELS"), "/cuda_nvrtc/lib", name, path))
+        return true;
+    char program[PATH_MAX] = "", pattern[2 * PATH_MAX];
+    if (readlink("/proc/self/exe", program, sizeof program - 1) <= 0) return false;
+    *strrchr(program, '/') = 0;
+    snprintf(pattern, sizeof pattern, "%s/../{,lib/python*/site-packages/}nvidia/*/lib/%s", program,
+             name);
+    glob_t matches = {0};
+    bool found = glob(pattern, GLOB_BRACE, NULL, &matches) == 0 &&
+                 snprintf(path, PATH_MAX, "%s", matches.gl_pathv[0]) < PATH_MAX;
+    globfree(&matches);
+    return found;
+}
+
 static bool find_file(const char *name, char *path) {
     if (find_under(getenv("LD_LIBRARY_PATH"), "", name, path)) return true;
     const char *prefixes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), getenv("CONDA_PREFIX"),
@@ -84,13 +103,16 @@ wf_status wf_nvrtc_find(wf_nvrtc *nvrtc, int architecture, int newest, wf_error 
     for (int version = newest; version >= OLDEST_VERSION; version--) {
         char name[32];
         snprintf(name, sizeof name, "libnvrtc.so.%d%s", version, version == 11 ? ".2" : "");
-        if (find_file(name, nvrtc->path) || ask_loader(name, nvrtc->path)) return WF_OK;
+        if (find_file(name, nvrtc->path) || find_in_wheels(name, nvrtc->path) ||
+            ask_loader(name, nvrtc->path))
+            return WF_OK;
     }
-    return wf_fail(err, WF_EDEVICE,
-                   "NVIDIA's run-time compiler is missing: this GPU and driver need libnvrtc.so.%d "
-                   "or an older one; install that CUDA toolkit (or only its cuda-nvrtc package), "
-                   "and set CUDA_HOME if it is not in /usr/local/cuda",
-                   newest);
+    return wf_fail(
+        err, WF_EDEVICE,
+        "NVIDIA's run-time compiler is missing: this GPU and driver need libnvrtc.so.%d "
+        "or an older one; install that CUDA toolkit (or only its cuda-nvrtc package), "
+        "and set CUDA_HOME if it is not in /usr/local/cuda; or pip install 'warpfold[cuda]'",
+        newest);
 }
 
 void wf_nvrtc_identify(const wf_nvrtc *nvrtc, wf_cache_key *key) {

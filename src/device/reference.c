@@ -27,6 +27,12 @@ static void close_queue(wf_queue *base) {
     if (queue->interp) wf_interp_free(queue->interp);
 }
 
+static wf_status refresh(wf_queue *base, wf_error *err) {
+    close_queue(base);
+    ((reference_queue *)base)->interp = NULL;
+    return open_queue(base, err);
+}
+
 static wf_status submit(wf_queue *base, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
     uint64_t event;
     wf_status status = wf_interp_run(((reference_queue *)base)->interp, chunk, rows, &event, err);
@@ -49,6 +55,7 @@ const wf_backend wf_backend_reference = {
     .open = open_device,
     .open_queue = open_queue,
     .close_queue = close_queue,
+    .refresh = refresh,
     .submit = submit,
     .drain = drain,
 };

@@ -123,16 +123,20 @@ wf_status wf_record_set_param(wf_result *result, const char *name, const wf_shap
     return status;
 }
 
-wf_status wf_record_set_table(wf_result *result, const char *name, const wf_shape *shape,
-                              const wf_table *table, wf_error *err) {
-    if (!table->present) return WF_OK;
+void wf_table_hash(const wf_shape *shape, const wf_table *table, char digits[33]) {
     size_t count = (size_t)table->rows * (size_t)wf_shape_width(shape);
     wf_hash hash;
-    char digits[33];
     wf_hash_start(&hash);
     wf_hash_bytes(&hash, table->values, count * wf_type_size(shape->type));
     wf_hash_finish(&hash, digits);
-    return wf_record_set(result, WF_SETTING_TABLE, name, digits, err);
+}
+
+wf_status wf_record_set_table(wf_result *result, const char *name, const wf_shape *shape,
+                              const wf_table *table, wf_error *err) {
+    if (!table->present) return WF_OK;
+    char digits[33];
+    if (!*table->hash) wf_table_hash(shape, table, digits);
+    return wf_record_set(result, WF_SETTING_TABLE, name, *table->hash ? table->hash : digits, err);
 }
 
 wf_status wf_record_add_device(wf_result *result, const wf_device_share *share, wf_error *err) {

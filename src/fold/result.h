@@ -110,6 +110,9 @@ wf_status wf_record_set_param(wf_result *, const char *name, const wf_shape *, c
 wf_status wf_record_set_table(wf_result *, const char *name, const wf_shape *, const wf_table *,
                               wf_error *err);
 
+// What a result records of a table's values.
+void wf_table_hash(const wf_shape *, const wf_table *, char digits[33]);
+
 // Add every part of the job, in order and with no ranges, even those that this run will skip. A
 // job without input is one generated part, whose `entries` is where the job ends.
 wf_status wf_record_add_part(wf_result *, const wf_part *, wf_error *err);

@@ -159,6 +159,7 @@ typedef struct wf_bindings {
     uint64_t max_steps;
     const void *const *params; // each in its shape's type
     const wf_table *tables;
+    uint64_t revision; // raise it, between runs, after a change to the seed or a parameter
 } wf_bindings;
 
 void wf_module_free(wf_module *); // the module itself is from calloc

@@ -94,4 +94,8 @@ void wf_lowered_free(wf_lowered *);
 // Fills an empty `out` with the read-only data.
 wf_status wf_lowered_pack(const wf_lowered *, const wf_bindings *, wf_text *out, wf_error *err);
 
+// Brings packed data up to date with the seed and the parameters.
+wf_status wf_lowered_pack_params(const wf_lowered *, const wf_bindings *, char *data,
+                                 wf_error *err);
+
 #endif

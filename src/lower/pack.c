@@ -68,20 +68,28 @@ static wf_status pack_copy(const wf_lowered *lowered, int index, const wf_table 
     return WF_OK;
 }
 
+wf_status wf_lowered_pack_params(const wf_lowered *lowered, const wf_bindings *bindings, char *data,
+                                 wf_error *err) {
+    (void)err;
+    memcpy(data, &bindings->seed, sizeof bindings->seed);
+    for (const wf_datum *d = lowered->data; d < lowered->data + lowered->datum_count; d++)
+        if (d->var->storage == WF_STORAGE_PARAM)
+            memcpy(data + d->at, bindings->params[d->var->index],
+                   wf_shape_bytes(wf_datum_shape(&lowered->module, d->var)));
+    return WF_OK;
+}
+
 wf_status wf_lowered_pack(const wf_lowered *lowered, const wf_bindings *bindings, wf_text *out,
                           wf_error *err) {
     const wf_module *module = &lowered->module;
     pad_to(out, lowered->data_bytes);
     WF_TRY(wf_text_status(out, err));
-    memcpy(out->data, &bindings->seed, sizeof bindings->seed);
+    WF_TRY(wf_lowered_pack_params(lowered, bindings, out->data, err));
     for (int d = 0; d < lowered->datum_count; d++) {
         const wf_var *var = lowered->data[d].var;
         char *to = out->data + lowered->data[d].at;
         wf_shape shape = wf_datum_shape(module, var);
-        if (var->storage == WF_STORAGE_PARAM) {
-            memcpy(to, bindings->params[var->index], wf_shape_bytes(shape));
-            continue;
-        }
+        if (var->storage == WF_STORAGE_PARAM) continue;
         for (int32_t i = 0; i < wf_shape_width(&shape); i++)
             wf_scalar_store(var->type, to, (size_t)i, var->values[i]);
     }

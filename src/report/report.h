@@ -16,6 +16,9 @@ wf_status wf_report_text(const wf_result *, const wf_report_style *, wf_text *ou
 // Appends one picture of every output: a chart for those with axes, and a list of the others.
 wf_status wf_report_svg(const wf_result *, wf_text *out, wf_error *err);
 
+// The same for one output, or with -1 for all.
+wf_status wf_report_svg_of(const wf_result *, int output, wf_text *out, wf_error *err);
+
 // Appends a page with the same, and with what made the result.
 wf_status wf_report_html(const wf_result *, wf_text *out, wf_error *err);
 

@@ -10,8 +10,11 @@
 typedef struct sheet {
     wf_text body;
     int heights[2];
+    int only;    // the one output that it shows, or -1
     bool narrow; // the list goes under a lone chart, and not beside it
 } sheet;
+
+static bool shows(const sheet *s, int output) { return s->only < 0 || s->only == output; }
 
 // Opens a group at the foot of the shorter column, and returns that column's height.
 static int *open_place(sheet *s) {
@@ -35,7 +38,7 @@ static void add_list(sheet *s, const wf_result *result, const char **names, cons
     wf_page page = {&said, .unicode = true};
     int count = 0;
     for (int i = 0; i < result->output_count; i++) {
-        if (result->outputs[i].axis_count) continue;
+        if (result->outputs[i].axis_count || !shows(s, i)) continue;
         names[count++] = result->outputs[i].name;
         wf_say_value(&(wf_figure){&page, result->tally, &result->outputs[i], i});
         wf_text_append(&said, "", 1);
@@ -56,7 +59,7 @@ static void add_list(sheet *s, const wf_result *result, const char **names, cons
 
 static wf_status fill_sheet(sheet *s, const wf_result *result, wf_error *err) {
     for (int i = 0; i < result->output_count; i++)
-        if (result->outputs[i].axis_count)
+        if (result->outputs[i].axis_count && shows(s, i))
             WF_TRY(wf_charts_of(&(wf_figure){NULL, result->tally, &result->outputs[i], i},
                                 &(wf_chart_taker){add_chart, s, false}, err));
     s->narrow = !s->heights[1];
@@ -69,7 +72,11 @@ static wf_status fill_sheet(sheet *s, const wf_result *result, wf_error *err) {
 }
 
 wf_status wf_report_svg(const wf_result *result, wf_text *out, wf_error *err) {
-    sheet s = {0};
+    return wf_report_svg_of(result, -1, out, err);
+}
+
+wf_status wf_report_svg_of(const wf_result *result, int output, wf_text *out, wf_error *err) {
+    sheet s = {.only = output};
     wf_status status = fill_sheet(&s, result, err);
     if (!status) {
         int width = (s.heights[1] ? 2 : 1) * WF_CHART_WIDTH;

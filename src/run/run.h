@@ -114,6 +114,14 @@ void wf_runner_close(wf_runner *);
 void wf_runner_forget_bindings(wf_runner *);
 void wf_runner_forget_source(wf_runner *);
 
+// Each does half of one of those. The first is all that a new revision of the bindings may call
+// for, and the second is enough where the next source will be like the last.
+void wf_runner_forget_paces(wf_runner *);
+void wf_runner_close_readers(wf_runner *);
+
+// Waits for someone else's stream on the device that has the resident columns.
+wf_status wf_runner_await_stream(wf_runner *, void *stream, wf_error *err);
+
 // Compiles the best plans now, so that no run has to start on a slower one.
 wf_status wf_runner_prepare(wf_runner *, const wf_task *, wf_error *err);
 

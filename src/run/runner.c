@@ -201,13 +201,18 @@ wf_status wf_runner_open(const wf_module *module, const wf_placement *placement,
     return WF_OK;
 }
 
-void wf_runner_forget_bindings(wf_runner *runner) {
+void wf_runner_forget_paces(wf_runner *runner) {
     if (!runner) return;
     runner->seconds_per_event = 0;
     runner->board.writing = (wf_cost){0};
     wf_unit_forget_paces(&runner->reference);
+    WF_EACH_TEAM (team, runner) wf_unit_forget_paces(&team->unit);
+}
+
+void wf_runner_forget_bindings(wf_runner *runner) {
+    if (!runner) return;
+    wf_runner_forget_paces(runner);
     WF_EACH_TEAM (team, runner) {
-        wf_unit_forget_paces(&team->unit);
         for (int i = 0; i < team->worker_count; i++) {
             wf_outlet_close(&team->workers[i].outlet);
             wf_outlet_close(&team->workers[i].feed.outlet);
@@ -219,13 +224,22 @@ void wf_runner_forget_source(wf_runner *runner) {
     if (!runner) return;
     runner->seconds_per_event = 0;
     runner->board.reading = (wf_cost){0};
+    WF_EACH_TEAM (team, runner) team->player.copying = (wf_cost){0};
+    wf_runner_close_readers(runner);
+}
+
+void wf_runner_close_readers(wf_runner *runner) {
+    if (!runner) return;
     WF_EACH_TEAM (team, runner) {
-        team->player.copying = (wf_cost){0};
         for (int i = 0; i < team->worker_count; i++) {
             if (team->workers[i].reader) wf_reader_close(team->workers[i].reader);
             team->workers[i].reader = NULL;
         }
     }
+}
+
+wf_status wf_runner_await_stream(wf_runner *runner, void *stream, wf_error *err) {
+    return wf_device_await_stream(runner->teams->unit.device, stream, err);
 }
 
 void wf_runner_close(wf_runner *runner) {

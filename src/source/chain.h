@@ -24,6 +24,8 @@ struct wf_source {
     wf_link *links;
     int link_count;
     uint64_t events;
+    const wf_chunk *held;
+    int held_count;
     wf_arena arena;
 
     pthread_mutex_t lock;

@@ -9,7 +9,7 @@
 #include "source/chain.h"
 #include "source/spell.h"
 
-enum { MOST_COPIED_VALUES = 1 << 23 };
+enum { MOST_COPIED_VALUES = 1 << 23, MOST_GATHERED_EVENTS = 1 << 16 };
 
 typedef struct memory_slot {
     wf_memory_column column; // its name is NULL in a slot that is not used
@@ -24,7 +24,7 @@ typedef struct memory_selection {
 
 typedef struct memory_state {
     int slots;
-    wf_buffer offsets[];
+    wf_buffer buffers[]; // for a list's offsets, or for strided values
 } memory_state;
 
 static uint64_t cut(const void *opaque, uint64_t begin, uint64_t target) {
@@ -32,6 +32,8 @@ static uint64_t cut(const void *opaque, uint64_t begin, uint64_t target) {
     for (int i = 0; i < selection->slot_count; i++) {
         const memory_slot *slot = &selection->slots[i];
         const int64_t *offsets = slot->column.offsets;
+        if (slot->column.strided && target - begin > MOST_GATHERED_EVENTS)
+            target = begin + MOST_GATHERED_EVENTS;
         while (offsets && target - begin > 1 &&
                (uint64_t)offsets[target] - (uint64_t)offsets[begin] > slot->most_items)
             target = begin + (target - begin) / 2;
@@ -40,7 +42,7 @@ static uint64_t cut(const void *opaque, uint64_t begin, uint64_t target) {
 }
 
 static void *new_state(int slots) {
-    memory_state *state = calloc(1, sizeof *state + (size_t)slots * sizeof state->offsets[0]);
+    memory_state *state = calloc(1, sizeof *state + (size_t)slots * sizeof state->buffers[0]);
     if (state) state->slots = slots;
     return state;
 }
@@ -49,7 +51,7 @@ static void forget(void *state) { (void)state; }
 
 static void free_state(void *opaque) {
     memory_state *state = opaque;
-    for (int slot = 0; slot < state->slots; slot++) wf_buffer_release(&state->offsets[slot]);
+    for (int slot = 0; slot < state->slots; slot++) wf_buffer_release(&state->buffers[slot]);
     free(state);
 }
 
@@ -71,13 +73,35 @@ static wf_status narrow_offsets(const memory_slot *slot, uint64_t begin, uint64_
     return WF_OK;
 }
 
+static inline void copy_each(uint8_t *to, const char *from, int64_t stride, size_t count,
+                             size_t size) {
+    for (size_t i = 0; i < count; i++) memcpy(to + i * size, from + (int64_t)i * stride, size);
+}
+
+static wf_status gather(const memory_slot *slot, uint64_t begin, uint64_t end, wf_buffer *into,
+                        wf_stored_values *out, wf_error *err) {
+    int64_t stride = slot->column.stride;
+    size_t size = slot->width * wf_type_size(slot->column.type), count = end - begin;
+    WF_TRY(wf_buffer_reserve(into, count * size, 0, err));
+    const char *from = (const char *)slot->column.values + (int64_t)begin * stride;
+    switch (size) { // the usual sizes need no call
+    case 4: copy_each(into->bytes, from, stride, count, 4); break;
+    case 8: copy_each(into->bytes, from, stride, count, 8); break;
+    default: copy_each(into->bytes, from, stride, count, size);
+    }
+    *out = (wf_stored_values){.values = into->bytes, .count = count * slot->width};
+    return WF_OK;
+}
+
 static wf_status read_values(const void *selection, void *state, int index, uint64_t begin,
                              uint64_t end, wf_stored_values *out, wf_error *err) {
     const memory_slot *slot = &((const memory_selection *)selection)->slots[index];
     const wf_memory_column *column = &slot->column;
     *out = (wf_stored_values){0};
+    if (column->strided)
+        return gather(slot, begin, end, &((memory_state *)state)->buffers[index], out, err);
     if (column->offsets) {
-        wf_buffer *offsets = &((memory_state *)state)->offsets[index];
+        wf_buffer *offsets = &((memory_state *)state)->buffers[index];
         WF_TRY(wf_buffer_reserve(offsets, (end - begin + 1) * sizeof(int32_t), 0, err));
         WF_TRY(narrow_offsets(slot, begin, end, (int32_t *)offsets->bytes, err));
         out->offsets = (const int32_t *)offsets->bytes;
@@ -183,7 +207,7 @@ static wf_status bind_columns(const wf_source *source, const wf_memory_column *c
             continue;
         }
 
-        bool borrowed = column->type == input->shape.type && is_aligned(column);
+        bool borrowed = column->type == input->shape.type && is_aligned(column) && !column->strided;
         memory_slot *slot = &selection->slots[i];
         *slot = (memory_slot){.column = *column, .width = (uint64_t)wf_shape_width(&input->shape)};
         slot->most_items = (borrowed ? WF_MAX_CHUNK : MOST_COPIED_VALUES) / slot->width;
@@ -218,4 +242,9 @@ wf_status wf_source_of_memory(const wf_input *inputs, int input_count,
     else
         *out = source;
     return wf_harmless_failure(status, err);
+}
+
+void wf_source_start_at(wf_source *source, uint64_t first) {
+    source->links[0].summary.first_event = first;
+    source->events += first;
 }

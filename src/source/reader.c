@@ -34,10 +34,31 @@ static uint64_t events_within(const wf_source *source, const wf_part *part, uint
 
 static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
+void wf_source_hold(wf_source *source, const wf_chunk *chunks, int count) {
+    source->held = chunks;
+    source->held_count = count;
+}
+
+static uint64_t end_of(const wf_chunk *chunk) {
+    return chunk->first_event + (uint64_t)chunk->events;
+}
+
+static const wf_chunk *find_held(const wf_source *source, uint64_t event) {
+    for (int i = 0; i < source->held_count; i++)
+        if (event >= source->held[i].first_event && event < end_of(&source->held[i]))
+            return &source->held[i];
+    return NULL;
+}
+
 wf_status wf_source_cut(wf_source *source, uint64_t begin, uint64_t wanted, uint64_t *end,
                         wf_error *err) {
     if (begin >= source->events)
         return wf_fail(err, WF_EINTERNAL, "the input has no event %" PRIu64, begin);
+    const wf_chunk *held = find_held(source, begin);
+    if (held) {
+        *end = begin + smaller(wanted ? wanted : 1, end_of(held) - begin);
+        return WF_OK;
+    }
     int link = wf_chain_find(source, begin);
     const wf_part *part;
     WF_TRY(wf_harmless_failure(wf_chain_acquire(source, link, &part, err), err));
@@ -230,6 +251,14 @@ static wf_status read_chunk(wf_reader *reader, uint64_t begin, uint64_t end, wf_
     wf_source *source = reader->source;
     *chunk = (wf_chunk){.first_event = begin, .columns = reader->columns};
     if (begin == end) return WF_OK;
+    const wf_chunk *held = find_held(source, begin);
+    if (held && end <= end_of(held)) {
+        for (int i = 0; i < source->input_count; i++)
+            reader->columns[i] = wf_column_after(&held->columns[i], &source->inputs[i].shape,
+                                                 begin - held->first_event);
+        chunk->events = (int32_t)(end - begin);
+        return WF_OK;
+    }
     int link = wf_chain_find(source, begin);
     const wf_source_part *summary = &source->links[link].summary;
     if (end < begin || end > summary->first_event + summary->entries || end - begin > WF_MAX_CHUNK)

@@ -34,11 +34,20 @@ typedef struct wf_memory_column {
     uint64_t events;
     bool on_device;                // in CUDA memory: then no list, and exactly the declared type
     struct wf_arrow_column *arrow; // if it is set, only the name and the events are too
+    bool strided;                  // then no list, and on the host
+    int64_t stride;                // in bytes, from one event's values to the next's
 } wf_memory_column;
 
 // The memory must outlive the source. Nothing is copied where the types agree.
 wf_status wf_source_of_memory(const wf_input *inputs, int input_count, const wf_memory_column *,
                               int column_count, wf_source **out, wf_error *err);
+
+// Moves a new source of memory up, so that it has only the events from `first` on.
+void wf_source_start_at(wf_source *, uint64_t first);
+
+// Has readers take these chunks, which follow one another and outlive the source, in place of
+// reading their events again.
+void wf_source_hold(wf_source *, const wf_chunk *, int count);
 
 void wf_source_close(wf_source *);
 

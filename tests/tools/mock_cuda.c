@@ -8,6 +8,7 @@
 // MOCK_CUDA_DEVICES  how many GPUs there are (default 1); the last holds all columns
 // MOCK_CUDA_NAME     their name
 // MOCK_CUDA_RATE     the events a second of each (default: infinite)
+// MOCK_CUDA_LOG      a file that gets a line for each allocation, upload, launch and foreign wait
 // MOCK_CUDA_START    the seconds that the first cuInit takes
 #include <math.h>
 #include <pthread.h>
@@ -56,6 +57,14 @@ static void require(bool condition, const char *rule) {
 static double setting(const char *name, double otherwise) {
     const char *text = getenv(name);
     return text ? strtod(text, NULL) : otherwise;
+}
+
+static void record(const char *what, size_t size) {
+    const char *path = getenv("MOCK_CUDA_LOG");
+    FILE *log = path ? fopen(path, "a") : NULL;
+    if (!log) return;
+    fprintf(log, "%s %zu\n", what, size);
+    fclose(log);
 }
 
 static double now(void) {
@@ -222,6 +231,7 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
         memcpy(*(void **)arguments[1], *(void **)arguments[0], size);
         memset(*(void **)arguments[0], 0, size);
     } else if (!module->is_rounding) {
+        record("launch", (size_t) * (int *)arguments[1]);
         occupy(stream, *(int *)arguments[1]);
     }
     return use(stream);
@@ -229,11 +239,16 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
 
 int cuModuleUnload(void *module) { return destroy(module); }
 int cuStreamCreate(void **stream, unsigned flags) { return create_clock(stream, false); }
-int cuStreamSynchronize(void *stream) { return synchronize(stream); }
 int cuStreamWaitEvent(void *stream, void *event, unsigned flags) { return use(event); }
 int cuStreamDestroy_v2(void *stream) { return destroy(stream); }
 int cuEventCreate(void **event, unsigned flags) {
     return create_clock(event, flags & WF_CUDA_EVENT_BLOCKING_SYNC);
+}
+
+int cuStreamSynchronize(void *stream) {
+    if (stream != (void *)1) return synchronize(stream);
+    record("legacy", 0); // CU_STREAM_LEGACY
+    return use(stream);
 }
 
 int cuEventRecord(void *event, void *stream) {
@@ -257,6 +272,7 @@ int cuMemAllocHost_v2(void **out, size_t size) { return create(out, size); }
 int cuMemFreeHost(void *bytes) { return destroy(bytes); }
 
 int cuMemAlloc_v2(wf_cuda_address *out, size_t size) {
+    record("allocate", size);
     void *bytes = NULL;
     int result = create(&bytes, size);
     *out = (wf_cuda_address)bytes;
@@ -264,6 +280,7 @@ int cuMemAlloc_v2(wf_cuda_address *out, size_t size) {
 }
 
 int cuMemcpyHtoDAsync_v2(wf_cuda_address to, const void *from, size_t size, void *stream) {
+    record("upload", size);
     memcpy((void *)to, from, size);
     return use(stream);
 }

@@ -91,7 +91,7 @@ static void inputs_params_and_tables_are_read(void **state) {
                  "}\n",
              .chunk = {UINT64_C(1) << 40, 3, columns},
              .bindings = {.params = (const void *[]){(uint16_t[]){1, 60000}},
-                          .tables = &(wf_table){(double[]){9, 0.5}, 2, true}}};
+                          .tables = &(wf_table){(double[]){9, 0.5}, 2, .present = true}}};
     MUST(run(&j, &err));
     uint64_t first = j.chunk.first_event;
     const uint64_t expected[][4] = {{first, 0, wf_bits_of_double(-119999.5), 7},

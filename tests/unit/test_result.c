@@ -45,7 +45,8 @@ static wf_result *make_sample(uint64_t begin, uint64_t end) {
     wf_arena_release(&arena);
 
     wf_shape floats = {.type = WF_F32, .rank = 1, .extents = {2}};
-    MUST(wf_record_set_table(result, "t", &floats, &(wf_table){(float[]){1, 2}, 1, true}, &err));
+    MUST(wf_record_set_table(result, "t", &floats, &(wf_table){(float[]){1, 2}, 1, .present = true},
+                             &err));
     MUST(wf_record_set_param(result, "cut", &floats, (float[]){0.1F, 20}, &err));
     for (uint8_t i = 0; i < 2; i++) {
         wf_part part = {WF_PART_FILE, i ? "b.root" : "a.root", {i},
@@ -129,7 +130,7 @@ static void overlaps_and_mismatches_are_refused(void **state) {
     MUST(wf_record_set(other, WF_SETTING_PARAM, "cut", "0.1,21", &err));
     check_refused(other, "parameter cut is 0.1,20 in one result and 0.1,21 in the other");
     other = make_sample(0, 5);
-    wf_table table = {(float[]){1, 3}, 2, true};
+    wf_table table = {(float[]){1, 3}, 2, .present = true};
     MUST(wf_record_set_table(other, "t", &(wf_shape){.type = WF_F32}, &table, &err));
     check_refused(other, "the table t");
     other = make_sample(0, 5);
