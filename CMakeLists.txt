@@ -4,6 +4,7 @@ project(warpfold VERSION 0.1.0 LANGUAGES C)
 option(WARPFOLD_TESTS "Build the tests (needs cmocka and MPFR)" ON)
 option(WARPFOLD_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(WARPFOLD_MPI "Build warpfold-mpi, if MPI is found" ON)
+option(WARPFOLD_PYTHON "Build the Python package, if Python's headers are found" ON)
 option(WARPFOLD_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -100,6 +101,14 @@ if(WARPFOLD_MPI AND MPI_C_FOUND)
   target_include_directories(warpfold-mpi PRIVATE cli)
   target_link_libraries(warpfold-mpi PRIVATE cli MPI::MPI_C)
   add_dependencies(programs warpfold-mpi)
+endif()
+
+# Python does not start with a sanitized module in it. A wheel has the package and the command alone.
+if(WARPFOLD_PYTHON AND NOT WARPFOLD_SANITIZE)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD AND NOT WARPFOLD_SANITIZE)
+  include(cmake/install.cmake)
 endif()
 
 if(WARPFOLD_TESTS)

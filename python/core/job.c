@@ -1,0 +1,240 @@
+// job.c: the type Job: its life, and the calls that take time. Those let go of the GIL.
+#include "job.h"
+
+static bool append(growing_bytes *to, const void *bytes, size_t size) {
+    if (to->capacity - to->size < size) {
+        size_t capacity = 2 * to->capacity + size;
+        char *larger = realloc(to->bytes, capacity);
+        if (!larger) return false;
+        to->bytes = larger;
+        to->capacity = capacity;
+    }
+    if (size) memcpy(to->bytes + to->size, bytes, size);
+    to->size += size;
+    return true;
+}
+
+wf_status keep_rows(void *opaque, const wf_rows_batch *batch, wf_error *err) {
+    row_store *store = opaque;
+    if (!store->arrays) store->arrays = calloc((size_t)batch->array_count, sizeof *store->arrays);
+    bool kept = store->arrays != NULL;
+    if (kept) store->array_count = batch->array_count;
+    const char *array = batch->arrays;
+    for (int i = 0; kept && i < batch->array_count; array += batch->sizes[i++])
+        kept = append(&store->arrays[i], array, batch->sizes[i]);
+    if (!kept && err) *err = (wf_error){"there is no memory for the rows; send them to a file"};
+    return kept ? WF_OK : WF_ENOMEM;
+}
+
+static void empty_store(row_store *store) {
+    for (int i = 0; i < store->array_count; i++) free(store->arrays[i].bytes);
+    free(store->arrays);
+    *store = (row_store){0};
+}
+
+static void empty_stores(job_object *self) {
+    for (int i = 0; i < self->output_count; i++)
+        if (self->stores[i].arrays) empty_store(&self->stores[i]);
+}
+
+// A bytearray for each array of the output with that number, or none if there are no rows.
+static PyObject *take_rows(PyObject *opaque, PyObject *arguments) {
+    job_object *self = (job_object *)opaque;
+    int output;
+    if (!PyArg_ParseTuple(arguments, "i", &output)) return NULL;
+    if (output < 0 || output >= self->output_count)
+        return PyErr_Format(PyExc_IndexError, "there is no output %d", output);
+    row_store *store = &self->stores[output];
+    PyObject *arrays = PyList_New(store->array_count);
+    for (int i = 0; arrays && i < store->array_count; i++) {
+        growing_bytes *kept = &store->arrays[i];
+        PyObject *array = PyByteArray_FromStringAndSize(kept->bytes, (Py_ssize_t)kept->size);
+        free(kept->bytes);
+        kept->bytes = NULL;
+        if (!array || PyList_SetItem(arrays, i, array) < 0) Py_CLEAR(arrays);
+    }
+    empty_store(store);
+    return arrays;
+}
+
+// This is where a long run notices Ctrl-C.
+static void on_progress(void *context, uint64_t done, uint64_t total) {
+    job_object *self = context;
+    if (!self->thread || self->raised || (done == total && !self->progress)) return;
+    PyEval_RestoreThread(self->thread);
+    if (PyErr_CheckSignals() == 0 && self->progress)
+        Py_XDECREF(PyObject_CallFunction(self->progress, "KK", (unsigned long long)done,
+                                         (unsigned long long)total));
+    self->raised = PyErr_Occurred() != NULL;
+    PyEval_SaveThread();
+    if (self->raised) wf_job_cancel(self->job);
+}
+
+static void on_warning(void *context, const char *message) {
+    append(&((job_object *)context)->warnings, message, strlen(message) + 1);
+}
+
+static void begin_work(job_object *self) {
+    self->raised = false;
+    self->warnings.size = 0;
+    self->thread = PyEval_SaveThread();
+}
+
+// Returns false if it has raised an exception.
+static bool end_work(job_object *self, wf_status status, const wf_error *err) {
+    PyEval_RestoreThread(self->thread);
+    self->thread = NULL;
+    self->progress = NULL;
+    const growing_bytes *warnings = &self->warnings;
+    for (size_t at = 0; !self->raised && at < warnings->size;
+         at += strlen(warnings->bytes + at) + 1)
+        self->raised = warn_user(warnings->bytes + at) < 0;
+    if (status && !self->raised) raise_failure(status, err);
+    return !status && !self->raised;
+}
+
+static PyObject *run_job(job_object *self) {
+    wf_result *result = NULL;
+    wf_error err;
+    empty_stores(self);
+    begin_work(self);
+    wf_status status = wf_job_run(self->job, &result, &err);
+    if (end_work(self, status, &err)) return wrap_result(WF_OK, result, NULL);
+    wf_result_free(result);
+    empty_stores(self);
+    return NULL;
+}
+
+static PyObject *run(PyObject *opaque, PyObject *progress) {
+    job_object *self = (job_object *)opaque;
+    self->progress = progress == Py_None ? NULL : progress;
+    return run_job(self);
+}
+
+// run_on(view…): gives the first inputs those columns, for this run only.
+static PyObject *run_on(PyObject *opaque, PyObject *const *views, Py_ssize_t count) {
+    job_object *self = (job_object *)opaque;
+    for (int i = 0; i < count; i++) {
+        const char *input = wf_kernel_input(self->kernel->kernel, i).name;
+        if (!input || !Py_IS_TYPE(views[i], view_type))
+            return PyErr_Format(PyExc_TypeError, "argument %d is no View for an input", i);
+        wf_error err;
+        wf_status status = give_view(self->job, input, (view_object *)views[i], &err);
+        if (status) return raise_failure(status, &err);
+    }
+    return run_job(self);
+}
+
+static PyObject *work(PyObject *opaque, wf_status (*step)(wf_job *, wf_error *)) {
+    job_object *self = (job_object *)opaque;
+    wf_error err;
+    begin_work(self);
+    wf_status status = step(self->job, &err);
+    return end_work(self, status, &err) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *prepare(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return work(self, wf_job_prepare);
+}
+
+static PyObject *hold_input(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return work(self, wf_job_hold_input);
+}
+
+// tune(budget, flags, path): returns the winner, and the report as text.
+static PyObject *tune(PyObject *opaque, PyObject *arguments) {
+    job_object *self = (job_object *)opaque;
+    double budget;
+    unsigned flags;
+    string path;
+    if (!PyArg_ParseTuple(arguments, "dIO&", &budget, &flags, to_string, &path)) return NULL;
+    wf_tuning *tuning = NULL;
+    char *text = NULL;
+    wf_error err;
+    begin_work(self);
+    wf_status status = path.text ? wf_tuning_check_path(path.text, &err) : WF_OK;
+    if (!status) status = wf_job_tune(self->job, budget, flags, &tuning, &err);
+    if (!status && path.text) status = wf_tuning_save(tuning, path.text, &err);
+    if (!status) status = wf_tuning_describe(tuning, WF_AS_UNICODE, &text, &err);
+    PyObject *found = end_work(self, status, &err)
+                          ? Py_BuildValue("sN", wf_tuning_winner(tuning), string_of(text))
+                          : NULL;
+    wf_text_free(text);
+    wf_tuning_free(tuning);
+    release_string(&path);
+    return found;
+}
+
+static PyObject *cancel(PyObject *self, PyObject *unused) {
+    (void)unused;
+    wf_job_cancel(job_of(self));
+    Py_RETURN_NONE;
+}
+
+static PyObject *reset(PyObject *self, PyObject *unused) {
+    (void)unused;
+    wf_job_reset(job_of(self));
+    Py_RETURN_NONE;
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    PyObject *kernel;
+    int warns;
+    if (!PyArg_ParseTuple(arguments, "O!p", kernel_type, &kernel, &warns)) return NULL;
+    job_object *self = new_object(type);
+    if (!self) return NULL;
+    self->kernel = (kernel_object *)Py_NewRef(kernel);
+    self->fork_count = fork_count;
+    int outputs = 0;
+    while (wf_kernel_output(self->kernel->kernel, outputs)) outputs++;
+    self->stores = calloc((size_t)outputs + 1, sizeof *self->stores);
+    if (!self->stores || wf_job_new(self->kernel->kernel, &self->job, NULL)) {
+        Py_DECREF((PyObject *)self);
+        return PyErr_NoMemory();
+    }
+    self->output_count = outputs;
+    wf_job_on_progress(self->job, on_progress, self);
+    if (warns) wf_job_on_warning(self->job, on_warning, self);
+    return (PyObject *)self;
+}
+
+// The child of a fork has a job's locks but not its threads, and can only leave it be.
+static void destroy(PyObject *opaque) {
+    job_object *self = (job_object *)opaque;
+    if (self->fork_count == fork_count) {
+        PyThreadState *thread = PyEval_SaveThread();
+        wf_job_free(self->job);
+        PyEval_RestoreThread(thread);
+        empty_stores(self);
+        free(self->stores);
+        free(self->warnings.bytes);
+    }
+    Py_DECREF((PyObject *)self->kernel);
+    free_object(opaque);
+}
+
+#define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
+static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
+                                {"set_named", job_set_named, METH_VARARGS, NULL},
+                                {"set_count", job_set_count, METH_VARARGS, NULL},
+                                {"set_checkpoint", job_set_checkpoint, METH_VARARGS, NULL},
+                                {"set_number", FAST(job_set_number), NULL},
+                                {"set_column", job_set_column, METH_VARARGS, NULL},
+                                {"set_arrow", job_set_arrow, METH_VARARGS, NULL},
+                                {"set_table", job_set_table, METH_VARARGS, NULL},
+                                {"keep_rows", job_keep_rows, METH_VARARGS, NULL},
+                                {"take_rows", take_rows, METH_VARARGS, NULL},
+                                {"run", run, METH_O, NULL},
+                                {"run_on", FAST(run_on), NULL},
+                                {"prepare", prepare, METH_NOARGS, NULL},
+                                {"hold_input", hold_input, METH_NOARGS, NULL},
+                                {"tune", tune, METH_VARARGS, NULL},
+                                {"cancel", cancel, METH_NOARGS, NULL},
+                                {"reset", reset, METH_NOARGS, NULL},
+                                {0}};
+static PyType_Slot slots[] = {
+    {Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};
+PyType_Spec job_spec = {"warpfold._core.Job", sizeof(job_object), 0, Py_TPFLAGS_DEFAULT, slots};

@@ -1,0 +1,178 @@
+// settings.c: the methods of a Job that pass a setting or a column on to the library.
+#include "job.h"
+
+enum { MOST_AXES = 6 };
+
+static bool is(const char *a, const char *b) { return strcmp(a, b) == 0; }
+
+static wf_status unknown(const char *what, wf_error *err) {
+    snprintf(err->message, sizeof err->message, "a job has no setting '%s'", what);
+    return WF_EINTERNAL;
+}
+
+// set(what, text)
+PyObject *job_set(PyObject *self, PyObject *arguments) {
+    const char *what;
+    string given;
+    if (!PyArg_ParseTuple(arguments, "sO&", &what, to_string, &given)) return NULL;
+    wf_job *job = job_of(self);
+    const char *text = given.text;
+    wf_error err;
+    wf_status status = is(what, "file") && text ? wf_job_add_file(job, text, &err)
+                       : is(what, "tree")       ? wf_job_set_tree(job, text, &err)
+                       : is(what, "device")     ? wf_job_set_devices(job, text, &err)
+                       : is(what, "schedule")   ? wf_job_set_schedule(job, text, &err)
+                       : is(what, "tune")       ? wf_job_set_tuning(job, text, &err)
+                       : is(what, "trace")      ? wf_job_set_trace(job, text, &err)
+                                                : unknown(what, &err);
+    release_string(&given);
+    return none_or_failure(status, &err);
+}
+
+// set_named(what, name, text)
+PyObject *job_set_named(PyObject *self, PyObject *arguments) {
+    const char *what, *name;
+    string given;
+    if (!PyArg_ParseTuple(arguments, "ssO&", &what, &name, to_string, &given)) return NULL;
+    wf_job *job = job_of(self);
+    const char *text = given.text;
+    wf_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    wf_status status = is(what, "column")          ? wf_job_set_column_name(job, name, text, &err)
+                       : is(what, "rows")          ? wf_job_set_rows_file(job, name, text, &err)
+                       : is(what, "param") && text ? wf_job_set_param_text(job, name, text, &err)
+                       : is(what, "table") && text ? wf_job_set_table_file(job, name, text, &err)
+                                                   : unknown(what, &err);
+    PyEval_RestoreThread(thread);
+    release_string(&given);
+    return none_or_failure(status, &err);
+}
+
+// set_count(what, count[, second count])
+PyObject *job_set_count(PyObject *self, PyObject *arguments) {
+    const char *what;
+    uint64_t a, b = 0;
+    if (!PyArg_ParseTuple(arguments, "sO&|O&", &what, to_count, &a, to_count, &b)) return NULL;
+    wf_job *job = job_of(self);
+    void (*set)(wf_job *, uint64_t) = is(what, "n")       ? wf_job_set_event_count
+                                      : is(what, "seed")  ? wf_job_set_seed
+                                      : is(what, "first") ? wf_job_set_first_event
+                                                          : NULL;
+    if (set) {
+        set(job, a);
+        Py_RETURN_NONE;
+    }
+    wf_error err;
+    wf_status status = is(what, "events")      ? wf_job_set_event_range(job, a, b, &err)
+                       : is(what, "shard")     ? wf_job_set_shard(job, a, b, &err)
+                       : is(what, "max_steps") ? wf_job_set_max_steps(job, a, &err)
+                       : is(what, "threads")
+                           ? wf_job_set_threads(job, a > INT_MAX ? -1 : (int)a, &err)
+                           : unknown(what, &err);
+    return none_or_failure(status, &err);
+}
+
+PyObject *job_set_checkpoint(PyObject *self, PyObject *arguments) {
+    const char *path;
+    double seconds;
+    if (!PyArg_ParseTuple(arguments, "yd", &path, &seconds)) return NULL;
+    wf_error err;
+    return none_or_failure(wf_job_set_checkpoint(job_of(self), path, seconds, &err), &err);
+}
+
+// set_number(name, value): the quick way to set a parameter. It returns False, and does nothing,
+// unless the value is a float that the parameter holds unchanged.
+PyObject *job_set_number(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
+    if (count != 2 || !PyUnicode_Check(arguments[0]) || !PyFloat_Check(arguments[1]))
+        Py_RETURN_FALSE;
+    const char *name = PyUnicode_AsUTF8AndSize(arguments[0], NULL);
+    if (!name) return NULL;
+    double value = PyFloat_AsDouble(arguments[1]);
+    return PyBool_FromLong(wf_job_set_param(job_of(self), name, WF_F64, &value, 1, NULL) == WF_OK);
+}
+
+// Python code has asked each producer to order its work before the legacy default stream.
+wf_status give_view(wf_job *job, const char *input, const view_object *view, wf_error *err) {
+    if (view->strided)
+        return wf_job_set_strided_column(job, input, view->type, view->values, view->count,
+                                         view->stride, err);
+    if (view->memory == WF_CUDA_MEMORY) wf_job_set_cuda_stream(job, (void *)1);
+    return wf_job_set_column(job, input, view->memory, view->type, view->values, view->count, err);
+}
+
+static bool is_plain(const view_object *view) {
+    if (!view->strided && view->memory == WF_HOST_MEMORY) return true;
+    PyErr_SetString(PyExc_BufferError, "the array must be contiguous, and on the host");
+    return false;
+}
+
+// set_column(input, values[, offsets])
+PyObject *job_set_column(PyObject *self, PyObject *arguments) {
+    const char *input;
+    view_object *values, *offsets = NULL;
+    if (!PyArg_ParseTuple(arguments, "sO!|O!", &input, view_type, &values, view_type, &offsets))
+        return NULL;
+    wf_error err;
+    if (!offsets) return none_or_failure(give_view(job_of(self), input, values, &err), &err);
+    if (!is_plain(values) || !is_plain(offsets)) return NULL;
+    if (offsets->type != WF_I64 || !offsets->count)
+        return raise_failure(WF_EUSAGE, &(wf_error){"a list needs at least one int64 offset"});
+    return none_or_failure(wf_job_set_list_column(job_of(self), input, WF_HOST_MEMORY, values->type,
+                                                  values->values, values->count, offsets->values,
+                                                  offsets->count - 1, &err),
+                           &err);
+}
+
+// set_arrow(input, stream) or set_arrow(input, schema, array)
+PyObject *job_set_arrow(PyObject *self, PyObject *arguments) {
+    const char *input;
+    PyObject *first, *second = NULL;
+    if (!PyArg_ParseTuple(arguments, "zO|O", &input, &first, &second)) return NULL;
+    void *head = PyCapsule_GetPointer(first, second ? "arrow_schema" : "arrow_array_stream");
+    void *array = head && second ? PyCapsule_GetPointer(second, "arrow_array") : NULL;
+    if (PyErr_Occurred()) return NULL;
+    wf_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    wf_status status = array ? wf_job_set_arrow_array(job_of(self), input, head, array, &err)
+                             : wf_job_set_arrow_stream(job_of(self), input, head, &err);
+    PyEval_RestoreThread(thread);
+    return none_or_failure(status, &err);
+}
+
+// set_table(name, values[, are_edges, coordinates…])
+PyObject *job_set_table(PyObject *self, PyObject *arguments) {
+    const char *name;
+    view_object *values, *given[MOST_AXES + 1] = {0};
+    int are_edges = 0, rank = 0;
+    if (!PyArg_ParseTuple(arguments, "sO!|pO!O!O!O!O!O!", &name, view_type, &values, &are_edges,
+                          view_type, &given[0], view_type, &given[1], view_type, &given[2],
+                          view_type, &given[3], view_type, &given[4], view_type, &given[5]) ||
+        !is_plain(values))
+        return NULL;
+    wf_grid_axis axes[MOST_AXES];
+    for (; given[rank]; rank++) {
+        if (!is_plain(given[rank])) return NULL;
+        if (given[rank]->type != WF_F64)
+            return raise_failure(WF_EUSAGE, &(wf_error){"coordinates must be doubles"});
+        axes[rank] = (wf_grid_axis){given[rank]->values, given[rank]->count};
+    }
+    wf_job *job = job_of(self);
+    wf_error err;
+    wf_status status =
+        rank ? wf_job_set_grid(job, name, are_edges ? WF_GRID_OF_BINS : WF_GRID_OF_NODES, axes,
+                               rank, values->type, values->values, values->count, &err)
+             : wf_job_set_table(job, name, values->type, values->values, values->count, &err);
+    return none_or_failure(status, &err);
+}
+
+// keep_rows(output): has runs keep the rows of the output with that number, for take_rows.
+PyObject *job_keep_rows(PyObject *opaque, PyObject *arguments) {
+    job_object *self = (job_object *)opaque;
+    int output;
+    if (!PyArg_ParseTuple(arguments, "i", &output)) return NULL;
+    const char *name = wf_kernel_output(self->kernel->kernel, output);
+    if (!name) return PyErr_Format(PyExc_IndexError, "there is no output %d", output);
+    wf_error err;
+    return none_or_failure(wf_job_on_rows(self->job, name, keep_rows, &self->stores[output], &err),
+                           &err);
+}

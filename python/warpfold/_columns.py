@@ -1,0 +1,186 @@
+"""Gives a job its events: files, or the columns of whatever holds them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _core
+from ._views import arrow_capsules, copy_for_host, library_of, speaks_arrow, unwrap, view_of
+from .errors import DataError, UsageError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Declaration(NamedTuple):
+    """An input, a parameter, a table, or a field of a rows output."""
+
+    name: str
+    dtype: str
+    is_list: bool
+    shape: tuple[int, ...]  # the fixed dimensions
+    columns: tuple[str, ...]  # an input's names in a file
+
+
+class Jagged:
+    """A list for each event: number i is values[offsets[i]:offsets[i + 1]]."""
+
+    def __init__(self, values: NDArray[Any], offsets: NDArray[Any]) -> None:
+        self.values = values
+        self.offsets = offsets
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        index = range(len(self))[index]
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
+    def __repr__(self) -> str:
+        return f"<Jagged: {len(self)} lists of {self.values.dtype}>"
+
+
+def paths_of(data: Any) -> list[str] | None:
+    """The files that `data` names, or None if it is something else."""
+    items = data if isinstance(data, list | tuple) else [data]
+    if isinstance(data, Mapping) and data and paths_of(list(data.values())):
+        return [f"{name}={os.fsdecode(path)}" for name, path in data.items()]
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return [os.fsdecode(item) for item in items] or None
+    return None
+
+
+def wanted_columns(inputs: Sequence[Declaration], renamed: Mapping[str, str]) -> set[str]:
+    """The top-level names under which the inputs may be found."""
+    names = [n for i in inputs for n in _names_for(i, renamed)]
+    return {*names, *(name.partition(".")[0] for name in names)}
+
+
+def _names_for(declared: Declaration, renamed: Mapping[str, str]) -> tuple[str, ...]:
+    name = declared.name
+    return (renamed[name],) if name in renamed else (*declared.columns, name)
+
+
+def _fields_of(data: Any) -> Any:
+    """The names of the columns, or None if it is one column, or only Arrow can tell."""
+    if isinstance(data, Mapping):
+        return data.keys()
+    if library_of(data) == "awkward":
+        return data.fields or None
+    if library_of(data) == "pandas" and data.ndim == 2:
+        return data.columns
+    return getattr(getattr(data, "dtype", None), "names", None)
+
+
+def _find(data: Any, name: str) -> Any:
+    fields = _fields_of(data)
+    if fields is None:
+        return None
+    if name in fields:
+        return data[name]
+    outer, _, inner = name.partition(".")
+    return _find(data[outer], inner) if inner and outer in fields else None
+
+
+def _from_awkward(array: Any) -> Any:
+    """A numpy array or a Jagged that shares its memory; or Arrow, which can say more."""
+    import awkward as ak
+
+    layout = ak.to_layout(ak.materialize(array) if hasattr(ak, "materialize") else array)
+    if layout.is_indexed and not layout.is_option:
+        layout = layout.project()
+    items = layout.content if layout.is_list and not layout.is_regular else layout
+    innermost = items
+    while innermost.is_regular or (innermost.is_indexed and not innermost.is_option):
+        innermost = innermost.content
+    if not innermost.is_numpy:
+        return ak.to_arrow(array, extensionarray=False)
+    if items is layout:
+        return ak.to_cupy(layout) if ak.backend(layout) == "cuda" else ak.to_numpy(layout)
+    lists = ak.to_backend(layout, "cpu", highlevel=False).to_ListOffsetArray64(False)
+    return Jagged(ak.to_numpy(lists.content), lists.offsets.data)
+
+
+def _lists_of(column: Any, declared: Declaration) -> Jagged:
+    """Takes rows of equal length, or any sequence of sequences."""
+    import numpy as np
+
+    if isinstance(column, np.ndarray) and column.dtype != object:
+        if column.ndim < 2:
+            raise DataError(f"input '{declared.name}' is a list, but has one value for each event")
+        events, length = column.shape[:2]
+        values = column.reshape(events * length, *column.shape[2:])
+        return Jagged(values, np.arange(events + 1) * length)
+    try:
+        offsets = np.cumsum([0, *map(len, column)])
+    except TypeError:
+        raise DataError(f"input '{declared.name}' needs a list for each event") from None
+    filled = [items for items in column if len(items)]
+    empty = np.empty((0, *declared.shape), declared.dtype)
+    return Jagged(np.concatenate(filled) if filled else empty, offsets)
+
+
+def _check_shape(declared: Declaration, view: _core.View) -> _core.View:
+    if not view.shape or view.shape[1:] != declared.shape:
+        needed = ", ".join(["items" if declared.is_list else "events", *map(str, declared.shape)])
+        raise DataError(f"input '{declared.name}' needs the shape ({needed}), not {view.shape}")
+    return view
+
+
+def _give_column(job: _core.Job, declared: Declaration, column: Any) -> Iterator[_core.View]:
+    column = _from_awkward(column) if library_of(column) == "awkward" else unwrap(column)
+    if speaks_arrow(column):
+        job.set_arrow(declared.name, *arrow_capsules(column))
+    elif declared.is_list:
+        import numpy as np
+
+        if hasattr(column, "__dlpack__") and view_of(column).on_gpu:
+            raise DataError(f"input '{declared.name}' is a list, so it must be on the host")
+        lists = column if isinstance(column, Jagged) else _lists_of(column, declared)
+        values = _check_shape(declared, copy_for_host(lists.values))
+        offsets = copy_for_host(
+            np.asarray(lists.offsets).astype("i8", casting="same_kind", copy=False)
+        )
+        job.set_column(declared.name, values, offsets)
+        yield from (values, offsets)
+    elif isinstance(column, Jagged):
+        raise DataError(f"input '{declared.name}' is given lists; declare it {declared.name}[]")
+    else:
+        view = _check_shape(declared, view_of(column))
+        job.set_column(declared.name, view)
+        yield view
+
+
+def give_data(
+    job: _core.Job, inputs: Sequence[Declaration], data: Any, renamed: Mapping[str, str]
+) -> list[_core.View]:
+    """Returns the views, which must be kept for as long as the job uses them."""
+    if paths := paths_of(data):
+        for path in paths:
+            job.set("file", path)
+        return []
+    if not inputs:
+        raise UsageError("the kernel has no inputs; give it a number of events, n=…")
+    fields = _fields_of(data)
+    if fields is None and speaks_arrow(data) and unwrap(data) is data:
+        job.set_arrow(None, *arrow_capsules(data))
+        return []
+    if fields is None:
+        if len(inputs) > 1:
+            raise UsageError("the kernel has several inputs, so it needs files or named columns")
+        return list(_give_column(job, inputs[0], data))
+
+    views: list[_core.View] = []
+    found = False
+    for declared in inputs:
+        columns = (_find(data, name) for name in _names_for(declared, renamed))
+        column = next((c for c in columns if c is not None), None)
+        if column is not None:
+            found = True
+            views += _give_column(job, declared, column)
+    if not found:
+        have = ", ".join(map(str, list(fields)[:20])) or "none"
+        raise DataError(f"no column '{inputs[0].name}' is given; the columns are {have}")
+    return views

@@ -1,0 +1,139 @@
+"""A kernel that is bound to its data, for many runs."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from _thread import allocate_lock
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from . import _core, _options, _pool
+from ._columns import give_data
+from ._options import Options, Progress
+from ._outputs import Rows
+from ._result import Result
+from .errors import UsageError
+
+if TYPE_CHECKING:
+    from ._kernel import Kernel
+
+
+class Tuning(NamedTuple):
+    winner: str  # as the option `schedule` takes it
+    report: str
+
+    def __repr__(self) -> str:
+        return self.report
+
+
+def set_up(
+    job: _core.Job, kernel: Kernel, data: Any, options: Options, views: list[_core.View]
+) -> list[str]:
+    """Returns the rows outputs that stay in memory. `views` gets what the job borrows."""
+    _options.set_events(job, options)
+    job.set_count("seed", _options.count_of("seed", options.get("seed") or 0))
+    for name, value in (options.get("params") or {}).items():
+        _options.set_param(job, kernel.params, name, value)
+    for name, table in (options.get("tables") or {}).items():
+        _options.set_table(job, kernel.tables.get(name), name, table)
+    if data is not None:
+        views += give_data(job, list(kernel.inputs.values()), data, options.get("columns") or {})
+    files = options.get("rows") or {}
+    for name, path in files.items():
+        job.set_named("rows", name, path)
+    kept = [] if options.get("checkpoint") else [n for n in kernel._fields if n not in files]
+    for name in kept:
+        job.keep_rows(kernel.outputs.index(name))
+    return kept
+
+
+def run_job(job: _core.Job, kernel: Kernel, kept: list[str], progress: Progress | None) -> Result:
+    core = job.run(progress)
+    if not kept:
+        return Result(core)
+    arrays = {name: job.take_rows(kernel.outputs.index(name)) for name in kept}
+    return Result(core, {name: Rows._of(kernel._fields[name], arrays[name]) for name in kept})
+
+
+_open_jobs: weakref.WeakSet[Job] = weakref.WeakSet()
+
+
+class Job:
+    """Made by Kernel.bind. Threads take turns at it. The data must not change while it is open."""
+
+    def __init__(self, kernel: Kernel, data: Any, options: Options) -> None:
+        self.kernel = kernel
+        self._data = data
+        self._options: Options = {**options}
+        self._params = self._options["params"] = dict(options.get("params") or {})
+        self._lock = allocate_lock()
+        self._job: _core.Job | None = None
+        self._closed = False
+        self._open()
+        _open_jobs.add(self)
+
+    def _open(self) -> _core.Job:
+        if self._closed:
+            raise UsageError("the job is closed")
+        kernel, options = self.kernel, self._options
+        job = _options.new_job(kernel._core, _options.placement_of(options), True)
+        self._views: list[_core.View] = []
+        self._kept = set_up(job, kernel, self._data, options, self._views)
+        _pool.interruptibly(job, job.hold_input)
+        self._job, self._prepared = job, False
+        return job
+
+    def run(
+        self,
+        params: Mapping[str, Any] | None = None,
+        *,
+        seed: int | None = None,
+        progress: Progress | None = None,
+    ) -> Result:
+        """Runs again. The parameters and the seed keep their values until they are set again."""
+        with self._lock:
+            job = self._job or self._open()
+            if params:
+                for name, value in params.items():
+                    if not job.set_number(name, value):
+                        _options.set_param(job, self.kernel.params, name, value)
+                    self._params[name] = value
+            if seed is not None:
+                job.set_count("seed", _options.count_of("seed", seed))
+                self._options["seed"] = seed
+            if not self._prepared:  # only now does every parameter have a value
+                self._job = None  # an interruption may leave it cancelled
+                try:
+                    _pool.interruptibly(job, job.prepare)
+                except Exception:
+                    self._job = job
+                    raise
+                self._job, self._prepared = job, True
+            return run_job(job, self.kernel, self._kept, progress)
+
+    def cancel(self) -> None:
+        """From any thread, ends the run in progress, or else the next one, with Cancelled."""
+        if job := self._job:
+            job.cancel()
+
+    def close(self) -> None:
+        """Frees the devices and the data now."""
+        with self._lock:
+            self._job, self._closed = None, True
+            self._views, self._data = [], None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _after_fork() -> None:
+    """The child binds the data again if it runs a job."""
+    for job in _open_jobs:
+        job._job, job._lock = None, allocate_lock()
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,170 @@
+"""A checked kernel, and the ways to run it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Unpack
+
+from . import _core, _pool, _streams
+from ._columns import Declaration
+from ._job import Job, Tuning, run_job, set_up
+from ._options import Options, Path, Progress, check_names, new_job, placement_of
+from ._result import Result
+from ._views import DTYPES
+from .errors import UsageError
+
+_OPTIONS = tuple(Options.__annotations__)
+
+
+def _declare(found: Sequence[Any]) -> dict[str, Declaration]:
+    return {
+        name: Declaration(name, DTYPES[kind], is_list, tuple(shape), tuple(columns))
+        for name, kind, is_list, shape, columns in found
+    }
+
+
+class Kernel:
+    """What happens to one event. It never changes, and any number of threads may run it."""
+
+    def __init__(
+        self,
+        source: str,
+        *,
+        name: Path = "kernel.wf",
+        include: Path | Sequence[Path] = (),
+        define: Mapping[str, object] | None = None,
+    ) -> None:
+        """Checks the text. Messages call it by `name`, and quoted includes lie beside that."""
+        if not isinstance(source, str) or (source.endswith(".wf") and "\n" not in source):
+            raise UsageError(f"Kernel takes a kernel's text; use Kernel.from_file({source!r})")
+        self._check(os.fspath(name), source, self._flags(include, define))
+
+    @classmethod
+    def from_file(
+        cls,
+        path: Path,
+        *,
+        include: Path | Sequence[Path] = (),
+        define: Mapping[str, object] | None = None,
+    ) -> Kernel:
+        kernel = cls.__new__(cls)
+        kernel._check(os.fspath(path), None, cls._flags(include, define))
+        return kernel
+
+    @staticmethod
+    def _flags(include: Path | Sequence[Path], define: Mapping[str, object] | None) -> list[str]:
+        folders = [include] if isinstance(include, str | os.PathLike) else include
+        return [f"-I{os.path.abspath(folder)}" for folder in folders] + [
+            f"-D{name}" if value is None else f"-D{name}={value}"
+            for name, value in (define or {}).items()
+        ]
+
+    def _check(self, name: str, source: str | None, flags: list[str]) -> None:
+        self._core = _core.Kernel(os.fsencode(name), source, tuple(map(os.fsencode, flags)))
+        if source is None:
+            with open(name, encoding="utf-8-sig", errors="replace") as file:
+                source = file.read()
+        self.name = name
+        self.source = source
+        # Another process may have another working folder.
+        self._recipe = (name, source, [*flags, f"-I{os.path.dirname(os.path.abspath(name))}"])
+        inputs, params, tables, outputs = self._core.declarations()
+        self.inputs = _declare(inputs)
+        self.params = _declare(params)
+        self.tables = _declare(tables)
+        self.outputs = tuple(name for name, _ in outputs)
+        self._fields = {name: _declare(fields) for name, fields in outputs if fields}
+
+    def __getstate__(self) -> tuple[str, str, list[str]]:
+        return self._recipe
+
+    def __setstate__(self, recipe: tuple[str, str, list[str]]) -> None:
+        self._check(*recipe)
+        self._recipe = recipe
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.name}: ({', '.join(self.inputs)}) -> {', '.join(self.outputs)}>"
+
+    def run(
+        self,
+        data: Any = None,
+        *,
+        client: Any = None,
+        pieces: int | None = None,
+        progress: Progress | None = None,
+        **options: Unpack[Options],
+    ) -> Result:
+        """Runs over files, columns in memory, an iterator of batches, or `n` generated events.
+
+        `progress(done, total)` is called about twenty times a second. A dask.distributed `client`
+        spreads the job over its cluster, in that many `pieces`.
+        """
+        check_names(options, _OPTIONS)
+        if client is not None:
+            from ._dask import run_on_cluster
+
+            return run_on_cluster(self, data, client, pieces, progress, options)
+        if pieces is not None:
+            raise UsageError("pieces needs a client")
+        batches = _streams.batches_of(self, data, options)
+        if batches is not None:
+            if _streams.suit(options):
+                return _streams.run(self, batches, progress, options)
+            data = _streams.joined(batches)
+        return self._run(data, progress, options)
+
+    def _run(
+        self, data: Any, progress: Progress | None, options: Options, first: int = 0
+    ) -> Result:
+        placement = placement_of(options)
+        key = (self._core, placement)
+        job = _pool.idle.pop(key, None) or new_job(self._core, placement, True)
+        views: list[_core.View] = []
+        try:
+            kept = set_up(job, self, data, options, views)
+            job.set_count("first", first)
+            if options.get("schedule"):  # its compiler may take long
+                _pool.interruptibly(job, job.prepare)
+            return run_job(job, self, kept, progress)
+        finally:
+            job.reset()
+            _pool.put_back(key, job)
+
+    def bind(self, data: Any = None, **options: Unpack[Options]) -> Job:
+        """Reads the data once, leaves them on the device, and compiles the best code."""
+        check_names(options, _OPTIONS)
+        batches = _streams.batches_of(self, data, options)
+        return Job(self, data if batches is None else _streams.joined(batches), options)
+
+    def tune(
+        self,
+        data: Any = None,
+        *,
+        budget: float = 0,
+        exhaustive: bool = False,
+        study: bool = True,
+        report: Path | None = None,
+        **options: Unpack[Options],
+    ) -> Tuning:
+        """Searches for the fastest schedule, which later runs then use, in any process."""
+        check_names(options, _OPTIONS)
+        batches = _streams.batches_of(self, data, options)
+        job = new_job(self._core, placement_of(options), True)
+        views: list[_core.View] = []
+        set_up(job, self, data if batches is None else _streams.joined(batches), options, views)
+        flags = exhaustive | (not study) << 1
+        return Tuning(*_pool.interruptibly(job, lambda: job.tune(budget, flags, report)))
+
+    def emit(
+        self,
+        device: str = "cpu",
+        *,
+        schedule: str | None = None,
+        stage: Literal["source", "ir", "lowered"] = "source",
+    ) -> str:
+        """The code for "cpu", "cuda" or "opencl", which need not be present."""
+        stages = ("source", "ir", "lowered")
+        if stage not in stages:
+            raise UsageError(f"the stages are {', '.join(stages)}, not {stage!r}")
+        return self._core.emit(stages.index(stage), device, schedule)

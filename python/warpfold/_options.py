@@ -1,0 +1,166 @@
+"""The options of a run, and how each reaches a job."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict
+
+from . import _core
+from ._columns import Declaration
+from ._views import copy_for_host
+from .errors import UsageError
+
+Path = str | os.PathLike[str]
+Progress = Callable[[int, int], object]
+LAST_EVENT = 2**64 - 1
+
+
+class Grid(NamedTuple):
+    """A grid table's values, with its nodes along each axis, or else its bins' edges."""
+
+    values: Any
+    coordinates: Sequence[Any]
+
+
+class Placement(TypedDict, total=False):
+    """Where and how a kernel runs. None of these changes a result's bits."""
+
+    device: str | Sequence[str] | None
+    threads: int | None
+    schedule: str | None
+    tune: str | None
+    max_steps: int | float | None
+
+
+class Options(Placement, total=False):
+    """What Kernel.run and Kernel.bind take, with the meanings of the command line's options."""
+
+    n: int | float | None
+    seed: int | None
+    params: Mapping[str, Any] | None
+    tables: Mapping[str, Any] | None
+    tree: str | None
+    columns: Mapping[str, str] | None
+    events: tuple[int | None, int | None] | None
+    shard: tuple[int, int] | None
+    rows: Mapping[str, Path | None] | None
+    checkpoint: Path | None
+    checkpoint_every: float | None
+    trace: Path | None
+
+
+PLACEMENT = tuple(Placement.__annotations__)
+
+
+def check_names(options: Mapping[str, Any], known: Sequence[str]) -> None:
+    for name in options:
+        if name not in known:
+            raise TypeError(f"there is no option '{name}'; the options are {', '.join(known)}")
+
+
+def count_of(name: str, value: Any) -> int:
+    """Takes 1e9 too."""
+    try:
+        count = (
+            int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
+        )
+    except TypeError:
+        count = -1
+    if not 0 <= count <= LAST_EVENT:
+        raise UsageError(f"{name} takes a whole number from 0 to 2^64 - 1, not {value!r}")
+    return count
+
+
+def range_of(options: Options) -> tuple[int, int]:
+    begin, end = options.get("events") or (None, None)
+    return count_of("events", begin or 0), LAST_EVENT if end is None else count_of("events", end)
+
+
+def placement_of(options: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
+    """Jobs of one kernel for which this is equal can stand in for each other."""
+    given = ((name, options.get(name)) for name in PLACEMENT)
+    return tuple(
+        (name, ",".join(value) if isinstance(value, list | tuple) else value)
+        for name, value in given
+        if value is not None
+    )
+
+
+def new_job(kernel: _core.Kernel, placement: tuple[tuple[str, Any], ...], warns: bool) -> _core.Job:
+    job = _core.Job(kernel, warns)
+    for name, value in placement:
+        if name in ("threads", "max_steps"):
+            job.set_count(name, count_of(name, value))
+        else:
+            job.set(name, value)
+    return job
+
+
+def _spell(value: Any, dtype: str) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        return ",".join(_spell(item, dtype) for item in value)
+    is_whole = isinstance(value, float) and value.is_integer() and "float" not in dtype
+    return str(int(value) if is_whole or isinstance(value, bool) else value)
+
+
+def set_param(job: _core.Job, declared: Mapping[str, Declaration], name: str, value: Any) -> None:
+    """As text, a number is rounded to the declared type just as on the command line."""
+    if not job.set_number(name, value):
+        job.set_named(
+            "param", name, _spell(value, declared[name].dtype if name in declared else "")
+        )
+
+
+def _table_values(values: Any, declared: Declaration | None) -> _core.View:
+    import numpy as np
+
+    array = np.asarray(values)
+    if declared and declared.shape and array.size and array.ndim > 1:
+        if array.shape[-len(declared.shape) :] != declared.shape:
+            raise UsageError(
+                f"table '{declared.name}' needs a shape that ends in {declared.shape}, "
+                f"not {array.shape}"
+            )
+    is_literal = isinstance(values, list | tuple) and declared and declared.dtype == "float32"
+    return copy_for_host(array.astype("float32") if is_literal else array)
+
+
+def set_table(job: _core.Job, declared: Declaration | None, name: str, table: Any) -> None:
+    if isinstance(table, str | os.PathLike):
+        job.set_named("table", name, table)
+        return
+    import numpy as np
+
+    if hasattr(table, "axes") and callable(getattr(table, "values", None)):  # a UHI histogram
+        bins = [list(axis) for axis in table.axes]
+        table = Grid(table.values(), [[axis[0][0], *(high for _, high in axis)] for axis in bins])
+    if not isinstance(table, Grid):
+        job.set_table(name, _table_values(table, declared))
+        return
+    values = _table_values(table.values, declared)
+    axes = [np.asarray(axis, "float64") for axis in table.coordinates]
+    lengths, shape = tuple(axis.size for axis in axes), values.shape[: len(axes)]
+    are_edges = tuple(length - 1 for length in lengths) == shape
+    if not are_edges and lengths != shape:
+        raise UsageError(f"table '{name}' has the shape {shape}, but {lengths} coordinates")
+    job.set_table(name, values, are_edges, *map(copy_for_host, axes))
+
+
+def set_events(job: _core.Job, options: Options) -> None:
+    """Sets all that says which events run, and what else a run writes."""
+    if (n := options.get("n")) is not None:
+        job.set_count("n", count_of("n", n))
+    job.set_count("events", *range_of(options))
+    if shard := options.get("shard"):
+        job.set_count("shard", *(count_of("shard", number) for number in shard))
+    job.set("tree", options.get("tree"))
+    job.set("trace", options.get("trace"))
+    for name, column in (options.get("columns") or {}).items():
+        job.set_named("column", name, column)
+    if checkpoint := options.get("checkpoint"):
+        job.set_checkpoint(os.fsencode(checkpoint), options.get("checkpoint_every") or 0)
+    elif options.get("checkpoint_every"):
+        raise UsageError("checkpoint_every needs a checkpoint")

@@ -1,0 +1,278 @@
+"""The values of a result's outputs, as Python objects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _core
+from ._columns import Declaration, Jagged
+from .errors import UsageError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_NO_EVENT = 2**64 - 1
+
+
+class Mean(float):
+    """A mean, which is NaN if it is undefined, as are the others."""
+
+    count: int
+    variance: float  # of the sample
+    error: float  # of the mean
+
+
+class Extreme(float):
+    """A minimum or a maximum. If there were no fills, it is NaN and has no event."""
+
+    event: int | None
+
+
+class Traits(NamedTuple):
+    circular: bool
+    discrete: bool
+    underflow: bool
+    overflow: bool
+
+
+class Axis(Sequence[Any]):
+    """A UHI axis. Each bin is its two edges, its integer, or its category."""
+
+    def __init__(self, kind: str, label: str | None, parts: bytes | list[str]) -> None:
+        import numpy as np
+
+        self.kind = kind
+        self.label = label or ""
+        self.categories = parts if isinstance(parts, list) else None
+        self.edges: NDArray[np.float64] = (
+            np.frombuffer(parts) if isinstance(parts, bytes) else np.arange(len(parts) + 1.0)
+        )
+        flow = self.categories is None
+        self.traits = Traits(False, kind in ("integer", "category"), flow, flow)
+
+    @property
+    def centers(self) -> NDArray[Any]:
+        return self.edges[:-1] / 2 + self.edges[1:] / 2
+
+    @property
+    def widths(self) -> NDArray[Any]:
+        return self.edges[1:] - self.edges[:-1]
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        index = range(len(self))[index]
+        if isinstance(index, range):
+            return [self[i] for i in index]
+        if self.categories is not None:
+            return self.categories[index]
+        low, high = self.edges[index : index + 2].tolist()
+        return int(low) if self.kind == "integer" else (low, high)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Axis) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        if self.categories is not None:
+            return f"category({', '.join(map(repr, self.categories))})"
+        return f"<{self.kind} axis: {len(self)} bins from {self.edges[0]} to {self.edges[-1]}>"
+
+
+class Histogram:
+    """Any output with axes: a UHI PlottableHistogram, which hist, mplhep and uproot take."""
+
+    def __init__(self, core: _core.Result, index: int) -> None:
+        self._core, self._index = core, index
+        self.name, self._kind, self.weighted, self._integer, rank = core.output(index)
+        self.axes = tuple(Axis(*core.axis(index, axis)) for axis in range(rank))
+        self.kind = "MEAN" if self._kind == "mean" else "COUNT"
+
+    def _cells(self, quantity: str, flow: bool) -> NDArray[Any]:
+        import numpy as np
+
+        dtype = "uint64" if quantity in ("count", "event") else "float64"
+        cells = np.frombuffer(self._core.cells(self._index, quantity), dtype)
+        return self._shaped(cells, flow)
+
+    def _shaped(self, cells: NDArray[Any], flow: bool) -> NDArray[Any]:
+        cells = cells.reshape([len(axis) + 2 * axis.traits.overflow for axis in self.axes])
+        inner = [slice(1, -1) if axis.traits.overflow else slice(None) for axis in self.axes]
+        return cells if flow else cells[tuple(inner)]
+
+    def values(self, flow: bool = False) -> NDArray[Any]:
+        """Each bin's value as a double. `flow` adds underflow and overflow."""
+        return self._cells("value", flow)
+
+    def variances(self, flow: bool = False) -> NDArray[Any] | None:
+        """The variance of each value, or None for sums, minima and maxima."""
+        if self._kind == "mean":
+            errors = self._cells("error", flow)
+            errors *= errors
+            return errors
+        return None if self._kind in ("sum", "min", "max") else self._cells("variance", flow)
+
+    def counts(self, flow: bool = False) -> NDArray[Any] | None:
+        """The fills, or with weights their effective number; None for sums, minima and maxima."""
+        import numpy as np
+
+        if self._kind in ("sum", "min", "max"):
+            return None
+        if not self.weighted:
+            return self._cells("count", flow).view("int64")
+        weights, squares = self._cells("weight", flow), self._cells("squared_weight", flow)
+        effective = np.zeros_like(weights)
+        np.divide(weights * weights, squares, out=effective, where=squares != 0)
+        return effective
+
+    def exact(self, flow: bool = False) -> NDArray[Any]:
+        """Each bin of a sum of integers, as a Python int."""
+        import numpy as np
+
+        cells = [self._core.exact(self._index, cell) for cell in range(self.values(True).size)]
+        return self._shaped(np.array(cells, object), flow)
+
+    def events(self, flow: bool = False) -> NDArray[Any]:
+        """The event that gave each minimum or maximum, or -1."""
+        return self._cells("event", flow).view("int64")
+
+    def to_numpy(self) -> tuple[NDArray[Any], ...]:
+        """The values, and then each axis's edges."""
+        return self.values(), *(axis.edges for axis in self.axes)
+
+    def _to_uhi_(self) -> dict[str, Any]:
+        import json
+
+        import numpy as np
+
+        found: dict[str, Any] = json.loads(self._core.render(".json"))["outputs"][self.name][
+            "value"
+        ]
+        storage = found["storage"]
+        for key in storage.keys() - {"type"}:
+            storage[key] = np.array(
+                storage[key], "int64" if storage["type"] == "int" else "float64"
+            )
+        for axis in found["axes"]:
+            if "edges" in axis:
+                axis["edges"] = np.array(axis["edges"], "float64")
+        return found
+
+    def to_hist(self) -> Any:
+        import hist
+
+        return hist.Hist(self._to_uhi_())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Histogram._parse, (self._core.render(".json"), self._index)
+
+    @classmethod
+    def _parse(cls, json: bytes, index: int) -> Histogram:
+        return cls(_core.parse_result(json), index)
+
+    def _repr_svg_(self) -> str:
+        return self._core.draw(self._index)
+
+    def __repr__(self) -> str:
+        return f"<{self._kind} {self.name}: {', '.join(map(repr, self.axes))}>"
+
+
+class Rows(Mapping[str, Any]):
+    """Maps each field to a numpy array, or to a Jagged if it is a list. It also speaks Arrow."""
+
+    def __init__(self, count: int, columns: Mapping[str, Any]) -> None:
+        self.count = count
+        self._columns = columns
+
+    @classmethod
+    def _of(cls, fields: Mapping[str, Declaration], arrays: Sequence[bytearray]) -> Rows:
+        import numpy as np
+
+        given = iter(arrays)
+        columns: dict[str, Any] = {}
+        for name, field in fields.items():
+            lengths = np.frombuffer(next(given, b""), "int32") if field.is_list else None
+            values = np.frombuffer(next(given, b""), field.dtype).reshape(-1, *field.shape)
+            columns[name] = values if lengths is None else Jagged(values, _offsets(lengths))
+        return cls(len(next(iter(columns.values()))), columns)
+
+    @classmethod
+    def _join(cls, parts: Sequence[Rows]) -> Rows:
+        import numpy as np
+
+        def join(pieces: list[Any]) -> Any:
+            if not isinstance(pieces[0], Jagged):
+                return np.concatenate(pieces)
+            lengths = np.concatenate([np.diff(piece.offsets) for piece in pieces])
+            return Jagged(np.concatenate([piece.values for piece in pieces]), _offsets(lengths))
+
+        if len(parts) == 1:
+            return parts[0]
+        columns = {name: join([part[name] for part in parts]) for name in parts[0]}
+        return cls(sum(part.count for part in parts), columns)
+
+    def _kept(self) -> Mapping[str, Any]:
+        if not self._columns:
+            raise UsageError(f"these {self.count} rows were counted, but not kept in memory")
+        return self._columns
+
+    def __getitem__(self, field: str) -> Any:
+        return self._kept()[field]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def to_arrow(self) -> Any:
+        """A pyarrow Table that shares the arrays' memory."""
+        import pyarrow as pa
+
+        def convert(column: Any) -> Any:
+            if isinstance(column, Jagged):
+                return pa.LargeListArray.from_arrays(column.offsets, convert(column.values))
+            array = pa.array(column.reshape(-1))
+            for extent in reversed(column.shape[1:]):
+                array = pa.FixedSizeListArray.from_arrays(array, extent)
+            return array
+
+        return pa.table({name: convert(column) for name, column in self._kept().items()})
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        return f"<{self.count} rows: {', '.join(self) or 'not kept'}>"
+
+
+def _offsets(lengths: NDArray[Any]) -> NDArray[Any]:
+    import numpy as np
+
+    offsets = np.zeros(len(lengths) + 1, "int64")
+    np.cumsum(lengths, dtype="int64", out=offsets[1:])
+    return offsets
+
+
+def read_output(core: _core.Result, index: int) -> Histogram | Mean | Extreme | Rows:
+    """Reads any output but a count or a sum without axes."""
+    _, kind, _, _, rank = core.output(index)
+    if rank or kind == "histogram":
+        return Histogram(core, index)
+
+    def real(quantity: str) -> float:
+        return memoryview(core.cells(index, quantity)).cast("d")[0]
+
+    def whole(quantity: str) -> int:
+        return memoryview(core.cells(index, quantity)).cast("Q")[0]
+
+    if kind == "rows":
+        return Rows(whole("count"), {})
+    if kind == "mean":
+        mean = Mean(real("value"))
+        mean.count, mean.variance, mean.error = whole("count"), real("variance"), real("error")
+        return mean
+    extreme = Extreme(real("value"))
+    extreme.event = None if whole("event") == _NO_EVENT else whole("event")
+    return extreme

@@ -1,0 +1,78 @@
+"""The command line's one-liners and listings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from . import _core
+from ._columns import paths_of
+from ._kernel import Kernel
+from ._options import Options, Path
+from ._result import Result
+from .errors import UsageError
+
+
+def _answer(
+    is_stats: bool,
+    formulas: tuple[str, str | None, str | None, str | None],
+    files: Path | Sequence[Path],
+    options: Options,
+) -> Result:
+    paths = paths_of(files)
+    if not paths:
+        raise UsageError("a one-liner reads files; for arrays there are histogram and stats")
+    encoded, tree = tuple(map(os.fsencode, paths)), options.get("tree")
+    text, needs_range = _core.write_query(is_stats, *formulas, encoded, tree, None)
+    if needs_range:  # that of the whole job, so that all its shards have the same bins
+        whole: Options = {**options, "shard": None, "checkpoint": None, "checkpoint_every": None}
+        found = Kernel(text, name="the one-liner").run(paths, **whole)
+        text, _ = _core.write_query(is_stats, *formulas, encoded, tree, found._core)
+    return Kernel(text, name="the one-liner").run(paths, **options)
+
+
+def draw(
+    expression: str,
+    files: Path | Sequence[Path],
+    *,
+    bins: int | Sequence[float] | str | None = None,
+    where: str | None = None,
+    weight: str | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """`warpfold hist`: histograms a TTree::Draw formula. `bins` is N or (N, LO, HI)."""
+    if isinstance(bins, Sequence) and not isinstance(bins, str):
+        bins = ",".join(map(str, bins))
+    spelt = None if bins is None else str(bins)
+    return _answer(False, (expression, where, weight, spelt), files, options)
+
+
+def summarize(
+    expression: str,
+    files: Path | Sequence[Path],
+    *,
+    where: str | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """`warpfold stats`: a formula's count, sum, mean, min and max."""
+    return _answer(True, (expression, where, None, None), files, options)
+
+
+def ls(path: Path, tree: str | None = None) -> dict[str, Any]:
+    """A file's trees and columns."""
+    import json
+
+    return dict(json.loads(_core.describe_file(os.fsencode(path), tree, False)))
+
+
+def declare(path: Path, tree: str | None = None) -> str:
+    """A file's columns as a kernel's `input` lines."""
+    return _core.describe_file(os.fsencode(path), tree, True)
+
+
+def devices() -> list[dict[str, Any]]:
+    """Every device, and why it is unusable if it is."""
+    import json
+
+    return list(json.loads(_core.describe_devices())["devices"])

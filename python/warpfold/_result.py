@@ -1,0 +1,140 @@
+"""The exact outcome of a run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from . import _core
+from ._options import Path
+from ._outputs import Rows, read_output
+from .errors import UsageError
+
+
+class Result(Mapping[str, Any]):
+    """Maps each output's name to a number, a Mean, an Extreme, a Histogram or Rows.
+
+    It never changes. `a + b` merges results of other events exactly, and `a * 0.5` scales weights.
+    """
+
+    __slots__ = ("_core", "_rows")
+    __array_ufunc__ = None  # so that a numpy factor leaves the product to __rmul__
+
+    def __init__(self, core: _core.Result, rows: Mapping[str, Rows] | None = None) -> None:
+        self._core = core
+        self._rows = rows
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._core.scalar(name)
+        if value is not None:
+            return value
+        if self._rows and name in self._rows:
+            return self._rows[name]
+        names = list(self)
+        if name not in names:
+            raise KeyError(f"there is no output {name!r}; the outputs are {', '.join(names)}")
+        return read_output(self._core, names.index(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return (self._core.output(index)[0] for index in range(len(self)))
+
+    def __len__(self) -> int:
+        return self._core.summary()[3]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    @property
+    def digest(self) -> str:
+        """A hash of every value, which is the same on any device."""
+        return self._core.digest()
+
+    @property
+    def events(self) -> int:
+        return self._core.summary()[0]
+
+    @property
+    def seconds(self) -> float:
+        """The wall time of the event loop."""
+        return self._core.summary()[1]
+
+    @property
+    def missing(self) -> str | None:
+        """The shards that it still lacks, in words, or None if it is complete."""
+        return self._core.missing()
+
+    @property
+    def devices(self) -> list[dict[str, Any]]:
+        """The name, the number of events and the schedule of each device that took part."""
+        return list(self.to_dict()["run"]["devices"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the result file holds."""
+        import json
+
+        return dict(json.loads(self._core.render(".json")))
+
+    def save(self, path: Path) -> None:
+        """Writes .json, which loses nothing but rows, or .root, .html, .svg or .txt."""
+        self._core.save(os.fsencode(path))
+
+    def __add__(self, other: Result) -> Result:
+        if not isinstance(other, Result):
+            return NotImplemented
+        derived = self._core.summary()[2] or other._core.summary()[2]
+        return add([self, other]) if derived else merge([self, other])
+
+    def __radd__(self, other: int) -> Result:
+        """For the built-in sum, which starts at 0."""
+        return self if other == 0 else NotImplemented
+
+    def __mul__(self, factor: float) -> Result:
+        return add([self], [factor]) if hasattr(factor, "__float__") else NotImplemented
+
+    __rmul__ = __mul__
+
+    def __getstate__(self) -> tuple[bytes, Mapping[str, Rows] | None]:
+        return self._core.render(".json"), self._rows
+
+    def __setstate__(self, state: tuple[bytes, Mapping[str, Rows] | None]) -> None:
+        self._core, self._rows = _core.parse_result(state[0]), state[1]
+
+    def __repr__(self) -> str:
+        return self._core.render(".txt").decode().rstrip("\n")
+
+    def _repr_svg_(self) -> str:
+        return self._core.render(".svg").decode()
+
+
+def _joined_rows(parts: Sequence[Mapping[str, Rows] | None]) -> dict[str, Rows]:
+    names = [name for name in parts[0] or () if all(name in (part or ()) for part in parts)]
+    return {name: Rows._join([part[name] for part in parts if part]) for name in names}
+
+
+def merge(results: Iterable[Result]) -> Result:
+    total, rows = None, []
+    for result in results:
+        total = total.merged(result._core) if total else result._core
+        rows.append(result._rows)
+    if not total:
+        raise UsageError("there are no batches to run")
+    return Result(total, _joined_rows(rows))
+
+
+def add(results: Iterable[Result], factors: Iterable[float] | None = None) -> Result:
+    """Adds results whose outputs are alike, whatever made them, each with its weights scaled."""
+    results = list(results)
+    factors = [1.0] * len(results) if factors is None else list(factors)
+    if not results or len(factors) != len(results):
+        raise UsageError(f"there are {len(results)} results and {len(factors)} factors")
+    terms = tuple((result._core, float(f)) for result, f in zip(results, factors, strict=True))
+    return Result(_core.add_results(terms), _joined_rows([result._rows for result in results]))
+
+
+def load(path: Path) -> Result:
+    """Reads a .json result."""
+    return Result(_core.load_result(os.fsencode(path)))

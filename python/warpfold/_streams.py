@@ -1,0 +1,141 @@
+"""Runs over batches as they come, such as those of Parquet files, in bounded memory."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from . import _options
+from ._columns import paths_of, wanted_columns
+from ._options import Options, Progress
+from ._result import Result, merge
+from ._views import library_of
+from .errors import DataError, FileError, UsageError
+
+if TYPE_CHECKING:
+    from ._kernel import Kernel
+
+PIECE_BYTES = 64 << 20
+
+
+def is_parquet(path: str) -> bool:
+    return path.lower().endswith((".parquet", ".pq"))
+
+
+def expand(patterns: list[str]) -> list[str]:
+    import glob
+
+    paths = []
+    for pattern in patterns:
+        found = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
+        if not found:
+            raise FileError(f"there is no file {pattern}")
+        paths += found
+    return paths
+
+
+def _read_parquet(patterns: list[str], wanted: set[str]) -> Iterator[Any]:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    for path in expand(patterns):
+        try:
+            with pyarrow.parquet.ParquetFile(path) as file:
+                columns = [name for name in file.schema_arrow.names if name in wanted] or None
+                if not file.metadata.num_rows:
+                    yield pa.RecordBatch.from_pylist([], file.read(columns).schema)
+                yield from file.iter_batches(columns=columns)
+        except pa.ArrowInvalid as failure:
+            raise DataError(f"{path}: {failure}") from None
+
+
+def batches_of(kernel: Kernel, data: Any, options: Options) -> Iterator[Any] | None:
+    """None unless the data come in batches."""
+    if type(data).__name__.endswith("Reader") and library_of(data) == "pyarrow":
+        return (batch for batch in data)
+    if isinstance(data, Iterator):
+        head = list(itertools.islice(data, 1))
+        if not paths_of(head):
+            return itertools.chain(head, data)
+        raise UsageError(
+            "give files as a list, such as sorted(folder.glob(…)), so in a known order"
+        )
+    paths = paths_of(data)
+    if not paths or not any(map(is_parquet, paths)):
+        return None
+    if not all(map(is_parquet, paths)):
+        raise UsageError("Parquet files cannot be chained with files of other kinds")
+    inputs = list(kernel.inputs.values())
+    return _read_parquet(paths, wanted_columns(inputs, options.get("columns") or {}))
+
+
+def suit(options: Options) -> bool:
+    """Whether a run can do without knowing all its events at the start."""
+    needs_all = options.get("shard") or options.get("trace") or options.get("checkpoint")
+    return not needs_all and not any((options.get("rows") or {}).values())
+
+
+def _is_record_batch(batch: object) -> bool:
+    return library_of(batch) == "pyarrow" and type(batch).__name__ == "RecordBatch"
+
+
+def joined(batches: Iterable[Any]) -> Any:
+    """Arrow's record batches as one table, without a copy."""
+    batches = list(batches)
+    if len(batches) == 1:
+        return batches[0]
+    if not batches or not all(map(_is_record_batch, batches)):
+        raise UsageError("this needs all events at once, so give it files, or whole columns")
+    import pyarrow as pa
+
+    tables = [pa.Table.from_batches([batch]) for batch in batches]
+    return pa.concat_tables(tables, promote_options="permissive")
+
+
+def _pieces(batches: Iterator[Any]) -> Iterator[Any]:
+    """Joins small record batches, so that a piece is worth waking every core for."""
+    waiting: list[Any] = []
+    size = 0
+    for batch in batches:
+        is_arrow = _is_record_batch(batch)
+        if waiting and (size >= PIECE_BYTES or not is_arrow or batch.schema != waiting[0].schema):
+            yield joined(waiting)
+            waiting, size = [], 0
+        if is_arrow:
+            waiting.append(batch)
+            size += batch.nbytes
+        else:
+            yield batch
+    if waiting:
+        yield joined(waiting)
+
+
+def _length(piece: Any) -> int:
+    return len(next(iter(piece.values()), ()) if isinstance(piece, Mapping) else piece)
+
+
+def run(
+    kernel: Kernel, batches: Iterator[Any], progress: Progress | None, options: Options
+) -> Result:
+    """Events keep their numbers in the whole stream, and so their random numbers."""
+    begin, end = _options.range_of(options)
+    if (n := options.get("n")) is not None:
+        end = min(end, _options.count_of("n", n))
+
+    def results() -> Iterator[Result]:
+        first = 0
+        for piece in _pieces(batches):
+            last = first + _length(piece)
+            wanted: Options = {**options, "n": None, "events": (min(begin, last), end)}
+            yield kernel._run(piece, None, wanted, first)
+            first = last
+            if progress:
+                progress(min(first, end), 0)
+            if first >= end:
+                return
+        if begin > first:
+            raise UsageError(f"cannot start at event {begin}: the job has {first}")
+
+    return merge(results())
