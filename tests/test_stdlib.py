@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 UNARY = """exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh
-    acosh atanh cbrt erf erfc lgamma sqrt fabs floor ceil trunc round rint nearbyint logb
+    acosh atanh cbrt erf erfc lgamma tgamma sqrt fabs floor ceil trunc round rint nearbyint logb
     ilogb""".split()
 BINARY = "pow atan2 hypot fmod remainder fmin fmax fdim copysign nextafter".split()
 

@@ -14,7 +14,8 @@
     X(asin, asin, -1, 1) X(acos, acos, -1, 1) X(atan, atan, -3, 3)                                 \
     X(sinh, sinh, -3, 3) X(cosh, cosh, -3, 3) X(tanh, tanh, -3, 3)                                 \
     X(asinh, asinh, -3, 3) X(acosh, acosh, 1, 3) X(atanh, atanh, -1, 1)                           \
-    X(cbrt, cbrt, -9, 9) X(erf, erf, -3, 3) X(erfc, erfc, -2, 5) X(lgamma, log_gamma, -6, 14)
+    X(cbrt, cbrt, -9, 9) X(erf, erf, -3, 3) X(erfc, erfc, -2, 5) X(lgamma, log_gamma, -6, 14)   \
+    X(tgamma, gamma, -6, 14)
 #define MATHS_ROUNDED_BINARY(X) X(pow, pow, 0, 10) X(atan2, atan2, -3, 3) X(hypot, hypot, -3, 3)
 #define MATHS_EXACT_UNARY(X)                                                                       \
     X(sqrt) X(fabs) X(floor) X(ceil) X(trunc) X(round) X(rint) X(nearbyint) X(logb)
@@ -56,7 +57,7 @@ typedef struct maths_function {
 // The library's functions, and the same list from the system's libm. A NULL name ends each, and the
 // first MATHS_ROUNDED are those whose results are not exact.
 extern const maths_function maths_library[], maths_system[];
-enum { MATHS_ROUNDED = 27 };
+enum { MATHS_ROUNDED = 28 };
 
 // The `n` that goes with y: mostly a plausible exponent, and sometimes any int.
 #define MATHS_INTEGER(y) \

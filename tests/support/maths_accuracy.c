@@ -33,6 +33,8 @@ static const double specials[] = {
     700, 708.4, 709.78, 710.47, 745.1, 1023, 1024, 1074, 1075,
     // Where lgamma changes method and overflows, and next to two of its zeros.
     12, 0x1.754d9278b51a7p1014, 0x1.895f1cp121, 0x1.3a7fc9600f86cp1, 0x1.fa471547c2fe5p1,
+    // Where tgamma does, and underflows.
+    35.04, 100, 171.62, 177.5, 184, 190,
     // Very close to multiples of pi/2.
     0x1.6ac5b262ca1ffp849, 0x1.6c6cbc45dc8dep5, 0x1.f9cbe2p7, 0x1.f37c8ap95};
 // clang-format on

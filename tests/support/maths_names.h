@@ -68,6 +68,8 @@
 #define ldexpf(...) library_ldexpf(__VA_ARGS__)
 #define lgamma(...) library_lgamma(__VA_ARGS__)
 #define lgammaf(...) library_lgammaf(__VA_ARGS__)
+#define tgamma(...) library_tgamma(__VA_ARGS__)
+#define tgammaf(...) library_tgammaf(__VA_ARGS__)
 #define llabs(...) library_llabs(__VA_ARGS__)
 #define llrint(...) library_llrint(__VA_ARGS__)
 #define llrintf(...) library_llrintf(__VA_ARGS__)
