@@ -238,3 +238,17 @@ def test_a_kernel_that_does_not_compile_exits_with_2(warpfold):
     kernel = warpfold.kernel("output sum total;\nvoid event(void) { fill(totl, 1); }", "typo.wf")
     stderr = warpfold.fail(kernel, "-n", 1, status=2)
     assert "typo.wf:2:25: error: unknown name 'totl'; did you mean 'total'?" in stderr
+
+
+def test_nesting_may_be_deeper_than_c_compilers_allow(warpfold, device):
+    chain = " else ".join(f"if (k == {i}) v = {i * i};" for i in range(270))
+    kernel = f"""output sum s;
+        void event(void) {{
+            int k = event_number(), v = 0;
+            {chain} else for (int i = 0; i < k; i++) {{ if (i % 2) continue; v++; }}
+            fill(s, v);
+        }}"""
+    env = {"WARPFOLD_CC": "clang"} if shutil.which("clang") else {}
+    result = warpfold.run(kernel, "-n", 280, "--device", device, env=env)
+    expected = sum(k * k if k < 270 else (k + 1) // 2 for k in range(280))
+    assert values(result) == {"s": expected}

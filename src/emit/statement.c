@@ -162,8 +162,31 @@ static void print_append(wf_printer *p) {
 
 static void print_block(function_printer *f, const wf_block *block);
 
+// clang, and so most OpenCL compilers, allow 256 brackets within each other. Each `else if` takes
+// one or two. Names are unique, so braces can give way to jumps, which C lets pass declarations.
+enum { MOST_BRACES = 100 };
+
+static void print_without_braces(function_printer *f, const wf_inst *inst) {
+    wf_printer *p = f->p;
+    int id = inst->id;
+    indent(p);
+    if (inst->op == WF_OP_IF) wf_print(p, "if (!$0) goto ");
+    wf_text_printf(p->out, inst->op == WF_OP_IF ? "otherwise%d;\n" : "start%d:;\n", id);
+    print_block(f, &inst->body);
+    indent(p);
+    wf_text_printf(p->out, "goto %s%d; otherwise%d:;\n", inst->op == WF_OP_LOOP ? "start" : "end",
+                   id, id);
+    print_block(f, &inst->otherwise);
+    indent(p);
+    wf_text_printf(p->out, "end%d:;\n", id);
+}
+
 static void print_control(function_printer *f, const wf_inst *inst) {
     wf_printer *p = f->p;
+    if (p->depth > MOST_BRACES && p->lowered->target.dialect != WF_DIALECT_CUDA) {
+        print_without_braces(f, inst);
+        return;
+    }
     if (inst->op == WF_OP_IF) {
         line(p, inst->body.first ? "if ($0) {" : "if (!$0) {");
     } else {
