@@ -17,7 +17,9 @@ bool wf_accept_word(wf_compiler *c, const char *word) {
 
 static _Noreturn void reject_at(wf_compiler *c, wf_location where, const char *expected) {
     if (wf_next_is(c, TOKEN_END)) wf_reject(c, where, "expected %s before the end", expected);
-    wf_reject(c, where, "expected %s before '%.64s'", expected, c->token->name->text);
+    bool is_logic = wf_spells(c->token, "and") || wf_spells(c->token, "or");
+    wf_reject(c, where, "expected %s before '%.64s'%s", expected, c->token->name->text,
+              is_logic ? "; write && and || for 'and' and 'or'" : "");
 }
 
 void wf_reject_next(wf_compiler *c, const char *expected) {

@@ -69,6 +69,11 @@ static const char *advice_for(const char *name) {
         {"errno", "there is no errno; test the result with isnan() or isinf()"},
         {"memmove memcmp qsort bsearch strlen strcmp strcpy", "write a loop over the elements"},
         {"std namespace using template class constexpr nullptr", "a kernel is C, not C++"},
+        {"vector RVec", "write x[] for a list, or x[3] for an array"},
+        {"TMath", "call the functions of <math.h>, such as sqrt() and fabs(); pi is M_PI"},
+        {"TLorentzVector ROOT", "a kernel is C, not C++; <physics.wf> has the four-vector p4"},
+        {"Double_t Float_t Int_t UInt_t Short_t UShort_t Char_t UChar_t Bool_t Long64_t ULong64_t",
+         "write C's own type, such as double, float, int, bool or int64_t"},
         {"min max", "write fmin() or fmax(), or a < b ? a : b for integers"},
         {"sqrtl expl logl powl sinl cosl fabsl", "there is no long double; drop the l"}};
     for (size_t i = 0; i < WF_COUNT_OF(absent); i++)

@@ -122,7 +122,10 @@ void wf_parse_interface(wf_compiler *c) {
     }
     bool is_grid =
         wf_spells(word, "table") && !wf_starts_type(c, c->token) && wf_accept_word(c, "grid");
-    if (wf_next_is(c, TOKEN_NAME) && !wf_starts_type(c, c->token) && wf_peek(c)->kind != TOKEN_NAME)
+    bool is_unknown = wf_next_is(c, TOKEN_NAME) && !wf_starts_type(c, c->token);
+    if (is_unknown && (wf_peek(c)->kind == '<' || wf_peek(c)->kind == ':'))
+        wf_reject_unknown(c, c->token, "type");
+    if (is_unknown && wf_peek(c)->kind != TOKEN_NAME)
         wf_reject(c, c->token->where, "'%s' needs a type, as in: %s double %s",
                   c->token->name->text, is_grid ? "table grid" : word->name->text,
                   c->token->name->text);

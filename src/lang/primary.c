@@ -62,6 +62,8 @@ static wf_value parse_primary(wf_compiler *c) {
     if (wf_next_is(c, TOKEN_GENERIC))
         wf_reject(c, token->where,
                   "there is no _Generic; call the function for the type by its name");
+    if (token->kind != TOKEN_END && wf_starts_type(c, token) && wf_peek(c)->kind == '(')
+        wf_reject(c, token->where, "in C, a cast is written (%s)x", token->name->text);
     if (!wf_accept(c, '(')) wf_reject_next(c, "an expression");
     if (wf_starts_type(c, c->token)) return parse_compound_literal(c, token);
     wf_value x = wf_parse_expression(c);
@@ -94,6 +96,9 @@ static wf_value parse_member(wf_compiler *c, wf_value x, const wf_token *first) 
     const wf_token *op = c->token++;
     const wf_ctype *given = x.type;
     bool points = given->kind == TYPE_POINTER || given->kind == TYPE_ARRAY;
+    if (given->kind == TYPE_OUTPUT)
+        wf_reject(c, op->where, "an output has no members; write fill(%s, ...)",
+                  wf_spelling(c, first, op));
     if ((points ? given->base : given)->kind != TYPE_STRUCT)
         wf_reject(c, op->where, "'%s' is %s, not a struct%s", wf_spelling(c, first, op),
                   wf_describe(c, given), points ? "; len() gives its length" : "");

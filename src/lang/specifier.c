@@ -169,6 +169,8 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
     }
     if (words.total) specifiers.type = basic_type(c, &words, first->where);
     if (!specifiers.type) {
+        if (c->token > first && c->token[-1].kind == TOKEN_AUTO)
+            wf_reject(c, c->token[-1].where, "in C, auto is no type; write one, such as double");
         if (wf_next_is(c, TOKEN_NAME) && wf_peek(c)->kind != '(' && wf_peek(c)->kind != '=')
             wf_reject_unknown(c, c->token, "type");
         wf_reject_next(c, "a type");
