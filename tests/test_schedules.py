@@ -164,3 +164,12 @@ def test_a_tables_layout_changes_no_bit(warpfold, device, tmp_path, layout):
             warpfold.run(MAPS, *words, "--device", device, "--schedule", schedule)["digest"]
             == expected
         )
+
+
+def test_events_takes_the_place_of_blocks(warpfold, device):
+    if device in ("reference", "cpu"):
+        pytest.skip("the host launches no blocks")
+    kernel = "output count n; void event(void) { fill(n); }"
+    result = warpfold.run(kernel, "-n", 99, "--device", device, "--schedule", "blocks=2,events=8")
+    choices = result["run"]["devices"][0]["schedule"]
+    assert "events=8" in choices and "blocks=" not in choices

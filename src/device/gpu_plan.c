@@ -119,7 +119,8 @@ wf_status wf_gpu_compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_er
     WF_TRY(wf_gpu_enter(gpu, err));
     wf_status status = obtain(gpu, plan, mode, ready, err);
     wf_gpu_leave(gpu);
-    if (!base->program.schedule.blocks) base->program.schedule.blocks = plan->kernel.resident;
+    wf_schedule *schedule = &base->program.schedule;
+    if (!schedule->blocks && !schedule->events) schedule->blocks = plan->kernel.resident;
     base->granule = granule_of(gpu, plan);
     return status;
 }

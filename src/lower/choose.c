@@ -105,6 +105,7 @@ static void choose_for_gpu(const profile *p, const wf_target *target, wf_schedul
                                                                              : 128);
     if (target->dialect != WF_DIALECT_CUDA) schedule->registers = 0;
 
+    if (schedule->events) schedule->blocks = 0;
     choose(&schedule->accumulators, 1);
     choose(&schedule->unroll,
            choose_unroll(p) > schedule->accumulators ? choose_unroll(p) : schedule->accumulators);
@@ -159,7 +160,7 @@ void wf_choose_late(wf_lowered *lowered) {
 void wf_choose_blocks(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool streams = (lowered->traits & WF_TRAIT_SINGLES) && (lowered->traits & WF_TRAIT_LIGHT);
-    if (!streams && !lowered->target.serial && schedule->refill == WF_OFF &&
+    if (!streams && !schedule->events && !lowered->target.serial && schedule->refill == WF_OFF &&
         lowered->tile_words <= SLIGHT_TILES * schedule->block)
         choose(&schedule->blocks, 64);
 }

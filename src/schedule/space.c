@@ -122,6 +122,13 @@ void wf_choice_set(const wf_choice *choice, wf_schedule *schedule, int value) {
     *(int *)((char *)schedule + choice->offset) = value;
 }
 
+// `events` and `blocks` are two ways to give the size of a launch.
+bool wf_choice_is_open(const wf_choice *choice, const wf_schedule *pinned) {
+    if (choice->offset == AT(events) || choice->offset == AT(blocks))
+        return !pinned->events && !pinned->blocks;
+    return !wf_choice_get(choice, pinned);
+}
+
 int wf_choice_candidates(const wf_choice *choice, const wf_target *target, unsigned traits,
                          int values[WF_MOST_CANDIDATES]) {
     if (!wf_choice_applies(choice, target->dialect) || (choice->needs && !(choice->needs & traits)))

@@ -39,6 +39,9 @@ const wf_choice *wf_choice_at(int index);
 int wf_choice_get(const wf_choice *, const wf_schedule *);
 void wf_choice_set(const wf_choice *, wf_schedule *, int value);
 
+// Whether the pinned choices leave this one open: they neither make it, nor would it undo them.
+bool wf_choice_is_open(const wf_choice *, const wf_schedule *pinned);
+
 static inline bool wf_choice_applies(const wf_choice *choice, wf_dialect dialect) {
     return choice->devices & (dialect == WF_DIALECT_C ? WF_ON_CPU : WF_ON_GPU);
 }

@@ -27,7 +27,7 @@ void wf_search_space_of(const wf_target *target, unsigned traits, const wf_sched
     for (int i = 0; wf_choice_at(i) && out->count < WF_MOST_DIMENSIONS; i++) {
         wf_dimension d = {.choice = wf_choice_at(i)};
         d.count = wf_choice_candidates(d.choice, target, traits, d.values);
-        if (d.count < 2 || wf_choice_get(d.choice, pinned)) continue;
+        if (d.count < 2 || !wf_choice_is_open(d.choice, pinned)) continue;
         admit(&d, wf_choice_get(d.choice, usual));
         out->dimensions[out->count++] = d;
     }

@@ -235,6 +235,21 @@ static void a_mismatch_ends_the_search_and_a_failed_compile_is_kept(void **state
     assert_true(end(&t) == 1);
 }
 
+static void a_pinned_launch_size_is_not_undone(void **state) {
+    (void)state;
+    static const char *const pins[] = {"blocks=4", "events=64"};
+    for (size_t i = 0; i < WF_COUNT_OF(pins); i++) {
+        simulation s = {.cost = slopes};
+        begin(&s, pins[i], INFINITY);
+        assert_true(s.space.count > 0);
+        for (int k = 0; k < s.space.count; k++) {
+            assert_string_not_equal(s.space.dimensions[k].choice->name, "blocks");
+            assert_string_not_equal(s.space.dimensions[k].choice->name, "events");
+        }
+        end(&s);
+    }
+}
+
 // Blocks give 2 and reads give 3, but with both the device is at its limit of 4.
 static double saturating(const wf_schedule *s) {
     return fmax(12.0 / (s->block >= 256 ? 2 : 1) / (s->reads == 2 ? 3 : 1), 3);
@@ -272,6 +287,7 @@ int main(void) {
         cmocka_unit_test(the_defaults_own_values_are_in_the_space),
         cmocka_unit_test(a_spent_budget_leaves_the_default_or_an_earlier_winner),
         cmocka_unit_test(a_mismatch_ends_the_search_and_a_failed_compile_is_kept),
+        cmocka_unit_test(a_pinned_launch_size_is_not_undone),
         cmocka_unit_test(the_study_tells_alone_from_combined),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
