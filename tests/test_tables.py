@@ -238,3 +238,17 @@ def test_a_long_table_enlarges_only_the_arrays_that_it_sizes(warpfold, tmp_path)
             compiled = sorted((tmp_path / "cache").rglob("*"))
     assert compiled
     assert sorted((tmp_path / "cache").rglob("*")) == compiled
+
+
+@pytest.mark.parametrize(
+    ("header", "order"),
+    [("z_cm,r_cm,Br_T,Bz_T", [2, 1, 3, 4]), ("X [mm],Y [mm],B_y,B_x", [1, 2, 4, 3])],
+)
+def test_a_map_in_an_unusual_order_is_not_silently_transposed(warpfold, tmp_path, header, order):
+    nodes = [(a, b, a + b, a - b) for a in (0, 1) for b in (5, 6, 7)]
+    text = "\n".join([header, *(",".join(str(node[k - 1]) for k in order) for node in nodes)])
+    choice = ",".join(map(str, order))
+    assert f"write FILE:{choice} for" in refusal(warpfold, "grid double t[][][2]", text)
+    values = [value for node in nodes for value in node[2:]]
+    assert dump(warpfold, f"t.csv:{choice}", 2, 2) == [[0, 1], [5, 6, 7], values]
+    assert dump(warpfold, "t.csv:1,2,3,4", 2, 2) != [[0, 1], [5, 6, 7], values]

@@ -1,4 +1,5 @@
 // grid_text.c: the layouts in which people write grids: a line for each cell, or a matrix.
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -123,6 +124,63 @@ static layout by_position(const wf_sheet *sheet, int rank, bool binned, wf_arena
     return l;
 }
 
+// ---- The order of a map's columns, on which the kernel's indices depend
+
+// The place, from 1, that a name such as "z_cm" or "Br [T]" has in x, y, z and in r, phi, z; else
+// 0. A component has a letter before it, and perhaps an underscore.
+static int usual_place(const char *name, bool is_component) {
+    static const struct {
+        const char *word;
+        int place;
+    } directions[] = {{"x", 1}, {"r", 1}, {"rho", 1}, {"y", 2}, {"phi", 2}, {"z", 3}};
+    if (is_component && *name) name += 1 + (name[1] == '_');
+    for (size_t i = 0; i < WF_COUNT_OF(directions); i++) {
+        size_t size = strlen(directions[i].word);
+        if (!strncasecmp(name, directions[i].word, size) && !isalnum((unsigned char)name[size]))
+            return directions[i].place;
+    }
+    return 0;
+}
+
+// Lists a stretch of the columns in their usual order, and tells whether they stand in another.
+static bool list_as_usual(const wf_sheet *sheet, int first, int end, wf_text *list) {
+    int at_place[4] = {0}, named = 0; // the columns' numbers, from 1
+    for (int i = first; i < end; i++)
+        at_place[usual_place(wf_sheet_name(sheet, i), first > 0)] = i + 1;
+    for (int place = 1; place <= 3; place++)
+        if (at_place[place]) at_place[named++] = at_place[place];
+    bool moved = false;
+    for (int i = first; i < end; i++) {
+        int number = named == end - first ? at_place[i - first] : i + 1;
+        moved |= number != i + 1;
+        wf_text_printf(list, "%s%d", i ? "," : "", number);
+    }
+    return moved;
+}
+
+static wf_status check_order(const wf_sheet *sheet, int rank, wf_error *err) {
+    wf_text usual = {0}, names = {0}, present = {0};
+    bool moved = list_as_usual(sheet, 0, rank, &usual);
+    moved |= list_as_usual(sheet, rank, sheet->columns, &usual);
+    for (int i = 0; i < sheet->columns; i++) {
+        wf_text_printf(&names, "%s%s", i ? ", " : "", wf_sheet_name(sheet, i));
+        wf_text_printf(&present, "%s%d", i ? "," : "", i + 1);
+    }
+    wf_status status = WF_OK;
+    if (usual.failed || names.failed || present.failed)
+        status = wf_out_of_memory(err);
+    else if (moved)
+        status = wf_fail(err, WF_EDATA,
+                         "its columns (%s) are in an unusual order, and the kernel's indices would "
+                         "follow it; write FILE:%s for the order x, y, z or r, phi, z, or FILE:%s "
+                         "to keep it",
+                         names.data, usual.data, present.data);
+    wf_text_release(&usual);
+    wf_text_release(&names);
+    wf_text_release(&present);
+    return status;
+}
+
 // ---- Reading
 
 static wf_scatter new_scatter(const wf_table_request *table, bool binned, size_t count,
@@ -214,8 +272,10 @@ static wf_status scatter_of(const wf_sheet *sheet, const wf_table_request *table
         l = by_position(sheet, rank, true, arena);
     else if (!l.axis_count && sheet->columns == rank + width)
         l = by_position(sheet, rank, false, arena);
-    if (l.axis_count == rank && l.value_count == width)
+    if (l.axis_count == rank && l.value_count == width) {
+        if (!l.binned && sheet->by_default) WF_TRY(check_order(sheet, rank, err));
         return read_lines(sheet, &l, table, arena, out, err);
+    }
     if (l.axis_count)
         wf_error_set(err,
                      "it has bins along %d ax%ss and %d other column%s, but table '%s' is declared "

@@ -38,7 +38,7 @@ static wf_status choose(wf_sheet *sheet, const char *choice, wf_arena *arena, wf
 wf_status wf_sheet_read(const wf_input_file *file, const wf_text_layout *layout, const char *choice,
                         wf_arena *arena, wf_sheet *out, wf_error *err) {
     const wf_dialect *dialect = &layout->dialect;
-    *out = (wf_sheet){.layout = *layout};
+    *out = (wf_sheet){.layout = *layout, .by_default = !choice};
     WF_TRY(choose(out, choice, arena, err));
     char *text = wf_arena_alloc(arena, file->size + 2, 1), *end = text + file->size + 1;
     WF_TRY(wf_input_file_read(file, 0, file->size, text, err));

@@ -8,6 +8,7 @@ typedef struct wf_sheet {
     wf_text_layout layout;
     size_t rows;
     int columns;     // how many were chosen
+    bool by_default; // they are all there are, in the file's order
     int *chosen;     // each one's place in the file
     wf_cell *cells;  // by row, then by chosen column
     uint64_t *lines; // by row
