@@ -1,6 +1,9 @@
 // query.c: `warpfold hist` and `warpfold stats`, which need no kernel file.
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
 
@@ -32,12 +35,34 @@ static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
     return failure;
 }
 
-static int answer(const arguments *given, wf_query_kind kind) {
+// Joins an option's values by an operator. *out starts as NULL, and stays so if there are none.
+static int join_values(const arguments *given, option_id id, const char *joint, char **out) {
+    for (int i = 0; i < given->setting_count; i++) {
+        if (given->settings[i].option->id != id) continue;
+        char *earlier = *out, *value = given->settings[i].value;
+        if (!earlier) {
+            *out = strdup(value);
+        } else if (asprintf(out, "(%s) %s (%s)", earlier, joint, value) < 0) {
+            *out = NULL;
+        }
+        free(earlier);
+        if (!*out) return complain(EXIT_FAILED, "out of memory");
+    }
+    return 0;
+}
+
+static int check_order(const arguments *given) {
+    const char *first = given->operands[0], *last = given->operands[given->operand_count - 1];
+    if (!strchr(first, '.') || access(first, F_OK) != 0 || access(last, F_OK) == 0) return 0;
+    return complain(EXIT_USAGE, "the expression comes first, and then files such as %s", first);
+}
+
+static int ask(const arguments *given, wf_query_kind kind, const char *where, const char *weight) {
     wf_query_spec spec = {.size = sizeof spec,
                           .kind = kind,
                           .expression = given->operands[0],
-                          .where = last_value(given, OPTION_WHERE),
-                          .weight = last_value(given, OPTION_WEIGHT),
+                          .where = where,
+                          .weight = weight,
                           .bins = last_value(given, OPTION_BINS),
                           .paths = (const char *const *)given->operands + 1,
                           .path_count = (size_t)given->operand_count - 1,
@@ -59,14 +84,25 @@ static int answer(const arguments *given, wf_query_kind kind) {
     return failure;
 }
 
+static int answer(const arguments *given, wf_query_kind kind) {
+    char *where = NULL, *weight = NULL;
+    int failure = check_order(given);
+    if (!failure) failure = join_values(given, OPTION_WHERE, "&&", &where);
+    if (!failure) failure = join_values(given, OPTION_WEIGHT, "*", &weight);
+    if (!failure) failure = ask(given, kind, where, weight);
+    free(where);
+    free(weight);
+    return failure;
+}
+
 static int hist(const arguments *given) { return answer(given, WF_QUERY_HIST); }
 static int stats(const arguments *given) { return answer(given, WF_QUERY_STATS); }
 
 // stats has all but the first two.
 static const option options[] = {
     {"--bins", "N,LO,HI", OPTION_BINS, "or just N (default: about 100 over the finite values)"},
-    {"--weight", "EXPR", OPTION_WEIGHT, "the weight of each fill"},
-    {"--where", "EXPR", OPTION_WHERE, "take only the entries or elements where this is not 0"},
+    {"--weight", "EXPR", OPTION_WEIGHT, "the weight of each fill; several are multiplied"},
+    {"--where", "EXPR", OPTION_WHERE, "take only the entries or elements where each is not 0"},
     {"--tree", "PATH", OPTION_TREE, "the tree to read (default: the only one, else Events)"},
     {"-n", "EVENTS", OPTION_COUNT, "the most events to read: 1e6, 2^20"},
     {"--events", "A:B", OPTION_EVENTS, "run only the events from A up to, not including, B"},

@@ -218,8 +218,10 @@ def test_the_manual_has_every_option_in_the_help(warpfold):
     assert "run" in commands
     for command in commands:
         assert f"warpfold {command}" in manual
+        row = re.search(rf"^\|.*`warpfold {command}\b.*", manual, re.M)[0]
+        pages = [(ROOT / "docs" / page).read_text() for page in re.findall(r"\((\S+\.md)", row)]
         for option in re.findall(r"^  (-\S+)", warpfold(command, "--help").stdout, re.M):
-            assert f"`{option}" in manual
+            assert any(f"`{option}" in page for page in [manual, *pages]), (command, option)
 
 
 @pytest.mark.parametrize("compiler", ["g++", "gcc"])

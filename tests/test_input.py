@@ -194,3 +194,17 @@ def test_a_chain_of_thousands_by_pattern_and_by_list(warpfold, tmp_path):
     assert "no file matches d/*.root" in warpfold.fail(kernel, "d/*.root")
     (tmp_path / "bad.txt").write_text("d/0000.csv\n\nd/gone.csv\n")
     assert "bad.txt, line 3: d/gone.csv: there is no such" in warpfold.fail(kernel, "@bad.txt")
+
+
+def test_the_declared_arrays_of_an_archive_run_together(warpfold, tmp_path):
+    np.savez(tmp_path / "z.npz", a=np.arange(5.0), b=np.arange(5), edges=np.arange(6.0), scale=3.0)
+    declared = warpfold("ls", "--declare", "z.npz").stdout
+    assert "// Its length is 6, not 5: input double edges;" in declared
+    kernel = declared + "output sum s; void event(void) { fill(s, a * b); }"
+    assert warpfold.run(kernel, "z.npz", "--device", "reference")["outputs"]["s"]["value"] == 30
+
+
+def test_a_root_file_in_the_wrong_place_is_explained(warpfold, fixtures):
+    muons = fixtures / "muons.root"
+    assert "named with --tree" in warpfold("ls", f"{muons}:Events", status=1).stderr
+    assert "saves as .json" in warpfold("merge", muons, muons, status=1).stderr

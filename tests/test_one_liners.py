@@ -213,6 +213,9 @@ def test_the_printed_kernel_gives_the_same_result(warpfold, muons):
         (["`MET_pt"], 2, "not closed"),
         (["(" * 500], 2, "nested too deeply"),
         (["Muon_pt[" * 20 + "0" + "]" * 20 + "+MET_pt" * 9000], 2, "too long"),
+        (["Muon_pt.size()"], 2, "write Length$(Muon_pt)"),
+        (["@Muon_pt.size()"], 2, "write Length$(x)"),
+        (["MET_pt >> h(10,0,1)"], 2, "write --bins N,LO,HI"),
         (["1:2:3:4"], 2, "at most 3 formulas"),
         (["MET_pt", "--where", "nMuon = 2"], 2, "write == to compare"),
         (["MET_pt", "--where", "1 < nMuon < 3"], 2, "comparisons do not chain"),
@@ -225,3 +228,23 @@ def test_the_printed_kernel_gives_the_same_result(warpfold, muons):
 )
 def test_mistakes_are_named(warpfold, muons, words, status, message):
     assert message in warpfold("hist", words[0], muons, *words[1:], status=status).stderr
+
+
+def test_repeated_conditions_and_weights_all_count(warpfold, muons):
+    words = ["hist", "MET_pt", muons, "--bins", "5,0,50"]
+    apart = ["--where", "nMuon == 1 || nMuon == 3", "--where", "MET_pt > 20"]
+    apart += ["--weight", "genWeight + 1", "--weight", "nMuon"]
+    joined = ["--where", "(nMuon == 1 || nMuon == 3) && MET_pt > 20"]
+    joined += ["--weight", "(genWeight + 1) * nMuon"]
+    assert outputs(warpfold, *words, *apart) == outputs(warpfold, *words, *joined)
+
+
+def test_names_in_text_are_as_loose_as_for_a_kernel(warpfold, tmp_path):
+    (tmp_path / "a.csv").write_text("PT [GeV],Jet Eta,e,E,Ab,aB\n1.5,2,3,4,5,6\n")
+    assert stats(warpfold, "pt * jet_eta + 10 * e + 100 * E", "a.csv")[1] == 433
+    assert stats(warpfold, "pt", "pt=a.csv")[1] == 1.5
+    assert "could be 'Ab' or 'aB'" in warpfold("stats", "ab", "a.csv", status=1).stderr
+
+
+def test_the_file_before_the_expression_is_explained(warpfold, muons):
+    assert "expression comes first" in warpfold("hist", muons, "MET_pt", status=2).stderr

@@ -12,6 +12,7 @@ typedef struct wf_formula_column {
     const char *alias;   // NULL, or a shorter name
     const char *refusal; // NULL, or why it cannot be read
     wf_shape shape;
+    bool in_text;      // where people spell names loosely
     const char *input; // the kernel's name for it; NULL while no formula has used it
 } wf_formula_column;
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "api/formula.h"
+#include "source/dialect.h"
 
 // ---- Loops --------------------------------------------------------------------------------------
 
@@ -61,13 +62,21 @@ static bool is(const char *known, const char *wanted) {
     return known && strcmp(known, wanted) == 0;
 }
 
-// A full name wins over an alias, and an alias serves only if one column has it.
+static bool is_like(const wf_formula_column *column, const char *name) {
+    return column->in_text && ((column->name && wf_names_are_alike(column->name, name)) ||
+                               (column->alias && wf_names_are_alike(column->alias, name)));
+}
+
+// As for a kernel's input: a full name wins over an alias, and that over a loose spelling. Those
+// two serve only if they suit one column alone.
 static wf_formula_column *find_column(wf_formula *f, const char *name, const char *where) {
     wf_formula_column *found = NULL, *rival = NULL;
     for (wf_formula_column *c = f->columns; c < f->columns + f->column_count; c++) {
         if (is(c->name, name)) return c;
         if (is(c->alias, name)) *(found ? &rival : &found) = c;
     }
+    for (int i = found ? f->column_count : 0; i < f->column_count; i++)
+        if (is_like(&f->columns[i], name)) *(found ? &rival : &found) = &f->columns[i];
     if (rival)
         wf_formula_reject(f, WF_EDATA, where,
                           "column '%s' could be '%s' or '%s': give its full name", name,
@@ -162,6 +171,7 @@ static const function functions[] = {
     {"asin", 1, NULL}, {"acos", 1, NULL}, {"atan", 1, NULL}, {"atan2", 2, NULL},
     {"sinh", 1, NULL}, {"cosh", 1, NULL}, {"tanh", 1, NULL},
     {"asinh", 1, NULL}, {"acosh", 1, NULL}, {"atanh", 1, NULL}, {"erf", 1, NULL}, {"erfc", 1, NULL},
+    {"lgamma", 1, NULL}, {"tgamma", 1, NULL}, {"lngamma", 1, "lgamma"}, {"gamma", 1, "tgamma"},
     {"floor", 1, NULL}, {"ceil", 1, NULL}, {"round", 1, NULL}, {"rint", 1, NULL},
     {"trunc", 1, NULL}, {"int", 1, "trunc"},
     {"pow", 2, NULL}, {"power", 2, "pow"}, {"hypot", 2, NULL}, {"fmod", 2, NULL},
@@ -259,6 +269,15 @@ static wf_term read_call(wf_formula *f, const char *name, const char *where) {
         if (strcasecmp(name, functions[i].name) == 0) return read_operands(f, &functions[i], where);
         wf_nearest_offer(&nearest, functions[i].name);
     }
+    const char *dot = strrchr(name, '.');
+    if (dot && strcmp(dot, ".size") == 0)
+        wf_formula_reject(f, WF_EUSAGE, where, "write Length$(%.*s) for a list's size",
+                          (int)(dot - name), name);
+    if (memmem(f->text, (size_t)(where - f->text), ">>", 2) && !nearest.best)
+        wf_formula_reject(
+            f, WF_EUSAGE, where,
+            "there is no function '%s'; for ROOT's >>%s(N,LO,HI), write --bins N,LO,HI", name,
+            name);
     if (!nearest.best) wf_formula_reject(f, WF_EUSAGE, where, "there is no function '%s'", name);
     wf_formula_reject(f, WF_EUSAGE, where, "there is no function '%s'; did you mean '%s'?", name,
                       nearest.best);
@@ -282,6 +301,8 @@ static const char *read_word(wf_formula *f) {
     while (isalnum((unsigned char)*f->at) || *f->at & 0x80 || (*f->at && strchr("_.$", *f->at)) ||
            (f->at > start && strncmp(f->at, "::", 2) == 0))
         f->at += *f->at == ':' ? 2 : 1;
+    if (*start == '@')
+        wf_formula_reject(f, WF_EUSAGE, start, "write Length$(x) for ROOT's @x.size()");
     if (f->at == start) wf_formula_reject(f, WF_EUSAGE, start, "expected a column or a number");
     return wf_arena_copy(f->arena, start, (size_t)(f->at - start));
 }

@@ -7,6 +7,7 @@
 
 #include "api/query.h"
 #include "source/expand.h"
+#include "source/match.h"
 #include "source/visit.h"
 
 static const char *keep(wf_query *query, const char *string) {
@@ -36,18 +37,24 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
     wf_catalog catalog;
     WF_TRY(visit->format->catalog(&visit->contents, l->query->tree, &visit->arena, &catalog, err));
     l->query->arena.on_failure = visit->arena.on_failure; // so that the visit is cleaned up
-    for (int i = 0; i < catalog.column_count; i++) {
+    int first = 0, end = catalog.column_count;
+    if (l->name) {
+        WF_TRY(wf_match_name(&catalog, l->name, &first, err));
+        if (first < 0)
+            return wf_fail(err, WF_EDATA, "it has no column '%s'; `warpfold ls` shows the columns",
+                           l->name);
+        end = first + 1;
+    }
+    for (int i = first; i < end; i++) {
         const wf_stored_column *stored = &catalog.columns[i];
         wf_formula_column column = {stored->name, stored->alias, stored->refusal, stored->shape,
-                                    NULL};
+                                    .in_text = catalog.is_text};
         if (l->chained && catalog.is_text) column.shape.type = WF_F64; // the type was a guess
         if (l->chained) column.shape.type = widest(column.shape.type);
-        if (l->name && column.name && strcmp(column.name, l->name) != 0) continue;
         if (l->name) column.name = l->name;
         add_column(l->query, column);
-        if (l->name) return WF_OK;
     }
-    return l->name ? wf_fail(err, WF_EDATA, "it has no column '%s'", l->name) : WF_OK;
+    return WF_OK;
 }
 
 static wf_status look_into(const char *path, look l, wf_error *err) {

@@ -177,6 +177,10 @@ static wf_status read_root(wf_arena *scratch, wf_json root, uint64_t most_cells,
 static wf_status read_text(const char *text, size_t size, bool rounded, wf_result **out,
                            wf_error *err) {
     if (!size) return wf_fail(err, WF_EDATA, "the result is empty");
+    if (size > 4 && memcmp(text, "root", 5) == 0)
+        return wf_fail(err, WF_EDATA,
+                       "a ROOT file holds only rounded values; give the result that -o saves as "
+                       ".json");
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; // of byte order
     wf_arena scratch = {0};
     wf_result *result = NULL;

@@ -4,6 +4,7 @@
 // is still free, and a `from` clause.
 #include "source/declare.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
@@ -162,11 +163,14 @@ void wf_declare_columns(const wf_catalog *catalog, wf_arena *arena, wf_text *out
         const char *name = column->name ? column->name : "x", *refusal = column->refusal;
         if (!add(seen, name)) refusal = "an earlier column has the same name";
         if (!refusal && !is_utf8(name)) refusal = "its name is not UTF-8 text";
-        if (refusal)
+        if (refusal) {
             put_comment(out, column, refusal);
-        else
-            put_input(out, column,
-                      names[i] ? names[i] : invent_name(name, (int)i + 1, taken, arena));
+            continue;
+        }
+        if (catalog->lengths && catalog->lengths[i] != catalog->entries)
+            wf_text_printf(out, "// Its length is %" PRIu64 ", not %" PRIu64 ": ",
+                           catalog->lengths[i], catalog->entries);
+        put_input(out, column, names[i] ? names[i] : invent_name(name, (int)i + 1, taken, arena));
     }
 }
 

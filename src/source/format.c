@@ -25,7 +25,10 @@ static const struct {
 
 wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *arena,
                          const wf_format **format, wf_contents *out, wf_error *err) {
-    WF_TRY(wf_input_file_open(file, path, err));
+    wf_status status = wf_input_file_open(file, path, err);
+    if (status && err && strstr(path, ".root:")) // as uproot names a tree
+        wf_error_set(err, "%s; a tree is named with --tree", err->message);
+    WF_TRY(status);
     WF_TRY(wf_unwrap(file, err));
     if (file->size == 0) return wf_fail(err, WF_EDATA, "the file is empty");
     uint8_t head[64] = {0};

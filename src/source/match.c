@@ -23,9 +23,9 @@ static bool matches(const wf_stored_column *column, const char *name, int way) {
 }
 
 // The best way that matches at all must match one column alone.
-static wf_status find(const wf_catalog *catalog, const char *name, int *out, wf_error *err) {
+wf_status wf_match_name(const wf_catalog *catalog, const char *name, int *out, wf_error *err) {
     const wf_stored_column *columns = catalog->columns;
-    *out = -1;
+    *out = catalog->column_count == 1 && !columns[0].name ? 0 : -1;
     for (int way = BY_NAME; way < LOOSELY + catalog->is_text && *out < 0; way++) {
         for (int i = 0; i < catalog->column_count; i++) {
             if (!matches(&columns[i], name, way)) continue;
@@ -104,9 +104,9 @@ static wf_status check_column(const wf_catalog *catalog, const wf_stored_column 
 
 wf_status wf_match_input(const wf_catalog *catalog, const wf_input *input, int *column,
                          wf_error *err) {
-    *column = catalog->column_count == 1 && !catalog->columns[0].name ? 0 : -1;
+    *column = -1;
     for (int n = 0; n < input->column_count && *column < 0; n++)
-        WF_TRY(find(catalog, input->columns[n], column, err));
+        WF_TRY(wf_match_name(catalog, input->columns[n], column, err));
     if (*column >= 0) return check_column(catalog, &catalog->columns[*column], input, err);
     return input->optional ? WF_OK : report_missing(catalog, input, err);
 }

@@ -8,4 +8,7 @@
 // if the column is missing, unreadable or of another shape.
 wf_status wf_match_input(const wf_catalog *, const wf_input *, int *column, wf_error *err);
 
+// The index of the column that answers to a name, or -1. A file's one array answers to any.
+wf_status wf_match_name(const wf_catalog *, const char *name, int *out, wf_error *err);
+
 #endif
