@@ -9,7 +9,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
-GPU_DEVICES ?= reference,cpu,cuda
+GPU_DEVICES ?= reference,cpu,cuda,opencl
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
@@ -36,7 +36,7 @@ test:
 
 test-gpu: with-tests
 	$(BUILD)/warpfold run examples/integral.wf -n 1000 --device cuda
-	WARPFOLD_TEST_DEVICES=$(GPU_DEVICES) tools/test.sh $(BUILD) 8
+	WARPFOLD_TEST_DEVICES=$(GPU_DEVICES) tools/test.sh $(BUILD) $(JOBS)
 
 lint:
 	@tools/setup.sh lint

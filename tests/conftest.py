@@ -2,12 +2,14 @@
 
 WARPFOLD_BIN           the binary (default: build/warpfold)
 WARPFOLD_DATA          the shared data (default: ../shared/data); tests that need it skip without it
+WARPFOLD_TEST_CACHE    a compile cache to share with other workers and runs (default: a new one)
 WARPFOLD_TEST_DEVICES  a comma list of the devices to test, each of which must then be usable
 """
 
 import itertools
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -17,6 +19,9 @@ from kernelgen.devices import NO_NVRTC
 ROOT = Path(__file__).resolve().parent.parent
 KINDS = ["reference", "cpu", "opencl", "cuda"]
 REQUIRED = [name for name in os.environ.get("WARPFOLD_TEST_DEVICES", "").split(",") if name]
+
+# A shell starts a background job with SIGINT ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Warpfold:
@@ -77,7 +82,7 @@ def binary():
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
     """A compile cache that the tests share, apart from the user's."""
-    return tmp_path_factory.mktemp("cache")
+    return Path(os.environ.get("WARPFOLD_TEST_CACHE") or tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture

@@ -18,13 +18,13 @@ def columns(folder, count):
     return [f"x={folder}/x.npy", f"y={folder}/y.npy"]
 
 
-def run(warpfold, files, device, schedule="default", env=None, before=()):
+def run(warpfold, files, device, schedule="default", env=None, before=(), threads=2):
     """Returns the result and the messages. A choice that the device says it lacks is dropped."""
     words = ["run", KERNEL, *files, "--device", device, "--schedule", schedule, "--json"]
-    with warpfold.start(*words, env=env, before=before) as process:
+    with warpfold.start(*words, "--threads", threads, env=env, before=before) as process:
         text, messages = process.communicate()
     if process.returncode and (fewer := without_declined(schedule, messages)):
-        return run(warpfold, files, device, fewer, env, before)
+        return run(warpfold, files, device, fewer, env, before, threads)
     assert process.returncode == 0, f"{schedule}\n{messages}"
     return json.loads(text), messages
 

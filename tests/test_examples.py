@@ -60,6 +60,7 @@ def check_ep(warpfold, examples, device, name):
 
 
 @pytest.mark.parametrize("name", "SWABC")
+@pytest.mark.toolchain
 def test_ep_verifies_on_the_cpu(warpfold, examples, name):
     check_ep(warpfold, examples, "cpu", name)
 

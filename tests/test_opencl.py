@@ -20,8 +20,9 @@ def oclgrind():
 
 
 @pytest.mark.parametrize("schedule", ["default", *covering_for_gpu()])
+@pytest.mark.toolchain
 def test_oclgrind_finds_no_race_and_no_bad_access(warpfold, oclgrind, schedule):
-    assert every_path.check(warpfold, 601, "opencl", schedule, env=oclgrind)[1] == ""
+    assert every_path.check(warpfold, 601, "opencl", schedule, env=oclgrind, threads=1)[1] == ""
 
 
 def test_oclgrind_would_find_a_missing_barrier(warpfold, oclgrind, tmp_path):
@@ -34,6 +35,7 @@ def test_oclgrind_would_find_a_missing_barrier(warpfold, oclgrind, tmp_path):
 @pytest.mark.parametrize("example", ["ep.wf", "integral.wf", "zmumu.wf", "dimuon.wf"])
 def test_oclgrind_runs_the_examples(warpfold, oclgrind, examples, fixtures, example):
     words = [fixtures / "muons.root"] if example == "dimuon.wf" else ["-n", 5]
+    words += ["--threads", 1]
     done = warpfold("run", examples / example, *words, "--device", "opencl", env=oclgrind)
     assert (
         warpfold.run(examples / example, *words, "--device", "reference")["digest"] in done.stdout

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 
 import pytest
 from kernelgen import devices as matrix
@@ -37,7 +38,11 @@ def check(bench, recipe, variants):
 def variants_of(device, recipe):
     flavour, seed, _ = recipe
     turns = 1 if flavour != "full" else CPU_TURNS if device == "cpu" else GPU_TURNS
-    return [matrix.variant(device, seed * turns + turn) for turn in range(turns)]
+    variants = [matrix.variant(device, seed * turns + turn) for turn in range(turns)]
+    if device in ("reference", "cpu"):
+        return variants
+    # A GPU's compiler takes seconds over each copy of these kernels. A campaign makes the copies.
+    return [replace(v, schedule=f"{v.schedule},unroll=1,inline=1") for v in variants]
 
 
 def name_of(recipe):
@@ -55,6 +60,7 @@ def test_the_other_faults_agree_on_the_cpu(bench, recipe):
 
 
 @pytest.mark.parametrize("recipe", FULL + FEWER_FAULTY, ids=name_of)
+@pytest.mark.toolchain
 def test_cuda_source_compiles_without_a_gpu(bench, devices, recipe):
     if "cuda" in devices:
         pytest.skip("the kernel runs on CUDA instead")
@@ -94,6 +100,7 @@ def test_the_language_means_what_gcc_says(bench, seed):
 
 
 @pytest.mark.parametrize("bug", plant.BUGS)
+@pytest.mark.toolchain
 def test_a_planted_bug_is_caught(bench, tmp_path, bug):
     compiler, log = tmp_path / "planting-cc", tmp_path / "edits"
     command = shlex.join([sys.executable, plant.__file__, bug, str(log)])

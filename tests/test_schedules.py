@@ -45,6 +45,7 @@ def emit(warpfold, device, schedule, bins=4):
 
 
 @pytest.mark.parametrize("choice", sorted({*GPU_CHOICES} - LAUNCH_ONLY))
+@pytest.mark.toolchain
 def test_a_choice_changes_the_gpus_machine_code(warpfold, binary, tmp_path, choice):
     compiler = binary.parent / "tests" / "compile_cuda"
     if subprocess.run([compiler, os.devnull]).returncode == NO_NVRTC:
@@ -67,6 +68,7 @@ def test_a_choice_changes_the_gpus_machine_code(warpfold, binary, tmp_path, choi
 
 
 @pytest.mark.parametrize("choice", CPU_CHOICES)
+@pytest.mark.toolchain
 def test_a_choice_changes_the_cpus_machine_code(warpfold, tmp_path, choice):
     values = instruction_sets() if choice == "isa" else CPU_CHOICES[choice]
     env = {"WARPFOLD_CACHE": tmp_path / "cache"}
@@ -82,22 +84,24 @@ def test_a_choice_changes_the_cpus_machine_code(warpfold, tmp_path, choice):
 
 
 @pytest.mark.parametrize("schedule", covering_for_gpu())
-def test_no_choice_changes_a_bit(warpfold, device, schedule):
+def test_no_choice_changes_a_bit(warpfold, device, devices, schedule):
     if device in ("reference", "cpu"):
         pytest.skip("these are a GPU's choices")
+    if "cuda" not in devices:  # PoCL takes a minute over all those copies; Oclgrind is given them
+        schedule += ",unroll=1,inline=1,combine=atomics"
     every_path.check(warpfold, 100_003, device, schedule)
 
 
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
 @pytest.mark.parametrize("schedule", ["default", *covering_for_gpu()])
-def test_compute_sanitizer_finds_nothing(warpfold, devices, tool, schedule):
+def test_compute_sanitizer_finds_nothing(warpfold, devices, schedule):
     sanitizer = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
     if "cuda" not in devices or not sanitizer:
         pytest.skip("this needs a CUDA GPU and compute-sanitizer")
     log = warpfold.folder / "log"
-    before = [sanitizer, "--tool", tool, "--log-file", log]
-    every_path.check(warpfold, 3001, "cuda", schedule, before=before)
-    assert re.search(r"SUMMARY: 0 (errors|hazards)", log.read_text()), log.read_text()
+    for tool in ["memcheck", "racecheck", "synccheck", "initcheck"]:
+        before = [sanitizer, "--tool", tool, "--log-file", log]
+        every_path.check(warpfold, 3001, "cuda", schedule, before=before)
+        assert re.search(r"SUMMARY: 0 (errors|hazards)", log.read_text()), log.read_text()
 
 
 RAGGED = """

@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export WARPFOLD_BIN="$build/warpfold" WARPFOLD_CACHE="$scratch"
+export WARPFOLD_TEST_CACHE="${WARPFOLD_TEST_CACHE:-$scratch}"
 
 failed=0
 (cd "$build" && ctest --output-on-failure --parallel "$jobs") || failed=1

@@ -269,7 +269,8 @@ static wf_status pass_records(pipeline *p, int blocks, wf_error *err) {
     if (p->records.size < size) {
         WF_TRY(p->driver->finish(p->gpu, p->stream, err));
         WF_TRY(reserve(p, &p->records, size, err));
-        WF_TRY(p->driver->zero(p->gpu, p->stream, p->records.buffer, 0, WORD, err));
+        WF_TRY(p->driver->zero(p->gpu, p->stream, p->records.buffer, 0,
+                               p->records.size / WORD * WORD, err));
     }
     pass(p, wf_gpu_buffer_argument(p->records.buffer));
     return WF_OK;
