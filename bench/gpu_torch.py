@@ -49,9 +49,8 @@ def main() -> None:
             [sys.argv[1], case], check=True, capture_output=True, text=True
         ).stdout
         ours = float(re.findall(r"warpfold ([\d.]+) ms", text)[0])
-        print(
-            f"{case:14} warpfold {ours:.3f} ms, {name} {theirs:.3f} ms: {theirs / ours:.2f}x its speed"
-        )
+        times = f"warpfold {ours:.3f} ms, {name} {theirs:.3f} ms"
+        print(f"{case:14} {times}: {theirs / ours:.2f}x its speed")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 KINDS = ["reference", "cpu", "opencl", "cuda"]
 REQUIRED = [name for name in os.environ.get("WARPFOLD_TEST_DEVICES", "").split(",") if name]
 
-# A shell starts a background job with SIGINT ignored, and the commands under test would inherit that.
+# A shell starts a background job with SIGINT ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
