@@ -23,6 +23,7 @@ typedef struct copier {
     wf_inst **insts;
     wf_var **vars;
     int64_t instances; // of the function whose calls are being counted
+    wf_location site;  // of the user's call that is being expanded
 } copier;
 
 static void count_site(void *context, wf_inst *inst) {
@@ -68,7 +69,10 @@ static void expand_call(copier *c, const wf_inst *call, wf_builder *b) {
     }
     for (int i = 0; i < callee->reference_count; i++)
         c->vars[callee->references[i]->id] = var_of(c, call->references[i]);
+    wf_location outer = c->site;
+    c->site = b->where;
     copy_block(c, &callee->body, b->block);
+    c->site = outer;
 }
 
 static void copy_inst(copier *c, const wf_inst *inst, wf_builder *b) {
@@ -89,9 +93,11 @@ static void copy_inst(copier *c, const wf_inst *inst, wf_builder *b) {
     copy_block(c, &inst->otherwise, &copy->otherwise);
 }
 
+// Library code takes the place of the user's call, so that its cost can be charged to that line.
 static void copy_block(copier *c, const wf_block *from, wf_block *to) {
     WF_EACH (inst, from) {
-        wf_builder b = {c->module, to, inst->where};
+        bool users = inst->where.file && !inst->where.file->library;
+        wf_builder b = {c->module, to, users ? inst->where : c->site};
         if (inst->op == WF_OP_CALL && c->plans[inst->callee->id].inlined) {
             expand_call(c, inst, &b);
         } else {

@@ -18,7 +18,8 @@ static void dissolve_small_arrays(wf_lowered *lowered) {
     if (wf_split_arrays(lowered)) clean(lowered);
 }
 
-static wf_status run_passes(wf_lowered *lowered, const wf_module *source, wf_error *err) {
+static wf_status run_passes(wf_lowered *lowered, const wf_module *source, bool masked,
+                            wf_error *err) {
     wf_module *module = &lowered->module;
     WF_TRY(wf_choose_early(lowered, err));
     WF_TRY(wf_layout_make(&module->arena, module->outputs, module->output_count, &lowered->layout,
@@ -48,22 +49,23 @@ static wf_status run_passes(wf_lowered *lowered, const wf_module *source, wf_err
     if (lowered->recipe.schedule.refill != WF_OFF) wf_refill(lowered);
     if (lowered->registers) {
         wf_find_varying(lowered);
-        wf_mask(lowered);
+        if (masked) wf_mask(lowered);
     }
     return wf_module_verify(module, err);
 }
 
-static wf_status run_guarded(wf_lowered *lowered, const wf_module *source, wf_error *err) {
+static wf_status run_guarded(wf_lowered *lowered, const wf_module *source, bool masked,
+                             wf_error *err) {
     jmp_buf failure;
     if (setjmp(failure)) return wf_out_of_memory(err);
     lowered->module.arena.on_failure = &failure;
-    wf_status status = run_passes(lowered, source, err);
+    wf_status status = run_passes(lowered, source, masked, err);
     lowered->module.arena.on_failure = NULL;
     return status;
 }
 
-wf_status wf_lower(const wf_module *source, const wf_target *target, const wf_recipe *recipe,
-                   wf_lowered **out, wf_error *err) {
+static wf_status lower(const wf_module *source, const wf_target *target, const wf_recipe *recipe,
+                       bool masked, wf_lowered **out, wf_error *err) {
     wf_lowered *lowered = malloc(sizeof *lowered);
     if (!lowered) return wf_out_of_memory(err);
     *lowered = (wf_lowered){.module = *source, .target = *target, .recipe = *recipe};
@@ -71,13 +73,23 @@ wf_status wf_lower(const wf_module *source, const wf_target *target, const wf_re
     module->arena = (wf_arena){0};
     module->function_count = module->var_count = module->inst_count = 0;
 
-    wf_status status = run_guarded(lowered, source, err);
+    wf_status status = run_guarded(lowered, source, masked, err);
     if (status) {
         wf_lowered_free(lowered);
     } else {
         *out = lowered;
     }
     return status;
+}
+
+wf_status wf_lower(const wf_module *source, const wf_target *target, const wf_recipe *recipe,
+                   wf_lowered **out, wf_error *err) {
+    return lower(source, target, recipe, true, out, err);
+}
+
+wf_status wf_lower_unmasked(const wf_module *source, const wf_target *target,
+                            const wf_recipe *recipe, wf_lowered **out, wf_error *err) {
+    return lower(source, target, recipe, false, out, err);
 }
 
 void wf_lowered_free(wf_lowered *lowered) {

@@ -24,6 +24,10 @@ void wf_find_varying(wf_lowered *);
 void wf_forget_varying(wf_lowered *);
 void wf_mask(wf_lowered *);
 
+// As wf_lower, but a gang's branches stay branches. The code is for study, and cannot be emitted.
+wf_status wf_lower_unmasked(const wf_module *source, const wf_target *, const wf_recipe *,
+                            wf_lowered **out, wf_error *err);
+
 // Complete the schedule: what inlining needs, and then what depends on the code.
 wf_status wf_choose_early(wf_lowered *, wf_error *err);
 void wf_choose_late(wf_lowered *);
