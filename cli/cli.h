@@ -85,6 +85,11 @@ const char *last_value(const arguments *, option_id);
 // Keeps in *best the candidate that a mistyped word most likely meant. *best starts as NULL.
 void offer_spelling(const char *word, const char *candidate, const char **best);
 
+// pipes.c
+
+// Makes each pipe among the files a regular file. Returns 0, or the exit status after a message.
+int spool_pipes(const command *, arguments *);
+
 // terminal.c
 
 // Prints a message to standard error, and returns `exit_status`.

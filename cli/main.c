@@ -81,8 +81,12 @@ static int dispatch(int argc, char **argv) {
 
     arguments given;
     int failure = parse_arguments(command, argc - 2, argv + 2, &given);
-    if (!failure)
-        failure = last_value(&given, OPTION_HELP) ? print_help(command) : command->run(&given);
+    if (!failure && last_value(&given, OPTION_HELP)) {
+        failure = print_help(command);
+    } else if (!failure) {
+        failure = spool_pipes(command, &given);
+        if (!failure) failure = command->run(&given);
+    }
     release_arguments(&given);
     return failure;
 }

@@ -60,7 +60,7 @@ static int warn_of_gaps(const wf_result *result) {
     return failure;
 }
 
-static int merge(const arguments *given) {
+static int merge_files(const arguments *given) {
     wf_result *whole = NULL;
     wf_error err;
     int failure = check_outputs(given);
@@ -71,6 +71,35 @@ static int merge(const arguments *given) {
     if (!failure) failure = warn_of_gaps(whole);
     if (!failure) failure = deliver_result(given, whole);
     wf_result_free(whole);
+    return failure;
+}
+
+static int add_operands(arguments *all, const char *argument, char **paths) {
+    size_t count;
+    wf_error err;
+    int failure = report(wf_expand_path(argument, paths, &count, &err), &err);
+    if (failure) return failure;
+    char **operands =
+        reallocarray(all->operands, (size_t)all->operand_count + count, sizeof(char *));
+    if (!operands) return complain(EXIT_FAILED, "out of memory");
+    all->operands = operands;
+    for (char *path = *paths; count--; path += strlen(path) + 1)
+        operands[all->operand_count++] = path;
+    return 0;
+}
+
+// A large job has more shards than a command line holds, so patterns and lists serve too.
+static int merge(const arguments *given) {
+    arguments all = {.settings = given->settings, .setting_count = given->setting_count};
+    char **paths = calloc((size_t)given->operand_count, sizeof *paths);
+    if (!paths) return complain(EXIT_FAILED, "out of memory");
+    int failure = 0;
+    for (int i = 0; i < given->operand_count && !failure; i++)
+        failure = add_operands(&all, given->operands[i], &paths[i]);
+    if (!failure && all.operand_count) failure = merge_files(&all);
+    for (int i = 0; i < given->operand_count; i++) wf_text_free(paths[i]);
+    free(paths);
+    free(all.operands);
     return failure;
 }
 

@@ -26,6 +26,7 @@ static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
 
     progress_bar bar;
     watch_job(*job, &bar);
+    if (for_range) wf_job_on_warning(*job, NULL, NULL); // the second pass gives them again
     wf_result *result = NULL;
     failure = report(run_interruptibly(*job, &bar, &result, &err), &err);
     if (!failure)

@@ -61,6 +61,7 @@ static int tune_job(wf_job *job, const arguments *given) {
     int failure = read_budget(last_value(given, OPTION_BUDGET), &budget);
     if (!failure) failure = check_paths(given);
     if (!failure) failure = configure_job(job, given);
+    if (!failure) failure = check_outputs_of(job, given);
     if (failure) return failure;
 
     unsigned flags = (last_value(given, OPTION_EXHAUSTIVE) ? WF_TUNE_EXHAUSTIVE : 0) |

@@ -149,6 +149,10 @@ void wf_job_reset(wf_job *job);
 // their errors found, by the next run. A job reads files or columns in memory, but not both.
 wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err);
 
+// The paths that a pattern or "@LIST" stands for, as above; any other path stands for itself. *out
+// holds *count strings, one behind the other's terminator. Free it with wf_text_free.
+wf_status wf_expand_path(const char *path, char **out, size_t *count, wf_error *err);
+
 // The tree to read in each file. NULL, the default, is the only tree, or else "Events".
 wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err);
 

@@ -37,6 +37,7 @@ void event(void) { fill(total, scale); }
         ("run k.wf -n 1 --devcie cpu", 2, "did you mean --device"),
         ("run k.wf -n 1 --json=yes", 2, "takes no value"),
         ("run k.wf -n 1 --device cpuu", 2, "did you mean 'cpu'"),
+        ("run k.wf -n 1 --device gpu", 2, "a GPU is cuda[:i] or opencl[:i]"),
         ("run k.wf -n 1 --device cpu,cpu", 2, "twice"),
         ("run k.wf -n 1 --device cpu,", 2, "empty name"),
         ("run k.wf -n 1 --device cpu,cuda:999", 1, "cannot use cuda:999"),
@@ -51,7 +52,7 @@ void event(void) { fill(total, scale); }
         ("run k.wf -n 1 --column x=y", 2, "no input 'x'"),
         ("run k.wf -n 9 --events 5", 2, "A:B"),
         ("run k.wf -n 9 --events 5:3", 2, "before they begin"),
-        ("run k.wf -n 9 --events 10:12", 2, "the job has 9"),
+        ("run k.wf -n 9 --events 10:12", 2, "the job has 9, since -n counts from event 0"),
         ("run k.wf -n 1e15 -o out.pdf", 2, ".json or .txt"),
         ("run k.wf -n 1e15 -o absent/out.json", 1, "absent/out.json"),
         ("run k.wf -n 1e15 --rows r=r.xls", 2, ".csv"),
@@ -180,6 +181,73 @@ def test_output_that_cannot_be_written_is_a_failure(warpfold):
         process = warpfold.start("run", warpfold.kernel(PLAIN), "-n", 1, stdout=full)
         assert "cannot write" in process.communicate()[1]
     assert process.returncode == 1
+
+
+SCALED = """
+input double x;
+table double t[] = {};
+output sum s;
+output rows r(double x);
+void event(void) { fill(s, has(t) ? t[0] * x : x); }
+"""
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run k.wf a.csv --trace a.csv",
+        "run k.wf a.csv --trace k.wf",
+        "run k.wf a*.csv --rows r=a.csv",
+        "run k.wf x=a.csv --rows r=./a.csv",
+        "run k.wf @list.txt --rows r=a.csv",
+        "run k.wf @list.txt -o list.txt",
+        "run k.wf a.csv --table t=t.txt -o t.txt",
+        "run k.wf a.csv -o t.txt --table t=t.txt:1",
+        "run k.wf a.csv --trace new.json -o new.json",
+        "run k.wf a.csv --trace new.json --checkpoint new.json",
+        "tune k.wf a.csv --table t=t.txt -o t.txt",
+        "stats x x=t.txt -o t.txt",
+    ],
+)
+def test_no_output_replaces_another_file_of_the_job(warpfold, tmp_path, line):
+    files = {"k.wf": SCALED, "a.csv": "x\n1\n", "t.txt": "2\n", "list.txt": "a.csv\n"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert re.search("the job reads it|already takes", warpfold(*line.split(), status=2).stderr)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
+@pytest.mark.parametrize(
+    ("script", "total"),
+    [
+        ('seq 100000 | "$@" run k.wf -', 5000050000),
+        ('seq 4 | gzip | "$@" run k.wf x=/dev/stdin', 10),
+        ('"$@" run k.wf <(seq 3) <(echo 4) --table t=<(echo 7)', 70),
+    ],
+)
+def test_pipes_serve_as_files(warpfold, script, total):
+    warpfold.kernel(SCALED, "k.wf")
+    shell = ["bash", "-c", f"{script} --json --device reference", "bash"]
+    stdout, stderr = warpfold.start(before=shell).communicate()
+    assert json.loads(stdout)["outputs"]["s"]["value"] == total, stderr
+
+
+def test_a_file_that_is_chained_twice_gets_a_warning(warpfold, tmp_path):
+    for name, value in {"a.csv": 1, "b.csv": 2, "copy.csv": 1}.items():
+        (tmp_path / name).write_text(f"x\n{value}\n")
+    assert warpfold("hist", "x", "?.csv", "--device", "reference").stderr == ""
+    warning = warpfold("hist", "x", "*.csv", "--device", "reference").stderr
+    assert warning.count("more than once: copy.csv repeats a.csv") == 1
+
+
+def test_merge_takes_patterns_and_lists(warpfold, tmp_path):
+    words = ["-n", 9, "--device", "reference"]
+    for i in range(3):
+        warpfold.run(PLAIN, *words, "--shard", f"{i}/3", "-o", f"s{i}.json")
+    (tmp_path / "list.txt").write_text("s2.json\n")
+    merged = json.loads(warpfold("merge", "s[01].json", "@list.txt", "--json").stdout)
+    assert merged["digest"] == warpfold.run(PLAIN, *words)["digest"]
+    assert "no file matches t*.json" in warpfold("merge", "t*.json", status=1).stderr
 
 
 def test_ls_lists_columns(warpfold, fixtures):

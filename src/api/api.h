@@ -6,6 +6,7 @@
 #include "column/number.h"
 #include "report/rows.h"
 #include "run/run.h"
+#include "source/expand.h"
 
 struct wf_kernel {
     wf_module *module;
@@ -26,6 +27,7 @@ struct wf_job {
     // The input. Arrays are by the kernel's inputs, but for `paths`.
     char **paths;
     int path_count;
+    wf_paths lists; // the files that listed some of them
     char *tree;
     char **column_names;       // NULL where it is as declared
     wf_memory_column *columns; // with no name where it is not set
@@ -44,6 +46,7 @@ struct wf_job {
     void **params; // NULL where it is as declared
     const void **param_values;
     wf_table *tables;
+    char **table_files; // as they were given; NULL where there is none
     wf_bindings bindings;
 
     wf_rows_file *rows_files; // for each output
@@ -131,7 +134,10 @@ wf_status wf_job_check_bindings(const wf_job *, wf_error *err);
 
 // save.c
 
-// Fails if the job reads the file, or writes there the rows of an output other than this one.
+// Fails if the job's trace would replace another of its files.
+wf_status wf_job_check_trace(const wf_job *, wf_error *err);
+
+// Fails if the job reads the file, or writes there its trace or the rows of another output.
 wf_status wf_job_check_unused(const wf_job *, int output, const char *path, wf_error *err);
 
 // rows.c

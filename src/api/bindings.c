@@ -174,6 +174,7 @@ wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path,
     wf_arena arena = {0};
     wf_table_values values;
     wf_status status = wf_table_read(path, &request, &arena, &values, err);
+    if (!status) status = wf_keep_string(&job->table_files[index], path, err);
     if (!status) status = keep_values(job, index, &values, err);
     wf_arena_release(&arena);
     return status;

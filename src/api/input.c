@@ -1,6 +1,7 @@
 // input.c: where a public job's events come from, and which of them it runs.
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/api.h"
 #include "device/device.h"
@@ -43,6 +44,7 @@ void wf_job_clear_input(wf_job *job) {
     free(job->paths);
     job->paths = NULL;
     job->path_count = 0;
+    wf_paths_release(&job->lists);
     for (int i = 0; i < job->module->input_count; i++)
         wf_job_replace_column(job, i, (wf_memory_column){0});
 }
@@ -75,9 +77,21 @@ wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err) {
     if (has_columns(job)) return not_both(err);
     wf_paths added = {0};
     wf_status status = wf_paths_expand(&added, path, err);
+    if (!status && *path == '@') status = wf_paths_append(&job->lists, path + 1, err);
     if (!status) status = take_paths(job, &added, err);
     wf_paths_release(&added);
     return status;
+}
+
+wf_status wf_expand_path(const char *path, char **out, size_t *count, wf_error *err) {
+    wf_paths paths = {0};
+    wf_text text = {0};
+    wf_status status = wf_paths_expand(&paths, path, err);
+    for (int i = 0; i < paths.count; i++)
+        wf_text_append(&text, paths.items[i], strlen(paths.items[i]) + 1);
+    *count = (size_t)paths.count;
+    wf_paths_release(&paths);
+    return wf_hand_over(status, &text, out, err);
 }
 
 wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err) {
@@ -252,8 +266,12 @@ wf_status wf_job_open_input(wf_job *job, wf_task *task, bool *resident, wf_error
     if (job->has_event_count)
         task->events = job->source ? smaller(task->events, job->event_count) : job->event_count;
     if (job->begin > task->events)
-        return wf_fail(err, WF_EUSAGE, "cannot start at event %" PRIu64 ": the job has %" PRIu64,
-                       job->begin, task->events);
+        return wf_fail(err, WF_EUSAGE,
+                       "cannot start at event %" PRIu64 ": the job has %" PRIu64 "%s", job->begin,
+                       task->events,
+                       job->has_event_count && task->events == job->event_count
+                           ? ", since -n counts from event 0"
+                           : "");
     job->split.events = (wf_range){job->begin, smaller(job->end, task->events)};
     if (job->source && !job->path_count && job->begin < job->first_event)
         job->split.events.begin = smaller(job->first_event, job->split.events.end);

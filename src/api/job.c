@@ -17,6 +17,7 @@ static void free_arrays(wf_job *job) {
     free(job->params);
     free(job->param_values);
     free(job->tables);
+    free(job->table_files);
     free(job->rows_files);
 }
 
@@ -31,6 +32,7 @@ wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err) {
     job->params = array_of(module->param_count, sizeof *job->params, &failed);
     job->param_values = array_of(module->param_count, sizeof *job->param_values, &failed);
     job->tables = array_of(module->table_count, sizeof *job->tables, &failed);
+    job->table_files = array_of(module->table_count, sizeof *job->table_files, &failed);
     job->rows_files = array_of(module->output_count, sizeof *job->rows_files, &failed);
     if (failed) {
         free_arrays(job);
@@ -62,6 +64,7 @@ void wf_job_free(wf_job *job) {
     for (int i = 0; i < module->input_count; i++) free(job->column_names[i]);
     for (int i = 0; i < module->param_count; i++) free(job->params[i]);
     for (int i = 0; i < module->table_count; i++) free((void *)job->tables[i].values);
+    for (int i = 0; i < module->table_count; i++) free(job->table_files[i]);
     for (int i = 0; i < module->output_count; i++) free(job->rows_files[i].path);
     free_arrays(job);
     free(job->tree);
@@ -147,6 +150,7 @@ wf_status wf_job_make_task(wf_job *job, wf_task *task, wf_error *err) {
                       .cancelled = &job->cancelled};
     bool resident;
     WF_TRY(wf_job_check_bindings(job, err));
+    WF_TRY(wf_job_check_trace(job, err));
     WF_TRY(wf_job_open_input(job, task, &resident, err));
     if (resident != job->placement.resident || job->holder != job->placement.holder)
         wf_job_release_devices(job);

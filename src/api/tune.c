@@ -28,10 +28,12 @@ static wf_status open_device(const wf_job *job, bool resident, wf_device **out, 
         return wf_fail(err, WF_EUSAGE, "tuning takes one device at a time, not '%s'", name);
     if (name && strcmp(name, "reference") == 0)
         return wf_fail(err, WF_EUSAGE, "the reference has no schedules to tune");
-    if (name && resident && strncmp(name, "cuda", 4) != 0)
-        return wf_fail(err, WF_EUSAGE,
-                       "columns in CUDA memory can be used only by the one device that holds them");
-    if (name || resident) return wf_device_open(name ? name : "cuda", out, err);
+    if (resident) {
+        char holder[WF_HOLDER_NAME_BYTES];
+        WF_TRY(wf_name_holder(job->holder, name, holder, err));
+        return wf_device_open(holder, out, err);
+    }
+    if (name) return wf_device_open(name, out, err);
     return wf_device_open("cuda", out, NULL) ? wf_device_open("cpu", out, err) : WF_OK;
 }
 

@@ -11,6 +11,11 @@ static const wf_backend *const backends[] = {&wf_backend_cpu, &wf_backend_cuda, 
                                              &wf_backend_reference};
 
 static wf_status unknown_device(const char *name, const char *kind, wf_error *err) {
+    if (strcasecmp(kind, "gpu") == 0)
+        return wf_fail(err, WF_EUSAGE,
+                       "there is no device '%s'; a GPU is cuda[:i] or opencl[:i], as `warpfold "
+                       "devices` lists them",
+                       name);
     wf_nearest nearest = {.wanted = kind};
     for (size_t i = 0; i < WF_COUNT_OF(backends); i++)
         wf_nearest_offer(&nearest, backends[i]->kind);

@@ -2,6 +2,7 @@
 // frame of its trace.
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/unicode.h"
@@ -79,6 +80,33 @@ static void tell_of_default(const wf_task *task, const wf_module *module, int in
         wf_text_printf(out, " and %d more", lacking - MOST_FILES_LISTED);
 }
 
+static int by_fingerprint(const void *left, const void *right) {
+    const wf_source_part *a = left, *b = right;
+    int order = memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint);
+    return order ? order : (a->first_event > b->first_event) - (a->first_event < b->first_event);
+}
+
+// Overlapping patterns and lists bring this about, and the totals look plausible.
+static void tell_of_repeats(const wf_task *task, wf_text *out) {
+    int count = task->from_files ? wf_source_part_count(task->source) : 0, repeats = 0;
+    if (count < 2) return;
+    wf_source_part *parts = calloc((size_t)count, sizeof *parts);
+    if (!parts) return;
+    for (int i = 0; i < count; i++) parts[i] = *wf_source_part_at(task->source, i);
+    qsort(parts, (size_t)count, sizeof *parts, by_fingerprint);
+    for (const wf_source_part *part = parts + 1; part < parts + count; part++) {
+        if (memcmp(part->fingerprint, part[-1].fingerprint, sizeof part->fingerprint) != 0 ||
+            !part->entries || repeats++)
+            continue;
+        wf_text_put(out, "the chain counts some events more than once: ");
+        wf_text_put_harmless(out, part->name);
+        wf_text_put(out, " repeats ");
+        wf_text_put_harmless(out, part[-1].name);
+    }
+    if (repeats > 1) wf_text_printf(out, ", the first of %d repeats", repeats);
+    free(parts);
+}
+
 void wf_warn_about_totals(const wf_listener *listener, const wf_result *result) {
     for (int i = 0; listener->warning && i < result->output_count; i++) {
         uint64_t nans = wf_tally_nans(result->tally, i);
@@ -129,7 +157,8 @@ wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err)
         tell_of_default(run->task, runner->module, i, &text);
         WF_TRY(send(listener, &text, err));
     }
-    return WF_OK;
+    tell_of_repeats(run->task, &text);
+    return send(listener, &text, err);
 }
 
 static void trace_team(wf_team *team, wf_trace *trace) {

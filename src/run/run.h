@@ -133,4 +133,11 @@ wf_status wf_result_of_task(const wf_module *, const wf_task *, wf_result **out,
 // A run may be only a piece of a job, so it leaves to its caller the warnings about its values.
 void wf_warn_about_totals(const wf_listener *, const wf_result *);
 
+enum { WF_HOLDER_NAME_BYTES = 32 };
+
+// Names the GPU that holds a job's columns, unless `devices` asks for another. NULL and plain
+// "cuda" mean whichever it is.
+wf_status wf_name_holder(int holder, const char *devices, char name[WF_HOLDER_NAME_BYTES],
+                         wf_error *err);
+
 #endif

@@ -143,15 +143,20 @@ static wf_status add_named_team(wf_runner *runner, const char *name, wf_error *e
     return wf_runner_add_team(runner, name, tiered ? WF_POLICY_QUICK : WF_POLICY_FIXED, err);
 }
 
-// Plain "cuda" means whichever GPU has the columns.
-static wf_status add_holder(wf_runner *runner, const char *devices, wf_error *err) {
-    char name[32];
-    snprintf(name, sizeof name, "cuda:%d", runner->placement.holder);
+wf_status wf_name_holder(int holder, const char *devices, char name[WF_HOLDER_NAME_BYTES],
+                         wf_error *err) {
+    snprintf(name, WF_HOLDER_NAME_BYTES, "cuda:%d", holder);
     if (devices && strcmp(devices, "cuda") != 0 && strcmp(devices, name) != 0)
         return wf_fail(err, WF_EUSAGE,
                        "columns in CUDA memory can be used only by the one device that holds them, "
                        "which is %s",
                        name);
+    return WF_OK;
+}
+
+static wf_status add_holder(wf_runner *runner, const char *devices, wf_error *err) {
+    char name[WF_HOLDER_NAME_BYTES];
+    WF_TRY(wf_name_holder(runner->placement.holder, devices, name, err));
     return wf_runner_add_team(runner, name, WF_POLICY_FIXED, err);
 }
 

@@ -11,7 +11,7 @@
 
 enum { LONGEST_LIST = 256 << 20 };
 
-static wf_status append(wf_paths *paths, const char *path, wf_error *err) {
+wf_status wf_paths_append(wf_paths *paths, const char *path, wf_error *err) {
     if ((paths->count & (paths->count - 1)) == 0) {
         char **items = realloc(paths->items, (2 * (size_t)paths->count + 1) * sizeof *items);
         if (!items) return wf_out_of_memory(err);
@@ -28,13 +28,13 @@ static int by_bytes(const void *a, const void *b) {
 
 // Appends nothing if no file matches.
 static wf_status append_matches(wf_paths *paths, const char *pattern, wf_error *err) {
-    if (access(pattern, F_OK) == 0) return append(paths, pattern, err);
+    if (access(pattern, F_OK) == 0) return wf_paths_append(paths, pattern, err);
     glob_t found = {0};
     int result = glob(pattern, GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE, NULL, &found);
     wf_status status = result == GLOB_NOSPACE ? wf_out_of_memory(err) : WF_OK;
     if (!result) qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, by_bytes);
     for (size_t i = 0; !result && !status && i < found.gl_pathc; i++)
-        status = append(paths, found.gl_pathv[i], err);
+        status = wf_paths_append(paths, found.gl_pathv[i], err);
     globfree(&found);
     return status;
 }
@@ -97,12 +97,13 @@ wf_status wf_paths_expand(wf_paths *paths, const char *argument, wf_error *err) 
         wf_text_release(&text);
         return status;
     }
-    if (!strpbrk(argument, "*?[{")) return append(paths, argument, err);
+    if (!strpbrk(argument, "*?[{")) return wf_paths_append(paths, argument, err);
     int before = paths->count;
     WF_TRY(append_matches(paths, argument, err));
     if (paths->count > before) return WF_OK;
     // INPUT=PATH, or a URL, is explained by whoever opens it.
-    if (strchr(argument, '=') || strstr(argument, "://")) return append(paths, argument, err);
+    if (strchr(argument, '=') || strstr(argument, "://"))
+        return wf_paths_append(paths, argument, err);
     return wf_fail(err, WF_EIO, "no file matches %s", argument);
 }
 
