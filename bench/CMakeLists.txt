@@ -17,6 +17,10 @@ target_include_directories(bench_hybrid PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(bench_hybrid PRIVATE engine -fopenmp)
 set_source_files_properties(copying.c PROPERTIES COMPILE_OPTIONS -fopenmp)
 
+add_executable(bench_adl adl/in_memory.c)
+target_include_directories(bench_adl PRIVATE ${PROJECT_SOURCE_DIR}/src .)
+target_link_libraries(bench_adl PRIVATE engine)
+
 add_executable(bench_unpack unpack.c)
 target_include_directories(bench_unpack PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(bench_unpack PRIVATE engine)

@@ -179,9 +179,10 @@ wf_status wf_job_set_strided_column(wf_job *job, const char *input, wf_type type
 // such as CU_STREAM_LEGACY. NULL, the default, waits for none.
 void wf_job_set_cuda_stream(wf_job *job, void *stream);
 
-// As wf_job_set_column, for a list per event, so far only in host memory. Event i has the items
-// from offsets[i] up to offsets[i + 1]. The `events` + 1 offsets are not copied either, and must
-// not change.
+// As wf_job_set_column, for a list per event. Event i has the items from offsets[i] up to offsets[i
+// + 1]. The `events` + 1 offsets lie in the same memory as the values, and must stay valid and
+// unchanged. In CUDA memory a column may have 2^30 values, and the next run makes a 32-bit copy of
+// its offsets.
 wf_status wf_job_set_list_column(wf_job *job, const char *input, wf_memory memory, wf_type type,
                                  const void *values, uint64_t count, const int64_t *offsets,
                                  uint64_t events, wf_error *err);

@@ -1,7 +1,9 @@
 """What a user meets when a compiler, a driver or the cache is not as it should be."""
 
 import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -115,6 +117,13 @@ def test_the_toolkits_stub_is_recognised(warpfold, tmp_path):
 def on_cuda(warpfold, fixtures):
     kernel = "input float Muon_pt[]; output sum s; void event(void) { fill(s, len(Muon_pt)); }"
     return ["run", warpfold.kernel(kernel), fixtures / "muons.root", "--device", "cuda", "--json"]
+
+
+def test_lists_in_cuda_memory_keep_the_drivers_rules(binary, mock_gpu):
+    env = {name: str(value) for name, value in {**mock_gpu, "MOCK_CUDA_DEVICES": 1}.items()}
+    program = binary.parent / "tests" / "test_cuda_lists"
+    done = subprocess.run([program], env={**os.environ, **env}, capture_output=True, text=True)
+    assert done.returncode == 0 and "skipped" not in done.stdout, done.stdout + done.stderr
 
 
 def test_nvrtc_is_loaded_only_on_a_miss(warpfold, mock_gpu, on_cuda):

@@ -37,6 +37,7 @@ struct wf_job {
     wf_hold *hold;             // NULL unless the source's events have been read
     uint64_t first_event;      // of columns in memory
     void *cuda_stream;
+    struct wf_offset_store *offset_store; // for the source's lists in CUDA memory, if it has any
 
     bool has_event_count;
     uint64_t event_count, begin, end;

@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "device/device.h"
+#include "device/offsets.h"
 #include "source/arrow.h"
 #include "source/expand.h"
 
@@ -14,6 +15,8 @@ static void drop_source(wf_job *job) {
     wf_hold_free(job->hold);
     job->source = NULL;
     job->hold = NULL;
+    wf_offset_store_free(job->offset_store);
+    job->offset_store = NULL;
 }
 
 void wf_job_close_source(wf_job *job) {
@@ -209,7 +212,8 @@ static wf_status find_holder(wf_job *job, wf_error *err) {
     const char *first = NULL;
     for (int i = 0; i < job->module->input_count; i++) {
         const wf_memory_column *column = &job->columns[i];
-        int holder = column->on_device ? wf_device_holding(column->values) : -1;
+        const void *address = column->offsets ? column->offsets : column->values;
+        int holder = column->on_device ? wf_device_holding(address) : -1;
         if (holder < 0) continue;
         if (first && holder != job->holder)
             return wf_fail(err, WF_EUSAGE,
@@ -222,6 +226,28 @@ static wf_status find_holder(wf_job *job, wf_error *err) {
     return WF_OK;
 }
 
+// Kernels index a list's values with 32 bits, and so get a copy of its offsets.
+static wf_status store_offsets(wf_job *job, const wf_input *input, wf_memory_column *column,
+                               wf_error *err) {
+    if (!job->offset_store)
+        WF_TRY(wf_offset_store_new(job->holder, job->cuda_stream, &job->offset_store, err));
+    wf_stored_offsets stored;
+    wf_status status =
+        wf_offset_store_add(job->offset_store, column->offsets, column->events, &stored, err);
+    if (status == WF_EDATA) wf_error_prefix(err, "column '%s': ", column->name);
+    WF_TRY(status);
+    uint64_t values = (uint64_t)stored.end * (uint64_t)wf_shape_width(&input->shape);
+    if (values > column->value_count || values > WF_MAX_CHUNK)
+        return wf_fail(err, WF_EDATA, "column '%s': its lists end at value %" PRIu64 ", but %s",
+                       column->name, values,
+                       values > column->value_count ? "it has fewer"
+                                                    : "in a device's memory they may have 2^30");
+    column->offsets = NULL;
+    column->device_offsets = stored.offsets;
+    column->longest = stored.longest;
+    return WF_OK;
+}
+
 // In memory a column goes by its input's own name, whatever files may call it.
 static wf_status open_columns(wf_job *job, wf_error *err) {
     if (job->first_event > INT64_MAX)
@@ -230,14 +256,17 @@ static wf_status open_columns(wf_job *job, wf_error *err) {
     int input_count = job->module->input_count, count = 0;
     wf_memory_column *given = calloc((size_t)input_count + 1, sizeof *given);
     if (!given) return wf_out_of_memory(err);
-    for (int i = 0; i < input_count; i++) {
+    wf_status status = WF_OK;
+    for (int i = 0; i < input_count && !status; i++) {
         job->inputs[i] = job->module->inputs[i];
         job->inputs[i].columns = &job->inputs[i].name;
         job->inputs[i].column_count = 1;
         if (job->columns[i].name) given[count++] = job->columns[i];
+        if (job->columns[i].on_device && job->columns[i].offsets)
+            status = store_offsets(job, &job->inputs[i], &given[count - 1], err);
     }
-    wf_status status =
-        wf_source_of_memory(job->inputs, input_count, given, count, &job->source, err);
+    if (!status)
+        status = wf_source_of_memory(job->inputs, input_count, given, count, &job->source, err);
     free(given);
     if (!status) wf_source_start_at(job->source, job->first_event);
     return status;

@@ -146,18 +146,18 @@ static wf_status write_kernel(wf_query *query, const void *context, wf_error *er
                                err);
 }
 
-wf_status wf_query_new(const wf_query_spec *given, wf_query **out, wf_error *err) {
-    wf_query_spec spec = {0};
-    memcpy(&spec, given, given->size < sizeof spec ? given->size : sizeof spec);
-    if (!spec.expression || (unsigned)spec.kind > WF_QUERY_STATS)
+wf_status wf_query_new(const wf_query_spec *spec, wf_query **out, wf_error *err) {
+    wf_query_spec known = {0};
+    memcpy(&known, spec, spec->size < sizeof known ? spec->size : sizeof known);
+    if (!known.expression || (unsigned)known.kind > WF_QUERY_STATS)
         return wf_fail(err, WF_EUSAGE, "a one-liner needs its size, a kind and an expression");
-    if (spec.kind == WF_QUERY_STATS && (spec.weight || spec.bins))
+    if (known.kind == WF_QUERY_STATS && (known.weight || known.bins))
         return wf_fail(err, WF_EUSAGE, "stats takes no weight and no bins");
     wf_query *query = calloc(1, sizeof *query);
     if (!query) return wf_out_of_memory(err);
-    query->kind = spec.kind;
+    query->kind = known.kind;
     query->formula = (wf_formula){.arena = &query->arena, .helpers = "", .loops = &query->loops};
-    wf_status status = guard(query, read_spec, &spec, err);
+    wf_status status = guard(query, read_spec, &known, err);
     if (!status) status = guard(query, write_kernel, NULL, err);
     if (status) {
         wf_query_free(query);

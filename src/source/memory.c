@@ -100,6 +100,12 @@ static wf_status read_values(const void *selection, void *state, int index, uint
     *out = (wf_stored_values){0};
     if (column->strided)
         return gather(slot, begin, end, &((memory_state *)state)->buffers[index], out, err);
+    if (column->device_offsets) {
+        *out = (wf_stored_values){.values = column->values,
+                                  .offsets = column->device_offsets + begin,
+                                  .longest = column->longest};
+        return WF_OK;
+    }
     if (column->offsets) {
         wf_buffer *offsets = &((memory_state *)state)->buffers[index];
         WF_TRY(wf_buffer_reserve(offsets, (end - begin + 1) * sizeof(int32_t), 0, err));
@@ -153,7 +159,7 @@ static wf_status check_column(const wf_memory_column *column, const wf_input *in
     uint64_t width = (uint64_t)wf_shape_width(shape);
     if ((unsigned)column->type > WF_F64 || (!column->values && column->value_count))
         return wf_fail(err, WF_EUSAGE, "column '%s' has no valid type or address", column->name);
-    if (column->events && shape->open != (column->offsets != NULL))
+    if (column->events && shape->open != (column->offsets || column->device_offsets))
         return wf_fail(err, WF_EDATA, "column '%s' has %s, but is declared as `input %s %s%s`",
                        column->name, column->offsets ? "offsets, as a list does" : "no offsets",
                        wf_type_name(shape->type), input->name, wf_spell_dimensions(shape).text);
@@ -164,9 +170,10 @@ static wf_status check_column(const wf_memory_column *column, const wf_input *in
                        " events, which does not suit `input %s %s%s`",
                        column->name, column->value_count, column->events, wf_type_name(shape->type),
                        input->name, wf_spell_dimensions(shape).text);
-    if (column->on_device && (shape->open || column->type != shape->type || !is_aligned(column)))
+    if (column->on_device &&
+        (column->offsets || column->type != shape->type || !is_aligned(column)))
         return wf_fail(err, WF_EDATA,
-                       "column '%s' is in a device's memory, so it must be aligned, no list, and "
+                       "column '%s' is in a device's memory, so it must be aligned and "
                        "of the declared type %s; it holds %s",
                        column->name, wf_type_name(shape->type), wf_type_name(column->type));
     return WF_OK;

@@ -25,7 +25,7 @@ static uint64_t events_within(const wf_source *source, const wf_part *part, uint
         if (!binding->file && input->shape.open) width *= (uint64_t)input->fallback_length;
         if (width > widest) widest = width;
         if (!binding->borrowed) event_bytes += width * wf_type_size(input->shape.type);
-        if (input->shape.open) event_bytes += sizeof(int32_t);
+        if (input->shape.open && !binding->on_device) event_bytes += sizeof(int32_t);
     }
     uint64_t events = WF_MAX_CHUNK / widest;
     if (event_bytes && bytes / event_bytes < events) events = bytes / event_bytes;
@@ -210,7 +210,8 @@ static wf_status read_input(wf_reader *reader, int index, uint64_t entry, size_t
     *out = (wf_column){stored.values, stored.offsets, .present = true,
                        .on_device = binding->on_device};
     if (stored.offsets) {
-        out->longest = wf_longest_list(stored.offsets, events);
+        out->longest =
+            binding->on_device ? stored.longest : wf_longest_list(stored.offsets, events);
     } else if (shape->open) { // a fixed array that serves as a list
         out->longest = binding->stored.extents[0];
         WF_TRY(fill_even_offsets(buffers, events, out->longest, err));

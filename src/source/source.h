@@ -32,10 +32,13 @@ typedef struct wf_memory_column {
     uint64_t value_count;
     const int64_t *offsets; // lists only: events + 1 of them
     uint64_t events;
-    bool on_device;                // in CUDA memory: then no list, and exactly the declared type
+    bool on_device;                // in CUDA memory: then of exactly the declared type
     struct wf_arrow_column *arrow; // if it is set, only the name and the events are too
     bool strided;                  // then no list, and on the host
     int64_t stride;                // in bytes, from one event's values to the next's
+    // A list in CUDA memory has these in place of `offsets`, already checked.
+    const int32_t *device_offsets;
+    int32_t longest;
 } wf_memory_column;
 
 // The memory must outlive the source. Nothing is copied where the types agree.
