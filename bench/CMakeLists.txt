@@ -6,6 +6,10 @@ target_link_libraries(bench_cpu PRIVATE engine -fopenmp)
 set_source_files_properties(ep_plain.c sum_plain.c PROPERTIES
                             COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-fopenmp")
 
+add_executable(bench_peaks peaks.c)
+target_compile_options(bench_peaks PRIVATE -O3 -march=native -ffp-contract=fast -fopenmp)
+target_link_libraries(bench_peaks PRIVATE -fopenmp)
+
 add_library(resident STATIC resident.c)
 target_include_directories(resident PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(resident PUBLIC engine)
@@ -47,4 +51,5 @@ endfunction()
 if(NVCC)
   add_cuda_benchmark(bench_gpu gpu.cu ep_plain.h)
   add_cuda_benchmark(bench_tracking_gpu tracking/gpu.cu tracking/plain_rkn.h)
+  add_cuda_benchmark(bench_peaks_cuda peaks.cu)
 endif()

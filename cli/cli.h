@@ -145,11 +145,16 @@ int agree_to_run(void);
 int load_kernel(const arguments *, wf_kernel **out);
 int configure_job(wf_job *, const arguments *); // with the options and files of `run`
 int apply_setting(wf_job *, const setting *);
+int read_budget(const char *text, double *out); // 0 if the text is NULL
 int check_outputs(const arguments *);
 int check_outputs_of(const wf_job *, const arguments *); // once it has its files
 int deliver_result(const arguments *, const wf_result *);
 
-extern const command run_command, ls_command, show_command, emit_command, devices_command;
+extern const command run_command, ls_command, show_command, emit_command;
+
+// probe.c
+
+extern const command devices_command, probe_command;
 
 // query.c
 

@@ -1,4 +1,5 @@
 // commands.c: the commands that run no events, and the steps that commands share.
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -24,6 +25,13 @@ int load_kernel(const arguments *given, wf_kernel **out) {
     for (int i = 0; flags && flags[i]; i++) free(flags[i]);
     free(flags);
     return report(status, &err);
+}
+
+int read_budget(const char *text, double *out) {
+    char *end = NULL;
+    *out = text ? strtod(text, &end) : 0;
+    if (!text || (!*end && *out > 0 && isfinite(*out))) return 0;
+    return complain(EXIT_USAGE, "--budget takes a positive number of seconds, not '%s'", text);
 }
 
 int check_outputs(const arguments *given) {
@@ -142,18 +150,3 @@ const command emit_command = {.name = "emit",
                               .most_operands = 1,
                               .options = emit_options,
                               .run = emit};
-
-static int list_devices(const arguments *given) {
-    char *text = NULL;
-    wf_error err;
-    wf_status status = wf_describe_devices(flags_of(given), &text, &err);
-    return print_text(status, text, &err);
-}
-
-static const option devices_options[] = {{"--json", NULL, OPTION_JSON, "print JSON"}, {0}};
-
-const command devices_command = {.name = "devices",
-                                 .operands = "",
-                                 .summary = "list the devices that can run kernels",
-                                 .options = devices_options,
-                                 .run = list_devices};

@@ -1,6 +1,5 @@
 // tune.c: `warpfold tune`: searches for a job's fastest schedule, and reports on the search.
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "cli.h"
@@ -26,13 +25,6 @@ static const option options[] = {
     {"-D", "NAME[=VALUE]", OPTION_DEFINE, "define a macro"},
     {0},
 };
-
-static int read_budget(const char *text, double *out) {
-    char *end = NULL;
-    *out = text ? strtod(text, &end) : 0;
-    if (!text || (!*end && *out > 0 && isfinite(*out))) return 0;
-    return complain(EXIT_USAGE, "--budget takes a positive number of seconds, not '%s'", text);
-}
 
 static int check_paths(const arguments *given) {
     wf_error err;

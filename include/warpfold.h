@@ -76,14 +76,37 @@ enum {
     WF_AS_INPUTS = 4   // a file's columns as a kernel's `input` lines
 };
 
-// Lists the devices, one a line, and says why a kind of device is unavailable. A device counts as
-// usable only once it has compiled a kernel, so the first call can take seconds.
+// wf_machine_list and wf_machine_describe in one call.
 wf_status wf_describe_devices(unsigned flags, char **out, wf_error *err);
 
 // Lists a data file's trees and columns. `tree` may be NULL for all, or with WF_AS_INPUTS for the
 // one that a run would read. WF_EIO, WF_EDATA.
 wf_status wf_describe_file(const char *path, const char *tree, unsigned flags, char **out,
                            wf_error *err);
+
+// ---- The machine --------------------------------------------------------------------------------
+
+typedef struct wf_machine wf_machine;
+
+// Finds each device and its parts, and for one that is unusable the cause and the fix. A device
+// counts as usable only once it has compiled a kernel, so the first call can take seconds.
+wf_status wf_machine_list(wf_machine **out, wf_error *err);
+
+// Measures devices, and remembers their profiles for any later process. `devices` is a comma list,
+// in which an unusable one is WF_EDEVICE, or NULL for all that are usable. `budget` is the seconds
+// for each, apart from compiling; 0 means 6. `starting` is told of each in turn, and may be NULL.
+wf_status wf_machine_probe(const char *devices, double budget,
+                           void (*starting)(void *context, const char *device), void *context,
+                           wf_machine **out, wf_error *err);
+void wf_machine_free(wf_machine *machine);
+
+// As text, or with WF_AS_JSON, which has a probe's raw curves too.
+wf_status wf_machine_describe(const wf_machine *machine, unsigned flags, char **out, wf_error *err);
+
+// Replaces a file atomically with .html, .json or .txt. Any other extension is WF_EUSAGE.
+// wf_machine_check_path finds that, and WF_EIO, before a probe.
+wf_status wf_machine_save(const wf_machine *machine, const char *path, wf_error *err);
+wf_status wf_machine_check_path(const char *path, wf_error *err);
 
 // ---- Kernels ------------------------------------------------------------------------------------
 

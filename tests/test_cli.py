@@ -276,7 +276,7 @@ def test_devices_gives_a_reason_for_each_that_is_unusable(warpfold):
     assert {d["name"].split(":")[0] for d in listed} == {"cpu", "cuda", "opencl", "reference"}
     assert all(d["description" if d["usable"] else "reason"] for d in listed)
     lines = warpfold("devices").stdout.splitlines()
-    assert [line.split()[0] for line in lines] == [d["name"] for d in listed]
+    assert [line.split()[0] for line in lines if line[:1].strip()] == [d["name"] for d in listed]
 
 
 def test_the_manual_has_every_option_in_the_help(warpfold):

@@ -2,7 +2,7 @@
 #ifndef WF_DEVICE_BACKEND_H
 #define WF_DEVICE_BACKEND_H
 
-#include "device/device.h"
+#include "device/facts.h"
 
 // A back end's own device, plan and queue each begin with one of these three.
 struct wf_device {
@@ -42,7 +42,8 @@ typedef struct wf_backend {
     int (*count)(wf_error *why); // NULL if there is always exactly one, which takes no index
     wf_status (*open)(wf_device *, int index, wf_error *);
     void (*close)(wf_device *);
-    void (*identify)(const wf_device *, wf_cache_key *); // its driver and compiler; may be NULL
+    void (*identify)(const wf_device *, wf_cache_key *);   // its driver and compiler; may be NULL
+    void (*inspect)(const wf_device *, wf_device_facts *); // may be NULL
 
     // Makes plan->program ready to run, and closes its schedule's last choices. Sets *ready unless
     // the mode forbids a compiler that is needed.

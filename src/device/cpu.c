@@ -1,6 +1,7 @@
 // cpu.c: runs generated C on the calling thread.
 #include <setjmp.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/backend.h"
 #include "device/compiler.h"
@@ -44,6 +45,13 @@ static void identify(const wf_device *device, wf_cache_key *key) {
     wf_compiler compiler;
     if (wf_compiler_find(&compiler, NULL)) return;
     wf_compiler_identify(&compiler, &(wf_schedule){.isa = (int)device->info.target.isa}, key);
+}
+
+static void inspect(const wf_device *device, wf_device_facts *out) {
+    (void)device;
+    wf_host_inspect("", out);
+    wf_compiler compiler;
+    if (!wf_compiler_find(&compiler, NULL)) memcpy(out->compiler, compiler.path, PATH_MAX);
 }
 
 static wf_status load(cpu_plan *plan, const wf_text *object, wf_error *err) {
@@ -187,6 +195,7 @@ const wf_backend wf_backend_cpu = {
     .queue_size = sizeof(cpu_queue),
     .open = open_device,
     .identify = identify,
+    .inspect = inspect,
     .compile = compile,
     .free_plan = free_plan,
     .open_queue = open_queue,

@@ -36,7 +36,8 @@ static const char *advice_for(int result) {
                "upgrade usually mends that";
     case WF_CUDA_NOT_INITIALIZED:
         return "the driver did not start, as happens in a process forked from one that used CUDA";
-    case WF_CUDA_DEVICE_UNAVAILABLE: return "another process has the GPU to itself";
+    case WF_CUDA_DEVICE_UNAVAILABLE:
+        return "another process has the GPU to itself; nvidia-smi names it";
     case WF_CUDA_UNSUPPORTED_PTX_VERSION: return "the driver is older than NVRTC; upgrade it";
     case WF_CUDA_ILLEGAL_ADDRESS:
         return "a kernel read or wrote outside its memory; check any columns that were given as "
@@ -312,7 +313,9 @@ static wf_status open_device(wf_device *device, int index, wf_error *err) {
     WF_TRY(CALL(api, err, cuDeviceGet, &cuda->device, index));
     WF_TRY(describe(cuda, &architecture, err));
     if (architecture < OLDEST_ARCHITECTURE)
-        return wf_fail(err, WF_EDEVICE, "%s is sm_%d, and the oldest that will do is sm_%d",
+        return wf_fail(err, WF_EDEVICE,
+                       "%s is sm_%d, and the oldest that will do is sm_%d; use a newer GPU, or try "
+                       "this one as an opencl device",
                        device->info.description, architecture, OLDEST_ARCHITECTURE);
     WF_TRY(wf_nvrtc_find(&cuda->nvrtc, architecture, version / 1000, err));
 
@@ -325,6 +328,24 @@ static wf_status open_device(wf_device *device, int index, wf_error *err) {
     WF_TRY(CALL(api, err, cuDevicePrimaryCtxRetain, &context, cuda->device));
     cuda->context = context;
     return WF_OK;
+}
+
+static void inspect(const wf_device *device, wf_device_facts *out) {
+    const cuda_gpu *cuda = (const cuda_gpu *)device;
+    const wf_cuda_api *api = &cuda->api;
+    int version, cached, threads;
+    size_t memory;
+    snprintf(out->architecture, sizeof out->architecture, "sm_%d", cuda->nvrtc.architecture);
+    memcpy(out->compiler, cuda->nvrtc.path, sizeof out->compiler);
+    if (!api->cuDriverGetVersion(&version))
+        snprintf(out->driver, sizeof out->driver, "CUDA %d.%d", version / 1000,
+                 version % 1000 / 10);
+    if (!api->cuDeviceTotalMem_v2(&memory, cuda->device)) out->memory_bytes = memory;
+    if (!api->cuDeviceGetAttribute(&cached, WF_CUDA_DEVICE_L2_CACHE_SIZE, cuda->device) && cached)
+        out->caches[out->cache_count++] = (wf_stated_cache){.level = 2, .bytes = (uint64_t)cached};
+    if (!api->cuDeviceGetAttribute(&threads, WF_CUDA_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR,
+                                   cuda->device))
+        out->threads_per_unit = threads;
 }
 
 static void close_device(wf_device *device) {
@@ -382,5 +403,6 @@ const wf_backend wf_backend_cuda = {
     .count = count_devices,
     .open = open_device,
     .close = close_device,
+    .inspect = inspect,
     WF_GPU_BACKEND,
 };

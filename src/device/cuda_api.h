@@ -27,6 +27,8 @@ enum {
     WF_CUDA_DEVICE_MULTIPROCESSOR_COUNT = 16,
     WF_CUDA_DEVICE_PCI_BUS_ID = 33,
     WF_CUDA_DEVICE_PCI_DEVICE_ID = 34,
+    WF_CUDA_DEVICE_L2_CACHE_SIZE = 38,
+    WF_CUDA_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
     WF_CUDA_DEVICE_PCI_DOMAIN_ID = 50,
     WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MAJOR = 75,
     WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MINOR = 76,
@@ -53,6 +55,7 @@ enum { WF_CUDA_EVENT_BLOCKING_SYNC = 1, WF_CUDA_EVENT_DISABLE_TIMING = 2 };
     X(cuDeviceGet, int *device, int index)                                                       \
     X(cuDeviceGetName, char *, int size, int device)                                             \
     X(cuDeviceGetAttribute, int *, int attribute, int device)                                    \
+    X(cuDeviceTotalMem_v2, size_t *, int device)                                                 \
     X(cuDevicePrimaryCtxRetain, void **context, int device)                                      \
     X(cuDevicePrimaryCtxRelease_v2, int device)                                                  \
     X(cuCtxPushCurrent_v2, void *context)                                                        \

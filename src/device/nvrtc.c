@@ -11,7 +11,12 @@
 
 #include "device/library.h"
 
-enum { OLDEST_VERSION = 11, OLDEST_ARCHITECTURE_OF_13 = 75, NVRTC_OUT_OF_MEMORY = 1 };
+enum {
+    OLDEST_VERSION = 11,
+    VERSIONS_AHEAD = 3,
+    OLDEST_ARCHITECTURE_OF_13 = 75,
+    NVRTC_OUT_OF_MEMORY = 1
+};
 
 typedef struct nvrtc_program *nvrtc_program;
 
@@ -97,15 +102,28 @@ static bool ask_loader(const char *name, char *path) {
     return found;
 }
 
+static bool find_version(int version, char *path) {
+    char name[32];
+    snprintf(name, sizeof name, "libnvrtc.so.%d%s", version, version == 11 ? ".2" : "");
+    return find_file(name, path) || find_in_wheels(name, path) || ask_loader(name, path);
+}
+
 wf_status wf_nvrtc_find(wf_nvrtc *nvrtc, int architecture, int newest, wf_error *err) {
     nvrtc->architecture = architecture;
-    if (architecture < OLDEST_ARCHITECTURE_OF_13 && newest > 12) newest = 12;
-    for (int version = newest; version >= OLDEST_VERSION; version--) {
-        char name[32];
-        snprintf(name, sizeof name, "libnvrtc.so.%d%s", version, version == 11 ? ".2" : "");
-        if (find_file(name, nvrtc->path) || find_in_wheels(name, nvrtc->path) ||
-            ask_loader(name, nvrtc->path))
-            return WF_OK;
+    bool is_old_card = architecture < OLDEST_ARCHITECTURE_OF_13 && newest >= 12;
+    if (is_old_card) newest = 12;
+    for (int version = newest; version >= OLDEST_VERSION; version--)
+        if (find_version(version, nvrtc->path)) return WF_OK;
+    for (int version = newest + 1; version <= newest + VERSIONS_AHEAD; version++) {
+        if (!find_version(version, nvrtc->path)) continue;
+        if (is_old_card)
+            return wf_fail(err, WF_EDEVICE,
+                           "%s is too new for this GPU, which is sm_%d; install NVRTC 12 beside it",
+                           nvrtc->path, architecture);
+        return wf_fail(err, WF_EDEVICE,
+                       "%s is too new for this driver, which is for CUDA %d; upgrade the driver, "
+                       "or install NVRTC %d beside it",
+                       nvrtc->path, newest, newest);
     }
     return wf_fail(
         err, WF_EDEVICE,

@@ -443,6 +443,17 @@ static wf_status open_device(wf_device *device, int index, wf_error *err) {
     return check(result, "clCreateContext", err);
 }
 
+static void inspect(const wf_device *device, wf_device_facts *out) {
+    const opencl_gpu *cl = (const opencl_gpu *)device;
+    char version[1024], release[1024];
+    snprintf(out->driver, sizeof out->driver, "%.80s, release %.32s",
+             text_of(cl, CL_DEVICE_VERSION, version, sizeof version),
+             text_of(cl, CL_DRIVER_VERSION, release, sizeof release));
+    out->memory_bytes = number_of(cl, CL_DEVICE_GLOBAL_MEM_SIZE);
+    out->caches[0].bytes = number_of(cl, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
+    out->cache_count = out->caches[0].bytes > 0;
+}
+
 static void close_device(wf_device *device) {
     opencl_gpu *cl = (opencl_gpu *)device;
     if (cl->context) cl->api.clReleaseContext(cl->context);
@@ -460,5 +471,6 @@ const wf_backend wf_backend_opencl = {
     .count = count_devices,
     .open = open_device,
     .close = close_device,
+    .inspect = inspect,
     WF_GPU_BACKEND,
 };

@@ -60,7 +60,3 @@ void wf_profile_estimate(const wf_device_info *info, wf_profile *out) {
     snprintf(out->description, sizeof out->description, "%s", info->description);
     (info->is_gpu ? estimate_gpu : estimate_cpu)(out);
 }
-
-void wf_profile_of(const wf_device *device, wf_profile *out) {
-    wf_profile_estimate(wf_device_describe(device), out);
-}

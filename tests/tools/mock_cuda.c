@@ -10,6 +10,9 @@
 // MOCK_CUDA_RATE     the events a second of each (default: infinite)
 // MOCK_CUDA_LOG      a file that gets a line for each allocation, upload, launch and foreign wait
 // MOCK_CUDA_START    the seconds that the first cuInit takes
+// MOCK_CUDA_VERSION  the driver's (default 13000)
+// MOCK_CUDA_MAJOR    the GPUs' compute capability (default 9)
+// MOCK_CUDA_INIT     the error that cuInit gives
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -138,10 +141,11 @@ int cuInit(unsigned flags) {
     static atomic_bool started;
     if (!atomic_exchange(&started, true))
         await(&(mock_clock){now() + setting("MOCK_CUDA_START", 0), true});
-    return outcome();
+    int error = (int)setting("MOCK_CUDA_INIT", 0);
+    return error ? error : outcome();
 }
 
-int cuDriverGetVersion(int *out) { return answer(out, 13000); }
+int cuDriverGetVersion(int *out) { return answer(out, (int)setting("MOCK_CUDA_VERSION", 13000)); }
 int cuDeviceGetCount(int *out) { return answer(out, (int)setting("MOCK_CUDA_DEVICES", 1)); }
 int cuDeviceGet(int *device, int index) { return answer(device, index); }
 
@@ -161,11 +165,19 @@ int cuDeviceGetAttribute(int *out, int attribute, int device) {
     case WF_CUDA_DEVICE_MAX_THREADS_PER_BLOCK: return answer(out, 1024);
     case WF_CUDA_DEVICE_WARP_SIZE: return answer(out, 32);
     case WF_CUDA_DEVICE_MULTIPROCESSOR_COUNT: return answer(out, 132);
-    case WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MAJOR: return answer(out, 9);
+    case WF_CUDA_DEVICE_COMPUTE_CAPABILITY_MAJOR:
+        return answer(out, (int)setting("MOCK_CUDA_MAJOR", 9));
+    case WF_CUDA_DEVICE_L2_CACHE_SIZE: return answer(out, 50 << 20);
+    case WF_CUDA_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR: return answer(out, 2048);
     case WF_CUDA_DEVICE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return answer(out, 227 << 10);
     case WF_CUDA_DEVICE_PCI_BUS_ID: return answer(out, device);
     default: return answer(out, 0);
     }
+}
+
+int cuDeviceTotalMem_v2(size_t *out, int device) {
+    *out = 128 << 20; // little, since a probe fills a part of it
+    return outcome();
 }
 
 int cuDevicePrimaryCtxRetain(void **context, int device) {

@@ -1,0 +1,92 @@
+// probe.c: lists and measures the machine's devices, and hands over what was found.
+#include <stdlib.h>
+
+#include "api/api.h"
+#include "base/file.h"
+#include "report/machine.h"
+
+static const double usual_budget = 6, longest_budget = 600;
+
+static wf_status examine(wf_machine_request request, wf_machine **out, wf_error *err) {
+    wf_kernel *trial;
+    WF_TRY(wf_kernel_from_text("trial", "output count n; void event(void) { fill(n); }", NULL,
+                               &trial, err));
+    request.trial = trial->module;
+    request.recipe = (wf_recipe){.max_steps = WF_DEFAULT_MAX_STEPS, .longest = WF_SHORTEST_LONGEST};
+    wf_machine *machine = calloc(1, sizeof *machine);
+    wf_status status = machine ? wf_machine_examine(&request, machine, err) : wf_out_of_memory(err);
+    wf_kernel_free(trial);
+    if (status) {
+        wf_machine_free(machine);
+        return status;
+    }
+    *out = machine;
+    return WF_OK;
+}
+
+wf_status wf_machine_list(wf_machine **out, wf_error *err) {
+    return examine((wf_machine_request){0}, out, err);
+}
+
+wf_status wf_machine_probe(const char *devices, double budget,
+                           void (*starting)(void *context, const char *device), void *context,
+                           wf_machine **out, wf_error *err) {
+    if (!(budget >= 0 && budget <= longest_budget))
+        return wf_fail(err, WF_EUSAGE, "a probe's budget is up to %g seconds, not %g",
+                       longest_budget, budget);
+    wf_machine_request request = {.devices = devices,
+                                  .budget = budget > 0 ? budget : usual_budget,
+                                  .starting = starting,
+                                  .context = context};
+    return examine(request, out, err);
+}
+
+void wf_machine_free(wf_machine *machine) {
+    if (machine) wf_machine_release(machine);
+    free(machine);
+}
+
+wf_status wf_machine_describe(const wf_machine *machine, unsigned flags, char **out,
+                              wf_error *err) {
+    wf_text text = {0};
+    (flags & WF_AS_JSON ? wf_report_machine_json : wf_report_machine_text)(machine, &text);
+    return wf_hand_over(WF_OK, &text, out, err);
+}
+
+wf_status wf_describe_devices(unsigned flags, char **out, wf_error *err) {
+    wf_machine *machine;
+    WF_TRY(wf_machine_list(&machine, err));
+    wf_status status = wf_machine_describe(machine, flags, out, err);
+    wf_machine_free(machine);
+    return status;
+}
+
+typedef void machine_writer(const wf_machine *, wf_text *);
+
+static wf_status writer_for(const char *path, machine_writer **out, wf_error *err) {
+    *out = wf_has_extension(path, ".html")   ? wf_report_machine_html
+           : wf_has_extension(path, ".json") ? wf_report_machine_json
+           : wf_has_extension(path, ".txt")  ? wf_report_machine_text
+                                             : NULL;
+    if (*out) return WF_OK;
+    return wf_fail(
+        err, WF_EUSAGE,
+        "cannot write a report on devices to %s: the format must be .html, .json or .txt", path);
+}
+
+wf_status wf_machine_check_path(const char *path, wf_error *err) {
+    machine_writer *writer;
+    WF_TRY(writer_for(path, &writer, err));
+    return wf_check_writable(path, err);
+}
+
+wf_status wf_machine_save(const wf_machine *machine, const char *path, wf_error *err) {
+    machine_writer *writer;
+    WF_TRY(writer_for(path, &writer, err));
+    wf_text text = {0};
+    writer(machine, &text);
+    wf_status status = wf_text_status(&text, err);
+    if (!status) status = wf_file_replace(path, text.data, text.size, err);
+    wf_text_release(&text);
+    return status;
+}
