@@ -6,10 +6,10 @@
 // takes this many steps.
 #define WF_STEPS_IN_ROUND 32
 
-#define WF_CHAIN_COUNTS(X, argument)                                                           \
-    X(1, argument)                                                                             \
-    X(2, argument) X(3, argument) X(4, argument) X(6, argument) X(8, argument) X(12, argument) \
-        X(16, argument)
+#define WF_CHAIN_COUNTS(X, argument) \
+    X(1, argument)                   \
+    X(2, argument)                   \
+    X(3, argument) X(4, argument) X(6, argument) X(8, argument) X(12, argument) X(16, argument)
 
 #define WF_CHAINS_1(X) X(x0)
 #define WF_CHAINS_2(X) WF_CHAINS_1(X) X(x1)

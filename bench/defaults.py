@@ -1,0 +1,92 @@
+"""Times each example's default schedule beside its tuned one, on the kernel alone.
+
+The goal is a default within 15% of the winner, and the exit status is 1 if one misses it. Examples
+that read files take them from the shared data, and are left out if that is not there.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+GOAL = 1.15
+
+Job = list[str | Path]
+
+
+def generated(scale: int) -> dict[str, Job]:
+    counts = {"ep": 1 << 24, "integral": 1 << 24, "zmumu": 1 << 22, "z/toy": 1 << 18}
+    counts["tracking/resolution"] = 1 << 15
+    return {name: ["-n", str(count * scale)] for name, count in counts.items()}
+
+
+def from_data(data: Path, scale: int) -> dict[str, Job]:
+    if not data.is_dir():
+        print(f"{data} is not there, so the examples that read it are left out", file=sys.stderr)
+        return {}
+    events: Job = [data / "root" / "NanoAODv5_sample.root"] * (16 * scale)
+    jobs = {f"adl/q{number}": events for number in range(1, 9)}
+    jobs["dimuon"] = [data / "root" / "nano_dimuon.root"] * (16 * scale)
+    for name, tracks, field, unit in [
+        ("rz", "ild_tracks.csv", "ild_solenoid_rz.txt", 0.001),
+        ("xyz", "quad80_tracks.csv", "Quad80MagneticField.TABLE", 1),
+    ]:
+        table = ["--table", f"field={data / 'fields' / field}", "--set", f"metres_per_unit={unit}"]
+        jobs[f"tracking/propagate_{name}"] = [*[data / "fields" / tracks] * (32 * scale), *table]
+    return jobs
+
+
+def made_input(name: str, options: argparse.Namespace, folder: Path) -> Job:
+    """Runs the example that writes this one's input."""
+    maker, rows, count = {
+        "z/analysis": ("z/toy", "Events", 1 << 18),
+        "tracking/fit_hits": ("tracking/resolution", "tracks", 1 << 13),
+    }[name]
+    path = folder / f"{rows}.root"
+    command = [options.warpfold, "run", EXAMPLES / f"{maker}.wf", "-DKEEP", "--device", "cpu"]
+    command += ["-n", str(count), "--rows", f"{rows}={path}"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    tables: Job = ["--table", f"muon_sf={EXAMPLES / 'z' / 'muon_sf.csv'}"]
+    return [*[path] * options.scale, *(tables if name == "z/analysis" else [])]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("warpfold")
+    parser.add_argument("names", nargs="*", help="such as ep or adl/q5 (default: all)")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--threads")
+    parser.add_argument("--budget", default="10", help="seconds for each search")
+    parser.add_argument("--scale", type=int, default=1, help="of the inputs; a GPU needs about 64")
+    parser.add_argument("--data", type=Path, default=EXAMPLES.parent.parent / "shared" / "data")
+    options = parser.parse_args()
+    jobs = generated(options.scale) | from_data(options.data, options.scale)
+    jobs |= {"z/analysis": [], "tracking/fit_hits": []}
+    if unknown := set(options.names) - set(jobs):
+        parser.error(f"there is no example {unknown.pop()}; there are {', '.join(jobs)}")
+
+    print("| Example | Default, ns | Tuned, ns | Ratio | Tried | The winner's changes |")
+    print("|---|---|---|---|---|---|")
+    worst = 0.0
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["WARPFOLD_CACHE"] = folder
+        for name in options.names or jobs:
+            job = jobs[name] or made_input(name, options, Path(folder))
+            command = [options.warpfold, "tune", EXAMPLES / f"{name}.wf", *job, "--no-study"]
+            command += ["--device", options.device, "--budget", options.budget, "--json"]
+            command += ["--threads", options.threads] if options.threads else []
+            report = json.loads(subprocess.check_output(command))
+            usual, best = (1e9 * report[key]["seconds_per_event"] for key in ("default", "best"))
+            worst = max(worst, usual / best)
+            cells = [name, f"{usual:.4g}", f"{best:.4g}", f"{usual / best:.2f}"]
+            cells += [str(len(report["ranking"])), report["best"]["changes"]]
+            print(f"| {' | '.join(cells)} |", flush=True)
+    return int(worst > GOAL)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
