@@ -32,6 +32,8 @@ typedef enum option_id {
     OPTION_BUDGET,
     OPTION_EXHAUSTIVE,
     OPTION_NO_STUDY,
+    OPTION_PROFILE,
+    OPTION_NO_TIMING,
     OPTION_MAX_STEPS,
     OPTION_TRACE,
     OPTION_ROWS,
@@ -167,5 +169,9 @@ extern const command merge_command, add_command;
 // tune.c
 
 extern const command tune_command;
+
+// explain.c
+
+extern const command explain_command;
 
 #endif

@@ -425,6 +425,30 @@ wf_status wf_tuning_describe(const wf_tuning *tuning, unsigned flags, char **out
 wf_status wf_tuning_save(const wf_tuning *tuning, const char *path, wf_error *err);
 wf_status wf_tuning_check_path(const char *path, wf_error *err);
 
+// ---- Explaining ---------------------------------------------------------------------------------
+
+typedef struct wf_explanation wf_explanation;
+
+enum { WF_EXPLAIN_NO_TIMING = 1 }; // do not compile the kernel, and time it on the sample
+
+// Traces the start of the job, and finds what limits its speed on one device, which is chosen as
+// wf_job_tune chooses it. `profile` is NULL, or the path of a JSON description of a device, which
+// then need not be there. It fails and is cancelled as wf_job_run is.
+wf_status wf_job_explain(wf_job *job, const char *profile, unsigned flags, wf_explanation **out,
+                         wf_error *err);
+void wf_explanation_free(wf_explanation *explanation);
+
+// "reading", "transfer", "memory", "arithmetic", "divergence", "atomics" or "launch".
+const char *wf_explanation_bottleneck(const wf_explanation *explanation);
+
+// The whole report, as text or with WF_AS_JSON.
+wf_status wf_explanation_describe(const wf_explanation *explanation, unsigned flags, char **out,
+                                  wf_error *err);
+
+// These two take the same formats as wf_tuning_save and wf_tuning_check_path.
+wf_status wf_explanation_save(const wf_explanation *explanation, const char *path, wf_error *err);
+wf_status wf_explanation_check_path(const char *path, wf_error *err);
+
 // ---- Results ------------------------------------------------------------------------------------
 
 void wf_result_free(wf_result *result);

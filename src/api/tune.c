@@ -1,9 +1,10 @@
 // tune.c: tunes a public job, and hands over what was found.
+#include "api/tune.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/api.h"
 #include "report/tuning.h"
 #include "run/runner.h"
 #include "tune/specimen.h"
@@ -22,12 +23,13 @@ static void forget_plans(wf_job *job) {
     job->runner = NULL;
 }
 
-static wf_status open_device(const wf_job *job, bool resident, wf_device **out, wf_error *err) {
+wf_status wf_job_open_one_device(const wf_job *job, bool resident, const char *verb,
+                                 wf_device **out, wf_error *err) {
     const char *name = job->devices;
     if (name && strchr(name, ','))
-        return wf_fail(err, WF_EUSAGE, "tuning takes one device at a time, not '%s'", name);
+        return wf_fail(err, WF_EUSAGE, "%s takes one device at a time, not '%s'", verb, name);
     if (name && strcmp(name, "reference") == 0)
-        return wf_fail(err, WF_EUSAGE, "the reference has no schedules to tune");
+        return wf_fail(err, WF_EUSAGE, "the reference has no schedules to %s", verb);
     if (resident) {
         char holder[WF_HOLDER_NAME_BYTES];
         WF_TRY(wf_name_holder(job->holder, name, holder, err));
@@ -43,10 +45,9 @@ static size_t sample_bytes(const wf_device *device, int threads) {
     return bytes < LEAST_SAMPLE_BYTES ? LEAST_SAMPLE_BYTES : bytes;
 }
 
-// As a run chooses it, so that the run finds the winner's code in the cache.
-static int32_t longest_of(const wf_specimen *sample, const wf_bindings *bindings) {
-    const wf_module *module = sample->module;
-    int size = wf_size_of_chunk(module, &sample->chunk, 0);
+int32_t wf_longest_in_sample(const wf_module *module, const wf_chunk *sample,
+                             const wf_bindings *bindings) {
+    int size = wf_size_of_chunk(module, sample, 0);
     for (int i = 0; i < module->table_count; i++)
         if (module->tables[i].sizes_arrays && wf_size_of(bindings->tables[i].rows) > size)
             size = wf_size_of(bindings->tables[i].rows);
@@ -63,7 +64,7 @@ static wf_status tune_task(const wf_task *task, wf_tune_request *request, wf_tun
     wf_status status = wf_specimen_take(&sample, rig->module, &wanted, err);
     uint64_t suspect = task->begin + (uint64_t)sample.chunk.events;
     if (!status) {
-        rig->recipe.longest = longest_of(&sample, task->bindings);
+        rig->recipe.longest = wf_longest_in_sample(rig->module, &sample.chunk, task->bindings);
         request->sample = &sample.chunk;
         status = wf_tune(request, tuning, &suspect, err);
         request->sample = NULL;
@@ -81,7 +82,7 @@ static wf_status tune_job(wf_job *job, double budget, unsigned flags, wf_tuning 
     WF_TRY(wf_job_open_input(job, &task, &resident, err));
     if (task.begin == task.end) return wf_fail(err, WF_EUSAGE, "there are no events to tune on");
     wf_device *device;
-    WF_TRY(open_device(job, resident, &device, err));
+    WF_TRY(wf_job_open_one_device(job, resident, "tune", &device, err));
     forget_plans(job); // so that the next run finds the winner
 
     const wf_placement *placement = &job->placement;

@@ -1,0 +1,188 @@
+// explain.c: explains a public job, and hands over what was found.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/tune.h"
+#include "explain/measure.h"
+#include "report/explain.h"
+#include "run/runner.h"
+#include "tune/specimen.h"
+#include "tune/wisdom.h"
+
+// A sample that is timed must outgrow the caches.
+enum {
+    TRACED_BYTES = 32 << 20,
+    TIMED_BYTES = 256 << 20,
+    MOST_FETCHED_EVENTS = 1 << 20,
+    MOST_PROFILE_BYTES = 16 << 20
+};
+static const double most_reading_seconds = 1;
+
+typedef struct inquiry {
+    wf_job *job;
+    wf_task task;
+    wf_device *device; // NULL if it is only described
+    bool timed;
+    wf_profile profile;
+    wf_explain_request request;
+    uint64_t suspect;
+} inquiry;
+
+static wf_status read_profile(inquiry *q, const char *path, wf_error *err) {
+    if (q->job->devices || q->request.resident)
+        return wf_fail(err, WF_EUSAGE,
+                       "a profile takes the place of a device, so it cannot be given with one");
+    wf_text text = {0};
+    wf_status status = wf_file_read(path, MOST_PROFILE_BYTES, &text, err);
+    if (!status) {
+        status = wf_profile_parse(text.size ? text.data : "", text.size, &q->profile, err);
+        if (status) wf_error_prefix(err, "%s is not a device's profile: ", path);
+    }
+    wf_text_release(&text);
+    return status;
+}
+
+// The schedule is the one that a run would start on.
+static wf_status open_device(inquiry *q, wf_error *err) {
+    const wf_placement *placement = &q->job->placement;
+    WF_TRY(wf_job_open_one_device(q->job, q->request.resident, "explain", &q->device, err));
+    wf_profile_of(q->device, &q->profile);
+    if (placement->tuning != WF_TUNING_OFF &&
+        !memcmp(&placement->schedule, &(wf_schedule){0}, sizeof(wf_schedule)))
+        wf_wisdom_recall(q->device, q->job->module, q->request.events, &q->request.recipe.schedule);
+    return WF_OK;
+}
+
+// An explanation is of use without the timing, as on a machine that has no compiler.
+static wf_status time_kernel(inquiry *q, const wf_chunk *sample, wf_explanation *out,
+                             wf_error *err) {
+    double seconds = NAN;
+    wf_error why;
+    wf_status status =
+        wf_measure_kernel(q->device, &q->request, sample, &seconds, &q->suspect, &why);
+    if (!status) out->measured_seconds = seconds * (double)q->request.events;
+    if (status != WF_EDEVICE) return status ? wf_fail(err, status, "%s", why.message) : WF_OK;
+    const wf_listener *listener = &q->job->listener;
+    wf_error_prefix(&why, "the kernel was not timed: ");
+    if (listener->warning) listener->warning(listener->warning_context, why.message);
+    return WF_OK;
+}
+
+static wf_status explain_sample(inquiry *q, const wf_specimen *sample, wf_explanation *out,
+                                wf_error *err) {
+    wf_explain_request *request = &q->request;
+    wf_chunk on_host = sample->chunk;
+    wf_arena copies = {0};
+    wf_status status = WF_OK;
+    request->recipe.longest =
+        wf_longest_in_sample(request->module, &sample->chunk, request->bindings);
+    request->column_bytes = (double)sample->bytes / sample->chunk.events;
+    request->sample = &on_host;
+    if (request->resident) {
+        if (on_host.events > MOST_FETCHED_EVENTS) on_host.events = MOST_FETCHED_EVENTS;
+        status = wf_device_fetch_chunk(q->device, request->module, &copies, &on_host, err);
+    } else if (q->task.source && request->module->input_count) {
+        status = wf_measure_reading(q->task.source, q->task.begin,
+                                    q->task.begin + (uint64_t)on_host.events,
+                                    &request->reading_seconds, err);
+    }
+    if (!status) status = wf_explain(request, out, &q->suspect, err);
+    request->sample = NULL;
+    wf_arena_release(&copies);
+    return status || !q->timed || out->cut_short ? status
+                                                 : time_kernel(q, &sample->chunk, out, err);
+}
+
+static wf_status explain_task(inquiry *q, wf_explanation *out, wf_error *err) {
+    const wf_task *task = &q->task;
+    wf_specimen_request wanted = {task->source, task->begin, task->end,
+                                  q->timed ? TIMED_BYTES : TRACED_BYTES, most_reading_seconds};
+    wf_specimen sample;
+    wf_status status = wf_specimen_take(&sample, q->job->module, &wanted, err);
+    q->suspect = task->begin + (uint64_t)sample.chunk.events;
+    if (!status) status = explain_sample(q, &sample, out, err);
+    wf_specimen_release(&sample);
+    return status == WF_EFAULT ? wf_explain_fault(q->job->module, task, q->device, q->suspect, err)
+                               : status;
+}
+
+static wf_status explain_job(wf_job *job, const char *profile, unsigned flags, wf_explanation *out,
+                             wf_error *err) {
+    const wf_placement *placement = &job->placement;
+    inquiry q = {job, .task = {.bindings = &job->bindings},
+                 .timed = !profile && !(flags & WF_EXPLAIN_NO_TIMING)};
+    bool resident;
+    WF_TRY(wf_job_check_bindings(job, err));
+    WF_TRY(wf_job_open_input(job, &q.task, &resident, err));
+    if (q.task.begin == q.task.end)
+        return wf_fail(err, WF_EUSAGE, "there are no events to explain");
+    q.request = (wf_explain_request){.module = job->module,
+                                     .bindings = &job->bindings,
+                                     .profile = &q.profile,
+                                     .recipe = {placement->schedule, placement->max_steps, 0},
+                                     .events = q.task.end - q.task.begin,
+                                     .cancelled = &job->cancelled,
+                                     .first_file = job->path_count ? job->paths[0] : NULL,
+                                     .resident = resident};
+    WF_TRY(profile ? read_profile(&q, profile, err) : open_device(&q, err));
+    q.request.threads = placement->threads ? placement->threads
+                        : q.profile.is_gpu ? wf_usable_cores()
+                                           : q.profile.compute_units;
+    wf_status status = explain_task(&q, out, err);
+    wf_device_close(q.device);
+    return status;
+}
+
+wf_status wf_job_explain(wf_job *job, const char *profile, unsigned flags, wf_explanation **out,
+                         wf_error *err) {
+    wf_explanation *explanation = calloc(1, sizeof *explanation);
+    if (!explanation) return wf_out_of_memory(err);
+    wf_status status = explain_job(job, profile, flags, explanation, err);
+    if (atomic_exchange(&job->cancelled, false))
+        status = wf_fail(err, WF_ECANCELLED, "the explanation was cancelled");
+    if (status) {
+        wf_explanation_free(explanation);
+        return status;
+    }
+    *out = explanation;
+    return WF_OK;
+}
+
+void wf_explanation_free(wf_explanation *explanation) {
+    if (explanation) wf_arena_release(&explanation->arena);
+    free(explanation);
+}
+
+const char *wf_explanation_bottleneck(const wf_explanation *explanation) {
+    return wf_limit_name(explanation->bottleneck);
+}
+
+wf_status wf_explanation_describe(const wf_explanation *explanation, unsigned flags, char **out,
+                                  wf_error *err) {
+    wf_text text = {0};
+    (flags & WF_AS_JSON ? wf_report_explanation_json : wf_report_explanation_text)(explanation,
+                                                                                   &text);
+    return wf_hand_over(WF_OK, &text, out, err);
+}
+
+wf_status wf_explanation_check_path(const char *path, wf_error *err) {
+    if (wf_has_extension(path, ".html") || wf_has_extension(path, ".json") ||
+        wf_has_extension(path, ".txt"))
+        return wf_check_writable(path, err);
+    return wf_fail(err, WF_EUSAGE,
+                   "cannot write an explanation to %s: the format must be .html, .json or .txt",
+                   path);
+}
+
+wf_status wf_explanation_save(const wf_explanation *explanation, const char *path, wf_error *err) {
+    WF_TRY(wf_explanation_check_path(path, err));
+    wf_text text = {0};
+    (wf_has_extension(path, ".html")   ? wf_report_explanation_html
+     : wf_has_extension(path, ".json") ? wf_report_explanation_json
+                                       : wf_report_explanation_text)(explanation, &text);
+    wf_status status = wf_text_status(&text, err);
+    if (!status) status = wf_file_replace(path, text.data, text.size, err);
+    wf_text_release(&text);
+    return status;
+}

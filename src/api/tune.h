@@ -1,0 +1,15 @@
+// tune.h: what explaining a job shares with tuning it.
+#ifndef WF_API_TUNE_H
+#define WF_API_TUNE_H
+
+#include "api/api.h"
+#include "device/device.h"
+
+// Opens the one device that the job names, or else a CUDA GPU or the CPU. `verb` is for messages.
+wf_status wf_job_open_one_device(const wf_job *, bool resident, const char *verb, wf_device **out,
+                                 wf_error *err);
+
+// A recipe's `longest`, as a run chooses it, so that the run finds the same code in the cache.
+int32_t wf_longest_in_sample(const wf_module *, const wf_chunk *sample, const wf_bindings *);
+
+#endif
