@@ -17,7 +17,7 @@ static int set_options(wf_job *job, const arguments *given, bool for_range) {
 }
 
 static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
-    wf_error err;
+    wf_error err = {""};
     bool for_range = wf_query_needs_range(query);
     int failure = report(wf_query_job(query, job, &err), &err);
     if (!failure) failure = set_options(*job, given, for_range);
@@ -29,6 +29,8 @@ static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
     if (for_range) wf_job_on_warning(*job, NULL, NULL); // the second pass gives them again
     wf_result *result = NULL;
     failure = report(run_interruptibly(*job, &bar, &result, &err), &err);
+    if (failure && strstr(err.message, "has no default"))
+        complain(0, "a default needs a kernel, and `warpfold stats --kernel` prints one to edit");
     if (!failure)
         failure = for_range ? report(wf_query_set_range(query, result, &err), &err)
                             : deliver_result(given, result);

@@ -208,3 +208,31 @@ def test_a_root_file_in_the_wrong_place_is_explained(warpfold, fixtures):
     muons = fixtures / "muons.root"
     assert "named with --tree" in warpfold("ls", f"{muons}:Events", status=1).stderr
     assert "saves as .json" in warpfold("merge", muons, muons, status=1).stderr
+
+
+def test_two_columns_of_integers_are_not_taken_for_decimal_commas(warpfold, tmp_path):
+    kernel = "input int x = 7, y = 9; output rows r(int x, int y); void event() { fill(r, x, y); }"
+    (tmp_path / "a.csv").write_text("x,y\n1,2\n,3\n4,\n5,6\n")
+    assert copied(warpfold, kernel, "a.csv") == "x,y\n1,2\n7,3\n4,9\n5,6\n"
+    (tmp_path / "a.csv").write_text("x,y\n1,2\n3,4\n5")
+    assert "line 4: it has 1 cell" in warpfold.fail(kernel, "a.csv", *REFERENCE)
+
+
+def test_ls_names_the_histograms_of_a_root_file(warpfold):
+    kernel = "output histogram map(integer(0, 2), integer(0, 2)); void event(void) {}"
+    warpfold.run(kernel, "-n", 1, "-o", "h.root", *REFERENCE)
+    assert warpfold("ls", "h.root").stdout.split()[-2:] == ["TH2D", "map"]
+
+
+@pytest.mark.parametrize("separator", [", ", " ,", " , ", "; ", " ; ", " | ", ",\t"])
+@pytest.mark.parametrize("header", ["", "v[0]/v[1]\n"])
+def test_integers_with_blanks_beside_the_separator(warpfold, tmp_path, separator, header):
+    (tmp_path / "a.csv").write_text(f"{header}1/2\n30/400\n".replace("/", separator))
+    kernel = "input int v[2]; output rows r(int x, int y); void event() { fill(r, v[0], v[1]); }"
+    assert copied(warpfold, kernel, "a.csv") == "x,y\n1,2\n30,400\n"
+
+
+def test_a_separator_that_explains_no_line_is_passed_over(warpfold, tmp_path):
+    (tmp_path / "a.csv").write_text("My data\na\tb\n954,75\t16\n51\t37\n\t0\n58\t25,0\n55\t3\n")
+    kernel = "input double a = 7; output sum s; void event(void) { fill(s, a); }"
+    assert values(warpfold.run(kernel, "a.csv", *REFERENCE)) == {"s": 1125.75}

@@ -252,3 +252,11 @@ def test_nesting_may_be_deeper_than_c_compilers_allow(warpfold, device):
     result = warpfold.run(kernel, "-n", 280, "--device", device, env=env)
     expected = sum(k * k if k < 270 else (k + 1) // 2 for k in range(280))
     assert values(result) == {"s": expected}
+
+
+def test_the_comparison_functions_of_math_h(warpfold):
+    names = "isgreater isgreaterequal isless islessequal islessgreater isunordered".split()
+    kernel = "const float y[] = {0, 1, 2, NAN};" + "".join(f"output sum {n}_;" for n in names)
+    fills = "".join(f"fill({n}_, {n}(1, y[event_number()]) << event_number());" for n in names)
+    found = values(warpfold.run(f"{kernel} void event(void) {{ {fills} }}", "-n", 4, *REFERENCE))
+    assert list(found.values()) == [0b0001, 0b0011, 0b0100, 0b0110, 0b0101, 0b1000]

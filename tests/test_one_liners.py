@@ -248,3 +248,15 @@ def test_names_in_text_are_as_loose_as_for_a_kernel(warpfold, tmp_path):
 
 def test_the_file_before_the_expression_is_explained(warpfold, muons):
     assert "expression comes first" in warpfold("hist", muons, "MET_pt", status=2).stderr
+
+
+def test_columns_with_no_header_are_not_mixed_by_accident(warpfold, tmp_path):
+    (tmp_path / "a.txt").write_text("1 20\n3 40\n")
+    assert "write pt[0] for the first" in warpfold("stats", "pt", "a.txt", status=1).stderr
+    assert stats(warpfold, "c[0] * c[1]", "a.txt")[1] == 140
+    assert stats(warpfold, "c[]", "a.txt")[1] == 64
+
+
+def test_an_empty_cell_points_to_a_kernel(warpfold, tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n1.5,2\n,3\n")
+    assert "stats --kernel" in warpfold("hist", "x", "a.csv", status=1).stderr

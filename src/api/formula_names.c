@@ -336,6 +336,11 @@ wf_term wf_formula_name(wf_formula *f) {
         return (wf_term){.code = counter(f, f->loops, 0), WF_TERM_NATURAL};
     }
     if (f->column_count != 1 || f->columns->name) reject_column(f, name, where);
+    if (f->columns->in_text && f->columns->shape.rank && f->at[strspn(f->at, " ")] != '[')
+        wf_formula_reject(f, WF_EDATA, where,
+                          "%s has no header to name its %d columns; write %s[0] for the first, or "
+                          "%s[] for them all",
+                          f->origin, f->columns->shape.extents[0], name, name);
     f->columns->name = name;
     return read_column(f, f->columns, where);
 }

@@ -66,6 +66,7 @@ static const char *advice_for(const char *name) {
          "call uniform(), normal() or random_bits(), and set the seed with --seed"},
         {"exit abort", "write assert(0) to fail the run, or return to end the event"},
         {"event", "call event_number() for the event's position, or declare an input"},
+        {"nan nanf", "write NAN"},
         {"errno", "there is no errno; test the result with isnan() or isinf()"},
         {"memmove memcmp qsort bsearch strlen strcmp strcpy", "write a loop over the elements"},
         {"std namespace using template class constexpr nullptr", "a kernel is C, not C++"},

@@ -76,6 +76,15 @@ static void classify(line *l, wf_arena *arena) {
     }
 }
 
+// Split at blanks, "1, 2" and "1 , 2" are numbers too, but must lose to the comma's reading.
+static void discount_separators(line *l) {
+    for (const wf_cell *cell = l->record.cells; cell < l->record.cells + l->record.count; cell++) {
+        if (!cell->size || l->number_bytes <= 2) continue;
+        if (strchr(",;|", cell->text[0]) || strchr(",;|", cell->text[cell->size - 1]))
+            l->number_bytes -= 2;
+    }
+}
+
 static void split_sample(reading *r, const char *at, const char *end, wf_arena *arena) {
     const wf_dialect *dialect = &r->dialect;
     for (int numeric = 0; at < end && numeric < ENOUGH_LINES && r->line_count < MOST_LINES;) {
@@ -89,6 +98,7 @@ static void split_sample(reading *r, const char *at, const char *end, wf_arena *
         l.record.cells = WF_NEW(arena, wf_cell, (size_t)l.record.room);
         wf_split_record(dialect, text, end, &l.record);
         classify(&l, arena);
+        if (isblank(dialect->separator)) discount_separators(&l);
         if (dialect->separator == ' ' && !l.numbers) {
             join_units(&l.record);
             l.words = l.record.count;
@@ -167,6 +177,7 @@ static bool spans_columns(const reading *r, const line *l) {
 
 // R leaves out the cell above its quoted row names.
 static bool lacks_corner(const reading *r, const line *l, const line *data) {
+    if (data == r->lines + r->line_count) return false;
     return data == l + 1 && l->record.count == r->width - 1 && *data->start == '"' &&
            *l->start == '"' && !l->numbers;
 }
@@ -222,6 +233,9 @@ static bool is_better(const reading *a, const reading *b) {
     if (!a->number_bytes) return b->dialect.columns < 2 && a->dialect.columns > 1;
     bool a_named = a->header && !a->header->is_comment;
     if (a_named != (b->header && !b->header->is_comment)) return a_named;
+    // Under the names "x,y", 1,2 is two numbers, although ,3 and a cut line would read as one too.
+    if (a_named && (a->dialect.columns > 1) != (b->dialect.columns > 1))
+        return a->dialect.columns > 1;
     if (a->number_bytes != b->number_bytes) return a->number_bytes > b->number_bytes;
     return a->dialect.columns > b->dialect.columns;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "root/file.h"
 #include "source/source.h"
 #include "source/spell.h"
 #include "source/visit.h"
@@ -138,6 +139,20 @@ static void add_tree(listing *l, const char *path, const char *refusal, const wf
     append(l, l->trees, out);
 }
 
+// They can serve as tables.
+static void print_histograms(listing *l, const wf_root_keys *keys) {
+    for (int i = 0, listed = 0; i < keys->count; i++) {
+        const wf_root_named_key *item = &keys->items[i];
+        if (!item->newest) continue;
+        char kind[16];
+        snprintf(kind, sizeof kind, "%.*s", (int)item->key.class_name.size,
+                 item->key.class_name.text);
+        if (!listed++) wf_text_put(l->out, "\nhistograms, for --table:\n");
+        wf_text_printf(l->out, "  %-9s ", harmless(l, kind, NULL));
+        wf_text_printf(l->out, "%s\n", harmless(l, item->path, NULL));
+    }
+}
+
 static wf_status list_trees(wf_visit *visit, void *context, wf_error *err) {
     listing *l = context;
     l->format = visit->format->name;
@@ -152,6 +167,8 @@ static wf_status list_trees(wf_visit *visit, void *context, wf_error *err) {
         if (i > 0 && !l->trees) wf_text_put(l->out, "\n");
         (l->trees ? add_tree : print_tree)(l, catalog.tree, trees[i].refusal, &catalog);
     }
+    if (visit->format == &wf_root_format && !l->tree && !l->trees)
+        print_histograms(l, &((const wf_root_file *)visit->contents.detail)->histograms);
     return WF_OK;
 }
 
