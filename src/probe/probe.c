@@ -2,9 +2,12 @@
 #include "probe/probe.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/thread.h"
+#include "device/survey.h"
+#include "probe/flows.h"
 
 enum { MOST_LAUNCHES = 2000 };
 
@@ -46,6 +49,15 @@ static bool remember(const wf_device *device, const wf_profile *profile) {
     return kept.origin == WF_PROFILE_MEASURED && kept.memory_bandwidth == profile->memory_bandwidth;
 }
 
+static int count_gpus(void) {
+    wf_device_info *gpus = NULL;
+    int count = 0;
+    wf_find_gpus("cuda", &gpus, &count);
+    wf_find_gpus("opencl", &gpus, &count);
+    free(gpus);
+    return count;
+}
+
 // As a job meets it: from submitting one event to having the totals.
 static wf_status time_launch(const wf_module *module, wf_plan *trial, double seconds, double *out,
                              wf_error *err) {
@@ -83,6 +95,7 @@ wf_status wf_probe(wf_device *device, const wf_module *module, wf_plan *trial, d
     if (status) return status;
     WF_TRY(time_launch(module, trial, budget / 100, &out->profile.launch_latency, err));
     out->remembered = remember(device, &out->profile);
+    wf_flows_learn(out, info->is_gpu ? count_gpus() : 0);
     out->seconds = wf_now() - start;
     return WF_OK;
 }

@@ -16,7 +16,7 @@ enum {
 
 static const double joining_seconds = 0.005; // to open a queue on a GPU, and pin memory for it
 static const double patience = 0.05;         // with a slice that is overdue
-// Bytes a second that one core and all cores are taken to copy, until that is measured.
+// Bytes a second that one core and all cores are taken to copy, if no probe says otherwise.
 static const double core_copy_rate = 8e9, memory_copy_rate = 24e9;
 
 static int workers_of(const wf_player *player) { return player->workers ? player->workers : 1; }
@@ -30,7 +30,10 @@ static double chores(const wf_board *board) {
 }
 
 static double guess_copying(const wf_board *board) {
-    return board->event_bytes * fmax(1 / core_copy_rate, board->cores / memory_copy_rate);
+    const wf_flows *flows = &board->flows;
+    double one = flows->core_copy > 0 ? flows->core_copy : core_copy_rate;
+    double all = flows->memory_copy > 0 ? flows->memory_copy : memory_copy_rate;
+    return board->event_bytes * fmax(1 / one, board->cores / all);
 }
 
 static double copying(const wf_board *board, const wf_player *player) {
@@ -200,5 +203,10 @@ void wf_board_staff(wf_board *board, int errands, double now) {
 
 double wf_board_gain(const wf_board *board, double seconds) {
     double saved = seconds - guess_copying(board);
-    return saved > 0 ? saved / (seconds + chores(board)) : 0;
+    if (saved <= 0) return 0;
+    double share = saved / (seconds + chores(board));
+    if (board->flows.links == 0 || board->event_bytes == 0) return share;
+    // Each second, the links carry off this much of each core's work.
+    double spared = board->flows.links / board->event_bytes * saved / board->cores;
+    return fmin(share, spared / (1 + spared));
 }

@@ -5,6 +5,7 @@
 #ifndef WF_RUN_BOARD_H
 #define WF_RUN_BOARD_H
 
+#include "probe/flows.h"
 #include "run/pace.h"
 
 // The slices that a feeder has in flight: the next one waits on the device while it sleeps.
@@ -33,6 +34,7 @@ typedef struct wf_board {
     // What an event costs a core wherever it is computed: to read it, and to pass its rows on.
     wf_cost reading, writing;
     double event_bytes; // that a feeder has to copy
+    wf_flows flows;
 } wf_board;
 
 // A slice that a device has taken.
@@ -62,7 +64,7 @@ void wf_board_staff(wf_board *, int errands, double now);
 double wf_board_rate(const wf_board *, double now);
 
 // The share of its time, from 0 to 1, that a core would save by feeding an infinitely fast GPU with
-// events that it computes in `seconds` each.
+// events that it computes in `seconds` each, as far as the links can carry them.
 double wf_board_gain(const wf_board *, double seconds);
 
 #endif

@@ -96,10 +96,22 @@ static void look_at_cores(wf_runner *runner) {
     pthread_mutex_unlock(&runner->lock);
 }
 
+// Only a job that has columns to copy, and might have a GPU to copy them to, looks these up.
+static void recall_flows(wf_runner *runner) {
+    runner->knows_flows = true;
+    if (!runner->module->input_count || !(runner->automatic || runner->teams->next)) return;
+    wf_flows flows = wf_flows_recall();
+    pthread_mutex_lock(&runner->lock);
+    runner->board.flows = flows;
+    pthread_mutex_unlock(&runner->lock);
+}
+
 // Starts what would make the rest of the job quicker. Returns how many threads are busy with that.
 static int run_errands(supervisor *s, double left) {
     wf_runner *runner = s->runner;
     double elapsed = s->now - s->run->start;
+    if (!runner->knows_flows && runner->spent + elapsed > WF_SETTLING_SECONDS / 5)
+        recall_flows(runner);
     int errands = runner->automatic ? wf_call_spares(runner, elapsed, left) : 0;
     WF_EACH_TEAM (team, runner) {
         wf_unit_improve(&team->unit, runner->spent + elapsed, left);

@@ -112,9 +112,13 @@ static void supervise(machine *m) {
     }
 }
 
+static wf_flows probed; // what the next machine knows from the start
+
 static void set_up(machine *m, const model *models, int count, double events, double bytes) {
     *m = (machine){.count = count, .noise = (uint64_t)events};
-    m->board = (wf_board){&m->devices->player, CORES, (uint64_t)events, .event_bytes = bytes};
+    m->board = (wf_board){&m->devices->player, CORES, (uint64_t)events, .event_bytes = bytes,
+                          .flows = probed};
+    probed = (wf_flows){0};
     for (int i = 0; i < count; i++) {
         device *d = &m->devices[i];
         bool is_gpu = models[i].granule;
@@ -273,6 +277,28 @@ static void feeders_get_the_cores_that_they_need_and_no_more(void **state) {
     assert_true(time < 1.02 * 1e10 * 4e-9 / CORES);
 }
 
+// All cores copy 128 GB/s, five times the usual guess, by which a GPU would not be worth a try.
+static void a_probe_finds_work_for_a_gpu_beside_fast_memory(void **state) {
+    (void)state;
+    machine m;
+    model models[] = {cpu(CORES / 4e-9), {5e9, 1 << 18, .copy = 1e-9}};
+    double ideal = 2e10 / (5e9 + 11 / 4e-9);
+    assert_true(play(&m, models, 2, 2e10, 8) > 1.9 * ideal);
+    probed = (wf_flows){8e9, 128e9, 40e9};
+    assert_true(play(&m, models, 2, 2e10, 8) < 1.05 * ideal);
+}
+
+// The GPU is as fast as its link, which carries 1.6 GB/s.
+static void a_probe_tells_what_a_slow_link_can_save(void **state) {
+    (void)state;
+    machine m;
+    model models[] = {cpu(CORES / 16e-9), {2e8, 1 << 18, .copy = 1e-9}};
+    double saved = 1 - play(&m, models, 2, 1e10, 8) / 10;
+    assert_true(wf_board_gain(&m.board, 16e-9) > 4 * saved);
+    m.board.flows = (wf_flows){8e9, 128e9, 1.6e9};
+    assert_true(fabs(wf_board_gain(&m.board, 16e-9) / saved - 1) < 0.1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(either_device_may_be_a_thousand_times_the_faster),
@@ -283,6 +309,8 @@ int main(void) {
         cmocka_unit_test(slices_are_few),
         cmocka_unit_test(a_gpu_gets_nothing_that_a_core_computes_sooner_than_it_copies),
         cmocka_unit_test(feeders_get_the_cores_that_they_need_and_no_more),
+        cmocka_unit_test(a_probe_finds_work_for_a_gpu_beside_fast_memory),
+        cmocka_unit_test(a_probe_tells_what_a_slow_link_can_save),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

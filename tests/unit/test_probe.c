@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "probe/code/common.h"
-#include "probe/probe.h"
+#include "probe/flows.h"
 #include "support/folder.h"
 
 typedef struct level {
@@ -171,6 +171,21 @@ static void a_busy_machine_is_noticed(void **state) {
     assert_true(found.disturbed);
 }
 
+static void the_flows_come_from_undisturbed_probes(void **state) {
+    (void)state;
+    const simulator machine[] = {simulate(&processor, 0.8, 1), simulate(&processor, 0, 1),
+                                 simulate(&server_gpu, 0, 1)};
+    for (int i = 0; i < 3; i++) {
+        simulator s = machine[i];
+        assert_true(wf_flows_recall().links == 0);
+        assert_int_equal(wf_flows_recall().memory_copy > 0, i == 2);
+        assert_int_equal(probe(&s, 6, NULL), WF_OK);
+        wf_flows_learn(&found, 2);
+    }
+    assert_within(wf_flows_recall().memory_copy, 50e9, 1.03);
+    assert_within(wf_flows_recall().links, 100e9, 1.03);
+}
+
 static void a_failure_ends_the_probe(void **state) {
     (void)state;
     simulator whole = simulate(&wide_gpu, 0, 1);
@@ -266,6 +281,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_device_is_found_through_noise),
         cmocka_unit_test(a_busy_machine_is_noticed),
+        test_in_folder(the_flows_come_from_undisturbed_probes),
         cmocka_unit_test(a_failure_ends_the_probe),
         cmocka_unit_test(a_warp_of_any_width_is_found),
         cmocka_unit_test(noise_alone_makes_no_cache),
