@@ -50,7 +50,8 @@ void wf_tally_free(wf_tally *tally) {
     for (int i = 0; i < tally->output_count; i++) {
         for (wf_role role = WF_ROLE_W; role <= WF_ROLE_XX; role++) {
             wf_sums *sums = sums_of(tally, i, role);
-            for (int k = 0; k < WF_DIGITS; k++) free(sums->planes[k]);
+            for (int k = 0; k < WF_DIGITS; k++)
+                if (sums->planes[k]) free(sums->planes[k]); // few are, and this is quicker
             free(sums->seen);
         }
         free(tally->states[i].fills);
@@ -132,10 +133,13 @@ wf_status wf_tally_add(wf_tally *into, const wf_tally *from, wf_error *err) {
     return WF_OK;
 }
 
+// A sum without axes may have all its planes marked, and is quicker to look at than to reserve.
 static wf_plane_set limbs_in_use(const wf_accumulator *sum, const uint64_t *totals) {
     wf_plane_set set = 0;
     for (int k = 0; k < WF_LIMBS; k++)
-        if (wf_plane_in_use(totals + sum->marks, k)) set |= plane_bit(k);
+        if ((sum->cells > 1 || totals[sum->at + (size_t)k]) &&
+            wf_plane_in_use(totals + sum->marks, k))
+            set |= plane_bit(k);
     return set;
 }
 

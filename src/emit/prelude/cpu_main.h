@@ -49,6 +49,7 @@ void wf_main(wf_frame *frame) {
     wf_thread thread = {frame, frame->totals, frame->first_event}, *t = &thread;
     WF_STREAMS(WF_OPEN_STREAM)
     for (i32 i = 0; i < WF_WINDOWS; i++) wf_open_window(&t->windows[i], WF_FIRST_WINDOW);
+    for (i32 i = 0; i < WF_BASES; i++) t->bases[i].exponent = WF_FIRST_BASE;
     wf_run_events(t);
     WF_SLOTS(WF_CLOSE_SLOT)
     WF_TILES(WF_CLOSE_TILE)

@@ -15,6 +15,12 @@ typedef struct wf_window {
     u32 strays;
 } wf_window;
 
+// Where the tile of a sum with axes stands: see cpu_bins.h.
+typedef struct wf_base {
+    i32 exponent;
+    u32 fills, strays;
+} wf_base;
+
 typedef struct wf_thread {
     wf_frame *frame;
     u64 *totals;
@@ -23,7 +29,8 @@ typedef struct wf_thread {
     const void *streams[WF_INPUTS];
     u64 counters[WF_COUNTERS];
     wf_window windows[WF_WINDOWS];
-    u64 tiles[WF_TILE_WORDS];
+    wf_base bases[WF_BASES];
+    u64 tiles[WF_TILE_WORDS] __attribute__((aligned(64)));
 #if WF_REFILL // see cpu_refill.h
     WF_LANE_ARRAY(i32, places), claimed;
     i32 next;
@@ -74,27 +81,35 @@ WF_INLINE void wf_count(wf_thread *t, wf_channel c, const vbit *mask) {
     *(c.slot >= 0 ? &t->counters[c.slot] : c.words) += count;
 }
 
-// In a tile, neighbouring lanes have their own copy of each cell, and idle lanes a cell to waste.
+// In a tile, neighbouring lanes have their own copy of each cell, and idle lanes waste the first. A
+// gang only notes its places, in front of the cells, and the next one counts them: a lane of a
+// register that has just been stored is slow to load.
+WF_INLINE void wf_count_noted(wf_channel c) {
+    u64 *cells = c.tile + WF_GANG / 2;
+    _Pragma("GCC unroll 64") for (int lane = 0; lane < WF_GANG;
+                                  lane++)(cells + lane % c.replicas)[((const u32 *)c.tile)[lane]]++;
+}
+
 WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, const vi32 *cell, const vbit *mask) {
-    WF_LANE_ARRAY(i32, at);
-    WF_EACH_REGISTER (r) {
-        at.registers[r] =
-            c.replicas ? wf_select(i32, mask[r], cell[r], wf_splat(i32, c.cells)) * c.replicas
-                       : cell[r];
-    }
-    WF_IN_MEMORY(at);
     if (c.replicas) {
-        _Pragma("GCC unroll 64") for (int lane = 0; lane < WF_GANG;
-                                      lane++)(c.tile + lane % c.replicas)[(u32)at.lanes[lane]]++;
-    } else {
-        WF_EACH_LANE (lane, wf_gang_bits(mask)) c.words[at.lanes[lane]]++;
+        wf_count_noted(c);
+        WF_EACH_REGISTER (r)
+            ((vi32 *)c.tile)[r] =
+                wf_select(i32, mask[r], cell[r] + 1, wf_splat(i32, 0)) * c.replicas;
+        return;
     }
+    WF_LANE_ARRAY(i32, at);
+    WF_EACH_REGISTER (r) at.registers[r] = cell[r];
+    WF_IN_MEMORY(at);
+    WF_EACH_LANE (lane, wf_gang_bits(mask)) c.words[at.lanes[lane]]++;
 }
 
 WF_INLINE void wf_close_count_slot(wf_thread *t, wf_channel c) { *c.words += t->counters[c.slot]; }
 
 WF_OUTLINE void wf_close_count_tile(wf_channel c) {
-    for (i32 i = 0; i < c.cells * c.replicas; i++) c.words[i / c.replicas] += c.tile[i];
+    const u64 *cells = c.tile + WF_GANG / 2 + c.replicas;
+    wf_count_noted(c);
+    for (i32 i = 0; i < c.cells * c.replicas; i++) c.words[i / c.replicas] += cells[i];
 }
 
 // Sums
@@ -158,8 +173,6 @@ WF_OUTLINE void wf_spill_at(u64 *words, u64 *marks, u64 cells, const vf64 *x, co
         wf_flag(words, marks, cells, ((const i32 *)cell)[lane], ((const f64 *)x)[lane]);
 }
 
-#define wf_deposit_at_f64(t, c, x, cell, mask) wf_spill_at(c.words, c.marks, c.cells, x, cell, mask)
-
 // Without axes every plane is marked in the end, and idle lanes add zero.
 WF_OUTLINE void wf_spill_all(u64 *words, u64 *marks, const vf64 *x) {
     wf_pieces p;
@@ -186,18 +199,23 @@ WF_OUTLINE void wf_empty_window(wf_window *w, u64 *words, u64 *marks) {
     }
 }
 
-WF_OUTLINE void wf_miss(wf_window *w, u64 *words, u64 *marks, const vf64 *x, bit filled) {
-    wf_spill_all(words, marks, x);
+WF_INLINE i32 wf_largest_exponent(const vf64 *x) {
     vf64 largest = wf_splat(f64, 0);
     WF_EACH_REGISTER (r) {
         const vf64 size = wf_as_f64(wf_as_u64(x[r]) << 1 >> 1);
         largest = wf_select(f64, wf_lt(f64, largest, size), size, largest);
     }
-    i32 missed = 0;
+    i32 found = 0;
     for (int lane = 0; lane < WF_LANES; lane++) {
         const i32 exponent = wf_exponent(wf_lane(f64, largest, lane));
-        missed = exponent > missed ? exponent : missed;
+        found = exponent > found ? exponent : found;
     }
+    return found;
+}
+
+WF_OUTLINE void wf_miss(wf_window *w, u64 *words, u64 *marks, const vf64 *x, bit filled) {
+    wf_spill_all(words, marks, x);
+    const i32 missed = wf_largest_exponent(x);
     const i32 exponent = wf_move_window(wf_window_exponent(w), missed, filled, &w->strays);
     if (!exponent) return;
     wf_empty_window(w, words, marks);

@@ -36,3 +36,6 @@ WF_INLINE wf_gang_twins wf_load_twins(const f64 *array, vi32 places) {
     return (wf_gang_twins){wf_vector(f64, WF_ITEM, array, places),
                            wf_vector(f64, WF_ITEM, array + 1, places)};
 }
+
+WF_INLINE vf64 wf_firsts(vf64 x, vf64 y) { return (vf64){x[0], y[0]}; }
+WF_INLINE vf64 wf_seconds(vf64 x, vf64 y) { return (vf64){x[1], y[1]}; }
