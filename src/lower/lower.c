@@ -39,7 +39,8 @@ static wf_status run_passes(wf_lowered *lowered, const wf_module *source, bool m
     wf_count_steps(lowered);
     wf_localise_state(lowered);
 
-    // Give everything an address.
+    // Give everything an address, and with that what is the same for all events.
+    wf_hoist(lowered);
     wf_place_data(lowered);
     clean(lowered);
     wf_choose_late(lowered);

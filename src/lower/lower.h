@@ -5,6 +5,7 @@
 #include "fold/totals.h"
 #include "ir/ir.h"
 #include "lower/polynomial.h"
+#include "lower/prologue.h"
 #include "schedule/space.h"
 
 // Everything, apart from the kernel and the device, that the generated code depends on.
@@ -74,6 +75,7 @@ typedef struct wf_lowered {
     int room_at; // among the tiles, for combining
     unsigned traits;
 
+    wf_prologue prologue;
     wf_datum *data;
     int datum_count;
     wf_table_copy *copies;

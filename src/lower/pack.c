@@ -1,4 +1,5 @@
 // pack.c: fills the block of read-only data with a run's seed, parameters and tables.
+#include <stdlib.h>
 #include <string.h>
 
 #include "lower/data.h"
@@ -70,12 +71,18 @@ static wf_status pack_copy(const wf_lowered *lowered, int index, const wf_table 
 
 wf_status wf_lowered_pack_params(const wf_lowered *lowered, const wf_bindings *bindings, char *data,
                                  wf_error *err) {
-    (void)err;
     memcpy(data, &bindings->seed, sizeof bindings->seed);
-    for (const wf_datum *d = lowered->data; d < lowered->data + lowered->datum_count; d++)
+    wf_scalar *slots = NULL;
+    for (const wf_datum *d = lowered->data; d < lowered->data + lowered->datum_count; d++) {
         if (d->var->storage == WF_STORAGE_PARAM)
             memcpy(data + d->at, bindings->params[d->var->index],
                    wf_shape_bytes(wf_datum_shape(&lowered->module, d->var)));
+        if (!wf_is_from_prologue(d->var)) continue;
+        if (!slots) slots = wf_prologue_run(&lowered->prologue, &lowered->module, bindings);
+        if (!slots) return wf_out_of_memory(err);
+        wf_scalar_store(d->var->type, data + d->at, 0, slots[d->var->index]);
+    }
+    free(slots);
     return WF_OK;
 }
 
@@ -89,7 +96,7 @@ wf_status wf_lowered_pack(const wf_lowered *lowered, const wf_bindings *bindings
         const wf_var *var = lowered->data[d].var;
         char *to = out->data + lowered->data[d].at;
         wf_shape shape = wf_datum_shape(module, var);
-        if (var->storage == WF_STORAGE_PARAM) continue;
+        if (var->storage == WF_STORAGE_PARAM || wf_is_from_prologue(var)) continue;
         for (int32_t i = 0; i < wf_shape_width(&shape); i++)
             wf_scalar_store(var->type, to, (size_t)i, var->values[i]);
     }

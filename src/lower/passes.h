@@ -16,6 +16,7 @@ bool wf_unroll(wf_lowered *); // these two return whether they changed anything
 bool wf_split_arrays(wf_lowered *);
 void wf_use_ranges(wf_lowered *);
 void wf_count_steps(wf_lowered *);
+void wf_hoist(wf_lowered *);
 void wf_place_data(wf_lowered *);
 wf_status wf_place_tiles(wf_lowered *, wf_error *err);
 wf_status wf_place_arrays(wf_lowered *, wf_error *err);
