@@ -7,14 +7,14 @@ purpose=${1:-build}
 packages="gcc libc6-dev make cmake libdeflate-dev zlib1g-dev libzstd-dev liblz4-dev liblzma-dev libxxhash-dev
           libjansson-dev libhwloc-dev opencl-c-headers"
 if [ "$purpose" != build ]; then
-    packages="$packages libcmocka-dev libmpfr-dev libgmp-dev"
+    packages="$packages libcmocka-dev libmpfr-dev libgmp-dev python3-dev"
     command -v mpicc >/dev/null || packages="$packages libopenmpi-dev openmpi-bin"
 fi
 if [ "$purpose" = test ]; then
     packages="$packages g++ clang pocl-opencl-icd oclgrind ocl-icd-libopencl1"
     tools/python.sh -c "" 2>/dev/null ||
         packages="$packages python3-pytest python3-pytest-xdist python3-numpy"
-    packages="$packages python3-venv"
+    packages="$packages python3-venv git pkg-config"
     # Ubuntu has Chromium only as a snap.
     if grep -qx ID=debian /etc/os-release; then packages="$packages chromium fonts-liberation"; fi
 fi
@@ -44,11 +44,13 @@ if [ -n "$missing" ]; then
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 fi
 
-# Other programs read what Warpfold writes. Debian lacks them, and tests without them are skipped.
-if [ "$purpose" = test ] && ! tools/python.sh -c "import uproot, uhi.schema, fastjsonschema" 2>/dev/null; then
+# Other programs give Warpfold its data, and take its results. Debian lacks many of them, and tests
+# without them are skipped.
+if [ "$purpose" = test ] && ! cmp -s tests/requirements.txt .venv/requirements.txt; then
     /usr/bin/python3 -m venv .venv &&
-        .venv/bin/pip install --quiet pytest pytest-xdist numpy uproot uhi fastjsonschema ||
-        echo "uproot and uhi could not be installed" >&2
+        .venv/bin/pip install --quiet --no-compile -r tests/requirements.txt &&
+        cp tests/requirements.txt .venv/ ||
+        echo "the packages in tests/requirements.txt could not be installed" >&2
 fi
 
 # Debian has no ruff.

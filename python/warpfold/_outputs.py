@@ -159,6 +159,11 @@ class Histogram:
                 axis["edges"] = np.array(axis["edges"], "float64")
         return found
 
+    def _to_boost_histogram_(self) -> Any:
+        import boost_histogram
+
+        return boost_histogram.Histogram(self._to_uhi_())
+
     def to_hist(self) -> Any:
         import hist
 

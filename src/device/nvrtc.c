@@ -63,11 +63,15 @@ static bool find_under(const char *prefixes, const char *folder, const char *nam
 }
 
 // NVIDIA's wheels install under nvidia/ in a site-packages folder. The Python package names those
-// that it sees. The command may lie in the bin/ of their environment, or in a folder beside them.
+// that it sees.
 static bool find_in_wheels(const char *name, char *path) {
-    if (find_under(getenv("WARPFOLD_WHEELS"), "/cu13/lib", name, path) ||
-        find_under(getenv("WARPFOLD_WHEELS"), "/cuda_nvrtc/lib", name, path))
-        return true;
+    const char *folders = getenv("WARPFOLD_WHEELS");
+    return find_under(folders, "/cu13/lib", name, path) ||
+           find_under(folders, "/cuda_nvrtc/lib", name, path);
+}
+
+// The command may lie in the bin/ of their environment, or in a folder beside them.
+static bool find_near_program(const char *name, char *path) {
     char program[PATH_MAX] = "", pattern[2 * PATH_MAX];
     if (readlink("/proc/self/exe", program, sizeof program - 1) <= 0) return false;
     *strrchr(program, '/') = 0;
@@ -105,7 +109,8 @@ static bool ask_loader(const char *name, char *path) {
 static bool find_version(int version, char *path) {
     char name[32];
     snprintf(name, sizeof name, "libnvrtc.so.%d%s", version, version == 11 ? ".2" : "");
-    return find_file(name, path) || find_in_wheels(name, path) || ask_loader(name, path);
+    return find_in_wheels(name, path) || find_file(name, path) || find_near_program(name, path) ||
+           ask_loader(name, path);
 }
 
 wf_status wf_nvrtc_find(wf_nvrtc *nvrtc, int architecture, int newest, wf_error *err) {
