@@ -1,10 +1,22 @@
 // tuner.c: searches, ranks, remembers and studies.
 #include "tune/tuner.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "tune/hunch.h"
 #include "tune/stopwatch.h"
 #include "tune/wisdom.h"
+
+static double largest_table(const wf_rig *rig) {
+    double largest = 0;
+    for (int i = 0; i < rig->module->table_count; i++) {
+        const wf_shape *shape = &rig->module->tables[i].shape;
+        double values = (double)rig->bindings->tables[i].rows * (double)wf_shape_width(shape);
+        largest = fmax(largest, values * (double)wf_type_size(shape->type));
+    }
+    return largest;
+}
 
 static wf_status space_of(const wf_rig *rig, const wf_contest *contest, wf_search_space *out,
                           wf_error *err) {
@@ -13,6 +25,9 @@ static wf_status space_of(const wf_rig *rig, const wf_contest *contest, wf_searc
     WF_TRY(wf_rig_complete(rig, &contest->first->asked, &completed, &traits, err));
     wf_search_space_of(&wf_device_describe(rig->device)->target, traits, &contest->first->asked,
                        &contest->first->made, out);
+    wf_profile profile;
+    wf_profile_of(rig->device, &profile);
+    wf_follow_hunches(out, &profile, largest_table(rig));
     return WF_OK;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "support/support.h"
+#include "tune/hunch.h"
 #include "tune/tuning.h"
 
 static const wf_target gpu = {WF_DIALECT_CUDA, .warp = 64, .max_block = 1024, .sub_groups = true};
@@ -250,6 +251,34 @@ static void a_pinned_launch_size_is_not_undone(void **state) {
     }
 }
 
+static double slow_in_doubles(const wf_schedule *s) {
+    return s->window == WF_WINDOW_INTEGER ? 1 : 3;
+}
+
+static double climb_briefly(double double_rate) {
+    simulation s = {.cost = slow_in_doubles};
+    begin(&s, "", compile_seconds);
+    uint64_t size = wf_search_space_size(&s.space);
+    wf_follow_hunches(&s.space, &(wf_profile){.float_rate = 64, .double_rate = double_rate}, 0);
+    assert_int_equal(wf_search_space_size(&s.space), size);
+    assert_int_equal(wf_search_nearby(&s.contest, &s.space, NULL), WF_OK);
+    return end(&s);
+}
+
+static void a_profile_leads_a_short_search_to_what_matters(void **state) {
+    (void)state;
+    assert_true(climb_briefly(32) == 3);
+    assert_true(climb_briefly(1) == 1);
+
+    wf_search_space space;
+    const wf_profile profile = {.caches = {{.bytes = 48 << 10}}};
+    wf_search_space_of(&gpu, traits | WF_TRAIT_GRIDS, &(wf_schedule){0}, &usual, &space);
+    wf_follow_hunches(&space, &profile, 40 << 10);
+    assert_string_equal(space.dimensions->choice->name, "block");
+    wf_follow_hunches(&space, &profile, 1 << 20);
+    assert_string_equal(space.dimensions->choice->name, "layout");
+}
+
 // Blocks give 2 and reads give 3, but with both the device is at its limit of 4.
 static double saturating(const wf_schedule *s) {
     return fmax(12.0 / (s->block >= 256 ? 2 : 1) / (s->reads == 2 ? 3 : 1), 3);
@@ -288,6 +317,7 @@ int main(void) {
         cmocka_unit_test(a_spent_budget_leaves_the_default_or_an_earlier_winner),
         cmocka_unit_test(a_mismatch_ends_the_search_and_a_failed_compile_is_kept),
         cmocka_unit_test(a_pinned_launch_size_is_not_undone),
+        cmocka_unit_test(a_profile_leads_a_short_search_to_what_matters),
         cmocka_unit_test(the_study_tells_alone_from_combined),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
