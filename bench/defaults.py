@@ -1,7 +1,7 @@
 """Times each example's default schedule beside its tuned one, on the kernel alone.
 
-The goal is a default within 15% of the winner, and the exit status is 1 if one misses it. Examples
-that read files take them from the shared data, and are left out if that is not there.
+The goal is a default within 15% of the winner, and the exit status is 1 if one misses it. Input is
+generated, but for the field maps and their tracks, which come from the shared data if it is there.
 """
 
 import argparse
@@ -12,15 +12,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parent / "examples"
 GOAL = 1.15
+
+COLLISIONS = (HERE / "kernels" / "collisions.wf", "Events", 1 << 18)
+MAKERS = {
+    **{f"adl/q{number}": COLLISIONS for number in range(1, 9)},
+    "dimuon": COLLISIONS,
+    "z/analysis": (EXAMPLES / "z" / "toy.wf", "Events", 1 << 18),
+    "tracking/fit_hits": (EXAMPLES / "tracking" / "resolution.wf", "tracks", 1 << 13),
+}
 
 Job = list[str | Path]
 
 
 def generated(scale: int) -> dict[str, Job]:
     counts = {"ep": 1 << 24, "integral": 1 << 24, "zmumu": 1 << 22, "z/toy": 1 << 18}
-    counts["tracking/resolution"] = 1 << 15
+    counts |= {"tracking/resolution": 1 << 15, "slow": 1 << 22}
     return {name: ["-n", str(count * scale)] for name, count in counts.items()}
 
 
@@ -28,9 +37,7 @@ def from_data(data: Path, scale: int) -> dict[str, Job]:
     if not data.is_dir():
         print(f"{data} is not there, so the examples that read it are left out", file=sys.stderr)
         return {}
-    events: Job = [data / "root" / "NanoAODv5_sample.root"] * (16 * scale)
-    jobs = {f"adl/q{number}": events for number in range(1, 9)}
-    jobs["dimuon"] = [data / "root" / "nano_dimuon.root"] * (16 * scale)
+    jobs: dict[str, Job] = {}
     for name, tracks, field, unit in [
         ("rz", "ild_tracks.csv", "ild_solenoid_rz.txt", 0.001),
         ("xyz", "quad80_tracks.csv", "Quad80MagneticField.TABLE", 1),
@@ -41,15 +48,12 @@ def from_data(data: Path, scale: int) -> dict[str, Job]:
 
 
 def made_input(name: str, options: argparse.Namespace, folder: Path) -> Job:
-    """Runs the example that writes this one's input."""
-    maker, rows, count = {
-        "z/analysis": ("z/toy", "Events", 1 << 18),
-        "tracking/fit_hits": ("tracking/resolution", "tracks", 1 << 13),
-    }[name]
-    path = folder / f"{rows}.root"
-    command = [options.warpfold, "run", EXAMPLES / f"{maker}.wf", "-DKEEP", "--device", "cpu"]
-    command += ["-n", str(count), "--rows", f"{rows}={path}"]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    """Runs the kernel that writes this example's input."""
+    maker, rows, count = MAKERS[name]
+    path = folder / f"{maker.stem}.root"
+    if not path.exists():
+        command = [options.warpfold, "run", maker, "-DKEEP", "--device", "cpu", "-n", str(count)]
+        subprocess.run([*command, "--rows", f"{rows}={path}"], check=True, capture_output=True)
     tables: Job = ["--table", f"muon_sf={EXAMPLES / 'z' / 'muon_sf.csv'}"]
     return [*[path] * options.scale, *(tables if name == "z/analysis" else [])]
 
@@ -65,7 +69,7 @@ def main() -> int:
     parser.add_argument("--data", type=Path, default=EXAMPLES.parent.parent / "shared" / "data")
     options = parser.parse_args()
     jobs = generated(options.scale) | from_data(options.data, options.scale)
-    jobs |= {"z/analysis": [], "tracking/fit_hits": []}
+    jobs |= {name: [] for name in MAKERS}
     if unknown := set(options.names) - set(jobs):
         parser.error(f"there is no example {unknown.pop()}; there are {', '.join(jobs)}")
 
