@@ -109,7 +109,9 @@ def _run(
     )
     job = idle.pop(key, None)
     is_new = job is None
-    job = job or new_job(_kernel(name, flags), where, False)
+    job = job or new_job(
+        _kernel(name, flags), where, warns=name != "histogram"
+    )  # it drops NaN on purpose
     if edges:
         job.set_table("edges", edges)
     for param, value in params.items():

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import pickle
-import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from . import _options, _streams
 from ._columns import paths_of
 from ._options import Options, Progress
 from ._result import Result, merge
-from .errors import RunWarning, UsageError, _warn
+from .errors import UsageError, _collected, _warn
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
@@ -27,12 +27,25 @@ def _kernel_of(pickled: bytes) -> Kernel:
     return kernel
 
 
-def _run_piece(kernel: bytes, parcel: bytes, index: int, pieces: int) -> tuple[Result, list[str]]:
+def _run_piece(kernel: bytes, parcel: bytes, share: Options) -> tuple[Result, list[str]]:
     data, options = pickle.loads(parcel)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", RunWarning)
-        result = _kernel_of(kernel).run(data, **{**options, "shard": (index, pieces)})
-    return result, [str(w.message) for w in caught if w.category is RunWarning]
+    said: list[str] = []
+    before = _collected.set(said)
+    try:
+        return _kernel_of(kernel).run(data, **{**options, **share}), said
+    finally:
+        _collected.reset(before)
+
+
+def _shares(data: Any, options: Options, pieces: int) -> list[Options]:
+    """A shard of Parquet files would have to read them all, but a range of events need not."""
+    paths = paths_of(data)
+    if not paths or not all(map(_streams.is_parquet, paths)):
+        return [{"shard": (index, pieces)} for index in range(pieces)]
+    begin, end = _streams.range_to_run(options)
+    count = max(0, min(end, _streams.count_parquet(paths)) - begin)
+    cuts = [begin + count * index // pieces for index in range(pieces + 1)]
+    return [{"events": ends} for ends in itertools.pairwise(cuts)]
 
 
 def _absolute(argument: str) -> str:
@@ -76,12 +89,13 @@ def run_on_cluster(
         pieces = PIECES_PER_THREAD * max(1, sum(client.nthreads().values()))
     if _options.count_of("pieces", pieces) == 0:
         raise UsageError("a job needs at least 1 piece")
+    shares = _shares(data, options, int(pieces))
     # Unlike scattered data, a task's result is made again when its worker is lost.
     parcel = client.submit(bytes, _parcel(data, options), pure=False)
     pickled = pickle.dumps(kernel)
     futures = [
-        client.submit(_run_piece, pickled, parcel, index, pieces, pure=False, priority=-index)
-        for index in range(pieces)
+        client.submit(_run_piece, pickled, parcel, share, pure=False, priority=-index)
+        for index, share in enumerate(shares)
     ]
     messages: dict[str, None] = {}
 

@@ -107,11 +107,10 @@ class Kernel:
             return run_on_cluster(self, data, client, pieces, progress, options)
         if pieces is not None:
             raise UsageError("pieces needs a client")
-        batches = _streams.batches_of(self, data, options)
-        if batches is not None:
-            if _streams.suit(options):
-                return _streams.run(self, batches, progress, options)
-            data = _streams.joined(batches)
+        if not _streams.suit(options):
+            data = _streams.whole(self, data, options)
+        elif (batches := _streams.batches_of(self, data, options, skips=True)) is not None:
+            return _streams.run(self, batches, progress, options)
         return self._run(data, progress, options)
 
     def _run(
@@ -134,8 +133,7 @@ class Kernel:
     def bind(self, data: Any = None, **options: Unpack[Options]) -> Job:
         """Reads the data once, leaves them on the device, and compiles the best code."""
         check_names(options, _OPTIONS)
-        batches = _streams.batches_of(self, data, options)
-        return Job(self, data if batches is None else _streams.joined(batches), options)
+        return Job(self, _streams.whole(self, data, options), options)
 
     def tune(
         self,
@@ -149,10 +147,9 @@ class Kernel:
     ) -> Tuning:
         """Searches for the fastest schedule, which later runs then use, in any process."""
         check_names(options, _OPTIONS)
-        batches = _streams.batches_of(self, data, options)
         job = new_job(self._core, placement_of(options), True)
         views: list[_core.View] = []
-        set_up(job, self, data if batches is None else _streams.joined(batches), options, views)
+        set_up(job, self, _streams.whole(self, data, options), options, views)
         flags = exhaustive | (not study) << 1
         return Tuning(*_pool.interruptibly(job, lambda: job.tune(budget, flags, report)))
 

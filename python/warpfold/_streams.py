@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from . import _options
@@ -36,23 +37,56 @@ def expand(patterns: list[str]) -> list[str]:
     return paths
 
 
-def _read_parquet(patterns: list[str], wanted: set[str]) -> Iterator[Any]:
-    import pyarrow as pa
+@contextmanager
+def _open_parquet(path: str) -> Iterator[Any]:
     import pyarrow.parquet
 
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            yield file
+    except pyarrow.ArrowInvalid as failure:
+        raise DataError(f"{path}: {failure}") from None
+
+
+def count_parquet(patterns: list[str]) -> int:
+    count = 0
     for path in expand(patterns):
-        try:
-            with pyarrow.parquet.ParquetFile(path) as file:
-                columns = [name for name in file.schema_arrow.names if name in wanted] or None
-                if not file.metadata.num_rows:
-                    yield pa.RecordBatch.from_pylist([], file.read(columns).schema)
-                yield from file.iter_batches(columns=columns)
-        except pa.ArrowInvalid as failure:
-            raise DataError(f"{path}: {failure}") from None
+        with _open_parquet(path) as file:
+            count += file.metadata.num_rows
+    return count
 
 
-def batches_of(kernel: Kernel, data: Any, options: Options) -> Iterator[Any] | None:
-    """None unless the data come in batches."""
+def _read_parquet(patterns: list[str], wanted: set[str], begin: int, end: int) -> Iterator[Any]:
+    """Yields batches, but only the length of a row group that ends before the event `begin`."""
+    import pyarrow as pa
+
+    seen = 0
+    for path in expand(patterns):
+        with _open_parquet(path) as file:
+            columns = [name for name in file.schema_arrow.names if name in wanted] or None
+            if not file.metadata.num_rows:
+                yield pa.RecordBatch.from_pylist([], file.read(columns).schema)
+            for group in range(file.num_row_groups):
+                length = file.metadata.row_group(group).num_rows
+                seen += length
+                if seen < begin:
+                    yield length
+                else:
+                    yield from file.iter_batches(row_groups=[group], columns=columns)
+                if seen >= end:
+                    return
+
+
+def range_to_run(options: Options) -> tuple[int, int]:
+    begin, end = _options.range_of(options)
+    n = options.get("n")
+    return begin, end if n is None else min(end, _options.count_of("n", n))
+
+
+def batches_of(
+    kernel: Kernel, data: Any, options: Options, skips: bool = False
+) -> Iterator[Any] | None:
+    """None unless the data come in batches. With `skips`, a number stands for unwanted events."""
     if type(data).__name__.endswith("Reader") and library_of(data) == "pyarrow":
         return (batch for batch in data)
     if isinstance(data, Iterator):
@@ -68,7 +102,8 @@ def batches_of(kernel: Kernel, data: Any, options: Options) -> Iterator[Any] | N
     if not all(map(is_parquet, paths)):
         raise UsageError("Parquet files cannot be chained with files of other kinds")
     inputs = list(kernel.inputs.values())
-    return _read_parquet(paths, wanted_columns(inputs, options.get("columns") or {}))
+    ends = range_to_run(options) if skips else (0, _options.LAST_EVENT)
+    return _read_parquet(paths, wanted_columns(inputs, options.get("columns") or {}), *ends)
 
 
 def suit(options: Options) -> bool:
@@ -120,13 +155,14 @@ def run(
     kernel: Kernel, batches: Iterator[Any], progress: Progress | None, options: Options
 ) -> Result:
     """Events keep their numbers in the whole stream, and so their random numbers."""
-    begin, end = _options.range_of(options)
-    if (n := options.get("n")) is not None:
-        end = min(end, _options.count_of("n", n))
+    begin, end = range_to_run(options)
 
     def results() -> Iterator[Result]:
         first = 0
         for piece in _pieces(batches):
+            if isinstance(piece, int):
+                first += piece
+                continue
             last = first + _length(piece)
             wanted: Options = {**options, "n": None, "events": (min(begin, last), end)}
             yield kernel._run(piece, None, wanted, first)
@@ -139,3 +175,9 @@ def run(
             raise UsageError(f"cannot start at event {begin}: the job has {first}")
 
     return merge(results())
+
+
+def whole(kernel: Kernel, data: Any, options: Options) -> Any:
+    """The data, for what needs all events at once."""
+    batches = batches_of(kernel, data, options)
+    return data if batches is None else joined(batches)

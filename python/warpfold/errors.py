@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextvars import ContextVar
 
 
 class Error(Exception):
@@ -40,10 +41,17 @@ class RunWarning(UserWarning):
     """Something about a run that succeeded, such as a NaN coordinate or a missing column."""
 
 
+# While it is set, warnings go there instead.
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
 def _warn(message: str) -> None:
     """Warns on behalf of the first caller outside this package."""
     import warnings
 
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
         frame, level = frame.f_back, level + 1

@@ -9,8 +9,11 @@ import pytest
 HERE = {"device": "reference"}
 
 
+@pytest.mark.filterwarnings("ignore:the chain counts some events")
 def test_a_cluster_gives_the_local_result(wf, dimuon, muons, tmp_path, monkeypatch):
-    distributed = pytest.importorskip("distributed")
+    distributed, pa, parquet = map(
+        pytest.importorskip, ["distributed", "pyarrow", "pyarrow.parquet"]
+    )
     cluster = distributed.LocalCluster(
         n_workers=2,
         threads_per_worker=1,
@@ -34,6 +37,11 @@ def test_a_cluster_gives_the_local_result(wf, dimuon, muons, tmp_path, monkeypat
         assert (skim.run(x, client=client, **HERE)["r"]["y"] == skim.run(x, **HERE)["r"]["y"]).all()
         with pytest.raises(wf.EventError, match="event 19 failed"):
             skim.run(x % 20, client=client, **HERE)
+
+        path = tmp_path / "x.parquet"
+        parquet.write_table(pa.table({"x": x}), path, row_group_size=7)
+        found = skim.run(path, client=client, events=(3, 90), **HERE)
+        assert found == skim.run(x, events=(3, 90), **HERE) and found.events == 87
 
         victims = [next(iter(client.run(os.getpid).values()))]
         unfinished = []

@@ -170,6 +170,7 @@ def test_errors_are_ordinary_and_carry_the_caret(wf, mixed, dimuon):
     assert said[0].filename == __file__
 
 
+@pytest.mark.filterwarnings("ignore:the chain counts some events")
 def test_a_bound_job_reads_its_files_once(wf, dimuon, muons, device, tmp_path):
     if device == "opencl":
         pytest.skip("OpenCL is fed from the host, as the CPU is")

@@ -96,6 +96,7 @@ def test_uproot_writes_them(run, tmp_path):
         assert file["w"].axis(0).edges().tolist() == [0, 1, 4]
 
 
+@pytest.mark.filterwarnings("ignore:Integer weights")
 def test_mplhep_plots_them(run):
     mplhep = pytest.importorskip("mplhep")
     from matplotlib.figure import Figure

@@ -1,0 +1,105 @@
+// test_api_bindings.c: the parts of warpfold.h that other languages build on.
+#include <string.h>
+
+#include "support/support.h"
+#include "warpfold.h"
+
+static const char TEXT[] = "input double x from \"X\"; param double p = 1; table int t[][2] = {};"
+                           "output sum s; output rows r(long event, float pair[]);"
+                           "void event(void) { float pair[] = {x, p}; fill(s, x * sqrt(p));"
+                           "                   fill(r, event_number(), pair); }";
+
+typedef struct fixture {
+    wf_kernel *kernel;
+    wf_job *job;
+} fixture;
+
+static int set_up(void **state) {
+    static fixture f;
+    *state = &f;
+    return wf_kernel_from_text("test.wf", TEXT, NULL, &f.kernel, NULL) ||
+           wf_job_new(f.kernel, &f.job, NULL) || wf_job_set_devices(f.job, "reference", NULL);
+}
+
+static int tear_down(void **state) {
+    fixture *f = *state;
+    wf_job_free(f->job);
+    wf_kernel_free(f->kernel);
+    return 0;
+}
+
+static double sum_of(wf_job *job) {
+    wf_result *result;
+    wf_error err;
+    if (wf_job_run(job, &result, &err)) fail_msg("%s", err.message);
+    double sum = wf_result_value(result, 0, 0);
+    wf_result_free(result);
+    return sum;
+}
+
+static void a_kernel_tells_what_it_declares(void **state) {
+    const wf_kernel *kernel = ((fixture *)*state)->kernel;
+    assert_string_equal(wf_kernel_input(kernel, 0).columns[0], "X");
+    assert_int_equal(wf_kernel_param(kernel, 0).type, WF_F64);
+    assert_int_equal(wf_kernel_table(kernel, 0).extents[0], 2);
+    assert_true(wf_kernel_field(kernel, 1, 1).is_open);
+    assert_null(wf_kernel_input(kernel, 1).name);
+    assert_null(wf_kernel_field(kernel, 0, 0).name);
+    assert_null(wf_kernel_output(kernel, -1));
+}
+
+static void held_input_is_read_once_until_a_reset(void **state) {
+    wf_job *job = ((fixture *)*state)->job;
+    float x[] = {1, 100, 2, 100, 4};
+    assert_int_equal(wf_job_set_strided_column(job, "x", WF_F32, x + 4, 3, -8, NULL), WF_OK);
+    assert_int_equal(wf_job_hold_input(job, NULL), WF_OK);
+    x[0] = 10;
+    assert_true(sum_of(job) == 7);
+    assert_int_equal(wf_job_set_param_text(job, "p", "4", NULL), WF_OK);
+    assert_true(sum_of(job) == 14);
+
+    wf_job_reset(job);
+    wf_result *result;
+    assert_int_equal(wf_job_run(job, &result, NULL), WF_EUSAGE);
+    assert_int_equal(wf_job_set_column(job, "x", WF_HOST_MEMORY, WF_F32, x, 2, NULL), WF_OK);
+    assert_true(sum_of(job) == 110);
+}
+
+static wf_status take_row(void *context, const wf_rows_batch *batch, wf_error *err) {
+    struct {
+        int64_t event;
+        int32_t length;
+        float pair[2];
+    } row;
+    assert_true(batch->rows == 1 && batch->array_count == 3 && batch->sizes[2] == sizeof row.pair);
+    memcpy(&row, batch->arrays, batch->sizes[0] + batch->sizes[1] + batch->sizes[2]);
+    assert_true(row.length == 2 && row.pair[0] == 5 && row.pair[1] == 1);
+    *(int64_t *)context = row.event;
+    *err = (wf_error){"no room"};
+    return row.event > 1000 ? WF_EIO : WF_OK;
+}
+
+static void a_piece_of_a_stream_hands_over_its_rows(void **state) {
+    wf_job *job = ((fixture *)*state)->job;
+    const double x = 5;
+    int64_t event = 0;
+    assert_int_equal(wf_job_set_column(job, "x", WF_HOST_MEMORY, WF_F64, &x, 1, NULL), WF_OK);
+    assert_int_equal(wf_job_on_rows(job, "s", take_row, &event, NULL), WF_EUSAGE);
+    assert_int_equal(wf_job_on_rows(job, "r", take_row, &event, NULL), WF_OK);
+    wf_job_set_first_event(job, 1000);
+    assert_true(sum_of(job) == 5 && event == 1000);
+
+    wf_result *result;
+    wf_error err;
+    wf_job_set_first_event(job, 1001);
+    assert_int_equal(wf_job_run(job, &result, &err), WF_EIO);
+    assert_string_equal(err.message, "no room");
+}
+
+int main(void) {
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+    const struct CMUnitTest tests[] = {TEST(a_kernel_tells_what_it_declares),
+                                       TEST(held_input_is_read_once_until_a_reset),
+                                       TEST(a_piece_of_a_stream_hands_over_its_rows)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
