@@ -217,7 +217,7 @@ static wf_status read_place(const wf_sheet *sheet, size_t row, axis_columns axis
 static wf_status read_lines(const wf_sheet *sheet, const layout *l, const wf_table_request *table,
                             wf_arena *arena, wf_scatter *s, wf_error *err) {
     *s = new_scatter(table, l->binned, sheet->rows, arena);
-    for (int k = 0; k < s->rank; k++)
+    for (int k = 0; k < l->axis_count; k++)
         if (*l->axes[k].name) s->axis_names[k] = l->axes[k].name;
     for (size_t row = 0; row < sheet->rows; row++) {
         s->lines[row] = sheet->lines[row];
