@@ -293,11 +293,10 @@ def test_the_manual_has_every_option_in_the_help(warpfold):
 
 
 @pytest.mark.parametrize("compiler", ["g++", "gcc"])
-def test_the_header_and_its_example_compile(tmp_path, compiler):
+def test_the_header_and_its_example_compile(compiler):
     if not shutil.which(compiler):
         pytest.skip(f"{compiler} is not installed")
-    source = tmp_path / "example.c"
-    source.write_text(re.findall(r"```c\n(.*?)```", (ROOT / "docs/c-api.md").read_text(), re.S)[0])
+    source = min((ROOT / "examples" / "c").glob("*.c"))
     flags = ["-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{ROOT}/include"]
     assert subprocess.run([compiler, *flags, source]).returncode == 0
 

@@ -221,7 +221,7 @@ static wf_status read_lines(const wf_sheet *sheet, const layout *l, const wf_tab
         if (*l->axes[k].name) s->axis_names[k] = l->axes[k].name;
     for (size_t row = 0; row < sheet->rows; row++) {
         s->lines[row] = sheet->lines[row];
-        for (int k = 0; k < s->rank; k++)
+        for (int k = 0; k < l->axis_count; k++)
             WF_TRY(read_place(sheet, row, l->axes[k], s, k, row, err));
         for (int i = 0; i < l->value_count; i++)
             WF_TRY(wf_sheet_number(sheet, row, l->values[i], table->shape->type,
