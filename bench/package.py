@@ -137,27 +137,31 @@ def total(x):
     return s
 found = total(x)""",
 }
-START = """import time, numpy
+START = """import time
+before_numpy = time.perf_counter()
+import numpy
 x = numpy.ones(1000)
-start = time.perf_counter()
+after_numpy = time.perf_counter()
 {}
-print(time.perf_counter() - start)
+print(time.perf_counter() - after_numpy, time.perf_counter() - before_numpy)
 assert found == 1000"""
 
 
 def start(_: int) -> None:
     if not optional("numba"):
         return
-    best = dict.fromkeys(STARTS, float("inf"))
+    after, including = dict.fromkeys(STARTS, float("inf")), dict.fromkeys(STARTS, float("inf"))
     env = {name: v for name, v in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     with tempfile.TemporaryDirectory() as folder:
         for name, text in STARTS.items():
             Path(folder, f"with_{name}.py").write_text(START.format(text))
         for name in [*STARTS] * 4:  # the first round warms the caches
             script = Path(folder, f"with_{name}.py")
-            taken = float(subprocess.check_output([sys.executable, script], env=env))
-            best[name] = min(best[name], taken)
-    report("Import and first result, after numpy's import, cache warm", best)
+            taken = subprocess.check_output([sys.executable, script], env=env).split()
+            for best, seconds in zip((after, including), taken, strict=True):
+                best[name] = min(best[name], float(seconds))
+    report("Import and first result, cache warm, after numpy's import", after)
+    report("The same, with numpy's import", including)
 
 
 def gpu(_: int) -> None:

@@ -48,7 +48,7 @@ fi
 # without them are skipped.
 if [ "$purpose" = test ] && ! cmp -s tests/requirements.txt .venv/requirements.txt; then
     /usr/bin/python3 -m venv .venv &&
-        .venv/bin/pip install --quiet --no-compile -r tests/requirements.txt &&
+        .venv/bin/pip install --quiet -r tests/requirements.txt &&
         cp tests/requirements.txt .venv/ ||
         echo "the packages in tests/requirements.txt could not be installed" >&2
 fi

@@ -64,7 +64,7 @@ typedef struct string {
     const char *text;
 } string;
 
-int to_string(PyObject *, void *out); // release_string it
+int to_string(PyObject *, void *); // release_string it
 void release_string(string *);
 int to_count(PyObject *, void *out);
 

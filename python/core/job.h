@@ -33,7 +33,7 @@ typedef struct job_object {
 
 static inline wf_job *job_of(PyObject *self) { return ((job_object *)self)->job; }
 
-wf_status keep_rows(void *store, const wf_rows_batch *, wf_error *);
+wf_status keep_rows(void *, const wf_rows_batch *, wf_error *);
 wf_status give_view(wf_job *, const char *input, const view_object *, wf_error *);
 
 // settings.c
@@ -45,6 +45,6 @@ PyObject *job_set_number(PyObject *self, PyObject *const *arguments, Py_ssize_t 
 PyObject *job_set_column(PyObject *self, PyObject *arguments);
 PyObject *job_set_arrow(PyObject *self, PyObject *arguments);
 PyObject *job_set_table(PyObject *self, PyObject *arguments);
-PyObject *job_keep_rows(PyObject *self, PyObject *arguments);
+PyObject *job_keep_rows(PyObject *, PyObject *arguments);
 
 #endif
