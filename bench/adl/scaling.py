@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("warpfold")
     parser.add_argument("file")
     parser.add_argument("--query", default="q7")
-    parser.add_argument("--copies", type=int, default=40, help="how often the file is chained")
+    parser.add_argument("--copies", type=int, default=10, help="how often the file is chained")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()

@@ -160,7 +160,11 @@ void wf_choose_late(wf_lowered *lowered) {
 void wf_choose_blocks(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool streams = (lowered->traits & WF_TRAIT_SINGLES) && (lowered->traits & WF_TRAIT_LIGHT);
-    if (!streams && !schedule->events && !lowered->target.serial && schedule->refill == WF_OFF &&
-        lowered->tile_words <= SLIGHT_TILES * schedule->block)
-        choose(&schedule->blocks, 64);
+    if (schedule->events || lowered->target.serial || schedule->refill != WF_OFF ||
+        lowered->tile_words > SLIGHT_TILES * schedule->block)
+        return;
+    // OpenCL cannot say how many blocks a compute unit holds. Most such numbers divide 24.
+    choose(&schedule->blocks, !streams                                       ? 64
+                              : lowered->target.dialect == WF_DIALECT_OPENCL ? 24
+                                                                             : 0);
 }

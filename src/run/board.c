@@ -36,8 +36,11 @@ static double guess_copying(const wf_board *board) {
     return board->event_bytes * fmax(1 / one, board->cores / all);
 }
 
+// The first copies are slow, and a GPU that sat out for them would never get to show better.
 static double copying(const wf_board *board, const wf_player *player) {
-    return player->copying.events > 0 ? wf_cost_each(&player->copying) : guess_copying(board);
+    double measured = wf_cost_each(&player->copying), guess = guess_copying(board);
+    if (player->copying.events * board->event_bytes >= FED_BYTES) return measured;
+    return measured > 0 ? fmin(measured, guess) : guess;
 }
 
 // Events a second, or 0 if that is unknown. A core does one thing after another, while a shared

@@ -20,6 +20,7 @@ typedef struct model {
     double start;     // until which it is not there
     double stall[2];  // from when to when it does nothing
     double copy;      // seconds that a feeder needs for each event
+    double cold;      // and what its first copy takes beyond that
 } model;
 
 typedef struct worker {
@@ -66,9 +67,9 @@ static void start_slice(machine *m, device *d, worker *w, wf_ticket ticket) {
     const model *model = &d->model;
     double events = (double)ticket.events, end;
     if (model->granule) { // a round of threads takes as long whether or not it is full
-        w->ready = m->now + events * model->copy;
-        if (model->copy > 0)
-            wf_cost_add(&d->player.copying, ticket.events, events * model->copy, 4);
+        double copying = events * model->copy + (d->slices ? 0 : model->cold);
+        w->ready = m->now + copying;
+        if (model->copy > 0) wf_cost_add(&d->player.copying, ticket.events, copying, 4);
         events = ceil(events / (double)model->granule) * (double)model->granule;
         end = d->free_at = end_of_work(model, fmax(w->ready, d->free_at),
                                        launching + vary(m, d, events / model->rate));
@@ -278,6 +279,13 @@ static void feeders_get_the_cores_that_they_need_and_no_more(void **state) {
 }
 
 // All cores copy 128 GB/s, five times the usual guess, by which a GPU would not be worth a try.
+static void one_slow_copy_does_not_shut_a_gpu_out(void **state) {
+    (void)state;
+    machine m;
+    model models[] = {cpu(CORES / 12e-9), {1e11, 1 << 18, .copy = 3e-9, .cold = 0.02}};
+    assert_true(play(&m, models, 2, 1e10, 8) < 1.05 * 1e10 * 3e-9 / CORES);
+}
+
 static void a_probe_finds_work_for_a_gpu_beside_fast_memory(void **state) {
     (void)state;
     machine m;
@@ -309,6 +317,7 @@ int main(void) {
         cmocka_unit_test(slices_are_few),
         cmocka_unit_test(a_gpu_gets_nothing_that_a_core_computes_sooner_than_it_copies),
         cmocka_unit_test(feeders_get_the_cores_that_they_need_and_no_more),
+        cmocka_unit_test(one_slow_copy_does_not_shut_a_gpu_out),
         cmocka_unit_test(a_probe_finds_work_for_a_gpu_beside_fast_memory),
         cmocka_unit_test(a_probe_tells_what_a_slow_link_can_save),
     };

@@ -11,6 +11,7 @@ typedef long long i64;
 typedef unsigned long long u64;
 typedef float f32;
 typedef double f64;
+typedef u32 wf_last_word; // of a struct of doubles
 
 #define WF_GLOBAL
 #define WF_LOCAL
@@ -26,6 +27,14 @@ typedef double f64;
 extern __shared__ u64 wf_shared[];
 #define WF_DECLARE_TILES(name) u32 *const name = 0
 #define wf_tiles(pointer) ((u32 *)wf_shared)
+
+// An address there that stays in a register. The compiler would rather work it out at every use.
+typedef u32 wf_bookmark;
+WF_INLINE wf_bookmark wf_mark(u32 *word) {
+    u32 address = (u32)__cvta_generic_to_shared(word);
+    return __shfl_sync(__activemask(), address, threadIdx.x); // from itself
+}
+#define wf_marked(bookmark) ((u32 *)__cvta_shared_to_generic(bookmark))
 
 #define wf_thread_number() threadIdx.x
 #define wf_block_number() blockIdx.x

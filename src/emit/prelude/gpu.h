@@ -7,7 +7,7 @@ typedef struct wf_window {
     i32 exponent;
 #else
     f64 levels[WF_DEPTH];
-    u32 strays;
+    wf_last_word strays;
 #endif
 } wf_window;
 
@@ -49,6 +49,7 @@ typedef struct wf_thread {
     wf_counter counters[WF_COUNTERS];
     wf_windows windows;
     i32 bases[WF_BASES];
+    wf_bookmark replica; // of this thread in a tile of sums with axes, were that at the very start
     u64 best_ranks[WF_BESTS];
     i32 best_positions[WF_BESTS];
 } wf_thread;

@@ -25,10 +25,10 @@ WF_OUTLINE void wf_add_to_totals(wf_channel c, i32 cell, i64 digits, i32 positio
 // Adds digits that begin `place` bits above the tile's position `base`, and fit in `spanned` words.
 // The last word's digit is small and signed, so that word has carried or borrowed just when adding
 // it has wrapped the wrong way.
-WF_INLINE void wf_add_to_tile(wf_channel c, i32 cell, i32 row, i64 digits, i32 base, u32 place,
-                              i32 spanned) {
+WF_INLINE void wf_add_to_tile(wf_channel c, WF_LOCAL u32 *copy, i32 cell, i32 row, i64 digits,
+                              i32 base, u32 place, i32 spanned) {
     const i32 stride = wf_rows(c) * wf_replicas(c);
-    WF_LOCAL u32 *word = wf_my_copy(c, (place >> 5) * wf_rows(c) + row);
+    WF_LOCAL u32 *word = copy + ((place >> 5) * wf_rows(c) + row) * wf_replicas(c);
     const u32 low = (u32)digits, high = (u32)(digits >> 32), first = low << (place & 31);
     u32 last = wf_shift_pair(low, high, place);
     if (spanned == 2) {
@@ -83,12 +83,19 @@ WF_OUTLINE i32 wf_deposit_slowly(wf_channel c, i32 cell, i32 row, f64 x, bit sin
     if ((u32)(position - base) >= (u32)span) {
         wf_spill(c, cell, x);
     } else if (single) {
-        wf_add_to_tile(c, cell, row, wf_digits_of_normal(x, 0) >> unused, base, position - base, 2);
+        wf_add_to_tile(c, wf_my_copy(c, 0), cell, row, wf_digits_of_normal(x, 0) >> unused, base,
+                       position - base, 2);
     } else {
-        wf_add_to_tile(c, cell, row, wf_digits_of_normal(x, 0), base, position - base, 3);
+        wf_add_to_tile(c, wf_my_copy(c, 0), cell, row, wf_digits_of_normal(x, 0), base,
+                       position - base, 3);
     }
     return base;
 }
+
+// All sums with axes that have several replicas have equally many.
+#define wf_my_tile(t, c) \
+    (wf_replicas(c) > 1 ? wf_marked((t)->replica) + wf_tile_offset(c) : wf_tile(c))
+#define wf_tile_offset(c) (wf_route_of(c).tile_at + 2)
 
 // Each thread keeps the tile's base in a slot, once it has learnt it.
 WF_INLINE void wf_deposit_digits(wf_thread *t, wf_channel c, i32 cell, f64 x, i64 digits,
@@ -99,7 +106,7 @@ WF_INLINE void wf_deposit_digits(wf_thread *t, wf_channel c, i32 cell, f64 x, i6
     if (wf_lacks_row(c, row)) {
         if (x != 0) wf_spill(c, cell, x);
     } else if (!WF_RARELY((u32)(position - *base) >= (u32)wf_span(c, spanned))) {
-        wf_add_to_tile(c, cell, row, digits, *base, position - *base, spanned);
+        wf_add_to_tile(c, wf_my_tile(t, c), cell, row, digits, *base, position - *base, spanned);
     } else if (x != 0) {
         *base = wf_deposit_slowly(c, cell, row, x, spanned == 2, *base);
     }
@@ -119,6 +126,8 @@ WF_INLINE void wf_deposit_at_f32(wf_thread *t, wf_channel c, f32 x, i32 cell) {
 
 WF_INLINE void wf_open_base_slot(wf_thread *t, wf_channel c) {
     t->bases[wf_slot(c)] = -WF_BASE_BIAS;
+    if (wf_replicas(c) > 1)
+        t->replica = wf_mark(wf_tiles(c.tiles) + (wf_thread_number() & (wf_replicas(c) - 1)));
 }
 #define wf_close_base_slot(t, c)
 #define wf_settle_base_slot(t, c)

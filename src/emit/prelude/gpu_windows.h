@@ -3,7 +3,7 @@
 WF_OUTLINE void wf_add_level(wf_channel c, i64 digits, i32 position) {
     if (!digits) return;
     if (wf_has_tile(c)) {
-        wf_add_to_tile(c, 0, 0, digits, 0, position, 3);
+        wf_add_to_tile(c, wf_my_copy(c, 0), 0, 0, digits, 0, position, 3);
     } else {
         wf_add_to_totals(c, 0, digits, position);
     }
@@ -13,16 +13,18 @@ WF_OUTLINE void wf_add_level(wf_channel c, i64 digits, i32 position) {
 WF_OUTLINE wf_window wf_miss(wf_channel c, wf_window w, f64 x) {
     const u32 position = wf_exponent(x) - 1;
     if (wf_has_tile(c) && position <= 2045) {
-        wf_add_to_tile(c, 0, 0, wf_digits_of_normal(x, 0), 0, position, 3);
+        wf_add_to_tile(c, wf_my_copy(c, 0), 0, 0, wf_digits_of_normal(x, 0), 0, position, 3);
     } else {
         wf_spill(c, 0, x);
     }
-    const i32 exponent = wf_move_window(wf_window_exponent(w), wf_exponent(x), 1, &w.strays);
+    u32 strays = (u32)w.strays;
+    const i32 exponent = wf_move_window(wf_window_exponent(w), wf_exponent(x), 1, &strays);
+    w.strays = strays;
     if (!WF_RARELY(exponent)) return w;
 #pragma unroll
     for (i32 i = 0; i < WF_DEPTH; i++)
         wf_add_level(c, wf_level_digits(w, i), wf_level_position(w, i));
-    return wf_new_window(exponent, w.strays);
+    return wf_new_window(exponent, strays);
 }
 
 // Consecutive events take turns at a channel's windows.

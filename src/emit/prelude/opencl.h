@@ -19,6 +19,9 @@ typedef ulong u64;
 typedef float f32;
 typedef double f64;
 
+// Of a struct of doubles. Padding there makes NVIDIA's compiler keep a thread's state in memory.
+typedef u64 wf_last_word;
+
 // Oclgrind prints warnings unasked, and cannot run what its compiler makes of an inlined function
 // that returns a struct.
 #ifdef WF_OCLGRIND
@@ -41,6 +44,10 @@ typedef double f64;
     __local u64 wf_shared[WF_TILE_WORDS / 2 + 1]; \
     __local u32 *const name = (__local u32 *)wf_shared
 #define wf_tiles(pointer) (pointer)
+
+typedef __local u32 *wf_bookmark;
+#define wf_mark(word) (word)
+#define wf_marked(bookmark) (bookmark)
 
 #define wf_thread_number() ((u32)get_local_id(0))
 #define wf_block_number() ((u32)get_group_id(0))
