@@ -21,7 +21,7 @@ KERNELS = HERE / "kernels" / "bottlenecks"
 DESKTOP = HERE.parent / "tests" / "fixtures" / "profiles" / "cpu.json"
 ON_CPU = ["reading", "memory", "arithmetic", "divergence", "launch"]
 ON_GPU = [*ON_CPU, "transfer", "atomics"]
-TIMINGS = 3
+TIMINGS = 2  # the first may compile
 
 SEQUENTIAL, STRIDED, RANDOM, BLOCKED = range(4)
 PATTERNS = {  # the pattern, the KiB of the table that it ranges over, and its step

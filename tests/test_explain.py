@@ -175,6 +175,35 @@ def test_a_gpu_fetches_sectors(warpfold):
     assert (found["spatial"], found["hit_rates"], found["memory_bytes"]) == (1 / 8, [0, 0], 32)
 
 
+def test_a_column_streams_at_the_speed_of_memory(warpfold):
+    job = ["-DT=float", save(warpfold, "x", np.ones(1 << 16, np.float32)), *GPU]
+    report = explain(warpfold, BENCH / "sum.wf", *job)
+    assert report["limits"]["memory"] == pytest.approx(4 * 2**16 / 3e12, rel=0.01)
+
+
+def test_a_layout_is_recommended_for_a_map_that_outgrows_the_caches(warpfold):
+    kernel = """
+        table grid double map[][][];
+        output sum s;
+        void event(void) {
+            unsigned long bits = event_number() * 0x9e3779b97f4a7c15;
+            bits = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15;
+            int i = bits >> 59, j = bits >> 54 & 31, k = bits >> 49 & 31;
+            fill(s, map[i][j][k] + map[i][j + 1][k] + map[i + 1][j][k] + map[i + 1][j + 1][k]
+                    + coordinates(map, 1)[j]);
+        }"""
+    np.savetxt(warpfold.folder / "map.txt", [(*at, 1) for at in np.ndindex(33, 33, 33)], "%d")
+    small = json.loads(CPU[1].read_text()) | {"caches": [{"bytes": 4096, "bandwidth": 1e12}]}
+    (warpfold.folder / "small.json").write_text(json.dumps(small))
+    job = ["--table", "map=map.txt", "-n", 20000, "--profile", "small.json"]
+    report = explain(warpfold, kernel, *job, "--schedule", "layout=rows")
+    assert report["bottleneck"] == "memory" and report["advice"][0]["schedule"] == "layout=cells"
+    assert named(report["arrays"], "map")["spatial"] == pytest.approx(1 / 8, abs=0.01)
+    assert named(report["arrays"], "coordinates(map, 1)")["accesses"] == 1
+    cells = explain(warpfold, kernel, *job, "--schedule", "layout=cells")
+    assert named(cells["arrays"], "map")["spatial"] == pytest.approx(1 / 2, abs=0.01)
+
+
 def test_a_column_of_arrays_scores_by_the_part_that_is_read(warpfold):
     kernel = "input float x[16];\noutput sum s;\nvoid event(void) { fill(s, x[0] * x[9]); }"
     report = explain(warpfold, kernel, save(warpfold, "x", np.ones((4096, 16), np.float32)), *CPU)
@@ -288,7 +317,10 @@ def test_the_tutorial_leads_where_it_says(warpfold, examples):
 
 # ---- The command
 
-SMALL = "input float x;\noutput sum s;\nvoid event(void) { if (x < 2 && x > 0) fill(s, x); } // <b>\x1b\n"
+SMALL = """input float x;
+output sum s;
+void event(void) { if (x < 2 && x > 0) fill(s, x); } // <b>\x1b
+"""
 
 
 def test_a_real_device_is_also_timed(warpfold, device):

@@ -242,7 +242,7 @@ static void on_memory(adviser *a) {
         if (array->kind == WF_ARRAY_COLUMN) columns += array->seconds;
         if (array->kind == WF_ARRAY_TABLE) tables += array->seconds;
     }
-    if (tables > notable * all) {
+    if (tables > notable * all && (a->t->code->traits & WF_TRAIT_GRIDS)) {
         TRY_CHOICE(a, layout, WF_LAYOUT_CELLS,
                    "which copies the values that are read together to one place");
         TRY_CHOICE(a, layout, WF_LAYOUT_TILES, "which interleaves a grid's neighbouring lines");

@@ -40,17 +40,21 @@ typedef struct analysis {
     double rest;   // how many times the later half repeats in the rest of the job
 } analysis;
 
-// A compute unit runs its warps in turn, so they share its cache.
+// A compute unit runs its warps in turn, an instruction at a time, so they share its cache.
 static void interleave(wf_trace *t) {
     wf_touch *mixed = WF_NEW(&t->arena, wf_touch, (size_t)t->touch_count), *to = mixed;
-    int gangs = t->gang_count, *starts;
+    int gangs = t->gang_count;
     WF_PUSH(&t->arena, t->gang_starts, t->gang_count, t->touch_count);
-    starts = t->gang_starts;
     for (int first = 0; first < gangs; first += WARPS_IN_TURN) {
-        int last = first + WARPS_IN_TURN < gangs ? first + WARPS_IN_TURN : gangs;
-        for (int turn = 0; to < mixed + starts[last]; turn++)
-            for (int gang = first; gang < last; gang++)
-                if (starts[gang] + turn < starts[gang + 1]) *to++ = t->touches[starts[gang] + turn];
+        int count = gangs - first < WARPS_IN_TURN ? gangs - first : WARPS_IN_TURN,
+            next[WARPS_IN_TURN];
+        const int *ends = t->gang_starts + first + 1;
+        memcpy(next, ends - 1, (size_t)count * sizeof *next);
+        for (int gang = 0; to < mixed + ends[count - 1]; gang = (gang + 1) % count) {
+            if (next[gang] == ends[gang]) continue;
+            do *to++ = t->touches[next[gang]++];
+            while (next[gang] < ends[gang] && !t->touches[next[gang]].opens);
+        }
     }
     t->touches = mixed;
 }

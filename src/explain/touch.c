@@ -26,6 +26,17 @@ static void list_input(wf_trace *t, const wf_input *input, const wf_column *colu
     for (int i = 1; i <= 2; i++) t->arrays[t->array_count - i].found.size /= events;
 }
 
+// A grid's hidden tables follow it.
+static const char *table_name(wf_trace *t, const wf_table_decl *decl) {
+    const wf_table_decl *grid = decl;
+    while (grid->hidden) grid--;
+    if (grid == decl) return decl->name;
+    size_t room = strlen(grid->name) + sizeof "coordinates(, -2147483648)";
+    char *name = WF_NEW(&t->arena, char, room);
+    snprintf(name, room, "coordinates(%s, %d)", grid->name, (int)(decl - grid) - 1);
+    return name;
+}
+
 // Tables and then their copies lie in order, so each ends where the next begins, or earlier.
 static void list_tables(wf_trace *t) {
     const wf_module *module = &t->code->module;
@@ -37,7 +48,7 @@ static void list_tables(wf_trace *t) {
         wf_table_header header;
         memcpy(&header, t->data.data + WF_HEADERS_AT + (size_t)i * sizeof header, sizeof header);
         size_t begin = (size_t)header.start * wf_type_size(decl->shape.type);
-        add_array(t, decl->name, WF_ARRAY_TABLE, begin,
+        add_array(t, table_name(t, decl), WF_ARRAY_TABLE, begin,
                   copy ? end - begin : (size_t)header.rows * wf_shape_bytes(decl->shape));
         end = begin;
     }
@@ -92,7 +103,12 @@ void wf_touch_lines(wf_trace *t, int array, int site, const uint64_t *places, si
         uint64_t line = places[lane] >> shift;
         wf_touch *touch = end;
         while (touch > first && touch[-1].line != line) touch--;
-        if (touch-- == first) *(touch = end++) = (wf_touch){0, line, array, site, 0};
+        if (touch > first) {
+            touch--;
+        } else {
+            touch = end++;
+            *touch = (wf_touch){0, line, array, site, 0, touch == first};
+        }
         touch->used |= bits << ((places[lane] - (line << shift)) >> grain);
         touch->lanes++;
     }

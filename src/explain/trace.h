@@ -45,6 +45,7 @@ typedef struct wf_touch {
     uint64_t line;
     int32_t array, site;
     int32_t lanes;
+    bool opens; // it is the instruction's first
 } wf_touch;
 
 // What fills did to one channel.
