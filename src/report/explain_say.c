@@ -79,6 +79,11 @@ static void tell_of_rivals(const wf_explanation *e, wf_text *out) {
                        "leave out the wait for each operation's result, registers that spill, and "
                        "other programs: try 'warpfold tune'.",
                        wf_spell_amount(e->measured_seconds / e->kernel_seconds).text);
+    if (unexplained * e->measured_seconds < e->kernel_seconds)
+        wf_text_printf(out,
+                       " The kernel ran %s times as fast as predicted, so the rates may be too "
+                       "low: run 'warpfold probe' on an idle machine.",
+                       wf_spell_amount(e->kernel_seconds / e->measured_seconds).text);
 }
 
 void wf_tell_of_bottleneck(const wf_explanation *e, wf_text *out) {
