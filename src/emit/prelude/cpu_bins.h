@@ -52,8 +52,15 @@ WF_OUTLINE void wf_miss_tile(wf_base *base, wf_channel c, const vf64 *x, const v
     base->exponent = wanted;
 }
 
-WF_INLINE void wf_deposit_in_tile(wf_base *base, wf_channel c, const vf64 *values, const vi32 *cell,
-                                  const vbit *mask) {
+// A copy at each fill is a little quicker, but many take long to compile.
+#if WF_BASES > 2
+#define WF_DEPOSITOR WF_OUTLINE __attribute__((noclone))
+#else
+#define WF_DEPOSITOR WF_INLINE
+#endif
+
+WF_DEPOSITOR void wf_deposit_in_tile(wf_base *base, wf_channel c, const vf64 *values,
+                                     const vi32 *cell, const vbit *mask) {
     const vf64 upper = wf_splat(f64, wf_bias(base->exponent));
     const vf64 lower = wf_splat(f64, wf_bias(base->exponent - WF_PIECE_BITS));
     union {
@@ -85,8 +92,8 @@ WF_INLINE void wf_deposit_in_tile(wf_base *base, wf_channel c, const vf64 *value
     }
     WF_IN_MEMORY(cut);
     WF_IN_MEMORY(at);
-#define WF_ADD_PAIR(lane)                                                   \
-    *(wf_pair *)(c.tile + 2 * (lane) % c.replicas + (u32)at.lanes[lane]) += \
+#define WF_ADD_PAIR(lane)                                                           \
+    *(wf_pair *)(c.tile + (2 * (lane) & (c.replicas - 1)) + (u32)at.lanes[lane]) += \
         cut.pairs[(lane) % 2][(lane) / 2]
     const u64 lanes = wf_gang_bits(mask);
     if (lanes == ~0ul >> (64 - WF_GANG)) {
