@@ -13,8 +13,7 @@ enum {
     THREADS_PER_UNIT = 8 << 10, // well past what a unit holds
     SMALLEST_SET = 4096,
     LONGEST_STRIDE = 512,
-    SCATTERED_BYTES = 4 << 20,
-    LONG_BURST = 5 // usual bursts, for the rates of the whole device
+    SCATTERED_BYTES = 4 << 20
 };
 
 #define AS_NUMBER(count, unused) count,
@@ -26,6 +25,7 @@ typedef struct prober {
     wf_profile *profile;
     bool in_blocks; // it is driven as a GPU is
     double burst;
+    int long_burst; // in usual bursts, for the rates of the whole device
     double seconds; // for the present experiment
     wf_curve rates; // of the last sweep whose curve is not kept
 } prober;
@@ -50,7 +50,7 @@ static wf_status find_peaks(prober *p, wf_error *err) {
         wf_sweep_add(&p->sweep, 0,
                      (wf_exercise){i < TRIED ? WF_EXERCISE_FLOATS : WF_EXERCISE_DOUBLES,
                                    .chains = chains[i % TRIED]});
-    WF_TRY(wf_sweep_run(&p->sweep, LONG_BURST * p->burst, p->seconds, p->sweep.count, err));
+    WF_TRY(wf_sweep_run(&p->sweep, p->long_burst * p->burst, p->seconds, p->sweep.count, err));
     double slowdown = 0;
     p->profile->float_rate = p->profile->double_rate = 0;
     for (int i = 0; i < 2 * TRIED; i++) {
@@ -97,9 +97,9 @@ static wf_status vary_threads(prober *p, wf_error *err) {
                          (wf_exercise){WF_EXERCISE_FLOATS, threads,
                                        threads < block ? threads : block, 1, 0});
     wf_sweep_add(&p->sweep, last, (wf_exercise){WF_EXERCISE_FLOATS, last, block, 1, 0});
-    WF_TRY(sweep_into(p, wide ? 1 : LONG_BURST, curve, err));
+    WF_TRY(sweep_into(p, wide ? 1 : p->long_burst, curve, err));
     p->findings->threads = (int)wf_infer_saturation(curve);
-    as_step_times(curve, 1, 1);
+    as_step_times(curve, p->in_blocks ? 1 : 2 * p->profile->lanes, 1);
     return WF_OK;
 }
 
@@ -164,7 +164,7 @@ static wf_status find_bandwidths(prober *p, wf_error *err) {
                                   : p->sweep.instrument->bytes;
         wf_sweep_add(&p->sweep, 0, (wf_exercise){WF_EXERCISE_STREAM, .bytes = bytes});
     }
-    WF_TRY(sweep_into(p, LONG_BURST, &p->rates, err));
+    WF_TRY(sweep_into(p, p->long_burst, &p->rates, err));
     for (int i = 0; i < levels; i++) profile->caches[i].bandwidth = p->rates.y[i];
     profile->memory_bandwidth = p->rates.y[levels];
     return WF_OK;
@@ -184,9 +184,27 @@ static wf_status find_atomics_and_transfers(prober *p, wf_error *err) {
         {{.kind = WF_EXERCISE_DOWNLOAD}, &p->findings->download_rate},
     };
     for (size_t i = 0; i < WF_COUNT_OF(wanted); i++) wf_sweep_add(&p->sweep, 0, wanted[i].exercise);
-    WF_TRY(sweep_into(p, LONG_BURST, &p->rates, err));
+    WF_TRY(sweep_into(p, p->long_burst, &p->rates, err));
     for (size_t i = 0; i < WF_COUNT_OF(wanted); i++) *wanted[i].rate = p->rates.y[i];
     return WF_OK;
+}
+
+static double best_from(const wf_curve *curve, double least_x, double best) {
+    for (int i = 0; i < curve->count; i++)
+        if (curve->x[i] >= least_x) best = fmax(best, curve->y[i]);
+    return best;
+}
+
+// On a busy machine the cores may never be free all at once, but they are no slower than one.
+static void raise_to_one_core(wf_findings *f) {
+    wf_profile *profile = &f->profile;
+    const wf_curve *reads = &f->curves[WF_CURVE_BANDWIDTH];
+    profile->float_rate = best_from(&f->curves[WF_CURVE_FLOAT_CHAINS], 0, profile->float_rate);
+    profile->double_rate = best_from(&f->curves[WF_CURVE_DOUBLE_CHAINS], 0, profile->double_rate);
+    profile->memory_bandwidth =
+        best_from(reads, reads->x[reads->count - 1], profile->memory_bandwidth);
+    for (wf_cache_level *c = profile->caches; c < profile->caches + profile->cache_count; c++)
+        c->bandwidth = best_from(reads, c->bytes / 2, c->bandwidth);
 }
 
 static const struct experiment {
@@ -205,6 +223,7 @@ wf_status wf_probe_with(wf_instrument *instrument, double budget, wf_findings *o
     p->findings = out;
     p->profile = &out->profile;
     p->in_blocks = instrument->max_block > 0;
+    p->long_burst = p->in_blocks ? 5 : 2; // a busy system seldom leaves its cores alone for longer
     p->burst = fmin(1e-3, fmax(1e-4, budget / 4000));
 
     wf_status status = WF_OK;
@@ -212,6 +231,7 @@ wf_status wf_probe_with(wf_instrument *instrument, double budget, wf_findings *o
         p->seconds = budget * experiments[i].shares[p->in_blocks] / 100;
         if (experiments[i].shares[p->in_blocks]) status = experiments[i].run(p, err);
     }
+    if (!status && !p->in_blocks) raise_to_one_core(out);
     out->profile.origin = WF_PROFILE_MEASURED;
     free(p);
     return status;

@@ -40,7 +40,7 @@ static void accumulate(fitter *f, const double *times) {
 
 // The normal equations are symmetric and positive definite, so they need no pivoting.
 static void solve(const fitter *f, int count, double *weights) {
-    double upper[MOST_TERMS][MOST_TERMS];
+    double upper[MOST_TERMS][MOST_TERMS] = {0};
     for (int i = 0; i < count; i++) {
         weights[i] = f->sums[f->terms[i]];
         for (int j = i; j < count; j++) upper[i][j] = f->products[f->terms[i]][f->terms[j]];

@@ -32,8 +32,8 @@ static void plot(const wf_findings *findings, wf_curve_id id, wf_text *out) {
     bool of_set = id == WF_CURVE_BANDWIDTH || id == WF_CURVE_LATENCY;
     bool log = of_set || id == WF_CURVE_STRIDE || (id == WF_CURVE_THREADS && curve->count > 32);
     wf_series series[2] = {{WF_SERIES_LINE, NULL, curve->count, curve->x, .y = values}};
-    wf_chart chart = {words->title, .x = {words->x_label, log, .whole = !log},
-                      .y = {words->y_label, log}, .series = series, .series_count = 1};
+    wf_chart chart = {words->title, .x = {words->x_label, .log = log, .whole = !log},
+                      .y = {words->y_label, .log = log}, .series = series, .series_count = 1};
     if (of_set && findings->has_levels) {
         series[0].name = "measured";
         series[chart.series_count++] = mark_caches(&findings->profile, curve, values, x, y);
