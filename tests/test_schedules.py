@@ -30,6 +30,16 @@ void event(void) {
 }
 """
 
+OVER_LISTS = """
+input float x[];
+output sum s;
+void event(void) { for (int i = 0; i < len(x); i++) fill(s, x[i]); }
+"""
+
+
+def kernel_for(schedule):
+    return OVER_LISTS if "sort=" in schedule or "flatten=" in schedule else SMALL
+
 
 def test_the_tests_and_the_manual_know_every_choice(warpfold):
     message = warpfold.fail(every_path.KERNEL, "--schedule", "something-else=1", status=2)
@@ -41,7 +51,7 @@ def test_the_tests_and_the_manual_know_every_choice(warpfold):
 
 def emit(warpfold, device, schedule, bins=4):
     words = ["--device", device, "--schedule", schedule, f"-DBINS={bins}"]
-    return warpfold("emit", warpfold.kernel(SMALL), *words).stdout
+    return warpfold("emit", warpfold.kernel(kernel_for(schedule)), *words).stdout
 
 
 @pytest.mark.parametrize("choice", sorted({*GPU_CHOICES} - LAUNCH_ONLY))
@@ -69,15 +79,17 @@ def test_a_choice_changes_the_gpus_machine_code(warpfold, binary, tmp_path, choi
 
 @pytest.mark.parametrize("choice", CPU_CHOICES)
 @pytest.mark.toolchain
-def test_a_choice_changes_the_cpus_machine_code(warpfold, tmp_path, choice):
+def test_a_choice_changes_the_cpus_machine_code(warpfold, fixtures, tmp_path, choice):
     values = instruction_sets() if choice == "isa" else CPU_CHOICES[choice]
     env = {"WARPFOLD_CACHE": tmp_path / "cache"}
     files = every_path.columns(tmp_path, 100)[:1]
+    if kernel_for(f"{choice}=") is OVER_LISTS:
+        files = [fixtures / "muons.root", "--column", "x=Muon_pt"]
     digests = set()
     for value in values:
         schedule = f"effort=1,isa=portable,inline=1,{choice}={value}"
         words = ["-DBINS=4", "--device", "cpu", "--schedule", schedule]
-        digests.add(warpfold.run(SMALL, *files, *words, env=env)["digest"])
+        digests.add(warpfold.run(kernel_for(schedule), *files, *words, env=env)["digest"])
     entries = [path.read_bytes() for path in (tmp_path / "cache").glob("code/*/*")]
     assert len({entry for entry in entries if entry.startswith(b"\x7fELF")}) == len(values)
     assert len(digests) == 1

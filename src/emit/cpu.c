@@ -1,4 +1,6 @@
 // cpu.c: assembles a program for the CPU from its preludes and the kernel's functions.
+#include <inttypes.h>
+
 #include "emit/printer.h"
 
 // A stream is an array that is read in step with the events: single values, or a list's offsets.
@@ -10,6 +12,22 @@ static void print_streams(wf_printer *p) {
         if (input->shape.open) wf_text_printf(p->out, " X(%d, offsets, i32, 1)", i);
         if (wf_is_single(input))
             wf_text_printf(p->out, " X(%d, values, %s, 0)", i, wf_c_type(input->shape.type));
+    }
+    wf_text_put(p->out, "\n");
+}
+
+// As X(input, type, width).
+static void print_lists(wf_printer *p) {
+    const wf_lowered *lowered = p->lowered;
+    wf_print_define(p, "FLATTENS", lowered->recipe.schedule.flatten == WF_ON);
+    if (lowered->recipe.schedule.flatten != WF_ON && lowered->recipe.schedule.sort != WF_ON) return;
+    wf_text_printf(p->out, "#define WF_MAX_STEPS %" PRIu64 "ul\n#define WF_LISTS(X)",
+                   lowered->recipe.max_steps);
+    for (int i = 0; i < lowered->module.input_count; i++) {
+        const wf_shape *shape = &lowered->module.inputs[i].shape;
+        if (shape->open)
+            wf_text_printf(p->out, " X(%d, %s, %d)", i, wf_c_type(shape->type),
+                           wf_shape_width(shape));
     }
     wf_text_put(p->out, "\n");
 }
@@ -26,6 +44,7 @@ void wf_print_for_cpu(wf_printer *p) {
     for (int r = 0; r < registers; r++) wf_text_printf(p->out, " , m[%d]", r);
     wf_text_put(p->out, "\n");
     print_streams(p);
+    print_lists(p);
 
     wf_print_prelude(p, "frame");
     wf_print_prelude(p, "cpu");
@@ -36,6 +55,9 @@ void wf_print_for_cpu(wf_printer *p) {
     wf_print_prelude(p, "cpu_totals");
     wf_print_prelude(p, "cpu_bins");
     if (p->lowered->recipe.schedule.refill != WF_OFF) wf_print_prelude(p, "cpu_refill");
+    if (p->lowered->recipe.schedule.sort == WF_ON) wf_print_prelude(p, "cpu_sort");
+    if (p->lowered->recipe.schedule.flatten == WF_ON) wf_print_prelude(p, "cpu_flat");
+    if (p->lowered->calls_fills) wf_print_prelude(p, "cpu_calls");
 
     wf_print_functions(p);
     wf_print_prelude(p, "cpu_main");

@@ -134,6 +134,7 @@ static const form forms[WF_OP_TOTAL] = {
     [WF_OP_CLAIMED] = {"wf_claimed(t)", NULL, "wf_claimed(t, $r)"},
     [WF_OP_TWINS] = {"both_$v.first", NULL, NULL},
     [WF_OP_TWIN] = {"both_$0.second", NULL, NULL},
+    [WF_OP_FLAT] = {"t->flat", NULL, NULL},
     [WF_OP_PRESENT] = {"wf_present(t, $i)", NULL, NULL},
     [WF_OP_OFFSET] = {"wf_offset(t, $i, $b)", NULL, "wf_offsets(t, $i, $b, $r)"},
 };
@@ -172,6 +173,11 @@ static void print_read(wf_printer *p) {
         wf_print(p, p->vector ? "$t, t, $i, $r)" : "t, $i)");
         return;
     }
+    if (inst->op == WF_OP_NEXT_ITEM) {
+        wf_text_printf(p->out, "wf_next_item%s(%s, ", p->vector ? "s" : "", wf_c_type(stored));
+        wf_print(p, p->vector ? "$t, t, $i, $r)" : "t, $i)");
+        return;
+    }
     wf_print(p, p->vector ? "wf_gather($t, " : "wf_read(");
     wf_text_printf(p->out, "(WF_GLOBAL const %s *)", wf_c_type(stored));
     wf_print(p, inst->op == WF_OP_DATA ? "(data + $b)" : "wf_values(t, $i)");
@@ -199,7 +205,8 @@ void wf_print_expression(wf_printer *p) {
     bool integer = wf_type_is_integer(inst->type);
     if (inst->op == WF_OP_LOAD) {
         print_load(p);
-    } else if (inst->op == WF_OP_COLUMN || inst->op == WF_OP_ITEM || inst->op == WF_OP_DATA) {
+    } else if (inst->op == WF_OP_COLUMN || inst->op == WF_OP_ITEM || inst->op == WF_OP_DATA ||
+               inst->op == WF_OP_NEXT_ITEM) {
         print_read(p);
     } else if (inst->op == WF_OP_ANY) {
         print_any(p);

@@ -18,6 +18,22 @@ void wf_print_define(wf_printer *p, const char *name, int value) {
     wf_text_printf(p->out, "#define WF_%s %d\n", name, value);
 }
 
+// The key is a sum of lengths, as X(input, weight), whose weights keep usual lengths apart.
+static void print_sorting(wf_printer *p) {
+    static const int weights[WF_MOST_SORT_KEYS] = {1, 23, 167, 419};
+    const wf_lowered *lowered = p->lowered;
+    wf_print_define(p, "SORTS", lowered->recipe.schedule.sort == WF_ON);
+    if (lowered->recipe.schedule.sort != WF_ON) return;
+    wf_print_define(p, "SORT_AT", (int)lowered->sort_at);
+    wf_print_define(p, "SORT_BUCKETS", WF_SORT_BUCKETS);
+    wf_print_define(p, "SORT_BATCH", wf_for_cpu(p) ? WF_SORT_BATCH : WF_GPU_SORT_BATCH);
+    wf_print_define(p, "SORT_STRIDE", WF_SORT_STRIDE);
+    wf_text_put(p->out, "#define WF_SORT_KEYS(X)");
+    for (int i = 0; i < lowered->sort_key_count; i++)
+        wf_text_printf(p->out, " X(%d, %du)", lowered->sort_keys[i], weights[i]);
+    wf_text_put(p->out, "\n");
+}
+
 void wf_print_constants(wf_printer *p) {
     const wf_lowered *lowered = p->lowered;
     wf_print_define(p, "LIMBS", WF_LIMBS);
@@ -32,6 +48,8 @@ void wf_print_constants(wf_printer *p) {
     wf_print_define(p, "REFILL", p->lowered->recipe.schedule.refill - WF_OFF);
     wf_print_define(p, "DEPTH", lowered->recipe.schedule.depth);
     wf_print_define(p, "PREFETCH", lowered->recipe.schedule.prefetch == WF_ON);
+    print_sorting(p);
+    wf_print_define(p, "CALLS_FILLS", lowered->calls_fills);
     wf_print_define(p, "INPUTS", at_least_one(lowered->module.input_count));
     wf_print_define(p, "COUNTERS", at_least_one(lowered->counter_count));
     wf_print_define(p, "WINDOWS", at_least_one(lowered->window_count));

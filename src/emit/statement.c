@@ -128,9 +128,19 @@ static void print_call(function_printer *f) {
 static void print_accumulation(wf_printer *p) {
     const wf_inst *inst = p->inst;
     bool binned = inst->arg_count > (inst->op != WF_OP_COUNT);
+    bool by_call = p->lowered->calls_fills && inst->op != WF_OP_BEST &&
+                   p->lowered->channels[inst->index].slot < 0;
     indent(p);
-    wf_print(p, binned ? "wf_$n_at" : "wf_$n");
+    wf_print(p, by_call ? "wf_call_" : "wf_");
+    wf_print(p, binned ? "$n_at" : "$n");
     if (inst->op == WF_OP_DEPOSIT) wf_print(p, "_$a");
+    if (by_call) {
+        wf_print(p, "(t, $i");
+        for (int i = 0; i < inst->arg_count; i++) print_argument(p, inst->args[i]);
+        if (inst->mask) print_argument(p, inst->mask);
+        wf_text_put(p->out, wf_for_cpu(p) && !inst->mask ? ", 1);\n" : ");\n");
+        return;
+    }
     wf_print(p, "(t, wf_channel_of(t, $i)");
     for (int i = 0; i < inst->arg_count; i++) {
         if (wf_for_cpu(p)) wf_text_printf(p->out, ", wf_gang(v%s", wf_c_type(inst->args[i]->type));

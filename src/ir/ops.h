@@ -77,6 +77,8 @@ enum {
     X(COLUMN, "column", 0, WF_READS | WF_INDEXED)   /* an input's value at that place */           \
     X(OFFSET, "offset", 0, WF_READS | WF_INDEXED)   /* a list's offset at that place plus .bits */ \
     X(ITEM, "item", 1, WF_READS | WF_INDEXED)       /* an input's value at any place plus .bits */ \
+    X(FLAT, "flat", 0, WF_READS)                /* bool: whether lanes hold items, not events */   \
+    X(NEXT_ITEM, "next_item", 0, WF_READS | WF_INDEXED) /* a list's item, if they do */            \
     X(PRESENT, "present", 0, WF_READS | WF_INDEXED) /* whether an optional input was given */      \
     X(DATA, "data", 1, WF_READS)                /* of the array of type .index at byte .bits */    \
     X(TWINS, "twins", 1, WF_READS)              /* the same for a double, loaded with the next */  \

@@ -2,6 +2,9 @@
 #include "lower/passes.h"
 
 enum { MOST_REGISTERS = 8 };
+
+// Beyond this many additions to outputs with axes, inline code costs seconds to compile.
+enum { MOST_INLINE_FILLS = 64, MOST_INLINE_FILLS_IF_SERIAL = 8 };
 enum { SLIGHT_TILES = 24 }; // words for each thread
 
 // Costs of whole kernels: hardly more than one fill, or a few; one page of code, or several.
@@ -58,16 +61,20 @@ typedef struct profile {
     size_t column_bytes; // that an event reads from columns of single values
     size_t widest_column;
     int64_t array_values;
-    bool loops, lists, sums, binned_sums, rows;
+    int binned_fills;
+    bool flat, loops, lists, sums, binned_sums, rows;
 } profile;
 
 static void observe(void *context, wf_inst *inst) {
     profile *p = context;
     p->cost += wf_cost(inst);
     p->loops |= inst->op == WF_OP_LOOP;
+    p->flat |= inst->op == WF_OP_FLAT;
     p->lists |= inst->op == WF_OP_OFFSET;
     p->sums |= inst->op == WF_OP_DEPOSIT && inst->arg_count == 1;
     p->binned_sums |= inst->op == WF_OP_DEPOSIT && inst->arg_count == 2;
+    if (inst->op == WF_OP_DEPOSIT || inst->op == WF_OP_COUNT)
+        p->binned_fills += inst->arg_count > (inst->op == WF_OP_DEPOSIT);
     if (inst->op == WF_OP_COLUMN) {
         size_t bytes = wf_type_size(p->module->inputs[inst->index].shape.type);
         p->column_bytes += bytes;
@@ -79,6 +86,7 @@ static void observe(void *context, wf_inst *inst) {
 // More registers hide more latency, but they multiply the code, and on ragged data the idle lanes.
 static int choose_lanes(const profile *p, wf_isa isa) {
     if (p->array_values > 1 << 16) return 1;
+    if (p->flat && p->cost <= MEDIUM) return 2 * wf_isa_lanes(isa);
     if (p->cost > HEAVY || (p->lists && p->loops)) return wf_isa_lanes(isa);
     return wf_isa_lanes(isa) * (p->cost > MEDIUM || p->lists            ? 2
                                 : p->cost > LIGHT || isa != WF_ISA_AVX2 ? 4
@@ -153,6 +161,8 @@ void wf_choose_late(wf_lowered *lowered) {
         choose(&schedule->lanes, choose_lanes(&p, schedule->isa));
         lowered->registers = schedule->lanes / wf_isa_lanes(schedule->isa);
     }
+    int most_fills = lowered->target.serial ? MOST_INLINE_FILLS_IF_SERIAL : MOST_INLINE_FILLS;
+    lowered->calls_fills = p.binned_fills > most_fills && lowered->registers <= 1;
 }
 
 // Where a block's set-up is slight beside its work, many blocks end more evenly than few. Otherwise

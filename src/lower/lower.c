@@ -36,6 +36,7 @@ static wf_status run_passes(wf_lowered *lowered, const wf_module *source, bool m
     clean(lowered);
     dissolve_small_arrays(lowered);
     wf_use_ranges(lowered);
+    wf_flatten_loop(lowered);
     wf_count_steps(lowered);
     wf_localise_state(lowered);
 
@@ -43,8 +44,11 @@ static wf_status run_passes(wf_lowered *lowered, const wf_module *source, bool m
     wf_hoist(lowered);
     wf_place_data(lowered);
     clean(lowered);
+    wf_flatten_reads(lowered);
     wf_choose_late(lowered);
     WF_TRY(wf_place_tiles(lowered, err));
+    wf_plan_sort(lowered);
+    if (wf_for_gpu(lowered)) wf_choose_blocks(lowered);
     WF_TRY(wf_place_arrays(lowered, err));
 
     if (lowered->recipe.schedule.refill != WF_OFF) wf_refill(lowered);

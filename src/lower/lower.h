@@ -58,6 +58,16 @@ typedef struct wf_table_copy {
 
 static inline int wf_cell_width(const wf_table_copy *copy) { return copy->count + copy->count % 2; }
 
+// Events are sorted a batch at a time. A CPU's copies lie a stride apart, which leaves room for a
+// last gang and keeps them out of each other's cache sets.
+enum {
+    WF_MOST_SORT_KEYS = 4,
+    WF_SORT_BUCKETS = 1024,
+    WF_SORT_BATCH = 2048,
+    WF_GPU_SORT_BATCH = 4096
+};
+enum { WF_SORT_STRIDE = WF_SORT_BATCH + 80 };
+
 typedef struct wf_lowered {
     wf_module module; // the code is its own; the declarations are the source's
     wf_target target;
@@ -74,6 +84,10 @@ typedef struct wf_lowered {
     int tile_words, record_words;
     int room_at; // among the tiles, for combining
     unsigned traits;
+    bool calls_fills; // those of outputs with axes are too many to be inline
+
+    int sort_keys[WF_MOST_SORT_KEYS], sort_key_count; // the lists whose lengths steer the code
+    size_t sort_at; // among a GPU's tiles, or in a CPU's scratch memory
 
     wf_prologue prologue;
     wf_datum *data;

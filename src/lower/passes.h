@@ -15,10 +15,13 @@ void wf_sweep(wf_lowered *);
 bool wf_unroll(wf_lowered *); // these two return whether they changed anything
 bool wf_split_arrays(wf_lowered *);
 void wf_use_ranges(wf_lowered *);
+void wf_flatten_loop(wf_lowered *);
+void wf_flatten_reads(wf_lowered *);
 void wf_count_steps(wf_lowered *);
 void wf_hoist(wf_lowered *);
 void wf_place_data(wf_lowered *);
 wf_status wf_place_tiles(wf_lowered *, wf_error *err);
+void wf_plan_sort(wf_lowered *);
 wf_status wf_place_arrays(wf_lowered *, wf_error *err);
 void wf_refill(wf_lowered *); // only where wf_ragged_loop_cost is not 0
 void wf_find_varying(wf_lowered *);

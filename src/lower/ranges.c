@@ -19,6 +19,7 @@ typedef struct narrowing {
 
 typedef struct analysis {
     wf_module *module;
+    int32_t longest;  // of the lists
     range *values;    // by instruction; a bool's is within 0 to 1
     range *variables; // by variable; they begin as just 0
     int inst_count;   // those that `values` has room for
@@ -111,7 +112,9 @@ static range range_of(const analysis *a, const wf_inst *inst) {
     range r = all;
     switch (inst->op) {
     case WF_OP_CONST: r.lo = r.hi = value_of(inst->type, inst->bits); break;
-    case WF_OP_LENGTH: r.lo = 0; break;
+    case WF_OP_LENGTH:
+        r = (range){0, inst->var->storage == WF_STORAGE_INPUT ? a->longest : INT32_MAX};
+        break;
     case WF_OP_NEG: r = (range){-x[0].hi, -x[0].lo}; break;
     case WF_OP_CONVERT: r = x[0]; break;
     case WF_OP_SELECT: r = join(x[1], x[2]); break;
@@ -262,6 +265,7 @@ static void know_nothing(void *context, wf_inst *inst) {
 void wf_use_ranges(wf_lowered *lowered) {
     wf_module *module = &lowered->module;
     analysis a = {.module = module,
+                  .longest = wf_has_growing_arrays(module) ? lowered->recipe.longest : INT32_MAX,
                   .values = WF_NOTES(lowered, range, module->inst_count),
                   .variables = WF_NOTES(lowered, range, module->var_count),
                   .inst_count = module->inst_count};

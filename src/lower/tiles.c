@@ -26,8 +26,9 @@ static void give_slots(wf_lowered *lowered) {
         int *count = sum                    ? binned ? &lowered->base_count : &lowered->window_count
                      : role == WF_ROLE_BEST ? &lowered->best_count
                                             : &lowered->counter_count;
+        bool inline_on_gpu = wf_for_gpu(lowered) && !lowered->calls_fills;
         bool has_slot =
-            !binned || (wf_for_gpu(lowered) && (sum || (role == WF_ROLE_NANS && spare-- > 0)));
+            !binned || (inline_on_gpu && (sum || (role == WF_ROLE_NANS && spare-- > 0)));
         c->slot = has_slot ? (*count)++ : -1;
         c->rows = c->accumulator->cells;
         if (sum) lowered->traits |= binned ? WF_TRAIT_BINS | WF_TRAIT_BINNED_SUMS : WF_TRAIT_SUMS;
@@ -178,7 +179,6 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
     give_places(lowered);
     lowered->room_at = lowered->tile_words;
     lowered->tile_words += to_combine;
-    wf_choose_blocks(lowered);
     return WF_OK;
 }
 

@@ -60,7 +60,7 @@ static void raise_flag(finder *f, bool *flag, bool condition) {
 
 static bool is_per_event(wf_op op) {
     return op == WF_OP_EVENT || op == WF_OP_POSITION || op == WF_OP_COLUMN || op == WF_OP_OFFSET ||
-           op == WF_OP_CLAIMED;
+           op == WF_OP_CLAIMED || op == WF_OP_NEXT_ITEM;
 }
 
 // `parted` is the innermost stretch around the block that only some lanes run, or {0, 0}.

@@ -50,7 +50,7 @@ typedef struct wf_schedule {
     int combine, finish, atomics;      // combining in a block, and blocks
     int window, depth, checks;         // the accumulators of sums without axes
     int bins, replicas;                // those of outputs with axes
-    int layout, refill, inlining;
+    int layout, refill, sort, flatten, inlining;
 } wf_schedule;
 
 // How many events one register holds.

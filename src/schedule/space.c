@@ -106,6 +106,8 @@ static const wf_choice choices[] = {
     {"replicas", "histogram bins", AT(replicas), GPU, 1024, NULL, WF_TRAIT_BINNED_SUMS, replica_counts},
 
     {"refill", "refilling", AT(refill), CPU | GPU, WORDS("off", "half", "quarter", "eighth"), WF_TRAIT_RAGGED_LOOP, NULL},
+    {"sort", "sorting events", AT(sort), CPU | GPU, WORDS("off", "on"), WF_TRAIT_LENGTHS, NULL},
+    {"flatten", "flattening", AT(flatten), CPU, WORDS("off", "on"), WF_TRAIT_FLAT, NULL},
     {"inline", "compiling", AT(inlining), CPU | GPU, 1000000, NULL, WF_TRAIT_CALLS, budgets},
 };
 // clang-format on

@@ -16,7 +16,9 @@ enum {
     WF_TRAIT_MANY_BINS = 128,   // has more of them than local memory holds
     WF_TRAIT_RAGGED_LOOP = 256, // has a loop that some events leave sooner than others
     WF_TRAIT_TABLES = 512,      // reads tables
-    WF_TRAIT_GRIDS = 1024       // reads grids with several axes
+    WF_TRAIT_GRIDS = 1024,      // reads grids with several axes
+    WF_TRAIT_LENGTHS = 2048,    // branches on the length of a list
+    WF_TRAIT_FLAT = 4096        // only does the same to each item of its lists
 };
 
 enum { WF_ON_CPU = 1, WF_ON_GPU = 2 };

@@ -62,6 +62,7 @@ def cpu_variant(turn: int) -> Variant:
     effort = 2 if turn % 7 == 1 else 1
     schedule = f"{shapes[place]}{inlining},effort={effort},depth={[2, 1, 2, 3][turn % 4]}"
     schedule += f",refill={['half', 'off', 'eighth'][turn // 2 % 3]}"
+    schedule += f",sort={['on', 'on', 'off'][turn % 3]}"
     schedule += f",layout={['rows', 'cells'][turn % 2]}"
     return Variant("cpu", schedule, [1, 3, 8][turn % 3], programs[(lap + place) % len(programs)])
 

@@ -24,6 +24,7 @@ GPU_CHOICES: dict[str, list[object]] = {
     "replicas": [1, 4, 64],
     "layout": ["rows", "cells", "tiles"],
     "refill": ["off", "half", "eighth"],
+    "sort": ["off", "on"],
     "inline": [1, 2000],
 }
 CPU_CHOICES: dict[str, list[object]] = {
@@ -32,6 +33,8 @@ CPU_CHOICES: dict[str, list[object]] = {
     "effort": [1, 2],
     "layout": ["rows", "cells", "tiles"],
     "refill": ["off", "half", "eighth"],
+    "sort": ["off", "on"],
+    "flatten": ["off", "on"],
     "prefetch": ["off", "on"],
     "depth": [1, 2, 3],
     "inline": [1, 2000],

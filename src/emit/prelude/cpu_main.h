@@ -22,8 +22,36 @@ WF_OUTLINE void wf_run_events(wf_thread *t) {
     WF_EACH_REGISTER (r) mask[r] = wf_splat_bit(1);
     wf_event(t, t->frame->data WF_MASKS(mask));
 }
+#elif WF_SORTS
+WF_OUTLINE void wf_run_batch(wf_thread *t) {
+    wf_sort(t);
+    WF_STREAMS(WF_SORT_STREAM)
+    WF_LISTS(WF_WARM_LIST)
+    const u8 *data = t->frame->data;
+    for (i32 position = 0, events = t->batch_events; position < events; position += WF_GANG) {
+        const i32 left = events - position;
+        vbit mask[WF_REGISTERS];
+        WF_EACH_REGISTER (r)
+            mask[r] = wf_lt(i32, wf_lane_numbers(i32), wf_splat(i32, left - r * WF_LANES));
+        t->position = position;
+        wf_event(t, data WF_MASKS(mask));
+    }
+}
+
+WF_INLINE void wf_run_events(wf_thread *t) {
+    const i32 events = t->frame->events, batches = (events - 1) / WF_SORT_BATCH + 1;
+    for (i32 batch = 0; events && batch < batches; batch++) {
+        t->batch_begin += t->batch_events;
+        t->batch_events = (events - t->batch_begin) / (batches - batch);
+        wf_run_batch(t);
+    }
+}
+#else
+#if WF_FLATTENS
+WF_OUTLINE void wf_run_gangs(wf_thread *t) {
 #else
 WF_INLINE void wf_run_events(wf_thread *t) {
+#endif
     const wf_frame *frame = t->frame;
     u64 padded[WF_INPUTS][WF_GANG + 1];
     vbit mask[WF_REGISTERS];
@@ -40,6 +68,50 @@ WF_INLINE void wf_run_events(wf_thread *t) {
         if (WF_PREFETCH) {
             WF_STREAMS(WF_PREFETCH_STREAM)
         }
+#if WF_FLATTENS
+        t->flat = 0;
+#endif
+        wf_event(t, data WF_MASKS(mask));
+    }
+}
+#endif
+
+#if WF_FLATTENS
+// An item does not know its event. So after a fault the chunk runs again by events, to find it.
+WF_OUTLINE void wf_run_in_step(wf_thread *t) {
+    const wf_frame *frame = t->frame;
+    WF_STREAMS(WF_OPEN_STREAM)
+    t->in_step = 1;
+    wf_run_gangs(t);
+}
+
+// The offsets then do not matter, but they must be there to be read.
+#define WF_OPEN_ITEMS(input, T, width)                           \
+    const T *const values##input = frame->columns[input].values; \
+    t->streams[input] = no_offsets;
+#define WF_POINT_AT_ITEMS(input, T, width) t->items[input] = values##input + at;
+#define WF_PAD_ITEMS(input, T, width) \
+    t->items[input] = __builtin_memcpy(padded[input], t->items[input], (u64)left * sizeof(T));
+
+WF_INLINE void wf_run_events(wf_thread *t) {
+    static const i32 no_offsets[WF_GANG + 1];
+    const wf_frame *frame = t->frame;
+    if (!wf_is_flat(frame)) return wf_run_in_step(t);
+    WF_LISTS(WF_OPEN_ITEMS)
+    u64 padded[WF_INPUTS][WF_GANG] = {0};
+    vbit mask[WF_REGISTERS];
+    WF_EACH_REGISTER (r) mask[r] = wf_eq(i64, wf_splat(i64, 0), wf_splat(i64, 0));
+    const u8 *data = frame->data;
+    const i32 *const offsets = frame->columns[0].offsets;
+    for (i32 at = offsets[0], end = offsets[frame->events]; at < end; at += WF_GANG) {
+        const i32 left = end - at;
+        WF_LISTS(WF_POINT_AT_ITEMS)
+        if (WF_RARELY(left < WF_GANG)) {
+            WF_LISTS(WF_PAD_ITEMS)
+            WF_EACH_REGISTER (r)
+                mask[r] = wf_lt(i64, wf_lane_numbers(i64), wf_splat(i64, left - r * WF_LANES));
+        }
+        t->flat = 1;
         wf_event(t, data WF_MASKS(mask));
     }
 }

@@ -34,8 +34,13 @@ typedef struct wf_thread {
 #if WF_REFILL // see cpu_refill.h
     WF_LANE_ARRAY(i32, places), claimed;
     i32 next;
-    bit in_step;
+#elif WF_SORTS    // see cpu_sort.h
+    i32 *order, batch_begin, batch_events;
+#elif WF_FLATTENS // see cpu_flat.h
+    const void *items[WF_INPUTS];
+    bit flat;
 #endif
+    bit in_step;
 } wf_thread;
 
 typedef struct wf_channel {
@@ -51,16 +56,22 @@ WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
 
 #if WF_REFILL
 #define wf_place_of(t, lane) (t)->places.lanes[lane]
-WF_OUTLINE void wf_run_in_step(wf_thread *t);
+#elif WF_SORTS
+#define wf_place_of(t, lane) (t)->order[(t)->position + (lane)]
 #else
 #define wf_place_of(t, lane) ((t)->position + (lane))
 #endif
 
+#define WF_OUT_OF_ORDER (WF_REFILL || WF_SORTS || WF_FLATTENS)
+#if WF_OUT_OF_ORDER
+WF_OUTLINE void wf_run_in_step(wf_thread *t);
+#endif
+
 WF_OUTLINE __attribute__((noreturn, cold)) void wf_fault(wf_thread *t) {
-#if WF_REFILL
+#if WF_OUT_OF_ORDER
     if (!t->in_step) wf_run_in_step(t);
 #endif
-    t->frame->fault(t->frame, t->first_event + t->position);
+    t->frame->fault(t->frame, t->first_event + (WF_SORTS ? wf_place_of(t, 0) : t->position));
     __builtin_unreachable();
 }
 
@@ -71,6 +82,17 @@ WF_INLINE u64 wf_gang_bits(const vbit *mask) {
     u64 bits = 0;
     WF_EACH_REGISTER (r) bits |= (u64)wf_lane_bits(mask[r]) << r * WF_LANES;
     return bits;
+}
+
+WF_INLINE bit wf_are_equal(const i32 *a, const i32 *b, i32 count) {
+    i32 at = a == b ? count : 0;
+#if WF_LANES > 1
+    for (; at + WF_LANES <= count; at += WF_LANES)
+        if (wf_any(wf_ne(i32, *(const loose_i32 *)(a + at), *(const loose_i32 *)(b + at))))
+            return 0;
+#endif
+    while (at < count && a[at] == b[at]) at++;
+    return at == count;
 }
 
 // Counts
@@ -275,7 +297,8 @@ WF_OUTLINE void wf_offer(wf_thread *t, u64 *words, const vu64 *rank, const vi32 
 
 // A tie matters only if the holder is no earlier than this gang.
 WF_INLINE void wf_best(wf_thread *t, wf_channel c, const vu64 *rank, const vbit *mask) {
-    const bit ties_count = c.words[WF_BEST_EVENT] > t->first_event + (WF_REFILL ? 0 : t->position);
+    const bit ties_count =
+        c.words[WF_BEST_EVENT] > t->first_event + (WF_OUT_OF_ORDER ? 0 : t->position);
     const vu64 to_beat = wf_splat(u64, c.words[WF_BEST_RANK] - ties_count);
     vbit better[WF_REGISTERS];
     WF_EACH_REGISTER (r) better[r] = mask[r] & wf_lt(u64, to_beat, rank[r]);

@@ -39,6 +39,7 @@ WF_INLINE wf_bookmark wf_mark(u32 *word) {
 #define wf_thread_number() threadIdx.x
 #define wf_block_number() blockIdx.x
 #define wf_block_count() gridDim.x
+#define wf_gather_warp() __syncwarp()
 #define wf_barrier() __syncthreads()
 #define wf_fence() __threadfence()
 

@@ -63,7 +63,8 @@ WF_VECTOR(f64)
     ((vi32)((vu32)(index)*WF_GANG + wf_lane_numbers(u32) + (r)*WF_LANES))
 
 // Idle lanes read element 0. Plain loads are as quick as gather instructions on most processors.
-#define wf_gather(T, array, index, mask)                                   \
+#define wf_gather wf_gather_inline
+#define wf_gather_inline(T, array, index, mask)                            \
     ({                                                                     \
         const vi32 places = wf_select(i32, mask, index, wf_splat(i32, 0)); \
         wf_vector(T, WF_ITEM, array, places);                              \

@@ -21,10 +21,9 @@ WF_OUTLINE void wf_close_tile(wf_channel c, bit is_sum, WF_GLOBAL u64 *records) 
     const i32 rows = wf_rows(c);
     const u32 heading = *wf_heading(c);
     const bit recorded = WF_RECORD_WORDS && wf_is_whole(c);
-    if (recorded && wf_thread_number() == 0)
-        wf_put(wf_record(c, records, wf_block_number()), heading);
+    if (recorded && wf_thread_of(c) == 0) wf_put(wf_record(c, records, wf_block_number()), heading);
 #pragma unroll 1
-    for (i32 i = wf_thread_number(); i < wf_route_of(c).words * rows; i += WF_BLOCK) {
+    for (i32 i = wf_thread_of(c); i < wf_route_of(c).words * rows; i += WF_BLOCK) {
         const i64 amount =
             (i64)(wf_gather_replicas(c, i) - (is_sum ? (u64)WF_HALF_WAY * wf_replicas(c) : 0));
         if (recorded) {

@@ -31,7 +31,11 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
     WF_TILES(WF_OPEN_TILE)
     wf_barrier();
 
+#if WF_SORTS
+    wf_run_sorted_events(t, data, (u32)events);
+#else
     wf_run_events(t, data, (u32)events);
+#endif
 
     WF_SLOTS(WF_CLOSE_SLOT)
 #if WF_HAS_BESTS

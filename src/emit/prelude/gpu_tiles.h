@@ -14,7 +14,7 @@
 #define wf_tile(c) (wf_heading(c) + 2)
 #define wf_tags(c) (wf_tile(c) + wf_route_of(c).words * wf_rows(c) * wf_replicas(c))
 #define wf_my_copy(c, word) \
-    (wf_tile(c) + (word)*wf_replicas(c) + (wf_thread_number() & (wf_replicas(c) - 1)))
+    (wf_tile(c) + (word)*wf_replicas(c) + (wf_thread_of(c) & (wf_replicas(c) - 1)))
 #define wf_cell_of_row(c, row) (wf_is_whole(c) ? (row) : (i32)wf_tags(c)[row] - 1)
 
 // Returns the old word.
@@ -40,9 +40,9 @@ WF_INLINE i32 wf_find_row(wf_channel c, i32 cell) {
 WF_OUTLINE void wf_fill_tile(wf_channel c, u32 value) {
     const i32 size = wf_route_of(c).words * wf_rows(c) * wf_replicas(c);
     const i32 tags = wf_is_whole(c) ? 0 : wf_rows(c);
-    if (wf_thread_number() == 0) *wf_heading(c) = 0;
+    if (wf_thread_of(c) == 0) *wf_heading(c) = 0;
 #pragma unroll 1
-    for (i32 i = wf_thread_number(); i < size + tags; i += WF_BLOCK)
+    for (i32 i = wf_thread_of(c); i < size + tags; i += WF_BLOCK)
         wf_tile(c)[i] = i < size ? value : 0;
 }
 
@@ -52,6 +52,6 @@ WF_INLINE u64 wf_gather_replicas(wf_channel c, i32 word) {
     u64 sum = 0;
 #pragma unroll 2
     for (i32 i = 0; i < replicas; i++)
-        sum += wf_tile(c)[word * replicas + ((wf_thread_number() + i) & (replicas - 1))];
+        sum += wf_tile(c)[word * replicas + ((wf_thread_of(c) + i) & (replicas - 1))];
     return sum;
 }

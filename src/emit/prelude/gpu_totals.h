@@ -72,9 +72,11 @@ WF_INLINE void wf_best_at(wf_thread *t, wf_channel c, u64 rank, i32 cell) {
         wf_offer(best, rank, t->first_event + t->position);
 }
 
-// A thread meets its events in order, so on a tie it keeps the one that it has.
+// Unless they are sorted, a thread meets its events in order, and on a tie keeps the one that it
+// has.
 WF_INLINE void wf_best(wf_thread *t, wf_channel c, u64 rank) {
-    if (rank <= t->best_ranks[wf_slot(c)]) return;
+    const bit wins_ties = WF_SORTS && t->position < t->best_positions[wf_slot(c)];
+    if (rank <= t->best_ranks[wf_slot(c)] - wins_ties) return;
     t->best_ranks[wf_slot(c)] = rank;
     t->best_positions[wf_slot(c)] = t->position;
 }

@@ -49,6 +49,7 @@ typedef __local u32 *wf_bookmark;
 #define wf_mark(word) (word)
 #define wf_marked(bookmark) (bookmark)
 
+#define wf_gather_warp() (void)0
 #define wf_thread_number() ((u32)get_local_id(0))
 #define wf_block_number() ((u32)get_group_id(0))
 #define wf_block_count() ((u32)get_num_groups(0))
