@@ -234,7 +234,7 @@ void wf_job_clear_input(wf_job *job);
 void wf_job_set_first_event(wf_job *job, uint64_t first);
 
 // Reads the job's events now, and keeps them for all runs until the input or the devices change, or
-// the job is tuned. They go to a GPU's memory if the job names one CUDA device, or if it is left to
+// it is tuned or explained. They go to a GPU if the job names one CUDA device, or if it is left to
 // "auto", has 2^20 events or more, and finds a CUDA device with room. Otherwise they stay in the
 // host's memory, unpacked and converted. It fails and is cancelled as wf_job_run is.
 wf_status wf_job_hold_input(wf_job *job, wf_error *err);

@@ -167,6 +167,32 @@ static PyObject *tune(PyObject *opaque, PyObject *arguments) {
     return found;
 }
 
+// explain(profile, flags, path): returns the report as text and as JSON.
+static PyObject *explain(PyObject *opaque, PyObject *arguments) {
+    job_object *self = (job_object *)opaque;
+    unsigned flags;
+    string profile, path;
+    if (!PyArg_ParseTuple(arguments, "O&IO&", to_string, &profile, &flags, to_string, &path))
+        return NULL;
+    wf_explanation *made = NULL;
+    char *text = NULL, *json = NULL;
+    wf_error err;
+    begin_work(self);
+    wf_status status = path.text ? wf_explanation_check_path(path.text, &err) : WF_OK;
+    if (!status) status = wf_job_explain(self->job, profile.text, flags, &made, &err);
+    if (!status && path.text) status = wf_explanation_save(made, path.text, &err);
+    if (!status) status = wf_explanation_describe(made, WF_AS_UNICODE, &text, &err);
+    if (!status) status = wf_explanation_describe(made, WF_AS_JSON, &json, &err);
+    PyObject *found =
+        end_work(self, status, &err) ? Py_BuildValue("NN", string_of(text), string_of(json)) : NULL;
+    wf_text_free(text);
+    wf_text_free(json);
+    wf_explanation_free(made);
+    release_string(&profile);
+    release_string(&path);
+    return found;
+}
+
 static PyObject *cancel(PyObject *self, PyObject *unused) {
     (void)unused;
     wf_job_cancel(job_of(self));
@@ -232,6 +258,7 @@ static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"prepare", prepare, METH_NOARGS, NULL},
                                 {"hold_input", hold_input, METH_NOARGS, NULL},
                                 {"tune", tune, METH_VARARGS, NULL},
+                                {"explain", explain, METH_VARARGS, NULL},
                                 {"cancel", cancel, METH_NOARGS, NULL},
                                 {"reset", reset, METH_NOARGS, NULL},
                                 {0}};

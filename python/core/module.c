@@ -112,8 +112,35 @@ static PyObject *describe_file(PyObject *module, PyObject *arguments) {
     return text_or_failure(status, text, &err);
 }
 
+// probe(devices, budget, path): returns the report as text and as JSON.
+static PyObject *probe(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *devices;
+    double budget;
+    string path;
+    if (!PyArg_ParseTuple(arguments, "zdO&", &devices, &budget, to_string, &path)) return NULL;
+    wf_machine *machine = NULL;
+    char *text = NULL, *json = NULL;
+    wf_error err;
+    PyThreadState *thread = PyEval_SaveThread();
+    wf_status status = path.text ? wf_machine_check_path(path.text, &err) : WF_OK;
+    if (!status) status = wf_machine_probe(devices, budget, NULL, NULL, &machine, &err);
+    if (!status && path.text) status = wf_machine_save(machine, path.text, &err);
+    if (!status) status = wf_machine_describe(machine, WF_AS_UNICODE, &text, &err);
+    if (!status) status = wf_machine_describe(machine, WF_AS_JSON, &json, &err);
+    PyEval_RestoreThread(thread);
+    PyObject *found = status ? raise_failure(status, &err)
+                             : Py_BuildValue("NN", string_of(text), string_of(json));
+    wf_text_free(text);
+    wf_text_free(json);
+    wf_machine_free(machine);
+    release_string(&path);
+    return found;
+}
+
 static PyMethodDef functions[] = {{"describe_devices", describe_devices, METH_NOARGS, NULL},
                                   {"describe_file", describe_file, METH_VARARGS, NULL},
+                                  {"probe", probe, METH_VARARGS, NULL},
                                   {"write_query", write_query, METH_VARARGS, NULL},
                                   {"load_result", load_result, METH_VARARGS, NULL},
                                   {"parse_result", parse_result, METH_O, NULL},

@@ -92,11 +92,15 @@ PyObject *job_set_number(PyObject *self, PyObject *const *arguments, Py_ssize_t 
 }
 
 // Python code has asked each producer to order its work before the legacy default stream.
+static void follow_producer(wf_job *job, const view_object *view) {
+    if (view->memory == WF_CUDA_MEMORY) wf_job_set_cuda_stream(job, (void *)1);
+}
+
 wf_status give_view(wf_job *job, const char *input, const view_object *view, wf_error *err) {
     if (view->strided)
         return wf_job_set_strided_column(job, input, view->type, view->values, view->count,
                                          view->stride, err);
-    if (view->memory == WF_CUDA_MEMORY) wf_job_set_cuda_stream(job, (void *)1);
+    follow_producer(job, view);
     return wf_job_set_column(job, input, view->memory, view->type, view->values, view->count, err);
 }
 
@@ -114,10 +118,13 @@ PyObject *job_set_column(PyObject *self, PyObject *arguments) {
         return NULL;
     wf_error err;
     if (!offsets) return none_or_failure(give_view(job_of(self), input, values, &err), &err);
-    if (!is_plain(values) || !is_plain(offsets)) return NULL;
-    if (offsets->type != WF_I64 || !offsets->count)
-        return raise_failure(WF_EUSAGE, &(wf_error){"a list needs at least one int64 offset"});
-    return none_or_failure(wf_job_set_list_column(job_of(self), input, WF_HOST_MEMORY, values->type,
+    if (values->strided || offsets->strided || offsets->memory != values->memory ||
+        offsets->type != WF_I64 || !offsets->count)
+        return raise_failure(
+            WF_EUSAGE,
+            &(wf_error){"a list needs int64 offsets, at least one, where its values are"});
+    follow_producer(job_of(self), values);
+    return none_or_failure(wf_job_set_list_column(job_of(self), input, values->memory, values->type,
                                                   values->values, values->count, offsets->values,
                                                   offsets->count - 1, &err),
                            &err);

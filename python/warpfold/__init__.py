@@ -13,11 +13,12 @@ import sys as _sys
 from . import _core
 from ._arrays import Stats, histogram, stats, sum
 from ._columns import Declaration, Jagged
-from ._job import Job, Tuning
+from ._job import Job
 from ._kernel import Kernel
 from ._options import Grid, Options
 from ._outputs import Axis, Extreme, Histogram, Mean, Rows
-from ._queries import declare, devices, draw, ls, summarize
+from ._queries import declare, devices, draw, ls, probe, summarize
+from ._reports import Report, Tuning
 from ._result import Result, add, load
 from .errors import (
     Cancelled,
@@ -50,6 +51,7 @@ __all__ = [
     "Kernel",
     "Mean",
     "Options",
+    "Report",
     "Result",
     "Rows",
     "RunWarning",
@@ -63,6 +65,7 @@ __all__ = [
     "histogram",
     "load",
     "ls",
+    "probe",
     "stats",
     "sum",
     "summarize",

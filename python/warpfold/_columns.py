@@ -122,6 +122,20 @@ def _lists_of(column: Any, declared: Declaration) -> Jagged:
     return Jagged(np.concatenate(filled) if filled else empty, offsets)
 
 
+def _view_lists(column: Any, declared: Declaration) -> tuple[_core.View, _core.View]:
+    import numpy as np
+
+    if not isinstance(column, Jagged):
+        if hasattr(column, "__dlpack__") and view_of(column).on_gpu:
+            raise DataError(f"on a GPU, the list '{declared.name}' must be Jagged(values, offsets)")
+        column = _lists_of(column, declared)
+    values = view_of(column.values)
+    if values.on_gpu:
+        return values, view_of(column.offsets)
+    offsets = np.asarray(column.offsets).astype("i8", casting="same_kind", copy=False)
+    return copy_for_host(column.values) if values.is_strided else values, copy_for_host(offsets)
+
+
 def _check_shape(declared: Declaration, view: _core.View) -> _core.View:
     if not view.shape or view.shape[1:] != declared.shape:
         needed = ", ".join(["items" if declared.is_list else "events", *map(str, declared.shape)])
@@ -134,15 +148,8 @@ def _give_column(job: _core.Job, declared: Declaration, column: Any) -> Iterator
     if speaks_arrow(column):
         job.set_arrow(declared.name, *arrow_capsules(column))
     elif declared.is_list:
-        import numpy as np
-
-        if hasattr(column, "__dlpack__") and view_of(column).on_gpu:
-            raise DataError(f"input '{declared.name}' is a list, so it must be on the host")
-        lists = column if isinstance(column, Jagged) else _lists_of(column, declared)
-        values = _check_shape(declared, copy_for_host(lists.values))
-        offsets = copy_for_host(
-            np.asarray(lists.offsets).astype("i8", casting="same_kind", copy=False)
-        )
+        values, offsets = _view_lists(column, declared)
+        _check_shape(declared, values)
         job.set_column(declared.name, values, offsets)
         yield from (values, offsets)
     elif isinstance(column, Jagged):

@@ -6,7 +6,7 @@ import os
 import weakref
 from _thread import allocate_lock
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from . import _core, _options, _pool
 from ._columns import give_data
@@ -17,14 +17,6 @@ from .errors import UsageError
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
-
-
-class Tuning(NamedTuple):
-    winner: str  # as the option `schedule` takes it
-    report: str
-
-    def __repr__(self) -> str:
-        return self.report
 
 
 def set_up(

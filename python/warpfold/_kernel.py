@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Unpack
 
 from . import _core, _pool, _streams
 from ._columns import Declaration
-from ._job import Job, Tuning, run_job, set_up
+from ._job import Job, run_job, set_up
 from ._options import Options, Path, Progress, check_names, new_job, placement_of
+from ._reports import Report, Tuning
 from ._result import Result
 from ._views import DTYPES
 from .errors import UsageError
@@ -146,12 +147,31 @@ class Kernel:
         **options: Unpack[Options],
     ) -> Tuning:
         """Searches for the fastest schedule, which later runs then use, in any process."""
+        flags = exhaustive | (not study) << 1
+        return Tuning(*self._study(data, options, lambda job: job.tune(budget, flags, report)))
+
+    def explain(
+        self,
+        data: Any = None,
+        *,
+        profile: Path | None = None,
+        timing: bool = True,
+        report: Path | None = None,
+        **options: Unpack[Options],
+    ) -> Report:
+        """Finds what limits the job's speed on a device, or on one that `profile` describes."""
+        return Report(
+            *self._study(data, options, lambda job: job.explain(profile, not timing, report))
+        )
+
+    def _study(
+        self, data: Any, options: Options, step: Callable[[_core.Job], tuple[str, str]]
+    ) -> tuple[str, str]:
         check_names(options, _OPTIONS)
         job = new_job(self._core, placement_of(options), True)
         views: list[_core.View] = []
         set_up(job, self, _streams.whole(self, data, options), options, views)
-        flags = exhaustive | (not study) << 1
-        return Tuning(*_pool.interruptibly(job, lambda: job.tune(budget, flags, report)))
+        return _pool.interruptibly(job, lambda: step(job))
 
     def emit(
         self,

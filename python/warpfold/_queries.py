@@ -10,6 +10,7 @@ from . import _core
 from ._columns import paths_of
 from ._kernel import Kernel
 from ._options import Options, Path
+from ._reports import Report
 from ._result import Result
 from .errors import UsageError
 
@@ -76,3 +77,11 @@ def devices() -> list[dict[str, Any]]:
     import json
 
     return list(json.loads(_core.describe_devices())["devices"])
+
+
+def probe(
+    device: str | Sequence[str] | None = None, *, budget: float = 0, report: Path | None = None
+) -> Report:
+    """Measures devices, for `budget` seconds each or else 6, and remembers their profiles."""
+    names = device if device is None or isinstance(device, str) else ",".join(device)
+    return Report(*_core.probe(names, budget, report))

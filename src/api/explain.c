@@ -136,6 +136,7 @@ static wf_status explain_job(wf_job *job, const char *profile, unsigned flags, w
 
 wf_status wf_job_explain(wf_job *job, const char *profile, unsigned flags, wf_explanation **out,
                          wf_error *err) {
+    if (job->hold) wf_job_close_source(job);
     wf_explanation *explanation = calloc(1, sizeof *explanation);
     if (!explanation) return wf_out_of_memory(err);
     wf_status status = explain_job(job, profile, flags, explanation, err);

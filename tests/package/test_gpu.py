@@ -51,6 +51,16 @@ warpfold.sum(Pretender(x[1:]))""")
     assert calls == ["export 1", "legacy 0", "launch 2999"]
 
 
+def test_lists_stay_on_the_gpu(driver_calls):
+    calls = driver_calls("""
+lists = warpfold.Jagged(Pretender(numpy.ones(9000, "f4")), Pretender(numpy.array([0, 5, 9000])))
+note("start")
+kernel = warpfold.Kernel("input float x[]; output sum s; void event(void) { fill(s, len(x)); }")
+kernel.run(lists)""")
+    assert calls[:3] == ["export 1", "export 1", "legacy 0"] and calls[-1] == "launch 2"
+    assert "upload 36000" not in calls
+
+
 def test_a_step_of_a_fit_moves_only_the_parameters(driver_calls):
     calls = driver_calls("""
 kernel = warpfold.Kernel('''input float x[]; param double p; table double t[]; output sum s;

@@ -7,6 +7,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from .conftest import ROOT
+
 HERE = {"device": "reference"}
 MIXED = """
 input double x; input float v[2]; input int hits[] from "Track.hits", "hits"; input double w = 1;
@@ -211,3 +213,22 @@ def test_checkpoint_trace_emit_and_tune(wf, tmp_path):
     assert "__global__" in kernel.emit("cuda") and "fill" in kernel.emit(stage="ir")
     tuning = kernel.tune(n=1e5, device="cpu", budget=0.01, study=False)
     assert "lanes=" in tuning.winner
+
+
+def test_explain_and_probe(wf, warpfold, examples, dimuon, muons, tmp_path):
+    profile = ROOT / "tests/fixtures/profiles/cpu.json"
+    words = (
+        "explain",
+        examples / "dimuon.wf",
+        muons,
+        "--profile",
+        profile,
+        "--no-timing",
+        "--json",
+    )
+    theirs = json.loads(warpfold(*words).stdout)
+    ours = dimuon.explain(muons, profile=profile, timing=False, report=tmp_path / "r.json")
+    assert ours.to_dict().keys() == theirs.keys() and "dimuon.wf" in repr(ours)
+    assert json.loads((tmp_path / "r.json").read_text()) == ours.to_dict()
+    with pytest.raises(wf.UsageError, match="did you mean 'cpu'"):
+        wf.probe(["cpx"])
