@@ -84,13 +84,15 @@ static void observe(void *context, wf_inst *inst) {
 }
 
 // More registers hide more latency, but they multiply the code, and on ragged data the idle lanes.
-static int choose_lanes(const profile *p, wf_isa isa) {
+static int choose_lanes(const profile *p, const wf_schedule *schedule) {
+    int width = wf_isa_lanes(schedule->isa);
     if (p->array_values > 1 << 16) return 1;
-    if (p->flat && p->cost <= MEDIUM) return 2 * wf_isa_lanes(isa);
-    if (p->cost > HEAVY || (p->lists && p->loops)) return wf_isa_lanes(isa);
-    return wf_isa_lanes(isa) * (p->cost > MEDIUM || p->lists            ? 2
-                                : p->cost > LIGHT || isa != WF_ISA_AVX2 ? 4
-                                                                        : 8);
+    if (p->flat && p->cost <= MEDIUM) return 2 * width;
+    if (p->cost > HEAVY || (p->lists && (p->loops || p->cost > MEDIUM))) return width;
+    if (p->cost > MEDIUM || p->lists) return 2 * width;
+    bool fewer = schedule->isa == WF_ISA_PORTABLE ||
+                 (schedule->isa == WF_ISA_AVX512 && schedule->refill != WF_OFF);
+    return (p->cost > LIGHT || fewer ? 4 : 8) * width;
 }
 
 // A tiny kernel waits on memory, unless each thread has several loads under way.
@@ -158,7 +160,7 @@ void wf_choose_late(wf_lowered *lowered) {
     if (wf_for_gpu(lowered)) {
         choose_for_gpu(&p, &lowered->target, schedule);
     } else {
-        choose(&schedule->lanes, choose_lanes(&p, schedule->isa));
+        choose(&schedule->lanes, choose_lanes(&p, schedule));
         lowered->registers = schedule->lanes / wf_isa_lanes(schedule->isa);
     }
     int most_fills = lowered->target.serial ? MOST_INLINE_FILLS_IF_SERIAL : MOST_INLINE_FILLS;
