@@ -142,7 +142,12 @@ def q8(bins: Array, met: Array, muon: Array, electron: Array) -> None:
         for flavour, c in enumerate((muon, electron)):
             for i in range(c[0][event], c[0][event + 1]):
                 v[n] = p4(c, i)
-                others[n] = np.float64(c[1][i]), np.float64(c[3][i]), int(np.int64(c[5][i])), flavour
+                others[n] = (
+                    np.float64(c[1][i]),
+                    np.float64(c[3][i]),
+                    int(np.int64(c[5][i])),
+                    flavour,
+                )
                 n += 1
         closest, a, b = np.inf, -1, -1
         for i in range(n):
