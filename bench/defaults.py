@@ -67,7 +67,7 @@ def main() -> int:
     parser.add_argument("--budget", default="10", help="seconds for each search")
     parser.add_argument("--scale", type=int, default=1, help="of the inputs; a GPU needs about 64")
     parser.add_argument("--data", type=Path, default=EXAMPLES.parent.parent / "shared" / "data")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     jobs = generated(options.scale) | from_data(options.data, options.scale)
     jobs |= {name: [] for name in MAKERS}
     if unknown := set(options.names) - set(jobs):

@@ -87,7 +87,7 @@ static void observe(void *context, wf_inst *inst) {
 static int choose_lanes(const profile *p, const wf_schedule *schedule) {
     int width = wf_isa_lanes(schedule->isa);
     if (p->array_values > 1 << 16) return 1;
-    if (p->flat && p->cost <= MEDIUM) return 2 * width;
+    if (p->flat && p->cost <= MEDIUM) return (p->cost <= TINY ? 4 : 2) * width;
     if (p->cost > HEAVY || (p->lists && (p->loops || p->cost > MEDIUM))) return width;
     if (p->cost > MEDIUM || p->lists) return 2 * width;
     bool fewer = schedule->isa == WF_ISA_PORTABLE ||
