@@ -278,7 +278,10 @@ static void print_function(function_printer *f, const wf_function *function) {
     f->takes_thread[id] =
         cpu || is_event || contains(&function->body, uses_thread, f->takes_thread);
 
-    const char *linkage = is_event                      ? "WF_INLINE"
+    // PoCL's passes over the kernel's own function take minutes if hundreds of fills are in it.
+    bool kept_apart = is_event && p->lowered->calls_fills && p->lowered->target.serial;
+    const char *linkage = kept_apart                    ? "WF_OUTLINE"
+                          : is_event                    ? "WF_INLINE"
                           : f->takes_thread[id] && !cpu ? "WF_FUNCTION"
                                                         : "WF_OUTLINE";
     wf_text_printf(p->out, "\n%s %s ", linkage, f->faults[id] ? "bit" : "void");

@@ -40,6 +40,7 @@ typedef struct wf_thread {
     WF_GLOBAL u64 *totals;
     WF_LOCAL u32 *tiles;
     u64 first_event;
+    u32 number; // in its block
     i32 position;
     u32 turn;                    // of the event in its batch
     u32 next, step, end, rounds; // for a kernel that takes its events itself
@@ -76,7 +77,7 @@ typedef struct wf_channel {
 WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
 #ifdef __OPENCL_VERSION__
 #define wf_thread_of(c) (c).thread
-    wf_channel c = {t->totals, t->tiles, number, wf_thread_number()};
+    wf_channel c = {t->totals, t->tiles, number, t->number};
 #else
 #define wf_thread_of(c) wf_thread_number()
     wf_channel c = {t->totals, t->tiles, number};

@@ -17,6 +17,7 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
     WF_ARGUMENTS(WF_KEEP_ARGUMENT)
     t->totals = totals;
     t->tiles = tiles;
+    t->number = wf_thread_number();
     t->first_event = first_event;
 #if !WF_RECORD_WORDS
     WF_GLOBAL u64 *const records = 0;
