@@ -6,6 +6,7 @@ code very slow, so that one lane must win, and can plant a fault in the code for
 
 import html
 import json
+import re
 import signal
 import time
 from xml.etree import ElementTree
@@ -136,18 +137,20 @@ def test_a_schedule_that_does_not_compile_is_named(warpfold, rigged):
     assert tuning["pinned"] == "isa=portable" and not tuning["remembered"]
 
 
-LONG = 10**9  # minutes on the default schedule, and a second or two on the winner
+LONG = 10**9  # minutes on the default schedule, and a second or two on any with fewer lanes
 
 
 def test_a_run_tunes_on_its_own_events_and_counts_each_once(warpfold, rigged):
     kernel = warpfold.kernel(KERNEL)
+    code = warpfold("emit", kernel, "--device", "cpu").stdout
+    gang = re.search(r"define WF_REGISTERS \d+", code)[0]
+    slow = f"/{gang}$/,$ {SLOW.replace('2000', '20000')}"
     words = ["-n", LONG, "--device", "cpu", "--threads", 2]
-    result = warpfold.run(
-        kernel, *words, env={**rigged.env, "VECTOR": SLOW.replace("2000", "20000")}
-    )
+    result = warpfold.run(kernel, *words, env={**rigged.env, "VECTOR": slow})
     check_result(result, LONG)
-    shares = sorted(result["run"]["devices"], key=lambda share: share["events"])
-    assert len(shares) > 3 and is_scalar(shares[-1]["schedule"])
+    assert len(schedules(result)) > 2
+    winner = max(result["run"]["devices"], key=lambda share: share["events"])["schedule"]
+    assert gang not in warpfold("emit", kernel, "--device", "cpu", "--schedule", winner).stdout
 
 
 def test_a_run_warns_of_a_wrong_candidate_and_never_uses_it(warpfold, rigged):
