@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 KERNEL = "output sum s; void event(void) { fill(s, event_number() * 0.5); }"
@@ -154,3 +155,20 @@ def test_any_call_to_the_cuda_driver_may_fail(warpfold, mock_gpu, on_cuda):
         assert process.returncode in (0, 1), message
         assert process.returncode == 0 or "planted failure (CUDA error 999 in cu" in message
     assert statuses.count(1) > 30
+
+
+@pytest.mark.parametrize("lanes", [1, 8])
+def test_a_sum_that_is_nan_says_nothing_about_its_terms(warpfold, tmp_path, lanes):
+    """gcc 13 thinks otherwise, unless it is stopped."""
+    kernel = """
+        input double x, y;
+        output count infinite;
+        void event(void) {
+            double size = fabs(x);
+            if (size + fabs(y) > 0x1p-400) return;
+            if (size == INFINITY) fill(infinite);
+        }"""
+    np.save(tmp_path / "x.npy", [np.inf, -np.inf, 1])
+    np.save(tmp_path / "y.npy", [np.nan] * 3)
+    words = ["x=x.npy", "y=y.npy", "--device", "cpu", "--schedule", f"lanes={lanes}"]
+    assert warpfold.run(kernel, *words)["outputs"]["infinite"]["value"] == 2

@@ -57,7 +57,8 @@ def test_pkg_config(prefix, compiler, tmp_path):
         call(*compiler, *strict, EXAMPLE / "sum.c", "-o", program, *flags)
 
     build()
-    assert call(program, LD_LIBRARY_PATH=folder.parent) == "2\n"
+    libraries = os.pathsep.join(filter(None, [str(folder.parent), os.getenv("LD_LIBRARY_PATH")]))
+    assert call(program, LD_LIBRARY_PATH=libraries) == "2\n"
     build("--static", library="-l:libwarpfold.a")
     assert call(program) == "2\n"
 

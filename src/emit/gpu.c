@@ -46,6 +46,7 @@ static void print_schedule(wf_printer *p) {
         schedule->registers ? REGISTER_FILE / (schedule->registers * schedule->block) : 1;
     int block_bits = 0;
     while (1 << block_bits < schedule->block) block_bits++;
+    wf_print_define(p, "SERIAL", lowered->target.serial);
     wf_print_define(p, "WARP", lowered->target.warp);
     wf_print_define(p, "BLOCK", schedule->block);
     wf_print_define(p, "BLOCK_BITS", block_bits);

@@ -1,4 +1,9 @@
 // maths_library.c: compiles stdlib/builtin/ as plain C, apart from the front end and the engine.
+// gcc 13 gets hypot(inf, nan) wrong without this: see emit/prelude/cpu.h.
+#if __GNUC__ >= 13 && !defined(__clang__)
+#pragma GCC optimize("no-thread-jumps", "no-tree-vrp", "no-tree-dominator-opts")
+#endif
+
 #include "maths.h"
 
 #include <string.h>

@@ -185,7 +185,7 @@ static void a_stream_stands_beside_other_columns(void **state) {
 static void values_of_the_declared_type_are_not_copied(void **state) {
     (void)state;
     node *n = as_root(leaf("", "g", 2, 5, 0x7c, powers));
-    const wf_input input = {"x", .shape = {.type = WF_F64}};
+    const wf_input input = {"x", {.type = WF_F64}, (const char *[]){"x"}, .column_count = 1};
     wf_arrow_data *data;
     wf_arrow_column *column;
     wf_stored_values read;

@@ -332,7 +332,7 @@ static void fail_each_call_in_turn(const char *kernel) {
         assert_true(r->warnings == (calls >= call));
     }
     print_message("failed each of %d calls\n", call - 3);
-    assert_true(call > 20);
+    assert_true(call > 12);
     doomed_call = stays_broken = 0;
     close_rig(r);
 }

@@ -2,6 +2,12 @@
 //
 // Generated code includes no headers: reading immintrin.h takes longer than most kernels do.
 
+// From !(x + y > 1), gcc 13 concludes that x is not infinite, though y may be NaN. These are the
+// passes that act on such conclusions.
+#if __GNUC__ >= 13 && !defined(__clang__)
+#pragma GCC optimize("no-thread-jumps", "no-tree-vrp", "no-tree-dominator-opts")
+#endif
+
 typedef _Bool bit;
 typedef signed char i8;
 typedef unsigned char u8;

@@ -69,13 +69,13 @@ typedef struct wf_channel {
     WF_GLOBAL u64 *totals;
     WF_LOCAL u32 *tiles;
     i32 number;
-#ifdef __OPENCL_VERSION__ // PoCL inlines every function that asks for it, however many calls it has
+#if WF_SERIAL // PoCL inlines every function that asks for it, however many calls it has
     u32 thread;
 #endif
 } wf_channel;
 
 WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
-#ifdef __OPENCL_VERSION__
+#if WF_SERIAL
 #define wf_thread_of(c) (c).thread
     wf_channel c = {t->totals, t->tiles, number, t->number};
 #else
