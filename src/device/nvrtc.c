@@ -11,6 +11,7 @@
 
 #include "device/library.h"
 
+enum { LONG_SOURCE = 400000 };
 enum {
     OLDEST_VERSION = 11,
     VERSIONS_AHEAD = 3,
@@ -209,12 +210,14 @@ wf_status wf_nvrtc_compile(const wf_nvrtc *nvrtc, const char *source, wf_text *o
     char target[48];
     snprintf(target, sizeof target, "--gpu-architecture=%s_%d", native ? "sm" : "compute",
              architecture);
-    const char *options[WF_COUNT_OF(strict_options) + 3] = {target};
+    const char *options[WF_COUNT_OF(strict_options) + 4] = {target};
     int count = 1;
     for (size_t i = 0; i < WF_COUNT_OF(strict_options); i++) options[count++] = strict_options[i];
     if (major >= 13) {
         options[count++] = "--modify-stack-limit=false"; // the limit is the host program's
         options[count++] = "--no-cache";
+        // Its last optimisations take minutes over a source this long, and the rest seconds.
+        if (strlen(source) > LONG_SOURCE) options[count++] = "--Ofast-compile=min";
     }
 
     nvrtc_program program = NULL;
