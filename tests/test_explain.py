@@ -211,6 +211,7 @@ def test_a_column_of_arrays_scores_by_the_part_that_is_read(warpfold):
     assert (found["accesses"], found["spatial"], found["hit_rates"]) == (2, 2 / 16, [1 / 2] * 3)
 
 
+@pytest.mark.toolchain
 def test_miss_rates_are_near_cachegrinds(warpfold):
     if not shutil.which("valgrind"):
         pytest.skip("valgrind is not installed")

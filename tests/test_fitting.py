@@ -32,6 +32,7 @@ def is_flat(counts):
     return chi2 < ndf + 4 * math.sqrt(2 * ndf)
 
 
+@pytest.mark.toolchain
 def test_pulls_are_standard_and_the_probability_is_flat(warpfold, examples, field):
     if field and not LONG:
         pytest.skip("needs WARPFOLD_LONG_TESTS=1")

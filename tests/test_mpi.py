@@ -119,6 +119,7 @@ def test_a_slow_rank_gets_less(cluster):
     assert events["cpu"] > 3 * events["reference"] > 0
 
 
+@pytest.mark.toolchain
 def test_ranks_share_the_gpus(cluster, warpfold, mock_gpu):
     """The GPUs compute nothing, and only their names are checked."""
     env = {**mock_gpu, "MOCK_CUDA_DEVICES": 2, "MOCK_CUDA_RATE": 2e10}

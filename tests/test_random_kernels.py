@@ -93,6 +93,7 @@ def test_every_operation_is_covered(bench):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.toolchain
 def test_the_language_means_what_gcc_says(bench, seed):
     if not shutil.which("gcc"):
         pytest.skip("gcc is not installed")

@@ -21,6 +21,9 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
     t->first_event = first_event;
 #if !WF_RECORD_WORDS
     WF_GLOBAL u64 *const records = 0;
+#elif WF_FINISH == WF_FINISH_PASS && WF_SERIAL // PoCL can hang where a return skips barriers
+    const i32 blocks = -events;
+    if (events < 0) events = 0;
 #elif WF_FINISH == WF_FINISH_PASS
     if (events < 0) {
         const i32 blocks = -events;
@@ -44,6 +47,12 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
     WF_SLOTS(WF_SETTLE_SLOT)
 #endif
     wf_barrier();
+#if WF_RECORD_WORDS && WF_FINISH == WF_FINISH_PASS && WF_SERIAL
+    if (blocks > 0) {
+        WF_TILES(WF_FINISH_TILE)
+        return;
+    }
+#endif
     WF_TILES(WF_CLOSE_TILE)
 #if WF_RECORD_WORDS && WF_FINISH == WF_FINISH_LAST
     if (wf_is_last_block(wf_tiles(tiles) + WF_ROOM_AT, records)) {
