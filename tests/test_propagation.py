@@ -21,7 +21,8 @@ def quadrupole(node):
 
 
 RZ_AXES = [np.linspace(0, 1, 6), np.linspace(-1.5, 1.5, 11)]
-XYZ_AXES = [np.linspace(-0.5, 0.5, 5), [-0.6, -0.5, 0, 0.05, 0.6], np.linspace(-0.2, 0.7, 4)]
+# One axis is as uneven as a file may be, so that the first guess of a cell can be wrong.
+XYZ_AXES = [np.linspace(-0.5, 0.5, 5), [-0.6, -0.294, 0.012, 0.306, 0.6], np.linspace(-0.2, 0.7, 4)]
 
 
 @pytest.fixture
@@ -111,6 +112,7 @@ def look_up(warpfold, maps, points, **settings):
 
 def test_look_ups_interpolate_in_any_units_and_are_zero_outside(warpfold, maps):
     corners = [[0.5, 0.6, 0.7], [-0.5, -0.6, -0.2], [1, 0, -1.5], [0, 0, 0.3], [0, 0, 1.6]]
+    corners.append([0.1, 0.006, 0.2])
     points = np.vstack([corners, np.random.default_rng(3).normal(0, 0.45, (40, 3))])
     b = look_up(warpfold, maps, points / 64, unit=1 / 64, tesla=-0.1)
     for point, rz, xyz in zip(points, b["rz"], b["xyz"], strict=True):

@@ -114,7 +114,7 @@ def test_a_lookup_fails_out_of_range_and_on_nodes(warpfold, tmp_path):
     assert "the_table_is_bound_to_bins" in warpfold.fail(kernel, *words)
 
 
-NODES = [(x, y, 10 * x + y) for x in (0, 0.3, 1) for y in (-1, 0, 1, 2)]
+NODES = [(x, y, 10 * x + y) for x in (0, 0.3, 0.6) for y in (-1, 0, 1, 2)]
 MAP = "".join(f"{x} {y} {v}\n" for x, y, v in NODES)
 
 
@@ -132,12 +132,12 @@ def test_nodes_in_any_order_under_any_header(warpfold, tmp_path, header):
     rows = MAP.replace("0.3 2", "0.30000001 2").replace("0 0 ", "-0.0 0D0 ").splitlines()
     random.Random(1).shuffle(rows)
     (tmp_path / "t.txt").write_text(header + "\n".join(rows))
-    assert dump(warpfold, "t.txt", 2) == [[0, 0.3, 1], [-1, 0, 1, 2], [v for *_, v in NODES]]
+    assert dump(warpfold, "t.txt", 2) == [[0, 0.3, 0.6], [-1, 0, 1, 2], [v for *_, v in NODES]]
 
 
 def test_a_matrix_of_nodes(warpfold, tmp_path):
-    (tmp_path / "t.csv").write_text(",1,2,4\n5,10,20,30\n6,40,50,60\n")
-    assert dump(warpfold, "t.csv", 2) == [[5, 6], [1, 2, 4], [10, 20, 30, 40, 50, 60]]
+    (tmp_path / "t.csv").write_text(",1,2,3\n5,10,20,30\n6,40,50,60\n")
+    assert dump(warpfold, "t.csv", 2) == [[5, 6], [1, 2, 3], [10, 20, 30, 40, 50, 60]]
 
 
 @pytest.mark.parametrize(
@@ -172,6 +172,10 @@ def test_real_field_maps(warpfold, shared_data, name, rank, options):
         (MAP.replace(" 4.0", ""), "line 7: it has 2 cells, but other lines have 3"),
         (MAP.replace("0.3 1 ", "nan 1 "), "line 7: a node cannot lie at axis 0 = nan"),
         ("4 4\n" + MAP, "line 1: its sizes promise 16 lines of values, but 12 follow"),
+        (
+            "".join(f"{x} {y} {v}\n" for x, y, v in NODES if y != 1),
+            "line 3: the grid is irregular or lacks a plane: axis 1 goes from 0 to 2",
+        ),
         (LONG.replace("0,1.5,30,50", "0,1.5,35,50"), "no line gives the bin at eta from 0 to 1.5"),
         (LONG.replace("0,1.5,30,50", "0,1.5,25,50"), "line 4: it and line 3 both give the bin"),
         (LONG.replace("0,1.5,30,50", "0,1.5,50,30"), "line 3: a bin of pt cannot reach from 50"),

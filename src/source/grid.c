@@ -8,7 +8,7 @@
 
 // Programs print one coordinate as 0.3 here and as 0.30000001 there. Where the grid is faulty as
 // written, coordinates count as one if they differ by this part of the axis's span.
-static const double print_noise = 1e-6;
+static const double print_noise = 1e-6, step_noise = 0.05;
 
 typedef struct grid_axis {
     double *coordinates;
@@ -161,6 +161,29 @@ static wf_status arrange(arrangement *a, double noise, size_t *count, wf_error *
     return WF_OK;
 }
 
+// A map whose steps differ has most likely lost a plane. Few printed digits may blur them a little.
+static wf_status check_spacing(const arrangement *a, int k, wf_error *err) {
+    const grid_axis *axis = &a->axes[k];
+    if (axis->count < 3) return WF_OK;
+    double *steps = WF_NEW(a->arena, double, axis->count - 1);
+    for (size_t i = 1; i < axis->count; i++)
+        steps[i - 1] = axis->coordinates[i] - axis->coordinates[i - 1];
+    qsort(steps, axis->count - 1, sizeof *steps, by_value);
+    double usual = steps[(axis->count - 2) / 2];
+    for (size_t i = 1; i < axis->count; i++) {
+        double before = axis->coordinates[i - 1], here = axis->coordinates[i];
+        if (fabs(here - before - usual) <= step_noise * usual) continue;
+        size_t item = 0;
+        while (place_on(axis, a->in->low[k][item]) != i) item++;
+        return wf_fail(err, WF_EDATA,
+                       "line %" PRIu64 ": the grid is irregular or lacks a plane: %s goes from %s "
+                       "to %s, but elsewhere in steps of %s",
+                       a->in->lines[item], a->in->axis_names[k], wf_format_double(before).text,
+                       wf_format_double(here).text, wf_format_double(usual).text);
+    }
+    return WF_OK;
+}
+
 static wf_status check_item(const wf_scatter *in, size_t item, wf_error *err) {
     for (int k = 0; k < in->rank; k++) {
         double low = in->low[k][item];
@@ -183,6 +206,8 @@ wf_status wf_grid_arrange(const wf_scatter *in, wf_arena *arena, wf_table_values
     arrangement a = {in, .arena = arena};
     size_t cells;
     if (arrange(&a, 0, &cells, err)) WF_TRY(arrange(&a, print_noise, &cells, err));
+    for (int k = 0; !in->binned && in->rank > 1 && k < in->rank; k++)
+        WF_TRY(check_spacing(&a, k, err));
     *out = (wf_table_values){a.values, cells, .binned = in->binned};
     for (int k = 0; k < in->rank; k++) {
         out->coordinates[k] = a.axes[k].coordinates;
