@@ -131,3 +131,13 @@ def test_one_digest_for_all_widths(warpfold, examples, name, compiler, schedule,
     words = ["--device", "cpu", "--schedule", schedule]
     found = digest(warpfold, examples, name, *words, env={"WARPFOLD_CC": compiler})
     assert found == digest(warpfold, examples, name, "--device", "reference")
+
+
+@pytest.mark.toolchain
+def test_the_demo_shows_equal_digests(warpfold, examples, devices):
+    script = examples.parent / "tools" / "demo.sh"
+    with warpfold.start(before=[script]) as process:
+        text, messages = process.communicate()
+    assert process.returncode == 0, messages
+    shown = text.partition("The same events on each device:")[2]
+    assert all(f"  {device}" in shown for device in devices) and "Equal digests" in shown

@@ -14,7 +14,7 @@ printf '\n$ warpfold run examples/zmumu.wf -n %s\n' $events
 
 printf '\nThe same events on each device:\n'
 first=
-for device in $(echo "$listing" | awk '$2 != "unavailable:" { print $1 }'); do
+for device in $(echo "$listing" | awk '/^[a-z]/ && $2 != "unavailable" { print $1 }'); do
     result=$("$warpfold" run "$kernel" -n $events --device "$device" --json)
     digest=$(echo "$result" | sed -n 's/.*"digest": *"\([0-9a-f]*\)".*/\1/p')
     seconds=$(echo "$result" | sed -n 's/.*"seconds": *\([0-9.e+-]*\).*/\1/p')
