@@ -130,6 +130,13 @@ def test_ranks_share_the_gpus(cluster, warpfold, mock_gpu):
         assert {name for name in events_by_device(result) if "cuda" in name} == {"cuda:1"}
 
 
+def test_a_rank_that_ends_its_first_lease_at_once_gets_longer_ones(cluster, warpfold):
+    kernel = warpfold.kernel("output sum s; void event(void) { fill(s, uniform()); }")
+    words = [kernel, "-n", "3e8", "--threads", 1, "--schedule", "default", "--device"]
+    shares = events_by_device(cluster.run([*words, "reference"], [*words, "cpu"]))
+    assert shares["cpu"] > 20 * shares["reference"]
+
+
 def test_a_fault_is_that_of_the_lowest_event(warpfold, cluster):
     words = [cluster.kernel, "-n", 30_000, "--set", "lowest_fault=9001", "--device", "reference"]
     message = cluster.fail(*[[*words, "--rows", "picked=rows.csv"]] * 3)

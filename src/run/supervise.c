@@ -164,6 +164,9 @@ static wf_status steer(supervisor *s, wf_error *err) {
     pthread_mutex_lock(&runner->lock);
     wf_status status = call_pause(s, err);
     double rate = wf_board_rate(&runner->board, s->now);
+    // A quick team can finish all that it was supplied between two looks, and so never show a rate.
+    if (rate == 0 && run->task->supply && s->now > run->start)
+        rate = fmax(s->rate, (double)run->done / (s->now - run->start));
     if (rate > 0) s->rate = rate;
     // With a supply, the job's length is anyone's guess.
     uint64_t rest = runner->board.unclaimed;
