@@ -158,7 +158,8 @@ def test_a_light_kernel_gets_the_blocks_that_the_card_holds(warpfold, mock_gpu, 
 
 
 def test_a_block_that_the_kernel_cannot_have_is_declined(warpfold, mock_gpu, on_cuda):
-    done = warpfold(*on_cuda, "--schedule", "block=1024", env=mock_gpu, status=2)
+    cramped = {**mock_gpu, "MOCK_CUDA_BLOCK": 512}
+    done = warpfold(*on_cuda, "--schedule", "block=1024", env=cramped, status=2)
     assert "blocks of at most 512, not 1024" in done.stderr
 
 

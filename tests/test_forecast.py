@@ -64,7 +64,8 @@ def test_lanes_are_refilled_only_where_the_events_are_uneven(warpfold, device):
 
 def test_a_gpu_refills_events_that_are_too_long_to_trace(warpfold, examples):
     slow = examples / "slow.wf"
-    assert forecast(warpfold, slow, "-n", "2^22", device="h100")["refill"] == "quarter"
+    found = forecast(warpfold, slow, "-n", "2^22", device="h100")
+    assert (found["refill"], found["block"]) == ("quarter", "1024")
     many_units = {"device": "h100", "compute_units": 4096}  # which leave a thread one event
     assert forecast(warpfold, slow, "-n", "2^22", **many_units)["refill"] == "off"
 

@@ -168,6 +168,18 @@ def test_a_slow_events_fault_comes_before_those_that_overtook_it(warpfold, devic
     assert "event 110 " in warpfold.fail(RAGGED, *words, "--device", device)
 
 
+@pytest.mark.parametrize("order", ["interleaved", "contiguous"])
+def test_refilled_threads_share_out_many_events(warpfold, device, fixtures, order):
+    """Each thread has several events, and a block's last warp is short."""
+    if device in ("reference", "cpu"):
+        pytest.skip("it has no blocks")
+    schedule = f"refill=half,block=33,events=4,order={order}"
+    words = [RAGGED, fixtures / "muons.root", "--events", "5:290", "--schedule", schedule]
+    found, expected = (warpfold.run(*words, "--device", d) for d in (device, "reference"))
+    assert found["digest"] == expected["digest"]
+    assert "event 220 " in warpfold.fail(*words, "--set", "limit=220", "--device", device)
+
+
 MAPS = """
 table grid double flat[][][2], solid[][][][3];
 output sum corners, sparse;

@@ -196,9 +196,10 @@ static void print_read(wf_printer *p) {
 }
 
 static void print_any(wf_printer *p) {
-    p->vector = true;
-    for (p->part = 0; p->part < p->lowered->registers; p->part++)
-        wf_print(p, p->part ? " | $0" : "wf_any($0");
+    p->vector = p->lowered->registers;
+    p->part = 0;
+    wf_print(p, "wf_any($0");
+    while (++p->part < p->lowered->registers) wf_print(p, " | $0");
     wf_text_put(p->out, ")");
 }
 

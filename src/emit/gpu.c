@@ -71,6 +71,7 @@ static void print_schedule(wf_printer *p) {
     wf_print_define(p, "BIT_PLANES", schedule->bins == WF_BINS_PACKED ? WF_MOST_BIT_PLANES : 0);
     wf_print_define(p, "RECORD_WORDS", lowered->record_words);
     wf_print_define(p, "ROOM_AT", lowered->room_at);
+    if (schedule->refill != WF_OFF) wf_print_define(p, "TICKETS_AT", lowered->tickets_at);
     wf_print_define(p, "MAY_SPIN", lowered->counts_steps);
     wf_print_define(p, "COUNTS_MAY_WRAP", lowered->counts_may_wrap);
     wf_print_define(p, "HAS_BESTS", lowered->best_count > 0);

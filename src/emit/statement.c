@@ -27,6 +27,7 @@ typedef struct function_printer {
     wf_printer *p;
     bool *faults, *takes_thread; // by function
     const wf_inst *refuge;       // the statement whose end a fault goes to first, or NULL
+    bool takes_turns;            // the function is one loop over events, which no fault may leave
 } function_printer;
 
 static void indent(wf_printer *p) {
@@ -44,7 +45,7 @@ static void print_fault(const function_printer *f) {
     if (f->refuge) {
         wf_text_printf(f->p->out, " wf_fault_to(end%d);\n", f->refuge->id);
     } else {
-        wf_text_put(f->p->out, " return 1;\n");
+        wf_text_put(f->p->out, f->takes_turns ? " wf_retire(t);\n" : " return 1;\n");
     }
 }
 
@@ -234,7 +235,8 @@ static void print_control(function_printer *f, const wf_inst *inst) {
 // is.
 static void print_guarded_control(function_printer *f, const wf_inst *inst) {
     const wf_inst *outer = f->refuge;
-    bool shelters = !wf_for_cpu(f->p) &&
+    bool is_turns = f->takes_turns && !outer && inst->op == WF_OP_LOOP;
+    bool shelters = !wf_for_cpu(f->p) && !is_turns &&
                     (inst->op == WF_OP_LOOP || !outer || outer->op != WF_OP_LOOP) &&
                     (contains(&inst->body, is_check, f->faults) ||
                      contains(&inst->otherwise, is_check, f->faults));
@@ -311,6 +313,7 @@ static void print_function(function_printer *f, const wf_function *function) {
     int id = function->id;
     bool is_event = function == p->lowered->module.event, cpu = wf_for_cpu(p);
     f->faults[id] = !cpu && (is_event || contains(&function->body, is_check, f->faults));
+    f->takes_turns = is_event && p->lowered->recipe.schedule.refill != WF_OFF;
     f->takes_thread[id] =
         cpu || is_event || contains(&function->body, uses_thread, f->takes_thread);
 
@@ -337,7 +340,7 @@ static void print_function(function_printer *f, const wf_function *function) {
 void wf_print_functions(wf_printer *p) {
     wf_arena arena = {0};
     size_t count = (size_t)p->lowered->module.function_count;
-    function_printer f = {p, WF_NEW(&arena, bool, count), WF_NEW(&arena, bool, count), NULL};
+    function_printer f = {p, WF_NEW(&arena, bool, count), WF_NEW(&arena, bool, count), NULL, false};
     p->out->failed |= !f.faults || !f.takes_thread;
     for (int i = 0; f.faults && f.takes_thread && i < p->lowered->function_count; i++)
         print_function(&f, p->lowered->functions[i]);

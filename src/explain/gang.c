@@ -30,10 +30,9 @@ typedef struct machine {
     int site; // of the call that is running
 
     int32_t positions[WF_MOST_LANES];
-    int present;                 // lanes that the stretch has events for
-    int32_t begin, end;          // the gang's stretch of the sample
-    int32_t claims;              // events of it that have been started
-    int32_t next[WF_MOST_LANES]; // on a GPU, where each thread has events of its own
+    int present;        // lanes that the stretch has events for
+    int32_t begin, end; // the gang's stretch of the sample
+    int32_t claims;     // events of it that have been started
     wf_lanes claimed;
     int unfinished; // events that were under way when the stretch was broken off
 
@@ -137,6 +136,12 @@ static wf_scalar saturate(wf_scalar bits) {
     return (wf_scalar)(int64_t)fmin(fmax(floor(wf_double_of_bits(bits)), INT32_MIN), INT32_MAX);
 }
 
+static wf_lanes those_true(const wf_scalar *values, wf_lanes active) {
+    wf_lanes found = 0;
+    WF_EACH_LANE (lane, active) found |= (wf_lanes)(values[lane] != 0) << lane;
+    return found;
+}
+
 // As the preludes decide it.
 static bool is_crowded(const machine *m, wf_lanes active) {
     int idle = (int)m->lanes - wf_lane_count(active);
@@ -152,6 +157,7 @@ static wf_scalar lane_value(const machine *m, const wf_inst *inst, size_t lane, 
     case WF_OP_SATURATE: return saturate(values_of(m, inst->args[0])[lane]);
     case WF_OP_FLAT: return m->t->flat;
     case WF_OP_CLAIMED: return m->claimed >> lane & 1;
+    case WF_OP_ANY: return those_true(values_of(m, inst->args[0]), active) != 0;
     default: return is_crowded(m, active);
     }
 }
@@ -161,22 +167,12 @@ static void claim(machine *m, wf_lanes active) {
     m->stopped |= has_enough(m) && m->claims >= FEWEST_REFILLS * (int)m->lanes;
     m->unfinished = m->present - wf_lane_count(active);
     if (m->stopped) return;
-    bool own = m->t->request->profile->is_gpu;
     m->claimed &= ~active;
     WF_EACH_LANE (lane, active) {
-        int32_t position = own ? m->next[lane] : m->begin + m->claims;
-        if (position >= m->end) continue;
-        m->positions[lane] = position;
-        m->next[lane] += (int32_t)m->lanes;
-        m->claims++;
+        if (m->begin + m->claims >= m->end) break;
+        m->positions[lane] = m->begin + m->claims++;
         m->claimed |= (wf_lanes)1 << lane;
     }
-}
-
-static wf_lanes those_true(const wf_scalar *values, wf_lanes active) {
-    wf_lanes found = 0;
-    WF_EACH_LANE (lane, active) found |= (wf_lanes)(values[lane] != 0) << lane;
-    return found;
 }
 
 static void check(machine *m, const wf_inst *inst, wf_lanes active) {
@@ -319,7 +315,7 @@ static void run_gang(machine *m) {
 
 static void fill_gang(machine *m, int32_t first, int32_t end) {
     m->present = end - first < m->t->lanes ? end - first : m->t->lanes;
-    for (int lane = 0; lane < m->present; lane++) m->positions[lane] = m->next[lane] = first + lane;
+    for (int lane = 0; lane < m->present; lane++) m->positions[lane] = first + lane;
 }
 
 static void run_stretch(machine *m) {

@@ -90,7 +90,7 @@ enum {
     X(CLAIM, "claim", 0, 0)                     /* moves on to the next event, if there is one */  \
     X(CLAIMED, "claimed", 0, WF_READS)          /* bool: whether there was */                      \
     X(CROWDED, "crowded", 0, WF_READS)          /* bool: whether enough lanes are here to go on */ \
-    X(ANY, "any", 1, WF_READS)                  /* whether a bool is true in any lane of the gang */
+    X(ANY, "any", 1, WF_READS)                  /* whether a bool is true in any lane of a gang or warp */
 // clang-format on
 
 #define WF_OPS(X) WF_SOURCE_OPS(X) WF_LOWERED_OPS(X)

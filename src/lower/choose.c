@@ -107,13 +107,6 @@ static int choose_unroll(const profile *p) {
     return p->column_bytes <= 4 ? 16 : p->column_bytes <= 8 ? 8 : p->column_bytes <= 16 ? 4 : 2;
 }
 
-// The threads of a block share its tiles, so large tiles want large blocks.
-static int choose_block(const profile *p, const wf_target *target) {
-    bool large = p->binned_sums || p->most_cells > MANY_CELLS;
-    int block = target->serial ? 4 : large && p->cost <= TINY ? 1024 : 256;
-    return block < target->max_block ? block : target->max_block;
-}
-
 // Fewer registers let more warps hide each other's waits, until values no longer fit them, or the
 // warps' arrays no longer fit the cache.
 static int choose_registers(const profile *p) {
@@ -122,10 +115,20 @@ static int choose_registers(const profile *p) {
     return p->cost <= LIGHT || fits ? 64 : 128;
 }
 
+// The threads of a block share its tiles, so large tiles want large blocks. Refilled threads also
+// share out its events, and end most evenly if it has the compute unit to itself.
+static int choose_block(const profile *p, const wf_target *target, const wf_schedule *schedule) {
+    bool large = p->binned_sums || p->most_cells > MANY_CELLS;
+    int block = target->serial ? 4 : large && p->cost <= TINY ? 1024 : 256;
+    if (schedule->refill != WF_OFF && target->dialect == WF_DIALECT_CUDA)
+        block = schedule->registers <= 64 ? 1024 : schedule->registers <= 128 ? 512 : 256;
+    return block < target->max_block ? block : target->max_block;
+}
+
 // A choice that another makes impossible gives way, so that any two can be asked for together.
 static void choose_for_gpu(const profile *p, const wf_target *target, wf_schedule *schedule) {
-    choose(&schedule->block, choose_block(p, target));
     choose(&schedule->registers, choose_registers(p));
+    choose(&schedule->block, choose_block(p, target, schedule));
     if (target->dialect != WF_DIALECT_CUDA) schedule->registers = 0;
 
     if (schedule->events) schedule->blocks = 0;

@@ -85,7 +85,7 @@ typedef struct wf_lowered {
     int channel_count;
     int counter_count, window_count, base_count, best_count; // the slots of each kind
     int tile_words, record_words;
-    int room_at; // among the tiles, for combining
+    int room_at, tickets_at; // among the tiles: for combining, and for refilling
     unsigned traits;
     bool calls_fills; // those of outputs with axes are too many to be inline
 

@@ -16,6 +16,8 @@
 // The long loop may lie within branches and other loops: each gets the same treatment. Whatever
 // `before` leaves for later code moves to variables that outlast a turn. All this is still the code
 // of one event at a time, so it suits a GPU's threads as it stands, and a gang once it is masked.
+// But a warp's threads drift apart unless they vote, so there none stops until all are out of
+// events.
 #include "lower/passes.h"
 
 enum { WORTH_REFILLING = 24, SHORT_ARRAY = 64 };
@@ -209,7 +211,13 @@ void wf_refill(wf_lowered *lowered) {
     wf_builder b = wf_inside(&r.outside, &turns->body);
     wf_builder idle = wf_inside(&b, &wf_build_if(&b, wf_build_load(&b, r.inside, NULL))->otherwise);
     wf_build(&idle, WF_OP_CLAIM, WF_BOOL, 0, NULL);
-    wf_build_exit_unless(&idle, wf_build(&idle, WF_OP_CLAIMED, WF_BOOL, 0, NULL), turns);
+    if (wf_for_gpu(lowered)) {
+        wf_inst *claimed = wf_build(&b, WF_OP_CLAIMED, WF_BOOL, 0, NULL);
+        wf_build_exit_unless(&b, wf_build_unary(&b, WF_OP_ANY, claimed), turns);
+        b = wf_inside(&b, &wf_build_if(&b, claimed)->body);
+    } else {
+        wf_build_exit_unless(&idle, wf_build(&idle, WF_OP_CLAIMED, WF_BOOL, 0, NULL), turns);
+    }
     r.turn = wf_build(&b, WF_OP_BLOCK, WF_BOOL, 0, NULL);
     r.turn->body = event;
     build_way_aside(&r);

@@ -189,7 +189,8 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
     qsort(order, (size_t)total, sizeof *order, by_size);
 
     int to_combine = schedule->combine == WF_COMBINE_ATOMICS ? 2 : 2 * schedule->block + 2;
-    int64_t room = (shared < MOST_TILE_BYTES ? shared : MOST_TILE_BYTES) / 4 - 64 - to_combine,
+    int behind = to_combine + (schedule->refill != WF_OFF ? 2 : 0); // words that follow the tiles
+    int64_t room = (shared < MOST_TILE_BYTES ? shared : MOST_TILE_BYTES) / 4 - 64 - behind,
             used = 0;
     if (room < 0)
         return wf_fail(err, WF_EDECLINED,
@@ -207,10 +208,11 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
     used = replicate(lowered, order, count, schedule->replicas);
     place_rest(lowered, order + count, total - count, room - used);
     if (schedule->bins == WF_BINS_PACKED)
-        place_bits(order + count, total - count, shared / 4 - 64 - to_combine - used);
+        place_bits(order + count, total - count, shared / 4 - 64 - behind - used);
     give_places(lowered);
     lowered->room_at = lowered->tile_words;
-    lowered->tile_words += to_combine;
+    lowered->tickets_at = lowered->room_at + to_combine;
+    lowered->tile_words += behind;
     return WF_OK;
 }
 

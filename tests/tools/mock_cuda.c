@@ -13,6 +13,7 @@
 // MOCK_CUDA_START    the seconds that the first cuInit takes
 // MOCK_CUDA_VERSION  the driver's (default 13000)
 // MOCK_CUDA_MAJOR    the GPUs' compute capability (default 9)
+// MOCK_CUDA_BLOCK    the most threads that a kernel can have in a block (default 1024)
 // MOCK_CUDA_INIT     the error that cuInit gives
 #include <math.h>
 #include <pthread.h>
@@ -62,6 +63,8 @@ static double setting(const char *name, double otherwise) {
     const char *text = getenv(name);
     return text ? strtod(text, NULL) : otherwise;
 }
+
+static int most_threads(void) { return (int)setting("MOCK_CUDA_BLOCK", 1024); }
 
 static void record(const char *what, size_t size) {
     const char *path = getenv("MOCK_CUDA_LOG");
@@ -221,7 +224,7 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
 }
 
 int cuFuncGetAttribute(int *out, int attribute, void *function) {
-    return answer(out, attribute == WF_CUDA_FUNC_MAX_THREADS_PER_BLOCK ? 512 : 0);
+    return answer(out, attribute == WF_CUDA_FUNC_MAX_THREADS_PER_BLOCK ? most_threads() : 0);
 }
 
 int cuFuncSetAttribute(void *function, int attribute, int value) {
@@ -238,7 +241,8 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                    void *stream, void **arguments, void **extra) {
     const mock_module *module = function;
-    require(grid_x > 0 && block_x > 0 && block_x <= 512, "the launch has a bad shape");
+    require(grid_x > 0 && block_x > 0 && (int)block_x <= most_threads(),
+            "the launch has a bad shape");
     require((int)shared_bytes <= module->shared_bytes, "that much shared memory needs opting in");
     if (module->is_rounding) wf_rounding(*(double **)arguments[0], *(int *)arguments[1]);
     if (module == &taker) {

@@ -118,6 +118,8 @@ WF_INLINE wf_singles wf_fetch(wf_thread *t, u32 position) {
     return singles;
 }
 
+#define wf_raise_fault(t) wf_raise((t)->totals + WF_FAULT_WORD, ~((t)->first_event + (t)->position))
+
 // Where an event might spin up to the step limit, it is worth a look at whether an earlier one has
 // failed the run already.
 #define wf_is_moot(t, position) \

@@ -33,6 +33,9 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
 #endif
     WF_SLOTS(WF_OPEN_SLOT)
     WF_TILES(WF_OPEN_TILE)
+#if WF_REFILL
+    wf_open_tickets(t);
+#endif
     wf_barrier();
 
 #if WF_SORTS

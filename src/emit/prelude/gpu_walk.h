@@ -32,7 +32,7 @@ WF_INLINE bit wf_run_event(wf_thread *t, WF_GLOBAL const u8 *data, u32 position,
     t->turn = turn;
     t->singles = singles;
     if (!WF_RARELY(wf_event(t, data))) return 0;
-    wf_raise(t->totals + WF_FAULT_WORD, ~(t->first_event + t->position));
+    wf_raise_fault(t);
     return 1;
 }
 
@@ -100,8 +100,8 @@ WF_INLINE void wf_run_events(wf_thread *t, WF_GLOBAL const u8 *data, u32 events)
 #endif
     t->mood = WF_CAREFUL;
     if (WF_REFILL) {
-        t->next = at, t->step = step, t->end = end, t->rounds = 0;
-        if (!stopped && at < end) wf_run_event(t, data, at, 0, wf_fetch(t, at));
+        t->next = at, t->step = step, t->end = end, t->rounds = t->turn = 0;
+        wf_event(t, data); // which claims all its events itself
         return;
     }
     // Without the vote, threads with short lists would run ahead, each alone.
