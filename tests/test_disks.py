@@ -105,6 +105,7 @@ def test_a_job_resumes_once_there_is_room(warpfold, disk, place):
     disk.remount(f"size={len(whole) * 3 // 2}")  # replacing a checkpoint takes room for two
     checkpoint, rows = ("disk/job.json", "r.csv") if place != "rows" else ("job.json", "disk/r.csv")
     words += ["--checkpoint", checkpoint, "--checkpoint-every", 1e-3, "--rows", f"r={rows}"]
+    words += ["--threads", 2]  # many would end the job before its first checkpoint
     stdout, stderr = disk(*words, status=1)
     assert stdout == "" and FULL in stderr
     disk.remount("size=4m")
