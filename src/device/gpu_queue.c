@@ -256,6 +256,9 @@ static int blocks_for(const pipeline *p, int32_t events) {
     int64_t wanted = schedule->events
                          ? (events - 1) / ((int64_t)schedule->block * schedule->events) + 1
                          : (int64_t)p->gpu->base.info.compute_units * schedule->blocks;
+    // Light events come in batches. Blocks that would not spare a round of those only cost set-up.
+    if (schedule->unroll > 1 && !schedule->events)
+        wanted = (needed - 1) / ((needed - 1) / wanted + 1) + 1;
     int64_t least = (events - 1) / program->block_events + 1;
     if (wanted < least) wanted = least;
     return (int)(needed < wanted ? needed : wanted);
