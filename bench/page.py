@@ -274,10 +274,16 @@ def speeds(machines: Machines, key: str, value: str) -> dict[str, float]:
     return {name: m.figures[key][value] for name, m in machines.items() if key in m.figures}
 
 
+def where(machines: Machines, name: str, key: str) -> str:
+    """A machine with a GPU is named for it, which would mislead beside a figure of its cores."""
+    has_gpu = any(other.startswith("gpu-") for other in machines[name].figures)
+    return f"the {name}'s host" if has_gpu and not key.startswith("gpu-") else name
+
+
 def headlines(machines: Machines) -> str:
     rows = []
     for key, value, work, peer in HEADLINES:
-        found = speeds(machines, key, value).items()
+        found = [(where(machines, n, key), s) for n, s in speeds(machines, key, value).items()]
         cells = [cell("{speed:x} on {name}", {"name": name, "speed": s}) for name, s in found]
         rows += [[work, peer, ", ".join(cells)]] if cells else []
     return markdown(["Work, with exact sums", "Peer", "Warpfold's speed"], rows)

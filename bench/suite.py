@@ -67,7 +67,7 @@ SUITE = [
         "cuda cpu",
     ),
     Benchmark(
-        "search-cuda", 300, "tuning.py {warpfold} search --device cuda --limit 200", "cuda numpy"
+        "search-cuda", 80, "tuning.py {warpfold} search --device cuda --limit 200", "cuda numpy"
     ),
     Benchmark("cpu", 10, "bench_cpu", "cpu", "bench_cpu"),
     Benchmark("pocl", 8, "bench_opencl", "pocl", "bench_opencl"),

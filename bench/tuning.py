@@ -23,7 +23,7 @@ import report
 
 HERE = Path(__file__).resolve().parent
 NO_DRIVER_CACHES = {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0"}
-BUDGET_SHARE = 0.085  # a search overruns its budget by the compiles that are under way
+BUDGET_SHARES = (0.08, 0.06, 0.04, 0.02)  # of the exhaustive search's time
 ROUNDS = 21
 
 
@@ -81,14 +81,22 @@ def print_search(name: str, kind: str, tuning: Any) -> None:
     )
 
 
+def search_in_a_tenth(bench: Bench, name: str, seconds: float) -> Any:
+    """A search overruns its budget by the compiles that are under way, so the budget may shrink."""
+    for share in BUDGET_SHARES:
+        found = bench.tune(name, f"budget-{share}", "--budget", str(share * seconds), "--no-study")
+        if found["search"]["seconds"] <= seconds / 10:
+            break
+    return found
+
+
 def search(bench: Bench) -> None:
     print("kernel    search           took schedules      best job    gain  noise  changes")
     for name in bench.options.kernels.split(","):
         limit = ["--budget", str(bench.options.limit)]
         whole = bench.tune(name, "exhaustive", "--exhaustive", "--no-study", *limit)
         print_search(name, "cut short" if whole["search"]["cut_short"] else "exhaustive", whole)
-        budget = BUDGET_SHARE * whole["search"]["seconds"]
-        quick = bench.tune(name, "budgeted", "--budget", str(budget), "--no-study")
+        quick = search_in_a_tenth(bench, name, whole["search"]["seconds"])
         print_search(name, "budgeted", quick)
         share = quick["search"]["seconds"] / whole["search"]["seconds"]
         print(f"{'':9} {gain(whole) / gain(quick) - 1:+.1%} of its best time, in {share:.1%}")
