@@ -73,7 +73,7 @@ include_directories(SYSTEM ${HWLOC_INCLUDE})
 
 # The standard library and the device preludes are real files, embedded in the binary.
 file(GLOB_RECURSE EMBEDDED CONFIGURE_DEPENDS stdlib/*.wf stdlib/*.h src/emit/prelude/*
-     src/device/code/* src/probe/code/*)
+     src/device/code/* src/cost/probe/code/*)
 add_custom_command(
   OUTPUT embedded_files.c
   COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${EMBEDDED}"
@@ -81,11 +81,11 @@ add_custom_command(
   DEPENDS ${EMBEDDED} cmake/embed.cmake
   VERBATIM)
 
-file(GLOB SOURCES CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 if(NOT WARPFOLD_SANITIZE)
   # Every value that is read passes through these loops, which -O2 would leave scalar.
-  set_source_files_properties(src/column/convert.c src/root/values.c src/root/elements.c
-                              src/root/page_values.c
+  set_source_files_properties(src/data/convert.c src/format/root/values.c src/format/root/elements.c
+                              src/format/root/page_values.c
                               PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 endif()
 add_library(engine STATIC ${SOURCES} embedded_files.c)

@@ -32,7 +32,7 @@ LOCAL = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
 
-# The dealer's rule, as src/run/dealer.c has it.
+# The dealer's rule, as src/cluster/coordinator.c has it.
 SHORTEST_LEASE, LONGEST_LEASE = 0.02, 2.0
 
 # Assumed, not measured: an ordinary Ethernet between the nodes.

@@ -38,7 +38,7 @@ double parallel_copy_rate(const void *from, size_t bytes) {
 #define CUDA(name, ...) require(api.name(__VA_ARGS__) == 0, #name " failed")
 
 double gpu_copy_rate(const void *from) {
-    static const wf_symbol symbols[] = {WF_CUDA_FUNCTIONS(AS_SYMBOL)};
+    static const wf_library_symbol symbols[] = {WF_CUDA_FUNCTIONS(AS_SYMBOL)};
     wf_cuda_api api;
     if (wf_library_bind("libcuda.so.1", symbols, WF_COUNT_OF(symbols), &api, NULL) || api.cuInit(0))
         return NAN;

@@ -10,7 +10,7 @@
 #include <time.h>
 
 #include "base/thread.h"
-#include "run/dealer.h"
+#include "cluster/coordinator.h"
 #include "transport.h"
 
 enum { LONE_ASKS = 100, BURSTS = 100, BURST = 100 };
@@ -28,7 +28,7 @@ static void must(wf_status status) {
 }
 
 static void add_totals(const wf_mail *mail) {
-    must(wf_record_add_totals(sum, mail->body, mail->size, &err));
+    must(wf_result_add_totals(sum, mail->body, mail->size, &err));
     wf_post_send(post, 1, (wf_letter){.kind = WF_LETTER_CLOSED}, NULL, 0);
 }
 
@@ -65,7 +65,7 @@ static void measure_leases(void) {
 static void measure_totals(wf_result *totals, bool first) {
     wf_text packed = {0};
     double start = wf_now();
-    must(wf_record_pack_totals(totals, &packed, &err));
+    must(wf_result_pack_totals(totals, &packed, &err));
     wf_post_send(post, 0, (wf_letter){.kind = WF_LETTER_TOTALS}, packed.data, packed.size);
     sem_wait(&answered);
     printf("%s{\"bytes\": %zu, \"seconds\": %g}", first ? "" : ", ", packed.size, wf_now() - start);
@@ -100,8 +100,8 @@ int main(int argc, char **argv) {
     if (cluster.rank == 1) measure_leases();
     for (int i = 1; i < argc; i++) {
         meet(cluster.rank);
-        wf_record_free(sum);
-        must(wf_record_load(argv[i], &sum, &err));
+        wf_result_free(sum);
+        must(wf_result_read_file(argv[i], &sum, &err));
         meet(cluster.rank);
         if (cluster.rank == 1) measure_totals(sum, i == 1);
     }

@@ -6,10 +6,10 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
-#include "lang/lang.h"
-#include "root/basket.h"
-#include "root/unpack.h"
-#include "source/match.h"
+#include "format/match.h"
+#include "format/root/basket.h"
+#include "format/root/unpack.h"
+#include "front/c/lang.h"
 
 typedef struct unpacking {
     wf_input_file file;

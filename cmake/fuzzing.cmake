@@ -14,5 +14,5 @@ add_compile_options(-fno-sanitize=pointer-overflow)
 # of the time, and a dictionary does better.
 add_compile_options(-fno-sanitize-coverage=trace-cmp
                     -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt)
-file(GLOB BINARY_READERS src/root/*.c src/source/zip.c src/source/npz.c src/report/npz.c)
+file(GLOB BINARY_READERS src/root/*.c src/format/npy/zip.c src/format/npy/npz.c src/format/npy/write.c)
 set_source_files_properties(${BINARY_READERS} PROPERTIES COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)

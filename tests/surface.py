@@ -63,7 +63,7 @@ def command_line(warpfold):
     for command in re.findall(r"(?m)^  (\w+)", warpfold("--help").stdout):
         for option, value in re.findall(r"(?m)^  (-\S+)( [A-Z])?", warpfold(command, "-h").stdout):
             yield f"command {command} {option}" + " VALUE" * bool(value)
-    for path in [*ROOT.glob("src/*/*.c"), *ROOT.glob("mpi/*.c")]:
+    for path in [*ROOT.glob("src/**/*.c"), *ROOT.glob("mpi/*.c")]:
         for name in re.findall(r'getenv\("(WARPFOLD_\w+)"', path.read_text()):
             yield f"environment {name}"
 

@@ -307,8 +307,8 @@ def test_the_header_and_its_example_compile(compiler):
 @pytest.mark.parametrize(
     ("path", "target", "status"),
     [
-        ("src/run/a.c", "fold/tally.h", 0),
-        ("src/fold/a.c", "run/run.h", 1),
+        ("src/exec/a.c", "fold/tally.h", 0),
+        ("src/fold/a.c", "exec/run.h", 1),
         ("cli/a.c", "warpfold.h", 0),
         ("cli/a.c", "base/text.h", 1),
         ("cli/a.c", "../src/base/text.h", 1),
@@ -320,3 +320,13 @@ def test_the_layer_check_catches_a_breach(tmp_path, path, target, status):
     (tmp_path / path).write_text(f'#include "{target}"\n')
     check = [sys.executable, ROOT / "tools" / "check_layers.py", tmp_path]
     assert subprocess.run(check, capture_output=True).returncode == status
+
+
+def test_the_layer_check_refuses_a_tag_with_two_meanings(tmp_path):
+    for folder in "base", "fold":
+        (tmp_path / "src" / folder).mkdir(parents=True)
+        (tmp_path / "src" / folder / "a.h").write_text("typedef struct wf_part {\n")
+    check = [sys.executable, ROOT / "tools" / "check_layers.py", tmp_path]
+    assert (
+        "wf_part is already defined" in subprocess.run(check, capture_output=True, text=True).stderr
+    )

@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "base/state.h"
-#include "column/number.h"
-#include "report/rows.h"
-#include "run/run.h"
+#include "data/number.h"
+#include "exec/run.h"
+#include "format/rows.h"
 #include "source/expand.h"
 
 typedef struct wf_declarations {
@@ -113,14 +113,14 @@ bool wf_has_extension(const char *path, const char *extension);
 wf_status wf_check_writable(const char *path, wf_error *err);
 
 // The index of the declaration of a name, or WF_EUSAGE with a suggestion.
-typedef enum wf_declared {
+typedef enum wf_name_kind {
     WF_DECLARED_INPUT,
     WF_DECLARED_PARAM,
     WF_DECLARED_TABLE,
     WF_DECLARED_OUTPUT
-} wf_declared;
+} wf_name_kind;
 
-wf_status wf_find_declared(const wf_module *, wf_declared, const char *name, int *out, wf_error *);
+wf_status wf_find_declared(const wf_module *, wf_name_kind, const char *name, int *out, wf_error *);
 
 // hold.c. Both take NULL.
 

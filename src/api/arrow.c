@@ -1,5 +1,5 @@
 // arrow.c: gives a public job's inputs their columns from Arrow's arrays and streams.
-#include "source/arrow.h"
+#include "format/arrow/arrow.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "api/api.h"
-#include "column/convert.h"
+#include "data/convert.h"
 
 void wf_job_set_seed(wf_job *job, uint64_t seed) {
     job->bindings.revision += seed != job->bindings.seed;

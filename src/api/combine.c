@@ -3,19 +3,19 @@
 
 wf_status wf_result_copy(const wf_result *result, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
-    return wf_record_copy(result, out, err);
+    return wf_result_clone(result, out, err);
 }
 
 wf_status wf_result_merge(wf_result *into, const wf_result *other, wf_error *err) {
     WF_IN_STANDARD_STATE;
     if (into == other) return wf_fail(err, WF_EDATA, "a result cannot be merged with itself");
-    return wf_record_merge(into, other, err);
+    return wf_result_absorb(into, other, err);
 }
 
 wf_status wf_result_check_complete(const wf_result *result, wf_error *err) {
-    if (wf_record_is_complete(result)) return WF_OK;
+    if (wf_result_is_complete(result)) return WF_OK;
     wf_text missing = {0};
-    wf_record_name_missing(result, &missing);
+    wf_result_name_missing(result, &missing);
     wf_status status = wf_text_status(&missing, err);
     if (!status) status = wf_fail(err, WF_EDATA, "missing %s", missing.data);
     wf_text_release(&missing);
@@ -24,19 +24,19 @@ wf_status wf_result_check_complete(const wf_result *result, wf_error *err) {
 
 wf_status wf_result_gaps(const wf_result *result, char **out, wf_error *err) {
     wf_text text = {0};
-    wf_record_name_uncovered(result, &text);
+    wf_result_name_uncovered(result, &text);
     return wf_hand_over(WF_OK, &text, out, err);
 }
 
 wf_status wf_result_add(const wf_result *const *results, const double *factors,
                         const char *const *names, size_t count, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
-    return wf_record_add_samples(results, factors, names, count, out, err);
+    return wf_result_add_samples(results, factors, names, count, out, err);
 }
 
 wf_status wf_result_scale(const wf_result *result, double factor, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
-    return wf_record_add_samples(&result, &factor, NULL, 1, out, err);
+    return wf_result_add_samples(&result, &factor, NULL, 1, out, err);
 }
 
 size_t wf_result_samples(const wf_result *result) { return result->sample_count; }

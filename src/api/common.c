@@ -75,7 +75,7 @@ wf_status wf_check_writable(const char *path, wf_error *err) {
 }
 
 // NULL beyond the last.
-static const char *declared_name(const wf_module *module, wf_declared kind, int i) {
+static const char *declared_name(const wf_module *module, wf_name_kind kind, int i) {
     switch (kind) {
     case WF_DECLARED_INPUT: return i < module->input_count ? module->inputs[i].name : NULL;
     case WF_DECLARED_PARAM: return i < module->param_count ? module->params[i].name : NULL;
@@ -85,7 +85,7 @@ static const char *declared_name(const wf_module *module, wf_declared kind, int 
     return NULL;
 }
 
-wf_status wf_find_declared(const wf_module *module, wf_declared kind, const char *name, int *out,
+wf_status wf_find_declared(const wf_module *module, wf_name_kind kind, const char *name, int *out,
                            wf_error *err) {
     static const char *const keywords[] = {"input", "param", "table", "output"};
     wf_nearest nearest = {.wanted = name};

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "api/tune.h"
-#include "explain/forecast.h"
+#include "cost/forecast.h"
+#include "exec/runner.h"
+#include "plan/measure.h"
+#include "plan/sample.h"
+#include "plan/wisdom.h"
 #include "report/explain.h"
-#include "run/runner.h"
-#include "tune/measure.h"
-#include "tune/specimen.h"
-#include "tune/wisdom.h"
 
 // A sample that is timed must outgrow the caches.
 enum {
@@ -71,7 +71,7 @@ static wf_status time_kernel(inquiry *q, const wf_chunk *sample, wf_explanation 
     return WF_OK;
 }
 
-static wf_status explain_sample(inquiry *q, const wf_specimen *sample, wf_explanation *out,
+static wf_status explain_sample(inquiry *q, const wf_event_sample *sample, wf_explanation *out,
                                 wf_error *err) {
     wf_explain_request *request = &q->request;
     wf_chunk on_host = sample->chunk;
@@ -101,13 +101,13 @@ static wf_status explain_sample(inquiry *q, const wf_specimen *sample, wf_explan
 
 static wf_status explain_task(inquiry *q, wf_explanation *out, wf_error *err) {
     const wf_task *task = &q->task;
-    wf_specimen_request wanted = {task->source, task->begin, task->end,
-                                  q->timed ? TIMED_BYTES : TRACED_BYTES, most_reading_seconds};
-    wf_specimen sample;
-    wf_status status = wf_specimen_take(&sample, q->job->module, &wanted, err);
+    wf_event_sample_request wanted = {task->source, task->begin, task->end,
+                                      q->timed ? TIMED_BYTES : TRACED_BYTES, most_reading_seconds};
+    wf_event_sample sample;
+    wf_status status = wf_event_sample_take(&sample, q->job->module, &wanted, err);
     q->suspect = task->begin + (uint64_t)sample.chunk.events;
     if (!status) status = explain_sample(q, &sample, out, err);
-    wf_specimen_release(&sample);
+    wf_event_sample_release(&sample);
     return status == WF_EFAULT ? wf_explain_fault(q->job->module, task, q->device, q->suspect, err)
                                : status;
 }

@@ -4,7 +4,7 @@
 
 #include "api/api.h"
 #include "device/held.h"
-#include "tune/specimen.h"
+#include "plan/sample.h"
 
 enum {
     BLOCK_BYTES = 1 << 29,   // leaves room in 32-bit offsets for the chunk that overshoots
@@ -13,7 +13,7 @@ enum {
 static const double block_seconds = 1; // between looks at the cancellation flag
 
 typedef struct block {
-    wf_specimen on_host; // its buffers are given up once it is on the GPU
+    wf_event_sample on_host; // its buffers are given up once it is on the GPU
     wf_held *on_gpu;
 } block;
 
@@ -36,7 +36,7 @@ static void leave_gpu(wf_hold *hold) {
 void wf_hold_free(wf_hold *hold) {
     if (!hold) return;
     leave_gpu(hold);
-    for (int i = 0; i < hold->count; i++) wf_specimen_release(&hold->blocks[i].on_host);
+    for (int i = 0; i < hold->count; i++) wf_event_sample_release(&hold->blocks[i].on_host);
     free(hold->blocks);
     free(hold->chunks);
     free(hold);
@@ -45,11 +45,11 @@ void wf_hold_free(wf_hold *hold) {
 bool wf_hold_is_on_gpu(const wf_hold *hold) { return hold && hold->gpu; }
 
 static wf_status read_blocks(wf_job *job, const wf_task *task, wf_hold *hold, wf_error *err) {
-    wf_specimen_request request = {.source = job->source,
-                                   .begin = task->begin,
-                                   .end = task->end,
-                                   .most_bytes = BLOCK_BYTES,
-                                   .most_seconds = block_seconds};
+    wf_event_sample_request request = {.source = job->source,
+                                       .begin = task->begin,
+                                       .end = task->end,
+                                       .most_bytes = BLOCK_BYTES,
+                                       .most_seconds = block_seconds};
     while (request.begin < request.end) {
         if (atomic_exchange(&job->cancelled, false))
             return wf_fail(err, WF_ECANCELLED, "the reading was cancelled");
@@ -58,7 +58,7 @@ static wf_status read_blocks(wf_job *job, const wf_task *task, wf_hold *hold, wf
         hold->blocks = blocks;
         block *next = &blocks[hold->count++];
         next->on_gpu = NULL;
-        WF_TRY(wf_specimen_take(&next->on_host, job->module, &request, err));
+        WF_TRY(wf_event_sample_take(&next->on_host, job->module, &request, err));
         request.begin += (uint64_t)next->on_host.chunk.events;
     }
     hold->chunks = calloc((size_t)hold->count + 1, sizeof *hold->chunks);
@@ -72,8 +72,8 @@ static wf_status move_to_gpu(const wf_job *job, const char *name, wf_hold *hold,
     for (block *b = hold->blocks; b < hold->blocks + hold->count; b++)
         WF_TRY(wf_held_new(hold->gpu, job->module, &b->on_host.chunk, &b->on_gpu, err));
     for (int i = 0; i < hold->count; i++) {
-        wf_specimen_release(&hold->blocks[i].on_host);
-        hold->blocks[i].on_host = (wf_specimen){0};
+        wf_event_sample_release(&hold->blocks[i].on_host);
+        hold->blocks[i].on_host = (wf_event_sample){0};
         hold->chunks[i] = *wf_held_chunk(hold->blocks[i].on_gpu);
     }
     return WF_OK;

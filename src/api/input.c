@@ -5,7 +5,7 @@
 
 #include "api/api.h"
 #include "device/offsets.h"
-#include "source/arrow.h"
+#include "format/arrow/arrow.h"
 #include "source/expand.h"
 
 static void drop_source(wf_job *job) {

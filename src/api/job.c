@@ -174,9 +174,9 @@ wf_status wf_job_prepare(wf_job *job, wf_error *err) {
 wf_status wf_job_label_result(const wf_job *job, wf_result *result, wf_error *err) {
     for (int i = 0; job->path_count && i < job->module->input_count; i++)
         if (job->column_names[i])
-            WF_TRY(wf_record_set(result, WF_SETTING_COLUMN, job->module->inputs[i].name,
+            WF_TRY(wf_result_set(result, WF_SETTING_COLUMN, job->module->inputs[i].name,
                                  job->column_names[i], err));
-    return wf_record_expect(result, &job->split, err);
+    return wf_result_expect(result, &job->split, err);
 }
 
 wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
@@ -194,7 +194,7 @@ wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
         status = wf_fail(err, WF_ECANCELLED, "the run was cancelled");
     status = wf_job_finish_rows(job, status, err);
     if (status) {
-        wf_record_free(result);
+        wf_result_free(result);
         return status;
     }
     wf_warn_about_totals(&job->listener, result);

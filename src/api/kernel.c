@@ -4,7 +4,7 @@
 
 #include "api/api.h"
 #include "device/device.h"
-#include "lang/lang.h"
+#include "front/c/lang.h"
 
 // `room` holds 2 * count pointers.
 static wf_status sort_options(const char *const *options, size_t count, const char **room,

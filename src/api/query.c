@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/unicode.h"
-#include "source/spell.h"
+#include "format/phrases.h"
 
 static const char AXIS_NAMES[] = "xyz";
 

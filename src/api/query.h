@@ -3,7 +3,7 @@
 #define WF_API_QUERY_H
 
 #include "api/api.h"
-#include "api/formula.h"
+#include "front/formula/formula.h"
 
 enum { WF_MOST_QUERY_AXES = 3 };
 

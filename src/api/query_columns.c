@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "api/query.h"
+#include "format/match.h"
+#include "format/visit.h"
 #include "source/expand.h"
-#include "source/match.h"
-#include "source/visit.h"
 
 static const char *keep(wf_query *query, const char *string) {
     return string ? wf_arena_copy(&query->arena, string, strlen(string)) : NULL;

@@ -4,8 +4,6 @@
 #include "api/api.h"
 #include "report/report.h"
 
-void wf_result_free(wf_result *result) { wf_record_free(result); }
-
 uint64_t wf_result_events(const wf_result *result) { return result->events; }
 double wf_result_seconds(const wf_result *result) { return result->seconds; }
 
@@ -14,10 +12,6 @@ void wf_result_digest(const wf_result *result, char digest[33]) {
 }
 
 int wf_result_outputs(const wf_result *result) { return result->output_count; }
-
-int wf_result_find(const wf_result *result, const char *name) {
-    return wf_record_find(result, name);
-}
 
 static const wf_output *output_at(const wf_result *result, int output) {
     return output >= 0 && output < result->output_count ? &result->outputs[output] : NULL;
@@ -133,7 +127,7 @@ wf_status wf_result_describe(const wf_result *result, unsigned flags, int width,
     WF_IN_STANDARD_STATE;
     wf_text text = {0};
     wf_report_style style = {width, flags & WF_AS_UNICODE};
-    wf_status status = flags & WF_AS_JSON ? wf_record_to_json(result, &text, err)
+    wf_status status = flags & WF_AS_JSON ? wf_result_to_json(result, &text, err)
                                           : wf_report_text(result, &style, &text, err);
     return wf_hand_over(status, &text, out, err);
 }
@@ -147,10 +141,10 @@ wf_status wf_result_draw(const wf_result *result, int output, char **out, wf_err
 
 wf_status wf_result_load(const char *path, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
-    return wf_record_load(path, out, err);
+    return wf_result_read_file(path, out, err);
 }
 
 wf_status wf_result_from_json(const char *text, size_t size, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
-    return wf_record_from_json(text, size, out, err);
+    return wf_result_parse(text, size, out, err);
 }

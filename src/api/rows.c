@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/api.h"
-#include "report/rows_format.h"
+#include "format/rows_format.h"
 
 static wf_status check_path(const wf_job *job, int output, const char *path, wf_error *err) {
     WF_TRY(wf_rows_check(&job->module->outputs[output], path, err));

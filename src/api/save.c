@@ -1,7 +1,7 @@
 // save.c: writes a result in the format that a path names.
 #include "api/api.h"
+#include "format/root/write_result.h"
 #include "report/report.h"
-#include "root/write_result.h"
 
 typedef struct format {
     const char *extension;
@@ -13,7 +13,7 @@ static wf_status write_text(const wf_result *result, wf_text *out, wf_error *err
     return wf_report_text(result, &(wf_report_style){.unicode = true}, out, err);
 }
 
-static const format formats[] = {{".json", wf_record_to_json, NULL},
+static const format formats[] = {{".json", wf_result_to_json, NULL},
                                  {".root", wf_root_write_result, wf_root_check_output},
                                  {".html", wf_report_html, NULL},
                                  {".svg", wf_report_svg, NULL},

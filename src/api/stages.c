@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/journal.h"
-#include "run/rank.h"
+#include "api/checkpoint.h"
+#include "cluster/rank.h"
 
 wf_status wf_job_set_checkpoint(wf_job *job, const char *path, double seconds, wf_error *err) {
     WF_IN_STANDARD_STATE;
@@ -39,42 +39,42 @@ void wf_job_abandon(const wf_job *job) {
 }
 
 typedef struct saver {
-    wf_journal *journal;
+    wf_checkpoint *journal;
     wf_snapshots snapshots;
 } saver;
 
 static wf_status take_snapshot(void *context, const wf_result *partial, wf_error *err) {
     saver *self = context;
-    WF_TRY(wf_journal_save(self->journal, partial, err));
+    WF_TRY(wf_checkpoint_save(self->journal, partial, err));
     self->snapshots.period = self->journal->period;
     return WF_OK;
 }
 
-static wf_status run_alone(wf_journal *journal, wf_task task, wf_error *err) {
-    if (wf_journal_is_complete(journal)) return WF_OK;
+static wf_status run_alone(wf_checkpoint *journal, wf_task task, wf_error *err) {
+    if (wf_checkpoint_is_complete(journal)) return WF_OK;
     wf_range *left;
-    WF_TRY(wf_record_list_gaps(journal->done, journal->events, &left, &task.range_count, err));
+    WF_TRY(wf_result_list_gaps(journal->done, journal->events, &left, &task.range_count, err));
     saver self = {journal, {&self, journal->period, take_snapshot}};
     task.ranges = left;
     task.snapshots = &self.snapshots;
     wf_result *rest = NULL;
     wf_status status = wf_runner_run(journal->job->runner, &task, &rest, err);
-    if (!status) status = wf_record_join(journal->done, rest, err);
-    if (!status) status = wf_journal_save(journal, NULL, err);
-    wf_record_free(rest);
+    if (!status) status = wf_result_join(journal->done, rest, err);
+    if (!status) status = wf_checkpoint_save(journal, NULL, err);
+    wf_result_free(rest);
     free(left);
     return status;
 }
 
 // Between rounds nothing is on its way, so a checkpoint needs no more than rank 0 has.
-static wf_status run_together(wf_journal *journal, wf_rank *rank, const wf_task *task,
+static wf_status run_together(wf_checkpoint *journal, wf_rank *rank, const wf_task *task,
                               wf_error *err) {
     wf_runner *runner = journal->job->runner;
     if (!wf_job_leads(journal->job)) return wf_rank_follow(rank, runner, task, journal->blank, err);
-    while (!wf_journal_is_complete(journal)) {
+    while (!wf_checkpoint_is_complete(journal)) {
         WF_TRY(
             wf_rank_lead(rank, runner, task, journal->blank, journal->period, journal->done, err));
-        WF_TRY(wf_journal_save(journal, NULL, err));
+        WF_TRY(wf_checkpoint_save(journal, NULL, err));
     }
     return WF_OK;
 }
@@ -91,14 +91,14 @@ static wf_status check_no_rows_callback(const wf_job *job, wf_error *err) {
 wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *err) {
     wf_error cause;
     wf_rank *rank = NULL;
-    wf_journal journal = {0};
+    wf_checkpoint journal = {0};
     wf_task task;
     wf_status status = WF_OK;
     if (job->cluster.ranks > 1)
         status = wf_rank_join(&job->cluster, &job->cancelled, job->checkpoint, &rank, &cause);
     if (!status) status = check_no_rows_callback(job, &cause);
     if (!status) status = wf_job_make_task(job, &task, &cause);
-    if (!status) status = wf_journal_open(&journal, job, &task, &cause);
+    if (!status) status = wf_checkpoint_open(&journal, job, &task, &cause);
     if (!status) {
         task.sink = journal.sink.context ? &journal.sink : NULL;
         status =
@@ -109,7 +109,7 @@ wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *err) {
         status = wf_fail(&cause, WF_ECANCELLED, "the run was cancelled");
 
     wf_result *result = NULL;
-    status = wf_journal_close(&journal, status, &result, &cause);
+    status = wf_checkpoint_close(&journal, status, &result, &cause);
     if (status) return wf_fail(err, status, "%s", cause.message);
     if (wf_job_leads(job)) {
         const wf_listener *listener = &job->listener;
@@ -117,7 +117,7 @@ wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *err) {
             listener->progress(listener->progress_context, result->events, result->events);
         wf_warn_about_totals(listener, result);
     } else {
-        wf_record_free(result);
+        wf_result_free(result);
         result = NULL;
     }
     *out = result;

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "exec/runner.h"
+#include "plan/sample.h"
+#include "plan/tuner.h"
 #include "report/tuning.h"
-#include "run/runner.h"
-#include "tune/specimen.h"
-#include "tune/tuner.h"
 
 // A sample must dwarf the caches: a GPU's, or those of all the cores that share it.
 enum {
@@ -57,11 +57,11 @@ int32_t wf_longest_in_sample(const wf_module *module, const wf_chunk *sample,
 static wf_status tune_task(const wf_task *task, wf_tune_request *request, wf_tuning *tuning,
                            wf_error *err) {
     wf_rig *rig = &request->rig;
-    wf_specimen_request wanted = {task->source, task->begin, task->end,
-                                  sample_bytes(rig->device, request->threads),
-                                  most_reading_seconds};
-    wf_specimen sample;
-    wf_status status = wf_specimen_take(&sample, rig->module, &wanted, err);
+    wf_event_sample_request wanted = {task->source, task->begin, task->end,
+                                      sample_bytes(rig->device, request->threads),
+                                      most_reading_seconds};
+    wf_event_sample sample;
+    wf_status status = wf_event_sample_take(&sample, rig->module, &wanted, err);
     uint64_t suspect = task->begin + (uint64_t)sample.chunk.events;
     if (!status) {
         rig->recipe.longest = wf_longest_in_sample(rig->module, &sample.chunk, task->bindings);
@@ -69,7 +69,7 @@ static wf_status tune_task(const wf_task *task, wf_tune_request *request, wf_tun
         status = wf_tune(request, tuning, &suspect, err);
         request->sample = NULL;
     }
-    wf_specimen_release(&sample);
+    wf_event_sample_release(&sample);
     if (status != WF_EFAULT) return status;
     return wf_explain_fault(rig->module, task, rig->device, suspect, err);
 }

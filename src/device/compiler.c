@@ -38,7 +38,7 @@ static bool find_program(const char *name, char path[PATH_MAX]) {
     return false;
 }
 
-wf_status wf_compiler_find(wf_compiler *compiler, wf_error *err) {
+wf_status wf_compiler_find(wf_c_compiler *compiler, wf_error *err) {
     const char *chosen = getenv("WARPFOLD_CC");
     if (chosen && *chosen) {
         if (find_program(chosen, compiler->path)) return WF_OK;
@@ -79,7 +79,7 @@ static void add_flags(command *line, const wf_schedule *schedule) {
     ADD(line, schedule->isa >= WF_ISA_AVX2 ? "-nostdlib" : "-lm");
 }
 
-void wf_compiler_identify(const wf_compiler *compiler, const wf_schedule *schedule,
+void wf_compiler_identify(const wf_c_compiler *compiler, const wf_schedule *schedule,
                           wf_cache_key *key) {
     wf_cache_key_add_string(key, compiler->path); // links to one wrapper may differ by name alone
     wf_cache_key_add_file(key, compiler->path);
@@ -239,7 +239,7 @@ static wf_status build(const command *line, const workshop *shop, const atomic_b
     return status == WF_EIO ? WF_EDEVICE : status;
 }
 
-wf_status wf_compiler_run(const wf_compiler *compiler, const wf_schedule *schedule,
+wf_status wf_compiler_run(const wf_c_compiler *compiler, const wf_schedule *schedule,
                           const wf_text *source, const atomic_bool *cancelled, wf_text *out,
                           wf_error *err) {
     workshop shop;

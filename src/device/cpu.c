@@ -43,7 +43,7 @@ static wf_status open_device(wf_device *device, int index, wf_error *err) {
 }
 
 static void identify(const wf_device *device, wf_cache_key *key) {
-    wf_compiler compiler;
+    wf_c_compiler compiler;
     if (wf_compiler_find(&compiler, NULL)) return;
     wf_compiler_identify(&compiler, &(wf_schedule){.isa = (int)device->info.target.isa}, key);
 }
@@ -51,17 +51,17 @@ static void identify(const wf_device *device, wf_cache_key *key) {
 static void inspect(const wf_device *device, wf_device_facts *out) {
     (void)device;
     wf_host_inspect("", out);
-    wf_compiler compiler;
+    wf_c_compiler compiler;
     if (!wf_compiler_find(&compiler, NULL)) memcpy(out->compiler, compiler.path, PATH_MAX);
 }
 
 static wf_status load(cpu_plan *plan, const wf_text *object, wf_error *err) {
-    static const wf_symbol symbols[] = {{"wf_main", offsetof(entry_points, main)},
-                                        {"wf_rounding", offsetof(entry_points, rounding)}};
+    static const wf_library_symbol symbols[] = {{"wf_main", offsetof(entry_points, main)},
+                                                {"wf_rounding", offsetof(entry_points, rounding)}};
     return wf_image_load(&plan->image, object, symbols, WF_COUNT_OF(symbols), &plan->code, err);
 }
 
-static wf_status test_rounding(const cpu_plan *plan, const wf_compiler *compiler, wf_error *err) {
+static wf_status test_rounding(const cpu_plan *plan, const wf_c_compiler *compiler, wf_error *err) {
     wf_float_mode_enter(); // merely loading code that was linked with -ffast-math changes the mode
     wf_rounding_sheet sheet;
     wf_rounding_pose(&sheet);
@@ -74,7 +74,7 @@ static wf_status test_rounding(const cpu_plan *plan, const wf_compiler *compiler
 
 // The self-test rides along with every kernel, so that it needs no compiler run of its own, and
 // only code that has passed it enters the cache.
-static wf_status build(cpu_plan *plan, const wf_compiler *compiler, wf_text *object,
+static wf_status build(cpu_plan *plan, const wf_c_compiler *compiler, wf_text *object,
                        wf_error *err) {
     const wf_program *program = &plan->base.program;
     wf_text source = {0};
@@ -94,7 +94,7 @@ static wf_status compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_er
     const wf_program *program = &base->program;
     if (program->schedule.isa > (int)base->device->info.target.isa)
         return wf_fail(err, WF_EDECLINED, "this processor lacks the schedule's instruction set");
-    wf_compiler compiler;
+    wf_c_compiler compiler;
     WF_TRY(wf_compiler_find(&compiler, err));
 
     wf_cache cache;

@@ -250,7 +250,7 @@ static const wf_gpu_driver driver = {
 
 // Succeeds only if there is a device.
 static wf_status start_driver(wf_cuda_api *api, int *count, wf_error *err) {
-    static const wf_symbol symbols[] = {WF_CUDA_FUNCTIONS(AS_SYMBOL)};
+    static const wf_library_symbol symbols[] = {WF_CUDA_FUNCTIONS(AS_SYMBOL)};
     wf_error cause;
     if (wf_library_bind("libcuda.so.1", symbols, WF_COUNT_OF(symbols), api, &cause))
         return wf_fail(err, WF_EDEVICE,
@@ -356,8 +356,8 @@ static void close_device(wf_device *device) {
 
 // Whoever allocated the memory has started the driver.
 int wf_device_holding(const void *address) {
-    static const wf_symbol symbol = {"cuPointerGetAttribute",
-                                     offsetof(wf_cuda_api, cuPointerGetAttribute)};
+    static const wf_library_symbol symbol = {"cuPointerGetAttribute",
+                                             offsetof(wf_cuda_api, cuPointerGetAttribute)};
     wf_cuda_api api;
     int index = -1;
     if (wf_library_bind("libcuda.so.1", &symbol, 1, &api, NULL) ||

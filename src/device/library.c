@@ -13,7 +13,7 @@
 
 #include "base/file.h"
 
-static wf_status bind_symbols(void *handle, const char *label, const wf_symbol *symbols,
+static wf_status bind_symbols(void *handle, const char *label, const wf_library_symbol *symbols,
                               size_t count, void *table, wf_error *err) {
     for (size_t i = 0; i < count; i++) {
         void *address = dlsym(handle, symbols[i].name);
@@ -23,8 +23,8 @@ static wf_status bind_symbols(void *handle, const char *label, const wf_symbol *
     return WF_OK;
 }
 
-wf_status wf_library_bind(const char *path, const wf_symbol *symbols, size_t count, void *table,
-                          wf_error *err) {
+wf_status wf_library_bind(const char *path, const wf_library_symbol *symbols, size_t count,
+                          void *table, wf_error *err) {
     void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     if (!handle) return wf_fail(err, WF_EDEVICE, "%s", dlerror());
     wf_status status = bind_symbols(handle, path, symbols, count, table, err);
@@ -86,8 +86,8 @@ static bool load_from_folder(wf_image *image, const wf_text *bytes, const char *
     return image->handle != NULL;
 }
 
-wf_status wf_image_load(wf_image *out, const wf_text *bytes, const wf_symbol *symbols, size_t count,
-                        void *table, wf_error *err) {
+wf_status wf_image_load(wf_image *out, const wf_text *bytes, const wf_library_symbol *symbols,
+                        size_t count, void *table, wf_error *err) {
     wf_image image = {0};
     wf_status status = load_from_memory(&image, bytes, err);
     const char *folder;

@@ -5,14 +5,14 @@
 #include "base/text.h"
 
 // Where a function goes in a struct of function pointers.
-typedef struct wf_symbol {
+typedef struct wf_library_symbol {
     const char *name;
     size_t offset;
-} wf_symbol;
+} wf_library_symbol;
 
 // Loads a library and fills in `table`. Drivers start threads and register handlers, so it is never
 // unloaded.
-wf_status wf_library_bind(const char *path, const wf_symbol *, size_t count, void *table,
+wf_status wf_library_bind(const char *path, const wf_library_symbol *, size_t count, void *table,
                           wf_error *err);
 
 // Starts zeroed.
@@ -22,7 +22,7 @@ typedef struct wf_image {
 } wf_image;
 
 // Loads the bytes of a shared object, and fills in `table`. On failure the image stays zeroed.
-wf_status wf_image_load(wf_image *, const wf_text *bytes, const wf_symbol *, size_t count,
+wf_status wf_image_load(wf_image *, const wf_text *bytes, const wf_library_symbol *, size_t count,
                         void *table, wf_error *err);
 void wf_image_unload(wf_image *);
 

@@ -45,7 +45,7 @@ typedef struct nvrtc_api {
     NVRTC_FUNCTIONS(AS_POINTER)
 } nvrtc_api;
 
-static const wf_symbol symbols[] = {NVRTC_FUNCTIONS(AS_SYMBOL)};
+static const wf_library_symbol symbols[] = {NVRTC_FUNCTIONS(AS_SYMBOL)};
 
 static const char *const strict_options[] = {"--fmad=false",       "--ftz=false",
                                              "--prec-div=true",    "--prec-sqrt=true",

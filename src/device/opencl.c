@@ -287,7 +287,7 @@ static const wf_gpu_driver driver = {
 // Lists the GPUs of every platform, and then their other devices. Succeeds only if there is one.
 static wf_status list_devices(opencl_api *api, cl_device_id devices[MOST_DEVICES], cl_uint *count,
                               wf_error *err) {
-    static const wf_symbol symbols[] = {OPENCL_FUNCTIONS(AS_SYMBOL)};
+    static const wf_library_symbol symbols[] = {OPENCL_FUNCTIONS(AS_SYMBOL)};
     wf_error cause;
     if (wf_library_bind("libOpenCL.so.1", symbols, WF_COUNT_OF(symbols), api, &cause))
         return wf_fail(err, WF_EDEVICE,

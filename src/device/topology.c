@@ -60,7 +60,7 @@ static bool find_homes(wf_topology *topology) {
 }
 
 wf_topology *wf_topology_load(int threads) {
-    static const wf_symbol symbols[] = {HWLOC_FUNCTIONS(AS_SYMBOL)};
+    static const wf_library_symbol symbols[] = {HWLOC_FUNCTIONS(AS_SYMBOL)};
     wf_topology *topology = calloc(1, sizeof *topology);
     if (!topology || sched_getaffinity(0, sizeof topology->allowed, &topology->allowed) ||
         threads > CPU_COUNT(&topology->allowed) ||

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
-#include "column/type.h"
+#include "data/type.h"
 
 #define INFINITY_BITS UINT64_C(0x7ff0000000000000)
 #define HIDDEN_BIT (UINT64_C(1) << 52)

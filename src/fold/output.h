@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "column/column.h"
+#include "data/column.h"
 
 enum { WF_MAX_AXES = 4, WF_MAX_CELLS = 1 << 26 };
 

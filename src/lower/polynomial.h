@@ -8,16 +8,16 @@ enum { WF_MOST_FACTORS = 4, WF_MOST_TERMS = 32 };
 
 // A factor is 1 + the id of a value, or -1 - the index of a table, for its length. They fall, with
 // zeros after the last.
-typedef struct wf_term {
+typedef struct wf_monomial {
     uint32_t coefficient;
     int factors[WF_MOST_FACTORS];
-} wf_term;
+} wf_monomial;
 
 // Arithmetic wraps at 2^32, as that of indices does. The terms are in order, and none is zero, so
 // equal polynomials have equal bytes.
 typedef struct wf_polynomial {
     int count;
-    wf_term terms[WF_MOST_TERMS];
+    wf_monomial terms[WF_MOST_TERMS];
 } wf_polynomial;
 
 wf_polynomial wf_polynomial_of(const wf_inst *index);

@@ -1,7 +1,7 @@
 // explain_json.c: an explanation for programs. docs/explain.md lists the keys.
 #include <math.h>
 
-#include "fold/json.h"
+#include "base/json_write.h"
 #include "report/explain.h"
 
 // Each key but an object's first has a comma before it.

@@ -2,7 +2,7 @@
 #ifndef WF_REPORT_MACHINE_H
 #define WF_REPORT_MACHINE_H
 
-#include "probe/machine.h"
+#include "cost/probe/machine.h"
 
 // Each appends to the text, and marks it as failed if memory runs out.
 void wf_report_machine_text(const wf_machine *, wf_text *out);

@@ -1,7 +1,7 @@
 // machine_json.c: a machine's devices, for programs. docs/devices.md and probe.md list the keys.
 #include <inttypes.h>
 
-#include "fold/json.h"
+#include "base/json_write.h"
 #include "report/machine.h"
 
 static void put_key(wf_text *out, const char *key) { wf_text_printf(out, ",\n   \"%s\": ", key); }

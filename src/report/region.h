@@ -2,8 +2,8 @@
 #ifndef WF_REPORT_REGION_H
 #define WF_REPORT_REGION_H
 
-#include "fold/result.h"
 #include "report/page.h"
+#include "result/result.h"
 
 // The slots from begin up to end, along each axis.
 typedef struct wf_box {

@@ -2,7 +2,7 @@
 #ifndef WF_REPORT_REPORT_H
 #define WF_REPORT_REPORT_H
 
-#include "fold/result.h"
+#include "result/result.h"
 
 typedef struct wf_report_style {
     int width;    // in columns; 0 means 80

@@ -3,8 +3,8 @@
 
 #include "report/charts.h"
 #include "report/html.h"
+#include "report/phrases.h"
 #include "report/report.h"
-#include "report/say.h"
 
 // Tips are most of a chart's bytes, and a page of hundreds of charts must still open quickly.
 enum { MOST_OUTPUTS_WITH_TIPS = 100, MOST_LISTED_FILES = 20 };
@@ -64,7 +64,7 @@ static wf_status put_charts(writer *w, wf_error *err) {
 
 static void put_parts(wf_html_table *table, const wf_result *result) {
     for (size_t i = 0; i < result->part_count && i < MOST_LISTED_FILES; i++) {
-        const wf_part *part = &result->parts[i];
+        const wf_covered_part *part = &result->parts[i];
         wf_html_cell(table, "input");
         wf_html_cell(table, "%s: %" PRIu64 " events, seed %" PRIu64,
                      part->kind == WF_PART_FILE     ? part->name

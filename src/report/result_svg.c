@@ -4,8 +4,8 @@
 
 #include "report/charts.h"
 #include "report/markup.h"
+#include "report/phrases.h"
 #include "report/report.h"
-#include "report/say.h"
 
 typedef struct sheet {
     wf_text body;

@@ -22,7 +22,7 @@ static void put_text(wf_text *out, const char *text, int size, double room) {
     wf_markup(out, "</text>\n");
 }
 
-static void settle_ranges(wf_frame *f) {
+static void settle_ranges(wf_plot_frame *f) {
     const wf_chart *chart = f->chart;
     bool binned = chart->map, labelled = false, level = wf_series_is_level(chart);
     if (chart->map) wf_map_include(f);
@@ -38,7 +38,7 @@ static void settle_ranges(wf_frame *f) {
 }
 
 // The legend runs in lines above the frame, where it hides nothing. Returns their height.
-static int run_legend(const wf_frame *f, double top, bool draw) {
+static int run_legend(const wf_plot_frame *f, double top, bool draw) {
     int lines = 0;
     double x = f->x.from, room = f->x.to - f->x.from - KEY_WIDTH;
     for (int i = 0; i < f->chart->series_count; i++) {
@@ -60,7 +60,7 @@ static int run_legend(const wf_frame *f, double top, bool draw) {
     return lines * LINE;
 }
 
-static void draw_heading(const wf_frame *f) {
+static void draw_heading(const wf_plot_frame *f) {
     const wf_chart *chart = f->chart;
     double room = WF_CHART_WIDTH - 16 - f->x.from;
     if (chart->title) {
@@ -74,14 +74,14 @@ static void draw_heading(const wf_frame *f) {
     put_text(f->out, chart->note, WF_SMALL_FONT, room);
 }
 
-static void draw_upright_label(const wf_frame *f, const char *label, double x) {
+static void draw_upright_label(const wf_plot_frame *f, const char *label, double x) {
     if (!label) return;
     wf_markup(f->out, "<text transform='translate(%f %f)rotate(-90)' text-anchor='end'", x,
               f->z.to);
     put_text(f->out, label, WF_LARGE_FONT, f->z.from - f->z.to + 30);
 }
 
-static void draw_frame(const wf_frame *f, int height) {
+static void draw_frame(const wf_plot_frame *f, int height) {
     const wf_chart *chart = f->chart;
     double left = f->x.from, right = f->x.to, top = f->z.to, bottom = f->z.from;
     wf_markup(f->out,
@@ -100,7 +100,7 @@ static void draw_frame(const wf_frame *f, int height) {
 }
 
 // Gives the rulers their pixels, and returns the chart's height. The z ruler spans the frame's.
-static int lay_out(wf_frame *f, int heading) {
+static int lay_out(wf_plot_frame *f, int heading) {
     const wf_chart *chart = f->chart;
     double scale = chart->map ? 28 + wf_ruler_depth(&f->z) + (chart->z.label ? 26 : 6) : 22;
     f->x.from = round(wf_ruler_depth(&f->y) + (chart->y.label ? 30 : 12)) + 0.5;
@@ -121,11 +121,11 @@ static int lay_out(wf_frame *f, int heading) {
 }
 
 int wf_svg_chart(const wf_chart *chart, wf_text *out) {
-    wf_frame f = {chart,
-                  {.axis = &chart->x},
-                  {.axis = &chart->y, .upright = true},
-                  {.axis = &chart->z, .upright = true},
-                  out};
+    wf_plot_frame f = {chart,
+                       {.axis = &chart->x},
+                       {.axis = &chart->y, .upright = true},
+                       {.axis = &chart->z, .upright = true},
+                       out};
     settle_ranges(&f);
     int heading = chart->title || chart->note ? 32 : 12, height = lay_out(&f, heading);
     open_svg(out, height, chart->title ? chart->title : "chart");

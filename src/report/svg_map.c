@@ -22,20 +22,20 @@ static void open_shade(wf_text *out, int shade) {
 
 static double edge_at(const double *edges, int i) { return edges ? edges[i] : i - 0.5; }
 
-void wf_map_include(wf_frame *f) {
+void wf_map_include(wf_plot_frame *f) {
     const wf_map *map = f->chart->map;
     for (int i = 0; i <= map->columns; i++) wf_ruler_include(&f->x, edge_at(map->x_edges, i));
     for (int i = 0; i <= map->rows; i++) wf_ruler_include(&f->y, edge_at(map->y_edges, i));
     for (int i = 0; i < map->columns * map->rows; i++) wf_ruler_include(&f->z, map->values[i]);
 }
 
-static int shade_of(const wf_frame *f, double value) {
+static int shade_of(const wf_plot_frame *f, double value) {
     if (!wf_ruler_shows(&f->z, value)) return -1;
     return (int)fmin(fmax(wf_ruler_fraction(&f->z, value) * SHADES, 0), SHADES - 1);
 }
 
 // Outlines some rows of one column.
-static void trace_cells(const wf_frame *f, int column, int begin, int end, wf_text *out) {
+static void trace_cells(const wf_plot_frame *f, int column, int begin, int end, wf_text *out) {
     const wf_map *map = f->chart->map;
     double left = wf_ruler_pixel(&f->x, edge_at(map->x_edges, column));
     wf_markup(out, "M%f %fH%fV%fH%fz", left, wf_ruler_pixel(&f->y, edge_at(map->y_edges, begin)),
@@ -44,7 +44,7 @@ static void trace_cells(const wf_frame *f, int column, int begin, int end, wf_te
 }
 
 // One path for each shade keeps the file small, and quick to show.
-void wf_map_draw(const wf_frame *f) {
+void wf_map_draw(const wf_plot_frame *f) {
     const wf_map *map = f->chart->map;
     wf_text paths[SHADES] = {0};
     for (int column = 0; column < map->columns; column++) {
@@ -73,7 +73,7 @@ void wf_map_draw(const wf_frame *f) {
     }
 }
 
-void wf_map_draw_scale(const wf_frame *f, double left, double right) {
+void wf_map_draw_scale(const wf_plot_frame *f, double left, double right) {
     double pitch = (f->z.to - f->z.from) / SHADES;
     wf_markup(f->out, "<g shape-rendering='crispEdges'>");
     for (int shade = 0; shade < SHADES; shade++) {

@@ -18,7 +18,7 @@ typedef struct view {
     wf_text *out;
 } view;
 
-static view view_of(const wf_frame *f, int index) {
+static view view_of(const wf_plot_frame *f, int index) {
     const wf_series *series = &f->chart->series[index];
     bool level = wf_series_is_level(f->chart);
     size_t colour = (size_t)(series->colour > 0 ? series->colour - 1 : index);
@@ -46,7 +46,7 @@ static double error_at(const view *v, int i) {
     return v->series->errors && v->series->errors[i] > 0 ? v->series->errors[i] : 0;
 }
 
-void wf_series_include(wf_frame *f, int series) {
+void wf_series_include(wf_plot_frame *f, int series) {
     view v = view_of(f, series);
     const wf_series *s = v.series;
     wf_ruler *places = v.level ? &f->y : &f->x, *values = v.level ? &f->x : &f->y;
@@ -191,7 +191,7 @@ static void draw_tip(const view *v, int i) {
     wf_markup(v->out, "'><title>%s</title></path>", v->series->tips[i]);
 }
 
-void wf_series_draw(const wf_frame *f, int series) {
+void wf_series_draw(const wf_plot_frame *f, int series) {
     view v = view_of(f, series);
     open_path(&v);
     (v.series->style == WF_SERIES_STEPS ? trace_steps : trace)(&v);
@@ -203,7 +203,7 @@ void wf_series_draw(const wf_frame *f, int series) {
     }
 }
 
-void wf_series_draw_key(const wf_frame *f, int series, double x, double y) {
+void wf_series_draw_key(const wf_plot_frame *f, int series, double x, double y) {
     view v = view_of(f, series);
     open_path(&v);
     switch (v.series->style) {

@@ -1,7 +1,7 @@
 // text.c: reports a result to a terminal: its outputs in their order, and then the run.
+#include "report/phrases.h"
 #include "report/plot.h"
 #include "report/report.h"
-#include "report/say.h"
 
 enum { MOST_LISTED_BINS = 32, WIDEST_NAME = 32 };
 

@@ -2,7 +2,7 @@
 #ifndef WF_REPORT_TUNING_H
 #define WF_REPORT_TUNING_H
 
-#include "tune/tuning.h"
+#include "plan/tuning.h"
 
 // Each appends to the text, and marks it as failed if memory runs out.
 void wf_report_tuning_text(const wf_tuning *, wf_text *out);

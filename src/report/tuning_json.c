@@ -2,8 +2,8 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "base/json_write.h"
 #include "base/unicode.h"
-#include "fold/json.h"
 #include "report/tuning.h"
 
 static json_t *number(double value) { return isfinite(value) ? json_real(value) : json_null(); }

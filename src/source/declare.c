@@ -12,10 +12,10 @@
 #include "base/embedded.h"
 #include "base/small.h"
 #include "base/unicode.h"
+#include "format/phrases.h"
+#include "format/visit.h"
+#include "front/c/token.h"
 #include "ir/ir.h"
-#include "lang/token.h"
-#include "source/spell.h"
-#include "source/visit.h"
 
 enum { LONGEST_NAME = 200, SUFFIX_BYTES = 16 };
 

@@ -2,7 +2,7 @@
 #ifndef WF_SOURCE_DECLARE_H
 #define WF_SOURCE_DECLARE_H
 
-#include "source/format.h"
+#include "format/format.h"
 
 // One line for each column: a declaration, or a comment that says why there is none.
 void wf_declare_columns(const wf_catalog *, wf_arena *, wf_text *out);

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "format/phrases.h"
 #include "source/chain.h"
-#include "source/spell.h"
 
 enum { MOST_OPENERS = 16 };
 

@@ -2,7 +2,7 @@
 #ifndef WF_SOURCE_GRID_H
 #define WF_SOURCE_GRID_H
 
-#include "source/sheet.h"
+#include "format/csv/sheet.h"
 #include "source/source.h"
 
 // What a file says of a grid: where each of its items lies, and what that holds.

@@ -19,7 +19,7 @@ typedef struct layout {
     bool binned;
 } layout;
 
-static wf_cell cell_of(const char *text) { return (wf_cell){text, strlen(text)}; }
+static wf_text_cell cell_of(const char *text) { return (wf_text_cell){text, strlen(text)}; }
 
 // ---- Intervals: [20, 30)  (20,30]  20-30  -2.5 to -1  20..30  20:30
 
@@ -27,13 +27,13 @@ static bool parse_edge(const char *begin, const char *end, wf_marks marks, doubl
     while (begin < end && *begin == ' ') begin++;
     while (end > begin && end[-1] == ' ') end--;
     wf_scalar bits;
-    if (wf_parse_cell((wf_cell){begin, (size_t)(end - begin)}, marks, WF_F64, &bits, NULL))
+    if (wf_parse_cell((wf_text_cell){begin, (size_t)(end - begin)}, marks, WF_F64, &bits, NULL))
         return false;
     wf_scalar_store(WF_F64, out, 0, bits);
     return true;
 }
 
-static bool parse_interval(wf_cell cell, wf_marks marks, double *low, double *high) {
+static bool parse_interval(wf_text_cell cell, wf_marks marks, double *low, double *high) {
     static const char *const joints[] = {";", ", ", "..", ":", "to", "\u2013", "-", "_", ","};
     if (cell.size < 3) return false;
     const char *begin = cell.text, *end = begin + cell.size;
@@ -56,7 +56,7 @@ static bool parse_interval(wf_cell cell, wf_marks marks, double *low, double *hi
     return false;
 }
 
-static bool is_interval(const wf_sheet *sheet, wf_cell cell) {
+static bool is_interval(const wf_sheet *sheet, wf_text_cell cell) {
     double low, high;
     return parse_interval(cell, sheet->layout.dialect.marks, &low, &high);
 }
@@ -206,8 +206,8 @@ static wf_status read_place(const wf_sheet *sheet, size_t row, axis_columns axis
         if (!s->binned) return WF_OK;
         return wf_sheet_number(sheet, row, axis.high, WF_F64, s->high[k], item, err);
     }
-    const wf_dialect *dialect = &sheet->layout.dialect;
-    wf_cell cell = wf_sheet_cell(sheet, row, axis.low);
+    const wf_csv_dialect *dialect = &sheet->layout.dialect;
+    wf_text_cell cell = wf_sheet_cell(sheet, row, axis.low);
     if (parse_interval(cell, dialect->marks, &s->low[k][item], &s->high[k][item])) return WF_OK;
     wf_error_set(err, "'%.*s' is not a bin, such as [20, 30) or 20-30", (int)cell.size, cell.text);
     wf_prefix_place(dialect, sheet->lines[row], sheet->chosen[axis.low], err);
@@ -232,7 +232,7 @@ static wf_status read_lines(const wf_sheet *sheet, const layout *l, const wf_tab
 
 // Reads the header of a matrix's column as a place along its second axis.
 static bool parse_heading(const wf_sheet *sheet, int column, bool binned, double edges[2]) {
-    wf_cell name = cell_of(wf_sheet_name(sheet, column));
+    wf_text_cell name = cell_of(wf_sheet_name(sheet, column));
     wf_marks marks = sheet->layout.dialect.marks;
     return binned ? parse_interval(name, marks, &edges[0], &edges[1])
                   : parse_edge(name.text, name.text + name.size, marks, &edges[0]);

@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "fold/json.h"
-#include "root/file.h"
+#include "base/json_write.h"
+#include "format/phrases.h"
+#include "format/root/file.h"
+#include "format/visit.h"
 #include "source/source.h"
-#include "source/spell.h"
-#include "source/visit.h"
 
 enum { WIDEST_ALIGNED_NAME = 64 };
 

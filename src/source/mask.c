@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "column/number.h"
-#include "source/format.h"
+#include "data/number.h"
+#include "format/format.h"
 
 typedef struct range {
     uint32_t run, first, last;

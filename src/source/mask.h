@@ -3,7 +3,7 @@
 #define WF_SOURCE_MASK_H
 
 #include "base/arena.h"
-#include "base/input_file.h"
+#include "io/input_file.h"
 
 // Gives rows of (run, first, last) in order, with ranges that overlap or touch joined. They lie in
 // the arena, which must have `on_failure` set.

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "source/arrow.h"
+#include "format/arrow/arrow.h"
+#include "format/phrases.h"
 #include "source/chain.h"
-#include "source/spell.h"
 
 enum { MOST_COPIED_VALUES = 1 << 23, MOST_GATHERED_EVENTS = 1 << 16 };
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/match.h"
+#include "format/match.h"
 
 wf_part *wf_part_new(int file_count, int input_count) {
     wf_part *part = calloc(1, sizeof *part);

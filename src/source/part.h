@@ -2,7 +2,7 @@
 #ifndef WF_SOURCE_PART_H
 #define WF_SOURCE_PART_H
 
-#include "source/format.h"
+#include "format/format.h"
 
 // A file as the command line names it.
 typedef struct wf_file_request {

@@ -5,9 +5,9 @@
 
 #include "base/buffer.h"
 #include "base/small.h"
-#include "column/convert.h"
+#include "data/convert.h"
+#include "format/phrases.h"
 #include "source/chain.h"
-#include "source/spell.h"
 
 enum {
     USUAL_CHUNK_BYTES = 64 << 20,

@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "column/column.h"
+#include "data/column.h"
 
 typedef struct wf_source wf_source;
 

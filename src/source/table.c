@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "column/convert.h"
-#include "root/histogram.h"
+#include "data/convert.h"
+#include "format/phrases.h"
+#include "format/root/histogram.h"
+#include "format/visit.h"
 #include "source/grid.h"
 #include "source/mask.h"
-#include "source/spell.h"
-#include "source/visit.h"
 
 typedef struct table_reading {
     const wf_table_request *table;

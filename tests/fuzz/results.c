@@ -1,8 +1,8 @@
 // results.c: what must hold for any result, however it came about.
 #include <string.h>
 
-#include "fold/result.h"
 #include "fuzz/fuzz.h"
+#include "result/result.h"
 
 static char *as_json(const wf_result *result) {
     char *text;
@@ -31,8 +31,8 @@ void check_result(const wf_result *result) {
     REQUIRE(is_json(text));
     wf_text packed = {0};
     wf_result *unpacked;
-    MUST_SUCCEED(wf_record_pack(result, &packed, &error));
-    MUST_SUCCEED(wf_record_unpack(packed.data, packed.size, &unpacked, &error));
+    MUST_SUCCEED(wf_result_pack(result, &packed, &error));
+    MUST_SUCCEED(wf_result_unpack(packed.data, packed.size, &unpacked, &error));
     char before[33], after[33];
     wf_result_digest(result, before);
     wf_result_digest(unpacked, after);

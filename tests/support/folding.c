@@ -40,7 +40,7 @@ void fill_tally(wf_tally *tally, const wf_output *outputs, int index, uint64_t e
 
 wf_result *new_result(const wf_output *outputs, int count) {
     wf_result *result = NULL;
-    MUST(wf_record_new(outputs, count, "test.wf", (uint8_t[16]){1, 2, 3}, &result, &err));
+    MUST(wf_result_new(outputs, count, "test.wf", (uint8_t[16]){1, 2, 3}, &result, &err));
     return result;
 }
 

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "base/bits.h"
-#include "fold/result.h"
+#include "result/result.h"
 #include "support/support.h"
 
 // Each takes a call whose last argument is &err, and declares that itself.

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "source/arrow.h"
+#include "format/arrow/arrow.h"
 #include "support/support.h"
 
 static wf_arena arena;

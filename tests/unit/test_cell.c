@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/bits.h"
-#include "source/cell.h"
+#include "format/csv/cell.h"
 #include "support/support.h"
 
 static uint64_t next_random(uint64_t *state) {
@@ -15,7 +15,7 @@ static uint64_t next_random(uint64_t *state) {
 }
 
 static wf_status parse(const char *text, wf_marks marks, wf_type type, wf_scalar *out) {
-    return wf_parse_cell((wf_cell){text, strlen(text)}, marks, type, out, NULL);
+    return wf_parse_cell((wf_text_cell){text, strlen(text)}, marks, type, out, NULL);
 }
 
 static void check_rounding(const char *text) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/thread.h"
-#include "run/dealer.h"
+#include "cluster/coordinator.h"
 #include "support/folding.h"
 
 enum { RANKS = 7 };

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "column/convert.h"
+#include "data/convert.h"
 #include "support/support.h"
 
 _Static_assert(LDBL_MANT_DIG >= 64, "the oracle holds every value in a long double");

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/embedded.h"
-#include "lang/lang.h"
+#include "front/c/lang.h"
 #include "source/declare.h"
 #include "support/sources.h"
 

@@ -1,7 +1,7 @@
 // test_forecast.c: what a forecast may change depends on its ambition and on the job.
 #include "base/file.h"
-#include "explain/forecast.h"
-#include "lang/lang.h"
+#include "cost/forecast.h"
+#include "front/c/lang.h"
 #include "support/folding.h"
 
 // Each event is one long chain, so a core waits unless its gang is wide.

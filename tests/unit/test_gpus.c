@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "device/survey.h"
-#include "fold/result.h"
+#include "result/result.h"
 #include "support/folder.h"
 
 static wf_error err;

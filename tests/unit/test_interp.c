@@ -1,9 +1,9 @@
 // test_interp.c: what the reference computes for small kernels, and how it words their faults.
 #include <fenv.h>
 
+#include "front/c/lang.h"
 #include "interp/interp.h"
 #include "ir/build.h"
-#include "lang/lang.h"
 #include "support/folding.h"
 
 enum { MOST_OUTPUTS = 12 };

@@ -1,7 +1,7 @@
 // test_lang_errors.c: each mistake in a kernel gets one message that says what to write.
 #include <string.h>
 
-#include "lang/lang.h"
+#include "front/c/lang.h"
 #include "support/support.h"
 
 typedef struct mistake {

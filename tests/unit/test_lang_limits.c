@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "lang/lang.h"
+#include "front/c/lang.h"
 #include "support/support.h"
 
 // Returns the status, after making sure that whatever compiled is sound.

@@ -1,7 +1,7 @@
 // test_lang_module.c: what the front end tells later stages, besides what the code computes.
 #include <string.h>
 
-#include "lang/lang.h"
+#include "front/c/lang.h"
 #include "support/support.h"
 
 static wf_module *compile(const char *text) {

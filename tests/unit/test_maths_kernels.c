@@ -1,7 +1,7 @@
 // test_maths_kernels.c: as a kernel, each maths function gives the bits that it gives as C, and
 // never faults. So what test_maths.c shows of the C build holds for the interpreter.
+#include "front/c/lang.h"
 #include "interp/interp.h"
-#include "lang/lang.h"
 #include "support/maths.h"
 #include "support/support.h"
 

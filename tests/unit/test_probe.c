@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "probe/code/common.h"
-#include "probe/flows.h"
+#include "cost/probe/code/common.h"
+#include "cost/probe/flows.h"
 #include "support/folder.h"
 
 typedef struct level {

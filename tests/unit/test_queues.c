@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "device/device.h"
-#include "lang/lang.h"
+#include "front/c/lang.h"
 #include "support/folder.h"
 
 static const char *device_name; // of the running group

@@ -13,7 +13,7 @@ static void check_report(wf_result *result, int width, bool unicode, const char 
     MUST(wf_report_text(result, &(wf_report_style){width, unicode}, &text, &err));
     assert_contains(text.data, part);
     wf_text_release(&text);
-    wf_record_free(result);
+    wf_result_free(result);
 }
 
 static void scalars_are_aligned(void **state) {
@@ -29,9 +29,9 @@ static void scalars_are_aligned(void **state) {
         for (int i = 1; i <= 3; i++) FILL(result, i, event, 0.1 * event);
     result->events = 4000;
     result->seconds = 0.002;
-    MUST(wf_record_add_device(result, &(wf_device_share){"cpu", "a", 500}, &err));
-    MUST(wf_record_add_device(result, &(wf_device_share){"cuda", "a", 3000}, &err));
-    MUST(wf_record_add_device(result, &(wf_device_share){"cpu", "b", 500}, &err));
+    MUST(wf_result_add_device(result, &(wf_device_share){"cpu", "a", 500}, &err));
+    MUST(wf_result_add_device(result, &(wf_device_share){"cuda", "a", 3000}, &err));
+    MUST(wf_result_add_device(result, &(wf_device_share){"cpu", "b", 500}, &err));
     check_report(result, 80, true,
                  "n      18446744073709551615\n"
                  "total  0.6000000000000001\n"
@@ -147,7 +147,7 @@ static void any_plot_fits_and_is_harmless(void **state) {
             at += size;
         }
         wf_text_release(&text);
-        wf_record_free(result);
+        wf_result_free(result);
     }
 }
 

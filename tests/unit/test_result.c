@@ -45,25 +45,25 @@ static wf_result *make_sample(uint64_t begin, uint64_t end) {
     wf_arena_release(&arena);
 
     wf_shape floats = {.type = WF_F32, .rank = 1, .extents = {2}};
-    MUST(wf_record_set_table(result, "t", &floats, &(wf_table){(float[]){1, 2}, 1, .present = true},
+    MUST(wf_result_set_table(result, "t", &floats, &(wf_table){(float[]){1, 2}, 1, .present = true},
                              &err));
-    MUST(wf_record_set_param(result, "cut", &floats, (float[]){0.1F, 20}, &err));
+    MUST(wf_result_set_param(result, "cut", &floats, (float[]){0.1F, 20}, &err));
     for (uint8_t i = 0; i < 2; i++) {
-        wf_part part = {WF_PART_FILE, i ? "b.root" : "a.root", {i},
-                        UINT64_MAX,   10 * (uint64_t)i,        .entries = 10};
-        MUST(wf_record_add_part(result, &part, &err));
+        wf_covered_part part = {WF_PART_FILE, i ? "b.root" : "a.root", {i},
+                                UINT64_MAX,   10 * (uint64_t)i,        .entries = 10};
+        MUST(wf_result_add_part(result, &part, &err));
     }
     for (uint64_t event = begin; event < end; event++) fill_event(result, event);
-    MUST(wf_record_cover(result, begin, end, &err));
-    MUST(wf_record_add_device(result, &(wf_device_share){"cpu", "lanes=8", end - begin}, &err));
+    MUST(wf_result_cover(result, begin, end, &err));
+    MUST(wf_result_add_device(result, &(wf_device_share){"cpu", "lanes=8", end - begin}, &err));
     result->seconds = (double)(end - begin) / 8;
     return result;
 }
 
 static void assert_same_file(const wf_result *a, const wf_result *b) {
     wf_text first = {0}, second = {0};
-    MUST(wf_record_to_json(a, &first, &err));
-    MUST(wf_record_to_json(b, &second, &err));
+    MUST(wf_result_to_json(a, &first, &err));
+    MUST(wf_result_to_json(b, &second, &err));
     assert_string_equal(first.data, second.data);
     wf_text_release(&first);
     wf_text_release(&second);
@@ -72,11 +72,11 @@ static void assert_same_file(const wf_result *a, const wf_result *b) {
 static wf_result *through_json(wf_result *result) {
     wf_text text = {0};
     wf_result *copy = NULL;
-    MUST(wf_record_to_json(result, &text, &err));
-    MUST(wf_record_from_json(text.data, text.size, &copy, &err));
+    MUST(wf_result_to_json(result, &text, &err));
+    MUST(wf_result_parse(text.data, text.size, &copy, &err));
     assert_same_file(result, copy);
     wf_text_release(&text);
-    wf_record_free(result);
+    wf_result_free(result);
     return copy;
 }
 
@@ -86,38 +86,38 @@ static void pieces_merge_into_the_whole(void **state) {
     wf_result *whole = make_sample(0, 20), *merged = make_sample(0, 0);
     for (size_t i = 0; i < WF_COUNT_OF(pieces); i++) {
         wf_result *piece = through_json(make_sample(pieces[i].begin, pieces[i].end));
-        MUST(wf_record_merge(merged, piece, &err));
+        MUST(wf_result_absorb(merged, piece, &err));
         merged = through_json(merged);
-        wf_record_free(piece);
+        wf_result_free(piece);
     }
     assert_same_file(merged, whole);
-    wf_record_free(whole);
-    wf_record_free(merged);
+    wf_result_free(whole);
+    wf_result_free(merged);
 }
 
 static void totals_cross_as_bytes(void **state) {
     (void)state;
     wf_result *whole = make_sample(0, 20), *sum = make_sample(9, 20), *rest = make_sample(0, 9);
     wf_text packed = {0};
-    MUST(wf_record_pack_totals(rest, &packed, &err));
-    MUST(wf_record_add_totals(sum, packed.data, packed.size, &err));
+    MUST(wf_result_pack_totals(rest, &packed, &err));
+    MUST(wf_result_add_totals(sum, packed.data, packed.size, &err));
     assert_same_digest(sum->tally, whole->tally, true);
     assert_int_equal(sum->devices->events, 20);
     for (size_t size = 0; size < packed.size; size += 7)
-        REFUSED(wf_record_add_totals(sum, packed.data, size, &err), WF_EINTERNAL, "other outputs");
+        REFUSED(wf_result_add_totals(sum, packed.data, size, &err), WF_EINTERNAL, "other outputs");
     wf_text_release(&packed);
-    wf_record_free(whole);
-    wf_record_free(sum);
-    wf_record_free(rest);
+    wf_result_free(whole);
+    wf_result_free(sum);
+    wf_result_free(rest);
 }
 
 static void check_refused(wf_result *other, const char *words) {
     wf_result *first = make_sample(5, 15), *untouched = make_sample(5, 15);
-    REFUSED(wf_record_merge(first, other, &err), WF_EDATA, words);
+    REFUSED(wf_result_absorb(first, other, &err), WF_EDATA, words);
     assert_same_file(first, untouched);
-    wf_record_free(first);
-    wf_record_free(untouched);
-    wf_record_free(other);
+    wf_result_free(first);
+    wf_result_free(untouched);
+    wf_result_free(other);
 }
 
 static void overlaps_and_mismatches_are_refused(void **state) {
@@ -127,14 +127,14 @@ static void overlaps_and_mismatches_are_refused(void **state) {
     other->parts[0].fingerprint[0] = 1;
     check_refused(other, "entries 0:2 of b.root, which has the same content as a.root");
     other = make_sample(0, 5);
-    MUST(wf_record_set(other, WF_SETTING_PARAM, "cut", "0.1,21", &err));
+    MUST(wf_result_set(other, WF_SETTING_PARAM, "cut", "0.1,21", &err));
     check_refused(other, "parameter cut is 0.1,20 in one result and 0.1,21 in the other");
     other = make_sample(0, 5);
     wf_table table = {(float[]){1, 3}, 2, .present = true};
-    MUST(wf_record_set_table(other, "t", &(wf_shape){.type = WF_F32}, &table, &err));
+    MUST(wf_result_set_table(other, "t", &(wf_shape){.type = WF_F32}, &table, &err));
     check_refused(other, "the table t");
     other = make_sample(0, 5);
-    MUST(wf_record_set(other, WF_SETTING_COLUMN, "met", "PFMET_pt", &err));
+    MUST(wf_result_set(other, WF_SETTING_COLUMN, "met", "PFMET_pt", &err));
     check_refused(other, "column for met is not set in one result and PFMET_pt");
     other = make_sample(0, 5);
     other->fingerprint[15]++;
@@ -147,39 +147,39 @@ static void overlaps_and_mismatches_are_refused(void **state) {
     check_refused(other, "seed");
 }
 
-static wf_result *make_run(const wf_part *parts, int count, uint64_t begin, uint64_t end) {
+static wf_result *make_run(const wf_covered_part *parts, int count, uint64_t begin, uint64_t end) {
     wf_result *result = new_result(NULL, 0);
-    for (int i = 0; i < count; i++) MUST(wf_record_add_part(result, &parts[i], &err));
-    MUST(wf_record_cover(result, begin, end, &err));
+    for (int i = 0; i < count; i++) MUST(wf_result_add_part(result, &parts[i], &err));
+    MUST(wf_result_cover(result, begin, end, &err));
     return through_json(result);
 }
 
 static void check_merges(wf_result *a, wf_result *b, uint64_t events, size_t parts) {
-    MUST(wf_record_merge(a, b, &err));
+    MUST(wf_result_absorb(a, b, &err));
     assert_int_equal(a->events, events);
     assert_int_equal(a->part_count, parts);
-    wf_record_free(through_json(a));
-    wf_record_free(b);
+    wf_result_free(through_json(a));
+    wf_result_free(b);
 }
 
 static void only_the_same_events_overlap(void **state) {
     (void)state;
-    const wf_part seeds[] = {
+    const wf_covered_part seeds[] = {
         {.seed = 1, .entries = 9}, {.seed = 1, .entries = UINT64_MAX}, {.seed = 2, .entries = 9}};
     check_merges(make_run(seeds, 1, 0, 9), make_run(seeds + 1, 1, 9, UINT64_MAX), UINT64_MAX, 1);
     check_merges(make_run(seeds, 1, 0, 9), make_run(seeds + 2, 1, 0, 9), 18, 2);
-    const wf_part twice[] = {{WF_PART_FILE, "a", .entries = 5},
-                             {WF_PART_FILE, "a", .first_event = 5, .entries = 5}};
+    const wf_covered_part twice[] = {{WF_PART_FILE, "a", .entries = 5},
+                                     {WF_PART_FILE, "a", .first_event = 5, .entries = 5}};
     check_merges(make_run(twice, 2, 0, 5), make_run(twice, 2, 5, 10), 10, 2);
-    const wf_part memory = {WF_PART_MEMORY, .entries = 4};
+    const wf_covered_part memory = {WF_PART_MEMORY, .entries = 4};
     check_merges(make_run(&memory, 1, 0, 4), make_run(&memory, 1, 0, 4), 8, 2);
 
     wf_result *a = make_run(seeds, 1, 0, 5), *b = make_run(seeds + 1, 1, 4, 20);
-    REFUSED(wf_record_merge(a, b, &err), WF_EDATA, "both hold events 4:5 of seed 1");
-    REFUSED(wf_record_cover(a, 4, 6, &err), WF_EINTERNAL, "twice");
-    REFUSED(wf_record_cover(a, 8, 10, &err), WF_EINTERNAL, "outside");
-    wf_record_free(a);
-    wf_record_free(b);
+    REFUSED(wf_result_absorb(a, b, &err), WF_EDATA, "both hold events 4:5 of seed 1");
+    REFUSED(wf_result_cover(a, 4, 6, &err), WF_EINTERNAL, "twice");
+    REFUSED(wf_result_cover(a, 8, 10, &err), WF_EINTERNAL, "outside");
+    wf_result_free(a);
+    wf_result_free(b);
 }
 
 static void many_seeds_merge_and_none_twice(void **state) {
@@ -188,50 +188,50 @@ static void many_seeds_merge_and_none_twice(void **state) {
     for (uint64_t i = 0; i < 200; i++) {
         uint64_t half = i / 100;
         wf_result *piece =
-            make_run(&(wf_part){.seed = i % 100, .entries = 4}, 1, 2 * half, 2 * half + 2);
-        MUST(wf_record_merge(all, piece, &err));
-        REFUSED(wf_record_merge(all, piece, &err), WF_EDATA, "overlap");
-        wf_record_free(piece);
+            make_run(&(wf_covered_part){.seed = i % 100, .entries = 4}, 1, 2 * half, 2 * half + 2);
+        MUST(wf_result_absorb(all, piece, &err));
+        REFUSED(wf_result_absorb(all, piece, &err), WF_EDATA, "overlap");
+        wf_result_free(piece);
     }
     assert_int_equal(all->events, 400);
     assert_int_equal(all->part_count, 100);
-    wf_record_free(through_json(all));
+    wf_result_free(through_json(all));
 }
 
 // Ranges have been joined, and a part added, by the time that the events are found to be too many.
 static void a_merge_that_fails_halfway_changes_nothing(void **state) {
     (void)state;
-    const wf_part parts[] = {
+    const wf_covered_part parts[] = {
         {.seed = 1, .entries = 20}, {.seed = 2, .entries = 1}, {.seed = 3, .entries = UINT64_MAX}};
     wf_result *into = make_run(parts, 1, 0, 5), *from = make_run(parts, 1, 5, 7), *before = NULL;
-    MUST(wf_record_cover(into, 7, 9, &err));
-    MUST(wf_record_cover(into, 12, 15, &err));
+    MUST(wf_result_cover(into, 7, 9, &err));
+    MUST(wf_result_cover(into, 12, 15, &err));
     for (int i = 1; i < 3; i++) {
         wf_result *more = make_run(parts + i, 1, 0, i == 1 ? 1 : UINT64_MAX - 3);
-        MUST(wf_record_merge(from, more, &err));
-        wf_record_free(more);
+        MUST(wf_result_absorb(from, more, &err));
+        wf_result_free(more);
     }
-    MUST(wf_record_copy(into, &before, &err));
-    REFUSED(wf_record_merge(into, from, &err), WF_EDATA, "2^64 events");
+    MUST(wf_result_clone(into, &before, &err));
+    REFUSED(wf_result_absorb(into, from, &err), WF_EDATA, "2^64 events");
     assert_same_file(into, before);
     check_merges(into, make_run(parts + 1, 1, 0, 1), 11, 2);
-    wf_record_free(from);
-    wf_record_free(before);
+    wf_result_free(from);
+    wf_result_free(before);
 }
 
 static void the_first_format_stays_readable(void **state) {
     (void)state;
     wf_result *now = make_sample(0, 20), *then = NULL;
-    MUST(wf_record_load(FIRST_FORMAT, &then, &err));
+    MUST(wf_result_read_file(FIRST_FORMAT, &then, &err));
     assert_same_digest(now->tally, then->tally, true);
     wf_text text = {0};
-    MUST(wf_record_to_json(now, &text, &err));
+    MUST(wf_result_to_json(now, &text, &err));
     assert_contains(text.data, "{\"kind\": \"count\", \"value\": 18446744073709551534}");
     assert_contains(text.data, "\"value\": \"inf\", \"count\": 20, \"variance\": \"nan\"");
     assert_contains(text.data, "[\"\\\"even\\\"\\u000a\", \"odd μ \\\\xff\"]");
     wf_text_release(&text);
-    wf_record_free(now);
-    wf_record_free(then);
+    wf_result_free(now);
+    wf_result_free(then);
 }
 
 static void a_reformatted_file_reads(void **state) {
@@ -242,11 +242,11 @@ static void a_reformatted_file_reads(void **state) {
     wf_text text = {0};
     wf_text_printf(&text, "\xef\xbb\xbf%s\r\n", dump);
     wf_result *original = NULL, *copy = NULL;
-    MUST(wf_record_load(FIRST_FORMAT, &original, &err));
-    MUST(wf_record_from_json(text.data, text.size, &copy, &err));
+    MUST(wf_result_read_file(FIRST_FORMAT, &original, &err));
+    MUST(wf_result_parse(text.data, text.size, &copy, &err));
     assert_same_file(original, copy);
-    wf_record_free(original);
-    wf_record_free(copy);
+    wf_result_free(original);
+    wf_result_free(copy);
     wf_text_release(&text);
     free(dump);
     json_decref(root);
@@ -258,30 +258,30 @@ static void damage_is_noticed(void **state) {
     wf_text text = {0};
     wf_result *original = NULL, *damaged = NULL;
     MUST(wf_file_read(FIRST_FORMAT, 1 << 20, &text, &err));
-    MUST(wf_record_from_json(text.data, text.size, &original, &err));
+    MUST(wf_result_parse(text.data, text.size, &original, &err));
     size_t tried = 0, accepted = 0;
     for (size_t at = 0; at < text.size; at++) {
         char good = text.data[at];
         if (!strchr("0123456789", good) && at % 7) continue;
         text.data[at] ^= 1;
-        wf_status status = wf_record_from_json(text.data, text.size, &damaged, NULL);
+        wf_status status = wf_result_parse(text.data, text.size, &damaged, NULL);
         text.data[at] = good;
         tried++;
         if (status == WF_EDATA) continue;
         assert_int_equal(status, WF_OK);
         assert_same_file(original, damaged);
-        wf_record_free(damaged);
+        wf_result_free(damaged);
         accepted++;
     }
     assert_true(accepted < tried / 30);
 
-    REFUSED(wf_record_from_json(text.data, 500, &damaged, &err), WF_EDATA, "cut short");
-    REFUSED(wf_record_from_json(NULL, 0, &damaged, &err), WF_EDATA, "empty");
-    REFUSED(wf_record_from_json("[1]", 3, &damaged, &err), WF_EDATA, "not a Warpfold result");
-    REFUSED(wf_record_from_json("{\"format\":2}", 12, &damaged, &err), WF_EDATA, "newer");
+    REFUSED(wf_result_parse(text.data, 500, &damaged, &err), WF_EDATA, "cut short");
+    REFUSED(wf_result_parse(NULL, 0, &damaged, &err), WF_EDATA, "empty");
+    REFUSED(wf_result_parse("[1]", 3, &damaged, &err), WF_EDATA, "not a Warpfold result");
+    REFUSED(wf_result_parse("{\"format\":2}", 12, &damaged, &err), WF_EDATA, "newer");
     strstr(text.data, "\"count\": 20")[10] = '1';
-    REFUSED(wf_record_from_json(text.data, text.size, &damaged, &err), WF_EDATA, "values of mean");
-    wf_record_free(original);
+    REFUSED(wf_result_parse(text.data, text.size, &damaged, &err), WF_EDATA, "values of mean");
+    wf_result_free(original);
     wf_text_release(&text);
 }
 

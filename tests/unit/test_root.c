@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "root/cuts.h"
-#include "root/values.h"
+#include "format/root/cuts.h"
+#include "format/root/values.h"
 #include "support/rule.h"
 
 static void check_shapes(const char *path, uint64_t step) {

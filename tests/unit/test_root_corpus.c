@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "column/convert.h"
+#include "data/convert.h"
 #include "support/sources.h"
 
 static const char *corpus_file(const char *name) {

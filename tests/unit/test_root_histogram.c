@@ -1,8 +1,8 @@
 // test_root_histogram.c: reads the histograms that fixtures/make_histograms.C describes.
 #include <math.h>
 
-#include "root/histogram.h"
-#include "source/visit.h"
+#include "format/root/histogram.h"
+#include "format/visit.h"
 #include "support/sources.h"
 
 typedef struct expectation {

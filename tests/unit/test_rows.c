@@ -6,7 +6,7 @@
 
 #include "base/bits.h"
 #include "base/file.h"
-#include "report/rows.h"
+#include "format/rows.h"
 #include "support/folder.h"
 #include "support/folding.h"
 

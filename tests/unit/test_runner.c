@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "device/gpu.h"
-#include "lang/lang.h"
-#include "run/runner.h"
+#include "exec/runner.h"
+#include "front/c/lang.h"
 #include "support/folder.h"
 
 static wf_error err;
@@ -94,7 +94,7 @@ static void close_rig(rig *r) {
 
 // The total and the rows must be those of exactly the events that the result claims to cover.
 static void check_consistent(const rig *r, const wf_result *result) {
-    const wf_part *part = result->parts;
+    const wf_covered_part *part = result->parts;
     uint64_t total = 0, events = 0, shares = 0;
     for (const wf_range *range = part->ranges; range < part->ranges + part->range_count; range++) {
         for (uint64_t event = range->begin; event < range->end; event++, events++) {
@@ -132,7 +132,7 @@ static void a_list_of_ranges_runs_just_those(void **state) {
     wf_result *result = run(r);
     assert_int_equal(result->events, RANGE_EVENTS);
     assert_int_equal(result->parts->range_count, 3);
-    wf_record_free(result);
+    wf_result_free(result);
     close_rig(r);
 }
 
@@ -166,7 +166,7 @@ static void a_supply_is_drawn_on_until_it_ends(void **state) {
     wf_result *result = run(d.rig);
     assert_int_equal(result->events, RANGE_EVENTS);
     assert_int_equal(d.completed, RANGES - 1);
-    wf_record_free(result);
+    wf_result_free(result);
     close_rig(d.rig);
 }
 
@@ -195,7 +195,7 @@ static void snapshots_cover_what_they_hold(void **state) {
         wf_result *result = run(a.rig);
         assert_int_equal(result->events, EVENTS);
         assert_true(a.taken > 0);
-        wf_record_free(result);
+        wf_result_free(result);
 
         a = (album){a.rig, .cancel_after = 1};
         a.rig->row_count = 0;
@@ -296,7 +296,7 @@ static void plant_failures(wf_device *device) {
 
 static void digest_of(wf_result *result, char digest[33]) {
     wf_tally_digest(result->tally, digest);
-    wf_record_free(result);
+    wf_result_free(result);
 }
 
 // Each run opens its first queue afresh, before the failure is armed: a device that is unusable at

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/ordering.h"
+#include "plan/tuning.h"
 #include "support/support.h"
-#include "tune/hunch.h"
-#include "tune/tuning.h"
 
 static const wf_target gpu = {WF_DIALECT_CUDA, .warp = 64, .max_block = 1024, .sub_groups = true};
 static const unsigned traits = WF_TRAIT_SINGLES | WF_TRAIT_LIGHT | WF_TRAIT_SUMS;

@@ -38,8 +38,8 @@ static void published_sums_are_exact(void **state) {
         MUST(wf_tally_add(halves[0]->tally, halves[1]->tally, &err));
         assert_same_double(wf_tally_cell(halves[0]->tally, SUM, 0).value,
                            from_hex(json_object_get(one, "sum")) + 0.0);
-        wf_record_free(halves[0]);
-        wf_record_free(halves[1]);
+        wf_result_free(halves[0]);
+        wf_result_free(halves[1]);
     }
     json_decref(root);
 }
@@ -86,7 +86,7 @@ static void check_mean(uint64_t *random, bool weighted, double offset, int reach
     mpfr_sqrt(a, a, MPFR_RNDN);
     assert_same_double(cell.error, mpfr_get_d(a, MPFR_RNDN));
     mpfr_clears(w, ww, x, xx, a, b, NULL);
-    wf_record_free(result);
+    wf_result_free(result);
 }
 
 static void statistics_are_rounded_once(void **state) {
@@ -108,7 +108,7 @@ static void check_fills(int output, int count, const double *operands, int defin
     assert_int_equal(cell.has_value + cell.has_variance + cell.has_error, defined);
     assert_same_double(cell.value, value);
     assert_same_double(cell.variance, variance);
-    wf_record_free(result);
+    wf_result_free(result);
 }
 
 static void odd_means_are_defined_or_not(void **state) {
@@ -150,7 +150,7 @@ static void extremes_have_a_total_order(void **state) {
         FILL(result, output, 2, -worst);
         check_best(result, output, NAN, 8);
     }
-    wf_record_free(result);
+    wf_result_free(result);
 }
 
 typedef struct raw {
@@ -205,11 +205,11 @@ static void any_raw_words_add_exactly(void **state) {
         assert_same_double(wf_tally_sum(result->tally, WEIGHTS, WF_ROLE_W, 2),
                            mpfr_get_d(expected, MPFR_RNDN));
         MUST(wf_tally_add(undone->tally, result->tally, &err));
-        wf_record_free(result);
+        wf_result_free(result);
         result = new_result(outputs, OUTPUTS);
         assert_same_digest(undone->tally, result->tally, true);
-        wf_record_free(result);
-        wf_record_free(undone);
+        wf_result_free(result);
+        wf_result_free(undone);
     }
     for (size_t i = 0; i < r.layout.words; i++) assert_int_equal(r.totals[i], 0);
     mpfr_clears(expected, term, NULL);
@@ -248,8 +248,8 @@ static void raw_totals_mean_what_fills_do(void **state) {
     FILL(filled, WEIGHTS, 0, 0.5, DBL_TRUE_MIN);
     assert_same_digest(filled->tally, drained->tally, false);
     wf_arena_release(&r.arena);
-    wf_record_free(filled);
-    wf_record_free(drained);
+    wf_result_free(filled);
+    wf_result_free(drained);
 }
 
 static void whole_sums_print_exactly(void **state) {
@@ -265,7 +265,7 @@ static void whole_sums_print_exactly(void **state) {
         assert_string_equal(text.data, sums[i]);
         wf_text_release(&text);
     }
-    wf_record_free(result);
+    wf_result_free(result);
 }
 
 static void rows_settle_and_hash_in_any_split(void **state) {
@@ -292,8 +292,8 @@ static void rows_settle_and_hash_in_any_split(void **state) {
     assert_same_digest(whole->tally, split->tally, false);
     assert_int_equal(wf_tally_count(split->tally, 0, 0), 6);
     wf_rows_release(&rows);
-    wf_record_free(whole);
-    wf_record_free(split);
+    wf_result_free(whole);
+    wf_result_free(split);
 }
 
 // Each of the three ways to count is the first in turn, with dense counts and with sparse ones.

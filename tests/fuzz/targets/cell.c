@@ -4,16 +4,16 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "format/csv/cell.h"
 #include "fuzz/fuzz.h"
-#include "source/cell.h"
 
-static bool parse(wf_cell cell, wf_marks marks, wf_type type, wf_scalar *out) {
+static bool parse(wf_text_cell cell, wf_marks marks, wf_type type, wf_scalar *out) {
     wf_status status = wf_parse_cell(cell, marks, type, out, &error);
     return SUCCEEDS(status, STATUS(EDATA));
 }
 
 // `padded` is the cell behind a space, which keeps it off the quick way.
-static bool read_as(wf_cell cell, wf_cell padded, wf_type type) {
+static bool read_as(wf_text_cell cell, wf_text_cell padded, wf_type type) {
     wf_scalar quick, careful;
     bool accepted = parse(padded, WF_DECIMAL_POINTS, type, &careful);
     if (wf_scan_number(cell.text, cell.text + cell.size + 1, '.', type, &quick) !=
@@ -25,7 +25,7 @@ static bool read_as(wf_cell cell, wf_cell padded, wf_type type) {
     return true;
 }
 
-static void check_kind(wf_cell cell) {
+static void check_kind(wf_text_cell cell) {
     wf_marks marks = 0;
     wf_scalar value;
     wf_cell_kind kind = wf_classify_cell(cell, &marks);
@@ -39,7 +39,7 @@ bool fuzz(const char *bytes, size_t size) {
     wf_text text = {0};
     wf_text_put(&text, " ");
     wf_text_append(&text, bytes, size);
-    wf_cell padded = {text.data, text.size}, cell = {text.data + 1, size};
+    wf_text_cell padded = {text.data, text.size}, cell = {text.data + 1, size};
     bool accepted = false;
     for (int type = 0; type <= WF_F64; type++) accepted |= read_as(cell, padded, (wf_type)type);
     check_kind(cell);

@@ -6,9 +6,9 @@
 
 #include "api/api.h"
 #include "base/file.h"
+#include "format/root/write_file.h"
+#include "format/rows.h"
 #include "fuzz/fuzz.h"
-#include "report/rows.h"
-#include "root/write_file.h"
 
 static bool finish(const char *extension, size_t preamble, const char *bytes, size_t size) {
     const wf_module *module = every_output()->module;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "fold/hash.h"
+#include "format/visit.h"
 #include "fuzz/fuzz.h"
 #include "source/source.h"
-#include "source/visit.h"
 
 enum { MOST_TREES = 3, MOST_INPUTS = 40, MOST_EVENTS = 300, WIDEST = 1 << 12 };
 static const unsigned BAD_DATA = STATUS(EDATA) | STATUS(EFAULT);

@@ -2,7 +2,7 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "fold/scan.h"
+#include "base/json_read.h"
 #include "fuzz/fuzz.h"
 
 enum { MOST_LEVELS = 16 }; // within the scanner's limit

@@ -1,5 +1,5 @@
 // profile.c: a device's profile. It must read back as it is written, and explain a kernel.
-#include "probe/profile.h"
+#include "cost/probe/profile.h"
 #include "fuzz/fuzz.h"
 
 static const wf_kernel *kernel(void) {

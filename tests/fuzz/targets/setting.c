@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "column/convert.h"
-#include "column/number.h"
+#include "data/convert.h"
+#include "data/number.h"
 #include "fuzz/fuzz.h"
 
 static bool as_scalar(const char *text, wf_type type) {

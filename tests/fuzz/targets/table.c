@@ -2,10 +2,10 @@
 // rise and fit its cells, and a mask must be in order.
 #include <string.h>
 
+#include "format/root/file.h"
+#include "format/visit.h"
 #include "fuzz/fuzz.h"
-#include "root/file.h"
 #include "source/source.h"
-#include "source/visit.h"
 
 enum { MOST_HISTOGRAMS = 8 };
 

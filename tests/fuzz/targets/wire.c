@@ -3,8 +3,8 @@
 // and a byte to put there, and a byte or two left over cut the totals short.
 #include <string.h>
 
-#include "fold/result.h"
 #include "fuzz/fuzz.h"
+#include "result/result.h"
 
 static wf_result *sound(void) {
     static wf_result *result;
@@ -17,7 +17,7 @@ static wf_result *sound(void) {
 
 bool fuzz(const char *bytes, size_t size) {
     wf_text totals = {0};
-    MUST_SUCCEED(wf_record_pack_totals(sound(), &totals, &error));
+    MUST_SUCCEED(wf_result_pack_totals(sound(), &totals, &error));
     for (size_t at = 0; at < size; at += 3) {
         uint16_t place = 0;
         memcpy(&place, bytes + at, size - at < 2 ? 1 : 2);
@@ -28,7 +28,7 @@ bool fuzz(const char *bytes, size_t size) {
     }
     wf_result *sum;
     MUST_SUCCEED(wf_result_copy(sound(), &sum, &error));
-    bool accepted = SUCCEEDS(wf_record_add_totals(sum, totals.data, totals.size, &error),
+    bool accepted = SUCCEEDS(wf_result_add_totals(sum, totals.data, totals.size, &error),
                              STATUS(EINTERNAL) | STATUS(EDATA));
     // Ranks trust each other, so patched totals need not make sense. They must be safe to use.
     char *text;

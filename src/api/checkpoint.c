@@ -1,0 +1,258 @@
+// checkpoint.c: a checkpoint is a result file with notes.
+//
+// Rows are made durable first, and the checkpoint that marks them is then replaced atomically. So
+// wherever the process dies, the checkpoint on disk describes rows that are on disk too.
+#include "api/checkpoint.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+
+// By default a crash loses a tenth of the work at most, and saving takes a fiftieth of the time.
+static const double shortest_period = 1, longest_period = 60, work_at_risk = 0.1,
+                    saving_share = 0.02;
+
+static bool has_checkpoint(const wf_job *job) { return job->checkpoint && wf_job_leads(job); }
+
+// A note about one output has its number after the key.
+static wf_status set_rows_note(wf_result *result, const char *key, int output, const char *value,
+                               wf_error *err) {
+    wf_error full;
+    wf_error_set(&full, "%s %d", key, output);
+    return wf_result_set_note(result, full.message, value, err);
+}
+
+static const char *rows_note(const wf_result *result, const char *key, int output) {
+    wf_error full;
+    wf_error_set(&full, "%s %d", key, output);
+    return wf_result_note(result, full.message);
+}
+
+static wf_status note_job(const wf_checkpoint *journal, wf_result *result, wf_error *err) {
+    const wf_job *job = journal->job;
+    wf_text events = {0}, rows = {0};
+    wf_text_printf(&events, "%" PRIu64 ":%" PRIu64, journal->events.begin, journal->events.end);
+    if (job->split.shards > 1)
+        wf_text_printf(&events, " (shard %" PRIu64 "/%" PRIu64 ")", job->shard, job->split.shards);
+    for (int i = 0; i < job->module->output_count; i++) {
+        const char *path = job->rows_files[i].path, *slash = path ? strrchr(path, '/') : NULL;
+        if (!path) continue;
+        wf_text_printf(&rows, "%s%s=%s", rows.size ? ", " : "", job->module->outputs[i].name,
+                       slash ? slash + 1 : path);
+    }
+    if (!rows.size) wf_text_put(&rows, "none");
+    wf_status status = events.failed || rows.failed ? wf_out_of_memory(err) : WF_OK;
+    if (!status) status = wf_result_set_note(result, "events", events.data, err);
+    if (!status) status = wf_result_set_note(result, "rows files", rows.data, err);
+    wf_text_release(&events);
+    wf_text_release(&rows);
+    return status;
+}
+
+// A draft has a mark. A file that is in place has only a size.
+static wf_status note_rows(const wf_job *job, wf_result *result, wf_error *err) {
+    for (int i = 0; i < job->module->output_count; i++) {
+        const wf_rows_file *file = &job->rows_files[i];
+        if (!file->path) continue;
+        wf_error value;
+        wf_rows_mark mark;
+        struct stat finished;
+        if (file->writer) {
+            WF_TRY(wf_rows_commit(file->writer, &mark, err));
+            wf_error_set(&value, "%" PRIu64 " %" PRIu64, mark.size, mark.check);
+        } else if (stat(file->path, &finished) == 0) {
+            wf_error_set(&value, "%" PRIu64, (uint64_t)finished.st_size);
+        } else {
+            return wf_fail(err, WF_EIO, "cannot find %s: %s", file->path, strerror(errno));
+        }
+        WF_TRY(set_rows_note(result, file->writer ? "draft" : "file", i, value.message, err));
+    }
+    return WF_OK;
+}
+
+static wf_status write_checkpoint(const wf_checkpoint *journal, wf_result *result, wf_error *err) {
+    WF_TRY(note_job(journal, result, err));
+    WF_TRY(note_rows(journal->job, result, err));
+    return wf_result_write_file(result, journal->job->checkpoint, err);
+}
+
+static void count_time(wf_checkpoint *journal) {
+    double now = wf_now();
+    journal->done->seconds += now - journal->counted;
+    journal->counted = now;
+}
+
+static void set_period(wf_checkpoint *journal, double cost) {
+    double period =
+        fmin(fmax(work_at_risk * journal->done->seconds, shortest_period), longest_period);
+    double asked = journal->job->checkpoint_period;
+    journal->period = asked > 0 ? asked : fmax(period, cost / saving_share);
+}
+
+wf_status wf_checkpoint_save(wf_checkpoint *journal, const wf_result *more, wf_error *err) {
+    if (!has_checkpoint(journal->job)) return WF_OK;
+    count_time(journal);
+    wf_result *all;
+    WF_TRY(wf_result_clone(journal->done, &all, err));
+    wf_status status = more ? wf_result_join(all, more, err) : WF_OK;
+    if (!status) status = write_checkpoint(journal, all, err);
+    wf_result_free(all);
+    set_period(journal, wf_now() - journal->counted);
+    return status;
+}
+
+static wf_status check_finished(const char *path, const char *size, wf_error *err) {
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return wf_fail(err, WF_EDATA, "the job has finished, but its rows in %s are gone", path);
+    if (size && strtoull(size, NULL, 10) != (uint64_t)file.st_size)
+        return wf_fail(err, WF_EDATA, "the job has finished, but %s has changed since", path);
+    return WF_OK;
+}
+
+static bool has_draft(const char *path) {
+    char real[PATH_MAX], name[PATH_MAX + sizeof ".part"];
+    snprintf(name, sizeof name, "%s.part", realpath(path, real) ? real : path);
+    return access(name, F_OK) == 0;
+}
+
+static wf_status resume_rows(const wf_checkpoint *journal, int output, wf_error *err) {
+    wf_rows_file *file = &journal->job->rows_files[output];
+    const char *draft = rows_note(journal->done, "draft", output);
+    // The process may have died just after it put the file in place.
+    if (wf_checkpoint_is_complete(journal) && (!draft || !has_draft(file->path)))
+        return check_finished(file->path, rows_note(journal->done, "file", output), err);
+    if (!draft) return wf_fail(err, WF_EDATA, "it has no mark in %s", file->path);
+    char *rest;
+    wf_rows_mark mark = {.size = strtoull(draft, &rest, 10)};
+    mark.check = strtoull(rest, NULL, 10);
+    return wf_rows_open(&journal->job->module->outputs[output], file->path, &mark, &file->writer,
+                        err);
+}
+
+static wf_status take_over(wf_checkpoint *journal, wf_error *err) {
+    const wf_job *job = journal->job;
+    if (!journal->done->note_count)
+        return wf_fail(err, WF_EDATA, "it is a result, but no checkpoint");
+    WF_TRY(wf_result_check_job(journal->blank, "in this job", journal->done, "in the checkpoint",
+                               err));
+    for (int i = 0; i < job->module->output_count; i++)
+        if (job->rows_files[i].path) WF_TRY(resume_rows(journal, i, err));
+    journal->done->note_count = 0;
+    for (size_t i = 0; i < journal->done->part_count; i++) { // the files may have moved
+        const char *name = journal->blank->parts[i].name;
+        name = wf_arena_copy(&journal->done->history, name, strlen(name));
+        if (name) journal->done->parts[i].name = name;
+    }
+    return WF_OK;
+}
+
+static wf_status resume(wf_checkpoint *journal, wf_error *err) {
+    const wf_job *job = journal->job;
+    double start = wf_now();
+    wf_status status = wf_result_read_file(job->checkpoint, &journal->done, err);
+    if (status) {
+        wf_error_prefix(err, "cannot resume from ");
+        return status;
+    }
+    status = take_over(journal, err);
+    if (status && err) {
+        wf_error cause = *err;
+        wf_error_set(err, "cannot resume from %s: %.1500s%s", job->checkpoint, cause.message,
+                     status == WF_EDATA ? "; name another checkpoint, or remove it to start over"
+                                        : "");
+    }
+    WF_TRY(status);
+    set_period(journal, wf_now() - start);
+    wf_error news;
+    wf_error_set(&news, "resuming from %s, which holds %" PRIu64 " of the %" PRIu64 " events",
+                 job->checkpoint, journal->done->events,
+                 journal->events.end - journal->events.begin);
+    if (job->listener.warning) job->listener.warning(job->listener.warning_context, news.message);
+    return WF_OK;
+}
+
+static wf_status start(wf_checkpoint *journal, wf_error *err) {
+    wf_job *job = journal->job;
+    WF_TRY(wf_result_clone(journal->blank, &journal->done, err));
+    for (int i = 0; i < job->module->output_count; i++) {
+        const wf_output *output = &job->module->outputs[i];
+        wf_rows_file *file = &job->rows_files[i];
+        if (!file->path) continue;
+        WF_TRY(wf_job_check_unused(job, i, file->path, err));
+        const wf_rows_mark *mark = job->checkpoint ? &(const wf_rows_mark){0} : NULL;
+        WF_TRY(wf_job_leads(job) ? wf_rows_open(output, file->path, mark, &file->writer, err)
+                                 : wf_rows_open_encoder(output, file->path, &file->writer, err));
+    }
+    wf_status status = wf_checkpoint_save(journal, NULL, err);
+    for (int i = 0; status && i < job->module->output_count; i++)
+        if (job->rows_files[i].writer) wf_rows_forget_marks(job->rows_files[i].writer);
+    return status;
+}
+
+static wf_status check_place(const wf_job *job, const wf_task *task, bool *exists, wf_error *err) {
+    if (task->source && !task->from_files)
+        return wf_fail(err, WF_EUSAGE,
+                       "a checkpoint could not tell whether columns in memory are still the same");
+    WF_TRY(wf_job_check_unused(job, -1, job->checkpoint, err));
+    struct stat file;
+    bool found = stat(job->checkpoint, &file) == 0;
+    if (!found && errno != ENOENT)
+        return wf_fail(err, WF_EIO, "cannot open %s: %s", job->checkpoint, strerror(errno));
+    if (found && !S_ISREG(file.st_mode))
+        return wf_fail(err, WF_EUSAGE, "the checkpoint %s is not a file", job->checkpoint);
+    *exists = found && file.st_size > 0; // mktemp makes an empty one
+    return WF_OK;
+}
+
+// Removes what an earlier process was writing when it was killed.
+static void sweep(const wf_job *job) {
+    wf_draft_sweep(job->checkpoint, false);
+    for (int i = 0; i < job->module->output_count; i++)
+        if (job->rows_files[i].path) wf_draft_sweep(job->rows_files[i].path, false);
+}
+
+wf_status wf_checkpoint_open(wf_checkpoint *journal, wf_job *job, const wf_task *task,
+                             wf_error *err) {
+    *journal =
+        (wf_checkpoint){job, {task->begin, task->end}, .counted = wf_now(), .period = INFINITY};
+    for (int i = 0; i < job->module->output_count; i++)
+        if (job->rows_files[i].path)
+            WF_TRY(wf_job_check_unused(job, i, job->rows_files[i].path, err));
+    bool exists = false;
+    if (has_checkpoint(job)) WF_TRY(check_place(job, task, &exists, err));
+    WF_TRY(wf_result_of_task(job->module, task, &journal->blank, err));
+    WF_TRY(wf_job_label_result(job, journal->blank, err));
+    WF_TRY(note_job(journal, journal->blank, err));
+    WF_TRY(exists ? resume(journal, err) : start(journal, err));
+    if (has_checkpoint(job)) sweep(job);
+    journal->sink = wf_job_row_sink(job);
+    journal->counted = wf_now();
+    return WF_OK;
+}
+
+wf_status wf_checkpoint_close(wf_checkpoint *journal, wf_status status, wf_result **out,
+                              wf_error *err) {
+    if (!journal->job) return status; // it was never opened
+    if (!status) count_time(journal);
+    double seconds = status ? 0 : journal->done->seconds;
+    status = wf_job_finish_rows(journal->job, status, err);
+    // If this fails, the checkpoint before it serves as well.
+    if (!status && journal->sink.context) wf_checkpoint_save(journal, NULL, NULL);
+    wf_result_free(journal->blank);
+    if (status) {
+        wf_result_free(journal->done);
+        return status;
+    }
+    journal->done->seconds = seconds;
+    *out = journal->done;
+    return WF_OK;
+}

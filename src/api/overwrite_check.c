@@ -1,0 +1,73 @@
+// overwrite_check.c: keeps a job from writing a file that it also reads, or writes for another
+// purpose.
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "api/api.h"
+
+// The folder that holds a path's file, which need not exist.
+static bool stat_folder(const char *path, const char **name, struct stat *out) {
+    const char *slash = strrchr(path, '/');
+    *name = slash ? slash + 1 : path;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(*name - path), path);
+    return stat(folder, out) == 0;
+}
+
+static bool same_file(const char *first, const char *second) {
+    struct stat a, b;
+    const char *a_name, *b_name;
+    if (stat(first, &a) != 0 || stat(second, &b) != 0)
+        if (!stat_folder(first, &a_name, &a) || !stat_folder(second, &b_name, &b) ||
+            strcmp(a_name, b_name) != 0)
+            return false;
+    return a.st_dev == b.st_dev && a.st_ino == b.st_ino && !S_ISCHR(a.st_mode);
+}
+
+// A table's file may have a choice behind a colon.
+static bool is_table_file(const char *given, const char *path) {
+    char file[PATH_MAX];
+    snprintf(file, sizeof file, "%s", given);
+    for (char *colon; access(file, F_OK) != 0 && (colon = strrchr(file, ':'));) *colon = 0;
+    return same_file(file, path);
+}
+
+static bool job_reads(const wf_job *job, const char *path) {
+    if (access(path, F_OK) != 0) return false;
+    for (int i = 0; i < job->path_count; i++) {
+        const char *given = job->paths[i], *equals = strchr(given, '=');
+        if (same_file(equals && access(given, F_OK) != 0 ? equals + 1 : given, path)) return true;
+    }
+    for (int i = 0; i < job->lists.count; i++)
+        if (same_file(job->lists.items[i], path)) return true;
+    for (int i = 0; i < job->module->table_count; i++)
+        if (job->table_files[i] && is_table_file(job->table_files[i], path)) return true;
+    return same_file(job->module->name, path);
+}
+
+static wf_status check_rows_and_input(const wf_job *job, int output, const char *path,
+                                      wf_error *err) {
+    for (int i = 0; i < job->module->output_count; i++)
+        if (i != output && job->rows_files[i].path && same_file(job->rows_files[i].path, path))
+            return wf_fail(err, WF_EUSAGE, "%s already takes the rows of '%s'", path,
+                           job->module->outputs[i].name);
+    if (!job_reads(job, path)) return WF_OK;
+    return wf_fail(err, WF_EUSAGE, "cannot write %s: the job reads it", path);
+}
+
+wf_status wf_job_check_trace(const wf_job *job, wf_error *err) {
+    if (!job->trace) return WF_OK;
+    if (job->checkpoint && same_file(job->checkpoint, job->trace))
+        return wf_fail(err, WF_EUSAGE, "%s already takes the checkpoint", job->trace);
+    return check_rows_and_input(job, -1, job->trace, err);
+}
+
+wf_status wf_job_check_unused(const wf_job *job, int output, const char *path, wf_error *err) {
+    if (job->trace && same_file(job->trace, path))
+        return wf_fail(err, WF_EUSAGE, "%s already takes the trace", path);
+    return check_rows_and_input(job, output, path, err);
+}

@@ -1,0 +1,71 @@
+// json_write.c: spells strings and numbers in JSON.
+#include "base/json_write.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/unicode.h"
+
+void wf_json_string(wf_text *out, const char *string) {
+    wf_text_put(out, "\"");
+    while (*string) {
+        uint32_t code;
+        int size = wf_utf8_decode(string, &code);
+        if (!wf_harmless_size(string))
+            wf_text_printf(out, "\\u%04x", size ? (unsigned)code : 0xfffd);
+        else if (code == '"' || code == '\\')
+            wf_text_printf(out, "\\%c", *string);
+        else
+            wf_text_append(out, string, (size_t)size);
+        string += size ? size : 1;
+    }
+    wf_text_put(out, "\"");
+}
+
+int wf_json_append(const char *bytes, size_t size, void *text) {
+    for (const char *del; (del = memchr(bytes, 0x7f, size)); bytes = del + 1) {
+        wf_text_append(text, bytes, (size_t)(del - bytes));
+        wf_text_put(text, "\\u007f");
+        size -= (size_t)(del - bytes) + 1;
+    }
+    wf_text_append(text, bytes, size);
+    return 0;
+}
+
+void wf_json_double(wf_text *out, double value) {
+    wf_number_text number = wf_format_double(value);
+    if (!isfinite(value)) {
+        wf_json_string(out, number.text);
+        return;
+    }
+    wf_text_put(out, number.text);
+    if (!strpbrk(number.text, ".e")) wf_text_put(out, ".0");
+}
+
+void wf_json_count(wf_text *out, uint64_t count) { wf_text_printf(out, "%" PRIu64, count); }
+
+void wf_json_exact_count(wf_text *out, uint64_t count) {
+    if (count >> 53)
+        wf_text_printf(out, "\"%" PRIu64 "\"", count);
+    else
+        wf_json_count(out, count);
+}
+
+void wf_json_strings(wf_text *out, const char *const *strings, size_t count) {
+    wf_text_put(out, "[");
+    for (size_t i = 0; i < count; i++) {
+        wf_json_separate(out, i);
+        wf_json_string(out, strings[i]);
+    }
+    wf_text_put(out, "]");
+}
+
+void wf_json_doubles(wf_text *out, const double *values, size_t count) {
+    wf_text_put(out, "[");
+    for (size_t i = 0; i < count; i++) {
+        wf_json_separate(out, i);
+        wf_json_double(out, values[i]);
+    }
+    wf_text_put(out, "]");
+}

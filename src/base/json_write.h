@@ -1,0 +1,37 @@
+// json_write.h: appends JSON values to a text.
+//
+// Jansson does not serve here: it knows neither the shortest form of a double
+// nor integers past 2^63, and it would hold a million bins as a million objects.
+#ifndef WF_BASE_JSON_WRITE_H
+#define WF_BASE_JSON_WRITE_H
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+// The string must be valid UTF-8.
+void wf_json_string(wf_text *, const char *string);
+
+// For Jansson's json_dump_callback with JSON_ENSURE_ASCII, which leaves DEL as it is.
+int wf_json_append(const char *bytes, size_t size, void *text);
+
+// A number that shows that it is no integer ("2.0"), or the string "nan", "inf" or "-inf".
+void wf_json_double(wf_text *, double);
+
+void wf_json_count(wf_text *, uint64_t);
+
+// A number below 2^53, and from there on a decimal string, so that no reader rounds it.
+void wf_json_exact_count(wf_text *, uint64_t);
+
+static inline const char *wf_json_bool(bool value) { return value ? "true" : "false"; }
+
+// Puts a comma before all but the first item of a list.
+static inline void wf_json_separate(wf_text *out, size_t index) {
+    if (index) wf_text_append(out, ", ", 2);
+}
+
+// Arrays of them, in brackets.
+void wf_json_strings(wf_text *, const char *const *strings, size_t count);
+void wf_json_doubles(wf_text *, const double *values, size_t count);
+
+#endif

@@ -1,0 +1,74 @@
+// balancer.h: the scheduling policy: how many events a device takes next, and how many threads it
+// has.
+//
+// It knows no thread, lock, clock or driver, so tests play it in virtual time. The caller says what
+// time it is, and lets one thread in at a time.
+#ifndef WF_EXEC_BALANCER_H
+#define WF_EXEC_BALANCER_H
+
+#include "cost/probe/flows.h"
+#include "exec/pace.h"
+
+// The slices that a feeder has in flight: the next one waits on the device while it sleeps.
+enum { WF_FEED_DEPTH = 2 };
+
+// A device, as the policy sees it.
+typedef struct wf_player {
+    struct wf_player *next;
+    bool is_fed;      // its workers are feeders: they copy events to it, and sleep while it works
+    wf_pace *pace;    // of the plan that it runs now, or NULL
+    int most_workers; // 0 if it has failed
+    int crew;         // the workers that it should have
+    int workers;      // those at work
+    uint64_t backlog; // events in slices that are not known to have ended
+    double mark;      // when a slice last ended, or the device left off being idle
+    wf_cost copying;  // on one core
+} wf_player;
+
+typedef struct wf_board {
+    wf_player *players;
+    int cores;
+    uint64_t unclaimed; // events that are in no slice
+    double start;       // of the run
+    bool is_resident;   // the events are on the one device already, which takes all that it can
+    bool open_ended;    // more events are to come
+    // What an event costs a core wherever it is computed: to read it, and to pass its rows on.
+    wf_cost reading, writing;
+    double event_bytes; // that a feeder has to copy
+    wf_flows flows;
+} wf_board;
+
+// A slice that a device has taken.
+typedef struct wf_ticket {
+    wf_pace *pace;
+    uint64_t events;
+    double start;
+} wf_ticket;
+
+// How many events one of the player's workers should take now. 0 means that the job ends sooner
+// without it, which is never so for all players at once.
+uint64_t wf_board_offer(const wf_board *, const wf_player *, double now);
+
+// Takes about that many out of `available`. The ticket may have none.
+wf_ticket wf_board_take(wf_board *, wf_player *, uint64_t available, double now);
+
+// Learns from a slice that has ended, and returns when the device must have started on it.
+double wf_board_finish(wf_player *, const wf_ticket *, double now);
+
+// Forgets a slice that never ended.
+void wf_board_drop(wf_player *, const wf_ticket *);
+
+// Sets each player's crew, while `errands` other threads are compiling or starting drivers.
+void wf_board_staff(wf_board *, int errands, double now);
+
+// Whether the player has slices that should have ended long ago.
+bool wf_board_is_overdue(const wf_board *, const wf_player *, double now);
+
+// The events a second of all who are at work, or 0 if that is unknown.
+double wf_board_rate(const wf_board *, double now);
+
+// The share of its time, from 0 to 1, that a core would save by feeding an infinitely fast GPU with
+// events that it computes in `seconds` each, as far as the links can carry them.
+double wf_board_gain(const wf_board *, double seconds);
+
+#endif

@@ -1,0 +1,142 @@
+// order.c: a reorder buffer. Whoever brings the next piece writes it, and all that it was holding
+// up. A gap between the task's ranges is a piece without rows.
+#include "exec/order.h"
+
+#include <stdlib.h>
+
+enum { MOST_WAITING_BYTES = 128 << 20 };
+
+typedef struct wf_piece {
+    struct wf_piece *next;
+    wf_range events;
+    wf_range completed; // a supplied range that ends here, or an empty one
+    size_t bytes;
+    wf_text encoded[]; // for each output
+} wf_piece;
+
+void wf_order_open(wf_order *order, const wf_task *task, int output_count) {
+    *order = (wf_order){
+        .task = task, .output_count = output_count, .next = task->begin, .expected = task->begin};
+    pthread_mutex_init(&order->lock, NULL);
+}
+
+static wf_piece *new_piece(const wf_order *order, wf_range events) {
+    size_t size = sizeof(wf_piece) + (size_t)order->output_count * sizeof(wf_text);
+    wf_piece *piece = calloc(1, size);
+    if (!piece) return NULL;
+    piece->events = events;
+    piece->bytes = size;
+    return piece;
+}
+
+static void free_piece(const wf_order *order, wf_piece *piece) {
+    for (int i = 0; i < order->output_count; i++) wf_text_release(&piece->encoded[i]);
+    free(piece);
+}
+
+static void insert(wf_order *order, wf_piece *piece) {
+    wf_piece **place = &order->waiting;
+    while (*place && (*place)->events.begin <= piece->events.begin) place = &(*place)->next;
+    piece->next = *place;
+    *place = piece;
+    order->waiting_bytes += piece->bytes;
+}
+
+static wf_piece *take_first(wf_order *order) {
+    wf_piece *piece = order->waiting;
+    order->waiting = piece->next;
+    order->waiting_bytes -= piece->bytes;
+    return piece;
+}
+
+void wf_order_close(wf_order *order) {
+    while (order->waiting) free_piece(order, take_first(order));
+    pthread_mutex_destroy(&order->lock);
+}
+
+static wf_status add_blank(wf_order *order, wf_range events, wf_range completed, wf_error *err) {
+    wf_piece *piece = new_piece(order, events);
+    if (!piece) return wf_out_of_memory(err);
+    piece->completed = completed;
+    pthread_mutex_lock(&order->lock);
+    insert(order, piece);
+    pthread_mutex_unlock(&order->lock);
+    return WF_OK;
+}
+
+wf_status wf_order_expect(wf_order *order, wf_range range, wf_error *err) {
+    const wf_task *task = order->task;
+    if (!task->sink) return WF_OK;
+    wf_range gap = {order->expected, range.begin};
+    order->expected = range.end;
+    if (gap.begin < gap.end) WF_TRY(add_blank(order, gap, (wf_range){0}, err));
+    if (!task->supply || !task->supply->written) return WF_OK;
+    return add_blank(order, (wf_range){range.end, range.end}, range, err);
+}
+
+static wf_status encode(const wf_order *order, const wf_rows *rows, wf_piece *piece,
+                        wf_error *err) {
+    const wf_row_sink *sink = order->task->sink;
+    for (int i = 0; i < order->output_count; i++) {
+        if (!rows[i].count) continue;
+        WF_TRY(sink->encode(sink->context, i, &rows[i], &piece->encoded[i], err));
+        piece->bytes += piece->encoded[i].capacity;
+    }
+    return WF_OK;
+}
+
+static wf_status write_piece(const wf_order *order, const wf_piece *piece, wf_error *err) {
+    const wf_row_sink *sink = order->task->sink;
+    const wf_supply *supply = order->task->supply;
+    for (int i = 0; i < order->output_count; i++)
+        if (piece->encoded[i].size) WF_TRY(sink->write(sink->context, i, &piece->encoded[i], err));
+    return piece->completed.end ? supply->written(supply->context, piece->completed, err) : WF_OK;
+}
+
+// Drops the lock while it writes.
+static wf_status write_due(wf_order *order, wf_error *err) {
+    wf_status status = WF_OK;
+    order->writing = true;
+    while (!order->abandoned && order->waiting && order->waiting->events.begin == order->next) {
+        wf_piece *piece = take_first(order);
+        order->next = piece->events.end;
+        pthread_mutex_unlock(&order->lock);
+        status = write_piece(order, piece, err);
+        free_piece(order, piece);
+        pthread_mutex_lock(&order->lock);
+        order->abandoned |= status != WF_OK;
+    }
+    order->writing = false;
+    return status;
+}
+
+wf_status wf_order_deliver(wf_order *order, wf_range events, const wf_rows *rows, wf_error *err) {
+    if (!order->task->sink) return WF_OK;
+    wf_piece *piece = new_piece(order, events);
+    if (!piece) return wf_out_of_memory(err);
+    wf_status status = encode(order, rows, piece, err);
+    if (status) {
+        free_piece(order, piece);
+        return status;
+    }
+    pthread_mutex_lock(&order->lock);
+    insert(order, piece);
+    if (!order->writing) status = write_due(order, err);
+    pthread_mutex_unlock(&order->lock);
+    return status;
+}
+
+uint64_t wf_order_gate(wf_order *order) {
+    if (!order->task->sink) return UINT64_MAX;
+    pthread_mutex_lock(&order->lock);
+    bool full = !order->abandoned && order->waiting_bytes > MOST_WAITING_BYTES;
+    uint64_t gate = full ? order->waiting->events.begin : UINT64_MAX;
+    pthread_mutex_unlock(&order->lock);
+    return gate;
+}
+
+void wf_order_abandon(wf_order *order) {
+    pthread_mutex_lock(&order->lock);
+    order->abandoned = true;
+    pthread_mutex_unlock(&order->lock);
+}

@@ -1,0 +1,197 @@
+// record.c: what a run says about itself: the description in its result, its warnings, and the
+// frame of its trace.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/unicode.h"
+#include "exec/runner.h"
+
+enum { MOST_FILES_LISTED = 20 };
+
+static wf_status describe_settings(const wf_module *module, const wf_bindings *bindings,
+                                   wf_result *result, wf_error *err) {
+    for (int i = 0; i < module->param_count; i++) {
+        const wf_param *param = &module->params[i];
+        WF_TRY(wf_result_set_param(result, param->name, &param->shape, bindings->params[i], err));
+    }
+    for (int i = 0; i < module->table_count; i++) {
+        const wf_table_decl *table = &module->tables[i];
+        if (!bindings->tables[i].present) continue;
+        WF_TRY(wf_result_set_table(result, table->name, &table->shape, &bindings->tables[i], err));
+    }
+    return WF_OK;
+}
+
+static wf_status describe_parts(const wf_task *task, wf_result *result, wf_error *err) {
+    wf_covered_part part = {WF_PART_GENERATED, .seed = task->bindings->seed,
+                            .entries = task->events};
+    if (!task->source) return wf_result_add_part(result, &part, err);
+    for (int i = 0; i < wf_source_part_count(task->source); i++) {
+        const wf_source_part *link = wf_source_part_at(task->source, i);
+        part.kind = task->from_files ? WF_PART_FILE : WF_PART_MEMORY;
+        part.name = task->from_files ? link->name : NULL;
+        part.first_event = link->first_event;
+        part.entries = link->entries;
+        memcpy(part.fingerprint, link->fingerprint, sizeof part.fingerprint);
+        WF_TRY(wf_result_add_part(result, &part, err));
+    }
+    return WF_OK;
+}
+
+wf_status wf_result_of_task(const wf_module *module, const wf_task *task, wf_result **out,
+                            wf_error *err) {
+    wf_result *result;
+    WF_TRY(wf_result_new_from(&module->arena, module->outputs, module->output_count, module->name,
+                              module->fingerprint, &result, err));
+    wf_status status = describe_settings(module, task->bindings, result, err);
+    if (!status) status = describe_parts(task, result, err);
+    if (status) {
+        wf_result_free(result);
+        return status;
+    }
+    *out = result;
+    return WF_OK;
+}
+
+// Sends the text, if there is any, and empties it.
+static wf_status send(const wf_listener *listener, wf_text *text, wf_error *err) {
+    wf_status status = wf_text_status(text, err);
+    if (!status && text->size) listener->warning(listener->warning_context, text->data);
+    wf_text_release(text);
+    return status;
+}
+
+static void tell_of_default(const wf_task *task, const wf_module *module, int input, wf_text *out) {
+    int lacking = 0;
+    for (int i = 0; task->source && i < wf_source_part_count(task->source); i++) {
+        const wf_source_part *part = wf_source_part_at(task->source, i);
+        uint64_t end = part->first_event + part->entries;
+        if (part->present[input] || end <= task->begin || part->first_event >= task->end) continue;
+        if (!lacking)
+            wf_text_printf(out, "input '%s' took its default in", module->inputs[input].name);
+        if (lacking < MOST_FILES_LISTED) {
+            wf_text_put(out, lacking ? ", " : " ");
+            wf_text_put_harmless(out, part->name);
+        }
+        lacking++;
+    }
+    if (lacking > MOST_FILES_LISTED)
+        wf_text_printf(out, " and %d more", lacking - MOST_FILES_LISTED);
+}
+
+static int by_fingerprint(const void *left, const void *right) {
+    const wf_source_part *a = left, *b = right;
+    int order = memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint);
+    return order ? order : (a->first_event > b->first_event) - (a->first_event < b->first_event);
+}
+
+// Overlapping patterns and lists bring this about, and the totals look plausible.
+static void tell_of_repeats(const wf_task *task, wf_text *out) {
+    int count = task->from_files ? wf_source_part_count(task->source) : 0, repeats = 0;
+    if (count < 2) return;
+    wf_source_part *parts = calloc((size_t)count, sizeof *parts);
+    if (!parts) return;
+    for (int i = 0; i < count; i++) parts[i] = *wf_source_part_at(task->source, i);
+    qsort(parts, (size_t)count, sizeof *parts, by_fingerprint);
+    for (const wf_source_part *part = parts + 1; part < parts + count; part++) {
+        if (memcmp(part->fingerprint, part[-1].fingerprint, sizeof part->fingerprint) != 0 ||
+            !part->entries || repeats++)
+            continue;
+        wf_text_put(out, "the chain counts some events more than once: ");
+        wf_text_put_harmless(out, part->name);
+        wf_text_put(out, " repeats ");
+        wf_text_put_harmless(out, part[-1].name);
+    }
+    if (repeats > 1) wf_text_printf(out, ", the first of %d repeats", repeats);
+    free(parts);
+}
+
+void wf_warn_about_totals(const wf_listener *listener, const wf_result *result) {
+    for (int i = 0; listener->warning && i < result->output_count; i++) {
+        uint64_t nans = wf_tally_nans(result->tally, i);
+        if (!nans) continue;
+        wf_error warning;
+        wf_error_set(&warning, "%" PRIu64 " %s of '%s' had a NaN coordinate, and went to overflow",
+                     nans, nans == 1 ? "fill" : "fills", result->outputs[i].name);
+        listener->warning(listener->warning_context, warning.message);
+    }
+}
+
+static void tell_of_trouble(const wf_run *run, wf_unit *unit, wf_text *out) {
+    const char *why = unit->policy == WF_POLICY_SPARE ? NULL : wf_unit_trouble(unit);
+    if (why && run->interpreted) {
+        wf_text_printf(out, "the interpreter, which is slow, ran %" PRIu64 " events: %s",
+                       run->interpreted, why);
+    } else if (why) {
+        wf_text_printf(out, "%s could not use its best schedule: %s", unit->name, why);
+    }
+}
+
+void wf_warn_about_failures(wf_runner *runner, const wf_listener *listener) {
+    WF_EACH_TEAM (team, runner) {
+        pthread_mutex_lock(&runner->lock);
+        bool survivors = false;
+        WF_EACH_TEAM (other, runner) survivors |= other->player.most_workers > 0;
+        bool news = team->failed && !team->failure_told && survivors;
+        pthread_mutex_unlock(&runner->lock);
+        if (!news || !listener->warning) continue;
+        team->failure_told = true;
+        wf_error warning = team->failure;
+        wf_error_prefix(&warning, "%s failed, and the events that it had not delivered run again: ",
+                        wf_device_describe(team->unit.device)->name);
+        listener->warning(listener->warning_context, warning.message);
+    }
+}
+
+void wf_warn_about_stall(const wf_team *team, const wf_listener *listener) {
+    wf_error warning;
+    wf_error_set(&warning,
+                 "%s is long overdue with its events, and the job is waiting for them; if it has "
+                 "hung, stop the job and run it on other devices",
+                 wf_device_describe(team->unit.device)->name);
+    if (listener->warning) listener->warning(listener->warning_context, warning.message);
+}
+
+wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err) {
+    const wf_listener *listener = run->task->listener;
+    if (!listener->warning) return WF_OK;
+    wf_text text = {0};
+    wf_warn_about_failures(runner, listener);
+    WF_EACH_TEAM (team, runner) {
+        tell_of_trouble(run, &team->unit, &text);
+        WF_TRY(send(listener, &text, err));
+    }
+    for (int i = 0; i < runner->module->input_count; i++) {
+        tell_of_default(run->task, runner->module, i, &text);
+        WF_TRY(send(listener, &text, err));
+    }
+    tell_of_repeats(run->task, &text);
+    return send(listener, &text, err);
+}
+
+static void trace_team(wf_team *team, wf_timeline *trace) {
+    wf_trace_line line = {team->number, WF_LINE_ERRANDS};
+    wf_trace_name(trace, line, team->name, "preparation");
+    wf_unit_trace(&team->unit, trace, line);
+    line.member = WF_LINE_DEVICE;
+    if (team->player.is_fed) wf_trace_name(trace, line, team->name, "device");
+    for (int i = 0; i < team->hired; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s %d", team->player.is_fed ? "feeder" : "worker", i);
+        line.member = WF_LINE_WORKERS + i;
+        wf_trace_name(trace, line, team->name, name);
+    }
+}
+
+void wf_finish_trace(wf_runner *runner, const wf_run *run) {
+    wf_trace_name(run->trace, (wf_trace_line){0}, "warpfold", "supervisor");
+    if (runner->scout.searches)
+        wf_trace_name(run->trace, (wf_trace_line){0, 1}, "warpfold", "search for GPUs");
+    WF_EACH_TEAM (team, runner) trace_team(team, run->trace);
+    const wf_listener *listener = run->task->listener;
+    wf_error err;
+    if (wf_trace_close(run->trace, &err) && listener->warning)
+        listener->warning(listener->warning_context, err.message);
+}

@@ -1,0 +1,294 @@
+// run.c: one run from start to end: it is set up, its ranges are given to it, and its totals are
+// gathered into a result.
+#include <inttypes.h>
+
+#include "exec/runner.h"
+
+enum { FIRST_LOOK_EVENTS = 1 << 16 };
+
+// Seconds of work that take less than sharing them out would, on a core and on a GPU.
+static const double brief_on_host = 200e-6, brief_on_gpu = 1e-3;
+
+static int size_of_tables(const wf_module *module, const wf_bindings *bindings) {
+    int32_t longest = 0;
+    for (int i = 0; i < module->table_count; i++)
+        if (module->tables[i].sizes_arrays && bindings->tables[i].rows > longest)
+            longest = bindings->tables[i].rows;
+    return wf_size_of(longest);
+}
+
+// The size of plan that the task starts with. Trouble in reading is left for the run to report.
+static int first_size(const wf_runner *runner, const wf_task *task) {
+    int size = size_of_tables(runner->module, task->bindings);
+    wf_reader *reader;
+    if (!wf_has_growing_arrays(runner->module) || !task->source || task->begin == task->end ||
+        wf_reader_open(task->source, &reader, NULL))
+        return size;
+    uint64_t end;
+    wf_chunk chunk;
+    if (!wf_source_cut(task->source, task->begin, FIRST_LOOK_EVENTS, &end, NULL) &&
+        !wf_reader_read(reader, task->begin, end < task->end ? end : task->end, &chunk, NULL))
+        size = wf_size_of_chunk(runner->module, &chunk, size);
+    wf_reader_close(reader);
+    return size;
+}
+
+// Does before the clock starts whatever the first slices would have had to wait for.
+static wf_status get_ready(wf_runner *runner, const wf_task *task, bool best, wf_error *err) {
+    WF_EACH_TEAM (team, runner) {
+        if (wf_is_spare(team)) continue;
+        wf_tier *tier = team->tier;
+        if (best || !tier) {
+            bool waits = best || team->unit.policy != WF_POLICY_LAZY;
+            if (!waits && wf_has_growing_arrays(runner->module)) continue;
+            int size = first_size(runner, task);
+            WF_TRY(best ? wf_unit_choose_best(&team->unit, size, &tier, err)
+                        : wf_unit_choose(&team->unit, size, &tier, err));
+            wf_team_use(team, tier);
+        }
+        wf_worker *first = team->workers;
+        wf_outlet *outlet = tier->info->on_host ? &first->outlet : &first->feed.outlet;
+        WF_TRY(wf_outlet_turn_to(runner, outlet, tier, task->bindings, err));
+    }
+    return WF_OK;
+}
+
+// The caller may mend the cause of a failure, and call again.
+static void forget_failures(wf_runner *runner) {
+    WF_EACH_TEAM (team, runner)
+        if (!wf_is_spare(team)) wf_unit_forget_failures(&team->unit);
+}
+
+wf_status wf_runner_prepare(wf_runner *runner, const wf_task *task, wf_error *err) {
+    wf_lend(&runner->lender, task);
+    wf_status status = get_ready(runner, task, true, err);
+    wf_lend(&runner->lender, NULL);
+    if (status) forget_failures(runner);
+    return status;
+}
+
+// ---- Stopping early
+
+static void wake_all(wf_runner *runner) {
+    wf_order_abandon(&runner->run->order);
+    pthread_cond_broadcast(&runner->batch_free);
+}
+
+void wf_run_fail(wf_runner *runner, wf_status status, const wf_error *err) {
+    pthread_mutex_lock(&runner->lock);
+    if (!runner->run->failure) {
+        runner->run->failure = status;
+        runner->run->error = *err;
+    }
+    runner->run->limit = 0;
+    pthread_mutex_unlock(&runner->lock);
+    wake_all(runner);
+}
+
+void wf_run_suspect(wf_runner *runner, uint64_t event) {
+    pthread_mutex_lock(&runner->lock);
+    runner->run->faulted = true;
+    runner->run->limit = wf_smaller(runner->run->limit, event);
+    pthread_mutex_unlock(&runner->lock);
+    wake_all(runner);
+}
+
+// Rows are written in order, so with a sink the gaps between the slices must first be filled.
+void wf_run_pause(wf_run *run) {
+    if (run->pause == UINT64_MAX) run->pause = run->task->sink ? run->frontier : 0;
+}
+
+wf_status wf_run_heed_cancellation(wf_run *run, wf_error *err) {
+    if (!atomic_load(run->task->cancelled)) return WF_OK;
+    if (!run->task->snapshots) return wf_fail(err, WF_ECANCELLED, "the run was cancelled");
+    wf_run_pause(run);
+    return WF_OK;
+}
+
+// ---- Ranges in, and totals out
+
+wf_status wf_run_give(wf_runner *runner, wf_range range, wf_error *err) {
+    wf_run *run = runner->run;
+    if (range.begin == range.end) return WF_OK;
+    if (range.begin < run->given_end || range.end < range.begin || range.end > run->task->end)
+        return wf_fail(err, WF_EINTERNAL,
+                       "events %" PRIu64 ":%" PRIu64 " are out of order, or outside the job",
+                       range.begin, range.end);
+    run->given_end = range.end;
+    WF_TRY(wf_order_expect(&run->order, range, err));
+    WF_TRY(wf_ranges_add(&run->uncovered, range, err));
+    pthread_mutex_lock(&runner->lock);
+    wf_status status = wf_ranges_add(&run->pending, range, err);
+    runner->board.unclaimed += wf_range_size(range);
+    pthread_mutex_unlock(&runner->lock);
+    return status;
+}
+
+static wf_status give_ranges(wf_runner *runner, const wf_task *task, wf_error *err) {
+    runner->board.unclaimed = 0;
+    runner->board.open_ended = task->supply;
+    for (size_t i = 0; task->ranges && i < task->range_count; i++)
+        WF_TRY(wf_run_give(runner, task->ranges[i], err));
+    if (task->ranges && !task->supply) runner->run->total = runner->board.unclaimed;
+    if (task->ranges || task->supply) return WF_OK;
+    return wf_run_give(runner, (wf_range){task->begin, task->end}, err);
+}
+
+// Even after a fault every queue is drained, since a lower one may be hiding there.
+static wf_status gather_worker(wf_runner *runner, wf_worker *worker, wf_error *err) {
+    wf_run *run = runner->run;
+    WF_TRY(wf_shelve_batch(run, &worker->batch, err));
+    WF_TRY(wf_outlet_drain(runner, &worker->outlet, err));
+    if (!worker->row_tally) return WF_OK;
+    WF_TRY(wf_tally_add(run->result->tally, worker->row_tally, err));
+    wf_tally_free(worker->row_tally);
+    worker->row_tally = NULL;
+    return WF_OK;
+}
+
+// All that was given to the run and is not pending is now in the tally.
+static wf_status cover(wf_run *run, wf_error *err) {
+    const wf_ranges *pending = &run->pending;
+    size_t next = 0;
+    for (size_t i = 0; i < run->uncovered.count; i++) {
+        wf_range rest = run->uncovered.at[i];
+        for (; next < pending->count && pending->at[next].begin < rest.end; next++) {
+            WF_TRY(wf_result_cover(run->result, rest.begin, pending->at[next].begin, err));
+            rest.begin = pending->at[next].end;
+        }
+        WF_TRY(wf_result_cover(run->result, rest.begin, rest.end, err));
+    }
+    run->uncovered.count = 0;
+    for (size_t i = 0; i < pending->count; i++)
+        WF_TRY(wf_ranges_add(&run->uncovered, pending->at[i], err));
+    return WF_OK;
+}
+
+static wf_status gather(wf_runner *runner, wf_error *err) {
+    wf_run *run = runner->run;
+    WF_TRY(wf_shelve_batch(run, &run->generated, err));
+    WF_EACH_TEAM (team, runner)
+        for (int i = 0; i < team->hired; i++) WF_TRY(gather_worker(runner, &team->workers[i], err));
+    run->result->seconds = wf_now() - run->start;
+    return run->faulted ? WF_OK : cover(run, err);
+}
+
+void wf_run_gather(wf_runner *runner) {
+    wf_error err;
+    wf_status status = runner->run->failure ? WF_OK : gather(runner, &err);
+    if (status) wf_run_fail(runner, status, &err);
+}
+
+// ---- The run
+
+// A device that failed in an earlier run gets another chance.
+static void muster(wf_team *team) {
+    for (int i = 0; team->failed && i < team->worker_count; i++) team->workers[i].barred = false;
+    team->failed = team->failure_told = false;
+    team->overdue = 0;
+    team->hired = 0;
+    team->player.backlog = 0;
+    team->player.most_workers = team->worker_count;
+}
+
+// The team with which the calling thread does the job alone, if waking another would cost more than
+// it could save. Resident columns need no reading, and so only one thread anyway.
+static wf_team *team_for_brief_job(const wf_runner *runner) {
+    const wf_task *task = runner->run->task;
+    wf_team *chosen = runner->teams;
+    if (task->supply || task->snapshots) return NULL;
+    if (runner->placement.resident && !runner->has_rows) return chosen;
+    WF_EACH_TEAM (team, runner)
+        if (chosen->player.is_fed && !team->player.is_fed) chosen = team;
+    double seconds = runner->seconds_per_event * (double)runner->board.unclaimed;
+    return seconds > 0 && seconds < (chosen->player.is_fed ? brief_on_gpu : brief_on_host) ? chosen
+                                                                                           : NULL;
+}
+
+static void run_events(wf_runner *runner) {
+    wf_run *run = runner->run;
+    wf_team *team = team_for_brief_job(runner);
+    if (team) {
+        wf_unit_improve(&team->unit, runner->spent, 0);
+        run->unattended = team->workers->playing = true;
+        team->hired = team->player.workers = team->player.crew = 1;
+        wf_work(team->workers);
+        run->unattended = false;
+        if (!wf_has_claimable_events(runner)) return;
+    }
+    wf_supervise(runner);
+}
+
+// Leaves nothing of a failed run for the next one to find.
+static void discard(wf_worker *worker) {
+    wf_outlet_close(&worker->outlet);
+    wf_outlet_close(&worker->feed.outlet);
+    worker->feed.flying_count = 0;
+    worker->feed.held.count = 0;
+    worker->batch = (wf_batch){0};
+    if (worker->row_tally) wf_tally_free(worker->row_tally);
+    worker->row_tally = NULL;
+}
+
+static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
+    if (run->failure) {
+        WF_EACH_TEAM (team, runner)
+            for (int i = 0; i < team->hired; i++) discard(&team->workers[i]);
+        return wf_fail(err, run->failure, "%s", run->error.message);
+    }
+    if (run->faulted && run->task->fault_event) *run->task->fault_event = run->limit;
+    if (run->faulted)
+        return wf_explain_fault(runner->module, run->task, runner->teams->unit.device, run->limit,
+                                err);
+    if (run->done) runner->seconds_per_event = run->busy / (double)run->done;
+    runner->spent += run->result->seconds;
+    wf_count_forgone(runner, run->result->seconds);
+    wf_report_progress(run, run->done);
+    return wf_warn_about_run(runner, run, err);
+}
+
+static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
+    const wf_task *task = run->task;
+    WF_EACH_TEAM (team, runner) muster(team);
+    WF_TRY(get_ready(runner, task, false, err));
+    WF_TRY(wf_result_of_task(runner->module, task, &run->result, err));
+    WF_TRY(give_ranges(runner, task, err));
+    run->size = run->generated.size = run->table_size;
+    runner->board.is_resident = runner->placement.resident;
+    run->start = runner->board.start = wf_now();
+    if (runner->board.unclaimed || task->supply) run_events(runner);
+    wf_run_gather(runner);
+    wf_trace_span(run->trace, (wf_trace_line){0}, "run", run->start, wf_now(), (wf_range){0});
+    return conclude(runner, run, err);
+}
+
+wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out, wf_error *err) {
+    wf_run run = {.task = task,
+                  .table_size = size_of_tables(runner->module, task->bindings),
+                  .given_end = task->begin,
+                  .limit = task->end,
+                  .pause = UINT64_MAX,
+                  .total = task->end - task->begin,
+                  .row_bytes = -1};
+    if (task->trace) WF_TRY(wf_trace_open(task->trace, &run.trace, err));
+    wf_order_open(&run.order, task, runner->module->output_count);
+    pthread_mutex_init(&run.result_lock, NULL);
+    runner->run = &run;
+    wf_lend(&runner->lender, task);
+    wf_status status = perform(runner, &run, err);
+    wf_lend(&runner->lender, NULL);
+    if (run.trace) wf_finish_trace(runner, &run);
+    runner->run = NULL;
+
+    pthread_mutex_destroy(&run.result_lock);
+    wf_order_close(&run.order);
+    wf_ranges_release(&run.pending);
+    wf_ranges_release(&run.uncovered);
+    if (status) {
+        forget_failures(runner);
+        wf_result_free(run.result);
+        return status;
+    }
+    *out = run.result;
+    return WF_OK;
+}

@@ -1,0 +1,143 @@
+// run.h: drives jobs: hands a job's events to devices, and gathers one result.
+//
+// A runner keeps its devices, plans, queues and threads from one run to the next. It has one user
+// at a time.
+#ifndef WF_EXEC_RUN_H
+#define WF_EXEC_RUN_H
+
+#include <stdatomic.h>
+
+#include "ir/ir.h"
+#include "result/result.h"
+#include "schedule/schedule.h"
+#include "source/source.h"
+
+#define WF_DEFAULT_MAX_STEPS UINT64_C(100000000)
+enum { WF_MAX_THREADS = 1024, WF_SHORTEST_LONGEST = 16 };
+
+typedef enum wf_tuning_mode {
+    WF_TUNING_AUTO,   // recalls a winner, or else searches if the job is long enough to repay it
+    WF_TUNING_OFF,    // uses the default schedule
+    WF_TUNING_RECALL, // never searches
+    WF_TUNING_ALWAYS  // searches, whatever it costs and whatever is remembered
+} wf_tuning_mode;
+
+// Where and how a kernel runs: all that a runner's plans depend on.
+typedef struct wf_placement {
+    const char *devices; // a comma list, or NULL for `auto`
+    bool scheduled;      // `schedule` is the user's, and serves every event
+    wf_schedule schedule;
+    wf_tuning_mode tuning; // if it is not scheduled
+    uint64_t events;       // in its first task: winners are remembered by the size of the job
+    int threads;           // 0 for every usable core
+    uint64_t max_steps;
+    bool resident;           // some columns are in a CUDA device's memory
+    int holder;              // that device's index
+    int gpu_rank, gpu_ranks; // this process among those that share the GPUs; both 0 if it is alone
+    const atomic_bool *cancelled; // stops a compiler; may be NULL
+} wf_placement;
+
+// Takes a run's settled rows. Encoding is the slow half, so many threads do it at once. What they
+// encode is then written by one thread at a time, in event order.
+typedef struct wf_row_sink {
+    void *context;
+    wf_status (*encode)(void *context, int output, const wf_rows *, wf_text *out, wf_error *err);
+    wf_status (*write)(void *context, int output, const wf_text *, wf_error *err);
+} wf_row_sink;
+
+// Both are called on the thread that called wf_runner_run. Either may be NULL.
+typedef struct wf_listener {
+    wf_progress_callback *progress;
+    void *progress_context;
+    wf_warning_callback *warning;
+    void *warning_context;
+} wf_listener;
+
+// Hands a run its events range by range. `next` is called on the thread that called wf_runner_run,
+// while the devices work on: whenever less than WF_SUPPLY_SECONDS of work is in hand. `rate` is the
+// events a second of all devices together, or 0 until that is known.
+//
+// Each range must lie after the one before. An empty range means "nothing yet", and the run asks
+// again within 10 ms. Set *last with the final range, which may be empty. A failure ends the run.
+typedef struct wf_supply {
+    void *context;
+    wf_status (*next)(void *context, double rate, wf_range *out, bool *last, wf_error *err);
+    // May be NULL. Says that the sink has just been given the last row of a range, and none of the
+    // next. It is called on whichever thread writes.
+    wf_status (*written)(void *context, wf_range range, wf_error *err);
+} wf_supply;
+
+#define WF_SUPPLY_SECONDS 0.1
+
+// Takes a run's partial results: every `period` seconds, and once more if the run is cancelled.
+// `take` is called on the thread that called wf_runner_run, while all devices rest. The result is
+// only lent. It covers exactly the events in its tally, from the start of this run.
+//
+// With a sink, those are the task's first events up to some point, and the sink has been given all
+// their rows and no others. A cancelled run that cannot reach such a point within a second takes no
+// last snapshot, so rows may follow those of the latest one. A failure of `take` ends the run.
+typedef struct wf_snapshots {
+    void *context;
+    double period; // 0 for none but that on cancellation
+    wf_status (*take)(void *context, const wf_result *partial, wf_error *err);
+} wf_snapshots;
+
+typedef struct wf_task {
+    wf_source *source; // NULL where events have no input
+    bool from_files;
+    uint64_t events;     // in the whole job
+    uint64_t begin, end; // those to run
+    // Either of these narrows that to some ranges within it, which rise and do not overlap. The
+    // result covers just those. One range follows another without a pause.
+    const wf_range *ranges; // NULL for no list
+    size_t range_count;
+    const wf_supply *supply;       // or NULL
+    const wf_snapshots *snapshots; // or NULL
+    const wf_bindings *bindings;
+    const wf_row_sink *sink; // NULL if rows are only counted and hashed
+    const wf_listener *listener;
+    const char *trace; // the file for a timeline, or NULL
+    const atomic_bool *cancelled;
+    uint64_t *fault_event; // gets a number that orders the faults of different runs; may be NULL
+} wf_task;
+
+typedef struct wf_runner wf_runner;
+
+// Opens the devices that are named. The module must outlive the runner.
+wf_status wf_runner_open(const wf_module *, const wf_placement *, wf_runner **out, wf_error *err);
+
+// Waits for any compiler that is at work, so that the next process finds its code in the cache.
+void wf_runner_close(wf_runner *);
+
+// A runner holds on to the bindings and the source of its last task. Call these before either is
+// changed or freed. Like wf_runner_close, they take NULL.
+void wf_runner_forget_bindings(wf_runner *);
+void wf_runner_forget_source(wf_runner *);
+
+// Each does half of one of those. The first is all that a new revision of the bindings may call
+// for, and the second is enough where the next source will be like the last.
+void wf_runner_forget_paces(wf_runner *);
+void wf_runner_close_readers(wf_runner *);
+
+// Waits for someone else's stream on the device that has the resident columns.
+wf_status wf_runner_await_stream(wf_runner *, void *stream, wf_error *err);
+
+// Compiles the best plans now, so that no run has to start on a slower one.
+wf_status wf_runner_prepare(wf_runner *, const wf_task *, wf_error *err);
+
+wf_status wf_runner_run(wf_runner *, const wf_task *, wf_result **out, wf_error *err);
+
+// An empty result that describes the task.
+wf_status wf_result_of_task(const wf_module *, const wf_task *, wf_result **out, wf_error *err);
+
+// A run may be only a piece of a job, so it leaves to its caller the warnings about its values.
+void wf_warn_about_totals(const wf_listener *, const wf_result *);
+
+enum { WF_HOLDER_NAME_BYTES = 32 };
+
+// Names the GPU that holds a job's columns, unless `devices` asks for another. NULL and plain
+// "cuda" mean whichever it is.
+wf_status wf_name_holder(int holder, const char *devices, char name[WF_HOLDER_NAME_BYTES],
+                         wf_error *err);
+
+#endif

@@ -1,0 +1,275 @@
+// runner.c: makes and ends what outlasts a run: teams, their workers, and the workers' threads.
+#include "exec/runner.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *serve(void *argument) {
+    wf_worker *worker = argument;
+    wf_runner *runner = worker->runner;
+    pthread_mutex_lock(&runner->lock);
+    while (!runner->closing) {
+        if (!worker->has_work) {
+            pthread_cond_wait(&worker->called, &runner->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&runner->lock);
+        wf_work(worker);
+        pthread_mutex_lock(&runner->lock);
+        worker->has_work = false;
+        if (--runner->run->working == 0) pthread_cond_signal(&runner->attention);
+    }
+    pthread_mutex_unlock(&runner->lock);
+    return NULL;
+}
+
+// Threads are started outside the lock, so that those who are at work need not wait.
+wf_status wf_team_hire(wf_team *team, int count, wf_error *err) {
+    for (int i = 0; i < count || (count && i < team->hired); i++) {
+        wf_worker *worker = &team->workers[i];
+        wf_runner *runner = worker->runner;
+        if (!worker->has_thread) WF_TRY(wf_thread_start(&worker->thread, serve, worker, err));
+        worker->has_thread = true;
+        pthread_mutex_lock(&runner->lock);
+        bool taken = team->player.workers < count && !worker->has_work && !worker->barred;
+        if (taken) {
+            if (team->hired <= i) team->hired = i + 1;
+            team->player.workers++;
+            runner->run->working++;
+            worker->has_work = worker->playing = true;
+        }
+        pthread_mutex_unlock(&runner->lock);
+        if (taken) pthread_cond_signal(&worker->called);
+    }
+    return WF_OK;
+}
+
+// One feeder is enough for a GPU that needs nothing but launches.
+static wf_status add_workers(wf_runner *runner, wf_team *team, wf_error *err) {
+    bool has_chores =
+        runner->has_rows || (runner->module->input_count && !runner->placement.resident);
+    int count = team->player.is_fed && !has_chores ? 1 : runner->board.cores;
+    team->workers = calloc((size_t)count, sizeof *team->workers);
+    if (!team->workers) return wf_out_of_memory(err);
+    while (team->worker_count < count) {
+        wf_worker *worker = &team->workers[team->worker_count++];
+        worker->runner = runner;
+        worker->team = team;
+        pthread_cond_init(&worker->called, NULL);
+        worker->columns = calloc((size_t)runner->module->input_count + 1, sizeof(wf_column));
+        worker->rows = calloc((size_t)runner->module->output_count + 1, sizeof(wf_rows));
+        if (!worker->columns || !worker->rows) return wf_out_of_memory(err);
+    }
+    team->player.most_workers = count;
+    return WF_OK;
+}
+
+static void dismiss(wf_worker *worker) {
+    if (worker->has_thread) pthread_join(worker->thread, NULL);
+    for (int i = 0; worker->rows && i < worker->runner->module->output_count; i++)
+        wf_rows_release(&worker->rows[i]);
+    wf_ranges_release(&worker->feed.held);
+    free(worker->rows);
+    free(worker->columns);
+    pthread_cond_destroy(&worker->called);
+}
+
+// Returns the seconds that a spare took to open and to close, or 0 if it never opened.
+static double disband(wf_team *team) {
+    for (int i = 0; i < team->worker_count; i++) dismiss(&team->workers[i]);
+    bool at_rest = !wf_unit_has_errand(&team->unit); // or the time would include a compiler's
+    double start = wf_now();
+    wf_unit_close(&team->unit);
+    double opening = at_rest ? team->unit.opening_seconds : 0;
+    free(team->workers);
+    free(team);
+    return opening > 0 ? opening + wf_now() - start : 0;
+}
+
+static wf_status equip_team(wf_runner *runner, wf_team *team, wf_error *err) {
+    WF_TRY(wf_unit_open(&team->unit, err));
+    const wf_device_info *info = wf_is_spare(team) ? NULL : wf_device_describe(team->unit.device);
+    if (info) memcpy(team->name, info->name, sizeof team->name);
+    team->unit.name = team->name;
+    team->player.is_fed = !info || !info->on_host;
+    WF_EACH_TEAM (other, runner)
+        if (strcmp(other->name, team->name) == 0)
+            return wf_fail(err, WF_EUSAGE, "the list of devices has %s twice", team->name);
+    return add_workers(runner, team, err);
+}
+
+static void enlist(wf_runner *runner, wf_team *team) {
+    wf_team *last = runner->teams;
+    while (last && last->next) last = last->next;
+    team->number = last ? last->number + 1 : 1;
+    pthread_mutex_lock(&runner->lock);
+    *(last ? &last->next : &runner->teams) = team;
+    *(last ? &last->player.next : &runner->board.players) = &team->player;
+    pthread_mutex_unlock(&runner->lock);
+}
+
+wf_status wf_runner_add_team(wf_runner *runner, const char *name, wf_policy policy, wf_error *err) {
+    wf_team *team = calloc(1, sizeof *team);
+    if (!team) return wf_out_of_memory(err);
+    snprintf(team->name, sizeof team->name, "%s", name);
+    team->unit.name = name;
+    team->unit.policy = policy;
+    team->unit.module = runner->module;
+    team->unit.placement = &runner->placement;
+    team->unit.interpreter = &runner->reference.sizes[0].best;
+    team->unit.bell = &runner->attention;
+    team->unit.lender = &runner->lender;
+    wf_status status = equip_team(runner, team, err);
+    if (status) {
+        disband(team);
+        return status;
+    }
+    enlist(runner, team);
+    return WF_OK;
+}
+
+static wf_status add_named_team(wf_runner *runner, const char *name, wf_error *err) {
+    if (!*name) return wf_fail(err, WF_EUSAGE, "the list of devices has an empty name");
+    if (strcmp(name, "auto") == 0)
+        return wf_fail(err, WF_EUSAGE, "'auto' cannot be part of a list of devices");
+    char numbered[32];
+    bool takes_turns = runner->placement.gpu_ranks > 1 && strcmp(name, "cuda") == 0;
+    int gpus = takes_turns ? wf_device_count(name, NULL) : 0;
+    if (gpus > 1) {
+        snprintf(numbered, sizeof numbered, "cuda:%d", runner->placement.gpu_rank % gpus);
+        name = numbered;
+    }
+    bool tiered = strcmp(name, "cpu") == 0 && !runner->placement.scheduled;
+    return wf_runner_add_team(runner, name, tiered ? WF_POLICY_QUICK : WF_POLICY_FIXED, err);
+}
+
+wf_status wf_name_holder(int holder, const char *devices, char name[WF_HOLDER_NAME_BYTES],
+                         wf_error *err) {
+    snprintf(name, WF_HOLDER_NAME_BYTES, "cuda:%d", holder);
+    if (devices && strcmp(devices, "cuda") != 0 && strcmp(devices, name) != 0)
+        return wf_fail(err, WF_EUSAGE,
+                       "columns in CUDA memory can be used only by the one device that holds them, "
+                       "which is %s",
+                       name);
+    return WF_OK;
+}
+
+static wf_status add_holder(wf_runner *runner, const char *devices, wf_error *err) {
+    char name[WF_HOLDER_NAME_BYTES];
+    WF_TRY(wf_name_holder(runner->placement.holder, devices, name, err));
+    return wf_runner_add_team(runner, name, WF_POLICY_FIXED, err);
+}
+
+static wf_status add_teams(wf_runner *runner, const char *devices, wf_error *err) {
+    if (runner->placement.resident) return add_holder(runner, devices, err);
+    runner->automatic = !devices;
+    if (!devices)
+        return wf_runner_add_team(
+            runner, "cpu", runner->placement.scheduled ? WF_POLICY_FIXED : WF_POLICY_LAZY, err);
+    char *names = strdup(devices), *rest = names;
+    wf_status status = names ? WF_OK : wf_out_of_memory(err);
+    while (rest && !status) status = add_named_team(runner, strsep(&rest, ","), err);
+    free(names);
+    return status;
+}
+
+static wf_status equip(wf_runner *runner, const char *devices, wf_error *err) {
+    runner->reference.name = "reference";
+    runner->reference.module = runner->module;
+    runner->reference.placement = &runner->placement;
+    wf_tier *interpreter;
+    WF_TRY(wf_unit_open(&runner->reference, err));
+    WF_TRY(wf_unit_choose(&runner->reference, 0, &interpreter, err));
+    return add_teams(runner, devices, err);
+}
+
+wf_status wf_runner_open(const wf_module *module, const wf_placement *placement, wf_runner **out,
+                         wf_error *err) {
+    wf_runner *runner = calloc(1, sizeof *runner);
+    if (!runner) return wf_out_of_memory(err);
+    runner->module = module;
+    runner->placement = *placement;
+    runner->placement.devices = NULL; // it is the caller's
+    runner->board.cores = placement->threads ? placement->threads : wf_usable_cores();
+    for (int i = 0; i < module->output_count; i++)
+        runner->has_rows |= module->outputs[i].kind == WF_OUTPUT_ROWS;
+    pthread_mutex_init(&runner->lock, NULL);
+    pthread_mutex_init(&runner->lender.lock, NULL);
+    pthread_cond_init(&runner->batch_free, NULL);
+    pthread_cond_init(&runner->attention, NULL);
+
+    wf_status status = equip(runner, placement->devices, err);
+    if (status) {
+        wf_runner_close(runner);
+        return status;
+    }
+    *out = runner;
+    return WF_OK;
+}
+
+void wf_runner_forget_paces(wf_runner *runner) {
+    if (!runner) return;
+    runner->seconds_per_event = 0;
+    runner->board.writing = (wf_cost){0};
+    wf_unit_forget_paces(&runner->reference);
+    WF_EACH_TEAM (team, runner) wf_unit_forget_paces(&team->unit);
+}
+
+void wf_runner_forget_bindings(wf_runner *runner) {
+    if (!runner) return;
+    wf_runner_forget_paces(runner);
+    WF_EACH_TEAM (team, runner) {
+        for (int i = 0; i < team->worker_count; i++) {
+            wf_outlet_close(&team->workers[i].outlet);
+            wf_outlet_close(&team->workers[i].feed.outlet);
+        }
+    }
+}
+
+void wf_runner_forget_source(wf_runner *runner) {
+    if (!runner) return;
+    runner->seconds_per_event = 0;
+    runner->board.reading = (wf_cost){0};
+    WF_EACH_TEAM (team, runner) team->player.copying = (wf_cost){0};
+    wf_runner_close_readers(runner);
+}
+
+void wf_runner_close_readers(wf_runner *runner) {
+    if (!runner) return;
+    WF_EACH_TEAM (team, runner) {
+        for (int i = 0; i < team->worker_count; i++) {
+            if (team->workers[i].reader) wf_reader_close(team->workers[i].reader);
+            team->workers[i].reader = NULL;
+        }
+    }
+}
+
+wf_status wf_runner_await_stream(wf_runner *runner, void *stream, wf_error *err) {
+    return wf_device_await_stream(runner->teams->unit.device, stream, err);
+}
+
+void wf_runner_close(wf_runner *runner) {
+    if (!runner) return;
+    wf_runner_forget_bindings(runner);
+    wf_runner_forget_source(runner);
+    pthread_mutex_lock(&runner->lock);
+    runner->closing = true;
+    WF_EACH_TEAM (team, runner)
+        for (int i = 0; i < team->worker_count; i++) pthread_cond_signal(&team->workers[i].called);
+    pthread_mutex_unlock(&runner->lock);
+    double spare_seconds = 0;
+    for (wf_team *team = runner->teams, *next; team; team = next) {
+        next = team->next;
+        double seconds = disband(team);
+        if (spare_seconds == 0) spare_seconds = seconds;
+    }
+    wf_scout_retire(&runner->scout, spare_seconds);
+    wf_topology_free(runner->topology);
+    wf_unit_close(&runner->reference);
+    pthread_cond_destroy(&runner->attention);
+    pthread_cond_destroy(&runner->batch_free);
+    pthread_mutex_destroy(&runner->lender.lock);
+    pthread_mutex_destroy(&runner->lock);
+    free(runner);
+}

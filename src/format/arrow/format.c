@@ -1,0 +1,298 @@
+// format.c: reads Arrow's arrays in place, and copies only for nulls, bits or another type.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "data/convert.h"
+#include "format/arrow/arrow.h"
+
+enum {
+    MOST_LIST_VALUES = 1 << 23,
+    PIECE = 1024, // values that are widened at once
+};
+
+typedef struct slot_state {
+    wf_buffer values, offsets;
+    wf_flaw flaw;
+} slot_state;
+
+typedef struct arrow_state {
+    int slot_count;
+    slot_state slots[];
+} arrow_state;
+
+// Where some consecutive entries of a batch lie. Places count from a buffer's start.
+typedef struct span {
+    const uint8_t *values;
+    int64_t first, count;
+    const uint8_t *offsets; // of the first entry's list, or NULL
+    size_t offset_size;
+    int null_step; // the outermost level that has a null among them, or -1
+} span;
+
+static int64_t load_offset(const uint8_t *offsets, size_t size, int64_t index) {
+    int32_t narrow;
+    int64_t wide;
+    if (size == sizeof wide) return memcpy(&wide, offsets + index * 8, 8), wide;
+    return memcpy(&narrow, offsets + index * 4, 4), narrow;
+}
+
+static bool bit(const uint8_t *bits, int64_t index) { return bits[index / 8] >> index % 8 & 1; }
+
+static bool has_null(const struct ArrowArray *array, int64_t begin, int64_t end) {
+    const uint8_t *valid = array->buffers[0];
+    if (!array->null_count || !valid) return false;
+    for (int64_t i = begin; i < end; i += i % 8 == 0 && valid[i / 8] == 0xff ? 8 : 1)
+        if (!bit(valid, i)) return true;
+    return false;
+}
+
+static bool is_well_formed(const struct ArrowArray *array, const wf_arrow_step *step, int64_t begin,
+                           int64_t end) {
+    int buffers = step->kind == WF_ARROW_LIST || step->kind == WF_ARROW_VALUES ? 2 : 1;
+    return array && begin >= 0 && begin <= end && end <= array->length && array->offset >= 0 &&
+           array->offset <= INT64_MAX / 8 - end && array->n_buffers == buffers && array->buffers &&
+           (buffers == 1 || begin == end || array->buffers[1]) &&
+           (step->kind == WF_ARROW_VALUES || (array->children && step->child < array->n_children));
+}
+
+// Follows entries down to their values. Returns false if the arrays on the way are malformed.
+static bool locate(const wf_arrow_column *column, const struct ArrowArray *array, int64_t begin,
+                   int64_t end, span *out) {
+    *out = (span){.null_step = -1};
+    for (const wf_arrow_step *step = column->steps;; array = array->children[step++->child]) {
+        if (!is_well_formed(array, step, begin, end)) return false;
+        begin += array->offset;
+        end += array->offset;
+        if (out->null_step < 0 && has_null(array, begin, end))
+            out->null_step = (int)(step - column->steps);
+        if (step->kind == WF_ARROW_VALUES) {
+            out->values = array->buffers[1];
+            out->first = begin;
+            out->count = end - begin;
+            return true;
+        }
+        if (step->kind == WF_ARROW_LIST) {
+            out->offset_size = (size_t)step->size;
+            out->offsets = (const uint8_t *)array->buffers[1] + begin * step->size;
+            end = load_offset(out->offsets, out->offset_size, end - begin);
+            begin = load_offset(out->offsets, out->offset_size, 0);
+        } else if (step->kind == WF_ARROW_FIXED) {
+            if (end > INT64_MAX / step->size) return false;
+            begin *= step->size;
+            end *= step->size;
+        }
+    }
+}
+
+static size_t batch_of(const wf_arrow_data *data, uint64_t entry) {
+    size_t low = 0;
+    for (size_t left = data->batch_count; left > 1; left -= left / 2)
+        if (data->starts[low + left / 2] <= entry) low += left / 2;
+    return low;
+}
+
+static uint64_t cut(const void *selection, uint64_t begin, uint64_t target) {
+    const wf_arrow_column *column = selection;
+    const wf_arrow_data *data = column->data;
+    size_t batch = batch_of(data, begin);
+    uint64_t start = data->starts[batch];
+    if (target > data->starts[batch + 1]) target = data->starts[batch + 1];
+    span s;
+    while (column->input.shape.open && target - begin > 1 &&
+           locate(column, &data->batches[batch], (int64_t)(begin - start),
+                  (int64_t)(target - start), &s) &&
+           s.count > MOST_LIST_VALUES)
+        target = begin + (target - begin) / 2;
+    return target;
+}
+
+static void *new_state(int slots) {
+    arrow_state *state = calloc(1, sizeof *state + (size_t)slots * sizeof state->slots[0]);
+    if (state) state->slot_count = slots;
+    return state;
+}
+
+static void forget(void *state) { (void)state; }
+
+static void free_state(void *opaque) {
+    arrow_state *state = opaque;
+    for (int i = 0; i < state->slot_count; i++) {
+        wf_buffer_release(&state->slots[i].values);
+        wf_buffer_release(&state->slots[i].offsets);
+    }
+    free(state);
+}
+
+// One chunk on its way into a slot's buffers.
+typedef struct reading {
+    const wf_arrow_column *column;
+    const struct ArrowArray *batch;
+    int64_t first;  // the chunk's first entry, within the batch
+    size_t entries; // that are done
+    size_t count;   // of their values
+    int64_t size;   // of a stored value
+    int list_step;  // that into the dimension which the input leaves open, or -1
+    slot_state *slot;
+} reading;
+
+static wf_status malformed(const reading *r, wf_error *err) {
+    return wf_fail(err, WF_EDATA,
+                   "the Arrow arrays of column '%s' are malformed, or do not have "
+                   "the lengths that their offsets need",
+                   r->column->name);
+}
+
+static wf_status make_room(reading *r, size_t count, uint8_t **into, wf_error *err) {
+    size_t size = wf_type_size(r->column->input.shape.type), kept = r->count * size;
+    if (count > WF_MAX_CHUNK - r->count)
+        return wf_fail(err, WF_EDATA, "a list of '%s' has more than 2^30 values", r->column->name);
+    wf_buffer *values = &r->slot->values;
+    if (!values->bytes || kept + count * size > values->capacity)
+        WF_TRY(wf_buffer_reserve(values, 2 * kept + count * size, kept, err));
+    *into = values->bytes + kept;
+    return WF_OK;
+}
+
+// Counts entries as done, whose values have been. With no `s`, it is one entry.
+static wf_status close_entries(reading *r, const span *s, size_t entries, size_t count,
+                               wf_error *err) {
+    const wf_shape *shape = &r->column->input.shape;
+    if (shape->open) {
+        int32_t *offsets = (int32_t *)r->slot->offsets.bytes + r->entries;
+        int64_t items = (int64_t)count / wf_shape_width(shape), before = 0;
+        bool stored = s && s->offsets;
+        int64_t base = stored ? load_offset(s->offsets, s->offset_size, 0) : 0;
+        for (int64_t i = 1, each = items / (int64_t)entries; i <= (int64_t)entries; i++) {
+            int64_t end = stored ? load_offset(s->offsets, s->offset_size, i) : i * each;
+            if (end < base + before || end > base + items) return malformed(r, err);
+            before = end - base;
+            offsets[i] = offsets[0] + (int32_t)before;
+        }
+    }
+    r->entries += entries;
+    r->count += count;
+    return WF_OK;
+}
+
+// WF_EFAULT if a value does not fit, with the flaw's message.
+static wf_status convert(const reading *r, const span *s, uint8_t *into) {
+    const wf_input *input = &r->column->input;
+    wf_type from = r->column->stored.type, to = input->shape.type;
+    bool packed = (size_t)r->size != wf_type_size(from);
+    for (int64_t done = 0, count; done < s->count; done += count) {
+        union {
+            float floats[PIECE];
+            bool bools[PIECE];
+        } widened;
+        count = packed && s->count - done > PIECE ? PIECE : s->count - done;
+        const void *values = s->values + (s->first + done) * r->size;
+        if (packed && r->size) wf_widen_halves(widened.floats, values, (size_t)count);
+        for (int64_t i = 0; !r->size && i < count; i++)
+            widened.bools[i] = bit(s->values, s->first + done + i);
+        if (packed) values = &widened;
+        size_t good =
+            wf_convert(to, into + (size_t)done * wf_type_size(to), from, values, (size_t)count);
+        if (good < (size_t)count)
+            return wf_fail(&r->slot->flaw.error, WF_EFAULT,
+                           "input '%s' is declared %s, which cannot hold the value %s unchanged; "
+                           "declare it %s",
+                           input->name, wf_type_name(to), wf_format_value(from, values, good).text,
+                           wf_type_name(from));
+    }
+    return WF_OK;
+}
+
+// An entry that has a null anywhere in it takes the default as a whole.
+static wf_status put_default(reading *r, const span *s, wf_error *err) {
+    const wf_input *input = &r->column->input;
+    if (input->shape.open && s->null_step > r->list_step)
+        return wf_fail(&r->slot->flaw.error, WF_EFAULT, "an item of the list is null");
+    if (!input->optional)
+        return wf_fail(&r->slot->flaw.error, WF_EFAULT, "it is null, and input '%s' has no default",
+                       input->name);
+    size_t count = (size_t)wf_shape_width(&input->shape);
+    if (input->shape.open) count *= (size_t)input->fallback_length;
+    uint8_t *into;
+    WF_TRY(make_room(r, count, &into, err));
+    if (count) memcpy(into, input->fallback, count * wf_type_size(input->shape.type));
+    return close_entries(r, NULL, 1, count, err);
+}
+
+// Copies the next entries at once if it can, and else each half of them in turn.
+static wf_status copy_entries(reading *r, size_t entries, wf_error *err) {
+    int64_t begin = r->first + (int64_t)r->entries;
+    span s;
+    if (!locate(r->column, r->batch, begin, begin + (int64_t)entries, &s)) return malformed(r, err);
+    if (s.null_step < 0) {
+        uint8_t *into;
+        WF_TRY(make_room(r, (size_t)s.count, &into, err));
+        if (!convert(r, &s, into)) return close_entries(r, &s, entries, (size_t)s.count, err);
+    }
+    if (entries == 1) return s.null_step < 0 ? WF_EFAULT : put_default(r, &s, err);
+    WF_TRY(copy_entries(r, entries / 2, err));
+    return copy_entries(r, entries - entries / 2, err);
+}
+
+// From the flaw on, entries are zeros or empty lists.
+static wf_status blank_rest(reading *r, size_t entries, uint64_t begin, wf_error *err) {
+    const wf_shape *shape = &r->column->input.shape;
+    wf_flaw *flaw = &r->slot->flaw;
+    flaw->entry = r->entries;
+    wf_error_prefix(&flaw->error, "entry %" PRIu64 ", column '%s': ", begin + r->entries,
+                    r->column->name);
+    size_t rest = entries - r->entries;
+    size_t count = shape->open ? 0 : rest * (size_t)wf_shape_width(shape);
+    uint8_t *into;
+    WF_TRY(make_room(r, count, &into, err));
+    memset(into, 0, count * wf_type_size(shape->type));
+    return close_entries(r, NULL, rest, count, err);
+}
+
+static wf_status read_values(const void *selection, void *state, int index, uint64_t begin,
+                             uint64_t end, wf_stored_values *out, wf_error *err) {
+    const wf_arrow_column *column = selection;
+    const wf_shape *shape = &column->input.shape;
+    size_t batch = batch_of(column->data, begin), entries = end - begin;
+    reading r = {column, &column->data->batches[batch],
+                 (int64_t)(begin - column->data->starts[batch]), .list_step = -1,
+                 .slot = &((arrow_state *)state)->slots[index]};
+    const wf_arrow_step *step = column->steps;
+    for (; step->kind != WF_ARROW_VALUES; step++)
+        if (r.list_step < 0 && step->kind != WF_ARROW_STRUCT)
+            r.list_step = (int)(step - column->steps);
+    r.size = step->size;
+    *out = (wf_stored_values){0};
+    if (shape->open) {
+        WF_TRY(wf_buffer_reserve(&r.slot->offsets, (entries + 1) * sizeof(int32_t), 0, err));
+        out->offsets = memset(r.slot->offsets.bytes, 0, sizeof(int32_t));
+    }
+
+    span s;
+    if (!locate(column, r.batch, r.first, r.first + (int64_t)entries, &s))
+        return malformed(&r, err);
+    if (s.null_step < 0 && s.count > 0 && s.count <= WF_MAX_CHUNK &&
+        column->stored.type == shape->type && (size_t)r.size == wf_type_size(shape->type)) {
+        out->values = s.values + s.first * r.size;
+        out->count = (size_t)s.count;
+        return close_entries(&r, &s, entries, out->count, err);
+    }
+    wf_status status = copy_entries(&r, entries, err);
+    if (status == WF_EFAULT) {
+        status = blank_rest(&r, entries, begin, err);
+        out->flaw = &r.slot->flaw;
+    }
+    out->values = r.slot->values.bytes;
+    out->count = r.count;
+    return status;
+}
+
+const wf_format wf_arrow_format = {
+    .name = "arrow",
+    .cut = cut,
+    .new_state = new_state,
+    .forget = forget,
+    .free_state = free_state,
+    .read = read_values,
+};

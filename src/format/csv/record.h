@@ -1,0 +1,68 @@
+// record.h: splits delimited text into records and cells.
+//
+// Text that is given here ends with the line end, so that no loop needs to look for its end.
+#ifndef WF_FORMAT_CSV_RECORD_H
+#define WF_FORMAT_CSV_RECORD_H
+
+#include "base/arena.h"
+#include "format/csv/cell.h"
+
+// How a file is written.
+typedef struct wf_csv_dialect {
+    char separator; // ' ' stands for any run of blanks
+    char line_end;  // '\n', or '\r' in a file that has no other
+    wf_marks marks;
+    int columns;
+    const char *const *names; // NULL if there is no header
+    wf_text_cell header;      // its line, which files that were joined repeat
+    bool text_first;          // so a record may begin as a comment does
+} wf_csv_dialect;
+
+static inline bool wf_is_blank(const wf_csv_dialect *dialect, char c) {
+    return (c == ' ' || c == '\t' || c == '\r') && c != dialect->line_end &&
+           (c != dialect->separator || c == ' ');
+}
+
+// Reads the cell at `at`, without its blanks and quotes. Returns the place of the separator or line
+// end behind it, or NULL if its quote is still open at `end`.
+const char *wf_scan_cell(const wf_csv_dialect *, const char *at, const char *end,
+                         wf_text_cell *out);
+
+// Steps from behind a cell to the next. Returns false at the end of the record, with *at behind it.
+bool wf_next_cell(const wf_csv_dialect *, const char **at);
+
+typedef struct wf_record {
+    wf_text_cell *cells; // the caller's, with room for `room`; more are only counted
+    int room, count;
+    int used; // up to the last cell that is not empty
+} wf_record;
+
+// Returns the start of the next record, or NULL as wf_scan_cell does.
+const char *wf_split_record(const wf_csv_dialect *, const char *at, const char *end, wf_record *);
+
+// If a line begins with a comment's mark, the text behind that; else NULL.
+const char *wf_comment_text(const wf_csv_dialect *, const char *line);
+
+// If a line among the data is no record, the start of the next; else NULL. Such lines are comments,
+// repeats of the header, and those with nothing in any cell.
+const char *wf_skip_line(const wf_csv_dialect *, const char *line, const char *end);
+
+// A quick test of a line's first byte, and the header's. If false, wf_skip_line would give NULL.
+static inline bool wf_may_be_no_record(char first, char header_first) {
+    return first == header_first || first < '-' || first == '/' || first == ';' || first == '|' ||
+           (first & 0x80);
+}
+
+// Fails unless a record has the dialect's columns. Empty cells may follow those.
+wf_status wf_check_cell_count(const wf_csv_dialect *, int count, int used, wf_error *err);
+
+// Fails if a file's last record is a spreadsheet's totals, which would count everything twice.
+wf_status wf_check_last_record(const wf_csv_dialect *, const char *at, const char *end,
+                               wf_error *err);
+
+// Puts "line L, column C: " in front of a message. `column` may be -1.
+void wf_prefix_place(const wf_csv_dialect *, uint64_t line, int column, wf_error *err);
+
+uint64_t wf_count_lines(const wf_csv_dialect *, const char *text, size_t size);
+
+#endif

@@ -1,0 +1,56 @@
+// format.c: the table of formats, and the choice among them.
+#include "format/format.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "io/spool.h"
+
+static const wf_format *const formats[] = {&wf_root_format, &wf_npy_format, &wf_npz_format,
+                                           &wf_json_format, &wf_csv_format};
+
+// Files that people may well try, so that the message can say what they are.
+static const struct {
+    const char *magic, *description;
+} strangers[] = {
+    {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it, or use gzip"},
+    {"BZh91AY", "compressed with bzip2; unpack it, or use gzip"},
+    {"\3757zXZ", "compressed with xz; unpack it, or use gzip"},
+    {"\xd0\xcf\x11\xe0", "a spreadsheet; save it as CSV"},
+    {"PAR1", "a Parquet file"},
+    {"\x89HDF", "an HDF5 file"},
+    {"ARROW1", "an Arrow file"},
+    {"version https://git-lfs", "a Git LFS pointer, not the data itself"},
+};
+
+wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *arena,
+                         const wf_format **format, wf_contents *out, wf_error *err) {
+    wf_status status = wf_input_file_open(file, path, err);
+    if (status && err && strstr(path, ".root:")) // as uproot names a tree
+        wf_error_set(err, "%s; a tree is named with --tree", err->message);
+    WF_TRY(status);
+    WF_TRY(wf_unwrap(file, err));
+    if (file->size == 0) return wf_fail(err, WF_EDATA, "the file is empty");
+    uint8_t head[64] = {0};
+    size_t size = file->size < sizeof head ? file->size : sizeof head;
+    WF_TRY(wf_input_file_read(file, 0, size, head, err));
+    for (size_t i = 0; i < WF_COUNT_OF(strangers); i++)
+        if (memcmp(head, strangers[i].magic, strlen(strangers[i].magic)) == 0)
+            return wf_fail(err, WF_EDATA, "not a ROOT, NumPy or CSV file: it is %s",
+                           strangers[i].description);
+    for (size_t i = 0; i < WF_COUNT_OF(formats); i++) {
+        if (!formats[i]->recognises(head, size)) continue;
+        *format = formats[i];
+        return formats[i]->open(file, arena, out, err);
+    }
+    return wf_fail(err, WF_EDATA, "not a ROOT, NumPy or CSV file");
+}
+
+void wf_fingerprint_add(uint8_t fingerprint[WF_FINGERPRINT_BYTES], const void *bytes, size_t size) {
+    XXH128_canonical_t pair[2], both;
+    _Static_assert(sizeof both == WF_FINGERPRINT_BYTES, "a fingerprint is one hash");
+    memcpy(&pair[0], fingerprint, sizeof both);
+    XXH128_canonicalFromHash(&pair[1], XXH3_128bits(bytes, size));
+    XXH128_canonicalFromHash(&both, XXH3_128bits(pair, sizeof pair));
+    memcpy(fingerprint, &both, sizeof both);
+}

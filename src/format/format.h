@@ -1,0 +1,78 @@
+// format.h: what a file format must provide. Adding one takes a file and a row in format.c.
+//
+// Arenas that are passed in have `on_failure` set. Messages leave the file's name to the caller.
+#ifndef WF_FORMAT_FORMAT_H
+#define WF_FORMAT_FORMAT_H
+
+#include "base/arena.h"
+#include "data/stored.h"
+#include "io/input_file.h"
+
+enum { WF_FINGERPRINT_BYTES = 16 };
+
+typedef struct wf_tree_name {
+    const char *path;    // NULL in a format that has one table and no name for it
+    const char *refusal; // NULL, or why it cannot be read
+} wf_tree_name;
+
+// What a file holds.
+typedef struct wf_contents {
+    const wf_tree_name *trees;
+    int tree_count;
+    const void *detail; // the format's own; for text, a wf_text_layout
+    int threads;        // the most that making a catalog may use; the caller sets it
+} wf_contents;
+
+// What one tree holds.
+typedef struct wf_catalog {
+    const char *tree; // its path, or NULL
+    uint64_t entries;
+    const wf_stored_column *columns;
+    int column_count;
+    uint8_t fingerprint[WF_FINGERPRINT_BYTES];
+    const void *detail;
+    const uint64_t
+        *lengths;   // NULL, or each column's entries, where `entries` is only the usual number
+    bool in_memory; // so there is no file to list
+    // Text has no types, and people spell its names loosely. It is read as the inputs, which the
+    // caller sets before it selects, declare it.
+    bool is_text;
+    const wf_input *inputs;
+} wf_catalog;
+
+// A catalog can be large and is soon dropped. A selection keeps only what reading needs: it has a
+// slot for each input, is never changed, and is shared by all threads. A state is one thread's
+// buffers, for any selection with that many slots.
+typedef struct wf_format {
+    const char *name;
+    bool (*recognises)(const uint8_t *head, size_t size);
+    wf_status (*open)(const wf_input_file *, wf_arena *, wf_contents *out, wf_error *err);
+    // `tree` is NULL for the default.
+    wf_status (*catalog)(const wf_contents *, const char *tree, wf_arena *, wf_catalog *out,
+                         wf_error *err);
+    // `columns` gives each slot's index in the catalog, or -1. The selection goes into the arena.
+    wf_status (*select)(const wf_catalog *, const int *columns, int slots, wf_arena *,
+                        const void **selection, wf_error *err);
+    void (*release)(const void *selection); // may be NULL
+    // Where entries from `begin` had best end: beyond it, and near `target`, which the tree holds.
+    uint64_t (*cut)(const void *selection, uint64_t begin, uint64_t target);
+
+    void *(*new_state)(int slots); // NULL if memory is short
+    void (*forget)(void *state);   // called before a state turns to another selection
+    void (*free_state)(void *state);
+    // Reads at least one entry. *out lasts until the state next reads that slot, or any for other
+    // entries, since lists may share their offsets.
+    wf_status (*read)(const void *selection, void *state, int slot, uint64_t begin, uint64_t end,
+                      wf_stored_values *out, wf_error *err);
+} wf_format;
+
+extern const wf_format wf_root_format, wf_npy_format, wf_npz_format, wf_json_format, wf_csv_format;
+
+// Opens a file and recognises its format by its first bytes. The caller closes *file in any case.
+wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *,
+                         const wf_format **format, wf_contents *out, wf_error *err);
+
+// Hashes `bytes` into a fingerprint, which starts as zeros.
+void wf_fingerprint_add(uint8_t fingerprint[WF_FINGERPRINT_BYTES], const void *bytes, size_t size);
+
+#endif

@@ -1,0 +1,11 @@
+// refusal.h: the reasons to refuse a column that TTrees and RNTuples have in common.
+#ifndef WF_FORMAT_ROOT_REFUSAL_H
+#define WF_FORMAT_ROOT_REFUSAL_H
+
+#define WF_ROOT_NOT_NUMBERS "only numbers, and arrays and vectors of numbers, can be read"
+#define WF_ROOT_SPLIT "it is split, and its members are columns of their own"
+#define WF_ROOT_TOO_WIDE "its entries are too large"
+
+enum { WF_ROOT_WIDEST_ENTRY = 1 << 27 }; // in values, which then take at most 2^30 bytes
+
+#endif

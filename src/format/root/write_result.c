@@ -1,0 +1,103 @@
+// write_result.c: chooses the ROOT class for each output, and writes those that are one number.
+#include "format/root/write_result.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "format/root/write_file.h"
+
+// The most bytes that an output's arrays, edges and names take.
+static double size_of(const wf_output *output) {
+    double cells = output->kind == WF_OUTPUT_MEAN ? 3 + output->weighted : 2, axes = 0;
+    for (const wf_axis *axis = output->axes; axis < output->axes + output->axis_count; axis++) {
+        cells *= axis->bins + 2;
+        if (axis->kind == WF_AXIS_EDGES || axis->kind == WF_AXIS_LOGARITHMIC)
+            axes += 8.0 * axis->bins;
+        for (int32_t i = 0; axis->names && i < axis->bins; i++)
+            axes += 48 + (double)strlen(axis->names[i]);
+    }
+    return 8 * cells + axes;
+}
+
+wf_status wf_root_check_output(const wf_output *output, wf_error *err) {
+    const char *name = output->name;
+    if (output->axis_count > 3)
+        return wf_fail(err, WF_EUSAGE, "'%s' has %d axes, and ROOT's histograms have at most 3",
+                       name, output->axis_count);
+    if (output->axis_count && wf_output_has(output, WF_ROLE_BEST))
+        return wf_fail(err, WF_EUSAGE, "'%s' is a %s in each bin, which ROOT has no class for",
+                       name, wf_output_kind_name(output->kind));
+    if (size_of(output) > WF_ROOT_LARGEST_OBJECT)
+        return wf_fail(err, WF_EUSAGE, "'%s' has too many bins for ROOT's limit of 1 GB", name);
+    if (strlen(name) > WF_ROOT_LONGEST_NAME)
+        return wf_fail(err, WF_EUSAGE, "the name '%.40s...' is too long for ROOT", name);
+    return WF_OK;
+}
+
+// Whether an output's one number is an integer that 64 bits can hold. `out` fails if memory does.
+static bool is_whole(const wf_result *result, int index, int64_t *value, wf_text *out) {
+    const wf_output *output = &result->outputs[index];
+    if (!output->integer) {
+        *value = (int64_t)wf_tally_count(result->tally, index, 0);
+        return (output->kind == WF_OUTPUT_ROWS || wf_output_has(output, WF_ROLE_FILLS)) &&
+               *value >= 0;
+    }
+    wf_text exact = {0};
+    wf_tally_exact(result->tally, index, 0, &exact);
+    errno = 0;
+    *value = exact.failed ? 0 : strtoll(exact.data, NULL, 10);
+    bool fits = !errno;
+    out->failed |= exact.failed;
+    wf_text_release(&exact);
+    return fits;
+}
+
+static const char *put_parameter(const wf_result *result, int index, wf_text *out) {
+    enum { MERGES_BY_MAX = 1 << 17, MERGES_BY_MIN = 1 << 18 }; // hadd adds the others
+    const wf_output *output = &result->outputs[index];
+    int64_t whole;
+    bool is_integer = is_whole(result, index, &whole, out);
+    size_t parameter = wf_root_begin(out, 2);
+    wf_root_put_tobject(out, 0,
+                        output->kind == WF_OUTPUT_MAX   ? MERGES_BY_MAX
+                        : output->kind == WF_OUTPUT_MIN ? MERGES_BY_MIN
+                                                        : 0);
+    wf_root_put_string(out, output->name);
+    wf_root_put(out,
+                is_integer ? (uint64_t)whole
+                           : wf_bits_of_double(wf_tally_cell(result->tally, index, 0).value),
+                8);
+    wf_root_end(out, parameter);
+    return is_integer ? "TParameter<Long64_t>" : "TParameter<double>";
+}
+
+static wf_status write_outputs(const wf_result *result, wf_root_draft *draft, wf_text *out,
+                               wf_error *err) {
+    for (int i = 0; i < result->output_count; i++) {
+        const wf_output *output = &result->outputs[i];
+        bool has_bins = output->axis_count || output->kind == WF_OUTPUT_MEAN || output->weighted;
+        wf_text object = {0};
+        const char *class_name =
+            (has_bins ? wf_root_put_histogram : put_parameter)(result, i, &object);
+        wf_root_label label = {class_name, output->name, has_bins ? output->name : "", NULL};
+        WF_TRY(wf_root_draft_add(draft, &label, &object, err));
+    }
+    WF_TRY(wf_root_draft_finish(draft, out, err));
+    wf_text_append(out, draft->bytes.data, draft->bytes.size);
+    return wf_text_status(out, err);
+}
+
+wf_status wf_root_write_result(const wf_result *result, wf_text *out, wf_error *err) {
+    char digest[33], title[1200];
+    wf_tally_digest(result->tally, digest);
+    snprintf(title, sizeof title, "%.1024s, %" PRIu64 " events, Warpfold digest %s", result->kernel,
+             result->events, digest);
+    wf_root_draft draft = {title, .origin = wf_root_header_size(title)};
+    wf_status status = write_outputs(result, &draft, out, err);
+    wf_root_draft_release(&draft);
+    return status;
+}

@@ -1,0 +1,321 @@
+// call.c: the calling convention, and the copies of a function that it calls for.
+//
+// A result is stored through references. A number goes by value, and so does each scalar leaf of a
+// struct; its other leaves go as references to a copy. What a pointer, function or output stands
+// for is settled at compile time as far as it can be: that is its form, and a function has one
+// instance for each list of forms. The rest of a pointer goes as references and values.
+#include "front/c/parse.h"
+
+enum { MAX_INSTANCES = 1 << 14 };
+enum { LENGTH_PASSED = -1, LENGTH_OF_LIST = -2 };
+
+typedef struct wf_form {
+    wf_value
+        first;    // the argument that first had this form; its instructions are another function's
+    bool shared;  // it points to variables that every function can name
+    bool indexed; // its index is passed
+    int32_t length;
+} wf_form;
+
+// The operands of a call, or the parameters that receive them.
+typedef struct operands {
+    wf_inst **values;
+    wf_var **references;
+    int value_count, reference_count;
+} operands;
+
+static void pass_value(wf_compiler *c, operands *call, wf_inst *value) {
+    WF_PUSH(&c->arena, call->values, call->value_count, value);
+}
+
+static void pass_reference(wf_compiler *c, operands *call, wf_var *var) {
+    WF_PUSH(&c->module->arena, call->references, call->reference_count, var);
+}
+
+static void receive(wf_compiler *c, wf_var *var) {
+    wf_function *function = c->frame->instance->function;
+    var->storage = var->array ? WF_STORAGE_REFERENCE : var->storage;
+    if (var->storage == WF_STORAGE_VALUE)
+        WF_PUSH(&c->module->arena, function->values, function->value_count, var);
+    else
+        WF_PUSH(&c->module->arena, function->references, function->reference_count, var);
+}
+
+static wf_value receive_object(wf_compiler *c, const char *name, const wf_ctype *type,
+                               wf_storage storage) {
+    wf_value object = wf_new_variables(c, name, type, storage);
+    for (int i = 0; i < wf_leaf_count(type); i++) receive(c, object.vars[i]);
+    return object;
+}
+
+static wf_inst *receive_int(wf_compiler *c, const char *name, const char *role) {
+    wf_value value = receive_object(c, wf_phrase(c, "%s.%s", name, role), wf_number_type(WF_I32),
+                                    WF_STORAGE_VALUE);
+    return wf_read(c, value).inst;
+}
+
+static void pass_struct(wf_compiler *c, operands *call, wf_value value, const wf_ctype *type) {
+    if (!wf_same_type(type, value.type))
+        wf_reject(c, value.token->where, "expected %s, but this is %s", wf_describe(c, type),
+                  wf_describe(c, value.type));
+    wf_value copy = value;
+    if (!value.temporary || value.index)
+        copy = wf_new_variables(c, "argument", type, WF_STORAGE_LOCAL);
+    for (int i = 0; i < wf_leaf_count(type); i++) {
+        if (!wf_leaf_of(type, i).array) {
+            pass_value(c, call, wf_load_leaf(c, &value, i, NULL));
+            continue;
+        }
+        pass_reference(c, call, copy.vars[i]);
+        if (copy.vars == value.vars) continue;
+        wf_build_declare(&c->b, copy.vars[i], NULL);
+        wf_copy_leaf(c, &copy, &value, i);
+    }
+}
+
+static wf_form pass_pointer(wf_compiler *c, operands *call, wf_value pointer) {
+    wf_var *var = pointer.vars[0];
+    wf_form form = {pointer, var->storage >= WF_STORAGE_STATE, !wf_is_zero(pointer.index),
+                    LENGTH_PASSED};
+    if (pointer.length->op == WF_OP_LENGTH && pointer.length->var == var)
+        form.length = LENGTH_OF_LIST;
+    // &a[1] and &a[2] share an instance, although the length of each is known.
+    if (wf_is_const(pointer.length) && !(pointer.tail && form.indexed))
+        form.length = (int32_t)pointer.length->bits;
+    if (form.length < 0 && wf_is_const(pointer.length)) form.length = LENGTH_PASSED;
+
+    for (int i = 0; !form.shared && i < wf_leaf_count(pointer.type->base); i++)
+        pass_reference(c, call, pointer.vars[i]);
+    if (form.indexed) pass_value(c, call, pointer.index);
+    if (form.length == LENGTH_PASSED) pass_value(c, call, pointer.length);
+    for (const wf_ctype *type = pointer.type->base; type->kind == TYPE_ARRAY; type = type->base)
+        if (!type->length) pass_value(c, call, wf_extent(c, type, var));
+    return form;
+}
+
+// The type, with this function's own values for the dimensions that are not fixed.
+static const wf_ctype *receive_extents(wf_compiler *c, const char *name, const wf_ctype *type) {
+    if (!wf_is_variable(type)) return type;
+    wf_ctype array = *type;
+    if (!array.length) array.extent = receive_int(c, name, "extent");
+    array.base = receive_extents(c, name, type->base);
+    return wf_new_type(c, array);
+}
+
+static wf_value receive_pointer(wf_compiler *c, const char *name, const wf_form *form) {
+    wf_value pointer = form->first;
+    const wf_ctype *target = pointer.type->base;
+    if (!form->shared) {
+        pointer.vars = receive_object(c, name, target, WF_STORAGE_REFERENCE).vars;
+        for (int i = 0; i < wf_leaf_count(target); i++) {
+            pointer.vars[i]->array = form->first.vars[i]->array;
+            pointer.vars[i]->size = 0;
+        }
+    }
+    pointer.index = form->indexed ? receive_int(c, name, "offset") : NULL;
+    if (form->length == LENGTH_PASSED)
+        pointer.length = receive_int(c, name, "length");
+    else if (form->length == LENGTH_OF_LIST)
+        pointer.length = wf_extent(c, &(wf_ctype){.kind = TYPE_ARRAY}, pointer.vars[0]);
+    else
+        pointer.length = wf_build_int(&c->b, form->length);
+    pointer.type = wf_pointer_to(c, receive_extents(c, name, target));
+    pointer.tail = false;
+    return pointer;
+}
+
+static wf_form pass(wf_compiler *c, operands *call, wf_value value, const wf_ctype *type) {
+    c->b.where = value.token->where;
+    switch (type->kind) {
+    case TYPE_NUMBER:
+        pass_value(c, call, wf_as_number(c, value, type->number));
+        return (wf_form){0};
+    case TYPE_STRUCT: pass_struct(c, call, value, type); return (wf_form){0};
+    case TYPE_POINTER: return pass_pointer(c, call, wf_bind(c, value, type));
+    default: return (wf_form){.first = wf_bind(c, value, type)};
+    }
+}
+
+static bool same_form(const wf_form *a, const wf_form *b) {
+    const wf_value *x = &a->first, *y = &b->first;
+    if (x->routine != y->routine || x->output != y->output || x->null != y->null ||
+        x->stand_in != y->stand_in)
+        return false;
+    if (!x->vars) return true;
+    if (a->shared != b->shared || a->indexed != b->indexed || a->length != b->length ||
+        x->readonly != y->readonly || !wf_same_type(x->type, y->type))
+        return false;
+    if (a->shared) return x->vars[0] == y->vars[0];
+    for (int i = 0; i < wf_leaf_count(x->type->base); i++)
+        if (x->vars[i]->array != y->vars[i]->array) return false;
+    return true;
+}
+
+static wf_instance *instance_for(wf_compiler *c, wf_routine *routine, const wf_form *forms,
+                                 wf_location caller) {
+    int count = routine->type->parameter_count;
+    for (wf_instance *instance = routine->instances; instance; instance = instance->next) {
+        int same = 0;
+        while (same < count && same_form(&instance->forms[same], &forms[same])) same++;
+        if (same == count) return instance;
+        wf_spend(c, caller, 4 * (1 + same));
+    }
+    if (c->instance_count == MAX_INSTANCES)
+        wf_reject(c, caller,
+                  "the kernel needs more than %d functions, since one is copied for each "
+                  "list or function that it is given",
+                  MAX_INSTANCES);
+    wf_instance *instance = WF_NEW(&c->arena, wf_instance, 1);
+    *instance = (wf_instance){
+        routine, wf_new_function(c->module, wf_phrase(c, "%s", routine->name->name->text)), forms,
+        .next = routine->instances};
+    for (int i = 0; i < count; i++) {
+        if (forms[i].first.type) instance->caller = caller;
+        instance->trial |= forms[i].first.stand_in;
+    }
+    WF_PUSH(&c->arena, c->instances, c->instance_count, instance);
+    return routine->instances = instance;
+}
+
+void wf_parse_instance(wf_compiler *c, wf_instance *instance) {
+    const wf_routine *routine = instance->routine;
+    const wf_ctype *type = routine->type;
+    wf_function_frame frame = {instance, .level = routine->level};
+    wf_scope scope;
+    wf_value result;
+    instance->state = INSTANCE_BUSY;
+    instance->function->is_inline = routine->is_inline;
+    wf_enter_frame(c, &frame, routine->body ? routine->body : routine->name,
+                   &instance->function->body);
+    wf_open_scope(c, &scope);
+    if (type->base->kind != TYPE_VOID) {
+        result = receive_object(c, "result", type->base, WF_STORAGE_REFERENCE);
+        frame.result = &result;
+    }
+    for (int i = 0; i < type->parameter_count; i++) {
+        wf_declared parameter = type->parameters[i];
+        const char *name = parameter.name ? parameter.name->name->text : "unnamed";
+        wf_value value = instance->forms[i].first;
+        if (!value.type)
+            value = receive_object(c, name, parameter.type, WF_STORAGE_VALUE);
+        else if (value.vars)
+            value = receive_pointer(c, name, &instance->forms[i]);
+        if (parameter.name)
+            wf_declare(c, parameter.name->name, parameter.name->where, SYMBOL_VALUE, value);
+    }
+    if (routine->body) {
+        wf_parse_body(c);
+        wf_spend(c, routine->name->where, c->token - routine->body);
+    }
+    wf_close_scope(c);
+    wf_leave_frame(c);
+    instance->state = INSTANCE_PARSED;
+}
+
+// An argument that suits the parameter, and about which nothing more is known.
+static wf_value stand_in_for(wf_compiler *c, const wf_ctype *type, const wf_token *name) {
+    wf_value value = {type, name, .stand_in = true};
+    if (type->kind == TYPE_FUNCTION) {
+        wf_check_signature(c, (wf_declared){name, type});
+        value.routine = WF_NEW(&c->arena, wf_routine, 1);
+        *value.routine = (wf_routine){name, type, .level = LEVEL_USER, .stand_in = true};
+    } else if (type->kind == TYPE_POINTER) {
+        value.vars = wf_null_pointer(c, type, name).vars;
+        value.length = wf_build_load(&c->b, wf_build_local(&c->b, "length", WF_I32), NULL);
+    } else if (type->kind != TYPE_OUTPUT) {
+        value.vars = wf_new_object(c, "argument", type).vars;
+    }
+    return value;
+}
+
+wf_instance *wf_trial_of(wf_compiler *c, wf_routine *routine) {
+    const wf_ctype *type = routine->type;
+    wf_form *forms = WF_NEW(&c->arena, wf_form, (size_t)type->parameter_count);
+    wf_block unused = {0}, *outer = wf_divert(c, &unused);
+    operands call = {0};
+    for (int i = 0; i < type->parameter_count; i++) {
+        wf_declared parameter = type->parameters[i];
+        wf_value value =
+            stand_in_for(c, parameter.type, parameter.name ? parameter.name : routine->name);
+        forms[i] = pass(c, &call, value, parameter.type);
+    }
+    wf_divert(c, outer);
+    return instance_for(c, routine, forms, (wf_location){0});
+}
+
+static _Noreturn void reject_count(wf_compiler *c, const wf_token *callee, int count,
+                                   const char *fault) {
+    wf_reject(c, c->token->where, "too %s arguments: '%s' takes %d", fault, callee->name->text,
+              count);
+}
+
+// arguments = "(" (assignment ("," assignment)*)? ")"
+wf_value wf_parse_argument(wf_compiler *c, const wf_token *callee, int index, int count) {
+    if (!index) wf_expect(c, '(');
+    if (wf_next_is(c, ')')) reject_count(c, callee, count, "few");
+    if (index && !wf_accept(c, ',')) wf_reject_next(c, "','");
+    return wf_parse_assignment(c);
+}
+
+void wf_end_arguments(wf_compiler *c, const wf_token *callee, int count) {
+    if (!count) wf_expect(c, '(');
+    if (count ? wf_next_is(c, ',') : !wf_next_is(c, ')') && !wf_next_is(c, ';'))
+        reject_count(c, callee, count, "many");
+    wf_expect(c, ')');
+    c->b.where = callee->where;
+}
+
+// C would cut the value down to an integer, which nobody means.
+static void reject_floating_abs(wf_compiler *c, const wf_routine *routine,
+                                const wf_value *argument) {
+    const wf_token *name = routine->name;
+    if (routine->level != LEVEL_BUILTIN || argument->type->kind != TYPE_NUMBER ||
+        wf_is_integer(argument->type))
+        return;
+    if (wf_spells(name, "abs") || wf_spells(name, "labs") || wf_spells(name, "llabs"))
+        wf_reject(c, argument->token->where, "%s() takes an integer; write %s() for a %s",
+                  name->name->text, argument->type->number == WF_F32 ? "fabsf" : "fabs",
+                  wf_type_name(argument->type->number));
+}
+
+wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
+    const wf_token *name = callee.token;
+    if (callee.type->kind != TYPE_FUNCTION)
+        wf_reject(c, name->where, "'%s' is %s, not a function", name->name->text,
+                  wf_describe(c, callee.type));
+    if (callee.null) {
+        wf_check(c, wf_build_const(&c->b, WF_BOOL, 0), WF_FAULT_ASSERT,
+                 wf_phrase(c, "%s != NULL", name->name->text), NULL);
+        callee = stand_in_for(c, callee.type, name);
+    }
+    wf_routine *routine = callee.routine;
+    const wf_ctype *type = routine->type;
+    if (!routine->body && !routine->stand_in)
+        wf_reject(c, name->where, "'%s' has a prototype, but no definition",
+                  routine->name->name->text);
+    if (routine->stand_in && type->unspecified && wf_peek(c)->kind != ')')
+        wf_reject(c, name->where, "list the parameters of '%s' where it is declared",
+                  name->name->text);
+
+    operands call = {0};
+    wf_value result = wf_no_value(name);
+    c->b.where = name->where;
+    if (type->base->kind != TYPE_VOID) {
+        result = wf_new_object(c, routine->name->name->text, type->base);
+        result.token = name;
+        result.temporary = true;
+        for (int i = 0; i < wf_leaf_count(type->base); i++)
+            pass_reference(c, &call, result.vars[i]);
+    }
+    wf_form *forms = WF_NEW(&c->arena, wf_form, (size_t)type->parameter_count);
+    for (int i = 0; i < type->parameter_count; i++) {
+        wf_value argument = wf_parse_argument(c, name, i, type->parameter_count);
+        reject_floating_abs(c, routine, &argument);
+        forms[i] = pass(c, &call, argument, type->parameters[i].type);
+    }
+    wf_end_arguments(c, name, type->parameter_count);
+    wf_inst *inst = wf_build(&c->b, WF_OP_CALL, WF_BOOL, call.value_count, call.values);
+    inst->callee = instance_for(c, routine, forms, name->where)->function;
+    inst->references = call.references;
+    return wf_read(c, result);
+}

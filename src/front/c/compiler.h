@@ -1,0 +1,101 @@
+// compiler.h: the state of one compilation, and what all of its stages share.
+//
+// There is no syntax tree. Each parse function checks its phrase and appends the IR for it. A
+// function's body waits as tokens until a call needs it, and is parsed again for each combination
+// of lists, tables, outputs and functions that it is given. The first error ends the compilation
+// with a longjmp.
+#ifndef WF_FRONT_C_COMPILER_H
+#define WF_FRONT_C_COMPILER_H
+
+#include "front/c/lang.h"
+#include "front/c/token.h"
+#include "ir/build.h"
+
+enum {
+    MAX_WORD_BYTES = 1 << 12, // of a name or a number
+    MAX_TOKENS = 1 << 21,
+    MAX_MACRO_TOKENS = 1 << 20,
+    MAX_INCLUDE_DEPTH = 64,
+    MAX_OUTPUTS = 1 << 12,
+    MAX_DEPTH = 256,            // phrases inside phrases
+    MAX_INSTRUCTIONS = 1 << 20, // and variables
+    MAX_WORK = 1 << 24          // tokens parsed, and steps taken to compute constants
+};
+
+// What is being parsed: the file scope, a function's body, or a library's constant.
+typedef struct wf_function_frame {
+    struct wf_instance *instance; // NULL outside a function
+    struct wf_scope *scope;       // the innermost block, if any
+    wf_level level;
+    const struct wf_value *result;
+    wf_inst *on_return, *on_break, *on_continue; // what each leaves
+    bool continued;                              // the innermost loop has a `continue`
+
+    struct wf_function_frame *outer; // and where to go on there:
+    const wf_token *outer_token;
+    wf_builder outer_builder;
+} wf_function_frame;
+
+struct wf_compiler {
+    wf_module *module;
+    wf_arena arena; // for what the module does not keep
+    const wf_lang_options *options;
+    jmp_buf failure;
+    wf_status status;
+    wf_error *err;
+
+    wf_name **buckets;
+    size_t bucket_count, name_count;
+    wf_name *spellings[TOKEN_KINDS]; // of punctuators and keywords
+    wf_tokens builtins, kernel;      // from malloc
+
+    const wf_token *token; // the next to parse
+    wf_builder b;
+    wf_function_frame *frame;
+    int depth;
+    int64_t work, bins, cells; // so far: the last two of all axes, and of all outputs
+
+    struct wf_routine **routines; // that the user defined, in order
+    int routine_count;
+    struct wf_instance **instances; // by the id of their function
+    int instance_count;
+    wf_inst **tails; // the lengths that `&a[i]` leaves
+    int tail_count;
+    struct wf_constant_machine *machine; // computes constants
+    struct wf_categories *categories;    // by output
+};
+
+// diagnose.c
+_Noreturn void wf_reject(wf_compiler *, wf_location, const char *format, ...) WF_PRINTF(3, 4);
+_Noreturn void wf_reject_unknown(wf_compiler *, const wf_token *, const char *what);
+const char *wf_suggestion(wf_compiler *, const wf_nearest *); // "; did you mean 'x'?", or ""
+// A short string that lives as long as the module. A long one is cut.
+const char *wf_phrase(wf_compiler *, const char *format, ...) WF_PRINTF(2, 3);
+
+// cursor.c
+static inline bool wf_next_is(const wf_compiler *c, int kind) { return c->token->kind == kind; }
+const wf_token *wf_peek(const wf_compiler *); // the token after the next
+bool wf_accept(wf_compiler *, int kind);
+bool wf_accept_word(wf_compiler *, const char *word);
+const wf_token *wf_expect(wf_compiler *, int kind);
+_Noreturn void wf_reject_next(wf_compiler *, const char *expected);
+void wf_skip_group(wf_compiler *); // from an opening bracket to just past its partner
+const char *wf_spelling(wf_compiler *, const wf_token *first, const wf_token *end);
+
+// Every recursion of the parser passes through this pair, which enforces the limits.
+void wf_descend(wf_compiler *, wf_location);
+static inline void wf_ascend(wf_compiler *c) { c->depth--; }
+void wf_spend(wf_compiler *, wf_location, int64_t work);
+
+// Goes to parse something else, and comes back.
+void wf_enter_frame(wf_compiler *, wf_function_frame *, const wf_token *start, wf_block *);
+void wf_leave_frame(wf_compiler *);
+
+// Sends new instructions to another block, and returns the one that had them.
+static inline wf_block *wf_divert(wf_compiler *c, wf_block *block) {
+    wf_block *before = c->b.block;
+    c->b.block = block;
+    return before;
+}
+
+#endif

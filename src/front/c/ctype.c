@@ -1,0 +1,200 @@
+// ctype.c: makes, compares, measures and describes types.
+#include "front/c/ctype.h"
+
+#define NUMBER(type) [type] = {.kind = TYPE_NUMBER, .number = (type)}
+
+const wf_ctype *wf_number_type(wf_type type) {
+    static const wf_ctype numbers[] = {NUMBER(WF_BOOL), NUMBER(WF_I8),  NUMBER(WF_U8),
+                                       NUMBER(WF_I16),  NUMBER(WF_U16), NUMBER(WF_I32),
+                                       NUMBER(WF_U32),  NUMBER(WF_I64), NUMBER(WF_U64),
+                                       NUMBER(WF_F32),  NUMBER(WF_F64)};
+    return &numbers[type];
+}
+
+const wf_ctype *wf_void_type(void) {
+    static const wf_ctype nothing = {.kind = TYPE_VOID};
+    return &nothing;
+}
+
+const wf_ctype *wf_new_type(wf_compiler *c, wf_ctype type) {
+    return wf_arena_copy(&c->arena, &type, sizeof type);
+}
+
+const wf_ctype *wf_const_type(wf_compiler *c, const wf_ctype *type) {
+    wf_ctype copy = *type;
+    copy.constant = true;
+    if (type->kind == TYPE_ARRAY) copy.base = wf_const_type(c, type->base);
+    return wf_new_type(c, copy);
+}
+
+const wf_ctype *wf_pointer_to(wf_compiler *c, const wf_ctype *type) {
+    if (type->kind == TYPE_FUNCTION) return type;
+    return wf_new_type(c, (wf_ctype){TYPE_POINTER, .base = type});
+}
+
+const wf_ctype *wf_array_of(wf_compiler *c, const wf_ctype *element, int64_t length,
+                            wf_inst *extent, wf_location where) {
+    wf_require_object(c, element, where);
+    int rank = 1;
+    for (const wf_ctype *t = element; t->kind == TYPE_ARRAY; t = t->base) rank++;
+    if (rank > WF_MAX_RANK) wf_reject(c, where, "an array has at most %d dimensions", WF_MAX_RANK);
+    for (int i = 0; i < wf_leaf_count(element); i++)
+        if (length > WF_MAX_LOCAL_VALUES / wf_leaf_of(element, i).count)
+            wf_reject(c, where, "an array holds at most %d values; put more in a table",
+                      WF_MAX_LOCAL_VALUES);
+    return wf_new_type(c, (wf_ctype){TYPE_ARRAY, element->constant, .base = element,
+                                     .length = (int32_t)length, .extent = extent});
+}
+
+static int64_t round_up(int64_t size, int64_t unit) { return (size + unit - 1) / unit * unit; }
+
+void wf_add_member(wf_compiler *c, wf_struct_type *record, wf_declared member) {
+    wf_location where = member.name->where;
+    const char *name = member.name->name->text;
+    if (member.type->kind == TYPE_POINTER || member.type->kind == TYPE_FUNCTION)
+        wf_reject(c, where,
+                  "a struct cannot hold a pointer; hold an array or an index, or pass "
+                  "the pointer as an argument");
+    wf_require_object(c, member.type, where);
+    if (wf_is_variable(member.type)) wf_reject(c, where, "member '%s' needs a constant size", name);
+    int64_t end = 0, alignment = wf_alignment(member.type);
+    for (int i = 0; i < record->member_count; i++) {
+        const wf_member *earlier = &record->members[i];
+        if (earlier->name->name == member.name->name)
+            wf_reject(c, where, "the struct has two members named '%s'", name);
+        end = earlier->offset + wf_fixed_size(earlier->type);
+    }
+    wf_member added = {member.name, member.type, record->leaf_count, round_up(end, alignment)};
+    WF_PUSH(&c->arena, record->members, record->member_count, added);
+    if (alignment > record->alignment) record->alignment = alignment;
+    record->size = round_up(added.offset + wf_fixed_size(member.type), record->alignment);
+
+    int count = wf_leaf_count(member.type);
+    if (record->leaf_count + count > MAX_LEAVES)
+        wf_reject(c, where, "a struct has at most %d members, nested ones included", MAX_LEAVES);
+    wf_spend(c, where, 16 * count + record->member_count);
+    for (int i = 0; i < count; i++) {
+        wf_leaf leaf = wf_leaf_of(member.type, i);
+        leaf.path = wf_phrase(c, ".%s%s", name, leaf.path);
+        WF_PUSH(&c->arena, record->leaves, record->leaf_count, leaf);
+    }
+}
+
+const wf_member *wf_find_member(wf_compiler *c, const wf_ctype *type, const wf_token *name) {
+    wf_nearest nearest = {.wanted = name->name->text};
+    const wf_struct_type *record = type->record;
+    for (int i = 0; i < record->member_count; i++)
+        if (record->members[i].name->name == name->name) return &record->members[i];
+    for (int i = 0; i < record->member_count; i++)
+        wf_nearest_offer(&nearest, record->members[i].name->name->text);
+    wf_reject(c, name->where, "%s has no member '%s'%s", wf_describe(c, type), name->name->text,
+              wf_suggestion(c, &nearest));
+}
+
+const wf_ctype *wf_innermost(const wf_ctype *type) {
+    while (type->kind == TYPE_ARRAY) type = type->base;
+    return type;
+}
+
+bool wf_is_integer(const wf_ctype *type) {
+    return type->kind == TYPE_NUMBER && !wf_type_is_float(type->number);
+}
+
+bool wf_is_variable(const wf_ctype *type) {
+    return type->kind == TYPE_ARRAY && (!type->length || wf_is_variable(type->base));
+}
+
+int wf_leaf_count(const wf_ctype *type) {
+    type = wf_innermost(type);
+    return type->kind == TYPE_STRUCT ? type->record->leaf_count : 1;
+}
+
+wf_leaf wf_leaf_of(const wf_ctype *type, int index) {
+    if (type->kind == TYPE_STRUCT) return type->record->leaves[index];
+    if (type->kind != TYPE_ARRAY) return (wf_leaf){"", type->number, false, 1};
+    wf_leaf leaf = wf_leaf_of(type->base, index);
+    leaf.array = true;
+    if (type->length) leaf.count *= type->length;
+    return leaf;
+}
+
+int64_t wf_fixed_size(const wf_ctype *type) {
+    switch (type->kind) {
+    case TYPE_NUMBER: return (int64_t)wf_type_size(type->number);
+    case TYPE_ARRAY: return (type->length ? type->length : 1) * wf_fixed_size(type->base);
+    case TYPE_STRUCT: return type->record->size;
+    default: return 8;
+    }
+}
+
+int64_t wf_alignment(const wf_ctype *type) {
+    type = wf_innermost(type);
+    return type->kind == TYPE_STRUCT ? type->record->alignment : wf_fixed_size(type);
+}
+
+static bool matches(const wf_ctype *a, const wf_ctype *b, bool loosely) {
+    for (; a != b; a = a->base, b = b->base) {
+        if (a->kind != b->kind) return false;
+        switch (a->kind) {
+        case TYPE_VOID: return true;
+        case TYPE_NUMBER: return a->number == b->number;
+        case TYPE_STRUCT: return a->record == b->record;
+        case TYPE_OUTPUT: return a->output_kind == b->output_kind && a->weighted == b->weighted;
+        case TYPE_POINTER: break;
+        case TYPE_ARRAY:
+            if (a->length != b->length && !(loosely && (!a->length || !b->length))) return false;
+            break;
+        case TYPE_FUNCTION:
+            if (a->unspecified || b->unspecified) break;
+            if (a->parameter_count != b->parameter_count) return false;
+            for (int i = 0; i < a->parameter_count; i++)
+                if (!matches(a->parameters[i].type, b->parameters[i].type, loosely)) return false;
+        }
+    }
+    return true;
+}
+
+bool wf_same_type(const wf_ctype *a, const wf_ctype *b) { return matches(a, b, false); }
+bool wf_compatible(const wf_ctype *a, const wf_ctype *b) { return matches(a, b, true); }
+
+void wf_require_object(wf_compiler *c, const wf_ctype *type, wf_location where) {
+    type = wf_innermost(type);
+    if (type->kind == TYPE_POINTER || type->kind == TYPE_FUNCTION)
+        wf_reject(c, where,
+                  "a pointer can only be a parameter or a local variable, bound once; "
+                  "use an array such as a[3][3], or an index");
+    if (type->kind == TYPE_VOID) wf_reject(c, where, "void cannot be stored; name the real type");
+    if (type->kind == TYPE_OUTPUT)
+        wf_reject(c, where, "an output can only be filled, or passed on");
+    if (type->kind == TYPE_STRUCT && !type->record->complete)
+        wf_reject(c, where, "%s is not defined yet", wf_describe(c, type));
+}
+
+const char *wf_describe(wf_compiler *c, const wf_ctype *type) {
+    const char *rest = ""; // C writes a type from the inside out
+    for (;; type = type->base) {
+        const char *name = NULL;
+        if (*rest == '*' && (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION))
+            rest = wf_phrase(c, "(%s)", rest);
+        switch (type->kind) {
+        case TYPE_VOID: name = "void"; break;
+        case TYPE_NUMBER: name = type->number == WF_I8 ? "char" : wf_type_name(type->number); break;
+        case TYPE_STRUCT: name = type->record->name ? type->record->name : "the struct"; break;
+        case TYPE_OUTPUT:
+            name = wf_phrase(c, "output %s%s", type->weighted ? "weighted " : "",
+                             wf_output_kind_name(type->output_kind));
+            break;
+        case TYPE_POINTER: rest = wf_phrase(c, "*%s", rest); break;
+        case TYPE_ARRAY: rest = wf_phrase(c, "%s[%.d]", rest, type->length); break;
+        case TYPE_FUNCTION:
+            rest = wf_phrase(c, "%s(", rest);
+            for (int i = 0; i < type->parameter_count; i++) {
+                const wf_ctype *parameter = type->parameters[i].type;
+                rest = wf_phrase(c, "%s%s%s", rest, i ? ", " : "",
+                                 parameter->order ? "a function" : wf_describe(c, parameter));
+            }
+            rest = wf_phrase(c, "%s%s)", rest, type->parameter_count ? "" : "void");
+        }
+        if (name) return wf_phrase(c, "%s%s%s", name, *rest && *rest != '[' ? " " : "", rest);
+    }
+}

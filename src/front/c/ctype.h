@@ -1,0 +1,95 @@
+// ctype.h: C's types, and how an object of each splits into variables.
+//
+// An object has one variable for each leaf: each number that can be reached through its members.
+// Arrays on the way there make that variable a flat array.
+#ifndef WF_FRONT_C_CTYPE_H
+#define WF_FRONT_C_CTYPE_H
+
+#include "front/c/compiler.h"
+
+enum { MAX_LEAVES = 1024, MAX_PARAMETERS = 127 };
+
+typedef enum wf_ctype_kind {
+    TYPE_VOID,
+    TYPE_NUMBER,
+    TYPE_ARRAY,
+    TYPE_STRUCT,
+    TYPE_POINTER,
+    TYPE_FUNCTION, // or a pointer to one
+    TYPE_OUTPUT
+} wf_ctype_kind;
+
+typedef struct wf_ctype wf_ctype;
+
+typedef struct wf_leaf {
+    const char *path; // ".position.x"
+    wf_type type;
+    bool array;
+    int32_t count;
+} wf_leaf;
+
+typedef struct wf_member {
+    const wf_token *name;
+    const wf_ctype *type;
+    int first_leaf;
+    int64_t offset; // in bytes
+} wf_member;
+
+typedef struct wf_struct_type {
+    const char *name;
+    bool complete;
+    wf_member *members;
+    wf_leaf *leaves;
+    int member_count, leaf_count;
+    int64_t size, alignment;
+} wf_struct_type;
+
+// What a declarator declares. The name is NULL where it may be left out.
+typedef struct wf_declared {
+    const wf_token *name;
+    const wf_ctype *type;
+} wf_declared;
+
+struct wf_ctype {
+    wf_ctype_kind kind;
+    bool constant; // an array's is that of its elements
+    wf_type number;
+    const wf_ctype *base; // an array's element, a pointer's target, or a function's result
+    int32_t length;       // of an array; 0 for `[]`, or if it is only known at run time:
+    wf_inst *extent;
+    wf_struct_type *record;
+    const wf_declared *parameters;
+    int parameter_count;
+    bool unspecified; // the parameters are `()`
+    int order;        // how deep functions are nested in parameters
+    wf_output_kind output_kind;
+    bool weighted;
+};
+
+const wf_ctype *wf_void_type(void);
+const wf_ctype *wf_number_type(wf_type);
+const wf_ctype *wf_new_type(wf_compiler *, wf_ctype);
+const wf_ctype *wf_const_type(wf_compiler *, const wf_ctype *);
+const wf_ctype *wf_pointer_to(wf_compiler *, const wf_ctype *);
+const wf_ctype *wf_array_of(wf_compiler *, const wf_ctype *, int64_t length, wf_inst *extent,
+                            wf_location);
+void wf_add_member(wf_compiler *, wf_struct_type *, wf_declared);
+const wf_member *wf_find_member(wf_compiler *, const wf_ctype *, const wf_token *name);
+
+const wf_ctype *wf_innermost(const wf_ctype *); // what is left without the dimensions
+bool wf_is_integer(const wf_ctype *);           // or a bool
+bool wf_is_variable(const wf_ctype *);          // it has a dimension that is not fixed
+int wf_leaf_count(const wf_ctype *);
+wf_leaf wf_leaf_of(const wf_ctype *, int index); // dimensions that are not fixed count as 1
+int64_t wf_fixed_size(const wf_ctype *);         // likewise
+int64_t wf_alignment(const wf_ctype *);
+
+// Both ignore `const`. Where a dimension is not fixed, the second takes any length to match it.
+bool wf_same_type(const wf_ctype *, const wf_ctype *);
+bool wf_compatible(const wf_ctype *, const wf_ctype *);
+
+// Rejects a type that is not a number, a complete struct, or an array of those.
+void wf_require_object(wf_compiler *, const wf_ctype *, wf_location);
+const char *wf_describe(wf_compiler *, const wf_ctype *);
+
+#endif

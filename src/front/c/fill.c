@@ -1,0 +1,246 @@
+// fill.c: parses fill(), whose arguments depend on how the output was declared.
+#include <stdlib.h>
+#include <string.h>
+
+#include "front/c/parse.h"
+
+// What a field that is a list was given: a pointer to all its values, flattened.
+typedef struct list {
+    wf_value values;
+    wf_type type;   // the field's
+    wf_inst *start; // among the values of all the row's lists
+} list;
+
+typedef struct filling {
+    wf_compiler *c;
+    const wf_token *name; // of the output, as written here
+    wf_output output;
+    int index; // the output's
+    wf_inst **operands;
+    int count;
+    list *lists;
+    int list_count;
+} filling;
+
+static bool takes_value(const wf_output *output) {
+    return output->kind >= WF_OUTPUT_SUM && output->kind <= WF_OUTPUT_MAX;
+}
+
+static _Noreturn void reject_count(const filling *f, const char *fault) {
+    static const char *const coordinates[WF_MAX_AXES] = {"x", "y", "z", "t"};
+    wf_compiler *c = f->c;
+    const char *usage = f->name->name->text;
+    for (int i = 0; i < f->output.field_count; i++)
+        usage = wf_phrase(c, "%s, %s", usage, f->output.fields[i].name);
+    for (int i = 0; i < f->output.axis_count; i++)
+        usage =
+            wf_phrase(c, "%s, %s", usage, f->output.axes[i].names ? "category" : coordinates[i]);
+    bool lacks_weight = f->output.kind == WF_OUTPUT_HISTOGRAM || f->output.kind == WF_OUTPUT_MEAN;
+    lacks_weight &= !f->output.weighted && wf_next_is(c, ',');
+    wf_reject(c, c->token->where, "too %s arguments: write fill(%s%s%s)%s", fault, usage,
+              takes_value(&f->output) ? ", value" : "", f->output.weighted ? ", weight" : "",
+              lacks_weight ? ", or declare it 'output weighted'" : "");
+}
+
+static wf_value parse_operand(const filling *f) {
+    if (wf_next_is(f->c, ')')) reject_count(f, "few");
+    wf_expect(f->c, ',');
+    wf_value x = wf_read(f->c, wf_parse_assignment(f->c));
+    f->c->b.where = x.token->where;
+    return x;
+}
+
+static void add(filling *f, wf_inst *operand) {
+    WF_PUSH(&f->c->arena, f->operands, f->count, operand);
+}
+
+// The text of a constant string, or NULL if the pointer is to anything else.
+static const char *text_of(wf_compiler *c, const wf_value *x) {
+    if (!x->length || !wf_same_type(x->type->base, wf_number_type(WF_I8))) return NULL;
+    const wf_var *var = x->vars[0];
+    if (var->storage != WF_STORAGE_CONSTANT || !var->array || (x->index && !wf_is_const(x->index)))
+        return NULL;
+    char *text = WF_NEW(&c->arena, char, (size_t)var->size + 1);
+    wf_scalar first = x->index ? x->index->bits : 0;
+    for (wf_scalar i = first; i < (wf_scalar)var->size; i++) text[i - first] = (char)var->values[i];
+    wf_spend(c, x->token->where, var->size);
+    return text;
+}
+
+// An output's categories, for each axis that a fill has named one of: sorted by name.
+typedef struct wf_categories {
+    struct category {
+        const char *name;
+        int32_t bin;
+    } * sorted[WF_MAX_AXES];
+} wf_categories;
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const struct category *)a)->name, ((const struct category *)b)->name);
+}
+
+static const struct category *find_category(const filling *f, const wf_axis *axis,
+                                            const char *name) {
+    wf_compiler *c = f->c;
+    if (!c->categories) c->categories = WF_NEW(&c->arena, wf_categories, MAX_OUTPUTS);
+    struct category **sorted = &c->categories[f->index].sorted[axis - f->output.axes];
+    size_t count = (size_t)axis->bins;
+    if (!*sorted) {
+        *sorted = WF_NEW(&c->arena, struct category, count);
+        for (int32_t i = 0; i < axis->bins; i++)
+            (*sorted)[i] = (struct category){axis->names[i], i};
+        qsort(*sorted, count, sizeof **sorted, by_name);
+    }
+    return bsearch(&(struct category){.name = name}, *sorted, count, sizeof **sorted, by_name);
+}
+
+static wf_inst *category_index(const filling *f, const wf_axis *axis, wf_value x) {
+    wf_compiler *c = f->c;
+    if (x.stand_in) return wf_build_int(&c->b, 0);
+    const char *text = text_of(c, &x);
+    if (!text) {
+        wf_inst *index = wf_as_integer(c, x, "a category's index");
+        wf_check_index(c, index, wf_build_int(&c->b, axis->bins),
+                       wf_phrase(c, "the categories of %s", f->output.name));
+        return wf_cast_number(c, index, WF_I32);
+    }
+    const struct category *found = find_category(f, axis, text);
+    if (found) return wf_build_int(&c->b, found->bin);
+    wf_nearest nearest = {.wanted = text};
+    for (int32_t i = 0; i < axis->bins; i++) wf_nearest_offer(&nearest, axis->names[i]);
+    wf_reject(c, x.token->where, "'%s' has no category \"%s\"%s", f->output.name, text,
+              wf_suggestion(c, &nearest));
+}
+
+static void add_list(filling *f, const wf_field *field, wf_value x) {
+    wf_compiler *c = f->c;
+    const wf_shape *shape = &field->shape;
+    const wf_ctype *item = x.length ? wf_innermost(x.type->base) : NULL;
+    const char *extents = "";
+    for (int i = shape->rank; i--;) {
+        if (item) item = wf_array_of(c, item, shape->extents[i], NULL, x.token->where);
+        extents = wf_phrase(c, "[%d]%s", (int)shape->extents[i], extents);
+    }
+    if (!item || wf_innermost(item)->kind != TYPE_NUMBER || !wf_same_type(x.type->base, item))
+        wf_reject(c, x.token->where, "field '%s' needs a list or an array like %s[]%s", field->name,
+                  wf_type_name(shape->type), extents);
+    add(f, x.length);
+    while (x.type->base->kind == TYPE_ARRAY) x = wf_flatten(c, x);
+    WF_PUSH(&c->arena, f->lists, f->list_count, ((list){x, .type = shape->type}));
+}
+
+static void add_field(filling *f, const wf_field *field, wf_value x) {
+    wf_compiler *c = f->c;
+    const wf_shape *shape = &field->shape;
+    if (x.stand_in) return;
+    if (shape->open) {
+        add_list(f, field, x);
+        return;
+    }
+    if (!shape->rank) {
+        add(f, wf_as_number(c, x, shape->type));
+        return;
+    }
+    const wf_ctype *wanted = wf_number_type(shape->type),
+                   *given = x.length ? wf_innermost(x.type->base) : wanted;
+    for (int i = shape->rank; --i;) {
+        wanted = wf_array_of(c, wanted, shape->extents[i], NULL, x.token->where);
+        given = wf_array_of(c, given, shape->extents[i], NULL, x.token->where);
+    }
+    bool is_short =
+        x.length && wf_is_const(x.length) && x.length->bits < (wf_scalar)shape->extents[0];
+    if (!x.length || is_short || !wf_same_type(x.type->base, given))
+        wf_reject(c, x.token->where, "field '%s' needs an array like %s", field->name,
+                  wf_describe(c, wf_array_of(c, wanted, shape->extents[0], NULL, x.token->where)));
+    wf_check_index(c, wf_build_int(&c->b, shape->extents[0] - 1), x.length,
+                   wf_phrase(c, "%s", x.token->name->text));
+    while (x.type->base->kind == TYPE_ARRAY) x = wf_flatten(c, x);
+    for (int32_t i = 0; i < wf_shape_width(shape); i++)
+        add(f, wf_as_number(c, wf_element(c, x, wf_build_int(&c->b, i)), shape->type));
+}
+
+static wf_inst *as_word(wf_compiler *c, wf_inst *x) {
+    return wf_cast_number(c, wf_type_is_float(x->type) ? wf_build_bitcast(&c->b, x) : x, WF_U64);
+}
+
+static wf_inst *extreme(wf_compiler *c, bool greater, wf_inst *x, wf_inst *y) {
+    wf_inst *less = wf_operate(c, WF_OP_LT, x, y);
+    return wf_build_ternary(&c->b, WF_OP_SELECT, less, greater ? y : x, greater ? x : y);
+}
+
+// Sets where each list starts, and returns how many values they have together.
+static wf_inst *place_lists(filling *f) {
+    enum { MOST_VALUES = 1 << 26 };
+    wf_compiler *c = f->c;
+    wf_inst *total = wf_build_const(&c->b, WF_I64, 0);
+    for (list *l = f->lists; l < f->lists + f->list_count; l++) {
+        l->start = wf_cast_number(c, total, WF_I32);
+        total = wf_operate(c, WF_OP_ADD, total, wf_cast_number(c, l->values.length, WF_I64));
+    }
+    wf_check(c, wf_operate(c, WF_OP_LE, total, wf_build_const(&c->b, WF_I64, MOST_VALUES)),
+             WF_FAULT_ASSERT, "the lists of a row have at most 2^26 values", NULL);
+    return wf_cast_number(c, total, WF_I32);
+}
+
+// Copies the part of a list that falls in the record that starts with value `at` of the row.
+static void copy_part(wf_compiler *c, const list *l, wf_inst *at, wf_var *record) {
+    wf_inst *shift = wf_operate(c, WF_OP_SUB, at, l->start);
+    wf_inst *begin = extreme(c, true, shift, wf_build_int(&c->b, 0));
+    wf_inst *end = extreme(c, false, l->values.length,
+                           wf_operate(c, WF_OP_ADD, shift, wf_build_int(&c->b, record->size)));
+    wf_counted_loop loop = wf_open_count(c, wf_operate(c, WF_OP_SUB, end, begin));
+    wf_inst *i = wf_operate(c, WF_OP_ADD, begin, loop.position);
+    wf_inst *word = as_word(c, wf_as_number(c, wf_element(c, l->values, i), l->type));
+    wf_build_store(&c->b, record, word, wf_operate(c, WF_OP_SUB, i, shift));
+    wf_close_count(c, loop);
+}
+
+// The lists' values follow the row's head in records of its size, so no device knows of lists.
+static void append_lists(filling *f, int output, wf_inst *total) {
+    wf_compiler *c = f->c;
+    wf_var *record = wf_new_var(c->module, "record", WF_STORAGE_LOCAL, WF_U64);
+    record->array = true;
+    record->size = f->count;
+    wf_build_declare(&c->b, record, NULL);
+    wf_inst *size = wf_build_int(&c->b, f->count);
+    wf_inst *padded = wf_operate(c, WF_OP_ADD, total, wf_build_int(&c->b, f->count - 1));
+    wf_counted_loop loop = wf_open_count(c, wf_operate(c, WF_OP_DIV, padded, size));
+    wf_inst *at = wf_operate(c, WF_OP_MUL, loop.position, size);
+    for (int i = 0; i < f->list_count; i++) copy_part(c, &f->lists[i], at, record);
+    for (int i = 0; i < f->count; i++)
+        f->operands[i] = wf_build_load(&c->b, record, wf_build_int(&c->b, i));
+    wf_build(&c->b, WF_OP_FILL, WF_BOOL, f->count, f->operands)->index = output;
+    wf_close_count(c, loop);
+}
+
+// fill = "fill" "(" assignment ("," assignment)* ")"
+wf_value wf_parse_fill(wf_compiler *c, const wf_token *name) {
+    wf_expect(c, '(');
+    wf_value target = wf_parse_assignment(c);
+    if (target.type->kind != TYPE_OUTPUT)
+        wf_reject(c, target.token->where, "fill() takes an output first, not %s",
+                  wf_describe(c, target.type));
+    if (target.stand_in) {
+        while (wf_accept(c, ',')) wf_parse_assignment(c);
+        wf_expect(c, ')');
+        return wf_no_value(name);
+    }
+    filling f = {c, target.token, .output = c->module->outputs[target.output],
+                 .index = target.output};
+    for (int i = 0; i < f.output.field_count; i++)
+        add_field(&f, &f.output.fields[i], parse_operand(&f));
+    for (int i = 0; i < f.output.axis_count + takes_value(&f.output) + f.output.weighted; i++) {
+        wf_value x = parse_operand(&f);
+        bool is_category = i < f.output.axis_count && f.output.axes[i].kind == WF_AXIS_CATEGORY;
+        add(&f, is_category ? category_index(&f, &f.output.axes[i], x) : wf_as_promoted(c, x));
+    }
+    if (wf_next_is(c, ',')) reject_count(&f, "many");
+    wf_expect(c, ')');
+    c->b.where = name->where;
+    wf_inst *list_values = f.list_count ? place_lists(&f) : NULL;
+    while (list_values && (size_t)f.count + 2 < wf_row_words(&f.output))
+        add(&f, wf_build_const(&c->b, WF_U64, 0));
+    wf_build(&c->b, WF_OP_FILL, WF_BOOL, f.count, f.operands)->index = target.output;
+    if (list_values) append_lists(&f, target.output, list_values);
+    return wf_no_value(name);
+}

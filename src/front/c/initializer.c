@@ -1,0 +1,188 @@
+// initializer.c: parses initializers, with their designators and the braces that C lets one omit.
+#include "front/c/parse.h"
+
+typedef struct initializer {
+    wf_compiler *c;
+    wf_value ahead;  // an expression that was read to see if it is a whole struct; no type if none
+    int64_t reached; // no byte from here on has been stored to
+    int64_t length;  // of the outermost array, so far
+} initializer;
+
+// The object being set, or a piece of it.
+typedef struct part {
+    wf_value object;
+    int64_t offset; // in bytes
+} part;
+
+static void parse_part(initializer *, part);
+
+// How many elements or members it has. An array with no length takes any number.
+static int64_t capacity(const wf_ctype *type) {
+    if (type->kind == TYPE_STRUCT) return type->record->member_count;
+    return type->length ? type->length : WF_MAX_LOCAL_VALUES;
+}
+
+static part piece_of(initializer *in, part whole, int64_t position) {
+    wf_compiler *c = in->c;
+    const wf_ctype *type = whole.object.type;
+    if (type->kind == TYPE_STRUCT) {
+        const wf_member *member = &type->record->members[position];
+        return (part){wf_member_of(whole.object, member), whole.offset + member->offset};
+    }
+    if (!type->length && position >= in->length) in->length = position + 1;
+    int64_t outer = whole.object.index ? (int64_t)whole.object.index->bits : 0;
+    if (outer * type->length + position >= WF_MAX_LOCAL_VALUES)
+        wf_reject(c, c->token->where, "an array holds at most %d values", WF_MAX_LOCAL_VALUES);
+    part element = {whole.object, whole.offset + position * wf_fixed_size(type->base)};
+    element.object.type = type->base;
+    element.object.index = wf_build_int(&c->b, (int32_t)(outer * type->length + position));
+    return element;
+}
+
+static void store(initializer *in, part target, wf_value value) {
+    in->c->b.where = value.token->where;
+    wf_write(in->c, target.object, value);
+    int64_t end = target.offset + wf_fixed_size(target.object.type);
+    if (end > in->reached) in->reached = end;
+}
+
+static bool is_designator(const wf_token *token) {
+    return token->kind == '.' || token->kind == '[';
+}
+
+// Goes on through a part that has no braces of its own, for as long as there are values.
+static void parse_rest(initializer *in, part whole, int64_t position) {
+    wf_compiler *c = in->c;
+    for (; position < capacity(whole.object.type); position++) {
+        if (wf_peek(c)->kind == '}' || is_designator(wf_peek(c)) || !wf_accept(c, ',')) return;
+        parse_part(in, piece_of(in, whole, position));
+    }
+}
+
+// designator = "." NAME | "[" constant "]"
+static int64_t parse_designator(wf_compiler *c, const wf_ctype *type) {
+    const wf_token *first = c->token++;
+    if (type->kind != (first->kind == '.' ? TYPE_STRUCT : TYPE_ARRAY))
+        wf_reject(c, first->where, "%s has no %s", wf_describe(c, type),
+                  first->kind == '.' ? "members" : "elements");
+    if (first->kind == '.')
+        return wf_find_member(c, type, wf_expect(c, TOKEN_NAME)) - type->record->members;
+    int64_t position = wf_parse_constant_integer(c, "an index");
+    if (position < 0 || position >= capacity(type))
+        wf_reject(c, first->where, "this index is outside %s", wf_describe(c, type));
+    wf_expect(c, ']');
+    return position;
+}
+
+// designation = designator+ "=" part
+static int64_t parse_designation(initializer *in, part whole) {
+    wf_compiler *c = in->c;
+    wf_descend(c, c->token->where);
+    int64_t position = parse_designator(c, whole.object.type);
+    part piece = piece_of(in, whole, position);
+    if (is_designator(c->token)) {
+        parse_rest(in, piece, parse_designation(in, piece) + 1);
+    } else {
+        wf_expect(c, '=');
+        parse_part(in, piece);
+    }
+    wf_ascend(c);
+    return position;
+}
+
+static bool starts_text(const wf_compiler *c, const wf_ctype *type) {
+    return wf_next_is(c, TOKEN_STRING) && wf_peek(c)->kind != '[' && type->kind == TYPE_ARRAY &&
+           type->base->kind == TYPE_NUMBER &&
+           (type->base->number == WF_I8 || type->base->number == WF_U8);
+}
+
+static void parse_text(initializer *in, part array) {
+    wf_compiler *c = in->c;
+    const wf_token *token = c->token;
+    const wf_name *text = wf_parse_string(c);
+    int64_t room = capacity(array.object.type);
+    if (text->size > room) wf_reject(c, token->where, "this string does not fit in the array");
+    for (int64_t i = 0; i <= text->size && i < room; i++) {
+        wf_spend(c, token->where, 1);
+        store(in, piece_of(in, array, i),
+              wf_number_value(WF_I32, wf_build_int(&c->b, text->text[i]), token));
+    }
+}
+
+// braces = "{" ((designation | part) ("," (designation | part))* ","?)? "}"
+static void parse_braces(initializer *in, part whole) {
+    wf_compiler *c = in->c;
+    const wf_ctype *type = whole.object.type;
+    bool is_single = type->kind == TYPE_NUMBER || starts_text(c, type);
+    for (int64_t position = 0; !wf_next_is(c, '}'); position++) {
+        if (is_designator(c->token))
+            position = parse_designation(in, whole);
+        else if (position >= (is_single ? 1 : capacity(type)))
+            wf_reject(c, c->token->where, "there are too many values for %s", wf_describe(c, type));
+        else
+            parse_part(in, is_single ? whole : piece_of(in, whole, position));
+        if (!wf_accept(c, ',')) break;
+    }
+    wf_expect(c, '}');
+}
+
+// part = braces | string | assignment
+static void parse_part(initializer *in, part target) {
+    wf_compiler *c = in->c;
+    const wf_ctype *type = target.object.type;
+    wf_descend(c, c->token->where);
+    if (!in->ahead.type && (wf_next_is(c, '{') || starts_text(c, type))) {
+        if (target.offset < in->reached) wf_clear(c, &target.object); // it may override values
+        (wf_accept(c, '{') ? parse_braces : parse_text)(in, target);
+    } else {
+        if (!in->ahead.type && type->kind != TYPE_ARRAY && !wf_next_is(c, TOKEN_STRING))
+            in->ahead = wf_parse_assignment(c);
+        if (type->kind == TYPE_NUMBER ||
+            (in->ahead.type && type->kind == TYPE_STRUCT && wf_same_type(type, in->ahead.type))) {
+            store(in, target, in->ahead.type ? in->ahead : wf_parse_assignment(c));
+            in->ahead.type = NULL;
+        } else {
+            parse_part(in, piece_of(in, target, 0));
+            parse_rest(in, target, 1);
+        }
+    }
+    wf_ascend(c);
+}
+
+// It starts at zero anyway, and only zeros are sure to fit.
+static void parse_zeros(wf_compiler *c) {
+    const wf_token *first = c->token;
+    bool braced = wf_accept(c, '{');
+    if (braced && wf_next_is(c, '{')) {
+        wf_descend(c, first->where);
+        parse_zeros(c);
+        wf_ascend(c);
+    } else if (braced && wf_next_is(c, TOKEN_NUMBER) && !wf_read_literal(c, c->token).bits) {
+        c->token++;
+    }
+    if (!braced || !wf_accept(c, '}'))
+        wf_reject(c, first->where,
+                  "an array that is sized at run time starts at zero; set its elements in a loop");
+}
+
+// initializer = part, with braces around an array's elements or a struct's members
+void wf_parse_initializer(wf_compiler *c, wf_value *object) {
+    const wf_ctype *type = object->type;
+    const wf_token *first = c->token;
+    initializer in = {.c = c};
+    if (type->kind == TYPE_ARRAY && (type->extent || wf_is_variable(type->base))) {
+        parse_zeros(c);
+    } else if (wf_next_is(c, '{') || starts_text(c, type)) {
+        parse_part(&in, (part){*object, 0});
+    } else if (type->kind == TYPE_ARRAY) {
+        wf_reject(c, first->where, "an array's values go in braces, as in {1, 2}");
+    } else {
+        store(&in, (part){*object, 0}, wf_parse_assignment(c));
+    }
+    if (type->kind != TYPE_ARRAY || type->length || type->extent) return;
+
+    if (!in.length) wf_reject(c, first->where, "the array needs a size, or at least one value");
+    object->type = wf_array_of(c, type->base, in.length, NULL, first->where);
+    for (int i = 0; i < wf_leaf_count(type); i++)
+        object->vars[i]->size = wf_leaf_of(object->type, i).count;
+}

@@ -1,0 +1,145 @@
+// interface.c: parses the declarations of what a kernel is given: inputs, params and tables.
+#include "front/c/parse.h"
+
+enum { MAX_DECLARATIONS = 1 << 14 }; // of each kind
+
+wf_shape wf_shape_of(wf_compiler *c, wf_declared declared, const char *role) {
+    const wf_ctype *type = declared.type;
+    if (wf_innermost(type)->kind != TYPE_NUMBER)
+        wf_reject(c, declared.name->where,
+                  "%s holds numbers, not %s; write x or x[], one for each column", role,
+                  wf_describe(c, type));
+    wf_shape shape = {wf_innermost(type)->number,
+                      .open = type->kind == TYPE_ARRAY && !type->length};
+    while (type->kind == TYPE_ARRAY && !type->length) type = type->base; // a grid has several
+    for (; type->kind == TYPE_ARRAY; type = type->base) shape.extents[shape.rank++] = type->length;
+    return shape;
+}
+
+static const char *declare(wf_compiler *c, wf_declared declared, wf_storage storage, int index) {
+    const wf_token *name = declared.name;
+    if (index >= MAX_DECLARATIONS)
+        wf_reject(c, name->where, "a kernel has at most %d %s", MAX_DECLARATIONS,
+                  storage == WF_STORAGE_INPUT   ? "inputs"
+                  : storage == WF_STORAGE_PARAM ? "params"
+                                                : "tables");
+    wf_value object = wf_new_variables(c, name->name->text, declared.type, storage);
+    object.vars[0]->index = index;
+    object.vars[0]->size = 0;
+    wf_declare(c, name->name, name->where, SYMBOL_VALUE, object);
+    return wf_arena_copy(&c->module->arena, name->name->text, name->name->size);
+}
+
+static bool accept_empty_braces(wf_compiler *c) {
+    if (!wf_next_is(c, '{') || wf_peek(c)->kind != '}') return false;
+    c->token += 2;
+    return true;
+}
+
+// The values of an initializer, packed in their own type. A `[]` in *type gets its length.
+static const void *parse_values(wf_compiler *c, const wf_token *name, const wf_ctype **type) {
+    wf_value object = wf_parse_constant_object(c, name->name->text, *type);
+    wf_leaf leaf = wf_leaf_of(object.type, 0);
+    void *values = wf_arena_alloc(&c->module->arena, (size_t)leaf.count, wf_type_size(leaf.type));
+    for (int32_t i = 0; i < leaf.count; i++)
+        wf_scalar_store(leaf.type, values, (size_t)i, object.vars[0]->values[i]);
+    *type = object.type;
+    return values;
+}
+
+// fallback = "=" (initializer | "{" "}")
+static void parse_fallback(wf_compiler *c, wf_declared declared, wf_input *input) {
+    if (!wf_accept(c, '=')) return;
+    input->optional = true;
+    if (input->shape.open && accept_empty_braces(c)) return;
+    input->fallback = parse_values(c, declared.name, &declared.type);
+    if (input->shape.open) input->fallback_length = declared.type->length;
+}
+
+// input = declarator ("from" string ("," string)*)? fallback?
+static void parse_input(wf_compiler *c, wf_declared declared) {
+    wf_module *module = c->module;
+    wf_input input = {.shape = wf_shape_of(c, declared, "an input")};
+    const char **columns = NULL;
+    parse_fallback(c, declared, &input);
+    for (bool more = wf_accept_word(c, "from"); more;) {
+        const char *column = wf_parse_label(c);
+        WF_PUSH(&module->arena, columns, input.column_count, column);
+        more = wf_peek(c)->kind == TOKEN_STRING && wf_accept(c, ',');
+    }
+    if (!input.optional) parse_fallback(c, declared, &input);
+    input.name = declare(c, declared, WF_STORAGE_INPUT, module->input_count);
+    if (!columns) WF_PUSH(&module->arena, columns, input.column_count, input.name);
+    input.columns = columns;
+    WF_PUSH(&module->arena, module->inputs, module->input_count, input);
+}
+
+// param = declarator ("=" initializer)?
+static void parse_param(wf_compiler *c, wf_declared declared) {
+    wf_param param = {.shape = wf_shape_of(c, declared, "a param")};
+    if (wf_accept(c, '=')) param.initial = parse_values(c, declared.name, &declared.type);
+    param.shape = wf_shape_of(c, declared, "a param");
+    if (param.shape.open)
+        wf_reject(c, declared.name->where,
+                  "a param needs a fixed size; for any length, declare a table");
+    param.name = declare(c, declared, WF_STORAGE_PARAM, c->module->param_count);
+    WF_PUSH(&c->module->arena, c->module->params, c->module->param_count, param);
+}
+
+// table = (declarator | grid-declarator) ("=" "{" "}")?
+static void parse_table(wf_compiler *c, wf_declared declared, int grid_rank) {
+    wf_table_decl table = {.shape = wf_shape_of(c, declared, "a table"), .grid_rank = grid_rank};
+    if (!table.shape.open)
+        wf_reject(c, declared.name->where,
+                  "a table has as many rows as its file; write %s[], or "
+                  "declare a param",
+                  declared.name->name->text);
+    table.optional = wf_accept(c, '=');
+    if (table.optional && !accept_empty_braces(c))
+        wf_reject(c, c->token->where,
+                  "a table's values come from --table; write = {} to make it "
+                  "optional, or declare a const array");
+    table.name = declare(c, declared, WF_STORAGE_TABLE, c->module->table_count);
+    WF_PUSH(&c->module->arena, c->module->tables, c->module->table_count, table);
+    if (grid_rank) wf_add_grid_companions(c, table.name, grid_rank);
+}
+
+// The four words are keywords only where a declaration starts, and a typedef may take them.
+bool wf_starts_interface(const wf_compiler *c) {
+    const wf_token *word = c->token, *next = wf_peek(c);
+    if (!wf_spells(word, "input") && !wf_spells(word, "param") && !wf_spells(word, "table") &&
+        !wf_spells(word, "output"))
+        return false;
+    if (next->kind == TOKEN_NAME && next[1].kind == TOKEN_NAME) return true;
+    if (wf_starts_type(c, word)) return next->kind >= TOKEN_VOID && next->kind <= TOKEN_UNSIGNED;
+    return next->kind == TOKEN_NAME || next->kind >= TOKEN_VOID;
+}
+
+// interface = "input" specifiers input ("," input)* ";" | "param" specifiers param ("," param)* ";"
+//           | "table" "grid"? specifiers table ("," table)* ";" | "output" outputs
+void wf_parse_interface(wf_compiler *c) {
+    const wf_token *word = c->token++;
+    if (wf_spells(word, "output")) {
+        wf_parse_outputs(c);
+        return;
+    }
+    bool is_grid =
+        wf_spells(word, "table") && !wf_starts_type(c, c->token) && wf_accept_word(c, "grid");
+    bool is_unknown = wf_next_is(c, TOKEN_NAME) && !wf_starts_type(c, c->token);
+    if (is_unknown && (wf_peek(c)->kind == '<' || wf_peek(c)->kind == ':'))
+        wf_reject_unknown(c, c->token, "type");
+    if (is_unknown && wf_peek(c)->kind != TOKEN_NAME)
+        wf_reject(c, c->token->where, "'%s' needs a type, as in: %s double %s",
+                  c->token->name->text, is_grid ? "table grid" : word->name->text,
+                  c->token->name->text);
+    const wf_ctype *base = wf_parse_specifiers(c).type;
+    do {
+        int grid_rank = 0;
+        wf_declared declared = is_grid ? wf_parse_grid_declarator(c, base, &grid_rank)
+                                       : wf_parse_declarator(c, base, NAME_REQUIRED);
+        if (wf_spells(word, "input")) parse_input(c, declared);
+        if (wf_spells(word, "param")) parse_param(c, declared);
+        if (wf_spells(word, "table")) parse_table(c, declared, grid_rank);
+    } while (wf_accept(c, ','));
+    wf_expect(c, ';');
+}

@@ -1,0 +1,146 @@
+// intrinsic.c: the built-in names that cannot be written in the language.
+#include "front/c/parse.h"
+
+typedef struct wf_intrinsic {
+    const char *name;
+    wf_value (*parse)(wf_compiler *, const wf_token *name);
+    // One with no parse function is private to stdlib/builtin/, and is a single instruction.
+    wf_op op;
+    wf_type operand, result;
+} wf_intrinsic;
+
+static wf_value parse_only_argument(wf_compiler *c, const wf_token *name) {
+    wf_value x = wf_parse_argument(c, name, 0, 1);
+    wf_end_arguments(c, name, 1);
+    return x;
+}
+
+// len = "len" "(" assignment ")"
+static wf_value parse_len(wf_compiler *c, const wf_token *name) {
+    wf_value x = wf_read(c, parse_only_argument(c, name));
+    if (!x.length)
+        wf_reject(c, x.token->where, "len() takes a list or an array, not %s",
+                  wf_describe(c, x.type));
+    return wf_number_value(WF_I32, x.length, name);
+}
+
+// first = "first" "(" assignment "," assignment ")"
+static wf_value parse_first(wf_compiler *c, const wf_token *name) {
+    wf_value x = wf_read(c, wf_parse_argument(c, name, 0, 2));
+    if (!x.length)
+        wf_reject(c, x.token->where, "first() takes a list or an array, not %s",
+                  wf_describe(c, x.type));
+    wf_inst *count = wf_as_integer(c, wf_parse_argument(c, name, 1, 2), "a count");
+    wf_end_arguments(c, name, 2);
+    wf_inst *fits = wf_operate(c, WF_OP_LE, wf_cast_number(c, count, WF_U64),
+                               wf_cast_number(c, x.length, WF_U64));
+    if (!x.stand_in)
+        wf_check(c, fits, WF_FAULT_ASSERT,
+                 wf_phrase(c, "%s stays inside the array", wf_spelling(c, name, c->token)), NULL);
+    // As the old length less a part of it, the new one can size a local array.
+    wf_inst *rest = wf_operate(c, WF_OP_SUB, x.length, wf_cast_number(c, count, WF_I32));
+    x.length = wf_operate(c, WF_OP_SUB, x.length, rest);
+    WF_PUSH(&c->arena, c->tails, c->tail_count, x.length);
+    x.array = NULL;
+    return x;
+}
+
+// has = "has" "(" assignment ")"
+static wf_value parse_has(wf_compiler *c, const wf_token *name) {
+    wf_value x = parse_only_argument(c, name);
+    wf_storage storage = x.vars ? x.vars[0]->storage : WF_STORAGE_LOCAL;
+    if (storage == WF_STORAGE_INPUT || storage == WF_STORAGE_TABLE) {
+        wf_inst *given = wf_build(&c->b, WF_OP_HAS, WF_BOOL, 0, NULL);
+        given->var = x.vars[0];
+        return wf_number_value(WF_BOOL, given, name);
+    }
+    if (x.type->kind != TYPE_POINTER && !x.stand_in)
+        wf_reject(c, x.token->where, "has() takes an input or a table");
+    return wf_number_value(WF_BOOL, wf_build_const(&c->b, WF_BOOL, !x.null), name);
+}
+
+// assert = "assert" "(" assignment ")"
+static wf_value parse_assert(wf_compiler *c, const wf_token *name) {
+    wf_inst *holds = wf_as_truth(c, parse_only_argument(c, name));
+    wf_check(c, holds, WF_FAULT_ASSERT, wf_spelling(c, name + 2, c->token - 1), NULL);
+    return wf_no_value(name);
+}
+
+static wf_value parse_event_number(wf_compiler *c, const wf_token *name) {
+    wf_end_arguments(c, name, 0);
+    return wf_number_value(WF_U64, wf_build(&c->b, WF_OP_EVENT, WF_U64, 0, NULL), name);
+}
+
+// isnormal and fpclassify depend on the argument's type, so the library has a function for each.
+static wf_value parse_generic(wf_compiler *c, const wf_token *name) {
+    const wf_token *open = c->token;
+    wf_block unevaluated = {0}, *outer = wf_divert(c, &unevaluated);
+    wf_spend(c, name->where, 256); // the argument is parsed twice, and they can nest
+    bool is_float = wf_as_promoted(c, parse_only_argument(c, name))->type == WF_F32;
+    wf_divert(c, outer);
+    c->token = open;
+    const char *variant = wf_phrase(c, "__%s%s", name->name->text, is_float ? "f" : "");
+    const wf_symbol *symbol = wf_name_of(c, variant)->globals[LEVEL_BUILTIN];
+    if (!symbol) wf_reject(c, name->where, "the library lacks %s", variant);
+    wf_value callee = symbol->value;
+    callee.token = name;
+    return wf_parse_call(c, callee);
+}
+
+static wf_value parse_null(wf_compiler *c, const wf_token *name) {
+    return wf_null_pointer(c, wf_pointer_to(c, wf_void_type()), name);
+}
+
+#define FLOATING(name, op)                                      \
+    {"__builtin_" name, NULL, WF_OP_##op, WF_F64, WF_F64}, {    \
+        "__builtin_" name "f", NULL, WF_OP_##op, WF_F32, WF_F32 \
+    }
+
+static const wf_intrinsic intrinsics[] = {
+    {"len", .parse = parse_len},
+    {"first", .parse = parse_first},
+    {"has", .parse = parse_has},
+    {"coordinates", .parse = wf_parse_coordinates},
+    {"fill", .parse = wf_parse_fill},
+    {"assert", .parse = parse_assert},
+    {"event_number", .parse = parse_event_number},
+    {"isnormal", .parse = parse_generic},
+    {"fpclassify", .parse = parse_generic},
+    {"memset", .parse = wf_parse_memset},
+    {"memcpy", .parse = wf_parse_memcpy},
+    {"NULL", .parse = parse_null},
+    FLOATING("sqrt", SQRT),
+    FLOATING("fma", FMA),
+    FLOATING("fabs", ABS),
+    FLOATING("floor", FLOOR),
+    FLOATING("ceil", CEIL),
+    FLOATING("trunc", TRUNC),
+    FLOATING("rint", RINT),
+    {"__bits_of_double", NULL, WF_OP_BITCAST, WF_F64, WF_U64},
+    {"__double_of_bits", NULL, WF_OP_BITCAST, WF_U64, WF_F64},
+    {"__bits_of_float", NULL, WF_OP_BITCAST, WF_F32, WF_U32},
+    {"__float_of_bits", NULL, WF_OP_BITCAST, WF_U32, WF_F32},
+    {"__seed", NULL, WF_OP_SEED, WF_U64, WF_U64},
+};
+
+void wf_declare_intrinsics(wf_compiler *c) {
+    for (const wf_intrinsic *row = intrinsics; row < intrinsics + WF_COUNT_OF(intrinsics); row++) {
+        wf_symbol *symbol = wf_declare(c, wf_name_of(c, row->name), (wf_location){0},
+                                       SYMBOL_INTRINSIC, (wf_value){0});
+        symbol->intrinsic = row;
+        symbol->private = !row->parse;
+    }
+}
+
+wf_value wf_parse_intrinsic(wf_compiler *c, const wf_intrinsic *row, const wf_token *name) {
+    if (row->parse != parse_null && !wf_next_is(c, '('))
+        wf_reject(c, name->where, "'%s' is built in, and can only be called, with ()", row->name);
+    if (row->parse) return row->parse(c, name);
+    wf_inst *args[3];
+    int count = wf_ops[row->op].operands;
+    for (int i = 0; i < count; i++)
+        args[i] = wf_as_number(c, wf_parse_argument(c, name, i, count), row->operand);
+    wf_end_arguments(c, name, count);
+    return wf_number_value(row->result,
+                           wf_folded(wf_build(&c->b, row->op, row->result, count, args)), name);
+}

@@ -1,0 +1,22 @@
+// lang.h: turns a kernel's text into checked IR.
+#ifndef WF_FRONT_C_LANG_H
+#define WF_FRONT_C_LANG_H
+
+#include "ir/ir.h"
+
+enum { WF_MAX_SOURCE_BYTES = 1 << 24 }; // of a kernel and its includes together
+
+typedef struct wf_lang_options {
+    const char *const *include_folders; // -I
+    int include_count;
+    const char *const *defines; // -D: "NAME" or "NAME=VALUE"
+    int define_count;
+} wf_lang_options;
+
+// `name` is the kernel's path, or any label: messages show it, and "quoted" includes are looked
+// for beside it. `options` may be NULL. A kernel at fault is WF_ECOMPILE, with the source line and
+// a caret. The caller frees *out with wf_module_free; it does not refer to the arguments.
+wf_status wf_lang_compile(const char *name, const char *text, size_t size,
+                          const wf_lang_options *options, wf_module **out, wf_error *err);
+
+#endif

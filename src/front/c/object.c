@@ -1,0 +1,176 @@
+// object.c: makes, reads and writes objects, leaf by leaf.
+#include "front/c/value.h"
+
+enum { MOST_UNROLLED = 36 };
+
+wf_value wf_new_variables(wf_compiler *c, const char *name, const wf_ctype *type,
+                          wf_storage storage) {
+    int count = wf_leaf_count(type);
+    wf_spend(c, c->b.where, count);
+    wf_var **vars = WF_NEW(&c->arena, wf_var *, (size_t)count);
+    for (int i = 0; i < count; i++) {
+        wf_leaf leaf = wf_leaf_of(type, i);
+        vars[i] = wf_new_var(c->module, wf_phrase(c, "%s%s", name, leaf.path), storage,
+                             wf_type_widened(leaf.type));
+        vars[i]->array = leaf.array;
+        vars[i]->size = leaf.array ? leaf.count : 0;
+    }
+    return (wf_value){type, c->token, .vars = vars, .readonly = type->constant};
+}
+
+// The values in a variable whose array type has dimensions that are sized at run time.
+static wf_inst *variable_size(wf_compiler *c, const wf_ctype *type, const wf_var *var) {
+    wf_inst *size = var->size > 1 ? wf_build_int(&c->b, var->size) : NULL;
+    for (; type->kind == TYPE_ARRAY; type = type->base) {
+        if (!type->extent) continue;
+        if (!size) {
+            size = type->extent; // which is already checked
+            continue;
+        }
+        wf_inst *factor = wf_cast_number(c, size, WF_I64);
+        size = wf_operate(c, WF_OP_MUL, factor, wf_cast_number(c, type->extent, WF_I64));
+        wf_inst *limit = wf_build_const(&c->b, WF_I64, WF_MAX_LOCAL_VALUES);
+        wf_check(c, wf_operate(c, WF_OP_LE, size, limit), WF_FAULT_ARRAY_SIZE, var->name, size);
+    }
+    return size ? wf_cast_number(c, size, WF_I32) : NULL;
+}
+
+wf_value wf_new_object(wf_compiler *c, const char *name, const wf_ctype *type) {
+    bool grows = false;
+    for (const wf_ctype *t = type; t->kind == TYPE_ARRAY; t = t->base) grows |= t->extent != NULL;
+    wf_value object = wf_new_variables(c, name, type, WF_STORAGE_LOCAL);
+    for (int i = 0; i < wf_leaf_count(type); i++)
+        wf_build_declare(&c->b, object.vars[i],
+                         grows ? variable_size(c, type, object.vars[i]) : NULL);
+    return object;
+}
+
+wf_value wf_string_object(wf_compiler *c, const wf_name *string, const wf_token *token) {
+    const wf_ctype *type =
+        wf_array_of(c, wf_number_type(WF_I8), string->size + 1, NULL, token->where);
+    wf_value object = wf_new_variables(c, "string", type, WF_STORAGE_CONSTANT);
+    wf_scalar *values = WF_NEW(&c->module->arena, wf_scalar, string->size + 1);
+    for (size_t i = 0; i < string->size; i++) values[i] = wf_scalar_load(WF_I8, string->text, i);
+    object.vars[0]->values = values;
+    object.token = token;
+    return object;
+}
+
+// The flat index of value `position` of a leaf, or NULL if its variable is a scalar.
+static wf_inst *leaf_index(wf_compiler *c, const wf_value *object, int leaf, wf_inst *position) {
+    if (!object->vars[leaf]->array) return NULL;
+    int32_t count = wf_leaf_of(object->type, leaf).count;
+    wf_inst *index = object->index;
+    if (count > 1)
+        index = wf_index_of(c, index, index ? wf_build_int(&c->b, count) : NULL, position);
+    return index ? index : wf_build_int(&c->b, 0);
+}
+
+wf_inst *wf_load_leaf(wf_compiler *c, const wf_value *object, int leaf, wf_inst *position) {
+    wf_var *var = object->vars[leaf];
+    wf_inst *index = leaf_index(c, object, leaf, position);
+    if (var->storage == WF_STORAGE_CONSTANT) {
+        if (!index) return wf_build_const(&c->b, var->type, var->values[0]);
+        if (wf_is_const(index) && index->bits < (wf_scalar)var->size)
+            return wf_build_const(&c->b, var->type, var->values[index->bits]);
+    }
+    return wf_build_load(&c->b, var, index);
+}
+
+wf_value wf_read(wf_compiler *c, wf_value value) {
+    if (value.type->kind == TYPE_ARRAY) return wf_decay(c, value);
+    if (value.type->kind != TYPE_NUMBER || value.inst) return value;
+    return wf_number_value(value.type->number, wf_load_leaf(c, &value, 0, NULL), value.token);
+}
+
+wf_counted_loop wf_open_count(wf_compiler *c, wf_inst *count) {
+    wf_var *counter = wf_build_local(&c->b, "position", WF_I32);
+    wf_inst *loop = wf_build(&c->b, WF_OP_LOOP, WF_BOOL, 0, NULL);
+    wf_block *outer = wf_divert(c, &loop->body);
+    wf_inst *position = wf_build_load(&c->b, counter, NULL);
+    wf_inst *test = wf_build_if(&c->b, wf_operate(c, WF_OP_LT, position, count));
+    wf_builder done = wf_inside(&c->b, &test->otherwise);
+    wf_build_exit(&done, loop);
+    return (wf_counted_loop){position, outer};
+}
+
+void wf_close_count(wf_compiler *c, wf_counted_loop loop) {
+    wf_inst *next = wf_operate(c, WF_OP_ADD, loop.position, wf_build_int(&c->b, 1));
+    wf_build_store(&c->b, loop.position->var, next, NULL);
+    wf_divert(c, loop.outer);
+}
+
+static void copy_value(wf_compiler *c, const wf_value *to, const wf_value *from, int leaf,
+                       wf_inst *position) {
+    wf_var *var = to->vars[leaf];
+    wf_inst *x = from ? wf_load_leaf(c, from, leaf, position) : wf_build_const(&c->b, var->type, 0);
+    wf_build_store(&c->b, var, x, leaf_index(c, to, leaf, position));
+}
+
+// With no `from`, it stores zeros.
+void wf_copy_leaf(wf_compiler *c, const wf_value *to, const wf_value *from, int leaf) {
+    int32_t count = wf_leaf_of(to->type, leaf).count;
+    wf_spend(c, c->b.where, 1);
+    if (count <= MOST_UNROLLED) {
+        for (int32_t i = 0; i < count; i++)
+            copy_value(c, to, from, leaf, i ? wf_build_int(&c->b, i) : NULL);
+        return;
+    }
+    wf_counted_loop loop = wf_open_count(c, wf_build_int(&c->b, count));
+    copy_value(c, to, from, leaf, loop.position);
+    wf_close_count(c, loop);
+}
+
+void wf_clear(wf_compiler *c, const wf_value *object) {
+    for (int i = 0; i < wf_leaf_count(object->type); i++) wf_copy_leaf(c, object, NULL, i);
+}
+
+wf_value wf_write(wf_compiler *c, wf_value object, wf_value value) {
+    if (object.type->kind == TYPE_NUMBER) {
+        wf_inst *x = wf_as_number(c, value, object.type->number);
+        wf_build_store(&c->b, object.vars[0], x, leaf_index(c, &object, 0, NULL));
+        return wf_number_value(object.type->number, x, object.token);
+    }
+    if (!wf_same_type(object.type, value.type))
+        wf_reject(c, value.token->where, "expected %s, but this is %s", wf_describe(c, object.type),
+                  wf_describe(c, value.type));
+    for (int i = 0; i < wf_leaf_count(object.type); i++) wf_copy_leaf(c, &object, &value, i);
+    object.readonly = true;
+    object.temporary = false;
+    return object;
+}
+
+void wf_require_writable(wf_compiler *c, const wf_value *object, const wf_token *op) {
+    static const char *const readonly_storage[] = {[WF_STORAGE_CONSTANT] = "const",
+                                                   [WF_STORAGE_INPUT] = "an input",
+                                                   [WF_STORAGE_PARAM] = "a param",
+                                                   [WF_STORAGE_TABLE] = "a table"};
+    wf_ctype_kind kind = object->type->kind;
+    if (kind == TYPE_POINTER && op->kind != '=')
+        wf_reject(c, op->where, "there is no pointer arithmetic; keep an index, and write p[i]");
+    if (kind == TYPE_POINTER || kind == TYPE_FUNCTION)
+        wf_reject(c, op->where,
+                  "a pointer is bound once, where it is declared; declare another, "
+                  "or keep an index");
+    if (kind == TYPE_OUTPUT)
+        wf_reject(c, op->where, "an output cannot be assigned; write fill(%s, ...)",
+                  object->token->name->text);
+    if (kind == TYPE_ARRAY)
+        wf_reject(c, op->where,
+                  "an array cannot be assigned; assign its elements, or put it in a struct");
+    if (!object->vars) wf_reject(c, op->where, "'%s' needs a variable to change", op->name->text);
+    const wf_var *var = object->vars[0];
+    if (readonly_storage[var->storage])
+        wf_reject(c, op->where, "'%s' is %s, and cannot be changed; copy it to a local variable",
+                  var->name, readonly_storage[var->storage]);
+    if (object->readonly)
+        wf_reject(c, op->where, "'%s' is const, and cannot be changed", object->token->name->text);
+}
+
+wf_value wf_member_of(wf_value object, const wf_member *member) {
+    object.type = member->type;
+    object.vars += member->first_leaf;
+    object.readonly |= member->type->constant;
+    object.array = NULL;
+    return object;
+}

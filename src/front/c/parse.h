@@ -1,0 +1,142 @@
+// parse.h: the names that a kernel declares, and the parse functions that call one another.
+#ifndef WF_FRONT_C_PARSE_H
+#define WF_FRONT_C_PARSE_H
+
+#include "front/c/value.h"
+
+typedef enum wf_symbol_kind {
+    SYMBOL_VALUE,
+    SYMBOL_ENUMERATOR,
+    SYMBOL_TYPE, // a typedef or a tag
+    SYMBOL_INTRINSIC,
+    SYMBOL_DEFERRED,  // a library's constant, computed when it is first used
+    SYMBOL_PARAMETER, // while its list is being parsed
+    SYMBOL_BYPASSED   // a `case` label lies between its declaration and here
+} wf_symbol_kind;
+
+typedef struct wf_symbol {
+    wf_symbol_kind kind;
+    wf_name *name;
+    wf_location where;
+    wf_value value; // or just a type
+    int32_t enumerator;
+    const struct wf_intrinsic *intrinsic;
+    const wf_token *initializer; // of a deferred constant, until that is begun
+    wf_level level;
+    bool private; // to stdlib/builtin/
+
+    const wf_function_frame *frame; // these four are for locals
+    const struct wf_scope *scope;
+    struct wf_symbol *shadowed, *earlier;
+} wf_symbol;
+
+typedef struct wf_scope {
+    wf_symbol *latest;
+    struct wf_scope *outer;
+} wf_scope;
+
+// A function as it is written.
+typedef struct wf_routine {
+    const wf_token *name;
+    const wf_ctype *type;
+    const wf_token *body; // its "{"; NULL if there is only a prototype
+    wf_level level;
+    bool stand_in; // for an argument, and so does nothing
+    bool called, is_inline;
+    struct wf_instance *instances;
+} wf_routine;
+
+// A function as it is compiled for arguments of one form.
+typedef struct wf_instance {
+    wf_routine *routine;
+    wf_function *function;
+    const struct wf_form *forms; // one for each parameter
+    wf_location caller;          // the first, if it has a say in the code
+    bool trial;                  // it has a stand-in for an argument
+    enum { INSTANCE_WAITING, INSTANCE_PARSED, INSTANCE_BUSY, INSTANCE_COMPLETE } state;
+    int height; // of its nested blocks, through its calls
+    struct wf_instance *next;
+} wf_instance;
+
+// scope.c
+void wf_open_scope(wf_compiler *, wf_scope *);
+void wf_close_scope(wf_compiler *);
+wf_symbol *wf_lookup(const wf_compiler *, const wf_name *);
+wf_symbol *wf_lookup_here(const wf_compiler *, const wf_name *); // in the innermost scope alone
+wf_symbol *wf_declare(wf_compiler *, wf_name *, wf_location, wf_symbol_kind, wf_value);
+wf_name *wf_tag_of(wf_compiler *, wf_name *);
+// The kernel's function is filed under this, since many files have a column named `event`.
+static inline wf_name *wf_event_name(wf_compiler *c) { return wf_name_of(c, "event()"); }
+
+// specifier.c
+typedef struct wf_specifiers {
+    const wf_ctype *type;
+    bool is_typedef, is_static, is_extern, is_inline;
+} wf_specifiers;
+
+bool wf_starts_type(const wf_compiler *, const wf_token *);
+bool wf_skip_attributes(wf_compiler *);
+wf_specifiers wf_parse_specifiers(wf_compiler *);
+
+// declarator.c
+typedef enum wf_naming { NAME_REQUIRED, NAME_OPTIONAL, NAME_ABSENT } wf_naming;
+
+wf_declared wf_parse_declarator(wf_compiler *, const wf_ctype *, wf_naming);
+const wf_ctype *wf_parse_type_name(wf_compiler *);
+
+// declaration.c
+void wf_parse_unit(wf_compiler *, const wf_token *);
+bool wf_starts_declaration(const wf_compiler *);
+// Variables of a fixed size are opened in `opening`, which is the current block or precedes it.
+void wf_parse_declaration(wf_compiler *, wf_block *opening);
+void wf_parse_static_assert(wf_compiler *);
+void wf_check_signature(wf_compiler *, wf_declared function);
+wf_value wf_parse_constant_object(wf_compiler *, const char *name, const wf_ctype *);
+void wf_compute_deferred(wf_compiler *, wf_symbol *);
+
+// interface.c and output.c
+bool wf_starts_interface(const wf_compiler *);
+void wf_parse_interface(wf_compiler *);
+wf_shape wf_shape_of(wf_compiler *, wf_declared, const char *role);
+const wf_ctype *wf_parse_output_type(wf_compiler *);
+void wf_parse_outputs(wf_compiler *);
+
+// grid.c
+wf_declared wf_parse_grid_declarator(wf_compiler *, const wf_ctype *, int *rank);
+void wf_add_grid_companions(wf_compiler *, const char *name, int rank); // straight after the grid
+wf_value wf_parse_coordinates(wf_compiler *, const wf_token *name);
+
+// initializer.c. The object is all zeros, and gets its length here if its type has none.
+void wf_parse_initializer(wf_compiler *, wf_value *object);
+
+// expression.c
+wf_value wf_parse_expression(wf_compiler *);
+wf_value wf_parse_assignment(wf_compiler *);
+wf_value wf_parse_conditional(wf_compiler *);
+int64_t wf_parse_constant_integer(wf_compiler *, const char *role);
+
+// primary.c. `addressed` says that it is the operand of `&`.
+wf_value wf_parse_postfix(wf_compiler *, bool addressed);
+
+// statement.c
+void wf_parse_body(wf_compiler *);
+
+// call.c
+wf_value wf_parse_call(wf_compiler *, wf_value callee);
+wf_value wf_parse_argument(wf_compiler *, const wf_token *callee, int index, int count);
+void wf_end_arguments(wf_compiler *, const wf_token *callee, int count);
+wf_instance *wf_trial_of(wf_compiler *, wf_routine *);
+void wf_parse_instance(wf_compiler *, wf_instance *);
+
+// link.c
+void wf_complete_block(wf_compiler *, const wf_block *); // parses all that it calls
+void wf_link(wf_compiler *);
+
+// intrinsic.c, fill.c and memory.c. Each parses a call from its "(".
+void wf_declare_intrinsics(wf_compiler *);
+wf_value wf_parse_intrinsic(wf_compiler *, const struct wf_intrinsic *, const wf_token *name);
+wf_value wf_parse_fill(wf_compiler *, const wf_token *name);
+wf_value wf_parse_memset(wf_compiler *, const wf_token *name);
+wf_value wf_parse_memcpy(wf_compiler *, const wf_token *name);
+
+#endif

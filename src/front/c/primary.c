@@ -1,0 +1,132 @@
+// primary.c: parses names and literals, and the subscripts, members and calls that follow them.
+#include "front/c/parse.h"
+
+// A prototype with no definition means the library's function of that name.
+static wf_symbol *resolve(wf_compiler *c, const wf_token *name) {
+    wf_symbol *symbol = wf_lookup(c, name->name);
+    if (!symbol) wf_reject_unknown(c, name, wf_next_is(c, '(') ? "function" : "name");
+    const wf_routine *routine = symbol->value.routine;
+    if (!routine || routine->body || symbol->scope) return symbol;
+    for (int level = (int)symbol->level - 1; level >= 0; level--) {
+        wf_symbol *outer = name->name->globals[level];
+        if (outer && !outer->private && (outer->intrinsic || outer->value.routine)) return outer;
+    }
+    return symbol;
+}
+
+static wf_value parse_name(wf_compiler *c) {
+    const wf_token *name = c->token++;
+    wf_symbol *symbol = resolve(c, name);
+    switch (symbol->kind) {
+    case SYMBOL_VALUE: break;
+    case SYMBOL_DEFERRED: wf_compute_deferred(c, symbol); break;
+    case SYMBOL_ENUMERATOR:
+        return wf_number_value(WF_I32, wf_build_int(&c->b, symbol->enumerator), name);
+    case SYMBOL_INTRINSIC: return wf_parse_intrinsic(c, symbol->intrinsic, name);
+    case SYMBOL_TYPE: wf_reject(c, name->where, "'%s' is a type, not a value", name->name->text);
+    case SYMBOL_PARAMETER: wf_reject(c, name->where, "'%s' has no value here", name->name->text);
+    case SYMBOL_BYPASSED:
+        wf_reject(c, name->where, "'%s' is set up under another case; declare it before the switch",
+                  name->name->text);
+    }
+    wf_value value = symbol->value;
+    value.token = name;
+    return value;
+}
+
+// compound-literal = "(" type-name ")" initializer, with the "(" already read
+static wf_value parse_compound_literal(wf_compiler *c, const wf_token *open) {
+    const wf_ctype *type = wf_parse_type_name(c);
+    wf_expect(c, ')');
+    wf_require_object(c, type, open->where);
+    if (type->extent || (type->kind == TYPE_ARRAY && wf_is_variable(type->base)))
+        wf_reject(c, open->where, "a compound literal needs a constant size");
+    wf_value object = wf_new_object(c, "literal", type);
+    wf_parse_initializer(c, &object);
+    object.token = open;
+    object.temporary = true;
+    return object;
+}
+
+// primary = NAME | NUMBER | CHARACTER | string | "(" expression ")" | compound-literal
+static wf_value parse_primary(wf_compiler *c) {
+    const wf_token *token = c->token;
+    c->b.where = token->where;
+    if (wf_next_is(c, TOKEN_NAME)) return parse_name(c);
+    if (wf_next_is(c, TOKEN_STRING)) return wf_string_object(c, wf_parse_string(c), token);
+    if (wf_accept(c, TOKEN_NUMBER) || wf_accept(c, TOKEN_CHARACTER)) {
+        wf_literal literal = wf_read_literal(c, token);
+        return wf_number_value(literal.type, wf_build_const(&c->b, literal.type, literal.bits),
+                               token);
+    }
+    if (wf_next_is(c, TOKEN_GENERIC))
+        wf_reject(c, token->where,
+                  "there is no _Generic; call the function for the type by its name");
+    if (token->kind != TOKEN_END && wf_starts_type(c, token) && wf_peek(c)->kind == '(')
+        wf_reject(c, token->where, "in C, a cast is written (%s)x", token->name->text);
+    if (!wf_accept(c, '(')) wf_reject_next(c, "an expression");
+    if (wf_starts_type(c, c->token)) return parse_compound_literal(c, token);
+    wf_value x = wf_parse_expression(c);
+    wf_expect(c, ')');
+    return x;
+}
+
+static bool is_suffix(const wf_token *token) {
+    return token->kind == '[' || token->kind == '(' || token->kind == '.' ||
+           token->kind == TOKEN_ARROW || token->kind == TOKEN_INCREMENT ||
+           token->kind == TOKEN_DECREMENT;
+}
+
+// subscript = "[" expression "]"
+static wf_value parse_subscript(wf_compiler *c, wf_value x, const char *text, bool addressed) {
+    const wf_token *open = c->token++;
+    x = wf_read(c, x);
+    if (x.type->kind != TYPE_POINTER)
+        wf_reject(c, open->where, "'%s' is %s, not an array", text, wf_describe(c, x.type));
+    wf_inst *index = wf_as_integer(c, wf_parse_expression(c), "an index");
+    wf_location end = wf_expect(c, ']')->where, *where = &c->b.where;
+    *where = x.token->where;
+    if (end.file == where->file && end.offset > where->offset)
+        where->size = end.offset + end.size - where->offset;
+    return wf_subscript(c, x, index, text, addressed && !is_suffix(c->token));
+}
+
+// member = ("." | "->") NAME
+static wf_value parse_member(wf_compiler *c, wf_value x, const wf_token *first) {
+    const wf_token *op = c->token++;
+    const wf_ctype *given = x.type;
+    bool points = given->kind == TYPE_POINTER || given->kind == TYPE_ARRAY;
+    if (given->kind == TYPE_OUTPUT)
+        wf_reject(c, op->where, "an output has no members; write fill(%s, ...)",
+                  wf_spelling(c, first, op));
+    if ((points ? given->base : given)->kind != TYPE_STRUCT)
+        wf_reject(c, op->where, "'%s' is %s, not a struct%s", wf_spelling(c, first, op),
+                  wf_describe(c, given), points ? "; len() gives its length" : "");
+    if (points != (op->kind == TOKEN_ARROW))
+        wf_reject(c, op->where, "'%s' is %s; write '%s'", wf_spelling(c, first, op),
+                  wf_describe(c, given),
+                  given->kind == TYPE_ARRAY ? "[i]."
+                  : points                  ? "->"
+                                            : ".");
+    c->b.where = x.token->where;
+    if (points)
+        x = wf_subscript(c, wf_read(c, x), wf_build_int(&c->b, 0), wf_spelling(c, first, op),
+                         false);
+    return wf_member_of(x, wf_find_member(c, x.type, wf_expect(c, TOKEN_NAME)));
+}
+
+// postfix = primary (subscript | member | arguments | "++" | "--")*
+wf_value wf_parse_postfix(wf_compiler *c, bool addressed) {
+    const wf_token *first = c->token;
+    wf_value x = parse_primary(c);
+    while (is_suffix(c->token)) {
+        switch (c->token->kind) {
+        case '[': x = parse_subscript(c, x, wf_spelling(c, first, c->token), addressed); break;
+        case '(': x = wf_parse_call(c, x); break;
+        case '.':
+        case TOKEN_ARROW: x = parse_member(c, x, first); break;
+        default: x = wf_increment(c, c->token++, x, true);
+        }
+    }
+    return x;
+}

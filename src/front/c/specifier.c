@@ -1,0 +1,182 @@
+// specifier.c: parses the words that open a declaration, struct and enum definitions among them.
+#include "front/c/parse.h"
+
+static const wf_ctype *named_type(const wf_compiler *c, const wf_token *token) {
+    const wf_symbol *symbol = token->kind == TOKEN_NAME ? wf_lookup(c, token->name) : NULL;
+    return symbol && symbol->kind == SYMBOL_TYPE ? symbol->value.type : NULL;
+}
+
+bool wf_starts_type(const wf_compiler *c, const wf_token *token) {
+    return (token->kind >= TOKEN_VOID && token->kind <= TOKEN_ATTRIBUTE) || named_type(c, token);
+}
+
+// attributes = (("__attribute__" | "_Alignas") "(" token* ")")*
+bool wf_skip_attributes(wf_compiler *c) {
+    const wf_token *first = c->token;
+    while (wf_accept(c, TOKEN_ATTRIBUTE) || wf_accept(c, TOKEN_ALIGNAS)) {
+        if (!wf_next_is(c, '(')) wf_reject_next(c, "'('");
+        wf_skip_group(c);
+    }
+    return c->token != first;
+}
+
+// members = "{" (specifiers declarator ("," declarator)* ";" | static-assert)+ "}"
+static void parse_members(wf_compiler *c, wf_struct_type *record) {
+    const wf_token *open = wf_expect(c, '{');
+    while (!wf_accept(c, '}')) {
+        if (wf_next_is(c, TOKEN_STATIC_ASSERT)) {
+            wf_parse_static_assert(c);
+            continue;
+        }
+        const wf_ctype *base = wf_parse_specifiers(c).type;
+        do {
+            wf_add_member(c, record, wf_parse_declarator(c, base, NAME_REQUIRED));
+            if (wf_next_is(c, ':'))
+                wf_reject(c, c->token->where, "there are no bit-fields; use a whole integer");
+        } while (wf_accept(c, ','));
+        wf_expect(c, ';');
+    }
+    if (!record->member_count) wf_reject(c, open->where, "a struct needs a member");
+    if (record->complete) wf_reject(c, open->where, "%s is defined twice", record->name);
+    record->complete = true;
+}
+
+// The type that a tag names, or NULL if this is where it is declared.
+static const wf_ctype *find_tag(wf_compiler *c, const wf_token *tag, wf_ctype_kind kind) {
+    if (!tag && !wf_next_is(c, '{')) wf_reject_next(c, "a name or '{'");
+    if (!tag) return NULL;
+    const wf_name *name = wf_tag_of(c, tag->name);
+    bool declares = wf_next_is(c, '{') || wf_next_is(c, ';');
+    const wf_symbol *symbol = declares ? wf_lookup_here(c, name) : wf_lookup(c, name);
+    if (symbol && symbol->value.type->kind != kind)
+        wf_reject(c, tag->where, "'%s' names both a struct and an enum", name->text);
+    return symbol ? symbol->value.type : NULL;
+}
+
+static void declare_tag(wf_compiler *c, const wf_token *tag, const wf_ctype *type) {
+    if (tag)
+        wf_declare(c, wf_tag_of(c, tag->name), tag->where, SYMBOL_TYPE, (wf_value){.type = type});
+}
+
+// struct = "struct" (NAME members? | members)
+static const wf_ctype *parse_struct(wf_compiler *c) {
+    wf_skip_attributes(c);
+    const wf_token *tag = wf_next_is(c, TOKEN_NAME) ? c->token++ : NULL;
+    const wf_ctype *type = find_tag(c, tag, TYPE_STRUCT);
+    if (!type) {
+        type =
+            wf_new_type(c, (wf_ctype){TYPE_STRUCT, .record = WF_NEW(&c->arena, wf_struct_type, 1)});
+        if (tag) type->record->name = wf_phrase(c, "struct %s", tag->name->text);
+        declare_tag(c, tag, type);
+    }
+    if (!wf_next_is(c, '{')) return type;
+    if (type->record->complete)
+        wf_reject(c, c->token->where, "%s is defined twice", type->record->name);
+    parse_members(c, type->record);
+    return type;
+}
+
+// enum = "enum" (NAME | NAME? "{" NAME ("=" constant)? ("," NAME ("=" constant)?)* ","? "}")
+static const wf_ctype *parse_enum(wf_compiler *c) {
+    const wf_ctype *type = wf_number_type(WF_I32);
+    const wf_token *tag = wf_next_is(c, TOKEN_NAME) ? c->token++ : NULL;
+    bool known = find_tag(c, tag, TYPE_NUMBER);
+    if (!wf_accept(c, '{')) {
+        if (tag && !known) wf_reject(c, tag->where, "enum %s is not defined", tag->name->text);
+        return type;
+    }
+    declare_tag(c, tag, type);
+    int64_t value = 0;
+    do {
+        const wf_token *name = wf_expect(c, TOKEN_NAME);
+        if (wf_accept(c, '=')) value = wf_parse_constant_integer(c, "an enum's value");
+        if (value < INT32_MIN || value > INT32_MAX)
+            wf_reject(c, name->where,
+                      "an enum's value must fit in an int; declare a const instead");
+        wf_symbol *symbol =
+            wf_declare(c, name->name, name->where, SYMBOL_ENUMERATOR, (wf_value){.type = type});
+        symbol->enumerator = (int32_t)value++;
+    } while (wf_accept(c, ',') && !wf_next_is(c, '}'));
+    wf_expect(c, '}');
+    return type;
+}
+
+// How often each word of a basic type was written.
+typedef struct basic_words {
+    int count[TOKEN_UNSIGNED - TOKEN_VOID + 1];
+    int total;
+} basic_words;
+
+static int times(const basic_words *words, int kind) { return words->count[kind - TOKEN_VOID]; }
+
+static const wf_ctype *basic_type(wf_compiler *c, const basic_words *words, wf_location where) {
+    int longs = times(words, TOKEN_LONG), ints = times(words, TOKEN_INT);
+    int signs = times(words, TOKEN_SIGNED) + times(words, TOKEN_UNSIGNED);
+    int rest = words->total - ints - signs;
+    bool is_unsigned = times(words, TOKEN_UNSIGNED);
+    if (longs && times(words, TOKEN_DOUBLE))
+        wf_reject(c, where, "there is no long double; write double");
+    if (words->total == 1) {
+        if (times(words, TOKEN_VOID)) return wf_void_type();
+        if (times(words, TOKEN_BOOL)) return wf_number_type(WF_BOOL);
+        if (times(words, TOKEN_FLOAT)) return wf_number_type(WF_F32);
+        if (times(words, TOKEN_DOUBLE)) return wf_number_type(WF_F64);
+    }
+    if (signs <= 1 && ints <= 1) {
+        if (!rest) return wf_number_type(is_unsigned ? WF_U32 : WF_I32);
+        if (rest == longs && longs <= 2) return wf_number_type(is_unsigned ? WF_U64 : WF_I64);
+        if (rest == 1 && times(words, TOKEN_SHORT))
+            return wf_number_type(is_unsigned ? WF_U16 : WF_I16);
+        if (rest == 1 && times(words, TOKEN_CHAR) && !ints)
+            return wf_number_type(is_unsigned ? WF_U8 : WF_I8);
+    }
+    wf_reject(c, where, "these words do not make a type");
+}
+
+// specifiers = (STORAGE-CLASS | QUALIFIER | BASIC-TYPE | attributes | struct | enum |
+// TYPEDEF-NAME)+
+wf_specifiers wf_parse_specifiers(wf_compiler *c) {
+    wf_specifiers specifiers = {0};
+    basic_words words = {0};
+    bool constant = false;
+    const wf_token *first = c->token;
+    wf_descend(c, first->where);
+    while (wf_starts_type(c, c->token)) {
+        if (wf_next_is(c, TOKEN_NAME) && (specifiers.type || words.total)) break;
+        if (wf_skip_attributes(c)) continue;
+        const wf_token *token = c->token++;
+        bool names_type = token->kind <= TOKEN_ENUM;
+        if (names_type && (specifiers.type || (words.total && token->kind >= TOKEN_STRUCT)))
+            wf_reject(c, token->where, "this is a second type; is a ';' missing before it?");
+        switch (token->kind) {
+        case TOKEN_NAME: specifiers.type = named_type(c, token); break;
+        case TOKEN_STRUCT: specifiers.type = parse_struct(c); break;
+        case TOKEN_ENUM: specifiers.type = parse_enum(c); break;
+        case TOKEN_TYPEDEF: specifiers.is_typedef = true; break;
+        case TOKEN_STATIC: specifiers.is_static = true; break;
+        case TOKEN_EXTERN: specifiers.is_extern = true; break;
+        case TOKEN_INLINE: specifiers.is_inline = true; break;
+        case TOKEN_CONST: constant = true; break;
+        case TOKEN_UNION:
+            wf_reject(c, token->where,
+                      "there is no union; use a struct, or memcpy() to see a float's bits");
+        case TOKEN_COMPLEX:
+            wf_reject(c, token->where, "there are no complex numbers; use a struct of two doubles");
+        default:
+            if (!names_type) break;
+            words.count[token->kind - TOKEN_VOID]++;
+            words.total++;
+        }
+    }
+    if (words.total) specifiers.type = basic_type(c, &words, first->where);
+    if (!specifiers.type) {
+        if (c->token > first && c->token[-1].kind == TOKEN_AUTO)
+            wf_reject(c, c->token[-1].where, "in C, auto is no type; write one, such as double");
+        if (wf_next_is(c, TOKEN_NAME) && wf_peek(c)->kind != '(' && wf_peek(c)->kind != '=')
+            wf_reject_unknown(c, c->token, "type");
+        wf_reject_next(c, "a type");
+    }
+    if (constant) specifiers.type = wf_const_type(c, specifiers.type);
+    wf_ascend(c);
+    return specifiers;
+}

@@ -1,0 +1,313 @@
+// statement.c: parses statements into blocks, loops and exits.
+#include "front/c/parse.h"
+
+enum { MAX_CASES = 1 << 12 };
+
+static void parse_statement(wf_compiler *);
+
+static bool has_left(const wf_block *block) { return block->last && block->last->op == WF_OP_EXIT; }
+
+// A BLOCK or a LOOP that is not in any block yet.
+static wf_inst *detached(wf_compiler *c, wf_op op) {
+    wf_builder nowhere = wf_inside(&c->b, &(wf_block){0});
+    return wf_build(&nowhere, op, WF_BOOL, 0, NULL);
+}
+
+// item = declaration | statement
+static void parse_item(wf_compiler *c, wf_block *opening) {
+    wf_block dead = {0}, *outer = c->b.block;
+    if (has_left(outer)) wf_divert(c, &dead); // it is checked, and dropped
+    if (wf_starts_declaration(c))
+        wf_parse_declaration(c, opening ? opening : c->b.block);
+    else
+        parse_statement(c);
+    wf_divert(c, outer);
+}
+
+// compound = "{" item* "}"
+static void parse_compound(wf_compiler *c) {
+    wf_expect(c, '{');
+    while (!wf_accept(c, '}')) parse_item(c, NULL);
+}
+
+static void parse_statement_into(wf_compiler *c, wf_block *block) {
+    wf_block *outer = wf_divert(c, block);
+    parse_statement(c);
+    wf_divert(c, outer);
+}
+
+// condition = "(" expression ")"
+static wf_inst *parse_condition(wf_compiler *c) {
+    wf_expect(c, '(');
+    wf_inst *holds = wf_as_truth(c, wf_parse_expression(c));
+    wf_expect(c, ')');
+    return holds;
+}
+
+// if = "if" condition statement ("else" statement)?
+static void parse_if(wf_compiler *c) {
+    wf_block *outer = c->b.block;
+    bool has_else;
+    do {
+        wf_inst *fork = wf_build_if(&c->b, parse_condition(c));
+        parse_statement_into(c, &fork->body);
+        wf_divert(c, &fork->otherwise);
+        has_else = wf_accept(c, TOKEN_ELSE);
+    } while (has_else && wf_accept(c, TOKEN_IF));
+    if (has_else) parse_statement(c);
+    wf_divert(c, outer);
+}
+
+static void leave_unless(wf_compiler *c, wf_inst *holds, wf_inst *loop) {
+    if (wf_is_const(holds) && holds->bits) return;
+    wf_builder otherwise = wf_inside(&c->b, &wf_build_if(&c->b, holds)->otherwise);
+    wf_build_exit(&otherwise, loop);
+}
+
+static void parse_loop_body(wf_compiler *c, wf_inst *loop) {
+    wf_function_frame *frame = c->frame, before = *frame;
+    c->b.where = loop->where;
+    if (frame->level != LEVEL_BUILTIN) wf_build(&c->b, WF_OP_STEP, WF_BOOL, 0, NULL);
+    wf_inst *body = detached(c, WF_OP_BLOCK);
+    frame->on_break = loop;
+    frame->on_continue = body;
+    frame->continued = false;
+    parse_statement_into(c, &body->body);
+    if (frame->continued)
+        wf_block_append(&loop->body, body);
+    else
+        wf_block_splice(&loop->body, &body->body);
+    frame->on_break = before.on_break;
+    frame->on_continue = before.on_continue;
+    frame->continued = before.continued;
+}
+
+// C++'s `for (auto &x : list)`.
+static void refuse_range_loop(wf_compiler *c) {
+    const wf_token *t = c->token;
+    while (t->kind == TOKEN_NAME || t->kind == '&' ||
+           (t->kind >= TOKEN_VOID && t->kind <= TOKEN_ATTRIBUTE))
+        t++;
+    if (t->kind == ':')
+        wf_reject(c, t->where,
+                  "a kernel is C, with no range loops; write for (int i = 0; i < len(list); i++)");
+}
+
+// for = "for" "(" (declaration | expression? ";") expression? ";" expression? ")" statement
+// while = "while" condition statement
+// do = "do" statement "while" condition ";"
+static void parse_loop(wf_compiler *c, int kind) {
+    wf_inst *loop = detached(c, WF_OP_LOOP);
+    wf_block *outer = c->b.block, tail = {0}; // the tail follows the body
+    wf_scope scope;
+    wf_open_scope(c, &scope);
+    if (kind == TOKEN_FOR) {
+        wf_expect(c, '(');
+        refuse_range_loop(c);
+        if (wf_starts_declaration(c)) {
+            wf_parse_declaration(c, outer);
+        } else {
+            if (!wf_next_is(c, ';')) wf_parse_expression(c);
+            wf_expect(c, ';');
+        }
+        wf_divert(c, &loop->body);
+        if (!wf_next_is(c, ';')) leave_unless(c, wf_as_truth(c, wf_parse_expression(c)), loop);
+        wf_expect(c, ';');
+        wf_divert(c, &tail);
+        if (!wf_next_is(c, ')')) wf_parse_expression(c);
+        wf_expect(c, ')');
+    }
+    wf_divert(c, &loop->body);
+    if (kind == TOKEN_WHILE) leave_unless(c, parse_condition(c), loop);
+    parse_loop_body(c, loop);
+    if (kind == TOKEN_DO) {
+        wf_expect(c, TOKEN_WHILE);
+        wf_divert(c, &tail);
+        leave_unless(c, parse_condition(c), loop);
+        wf_expect(c, ';');
+    }
+    if (!has_left(&loop->body)) wf_block_splice(&loop->body, &tail);
+    wf_close_scope(c);
+    wf_divert(c, outer);
+    wf_block_append(outer, loop);
+}
+
+// The statements from one group of labels to the next.
+typedef struct section {
+    wf_inst *matches; // whether one of its cases does; NULL if it has none
+    bool is_default;
+    wf_block code;
+    struct section *next;
+} section;
+
+typedef struct selection {
+    wf_inst *subject;
+    wf_scalar *cases;
+    int case_count;
+    wf_inst *matches; // whether any case does
+    bool has_default;
+} selection;
+
+static wf_inst *either(wf_compiler *c, wf_inst *x, wf_inst *y) {
+    return x && y ? wf_operate(c, WF_OP_OR, x, y) : x ? x : y;
+}
+
+// label = ("case" constant | "default") ":"
+static void parse_label(wf_compiler *c, selection *whole, section *part) {
+    const wf_token *label = c->token++;
+    if (label->kind == TOKEN_DEFAULT) {
+        if (whole->has_default) wf_reject(c, label->where, "the switch already has a default");
+        whole->has_default = part->is_default = true;
+    } else {
+        wf_type type = whole->subject->type;
+        wf_inst *value =
+            wf_build_const(&c->b, type, (wf_scalar)wf_parse_constant_integer(c, "a case"));
+        for (int i = 0; i < whole->case_count; i++)
+            if (whole->cases[i] == value->bits)
+                wf_reject(c, label->where, "the switch already has this case");
+        if (whole->case_count == MAX_CASES)
+            wf_reject(c, label->where, "a switch has at most %d cases", MAX_CASES);
+        WF_PUSH(&c->arena, whole->cases, whole->case_count, value->bits);
+        part->matches = either(c, part->matches, wf_operate(c, WF_OP_EQ, whole->subject, value));
+    }
+    wf_expect(c, ':');
+}
+
+static bool starts_label(const wf_compiler *c) {
+    return wf_next_is(c, TOKEN_CASE) || wf_next_is(c, TOKEN_DEFAULT);
+}
+
+// Past a label, a variable is still there, but what needed code to set it up is not.
+static void bypass_declarations(const wf_scope *scope) {
+    for (wf_symbol *symbol = scope->latest; symbol; symbol = symbol->earlier)
+        if (symbol->value.type->kind == TYPE_POINTER || wf_is_variable(symbol->value.type))
+            symbol->kind = SYMBOL_BYPASSED;
+}
+
+// Each section becomes an IF, entered by its own labels or by falling out of the one before.
+static void join_sections(wf_compiler *c, const selection *whole, const section *part) {
+    for (wf_inst *falls = NULL; part; part = part->next) {
+        wf_inst *entered = either(c, falls, part->matches);
+        if (part->is_default)
+            entered = either(c, entered,
+                             whole->matches ? wf_operate(c, WF_OP_NOT, whole->matches, NULL)
+                                            : wf_build_const(&c->b, WF_BOOL, 1));
+        if (entered) wf_build_if(&c->b, entered)->body = part->code;
+        falls = has_left(&part->code) ? NULL : entered;
+    }
+}
+
+// switch = "switch" "(" expression ")" ("{" (label | item)* "}" | label* statement)
+static void parse_switch(wf_compiler *c) {
+    wf_expect(c, '(');
+    selection whole = {.subject = wf_as_integer(c, wf_parse_expression(c), "a switch's value")};
+    wf_expect(c, ')');
+    wf_inst *block = wf_build(&c->b, WF_OP_BLOCK, WF_BOOL, 0, NULL), *on_break = c->frame->on_break;
+    wf_block *outer = wf_divert(c, &block->body);
+    wf_scope scope;
+    wf_open_scope(c, &scope);
+    c->frame->on_break = block;
+    section first = {0}, *part = &first;
+    bool braced = wf_accept(c, '{');
+    for (bool more = true; more && !(braced && wf_accept(c, '}')); more = braced) {
+        if (starts_label(c)) {
+            bypass_declarations(&scope);
+            part = part->next = WF_NEW(&c->arena, section, 1);
+            while (starts_label(c)) parse_label(c, &whole, part);
+            whole.matches = either(c, whole.matches, part->matches);
+            if (braced) continue;
+        }
+        wf_divert(c, &part->code);
+        parse_item(c, &block->body);
+        wf_divert(c, &block->body);
+    }
+    join_sections(c, &whole, &first);
+    c->frame->on_break = on_break;
+    wf_close_scope(c);
+    wf_divert(c, outer);
+}
+
+// return = "return" expression? ";"
+static void parse_return(wf_compiler *c, const wf_token *keyword) {
+    const wf_value *result = c->frame->result;
+    const char *function = c->frame->instance->function->name;
+    wf_value x = wf_next_is(c, ';') ? wf_no_value(keyword) : wf_parse_expression(c);
+    if (!result && x.type->kind != TYPE_VOID)
+        wf_reject(c, x.token->where, "'%s' is void, so it returns no value", function);
+    if (result && x.type->kind == TYPE_VOID)
+        wf_reject(c, keyword->where, "'%s' must return %s", function, wf_describe(c, result->type));
+    c->b.where = keyword->where;
+    if (result) wf_write(c, *result, x);
+    wf_expect(c, ';');
+    if (!c->frame->on_return) c->frame->on_return = detached(c, WF_OP_BLOCK);
+    wf_build_exit(&c->b, c->frame->on_return);
+}
+
+// jump = ("break" | "continue") ";"
+static void parse_jump(wf_compiler *c, const wf_token *keyword) {
+    wf_inst *target = keyword->kind == TOKEN_BREAK ? c->frame->on_break : c->frame->on_continue;
+    if (!target)
+        wf_reject(c, keyword->where,
+                  "'%s' is not inside a loop; to end the event, return from event()",
+                  keyword->name->text);
+    c->frame->continued |= keyword->kind == TOKEN_CONTINUE;
+    wf_expect(c, ';');
+    wf_build_exit(&c->b, target);
+}
+
+// Names the mistakes that would otherwise pass for a bad expression.
+static void reject_misfit(wf_compiler *c) {
+    const wf_token *token = c->token, *next = wf_peek(c);
+    if (token->kind == TOKEN_GOTO ||
+        (token->kind == TOKEN_NAME && next->kind == ':' && next[1].kind != ':'))
+        wf_reject(c, token->where,
+                  "there is no goto; write a loop with break or continue, or a "
+                  "function that returns early");
+    if (starts_label(c))
+        wf_reject(c, token->where, "'%s' must be directly inside a switch", token->name->text);
+    if (token->kind == TOKEN_ELSE) wf_reject(c, token->where, "this 'else' has no 'if'");
+    if (wf_starts_declaration(c))
+        wf_reject(c, token->where, "a declaration here needs braces around it");
+    if (token->kind != TOKEN_NAME || wf_lookup(c, token->name)) return;
+    if (wf_starts_interface(c))
+        wf_reject(c, token->where, "'%s' declarations go outside functions", token->name->text);
+    if (next->kind == TOKEN_NAME && next[1].kind != '(') wf_reject_unknown(c, token, "type");
+}
+
+// statement = compound | if | for | while | do | switch | return | jump | expression? ";"
+static void parse_statement(wf_compiler *c) {
+    const wf_token *first = c->token;
+    wf_descend(c, first->where);
+    c->b.where = first->where;
+    if (wf_next_is(c, '{')) {
+        wf_scope scope;
+        wf_open_scope(c, &scope);
+        parse_compound(c);
+        wf_close_scope(c);
+    } else if (wf_accept(c, TOKEN_IF)) {
+        parse_if(c);
+    } else if (wf_accept(c, TOKEN_FOR) || wf_accept(c, TOKEN_WHILE) || wf_accept(c, TOKEN_DO)) {
+        parse_loop(c, first->kind);
+    } else if (wf_accept(c, TOKEN_SWITCH)) {
+        parse_switch(c);
+    } else if (wf_accept(c, TOKEN_RETURN)) {
+        parse_return(c, first);
+    } else if (wf_accept(c, TOKEN_BREAK) || wf_accept(c, TOKEN_CONTINUE)) {
+        parse_jump(c, first);
+    } else if (!wf_accept(c, ';')) {
+        reject_misfit(c);
+        wf_parse_expression(c);
+        wf_expect(c, ';');
+    }
+    wf_ascend(c);
+}
+
+// body = compound, in the scope of the parameters
+void wf_parse_body(wf_compiler *c) {
+    wf_block code = {0}, *outer = wf_divert(c, &code);
+    parse_compound(c);
+    wf_divert(c, outer);
+    wf_inst *block = c->frame->on_return;
+    if (block) wf_block_append(outer, block);
+    wf_block_splice(block ? &block->body : outer, &code);
+}

@@ -1,0 +1,74 @@
+// wisdom.c: keeps each winner in the compile cache, as the text of its schedule.
+#include "plan/wisdom.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BITS_IN_CLASS = 4, LAST_CLASS = 7, DEFAULTS = -1 };
+
+static int class_of(uint64_t events) {
+    int job_class = 0;
+    while (job_class < LAST_CLASS && (events >>= BITS_IN_CLASS)) job_class++;
+    return job_class;
+}
+
+static wf_cache_key key_of(const wf_device *device, const wf_module *module, int job_class) {
+    wf_cache_key key = {0};
+    wf_cache_key_add_string(&key, "wisdom " WF_VERSION);
+    wf_device_identify(device, &key);
+    wf_cache_key_add(&key, module->fingerprint, sizeof module->fingerprint);
+    wf_cache_key_add(&key, &job_class, sizeof job_class);
+    return key;
+}
+
+bool wf_wisdom_store(const wf_device *device, const wf_module *module, uint64_t events,
+                     const wf_schedule *winner) {
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_text text = {0};
+    wf_text_put(&text, "default,"); // for the choices that the winner leaves open
+    wf_schedule_print(winner, wf_device_describe(device)->target.dialect, &text);
+    if (!text.failed)
+        wf_cache_store(&cache, key_of(device, module, class_of(events)), text.data, text.size);
+    wf_text_release(&text);
+    wf_schedule kept;
+    return wf_wisdom_recall(device, module, events, &kept);
+}
+
+bool wf_wisdom_recall(const wf_device *device, const wf_module *module, uint64_t events,
+                      wf_schedule *out) {
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_text text = {0};
+    bool known = wf_cache_load(&cache, key_of(device, module, class_of(events)), &text) &&
+                 text.data && wf_schedule_parse(text.data, out, NULL) == WF_OK;
+    wf_text_release(&text);
+    return known;
+}
+
+// The entry begins with the microseconds.
+void wf_wisdom_store_default(const wf_device *device, const wf_module *module,
+                             const wf_schedule *schedule, double seconds) {
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_text text = {0};
+    wf_text_printf(&text, "%ld default,", lround(1e6 * seconds));
+    wf_schedule_print(schedule, wf_device_describe(device)->target.dialect, &text);
+    if (!text.failed)
+        wf_cache_store(&cache, key_of(device, module, DEFAULTS), text.data, text.size);
+    wf_text_release(&text);
+}
+
+bool wf_wisdom_recall_default(const wf_device *device, const wf_module *module, wf_schedule *out,
+                              double *seconds) {
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_text text = {0};
+    bool known = wf_cache_load(&cache, key_of(device, module, DEFAULTS), &text) && text.data;
+    const char *space = known ? strchr(text.data, ' ') : NULL;
+    known = space && wf_schedule_parse(space + 1, out, NULL) == WF_OK;
+    if (known) *seconds = 1e-6 * (double)strtol(text.data, NULL, 10);
+    wf_text_release(&text);
+    return known;
+}

@@ -1,0 +1,192 @@
+// result.h: a self-contained result: a tally, what made it, what it covers, and how the run went.
+//
+// A run makes one with wf_result_new, describes the job (wf_result_set_*, wf_result_add_part), adds
+// to its tally, and says with wf_result_cover which events those were. Anyone may read the fields.
+// All that is passed in is copied. Values are read through fold/values.h.
+#ifndef WF_RESULT_RESULT_H
+#define WF_RESULT_RESULT_H
+
+#include "fold/values.h"
+
+// Rises whenever a release changes the bits that some kernel computes.
+enum { WF_ARITHMETIC_REVISION = 1 };
+
+typedef enum wf_setting_kind {
+    WF_SETTING_PARAM,  // its values, with commas between
+    WF_SETTING_TABLE,  // a hash of its values
+    WF_SETTING_COLUMN, // the column that a run bound to an input, in place of the declared one
+    WF_SETTING_KINDS
+} wf_setting_kind;
+
+// Something besides the kernel and the events that the values depend on.
+typedef struct wf_setting {
+    wf_setting_kind kind;
+    const char *name, *value;
+} wf_setting;
+
+typedef enum wf_part_kind { WF_PART_GENERATED, WF_PART_FILE, WF_PART_MEMORY } wf_part_kind;
+
+typedef struct wf_range {
+    uint64_t begin, end;
+} wf_range;
+
+// A job that was cut into shards, or into one shard if it is only unfinished.
+typedef struct wf_split {
+    wf_range events; // of the whole job
+    uint64_t shards;
+} wf_split;
+
+// One link of a job's input, and how much of it is in the tally.
+typedef struct wf_covered_part {
+    wf_part_kind kind;
+    const char *name;        // files only, and only for people
+    uint8_t fingerprint[16]; // files only
+    uint64_t seed;
+    uint64_t first_event, entries; // its place in the job, and its whole size
+    wf_range *ranges;              // the entries covered: rising, and never touching
+    size_t range_count;
+    wf_split *splits; // the jobs that still lack some of its entries
+    size_t split_count;
+} wf_covered_part;
+
+typedef struct wf_device_share {
+    const char *name; // as --device spells it: "cpu", "cuda:0"
+    const char *schedule;
+    uint64_t events;
+} wf_device_share;
+
+// One of the results that a derived one was added up from.
+typedef struct wf_sample {
+    const char *name, *digest;
+    double factor;
+    uint64_t events;
+} wf_sample;
+
+// Something that a checkpoint needs, besides the result, to resume.
+typedef struct wf_note {
+    const char *key, *value;
+} wf_note;
+
+typedef struct wf_result {
+    wf_arena arena;   // holds the outputs and what made them
+    wf_arena history; // holds the parts and the devices
+    const wf_output *outputs;
+    int output_count;
+    wf_tally *tally; // over `outputs`; takes any tally of equal outputs
+    uint64_t events; // how many the parts cover, or the samples
+
+    int arithmetic; // the revision that computed it
+    const char *kernel;
+    uint8_t fingerprint[16];
+    wf_setting *settings; // by kind, then by name
+    size_t setting_count;
+
+    wf_covered_part *parts;
+    size_t part_count;
+    struct wf_part_index *twins; // an index of the parts, which merging makes
+    wf_sample *samples;          // a derived result has these, and no parts
+    size_t sample_count;
+    wf_note *notes; // by key. A merge drops them.
+    size_t note_count;
+
+    double seconds; // the event loop's wall time; the run sets it
+    wf_device_share *devices;
+    size_t device_count;
+} wf_result;
+
+// An empty result of the kernel with that name and fingerprint.
+wf_status wf_result_new(const wf_output *, int output_count, const char *kernel,
+                        const uint8_t fingerprint[16], wf_result **out, wf_error *err);
+// The same for outputs that live in `home`, whose edges it shares: they may be millions.
+wf_status wf_result_new_from(const wf_arena *home, const wf_output *, int output_count,
+                             const char *kernel, const uint8_t fingerprint[16], wf_result **out,
+                             wf_error *err);
+
+// Each replaces an earlier setting of its kind and name. Leave out a table that was not bound.
+wf_status wf_result_set(wf_result *, wf_setting_kind, const char *name, const char *value,
+                        wf_error *err);
+wf_status wf_result_set_param(wf_result *, const char *name, const wf_shape *, const void *values,
+                              wf_error *err);
+wf_status wf_result_set_table(wf_result *, const char *name, const wf_shape *, const wf_table *,
+                              wf_error *err);
+
+// What a result records of a table's values.
+void wf_table_hash(const wf_shape *, const wf_table *, char digits[33]);
+
+// Add every part of the job, in order and with no ranges, even those that this run will skip. A
+// job without input is one generated part, whose `entries` is where the job ends.
+wf_status wf_result_add_part(wf_result *, const wf_covered_part *, wf_error *err);
+
+// Notes that the job's events from `begin` up to `end` are in the tally, and adds them to `events`.
+// Covering an event twice, or one that no part has, is WF_EINTERNAL.
+wf_status wf_result_cover(wf_result *, uint64_t begin, uint64_t end, wf_error *err);
+
+// Replaces an earlier note of that key. wf_result_note returns NULL if there is none.
+wf_status wf_result_set_note(wf_result *, const char *key, const char *value, wf_error *err);
+const char *wf_result_note(const wf_result *, const char *key);
+
+// Adds to the share of the same name and schedule, if there is one.
+wf_status wf_result_add_device(wf_result *, const wf_device_share *, wf_error *err);
+
+// The index of an output, or -1.
+
+// WF_EDATA, with the difference named, unless one arithmetic, kernel and settings made both.
+wf_status wf_result_check_origin(const wf_result *, const wf_result *, wf_error *err);
+
+// The same check for one job: the two must also have the same input and seed, and `b` all the notes
+// of `a`. The message sets them apart with phrases such as "in this job".
+wf_status wf_result_check_job(const wf_result *a, const char *in_a, const wf_result *b,
+                              const char *in_b, wf_error *err);
+
+// Adds a result of the same kernel and settings that covers other events. An overlap or a mismatch
+// is WF_EDATA, and the message names it. On failure *into is unchanged.
+wf_status wf_result_absorb(wf_result *into, const wf_result *, wf_error *err);
+
+// Adds what is known to be another piece of the same job, apart from its seconds. It may have no
+// parts, and then adds no events. After a failure *into is good only for freeing.
+wf_status wf_result_join(wf_result *into, const wf_result *, wf_error *err);
+
+// Those of one job's events that the result does not cover. The caller frees the array.
+wf_status wf_result_list_gaps(const wf_result *, wf_range events, wf_range **out, size_t *count,
+                              wf_error *err);
+
+// With all its values and history, but no notes.
+wf_status wf_result_clone(const wf_result *, wf_result **out, wf_error *err);
+
+// The events of one shard, counted from 0. Shards differ in size by one event at most.
+wf_range wf_split_shard(const wf_split *, uint64_t index);
+
+// Notes that the result is a piece of this job, and is incomplete until it covers all of it.
+wf_status wf_result_expect(wf_result *, const wf_split *, wf_error *err);
+bool wf_result_is_complete(const wf_result *);
+
+// Each appends a phrase, or nothing: the shards and events that an incomplete result lacks, and all
+// entries of its parts that it does not cover, expected or not.
+void wf_result_name_missing(const wf_result *, wf_text *out);
+void wf_result_name_uncovered(const wf_result *, wf_text *out);
+
+// The sum of results whose weights are each multiplied by a factor. They need only have the same
+// outputs, or else it is WF_EDATA. `names` are for the record, and may be NULL.
+wf_status wf_result_add_samples(const wf_result *const *, const double *factors,
+                                const char *const *names, size_t count, wf_result **out,
+                                wf_error *err);
+
+// The result file: JSON that holds all of the above. Text that is not such a file, or that has been
+// damaged or edited, is WF_EDATA.
+wf_status wf_result_to_json(const wf_result *, wf_text *out, wf_error *err);
+wf_status wf_result_parse(const char *text, size_t size, wf_result **out, wf_error *err);
+
+// The same without the rounded values, for another process of the same job.
+wf_status wf_result_pack(const wf_result *, wf_text *out, wf_error *err);
+wf_status wf_result_unpack(const char *text, size_t size, wf_result **out, wf_error *err);
+
+// Only the tally and the devices' shares, for a process that is known to have the same outputs.
+// Packing changes nothing. After a failure to add, *into is good only for freeing.
+wf_status wf_result_pack_totals(wf_result *, wf_text *out, wf_error *err);
+wf_status wf_result_add_totals(wf_result *into, const char *bytes, size_t size, wf_error *err);
+
+// The result through a file, which is replaced atomically. Messages name the path.
+wf_status wf_result_write_file(const wf_result *, const char *path, wf_error *err);
+wf_status wf_result_read_file(const char *path, wf_result **out, wf_error *err);
+
+#endif

@@ -1,0 +1,111 @@
+// wire.c: a run's totals as bytes, for another process of the same job. This is no file format: it
+// is the tally's own arrays, so that a million bins cross in milliseconds.
+//
+// An array goes in blocks. Each has a byte that says whether it holds anything, and is left out if
+// it does not.
+#include <stdlib.h>
+#include <string.h>
+
+#include "fold/state.h"
+#include "result/result.h"
+
+enum { BLOCK = 1 << 10 };
+
+// Writes to `out`, or else reads from `at`, so that one walk serves both.
+typedef struct wire {
+    wf_text *out;
+    const char *at, *end;
+    wf_status status;
+} wire;
+
+static void pass(wire *w, void *bytes, size_t size) {
+    if (w->out) {
+        wf_text_append(w->out, bytes, size);
+    } else if (size > (size_t)(w->end - w->at)) {
+        w->status = WF_EINTERNAL;
+    } else {
+        memcpy(bytes, w->at, size);
+        w->at += size;
+    }
+}
+
+static void pass_array(wire *w, void *array, size_t size) {
+    static const char zeros[BLOCK];
+    for (size_t at = 0; array && at < size && !w->status; at += BLOCK) {
+        size_t length = size - at < BLOCK ? size - at : BLOCK;
+        char filled = w->out && memcmp((char *)array + at, zeros, length) != 0 ? 1 : 0;
+        pass(w, &filled, 1);
+        if (filled) pass(w, (char *)array + at, length);
+    }
+}
+
+// Returns the array, which is new if it was NULL.
+static void *pass_optional(wire *w, void *array, size_t size) {
+    if (w->status) return array;
+    if (!array) array = calloc(size, 1);
+    if (!array) w->status = WF_ENOMEM;
+    pass_array(w, array, size);
+    return array;
+}
+
+static void pass_sums(wire *w, wf_sums *sums, size_t cells) {
+    char flagged = sums->seen ? 1 : 0;
+    pass(w, &flagged, 1);
+    pass(w, &sums->used, sizeof sums->used);
+    if (flagged) sums->seen = pass_optional(w, sums->seen, cells);
+    for (int k = 0; k < WF_DIGITS; k++)
+        if (sums->used >> k & 1)
+            sums->planes[k] = pass_optional(w, sums->planes[k], cells * sizeof(int32_t));
+}
+
+static void pass_tally(wire *w, wf_tally *tally) {
+    for (wf_state *state = tally->states; state < tally->states + tally->output_count; state++) {
+        size_t cells = (size_t)state->cells;
+        pass(w, &state->nans, sizeof state->nans);
+        pass(w, &state->rows, sizeof state->rows);
+        pass(w, &state->row_hashes, sizeof state->row_hashes);
+        pass_array(w, state->fills, cells * sizeof *state->fills);
+        pass_array(w, state->best, cells * sizeof *state->best);
+        for (size_t i = 0; i < WF_COUNT_OF(state->sums); i++) pass_sums(w, &state->sums[i], cells);
+    }
+}
+
+// The devices come first: for each its name, its schedule and its events, and then an empty name.
+wf_status wf_result_pack_totals(wf_result *result, wf_text *out, wf_error *err) {
+    for (size_t i = 0; i < result->device_count; i++) {
+        const wf_device_share *share = &result->devices[i];
+        wf_text_append(out, share->name, strlen(share->name) + 1);
+        wf_text_append(out, share->schedule, strlen(share->schedule) + 1);
+        wf_text_append(out, &share->events, sizeof share->events);
+    }
+    wf_text_append(out, "", 1);
+    pass_tally(&(wire){.out = out}, result->tally);
+    return wf_text_status(out, err);
+}
+
+static const char *take_string(wire *w) {
+    const char *string = w->at, *end = memchr(w->at, 0, (size_t)(w->end - w->at));
+    if (!end) w->status = WF_EINTERNAL;
+    w->at = end ? end + 1 : w->end;
+    return end ? string : "";
+}
+
+wf_status wf_result_add_totals(wf_result *into, const char *bytes, size_t size, wf_error *err) {
+    wire w = {.at = bytes, .end = bytes + size};
+    for (wf_device_share share = {0}; *(share.name = take_string(&w));) {
+        share.schedule = take_string(&w);
+        pass(&w, &share.events, sizeof share.events);
+        WF_TRY(wf_result_add_device(into, &share, err));
+    }
+    wf_tally *tally;
+    WF_TRY(wf_tally_new(into->outputs, into->output_count, &tally, err));
+    pass_tally(&w, tally);
+    if (w.status == WF_ENOMEM)
+        wf_error_set(err, "out of memory");
+    else if (w.status || w.at != w.end)
+        w.status = wf_fail(err, WF_EINTERNAL, "a rank's totals are of other outputs");
+    else
+        w.status = wf_tally_add(into->tally, tally, err);
+    wf_tally_free(tally);
+    return w.status;
+}

@@ -1,0 +1,202 @@
+// write_outputs.c: writes the rounded values of a result as JSON, histograms in the UHI schema.
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/json_write.h"
+#include "result/internal.h"
+
+typedef enum quantity {
+    COUNT,
+    SUM_OF_W,
+    SUM_OF_WW,
+    SUM_OF_X,
+    EXACT,
+    VALUE,
+    VARIANCE,
+    ERROR,
+    EVENT,
+    // UHI has no null, and so its storage has 0 where these are undefined.
+    VALUE_OR_ZERO,
+    VARIANCE_OR_ZERO
+} quantity;
+
+typedef struct writer {
+    wf_text *out;
+    const wf_tally *tally;
+    const wf_output *output;
+    int index;
+    wf_cell *cells; // for a mean, min or max
+} writer;
+
+static void put_defined(wf_text *out, bool defined, double value, const char *otherwise) {
+    if (defined)
+        wf_json_double(out, value);
+    else
+        wf_text_put(out, otherwise);
+}
+
+static void put_statistic(wf_text *out, const wf_cell *cell, quantity what) {
+    switch (what) {
+    case VALUE: put_defined(out, cell->has_value, cell->value, "null"); break;
+    case VARIANCE: put_defined(out, cell->has_variance, cell->variance, "null"); break;
+    case ERROR: put_defined(out, cell->has_error, cell->error, "null"); break;
+    case VALUE_OR_ZERO: put_defined(out, cell->has_value, cell->value, "0.0"); break;
+    case VARIANCE_OR_ZERO: put_defined(out, cell->has_variance, cell->variance, "0.0"); break;
+    default:
+        if (cell->has_value)
+            wf_json_count(out, cell->event);
+        else
+            wf_text_put(out, "null");
+    }
+}
+
+static void put_cell(const writer *w, quantity what, int32_t at) {
+    switch (what) {
+    case COUNT: wf_json_count(w->out, wf_tally_count(w->tally, w->index, at)); break;
+    case SUM_OF_W: wf_json_double(w->out, wf_tally_sum(w->tally, w->index, WF_ROLE_W, at)); break;
+    case SUM_OF_WW: wf_json_double(w->out, wf_tally_sum(w->tally, w->index, WF_ROLE_WW, at)); break;
+    case SUM_OF_X: wf_json_double(w->out, wf_tally_sum(w->tally, w->index, WF_ROLE_X, at)); break;
+    case EXACT:
+        wf_text_put(w->out, "\"");
+        wf_tally_exact(w->tally, w->index, at, w->out);
+        wf_text_put(w->out, "\"");
+        break;
+    default: put_statistic(w->out, &w->cells[at], what);
+    }
+}
+
+// Nests a list for each axis from `axis` on. `outer` is the cell among the axes before it.
+static void put_cells(const writer *w, quantity what, int axis, int32_t outer) {
+    if (axis == w->output->axis_count) {
+        put_cell(w, what, outer);
+        return;
+    }
+    int32_t slots = wf_axis_slots(&w->output->axes[axis]);
+    wf_text_put(w->out, "[");
+    for (int32_t slot = 0; slot < slots; slot++) {
+        wf_json_separate(w->out, (size_t)slot);
+        put_cells(w, what, axis + 1, outer * slots + slot);
+    }
+    wf_text_put(w->out, "]");
+}
+
+static void put_member(const writer *w, const char *key, quantity what) {
+    wf_text_printf(w->out, w->output->axis_count ? ",\n     \"%s\": " : ", \"%s\": ", key);
+    put_cells(w, what, 0, 0);
+}
+
+static void put_axis(wf_text *out, const wf_axis *axis) {
+    size_t bins = (size_t)axis->bins;
+    if (axis->kind == WF_AXIS_CATEGORY) {
+        wf_text_put(out, "{\"type\": \"category_str\", \"categories\": ");
+        wf_json_strings(out, axis->names, bins);
+    } else if (axis->kind == WF_AXIS_INTEGER) {
+        // boost-histogram's own way to say so, which it and hist read back as an Integer axis.
+        wf_text_printf(out,
+                       "{\"type\": \"regular\", \"lower\": %" PRId64 ", \"upper\": %" PRId64
+                       ", \"bins\": %zu, "
+                       "\"writer_info\": {\"boost-histogram\": {\"orig_type\": \"Integer\"}}",
+                       (int64_t)axis->edges[0], (int64_t)axis->edges[bins], bins);
+    } else if (axis->kind == WF_AXIS_REGULAR) {
+        wf_text_put(out, "{\"type\": \"regular\", \"lower\": ");
+        wf_json_double(out, axis->edges[0]);
+        wf_text_put(out, ", \"upper\": ");
+        wf_json_double(out, axis->edges[bins]);
+        wf_text_printf(out, ", \"bins\": %zu", bins);
+    } else {
+        wf_text_put(out, "{\"type\": \"variable\", \"edges\": ");
+        wf_json_doubles(out, axis->edges, bins + 1);
+    }
+    wf_text_put(out, axis->kind == WF_AXIS_CATEGORY
+                         ? ", \"flow\": false"
+                         : ", \"underflow\": true, \"overflow\": true, \"circular\": false");
+    if (axis->label) {
+        wf_text_put(out, ", \"metadata\": {\"label\": ");
+        wf_json_string(out, axis->label);
+        wf_text_put(out, "}");
+    }
+    wf_text_put(out, "}");
+}
+
+static void put_storage(const writer *w) {
+    bool weighted = w->output->weighted;
+    switch (w->output->kind) {
+    case WF_OUTPUT_MEAN:
+        wf_text_put(w->out, weighted ? "\"weighted_mean\"" : "\"mean\"");
+        put_member(w, weighted ? "sum_of_weights" : "counts", weighted ? SUM_OF_W : COUNT);
+        if (weighted) put_member(w, "sum_of_weights_squared", SUM_OF_WW);
+        put_member(w, "values", VALUE_OR_ZERO);
+        put_member(w, "variances", VARIANCE_OR_ZERO);
+        break;
+    case WF_OUTPUT_SUM:
+    case WF_OUTPUT_MIN:
+    case WF_OUTPUT_MAX:
+        wf_text_put(w->out, "\"double\"");
+        put_member(w, "values", w->output->kind == WF_OUTPUT_SUM ? SUM_OF_X : VALUE_OR_ZERO);
+        break;
+    default:
+        wf_text_put(w->out, weighted ? "\"weighted\"" : "\"int\"");
+        put_member(w, "values", weighted ? SUM_OF_W : COUNT);
+        if (weighted) put_member(w, "variances", SUM_OF_WW);
+    }
+}
+
+static void put_histogram(const writer *w) {
+    wf_text_put(w->out, ", \"value\": {\"uhi_schema\": 1,\n    \"axes\": [");
+    for (int i = 0; i < w->output->axis_count; i++) {
+        if (i) wf_text_put(w->out, ",\n             ");
+        put_axis(w->out, &w->output->axes[i]);
+    }
+    wf_text_put(w->out, "],\n    \"storage\": {\"type\": ");
+    put_storage(w);
+    wf_text_put(w->out, "}},\n    \"nans\": ");
+    wf_json_count(w->out, wf_tally_nans(w->tally, w->index));
+}
+
+static void put_scaled_count(const writer *w) {
+    put_member(w, "value", SUM_OF_W);
+    put_member(w, "variance", SUM_OF_WW);
+}
+
+static void put_output(const writer *w) {
+    const wf_output *output = w->output;
+    wf_json_string(w->out, output->name);
+    wf_text_printf(w->out, ": {\"kind\": \"%s\"", wf_output_kind_name(output->kind));
+    if (output->axis_count || output->kind == WF_OUTPUT_HISTOGRAM)
+        put_histogram(w);
+    else if (output->kind == WF_OUTPUT_COUNT && output->weighted)
+        put_scaled_count(w);
+    else
+        put_member(w, "value", w->cells ? VALUE : output->kind == WF_OUTPUT_SUM ? SUM_OF_X : COUNT);
+
+    if (output->integer) put_member(w, "exact", EXACT);
+    if (wf_output_has(output, WF_ROLE_BEST)) put_member(w, "event", EVENT);
+    if (output->kind == WF_OUTPUT_MEAN) {
+        put_member(w, "count", COUNT);
+        put_member(w, "variance", VARIANCE);
+        put_member(w, "error", ERROR);
+        if (output->weighted && !output->axis_count) {
+            put_member(w, "sum_of_weights", SUM_OF_W);
+            put_member(w, "sum_of_weights_squared", SUM_OF_WW);
+        }
+    }
+    wf_text_put(w->out, "}");
+}
+
+wf_status wf_result_write_outputs(const wf_result *result, wf_text *out, wf_error *err) {
+    wf_text_put(out, "{");
+    for (int i = 0; i < result->output_count; i++) {
+        writer w = {out, result->tally, &result->outputs[i], i, NULL};
+        if (w.output->kind == WF_OUTPUT_MEAN || wf_output_has(w.output, WF_ROLE_BEST)) {
+            int32_t count = wf_output_cells(w.output);
+            w.cells = calloc((size_t)count, sizeof *w.cells);
+            if (!w.cells) return wf_out_of_memory(err);
+            for (int32_t at = 0; at < count; at++) w.cells[at] = wf_tally_cell(w.tally, i, at);
+        }
+        wf_text_put(out, i ? ",\n  " : "\n  ");
+        put_output(&w);
+        free(w.cells);
+    }
+    wf_text_put(out, "}");
+    return wf_text_status(out, err);
+}
