@@ -12,7 +12,7 @@ from figures import Machines
 from tables import across, cell, down, markdown
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", ROOT / "docs" / "performance.md"]
+PAGES = [ROOT / "README.md", ROOT / "docs" / "performance.md", ROOT / "bench" / "README.md"]
 PLOT = ROOT / "docs" / "performance.svg"
 MARKS = re.compile(r"(<!-- figures: (\S+) -->\n).*?(<!-- end -->)", re.S)
 

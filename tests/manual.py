@@ -1,4 +1,4 @@
-"""Finds the examples in the README and docs/. docs/testing.md has the conventions."""
+"""Finds the examples in the README and docs/. docs/contributing.md has the conventions."""
 
 import re
 import shlex
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "bench" / "README.md"]
 FENCE = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
 
 # A line that starts with one of these is run. Those of the second kind are only checked.
@@ -36,10 +36,14 @@ class Command:
         return f"{self.place}: {self.text}"
 
 
+def name_of(page):
+    return str(page.relative_to(ROOT)).removeprefix("docs/")
+
+
 def blocks(page):
     text = page.read_text()
     for found in FENCE.finditer(text):
-        yield Block(page.name, text.count("\n", 0, found.start()) + 1, found[1], found[2])
+        yield Block(name_of(page), text.count("\n", 0, found.start()) + 1, found[1], found[2])
 
 
 def simple_commands(text):
@@ -82,7 +86,7 @@ def quoted_commands(page):
     for text in re.findall(r"`([^`\n]+)`", FENCE.sub("", page.read_text())):
         first, _, rest = text.partition(" ")
         if rest and is_program(first):
-            yield Command(page.name, text)
+            yield Command(name_of(page), text)
 
 
 def shows(output, shown, figures=True):

@@ -43,7 +43,7 @@ def test_the_manual_is_what_the_figures_generate(monkeypatch):
 
     for path, text in page.generate(figures.load(BENCH / "figures.json")).items():
         assert path.read_text() == text, "run bench/run.py --write"
-    manual = page.PAGES[1].read_text()
+    manual = "".join(path.read_text() for path in page.PAGES[1:])
     assert [b.name for b in SUITE if f"`{b.name}`" not in manual] == []
     for name in [*page.RACES, *page.LISTS, *page.LISTINGS]:
         assert f"<!-- figures: {name} -->" in manual

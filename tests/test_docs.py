@@ -1,4 +1,4 @@
-"""Runs the manual's commands, kernels and scripts. docs/testing.md has the conventions."""
+"""Runs the manual's commands, kernels and scripts. docs/contributing.md has the conventions."""
 
 import functools
 import json
@@ -11,7 +11,7 @@ import sys
 import manual
 import pytest
 from conftest import ROOT
-from manual import LAUNCHERS, PAGES, RUN, simple_commands
+from manual import LAUNCHERS, PAGES, RUN, name_of, simple_commands
 from test_mpi import LOCAL
 
 BLOCKS = [block for page in PAGES for block in manual.blocks(page)]
@@ -19,10 +19,6 @@ COMMANDS = [command for block in BLOCKS for command in manual.commands(block)]
 SETTINGS = sorted((ROOT / "tests" / "docs").glob("*.wf"))
 NANO = ROOT / "tests" / "fixtures" / "nano.root"
 SHARED = re.compile(r"(?:\.\./shared/data|\$WARPFOLD_DATA)/([\w./-]+)")
-
-
-def name_of(page):
-    return page.name
 
 
 # ---- Commands
@@ -100,7 +96,7 @@ def save_kernels(warpfold, page):
 
 
 def run_page(warpfold, shell, page):
-    save_kernels(warpfold, page.name)
+    save_kernels(warpfold, name_of(page))
     for block in manual.blocks(page):
         for command in manual.commands(block):
             if is_run(command) and not is_demanding(command):
@@ -108,7 +104,7 @@ def run_page(warpfold, shell, page):
 
 
 def has_commands(page):
-    return any(c.place.startswith(f"{page.name}:") and is_run(c) for c in COMMANDS)
+    return any(c.place.startswith(f"{name_of(page)}:") and is_run(c) for c in COMMANDS)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if has_commands(page)], ids=name_of)
@@ -277,7 +273,7 @@ def test_the_first_kernel_is_the_one_that_the_first_command_runs(examples):
 @pytest.mark.parametrize("block", [b for b in BLOCKS if b.language == "python"], ids=str)
 def test_a_block_of_python(warpfold, shell, block):
     """It runs after the page's commands, and after the page's first block of Python."""
-    page = next(page for page in PAGES if page.name == block.page)
+    page = next(page for page in PAGES if name_of(page) == block.page)
     first = next(b for b in BLOCKS if (b.page, b.language) == (block.page, "python"))
     script = block.text if block is first else first.text + block.text
     package = warpfold.binary.parent / "python"
@@ -313,10 +309,12 @@ def test_links_lead_somewhere():
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {path}#{anchor}")
+                broken.append(f"{name_of(page)}: {path}#{anchor}")
     assert broken == []
 
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
+    assert [
+        name_of(page) for page in PAGES[1:] if f"]({page.relative_to(ROOT)}" not in readme
+    ] == []

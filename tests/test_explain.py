@@ -366,7 +366,7 @@ def test_the_three_forms_of_the_report(warpfold):
     assert len([ElementTree.fromstring(f"<svg{plot}</svg>") for plot in plots]) == 4
     assert "<b>" not in page
     keys = set(re.findall(r'"(\w+)":', json.dumps(report)))
-    assert keys <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "explain.md").read_text()))
+    assert keys <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "tuning.md").read_text()))
 
 
 def test_a_kernel_that_does_nothing(warpfold):

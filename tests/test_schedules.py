@@ -45,7 +45,7 @@ def test_the_tests_and_the_manual_know_every_choice(warpfold):
     message = warpfold.fail(every_path.KERNEL, "--schedule", "something-else=1", status=2)
     names = set(message.partition("it has ")[2].strip().split(", "))
     assert names == {*CPU_CHOICES, *GPU_CHOICES}
-    manual = (Path(__file__).parent.parent / "docs" / "schedules.md").read_text()
+    manual = (Path(__file__).parent.parent / "docs" / "tuning.md").read_text()
     assert names == set(re.findall(r"\| `(\w+)` \|", manual))
 
 

@@ -106,7 +106,7 @@ def test_philox_known_answers(warpfold, device, shared_data):
 
 
 def philox(position, stream, key):
-    """P of docs/random.md, as its two halves."""
+    """P of docs/language.md, as its two halves."""
     low = 2**32 - 1
     c = [position & low, position >> 32, stream & low, stream >> 32]
     k = [key & low, key >> 32]

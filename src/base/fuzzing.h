@@ -1,4 +1,4 @@
-// fuzzing.h: all that differs in the fuzzers' build. docs/fuzzing.md has the rest.
+// fuzzing.h: all that differs in the fuzzers' build. docs/contributing.md has the rest.
 #ifndef WF_BASE_FUZZING_H
 #define WF_BASE_FUZZING_H
 

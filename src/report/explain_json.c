@@ -1,4 +1,4 @@
-// explain_json.c: an explanation for programs. docs/explain.md lists the keys.
+// explain_json.c: an explanation for programs. docs/tuning.md lists the keys.
 #include <math.h>
 
 #include "base/json_write.h"

@@ -1,4 +1,4 @@
-// machine_json.c: a machine's devices, for programs. docs/devices.md and probe.md list the keys.
+// machine_json.c: a machine's devices, for programs. docs/devices.md and tuning.md list the keys.
 #include <inttypes.h>
 
 #include "base/json_write.h"

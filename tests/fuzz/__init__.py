@@ -1,1 +1,1 @@
-"""Fuzzes the parsers. docs/fuzzing.md says how."""
+"""Fuzzes the parsers. docs/contributing.md says how."""
