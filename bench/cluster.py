@@ -32,7 +32,7 @@ LOCAL = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
 
-# The dealer's rule, as src/cluster/coordinator.c has it.
+# The coordinator's rule, as src/cluster/coordinator.c has it.
 SHORTEST_LEASE, LONGEST_LEASE = 0.02, 2.0
 
 # Assumed, not measured: an ordinary Ethernet between the nodes.
@@ -91,7 +91,7 @@ def project(costs: dict[str, Any]) -> None:
         report.figure(key, seconds=totals["seconds"])
     print("\nMeasured between two ranks on this machine")
     print(f"  waiting for a lease          {1e3 * costs['lease_wait']:9.3f} ms")
-    print(f"  the dealer's time for one    {1e3 * costs['lease_service']:9.3f} ms")
+    print(f"  the coordinator's time for one    {1e3 * costs['lease_service']:9.3f} ms")
     for name, totals in kinds.items():
         print(f"  adding totals                {1e3 * totals['seconds']:9.3f} ms", end="")
         print(f"  {name}, {totals['bytes']} bytes")
@@ -100,7 +100,7 @@ def project(costs: dict[str, Any]) -> None:
         f" and {NETWORK_BYTES_PER_SECOND / 1.25e8:g} Gbit/s,\nand leaves out launching, compiling,"
         " reading input and writing rows."
     )
-    print("  nodes  dealer busy  overhead  efficiency: 1 min  10 min")
+    print("  nodes  coordinator busy  overhead  efficiency: 1 min  10 min")
     for nodes in (10, 100, 1000):
         busy = nodes * costs["lease_service"] / LONGEST_LEASE
         shares: dict[str, float] = {}

@@ -1,9 +1,10 @@
-// messages.c: what a cluster's messages cost, between two ranks, through the real post and dealer.
+// messages.c: what a cluster's messages cost, between two ranks, through the real transport and
+// coordinator.
 //
 //     mpiexec -n 2 bench_messages RESULT...
 //
 // Prints JSON: the seconds for which a rank waits for a lease, those for which a lease occupies the
-// dealer, and for each result its packed size and the seconds to send it and add it in.
+// coordinator, and for each result its packed size and the seconds to send it and add it in.
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,9 +17,9 @@
 enum { LONE_ASKS = 100, BURSTS = 100, BURST = 100 };
 
 static wf_error err;
-static wf_post *post;
-static wf_dealer *dealer; // on rank 0
-static wf_result *sum;    // likewise
+static wf_transport *transport;
+static wf_coordinator *coordinator; // on rank 0
+static wf_result *sum;              // likewise
 static sem_t answered;
 
 static void must(wf_status status) {
@@ -27,27 +28,28 @@ static void must(wf_status status) {
     MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
-static void add_totals(const wf_mail *mail) {
-    must(wf_result_add_totals(sum, mail->body, mail->size, &err));
-    wf_post_send(post, 1, (wf_letter){.kind = WF_LETTER_CLOSED}, NULL, 0);
+static void add_totals(const wf_received *received) {
+    must(wf_result_add_totals(sum, received->body, received->size, &err));
+    wf_transport_send(transport, 1, (wf_message_header){.kind = WF_MESSAGE_CLOSED}, NULL, 0);
 }
 
-static void receive(void *context, const wf_mail *mail) {
+static void receive(void *context, const wf_received *received) {
     (void)context;
-    if (mail->letter.kind == WF_LETTER_TROUBLE) must(wf_fail(&err, WF_EIO, "%s", mail->body));
-    if (mail->letter.kind < WF_LETTER_START) {
-        wf_dealer_take(dealer, post, mail);
-    } else if (mail->letter.kind == WF_LETTER_TOTALS) {
-        add_totals(mail);
+    if (received->header.kind == WF_MESSAGE_TROUBLE)
+        must(wf_fail(&err, WF_EIO, "%s", received->body));
+    if (received->header.kind < WF_MESSAGE_START) {
+        wf_coordinator_take(coordinator, transport, received);
+    } else if (received->header.kind == WF_MESSAGE_TOTALS) {
+        add_totals(received);
     } else {
-        sem_post(&answered);
+        sem_transport(&answered);
     }
 }
 
 static double time_asks(int count) {
     double start = wf_now();
     for (int i = 0; i < count; i++)
-        wf_post_send(post, 0, (wf_letter){WF_LETTER_ASK, .rate = 1e6}, NULL, 0);
+        wf_transport_send(transport, 0, (wf_message_header){WF_MESSAGE_ASK, .rate = 1e6}, NULL, 0);
     for (int i = 0; i < count; i++) sem_wait(&answered);
     return wf_now() - start;
 }
@@ -66,7 +68,8 @@ static void measure_totals(wf_result *totals, bool first) {
     wf_text packed = {0};
     double start = wf_now();
     must(wf_result_pack_totals(totals, &packed, &err));
-    wf_post_send(post, 0, (wf_letter){.kind = WF_LETTER_TOTALS}, packed.data, packed.size);
+    wf_transport_send(transport, 0, (wf_message_header){.kind = WF_MESSAGE_TOTALS}, packed.data,
+                      packed.size);
     sem_wait(&answered);
     printf("%s{\"bytes\": %zu, \"seconds\": %g}", first ? "" : ", ", packed.size, wf_now() - start);
     wf_text_release(&packed);
@@ -75,7 +78,7 @@ static void measure_totals(wf_result *totals, bool first) {
 // Rank 1 says that it is ready, and rank 0 answers when it is too.
 static void meet(int rank) {
     if (rank == 0) sem_wait(&answered);
-    wf_post_send(post, !rank, (wf_letter){.kind = WF_LETTER_START}, NULL, 0);
+    wf_transport_send(transport, !rank, (wf_message_header){.kind = WF_MESSAGE_START}, NULL, 0);
     if (rank == 1) sem_wait(&answered);
 }
 
@@ -89,13 +92,14 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &cluster.ranks);
     if (cluster.ranks != 2) must(wf_fail(&err, WF_EUSAGE, "run this on 2 ranks"));
     sem_init(&answered, 0, 0);
-    must(wf_dealer_new(2, &dealer, &err));
-    must(wf_post_open(&cluster, receive, NULL, &post, &err));
+    must(wf_coordinator_new(2, &coordinator, &err));
+    must(wf_transport_open(&cluster, receive, NULL, &transport, &err));
 
     static const wf_range events = {0, UINT64_MAX / 2};
-    wf_deal deal = {&events, 1, 1e9, NULL};
+    wf_round round = {&events, 1, 1e9, NULL};
     if (cluster.rank == 0)
-        wf_post_send(post, 0, (wf_letter){.kind = WF_LETTER_OPEN}, &deal, sizeof deal);
+        wf_transport_send(transport, 0, (wf_message_header){.kind = WF_MESSAGE_OPEN}, &round,
+                          sizeof round);
     meet(cluster.rank);
     if (cluster.rank == 1) measure_leases();
     for (int i = 1; i < argc; i++) {
@@ -107,7 +111,7 @@ int main(int argc, char **argv) {
     }
     meet(cluster.rank);
     if (cluster.rank == 1) puts("]}");
-    wf_post_close(post);
+    wf_transport_close(transport);
     while (!transport_settle(&wire)) continue;
     MPI_Finalize();
     return 0;

@@ -1,6 +1,6 @@
 """One job on several devices: the same answer, the GPUs that `auto` calls on, and the trace.
 
-The policy's timing is tested in virtual time (unit/test_board.c), and failing drivers in
+The policy's timing is tested in virtual time (unit/test_balancer.c), and failing drivers in
 unit/test_runner.c.
 """
 

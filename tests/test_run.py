@@ -1,4 +1,4 @@
-"""How a job is driven: ranges, rows in order, tiers, warnings, the cache and interruption."""
+"""How a job is driven: ranges, rows in order, plans, warnings, the cache and interruption."""
 
 import contextlib
 import json

@@ -156,7 +156,7 @@ void wf_job_reset_bindings(wf_job *);
 // Fails if a parameter or a table that the kernel needs has no value.
 wf_status wf_job_check_bindings(const wf_job *, wf_error *err);
 
-// clash.c
+// overwrite_check.c
 
 // Fails if the job's trace would replace another of its files.
 wf_status wf_job_check_trace(const wf_job *, wf_error *err);

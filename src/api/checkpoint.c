@@ -36,10 +36,11 @@ static const char *rows_note(const wf_result *result, const char *key, int outpu
     return wf_result_note(result, full.message);
 }
 
-static wf_status note_job(const wf_checkpoint *journal, wf_result *result, wf_error *err) {
-    const wf_job *job = journal->job;
+static wf_status note_job(const wf_checkpoint *checkpoint, wf_result *result, wf_error *err) {
+    const wf_job *job = checkpoint->job;
     wf_text events = {0}, rows = {0};
-    wf_text_printf(&events, "%" PRIu64 ":%" PRIu64, journal->events.begin, journal->events.end);
+    wf_text_printf(&events, "%" PRIu64 ":%" PRIu64, checkpoint->events.begin,
+                   checkpoint->events.end);
     if (job->split.shards > 1)
         wf_text_printf(&events, " (shard %" PRIu64 "/%" PRIu64 ")", job->shard, job->split.shards);
     for (int i = 0; i < job->module->output_count; i++) {
@@ -78,34 +79,35 @@ static wf_status note_rows(const wf_job *job, wf_result *result, wf_error *err) 
     return WF_OK;
 }
 
-static wf_status write_checkpoint(const wf_checkpoint *journal, wf_result *result, wf_error *err) {
-    WF_TRY(note_job(journal, result, err));
-    WF_TRY(note_rows(journal->job, result, err));
-    return wf_result_write_file(result, journal->job->checkpoint, err);
+static wf_status write_checkpoint(const wf_checkpoint *checkpoint, wf_result *result,
+                                  wf_error *err) {
+    WF_TRY(note_job(checkpoint, result, err));
+    WF_TRY(note_rows(checkpoint->job, result, err));
+    return wf_result_write_file(result, checkpoint->job->checkpoint, err);
 }
 
-static void count_time(wf_checkpoint *journal) {
+static void count_time(wf_checkpoint *checkpoint) {
     double now = wf_now();
-    journal->done->seconds += now - journal->counted;
-    journal->counted = now;
+    checkpoint->done->seconds += now - checkpoint->counted;
+    checkpoint->counted = now;
 }
 
-static void set_period(wf_checkpoint *journal, double cost) {
+static void set_period(wf_checkpoint *checkpoint, double cost) {
     double period =
-        fmin(fmax(work_at_risk * journal->done->seconds, shortest_period), longest_period);
-    double asked = journal->job->checkpoint_period;
-    journal->period = asked > 0 ? asked : fmax(period, cost / saving_share);
+        fmin(fmax(work_at_risk * checkpoint->done->seconds, shortest_period), longest_period);
+    double asked = checkpoint->job->checkpoint_period;
+    checkpoint->period = asked > 0 ? asked : fmax(period, cost / saving_share);
 }
 
-wf_status wf_checkpoint_save(wf_checkpoint *journal, const wf_result *more, wf_error *err) {
-    if (!has_checkpoint(journal->job)) return WF_OK;
-    count_time(journal);
+wf_status wf_checkpoint_save(wf_checkpoint *checkpoint, const wf_result *more, wf_error *err) {
+    if (!has_checkpoint(checkpoint->job)) return WF_OK;
+    count_time(checkpoint);
     wf_result *all;
-    WF_TRY(wf_result_clone(journal->done, &all, err));
+    WF_TRY(wf_result_clone(checkpoint->done, &all, err));
     wf_status status = more ? wf_result_join(all, more, err) : WF_OK;
-    if (!status) status = write_checkpoint(journal, all, err);
+    if (!status) status = write_checkpoint(checkpoint, all, err);
     wf_result_free(all);
-    set_period(journal, wf_now() - journal->counted);
+    set_period(checkpoint, wf_now() - checkpoint->counted);
     return status;
 }
 
@@ -124,46 +126,46 @@ static bool has_draft(const char *path) {
     return access(name, F_OK) == 0;
 }
 
-static wf_status resume_rows(const wf_checkpoint *journal, int output, wf_error *err) {
-    wf_rows_file *file = &journal->job->rows_files[output];
-    const char *draft = rows_note(journal->done, "draft", output);
+static wf_status resume_rows(const wf_checkpoint *checkpoint, int output, wf_error *err) {
+    wf_rows_file *file = &checkpoint->job->rows_files[output];
+    const char *draft = rows_note(checkpoint->done, "draft", output);
     // The process may have died just after it put the file in place.
-    if (wf_checkpoint_is_complete(journal) && (!draft || !has_draft(file->path)))
-        return check_finished(file->path, rows_note(journal->done, "file", output), err);
+    if (wf_checkpoint_is_complete(checkpoint) && (!draft || !has_draft(file->path)))
+        return check_finished(file->path, rows_note(checkpoint->done, "file", output), err);
     if (!draft) return wf_fail(err, WF_EDATA, "it has no mark in %s", file->path);
     char *rest;
     wf_rows_mark mark = {.size = strtoull(draft, &rest, 10)};
     mark.check = strtoull(rest, NULL, 10);
-    return wf_rows_open(&journal->job->module->outputs[output], file->path, &mark, &file->writer,
+    return wf_rows_open(&checkpoint->job->module->outputs[output], file->path, &mark, &file->writer,
                         err);
 }
 
-static wf_status take_over(wf_checkpoint *journal, wf_error *err) {
-    const wf_job *job = journal->job;
-    if (!journal->done->note_count)
+static wf_status take_over(wf_checkpoint *checkpoint, wf_error *err) {
+    const wf_job *job = checkpoint->job;
+    if (!checkpoint->done->note_count)
         return wf_fail(err, WF_EDATA, "it is a result, but no checkpoint");
-    WF_TRY(wf_result_check_job(journal->blank, "in this job", journal->done, "in the checkpoint",
-                               err));
+    WF_TRY(wf_result_check_job(checkpoint->blank, "in this job", checkpoint->done,
+                               "in the checkpoint", err));
     for (int i = 0; i < job->module->output_count; i++)
-        if (job->rows_files[i].path) WF_TRY(resume_rows(journal, i, err));
-    journal->done->note_count = 0;
-    for (size_t i = 0; i < journal->done->part_count; i++) { // the files may have moved
-        const char *name = journal->blank->parts[i].name;
-        name = wf_arena_copy(&journal->done->history, name, strlen(name));
-        if (name) journal->done->parts[i].name = name;
+        if (job->rows_files[i].path) WF_TRY(resume_rows(checkpoint, i, err));
+    checkpoint->done->note_count = 0;
+    for (size_t i = 0; i < checkpoint->done->part_count; i++) { // the files may have moved
+        const char *name = checkpoint->blank->parts[i].name;
+        name = wf_arena_copy(&checkpoint->done->history, name, strlen(name));
+        if (name) checkpoint->done->parts[i].name = name;
     }
     return WF_OK;
 }
 
-static wf_status resume(wf_checkpoint *journal, wf_error *err) {
-    const wf_job *job = journal->job;
+static wf_status resume(wf_checkpoint *checkpoint, wf_error *err) {
+    const wf_job *job = checkpoint->job;
     double start = wf_now();
-    wf_status status = wf_result_read_file(job->checkpoint, &journal->done, err);
+    wf_status status = wf_result_read_file(job->checkpoint, &checkpoint->done, err);
     if (status) {
         wf_error_prefix(err, "cannot resume from ");
         return status;
     }
-    status = take_over(journal, err);
+    status = take_over(checkpoint, err);
     if (status && err) {
         wf_error cause = *err;
         wf_error_set(err, "cannot resume from %s: %.1500s%s", job->checkpoint, cause.message,
@@ -171,18 +173,18 @@ static wf_status resume(wf_checkpoint *journal, wf_error *err) {
                                         : "");
     }
     WF_TRY(status);
-    set_period(journal, wf_now() - start);
+    set_period(checkpoint, wf_now() - start);
     wf_error news;
     wf_error_set(&news, "resuming from %s, which holds %" PRIu64 " of the %" PRIu64 " events",
-                 job->checkpoint, journal->done->events,
-                 journal->events.end - journal->events.begin);
+                 job->checkpoint, checkpoint->done->events,
+                 checkpoint->events.end - checkpoint->events.begin);
     if (job->listener.warning) job->listener.warning(job->listener.warning_context, news.message);
     return WF_OK;
 }
 
-static wf_status start(wf_checkpoint *journal, wf_error *err) {
-    wf_job *job = journal->job;
-    WF_TRY(wf_result_clone(journal->blank, &journal->done, err));
+static wf_status start(wf_checkpoint *checkpoint, wf_error *err) {
+    wf_job *job = checkpoint->job;
+    WF_TRY(wf_result_clone(checkpoint->blank, &checkpoint->done, err));
     for (int i = 0; i < job->module->output_count; i++) {
         const wf_output *output = &job->module->outputs[i];
         wf_rows_file *file = &job->rows_files[i];
@@ -192,7 +194,7 @@ static wf_status start(wf_checkpoint *journal, wf_error *err) {
         WF_TRY(wf_job_leads(job) ? wf_rows_open(output, file->path, mark, &file->writer, err)
                                  : wf_rows_open_encoder(output, file->path, &file->writer, err));
     }
-    wf_status status = wf_checkpoint_save(journal, NULL, err);
+    wf_status status = wf_checkpoint_save(checkpoint, NULL, err);
     for (int i = 0; status && i < job->module->output_count; i++)
         if (job->rows_files[i].writer) wf_rows_forget_marks(job->rows_files[i].writer);
     return status;
@@ -220,39 +222,39 @@ static void sweep(const wf_job *job) {
         if (job->rows_files[i].path) wf_draft_sweep(job->rows_files[i].path, false);
 }
 
-wf_status wf_checkpoint_open(wf_checkpoint *journal, wf_job *job, const wf_task *task,
+wf_status wf_checkpoint_open(wf_checkpoint *checkpoint, wf_job *job, const wf_task *task,
                              wf_error *err) {
-    *journal =
+    *checkpoint =
         (wf_checkpoint){job, {task->begin, task->end}, .counted = wf_now(), .period = INFINITY};
     for (int i = 0; i < job->module->output_count; i++)
         if (job->rows_files[i].path)
             WF_TRY(wf_job_check_unused(job, i, job->rows_files[i].path, err));
     bool exists = false;
     if (has_checkpoint(job)) WF_TRY(check_place(job, task, &exists, err));
-    WF_TRY(wf_result_of_task(job->module, task, &journal->blank, err));
-    WF_TRY(wf_job_label_result(job, journal->blank, err));
-    WF_TRY(note_job(journal, journal->blank, err));
-    WF_TRY(exists ? resume(journal, err) : start(journal, err));
+    WF_TRY(wf_result_of_task(job->module, task, &checkpoint->blank, err));
+    WF_TRY(wf_job_label_result(job, checkpoint->blank, err));
+    WF_TRY(note_job(checkpoint, checkpoint->blank, err));
+    WF_TRY(exists ? resume(checkpoint, err) : start(checkpoint, err));
     if (has_checkpoint(job)) sweep(job);
-    journal->sink = wf_job_row_sink(job);
-    journal->counted = wf_now();
+    checkpoint->sink = wf_job_row_sink(job);
+    checkpoint->counted = wf_now();
     return WF_OK;
 }
 
-wf_status wf_checkpoint_close(wf_checkpoint *journal, wf_status status, wf_result **out,
+wf_status wf_checkpoint_close(wf_checkpoint *checkpoint, wf_status status, wf_result **out,
                               wf_error *err) {
-    if (!journal->job) return status; // it was never opened
-    if (!status) count_time(journal);
-    double seconds = status ? 0 : journal->done->seconds;
-    status = wf_job_finish_rows(journal->job, status, err);
+    if (!checkpoint->job) return status; // it was never opened
+    if (!status) count_time(checkpoint);
+    double seconds = status ? 0 : checkpoint->done->seconds;
+    status = wf_job_finish_rows(checkpoint->job, status, err);
     // If this fails, the checkpoint before it serves as well.
-    if (!status && journal->sink.context) wf_checkpoint_save(journal, NULL, NULL);
-    wf_result_free(journal->blank);
+    if (!status && checkpoint->sink.context) wf_checkpoint_save(checkpoint, NULL, NULL);
+    wf_result_free(checkpoint->blank);
     if (status) {
-        wf_result_free(journal->done);
+        wf_result_free(checkpoint->done);
         return status;
     }
-    journal->done->seconds = seconds;
-    *out = journal->done;
+    checkpoint->done->seconds = seconds;
+    *out = checkpoint->done;
     return WF_OK;
 }

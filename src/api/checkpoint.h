@@ -16,14 +16,14 @@ typedef struct wf_checkpoint {
     double period;  // until the next save; infinite if there is no checkpoint
 } wf_checkpoint;
 
-// Resumes the job's checkpoint, or else starts one, if it has any. Close the journal either way.
+// Resumes the job's checkpoint, or else starts one, if it has any. Close the checkpoint either way.
 wf_status wf_checkpoint_open(wf_checkpoint *, wf_job *, const wf_task *, wf_error *err);
 
 // Saves `done`, with `more` if that is not NULL. The rows of just those events have been written.
 wf_status wf_checkpoint_save(wf_checkpoint *, const wf_result *more, wf_error *err);
 
-static inline bool wf_checkpoint_is_complete(const wf_checkpoint *journal) {
-    return journal->done->events == journal->events.end - journal->events.begin;
+static inline bool wf_checkpoint_is_complete(const wf_checkpoint *checkpoint) {
+    return checkpoint->done->events == checkpoint->events.end - checkpoint->events.begin;
 }
 
 // If `status` is WF_OK, puts the rows files in place and hands over the result. Returns the status.

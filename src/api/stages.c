@@ -39,42 +39,44 @@ void wf_job_abandon(const wf_job *job) {
 }
 
 typedef struct saver {
-    wf_checkpoint *journal;
+    wf_checkpoint *checkpoint;
     wf_snapshots snapshots;
 } saver;
 
 static wf_status take_snapshot(void *context, const wf_result *partial, wf_error *err) {
     saver *self = context;
-    WF_TRY(wf_checkpoint_save(self->journal, partial, err));
-    self->snapshots.period = self->journal->period;
+    WF_TRY(wf_checkpoint_save(self->checkpoint, partial, err));
+    self->snapshots.period = self->checkpoint->period;
     return WF_OK;
 }
 
-static wf_status run_alone(wf_checkpoint *journal, wf_task task, wf_error *err) {
-    if (wf_checkpoint_is_complete(journal)) return WF_OK;
+static wf_status run_alone(wf_checkpoint *checkpoint, wf_task task, wf_error *err) {
+    if (wf_checkpoint_is_complete(checkpoint)) return WF_OK;
     wf_range *left;
-    WF_TRY(wf_result_list_gaps(journal->done, journal->events, &left, &task.range_count, err));
-    saver self = {journal, {&self, journal->period, take_snapshot}};
+    WF_TRY(
+        wf_result_list_gaps(checkpoint->done, checkpoint->events, &left, &task.range_count, err));
+    saver self = {checkpoint, {&self, checkpoint->period, take_snapshot}};
     task.ranges = left;
     task.snapshots = &self.snapshots;
     wf_result *rest = NULL;
-    wf_status status = wf_runner_run(journal->job->runner, &task, &rest, err);
-    if (!status) status = wf_result_join(journal->done, rest, err);
-    if (!status) status = wf_checkpoint_save(journal, NULL, err);
+    wf_status status = wf_runner_run(checkpoint->job->runner, &task, &rest, err);
+    if (!status) status = wf_result_join(checkpoint->done, rest, err);
+    if (!status) status = wf_checkpoint_save(checkpoint, NULL, err);
     wf_result_free(rest);
     free(left);
     return status;
 }
 
 // Between rounds nothing is on its way, so a checkpoint needs no more than rank 0 has.
-static wf_status run_together(wf_checkpoint *journal, wf_rank *rank, const wf_task *task,
+static wf_status run_together(wf_checkpoint *checkpoint, wf_rank *rank, const wf_task *task,
                               wf_error *err) {
-    wf_runner *runner = journal->job->runner;
-    if (!wf_job_leads(journal->job)) return wf_rank_follow(rank, runner, task, journal->blank, err);
-    while (!wf_checkpoint_is_complete(journal)) {
-        WF_TRY(
-            wf_rank_lead(rank, runner, task, journal->blank, journal->period, journal->done, err));
-        WF_TRY(wf_checkpoint_save(journal, NULL, err));
+    wf_runner *runner = checkpoint->job->runner;
+    if (!wf_job_leads(checkpoint->job))
+        return wf_rank_follow(rank, runner, task, checkpoint->blank, err);
+    while (!wf_checkpoint_is_complete(checkpoint)) {
+        WF_TRY(wf_rank_lead(rank, runner, task, checkpoint->blank, checkpoint->period,
+                            checkpoint->done, err));
+        WF_TRY(wf_checkpoint_save(checkpoint, NULL, err));
     }
     return WF_OK;
 }
@@ -91,25 +93,25 @@ static wf_status check_no_rows_callback(const wf_job *job, wf_error *err) {
 wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *err) {
     wf_error cause;
     wf_rank *rank = NULL;
-    wf_checkpoint journal = {0};
+    wf_checkpoint checkpoint = {0};
     wf_task task;
     wf_status status = WF_OK;
     if (job->cluster.ranks > 1)
         status = wf_rank_join(&job->cluster, &job->cancelled, job->checkpoint, &rank, &cause);
     if (!status) status = check_no_rows_callback(job, &cause);
     if (!status) status = wf_job_make_task(job, &task, &cause);
-    if (!status) status = wf_checkpoint_open(&journal, job, &task, &cause);
+    if (!status) status = wf_checkpoint_open(&checkpoint, job, &task, &cause);
     if (!status) {
-        task.sink = journal.sink.context ? &journal.sink : NULL;
-        status =
-            rank ? run_together(&journal, rank, &task, &cause) : run_alone(&journal, task, &cause);
+        task.sink = checkpoint.sink.context ? &checkpoint.sink : NULL;
+        status = rank ? run_together(&checkpoint, rank, &task, &cause)
+                      : run_alone(&checkpoint, task, &cause);
     }
     if (rank) status = wf_rank_leave(rank, status, &cause);
     if (atomic_exchange(&job->cancelled, false) && !rank)
         status = wf_fail(&cause, WF_ECANCELLED, "the run was cancelled");
 
     wf_result *result = NULL;
-    status = wf_checkpoint_close(&journal, status, &result, &cause);
+    status = wf_checkpoint_close(&checkpoint, status, &result, &cause);
     if (status) return wf_fail(err, status, "%s", cause.message);
     if (wf_job_leads(job)) {
         const wf_listener *listener = &job->listener;

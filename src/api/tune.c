@@ -56,22 +56,23 @@ int32_t wf_longest_in_sample(const wf_module *module, const wf_chunk *sample,
 
 static wf_status tune_task(const wf_task *task, wf_tune_request *request, wf_tuning *tuning,
                            wf_error *err) {
-    wf_rig *rig = &request->rig;
+    wf_candidates *candidates = &request->candidates;
     wf_event_sample_request wanted = {task->source, task->begin, task->end,
-                                      sample_bytes(rig->device, request->threads),
+                                      sample_bytes(candidates->device, request->threads),
                                       most_reading_seconds};
     wf_event_sample sample;
-    wf_status status = wf_event_sample_take(&sample, rig->module, &wanted, err);
+    wf_status status = wf_event_sample_take(&sample, candidates->module, &wanted, err);
     uint64_t suspect = task->begin + (uint64_t)sample.chunk.events;
     if (!status) {
-        rig->recipe.longest = wf_longest_in_sample(rig->module, &sample.chunk, task->bindings);
+        candidates->recipe.longest =
+            wf_longest_in_sample(candidates->module, &sample.chunk, task->bindings);
         request->sample = &sample.chunk;
         status = wf_tune(request, tuning, &suspect, err);
         request->sample = NULL;
     }
     wf_event_sample_release(&sample);
     if (status != WF_EFAULT) return status;
-    return wf_explain_fault(rig->module, task, rig->device, suspect, err);
+    return wf_explain_fault(candidates->module, task, candidates->device, suspect, err);
 }
 
 static wf_status tune_job(wf_job *job, double budget, unsigned flags, wf_tuning *tuning,
@@ -86,19 +87,19 @@ static wf_status tune_job(wf_job *job, double budget, unsigned flags, wf_tuning 
     forget_plans(job); // so that the next run finds the winner
 
     const wf_placement *placement = &job->placement;
-    wf_tune_request request = {.rig = {.device = device,
-                                       .module = job->module,
-                                       .bindings = &job->bindings,
-                                       .recipe = {placement->schedule, placement->max_steps, 0}},
-                               .events = task.end - task.begin,
-                               .threads =
-                                   placement->threads ? placement->threads : wf_usable_cores(),
-                               .budget = budget > 0                   ? budget
-                                         : flags & WF_TUNE_EXHAUSTIVE ? INFINITY
-                                                                      : usual_budget,
-                               .exhaustive = flags & WF_TUNE_EXHAUSTIVE,
-                               .study = !(flags & WF_TUNE_NO_STUDY),
-                               .cancelled = &job->cancelled};
+    wf_tune_request request = {
+        .candidates = {.device = device,
+                       .module = job->module,
+                       .bindings = &job->bindings,
+                       .recipe = {placement->schedule, placement->max_steps, 0}},
+        .events = task.end - task.begin,
+        .threads = placement->threads ? placement->threads : wf_usable_cores(),
+        .budget = budget > 0                   ? budget
+                  : flags & WF_TUNE_EXHAUSTIVE ? INFINITY
+                                               : usual_budget,
+        .exhaustive = flags & WF_TUNE_EXHAUSTIVE,
+        .study = !(flags & WF_TUNE_NO_STUDY),
+        .cancelled = &job->cancelled};
     wf_status status = tune_task(&task, &request, tuning, err);
     wf_device_close(device);
     if (!status && tuning->failure && job->listener.warning) {

@@ -1,4 +1,5 @@
-// rank.c: the post's thread files the letters that come, and the calling thread waits for them.
+// rank.c: the transport's thread files the messages that come, and the calling thread waits for
+// them.
 #include "cluster/rank.h"
 
 #include <inttypes.h>
@@ -21,15 +22,15 @@ struct wf_rank {
     atomic_bool *cancelled; // the job's own flag
     bool saves;
     atomic_bool halted; // stops a job that saves, whose own flag only brings the round to an end
-    wf_dealer *dealer;  // on rank 0
-    wf_post *post;
+    wf_coordinator *coordinator; // on rank 0
+    wf_transport *transport;
 
     pthread_mutex_t lock; // guards what has come
     pthread_cond_t changed;
     bool started, leased, closed, stopped, judged;
     wf_text job;
-    wf_letter lease;
-    uint64_t dealt;
+    wf_message_header lease;
+    uint64_t granted;
     struct {
         bool came;
         uint64_t events;
@@ -42,7 +43,8 @@ struct wf_rank {
 
     // The calling thread's own.
     const wf_task *task;
-    wf_range *ranges;     // of the latest round, which the dealer may read until the post closes
+    wf_range
+        *ranges; // of the latest round, which the coordinator may read until the transport closes
     uint64_t done_before; // events of earlier rounds
     double cancelled_at;  // or 0
     bool asking, has_led;
@@ -62,7 +64,7 @@ static void say_who(const wf_rank *rank, wf_error *err) {
         wf_error_prefix(err, "rank %d: ", cluster->rank);
 }
 
-// ---- The post's thread
+// ---- The transport's thread
 
 static void keep_warning(wf_rank *rank, int from, const char *text) {
     for (int i = 0; i < rank->warning_count; i++)
@@ -81,54 +83,55 @@ static void judge(wf_rank *rank, wf_status status, const char *message) {
     atomic_store(rank->cancelled, true);
 }
 
-// The dealer may be what is out of reach, so this rank does not wait for its verdict.
-static void take_trouble(wf_rank *rank, const wf_mail *mail) {
+// The coordinator may be what is out of reach, so this rank does not wait for its verdict.
+static void take_trouble(wf_rank *rank, const wf_received *received) {
     wf_error err;
-    wf_error_set(&err, "%s", mail->body);
+    wf_error_set(&err, "%s", received->body);
     say_who(rank, &err);
-    wf_letter leave = {WF_LETTER_LEAVE, .status = mail->letter.status};
-    wf_post_send_text(rank->post, 0, leave, err.message);
-    judge(rank, mail->letter.status, err.message);
+    wf_message_header leave = {WF_MESSAGE_LEAVE, .status = received->header.status};
+    wf_transport_send_text(rank->transport, 0, leave, err.message);
+    judge(rank, received->header.status, err.message);
 }
 
-static void file_letter(wf_rank *rank, const wf_mail *mail) {
-    const wf_letter *letter = &mail->letter;
-    int child = (mail->from + CHILDREN - 1) % CHILDREN;
-    switch (letter->kind) {
-    case WF_LETTER_START:
+static void file_message(wf_rank *rank, const wf_received *received) {
+    const wf_message_header *header = &received->header;
+    int child = (received->from + CHILDREN - 1) % CHILDREN;
+    switch (header->kind) {
+    case WF_MESSAGE_START:
         for (int i = 0; i < CHILDREN && child_of(rank, i) >= 0; i++)
-            wf_post_send(rank->post, child_of(rank, i), *letter, mail->body, mail->size);
-        if (!rank->dealer) wf_text_append(&rank->job, mail->body, mail->size);
+            wf_transport_send(rank->transport, child_of(rank, i), *header, received->body,
+                              received->size);
+        if (!rank->coordinator) wf_text_append(&rank->job, received->body, received->size);
         rank->started = true;
         break;
-    case WF_LETTER_LEASE:
-        rank->lease = *letter;
+    case WF_MESSAGE_LEASE:
+        rank->lease = *header;
         rank->leased = true;
         break;
-    case WF_LETTER_TOTALS:
-        wf_text_append(&rank->totals[child].packed, mail->body, mail->size);
-        rank->totals[child].events = letter->number;
+    case WF_MESSAGE_TOTALS:
+        wf_text_append(&rank->totals[child].packed, received->body, received->size);
+        rank->totals[child].events = header->number;
         rank->totals[child].came = true;
         break;
-    case WF_LETTER_CLOSED:
-        rank->dealt = letter->number;
-        rank->stopped = letter->status;
+    case WF_MESSAGE_CLOSED:
+        rank->granted = header->number;
+        rank->stopped = header->status;
         rank->closed = true;
         break;
-    case WF_LETTER_WARNING: keep_warning(rank, mail->from, mail->body); break;
-    case WF_LETTER_VERDICT: judge(rank, letter->status, mail->body); break;
-    default: take_trouble(rank, mail);
+    case WF_MESSAGE_WARNING: keep_warning(rank, received->from, received->body); break;
+    case WF_MESSAGE_VERDICT: judge(rank, header->status, received->body); break;
+    default: take_trouble(rank, received);
     }
 }
 
-static void receive(void *context, const wf_mail *mail) {
+static void receive(void *context, const wf_received *received) {
     wf_rank *rank = context;
-    if (rank->dealer && mail->letter.kind < WF_LETTER_START) {
-        wf_dealer_take(rank->dealer, rank->post, mail);
+    if (rank->coordinator && received->header.kind < WF_MESSAGE_START) {
+        wf_coordinator_take(rank->coordinator, rank->transport, received);
         return;
     }
     pthread_mutex_lock(&rank->lock);
-    file_letter(rank, mail);
+    file_message(rank, received);
     pthread_mutex_unlock(&rank->lock);
     pthread_cond_signal(&rank->changed);
 }
@@ -143,7 +146,8 @@ static void heed_cancellation(wf_rank *rank) {
     if (!rank->saves || !atomic_load(rank->cancelled)) return;
     if (!rank->cancelled_at) {
         rank->cancelled_at = wf_now();
-        wf_post_send(rank->post, 0, (wf_letter){.kind = WF_LETTER_STOP}, NULL, 0);
+        wf_transport_send(rank->transport, 0, (wf_message_header){.kind = WF_MESSAGE_STOP}, NULL,
+                          0);
     }
     if (wf_now() - rank->cancelled_at > saving_seconds) atomic_store(&rank->halted, true);
 }
@@ -153,7 +157,9 @@ static wf_status next_lease(void *context, double rate, wf_range *out, bool *las
     wf_rank *rank = context;
     heed_cancellation(rank);
     bool fresh = !rank->asking;
-    if (fresh) wf_post_send(rank->post, 0, (wf_letter){WF_LETTER_ASK, .rate = rate}, NULL, 0);
+    if (fresh)
+        wf_transport_send(rank->transport, 0, (wf_message_header){WF_MESSAGE_ASK, .rate = rate},
+                          NULL, 0);
     pthread_mutex_lock(&rank->lock);
     if (fresh && !rank->leased)
         wf_wait_until(&rank->changed, &rank->lock, wf_now() + wait_for_lease);
@@ -167,8 +173,8 @@ static wf_status next_lease(void *context, double rate, wf_range *out, bool *las
 
 static wf_status lease_written(void *context, wf_range range, wf_error *err) {
     (void)err;
-    wf_letter letter = {WF_LETTER_WRITTEN, .events = range};
-    wf_post_send(((wf_rank *)context)->post, 0, letter, NULL, 0);
+    wf_message_header header = {WF_MESSAGE_WRITTEN, .events = range};
+    wf_transport_send(((wf_rank *)context)->transport, 0, header, NULL, 0);
     return WF_OK;
 }
 
@@ -180,19 +186,19 @@ static wf_status encode_rows(void *context, int output, const wf_rows *rows, wf_
 
 static wf_status send_rows(void *context, int output, const wf_text *encoded, wf_error *err) {
     (void)err;
-    wf_letter letter = {WF_LETTER_ROWS, .number = (uint64_t)output};
-    wf_post_send(((wf_rank *)context)->post, 0, letter, encoded->data, encoded->size);
+    wf_message_header header = {WF_MESSAGE_ROWS, .number = (uint64_t)output};
+    wf_transport_send(((wf_rank *)context)->transport, 0, header, encoded->data, encoded->size);
     return WF_OK;
 }
 
 static void send_warning(void *context, const char *message) {
-    wf_post_send_text(((wf_rank *)context)->post, 0, (wf_letter){.kind = WF_LETTER_WARNING},
-                      message);
+    wf_transport_send_text(((wf_rank *)context)->transport, 0,
+                           (wf_message_header){.kind = WF_MESSAGE_WARNING}, message);
 }
 
 // Only rank 0 has anything to tell.
 static void tell_listener(wf_rank *rank) {
-    if (!rank->dealer || !rank->task) return;
+    if (!rank->coordinator || !rank->task) return;
     const wf_listener *listener = rank->task->listener;
     pthread_mutex_lock(&rank->lock);
     int count = rank->warning_count;
@@ -206,7 +212,7 @@ static void tell_listener(wf_rank *rank) {
     }
     if (listener->progress)
         listener->progress(listener->progress_context,
-                           rank->done_before + wf_dealer_progress(rank->dealer),
+                           rank->done_before + wf_coordinator_progress(rank->coordinator),
                            rank->task->end - rank->task->begin);
 }
 
@@ -246,23 +252,23 @@ static wf_status add_child(wf_rank *rank, int index, wf_result *into, uint64_t *
 }
 
 // Sets *out to the totals of this rank and all below it. They come with a count of their events in
-// place of a coverage, which would grow with every lease, and which the dealer knows anyway.
+// place of a coverage, which would grow with every lease, and which the coordinator knows anyway.
 static wf_status run_round(wf_rank *rank, wf_runner *runner, wf_result **out, uint64_t *events,
                            wf_error *err) {
     wf_task task = *rank->task;
-    wf_letter ended = {.kind = WF_LETTER_ENDED};
+    wf_message_header ended = {.kind = WF_MESSAGE_ENDED};
     wf_row_sink sink = {rank, encode_rows, send_rows};
     task.sink = task.sink ? &sink : NULL;
     task.supply = &(wf_supply){rank, next_lease, task.sink ? lease_written : NULL};
     task.listener = &(wf_listener){on_progress, rank, send_warning, rank};
-    if (!rank->dealer) task.trace = NULL; // the file is rank 0's
+    if (!rank->coordinator) task.trace = NULL; // the file is rank 0's
     task.cancelled = stop_flag(rank);
     task.fault_event = &ended.number;
     wf_error failure = {""};
     wf_status status = wf_runner_run(runner, &task, out, &failure);
     if (status && status != WF_EFAULT) return wf_fail(err, status, "%s", failure.message);
     ended.status = status;
-    wf_post_send_text(rank->post, 0, ended, failure.message);
+    wf_transport_send_text(rank->transport, 0, ended, failure.message);
     if (status) return await(rank, &(bool){false}, err);
 
     *events = (*out)->events;
@@ -273,23 +279,23 @@ static wf_status run_round(wf_rank *rank, wf_runner *runner, wf_result **out, ui
 }
 
 // Sends the text, unless making it has failed, and releases it.
-static wf_status send_packed(wf_rank *rank, int to, wf_letter letter, wf_status status,
+static wf_status send_packed(wf_rank *rank, int to, wf_message_header header, wf_status status,
                              wf_text *packed) {
-    if (!status) wf_post_send(rank->post, to, letter, packed->data, packed->size);
+    if (!status) wf_transport_send(rank->transport, to, header, packed->data, packed->size);
     wf_text_release(packed);
     return status;
 }
 
-static wf_status close_round(wf_rank *rank, const wf_deal *deal, const wf_result *totals,
+static wf_status close_round(wf_rank *rank, const wf_round *round, const wf_result *totals,
                              uint64_t events, wf_result *done, wf_error *err) {
     WF_TRY(await(rank, &rank->closed, err));
     tell_listener(rank);
-    if (events != rank->dealt)
+    if (events != rank->granted)
         return wf_fail(err, WF_EINTERNAL, "the ranks ran %" PRIu64 " events of %" PRIu64, events,
-                       rank->dealt);
+                       rank->granted);
     WF_TRY(wf_result_join(done, totals, err));
-    for (size_t i = 0; events && i < deal->range_count; i++) {
-        wf_range range = deal->ranges[i];
+    for (size_t i = 0; events && i < round->range_count; i++) {
+        wf_range range = round->ranges[i];
         if (range.end - range.begin > events) range.end = range.begin + events;
         WF_TRY(wf_result_cover(done, range.begin, range.end, err));
         events -= range.end - range.begin;
@@ -304,20 +310,21 @@ wf_status wf_rank_lead(wf_rank *rank, wf_runner *runner, const wf_task *task, co
     rank->done_before = done->events;
     free(rank->ranges);
     rank->ranges = NULL;
-    wf_deal deal = {.seconds = seconds, .sink = task->sink};
+    wf_round round = {.seconds = seconds, .sink = task->sink};
     WF_TRY(wf_result_list_gaps(done, (wf_range){task->begin, task->end}, &rank->ranges,
-                               &deal.range_count, err));
-    deal.ranges = rank->ranges;
-    wf_post_send(rank->post, 0, (wf_letter){.kind = WF_LETTER_OPEN}, &deal, sizeof deal);
+                               &round.range_count, err));
+    round.ranges = rank->ranges;
+    wf_transport_send(rank->transport, 0, (wf_message_header){.kind = WF_MESSAGE_OPEN}, &round,
+                      sizeof round);
     wf_text packed = {0};
     wf_status status = rank->has_led ? WF_OK : wf_result_pack(job, &packed, err);
-    WF_TRY(send_packed(rank, 0, (wf_letter){.kind = WF_LETTER_START}, status, &packed));
+    WF_TRY(send_packed(rank, 0, (wf_message_header){.kind = WF_MESSAGE_START}, status, &packed));
     rank->has_led = true;
 
     wf_result *totals = NULL;
     uint64_t events = 0;
     status = run_round(rank, runner, &totals, &events, err);
-    if (!status) status = close_round(rank, &deal, totals, events, done, err);
+    if (!status) status = close_round(rank, &round, totals, events, done, err);
     wf_result_free(totals);
     return status;
 }
@@ -340,17 +347,17 @@ wf_status wf_rank_follow(wf_rank *rank, wf_runner *runner, const wf_task *task,
         WF_TRY(await(rank, &rank->started, err));
         WF_TRY(check_job(rank, job, err));
         wf_result *totals = NULL;
-        wf_letter letter = {.kind = WF_LETTER_TOTALS};
-        wf_status status = run_round(rank, runner, &totals, &letter.number, err);
+        wf_message_header header = {.kind = WF_MESSAGE_TOTALS};
+        wf_status status = run_round(rank, runner, &totals, &header.number, err);
         wf_text packed = {0};
         if (!status) status = wf_result_pack_totals(totals, &packed, err);
         wf_result_free(totals);
-        WF_TRY(send_packed(rank, (rank->cluster->rank - 1) / CHILDREN, letter, status, &packed));
+        WF_TRY(send_packed(rank, (rank->cluster->rank - 1) / CHILDREN, header, status, &packed));
     }
 }
 
 static void release(wf_rank *rank) {
-    wf_dealer_free(rank->dealer);
+    wf_coordinator_free(rank->coordinator);
     free(rank->ranges);
     wf_text_release(&rank->job);
     for (int i = 0; i < CHILDREN; i++) wf_text_release(&rank->totals[i].packed);
@@ -369,8 +376,9 @@ wf_status wf_rank_join(const wf_cluster *cluster, atomic_bool *cancelled, bool s
     rank->saves = saves;
     pthread_mutex_init(&rank->lock, NULL);
     pthread_cond_init(&rank->changed, NULL);
-    wf_status status = cluster->rank ? WF_OK : wf_dealer_new(cluster->ranks, &rank->dealer, err);
-    if (!status) status = wf_post_open(cluster, receive, rank, &rank->post, err);
+    wf_status status =
+        cluster->rank ? WF_OK : wf_coordinator_new(cluster->ranks, &rank->coordinator, err);
+    if (!status) status = wf_transport_open(cluster, receive, rank, &rank->transport, err);
     if (status)
         release(rank);
     else
@@ -382,13 +390,14 @@ wf_status wf_rank_leave(wf_rank *rank, wf_status status, wf_error *err) {
     if (status) say_who(rank, err);
     pthread_mutex_lock(&rank->lock);
     if (!rank->judged)
-        wf_post_send_text(rank->post, 0, (wf_letter){WF_LETTER_LEAVE, .status = status},
-                          status ? err->message : "");
-    // One that was cancelled must not be kept waiting by a dealer that is gone.
+        wf_transport_send_text(rank->transport, 0,
+                               (wf_message_header){WF_MESSAGE_LEAVE, .status = status},
+                               status ? err->message : "");
+    // One that was cancelled must not be kept waiting by a coordinator that is gone.
     if (status == WF_ECANCELLED) judge(rank, status, err->message);
     while (!rank->judged) pthread_cond_wait(&rank->changed, &rank->lock);
     pthread_mutex_unlock(&rank->lock);
-    wf_post_close(rank->post);
+    wf_transport_close(rank->transport);
     status = rank->verdict;
     *err = rank->message;
     release(rank);

@@ -1,7 +1,7 @@
 // rank.h: one process's part in a job that a cluster runs.
 //
-// The job goes in rounds. In each, every rank runs the events that the dealer leases to it, and
-// the totals are added up a binary tree to rank 0, which then decides whether there is another.
+// The job goes in rounds. In each, every rank runs the events that the coordinator leases to it,
+// and the totals are added up a binary tree to rank 0, which then decides whether there is another.
 // However the job ends, every rank leaves it with the same verdict.
 #ifndef WF_CLUSTER_RANK_H
 #define WF_CLUSTER_RANK_H

@@ -13,20 +13,20 @@
 enum { WF_FEED_DEPTH = 2 };
 
 // A device, as the policy sees it.
-typedef struct wf_player {
-    struct wf_player *next;
+typedef struct wf_device_load {
+    struct wf_device_load *next;
     bool is_fed;      // its workers are feeders: they copy events to it, and sleep while it works
     wf_pace *pace;    // of the plan that it runs now, or NULL
     int most_workers; // 0 if it has failed
-    int crew;         // the workers that it should have
+    int quota;        // the workers that it should have
     int workers;      // those at work
     uint64_t backlog; // events in slices that are not known to have ended
     double mark;      // when a slice last ended, or the device left off being idle
     wf_cost copying;  // on one core
-} wf_player;
+} wf_device_load;
 
-typedef struct wf_board {
-    wf_player *players;
+typedef struct wf_balancer {
+    wf_device_load *loads;
     int cores;
     uint64_t unclaimed; // events that are in no slice
     double start;       // of the run
@@ -36,39 +36,39 @@ typedef struct wf_board {
     wf_cost reading, writing;
     double event_bytes; // that a feeder has to copy
     wf_flows flows;
-} wf_board;
+} wf_balancer;
 
 // A slice that a device has taken.
-typedef struct wf_ticket {
+typedef struct wf_claim {
     wf_pace *pace;
     uint64_t events;
     double start;
-} wf_ticket;
+} wf_claim;
 
-// How many events one of the player's workers should take now. 0 means that the job ends sooner
-// without it, which is never so for all players at once.
-uint64_t wf_board_offer(const wf_board *, const wf_player *, double now);
+// How many events one of the device's workers should take now. 0 means that the job ends sooner
+// without it, which is never so for all devices at once.
+uint64_t wf_balancer_offer(const wf_balancer *, const wf_device_load *, double now);
 
-// Takes about that many out of `available`. The ticket may have none.
-wf_ticket wf_board_take(wf_board *, wf_player *, uint64_t available, double now);
+// Takes about that many out of `available`. The claim may have none.
+wf_claim wf_balancer_take(wf_balancer *, wf_device_load *, uint64_t available, double now);
 
 // Learns from a slice that has ended, and returns when the device must have started on it.
-double wf_board_finish(wf_player *, const wf_ticket *, double now);
+double wf_balancer_finish(wf_device_load *, const wf_claim *, double now);
 
 // Forgets a slice that never ended.
-void wf_board_drop(wf_player *, const wf_ticket *);
+void wf_balancer_drop(wf_device_load *, const wf_claim *);
 
-// Sets each player's crew, while `errands` other threads are compiling or starting drivers.
-void wf_board_staff(wf_board *, int errands, double now);
+// Sets each device's quota, while `errands` other threads are compiling or starting drivers.
+void wf_balancer_staff(wf_balancer *, int errands, double now);
 
-// Whether the player has slices that should have ended long ago.
-bool wf_board_is_overdue(const wf_board *, const wf_player *, double now);
+// Whether the device has slices that should have ended long ago.
+bool wf_balancer_is_overdue(const wf_balancer *, const wf_device_load *, double now);
 
 // The events a second of all who are at work, or 0 if that is unknown.
-double wf_board_rate(const wf_board *, double now);
+double wf_balancer_rate(const wf_balancer *, double now);
 
 // The share of its time, from 0 to 1, that a core would save by feeding an infinitely fast GPU with
 // events that it computes in `seconds` each, as far as the links can carry them.
-double wf_board_gain(const wf_board *, double seconds);
+double wf_balancer_gain(const wf_balancer *, double seconds);
 
 #endif

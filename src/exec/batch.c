@@ -53,9 +53,9 @@ void wf_release_batch(wf_runner *runner, wf_batch *batch) {
 
 static wf_batch *earliest_batch(const wf_runner *runner, uint64_t before, bool only_deserted) {
     wf_batch *earliest = NULL;
-    WF_EACH_TEAM (team, runner) {
-        for (wf_worker *owner = team->workers; owner < team->workers + team->hired; owner++) {
-            if (!has_events_before(&owner->batch, before) || (only_deserted && owner->playing))
+    WF_EACH_POOL (pool, runner) {
+        for (wf_worker *owner = pool->workers; owner < pool->workers + pool->hired; owner++) {
+            if (!has_events_before(&owner->batch, before) || (only_deserted && owner->counted))
                 continue;
             earliest = &owner->batch;
             before = earliest->next;
@@ -104,8 +104,9 @@ static wf_status read_batch(wf_worker *worker, uint64_t wanted, wf_error *err) {
         int size = wf_size_of_chunk(runner->module, &chunk, run->table_size);
         worker->batch = (wf_batch){chunk.columns, begin, begin, end, .size = size};
         if (size > run->size) run->size = size;
-        wf_cost_add(&runner->board.reading, end - begin, finish - start, 2 * runner->board.cores);
-        runner->board.event_bytes = bytes_per_event(runner->module, &chunk);
+        wf_cost_add(&runner->balancer.reading, end - begin, finish - start,
+                    2 * runner->balancer.cores);
+        runner->balancer.event_bytes = bytes_per_event(runner->module, &chunk);
     }
     pthread_cond_broadcast(&runner->batch_free);
     return status;
@@ -113,10 +114,10 @@ static wf_status read_batch(wf_worker *worker, uint64_t wanted, wf_error *err) {
 
 static uint64_t offer_to(const wf_worker *worker) {
     const wf_runner *runner = worker->runner;
-    const wf_player *player = &worker->team->player;
-    return player->workers > player->crew && !player->is_fed
+    const wf_device_load *load = &worker->pool->load;
+    return load->workers > load->quota && !load->is_fed
                ? 0
-               : wf_board_offer(&runner->board, player, wf_now());
+               : wf_balancer_offer(&runner->balancer, load, wf_now());
 }
 
 // A batch that is at hand, with events before the gate. Others' batches come last, so that data

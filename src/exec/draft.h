@@ -1,4 +1,5 @@
-// draft.h: the making of one of a unit's plans: which schedule it follows, and what is to be noted.
+// draft.h: the making of one of a plan cache's plans: which schedule it follows, and what is to be
+// noted.
 #ifndef WF_EXEC_DRAFT_H
 #define WF_EXEC_DRAFT_H
 
@@ -6,7 +7,7 @@
 
 typedef struct wf_plan_choice {
     // The caller sets these. The recipe comes back with the schedule of a forecast, if any.
-    const wf_unit *unit;
+    const wf_plan_cache *plans;
     wf_recipe recipe;
     wf_compile_mode mode;
     bool in_background;
@@ -14,7 +15,7 @@ typedef struct wf_plan_choice {
 
     wf_plan *plan; // NULL if it is not in the cache, or a revision changes nothing
     bool remembered;
-    double revising_seconds; // as in wf_tier
+    double revising_seconds; // as in wf_plan_slot
     double foreseen;         // as in wf_pace
 } wf_plan_choice;
 

@@ -35,20 +35,20 @@ wf_status wf_feed_deliver(wf_worker *worker, wf_error *err) {
     return WF_OK;
 }
 
-wf_status wf_feed_turn_to(wf_worker *worker, wf_tier *tier, wf_error *err) {
+wf_status wf_feed_turn_to(wf_worker *worker, wf_plan_slot *slot, wf_error *err) {
     wf_feed *feed = &worker->feed;
     bool overdue = feed->held.count && wf_now() - feed->held_since > delivery_period;
-    if (feed->outlet.tier == tier && !overdue) return WF_OK;
+    if (feed->outlet.slot == slot && !overdue) return WF_OK;
     WF_TRY(wf_feed_catch_up(worker, 0, err));
     WF_TRY(wf_feed_deliver(worker, err));
     wf_runner *runner = worker->runner;
-    return wf_outlet_turn_to(runner, &feed->outlet, tier, runner->run->task->bindings, err);
+    return wf_outlet_turn_to(runner, &feed->outlet, slot, runner->run->task->bindings, err);
 }
 
 static void count_copying(wf_worker *worker, uint64_t events, double seconds) {
-    wf_player *player = &worker->team->player;
+    wf_device_load *load = &worker->pool->load;
     pthread_mutex_lock(&worker->runner->lock);
-    wf_cost_add(&player->copying, events, seconds, 2 * player->workers);
+    wf_cost_add(&load->copying, events, seconds, 2 * load->workers);
     pthread_mutex_unlock(&worker->runner->lock);
 }
 
@@ -56,14 +56,14 @@ wf_status wf_feed_submit(wf_worker *worker, const wf_slice *slice, const wf_chun
                          wf_rows *rows, wf_error *err) {
     wf_feed *feed = &worker->feed;
     feed->flying[feed->flying_count++] = *slice;
-    if (!feed->held.count) feed->held_since = slice->ticket.start;
+    if (!feed->held.count) feed->held_since = slice->claim.start;
     WF_TRY(wf_ranges_add(&feed->held, slice->events, err));
 
     double before = wf_queue_copy_seconds(feed->outlet.queue);
     WF_TRY(wf_outlet_submit(worker->runner, &feed->outlet, chunk, rows, err));
-    wf_worker_trace(worker, "submit", slice->ticket.start, wf_now(), slice->events);
+    wf_worker_trace(worker, "submit", slice->claim.start, wf_now(), slice->events);
     double copying = feed->outlet.queue ? wf_queue_copy_seconds(feed->outlet.queue) - before : 0;
-    if (copying > 0) count_copying(worker, slice->ticket.events, copying);
+    if (copying > 0) count_copying(worker, slice->claim.events, copying);
     // Rows cannot be taken back, so they are passed on only when their totals are safe.
     return rows ? wf_feed_deliver(worker, err) : WF_OK;
 }
@@ -74,13 +74,13 @@ static wf_status hand_back(wf_worker *worker, wf_error *err) {
     wf_run *run = runner->run;
     wf_feed *feed = &worker->feed;
     while (feed->flying_count) {
-        const wf_ticket *ticket = &feed->flying[--feed->flying_count].ticket;
-        wf_board_drop(&worker->team->player, ticket);
-        run->done += ticket->events;
+        const wf_claim *claim = &feed->flying[--feed->flying_count].claim;
+        wf_balancer_drop(&worker->pool->load, claim);
+        run->done += claim->events;
     }
     for (const wf_range *range = feed->held.at; feed->held.count; range++, feed->held.count--) {
         WF_TRY(wf_ranges_add(&run->pending, *range, err));
-        runner->board.unclaimed += wf_range_size(*range);
+        runner->balancer.unclaimed += wf_range_size(*range);
         run->done -= wf_range_size(*range);
     }
     return wf_shelve_batch(run, &run->generated, err); // so that the earliest events come first
@@ -89,13 +89,13 @@ static wf_status hand_back(wf_worker *worker, wf_error *err) {
 // The lock is held. Other feeders go on while their own queues work, since the device may only have
 // been short of memory for one more. None is added.
 static void bar(wf_worker *worker, const wf_error *cause) {
-    wf_team *team = worker->team;
-    if (!team->failed) team->failure = *cause;
-    team->failed = worker->barred = true;
-    team->player.most_workers = 0;
-    for (int i = 0; i < team->worker_count; i++) {
-        team->workers[i].barred |= i >= team->hired;
-        team->player.most_workers += !team->workers[i].barred;
+    wf_device_pool *pool = worker->pool;
+    if (!pool->failed) pool->failure = *cause;
+    pool->failed = worker->barred = true;
+    pool->load.most_workers = 0;
+    for (int i = 0; i < pool->worker_count; i++) {
+        pool->workers[i].barred |= i >= pool->hired;
+        pool->load.most_workers += !pool->workers[i].barred;
     }
 }
 

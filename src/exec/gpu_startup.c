@@ -44,9 +44,9 @@ static double look_up_price(void) {
 }
 
 // It rises only by steps, since too high a price is seldom paid and so seldom corrected.
-static void note_price(const wf_scout *scout, double price) {
+static void note_price(const wf_gpu_startup *startup, double price) {
     if (price < least_price) return;
-    price = fmin(price, 1.5 * scout->price);
+    price = fmin(price, 1.5 * startup->price);
     wf_cache cache;
     wf_cache_key key = price_key(&cache);
     wf_cache_store(&cache, key, &price, sizeof price);
@@ -56,109 +56,110 @@ static void note_price(const wf_scout *scout, double price) {
 
 static void *search(void *argument) {
     wf_runner *runner = argument;
-    wf_scout *scout = &runner->scout;
-    wf_find_gpus(kinds[scout->searches - 1], &scout->found, &scout->found_count);
-    scout->ended = wf_now();
-    atomic_store(&scout->done, true);
+    wf_gpu_startup *startup = &runner->startup;
+    wf_find_gpus(kinds[startup->searches - 1], &startup->found, &startup->found_count);
+    startup->ended = wf_now();
+    atomic_store(&startup->done, true);
     pthread_cond_signal(&runner->attention);
     return NULL;
 }
 
 static void start_search(wf_runner *runner) {
-    wf_scout *scout = &runner->scout;
-    scout->searches++;
-    scout->began = wf_now();
-    atomic_store(&scout->done, false);
-    scout->searching = wf_thread_start(&scout->thread, search, runner, NULL) == WF_OK;
+    wf_gpu_startup *startup = &runner->startup;
+    startup->searches++;
+    startup->began = wf_now();
+    atomic_store(&startup->done, false);
+    startup->searching = wf_thread_start(&startup->thread, search, runner, NULL) == WF_OK;
 }
 
-static void end_search(wf_scout *scout) {
-    pthread_join(scout->thread, NULL);
-    scout->searching = false;
-    if (!scout->adopted) scout->driver_seconds = scout->ended - scout->began;
+static void end_search(wf_gpu_startup *startup) {
+    pthread_join(startup->thread, NULL);
+    startup->searching = false;
+    if (!startup->adopted) startup->driver_seconds = startup->ended - startup->began;
 }
 
 static void adopt_found(wf_runner *runner) {
-    wf_scout *scout = &runner->scout;
-    end_search(scout);
-    wf_trace_span(runner->run->trace, (wf_trace_line){0, 1}, kinds[scout->searches - 1],
-                  scout->began, scout->ended, (wf_range){0});
+    wf_gpu_startup *startup = &runner->startup;
+    end_search(startup);
+    wf_trace_span(runner->run->trace, (wf_trace_line){0, 1}, kinds[startup->searches - 1],
+                  startup->began, startup->ended, (wf_range){0});
     const wf_placement *placement = &runner->placement;
-    for (; scout->adopted < scout->found_count; scout->adopted++) {
+    for (; startup->adopted < startup->found_count; startup->adopted++) {
         if (placement->gpu_ranks > 1 &&
-            scout->adopted % placement->gpu_ranks != placement->gpu_rank)
+            startup->adopted % placement->gpu_ranks != placement->gpu_rank)
             continue; // another rank on this machine takes it
         // The job can do without one that finds no memory.
-        wf_runner_add_team(runner, scout->found[scout->adopted].name, WF_POLICY_SPARE, NULL);
+        wf_runner_add_pool(runner, startup->found[startup->adopted].name, WF_POLICY_ON_DEMAND,
+                           NULL);
     }
 }
 
-void wf_scout_retire(wf_scout *scout, double seconds) {
-    if (scout->searching) end_search(scout);
-    if (seconds > 0) note_price(scout, scout->driver_seconds + seconds);
-    free(scout->found);
+void wf_gpu_startup_retire(wf_gpu_startup *startup, double seconds) {
+    if (startup->searching) end_search(startup);
+    if (seconds > 0) note_price(startup, startup->driver_seconds + seconds);
+    free(startup->found);
 }
 
 // ---- The decision
 
 // The share of the CPU's time that a GPU could save.
 static double gain(wf_runner *runner) {
-    wf_team *cpu = runner->teams;
-    bool compiles = !wf_unit_trouble(&cpu->unit);
+    wf_device_pool *cpu = runner->pools;
+    bool compiles = !wf_plan_cache_trouble(&cpu->plans);
     pthread_mutex_lock(&runner->lock);
-    double speed_up = cpu->tier == cpu->unit.interpreter && compiles ? INTERPRETER_SLOWDOWN : 1;
-    double seconds = cpu->tier ? wf_cost_each(&cpu->tier->pace.cost) : 0;
-    double share = wf_board_gain(&runner->board, seconds / speed_up) / speed_up;
+    double speed_up = cpu->slot == cpu->plans.interpreter && compiles ? INTERPRETER_SLOWDOWN : 1;
+    double seconds = cpu->slot ? wf_cost_each(&cpu->slot->pace.cost) : 0;
+    double share = wf_balancer_gain(&runner->balancer, seconds / speed_up) / speed_up;
     pthread_mutex_unlock(&runner->lock);
     return share;
 }
 
 void wf_count_forgone(wf_runner *runner, double seconds) {
     // A GPU would be no quicker at a run that is over in the time of a few launches.
-    if (runner->automatic && seconds > 1e-3) runner->scout.forgone += gain(runner) * seconds;
+    if (runner->automatic && seconds > 1e-3) runner->startup.forgone += gain(runner) * seconds;
 }
 
 // Whether the job promises to repay the price so many times over. An early promise counts for less.
 static bool repays(wf_runner *runner, double times, double elapsed, double left) {
-    wf_scout *scout = &runner->scout;
-    double trust = fmin(1, (scout->forgone + elapsed) / WF_SETTLING_SECONDS);
-    double saved = scout->forgone + trust * gain(runner) * left;
+    wf_gpu_startup *startup = &runner->startup;
+    double trust = fmin(1, (startup->forgone + elapsed) / WF_SETTLING_SECONDS);
+    double saved = startup->forgone + trust * gain(runner) * left;
     if (trust < least_trust || saved < least_price) return false;
-    if (scout->price == 0) scout->price = look_up_price();
-    return saved > times * scout->price;
+    if (startup->price == 0) startup->price = look_up_price();
+    return saved > times * startup->price;
 }
 
-// Returns whether the spare has yet to join.
-static bool ready_spare(wf_runner *runner, wf_team *spare) {
+// Returns whether the gpu has yet to join.
+static bool ready_gpu(wf_runner *runner, wf_device_pool *gpu) {
     pthread_mutex_lock(&runner->lock);
     int size = runner->run->size;
-    bool ready = spare->tier;
+    bool ready = gpu->slot;
     pthread_mutex_unlock(&runner->lock);
     if (ready) {
-        runner->scout.forgone = 0;
+        runner->startup.forgone = 0;
         return false;
     }
-    wf_unit_wake_spare(&spare->unit, size);
-    bool starting = wf_unit_has_errand(&spare->unit);
-    wf_tier *tier = wf_unit_ready(&spare->unit, size);
+    wf_plan_cache_start(&gpu->plans, size);
+    bool starting = wf_plan_cache_has_errand(&gpu->plans);
+    wf_plan_slot *slot = wf_plan_cache_ready(&gpu->plans, size);
     pthread_mutex_lock(&runner->lock);
-    if (tier) wf_team_use(spare, tier);
+    if (slot) wf_pool_use(gpu, slot);
     pthread_mutex_unlock(&runner->lock);
-    return starting || tier;
+    return starting || slot;
 }
 
 // OpenCL's loader starts every driver that it knows, and most often finds nothing new. So it is
 // asked only if the job is plainly long even with all that CUDA has to offer.
-int wf_call_spares(wf_runner *runner, double elapsed, double left) {
-    wf_scout *scout = &runner->scout;
-    if (scout->searching && atomic_load(&scout->done)) adopt_found(runner);
-    bool starting = scout->searching;
-    for (wf_team *spare = runner->teams->next; spare; spare = spare->next)
-        starting |= ready_spare(runner, spare);
+int wf_start_gpus(wf_runner *runner, double elapsed, double left) {
+    wf_gpu_startup *startup = &runner->startup;
+    if (startup->searching && atomic_load(&startup->done)) adopt_found(runner);
+    bool starting = startup->searching;
+    for (wf_device_pool *gpu = runner->pools->next; gpu; gpu = gpu->next)
+        starting |= ready_gpu(runner, gpu);
     if (starting) runner->last_errand = wf_now();
-    bool settled = !starting && (!scout->searches || wf_is_steady(runner));
-    if (settled && scout->searches < (int)WF_COUNT_OF(kinds) &&
-        repays(runner, scout->searches ? PLAINLY : 1, elapsed, left))
+    bool settled = !starting && (!startup->searches || wf_is_steady(runner));
+    if (settled && startup->searches < (int)WF_COUNT_OF(kinds) &&
+        repays(runner, startup->searches ? PLAINLY : 1, elapsed, left))
         start_search(runner);
-    return scout->searching;
+    return startup->searching;
 }

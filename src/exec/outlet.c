@@ -17,7 +17,7 @@ static wf_status absorb_fault(wf_runner *runner, wf_outlet *outlet, wf_status st
 wf_status wf_outlet_drain(wf_runner *runner, wf_outlet *outlet, wf_error *err) {
     if (!outlet->events) return WF_OK;
     wf_run *run = runner->run;
-    wf_device_share share = {outlet->tier->info->name, wf_plan_schedule(outlet->tier->plan),
+    wf_device_share share = {outlet->slot->info->name, wf_plan_schedule(outlet->slot->plan),
                              outlet->events};
     outlet->events = 0;
     pthread_mutex_lock(&run->result_lock);
@@ -27,13 +27,13 @@ wf_status wf_outlet_drain(wf_runner *runner, wf_outlet *outlet, wf_error *err) {
     return absorb_fault(runner, outlet, status);
 }
 
-wf_status wf_outlet_turn_to(wf_runner *runner, wf_outlet *outlet, wf_tier *tier,
+wf_status wf_outlet_turn_to(wf_runner *runner, wf_outlet *outlet, wf_plan_slot *slot,
                             const wf_bindings *bindings, wf_error *err) {
-    if (outlet->tier == tier) return WF_OK;
+    if (outlet->slot == slot) return WF_OK;
     WF_TRY(wf_outlet_drain(runner, outlet, err));
     wf_outlet_close(outlet);
-    WF_TRY(wf_queue_open(tier->plan, bindings, &outlet->queue, err));
-    outlet->tier = tier;
+    WF_TRY(wf_queue_open(slot->plan, bindings, &outlet->queue, err));
+    outlet->slot = slot;
     return WF_OK;
 }
 

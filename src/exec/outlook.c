@@ -24,10 +24,11 @@ static bool forecast(wf_outlook *o, const wf_task *task, const atomic_bool *canc
     wf_event_sample sample;
     bool made = wf_event_sample_take(&sample, o->module, &wanted, NULL) == WF_OK;
     if (made) {
-        wf_rig rig = {o->device, o->module, task->bindings, .recipe = o->recipe};
+        wf_candidates candidates = {o->device, o->module, task->bindings, .recipe = o->recipe};
         int size = wf_size_of_chunk(o->module, &sample.chunk, wf_size_of(o->recipe.longest));
-        rig.recipe.longest = WF_SHORTEST_LONGEST << size;
-        made = wf_rig_forecast(&rig, &sample.chunk, events, o->ambition, cancelled, &o->forecast);
+        candidates.recipe.longest = WF_SHORTEST_LONGEST << size;
+        made = wf_candidates_forecast(&candidates, &sample.chunk, events, o->ambition, cancelled,
+                                      &o->forecast);
     }
     wf_event_sample_release(&sample);
     return made;

@@ -1,4 +1,4 @@
-// outlook.h: forecasts a unit's default schedule, and its speed, from the task in hand.
+// outlook.h: forecasts a plan cache's default schedule, and its speed, from the task in hand.
 #ifndef WF_EXEC_OUTLOOK_H
 #define WF_EXEC_OUTLOOK_H
 

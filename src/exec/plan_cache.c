@@ -15,31 +15,31 @@ static const double seconds_for_cheap = 0.03, seconds_for_best = 0.05;
 // must also outlast a revision, or its end would wait for the compiler.
 static const double forecasting_share = 0.03, revising_share = 0.05, most_revising = 0.5;
 
-wf_status wf_unit_open(wf_unit *unit, wf_error *err) {
-    pthread_mutex_init(&unit->lock, NULL);
-    pthread_cond_init(&unit->changed, NULL);
-    if (unit->policy == WF_POLICY_SPARE) return WF_OK;
-    WF_TRY(wf_device_open(unit->name, &unit->device, err));
-    wf_device_heed(unit->device, unit->placement->cancelled);
+wf_status wf_plan_cache_open(wf_plan_cache *plans, wf_error *err) {
+    pthread_mutex_init(&plans->lock, NULL);
+    pthread_cond_init(&plans->changed, NULL);
+    if (plans->policy == WF_POLICY_ON_DEMAND) return WF_OK;
+    WF_TRY(wf_device_open(plans->name, &plans->device, err));
+    wf_device_heed(plans->device, plans->placement->cancelled);
     return WF_OK;
 }
 
-static void release_tier(wf_tier *tier) {
-    if (tier->plan) wf_plan_free(tier->plan);
-    free(tier->why);
+static void release_slot(wf_plan_slot *slot) {
+    if (slot->plan) wf_plan_free(slot->plan);
+    free(slot->why);
 }
 
-void wf_unit_close(wf_unit *unit) {
-    if (unit->has_helper) pthread_join(unit->helper, NULL);
-    wf_coach_free(unit->coach);
+void wf_plan_cache_close(wf_plan_cache *plans) {
+    if (plans->has_helper) pthread_join(plans->helper, NULL);
+    wf_online_tuner_free(plans->tuner);
     for (int size = 0; size < WF_SIZES; size++) {
-        release_tier(&unit->sizes[size].cheap);
-        release_tier(&unit->sizes[size].best);
-        release_tier(&unit->sizes[size].revised);
+        release_slot(&plans->sizes[size].cheap);
+        release_slot(&plans->sizes[size].best);
+        release_slot(&plans->sizes[size].revised);
     }
-    if (unit->device) wf_device_close(unit->device);
-    pthread_cond_destroy(&unit->changed);
-    pthread_mutex_destroy(&unit->lock);
+    if (plans->device) wf_device_close(plans->device);
+    pthread_cond_destroy(&plans->changed);
+    pthread_mutex_destroy(&plans->lock);
 }
 
 int wf_size_of(int32_t longest) {
@@ -48,11 +48,11 @@ int wf_size_of(int32_t longest) {
     return size;
 }
 
-static wf_recipe recipe_of(const wf_unit *unit, int size, const wf_tier *tier) {
-    wf_recipe recipe = {unit->placement->schedule, unit->placement->max_steps,
+static wf_recipe recipe_of(const wf_plan_cache *plans, int size, const wf_plan_slot *slot) {
+    wf_recipe recipe = {plans->placement->schedule, plans->placement->max_steps,
                         WF_SHORTEST_LONGEST << size};
-    if (tier == &unit->sizes[size].cheap) {
-        int lanes = wf_isa_lanes(wf_device_describe(unit->device)->target.isa);
+    if (slot == &plans->sizes[size].cheap) {
+        int lanes = wf_isa_lanes(wf_device_describe(plans->device)->target.isa);
         recipe.schedule = (wf_schedule){.lanes = lanes, .effort = 1, .inlining = 1};
     }
     return recipe;
@@ -65,265 +65,268 @@ static wf_pace pace_of(const wf_device_info *info, const wf_plan *plan) {
     return wf_pace_of(kind, wf_plan_granule(plan));
 }
 
-static wf_status make_plan(wf_plan_choice *d, const wf_tiers *tiers, const wf_tier *tier,
+static wf_status make_plan(wf_plan_choice *d, const wf_plan_slots *slots, const wf_plan_slot *slot,
                            wf_error *err) {
-    if (tier == &tiers->revised) return wf_draft_revision(d, &tiers->best.forecast, err);
-    bool is_free = !d->unit->placement->scheduled && strcmp(d->unit->name, "reference") != 0;
-    return is_free && tier == &tiers->best ? wf_draft_best(d, err) : wf_draft_plainly(d, err);
+    if (slot == &slots->revised) return wf_draft_revision(d, &slots->best.forecast, err);
+    bool is_free = !d->plans->placement->scheduled && strcmp(d->plans->name, "reference") != 0;
+    return is_free && slot == &slots->best ? wf_draft_best(d, err) : wf_draft_plainly(d, err);
 }
 
-wf_tier wf_tier_of(const wf_unit *unit, wf_plan *plan) {
-    const wf_device_info *info = wf_device_describe(unit->device);
-    return (wf_tier){WF_TIER_READY, plan, info, .pace = pace_of(info, plan)};
+wf_plan_slot wf_plan_slot_of(const wf_plan_cache *plans, wf_plan *plan) {
+    const wf_device_info *info = wf_device_describe(plans->device);
+    return (wf_plan_slot){WF_SLOT_READY, plan, info, .pace = pace_of(info, plan)};
 }
 
-// Settles a tier that the caller has marked busy. The lock is held before and after, but not
+// Settles a slot that the caller has marked busy. The lock is held before and after, but not
 // during. Only a spare's first errand finds the device closed, and nothing else uses it until then.
-static void make(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
-    wf_plan_choice d = {unit, .mode = mode,
-                        .in_background = unit->helper_is_busy && tier == unit->errand,
-                        .affordable = unit->affordable};
-    pthread_mutex_unlock(&unit->lock);
+static void make(wf_plan_cache *plans, int size, wf_plan_slot *slot, wf_compile_mode mode) {
+    wf_plan_choice d = {plans, .mode = mode,
+                        .in_background = plans->helper_is_busy && slot == plans->errand,
+                        .affordable = plans->affordable};
+    pthread_mutex_unlock(&plans->lock);
     wf_error err;
     wf_status status = WF_OK;
     double began = wf_now();
-    if (!unit->device) {
-        status = wf_device_open(unit->name, &unit->device, &err);
-        if (!status) unit->opening_seconds = wf_now() - began;
+    if (!plans->device) {
+        status = wf_device_open(plans->name, &plans->device, &err);
+        if (!status) plans->opening_seconds = wf_now() - began;
     }
     if (!status) {
-        d.recipe = recipe_of(unit, size, tier);
-        status = make_plan(&d, &unit->sizes[size], tier, &err);
+        d.recipe = recipe_of(plans, size, slot);
+        status = make_plan(&d, &plans->sizes[size], slot, &err);
     }
-    pthread_mutex_lock(&unit->lock);
+    pthread_mutex_lock(&plans->lock);
     if (status == WF_ECANCELLED) { // a later run may try again
-        *tier = (wf_tier){WF_TIER_UNCACHED, .failure = status};
+        *slot = (wf_plan_slot){WF_SLOT_UNCACHED, .failure = status};
     } else if (status) {
-        *tier = (wf_tier){WF_TIER_FAILED, .failure = status, .why = strdup(err.message)};
+        *slot = (wf_plan_slot){WF_SLOT_FAILED, .failure = status, .why = strdup(err.message)};
     } else if (d.plan) {
-        *tier = wf_tier_of(unit, d.plan);
-        tier->remembered = d.remembered;
-        tier->forecast = d.recipe.schedule;
-        tier->revising_seconds = d.revising_seconds;
-        tier->pace.foreseen = d.foreseen;
+        *slot = wf_plan_slot_of(plans, d.plan);
+        slot->remembered = d.remembered;
+        slot->forecast = d.recipe.schedule;
+        slot->revising_seconds = d.revising_seconds;
+        slot->pace.foreseen = d.foreseen;
     } else {
-        tier->state = WF_TIER_UNCACHED;
+        slot->state = WF_SLOT_UNCACHED;
     }
-    tier->began = began;
-    tier->ended = wf_now();
-    pthread_cond_broadcast(&unit->changed);
+    slot->began = began;
+    slot->ended = wf_now();
+    pthread_cond_broadcast(&plans->changed);
 }
 
-static bool is_open_to(const wf_tier *tier, wf_compile_mode mode) {
-    return tier->state == WF_TIER_UNTRIED ||
-           (tier->state == WF_TIER_UNCACHED && mode == WF_COMPILE);
+static bool is_open_to(const wf_plan_slot *slot, wf_compile_mode mode) {
+    return slot->state == WF_SLOT_UNTRIED ||
+           (slot->state == WF_SLOT_UNCACHED && mode == WF_COMPILE);
 }
 
-static wf_tier *obtain(wf_unit *unit, int size, wf_tier *tier, wf_compile_mode mode) {
-    while (tier->state == WF_TIER_BUSY) pthread_cond_wait(&unit->changed, &unit->lock);
-    if (is_open_to(tier, mode)) {
-        tier->state = WF_TIER_BUSY;
-        make(unit, size, tier, mode);
+static wf_plan_slot *obtain(wf_plan_cache *plans, int size, wf_plan_slot *slot,
+                            wf_compile_mode mode) {
+    while (slot->state == WF_SLOT_BUSY) pthread_cond_wait(&plans->changed, &plans->lock);
+    if (is_open_to(slot, mode)) {
+        slot->state = WF_SLOT_BUSY;
+        make(plans, size, slot, mode);
     }
-    return tier;
+    return slot;
 }
 
-// A plan for longer lists serves shorter ones too, and the largest spares changing plans again.
-static wf_tier *find_ready(wf_unit *unit, int least) {
-    int most = wf_has_growing_arrays(unit->module) ? WF_SIZES - 1 : 0;
+// A plan for longer lists serves shorter ones too, and the largest gpu_startup.changing plans
+// again.
+static wf_plan_slot *find_ready(wf_plan_cache *plans, int least) {
+    int most = wf_has_growing_arrays(plans->module) ? WF_SIZES - 1 : 0;
     for (int size = most; size >= least; size--) {
-        if (unit->sizes[size].favoured) return unit->sizes[size].favoured;
-        if (unit->sizes[size].revised.state == WF_TIER_READY) return &unit->sizes[size].revised;
-        if (unit->sizes[size].best.state == WF_TIER_READY) return &unit->sizes[size].best;
+        if (plans->sizes[size].favoured) return plans->sizes[size].favoured;
+        if (plans->sizes[size].revised.state == WF_SLOT_READY) return &plans->sizes[size].revised;
+        if (plans->sizes[size].best.state == WF_SLOT_READY) return &plans->sizes[size].best;
     }
     for (int size = most; size >= least; size--)
-        if (unit->sizes[size].cheap.state == WF_TIER_READY) return &unit->sizes[size].cheap;
+        if (plans->sizes[size].cheap.state == WF_SLOT_READY) return &plans->sizes[size].cheap;
     return NULL;
 }
 
-static bool may_interpret(const wf_unit *unit, int size, wf_status failure) {
-    if (unit->placement->resident) return false;
-    if (unit->policy == WF_POLICY_LAZY || unit->policy == WF_POLICY_SPARE) return true;
+static bool may_interpret(const wf_plan_cache *plans, int size, wf_status failure) {
+    if (plans->placement->resident) return false;
+    if (plans->policy == WF_POLICY_LAZY || plans->policy == WF_POLICY_ON_DEMAND) return true;
     // At the least size, what a device declines is more likely the user's schedule than the lists.
-    return failure == WF_EDECLINED && wf_has_growing_arrays(unit->module) &&
-           (size > 0 || !unit->placement->scheduled);
+    return failure == WF_EDECLINED && wf_has_growing_arrays(plans->module) &&
+           (size > 0 || !plans->placement->scheduled);
 }
 
-static wf_status accept(const wf_unit *unit, int size, wf_tier *tier, wf_tier **out,
-                        wf_error *err) {
-    bool ready = tier->state == WF_TIER_READY;
-    if (!ready && tier->failure == WF_ECANCELLED && unit->policy != WF_POLICY_LAZY)
+static wf_status accept(const wf_plan_cache *plans, int size, wf_plan_slot *slot,
+                        wf_plan_slot **out, wf_error *err) {
+    bool ready = slot->state == WF_SLOT_READY;
+    if (!ready && slot->failure == WF_ECANCELLED && plans->policy != WF_POLICY_LAZY)
         return wf_fail(err, WF_ECANCELLED, "the run was cancelled");
-    if (!ready && !may_interpret(unit, size, tier->failure))
-        return wf_fail(err, tier->failure, "%s", tier->why ? tier->why : "out of memory");
-    *out = ready ? tier : unit->interpreter;
+    if (!ready && !may_interpret(plans, size, slot->failure))
+        return wf_fail(err, slot->failure, "%s", slot->why ? slot->why : "out of memory");
+    *out = ready ? slot : plans->interpreter;
     return WF_OK;
 }
 
-static wf_tier *first_tier(wf_unit *unit, int size) {
-    wf_tiers *tiers = &unit->sizes[size];
-    tiers->needed = true;
-    if (unit->policy == WF_POLICY_FIXED || unit->policy == WF_POLICY_SPARE)
-        return obtain(unit, size, &tiers->best, WF_COMPILE);
-    wf_tier *best = obtain(unit, size, &tiers->best, WF_ONLY_IF_CACHED);
-    if (best->state == WF_TIER_READY) return best;
-    if (unit->policy == WF_POLICY_QUICK) return obtain(unit, size, &tiers->cheap, WF_COMPILE);
-    if (tiers->cheap.state != WF_TIER_UNTRIED) return &tiers->cheap; // it may be compiling
-    return obtain(unit, size, &tiers->cheap, WF_ONLY_IF_CACHED);
+static wf_plan_slot *first_slot(wf_plan_cache *plans, int size) {
+    wf_plan_slots *slots = &plans->sizes[size];
+    slots->needed = true;
+    if (plans->policy == WF_POLICY_FIXED || plans->policy == WF_POLICY_ON_DEMAND)
+        return obtain(plans, size, &slots->best, WF_COMPILE);
+    wf_plan_slot *best = obtain(plans, size, &slots->best, WF_ONLY_IF_CACHED);
+    if (best->state == WF_SLOT_READY) return best;
+    if (plans->policy == WF_POLICY_QUICK) return obtain(plans, size, &slots->cheap, WF_COMPILE);
+    if (slots->cheap.state != WF_SLOT_UNTRIED) return &slots->cheap; // it may be compiling
+    return obtain(plans, size, &slots->cheap, WF_ONLY_IF_CACHED);
 }
 
-wf_status wf_unit_choose(wf_unit *unit, int size, wf_tier **out, wf_error *err) {
-    pthread_mutex_lock(&unit->lock);
-    wf_tier *tier = find_ready(unit, size);
-    wf_status status = accept(unit, size, tier ? tier : first_tier(unit, size), out, err);
-    pthread_mutex_unlock(&unit->lock);
+wf_status wf_plan_cache_choose(wf_plan_cache *plans, int size, wf_plan_slot **out, wf_error *err) {
+    pthread_mutex_lock(&plans->lock);
+    wf_plan_slot *slot = find_ready(plans, size);
+    wf_status status = accept(plans, size, slot ? slot : first_slot(plans, size), out, err);
+    pthread_mutex_unlock(&plans->lock);
     return status;
 }
 
-wf_status wf_unit_choose_best(wf_unit *unit, int size, wf_tier **out, wf_error *err) {
-    pthread_mutex_lock(&unit->lock);
-    wf_tier *best = obtain(unit, size, &unit->sizes[size].best, WF_COMPILE);
-    wf_status status = accept(unit, size, best, out, err);
-    pthread_mutex_unlock(&unit->lock);
+wf_status wf_plan_cache_choose_best(wf_plan_cache *plans, int size, wf_plan_slot **out,
+                                    wf_error *err) {
+    pthread_mutex_lock(&plans->lock);
+    wf_plan_slot *best = obtain(plans, size, &plans->sizes[size].best, WF_COMPILE);
+    wf_status status = accept(plans, size, best, out, err);
+    pthread_mutex_unlock(&plans->lock);
     return status;
 }
 
-wf_tier *wf_unit_ready(wf_unit *unit, int size) {
-    pthread_mutex_lock(&unit->lock);
-    wf_tier *tier = find_ready(unit, size);
-    pthread_mutex_unlock(&unit->lock);
-    return tier;
+wf_plan_slot *wf_plan_cache_ready(wf_plan_cache *plans, int size) {
+    pthread_mutex_lock(&plans->lock);
+    wf_plan_slot *slot = find_ready(plans, size);
+    pthread_mutex_unlock(&plans->lock);
+    return slot;
 }
 
 static void *run_errand(void *argument) {
-    wf_unit *unit = argument;
-    pthread_mutex_lock(&unit->lock);
-    make(unit, unit->errand_size, unit->errand, WF_COMPILE);
-    unit->helper_is_busy = false;
-    pthread_mutex_unlock(&unit->lock);
-    pthread_cond_signal(unit->bell);
+    wf_plan_cache *plans = argument;
+    pthread_mutex_lock(&plans->lock);
+    make(plans, plans->errand_size, plans->errand, WF_COMPILE);
+    plans->helper_is_busy = false;
+    pthread_mutex_unlock(&plans->lock);
+    pthread_cond_signal(plans->bell);
     return NULL;
 }
 
 // Where no thread can be had the job goes on as it is, and a later call tries again.
-static void start_errand(wf_unit *unit, int size, wf_tier *tier) {
-    if (unit->helper_is_busy || !is_open_to(tier, WF_COMPILE)) return;
-    if (unit->has_helper) pthread_join(unit->helper, NULL);
-    unit->errand_size = size;
-    unit->errand = tier;
-    unit->has_helper = wf_thread_start(&unit->helper, run_errand, unit, NULL) == WF_OK;
-    unit->helper_is_busy = unit->has_helper;
-    if (unit->has_helper) tier->state = WF_TIER_BUSY;
+static void start_errand(wf_plan_cache *plans, int size, wf_plan_slot *slot) {
+    if (plans->helper_is_busy || !is_open_to(slot, WF_COMPILE)) return;
+    if (plans->has_helper) pthread_join(plans->helper, NULL);
+    plans->errand_size = size;
+    plans->errand = slot;
+    plans->has_helper = wf_thread_start(&plans->helper, run_errand, plans, NULL) == WF_OK;
+    plans->helper_is_busy = plans->has_helper;
+    if (plans->has_helper) slot->state = WF_SLOT_BUSY;
 }
 
-void wf_unit_improve(wf_unit *unit, double spent, double remaining) {
-    if (unit->policy != WF_POLICY_QUICK && unit->policy != WF_POLICY_LAZY) return;
+void wf_plan_cache_improve(wf_plan_cache *plans, double spent, double remaining) {
+    if (plans->policy != WF_POLICY_QUICK && plans->policy != WF_POLICY_LAZY) return;
     if (spent < WF_SETTLING_SECONDS || spent + remaining < seconds_for_cheap) return;
-    pthread_mutex_lock(&unit->lock);
+    pthread_mutex_lock(&plans->lock);
     for (int size = WF_SIZES - 1; size >= 0; size--) {
-        wf_tiers *tiers = &unit->sizes[size];
-        if (!tiers->needed || tiers->cheap.state == WF_TIER_FAILED) continue;
-        if (tiers->best.state == WF_TIER_FAILED) continue;
-        if (tiers->best.state != WF_TIER_UNCACHED) break;
-        if (tiers->cheap.state != WF_TIER_READY) {
-            start_errand(unit, size, &tiers->cheap);
+        wf_plan_slots *slots = &plans->sizes[size];
+        if (!slots->needed || slots->cheap.state == WF_SLOT_FAILED) continue;
+        if (slots->best.state == WF_SLOT_FAILED) continue;
+        if (slots->best.state != WF_SLOT_UNCACHED) break;
+        if (slots->cheap.state != WF_SLOT_READY) {
+            start_errand(plans, size, &slots->cheap);
         } else if (spent + remaining > seconds_for_best) {
-            start_errand(unit, size, &tiers->best);
+            start_errand(plans, size, &slots->best);
         }
         break;
     }
-    pthread_mutex_unlock(&unit->lock);
+    pthread_mutex_unlock(&plans->lock);
 }
 
-void wf_unit_wake_spare(wf_unit *unit, int size) {
-    pthread_mutex_lock(&unit->lock);
-    bool hopeless = !unit->helper_is_busy && unit->has_helper && !unit->device;
-    if (!hopeless && !find_ready(unit, size)) start_errand(unit, size, &unit->sizes[size].best);
-    pthread_mutex_unlock(&unit->lock);
+void wf_plan_cache_start(wf_plan_cache *plans, int size) {
+    pthread_mutex_lock(&plans->lock);
+    bool hopeless = !plans->helper_is_busy && plans->has_helper && !plans->device;
+    if (!hopeless && !find_ready(plans, size)) start_errand(plans, size, &plans->sizes[size].best);
+    pthread_mutex_unlock(&plans->lock);
 }
 
-void wf_unit_revise(wf_unit *unit, double remaining, int cores) {
-    pthread_mutex_lock(&unit->lock);
-    unit->affordable = remaining * fmin(revising_share * cores, most_revising);
+void wf_plan_cache_revise(wf_plan_cache *plans, double remaining, int cores) {
+    pthread_mutex_lock(&plans->lock);
+    plans->affordable = remaining * fmin(revising_share * cores, most_revising);
     for (int size = WF_SIZES - 1; size >= 0; size--) {
-        wf_tiers *tiers = &unit->sizes[size];
-        if (tiers->best.state != WF_TIER_READY) continue;
-        double seconds = tiers->best.revising_seconds;
-        if (seconds > 0 && seconds < forecasting_share * remaining && !unit->coach &&
-            tiers->revised.state == WF_TIER_UNTRIED)
-            start_errand(unit, size, &tiers->revised);
+        wf_plan_slots *slots = &plans->sizes[size];
+        if (slots->best.state != WF_SLOT_READY) continue;
+        double seconds = slots->best.revising_seconds;
+        if (seconds > 0 && seconds < forecasting_share * remaining && !plans->tuner &&
+            slots->revised.state == WF_SLOT_UNTRIED)
+            start_errand(plans, size, &slots->revised);
         break;
     }
-    pthread_mutex_unlock(&unit->lock);
+    pthread_mutex_unlock(&plans->lock);
 }
 
-bool wf_unit_has_errand(wf_unit *unit) {
-    pthread_mutex_lock(&unit->lock);
-    bool busy = unit->helper_is_busy;
-    pthread_mutex_unlock(&unit->lock);
+bool wf_plan_cache_has_errand(wf_plan_cache *plans) {
+    pthread_mutex_lock(&plans->lock);
+    bool busy = plans->helper_is_busy;
+    pthread_mutex_unlock(&plans->lock);
     return busy;
 }
 
-static void trace_tier(const wf_tier *tier, const char *name, wf_timeline *trace,
+static void trace_slot(const wf_plan_slot *slot, const char *name, wf_timeline *trace,
                        wf_trace_line line) {
-    if (tier->state == WF_TIER_READY || tier->state == WF_TIER_FAILED)
-        wf_trace_span(trace, line, name, tier->began, tier->ended, (wf_range){0});
+    if (slot->state == WF_SLOT_READY || slot->state == WF_SLOT_FAILED)
+        wf_trace_span(trace, line, name, slot->began, slot->ended, (wf_range){0});
 }
 
-void wf_unit_trace(wf_unit *unit, wf_timeline *trace, wf_trace_line line) {
-    pthread_mutex_lock(&unit->lock);
+void wf_plan_cache_trace(wf_plan_cache *plans, wf_timeline *trace, wf_trace_line line) {
+    pthread_mutex_lock(&plans->lock);
     for (int size = 0; size < WF_SIZES; size++) {
-        trace_tier(&unit->sizes[size].cheap, "cheap plan", trace, line);
-        trace_tier(&unit->sizes[size].best, "best plan", trace, line);
-        trace_tier(&unit->sizes[size].revised, "revised plan", trace, line);
+        trace_slot(&plans->sizes[size].cheap, "cheap plan", trace, line);
+        trace_slot(&plans->sizes[size].best, "best plan", trace, line);
+        trace_slot(&plans->sizes[size].revised, "revised plan", trace, line);
     }
-    pthread_mutex_unlock(&unit->lock);
+    pthread_mutex_unlock(&plans->lock);
 }
 
-int wf_unit_size_of_best(wf_unit *unit, const wf_tier *tier) {
+int wf_plan_cache_size_of_best(wf_plan_cache *plans, const wf_plan_slot *slot) {
     for (int size = 0; size < WF_SIZES; size++)
-        if (tier == &unit->sizes[size].best || tier == &unit->sizes[size].revised) return size;
+        if (slot == &plans->sizes[size].best || slot == &plans->sizes[size].revised) return size;
     return -1;
 }
 
-void wf_unit_favour(wf_unit *unit, int size, wf_tier *tier) {
-    pthread_mutex_lock(&unit->lock);
-    unit->sizes[size].favoured = tier;
-    pthread_mutex_unlock(&unit->lock);
+void wf_plan_cache_favour(wf_plan_cache *plans, int size, wf_plan_slot *slot) {
+    pthread_mutex_lock(&plans->lock);
+    plans->sizes[size].favoured = slot;
+    pthread_mutex_unlock(&plans->lock);
 }
 
-const char *wf_unit_trouble(wf_unit *unit) {
+const char *wf_plan_cache_trouble(wf_plan_cache *plans) {
     const char *why = NULL;
-    pthread_mutex_lock(&unit->lock);
+    pthread_mutex_lock(&plans->lock);
     for (int size = 0; size < WF_SIZES && !why; size++)
-        why =
-            unit->sizes[size].cheap.why ? unit->sizes[size].cheap.why : unit->sizes[size].best.why;
-    pthread_mutex_unlock(&unit->lock);
+        why = plans->sizes[size].cheap.why ? plans->sizes[size].cheap.why
+                                           : plans->sizes[size].best.why;
+    pthread_mutex_unlock(&plans->lock);
     return why;
 }
 
-static void forget_failure(wf_tier *tier) {
-    if (tier->state != WF_TIER_FAILED) return;
-    release_tier(tier);
-    *tier = (wf_tier){.state = WF_TIER_UNCACHED};
+static void forget_failure(wf_plan_slot *slot) {
+    if (slot->state != WF_SLOT_FAILED) return;
+    release_slot(slot);
+    *slot = (wf_plan_slot){.state = WF_SLOT_UNCACHED};
 }
 
-void wf_unit_forget_failures(wf_unit *unit) {
-    pthread_mutex_lock(&unit->lock);
+void wf_plan_cache_forget_failures(wf_plan_cache *plans) {
+    pthread_mutex_lock(&plans->lock);
     for (int size = 0; size < WF_SIZES; size++) {
-        forget_failure(&unit->sizes[size].cheap);
-        forget_failure(&unit->sizes[size].best);
+        forget_failure(&plans->sizes[size].cheap);
+        forget_failure(&plans->sizes[size].best);
     }
-    pthread_mutex_unlock(&unit->lock);
+    pthread_mutex_unlock(&plans->lock);
 }
 
-void wf_unit_forget_paces(wf_unit *unit) {
-    pthread_mutex_lock(&unit->lock);
+void wf_plan_cache_forget_paces(wf_plan_cache *plans) {
+    pthread_mutex_lock(&plans->lock);
     for (int size = 0; size < WF_SIZES; size++) {
-        wf_pace_forget(&unit->sizes[size].cheap.pace);
-        wf_pace_forget(&unit->sizes[size].best.pace);
-        wf_pace_forget(&unit->sizes[size].revised.pace);
-        if (unit->sizes[size].favoured) wf_pace_forget(&unit->sizes[size].favoured->pace);
+        wf_pace_forget(&plans->sizes[size].cheap.pace);
+        wf_pace_forget(&plans->sizes[size].best.pace);
+        wf_pace_forget(&plans->sizes[size].revised.pace);
+        if (plans->sizes[size].favoured) wf_pace_forget(&plans->sizes[size].favoured->pace);
     }
-    pthread_mutex_unlock(&unit->lock);
+    pthread_mutex_unlock(&plans->lock);
 }

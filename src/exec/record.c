@@ -119,38 +119,38 @@ void wf_warn_about_totals(const wf_listener *listener, const wf_result *result) 
     }
 }
 
-static void tell_of_trouble(const wf_run *run, wf_unit *unit, wf_text *out) {
-    const char *why = unit->policy == WF_POLICY_SPARE ? NULL : wf_unit_trouble(unit);
+static void tell_of_trouble(const wf_run *run, wf_plan_cache *plans, wf_text *out) {
+    const char *why = plans->policy == WF_POLICY_ON_DEMAND ? NULL : wf_plan_cache_trouble(plans);
     if (why && run->interpreted) {
         wf_text_printf(out, "the interpreter, which is slow, ran %" PRIu64 " events: %s",
                        run->interpreted, why);
     } else if (why) {
-        wf_text_printf(out, "%s could not use its best schedule: %s", unit->name, why);
+        wf_text_printf(out, "%s could not use its best schedule: %s", plans->name, why);
     }
 }
 
 void wf_warn_about_failures(wf_runner *runner, const wf_listener *listener) {
-    WF_EACH_TEAM (team, runner) {
+    WF_EACH_POOL (pool, runner) {
         pthread_mutex_lock(&runner->lock);
         bool survivors = false;
-        WF_EACH_TEAM (other, runner) survivors |= other->player.most_workers > 0;
-        bool news = team->failed && !team->failure_told && survivors;
+        WF_EACH_POOL (other, runner) survivors |= other->load.most_workers > 0;
+        bool news = pool->failed && !pool->failure_told && survivors;
         pthread_mutex_unlock(&runner->lock);
         if (!news || !listener->warning) continue;
-        team->failure_told = true;
-        wf_error warning = team->failure;
+        pool->failure_told = true;
+        wf_error warning = pool->failure;
         wf_error_prefix(&warning, "%s failed, and the events that it had not delivered run again: ",
-                        wf_device_describe(team->unit.device)->name);
+                        wf_device_describe(pool->plans.device)->name);
         listener->warning(listener->warning_context, warning.message);
     }
 }
 
-void wf_warn_about_stall(const wf_team *team, const wf_listener *listener) {
+void wf_warn_about_stall(const wf_device_pool *pool, const wf_listener *listener) {
     wf_error warning;
     wf_error_set(&warning,
                  "%s is long overdue with its events, and the job is waiting for them; if it has "
                  "hung, stop the job and run it on other devices",
-                 wf_device_describe(team->unit.device)->name);
+                 wf_device_describe(pool->plans.device)->name);
     if (listener->warning) listener->warning(listener->warning_context, warning.message);
 }
 
@@ -159,8 +159,8 @@ wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err)
     if (!listener->warning) return WF_OK;
     wf_text text = {0};
     wf_warn_about_failures(runner, listener);
-    WF_EACH_TEAM (team, runner) {
-        tell_of_trouble(run, &team->unit, &text);
+    WF_EACH_POOL (pool, runner) {
+        tell_of_trouble(run, &pool->plans, &text);
         WF_TRY(send(listener, &text, err));
     }
     for (int i = 0; i < runner->module->input_count; i++) {
@@ -171,25 +171,25 @@ wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err)
     return send(listener, &text, err);
 }
 
-static void trace_team(wf_team *team, wf_timeline *trace) {
-    wf_trace_line line = {team->number, WF_LINE_ERRANDS};
-    wf_trace_name(trace, line, team->name, "preparation");
-    wf_unit_trace(&team->unit, trace, line);
+static void trace_pool(wf_device_pool *pool, wf_timeline *trace) {
+    wf_trace_line line = {pool->number, WF_LINE_ERRANDS};
+    wf_trace_name(trace, line, pool->name, "preparation");
+    wf_plan_cache_trace(&pool->plans, trace, line);
     line.member = WF_LINE_DEVICE;
-    if (team->player.is_fed) wf_trace_name(trace, line, team->name, "device");
-    for (int i = 0; i < team->hired; i++) {
+    if (pool->load.is_fed) wf_trace_name(trace, line, pool->name, "device");
+    for (int i = 0; i < pool->hired; i++) {
         char name[32];
-        snprintf(name, sizeof name, "%s %d", team->player.is_fed ? "feeder" : "worker", i);
+        snprintf(name, sizeof name, "%s %d", pool->load.is_fed ? "feeder" : "worker", i);
         line.member = WF_LINE_WORKERS + i;
-        wf_trace_name(trace, line, team->name, name);
+        wf_trace_name(trace, line, pool->name, name);
     }
 }
 
 void wf_finish_trace(wf_runner *runner, const wf_run *run) {
     wf_trace_name(run->trace, (wf_trace_line){0}, "warpfold", "supervisor");
-    if (runner->scout.searches)
+    if (runner->startup.searches)
         wf_trace_name(run->trace, (wf_trace_line){0, 1}, "warpfold", "search for GPUs");
-    WF_EACH_TEAM (team, runner) trace_team(team, run->trace);
+    WF_EACH_POOL (pool, runner) trace_pool(pool, run->trace);
     const wf_listener *listener = run->task->listener;
     wf_error err;
     if (wf_trace_close(run->trace, &err) && listener->warning)

@@ -35,28 +35,28 @@ static int first_size(const wf_runner *runner, const wf_task *task) {
 
 // Does before the clock starts whatever the first slices would have had to wait for.
 static wf_status get_ready(wf_runner *runner, const wf_task *task, bool best, wf_error *err) {
-    WF_EACH_TEAM (team, runner) {
-        if (wf_is_spare(team)) continue;
-        wf_tier *tier = team->tier;
-        if (best || !tier) {
-            bool waits = best || team->unit.policy != WF_POLICY_LAZY;
+    WF_EACH_POOL (pool, runner) {
+        if (wf_is_on_demand(pool)) continue;
+        wf_plan_slot *slot = pool->slot;
+        if (best || !slot) {
+            bool waits = best || pool->plans.policy != WF_POLICY_LAZY;
             if (!waits && wf_has_growing_arrays(runner->module)) continue;
             int size = first_size(runner, task);
-            WF_TRY(best ? wf_unit_choose_best(&team->unit, size, &tier, err)
-                        : wf_unit_choose(&team->unit, size, &tier, err));
-            wf_team_use(team, tier);
+            WF_TRY(best ? wf_plan_cache_choose_best(&pool->plans, size, &slot, err)
+                        : wf_plan_cache_choose(&pool->plans, size, &slot, err));
+            wf_pool_use(pool, slot);
         }
-        wf_worker *first = team->workers;
-        wf_outlet *outlet = tier->info->on_host ? &first->outlet : &first->feed.outlet;
-        WF_TRY(wf_outlet_turn_to(runner, outlet, tier, task->bindings, err));
+        wf_worker *first = pool->workers;
+        wf_outlet *outlet = slot->info->on_host ? &first->outlet : &first->feed.outlet;
+        WF_TRY(wf_outlet_turn_to(runner, outlet, slot, task->bindings, err));
     }
     return WF_OK;
 }
 
 // The caller may mend the cause of a failure, and call again.
 static void forget_failures(wf_runner *runner) {
-    WF_EACH_TEAM (team, runner)
-        if (!wf_is_spare(team)) wf_unit_forget_failures(&team->unit);
+    WF_EACH_POOL (pool, runner)
+        if (!wf_is_on_demand(pool)) wf_plan_cache_forget_failures(&pool->plans);
 }
 
 wf_status wf_runner_prepare(wf_runner *runner, const wf_task *task, wf_error *err) {
@@ -119,17 +119,17 @@ wf_status wf_run_give(wf_runner *runner, wf_range range, wf_error *err) {
     WF_TRY(wf_ranges_add(&run->uncovered, range, err));
     pthread_mutex_lock(&runner->lock);
     wf_status status = wf_ranges_add(&run->pending, range, err);
-    runner->board.unclaimed += wf_range_size(range);
+    runner->balancer.unclaimed += wf_range_size(range);
     pthread_mutex_unlock(&runner->lock);
     return status;
 }
 
 static wf_status give_ranges(wf_runner *runner, const wf_task *task, wf_error *err) {
-    runner->board.unclaimed = 0;
-    runner->board.open_ended = task->supply;
+    runner->balancer.unclaimed = 0;
+    runner->balancer.open_ended = task->supply;
     for (size_t i = 0; task->ranges && i < task->range_count; i++)
         WF_TRY(wf_run_give(runner, task->ranges[i], err));
-    if (task->ranges && !task->supply) runner->run->total = runner->board.unclaimed;
+    if (task->ranges && !task->supply) runner->run->total = runner->balancer.unclaimed;
     if (task->ranges || task->supply) return WF_OK;
     return wf_run_give(runner, (wf_range){task->begin, task->end}, err);
 }
@@ -167,8 +167,8 @@ static wf_status cover(wf_run *run, wf_error *err) {
 static wf_status gather(wf_runner *runner, wf_error *err) {
     wf_run *run = runner->run;
     WF_TRY(wf_shelve_batch(run, &run->generated, err));
-    WF_EACH_TEAM (team, runner)
-        for (int i = 0; i < team->hired; i++) WF_TRY(gather_worker(runner, &team->workers[i], err));
+    WF_EACH_POOL (pool, runner)
+        for (int i = 0; i < pool->hired; i++) WF_TRY(gather_worker(runner, &pool->workers[i], err));
     run->result->seconds = wf_now() - run->start;
     return run->faulted ? WF_OK : cover(run, err);
 }
@@ -182,37 +182,37 @@ void wf_run_gather(wf_runner *runner) {
 // ---- The run
 
 // A device that failed in an earlier run gets another chance.
-static void muster(wf_team *team) {
-    for (int i = 0; team->failed && i < team->worker_count; i++) team->workers[i].barred = false;
-    team->failed = team->failure_told = false;
-    team->overdue = 0;
-    team->hired = 0;
-    team->player.backlog = 0;
-    team->player.most_workers = team->worker_count;
+static void muster(wf_device_pool *pool) {
+    for (int i = 0; pool->failed && i < pool->worker_count; i++) pool->workers[i].barred = false;
+    pool->failed = pool->failure_told = false;
+    pool->overdue = 0;
+    pool->hired = 0;
+    pool->load.backlog = 0;
+    pool->load.most_workers = pool->worker_count;
 }
 
-// The team with which the calling thread does the job alone, if waking another would cost more than
+// The pool with which the calling thread does the job alone, if waking another would cost more than
 // it could save. Resident columns need no reading, and so only one thread anyway.
-static wf_team *team_for_brief_job(const wf_runner *runner) {
+static wf_device_pool *pool_for_brief_job(const wf_runner *runner) {
     const wf_task *task = runner->run->task;
-    wf_team *chosen = runner->teams;
+    wf_device_pool *chosen = runner->pools;
     if (task->supply || task->snapshots) return NULL;
     if (runner->placement.resident && !runner->has_rows) return chosen;
-    WF_EACH_TEAM (team, runner)
-        if (chosen->player.is_fed && !team->player.is_fed) chosen = team;
-    double seconds = runner->seconds_per_event * (double)runner->board.unclaimed;
-    return seconds > 0 && seconds < (chosen->player.is_fed ? brief_on_gpu : brief_on_host) ? chosen
-                                                                                           : NULL;
+    WF_EACH_POOL (pool, runner)
+        if (chosen->load.is_fed && !pool->load.is_fed) chosen = pool;
+    double seconds = runner->seconds_per_event * (double)runner->balancer.unclaimed;
+    return seconds > 0 && seconds < (chosen->load.is_fed ? brief_on_gpu : brief_on_host) ? chosen
+                                                                                         : NULL;
 }
 
 static void run_events(wf_runner *runner) {
     wf_run *run = runner->run;
-    wf_team *team = team_for_brief_job(runner);
-    if (team) {
-        wf_unit_improve(&team->unit, runner->spent, 0);
-        run->unattended = team->workers->playing = true;
-        team->hired = team->player.workers = team->player.crew = 1;
-        wf_work(team->workers);
+    wf_device_pool *pool = pool_for_brief_job(runner);
+    if (pool) {
+        wf_plan_cache_improve(&pool->plans, runner->spent, 0);
+        run->unattended = pool->workers->counted = true;
+        pool->hired = pool->load.workers = pool->load.quota = 1;
+        wf_work(pool->workers);
         run->unattended = false;
         if (!wf_has_claimable_events(runner)) return;
     }
@@ -232,13 +232,13 @@ static void discard(wf_worker *worker) {
 
 static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
     if (run->failure) {
-        WF_EACH_TEAM (team, runner)
-            for (int i = 0; i < team->hired; i++) discard(&team->workers[i]);
+        WF_EACH_POOL (pool, runner)
+            for (int i = 0; i < pool->hired; i++) discard(&pool->workers[i]);
         return wf_fail(err, run->failure, "%s", run->error.message);
     }
     if (run->faulted && run->task->fault_event) *run->task->fault_event = run->limit;
     if (run->faulted)
-        return wf_explain_fault(runner->module, run->task, runner->teams->unit.device, run->limit,
+        return wf_explain_fault(runner->module, run->task, runner->pools->plans.device, run->limit,
                                 err);
     if (run->done) runner->seconds_per_event = run->busy / (double)run->done;
     runner->spent += run->result->seconds;
@@ -249,14 +249,14 @@ static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
 
 static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
     const wf_task *task = run->task;
-    WF_EACH_TEAM (team, runner) muster(team);
+    WF_EACH_POOL (pool, runner) muster(pool);
     WF_TRY(get_ready(runner, task, false, err));
     WF_TRY(wf_result_of_task(runner->module, task, &run->result, err));
     WF_TRY(give_ranges(runner, task, err));
     run->size = run->generated.size = run->table_size;
-    runner->board.is_resident = runner->placement.resident;
-    run->start = runner->board.start = wf_now();
-    if (runner->board.unclaimed || task->supply) run_events(runner);
+    runner->balancer.is_resident = runner->placement.resident;
+    run->start = runner->balancer.start = wf_now();
+    if (runner->balancer.unclaimed || task->supply) run_events(runner);
     wf_run_gather(runner);
     wf_trace_span(run->trace, (wf_trace_line){0}, "run", run->start, wf_now(), (wf_range){0});
     return conclude(runner, run, err);

@@ -1,4 +1,4 @@
-// runner.c: makes and ends what outlasts a run: teams, their workers, and the workers' threads.
+// runner.c: makes and ends what outlasts a run: pools, their workers, and the workers' threads.
 #include "exec/runner.h"
 
 #include <stdio.h>
@@ -25,19 +25,19 @@ static void *serve(void *argument) {
 }
 
 // Threads are started outside the lock, so that those who are at work need not wait.
-wf_status wf_team_hire(wf_team *team, int count, wf_error *err) {
-    for (int i = 0; i < count || (count && i < team->hired); i++) {
-        wf_worker *worker = &team->workers[i];
+wf_status wf_pool_hire(wf_device_pool *pool, int count, wf_error *err) {
+    for (int i = 0; i < count || (count && i < pool->hired); i++) {
+        wf_worker *worker = &pool->workers[i];
         wf_runner *runner = worker->runner;
         if (!worker->has_thread) WF_TRY(wf_thread_start(&worker->thread, serve, worker, err));
         worker->has_thread = true;
         pthread_mutex_lock(&runner->lock);
-        bool taken = team->player.workers < count && !worker->has_work && !worker->barred;
+        bool taken = pool->load.workers < count && !worker->has_work && !worker->barred;
         if (taken) {
-            if (team->hired <= i) team->hired = i + 1;
-            team->player.workers++;
+            if (pool->hired <= i) pool->hired = i + 1;
+            pool->load.workers++;
             runner->run->working++;
-            worker->has_work = worker->playing = true;
+            worker->has_work = worker->counted = true;
         }
         pthread_mutex_unlock(&runner->lock);
         if (taken) pthread_cond_signal(&worker->called);
@@ -46,22 +46,22 @@ wf_status wf_team_hire(wf_team *team, int count, wf_error *err) {
 }
 
 // One feeder is enough for a GPU that needs nothing but launches.
-static wf_status add_workers(wf_runner *runner, wf_team *team, wf_error *err) {
+static wf_status add_workers(wf_runner *runner, wf_device_pool *pool, wf_error *err) {
     bool has_chores =
         runner->has_rows || (runner->module->input_count && !runner->placement.resident);
-    int count = team->player.is_fed && !has_chores ? 1 : runner->board.cores;
-    team->workers = calloc((size_t)count, sizeof *team->workers);
-    if (!team->workers) return wf_out_of_memory(err);
-    while (team->worker_count < count) {
-        wf_worker *worker = &team->workers[team->worker_count++];
+    int count = pool->load.is_fed && !has_chores ? 1 : runner->balancer.cores;
+    pool->workers = calloc((size_t)count, sizeof *pool->workers);
+    if (!pool->workers) return wf_out_of_memory(err);
+    while (pool->worker_count < count) {
+        wf_worker *worker = &pool->workers[pool->worker_count++];
         worker->runner = runner;
-        worker->team = team;
+        worker->pool = pool;
         pthread_cond_init(&worker->called, NULL);
         worker->columns = calloc((size_t)runner->module->input_count + 1, sizeof(wf_column));
         worker->rows = calloc((size_t)runner->module->output_count + 1, sizeof(wf_rows));
         if (!worker->columns || !worker->rows) return wf_out_of_memory(err);
     }
-    team->player.most_workers = count;
+    pool->load.most_workers = count;
     return WF_OK;
 }
 
@@ -76,60 +76,62 @@ static void dismiss(wf_worker *worker) {
 }
 
 // Returns the seconds that a spare took to open and to close, or 0 if it never opened.
-static double disband(wf_team *team) {
-    for (int i = 0; i < team->worker_count; i++) dismiss(&team->workers[i]);
-    bool at_rest = !wf_unit_has_errand(&team->unit); // or the time would include a compiler's
+static double disband(wf_device_pool *pool) {
+    for (int i = 0; i < pool->worker_count; i++) dismiss(&pool->workers[i]);
+    bool at_rest =
+        !wf_plan_cache_has_errand(&pool->plans); // or the time would include a compiler's
     double start = wf_now();
-    wf_unit_close(&team->unit);
-    double opening = at_rest ? team->unit.opening_seconds : 0;
-    free(team->workers);
-    free(team);
+    wf_plan_cache_close(&pool->plans);
+    double opening = at_rest ? pool->plans.opening_seconds : 0;
+    free(pool->workers);
+    free(pool);
     return opening > 0 ? opening + wf_now() - start : 0;
 }
 
-static wf_status equip_team(wf_runner *runner, wf_team *team, wf_error *err) {
-    WF_TRY(wf_unit_open(&team->unit, err));
-    const wf_device_info *info = wf_is_spare(team) ? NULL : wf_device_describe(team->unit.device);
-    if (info) memcpy(team->name, info->name, sizeof team->name);
-    team->unit.name = team->name;
-    team->player.is_fed = !info || !info->on_host;
-    WF_EACH_TEAM (other, runner)
-        if (strcmp(other->name, team->name) == 0)
-            return wf_fail(err, WF_EUSAGE, "the list of devices has %s twice", team->name);
-    return add_workers(runner, team, err);
+static wf_status equip_pool(wf_runner *runner, wf_device_pool *pool, wf_error *err) {
+    WF_TRY(wf_plan_cache_open(&pool->plans, err));
+    const wf_device_info *info =
+        wf_is_on_demand(pool) ? NULL : wf_device_describe(pool->plans.device);
+    if (info) memcpy(pool->name, info->name, sizeof pool->name);
+    pool->plans.name = pool->name;
+    pool->load.is_fed = !info || !info->on_host;
+    WF_EACH_POOL (other, runner)
+        if (strcmp(other->name, pool->name) == 0)
+            return wf_fail(err, WF_EUSAGE, "the list of devices has %s twice", pool->name);
+    return add_workers(runner, pool, err);
 }
 
-static void enlist(wf_runner *runner, wf_team *team) {
-    wf_team *last = runner->teams;
+static void enlist(wf_runner *runner, wf_device_pool *pool) {
+    wf_device_pool *last = runner->pools;
     while (last && last->next) last = last->next;
-    team->number = last ? last->number + 1 : 1;
+    pool->number = last ? last->number + 1 : 1;
     pthread_mutex_lock(&runner->lock);
-    *(last ? &last->next : &runner->teams) = team;
-    *(last ? &last->player.next : &runner->board.players) = &team->player;
+    *(last ? &last->next : &runner->pools) = pool;
+    *(last ? &last->load.next : &runner->balancer.loads) = &pool->load;
     pthread_mutex_unlock(&runner->lock);
 }
 
-wf_status wf_runner_add_team(wf_runner *runner, const char *name, wf_policy policy, wf_error *err) {
-    wf_team *team = calloc(1, sizeof *team);
-    if (!team) return wf_out_of_memory(err);
-    snprintf(team->name, sizeof team->name, "%s", name);
-    team->unit.name = name;
-    team->unit.policy = policy;
-    team->unit.module = runner->module;
-    team->unit.placement = &runner->placement;
-    team->unit.interpreter = &runner->reference.sizes[0].best;
-    team->unit.bell = &runner->attention;
-    team->unit.lender = &runner->lender;
-    wf_status status = equip_team(runner, team, err);
+wf_status wf_runner_add_pool(wf_runner *runner, const char *name, wf_policy policy, wf_error *err) {
+    wf_device_pool *pool = calloc(1, sizeof *pool);
+    if (!pool) return wf_out_of_memory(err);
+    snprintf(pool->name, sizeof pool->name, "%s", name);
+    pool->plans.name = name;
+    pool->plans.policy = policy;
+    pool->plans.module = runner->module;
+    pool->plans.placement = &runner->placement;
+    pool->plans.interpreter = &runner->reference.sizes[0].best;
+    pool->plans.bell = &runner->attention;
+    pool->plans.lender = &runner->lender;
+    wf_status status = equip_pool(runner, pool, err);
     if (status) {
-        disband(team);
+        disband(pool);
         return status;
     }
-    enlist(runner, team);
+    enlist(runner, pool);
     return WF_OK;
 }
 
-static wf_status add_named_team(wf_runner *runner, const char *name, wf_error *err) {
+static wf_status add_named_pool(wf_runner *runner, const char *name, wf_error *err) {
     if (!*name) return wf_fail(err, WF_EUSAGE, "the list of devices has an empty name");
     if (strcmp(name, "auto") == 0)
         return wf_fail(err, WF_EUSAGE, "'auto' cannot be part of a list of devices");
@@ -141,7 +143,7 @@ static wf_status add_named_team(wf_runner *runner, const char *name, wf_error *e
         name = numbered;
     }
     bool tiered = strcmp(name, "cpu") == 0 && !runner->placement.scheduled;
-    return wf_runner_add_team(runner, name, tiered ? WF_POLICY_QUICK : WF_POLICY_FIXED, err);
+    return wf_runner_add_pool(runner, name, tiered ? WF_POLICY_QUICK : WF_POLICY_FIXED, err);
 }
 
 wf_status wf_name_holder(int holder, const char *devices, char name[WF_HOLDER_NAME_BYTES],
@@ -158,18 +160,18 @@ wf_status wf_name_holder(int holder, const char *devices, char name[WF_HOLDER_NA
 static wf_status add_holder(wf_runner *runner, const char *devices, wf_error *err) {
     char name[WF_HOLDER_NAME_BYTES];
     WF_TRY(wf_name_holder(runner->placement.holder, devices, name, err));
-    return wf_runner_add_team(runner, name, WF_POLICY_FIXED, err);
+    return wf_runner_add_pool(runner, name, WF_POLICY_FIXED, err);
 }
 
-static wf_status add_teams(wf_runner *runner, const char *devices, wf_error *err) {
+static wf_status add_pools(wf_runner *runner, const char *devices, wf_error *err) {
     if (runner->placement.resident) return add_holder(runner, devices, err);
     runner->automatic = !devices;
     if (!devices)
-        return wf_runner_add_team(
+        return wf_runner_add_pool(
             runner, "cpu", runner->placement.scheduled ? WF_POLICY_FIXED : WF_POLICY_LAZY, err);
     char *names = strdup(devices), *rest = names;
     wf_status status = names ? WF_OK : wf_out_of_memory(err);
-    while (rest && !status) status = add_named_team(runner, strsep(&rest, ","), err);
+    while (rest && !status) status = add_named_pool(runner, strsep(&rest, ","), err);
     free(names);
     return status;
 }
@@ -178,10 +180,10 @@ static wf_status equip(wf_runner *runner, const char *devices, wf_error *err) {
     runner->reference.name = "reference";
     runner->reference.module = runner->module;
     runner->reference.placement = &runner->placement;
-    wf_tier *interpreter;
-    WF_TRY(wf_unit_open(&runner->reference, err));
-    WF_TRY(wf_unit_choose(&runner->reference, 0, &interpreter, err));
-    return add_teams(runner, devices, err);
+    wf_plan_slot *interpreter;
+    WF_TRY(wf_plan_cache_open(&runner->reference, err));
+    WF_TRY(wf_plan_cache_choose(&runner->reference, 0, &interpreter, err));
+    return add_pools(runner, devices, err);
 }
 
 wf_status wf_runner_open(const wf_module *module, const wf_placement *placement, wf_runner **out,
@@ -191,7 +193,7 @@ wf_status wf_runner_open(const wf_module *module, const wf_placement *placement,
     runner->module = module;
     runner->placement = *placement;
     runner->placement.devices = NULL; // it is the caller's
-    runner->board.cores = placement->threads ? placement->threads : wf_usable_cores();
+    runner->balancer.cores = placement->threads ? placement->threads : wf_usable_cores();
     for (int i = 0; i < module->output_count; i++)
         runner->has_rows |= module->outputs[i].kind == WF_OUTPUT_ROWS;
     pthread_mutex_init(&runner->lock, NULL);
@@ -211,18 +213,18 @@ wf_status wf_runner_open(const wf_module *module, const wf_placement *placement,
 void wf_runner_forget_paces(wf_runner *runner) {
     if (!runner) return;
     runner->seconds_per_event = 0;
-    runner->board.writing = (wf_cost){0};
-    wf_unit_forget_paces(&runner->reference);
-    WF_EACH_TEAM (team, runner) wf_unit_forget_paces(&team->unit);
+    runner->balancer.writing = (wf_cost){0};
+    wf_plan_cache_forget_paces(&runner->reference);
+    WF_EACH_POOL (pool, runner) wf_plan_cache_forget_paces(&pool->plans);
 }
 
 void wf_runner_forget_bindings(wf_runner *runner) {
     if (!runner) return;
     wf_runner_forget_paces(runner);
-    WF_EACH_TEAM (team, runner) {
-        for (int i = 0; i < team->worker_count; i++) {
-            wf_outlet_close(&team->workers[i].outlet);
-            wf_outlet_close(&team->workers[i].feed.outlet);
+    WF_EACH_POOL (pool, runner) {
+        for (int i = 0; i < pool->worker_count; i++) {
+            wf_outlet_close(&pool->workers[i].outlet);
+            wf_outlet_close(&pool->workers[i].feed.outlet);
         }
     }
 }
@@ -230,23 +232,23 @@ void wf_runner_forget_bindings(wf_runner *runner) {
 void wf_runner_forget_source(wf_runner *runner) {
     if (!runner) return;
     runner->seconds_per_event = 0;
-    runner->board.reading = (wf_cost){0};
-    WF_EACH_TEAM (team, runner) team->player.copying = (wf_cost){0};
+    runner->balancer.reading = (wf_cost){0};
+    WF_EACH_POOL (pool, runner) pool->load.copying = (wf_cost){0};
     wf_runner_close_readers(runner);
 }
 
 void wf_runner_close_readers(wf_runner *runner) {
     if (!runner) return;
-    WF_EACH_TEAM (team, runner) {
-        for (int i = 0; i < team->worker_count; i++) {
-            if (team->workers[i].reader) wf_reader_close(team->workers[i].reader);
-            team->workers[i].reader = NULL;
+    WF_EACH_POOL (pool, runner) {
+        for (int i = 0; i < pool->worker_count; i++) {
+            if (pool->workers[i].reader) wf_reader_close(pool->workers[i].reader);
+            pool->workers[i].reader = NULL;
         }
     }
 }
 
 wf_status wf_runner_await_stream(wf_runner *runner, void *stream, wf_error *err) {
-    return wf_device_await_stream(runner->teams->unit.device, stream, err);
+    return wf_device_await_stream(runner->pools->plans.device, stream, err);
 }
 
 void wf_runner_close(wf_runner *runner) {
@@ -255,18 +257,18 @@ void wf_runner_close(wf_runner *runner) {
     wf_runner_forget_source(runner);
     pthread_mutex_lock(&runner->lock);
     runner->closing = true;
-    WF_EACH_TEAM (team, runner)
-        for (int i = 0; i < team->worker_count; i++) pthread_cond_signal(&team->workers[i].called);
+    WF_EACH_POOL (pool, runner)
+        for (int i = 0; i < pool->worker_count; i++) pthread_cond_signal(&pool->workers[i].called);
     pthread_mutex_unlock(&runner->lock);
-    double spare_seconds = 0;
-    for (wf_team *team = runner->teams, *next; team; team = next) {
-        next = team->next;
-        double seconds = disband(team);
-        if (spare_seconds == 0) spare_seconds = seconds;
+    double gpu_seconds = 0;
+    for (wf_device_pool *pool = runner->pools, *next; pool; pool = next) {
+        next = pool->next;
+        double seconds = disband(pool);
+        if (gpu_seconds == 0) gpu_seconds = seconds;
     }
-    wf_scout_retire(&runner->scout, spare_seconds);
+    wf_gpu_startup_retire(&runner->startup, gpu_seconds);
     wf_topology_free(runner->topology);
-    wf_unit_close(&runner->reference);
+    wf_plan_cache_close(&runner->reference);
     pthread_cond_destroy(&runner->attention);
     pthread_cond_destroy(&runner->batch_free);
     pthread_mutex_destroy(&runner->lender.lock);

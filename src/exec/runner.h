@@ -2,7 +2,7 @@
 //
 // The calling thread supervises (supervise.c), and workers (work.c) do the rest. A worker takes a
 // range from those that are pending and reads it as a batch (batch.c). It cuts the batch into
-// slices, as large as the board allows (board.h), and sends each down an outlet of its own
+// slices, as large as the balancer allows (balancer.h), and sends each down an outlet of its own
 // (outlet.c): to its core, or as a feeder to a GPU (feed.c). Once nothing is pending, workers take
 // slices from each other's batches. A worker with nothing to do leaves, and the supervisor hires it
 // again if that changes.
@@ -24,15 +24,15 @@ typedef struct wf_batch {
     int users;          // workers who are looking at its columns
 } wf_batch;
 
-// A queue, on whichever tier it was last asked for.
+// A queue, on whichever slot it was last asked for.
 typedef struct wf_outlet {
-    wf_tier *tier;
+    wf_plan_slot *slot;
     wf_queue *queue;
     uint64_t events; // submitted since the last drain
 } wf_outlet;
 
 typedef struct wf_slice {
-    wf_ticket ticket;
+    wf_claim claim;
     wf_range events;
 } wf_slice;
 
@@ -47,15 +47,15 @@ typedef struct wf_feed {
 
 typedef struct wf_worker {
     wf_runner *runner;
-    struct wf_team *team;
+    struct wf_device_pool *pool;
     pthread_t thread;
     pthread_cond_t called;
     bool has_thread, has_work;
-    bool playing; // counts among its player's workers
+    bool counted; // counts among its device's workers
     bool barred;  // for the rest of this run, since its device has failed
     bool placed;  // it has been shown the topology
 
-    wf_outlet outlet; // for tiers that run on the host
+    wf_outlet outlet; // for slots that run on the host
     wf_feed feed;     // for the others
     wf_reader *reader;
     wf_batch batch;
@@ -64,14 +64,14 @@ typedef struct wf_worker {
     wf_tally *row_tally; // the count and hash of its rows since they were last gathered
 } wf_worker;
 
-// A unit and those who work for it.
-typedef struct wf_team {
-    struct wf_team *next;
+// A plan cache and those who work for it.
+typedef struct wf_device_pool {
+    struct wf_device_pool *next;
     int number; // from 1
     char name[32];
-    wf_unit unit;
-    wf_player player;
-    wf_tier *tier; // the last that it used, or NULL
+    wf_plan_cache plans;
+    wf_device_load load;
+    wf_plan_slot *slot; // the last that it used, or NULL
     wf_worker *workers;
     int worker_count;
     int hired; // no worker from this one on has worked in this run
@@ -79,21 +79,21 @@ typedef struct wf_team {
     bool failed, failure_told; // in this run
     wf_error failure;
     double overdue; // the seconds for which the supervisor has seen its slices to be so
-} wf_team;
+} wf_device_pool;
 
 // Looks for GPUs in the background, under `auto`.
-typedef struct wf_scout {
+typedef struct wf_gpu_startup {
     pthread_t thread;
     int searches;     // how many it has started: first for CUDA, then for OpenCL
     bool searching;   // the thread has yet to be joined
     atomic_bool done; // and that would not block
     wf_device_info *found;
-    int found_count, adopted; // how many it has found, and how many of those have teams
+    int found_count, adopted; // how many it has found, and how many of those have pools
     double began, ended;      // the latest search
     double driver_seconds;    // what the first search took
     double price;             // the seconds to start and stop a GPU here; 0 until looked up
     double forgone;           // those that a GPU might have saved in earlier runs
-} wf_scout;
+} wf_gpu_startup;
 
 // One run. The runner's lock guards all that changes, except where noted.
 typedef struct wf_run {
@@ -129,29 +129,29 @@ typedef struct wf_run {
 struct wf_runner {
     const wf_module *module;
     wf_placement placement;
-    bool automatic; // its first team is the CPU, and the others are spares
+    bool automatic; // its first pool is the CPU, and the others are spares
     bool has_rows;
-    wf_unit reference;
-    wf_team *teams; // only the calling thread adds to them, and it does so under the lock
-    wf_scout scout;
+    wf_plan_cache reference;
+    wf_device_pool *pools; // only the calling thread adds to them, and it does so under the lock
+    wf_gpu_startup startup;
     wf_lender lender;
-    bool knows_flows; // the board has what a probe found, if there was one
+    bool knows_flows; // the balancer has what a probe found, if there was one
 
     pthread_mutex_t lock;
     pthread_cond_t batch_free; // a batch has been read, or let go of
     pthread_cond_t attention;  // wakes the supervisor early
-    wf_board board;
+    wf_balancer balancer;
     wf_topology *topology; // NULL until a job is long enough to repay the look
     bool topology_sought;
     wf_run *run; // NULL between runs
     bool closing;
     double last_errand;       // when a compiler or a driver was last seen at work
-    double spent;             // seconds of earlier runs on the present tiers
+    double spent;             // seconds of earlier runs on the present slots
     double seconds_per_event; // of work in the last run; 0 if the job has changed since
 };
 
-#define WF_EACH_TEAM(team, runner) \
-    for (wf_team *team = (runner)->teams; team; team = team->next) // NOLINT: a declaration
+#define WF_EACH_POOL(pool, runner) \
+    for (wf_device_pool *pool = (runner)->pools; pool; pool = pool->next) // NOLINT: a declaration
 
 // For this long after new code or a new device arrives, the job's rate may still be rising.
 #define WF_STEADYING_SECONDS 0.1
@@ -160,30 +160,32 @@ static inline bool wf_is_steady(const wf_runner *runner) {
     return wf_now() - runner->last_errand > WF_STEADYING_SECONDS;
 }
 
-static inline bool wf_is_spare(const wf_team *team) { return team->unit.policy == WF_POLICY_SPARE; }
-
-// The runner's lock is held.
-static inline void wf_team_use(wf_team *team, wf_tier *tier) {
-    team->tier = tier;
-    team->player.pace = &tier->pace;
+static inline bool wf_is_on_demand(const wf_device_pool *pool) {
+    return pool->plans.policy == WF_POLICY_ON_DEMAND;
 }
 
-// A team's lines in a trace. The supervisor is group 0.
+// The runner's lock is held.
+static inline void wf_pool_use(wf_device_pool *pool, wf_plan_slot *slot) {
+    pool->slot = slot;
+    pool->load.pace = &slot->pace;
+}
+
+// A pool's lines in a trace. The supervisor is group 0.
 enum { WF_LINE_ERRANDS, WF_LINE_DEVICE, WF_LINE_WORKERS };
 
 static inline void wf_worker_trace(const wf_worker *worker, const char *name, double start,
                                    double end, wf_range events) {
-    const wf_team *team = worker->team;
-    wf_trace_line line = {team->number, WF_LINE_WORKERS + (int)(worker - team->workers)};
+    const wf_device_pool *pool = worker->pool;
+    wf_trace_line line = {pool->number, WF_LINE_WORKERS + (int)(worker - pool->workers)};
     wf_trace_span(worker->runner->run->trace, line, name, start, end, events);
 }
 
 // runner.c
 
-wf_status wf_runner_add_team(wf_runner *, const char *name, wf_policy, wf_error *err);
+wf_status wf_runner_add_pool(wf_runner *, const char *name, wf_policy, wf_error *err);
 
-// Sets idle workers to work on the present run, until the team has `count` or no more to be had.
-wf_status wf_team_hire(wf_team *, int count, wf_error *err);
+// Sets idle workers to work on the present run, until the pool has `count` or no more to be had.
+wf_status wf_pool_hire(wf_device_pool *, int count, wf_error *err);
 
 // run.c
 
@@ -210,17 +212,17 @@ void wf_supervise(wf_runner *);
 
 void wf_report_progress(const wf_run *, uint64_t done);
 
-// spares.c
+// gpu_startup.c
 
 // Starts GPUs if they are worth it, and readies those that have started. The job has `left` seconds
 // to go. Returns how many threads are busy with the search.
-int wf_call_spares(wf_runner *, double elapsed, double left);
+int wf_start_gpus(wf_runner *, double elapsed, double left);
 
 // After a run: remembers what doing without a GPU has cost it.
 void wf_count_forgone(wf_runner *, double seconds);
 
 // Ends the search. The first spare took so long to open and to close, or 0 if it never opened.
-void wf_scout_retire(wf_scout *, double seconds);
+void wf_gpu_startup_retire(wf_gpu_startup *, double seconds);
 
 // batch.c. The lock is held.
 
@@ -243,16 +245,17 @@ int wf_size_of_chunk(const wf_module *, const wf_chunk *, int least);
 
 // work.c
 
-// Works until the run has nothing left for this worker, who must be playing.
+// Works until the run has nothing left for this worker, who must be counted.
 void wf_work(wf_worker *);
 
 // Accounts for a slice that has just ended.
-void wf_slice_ended(wf_worker *, const wf_slice *, const wf_tier *);
+void wf_slice_ended(wf_worker *, const wf_slice *, const wf_plan_slot *);
 
 // outlet.c. A fault is not a failure of these: they report it to the run, and close the queue.
 
-// Opens a queue on `tier`, unless there is one. Totals on another tier go to the run's result.
-wf_status wf_outlet_turn_to(wf_runner *, wf_outlet *, wf_tier *, const wf_bindings *, wf_error *);
+// Opens a queue on `slot`, unless there is one. Totals on another slot go to the run's result.
+wf_status wf_outlet_turn_to(wf_runner *, wf_outlet *, wf_plan_slot *, const wf_bindings *,
+                            wf_error *);
 wf_status wf_outlet_submit(wf_runner *, wf_outlet *, const wf_chunk *, wf_rows *, wf_error *err);
 wf_status wf_outlet_catch_up(wf_runner *, wf_outlet *, int unfinished, wf_error *err);
 wf_status wf_outlet_drain(wf_runner *, wf_outlet *, wf_error *err);
@@ -260,7 +263,7 @@ void wf_outlet_close(wf_outlet *); // drops its totals
 
 // feed.c. After WF_EDEVICE from any of these, call wf_feed_give_up.
 
-wf_status wf_feed_turn_to(wf_worker *, wf_tier *, wf_error *err);
+wf_status wf_feed_turn_to(wf_worker *, wf_plan_slot *, wf_error *err);
 
 // Starts a slice, for which there must be room. With rows, it waits and delivers.
 wf_status wf_feed_submit(wf_worker *, const wf_slice *, const wf_chunk *, wf_rows *, wf_error *err);
@@ -286,7 +289,7 @@ wf_status wf_explain_fault(const wf_module *, const wf_task *, wf_device *holder
 // Tells the listener of devices that have failed, once each, if the run can go on without them.
 void wf_warn_about_failures(wf_runner *, const wf_listener *);
 
-void wf_warn_about_stall(const wf_team *, const wf_listener *);
+void wf_warn_about_stall(const wf_device_pool *, const wf_listener *);
 
 // Tells the listener what a user should know about a run that has succeeded.
 wf_status wf_warn_about_run(wf_runner *, const wf_run *, wf_error *err);

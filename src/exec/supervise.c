@@ -1,5 +1,6 @@
 // supervise.c: what the calling thread does while workers run a job: it keeps them supplied and as
-// many as the board wants, calls for better plans and GPUs, takes snapshots, and reports progress.
+// many as the balancer wants, calls for better plans and GPUs, takes snapshots, and reports
+// progress.
 #include <math.h>
 
 #include "exec/online_tuner.h"
@@ -33,10 +34,10 @@ void wf_report_progress(const wf_run *run, uint64_t done) {
 // ---- Events
 
 static bool wants_events(supervisor *s) {
-    const wf_board *board = &s->runner->board;
+    const wf_balancer *balancer = &s->runner->balancer;
     pthread_mutex_lock(&s->runner->lock);
-    bool wants = board->open_ended && !s->run->failure && !s->run->faulted && !s->cancelled_at &&
-                 (double)board->unclaimed <= s->rate * WF_SUPPLY_SECONDS;
+    bool wants = balancer->open_ended && !s->run->failure && !s->run->faulted && !s->cancelled_at &&
+                 (double)balancer->unclaimed <= s->rate * WF_SUPPLY_SECONDS;
     pthread_mutex_unlock(&s->runner->lock);
     return wants;
 }
@@ -49,7 +50,7 @@ static wf_status draw_supply(supervisor *s, wf_error *err) {
         WF_TRY(supply->next(supply->context, s->rate, &range, &last, err));
         WF_TRY(wf_run_give(s->runner, range, err));
         pthread_mutex_lock(&s->runner->lock);
-        s->runner->board.open_ended = !last;
+        s->runner->balancer.open_ended = !last;
         pthread_mutex_unlock(&s->runner->lock);
         if (range.begin == range.end) break;
     }
@@ -70,7 +71,7 @@ static wf_status call_pause(supervisor *s, wf_error *err) {
     // However short the period is, the workers get a turn.
     bool due = snapshots->period > 0 && s->now - s->saved >= snapshots->period &&
                run->done != s->saved_done;
-    bool ending = !s->runner->board.open_ended && !s->runner->board.unclaimed;
+    bool ending = !s->runner->balancer.open_ended && !s->runner->balancer.unclaimed;
     if (s->cancelled_at || (due && !ending)) wf_run_pause(run);
     return WF_OK;
 }
@@ -96,7 +97,7 @@ static wf_status take_snapshot(supervisor *s, wf_error *err) {
 static void look_at_cores(wf_runner *runner) {
     runner->topology_sought = true;
     int computing = 0;
-    WF_EACH_TEAM (team, runner) computing += team->player.is_fed ? 0 : team->worker_count;
+    WF_EACH_POOL (pool, runner) computing += pool->load.is_fed ? 0 : pool->worker_count;
     wf_topology *topology = wf_topology_load(computing);
     pthread_mutex_lock(&runner->lock);
     runner->topology = topology;
@@ -106,10 +107,10 @@ static void look_at_cores(wf_runner *runner) {
 // Only a job that has columns to copy, and might have a GPU to copy them to, looks these up.
 static void recall_flows(wf_runner *runner) {
     runner->knows_flows = true;
-    if (!runner->module->input_count || !(runner->automatic || runner->teams->next)) return;
+    if (!runner->module->input_count || !(runner->automatic || runner->pools->next)) return;
     wf_flows flows = wf_flows_recall();
     pthread_mutex_lock(&runner->lock);
-    runner->board.flows = flows;
+    runner->balancer.flows = flows;
     pthread_mutex_unlock(&runner->lock);
 }
 
@@ -119,45 +120,45 @@ static int run_errands(supervisor *s, double left) {
     double elapsed = s->now - s->run->start;
     if (!runner->knows_flows && runner->spent + elapsed > WF_SETTLING_SECONDS / 5)
         recall_flows(runner);
-    int errands = runner->automatic ? wf_call_spares(runner, elapsed, left) : 0;
+    int errands = runner->automatic ? wf_start_gpus(runner, elapsed, left) : 0;
     bool is_settled = !errands && elapsed > revising_after && wf_is_steady(runner);
-    WF_EACH_TEAM (team, runner) {
-        wf_unit_improve(&team->unit, runner->spent + elapsed, left);
-        if (is_settled) wf_unit_revise(&team->unit, left, runner->board.cores);
-        errands += wf_unit_has_errand(&team->unit);
+    WF_EACH_POOL (pool, runner) {
+        wf_plan_cache_improve(&pool->plans, runner->spent + elapsed, left);
+        if (is_settled) wf_plan_cache_revise(&pool->plans, left, runner->balancer.cores);
+        errands += wf_plan_cache_has_errand(&pool->plans);
     }
     if (errands) runner->last_errand = s->now;
     bool is_long = elapsed > WF_STEADYING_SECONDS && left > placing_seconds;
     if (is_long && wf_is_steady(runner) && !runner->topology_sought) look_at_cores(runner);
-    if (!errands) wf_coach_steer(runner, elapsed, left);
+    if (!errands) wf_online_tuner_steer(runner, elapsed, left);
     return errands;
 }
 
 // The lock is held. A small job starts on one thread, in case that is all that it needs.
-static int workers_wanted(const supervisor *s, const wf_team *team) {
+static int workers_wanted(const supervisor *s, const wf_device_pool *pool) {
     const wf_runner *runner = s->runner;
-    const wf_player *player = &team->player;
-    uint64_t events = runner->board.unclaimed;
-    if (player->workers >= player->crew || (wf_is_spare(team) && !team->tier) ||
-        !wf_has_claimable_events(runner) || !wf_board_offer(&runner->board, player, s->now))
+    const wf_device_load *load = &pool->load;
+    uint64_t events = runner->balancer.unclaimed;
+    if (load->workers >= load->quota || (wf_is_on_demand(pool) && !pool->slot) ||
+        !wf_has_claimable_events(runner) || !wf_balancer_offer(&runner->balancer, load, s->now))
         return 0;
-    if (!team->hired && events < MANY_EVENTS && runner->seconds_per_event == 0) return 1;
-    return (int)wf_smaller((uint64_t)player->crew, events + (uint64_t)player->workers);
+    if (!pool->hired && events < MANY_EVENTS && runner->seconds_per_event == 0) return 1;
+    return (int)wf_smaller((uint64_t)load->quota, events + (uint64_t)load->workers);
 }
 
 // The job can do without threads that the system refuses, while it has any.
 static wf_status hire(supervisor *s, wf_error *err) {
     wf_runner *runner = s->runner;
-    const wf_team *failed = NULL;
+    const wf_device_pool *failed = NULL;
     wf_status refusal = WF_OK;
     bool has_device = false;
-    WF_EACH_TEAM (team, runner) {
+    WF_EACH_POOL (pool, runner) {
         pthread_mutex_lock(&runner->lock);
-        int wanted = workers_wanted(s, team);
-        has_device |= team->player.most_workers > 0;
-        if (team->failed) failed = team;
+        int wanted = workers_wanted(s, pool);
+        has_device |= pool->load.most_workers > 0;
+        if (pool->failed) failed = pool;
         pthread_mutex_unlock(&runner->lock);
-        wf_status status = wf_team_hire(team, wanted, err);
+        wf_status status = wf_pool_hire(pool, wanted, err);
         if (status) refusal = status;
     }
     if (failed && !has_device) return wf_fail(err, WF_EDEVICE, "%s", failed->failure.message);
@@ -173,15 +174,15 @@ static void watch_for_stalls(supervisor *s) {
     wf_runner *runner = s->runner;
     double gap = fmin(s->now - s->looked, 10 * longest_look);
     s->looked = s->now;
-    WF_EACH_TEAM (team, runner) {
-        if (!team->player.is_fed) continue;
+    WF_EACH_POOL (pool, runner) {
+        if (!pool->load.is_fed) continue;
         pthread_mutex_lock(&runner->lock);
-        bool is_overdue = wf_board_is_overdue(&runner->board, &team->player, s->now);
+        bool is_overdue = wf_balancer_is_overdue(&runner->balancer, &pool->load, s->now);
         pthread_mutex_unlock(&runner->lock);
-        bool was_told = team->overdue >= stalled_seconds;
-        team->overdue = is_overdue ? team->overdue + gap : 0;
-        if (!was_told && team->overdue >= stalled_seconds)
-            wf_warn_about_stall(team, s->run->task->listener);
+        bool was_told = pool->overdue >= stalled_seconds;
+        pool->overdue = is_overdue ? pool->overdue + gap : 0;
+        if (!was_told && pool->overdue >= stalled_seconds)
+            wf_warn_about_stall(pool, s->run->task->listener);
     }
 }
 
@@ -190,14 +191,14 @@ static wf_status steer(supervisor *s, wf_error *err) {
     wf_run *run = s->run;
     pthread_mutex_lock(&runner->lock);
     wf_status status = call_pause(s, err);
-    double rate = wf_board_rate(&runner->board, s->now);
-    // A quick team can finish all that it was supplied between two looks, and so never show a rate.
+    double rate = wf_balancer_rate(&runner->balancer, s->now);
+    // A quick pool can finish all that it was supplied between two looks, and so never show a rate.
     if (rate == 0 && run->task->supply && s->now > run->start)
         rate = fmax(s->rate, (double)run->done / (s->now - run->start));
     if (rate > 0) s->rate = rate;
     // With a supply, the job's length is anyone's guess.
-    uint64_t rest = runner->board.unclaimed;
-    if (runner->board.open_ended) rest += run->task->end - run->given_end;
+    uint64_t rest = runner->balancer.unclaimed;
+    if (runner->balancer.open_ended) rest += run->task->end - run->given_end;
     bool stopping = run->faulted || s->cancelled_at;
     uint64_t done = run->done;
     pthread_mutex_unlock(&runner->lock);
@@ -206,7 +207,7 @@ static wf_status steer(supervisor *s, wf_error *err) {
     WF_TRY(draw_supply(s, err));
     int errands = stopping ? 0 : run_errands(s, s->rate > 0 ? (double)rest / s->rate : 0);
     pthread_mutex_lock(&runner->lock);
-    wf_board_staff(&runner->board, errands, s->now);
+    wf_balancer_staff(&runner->balancer, errands, s->now);
     pthread_mutex_unlock(&runner->lock);
     WF_TRY(hire(s, err));
     wf_warn_about_failures(runner, run->task->listener);
@@ -229,7 +230,7 @@ static duty duty_now(const supervisor *s) {
     if (run->failure) return FINISH;
     if (wf_has_claimable_events(s->runner)) return STEER;
     if (run->pause != UINT64_MAX) return SNAPSHOT;
-    return s->runner->board.open_ended && !run->faulted ? WAIT : FINISH;
+    return s->runner->balancer.open_ended && !run->faulted ? WAIT : FINISH;
 }
 
 // Looks come quickly at first, while there is much to learn about the job.
@@ -257,5 +258,5 @@ void wf_supervise(wf_runner *runner) {
                                               : WF_OK;
         if (status) wf_run_fail(runner, status, &err);
     }
-    wf_coach_rest(runner);
+    wf_online_tuner_rest(runner);
 }

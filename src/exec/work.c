@@ -7,8 +7,8 @@ enum {
     MOST_ROW_BYTES = 8 << 20   // of one slice
 };
 
-// The lock is held. The slice is empty if the batch is, or if the board leaves it to others.
-static wf_slice claim(wf_worker *worker, wf_batch *batch) {
+// The lock is held. The slice is empty if the batch is, or if the balancer leaves it to others.
+static wf_slice claim_from(wf_worker *worker, wf_batch *batch) {
     wf_runner *runner = worker->runner;
     wf_run *run = runner->run;
     uint64_t available = wf_batch_events(run, batch);
@@ -16,10 +16,10 @@ static wf_slice claim(wf_worker *worker, wf_batch *batch) {
         available = wf_smaller(
             available, run->row_bytes < 0 ? FIRST_ROW_SLICE
                                           : 1 + (uint64_t)(MOST_ROW_BYTES / (run->row_bytes + 1)));
-    wf_ticket ticket = wf_board_take(&runner->board, &worker->team->player, available, wf_now());
-    wf_slice slice = {ticket, {batch->next, batch->next + ticket.events}};
+    wf_claim claim = wf_balancer_take(&runner->balancer, &worker->pool->load, available, wf_now());
+    wf_slice slice = {claim, {batch->next, batch->next + claim.events}};
     batch->next = slice.events.end;
-    if (ticket.events && slice.events.end > run->frontier) run->frontier = slice.events.end;
+    if (claim.events && slice.events.end > run->frontier) run->frontier = slice.events.end;
     return slice;
 }
 
@@ -31,25 +31,25 @@ static wf_chunk chunk_of(wf_worker *worker, const wf_batch *batch, wf_range even
     return (wf_chunk){events.begin, (int32_t)wf_range_size(events), worker->columns};
 }
 
-void wf_slice_ended(wf_worker *worker, const wf_slice *slice, const wf_tier *tier) {
+void wf_slice_ended(wf_worker *worker, const wf_slice *slice, const wf_plan_slot *slot) {
     wf_runner *runner = worker->runner;
     wf_run *run = runner->run;
-    wf_team *team = worker->team;
-    bool interpreted = tier == team->unit.interpreter;
-    double now = wf_now(), start = slice->ticket.start;
+    wf_device_pool *pool = worker->pool;
+    bool interpreted = slot == pool->plans.interpreter;
+    double now = wf_now(), start = slice->claim.start;
     pthread_mutex_lock(&runner->lock);
     if (run->faulted) { // it may have been cut short
-        wf_board_drop(&team->player, &slice->ticket);
+        wf_balancer_drop(&pool->load, &slice->claim);
     } else {
-        start = wf_board_finish(&team->player, &slice->ticket, now);
+        start = wf_balancer_finish(&pool->load, &slice->claim, now);
     }
     run->busy += now - start;
-    run->done += slice->ticket.events;
-    if (interpreted) run->interpreted += slice->ticket.events;
+    run->done += slice->claim.events;
+    if (interpreted) run->interpreted += slice->claim.events;
     pthread_mutex_unlock(&runner->lock);
-    wf_coach_observe(&slice->ticket, now - start);
-    if (slice->ticket.pace->shared) {
-        wf_trace_span(run->trace, (wf_trace_line){team->number, WF_LINE_DEVICE}, "compute", start,
+    wf_online_tuner_observe(&slice->claim, now - start);
+    if (slice->claim.pace->shared) {
+        wf_trace_span(run->trace, (wf_trace_line){pool->number, WF_LINE_DEVICE}, "compute", start,
                       now, slice->events);
     } else {
         wf_worker_trace(worker, interpreted ? "interpret" : "compute", start, now, slice->events);
@@ -81,22 +81,22 @@ static wf_status pass_rows_on(wf_worker *worker, wf_range events, wf_error *err)
     wf_worker_trace(worker, "rows", start, end, events);
     pthread_mutex_lock(&runner->lock);
     run->row_bytes = (double)bytes / (double)wf_range_size(events);
-    wf_cost_add(&runner->board.writing, wf_range_size(events), end - start,
-                2 * runner->board.cores);
+    wf_cost_add(&runner->balancer.writing, wf_range_size(events), end - start,
+                2 * runner->balancer.cores);
     pthread_mutex_unlock(&runner->lock);
     return WF_OK;
 }
 
 static wf_status run_slice(wf_worker *worker, const wf_batch *batch, const wf_slice *slice,
-                           wf_tier *tier, wf_error *err) {
+                           wf_plan_slot *slot, wf_error *err) {
     wf_runner *runner = worker->runner;
     wf_chunk chunk = chunk_of(worker, batch, slice->events);
     wf_rows *rows = runner->has_rows ? worker->rows : NULL;
     for (int i = 0; rows && i < runner->module->output_count; i++) rows[i].count = 0;
-    bool on_host = tier->info->on_host;
+    bool on_host = slot->info->on_host;
     WF_TRY(on_host ? wf_outlet_submit(runner, &worker->outlet, &chunk, rows, err)
                    : wf_feed_submit(worker, slice, &chunk, rows, err));
-    if (on_host) wf_slice_ended(worker, slice, tier);
+    if (on_host) wf_slice_ended(worker, slice, slot);
     bool faulted = !(on_host ? worker->outlet.queue : worker->feed.outlet.queue);
     return rows && !faulted ? pass_rows_on(worker, slice->events, err) : WF_OK;
 }
@@ -104,29 +104,29 @@ static wf_status run_slice(wf_worker *worker, const wf_batch *batch, const wf_sl
 // Whatever may take long, such as compiling, is done before any event is claimed.
 static wf_status work_on(wf_worker *worker, wf_batch *batch, wf_error *err) {
     wf_runner *runner = worker->runner;
-    wf_tier *tier;
-    WF_TRY(wf_unit_choose(&worker->team->unit, batch->size, &tier, err));
-    WF_TRY(tier->info->on_host
-               ? wf_outlet_turn_to(runner, &worker->outlet, tier, runner->run->task->bindings, err)
-               : wf_feed_turn_to(worker, tier, err));
+    wf_plan_slot *slot;
+    WF_TRY(wf_plan_cache_choose(&worker->pool->plans, batch->size, &slot, err));
+    WF_TRY(slot->info->on_host
+               ? wf_outlet_turn_to(runner, &worker->outlet, slot, runner->run->task->bindings, err)
+               : wf_feed_turn_to(worker, slot, err));
     pthread_mutex_lock(&runner->lock);
-    wf_team_use(worker->team, tier);
-    wf_slice slice = claim(worker, batch);
+    wf_pool_use(worker->pool, slot);
+    wf_slice slice = claim_from(worker, batch);
     pthread_mutex_unlock(&runner->lock);
-    return slice.ticket.events ? run_slice(worker, batch, &slice, tier, err) : WF_OK;
+    return slice.claim.events ? run_slice(worker, batch, &slice, slot, err) : WF_OK;
 }
 
 // The lock is held.
 static void leave(wf_worker *worker) {
-    worker->team->player.workers -= worker->playing;
-    worker->playing = false;
+    worker->pool->load.workers -= worker->counted;
+    worker->counted = false;
 }
 
 static void settle_in(wf_worker *worker, wf_topology *topology) {
-    const wf_team *team = worker->team;
+    const wf_device_pool *pool = worker->pool;
     worker->placed = true;
-    if (team->player.is_fed) {
-        wf_topology_stay_near(topology, wf_device_describe(team->unit.device), team->worker_count);
+    if (pool->load.is_fed) {
+        wf_topology_stay_near(topology, wf_device_describe(pool->plans.device), pool->worker_count);
     } else {
         wf_topology_stay(topology);
     }
@@ -158,13 +158,13 @@ void wf_work(wf_worker *worker) {
     wf_runner *runner = worker->runner;
     wf_error err;
     wf_status status = WF_OK;
-    while (!status && worker->playing) status = take_step(worker, &err);
+    while (!status && worker->counted) status = take_step(worker, &err);
     if (!status) status = wf_feed_deliver(worker, &err);
     if (!status) return;
     pthread_mutex_lock(&runner->lock);
     leave(worker);
     pthread_mutex_unlock(&runner->lock);
-    if (status == WF_EDEVICE && worker->team->player.is_fed) {
+    if (status == WF_EDEVICE && worker->pool->load.is_fed) {
         wf_feed_give_up(worker, &err);
     } else {
         wf_run_fail(runner, status, &err);

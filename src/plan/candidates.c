@@ -11,77 +11,83 @@
 enum { FIRST_PROOF = 3, LARGEST_PROOF = 65535 };
 static const double proof_seconds = 0.01; // in the interpreter
 
-static wf_status run_once(const wf_rig *rig, wf_plan *plan, const wf_chunk *chunk,
+static wf_status run_once(const wf_candidates *candidates, wf_plan *plan, const wf_chunk *chunk,
                           wf_digest *digest, double *seconds, uint64_t *suspect, wf_error *err) {
-    wf_rehearsal rehearsal;
-    wf_status status = wf_rehearsal_open(&rehearsal, rig->module, plan, rig->bindings, err);
-    if (!status) status = wf_rehearsal_run(&rehearsal, chunk, seconds, err);
-    if (!status) status = wf_rehearsal_digest(&rehearsal, digest, err);
-    if (status == WF_EFAULT) *suspect = wf_queue_fault(rehearsal.queue);
-    wf_rehearsal_close(&rehearsal);
+    wf_trial trial;
+    wf_status status = wf_trial_open(&trial, candidates->module, plan, candidates->bindings, err);
+    if (!status) status = wf_trial_run(&trial, chunk, seconds, err);
+    if (!status) status = wf_trial_digest(&trial, digest, err);
+    if (status == WF_EFAULT) *suspect = wf_queue_fault(trial.queue);
+    wf_trial_close(&trial);
     return status;
 }
 
-static wf_status grow_proof(wf_rig *rig, const wf_chunk *sample, wf_plan *interpreter,
+static wf_status grow_proof(wf_candidates *candidates, const wf_chunk *sample, wf_plan *interpreter,
                             wf_arena *copies, wf_error *err) {
-    rig->proof = *sample;
+    candidates->proof = *sample;
     double seconds = 0;
     for (int32_t events = FIRST_PROOF; events <= LARGEST_PROOF && seconds < proof_seconds;
          events = 4 * events + 3) {
-        rig->proof.events = events < sample->events ? events : sample->events;
-        wf_chunk on_host = rig->proof;
-        WF_TRY(wf_device_fetch_chunk(rig->device, rig->module, copies, &on_host, err));
-        WF_TRY(run_once(rig, interpreter, &on_host, &rig->digest, &seconds, &rig->suspect, err));
+        candidates->proof.events = events < sample->events ? events : sample->events;
+        wf_chunk on_host = candidates->proof;
+        WF_TRY(
+            wf_device_fetch_chunk(candidates->device, candidates->module, copies, &on_host, err));
+        WF_TRY(run_once(candidates, interpreter, &on_host, &candidates->digest, &seconds,
+                        &candidates->suspect, err));
         if (events >= sample->events) break;
     }
     return WF_OK;
 }
 
-wf_status wf_rig_prove(wf_rig *rig, const wf_chunk *sample, wf_error *err) {
+wf_status wf_candidates_prove(wf_candidates *candidates, const wf_chunk *sample, wf_error *err) {
     wf_device *reference;
     WF_TRY(wf_device_open("reference", &reference, err));
     wf_plan *interpreter = NULL;
     wf_arena copies = {0};
-    wf_status status =
-        wf_plan_make(reference, rig->module, &rig->recipe, WF_COMPILE, &interpreter, err);
-    if (!status) status = grow_proof(rig, sample, interpreter, &copies, err);
+    wf_status status = wf_plan_make(reference, candidates->module, &candidates->recipe, WF_COMPILE,
+                                    &interpreter, err);
+    if (!status) status = grow_proof(candidates, sample, interpreter, &copies, err);
     wf_arena_release(&copies);
     wf_plan_free(interpreter);
     wf_device_close(reference);
     return status;
 }
 
-wf_status wf_rig_mismatch(const wf_rig *rig, const wf_plan *plan, const char *other,
-                          const wf_chunk *chunk, wf_error *err) {
+wf_status wf_candidates_mismatch(const wf_candidates *candidates, const wf_plan *plan,
+                                 const char *other, const wf_chunk *chunk, wf_error *err) {
     return wf_fail(err, WF_EINTERNAL,
                    "--device %s --schedule %s disagrees with %s on --events %" PRIu64 ":%" PRIu64
                    "; this is a bug in Warpfold or in the device's compiler",
-                   wf_device_describe(rig->device)->name, wf_plan_schedule(plan), other,
+                   wf_device_describe(candidates->device)->name, wf_plan_schedule(plan), other,
                    chunk->first_event, chunk->first_event + (uint64_t)chunk->events);
 }
 
-wf_status wf_rig_verify(const wf_rig *rig, wf_plan *plan, wf_error *err) {
+wf_status wf_candidates_verify(const wf_candidates *candidates, wf_plan *plan, wf_error *err) {
     wf_digest digest;
     double seconds;
     uint64_t suspect;
-    wf_status status = run_once(rig, plan, &rig->proof, &digest, &seconds, &suspect, err);
-    bool differs = status ? status == WF_EFAULT : strcmp(digest.text, rig->digest.text) != 0;
-    return differs ? wf_rig_mismatch(rig, plan, "the reference", &rig->proof, err) : status;
+    wf_status status =
+        run_once(candidates, plan, &candidates->proof, &digest, &seconds, &suspect, err);
+    bool differs = status ? status == WF_EFAULT : strcmp(digest.text, candidates->digest.text) != 0;
+    return differs
+               ? wf_candidates_mismatch(candidates, plan, "the reference", &candidates->proof, err)
+               : status;
 }
 
-static wf_recipe recipe_for(const wf_rig *rig, const wf_schedule *schedule) {
-    wf_recipe recipe = rig->recipe;
+static wf_recipe recipe_for(const wf_candidates *candidates, const wf_schedule *schedule) {
+    wf_recipe recipe = candidates->recipe;
     recipe.schedule = *schedule;
     return recipe;
 }
 
-wf_status wf_rig_complete(const wf_rig *rig, const wf_schedule *asked, wf_schedule *out,
-                          unsigned *traits, wf_error *err) {
-    wf_recipe recipe = recipe_for(rig, asked);
+wf_status wf_candidates_complete(const wf_candidates *candidates, const wf_schedule *asked,
+                                 wf_schedule *out, unsigned *traits, wf_error *err) {
+    wf_recipe recipe = recipe_for(candidates, asked);
     wf_program program;
     wf_float_mode saved = wf_float_mode_enter(); // lowering folds constants
-    wf_status status = wf_program_make(rig->module, &wf_device_describe(rig->device)->target,
-                                       &recipe, &program, err);
+    wf_status status =
+        wf_program_make(candidates->module, &wf_device_describe(candidates->device)->target,
+                        &recipe, &program, err);
     wf_float_mode_leave(&saved);
     if (status) return status;
     *out = program.schedule;
@@ -90,13 +96,14 @@ wf_status wf_rig_complete(const wf_rig *rig, const wf_schedule *asked, wf_schedu
     return WF_OK;
 }
 
-wf_status wf_rig_compile(const wf_rig *rig, const wf_schedule *asked, wf_plan **out,
-                         wf_schedule *made, wf_error *err) {
-    wf_recipe recipe = recipe_for(rig, asked);
-    wf_status status = wf_plan_make(rig->device, rig->module, &recipe, WF_COMPILE, out, err);
+wf_status wf_candidates_compile(const wf_candidates *candidates, const wf_schedule *asked,
+                                wf_plan **out, wf_schedule *made, wf_error *err) {
+    wf_recipe recipe = recipe_for(candidates, asked);
+    wf_status status =
+        wf_plan_make(candidates->device, candidates->module, &recipe, WF_COMPILE, out, err);
     if (status) {
         wf_text spelt = {0};
-        wf_schedule_print(asked, wf_device_describe(rig->device)->target.dialect, &spelt);
+        wf_schedule_print(asked, wf_device_describe(candidates->device)->target.dialect, &spelt);
         if (status == WF_EDEVICE && spelt.size)
             wf_error_prefix(err, "with --schedule %s: ", spelt.data);
         wf_text_release(&spelt);

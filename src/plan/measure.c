@@ -64,14 +64,14 @@ wf_status wf_measure_kernel(wf_device *device, const wf_explain_request *request
                             const wf_chunk *sample, double *seconds_per_event, uint64_t *suspect,
                             wf_error *err) {
     wf_stopwatch watch = {.lab = {.builders = 1, .cancelled = request->cancelled},
-                          .rig = {.device = device,
-                                  .module = request->module,
-                                  .bindings = request->bindings,
-                                  .recipe = request->recipe},
+                          .candidates = {.device = device,
+                                         .module = request->module,
+                                         .bindings = request->bindings,
+                                         .recipe = request->recipe},
                           .threads = request->threads};
     wf_status status = wf_stopwatch_open(&watch, sample, err);
     if (!status) status = time_best(&watch.lab, &request->recipe.schedule, seconds_per_event, err);
-    if (status == WF_EFAULT) *suspect = watch.rig.suspect;
+    if (status == WF_EFAULT) *suspect = watch.candidates.suspect;
     wf_stopwatch_close(&watch);
     return status;
 }

@@ -18,20 +18,22 @@ static const char *const answers[WF_CONCERNS][MOST_ANSWERS] = {
     [WF_CONCERN_BINS] = {"bins", "replicas", "block"},
     [WF_CONCERN_LAUNCH] = {"blocks", "events", "finish", "combine"}};
 
-bool wf_rig_forecast(const wf_rig *rig, const wf_chunk *sample, uint64_t events,
-                     wf_ambition ambition, const atomic_bool *cancelled, wf_forecast *out) {
+bool wf_candidates_forecast(const wf_candidates *candidates, const wf_chunk *sample,
+                            uint64_t events, wf_ambition ambition, const atomic_bool *cancelled,
+                            wf_forecast *out) {
     wf_profile profile;
-    wf_profile_of(rig->device, &profile);
+    wf_profile_of(candidates->device, &profile);
     wf_chunk on_host = *sample;
     if (on_host.events > WF_FORECAST_EVENTS) on_host.events = WF_FORECAST_EVENTS;
-    wf_explain_request request = {rig->module,           rig->bindings, &profile,
-                                  rig->recipe,           &on_host,      .events = events,
-                                  .cancelled = cancelled};
-    request.resident = rig->module->input_count && sample->columns->on_device;
-    *out = (wf_forecast){.schedule = rig->recipe.schedule};
+    wf_explain_request request = {
+        candidates->module, candidates->bindings,  &profile, candidates->recipe, &on_host,
+        .events = events,   .cancelled = cancelled};
+    request.resident = candidates->module->input_count && sample->columns->on_device;
+    *out = (wf_forecast){.schedule = candidates->recipe.schedule};
     wf_arena copies = {0};
-    bool made = !wf_device_fetch_chunk(rig->device, rig->module, &copies, &on_host, NULL) &&
-                wf_forecast_make(&request, ambition, out);
+    bool made =
+        !wf_device_fetch_chunk(candidates->device, candidates->module, &copies, &on_host, NULL) &&
+        wf_forecast_make(&request, ambition, out);
     wf_arena_release(&copies);
     return made;
 }
@@ -48,7 +50,7 @@ static int put_at(wf_search_space *space, int place, const char *name) {
     return place;
 }
 
-void wf_follow_hunches(wf_search_space *space, const wf_forecast *forecast) {
+void wf_order_search(wf_search_space *space, const wf_forecast *forecast) {
     wf_forecast left = *forecast;
     for (int place = 0;;) {
         int highest = 0;

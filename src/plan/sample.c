@@ -19,13 +19,13 @@ static wf_status append_offsets(wf_buffer *buffer, int32_t held, const wf_column
 
 // `foreseen` is how many events there will be at most, so that a column of single values grows
 // once.
-static wf_status append_column(wf_event_sample *specimen, int input, const wf_chunk *chunk,
+static wf_status append_column(wf_event_sample *sample, int input, const wf_chunk *chunk,
                                size_t foreseen, wf_error *err) {
-    const wf_shape *shape = &specimen->module->inputs[input].shape;
+    const wf_shape *shape = &sample->module->inputs[input].shape;
     const wf_column *more = &chunk->columns[input];
-    wf_column *column = &specimen->columns[input];
-    wf_buffer *values = &specimen->buffers[2 * input], *offsets = values + 1;
-    int32_t held = specimen->chunk.events;
+    wf_column *column = &sample->columns[input];
+    wf_buffer *values = &sample->buffers[2 * input], *offsets = values + 1;
+    int32_t held = sample->chunk.events;
     if (!held) *column = *more;
     if (more->on_device) return WF_OK; // it goes on where the first chunk began
 
@@ -38,7 +38,7 @@ static wf_status append_column(wf_event_sample *specimen, int input, const wf_ch
         kept = (size_t)column->offsets[held];
         first = (size_t)more->offsets[0];
         added = (size_t)more->offsets[chunk->events] - first;
-        specimen->bytes += (size_t)chunk->events * sizeof(int32_t);
+        sample->bytes += (size_t)chunk->events * sizeof(int32_t);
     }
     size_t room = shape->open || kept + added > foreseen ? kept + added : foreseen;
     WF_TRY(wf_buffer_reserve(values, room * item, kept * item, err));
@@ -46,14 +46,14 @@ static wf_status append_column(wf_event_sample *specimen, int input, const wf_ch
         memcpy(values->bytes + kept * item, (const char *)more->values + first * item,
                added * item);
     column->values = values->bytes;
-    specimen->bytes += added * item;
+    sample->bytes += added * item;
     return WF_OK;
 }
 
 // A chunk has an input for all of its events or for none.
-static bool can_join(const wf_event_sample *specimen, const wf_chunk *chunk) {
-    for (int i = 0; specimen->chunk.events && i < specimen->module->input_count; i++)
-        if (chunk->columns[i].present != specimen->columns[i].present) return false;
+static bool can_join(const wf_event_sample *sample, const wf_chunk *chunk) {
+    for (int i = 0; sample->chunk.events && i < sample->module->input_count; i++)
+        if (chunk->columns[i].present != sample->columns[i].present) return false;
     return true;
 }
 
@@ -67,46 +67,46 @@ static uint64_t most_events(const wf_module *module, const wf_event_sample_reque
     return events > WF_MAX_CHUNK ? WF_MAX_CHUNK : events ? events : 1;
 }
 
-static wf_status read_all(wf_event_sample *specimen, const wf_event_sample_request *request,
+static wf_status read_all(wf_event_sample *sample, const wf_event_sample_request *request,
                           wf_reader *reader, wf_error *err) {
     double deadline = wf_now() + request->most_seconds;
-    uint64_t events = most_events(specimen->module, request), end = request->begin + events, cut;
+    uint64_t events = most_events(sample->module, request), end = request->begin + events, cut;
     for (uint64_t begin = request->begin; begin < end; begin = cut) {
         WF_TRY(wf_source_cut(request->source, begin, end - begin, &cut, err));
         if (cut > end) cut = end;
         wf_chunk chunk;
         wf_status status = wf_reader_read(reader, begin, cut, &chunk, err);
-        if (status == WF_EFAULT) specimen->chunk.events += chunk.events;
-        if (status || !can_join(specimen, &chunk)) return status;
-        for (int i = 0; i < specimen->module->input_count; i++)
-            WF_TRY(append_column(specimen, i, &chunk, events, err));
-        specimen->chunk.events += chunk.events;
-        if (specimen->bytes >= request->most_bytes || wf_now() >= deadline) break;
+        if (status == WF_EFAULT) sample->chunk.events += chunk.events;
+        if (status || !can_join(sample, &chunk)) return status;
+        for (int i = 0; i < sample->module->input_count; i++)
+            WF_TRY(append_column(sample, i, &chunk, events, err));
+        sample->chunk.events += chunk.events;
+        if (sample->bytes >= request->most_bytes || wf_now() >= deadline) break;
     }
     return WF_OK;
 }
 
-wf_status wf_event_sample_take(wf_event_sample *specimen, const wf_module *module,
+wf_status wf_event_sample_take(wf_event_sample *sample, const wf_module *module,
                                const wf_event_sample_request *request, wf_error *err) {
     size_t inputs = (size_t)module->input_count;
-    *specimen = (wf_event_sample){module, .columns = calloc(inputs + 1, sizeof(wf_column)),
-                                  .buffers = calloc(2 * inputs + 1, sizeof(wf_buffer))};
-    if (!specimen->columns || !specimen->buffers) return wf_out_of_memory(err);
-    specimen->chunk = (wf_chunk){request->begin, 0, specimen->columns};
+    *sample = (wf_event_sample){module, .columns = calloc(inputs + 1, sizeof(wf_column)),
+                                .buffers = calloc(2 * inputs + 1, sizeof(wf_buffer))};
+    if (!sample->columns || !sample->buffers) return wf_out_of_memory(err);
+    sample->chunk = (wf_chunk){request->begin, 0, sample->columns};
     if (!inputs) {
-        specimen->chunk.events = (int32_t)most_events(module, request);
+        sample->chunk.events = (int32_t)most_events(module, request);
         return WF_OK;
     }
     wf_reader *reader;
     WF_TRY(wf_reader_open(request->source, &reader, err));
-    wf_status status = read_all(specimen, request, reader, err);
+    wf_status status = read_all(sample, request, reader, err);
     wf_reader_close(reader);
     return status;
 }
 
-void wf_event_sample_release(wf_event_sample *specimen) {
-    for (int i = 0; specimen->buffers && i < 2 * specimen->module->input_count; i++)
-        wf_buffer_release(&specimen->buffers[i]);
-    free(specimen->buffers);
-    free(specimen->columns);
+void wf_event_sample_release(wf_event_sample *sample) {
+    for (int i = 0; sample->buffers && i < 2 * sample->module->input_count; i++)
+        wf_buffer_release(&sample->buffers[i]);
+    free(sample->buffers);
+    free(sample->columns);
 }

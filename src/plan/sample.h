@@ -21,7 +21,7 @@ typedef struct wf_event_sample {
     wf_buffer *buffers; // for each input: its values, then its offsets
 } wf_event_sample;
 
-// Release the specimen even if this fails. After WF_EFAULT it only counts the events before that.
+// Release the sample even if this fails. After WF_EFAULT it only counts the events before that.
 wf_status wf_event_sample_take(wf_event_sample *, const wf_module *,
                                const wf_event_sample_request *, wf_error *err);
 void wf_event_sample_release(wf_event_sample *);

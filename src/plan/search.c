@@ -67,7 +67,7 @@ wf_schedule wf_search_space_graft(const wf_search_space *space, wf_schedule base
 }
 
 // How many places a value is from the origin's in its dimension: 0 only if it is the origin's.
-static int distance(const wf_dimension *d, const wf_trial *origin, int index) {
+static int distance(const wf_dimension *d, const wf_entrant *origin, int index) {
     int present = wf_choice_get(d->choice, &origin->made), nearest = 0;
     for (int i = 1; i < d->count; i++)
         if (abs(d->values[i] - present) < abs(d->values[nearest] - present)) nearest = i;
@@ -82,22 +82,22 @@ static wf_schedule changed(wf_schedule schedule, const wf_dimension *d, int inde
 
 // Near values come first, since the budget may end at any time. Half of what is left of it is kept
 // for joining the gains, and *finished says whether the other half was enough.
-static wf_status change_each(wf_contest *contest, const wf_search_space *space,
-                             const wf_trial *origin, bool *finished, wf_error *err) {
-    wf_lab *lab = contest->lab;
-    double halfway = (lab->now(lab) + contest->deadline) / 2;
+static wf_status change_each(wf_race *race, const wf_search_space *space, const wf_entrant *origin,
+                             bool *finished, wf_error *err) {
+    wf_lab *lab = race->lab;
+    double halfway = (lab->now(lab) + race->deadline) / 2;
     *finished = true;
     for (int reach = 1; reach <= WF_MOST_CANDIDATES; reach++) {
         for (const wf_dimension *d = space->dimensions; d < space->dimensions + space->count; d++) {
             for (int i = 0; i < d->count && *finished; i++) {
                 if (distance(d, origin, i) != reach) continue;
                 wf_schedule schedule = changed(origin->asked, d, i);
-                WF_TRY(wf_contest_propose(contest, &schedule, err));
+                WF_TRY(wf_race_propose(race, &schedule, err));
                 *finished = lab->now(lab) <= halfway;
             }
         }
     }
-    return wf_contest_run_heat(contest, err);
+    return wf_race_run_heat(race, err);
 }
 
 typedef struct gain {
@@ -112,16 +112,16 @@ static int largest_first(const void *left, const void *right) {
 }
 
 // Tries the best two changes together, the best three, and so on.
-static wf_status join_gains(wf_contest *contest, const wf_search_space *space,
-                            const wf_trial *origin, wf_error *err) {
+static wf_status join_gains(wf_race *race, const wf_search_space *space, const wf_entrant *origin,
+                            wf_error *err) {
     gain gains[WF_MOST_DIMENSIONS];
     size_t count = 0;
     for (const wf_dimension *d = space->dimensions; d < space->dimensions + space->count; d++) {
         gain best = {NULL, 0, origin->seconds};
         for (int i = 0; i < d->count; i++) {
             wf_schedule schedule = changed(origin->asked, d, i);
-            const wf_trial *trial = wf_contest_find(contest, &schedule);
-            if (trial && trial->seconds < best.seconds) best = (gain){d, i, trial->seconds};
+            const wf_entrant *entrant = wf_race_find(race, &schedule);
+            if (entrant && entrant->seconds < best.seconds) best = (gain){d, i, entrant->seconds};
         }
         if (best.dimension) gains[count++] = best;
     }
@@ -129,55 +129,54 @@ static wf_status join_gains(wf_contest *contest, const wf_search_space *space,
     wf_schedule schedule = origin->asked;
     for (size_t i = 0; i < count; i++) {
         schedule = changed(schedule, gains[i].dimension, gains[i].index);
-        WF_TRY(wf_contest_propose(contest, &schedule, err));
+        WF_TRY(wf_race_propose(race, &schedule, err));
     }
-    return wf_contest_run_heat(contest, err);
+    return wf_race_run_heat(race, err);
 }
 
-static wf_status change_pair(wf_contest *contest, const wf_dimension *a, const wf_dimension *b,
-                             const wf_trial *origin, int reach, wf_error *err) {
+static wf_status change_pair(wf_race *race, const wf_dimension *a, const wf_dimension *b,
+                             const wf_entrant *origin, int reach, wf_error *err) {
     for (int i = 0; i < a->count; i++) {
         for (int j = 0; j < b->count; j++) {
             int along_a = distance(a, origin, i), along_b = distance(b, origin, j);
             if (!along_a || !along_b || along_a > reach || along_b > reach) continue;
             wf_schedule schedule = changed(changed(origin->asked, a, i), b, j);
-            WF_TRY(wf_contest_propose(contest, &schedule, err));
+            WF_TRY(wf_race_propose(race, &schedule, err));
         }
     }
     return WF_OK;
 }
 
 // Stops as soon as there is a new leader, since single changes from there are the better bet.
-static wf_status change_pairs(wf_contest *contest, const wf_search_space *space,
-                              const wf_trial *origin, bool within_class, wf_error *err) {
+static wf_status change_pairs(wf_race *race, const wf_search_space *space, const wf_entrant *origin,
+                              bool within_class, wf_error *err) {
     const wf_dimension *end = space->dimensions + space->count;
     for (const wf_dimension *a = space->dimensions; a < end; a++)
-        for (const wf_dimension *b = a + 1; b < end && contest->leader == origin; b++)
+        for (const wf_dimension *b = a + 1; b < end && race->leader == origin; b++)
             if (within_class == is_in_class(a, b->choice->class_name))
-                WF_TRY(change_pair(contest, a, b, origin, within_class ? 2 : 1, err));
-    return wf_contest_run_heat(contest, err);
+                WF_TRY(change_pair(race, a, b, origin, within_class ? 2 : 1, err));
+    return wf_race_run_heat(race, err);
 }
 
-// Only a schedule that is new to the contest can take the lead, so the climb ends.
-wf_status wf_search_nearby(wf_contest *contest, const wf_search_space *space, wf_error *err) {
-    for (const wf_trial *exhausted = NULL;
-         exhausted != contest->leader && !wf_contest_is_late(contest);) {
-        const wf_trial *origin = contest->leader;
+// Only a schedule that is new to the race can take the lead, so the climb ends.
+wf_status wf_search_nearby(wf_race *race, const wf_search_space *space, wf_error *err) {
+    for (const wf_entrant *exhausted = NULL; exhausted != race->leader && !wf_race_is_late(race);) {
+        const wf_entrant *origin = race->leader;
         bool finished;
-        WF_TRY(change_each(contest, space, origin, &finished, err));
-        WF_TRY(join_gains(contest, space, origin, err));
+        WF_TRY(change_each(race, space, origin, &finished, err));
+        WF_TRY(join_gains(race, space, origin, err));
         if (!finished) continue;
         exhausted = origin;
-        WF_TRY(change_pairs(contest, space, origin, true, err));
-        WF_TRY(change_pairs(contest, space, origin, false, err));
+        WF_TRY(change_pairs(race, space, origin, true, err));
+        WF_TRY(change_pairs(race, space, origin, false, err));
     }
-    return wf_contest_run_final(contest, err);
+    return wf_race_run_final(race, err);
 }
 
 // Tries every combination of a class's choices, with the other classes as the leader has them.
-static wf_status sweep(wf_contest *contest, const wf_search_space *space, const char *class_name,
+static wf_status sweep(wf_race *race, const wf_search_space *space, const char *class_name,
                        wf_error *err) {
-    wf_schedule schedule = contest->leader->asked;
+    wf_schedule schedule = race->leader->asked;
     for (uint64_t number = 0, size = size_of_class(space, class_name); number < size; number++) {
         uint64_t digits = number;
         for (int i = space->count - 1; i >= 0; i--) {
@@ -186,23 +185,23 @@ static wf_status sweep(wf_contest *contest, const wf_search_space *space, const 
             schedule = changed(schedule, d, (int)(digits % (uint64_t)d->count));
             digits /= (uint64_t)d->count;
         }
-        WF_TRY(wf_contest_propose(contest, &schedule, err));
+        WF_TRY(wf_race_propose(race, &schedule, err));
     }
-    return wf_contest_run_heat(contest, err);
+    return wf_race_run_heat(race, err);
 }
 
-wf_status wf_search_exhaustively(wf_contest *contest, const wf_search_space *space, wf_error *err) {
+wf_status wf_search_exhaustively(wf_race *race, const wf_search_space *space, wf_error *err) {
     if (wf_search_space_size(space) <= WF_MOST_IN_PRODUCT) {
-        WF_TRY(sweep(contest, space, NULL, err));
-        return wf_contest_run_final(contest, err);
+        WF_TRY(sweep(race, space, NULL, err));
+        return wf_race_run_final(race, err);
     }
     const char *classes[WF_MOST_DIMENSIONS];
     int class_count = wf_search_space_classes(space, classes);
-    const wf_trial *origin = NULL;
-    for (int pass = 0; pass < MOST_SWEEPS && origin != contest->leader; pass++) {
-        origin = contest->leader;
-        for (int i = 0; i < class_count; i++) WF_TRY(sweep(contest, space, classes[i], err));
-        WF_TRY(change_pairs(contest, space, contest->leader, false, err));
+    const wf_entrant *origin = NULL;
+    for (int pass = 0; pass < MOST_SWEEPS && origin != race->leader; pass++) {
+        origin = race->leader;
+        for (int i = 0; i < class_count; i++) WF_TRY(sweep(race, space, classes[i], err));
+        WF_TRY(change_pairs(race, space, race->leader, false, err));
     }
-    return wf_contest_run_final(contest, err);
+    return wf_race_run_final(race, err);
 }

@@ -37,14 +37,14 @@ int wf_search_space_classes(const wf_search_space *, const char *names[WF_MOST_D
 wf_schedule wf_search_space_graft(const wf_search_space *, wf_schedule base,
                                   const wf_schedule *donor, const char *class_name);
 
-// Each takes a contest that was opened on the pinned schedule, and leaves the winner as its leader.
+// Each takes a race that was opened on the pinned schedule, and leaves the winner as its leader.
 // Both end early when the budget is spent.
 
 // Climbs until nothing near the leader is better.
-wf_status wf_search_nearby(wf_contest *, const wf_search_space *, wf_error *err);
+wf_status wf_search_nearby(wf_race *, const wf_search_space *, wf_error *err);
 
 // Tries every combination if there are at most WF_MOST_IN_PRODUCT. Otherwise it tries every
 // combination within each class, and every pair of steps across classes, around the leader.
-wf_status wf_search_exhaustively(wf_contest *, const wf_search_space *, wf_error *err);
+wf_status wf_search_exhaustively(wf_race *, const wf_search_space *, wf_error *err);
 
 #endif

@@ -44,22 +44,23 @@ typedef struct timing {
     share_result *results;
 } timing;
 
-static wf_status check_share(const timing *t, int index, wf_rehearsal *rehearsal,
-                             const wf_chunk *share, wf_error *err) {
+static wf_status check_share(const timing *t, int index, wf_trial *trial, const wf_chunk *share,
+                             wf_error *err) {
     wf_digest digest, *expected = &t->watch->digests[index];
-    WF_TRY(wf_rehearsal_digest(rehearsal, &digest, err));
+    WF_TRY(wf_trial_digest(trial, &digest, err));
     if (!*expected->text) *expected = digest;
     if (strcmp(digest.text, expected->text) == 0) return WF_OK;
-    return wf_rig_mismatch(&t->watch->rig, t->entrant->plan, "the default schedule", share, err);
+    return wf_candidates_mismatch(&t->watch->candidates, t->entrant->plan, "the default schedule",
+                                  share, err);
 }
 
 // The probe also pays for the queue's fresh pages.
-static wf_status time_on(const timing *t, int index, wf_rehearsal *rehearsal, const wf_chunk *share,
+static wf_status time_on(const timing *t, int index, wf_trial *trial, const wf_chunk *share,
                          wf_error *err) {
     bool sized = t->watch->timed;
     wf_chunk probe = {share->first_event, 1 + (share->events - 1) / PROBE_SHARE, share->columns};
     double seconds, best = INFINITY, spent = 0;
-    WF_TRY(wf_rehearsal_run(rehearsal, &probe, &seconds, err));
+    WF_TRY(wf_trial_run(trial, &probe, &seconds, err));
     if (sized && seconds > fmax(2 * t->watch->usual, long_chunk) &&
         *t->watch->digests[index].text) {
         t->entrant->hopeless = true;
@@ -67,45 +68,44 @@ static wf_status time_on(const timing *t, int index, wf_rehearsal *rehearsal, co
         return WF_OK;
     }
     for (int i = 0; i < MOST_REPEATS && spent < short_chunk; i++) {
-        WF_TRY(wf_rehearsal_run(rehearsal, share, &seconds, err));
-        if (sized && !i && !t->entrant->checked)
-            WF_TRY(check_share(t, index, rehearsal, share, err));
+        WF_TRY(wf_trial_run(trial, share, &seconds, err));
+        if (sized && !i && !t->entrant->checked) WF_TRY(check_share(t, index, trial, share, err));
         best = fmin(best, seconds);
         spent += seconds;
     }
     t->results[index].seconds = best / share->events;
-    for (int i = 0; rehearsal->rows && i < rehearsal->module->output_count; i++)
-        if (rehearsal->rows[i].count)
-            t->results[index].row_bytes += rehearsal->rows[i].count *
-                                           wf_row_words(&rehearsal->module->outputs[i]) *
-                                           sizeof(uint64_t);
+    for (int i = 0; trial->rows && i < trial->module->output_count; i++)
+        if (trial->rows[i].count)
+            t->results[index].row_bytes +=
+                trial->rows[i].count * wf_row_words(&trial->module->outputs[i]) * sizeof(uint64_t);
     return WF_OK;
 }
 
 static wf_status time_share(void *context, int index, wf_error *err) {
     const timing *t = context;
-    wf_rig *rig = &t->watch->rig;
+    wf_candidates *candidates = &t->watch->candidates;
     const wf_chunk *sample = &t->watch->sample;
     uint64_t begin = (uint64_t)t->events * (uint64_t)index / (uint64_t)t->shares;
     uint64_t end = (uint64_t)t->events * (uint64_t)(index + 1) / (uint64_t)t->shares;
-    wf_column *columns = calloc((size_t)rig->module->input_count + 1, sizeof *columns);
+    wf_column *columns = calloc((size_t)candidates->module->input_count + 1, sizeof *columns);
     if (!columns) return wf_out_of_memory(err);
-    for (int i = 0; i < rig->module->input_count; i++)
-        columns[i] = wf_column_after(&sample->columns[i], &rig->module->inputs[i].shape, begin);
+    for (int i = 0; i < candidates->module->input_count; i++)
+        columns[i] =
+            wf_column_after(&sample->columns[i], &candidates->module->inputs[i].shape, begin);
     wf_chunk share = {sample->first_event + begin, (int32_t)(end - begin), columns};
 
-    wf_rehearsal rehearsal;
+    wf_trial trial;
     wf_status status =
-        wf_rehearsal_open(&rehearsal, rig->module, t->entrant->plan, rig->bindings, err);
-    if (!status) status = time_on(t, index, &rehearsal, &share, err);
+        wf_trial_open(&trial, candidates->module, t->entrant->plan, candidates->bindings, err);
+    if (!status) status = time_on(t, index, &trial, &share, err);
     if (status == WF_EFAULT) { // the other shares go on, since one may hold a lower fault
         pthread_mutex_lock(&t->watch->lock);
-        if (wf_queue_fault(rehearsal.queue) < rig->suspect)
-            rig->suspect = wf_queue_fault(rehearsal.queue);
+        if (wf_queue_fault(trial.queue) < candidates->suspect)
+            candidates->suspect = wf_queue_fault(trial.queue);
         pthread_mutex_unlock(&t->watch->lock);
         status = WF_OK;
     }
-    wf_rehearsal_close(&rehearsal);
+    wf_trial_close(&trial);
     free(columns);
     return status;
 }
@@ -113,7 +113,7 @@ static wf_status time_share(void *context, int index, wf_error *err) {
 // A job evens out its threads' loads, so the mean of their times stands for the whole.
 static wf_status time_events(wf_stopwatch *watch, entrant *e, int32_t events, share_result *mean,
                              wf_error *err) {
-    int shares = wf_device_describe(watch->rig.device)->on_host ? watch->threads : 1;
+    int shares = wf_device_describe(watch->candidates.device)->on_host ? watch->threads : 1;
     if (shares > events) shares = events;
     timing t = {watch, e, events, shares, calloc((size_t)shares, sizeof *t.results)};
     if (!t.results) return wf_out_of_memory(err);
@@ -124,17 +124,17 @@ static wf_status time_events(wf_stopwatch *watch, entrant *e, int32_t events, sh
         mean->row_bytes += t.results[i].row_bytes / (size_t)shares;
     }
     free(t.results);
-    if (status || watch->rig.suspect == UINT64_MAX) return status;
+    if (status || watch->candidates.suspect == UINT64_MAX) return status;
     return wf_fail(err, WF_EFAULT, "an event of the sample failed");
 }
 
 // Columns are enough only when they outgrow the caches, which is what the sample was sized for.
 static wf_status size_timed_chunk(wf_stopwatch *watch, entrant *e, wf_error *err) {
-    const wf_device_info *info = wf_device_describe(watch->rig.device);
+    const wf_device_info *info = wf_device_describe(watch->candidates.device);
     double units = info->on_host ? watch->threads : info->compute_units;
     double enough = units * (info->is_gpu ? EVENTS_PER_GPU_UNIT : EVENTS_PER_HOST_THREAD);
     double events = fmax(enough / 64, 1); // about one for each lane or thread, as they may be slow
-    if (watch->rig.module->input_count) enough = watch->sample.events;
+    if (watch->candidates.module->input_count) enough = watch->sample.events;
     for (int confirmed = 0; confirmed < CONFIRMATIONS;) {
         events = fmin(events, watch->sample.events);
         share_result mean;
@@ -164,7 +164,7 @@ static wf_status time_plan(wf_lab *lab, void *plan, double *seconds, wf_error *e
 }
 
 static wf_status complete(wf_lab *lab, const wf_schedule *asked, wf_schedule *out, wf_error *err) {
-    return wf_rig_complete(&((wf_stopwatch *)lab)->rig, asked, out, NULL, err);
+    return wf_candidates_complete(&((wf_stopwatch *)lab)->candidates, asked, out, NULL, err);
 }
 
 static void release(wf_lab *lab, void *plan) {
@@ -177,11 +177,11 @@ static wf_status build(wf_lab *lab, const wf_schedule *asked, void **out, wf_sch
                        wf_error *err) {
     wf_stopwatch *watch = (wf_stopwatch *)lab;
     wf_plan *plan;
-    WF_TRY(wf_rig_compile(&watch->rig, asked, &plan, made, err));
+    WF_TRY(wf_candidates_compile(&watch->candidates, asked, &plan, made, err));
     // A queue on a GPU can take a large part of its memory, so they are opened one at a time.
-    bool is_gpu = wf_device_describe(watch->rig.device)->is_gpu;
+    bool is_gpu = wf_device_describe(watch->candidates.device)->is_gpu;
     if (is_gpu) pthread_mutex_lock(&watch->lock);
-    wf_status status = wf_rig_verify(&watch->rig, plan, err);
+    wf_status status = wf_candidates_verify(&watch->candidates, plan, err);
     if (is_gpu) pthread_mutex_unlock(&watch->lock);
     entrant *e = status ? NULL : calloc(1, sizeof *e);
     if (!e) {
@@ -202,14 +202,15 @@ wf_status wf_stopwatch_open(wf_stopwatch *watch, const wf_chunk *sample, wf_erro
     wf_lab *lab = &watch->lab;
     *lab = (wf_lab){lab->builders, lab->cancelled, complete, build, release, time_plan, now, NULL};
     pthread_mutex_init(&watch->lock, NULL);
-    watch->rig.suspect = UINT64_MAX;
+    watch->candidates.suspect = UINT64_MAX;
     watch->sample = *sample;
     watch->digests = calloc((size_t)watch->threads, sizeof *watch->digests);
     if (!watch->digests) return wf_out_of_memory(err);
-    WF_TRY(wf_rig_prove(&watch->rig, sample, err));
-    if (wf_device_describe(watch->rig.device)->on_host) return WF_OK;
-    WF_TRY(wf_held_new(watch->rig.device, watch->rig.module, sample, &watch->held, err));
-    watch->sample.columns = watch->rig.proof.columns = wf_held_chunk(watch->held)->columns;
+    WF_TRY(wf_candidates_prove(&watch->candidates, sample, err));
+    if (wf_device_describe(watch->candidates.device)->on_host) return WF_OK;
+    WF_TRY(
+        wf_held_new(watch->candidates.device, watch->candidates.module, sample, &watch->held, err));
+    watch->sample.columns = watch->candidates.proof.columns = wf_held_chunk(watch->held)->columns;
     return WF_OK;
 }
 

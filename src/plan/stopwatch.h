@@ -11,7 +11,7 @@
 typedef struct wf_stopwatch {
     // The caller sets these, and the lab's `builders` and `cancelled`.
     wf_lab lab;
-    wf_rig rig;
+    wf_candidates candidates;
     int threads; // that share the sample, on the host
 
     wf_held *held;

@@ -6,7 +6,7 @@
 #include "plan/tuning.h"
 
 typedef struct wf_tune_request {
-    wf_rig rig; // with what its caller sets
+    wf_candidates candidates; // with what its caller sets
     const wf_chunk *sample;
     uint64_t events; // in the job
     int threads;
@@ -19,9 +19,9 @@ typedef struct wf_tune_request {
 // unless a choice is pinned. WF_EFAULT sets *suspect, as wf_queue_fault gives it.
 wf_status wf_tune(const wf_tune_request *, wf_tuning *out, uint64_t *suspect, wf_error *err);
 
-// The part that a run's own search shares: lays out the space around a contest's first schedule,
+// The part that a run's own search shares: lays out the space around a race's first schedule,
 // searches it in the order of the scores, and remembers the winner for jobs of that many events.
-wf_status wf_tune_contest(const wf_rig *, wf_contest *, const wf_forecast *, uint64_t events,
-                          bool exhaustive, wf_search_space *space, bool *remembered, wf_error *err);
+wf_status wf_tune_race(const wf_candidates *, wf_race *, const wf_forecast *, uint64_t events,
+                       bool exhaustive, wf_search_space *space, bool *remembered, wf_error *err);
 
 #endif

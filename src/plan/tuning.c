@@ -22,37 +22,36 @@ static const char *spell_changes(wf_tuning *tuning, wf_schedule schedule, const 
     return changes && !*changes ? "default" : changes;
 }
 
-wf_status wf_tuning_rank(wf_tuning *tuning, wf_contest *contest, wf_dialect dialect,
-                         wf_error *err) {
-    wf_trial **ranked;
-    WF_TRY(wf_contest_rank(contest, &ranked, &tuning->count, err));
+wf_status wf_tuning_rank(wf_tuning *tuning, wf_race *race, wf_dialect dialect, wf_error *err) {
+    wf_entrant **ranked;
+    WF_TRY(wf_race_rank(race, &ranked, &tuning->count, err));
     tuning->ranking = WF_NEW(&tuning->arena, wf_ranked, (size_t)tuning->count);
     if (!tuning->ranking) return wf_out_of_memory(err);
     for (int i = 0; i < tuning->count; i++) {
-        const wf_trial *trial = ranked[i];
-        const char *schedule = wf_tuning_spell(tuning, &trial->made, dialect);
-        const char *changes = spell_changes(tuning, trial->made, &contest->first->made, dialect);
+        const wf_entrant *entrant = ranked[i];
+        const char *schedule = wf_tuning_spell(tuning, &entrant->made, dialect);
+        const char *changes = spell_changes(tuning, entrant->made, &race->first->made, dialect);
         if (!schedule || !changes) return wf_out_of_memory(err);
         tuning->ranking[i] =
-            (wf_ranked){schedule, changes, trial->seconds, trial->timings, trial->entered};
-        if (trial == contest->first) tuning->default_rank = i;
+            (wf_ranked){schedule, changes, entrant->seconds, entrant->timings, entrant->entered};
+        if (entrant == race->first) tuning->default_rank = i;
     }
-    tuning->cut_short = contest->cut_short;
-    tuning->noise = wf_contest_noise(contest);
-    for (int i = 0; i < contest->trial_count; i++) tuning->declined += contest->trials[i]->declined;
+    tuning->cut_short = race->cut_short;
+    tuning->noise = wf_race_noise(race);
+    for (int i = 0; i < race->entrant_count; i++) tuning->declined += race->entrants[i]->declined;
     return WF_OK;
 }
 
-wf_status wf_tuning_study(wf_tuning *tuning, wf_contest *contest, const wf_search_space *space,
+wf_status wf_tuning_study(wf_tuning *tuning, wf_race *race, const wf_search_space *space,
                           wf_dialect dialect, wf_error *err) {
-    const wf_schedule *winner = &contest->leader->made;
+    const wf_schedule *winner = &race->leader->made;
     wf_schedule plainest = space->pinned;
     for (const wf_dimension *d = space->dimensions; d < space->dimensions + space->count; d++)
         wf_choice_set(d->choice, &plainest, d->values[0]);
     const char *names[WF_MOST_DIMENSIONS];
     tuning->class_count = wf_search_space_classes(space, names);
 
-    wf_schedule schedules[WF_MOST_IN_HEAT] = {contest->leader->asked, plainest};
+    wf_schedule schedules[WF_MOST_IN_HEAT] = {race->leader->asked, plainest};
     int count = 2;
     for (wf_contribution *c = tuning->classes; c < tuning->classes + tuning->class_count; c++) {
         c->class_name = names[c - tuning->classes];
@@ -63,7 +62,7 @@ wf_status wf_tuning_study(wf_tuning *tuning, wf_contest *contest, const wf_searc
         if (!c->choices) return wf_out_of_memory(err);
     }
     double seconds[WF_MOST_IN_HEAT];
-    WF_TRY(wf_contest_compare(contest, schedules, count, seconds, err));
+    WF_TRY(wf_race_compare(race, schedules, count, seconds, err));
     tuning->winner_seconds = seconds[0];
     tuning->plainest_seconds = seconds[1];
     for (int i = 0; i < tuning->class_count; i++) {

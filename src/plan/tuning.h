@@ -46,9 +46,9 @@ struct wf_tuning {
 // A copy of a schedule's text that the tuning owns, or NULL if memory has run out.
 const char *wf_tuning_spell(wf_tuning *, const wf_schedule *, wf_dialect);
 
-// Both take a contest whose search has ended, in this order.
-wf_status wf_tuning_rank(wf_tuning *, wf_contest *, wf_dialect, wf_error *err);
-wf_status wf_tuning_study(wf_tuning *, wf_contest *, const wf_search_space *, wf_dialect,
+// Both take a race whose search has ended, in this order.
+wf_status wf_tuning_rank(wf_tuning *, wf_race *, wf_dialect, wf_error *err);
+wf_status wf_tuning_study(wf_tuning *, wf_race *, const wf_search_space *, wf_dialect,
                           wf_error *err);
 
 #endif

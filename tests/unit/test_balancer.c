@@ -25,9 +25,9 @@ typedef struct model {
 } model;
 
 typedef struct worker {
-    bool playing;
+    bool counted;
     double ready; // when it next does something
-    wf_ticket tickets[WF_FEED_DEPTH];
+    wf_claim claims[WF_FEED_DEPTH];
     double ends[WF_FEED_DEPTH];
     int flying;
 } worker;
@@ -35,7 +35,7 @@ typedef struct worker {
 typedef struct device {
     model model;
     wf_pace pace;
-    wf_player player;
+    wf_device_load load;
     worker workers[MOST_WORKERS];
     double free_at; // a GPU runs one slice after another
     double excess;  // seconds by which its slices have been slow
@@ -43,7 +43,7 @@ typedef struct device {
 } device;
 
 typedef struct machine {
-    wf_board board;
+    wf_balancer balancer;
     device devices[MOST_DEVICES];
     int count;
     double now;
@@ -64,52 +64,53 @@ static double end_of_work(const model *model, double start, double seconds) {
     return start + seconds + (hit ? model->stall[1] - fmax(start, model->stall[0]) : 0);
 }
 
-static void start_slice(machine *m, device *d, worker *w, wf_ticket ticket) {
+static void start_slice(machine *m, device *d, worker *w, wf_claim claim) {
     const model *model = &d->model;
-    double events = (double)ticket.events, end;
+    double events = (double)claim.events, end;
     if (model->granule) { // a round of threads takes as long whether or not it is full
         double copying = events * model->copy + (d->slices ? 0 : model->cold);
         w->ready = m->now + copying;
-        if (model->copy > 0) wf_cost_add(&d->player.copying, ticket.events, copying, 4);
+        if (model->copy > 0) wf_cost_add(&d->load.copying, claim.events, copying, 4);
         events = ceil(events / (double)model->granule) * (double)model->granule;
         end = d->free_at = end_of_work(model, fmax(w->ready, d->free_at),
                                        launching + vary(m, d, events / model->rate));
     } else {
         end = end_of_work(model, m->now, launching / 10 + vary(m, d, events * CORES / model->rate));
     }
-    w->tickets[w->flying] = ticket;
+    w->claims[w->flying] = claim;
     w->ends[w->flying++] = end + (model->granule ? waking : 0);
-    d->events += ticket.events;
+    d->events += claim.events;
     d->slices++;
 }
 
 static void act(machine *m, device *d, worker *w) {
-    wf_player *player = &d->player;
+    wf_device_load *load = &d->load;
     if (w->flying && w->ends[0] <= m->now) {
-        wf_board_finish(player, w->tickets, m->now);
-        w->tickets[0] = w->tickets[1];
+        wf_balancer_finish(load, w->claims, m->now);
+        w->claims[0] = w->claims[1];
         w->ends[0] = w->ends[1];
         w->flying--;
     }
-    bool wanted = player->is_fed || player->workers <= player->crew;
-    wf_ticket ticket = wf_board_take(&m->board, player, wanted ? m->board.unclaimed : 0, m->now);
-    if (ticket.events) start_slice(m, d, w, ticket);
-    if (w->flying == (player->is_fed ? WF_FEED_DEPTH : 1) || (w->flying && !ticket.events))
+    bool wanted = load->is_fed || load->workers <= load->quota;
+    wf_claim claim =
+        wf_balancer_take(&m->balancer, load, wanted ? m->balancer.unclaimed : 0, m->now);
+    if (claim.events) start_slice(m, d, w, claim);
+    if (w->flying == (load->is_fed ? WF_FEED_DEPTH : 1) || (w->flying && !claim.events))
         w->ready = fmax(w->ready, w->ends[0]);
     if (w->flying) return;
-    w->playing = false;
-    player->workers--;
+    w->counted = false;
+    load->workers--;
 }
 
 static void supervise(machine *m) {
-    wf_board_staff(&m->board, 0, m->now);
+    wf_balancer_staff(&m->balancer, 0, m->now);
     for (device *d = m->devices; d < m->devices + m->count; d++) {
-        if (m->now < d->model.start || !m->board.unclaimed) continue;
-        if (!wf_board_offer(&m->board, &d->player, m->now)) continue;
-        for (worker *w = d->workers; d->player.workers < d->player.crew; w++) {
-            if (w->playing) continue;
-            *w = (worker){.playing = true, .ready = m->now};
-            d->player.workers++;
+        if (m->now < d->model.start || !m->balancer.unclaimed) continue;
+        if (!wf_balancer_offer(&m->balancer, &d->load, m->now)) continue;
+        for (worker *w = d->workers; d->load.workers < d->load.quota; w++) {
+            if (w->counted) continue;
+            *w = (worker){.counted = true, .ready = m->now};
+            d->load.workers++;
         }
     }
 }
@@ -118,8 +119,8 @@ static wf_flows probed; // what the next machine knows from the start
 
 static void set_up(machine *m, const model *models, int count, double events, double bytes) {
     *m = (machine){.count = count, .noise = (uint64_t)events};
-    m->board = (wf_board){&m->devices->player, CORES, (uint64_t)events, .event_bytes = bytes,
-                          .flows = probed};
+    m->balancer = (wf_balancer){&m->devices->load, CORES, (uint64_t)events, .event_bytes = bytes,
+                                .flows = probed};
     probed = (wf_flows){0};
     for (int i = 0; i < count; i++) {
         device *d = &m->devices[i];
@@ -127,8 +128,8 @@ static void set_up(machine *m, const model *models, int count, double events, do
         d->model = models[i];
         d->pace = is_gpu ? wf_pace_of(WF_PACE_GPU, models[i].granule) : wf_pace_of(WF_PACE_CPU, 16);
         if (models[i].foreseen) d->pace.foreseen = (is_gpu ? 1 : CORES) / models[i].foreseen;
-        d->player = (wf_player){i + 1 < count ? &d[1].player : NULL, is_gpu, &d->pace,
-                                .most_workers = is_gpu && bytes == 0 ? 1 : MOST_WORKERS};
+        d->load = (wf_device_load){i + 1 < count ? &d[1].load : NULL, is_gpu, &d->pace,
+                                   .most_workers = is_gpu && bytes == 0 ? 1 : MOST_WORKERS};
     }
 }
 
@@ -141,8 +142,8 @@ static double play(machine *m, const model *models, int count, double events, do
         worker *next = NULL;
         for (device *d = m->devices; d < m->devices + count; d++)
             for (worker *w = d->workers; w < d->workers + MOST_WORKERS; w++)
-                if (w->playing && (!next || w->ready < next->ready)) next = w, owner = d;
-        if (!next && !m->board.unclaimed) break;
+                if (w->counted && (!next || w->ready < next->ready)) next = w, owner = d;
+        if (!next && !m->balancer.unclaimed) break;
         if (next && next->ready < next_look) {
             m->now = next->ready;
             act(m, owner, next);
@@ -307,7 +308,7 @@ static void feeders_get_the_cores_that_they_need_and_no_more(void **state) {
     double time = play(&m, models, 2, 1e10, 8);
     assert_true(time < 1.02 * 1e10 / (1e9 + 12 / 40e-9));
     assert_true(time > 0.98 * 1e10 / (1e9 + 12 / 40e-9));
-    assert_in_range(m.devices[1].player.crew, 8, 12);
+    assert_in_range(m.devices[1].load.quota, 8, 12);
 
     models[1].rate = 1e11;
     time = play(&m, models, 2, 1e10, 8);
@@ -338,9 +339,9 @@ static void a_probe_tells_what_a_slow_link_can_save(void **state) {
     machine m;
     model models[] = {cpu(CORES / 16e-9), {2e8, 1 << 18, .copy = 1e-9}};
     double saved = 1 - play(&m, models, 2, 1e10, 8) / 10;
-    assert_true(wf_board_gain(&m.board, 16e-9) > 4 * saved);
-    m.board.flows = (wf_flows){8e9, 128e9, 1.6e9};
-    assert_true(fabs(wf_board_gain(&m.board, 16e-9) / saved - 1) < 0.1);
+    assert_true(wf_balancer_gain(&m.balancer, 16e-9) > 4 * saved);
+    m.balancer.flows = (wf_flows){8e9, 128e9, 1.6e9};
+    assert_true(fabs(wf_balancer_gain(&m.balancer, 16e-9) / saved - 1) < 0.1);
 }
 
 int main(void) {

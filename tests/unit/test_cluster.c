@@ -1,5 +1,5 @@
 // test_cluster.c: a job on ranks that are threads, over a transport that can be cut; and the
-// dealer's leases, on a simulated cluster.
+// coordinator's leases, on a simulated cluster.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

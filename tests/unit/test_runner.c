@@ -27,7 +27,7 @@ enum { EVENTS = 60000 };
 static const char *const plain_kernel = KERNEL("", "");
 static const char *const rows_kernel = KERNEL("output rows r(long x);", "fill(r, x);");
 
-typedef struct rig {
+typedef struct fixture {
     wf_module *module;
     wf_source *source;
     wf_runner *runner;
@@ -39,10 +39,10 @@ typedef struct rig {
     int warnings;
     uint64_t rows[EVENTS]; // the events whose rows were written
     size_t row_count;
-} rig;
+} fixture;
 
 static wf_status encode(void *context, int output, const wf_rows *rows, wf_text *out, wf_error *e) {
-    size_t words = wf_row_words(&((rig *)context)->module->outputs[output]);
+    size_t words = wf_row_words(&((fixture *)context)->module->outputs[output]);
     for (size_t i = 1; i <= rows->count; i++) wf_text_append(out, rows->words + i * words - 1, 8);
     out->capacity =
         50 << 20; // as if, so that a few slices that wait for their turn hold up the rest
@@ -50,7 +50,7 @@ static wf_status encode(void *context, int output, const wf_rows *rows, wf_text 
 }
 
 static wf_status write_rows(void *context, int output, const wf_text *text, wf_error *e) {
-    rig *r = context;
+    fixture *r = context;
     if (r->row_count + text->size / 8 > EVENTS)
         return wf_fail(e, WF_EIO, "output %d has too many rows", output);
     memcpy(r->rows + r->row_count, text->data, text->size);
@@ -59,13 +59,13 @@ static wf_status write_rows(void *context, int output, const wf_text *text, wf_e
 }
 
 static void note_warning(void *context, const char *message) {
-    ((rig *)context)->warnings += strstr(message, "failed") && strstr(message, "planted");
+    ((fixture *)context)->warnings += strstr(message, "failed") && strstr(message, "planted");
 }
 
-static rig *open_rig(const char *kernel, const char *devices, int threads) {
+static fixture *open_fixture(const char *kernel, const char *devices, int threads) {
     static int32_t numbers[EVENTS];
     for (int i = 0; i < EVENTS; i++) numbers[i] = i;
-    rig *r = calloc(1, sizeof *r);
+    fixture *r = calloc(1, sizeof *r);
     assert_non_null(r);
     OK(wf_lang_compile("test.wf", kernel, strlen(kernel), NULL, &r->module, &err));
     wf_memory_column column = {"x", WF_I32, numbers, EVENTS, .events = EVENTS};
@@ -85,7 +85,7 @@ static rig *open_rig(const char *kernel, const char *devices, int threads) {
     return r;
 }
 
-static void close_rig(rig *r) {
+static void close_fixture(fixture *r) {
     wf_runner_close(r->runner);
     wf_source_close(r->source);
     wf_module_free(r->module);
@@ -93,7 +93,7 @@ static void close_rig(rig *r) {
 }
 
 // The total and the rows must be those of exactly the events that the result claims to cover.
-static void check_consistent(const rig *r, const wf_result *result) {
+static void check_consistent(const fixture *r, const wf_result *result) {
     const wf_covered_part *part = result->parts;
     uint64_t total = 0, events = 0, shares = 0;
     for (const wf_range *range = part->ranges; range < part->ranges + part->range_count; range++) {
@@ -109,7 +109,7 @@ static void check_consistent(const rig *r, const wf_result *result) {
     assert_true(wf_result_value(result, 0, 0) == (double)total);
 }
 
-static wf_result *run(rig *r) {
+static wf_result *run(fixture *r) {
     wf_result *result = NULL;
     r->row_count = 0;
     r->warnings = 0;
@@ -126,24 +126,24 @@ enum { RANGES = WF_COUNT_OF(ranges), RANGE_EVENTS = 19998 + 9999 + 10 };
 
 static void a_list_of_ranges_runs_just_those(void **state) {
     (void)state;
-    rig *r = open_rig(rows_kernel, "reference", 4);
+    fixture *r = open_fixture(rows_kernel, "reference", 4);
     r->task.ranges = ranges;
     r->task.range_count = RANGES;
     wf_result *result = run(r);
     assert_int_equal(result->events, RANGE_EVENTS);
     assert_int_equal(result->parts->range_count, 3);
     wf_result_free(result);
-    close_rig(r);
+    close_fixture(r);
 }
 
-typedef struct dealer {
-    rig *rig;
+typedef struct supplier {
+    fixture *fixture;
     int dealt, completed;
     uint64_t completed_events;
-} dealer;
+} supplier;
 
 static wf_status deal(void *context, double rate, wf_range *out, bool *last, wf_error *e) {
-    dealer *d = context;
+    supplier *d = context;
     if (rate < 0 || d->dealt == RANGES) return wf_fail(e, WF_EINTERNAL, "a bad call");
     *out = ranges[d->dealt++];
     *last = d->dealt == RANGES;
@@ -151,27 +151,27 @@ static wf_status deal(void *context, double rate, wf_range *out, bool *last, wf_
 }
 
 static wf_status note_written(void *context, wf_range range, wf_error *e) {
-    dealer *d = context;
+    supplier *d = context;
     d->completed++;
     d->completed_events += range.end - range.begin;
-    if (d->rig->row_count == d->completed_events) return WF_OK;
+    if (d->fixture->row_count == d->completed_events) return WF_OK;
     return wf_fail(e, WF_EINTERNAL, "a range was announced at the wrong row");
 }
 
 static void a_supply_is_drawn_on_until_it_ends(void **state) {
     (void)state;
-    dealer d = {.rig = open_rig(rows_kernel, "reference", 4)};
+    supplier d = {.fixture = open_fixture(rows_kernel, "reference", 4)};
     wf_supply supply = {&d, deal, note_written};
-    d.rig->task.supply = &supply;
-    wf_result *result = run(d.rig);
+    d.fixture->task.supply = &supply;
+    wf_result *result = run(d.fixture);
     assert_int_equal(result->events, RANGE_EVENTS);
     assert_int_equal(d.completed, RANGES - 1);
     wf_result_free(result);
-    close_rig(d.rig);
+    close_fixture(d.fixture);
 }
 
 typedef struct album {
-    rig *rig;
+    fixture *fixture;
     int taken, cancel_after;
     uint64_t events;
 } album;
@@ -179,30 +179,31 @@ typedef struct album {
 static wf_status take(void *context, const wf_result *partial, wf_error *e) {
     (void)e;
     album *a = context;
-    check_consistent(a->rig, partial);
+    check_consistent(a->fixture, partial);
     assert_true(partial->events >= a->events);
     a->events = partial->events;
-    if (++a->taken == a->cancel_after) atomic_store(&a->rig->cancelled, true);
+    if (++a->taken == a->cancel_after) atomic_store(&a->fixture->cancelled, true);
     return WF_OK;
 }
 
 static void snapshots_cover_what_they_hold(void **state) {
     (void)state;
     for (int rows = 0; rows < 2; rows++) {
-        album a = {.rig = open_rig(rows ? rows_kernel : plain_kernel, "reference", 3)};
+        album a = {.fixture = open_fixture(rows ? rows_kernel : plain_kernel, "reference", 3)};
         wf_snapshots snapshots = {&a, 0.002, take};
-        a.rig->task.snapshots = &snapshots;
-        wf_result *result = run(a.rig);
+        a.fixture->task.snapshots = &snapshots;
+        wf_result *result = run(a.fixture);
         assert_int_equal(result->events, EVENTS);
         assert_true(a.taken > 0);
         wf_result_free(result);
 
-        a = (album){a.rig, .cancel_after = 1};
-        a.rig->row_count = 0;
-        assert_int_equal(wf_runner_run(a.rig->runner, &a.rig->task, &result, &err), WF_ECANCELLED);
+        a = (album){a.fixture, .cancel_after = 1};
+        a.fixture->row_count = 0;
+        assert_int_equal(wf_runner_run(a.fixture->runner, &a.fixture->task, &result, &err),
+                         WF_ECANCELLED);
         assert_int_equal(a.taken, 2);
         assert_true(a.events < EVENTS);
-        close_rig(a.rig);
+        close_fixture(a.fixture);
     }
 }
 
@@ -214,23 +215,23 @@ static atomic_int calls;
 static int doomed_call; // counts from 1
 static bool stays_broken;
 
-// The GPU is the first team, and the host the second. So that the GPU makes all of its calls
+// The GPU is the first pool, and the host the second. So that the GPU makes all of its calls
 // however busy the machine is, it starts with every feeder, and the host is held back until it has
 // failed.
 static wf_runner *runner_under_test;
 
 static void allow_host(bool allowed) {
-    wf_team *gpu = runner_under_test->teams, *host = gpu->next;
+    wf_device_pool *gpu = runner_under_test->pools, *host = gpu->next;
     pthread_mutex_lock(&runner_under_test->lock);
-    host->player.most_workers = allowed ? host->worker_count : 0;
-    gpu->player.crew = gpu->player.most_workers;
+    host->load.most_workers = allowed ? host->worker_count : 0;
+    gpu->load.quota = gpu->load.most_workers;
     pthread_mutex_unlock(&runner_under_test->lock);
 }
 
 static wf_status begin(void *context, double rate, wf_range *out, bool *last, wf_error *e) {
     (void)rate, (void)e;
     allow_host(false);
-    *out = (wf_range){0, ((rig *)context)->task.end};
+    *out = (wf_range){0, ((fixture *)context)->task.end};
     *last = true;
     return WF_OK;
 }
@@ -308,14 +309,14 @@ static void fail_each_call_in_turn(const char *kernel) {
     }
     char devices[32], expected[33], found[33];
     snprintf(devices, sizeof devices, "%s,reference", gpu_name);
-    rig *r = open_rig(kernel, devices, 2);
+    fixture *r = open_fixture(kernel, devices, 2);
     wf_supply supply = {r, .next = begin};
     r->task.supply = &supply;
     r->task.end = 2000;
     runner_under_test = r->runner;
     doomed_call = 0;
     stays_broken = false;
-    plant_failures(r->runner->teams->unit.device);
+    plant_failures(r->runner->pools->plans.device);
     digest_of(run(r), expected);
 
     int call = 0;
@@ -334,7 +335,7 @@ static void fail_each_call_in_turn(const char *kernel) {
     print_message("failed each of %d calls\n", call - 3);
     assert_true(call > 12);
     doomed_call = stays_broken = 0;
-    close_rig(r);
+    close_fixture(r);
 }
 
 static void any_driver_call_may_fail(void **state) {

@@ -37,31 +37,31 @@ static void check_event(const wf_chunk *whole, int32_t at, const wf_chunk *singl
 }
 
 static void it_joins_files(void **state) {
-    wf_event_sample specimen;
+    wf_event_sample sample;
     wf_event_sample_request request = {*state, BEGIN, 2 * IN_FILE + 50, 1 << 20, 1e9};
-    assert_int_equal(wf_event_sample_take(&specimen, &module, &request, NULL), WF_OK);
-    assert_int_equal(specimen.chunk.first_event, BEGIN);
-    assert_int_equal(specimen.chunk.events, request.end - BEGIN);
-    assert_int_equal(specimen.chunk.columns->offsets[0], 0);
+    assert_int_equal(wf_event_sample_take(&sample, &module, &request, NULL), WF_OK);
+    assert_int_equal(sample.chunk.first_event, BEGIN);
+    assert_int_equal(sample.chunk.events, request.end - BEGIN);
+    assert_int_equal(sample.chunk.columns->offsets[0], 0);
     wf_reader *reader;
     assert_int_equal(wf_reader_open(*state, &reader, NULL), WF_OK);
     for (uint64_t event = BEGIN; event < request.end; event++) {
         wf_chunk single;
         assert_int_equal(wf_reader_read(reader, event, event + 1, &single, NULL), WF_OK);
-        check_event(&specimen.chunk, (int32_t)(event - BEGIN), &single);
+        check_event(&sample.chunk, (int32_t)(event - BEGIN), &single);
     }
     wf_reader_close(reader);
-    wf_event_sample_release(&specimen);
+    wf_event_sample_release(&sample);
 }
 
 static void it_stops_at_either_limit(void **state) {
     const wf_event_sample_request requests[] = {{*state, 0, UINT64_C(3) * IN_FILE, 1200, 1e9},
                                                 {*state, 0, UINT64_C(3) * IN_FILE, 1 << 20, 0}};
     for (int i = 0; i < 2; i++) {
-        wf_event_sample specimen;
-        assert_int_equal(wf_event_sample_take(&specimen, &module, &requests[i], NULL), WF_OK);
-        assert_in_range(specimen.chunk.events, 1, i ? IN_FILE : 100);
-        wf_event_sample_release(&specimen);
+        wf_event_sample sample;
+        assert_int_equal(wf_event_sample_take(&sample, &module, &requests[i], NULL), WF_OK);
+        assert_in_range(sample.chunk.events, 1, i ? IN_FILE : 100);
+        wf_event_sample_release(&sample);
     }
 }
 

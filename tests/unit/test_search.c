@@ -34,7 +34,7 @@ typedef struct simulation {
     wf_status (*flaw)(const wf_schedule *); // may be NULL
     atomic_int builds, live;
     int timings;
-    wf_contest contest;
+    wf_race race;
     wf_search_space space;
 } simulation;
 
@@ -88,29 +88,29 @@ static void begin(simulation *s, const char *pins, double budget) {
     wf_schedule pinned;
     s->lab = (wf_lab){BUILDERS, NULL, complete, build, release, time_plan, now, NULL};
     assert_int_equal(wf_schedule_parse(pins, &pinned, NULL), WF_OK);
-    assert_int_equal(wf_contest_open(&s->contest, &s->lab, &pinned, budget, NULL), WF_OK);
-    wf_search_space_of(&gpu, traits, &pinned, &s->contest.first->made, &s->space);
+    assert_int_equal(wf_race_open(&s->race, &s->lab, &pinned, budget, NULL), WF_OK);
+    wf_search_space_of(&gpu, traits, &pinned, &s->race.first->made, &s->space);
 }
 
 // Returns the winner's true cost.
 static double end(simulation *s) {
-    double cost = s->cost(&s->contest.leader->made);
-    wf_contest_close(&s->contest);
+    double cost = s->cost(&s->race.leader->made);
+    wf_race_close(&s->race);
     assert_int_equal(s->live, 0);
     return cost;
 }
 
 static double climb(simulation s, double budget, double *seconds) {
     begin(&s, "", budget);
-    assert_int_equal(wf_search_nearby(&s.contest, &s.space, NULL), WF_OK);
+    assert_int_equal(wf_search_nearby(&s.race, &s.space, NULL), WF_OK);
     if (seconds) *seconds = now(&s.lab);
     return end(&s);
 }
 
 static double sweep(simulation s, double *seconds) {
     begin(&s, "", INFINITY);
-    assert_int_equal(wf_search_exhaustively(&s.contest, &s.space, NULL), WF_OK);
-    assert_false(s.contest.cut_short);
+    assert_int_equal(wf_search_exhaustively(&s.race, &s.space, NULL), WF_OK);
+    assert_false(s.race.cut_short);
     if (seconds) *seconds = now(&s.lab);
     return end(&s);
 }
@@ -183,14 +183,14 @@ static void a_small_space_is_swept_whole_and_twins_are_built_once(void **state) 
     memcpy(s.space.dimensions, few, sizeof few);
     s.space.count = 3;
     assert_int_equal(wf_search_space_size(&s.space), 5 * 6 * 3);
-    assert_int_equal(wf_search_exhaustively(&s.contest, &s.space, NULL), WF_OK);
-    wf_trial **ranked;
+    assert_int_equal(wf_search_exhaustively(&s.race, &s.space, NULL), WF_OK);
+    wf_entrant **ranked;
     int count;
-    assert_int_equal(wf_contest_rank(&s.contest, &ranked, &count, NULL), WF_OK);
+    assert_int_equal(wf_race_rank(&s.race, &ranked, &count, NULL), WF_OK);
     assert_int_equal(count, 4 * 15); // 128 registers are declined, and no width exceeds its unroll
     for (int i = 0; i < count; i++) assert_int_equal(ranked[i]->made.block, 1024);
     assert_int_equal(s.builds, count);
-    assert_ptr_equal(s.contest.leader, s.contest.first); // the default keeps a tie
+    assert_ptr_equal(s.race.leader, s.race.first); // the default keeps a tie
     end(&s);
 }
 
@@ -211,11 +211,11 @@ static void a_spent_budget_leaves_the_default_or_an_earlier_winner(void **state)
     (void)state;
     simulation s = {.cost = slopes};
     begin(&s, "", 1e-9);
-    assert_int_equal(wf_contest_seed(&s.contest, &(wf_schedule){.block = 512}, NULL), WF_OK);
-    assert_int_equal(wf_search_nearby(&s.contest, &s.space, NULL), WF_OK);
-    assert_true(s.contest.cut_short);
+    assert_int_equal(wf_race_seed(&s.race, &(wf_schedule){.block = 512}, NULL), WF_OK);
+    assert_int_equal(wf_search_nearby(&s.race, &s.space, NULL), WF_OK);
+    assert_true(s.race.cut_short);
     assert_int_equal(s.builds, 2);
-    assert_int_equal(s.contest.leader->made.block, 512);
+    assert_int_equal(s.race.leader->made.block, 512);
     end(&s);
 }
 
@@ -226,13 +226,13 @@ static void a_mismatch_ends_the_search_and_a_failed_compile_is_kept(void **state
     (void)state;
     simulation s = {.cost = slopes, .flaw = wrong_bits};
     begin(&s, "", INFINITY);
-    assert_int_equal(wf_search_nearby(&s.contest, &s.space, NULL), WF_EINTERNAL);
+    assert_int_equal(wf_search_nearby(&s.race, &s.space, NULL), WF_EINTERNAL);
     end(&s);
 
     simulation t = {.cost = slopes, .flaw = no_code};
     begin(&t, "", INFINITY);
-    assert_int_equal(wf_search_nearby(&t.contest, &t.space, NULL), WF_OK);
-    assert_int_equal(wf_contest_first_failure(&t.contest, NULL), WF_EDEVICE);
+    assert_int_equal(wf_search_nearby(&t.race, &t.space, NULL), WF_OK);
+    assert_int_equal(wf_race_first_failure(&t.race, NULL), WF_EDEVICE);
     assert_true(end(&t) == 1);
 }
 
@@ -259,9 +259,9 @@ static double climb_briefly(double summing) {
     simulation s = {.cost = slow_in_doubles};
     begin(&s, "", compile_seconds);
     uint64_t size = wf_search_space_size(&s.space);
-    wf_follow_hunches(&s.space, &(wf_forecast){.scores[WF_CONCERN_SUMMING] = summing});
+    wf_order_search(&s.space, &(wf_forecast){.scores[WF_CONCERN_SUMMING] = summing});
     assert_int_equal(wf_search_space_size(&s.space), size);
-    assert_int_equal(wf_search_nearby(&s.contest, &s.space, NULL), WF_OK);
+    assert_int_equal(wf_search_nearby(&s.race, &s.space, NULL), WF_OK);
     return end(&s);
 }
 
@@ -273,11 +273,11 @@ static void the_scores_lead_a_short_search_to_what_matters(void **state) {
     wf_search_space space;
     wf_search_space_of(&gpu, traits | WF_TRAIT_GRIDS, &(wf_schedule){0}, &usual, &space);
     wf_forecast forecast = {.scores = {[WF_CONCERN_TABLES] = 0.1}};
-    wf_follow_hunches(&space, &forecast);
+    wf_order_search(&space, &forecast);
     assert_string_equal(space.dimensions->choice->name, "block");
     forecast.scores[WF_CONCERN_TABLES] = 0.7;
     forecast.scores[WF_CONCERN_SUMMING] = 0.3;
-    wf_follow_hunches(&space, &forecast);
+    wf_order_search(&space, &forecast);
     assert_string_equal(space.dimensions[0].choice->name, "layout");
     assert_string_equal(space.dimensions[2].choice->name, "window");
 }
@@ -292,9 +292,9 @@ static void the_study_tells_alone_from_combined(void **state) {
     simulation s = {.cost = saturating};
     wf_tuning tuning = {0};
     begin(&s, "", INFINITY);
-    assert_int_equal(wf_search_nearby(&s.contest, &s.space, NULL), WF_OK);
-    assert_int_equal(wf_tuning_rank(&tuning, &s.contest, gpu.dialect, NULL), WF_OK);
-    assert_int_equal(wf_tuning_study(&tuning, &s.contest, &s.space, gpu.dialect, NULL), WF_OK);
+    assert_int_equal(wf_search_nearby(&s.race, &s.space, NULL), WF_OK);
+    assert_int_equal(wf_tuning_rank(&tuning, &s.race, gpu.dialect, NULL), WF_OK);
+    assert_int_equal(wf_tuning_study(&tuning, &s.race, &s.space, gpu.dialect, NULL), WF_OK);
     assert_string_equal(tuning.ranking->changes, "reads=read-only");
     assert_string_equal(tuning.ranking[tuning.default_rank].changes, "default");
     assert_true(tuning.plainest_seconds == 12 && tuning.winner_seconds == 3);
