@@ -8,6 +8,8 @@
 struct wf_device {
     const struct wf_backend *backend;
     wf_device_info info;
+    wf_space space;               // unused on the host
+    atomic_int sharers;           // beside the one who opened it
     const atomic_bool *cancelled; // or NULL
     bool is_surveyed; // `open` is only to describe it, and to say whether it could be used
 };
@@ -61,6 +63,7 @@ typedef struct wf_backend {
 } wf_backend;
 
 extern const wf_backend wf_backend_reference, wf_backend_cpu, wf_backend_cuda, wf_backend_opencl;
+extern const wf_space wf_gpu_space;
 
 static inline void wf_queue_note_fault(wf_queue *queue, uint64_t event) {
     if (!queue->faulted || event < queue->fault) queue->fault = event;

@@ -67,6 +67,8 @@ static wf_status open_device(const char *name, bool is_surveyed, wf_device **out
     if (!device) return wf_out_of_memory(err);
     device->backend = backend;
     device->is_surveyed = is_surveyed;
+    device->space = wf_gpu_space;
+    device->space.name = device->info.name;
     device->info.target = backend->typical;
     snprintf(device->info.name, sizeof device->info.name, backend->count ? "%s:%d" : "%s",
              backend->kind, index);
@@ -94,8 +96,18 @@ wf_status wf_device_survey(const char *name, wf_device_info *out, wf_error *err)
 }
 
 void wf_device_close(wf_device *device) {
-    if (device && device->backend->close) device->backend->close(device);
+    if (!device || atomic_fetch_sub(&device->sharers, 1) > 0) return;
+    if (device->backend->close) device->backend->close(device);
     free(device);
+}
+
+wf_device *wf_device_share(wf_device *device) {
+    atomic_fetch_add(&device->sharers, 1);
+    return device;
+}
+
+wf_space *wf_device_space(wf_device *device) {
+    return device->info.on_host ? NULL : &device->space;
 }
 
 const wf_device_info *wf_device_describe(const wf_device *device) { return &device->info; }

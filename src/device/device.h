@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "base/buffer.h"
 #include "device/cache.h"
 #include "emit/emit.h"
 #include "fold/tally.h"
@@ -37,6 +38,13 @@ int wf_device_count(const char *kind, wf_error *why);
 wf_status wf_device_open(const char *name, wf_device **out, wf_error *err);
 void wf_device_close(wf_device *); // after its plans
 const wf_device_info *wf_device_describe(const wf_device *);
+
+// Returns the device, which then stays open until it has been closed once more.
+wf_device *wf_device_share(wf_device *);
+
+// The memory that its kernels read and write: NULL for a device that runs on the host.
+wf_space *wf_device_space(wf_device *);
+wf_device *wf_space_device(wf_space *);
 
 // Describes a device as wf_device_open would, but does not start it.
 wf_status wf_device_survey(const char *name, wf_device_info *out, wf_error *err);
