@@ -101,7 +101,7 @@ void wf_device_close(wf_device *device) {
     free(device);
 }
 
-wf_device *wf_device_share(wf_device *device) {
+wf_device *wf_device_retain(wf_device *device) {
     atomic_fetch_add(&device->sharers, 1);
     return device;
 }

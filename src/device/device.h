@@ -40,7 +40,7 @@ void wf_device_close(wf_device *); // after its plans
 const wf_device_info *wf_device_describe(const wf_device *);
 
 // Returns the device, which then stays open until it has been closed once more.
-wf_device *wf_device_share(wf_device *);
+wf_device *wf_device_retain(wf_device *);
 
 // The memory that its kernels read and write: NULL for a device that runs on the host.
 wf_space *wf_device_space(wf_device *);

@@ -13,7 +13,7 @@ static wf_status allocate(wf_space *space, size_t size, void **out, wf_error *er
     if (status) gpu->driver->release(gpu, buffer);
     wf_gpu_leave(gpu);
     WF_TRY(status);
-    wf_device_share(&gpu->base);
+    wf_device_retain(&gpu->base);
     *out = buffer;
     return WF_OK;
 }
