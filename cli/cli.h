@@ -42,6 +42,7 @@ typedef enum option_id {
     OPTION_DEFINE,
     OPTION_IR,
     OPTION_LOWERED,
+    OPTION_PASSES,
     OPTION_DECLARE,
     OPTION_JSON,
     OPTION_HELP

@@ -3,11 +3,16 @@
 
 static int emit(const arguments *given) {
     bool ir = last_value(given, OPTION_IR), lowered = last_value(given, OPTION_LOWERED);
-    if (ir && lowered) return complain(EXIT_USAGE, "emit takes --ir or --lowered, but not both");
+    bool passes = last_value(given, OPTION_PASSES);
+    if (ir + lowered + passes > 1)
+        return complain(EXIT_USAGE, "emit takes only one of --ir, --lowered and --passes");
     wf_kernel *kernel = NULL;
     int failure = load_kernel(given, &kernel);
     if (failure) return failure;
-    wf_stage stage = ir ? WF_STAGE_IR : lowered ? WF_STAGE_LOWERED : WF_STAGE_SOURCE;
+    wf_stage stage = ir        ? WF_STAGE_IR
+                     : lowered ? WF_STAGE_LOWERED
+                     : passes  ? WF_STAGE_PASSES
+                               : WF_STAGE_SOURCE;
     const char *device = last_value(given, OPTION_DEVICE);
     char *text = NULL;
     wf_error err;
@@ -22,6 +27,7 @@ static const option options[] = {
     {"--schedule", "SPEC", OPTION_SCHEDULE, "such as lanes=16,isa=avx2"},
     {"--ir", NULL, OPTION_IR, "print the IR before it is lowered"},
     {"--lowered", NULL, OPTION_LOWERED, "print the IR after it is lowered"},
+    {"--passes", NULL, OPTION_PASSES, "print the IR after each pass"},
     {0},
 };
 

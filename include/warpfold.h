@@ -147,6 +147,7 @@ typedef enum wf_stage {
     WF_STAGE_SOURCE,  // what the device's compiler is given
     WF_STAGE_IR,      // as the kernel was checked, for any device
     WF_STAGE_LOWERED, // the IR that the source is printed from
+    WF_STAGE_PASSES,  // the IR after each pass, under a line "== after NAME"
 } wf_stage;
 
 // Prints the code for "cpu", "cuda" or "opencl", which need not be present. `schedule` may be NULL.

@@ -14,7 +14,7 @@ foreach(unit ${UNITS})
   get_filename_component(name ${unit} NAME_WE)
   add_executable(${name} ${unit})
   target_link_libraries(${name} PRIVATE test_support)
-  add_test(NAME ${name} COMMAND ${name})
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E env WARPFOLD_VERIFY=1 $<TARGET_FILE:${name}>)
 endforeach()
 
 # Measures the maths functions' errors, with the same support as their test.

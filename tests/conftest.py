@@ -19,6 +19,7 @@ from kernelgen.devices import NO_NVRTC
 ROOT = Path(__file__).resolve().parent.parent
 KINDS = ["reference", "cpu", "opencl", "cuda"]
 REQUIRED = [name for name in os.environ.get("WARPFOLD_TEST_DEVICES", "").split(",") if name]
+os.environ["WARPFOLD_VERIFY"] = "1"  # the IR, after every pass
 
 # A shell starts a background job with SIGINT ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -272,6 +272,9 @@ def test_emit_needs_no_device(warpfold, examples):
     assert all("wf_main" in source for source in sources)
     assert emit() == sources[0]
     assert len({*sources, emit("--ir"), emit("--lowered"), emit("--schedule", "lanes=1")}) == 6
+    dumps = [part.partition("\n") for part in emit("--passes").split("== after ")[1:]]
+    assert {"inline", "simplify", "ranges", "data"} <= {name for name, _, _ in dumps}
+    assert "fill #" in dumps[0][2] and dumps[-1][2] == emit("--lowered")
 
 
 def test_devices_gives_a_reason_for_each_that_is_unusable(warpfold):

@@ -83,12 +83,15 @@ wf_status wf_kernel_emit(const wf_kernel *kernel, wf_stage stage, const char *de
     wf_program program;
     if (schedule) WF_TRY(wf_schedule_parse(schedule, &recipe.schedule, err));
     WF_TRY(wf_device_target(device, &target, err));
-    WF_TRY(wf_program_make(kernel->module, &target, &recipe, &program, err));
-    if (stage == WF_STAGE_LOWERED) {
-        wf_program_print_ir(&program, &text);
-    } else {
-        wf_text_append(&text, program.source.data, program.source.size);
+    if (stage == WF_STAGE_PASSES) {
+        wf_lowered *lowered = NULL;
+        wf_status status = wf_lower(kernel->module, &target, &recipe, true, &text, &lowered, err);
+        wf_lowered_free(lowered);
+        return wf_hand_over(status, &text, out, err);
     }
+    WF_TRY(wf_program_make(kernel->module, &target, &recipe, &program, err));
+    if (stage == WF_STAGE_LOWERED) wf_module_print(&program.lowered->module, &text);
+    if (stage == WF_STAGE_SOURCE) wf_text_append(&text, program.source.data, program.source.size);
     wf_program_release(&program);
     return wf_hand_over(WF_OK, &text, out, err);
 }

@@ -98,7 +98,7 @@ static reading reading_of(const wf_trace *t, const wf_schedule *asked) {
     if (!t->cut_short) r.forecast.seconds_each = r.seconds / events;
     find_scores(t, r.forecast.scores);
     r.forecast.compiling = least_compiling;
-    WF_EACH_FUNCTION (function, t->code)
+    WF_EACH_FUNCTION (function, &t->code->module)
         r.forecast.compiling +=
             compiling_each * (double)wf_block_cost(&function->body) * fmax(t->code->registers, 1);
     if (t->sorting_time) r.sorting = t->sorting_time * events / t->events / t->kernel_seconds;

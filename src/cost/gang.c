@@ -432,8 +432,8 @@ wf_status wf_run_gangs(wf_trace *t, wf_error *err) {
                  .variables = WF_NEW(&t->arena, wf_scalar *, vars),
                  .sizes = WF_NEW(&t->arena, int32_t, vars),
                  .left = WF_NEW(&t->arena, wf_lanes, insts)};
-    for (int i = 0; i < t->code->function_count; i++)
-        set_constants(&m, &t->code->functions[i]->body);
+    for (int i = 0; i < t->code->module.listed; i++)
+        set_constants(&m, &t->code->module.functions[i]->body);
 
     int32_t last = m.sample->events < MOST_EVENTS ? m.sample->events : MOST_EVENTS;
     t->flat = runs_flat(&m, last);

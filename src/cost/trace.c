@@ -28,7 +28,7 @@ static wf_status take(wf_trace *t, const wf_explain_request *request, const wf_s
     const wf_profile *profile = request->profile;
     wf_recipe recipe = request->recipe;
     recipe.schedule = *schedule;
-    WF_TRY(wf_lower_unmasked(request->module, &profile->target, &recipe, &t->code, err));
+    WF_TRY(wf_lower(request->module, &profile->target, &recipe, false, NULL, &t->code, err));
     WF_TRY(wf_lowered_pack(t->code, request->bindings, &t->data, err));
     t->lanes = !wf_for_gpu(t->code) ? t->code->recipe.schedule.lanes
                : profile->is_gpu    ? profile->lanes

@@ -26,7 +26,7 @@ struct wf_queue {
     wf_plan *plan;
     const wf_bindings *bindings;
     uint64_t revision; // of the bindings, as it has them
-    wf_text data;      // from wf_program_pack
+    wf_text data;      // from wf_lowered_pack
     double copying;    // see wf_queue_copy_seconds
     bool faulted;      // see wf_queue_note_fault
     uint64_t fault;    // the lowest so far

@@ -238,7 +238,8 @@ wf_status wf_queue_open(wf_plan *plan, const wf_bindings *bindings, wf_queue **o
 
     wf_float_mode saved = wf_float_mode_enter();
     wf_status status = WF_OK;
-    if (!backend->interprets) status = wf_program_pack(&plan->program, bindings, &queue->data, err);
+    if (!backend->interprets)
+        status = wf_lowered_pack(plan->program.lowered, bindings, &queue->data, err);
     if (!status) status = backend->open_queue(queue, err);
     wf_float_mode_leave(&saved);
     if (status) {

@@ -36,11 +36,4 @@ wf_status wf_program_make(const wf_module *, const wf_target *, const wf_recipe 
                           wf_error *err);
 void wf_program_release(wf_program *);
 
-// Appends to an empty `out` the program's read-only data: the seed, parameters, tables, constant
-// arrays and bin edges. It is never empty, and must be aligned to 8 bytes where it is used.
-wf_status wf_program_pack(const wf_program *, const wf_bindings *, wf_text *out, wf_error *err);
-
-// Prints the IR that the source was made from.
-void wf_program_print_ir(const wf_program *, wf_text *out);
-
 #endif

@@ -118,8 +118,8 @@ void wf_print_for_gpu(wf_printer *p) {
     if (lowered->recipe.schedule.refill != WF_OFF) wf_print_prelude(p, "gpu_refill");
     if (lowered->calls_fills) wf_print_prelude(p, "gpu_calls");
 
-    for (int f = 0; lowered->target.dialect == WF_DIALECT_CUDA && f < lowered->function_count; f++)
-        pool_constants(p, &lowered->functions[f]->body);
+    for (int f = 0; lowered->target.dialect == WF_DIALECT_CUDA && f < lowered->module.listed; f++)
+        pool_constants(p, &lowered->module.functions[f]->body);
     wf_print_functions(p);
     wf_print_prelude(p, "gpu_walk");
     if (lowered->recipe.schedule.sort == WF_ON) wf_print_prelude(p, "gpu_sort");

@@ -94,7 +94,7 @@ void wf_print_channels(wf_printer *p) {
 wf_status wf_program_make(const wf_module *module, const wf_target *target, const wf_recipe *recipe,
                           wf_program *out, wf_error *err) {
     wf_lowered *lowered;
-    WF_TRY(wf_lower(module, target, recipe, &lowered, err));
+    WF_TRY(wf_lower(module, target, recipe, true, NULL, &lowered, err));
     bool cpu = target->dialect == WF_DIALECT_C;
     wf_program program = {.schedule = lowered->recipe.schedule,
                           .layout = lowered->layout,
@@ -119,13 +119,4 @@ void wf_program_release(wf_program *program) {
     wf_text_release(&program->source);
     wf_lowered_free(program->lowered);
     *program = (wf_program){0};
-}
-
-wf_status wf_program_pack(const wf_program *program, const wf_bindings *bindings, wf_text *out,
-                          wf_error *err) {
-    return wf_lowered_pack(program->lowered, bindings, out, err);
-}
-
-void wf_program_print_ir(const wf_program *program, wf_text *out) {
-    wf_module_print(&program->lowered->module, out);
 }

@@ -76,14 +76,17 @@ static void print_definition(wf_printer *p) {
     }
 }
 
+static const char *type_of(const wf_var *var) {
+    return var->type == WF_BOOL ? "bit" : wf_c_type(var->type);
+}
+
 static void print_declaration(wf_printer *p) {
     const wf_var *var = p->inst->var;
     bool zeroed = p->inst->arg_count == 0; // a growing array is zeroed by the code that follows
     int count = (var->array ? var->size : 1) * parts(p, var->varying);
     p->vector = var->varying;
     indent(p);
-    wf_text_printf(p->out, "%s%s ", var->varying ? "v" : "",
-                   var->type == WF_BOOL ? "bit" : wf_c_type(var->type));
+    wf_text_printf(p->out, "%s%s ", var->varying ? "v" : "", type_of(var));
     if (var->scratch_at) {
         wf_text_printf(p->out, "*const x%d = wf_scratch(t, %zu, %d * sizeof *x%d);\n", var->id,
                        var->scratch_at - 1, zeroed ? count : 0, var->id);
@@ -282,10 +285,6 @@ static void print_block(function_printer *f, const wf_block *block) {
     p->depth--;
 }
 
-static const char *type_of(const wf_var *var) {
-    return var->type == WF_BOOL ? "bit" : wf_c_type(var->type);
-}
-
 // A gang's values arrive register by register, and are gathered into rows.
 static void print_parameters(wf_printer *p, const wf_function *function) {
     int registers = p->lowered->registers;
@@ -342,7 +341,7 @@ void wf_print_functions(wf_printer *p) {
     size_t count = (size_t)p->lowered->module.function_count;
     function_printer f = {p, WF_NEW(&arena, bool, count), WF_NEW(&arena, bool, count), NULL, false};
     p->out->failed |= !f.faults || !f.takes_thread;
-    for (int i = 0; f.faults && f.takes_thread && i < p->lowered->function_count; i++)
-        print_function(&f, p->lowered->functions[i]);
+    for (int i = 0; f.faults && f.takes_thread && i < p->lowered->module.listed; i++)
+        print_function(&f, p->lowered->module.functions[i]);
     wf_arena_release(&arena);
 }

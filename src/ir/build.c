@@ -10,10 +10,9 @@ wf_var *wf_new_var(wf_module *module, const char *name, wf_storage storage, wf_t
 }
 
 wf_var *wf_copy_var(wf_module *module, const wf_var *var) {
-    wf_var *copy = wf_new_var(module, var->name, var->storage, var->type);
-    int id = copy->id;
+    wf_var *copy = WF_NEW(&module->arena, wf_var, 1);
     *copy = *var;
-    copy->id = id;
+    copy->id = module->var_count++;
     return copy;
 }
 

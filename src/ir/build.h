@@ -46,4 +46,23 @@ wf_var *wf_build_local(wf_builder *, const char *name, wf_type);  // a new, decl
 wf_inst *wf_build_if(wf_builder *, wf_inst *condition);
 wf_inst *wf_build_exit(wf_builder *, wf_inst *target);
 
+// x op constant.
+static inline wf_inst *wf_build_with(wf_builder *b, wf_op op, wf_inst *x, wf_scalar bits) {
+    return wf_build_binary(b, op, x, wf_build_const(b, x->type, bits));
+}
+
+static inline wf_inst *wf_build_select(wf_builder *b, wf_inst *condition, wf_inst *x, wf_inst *y) {
+    return wf_build_ternary(b, WF_OP_SELECT, condition, x, y);
+}
+
+static inline void wf_build_check(wf_builder *b, wf_inst *holds) {
+    wf_build(b, WF_OP_CHECK, WF_BOOL, 1, &holds);
+}
+
+// Leaves `target` unless the condition holds.
+static inline void wf_build_exit_unless(wf_builder *b, wf_inst *condition, wf_inst *target) {
+    wf_builder otherwise = wf_inside(b, &wf_build_if(b, condition)->otherwise);
+    wf_build_exit(&otherwise, target);
+}
+
 #endif

@@ -39,7 +39,7 @@ wf_function **wf_reachable(wf_arena *arena, const wf_module *module, wf_function
                            int *count) {
     size_t most = (size_t)module->function_count;
     walk w = {WF_NEW(arena, bool, most), WF_NEW(arena, wf_function *, most), 0};
-    visit_function(&w, root);
+    if (w.seen && w.order) visit_function(&w, root);
     *count = w.count;
-    return w.order;
+    return w.count ? w.order : NULL;
 }

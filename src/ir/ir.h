@@ -147,8 +147,9 @@ typedef struct wf_module {
     wf_table_decl *tables;
     wf_output *outputs;
     int input_count, param_count, table_count, output_count;
-    wf_function *event; // has no parameters
-    int function_count, var_count, inst_count;
+    wf_function *event;      // has no parameters
+    wf_function **functions; // once passes have listed them: those in use, callees first
+    int listed, function_count, var_count, inst_count;
     bool growing_arrays; // wf_build_declare sets it
     // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.
     uint8_t fingerprint[16];
@@ -182,8 +183,7 @@ bool wf_evaluate(const wf_inst *, const wf_scalar *args, wf_scalar *out);
 void wf_location_quote(wf_location, const char *message, wf_text *out);
 int wf_location_line(wf_location);
 
-// Lists `root` and all that it calls, each function after its callees. The arena must have
-// `on_failure` set.
+// Lists `root` and all that it calls, each function after its callees; NULL if memory runs out.
 wf_function **wf_reachable(wf_arena *, const wf_module *, wf_function *root, int *count);
 
 // Whether any local array is sized by a list, so that generated code depends on the longest one.
@@ -192,7 +192,7 @@ static inline bool wf_has_growing_arrays(const wf_module *module) { return modul
 // Prints the reachable code.
 void wf_module_print(const wf_module *, wf_text *out);
 
-// Checks the types and scopes of the reachable code. A failure is WF_EINTERNAL.
-wf_status wf_module_verify(const wf_module *, wf_error *err);
+// Checks the types and scopes of the reachable code. A failure is WF_EINTERNAL, and names `pass`.
+wf_status wf_module_verify(const wf_module *, const char *pass, wf_error *err);
 
 #endif

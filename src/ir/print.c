@@ -47,9 +47,10 @@ static void print_block(const wf_block *block, int depth, wf_text *out) {
     }
 }
 
-static void print_functions(wf_arena *arena, const wf_module *module, wf_text *out) {
+void wf_module_print(const wf_module *module, wf_text *out) {
+    wf_arena arena = {0};
     int count;
-    wf_function **functions = wf_reachable(arena, module, module->event, &count);
+    wf_function **functions = wf_reachable(&arena, module, module->event, &count);
     for (int f = 0; f < count; f++) {
         const wf_function *function = functions[f];
         wf_text_printf(out, "%sfunction %s.%d", f ? "\n" : "", function->name, function->id);
@@ -59,15 +60,6 @@ static void print_functions(wf_arena *arena, const wf_module *module, wf_text *o
         wf_text_put(out, "\n");
         print_block(&function->body, 1, out);
     }
-}
-
-void wf_module_print(const wf_module *module, wf_text *out) {
-    jmp_buf failure;
-    wf_arena arena = {.on_failure = &failure};
-    if (setjmp(failure)) {
-        out->failed = true;
-    } else {
-        print_functions(&arena, module, out);
-    }
+    out->failed |= !functions;
     wf_arena_release(&arena);
 }

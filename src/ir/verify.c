@@ -130,32 +130,28 @@ static void open_parameters(verifier *v, const wf_function *function, bool open)
         v->var_open[function->references[i]->id] = open;
 }
 
-static wf_status verify_functions(verifier *v, wf_error *err) {
+static wf_status verify_functions(verifier *v, const char *pass, wf_error *err) {
     v->inst_open = WF_NEW(&v->arena, bool, (size_t)v->module->inst_count);
     v->var_open = WF_NEW(&v->arena, bool, (size_t)v->module->var_count);
     int count;
     wf_function **functions = wf_reachable(&v->arena, v->module, v->module->event, &count);
+    if (!functions || !v->inst_open || !v->var_open) return wf_out_of_memory(err);
     for (int f = 0; f < count; f++) {
         open_parameters(v, functions[f], true);
         verify_block(v, &functions[f]->body);
         open_parameters(v, functions[f], false);
         if (v->broken)
-            return wf_fail(err, WF_EINTERNAL, "internal error: in %s, line %d, %%%d (%s) %s",
+            return wf_fail(err, WF_EINTERNAL,
+                           "internal error after %s: in %s, line %d, %%%d (%s) %s", pass,
                            functions[f]->name, wf_location_line(v->culprit->where), v->culprit->id,
                            wf_ops[v->culprit->op].spelling, v->broken);
     }
     return WF_OK;
 }
 
-wf_status wf_module_verify(const wf_module *module, wf_error *err) {
-    jmp_buf failure;
-    verifier v = {.arena.on_failure = &failure, .module = module};
-    wf_status status;
-    if (setjmp(failure)) {
-        status = wf_out_of_memory(err);
-    } else {
-        status = verify_functions(&v, err);
-    }
+wf_status wf_module_verify(const wf_module *module, const char *pass, wf_error *err) {
+    verifier v = {.module = module};
+    wf_status status = verify_functions(&v, pass, err);
     wf_arena_release(&v.arena);
     return status;
 }

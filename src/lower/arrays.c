@@ -65,14 +65,14 @@ static wf_inst *place(void *context, wf_builder *b, wf_inst *inst) {
 }
 
 wf_status wf_place_arrays(wf_lowered *lowered, wf_error *err) {
-    WF_EACH_FUNCTION (function, lowered) {
+    WF_EACH_FUNCTION (function, &lowered->module) {
         for (int i = 0; i < function->reference_count; i++) {
             wf_var *var = function->references[i];
             if (var->array && var->type == WF_BOOL) var->type = WF_I32;
         }
     }
     array_placer p = {lowered, 0};
-    wf_rewrite(lowered, place, &p);
+    wf_rewrite(&lowered->module, place, &p);
     size_t most = lowered->target.dialect == WF_DIALECT_C
                       ? MOST_IN_GANG / (size_t)lowered->recipe.schedule.lanes
                       : MOST_IN_THREAD;

@@ -165,7 +165,7 @@ static void choose_refill(const profile *p, wf_lowered *lowered) {
 void wf_choose_late(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     profile p = {.module = &lowered->module};
-    WF_EACH_FUNCTION (function, lowered) wf_visit(&function->body, observe, &p);
+    WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, observe, &p);
     for (int i = 0; i < p.module->output_count; i++) {
         const wf_output *output = &p.module->outputs[i];
         p.rows |= output->kind == WF_OUTPUT_ROWS;
@@ -192,8 +192,8 @@ void wf_choose_late(wf_lowered *lowered) {
 void wf_choose_blocks(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool streams = lowered->module.input_count && (lowered->traits & WF_TRAIT_LIGHT);
-    if (schedule->events || lowered->target.serial || schedule->refill != WF_OFF ||
-        lowered->tile_words > SLIGHT_TILES * schedule->block)
+    if (!wf_for_gpu(lowered) || schedule->events || lowered->target.serial ||
+        schedule->refill != WF_OFF || lowered->tile_words > SLIGHT_TILES * schedule->block)
         return;
     // OpenCL cannot say how many blocks a compute unit holds. Most such numbers divide 24.
     choose(&schedule->blocks, !streams                                       ? 64

@@ -84,6 +84,6 @@ void wf_place_data(wf_lowered *lowered) {
     lowered->data_bytes = wf_data_aligned(
         WF_HEADERS_AT +
         (size_t)(lowered->module.table_count + lowered->copy_count) * sizeof(wf_table_header));
-    wf_rewrite(lowered, place,
-               &(placer){lowered, WF_NOTES(lowered, size_t, lowered->module.var_count)});
+    wf_rewrite(&lowered->module, place,
+               &(placer){lowered, WF_NOTES(&lowered->module, size_t, lowered->module.var_count)});
 }

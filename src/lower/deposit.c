@@ -129,7 +129,7 @@ static void fill_row(depositor *d, const wf_inst *fill) {
     wf_builder *b = d->b;
     wf_var **ordinal = &d->notes[d->output].ordinal;
     if (!*ordinal) *ordinal = wf_new_var(b->module, "ordinal", WF_STORAGE_STATE, WF_U64);
-    wf_inst **words = WF_NOTES(d->lowered, wf_inst *, fill->arg_count + 2);
+    wf_inst **words = WF_NOTES(&d->lowered->module, wf_inst *, fill->arg_count + 2);
     words[0] = wf_build(b, WF_OP_EVENT, WF_U64, 0, NULL);
     words[1] = wf_build_load(b, *ordinal, NULL);
     for (int i = 0; i < fill->arg_count; i++) words[i + 2] = as_word(b, fill->args[i]);
@@ -151,7 +151,7 @@ static int by_edges(const void *first, const void *second) {
 // Equal axes share a table, so that a value that goes to several outputs is binned once.
 static void share_edges(wf_lowered *lowered, output_notes *notes) {
     const wf_module *module = &lowered->module;
-    noted_axis *all = WF_NOTES(lowered, noted_axis, module->output_count * WF_MAX_AXES);
+    noted_axis *all = WF_NOTES(&lowered->module, noted_axis, module->output_count * WF_MAX_AXES);
     size_t count = 0;
     for (int o = 0; o < module->output_count; o++)
         for (int a = 0; a < module->outputs[o].axis_count; a++)
@@ -159,8 +159,9 @@ static void share_edges(wf_lowered *lowered, output_notes *notes) {
                 all[count++] = (noted_axis){&module->outputs[o].axes[a], &notes[o].edges[a]};
     qsort(all, count, sizeof *all, by_edges);
     for (size_t i = 0; i < count; i++)
-        *all[i].edges = i && by_edges(&all[i - 1], &all[i]) == 0 ? *all[i - 1].edges
-                                                                 : WF_NOTES(lowered, wf_var *, 1);
+        *all[i].edges = i && by_edges(&all[i - 1], &all[i]) == 0
+                            ? *all[i - 1].edges
+                            : WF_NOTES(&lowered->module, wf_var *, 1);
 }
 
 static void find_cell(depositor *d, const wf_output *output, wf_inst *const *coordinates) {
@@ -212,7 +213,7 @@ static wf_inst *expand(void *context, wf_builder *b, wf_inst *inst) {
 
 void wf_expand_fills(wf_lowered *lowered) {
     depositor d = {.lowered = lowered,
-                   .notes = WF_NOTES(lowered, output_notes, lowered->module.output_count)};
+                   .notes = WF_NOTES(&lowered->module, output_notes, lowered->module.output_count)};
     share_edges(lowered, d.notes);
-    wf_rewrite(lowered, expand, &d);
+    wf_rewrite(&lowered->module, expand, &d);
 }

@@ -120,14 +120,14 @@ static bool is_flat(wf_lowered *lowered, prover *p) {
     for (int i = 0; i < module->input_count; i++)
         if (!module->inputs[i].shape.open || module->inputs[i].shape.rank) return false;
     *p = (prover){.module = module,
-                  .roles = WF_NOTES(lowered, role, module->inst_count),
-                  .is_inner = WF_NOTES(lowered, bool, module->var_count),
-                  .is_open = WF_NOTES(lowered, bool, module->inst_count),
+                  .roles = WF_NOTES(&lowered->module, role, module->inst_count),
+                  .is_inner = WF_NOTES(&lowered->module, bool, module->var_count),
+                  .is_open = WF_NOTES(&lowered->module, bool, module->inst_count),
                   .loop = loop,
                   .counter = advance->var,
                   .holds = true};
     prove_event(p, &module->event->body);
-    WF_EACH_FUNCTION (function, lowered)
+    WF_EACH_FUNCTION (function, &lowered->module)
         if (function != module->event) wf_visit(&function->body, prove_callee, p);
     return p->holds;
 }
@@ -174,7 +174,7 @@ void wf_flatten_loop(wf_lowered *lowered) {
     wf_builder b = {.module = &lowered->module, .block = body};
     flattener f = {&proof, wf_build(&b, WF_OP_FLAT, WF_BOOL, 0, NULL)};
     wf_block_splice(body, &rest);
-    wf_rewrite(lowered, shorten_loop, &f);
+    wf_rewrite(&lowered->module, shorten_loop, &f);
 }
 
 static wf_inst *read_either_way(void *flat, wf_builder *b, wf_inst *inst) {
@@ -193,5 +193,5 @@ static wf_inst *read_either_way(void *flat, wf_builder *b, wf_inst *inst) {
 
 void wf_flatten_reads(wf_lowered *lowered) {
     wf_inst *flat = flag_of(lowered);
-    if (flat) wf_rewrite(lowered, read_either_way, flat);
+    if (flat) wf_rewrite(&lowered->module, read_either_way, flat);
 }

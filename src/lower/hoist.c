@@ -99,7 +99,7 @@ static void classify(hoister *h, const wf_block *block) {
 static wf_var *copy_var(hoister *h, const wf_var *var) {
     wf_prologue *prologue = &h->lowered->prologue;
     if (h->vars[var->id]) return h->vars[var->id];
-    wf_var *copy = h->vars[var->id] = WF_NOTES(h->lowered, wf_var, 1);
+    wf_var *copy = h->vars[var->id] = WF_NOTES(&h->lowered->module, wf_var, 1);
     *copy = *var;
     copy->id = prologue->var_count++;
     copy->scratch_at = (size_t)prologue->slot_count;
@@ -108,7 +108,7 @@ static wf_var *copy_var(hoister *h, const wf_var *var) {
 }
 
 static wf_var **copy_vars(hoister *h, wf_var *const *vars, int count) {
-    wf_var **copies = WF_NOTES(h->lowered, wf_var *, count);
+    wf_var **copies = WF_NOTES(&h->lowered->module, wf_var *, count);
     for (int i = 0; i < count; i++) copies[i] = copy_var(h, vars[i]);
     return copies;
 }
@@ -117,7 +117,7 @@ static void copy_inst(hoister *, const wf_inst *, wf_block *to);
 
 static wf_function *copy_callee(hoister *h, const wf_function *callee) {
     if (h->callees[callee->id].copy) return h->callees[callee->id].copy;
-    wf_function *copy = h->callees[callee->id].copy = WF_NOTES(h->lowered, wf_function, 1);
+    wf_function *copy = h->callees[callee->id].copy = WF_NOTES(&h->lowered->module, wf_function, 1);
     *copy = *callee;
     copy->values = copy_vars(h, callee->values, callee->value_count);
     copy->references = copy_vars(h, callee->references, callee->reference_count);
@@ -127,12 +127,12 @@ static wf_function *copy_callee(hoister *h, const wf_function *callee) {
 }
 
 static void copy_inst(hoister *h, const wf_inst *inst, wf_block *to) {
-    wf_inst *copy = h->insts[inst->id] = WF_NOTES(h->lowered, wf_inst, 1);
+    wf_inst *copy = h->insts[inst->id] = WF_NOTES(&h->lowered->module, wf_inst, 1);
     *copy = (wf_inst){inst->op,
                       inst->type,
                       h->lowered->prologue.slot_count++,
                       inst->arg_count,
-                      WF_NOTES(h->lowered, wf_inst *, inst->arg_count),
+                      WF_NOTES(&h->lowered->module, wf_inst *, inst->arg_count),
                       .bits = inst->bits};
     for (int i = 0; i < inst->arg_count; i++) copy->args[i] = h->insts[inst->args[i]->id];
     if (inst->var) copy->var = copy_var(h, inst->var);
@@ -187,13 +187,13 @@ void wf_hoist(wf_lowered *lowered) {
     wf_module *module = &lowered->module;
     if (!module->param_count) return;
     hoister h = {.lowered = lowered,
-                 .fixed = WF_NOTES(lowered, bool, module->inst_count),
-                 .unfixed = WF_NOTES(lowered, bool, module->var_count),
-                 .homes = WF_NOTES(lowered, const wf_block *, module->var_count),
-                 .callees = WF_NOTES(lowered, callee_notes, module->function_count),
-                 .insts = WF_NOTES(lowered, wf_inst *, module->inst_count),
-                 .vars = WF_NOTES(lowered, wf_var *, module->var_count)};
-    WF_EACH_FUNCTION (function, lowered) {
+                 .fixed = WF_NOTES(module, bool, module->inst_count),
+                 .unfixed = WF_NOTES(module, bool, module->var_count),
+                 .homes = WF_NOTES(module, const wf_block *, module->var_count),
+                 .callees = WF_NOTES(module, callee_notes, module->function_count),
+                 .insts = WF_NOTES(module, wf_inst *, module->inst_count),
+                 .vars = WF_NOTES(module, wf_var *, module->var_count)};
+    WF_EACH_FUNCTION (function, module) {
         if (function == module->event) continue;
         h.checks = false;
         h.callees[function->id].work = work_of_block(&h, &function->body);
@@ -205,5 +205,4 @@ void wf_hoist(wf_lowered *lowered) {
     } while (h.changed);
     move_fixed(&h, &module->event->body);
     wf_visit(&module->event->body, follow, NULL);
-    wf_sweep(lowered);
 }

@@ -3,98 +3,74 @@
 
 #include "lower/passes.h"
 
-static void clean(wf_lowered *lowered) {
-    wf_tidy(lowered);
-    wf_simplify(lowered);
-    wf_sweep(lowered);
-}
+// One of lowering's own, of which some may decline; or, with no name, a stretch of opt's list.
+typedef struct pass {
+    const char *name;
+    void (*run)(wf_lowered *);
+    wf_status (*attempt)(wf_lowered *, wf_error *);
+    wf_pass first, last;
+} pass;
 
-// Each round reaches one loop deeper into the nests.
-static void dissolve_small_arrays(wf_lowered *lowered) {
-    for (int round = 0; round < 6 && (wf_unroll(lowered) || wf_split_arrays(lowered)); round++) {
-        clean(lowered);
-        clean(lowered);
-    }
-    if (wf_split_arrays(lowered)) clean(lowered);
-}
+static const pass passes[] = {
+    {"flatten", .run = wf_flatten_loop},
+    {"steps", .run = wf_count_steps},
+    {.first = WF_PASS_STATE, .last = WF_PASS_STATE},
+    {"hoist", .run = wf_hoist},
+    {.first = WF_PASS_SWEEP, .last = WF_PASS_SWEEP},
+    {"data", .run = wf_place_data},
+    {.first = WF_PASS_TIDY, .last = WF_PASS_SWEEP},
+    {"items", .run = wf_flatten_reads},
+    {"choose", .run = wf_choose_late},
+    {"tiles", .attempt = wf_place_tiles},
+    {"sort", .run = wf_plan_sort},
+    {"blocks", .run = wf_choose_blocks},
+    {"arrays", .attempt = wf_place_arrays},
+    {"refill", .run = wf_refill},
+};
 
-static wf_status run_passes(wf_lowered *lowered, const wf_module *source, bool masked,
-                            wf_error *err) {
+static wf_status run_passes(wf_lowered *lowered, wf_optimiser *o, bool masked, wf_error *err) {
     wf_module *module = &lowered->module;
     WF_TRY(wf_choose_early(lowered, err));
     WF_TRY(wf_layout_make(&module->arena, module->outputs, module->output_count, &lowered->layout,
                           err));
-
-    // Spell out what the language leaves implicit.
-    wf_inline(lowered, source);
-    wf_expand_checks(lowered);
+    o->inlining = lowered->recipe.schedule.inlining;
+    WF_TRY(wf_run_passes(o, WF_PASS_INLINE, WF_PASS_CHECKS, err));
+    if (o->budget_mattered) lowered->traits |= WF_TRAIT_CALLS;
     wf_expand_fills(lowered);
-    wf_localise_state(lowered);
-
-    // Remove what can be proved needless. Folding frees blocks, and that allows more folding.
-    clean(lowered);
-    clean(lowered);
-    dissolve_small_arrays(lowered);
-    wf_use_ranges(lowered);
-    wf_flatten_loop(lowered);
-    wf_count_steps(lowered);
-    wf_localise_state(lowered);
-
-    // Give everything an address, and with that what is the same for all events.
-    wf_hoist(lowered);
-    wf_place_data(lowered);
-    clean(lowered);
-    wf_flatten_reads(lowered);
-    wf_choose_late(lowered);
-    WF_TRY(wf_place_tiles(lowered, err));
-    wf_plan_sort(lowered);
-    if (wf_for_gpu(lowered)) wf_choose_blocks(lowered);
-    WF_TRY(wf_place_arrays(lowered, err));
-
-    if (lowered->recipe.schedule.refill != WF_OFF) wf_refill(lowered);
-    if (lowered->registers) {
-        wf_find_varying(lowered);
-        if (masked) wf_mask(lowered);
+    WF_TRY(wf_after_pass(o, "fills", err));
+    WF_TRY(wf_optimise(o, err));
+    for (const pass *p = passes; p < passes + sizeof passes / sizeof *p; p++) {
+        if (p->run) p->run(lowered);
+        if (p->attempt) WF_TRY(p->attempt(lowered, err));
+        WF_TRY(p->name ? wf_after_pass(o, p->name, err) : wf_run_passes(o, p->first, p->last, err));
     }
-    return wf_module_verify(module, err);
+    if (lowered->registers) wf_find_varying(lowered);
+    if (lowered->registers && masked) wf_mask(lowered);
+    o->verifies = true;
+    return wf_after_pass(o, "mask", err);
 }
 
-static wf_status run_guarded(wf_lowered *lowered, const wf_module *source, bool masked,
-                             wf_error *err) {
-    jmp_buf failure;
-    if (setjmp(failure)) return wf_out_of_memory(err);
-    lowered->module.arena.on_failure = &failure;
-    wf_status status = run_passes(lowered, source, masked, err);
-    lowered->module.arena.on_failure = NULL;
-    return status;
-}
-
-static wf_status lower(const wf_module *source, const wf_target *target, const wf_recipe *recipe,
-                       bool masked, wf_lowered **out, wf_error *err) {
+wf_status wf_lower(const wf_module *source, const wf_target *target, const wf_recipe *recipe,
+                   bool masked, wf_text *dump, wf_lowered **out, wf_error *err) {
     wf_lowered *lowered = malloc(sizeof *lowered);
     if (!lowered) return wf_out_of_memory(err);
     *lowered = (wf_lowered){.module = *source, .target = *target, .recipe = *recipe};
     wf_module *module = &lowered->module;
-    module->arena = (wf_arena){0};
+    jmp_buf failure;
+    module->arena = (wf_arena){.on_failure = &failure};
     module->function_count = module->var_count = module->inst_count = 0;
-
-    wf_status status = run_guarded(lowered, source, masked, err);
-    if (status) {
-        wf_lowered_free(lowered);
+    wf_optimiser o = {source, module, .longest = recipe->longest, .dump = dump,
+                      .verifies = getenv("WARPFOLD_VERIFY")};
+    wf_status status;
+    if (setjmp(failure)) {
+        status = wf_out_of_memory(err);
     } else {
-        *out = lowered;
+        status = run_passes(lowered, &o, masked, err);
     }
+    module->arena.on_failure = NULL;
+    if (status) wf_lowered_free(lowered);
+    if (!status) *out = lowered;
     return status;
-}
-
-wf_status wf_lower(const wf_module *source, const wf_target *target, const wf_recipe *recipe,
-                   wf_lowered **out, wf_error *err) {
-    return lower(source, target, recipe, true, out, err);
-}
-
-wf_status wf_lower_unmasked(const wf_module *source, const wf_target *target,
-                            const wf_recipe *recipe, wf_lowered **out, wf_error *err) {
-    return lower(source, target, recipe, false, out, err);
 }
 
 void wf_lowered_free(wf_lowered *lowered) {

@@ -77,9 +77,6 @@ typedef struct wf_lowered {
     wf_recipe recipe; // its schedule has every choice made
     int registers;    // in a gang; 0 where the code is scalar
 
-    wf_function **functions; // callees first, so the event function is last
-    int function_count;
-
     wf_layout layout;
     wf_channel *channels;
     int channel_count;
@@ -105,12 +102,15 @@ typedef struct wf_lowered {
     bool counts_may_wrap;
 } wf_lowered;
 
-// The source is only read, and must outlive *out.
-wf_status wf_lower(const wf_module *source, const wf_target *, const wf_recipe *, wf_lowered **out,
-                   wf_error *err);
+// The source is only read, and must outlive *out. Unless the code is `masked`, a gang's branches
+// stay branches: it is for study, and cannot be emitted. `dump`, if any, gets the code after each
+// pass.
+wf_status wf_lower(const wf_module *source, const wf_target *, const wf_recipe *, bool masked,
+                   wf_text *dump, wf_lowered **out, wf_error *err);
 void wf_lowered_free(wf_lowered *);
 
-// Fills an empty `out` with the read-only data.
+// Fills an empty `out` with the read-only data, which is never empty and must be aligned to 8
+// bytes.
 wf_status wf_lowered_pack(const wf_lowered *, const wf_bindings *, wf_text *out, wf_error *err);
 
 // Brings packed data up to date with the seed and the parameters.

@@ -215,9 +215,9 @@ static void mask_code(masker *m, wf_builder b, wf_inst *first, wf_inst *mask, wf
 void wf_mask(wf_lowered *lowered) {
     wf_module *module = &lowered->module;
     masker m = {.module = module,
-                .left = WF_NOTES(lowered, wf_var *, module->inst_count),
-                .seen = WF_NOTES(lowered, int, module->inst_count)};
-    WF_EACH_FUNCTION (function, lowered) {
+                .left = WF_NOTES(module, wf_var *, module->inst_count),
+                .seen = WF_NOTES(module, int, module->inst_count)};
+    WF_EACH_FUNCTION (function, module) {
         wf_var *active = wf_new_var(module, "active", WF_STORAGE_VALUE, WF_BOOL);
         active->varying = true;
         WF_PUSH(&module->arena, function->values, function->value_count, active);

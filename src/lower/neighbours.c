@@ -78,7 +78,7 @@ static bool may_join(grouper *g, group *to, const wf_polynomial *distance) {
 
 static group *join(grouper *g, group *newest, const wf_block *block, wf_inst *load) {
     wf_polynomial address = wf_polynomial_of(load->args[0]);
-    member *m = g->members[load->id] = WF_NOTES(g->lowered, member, 1);
+    member *m = g->members[load->id] = WF_NOTES(&g->lowered->module, member, 1);
     m->block = block;
     int tries = LOOK_BACK;
     for (group *other = newest; other && tries-- && !m->group; other = other->older)
@@ -88,7 +88,7 @@ static group *join(grouper *g, group *newest, const wf_block *block, wf_inst *lo
             m->group = other;
     if (!m->group) {
         m->distance = (wf_polynomial){0};
-        m->group = WF_NOTES(g->lowered, group, 1);
+        m->group = WF_NOTES(&g->lowered->module, group, 1);
         *m->group = (group){load, .address = address, .older = newest};
         newest = m->group;
     }
@@ -217,8 +217,8 @@ static wf_inst *serve(void *context, wf_builder *b, wf_inst *inst) {
 }
 
 void wf_group_neighbours(wf_lowered *lowered) {
-    grouper g = {lowered, WF_NOTES(lowered, member *, lowered->module.inst_count),
+    grouper g = {lowered, WF_NOTES(&lowered->module, member *, lowered->module.inst_count),
                  lowered->recipe.schedule.layout};
-    WF_EACH_FUNCTION (function, lowered) find_groups(&g, &function->body, NULL);
-    wf_rewrite(lowered, serve, &g);
+    WF_EACH_FUNCTION (function, &lowered->module) find_groups(&g, &function->body, NULL);
+    wf_rewrite(&lowered->module, serve, &g);
 }

@@ -68,9 +68,9 @@ static void find_loop(refiller *r, const wf_block *block, wf_inst *parent) {
 static refiller start(wf_lowered *lowered) {
     wf_module *module = &lowered->module;
     refiller r = {.module = module,
-                  .insts = WF_NOTES(lowered, inst_notes, module->inst_count),
+                  .insts = WF_NOTES(module, inst_notes, module->inst_count),
                   .known = module->inst_count,
-                  .var_stretches = WF_NOTES(lowered, int, module->var_count),
+                  .var_stretches = WF_NOTES(module, int, module->var_count),
                   .loop_cost = WORTH_REFILLING};
     wf_find_varying(lowered);
     find_loop(&r, &module->event->body, NULL);
@@ -197,6 +197,7 @@ static void rebuild(refiller *r, wf_block *block, int stretch) {
 }
 
 void wf_refill(wf_lowered *lowered) {
+    if (lowered->recipe.schedule.refill == WF_OFF) return;
     refiller r = start(lowered);
     for (wf_inst *inst = r.loop; inst; inst = r.insts[inst->id].parent)
         r.insts[inst->id].on_path = true;

@@ -61,7 +61,7 @@ static bool make_room_on_cpu(wf_lowered *lowered) {
 void wf_plan_sort(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     survey s = {.lowered = lowered};
-    WF_EACH_FUNCTION (function, lowered) wf_visit(&function->body, observe, &s);
+    WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, observe, &s);
     if (lowered->sort_key_count) lowered->traits |= WF_TRAIT_LENGTHS;
     // A warp is so wide that some thread takes every branch, so there costly code needs no loop.
     bool pays =

@@ -56,13 +56,14 @@ static wf_inst *count_step(void *context, wf_builder *b, wf_inst *inst) {
 
 static uint64_t bound_event(const wf_lowered *lowered, step_counter *c, wf_op op) {
     c->op = op;
-    WF_EACH_FUNCTION (function, lowered) c->bounds[function->id] = bound_block(c, &function->body);
+    WF_EACH_FUNCTION (function, &lowered->module)
+        c->bounds[function->id] = bound_block(c, &function->body);
     return c->bounds[lowered->module.event->id];
 }
 
 void wf_count_steps(wf_lowered *lowered) {
     wf_module *module = &lowered->module;
-    step_counter c = {.bounds = WF_NOTES(lowered, uint64_t, module->function_count),
+    step_counter c = {.bounds = WF_NOTES(module, uint64_t, module->function_count),
                       .limit = lowered->recipe.max_steps};
     uint64_t counts = bound_event(lowered, &c, WF_OP_COUNT);
     lowered->counts_may_wrap = counts > MOST_COUNTS;
@@ -75,7 +76,7 @@ void wf_count_steps(wf_lowered *lowered) {
         bool narrow = c.limit <= INT32_MAX && lowered->target.dialect != WF_DIALECT_C;
         wf_type type = narrow ? WF_I32 : c.limit <= INT64_MAX ? WF_I64 : WF_U64;
         c.steps = wf_new_var(module, "steps", WF_STORAGE_STATE, type);
-        WF_EACH_FUNCTION (function, lowered) gather_steps(&function->body);
+        WF_EACH_FUNCTION (function, module) gather_steps(&function->body);
     }
-    wf_rewrite(lowered, count_step, &c);
+    wf_rewrite(module, count_step, &c);
 }

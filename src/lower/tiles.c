@@ -178,7 +178,7 @@ static void give_places(wf_lowered *lowered) {
 static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     int total = lowered->channel_count, shared = lowered->target.shared_bytes;
-    wf_channel **order = WF_NOTES(lowered, wf_channel *, total);
+    wf_channel **order = WF_NOTES(&lowered->module, wf_channel *, total);
     for (int i = 0; i < total; i++) {
         wf_channel *c = order[i] = &lowered->channels[i];
         c->words = schedule->bins == WF_BINS_GLOBAL && has_axes(lowered, c)

@@ -87,10 +87,10 @@ static void propagate(finder *f, const wf_block *block, extent parted) {
 }
 
 void wf_find_varying(wf_lowered *lowered) {
-    finder f = {.bodies = WF_NOTES(lowered, extent, lowered->module.inst_count),
-                .otherwises = WF_NOTES(lowered, extent, lowered->module.inst_count),
-                .lives = WF_NOTES(lowered, extent, lowered->module.var_count)};
-    WF_EACH_FUNCTION (function, lowered) {
+    finder f = {.bodies = WF_NOTES(&lowered->module, extent, lowered->module.inst_count),
+                .otherwises = WF_NOTES(&lowered->module, extent, lowered->module.inst_count),
+                .lives = WF_NOTES(&lowered->module, extent, lowered->module.var_count)};
+    WF_EACH_FUNCTION (function, &lowered->module) {
         for (int i = 0; i < function->value_count; i++) function->values[i]->varying = true;
         for (int i = 0; i < function->reference_count; i++) function->references[i]->varying = true;
         measure_blocks(&f, &function->body, &(extent){0});
@@ -109,7 +109,7 @@ static void forget(void *context, wf_inst *inst) {
 }
 
 void wf_forget_varying(wf_lowered *lowered) {
-    WF_EACH_FUNCTION (function, lowered) {
+    WF_EACH_FUNCTION (function, &lowered->module) {
         for (int i = 0; i < function->value_count; i++) function->values[i]->varying = false;
         for (int i = 0; i < function->reference_count; i++)
             function->references[i]->varying = false;

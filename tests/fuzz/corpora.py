@@ -21,7 +21,7 @@ JSON_WORDS = '"nan" "inf" null true [] {} \\u00e9 \\ud800 1e308 1e-320 "18446744
 TREE = "root/basket root/columns root/file root/object root/packed root/streamers root/tree"
 TEXT = "source/cell source/csv_* source/dialect source/record"
 CORPORA = {
-    "kernel": Corpus("kernel", seeds.kernels, "lang/* lower/*", 8000, depth=1),
+    "kernel": Corpus("kernel", seeds.kernels, "front/c/* opt/* lower/*", 8000, depth=1),
     "formula": Corpus("formula", seeds.formulas, "api/formula* api/query*", 200, "pt[ m[ v[ :"),
     "ttree": Corpus("events", seeds.ttrees, TREE + " root/values", 48000),
     "rntuple": Corpus(

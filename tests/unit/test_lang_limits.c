@@ -15,7 +15,7 @@ static wf_status compile(const char *name, const wf_text *text, wf_error *err) {
     assert_false(text->failed);
     wf_status status = wf_lang_compile(name, text->data, text->size, NULL, &module, err);
     if (status) return status;
-    if (wf_module_verify(module, err)) fail_msg("%s in:\n%s", err->message, text->data);
+    if (wf_module_verify(module, "parsing", err)) fail_msg("%s in:\n%s", err->message, text->data);
     wf_module_free(module);
     return WF_OK;
 }

@@ -8,7 +8,7 @@ static wf_module *compile(const char *text) {
     wf_module *module = NULL;
     wf_error err;
     if (wf_lang_compile("k.wf", text, strlen(text), NULL, &module, &err) ||
-        wf_module_verify(module, &err))
+        wf_module_verify(module, "parsing", &err))
         fail_msg("%s", err.message);
     return module;
 }

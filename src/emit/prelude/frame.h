@@ -12,7 +12,7 @@ typedef struct wf_frame {
     unsigned long first_event;
     int events;
     const wf_frame_column *columns; // one for each input
-    const void *data;               // from wf_program_pack
+    const void *data;               // from wf_lowered_pack
     unsigned long *totals;          // as the program's layout describes them
     void *scratch;                  // the program's scratch_bytes, aligned to 64
     // Room for one more row of an output. If there is none to be had, it does not return.

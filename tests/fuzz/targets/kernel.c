@@ -54,7 +54,7 @@ bool fuzz(const char *bytes, size_t size) {
     bool accepted =
         !may_leave_folder(text) &&
         SUCCEEDS(wf_kernel_from_text(name, text, options, &kernel, &error), STATUS(ECOMPILE));
-    if (accepted) MUST_SUCCEED(wf_module_verify(kernel->module, &error));
+    if (accepted) MUST_SUCCEED(wf_module_verify(kernel->module, "parsing", &error));
     if (accepted && is_small(kernel)) {
         emit(kernel->module, text);
         run(kernel);

@@ -4,7 +4,7 @@
 // is hardly larger than its call. Callers are decided first: inlining a thin wrapper multiplies the
 // calls to what it wraps, and so makes that dearer to inline in its turn. Functions that are
 // declared `inline` draw on a budget of their own, since constant arguments may fold most of them.
-#include "lower/passes.h"
+#include "opt/opt.h"
 
 enum { TINY = 12 };            // the cost of a function that is as small as a call to it
 enum { MOST_SITES = 1 << 12 }; // even so, nested tiny functions must not multiply without end
@@ -76,19 +76,11 @@ static void expand_call(copier *c, const wf_inst *call, wf_builder *b) {
 }
 
 static void copy_inst(copier *c, const wf_inst *inst, wf_builder *b) {
-    wf_inst *copy = c->insts[inst->id] =
-        wf_build(b, inst->op, inst->type, inst->arg_count, inst->args);
-    for (int i = 0; i < inst->arg_count; i++) copy->args[i] = c->insts[inst->args[i]->id];
-    copy->bits = inst->bits;
-    copy->index = inst->index;
-    if (inst->var)
-        copy->var = inst->op == WF_OP_DECLARE ? fresh_var(c, inst->var) : var_of(c, inst->var);
-    if (inst->target) copy->target = c->insts[inst->target->id];
-    if (inst->callee) {
-        copy->callee = c->plans[inst->callee->id].copy;
-        for (int i = 0, count = 0; i < inst->callee->reference_count; i++)
-            WF_PUSH(&c->module->arena, copy->references, count, var_of(c, inst->references[i]));
-    }
+    if (inst->var && inst->op != WF_OP_DECLARE) var_of(c, inst->var);
+    for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
+        var_of(c, inst->references[i]);
+    wf_inst *copy = wf_copy_inst(b, inst, c->insts, c->vars);
+    if (inst->callee) copy->callee = c->plans[inst->callee->id].copy;
     copy_block(c, &inst->body, &copy->body);
     copy_block(c, &inst->otherwise, &copy->otherwise);
 }
@@ -118,19 +110,19 @@ static wf_function *copy_function(copier *c, const wf_function *function) {
     return copy;
 }
 
-void wf_inline(wf_lowered *lowered, const wf_module *source) {
-    copier c = {.module = &lowered->module,
-                .plans = WF_NOTES(lowered, callee_plan, source->function_count),
-                .insts = WF_NOTES(lowered, wf_inst *, source->inst_count),
-                .vars = WF_NOTES(lowered, wf_var *, source->var_count)};
+void wf_inline(wf_optimiser *o) {
+    const wf_module *source = o->source;
+    copier c = {.module = o->module,
+                .plans = WF_NOTES(o->module, callee_plan, source->function_count),
+                .insts = WF_NOTES(o->module, wf_inst *, source->inst_count),
+                .vars = WF_NOTES(o->module, wf_var *, source->var_count)};
     int count;
     wf_function **functions = wf_reachable(&c.module->arena, source, source->event, &count);
-    if (plan_calls(&c, functions, count, lowered->recipe.schedule.inlining))
-        lowered->traits |= WF_TRAIT_CALLS;
+    o->budget_mattered = plan_calls(&c, functions, count, o->inlining);
     for (int f = 0; f < count; f++) {
         callee_plan *plan = &c.plans[functions[f]->id];
         if (!plan->inlined) plan->copy = copy_function(&c, functions[f]);
     }
     c.module->event = c.plans[source->event->id].copy;
-    wf_list_functions(lowered);
+    wf_list_functions(o->module);
 }

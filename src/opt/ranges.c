@@ -3,7 +3,7 @@
 // A variable has one range, for all that is ever stored in it. A value's range narrows where a
 // branch or a check has tested it. The walk repeats until the variables' ranges stop growing.
 #include "base/bits.h"
-#include "lower/passes.h"
+#include "opt/opt.h"
 
 enum { MOST_ROUNDS = 16 };
 
@@ -163,18 +163,6 @@ static void store(analysis *a, const wf_var *var, range value) {
     a->grew = true;
 }
 
-typedef struct write_count {
-    const wf_var *var;
-    int count;
-} write_count;
-
-static void count_writes(void *context, wf_inst *inst) {
-    write_count *writes = context;
-    writes->count += inst->var == writes->var && inst->op != WF_OP_LOAD;
-    for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
-        writes->count += inst->references[i] == writes->var;
-}
-
 static bool is_directly_in(const wf_block *block, const wf_inst *wanted) {
     WF_EACH (inst, block)
         if (inst == wanted) return true;
@@ -192,11 +180,9 @@ static void bound_loop(const analysis *a, wf_inst *loop, const wf_inst *inst) {
         return;
     range r = combine(next, a->values[now->id], a->values[step->id]), all = whole(next->type);
     if (!within(r, all.lo, all.hi) || !is_directly_in(&loop->body, now)) return;
-    write_count writes = {inst->var, 0};
-    wf_visit(&loop->body, count_writes, &writes);
+    if (wf_count_writes(&loop->body, inst->var) != 1) return;
     wide trips = r.hi - r.lo + 2; // the last one leaves before it steps
-    if (writes.count == 1 && trips < INT64_MAX && (!loop->bits || trips < loop->bits))
-        loop->bits = (wf_scalar)trips;
+    if (trips < INT64_MAX && (!loop->bits || trips < loop->bits)) loop->bits = (wf_scalar)trips;
 }
 
 // Analyses a block of `parent`. For an IF, `truth` tells which.
@@ -262,14 +248,14 @@ static void know_nothing(void *context, wf_inst *inst) {
         ((analysis *)context)->variables[inst->var->id] = whole(inst->var->type);
 }
 
-void wf_use_ranges(wf_lowered *lowered) {
-    wf_module *module = &lowered->module;
+void wf_use_ranges(wf_optimiser *o) {
+    wf_module *module = o->module;
     analysis a = {.module = module,
-                  .longest = wf_has_growing_arrays(module) ? lowered->recipe.longest : INT32_MAX,
-                  .values = WF_NOTES(lowered, range, module->inst_count),
-                  .variables = WF_NOTES(lowered, range, module->var_count),
+                  .longest = wf_has_growing_arrays(module) ? o->longest : INT32_MAX,
+                  .values = WF_NOTES(module, range, module->inst_count),
+                  .variables = WF_NOTES(module, range, module->var_count),
                   .inst_count = module->inst_count};
-    WF_EACH_FUNCTION (function, lowered) {
+    WF_EACH_FUNCTION (function, module) {
         a.grew = true;
         for (a.round = 0; a.grew; a.round++) {
             if (a.round == MOST_ROUNDS) wf_visit(&function->body, know_nothing, &a);
@@ -277,5 +263,5 @@ void wf_use_ranges(wf_lowered *lowered) {
             analyse(&a, &function->body, NULL, false);
         }
     }
-    wf_rewrite(lowered, improve, &a);
+    wf_rewrite(module, improve, &a);
 }

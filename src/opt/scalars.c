@@ -1,6 +1,6 @@
 // scalars.c: makes a scalar of each element of a small local array whose indices are all constants.
 // Then the elements fold, stay the same in all lanes where they can, and live in registers.
-#include "lower/passes.h"
+#include "opt/opt.h"
 
 typedef struct splitter {
     bool *whole;        // by variable: it must stay an array
@@ -37,10 +37,10 @@ static wf_inst *split(void *context, wf_builder *b, wf_inst *inst) {
     return NULL;
 }
 
-bool wf_split_arrays(wf_lowered *lowered) {
-    splitter s = {.whole = WF_NOTES(lowered, bool, lowered->module.var_count),
-                  .elements = WF_NOTES(lowered, wf_var **, lowered->module.var_count)};
-    WF_EACH_FUNCTION (function, lowered) wf_visit(&function->body, find_whole, &s);
-    wf_rewrite(lowered, split, &s);
-    return s.changed;
+void wf_split_arrays(wf_optimiser *o) {
+    splitter s = {.whole = WF_NOTES(o->module, bool, o->module->var_count),
+                  .elements = WF_NOTES(o->module, wf_var **, o->module->var_count)};
+    WF_EACH_FUNCTION (function, o->module) wf_visit(&function->body, find_whole, &s);
+    wf_rewrite(o->module, split, &s);
+    o->changed |= s.changed;
 }

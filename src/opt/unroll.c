@@ -1,7 +1,7 @@
 // unroll.c: unrolls short counted loops over small local arrays, so that their indices are
 // constants and the arrays can become scalars. Each call takes the outermost such loops of every
 // nest; folding their counters then shows how long the inner ones are.
-#include "lower/passes.h"
+#include "opt/opt.h"
 
 enum { MOST_TRIPS = 36, MOST_COPIED = 6000, MOST_IN_KERNEL = 1 << 16 };
 enum { COST_PER_ACCESS = 32 }; // in a loop that does more than this, the array hardly matters
@@ -17,15 +17,8 @@ typedef struct unroller {
     wf_inst **insts; // by the original's id: its latest copy
     wf_var **vars;
     last_write *writes; // by variable
-    int64_t room;
-    bool changed;
+    int64_t room, unrolled;
 } unroller;
-
-typedef struct loop_survey {
-    const wf_var *counter;
-    int writes;   // of the counter
-    int accesses; // to small arrays, at indices that counters may settle
-} loop_survey;
 
 static bool is_made_of_scalars(const wf_inst *value, int depth) {
     if (value->op == WF_OP_LOAD) return wf_is_own_scalar(value->var);
@@ -36,15 +29,12 @@ static bool is_made_of_scalars(const wf_inst *value, int depth) {
     return true;
 }
 
-static void survey(void *context, wf_inst *inst) {
-    loop_survey *s = context;
-    s->writes += inst->var == s->counter && inst->op != WF_OP_LOAD;
-    for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
-        s->writes += inst->references[i] == s->counter;
+// Those to small arrays, at indices that counters may settle.
+static void count_access(void *accesses, wf_inst *inst) {
     if ((inst->op != WF_OP_LOAD && inst->op != WF_OP_STORE) || !wf_is_small_array(inst->var))
         return;
     const wf_inst *index = inst->args[inst->arg_count - 1];
-    s->accesses += index->op != WF_OP_CONST && is_made_of_scalars(index, 0);
+    *(int *)accesses += index->op != WF_OP_CONST && is_made_of_scalars(index, 0);
 }
 
 // Computes a value that depends on constants and on `counter`, a LOAD, alone.
@@ -93,28 +83,10 @@ static int count_trips(const unroller *u, const wf_block *block, const wf_inst *
     return -1;
 }
 
-static wf_inst *copy_of(const unroller *u, wf_inst *inst) {
-    return u->insts[inst->id] ? u->insts[inst->id] : inst;
-}
-
-static wf_var *var_of(const unroller *u, wf_var *var) {
-    return u->vars[var->id] ? u->vars[var->id] : var;
-}
-
 static void copy_block(unroller *u, const wf_block *from, wf_block *to) {
     WF_EACH (inst, from) {
-        wf_builder b = {u->module, to, inst->where};
-        wf_inst *copy = u->insts[inst->id] =
-            wf_build(&b, inst->op, inst->type, inst->arg_count, inst->args);
-        for (int i = 0; i < inst->arg_count; i++) copy->args[i] = copy_of(u, inst->args[i]);
-        copy->bits = inst->bits;
-        copy->index = inst->index;
-        copy->callee = inst->callee;
-        if (inst->op == WF_OP_DECLARE) u->vars[inst->var->id] = wf_copy_var(u->module, inst->var);
-        if (inst->var) copy->var = var_of(u, inst->var);
-        if (inst->target) copy->target = copy_of(u, inst->target);
-        for (int i = 0, count = 0; inst->callee && i < inst->callee->reference_count; i++)
-            WF_PUSH(&u->module->arena, copy->references, count, var_of(u, inst->references[i]));
+        wf_inst *copy =
+            wf_copy_inst(&(wf_builder){u->module, to, inst->where}, inst, u->insts, u->vars);
         copy_block(u, &inst->body, &copy->body);
         copy_block(u, &inst->otherwise, &copy->otherwise);
     }
@@ -122,17 +94,16 @@ static void copy_block(unroller *u, const wf_block *from, wf_block *to) {
 
 // The loop becomes a BLOCK of copies. Each keeps its test, and the last one's fails.
 static bool unroll(unroller *u, const wf_block *block, wf_inst *loop) {
-    if (!loop->body.last) return false;
-    loop_survey s = {.counter = loop->body.last->var};
-    wf_visit(&loop->body, survey, &s);
-    if (s.writes != 1 || !s.accesses) return false;
-    int trips = count_trips(u, block, loop);
+    int trips = count_trips(u, block, loop), accesses = 0;
+    if (trips < 0 || wf_count_writes(&loop->body, loop->body.last->var) != 1) return false;
+    wf_visit(&loop->body, count_access, &accesses);
     int64_t cost = wf_block_cost(&loop->body), copied = trips * cost;
-    if (trips < 0 || cost > (int64_t)COST_PER_ACCESS * s.accesses || copied > MOST_COPIED ||
+    if (!accesses || cost > (int64_t)COST_PER_ACCESS * accesses || copied > MOST_COPIED ||
         copied > u->room)
         return false;
 
     u->room -= copied;
+    u->unrolled++;
     wf_visit(&loop->body, note_unrolled_write, u);
     wf_block body = loop->body;
     loop->op = WF_OP_BLOCK;
@@ -144,24 +115,21 @@ static bool unroll(unroller *u, const wf_block *block, wf_inst *loop) {
 
 static void unroll_block(unroller *u, const wf_block *block) {
     WF_EACH (inst, block) {
-        if (inst->op == WF_OP_LOOP && unroll(u, block, inst)) {
-            u->changed = true;
-            continue;
-        }
+        if (inst->op == WF_OP_LOOP && unroll(u, block, inst)) continue;
         note_write(u, inst, block);
         unroll_block(u, &inst->body);
         unroll_block(u, &inst->otherwise);
     }
 }
 
-bool wf_unroll(wf_lowered *lowered) {
-    wf_module *module = &lowered->module;
+void wf_unroll(wf_optimiser *o) {
+    wf_module *module = o->module;
     unroller u = {.module = module,
-                  .insts = WF_NOTES(lowered, wf_inst *, module->inst_count),
-                  .vars = WF_NOTES(lowered, wf_var *, module->var_count),
-                  .writes = WF_NOTES(lowered, last_write, module->var_count),
+                  .insts = WF_NOTES(module, wf_inst *, module->inst_count),
+                  .vars = WF_NOTES(module, wf_var *, module->var_count),
+                  .writes = WF_NOTES(module, last_write, module->var_count),
                   .room = MOST_IN_KERNEL};
-    WF_EACH_FUNCTION (function, lowered) u.room -= wf_block_cost(&function->body);
-    WF_EACH_FUNCTION (function, lowered) unroll_block(&u, &function->body);
-    return u.changed;
+    WF_EACH_FUNCTION (function, module) u.room -= wf_block_cost(&function->body);
+    WF_EACH_FUNCTION (function, module) unroll_block(&u, &function->body);
+    o->changed |= u.unrolled > 0;
 }

@@ -2,7 +2,7 @@
 //
 // A device need not know why an event failed: the interpreter replays it for the message.
 #include "base/bits.h"
-#include "lower/passes.h"
+#include "opt/opt.h"
 
 static wf_inst *build_float(wf_builder *b, wf_type type, double value) {
     return type == WF_F64 ? wf_build_double(b, value)
@@ -59,4 +59,4 @@ static wf_inst *expand(void *context, wf_builder *b, wf_inst *inst) {
     }
 }
 
-void wf_expand_checks(wf_lowered *lowered) { wf_rewrite(lowered, expand, NULL); }
+void wf_expand_checks(wf_optimiser *o) { wf_rewrite(o->module, expand, NULL); }

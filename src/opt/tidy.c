@@ -3,7 +3,7 @@
 //     block { if c { a; exit }  b }    becomes    if c { a } else { b }
 //
 // Most early returns and `continue`s go this way. What remains is easier to fold and to mask.
-#include "lower/passes.h"
+#include "opt/opt.h"
 
 enum { DEEPEST = 32 }; // a long run of early returns must not become as long a nest
 
@@ -58,7 +58,7 @@ static void tidy_block(int *exits, wf_block *block, const tail *ends, int depth)
     }
 }
 
-void wf_tidy(wf_lowered *lowered) {
-    int *exits = WF_NOTES(lowered, int, lowered->module.inst_count);
-    WF_EACH_FUNCTION (function, lowered) tidy_block(exits, &function->body, NULL, 0);
+void wf_tidy(wf_optimiser *o) {
+    int *exits = WF_NOTES(o->module, int, o->module->inst_count);
+    WF_EACH_FUNCTION (function, o->module) tidy_block(exits, &function->body, NULL, 0);
 }

@@ -1,10 +1,8 @@
 // walk.c: the traversals that the passes share.
-#include "lower/passes.h"
+#include "opt/opt.h"
 
-void wf_list_functions(wf_lowered *lowered) {
-    wf_module *module = &lowered->module;
-    lowered->functions =
-        wf_reachable(&module->arena, module, module->event, &lowered->function_count);
+void wf_list_functions(wf_module *module) {
+    module->functions = wf_reachable(&module->arena, module, module->event, &module->listed);
 }
 
 void wf_visit(const wf_block *block, wf_visitor *visit, void *context) {
@@ -13,6 +11,39 @@ void wf_visit(const wf_block *block, wf_visitor *visit, void *context) {
         wf_visit(&inst->body, visit, context);
         wf_visit(&inst->otherwise, visit, context);
     }
+}
+
+static wf_inst *inst_for(wf_inst **insts, wf_inst *inst) {
+    return inst && insts[inst->id] ? insts[inst->id] : inst;
+}
+static wf_var *var_for(wf_var **vars, wf_var *var) {
+    return var && vars[var->id] ? vars[var->id] : var;
+}
+
+wf_inst *wf_copy_inst(wf_builder *b, const wf_inst *inst, wf_inst **insts, wf_var **vars) {
+    wf_inst *copy = insts[inst->id] =
+        wf_build(b, inst->op, inst->type, inst->arg_count, inst->args);
+    for (int i = 0; i < inst->arg_count; i++) copy->args[i] = inst_for(insts, inst->args[i]);
+    if (inst->op == WF_OP_DECLARE) vars[inst->var->id] = wf_copy_var(b->module, inst->var);
+    copy->bits = inst->bits;
+    copy->index = inst->index;
+    copy->callee = inst->callee;
+    copy->var = var_for(vars, inst->var);
+    copy->target = inst_for(insts, inst->target);
+    for (int i = 0, count = 0; inst->callee && i < inst->callee->reference_count; i++)
+        WF_PUSH(&b->module->arena, copy->references, count, var_for(vars, inst->references[i]));
+    return copy;
+}
+
+int wf_count_writes(const wf_block *block, const wf_var *var) {
+    int count = 0;
+    WF_EACH (inst, block) {
+        count += inst->var == var && inst->op != WF_OP_LOAD;
+        for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
+            count += inst->references[i] == var;
+        count += wf_count_writes(&inst->body, var) + wf_count_writes(&inst->otherwise, var);
+    }
+    return count;
 }
 
 void wf_follow_replacements(wf_inst *inst) {
@@ -41,9 +72,8 @@ static void rewrite_block(wf_module *module, wf_block *block, wf_rewriter *rewri
     }
 }
 
-void wf_rewrite(wf_lowered *lowered, wf_rewriter *rewrite, void *context) {
-    WF_EACH_FUNCTION (function, lowered)
-        rewrite_block(&lowered->module, &function->body, rewrite, context);
+void wf_rewrite(wf_module *module, wf_rewriter *rewrite, void *context) {
+    WF_EACH_FUNCTION (function, module) rewrite_block(module, &function->body, rewrite, context);
 }
 
 int wf_cost(const wf_inst *inst) {

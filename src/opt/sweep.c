@@ -1,5 +1,5 @@
 // sweep.c: removes the values, variables, branches and functions that no effect depends on.
-#include "lower/passes.h"
+#include "opt/opt.h"
 
 typedef struct inst_notes {
     bool live;
@@ -47,10 +47,10 @@ static wf_inst *keep_if_live(void *context, wf_builder *b, wf_inst *inst) {
     return ((sweeper *)context)->insts[inst->id].live ? inst : NULL;
 }
 
-void wf_sweep(wf_lowered *lowered) {
-    sweeper s = {.insts = WF_NOTES(lowered, inst_notes, lowered->module.inst_count),
-                 .writes = WF_NOTES(lowered, wf_inst *, lowered->module.var_count)};
-    WF_EACH_FUNCTION (function, lowered) find_effects(&s, &function->body, NULL);
+void wf_sweep(wf_optimiser *o) {
+    sweeper s = {.insts = WF_NOTES(o->module, inst_notes, o->module->inst_count),
+                 .writes = WF_NOTES(o->module, wf_inst *, o->module->var_count)};
+    WF_EACH_FUNCTION (function, o->module) find_effects(&s, &function->body, NULL);
     while (s.pending) {
         wf_inst *inst = s.pending;
         s.pending = s.insts[inst->id].next_pending;
@@ -60,6 +60,6 @@ void wf_sweep(wf_lowered *lowered) {
         for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
             mark_writes(&s, inst->references[i]);
     }
-    wf_rewrite(lowered, keep_if_live, &s);
-    wf_list_functions(lowered);
+    wf_rewrite(o->module, keep_if_live, &s);
+    wf_list_functions(o->module);
 }

@@ -2,7 +2,7 @@
 //
 // What the walk knows holds from where it was learnt to the end of that block, so knowledge is kept
 // in a log that is unwound there. No rule changes a float's bits.
-#include "lower/passes.h"
+#include "opt/opt.h"
 
 typedef struct known_value {
     wf_inst *inst;
@@ -260,11 +260,11 @@ static void simplify_into(simplifier *s, wf_block *block, wf_inst *first) {
     }
 }
 
-void wf_simplify(wf_lowered *lowered) {
-    int buckets = 1024 + lowered->module.inst_count / 8;
-    simplifier s = {.module = &lowered->module,
-                    .contents = WF_NOTES(lowered, void *, lowered->module.var_count),
-                    .buckets = WF_NOTES(lowered, void *, buckets),
+void wf_simplify(wf_optimiser *o) {
+    int buckets = 1024 + o->module->inst_count / 8;
+    simplifier s = {.module = o->module,
+                    .contents = WF_NOTES(o->module, void *, o->module->var_count),
+                    .buckets = WF_NOTES(o->module, void *, buckets),
                     .bucket_count = (uint64_t)buckets};
-    WF_EACH_FUNCTION (function, lowered) simplify_nested(&s, &function->body, NULL, false);
+    WF_EACH_FUNCTION (function, o->module) simplify_nested(&s, &function->body, NULL, false);
 }

@@ -2,7 +2,7 @@
 //
 // The draw counter, the step count and row ordinals are then variables like any other: they live in
 // registers, fold when they are constant, and stay scalar while all lanes agree.
-#include "lower/passes.h"
+#include "opt/opt.h"
 
 typedef struct use_list {
     wf_var **states;    // what a function uses, itself or through its callees
@@ -49,10 +49,10 @@ static void localise(void *context, wf_inst *inst) {
         WF_PUSH(&l->module->arena, inst->references, count, stand_in(l, wanted->states[i]));
 }
 
-void wf_localise_state(wf_lowered *lowered) {
-    wf_module *module = &lowered->module;
-    localiser l = {.module = module, .uses = WF_NOTES(lowered, use_list, module->function_count)};
-    WF_EACH_FUNCTION (function, lowered) {
+void wf_localise_state(wf_optimiser *o) {
+    wf_module *module = o->module;
+    localiser l = {.module = module, .uses = WF_NOTES(module, use_list, module->function_count)};
+    WF_EACH_FUNCTION (function, module) {
         l.function = function;
         wf_visit(&function->body, localise, &l);
     }
