@@ -13,7 +13,7 @@
 
 typedef struct unpacking {
     wf_input_file file;
-    wf_root_unpacker unpacker;
+    wf_decompressor unpacker;
     wf_buffer packed, unpacked;
 } unpacking;
 

@@ -189,6 +189,7 @@ wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
     if (!status) status = wf_job_start_rows(job, &sink, err);
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_runner_run(job->runner, &task, &result, err);
+    if (!status && job->source && !job->hold) status = wf_source_check_unchanged(job->source, err);
     if (!status) status = wf_job_label_result(job, result, err);
     if (atomic_exchange(&job->cancelled, false))
         status = wf_fail(err, WF_ECANCELLED, "the run was cancelled");

@@ -99,7 +99,7 @@ static wf_status open_source(wf_job *job, wf_error *err) {
 }
 
 wf_status wf_job_open_input(wf_job *job, wf_task *task, bool *resident, wf_error *err) {
-    if (!job->source) WF_TRY(open_source(job, err));
+    WF_TRY(job->source ? wf_source_check_unchanged(job->source, err) : open_source(job, err));
     task->source = job->source;
     task->from_files = job->path_count > 0;
     task->events = job->source ? wf_source_events(job->source) : job->end;

@@ -46,15 +46,21 @@ typedef struct shared_work {
     int count;
     atomic_int next, failure;
     wf_error *err;
+    pthread_mutex_t lock; // guards a failure
+    int failed;
 } shared_work;
 
 static void *take_work(void *argument) {
     shared_work *shared = argument;
     for (int index; !shared->failure && (index = shared->next++) < shared->count;) {
         wf_error err;
-        int none = WF_OK, status = shared->work(shared->context, index, &err);
-        if (status && atomic_compare_exchange_strong(&shared->failure, &none, status))
-            wf_error_set(shared->err, "%s", err.message);
+        wf_status status = shared->work(shared->context, index, &err);
+        if (!status) continue;
+        pthread_mutex_lock(&shared->lock);
+        if (index < shared->failed)
+            shared->failure = wf_fail(shared->err, status, "%s", err.message);
+        if (index < shared->failed) shared->failed = index;
+        pthread_mutex_unlock(&shared->lock);
     }
     return NULL;
 }
@@ -62,7 +68,7 @@ static void *take_work(void *argument) {
 // The work can do without threads that the system refuses.
 wf_status wf_in_parallel(int count, int threads, wf_indexed_work *work, void *context,
                          wf_error *err) {
-    shared_work shared = {work, context, count, 0, WF_OK, err};
+    shared_work shared = {work, context, count, 0, WF_OK, err, PTHREAD_MUTEX_INITIALIZER, count};
     int wanted = (threads < count ? threads : count) - 1, started = 0;
     pthread_t *helpers = wanted > 0 ? calloc((size_t)wanted, sizeof *helpers) : NULL;
     while (helpers && started < wanted &&

@@ -9,7 +9,7 @@
 wf_status wf_thread_start(pthread_t *, void *(*function)(void *), void *argument, wf_error *err);
 
 // Calls `work` with each index below `count`, on the caller's thread and up to `threads` - 1 more.
-// After a failure no further call starts, and the first failure is returned.
+// After a failure no further call starts, and the failure of the lowest index is returned.
 typedef wf_status wf_indexed_work(void *context, int index, wf_error *err);
 wf_status wf_in_parallel(int count, int threads, wf_indexed_work *work, void *context, wf_error *);
 

@@ -186,6 +186,24 @@ void wf_swap_bytes(void *into, const void *values, size_t count, size_t size) {
     if (size == 8) swap_each(to, from, bytes - done, 8);
 }
 
+WF_INLINE void copy_each(char *into, int64_t into_step, const char *from, int64_t from_step,
+                         size_t count, size_t size) {
+    for (int64_t i = 0; i < (int64_t)count; i++)
+        memcpy(into + i * into_step, from + i * from_step, size);
+}
+
+// The usual sizes are named so that each copy becomes one move.
+void wf_copy_strided(void *into, int64_t into_step, const void *from, int64_t from_step,
+                     size_t count, size_t size) {
+    switch (size) {
+    case 1: copy_each(into, into_step, from, from_step, count, 1); break;
+    case 2: copy_each(into, into_step, from, from_step, count, 2); break;
+    case 4: copy_each(into, into_step, from, from_step, count, 4); break;
+    case 8: copy_each(into, into_step, from, from_step, count, 8); break;
+    default: copy_each(into, into_step, from, from_step, count, size);
+    }
+}
+
 WF_INLINE int32_t longest_list(const int32_t *offsets, size_t lists) {
     int32_t longest = 0;
     for (size_t i = 0; i < lists; i++) {

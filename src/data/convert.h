@@ -18,6 +18,10 @@ bool wf_values_are_canonical(wf_type, const void *values, size_t count);
 // otherwise must not overlap them.
 void wf_swap_bytes(void *into, const void *values, size_t count, size_t size);
 
+// Copies `count` items of `size` bytes. The steps are the bytes from one item to the next.
+void wf_copy_strided(void *into, int64_t into_step, const void *from, int64_t from_step,
+                     size_t count, size_t size);
+
 // Widens IEEE 754 numbers of 16 bits.
 void wf_widen_halves(float *into, const void *halves, size_t count);
 

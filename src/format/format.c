@@ -1,6 +1,7 @@
 // format.c: the table of formats, and the choice among them.
 #include "format/format.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -53,4 +54,23 @@ void wf_fingerprint_add(uint8_t fingerprint[WF_FINGERPRINT_BYTES], const void *b
     XXH128_canonicalFromHash(&pair[1], XXH3_128bits(bytes, size));
     XXH128_canonicalFromHash(&both, XXH3_128bits(pair, sizeof pair));
     memcpy(fingerprint, &both, sizeof both);
+}
+
+void *wf_plain_new(int slots, const wf_extents *fetched) {
+    (void)fetched;
+    wf_plain_state *state = calloc(1, sizeof *state + (size_t)slots * sizeof state->slots[0]);
+    if (state) state->slot_count = slots;
+    return state;
+}
+
+void wf_plain_forget(void *state) { ((wf_plain_state *)state)->kept = NULL; }
+
+void wf_plain_free(void *opaque) {
+    wf_plain_state *state = opaque;
+    for (int i = 0; i < state->slot_count; i++) {
+        wf_buffer_release(&state->slots[i].values);
+        wf_buffer_release(&state->slots[i].offsets);
+    }
+    for (size_t i = 0; i < WF_COUNT_OF(state->spare); i++) wf_buffer_release(&state->spare[i]);
+    free(state);
 }

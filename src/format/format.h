@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "data/stored.h"
-#include "io/input_file.h"
+#include "io/extents.h"
 
 enum { WF_FINGERPRINT_BYTES = 16 };
 
@@ -57,14 +57,39 @@ typedef struct wf_format {
     // Where entries from `begin` had best end: beyond it, and near `target`, which the tree holds.
     uint64_t (*cut)(const void *selection, uint64_t begin, uint64_t target);
 
-    void *(*new_state)(int slots); // NULL if memory is short
-    void (*forget)(void *state);   // called before a state turns to another selection
+    // Adds the extents that a slot's entries need, without any I/O. It is NULL in a format that
+    // finds its bytes only as it decodes.
+    wf_status (*locate)(const void *selection, int slot, uint64_t begin, uint64_t end, wf_extents *,
+                        wf_error *err);
+
+    // NULL if memory is short. `fetched` is NULL, or where the thread keeps the extents of the
+    // entries that it decodes. Whatever is not among them, decoding reads for itself.
+    void *(*new_state)(int slots, const wf_extents *fetched);
+    void (*forget)(void *state); // called before a state turns to another selection
     void (*free_state)(void *state);
-    // Reads at least one entry. *out lasts until the state next reads that slot, or any for other
-    // entries, since lists may share their offsets.
-    wf_status (*read)(const void *selection, void *state, int slot, uint64_t begin, uint64_t end,
-                      wf_stored_values *out, wf_error *err);
+    // Decodes at least one entry. *out lasts until the state next decodes that slot, or any for
+    // other entries, since lists may share their offsets.
+    wf_status (*decode)(const void *selection, void *state, int slot, uint64_t begin, uint64_t end,
+                        wf_stored_values *out, wf_error *err);
 } wf_format;
+
+// The state of a format that needs only buffers.
+typedef struct wf_plain_state {
+    wf_buffer spare[3];
+    const void *kept; // NULL, or that of which spare[0] holds the entries from `begin` up to `end`
+    uint64_t begin, end;
+    int slot_count;
+    struct wf_plain_slot {
+        wf_buffer values, offsets;
+        wf_flaw flaw;
+    } slots[];
+} wf_plain_state;
+
+void *wf_plain_new(int slots, const wf_extents *);
+void wf_plain_forget(void *state);
+void wf_plain_free(void *state);
+#define WF_PLAIN_STATE \
+    .new_state = wf_plain_new, .forget = wf_plain_forget, .free_state = wf_plain_free
 
 extern const wf_format wf_root_format, wf_npy_format, wf_npz_format, wf_json_format, wf_csv_format;
 

@@ -6,7 +6,51 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+enum { TICK = 10 * 1000 * 1000 }; // the longest that the clock of files stands still
+
+static uint64_t nanoseconds(struct timespec time) {
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static wf_file_stamp stamp_of(const struct stat *status) {
+    return (wf_file_stamp){status->st_ino, (uint64_t)status->st_size, nanoseconds(status->st_mtim),
+                           nanoseconds(status->st_ctim),
+                           status->st_mode + ((uint64_t)status->st_nlink << 16) +
+                               ((uint64_t)(status->st_uid ^ status->st_gid << 8) << 32)};
+}
+
+// A write within the same tick as the last would leave the times as they are, so that tick must
+// pass.
+static void outwait(uint64_t changed) {
+    for (struct timespec now;
+         !clock_gettime(CLOCK_REALTIME_COARSE, &now) && changed - nanoseconds(now) < TICK;)
+        usleep(250);
+}
+
+// Writers can set the time of modification back, but not that of the last change.
+bool wf_stamps_differ(const wf_file_stamp *a, const wf_file_stamp *b) {
+    return a->inode != b->inode || a->size != b->size || a->modified != b->modified ||
+           (a->changed != b->changed && a->attributes == b->attributes);
+}
+
+static bool differs(const struct stat *status, const wf_file_stamp *stamp) {
+    wf_file_stamp now = stamp_of(status);
+    return wf_stamps_differ(&now, stamp);
+}
+
+bool wf_input_file_has_changed(const wf_input_file *file) {
+    struct stat status;
+    return file->stamp.size && !file->is_spool && fstat(file->descriptor, &status) == 0 &&
+           differs(&status, &file->stamp);
+}
+
+bool wf_path_has_changed(const char *path, const wf_file_stamp *stamp) {
+    struct stat status;
+    return stat(path, &status) == 0 && differs(&status, stamp);
+}
 
 wf_status wf_input_file_open(wf_input_file *file, const char *path, wf_error *err) {
     // Without O_NONBLOCK, opening a named pipe would wait for its writer.
@@ -20,9 +64,12 @@ wf_status wf_input_file_open(wf_input_file *file, const char *path, wf_error *er
         problem = "it is a directory";
     else if (!S_ISREG(status.st_mode))
         problem = "it is a pipe or a device, and a regular file is needed";
-    else
-        file->size = (uint64_t)status.st_size;
-    if (!problem) return WF_OK;
+    if (!problem) {
+        file->stamp = stamp_of(&status);
+        file->size = file->stamp.size;
+        outwait(file->stamp.changed);
+        return WF_OK;
+    }
     wf_input_file_close(file);
     return wf_fail(err, WF_EIO, "cannot open: %s", problem);
 }

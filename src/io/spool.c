@@ -23,7 +23,7 @@ wf_status wf_spool_open(wf_input_file *out, wf_error *err) {
     const char *folder = getenv("TMPDIR");
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/warpfold-XXXXXX", folder && *folder ? folder : "/tmp");
-    *out = (wf_input_file){.descriptor = mkostemp(path, O_CLOEXEC)};
+    *out = (wf_input_file){.descriptor = mkostemp(path, O_CLOEXEC), .is_spool = true};
     if (out->descriptor < 0) return cannot_spool(err);
     unlink(path);
     return WF_OK;
@@ -154,8 +154,10 @@ wf_status wf_unwrap(wf_input_file *file, wf_error *err) {
         wf_input_file spool, wrapped = *file;
         WF_TRY(wf_spool_open(&spool, err));
         wf_status status = wrappers[i].unwrap(&wrapped, &spool, err);
+        if (wf_input_file_has_changed(&wrapped)) status = wf_fail(err, WF_EDATA, WF_CHANGED);
         wf_input_file_close(&wrapped);
         *file = spool;
+        file->stamp = wrapped.stamp;
         WF_TRY(status);
     }
     return WF_OK;

@@ -1,10 +1,13 @@
 // chain.c: keeps a window of parts open, so that a chain of any length needs few descriptors and
-// little memory. A part that is opened again must have the fingerprint that it had at first.
+// little memory. A part that is opened again must have the stamps and fingerprint that it had at
+// first.
 #include "source/chain.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+
+#include "format/phrases.h"
 
 static int choose_open_limit(void) {
     struct rlimit files;
@@ -69,6 +72,15 @@ wf_status wf_chain_finish(wf_source *source, wf_error *err) {
     return WF_OK;
 }
 
+wf_status wf_source_check_unchanged(const wf_source *source, wf_error *err) {
+    for (const wf_link *link = source->links; link < source->links + source->link_count; link++)
+        for (int i = 0; i < link->request.file_count; i++)
+            if (wf_path_has_changed(link->request.files[i].path, &link->request.files[i].stamp))
+                return wf_harmless_failure(
+                    wf_fail(err, WF_EDATA, "%s: " WF_CHANGED, link->request.files[i].path), err);
+    return WF_OK;
+}
+
 uint64_t wf_source_events(const wf_source *source) { return source->events; }
 int wf_source_part_count(const wf_source *source) { return source->link_count; }
 
@@ -88,18 +100,17 @@ int wf_chain_find(const wf_source *source, uint64_t event) {
     return low;
 }
 
-// Closes the idle parts that are farthest from `near`, until the limit is kept.
-static void close_surplus(wf_source *source, int near) {
-    while (source->open_count > source->open_limit) {
-        int *farthest = NULL;
-        for (int *at = source->open_links; at < source->open_links + source->open_count; at++)
-            if (!source->links[*at].users && (!farthest || abs(*at - near) > abs(*farthest - near)))
-                farthest = at;
-        if (!farthest) return;
-        wf_part_close(source->links[*farthest].part);
-        source->links[*farthest].part = NULL;
-        *farthest = source->open_links[--source->open_count];
-    }
+// Beyond the limit, takes away the idle part that is farthest from `near`, for the caller to close.
+static wf_part *take_surplus(wf_source *source, int near) {
+    int *farthest = NULL;
+    for (int *at = source->open_links; at < source->open_links + source->open_count; at++)
+        if (!source->links[*at].users && (!farthest || abs(*at - near) > abs(*farthest - near)))
+            farthest = at;
+    if (!farthest) return NULL;
+    wf_part *part = source->links[*farthest].part;
+    source->links[*farthest].part = NULL;
+    *farthest = source->open_links[--source->open_count];
+    return part;
 }
 
 static wf_status reopen(const wf_link *link, wf_part **out, wf_error *err) {
@@ -107,7 +118,7 @@ static wf_status reopen(const wf_link *link, wf_part **out, wf_error *err) {
     WF_TRY(wf_part_open(&link->request, &part, err));
     if (memcmp(part->fingerprint, link->summary.fingerprint, sizeof part->fingerprint) != 0) {
         wf_part_close(part);
-        return wf_fail(err, WF_EDATA, "%s: the file changed during the run", link->summary.name);
+        return wf_fail(err, WF_EDATA, "%s: " WF_CHANGED, link->summary.name);
     }
     *out = part;
     return WF_OK;
@@ -132,9 +143,10 @@ wf_status wf_chain_acquire(wf_source *source, int index, const wf_part **out, wf
     if (!status) {
         link->users++;
         *out = link->part;
-        close_surplus(source, index);
     }
+    wf_part *surplus = source->open_count > source->open_limit ? take_surplus(source, index) : NULL;
     pthread_mutex_unlock(&source->lock);
+    wf_part_close(surplus);
     return status;
 }
 

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/small.h"
+#include "base/thread.h"
 #include "format/phrases.h"
 #include "source/chain.h"
 
@@ -14,7 +16,7 @@ static const char NAME_CHARACTERS[] =
 // Reads PATH or INPUT=PATH. A path that exists wins over the second reading.
 static wf_status parse_argument(const wf_source_request *request, const char *argument,
                                 wf_file_request *out, wf_error *err) {
-    *out = (wf_file_request){argument, -1};
+    *out = (wf_file_request){argument, .input = -1};
     size_t length = strspn(argument, NAME_CHARACTERS);
     if (length == 0 || argument[length] != '=' || access(argument, F_OK) == 0) return WF_OK;
     char name[256] = "";
@@ -24,7 +26,7 @@ static wf_status parse_argument(const wf_source_request *request, const char *ar
         const char *candidate = request->inputs[i].name;
         wf_nearest_offer(&nearest, candidate);
         if (strncmp(candidate, argument, length) != 0 || candidate[length]) continue;
-        *out = (wf_file_request){argument + length + 1, i};
+        *out = (wf_file_request){argument + length + 1, .input = i};
         return *out->path ? WF_OK : wf_fail(err, WF_EUSAGE, "%s needs a file's name", argument);
     }
     wf_error_set(err, "%s is not a file, and the kernel has no input '%s'", argument, name);
@@ -80,7 +82,7 @@ static wf_status plan_links(wf_source *source, const wf_source_request *request,
     const char *tree = request->tree ? copy(source, request->tree) : NULL;
     if (!files || (request->tree && !tree)) return wf_out_of_memory(err);
     for (int i = 0; i < request->path_count; i++) {
-        files[i] = (wf_file_request){copy(source, given[i].path), given[i].input};
+        files[i] = (wf_file_request){copy(source, given[i].path), .input = given[i].input};
         if (!files[i].path) return wf_out_of_memory(err);
     }
     int share = request->path_count / source->link_count;
@@ -96,49 +98,12 @@ static wf_status plan_links(wf_source *source, const wf_source_request *request,
     return WF_OK;
 }
 
-// Opens every link once. The source's lock guards the fields after the first.
-typedef struct survey {
-    wf_source *source;
-    int next, first_failed;
-    wf_status status;
-    wf_error *err;
-} survey;
-
-static void *open_links(void *argument) {
-    survey *s = argument;
-    wf_source *source = s->source;
-    pthread_mutex_lock(&source->lock);
-    while (s->next < s->first_failed) {
-        int index = s->next++;
-        pthread_mutex_unlock(&source->lock);
-        wf_part *part;
-        wf_error err;
-        wf_status status = wf_part_open(&source->links[index].request, &part, &err);
-        if (!status) wf_chain_adopt(source, index, part);
-        pthread_mutex_lock(&source->lock);
-        if (status && index < s->first_failed) {
-            s->first_failed = index;
-            s->status = wf_fail(s->err, status, "%s", err.message);
-        }
-    }
-    pthread_mutex_unlock(&source->lock);
-    return NULL;
-}
-
-static int smaller(int a, int b) { return a < b ? a : b; }
-
-// Reports the first link that fails, however many threads there are.
-static wf_status survey_links(wf_source *source, int most_threads, wf_error *err) {
-    survey s = {.source = source, .first_failed = source->link_count, .err = err};
-    int wanted = smaller(smaller(most_threads, MOST_OPENERS),
-                         smaller(source->link_count, source->open_limit));
-    pthread_t threads[MOST_OPENERS];
-    int started = 0;
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, open_links, &s) == 0)
-        started++;
-    open_links(&s);
-    while (started > 0) pthread_join(threads[--started], NULL);
-    return s.status;
+static wf_status open_link(void *context, int index, wf_error *err) {
+    wf_source *source = context;
+    wf_part *part;
+    WF_TRY(wf_part_open(&source->links[index].request, &part, err));
+    wf_chain_adopt(source, index, part);
+    return WF_OK;
 }
 
 static wf_status open_files(const wf_source_request *request, wf_file_request *files,
@@ -153,7 +118,8 @@ static wf_status open_files(const wf_source_request *request, wf_file_request *f
         wf_chain_new(request->inputs, request->input_count, side_by_side ? 1 : request->path_count);
     if (!source) return wf_out_of_memory(err);
     wf_status status = plan_links(source, request, files, err);
-    if (!status) status = survey_links(source, request->threads, err);
+    int threads = (int)wf_smaller(wf_smaller(request->threads, MOST_OPENERS), source->open_limit);
+    if (!status) status = wf_in_parallel(source->link_count, threads, open_link, source, err);
     if (!status) status = wf_chain_finish(source, err);
     if (status)
         wf_source_close(source);

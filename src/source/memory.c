@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "data/convert.h"
 #include "format/arrow/arrow.h"
 #include "format/phrases.h"
 #include "source/chain.h"
@@ -22,11 +22,6 @@ typedef struct memory_selection {
     memory_slot slots[];
 } memory_selection;
 
-typedef struct memory_state {
-    int slots;
-    wf_buffer buffers[]; // for a list's offsets, or for strided values
-} memory_state;
-
 static uint64_t cut(const void *opaque, uint64_t begin, uint64_t target) {
     const memory_selection *selection = opaque;
     for (int i = 0; i < selection->slot_count; i++) {
@@ -39,20 +34,6 @@ static uint64_t cut(const void *opaque, uint64_t begin, uint64_t target) {
             target = begin + (target - begin) / 2;
     }
     return target;
-}
-
-static void *new_state(int slots) {
-    memory_state *state = calloc(1, sizeof *state + (size_t)slots * sizeof state->buffers[0]);
-    if (state) state->slots = slots;
-    return state;
-}
-
-static void forget(void *state) { (void)state; }
-
-static void free_state(void *opaque) {
-    memory_state *state = opaque;
-    for (int slot = 0; slot < state->slots; slot++) wf_buffer_release(&state->buffers[slot]);
-    free(state);
 }
 
 // Checks the offsets of some lists, and counts them again from the first, in 32 bits.
@@ -73,22 +54,13 @@ static wf_status narrow_offsets(const memory_slot *slot, uint64_t begin, uint64_
     return WF_OK;
 }
 
-static inline void copy_each(uint8_t *to, const char *from, int64_t stride, size_t count,
-                             size_t size) {
-    for (size_t i = 0; i < count; i++) memcpy(to + i * size, from + (int64_t)i * stride, size);
-}
-
 static wf_status gather(const memory_slot *slot, uint64_t begin, uint64_t end, wf_buffer *into,
                         wf_stored_values *out, wf_error *err) {
     int64_t stride = slot->column.stride;
     size_t size = slot->width * wf_type_size(slot->column.type), count = end - begin;
     WF_TRY(wf_buffer_reserve(into, count * size, 0, err));
     const char *from = (const char *)slot->column.values + (int64_t)begin * stride;
-    switch (size) { // the usual sizes need no call
-    case 4: copy_each(into->bytes, from, stride, count, 4); break;
-    case 8: copy_each(into->bytes, from, stride, count, 8); break;
-    default: copy_each(into->bytes, from, stride, count, size);
-    }
+    wf_copy_strided(into->bytes, (int64_t)size, from, stride, count, size);
     *out = (wf_stored_values){.values = into->bytes, .count = count * slot->width};
     return WF_OK;
 }
@@ -98,8 +70,8 @@ static wf_status read_values(const void *selection, void *state, int index, uint
     const memory_slot *slot = &((const memory_selection *)selection)->slots[index];
     const wf_memory_column *column = &slot->column;
     *out = (wf_stored_values){0};
-    if (column->strided)
-        return gather(slot, begin, end, &((memory_state *)state)->buffers[index], out, err);
+    struct wf_plain_slot *buffers = &((wf_plain_state *)state)->slots[index];
+    if (column->strided) return gather(slot, begin, end, &buffers->values, out, err);
     if (column->device_offsets) {
         *out = (wf_stored_values){.values = column->values,
                                   .offsets = column->device_offsets + begin,
@@ -107,7 +79,7 @@ static wf_status read_values(const void *selection, void *state, int index, uint
         return WF_OK;
     }
     if (column->offsets) {
-        wf_buffer *offsets = &((memory_state *)state)->buffers[index];
+        wf_buffer *offsets = &buffers->offsets;
         WF_TRY(wf_buffer_reserve(offsets, (end - begin + 1) * sizeof(int32_t), 0, err));
         WF_TRY(narrow_offsets(slot, begin, end, (int32_t *)offsets->bytes, err));
         out->offsets = (const int32_t *)offsets->bytes;
@@ -122,13 +94,7 @@ static wf_status read_values(const void *selection, void *state, int index, uint
 }
 
 static const wf_format memory_format = {
-    .name = "memory",
-    .cut = cut,
-    .new_state = new_state,
-    .forget = forget,
-    .free_state = free_state,
-    .read = read_values,
-};
+    .name = "memory", .cut = cut, WF_PLAIN_STATE, .decode = read_values};
 
 static const wf_memory_column *find(const wf_input *input, const wf_memory_column *columns,
                                     int count) {

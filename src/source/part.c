@@ -30,6 +30,13 @@ void wf_part_close(wf_part *part) {
     free(part);
 }
 
+wf_status wf_part_check_unchanged(const wf_part *part, wf_status status, wf_error *err) {
+    for (const wf_part_file *file = part->files; file < part->files + part->file_count; file++)
+        if (wf_input_file_has_changed(&file->file))
+            return wf_fail(err, WF_EDATA, "%s: " WF_CHANGED, file->path);
+    return status;
+}
+
 // Where columns differ in length, those that are read count.
 static wf_status settle_entries(wf_catalog *catalog, const int *columns, int count, wf_error *err) {
     for (int i = 0, first = -1; catalog->lengths && i < count; i++) {
@@ -47,12 +54,17 @@ static wf_status settle_entries(wf_catalog *catalog, const int *columns, int cou
 
 static wf_status bind_file(const wf_part_request *request, int index, wf_part *part,
                            wf_arena *scratch, wf_error *err) {
-    const wf_file_request *wanted = &request->files[index];
+    wf_file_request *wanted = &request->files[index];
     wf_part_file *file = &part->files[index];
     file->path = wanted->path;
     wf_contents contents;
     wf_catalog catalog;
-    WF_TRY(wf_format_open(file->path, &file->file, scratch, &file->format, &contents, err));
+    wf_status status =
+        wf_format_open(file->path, &file->file, scratch, &file->format, &contents, err);
+    if (!wanted->stamp.size) wanted->stamp = file->file.stamp;
+    if (file->file.descriptor >= 0 && wf_stamps_differ(&wanted->stamp, &file->file.stamp))
+        return wf_fail(err, WF_EDATA, WF_CHANGED);
+    WF_TRY(status);
     contents.threads = request->threads;
     WF_TRY(file->format->catalog(&contents, request->tree, scratch, &catalog, err));
     catalog.inputs = request->inputs;

@@ -7,14 +7,15 @@
 // A file as the command line names it.
 typedef struct wf_file_request {
     const char *path;
-    int input; // the one input that it is for, or -1 for all of them
+    int input;           // the one input that it is for, or -1 for all of them
+    wf_file_stamp stamp; // from when it was first opened
 } wf_file_request;
 
 typedef struct wf_part_request {
     const wf_input *inputs;
     int input_count;
     const char *tree;
-    const wf_file_request *files; // side by side
+    wf_file_request *files; // side by side
     int file_count;
     int threads; // the most that opening it may use
 } wf_part_request;
@@ -49,5 +50,8 @@ typedef struct wf_part {
 wf_part *wf_part_new(int file_count, int input_count);
 wf_status wf_part_open(const wf_part_request *, wf_part **out, wf_error *err);
 void wf_part_close(wf_part *);
+
+// Returns the status of some reading, unless a file has changed, which may be what went wrong.
+wf_status wf_part_check_unchanged(const wf_part *, wf_status, wf_error *err);
 
 #endif

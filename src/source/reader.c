@@ -13,6 +13,8 @@ enum {
     USUAL_CHUNK_BYTES = 64 << 20,
     MOST_CHUNK_BYTES = 1 << 30, // for a file that can be cut only at a high price
     MOST_FORMATS = 8,
+    MOST_SHARED_READ =
+        64 << 10, // a larger extent is read as it is decoded, to be in the cache then
 };
 
 // The events of a part that fit into `bytes` and into 32-bit indexes, or 1. Lists whose length
@@ -72,6 +74,42 @@ wf_status wf_source_cut(wf_source *source, uint64_t begin, uint64_t wanted, uint
     return WF_OK;
 }
 
+// WF_EDECLINED, once the others are done, if some input's format cannot locate.
+static wf_status locate(const wf_source *source, const wf_part *part, uint64_t entry,
+                        uint64_t events, wf_extents *extents, wf_error *err) {
+    wf_status status = WF_OK;
+    for (int i = 0; i < source->input_count; i++) {
+        const wf_part_file *file = part->bindings[i].file;
+        if (file && file->format->locate)
+            WF_TRY(file->format->locate(file->selection, i, entry, entry + events, extents, err));
+        else if (file)
+            status = WF_EDECLINED;
+    }
+    return status;
+}
+
+wf_status wf_source_locate(wf_source *source, uint64_t begin, uint64_t end, wf_located *out,
+                           wf_error *err) {
+    *out = (wf_located){.link = wf_chain_find(source, begin)};
+    if (source->held_count) return WF_EDECLINED;
+    out->entry = begin - source->links[out->link].summary.first_event;
+    WF_TRY(wf_chain_acquire(source, out->link, &out->part, err));
+    WF_TRY(locate(source, out->part, out->entry, end - begin, &out->extents, err));
+    out->size = wf_extents_arrange(&out->extents);
+    return WF_OK;
+}
+
+wf_status wf_located_fetch(wf_located *located, uint8_t *memory, wf_error *err) {
+    return wf_part_check_unchanged(located->part, wf_extents_fetch(&located->extents, memory, err),
+                                   err);
+}
+
+void wf_located_release(wf_source *source, wf_located *located) {
+    if (located->part) wf_chain_release(source, located->link);
+    wf_buffer_release(&located->extents.buffer);
+    *located = (wf_located){0};
+}
+
 // One input's buffers.
 typedef struct input_buffers {
     wf_buffer values, offsets;
@@ -86,6 +124,8 @@ struct wf_reader {
         const wf_format *format;
         void *state;
     } states[MOST_FORMATS];
+    wf_extents fetched;
+    wf_buffer packed; // their bytes
     wf_column *columns;
     input_buffers *buffers;
 };
@@ -113,6 +153,8 @@ void wf_reader_close(wf_reader *reader) {
         wf_buffer_release(&reader->buffers[i].values);
         wf_buffer_release(&reader->buffers[i].offsets);
     }
+    wf_buffer_release(&reader->fetched.buffer);
+    wf_buffer_release(&reader->packed);
     free(reader->buffers);
     free(reader->columns);
     free(reader);
@@ -135,7 +177,8 @@ static void *state_for(wf_reader *reader, const wf_format *format) {
     for (int i = 0; i < MOST_FORMATS; i++) {
         if (!reader->states[i].state) {
             reader->states[i].format = format;
-            reader->states[i].state = format->new_state(reader->source->input_count);
+            reader->states[i].state =
+                format->new_state(reader->source->input_count, &reader->fetched);
         }
         if (reader->states[i].format == format) return reader->states[i].state;
     }
@@ -201,7 +244,8 @@ static wf_status read_input(wf_reader *reader, int index, uint64_t entry, size_t
     void *state = state_for(reader, file->format);
     if (!state) return wf_out_of_memory(err);
     wf_stored_values stored = {0};
-    WF_TRY(file->format->read(file->selection, state, index, entry, entry + events, &stored, err));
+    WF_TRY(
+        file->format->decode(file->selection, state, index, entry, entry + events, &stored, err));
     if (stored.flaw && stored.flaw->entry < first->event)
         *first = (misfit){stored.flaw->entry, index, .flaw = stored.flaw};
 
@@ -248,6 +292,36 @@ static wf_status report_misfit(const wf_reader *reader, const misfit *first, uin
     return WF_EFAULT;
 }
 
+// An extent that other events share is left to the decoder, which may hold it already. So is any
+// that cannot be read, since the decoder can say what it is.
+static void fetch(wf_reader *reader, uint64_t entry, size_t events) {
+    wf_extents *extents = &reader->fetched;
+    size_t kept = extents->count = 0;
+    locate(reader->source, reader->part, entry, events, extents, NULL);
+    for (size_t i = 0; i < extents->count; i++)
+        if (extents->items[i].whole && extents->items[i].size <= MOST_SHARED_READ)
+            extents->items[kept++] = extents->items[i];
+    extents->count = kept;
+    if (kept && (wf_buffer_reserve(&reader->packed, wf_extents_arrange(extents), 0, NULL) ||
+                 wf_extents_fetch(extents, reader->packed.bytes, NULL)))
+        extents->count = 0;
+}
+
+static wf_status decode(wf_reader *reader, uint64_t entry, size_t events, wf_chunk *chunk,
+                        wf_error *err) {
+    misfit first = {.event = events};
+    for (int i = 0; i < reader->source->input_count; i++) {
+        const wf_part_file *file = reader->part->bindings[i].file;
+        wf_status status = file ? read_input(reader, i, entry, events, &first, err)
+                                : give_fallback(&reader->source->inputs[i], &reader->buffers[i],
+                                                events, &reader->columns[i], err);
+        if (status && file) wf_error_prefix(err, "%s: ", file->path);
+        WF_TRY(status);
+    }
+    chunk->events = (int32_t)first.event;
+    return first.event < events ? report_misfit(reader, &first, entry, err) : WF_OK;
+}
+
 static wf_status read_chunk(wf_reader *reader, uint64_t begin, uint64_t end, wf_chunk *chunk,
                             wf_error *err) {
     wf_source *source = reader->source;
@@ -267,20 +341,10 @@ static wf_status read_chunk(wf_reader *reader, uint64_t begin, uint64_t end, wf_
         return wf_fail(err, WF_EINTERNAL, "events %" PRIu64 " to %" PRIu64 " are not one chunk",
                        begin, end);
     WF_TRY(turn_to(reader, link, err));
-
     uint64_t entry = begin - summary->first_event;
-    size_t events = end - begin;
-    misfit first = {.event = events};
-    for (int i = 0; i < source->input_count; i++) {
-        const wf_part_file *file = reader->part->bindings[i].file;
-        wf_status status = file ? read_input(reader, i, entry, events, &first, err)
-                                : give_fallback(&source->inputs[i], &reader->buffers[i], events,
-                                                &reader->columns[i], err);
-        if (status && file) wf_error_prefix(err, "%s: ", file->path);
-        WF_TRY(status);
-    }
-    chunk->events = (int32_t)first.event;
-    return first.event < events ? report_misfit(reader, &first, entry, err) : WF_OK;
+    fetch(reader, entry, end - begin);
+    return wf_part_check_unchanged(reader->part, decode(reader, entry, end - begin, chunk, err),
+                                   err);
 }
 
 wf_status wf_reader_read(wf_reader *reader, uint64_t begin, uint64_t end, wf_chunk *chunk,

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "data/column.h"
+#include "io/extents.h"
 
 typedef struct wf_source wf_source;
 
@@ -68,8 +69,28 @@ const wf_source_part *wf_source_part_at(const wf_source *, int index);
 
 // Where a chunk that starts at `begin` had best end: near begin + wanted, but inside one part, on a
 // boundary that spares decompressing anything twice, and small enough for bounded memory. The
-// answer is always beyond `begin`. Thread-safe.
+// answer is always beyond `begin`. Thread-safe. It may have to open a file, so hold no lock.
 wf_status wf_source_cut(wf_source *, uint64_t begin, uint64_t wanted, uint64_t *end, wf_error *err);
+
+// Events are read in three steps: locate, fetch and decode. A reader takes all three on a core.
+// These take the first two for a device that decodes by itself.
+typedef struct wf_located {
+    wf_extents extents;         // arranged
+    uint64_t size;              // of the memory that they need
+    const struct wf_part *part; // stays open; its bindings tell which inputs have no extents
+    uint64_t entry;             // of the first event, in the part
+    int link;
+} wf_located;
+
+// Takes any events of one part, and does no I/O but to open that. WF_EDECLINED if they are held, or
+// in a format that cannot locate. Release *out in any case. Thread-safe.
+wf_status wf_source_locate(wf_source *, uint64_t begin, uint64_t end, wf_located *out,
+                           wf_error *err);
+wf_status wf_located_fetch(wf_located *, uint8_t *memory, wf_error *err);
+void wf_located_release(wf_source *, wf_located *);
+
+// Fails if a file is no longer as it was when the source was opened.
+wf_status wf_source_check_unchanged(const wf_source *, wf_error *err);
 
 // One thread's buffers and decompressors. Any number of readers may use a source at once.
 typedef struct wf_reader wf_reader;

@@ -101,11 +101,11 @@ static wf_status read_array(wf_visit *visit, table_reading *t, wf_error *err) {
 
     char *values;
     WF_TRY(make_rows(t, catalog.entries, &values, err));
-    if (!(t->state = format->new_state(1))) return wf_out_of_memory(err);
+    if (!(t->state = format->new_state(1, NULL))) return wf_out_of_memory(err);
     for (uint64_t begin = 0, end; begin < catalog.entries; begin = end) {
         end = format->cut(t->selection, begin, catalog.entries);
         wf_stored_values stored;
-        WF_TRY(format->read(t->selection, t->state, 0, begin, end, &stored, err));
+        WF_TRY(format->decode(t->selection, t->state, 0, begin, end, &stored, err));
         WF_TRY(put(t, values, begin, column->shape.type, stored.values, stored.count, err));
     }
     return WF_OK;

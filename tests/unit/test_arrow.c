@@ -192,8 +192,8 @@ static void values_of_the_declared_type_are_not_copied(void **state) {
     assert_int_equal(wf_arrow_take_array(&n->schema, &n->array, &data, &err), WF_OK);
     assert_int_equal(wf_arrow_column_new(data, &input, &column, &err), WF_OK);
     wf_arrow_drop(data);
-    void *buffers = wf_arrow_format.new_state(1);
-    assert_int_equal(wf_arrow_format.read(column, buffers, 0, 1, 4, &read, &err), WF_OK);
+    void *buffers = wf_arrow_format.new_state(1, NULL);
+    assert_int_equal(wf_arrow_format.decode(column, buffers, 0, 1, 4, &read, &err), WF_OK);
     assert_ptr_equal(read.values, powers + 3);
     wf_arrow_format.free_state(buffers);
     wf_arrow_column_free(column);

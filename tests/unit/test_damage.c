@@ -156,7 +156,7 @@ static void a_file_that_shrinks_while_in_use(void **state) {
     assert_int_equal(truncate(COPY, (off_t)bytes.size - 5000), 0);
     whole_column read;
     assert_refused(read_source(source, &input, 1, 1000, &read, &err), WF_EDATA, &err,
-                   "victim: tree 'Events', column 'MET_pt', entries 2000 to 2999, basket at byte");
+                   "victim: the file changed");
     release_columns(&read, 1);
     wf_source_close(source);
     wf_text_release(&bytes);

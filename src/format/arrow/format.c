@@ -1,6 +1,5 @@
 // format.c: reads Arrow's arrays in place, and copies only for nulls, bits or another type.
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -11,16 +10,6 @@ enum {
     MOST_LIST_VALUES = 1 << 23,
     PIECE = 1024, // values that are widened at once
 };
-
-typedef struct slot_state {
-    wf_buffer values, offsets;
-    wf_flaw flaw;
-} slot_state;
-
-typedef struct arrow_state {
-    int slot_count;
-    slot_state slots[];
-} arrow_state;
 
 // Where some consecutive entries of a batch lie. Places count from a buffer's start.
 typedef struct span {
@@ -108,23 +97,6 @@ static uint64_t cut(const void *selection, uint64_t begin, uint64_t target) {
     return target;
 }
 
-static void *new_state(int slots) {
-    arrow_state *state = calloc(1, sizeof *state + (size_t)slots * sizeof state->slots[0]);
-    if (state) state->slot_count = slots;
-    return state;
-}
-
-static void forget(void *state) { (void)state; }
-
-static void free_state(void *opaque) {
-    arrow_state *state = opaque;
-    for (int i = 0; i < state->slot_count; i++) {
-        wf_buffer_release(&state->slots[i].values);
-        wf_buffer_release(&state->slots[i].offsets);
-    }
-    free(state);
-}
-
 // One chunk on its way into a slot's buffers.
 typedef struct reading {
     const wf_arrow_column *column;
@@ -134,7 +106,7 @@ typedef struct reading {
     size_t count;   // of their values
     int64_t size;   // of a stored value
     int list_step;  // that into the dimension which the input leaves open, or -1
-    slot_state *slot;
+    struct wf_plain_slot *slot;
 } reading;
 
 static wf_status malformed(const reading *r, wf_error *err) {
@@ -257,7 +229,7 @@ static wf_status read_values(const void *selection, void *state, int index, uint
     size_t batch = batch_of(column->data, begin), entries = end - begin;
     reading r = {column, &column->data->batches[batch],
                  (int64_t)(begin - column->data->starts[batch]), .list_step = -1,
-                 .slot = &((arrow_state *)state)->slots[index]};
+                 .slot = &((wf_plain_state *)state)->slots[index]};
     const wf_arrow_step *step = column->steps;
     for (; step->kind != WF_ARROW_VALUES; step++)
         if (r.list_step < 0 && step->kind != WF_ARROW_STRUCT)
@@ -289,10 +261,4 @@ static wf_status read_values(const void *selection, void *state, int index, uint
 }
 
 const wf_format wf_arrow_format = {
-    .name = "arrow",
-    .cut = cut,
-    .new_state = new_state,
-    .forget = forget,
-    .free_state = free_state,
-    .read = read_values,
-};
+    .name = "arrow", .cut = cut, WF_PLAIN_STATE, .decode = read_values};

@@ -159,5 +159,5 @@ const wf_format wf_csv_format = {
     .new_state = wf_csv_new_state,
     .forget = wf_csv_forget,
     .free_state = wf_csv_free_state,
-    .read = wf_csv_read,
+    .decode = wf_csv_read,
 };

@@ -41,7 +41,8 @@ uint64_t wf_csv_cut(const void *selection, uint64_t begin, uint64_t target) {
     return index->blocks[last].first_entry;
 }
 
-void *wf_csv_new_state(int slots) {
+void *wf_csv_new_state(int slots, const wf_extents *fetched) {
+    (void)fetched;
     csv_state *state = calloc(1, sizeof *state + (size_t)slots * sizeof state->slots[0]);
     if (!state) return NULL;
     state->slot_count = slots;

@@ -22,7 +22,7 @@ typedef struct wf_csv_selection {
 
 // These are members of wf_csv_format.
 uint64_t wf_csv_cut(const void *selection, uint64_t begin, uint64_t target);
-void *wf_csv_new_state(int slots);
+void *wf_csv_new_state(int slots, const wf_extents *);
 void wf_csv_forget(void *);
 void wf_csv_free_state(void *);
 wf_status wf_csv_read(const void *selection, void *, int index, uint64_t begin, uint64_t end,

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -115,68 +114,25 @@ static wf_status unpack_views(const npy_selection *s, wf_error *err) {
     return WF_OK;
 }
 
-typedef struct npy_state {
-    wf_buffer rows, halves, wide_offsets;
-    // Which rows are in `rows`: the fields of a record share one read.
-    const view *rows_of;
-    uint64_t rows_begin, rows_end;
-    int slot_count;
-    struct {
-        wf_buffer values, offsets;
-    } slots[];
-} npy_state;
+// The spare buffers. The fields of a record share one read of its rows.
+enum { ROWS, HALVES, WIDE_OFFSETS };
 
-void *wf_npy_new_state(int slots) {
-    npy_state *state = calloc(1, sizeof *state + (size_t)slots * sizeof state->slots[0]);
-    if (state) state->slot_count = slots;
-    return state;
-}
-
-void wf_npy_forget(void *state) { ((npy_state *)state)->rows_of = NULL; }
-
-void wf_npy_free_state(void *opaque) {
-    npy_state *state = opaque;
-    for (int i = 0; i < state->slot_count; i++) {
-        wf_buffer_release(&state->slots[i].values);
-        wf_buffer_release(&state->slots[i].offsets);
-    }
-    wf_buffer_release(&state->rows);
-    wf_buffer_release(&state->halves);
-    wf_buffer_release(&state->wide_offsets);
-    free(state);
-}
-
-static inline void copy_each(uint8_t *into, size_t into_step, const uint8_t *from, size_t from_step,
-                             size_t count, size_t size) {
-    for (size_t i = 0; i < count; i++) memcpy(into + i * into_step, from + i * from_step, size);
-}
-
-// The usual sizes are named so that each copy becomes one move.
-static void copy_strided(uint8_t *into, size_t into_step, const uint8_t *from, size_t from_step,
-                         size_t count, size_t size) {
-    switch (size) {
-    case 1: copy_each(into, into_step, from, from_step, count, 1); break;
-    case 2: copy_each(into, into_step, from, from_step, count, 2); break;
-    case 4: copy_each(into, into_step, from, from_step, count, 4); break;
-    case 8: copy_each(into, into_step, from, from_step, count, 8); break;
-    default: copy_each(into, into_step, from, from_step, count, size);
-    }
-}
-
-static wf_status read_c_order(const view *npy, npy_state *state, const wf_npy_field *field,
+static wf_status read_c_order(const view *npy, wf_plain_state *state, const wf_npy_field *field,
                               uint64_t begin, size_t entries, uint8_t *into, wf_error *err) {
     uint64_t at = npy->data_at + begin * npy->row_size;
     size_t size = field->value_size * (size_t)wf_shape_width(&field->shape);
     if (size == npy->row_size) return wf_input_file_read(&npy->from, at, entries * size, into, err);
-    if (state->rows_of != npy || state->rows_begin != begin || state->rows_end != begin + entries) {
-        state->rows_of = NULL;
-        WF_TRY(wf_buffer_reserve(&state->rows, entries * npy->row_size, 0, err));
-        WF_TRY(wf_input_file_read(&npy->from, at, entries * npy->row_size, state->rows.bytes, err));
-        state->rows_of = npy;
-        state->rows_begin = begin;
-        state->rows_end = begin + entries;
+    if (state->kept != npy || state->begin != begin || state->end != begin + entries) {
+        state->kept = NULL;
+        WF_TRY(wf_buffer_reserve(&state->spare[ROWS], entries * npy->row_size, 0, err));
+        WF_TRY(wf_input_file_read(&npy->from, at, entries * npy->row_size, state->spare[ROWS].bytes,
+                                  err));
+        state->kept = npy;
+        state->begin = begin;
+        state->end = begin + entries;
     }
-    copy_strided(into, size, state->rows.bytes + field->offset, npy->row_size, entries, size);
+    wf_copy_strided(into, (int64_t)size, state->spare[ROWS].bytes + field->offset,
+                    (int64_t)npy->row_size, entries, size);
     return WF_OK;
 }
 
@@ -191,29 +147,32 @@ static size_t transposed(size_t index, const int32_t *extents, int rank) {
 }
 
 // In Fortran order each element of the entries lies in a run of its own.
-static wf_status read_fortran_order(const view *npy, npy_state *state, const wf_npy_field *field,
-                                    uint64_t begin, size_t entries, uint8_t *into, wf_error *err) {
+static wf_status read_fortran_order(const view *npy, wf_plain_state *state,
+                                    const wf_npy_field *field, uint64_t begin, size_t entries,
+                                    uint8_t *into, wf_error *err) {
     size_t size = field->value_size << field->is_complex;
-    state->rows_of = NULL;
-    WF_TRY(wf_buffer_reserve(&state->rows, entries * size, 0, err));
+    state->kept = NULL;
+    WF_TRY(wf_buffer_reserve(&state->spare[ROWS], entries * size, 0, err));
     for (size_t i = 0; i < npy->row_size / size; i++) {
         size_t run = transposed(i, field->shape.extents, field->shape.rank - field->is_complex);
         WF_TRY(wf_input_file_read(&npy->from, npy->data_at + (run * npy->entries + begin) * size,
-                                  entries * size, state->rows.bytes, err));
-        copy_strided(into + i * size, npy->row_size, state->rows.bytes, size, entries, size);
+                                  entries * size, state->spare[ROWS].bytes, err));
+        wf_copy_strided(into + i * size, (int64_t)npy->row_size, state->spare[ROWS].bytes,
+                        (int64_t)size, entries, size);
     }
     return WF_OK;
 }
 
-static wf_status read_field(const view *npy, npy_state *state, const wf_npy_field *field,
+static wf_status read_field(const view *npy, wf_plain_state *state, const wf_npy_field *field,
                             uint64_t begin, size_t entries, wf_buffer *into, wf_error *err) {
     size_t count = entries * (size_t)wf_shape_width(&field->shape);
     size_t size = wf_type_size(field->shape.type);
     bool is_half = size != field->value_size;
     WF_TRY(wf_buffer_reserve(into, count * size, 0, err));
     if (!count) return WF_OK;
-    if (is_half) WF_TRY(wf_buffer_reserve(&state->halves, count * field->value_size, 0, err));
-    uint8_t *raw = is_half ? state->halves.bytes : into->bytes;
+    if (is_half)
+        WF_TRY(wf_buffer_reserve(&state->spare[HALVES], count * field->value_size, 0, err));
+    uint8_t *raw = is_half ? state->spare[HALVES].bytes : into->bytes;
     WF_TRY((npy->fortran_order ? read_fortran_order : read_c_order)(npy, state, field, begin,
                                                                     entries, raw, err));
     if (field->big_endian) wf_swap_bytes(raw, raw, count, field->value_size);
@@ -222,12 +181,12 @@ static wf_status read_field(const view *npy, npy_state *state, const wf_npy_fiel
 }
 
 // Reads the offsets of some lists, and turns *begin and *end from entries into their items.
-static wf_status read_offsets(const npy_slot *slot, npy_state *state, uint64_t *begin,
+static wf_status read_offsets(const npy_slot *slot, wf_plain_state *state, uint64_t *begin,
                               uint64_t *end, wf_buffer *into, wf_error *err) {
     size_t count = *end - *begin + 1;
     WF_TRY(read_field(slot->offsets, state, &slot->offsets_field, *begin, count, into, err));
-    WF_TRY(wf_buffer_reserve(&state->wide_offsets, count * sizeof(uint64_t), 0, err));
-    uint64_t *wide = (uint64_t *)state->wide_offsets.bytes;
+    WF_TRY(wf_buffer_reserve(&state->spare[WIDE_OFFSETS], count * sizeof(uint64_t), 0, err));
+    uint64_t *wide = (uint64_t *)state->spare[WIDE_OFFSETS].bytes;
     size_t good = wf_convert(WF_U64, wide, slot->offsets_field.shape.type, into->bytes, count);
     WF_TRY(wf_buffer_reserve(into, count * sizeof(int32_t), 0, err));
     uint64_t most = (uint64_t)(WF_MAX_CHUNK / wf_shape_width(&slot->field.shape));
@@ -249,7 +208,7 @@ static wf_status read_offsets(const npy_slot *slot, npy_state *state, uint64_t *
 wf_status wf_npy_read(const void *selection, void *opaque_state, int index, uint64_t begin,
                       uint64_t end, wf_stored_values *out, wf_error *err) {
     const npy_slot *slot = &((const npy_selection *)selection)->slots[index];
-    npy_state *state = opaque_state;
+    wf_plain_state *state = opaque_state;
     wf_buffer *values = &state->slots[index].values, *offsets = &state->slots[index].offsets;
     if (!slot->values->ready || (slot->offsets && !slot->offsets->ready))
         WF_TRY(unpack_views(selection, err));

@@ -75,6 +75,12 @@ static uint64_t cut(const void *selection, uint64_t begin, uint64_t target) {
     return wf_root_cut(&((const of_kind *)selection)->cuts, begin, target);
 }
 
+static wf_status locate(const void *opaque, int slot, uint64_t begin, uint64_t end,
+                        wf_extents *extents, wf_error *err) {
+    const of_kind *selection = opaque;
+    return selection->kind->locate(selection->own, slot, begin, end, extents, err);
+}
+
 static void free_state(void *opaque) {
     wf_root_state *state = opaque;
     for (int slot = 0; slot < state->slots; slot++) {
@@ -87,7 +93,7 @@ static void free_state(void *opaque) {
     free(state);
 }
 
-static void *new_state(int slots) {
+static void *new_state(int slots, const wf_extents *fetched) {
     wf_root_state *state = calloc(1, sizeof *state);
     if (!state) return NULL;
     state->tree_cursors = calloc((size_t)slots + 1, sizeof *state->tree_cursors);
@@ -97,6 +103,7 @@ static void *new_state(int slots) {
         return NULL;
     }
     state->slots = slots;
+    state->workspace.fetched = fetched;
     return state;
 }
 
@@ -112,7 +119,7 @@ static void forget(void *opaque) {
 static wf_status read_values(const void *opaque, void *state, int slot, uint64_t begin,
                              uint64_t end, wf_stored_values *out, wf_error *err) {
     const of_kind *selection = opaque;
-    wf_status status = selection->kind->read(selection->own, state, slot, begin, end, out, err);
+    wf_status status = selection->kind->decode(selection->own, state, slot, begin, end, out, err);
     return name_tree(status, selection, err);
 }
 
@@ -123,8 +130,9 @@ const wf_format wf_root_format = {
     .catalog = read_catalog,
     .select = select_columns,
     .cut = cut,
+    .locate = locate,
     .new_state = new_state,
     .forget = forget,
     .free_state = free_state,
-    .read = read_values,
+    .decode = read_values,
 };

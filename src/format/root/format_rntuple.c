@@ -29,10 +29,52 @@ static wf_status select_columns(const void *opaque, const int *columns, int slot
     return WF_OK;
 }
 
+// Where an entry's elements start. Within a cluster, that is a guess for the items of lists.
+static uint64_t element_of(const wf_ntuple_selection *selection, const wf_ntuple_stream *stream,
+                           uint64_t entry, bool of_items, bool *guessed) {
+    uint32_t cluster = wf_ntuple_cluster_of(selection, entry);
+    const uint64_t *entries = &selection->first_entries[cluster],
+                   *starts = &stream->cluster_starts[cluster];
+    *guessed |= of_items && entry != entries[0] && entry != entries[1];
+    return starts[0] + (uint64_t)((unsigned __int128)(starts[1] - starts[0]) *
+                                  (entry - entries[0]) / (entries[1] - entries[0]));
+}
+
+static wf_status locate(const void *opaque, int slot, uint64_t begin, uint64_t end,
+                        wf_extents *extents, wf_error *err) {
+    const wf_ntuple_selection *selection = opaque;
+    const wf_ntuple_index *index = &selection->indexes[slot];
+    for (wf_extent_kind kind = WF_EXTENT_PAGE; kind <= WF_EXTENT_INDEX_PAGE; kind++) {
+        const wf_ntuple_stream *stream = kind == WF_EXTENT_PAGE ? index->values : index->lists;
+        if (!stream || !stream->page_count) continue;
+        bool of_items = kind == WF_EXTENT_PAGE && index->lists, guessed = false;
+        uint64_t first = element_of(selection, stream, begin, of_items, &guessed);
+        uint64_t last = element_of(selection, stream, end, of_items, &guessed);
+        // A list starts where the one before it ends, unless it opens a cluster.
+        bool looks_back = kind == WF_EXTENT_INDEX_PAGE &&
+                          begin > selection->first_entries[wf_ntuple_cluster_of(selection, begin)];
+        extents->guessed |= guessed;
+        for (const wf_ntuple_page *page = wf_ntuple_page_of(stream, first - looks_back);
+             first < last && page->first < last; page++) {
+            wf_extent extent = {selection->file,
+                                page->stored.position,
+                                wf_ntuple_record_bytes(page),
+                                NULL,
+                                kind,
+                                slot,
+                                !guessed && page->first >= first && page[1].first <= last,
+                                page,
+                                index};
+            WF_TRY(wf_extents_add(extents, extent, err));
+        }
+    }
+    return WF_OK;
+}
+
 static wf_status read_values(const void *selection, wf_root_state *state, int slot, uint64_t begin,
                              uint64_t end, wf_stored_values *out, wf_error *err) {
     return wf_ntuple_read_values(selection, &state->workspace, state->ntuple_cursors, slot, begin,
                                  end, out, err);
 }
 
-const wf_root_kind wf_rntuple_kind = {"RNTuple", read_catalog, select_columns, read_values};
+const wf_root_kind wf_rntuple_kind = {"RNTuple", read_catalog, select_columns, locate, read_values};

@@ -21,8 +21,10 @@ typedef struct wf_root_kind {
                          wf_catalog *out, wf_error *err);
     wf_status (*select)(const void *detail, const int *columns, int slots, wf_arena *,
                         const void **selection, wf_root_cuts *cuts, wf_error *err);
-    wf_status (*read)(const void *selection, wf_root_state *, int slot, uint64_t begin,
-                      uint64_t end, wf_stored_values *out, wf_error *err);
+    wf_status (*locate)(const void *selection, int slot, uint64_t begin, uint64_t end, wf_extents *,
+                        wf_error *err);
+    wf_status (*decode)(const void *selection, wf_root_state *, int slot, uint64_t begin,
+                        uint64_t end, wf_stored_values *out, wf_error *err);
 } wf_root_kind;
 
 extern const wf_root_kind wf_ttree_kind, wf_rntuple_kind;

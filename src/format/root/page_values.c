@@ -29,23 +29,25 @@ static wf_status reserve(const reading *r, wf_buffer *buffer, size_t size) {
 static wf_status unpack(const reading *r, const wf_ntuple_page *page, wf_buffer *into) {
     size_t packed_size = page->stored.size;
     size_t size = wf_ntuple_page_bytes(page->coding, elements_in(page));
-    size_t record_size = packed_size + (page->has_checksum ? sizeof(uint64_t) : 0);
-    wf_buffer *record = packed_size == size ? into : &r->workspace->record;
-    WF_TRY(reserve(r, record, record_size));
-    WF_TRY(wf_input_file_read(r->selection->file, page->stored.position, record_size, record->bytes,
-                              r->err));
+    size_t record_size = wf_ntuple_record_bytes(page);
+    wf_buffer *spare = packed_size == size ? into : &r->workspace->record;
+    const uint8_t *record;
+    WF_TRY(reserve(r, spare, record_size));
+    WF_TRY(wf_extents_get(r->workspace->fetched, r->selection->file, page->stored.position,
+                          record_size, spare, &record, r->err));
     r->workspace->baskets_read++;
-    wf_root_bytes behind = {.start = record->bytes, .size = record_size, .at = packed_size};
+    wf_root_bytes behind = {.start = record, .size = record_size, .at = packed_size};
     if (page->has_checksum && !wf_checks_out(wf_ntuple_number(&behind, sizeof(uint64_t)) ==
-                                             XXH3_64bits(record->bytes, packed_size)))
+                                             XXH3_64bits(record, packed_size)))
         return wf_fail(r->err, WF_EDATA, "damaged: it fails its checksum");
-    if (record == into) return WF_OK;
-    WF_TRY(wf_root_check_blocks(record->bytes, packed_size, size, r->err));
+    if (spare == into && record != into->bytes) memcpy(into->bytes, record, size);
+    if (spare == into) return WF_OK;
+    WF_TRY(wf_root_check_blocks(record, packed_size, size, r->err));
     WF_TRY(reserve(r, into, size));
-    return wf_root_unpack(&r->workspace->unpacker, record->bytes, packed_size, into->bytes, r->err);
+    return wf_root_unpack(&r->workspace->unpacker, record, packed_size, into->bytes, r->err);
 }
 
-static wf_status fetch(const reading *r, const wf_ntuple_page *page, wf_buffer *into) {
+static wf_status load_page(const reading *r, const wf_ntuple_page *page, wf_buffer *into) {
     wf_status status = unpack(r, page, into);
     if (status) wf_error_prefix(r->err, "page at byte %" PRIu64 ": ", page->stored.position);
     return status;
@@ -68,7 +70,7 @@ static wf_status load_ends(const reading *r, const wf_ntuple_page *page, wf_ntup
         held->page = NULL;
         wf_buffer *object = &r->workspace->object;
         size_t count = elements_in(page);
-        WF_TRY(fetch(r, page, object));
+        WF_TRY(load_page(r, page, object));
         WF_TRY(reserve(r, &held->bytes, count * sizeof **out));
         wf_ntuple_decode((wf_ntuple_elements){page->coding, object->bytes, count}, 0, count, WF_U64,
                          held->bytes.bytes);
@@ -143,7 +145,7 @@ static wf_status read_elements(const reading *r, wf_ntuple_held *held, uint64_t 
             wf_buffer *buffer = hold ? &held->bytes : &r->workspace->object;
             if (held->page != page) {
                 held->page = NULL;
-                WF_TRY(fetch(r, page, buffer));
+                WF_TRY(load_page(r, page, buffer));
                 if (hold) held->page = page;
             }
             wf_ntuple_decode((wf_ntuple_elements){page->coding, buffer->bytes, elements_in(page)},

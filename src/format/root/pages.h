@@ -12,6 +12,10 @@ typedef struct wf_ntuple_page {
     bool has_checksum;
 } wf_ntuple_page;
 
+static inline uint64_t wf_ntuple_record_bytes(const wf_ntuple_page *page) {
+    return page->stored.size + (page->has_checksum ? sizeof(uint64_t) : 0);
+}
+
 // One field's elements, in whichever representation each cluster has.
 typedef struct wf_ntuple_stream {
     wf_ntuple_page *pages; // none is empty; one more gives the end of the last

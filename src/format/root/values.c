@@ -43,18 +43,18 @@ static bool is_contiguous(const reading *r) {
     return r->layout->skip == 0 && (r->layout->shape.open || r->layout->stride == r->item_bytes);
 }
 
-// Reads a basket, and unpacks it into `buffer` behind the `keep` bytes that are in use there. A
+// Unpacks a basket into `buffer` behind the `keep` bytes that are in use there. A
 // stored basket stays where it was read, unless it is to be held.
-static wf_status fetch(reading *r, const wf_root_basket_place *place, wf_buffer *buffer,
-                       size_t keep, bool hold) {
+static wf_status unpack(reading *r, const wf_root_basket_place *place, wf_buffer *buffer,
+                        size_t keep, bool hold) {
     wf_root_basket *basket = &r->cursor->basket;
-    wf_buffer *record = &r->workspace->record;
-    WF_TRY(wf_buffer_reserve(record, place->size, 0, r->err));
-    WF_TRY(wf_input_file_read(r->file, place->position, place->size, record->bytes, r->err));
-    WF_TRY(wf_root_basket_header(place, record->bytes, basket, r->err));
+    const uint8_t *record;
+    WF_TRY(wf_extents_get(r->workspace->fetched, r->file, place->position, place->size,
+                          &r->workspace->record, &record, r->err));
+    WF_TRY(wf_root_basket_header(place, record, basket, r->err));
     r->workspace->baskets_read++;
 
-    const uint8_t *packed = record->bytes + basket->key_size;
+    const uint8_t *packed = record + basket->key_size;
     size_t packed_size = place->size - basket->key_size;
     bool stored = packed_size == basket->object_size;
     if (stored && !hold) return wf_root_basket_locate(basket, packed, r->err);
@@ -157,11 +157,11 @@ static wf_status load(reading *r, const wf_root_basket_place *place, bool whole)
     if (place->embedded)
         cursor->basket = *place->embedded;
     else if (!whole)
-        WF_TRY(fetch(r, place, &cursor->object, 0, true));
+        WF_TRY(unpack(r, place, &cursor->object, 0, true));
     else if (is_contiguous(r) && r->layout->packing.kind == WF_ROOT_WHOLE)
-        WF_TRY(fetch(r, place, &cursor->values, cursor->count * r->value_size, false));
+        WF_TRY(unpack(r, place, &cursor->values, cursor->count * r->value_size, false));
     else
-        WF_TRY(fetch(r, place, &r->workspace->object, 0, false));
+        WF_TRY(unpack(r, place, &r->workspace->object, 0, false));
     return WF_OK;
 }
 
@@ -417,7 +417,7 @@ void wf_root_workspace_forget(wf_root_workspace *workspace) {
 
 void wf_root_workspace_release(wf_root_workspace *workspace) {
     wf_root_workspace_forget(workspace);
-    wf_root_unpacker_release(&workspace->unpacker);
+    wf_decompressor_release(&workspace->unpacker);
     wf_buffer_release(&workspace->record);
     wf_buffer_release(&workspace->object);
     wf_buffer_release(&workspace->gathered);

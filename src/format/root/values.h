@@ -2,13 +2,14 @@
 #ifndef WF_FORMAT_ROOT_VALUES_H
 #define WF_FORMAT_ROOT_VALUES_H
 
-#include "base/buffer.h"
 #include "format/root/basket.h"
 #include "format/root/unpack.h"
+#include "io/extents.h"
 
 // What all the columns of one thread share. Starts zeroed.
 typedef struct wf_root_workspace {
-    wf_root_unpacker unpacker;
+    const wf_extents *fetched; // or NULL
+    wf_decompressor unpacker;
     wf_buffer record, object, gathered;
     struct wf_root_counts *counts; // a list, with one for each counter that was needed
     uint64_t baskets_read;         // or pages
