@@ -65,7 +65,7 @@ static void the_pages_of_lists_are_certain_for_whole_clusters(void **state) {
     assert_int_equal(ends, events);
     fetch_and_compare(&located);
     wf_located_release(source, &located);
-    assert_int_equal(wf_source_locate(source, 1, events, &located, NULL), WF_OK);
+    assert_int_equal(wf_source_locate(source, events - 1, events, &located, NULL), WF_OK);
     assert_true(located.extents.guessed);
     wf_located_release(source, &located);
     wf_source_close(source);
