@@ -14,7 +14,7 @@ static wf_status check_path(const wf_job *job, int output, const char *path, wf_
 static wf_status find_rows(const wf_job *job, const char *output, int *index, wf_error *err) {
     WF_TRY(wf_find_declared(job->module, WF_DECLARED_OUTPUT, output, index, err));
     wf_output_kind kind = job->module->outputs[*index].kind;
-    if (kind == WF_OUTPUT_ROWS) return WF_OK;
+    if (wf_kinds[kind]->has_fields) return WF_OK;
     return wf_fail(err, WF_EUSAGE, "output '%s' is a %s, and has no rows", output,
                    wf_output_kind_name(kind));
 }

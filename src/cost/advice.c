@@ -342,7 +342,7 @@ static void on_atomics(adviser *a) {
     for (int i = 0; i < module->output_count; i++) {
         const wf_fill_cost *cost = &a->e->outputs[i];
         if (cost->seconds <= notable * a->t->limits[WF_LIMIT_ATOMICS]) continue;
-        if (module->outputs[i].kind == WF_OUTPUT_ROWS) {
+        if (module->outputs[i].field_count) {
             advise(a, "All rows of %s take their places from one counter. Write fewer, wider rows.",
                    cost->name);
         } else if (cost->global_atomics > 0) {

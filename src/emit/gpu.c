@@ -19,12 +19,12 @@ static void print_arguments(wf_printer *p) {
         if (input->optional) wf_text_printf(p->out, " X(i32, present%d)", i);
     }
     for (int i = 0; i < module->output_count; i++)
-        if (module->outputs[i].kind == WF_OUTPUT_ROWS)
+        if (module->outputs[i].field_count)
             wf_text_printf(p->out, " \\\n    X(WF_GLOBAL u64 *, rows%d) X(u64, capacity%d)", i, i);
     if (p->lowered->record_words) wf_text_put(p->out, " X(WF_GLOBAL u64 *, records)");
     wf_text_put(p->out, "\n");
     for (int i = 0; i < module->output_count; i++)
-        if (module->outputs[i].kind == WF_OUTPUT_ROWS)
+        if (module->outputs[i].field_count)
             wf_text_printf(p->out, "#define WF_ROW_COUNTER%d %zu\n", i,
                            p->lowered->layout.row_counters[i]);
 }

@@ -1,8 +1,6 @@
 // digest.c: hashes a tally's values, in a form that does not depend on how they were reached.
 //
 // Released results carry these hashes, so the stream must never change. docs/results.md has it.
-#include <math.h>
-
 #include "base/bits.h"
 #include "fold/hash.h"
 #include "fold/state.h"
@@ -50,7 +48,7 @@ void wf_tally_digest(const wf_tally *tally, char digest[33]) {
             else
                 hash_cells(&hash, output, state, role);
         }
-        if (output->kind != WF_OUTPUT_ROWS) continue;
+        if (!wf_kind_of(output)->has_fields) continue;
         wf_hash_word(&hash, state->rows);
         wf_hash_bytes(&hash, &state->row_hashes, sizeof state->row_hashes);
     }

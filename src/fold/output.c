@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-const char *wf_output_kind_name(wf_output_kind kind) {
-    static const char *const names[] = {"count", "sum", "mean", "min", "max", "histogram", "rows"};
-    return names[kind];
-}
+#define AS_DECLARATION(NAME, name) extern const wf_kind wf_kind_##name;
+#define AS_ROW(NAME, name) &wf_kind_##name,
+WF_KINDS(AS_DECLARATION)
+const wf_kind *const wf_kinds[] = {WF_KINDS(AS_ROW)};
 
 const char *wf_axis_kind_name(wf_axis_kind kind) {
     static const char *const names[] = {"regular", "logarithmic", "edges", "integer", "category"};
@@ -14,18 +14,8 @@ const char *wf_axis_kind_name(wf_axis_kind kind) {
 }
 
 bool wf_output_has(const wf_output *output, wf_role role) {
-    wf_output_kind kind = output->kind;
-    bool counts = kind == WF_OUTPUT_COUNT || kind == WF_OUTPUT_HISTOGRAM;
-    switch (role) {
-    case WF_ROLE_FILLS: return kind == WF_OUTPUT_MEAN || (counts && !output->weighted);
-    case WF_ROLE_NANS: return output->axis_count > 0;
-    case WF_ROLE_W:
-    case WF_ROLE_WW: return output->weighted;
-    case WF_ROLE_X: return kind == WF_OUTPUT_SUM || kind == WF_OUTPUT_MEAN;
-    case WF_ROLE_XX: return kind == WF_OUTPUT_MEAN;
-    case WF_ROLE_BEST: return kind == WF_OUTPUT_MIN || kind == WF_OUTPUT_MAX;
-    default: return false;
-    }
+    if (role == WF_ROLE_NANS) return output->axis_count > 0;
+    return wf_kind_of(output)->roles[output->weighted] >> role & 1;
 }
 
 bool wf_row_has_lists(const wf_output *output) {

@@ -38,15 +38,14 @@ static inline int32_t wf_axis_slots(const wf_axis *axis) {
     return axis->kind == WF_AXIS_CATEGORY ? axis->bins : axis->bins + 2;
 }
 
-typedef enum wf_output_kind {
-    WF_OUTPUT_COUNT,
-    WF_OUTPUT_SUM,
-    WF_OUTPUT_MEAN,
-    WF_OUTPUT_MIN,
-    WF_OUTPUT_MAX,
-    WF_OUTPUT_HISTOGRAM,
-    WF_OUTPUT_ROWS
-} wf_output_kind;
+// X(NAME, name) for each kind of output. A file in kinds/ defines its wf_kind_NAME.
+// clang-format off
+#define WF_KINDS(X) X(COUNT, count) X(SUM, sum) X(MEAN, mean) X(MIN, min) X(MAX, max) \
+    X(HISTOGRAM, histogram) X(ROWS, rows)
+// clang-format on
+
+#define WF_KIND_AS_ENUM(NAME, name) WF_OUTPUT_##NAME,
+typedef enum wf_output_kind { WF_KINDS(WF_KIND_AS_ENUM) WF_KIND_TOTAL } wf_output_kind;
 
 typedef struct wf_field {
     const char *name;
@@ -93,21 +92,40 @@ typedef enum wf_role {
     WF_ROLE_COUNT
 } wf_role;
 
+enum { WF_WEIGHT_ROLES = 1 << WF_ROLE_W | 1 << WF_ROLE_WW };
+
 static inline bool wf_role_is_sum(wf_role role) { return role >= WF_ROLE_W && role <= WF_ROLE_XX; }
 
+typedef enum wf_need { WF_NEVER, WF_OPTIONAL, WF_REQUIRED } wf_need;
+struct wf_state;
+struct wf_cell;
+
+// All that the engine knows of a kind. What a fill adds follows from the accumulators.
+typedef struct wf_kind {
+    const char *name; // as a kernel spells it
+    wf_need axes;
+    bool has_fields;     // its fills are rows, which a sink takes in event order
+    bool takes_value;    // after a fill's coordinates, and before its weight
+    bool prefers_lowest; // for its BEST
+    // Its accumulators without weights, and with them if it can have any, as bits 1 << role.
+    unsigned roles[2];
+    void (*describe)(const wf_output *, const struct wf_state *, int32_t cell, struct wf_cell *);
+} wf_kind;
+
+extern const wf_kind *const wf_kinds[WF_KIND_TOTAL];
+
+static inline const wf_kind *wf_kind_of(const wf_output *output) { return wf_kinds[output->kind]; }
+static inline const char *wf_output_kind_name(wf_output_kind kind) { return wf_kinds[kind]->name; }
+
 // A kernel cannot declare a weighted count, but a count that has been scaled is one.
-static inline bool wf_output_takes_weights(wf_output_kind kind) {
-    return kind == WF_OUTPUT_COUNT || kind == WF_OUTPUT_HISTOGRAM || kind == WF_OUTPUT_MEAN;
-}
+static inline bool wf_output_takes_weights(wf_output_kind kind) { return wf_kinds[kind]->roles[1]; }
 
 bool wf_output_has(const wf_output *, wf_role);
 
 // Whether two outputs are declared alike, labels apart.
 bool wf_output_equal(const wf_output *, const wf_output *);
 
-// As a kernel spells them.
-const char *wf_output_kind_name(wf_output_kind);
-const char *wf_axis_kind_name(wf_axis_kind);
+const char *wf_axis_kind_name(wf_axis_kind); // as a kernel spells it
 
 // A row is 64-bit words: its event, its ordinal among that event's rows of this output, each value
 // as a wf_scalar with a list's length in place of the list, and then the values of each list.

@@ -2,8 +2,10 @@
 #ifndef WF_FOLD_STATE_H
 #define WF_FOLD_STATE_H
 
+#include <math.h>
+
 #include "fold/big.h"
-#include "fold/tally.h"
+#include "fold/values.h"
 
 // A tally's planes have the units of those in totals.h, and a few more on top for carries.
 enum { WF_DIGITS = 72, WF_UNIT_EXPONENT = -1074 };
@@ -43,6 +45,18 @@ struct wf_tally {
 
 // The finite part of a sum in *finite, and 0. Or else the infinity or NaN that the sum has become.
 double wf_state_sum(const wf_state *, wf_role, int32_t cell, wf_big *finite);
+
+// The same for any sum. With no weights, both sums of weights are the number of fills.
+typedef struct wf_moment {
+    wf_big exact;
+    double special;
+} wf_moment;
+
+void wf_state_moment(const wf_output *, const wf_state *, wf_role, int32_t cell, wf_moment *out);
+
+static inline double wf_moment_round(const wf_moment *sum) {
+    return isfinite(sum->special) ? wf_big_round(&sum->exact) : sum->special;
+}
 
 // Adds a number, which must be a whole number of units and within range, or else is WF_EDATA.
 wf_status wf_tally_add_big(wf_tally *, int output, wf_role, int32_t cell, const wf_big *,

@@ -2,7 +2,6 @@
 //
 // Each addition first reserves every plane that a carry might reach, and only then changes values,
 // so that it adds everything or nothing. A reserved plane costs no memory until it is written.
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -257,13 +256,13 @@ wf_status wf_tally_add_big(wf_tally *tally, int output, wf_role role, int32_t ce
 
 void wf_tally_add_best(wf_tally *tally, int output, int32_t cell, double value, uint64_t event) {
     uint64_t bits = wf_bits_of_double(value), rank = bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
-    if (tally->outputs[output].kind == WF_OUTPUT_MIN) rank = ~rank;
+    if (wf_kind_of(&tally->outputs[output])->prefers_lowest) rank = ~rank;
     offer(&tally->states[output].best[cell], isnan(value) ? UINT64_MAX : rank, event);
 }
 
 double wf_best_value(wf_output_kind kind, uint64_t rank) {
     if (rank == UINT64_MAX) return wf_double_of_bits(WF_NAN_F64);
-    if (kind == WF_OUTPUT_MIN) rank = ~rank;
+    if (wf_kinds[kind]->prefers_lowest) rank = ~rank;
     return wf_double_of_bits(rank & SIGN_BIT ? rank ^ SIGN_BIT : ~rank);
 }
 

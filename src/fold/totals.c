@@ -19,7 +19,7 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, w
     int made = 0;
     size_t words = WF_FAULT_LOCK + 1;
     for (int i = 0; i < count; i++)
-        if (outputs[i].kind == WF_OUTPUT_ROWS) row_counters[i] = words++;
+        if (outputs[i].field_count) row_counters[i] = words++;
     for (int i = 0; i < count; i++)
         for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
             if (!wf_output_has(&outputs[i], role)) continue;

@@ -196,7 +196,7 @@ static wf_status append_row(wf_interp *interp, const wf_inst *fill, wf_error *er
 
 static wf_status fill(wf_interp *interp, const wf_inst *inst, wf_error *err) {
     const wf_output *output = &interp->module->outputs[inst->index];
-    if (output->kind == WF_OUTPUT_ROWS) return append_row(interp, inst, err);
+    if (output->field_count) return append_row(interp, inst, err);
     return wf_ledger_fill(&interp->ledgers[inst->index], output, inst, interp->program.slots,
                           interp->event, err);
 }

@@ -84,15 +84,15 @@ static bool add_weighted_mean(entry *at, double x, double w) {
 }
 
 // Whether a is the better of two values, for a minimum or a maximum.
-static bool beats(wf_output_kind kind, double a, double b) {
+static bool beats(bool lowest, double a, double b) {
     if (isnan(a) || isnan(b)) return !isnan(b);
-    double low = kind == WF_OUTPUT_MIN ? a : b, high = kind == WF_OUTPUT_MIN ? b : a;
+    double low = lowest ? a : b, high = lowest ? b : a;
     return low < high || (low == high && signbit(low) && !signbit(high));
 }
 
-static void offer_best(entry *at, wf_output_kind kind, double x, uint64_t event) {
-    if (at->fills && beats(kind, at->best, x)) return;
-    if (at->fills && !beats(kind, x, at->best) && at->best_event <= event) return;
+static void offer_best(entry *at, bool lowest, double x, uint64_t event) {
+    if (at->fills && beats(lowest, at->best, x)) return;
+    if (at->fills && !beats(lowest, x, at->best) && at->best_event <= event) return;
     at->best = x;
     at->best_event = event;
 }
@@ -112,18 +112,17 @@ static bool add_fill(entry *at, const wf_output *output, const wf_inst *fill,
     if (next == fill->arg_count) return true;
     const wf_inst *value = fill->args[next];
     double x = operand(fill, next, slots);
-    switch (output->kind) {
-    case WF_OUTPUT_SUM:
-        if (wf_type_is_float(value->type)) return add_double(sum_of(at, WF_ROLE_X), x);
-        return add_integer(sum_of(at, WF_ROLE_X), value->type, slots[value->id]);
-    case WF_OUTPUT_MEAN:
-        if (output->weighted) return add_weighted_mean(at, x, operand(fill, next + 1, slots));
-        return add_double(sum_of(at, WF_ROLE_X), x) && add_product(sum_of(at, WF_ROLE_XX), x, x);
-    case WF_OUTPUT_MIN:
-    case WF_OUTPUT_MAX: offer_best(at, output->kind, x, event); return true;
-    default: // a weighted histogram, so that x is the weight
-        return add_double(sum_of(at, WF_ROLE_W), x) && add_double(sum_of(at, WF_ROLE_WW), x * x);
+    if (wf_output_has(output, WF_ROLE_BEST)) {
+        offer_best(at, wf_kind_of(output)->prefers_lowest, x, event);
+        return true;
     }
+    if (!wf_kind_of(output)->takes_value) // so that x is the weight
+        return add_double(sum_of(at, WF_ROLE_W), x) && add_double(sum_of(at, WF_ROLE_WW), x * x);
+    if (output->weighted) return add_weighted_mean(at, x, operand(fill, next + 1, slots));
+    if (wf_output_has(output, WF_ROLE_XX))
+        return add_double(sum_of(at, WF_ROLE_X), x) && add_product(sum_of(at, WF_ROLE_XX), x, x);
+    if (wf_type_is_float(value->type)) return add_double(sum_of(at, WF_ROLE_X), x);
+    return add_integer(sum_of(at, WF_ROLE_X), value->type, slots[value->id]);
 }
 
 // The slot is the number of edges that x is not below, which for NaN is all of them.

@@ -35,11 +35,11 @@ static bool call_fits(const verifier *v, const wf_inst *call) {
 static bool fill_fits(const verifier *v, const wf_inst *fill) {
     if (fill->index < 0 || fill->index >= v->module->output_count) return false;
     const wf_output *output = &v->module->outputs[fill->index];
-    if (output->kind == WF_OUTPUT_ROWS) return (size_t)fill->arg_count + 2 == wf_row_words(output);
+    if (output->field_count) return (size_t)fill->arg_count + 2 == wf_row_words(output);
     for (int i = 0; i < fill->arg_count; i++)
         if (fill->args[i]->type == WF_BOOL) return false;
-    bool has_value = output->kind != WF_OUTPUT_COUNT && output->kind != WF_OUTPUT_HISTOGRAM;
-    return fill->arg_count == output->axis_count + has_value + output->weighted;
+    return fill->arg_count ==
+           output->axis_count + wf_kind_of(output)->takes_value + output->weighted;
 }
 
 static bool well_typed(const verifier *v, const wf_inst *inst) {

@@ -168,7 +168,7 @@ void wf_choose_late(wf_lowered *lowered) {
     WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, observe, &p);
     for (int i = 0; i < p.module->output_count; i++) {
         const wf_output *output = &p.module->outputs[i];
-        p.rows |= output->kind == WF_OUTPUT_ROWS;
+        p.rows |= output->field_count > 0;
         if (wf_output_cells(output) > p.most_cells) p.most_cells = wf_output_cells(output);
     }
     if (p.column_bytes) lowered->traits |= WF_TRAIT_SINGLES;

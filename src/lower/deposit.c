@@ -193,20 +193,17 @@ static wf_inst *expand(void *context, wf_builder *b, wf_inst *inst) {
     if (output->axis_count) find_cell(d, output, inst->args);
     wf_inst *const *rest = inst->args + output->axis_count;
 
-    switch (output->kind) {
-    case WF_OUTPUT_COUNT:
-    case WF_OUTPUT_HISTOGRAM: output->weighted ? fill_weight(d, rest[0]) : count(d); break;
-    case WF_OUTPUT_SUM:
-        if (rest[0]->type == WF_I64 || rest[0]->type == WF_U64) {
-            deposit_halves(d, rest[0]);
-        } else {
-            deposit(d, WF_ROLE_X, 0, rest[0]);
-        }
-        break;
-    case WF_OUTPUT_MEAN: fill_mean(d, rest[0], output->weighted ? rest[1] : NULL); break;
-    case WF_OUTPUT_MIN:
-    case WF_OUTPUT_MAX: fill_best(d, rest[0], output->kind == WF_OUTPUT_MIN); break;
-    case WF_OUTPUT_ROWS: fill_row(d, inst); break;
+    if (output->field_count) {
+        fill_row(d, inst);
+    } else if (wf_output_has(output, WF_ROLE_BEST)) {
+        fill_best(d, rest[0], wf_kind_of(output)->prefers_lowest);
+    } else if (wf_output_has(output, WF_ROLE_XX)) {
+        fill_mean(d, rest[0], output->weighted ? rest[1] : NULL);
+    } else if (wf_output_has(output, WF_ROLE_X)) {
+        bool is_wide = rest[0]->type == WF_I64 || rest[0]->type == WF_U64;
+        is_wide ? deposit_halves(d, rest[0]) : deposit(d, WF_ROLE_X, 0, rest[0]);
+    } else {
+        output->weighted ? fill_weight(d, rest[0]) : count(d);
     }
     return NULL;
 }

@@ -74,7 +74,7 @@ static const char *name_group(const view *v, const side *s, int group) {
 static const char *name_values(const view *v, const side *along) {
     const wf_output *output = v->figure->output;
     static const char *const nouns[] = {"Count", "Sum", "Mean", "Minimum", "Maximum", "Entries"};
-    bool is_histogram = output->kind == WF_OUTPUT_HISTOGRAM;
+    bool is_histogram = !wf_kind_of(output)->takes_value;
     const char *noun = is_histogram && output->weighted ? "Weighted entries" : nouns[output->kind];
     if (!is_histogram || !along || along->axis->kind != WF_AXIS_REGULAR) return noun;
     const char *label = along->axis->label, *open = label ? strrchr(label, '[') : NULL;
@@ -110,7 +110,7 @@ typedef struct numbers {
 
 static const char *spell(const view *v, double value, double error) {
     if (!(error > 0) ||
-        (v->figure->output->kind == WF_OUTPUT_HISTOGRAM && !v->figure->output->weighted))
+        (!wf_kind_of(v->figure->output)->takes_value && !v->figure->output->weighted))
         return phrase(v, "%s", wf_brief(value, 6).text);
     return phrase(v, "%s ± %s", wf_brief(value, wf_digits_for(value, error) - 1).text,
                   wf_brief(error, 2).text);
@@ -119,7 +119,7 @@ static const char *spell(const view *v, double value, double error) {
 // `outer` is NULL where there is one axis. In a map an empty cell is blank, whatever the output.
 static numbers read_numbers(const view *v, const side *outer, const side *inner, bool is_map) {
     const wf_output *output = v->figure->output;
-    bool has_errors = output->kind == WF_OUTPUT_HISTOGRAM || output->kind == WF_OUTPUT_MEAN;
+    bool has_errors = !wf_kind_of(output)->takes_value || wf_output_has(output, WF_ROLE_XX);
     int along = inner->groups.count;
     numbers n = {.count = along * (outer ? outer->groups.count : 1)};
     n.values = WF_NEW(v->arena, double, (size_t)n.count);
@@ -156,7 +156,7 @@ static void hand_over(const view *v, wf_chart *chart, wf_chart_axis *scale, cons
         flattened += n->values[i] > 0 && n->values[i] < largest / 50;
     }
     scale->log = wf_figure_adds(v->figure) && 2 * flattened > positive && 20 * negative < positive;
-    scale->whole = v->figure->output->kind == WF_OUTPUT_HISTOGRAM && !v->figure->output->weighted;
+    scale->whole = !wf_kind_of(v->figure->output)->takes_value && !v->figure->output->weighted;
     chart->title = v->title;
     if (n->undrawn)
         chart->note =

@@ -27,9 +27,9 @@ void wf_say_value(const wf_figure *figure) {
     const wf_page *page = figure->page;
     const wf_output *output = figure->output;
     wf_cell cell = wf_tally_cell(figure->tally, figure->index, 0);
-    if (output->kind == WF_OUTPUT_MEAN)
+    if (wf_output_has(output, WF_ROLE_XX))
         put_mean(page, &cell);
-    else if (output->kind == WF_OUTPUT_ROWS)
+    else if (output->field_count)
         wf_text_printf(page->out, "%" PRIu64 " row%s", cell.count, plural(cell.count));
     else if (output->weighted) // a count that was scaled
         wf_text_printf(page->out, "%s %s %s", wf_format_double(cell.value).text,

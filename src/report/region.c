@@ -4,7 +4,8 @@
 #include <math.h>
 
 bool wf_figure_adds(const wf_figure *figure) {
-    return figure->output->kind != WF_OUTPUT_MEAN && !wf_output_has(figure->output, WF_ROLE_BEST);
+    return !wf_output_has(figure->output, WF_ROLE_XX) &&
+           !wf_output_has(figure->output, WF_ROLE_BEST);
 }
 
 wf_box wf_box_of_slots(const wf_output *output) {
@@ -35,8 +36,8 @@ static void gather_cell(const wf_figure *figure, int32_t at, gathered *all) {
     wf_region *region = &all->region;
     if (wf_output_has(figure->output, WF_ROLE_BEST)) {
         wf_cell cell = wf_tally_cell(tally, figure->index, at);
-        bool better = figure->output->kind == WF_OUTPUT_MIN ? cell.value < region->value
-                                                            : cell.value > region->value;
+        bool better = wf_kind_of(figure->output)->prefers_lowest ? cell.value < region->value
+                                                                 : cell.value > region->value;
         if (cell.has_value && (!region->filled || better || isnan(cell.value)))
             *region = (wf_region){.filled = true, .value = cell.value};
         return;
@@ -70,20 +71,17 @@ static void gather(const wf_figure *figure, const wf_box *box, int axis, int32_t
 wf_region wf_region_of(const wf_figure *figure, const wf_box *box) {
     gathered all = {0};
     gather(figure, box, 0, 0, &all);
-    switch (figure->output->kind) {
-    case WF_OUTPUT_MIN:
-    case WF_OUTPUT_MAX: break;
-    case WF_OUTPUT_SUM: all.region.value = all.x; break;
-    case WF_OUTPUT_MEAN: all.region.value = all.w != 0 ? all.x / all.w : NAN; break;
-    default: all.region.value = all.w;
-    }
+    if (wf_output_has(figure->output, WF_ROLE_XX))
+        all.region.value = all.w != 0 ? all.x / all.w : NAN;
+    else if (!wf_output_has(figure->output, WF_ROLE_BEST))
+        all.region.value = wf_output_has(figure->output, WF_ROLE_X) ? all.x : all.w;
     return all.region;
 }
 
 double wf_region_error(const wf_figure *figure, const wf_box *box) {
     gathered all = {.wants_error = true};
     gather(figure, box, 0, 0, &all);
-    if (figure->output->kind != WF_OUTPUT_MEAN) return sqrt(all.ww);
+    if (!wf_output_has(figure->output, WF_ROLE_XX)) return sqrt(all.ww);
     if (all.cells == 1) return wf_tally_cell(figure->tally, figure->index, all.last).error;
     double variance = (all.w * all.xx - all.x * all.x) / (all.w * all.w - all.ww);
     return sqrt(variance * all.ww) / fabs(all.w);

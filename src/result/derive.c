@@ -39,8 +39,7 @@ static wf_status check_has_outputs(const wf_result *listed, const char *listed_n
                            wf_output_kind_name(theirs.kind), other_name);
         if (!wf_output_equal(&ours, &theirs))
             return wf_fail(err, WF_EDATA, "'%s' has other %s in %s than in %s", name,
-                           ours.kind == WF_OUTPUT_ROWS ? "fields" : "axes", other_name,
-                           listed_name);
+                           ours.field_count > 0 ? "fields" : "axes", other_name, listed_name);
     }
     return WF_OK;
 }

@@ -80,8 +80,8 @@ wf_status wf_read_output(wf_arena *arena, wf_json json, uint64_t *room, wf_outpu
                          wf_error *err) {
     WF_TRY(wf_read_string(json, "name", &output->name, err));
     while (!wf_read_is(wf_json_get(json, "kind"), wf_output_kind_name(output->kind)))
-        if (output->kind++ == WF_OUTPUT_ROWS) return wf_read_invalid("kind", err);
-    if (output->kind == WF_OUTPUT_ROWS) return read_fields(arena, json, output, err);
+        if (++output->kind == WF_KIND_TOTAL) return wf_read_invalid("kind", err);
+    if (wf_kind_of(output)->has_fields) return read_fields(arena, json, output, err);
     output->weighted = wf_json_is_true(wf_json_get(json, "weighted"));
     output->integer = wf_json_is_true(wf_json_get(json, "integer"));
     if (output->weighted && !wf_output_takes_weights(output->kind))
@@ -154,7 +154,7 @@ wf_status wf_read_state(wf_tally *tally, int output, wf_json json, wf_error *err
         else
             WF_TRY(read_entries(tally, output, role, json, err));
     }
-    if (tally->outputs[output].kind != WF_OUTPUT_ROWS) return WF_OK;
+    if (!wf_kind_of(&tally->outputs[output])->has_fields) return WF_OK;
     WF_TRY(wf_read_count(json, "rows", UINT64_MAX, &state->rows, err));
     return wf_read_hash(json, "hash", (uint8_t *)&state->row_hashes, err);
 }

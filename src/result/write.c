@@ -228,7 +228,7 @@ static void put_state(wf_text *out, const wf_output *output, const wf_state *sta
             written += put_entry(out, output, state, role, cell, written);
         wf_text_put(out, "]");
     }
-    if (output->kind == WF_OUTPUT_ROWS) put_rows_state(out, output, state);
+    if (wf_kind_of(output)->has_fields) put_rows_state(out, output, state);
     wf_text_put(out, "}");
 }
 

@@ -120,21 +120,16 @@ static void put_axis(wf_text *out, const wf_axis *axis) {
 
 static void put_storage(const writer *w) {
     bool weighted = w->output->weighted;
-    switch (w->output->kind) {
-    case WF_OUTPUT_MEAN:
+    if (wf_output_has(w->output, WF_ROLE_XX)) {
         wf_text_put(w->out, weighted ? "\"weighted_mean\"" : "\"mean\"");
         put_member(w, weighted ? "sum_of_weights" : "counts", weighted ? SUM_OF_W : COUNT);
         if (weighted) put_member(w, "sum_of_weights_squared", SUM_OF_WW);
         put_member(w, "values", VALUE_OR_ZERO);
         put_member(w, "variances", VARIANCE_OR_ZERO);
-        break;
-    case WF_OUTPUT_SUM:
-    case WF_OUTPUT_MIN:
-    case WF_OUTPUT_MAX:
+    } else if (wf_kind_of(w->output)->takes_value) {
         wf_text_put(w->out, "\"double\"");
-        put_member(w, "values", w->output->kind == WF_OUTPUT_SUM ? SUM_OF_X : VALUE_OR_ZERO);
-        break;
-    default:
+        put_member(w, "values", w->cells ? VALUE_OR_ZERO : SUM_OF_X);
+    } else {
         wf_text_put(w->out, weighted ? "\"weighted\"" : "\"int\"");
         put_member(w, "values", weighted ? SUM_OF_W : COUNT);
         if (weighted) put_member(w, "variances", SUM_OF_WW);
@@ -162,16 +157,16 @@ static void put_output(const writer *w) {
     const wf_output *output = w->output;
     wf_json_string(w->out, output->name);
     wf_text_printf(w->out, ": {\"kind\": \"%s\"", wf_output_kind_name(output->kind));
-    if (output->axis_count || output->kind == WF_OUTPUT_HISTOGRAM)
+    if (output->axis_count || wf_kind_of(output)->axes == WF_REQUIRED)
         put_histogram(w);
-    else if (output->kind == WF_OUTPUT_COUNT && output->weighted)
+    else if (output->weighted && !wf_kind_of(output)->takes_value)
         put_scaled_count(w);
     else
         put_member(w, "value", w->cells ? VALUE : output->kind == WF_OUTPUT_SUM ? SUM_OF_X : COUNT);
 
     if (output->integer) put_member(w, "exact", EXACT);
     if (wf_output_has(output, WF_ROLE_BEST)) put_member(w, "event", EVENT);
-    if (output->kind == WF_OUTPUT_MEAN) {
+    if (wf_output_has(output, WF_ROLE_XX)) {
         put_member(w, "count", COUNT);
         put_member(w, "variance", VARIANCE);
         put_member(w, "error", ERROR);
@@ -187,7 +182,7 @@ wf_status wf_result_write_outputs(const wf_result *result, wf_text *out, wf_erro
     wf_text_put(out, "{");
     for (int i = 0; i < result->output_count; i++) {
         writer w = {out, result->tally, &result->outputs[i], i, NULL};
-        if (w.output->kind == WF_OUTPUT_MEAN || wf_output_has(w.output, WF_ROLE_BEST)) {
+        if (wf_output_has(w.output, WF_ROLE_XX) || wf_output_has(w.output, WF_ROLE_BEST)) {
             int32_t count = wf_output_cells(w.output);
             w.cells = calloc((size_t)count, sizeof *w.cells);
             if (!w.cells) return wf_out_of_memory(err);

@@ -22,10 +22,6 @@ typedef struct filling {
     int list_count;
 } filling;
 
-static bool takes_value(const wf_output *output) {
-    return output->kind >= WF_OUTPUT_SUM && output->kind <= WF_OUTPUT_MAX;
-}
-
 static _Noreturn void reject_count(const filling *f, const char *fault) {
     static const char *const coordinates[WF_MAX_AXES] = {"x", "y", "z", "t"};
     wf_compiler *c = f->c;
@@ -35,10 +31,10 @@ static _Noreturn void reject_count(const filling *f, const char *fault) {
     for (int i = 0; i < f->output.axis_count; i++)
         usage =
             wf_phrase(c, "%s, %s", usage, f->output.axes[i].names ? "category" : coordinates[i]);
-    bool lacks_weight = f->output.kind == WF_OUTPUT_HISTOGRAM || f->output.kind == WF_OUTPUT_MEAN;
-    lacks_weight &= !f->output.weighted && wf_next_is(c, ',');
+    const wf_kind *kind = wf_kind_of(&f->output);
+    bool lacks_weight = kind->axes && kind->roles[1] && !f->output.weighted && wf_next_is(c, ',');
     wf_reject(c, c->token->where, "too %s arguments: write fill(%s%s%s)%s", fault, usage,
-              takes_value(&f->output) ? ", value" : "", f->output.weighted ? ", weight" : "",
+              kind->takes_value ? ", value" : "", f->output.weighted ? ", weight" : "",
               lacks_weight ? ", or declare it 'output weighted'" : "");
 }
 
@@ -229,7 +225,8 @@ wf_value wf_parse_fill(wf_compiler *c, const wf_token *name) {
                  .index = target.output};
     for (int i = 0; i < f.output.field_count; i++)
         add_field(&f, &f.output.fields[i], parse_operand(&f));
-    for (int i = 0; i < f.output.axis_count + takes_value(&f.output) + f.output.weighted; i++) {
+    for (int i = 0;
+         i < f.output.axis_count + wf_kind_of(&f.output)->takes_value + f.output.weighted; i++) {
         wf_value x = parse_operand(&f);
         bool is_category = i < f.output.axis_count && f.output.axes[i].kind == WF_AXIS_CATEGORY;
         add(&f, is_category ? category_index(&f, &f.output.axes[i], x) : wf_as_promoted(c, x));

@@ -13,10 +13,10 @@ const wf_ctype *wf_parse_output_type(wf_compiler *c) {
     const wf_token *word = c->token;
     wf_nearest nearest = {.wanted = word->name->text};
     wf_nearest_offer(&nearest, "weighted");
-    for (wf_output_kind kind = WF_OUTPUT_COUNT; kind <= WF_OUTPUT_ROWS; kind++) {
+    for (wf_output_kind kind = 0; kind < WF_KIND_TOTAL; kind++) {
         wf_nearest_offer(&nearest, wf_output_kind_name(kind));
         if (!wf_accept_word(c, wf_output_kind_name(kind))) continue;
-        if (type.weighted && kind != WF_OUTPUT_HISTOGRAM && kind != WF_OUTPUT_MEAN)
+        if (type.weighted && (!wf_output_takes_weights(kind) || !wf_kinds[kind]->axes))
             wf_reject(c, word->where,
                       "only a histogram or a mean can be weighted; for a weighted "
                       "total, fill a sum with w or w * x");
@@ -196,14 +196,16 @@ static void parse_output(wf_compiler *c, const wf_ctype *type) {
     if (wf_next_is(c, '['))
         wf_reject(c, c->token->where,
                   "there are no arrays of outputs; add an axis, such as integer(0, 4)");
+    const wf_kind *kind = wf_kind_of(&output);
     if (wf_accept(c, '(')) {
-        if (output.kind == WF_OUTPUT_COUNT)
-            wf_reject(c, name->where, "a count has no axes; declare a histogram");
-        (output.kind == WF_OUTPUT_ROWS ? parse_fields : parse_axes)(c, &output);
+        if (!kind->axes && !kind->has_fields)
+            wf_reject(c, name->where, "a %s has no axes; declare a histogram", kind->name);
+        (kind->has_fields ? parse_fields : parse_axes)(c, &output);
         wf_expect(c, ')');
-    } else if (output.kind == WF_OUTPUT_HISTOGRAM) {
-        wf_reject(c, name->where, "a histogram needs an axis, as in %s(regular(100, 0, 1))", text);
-    } else if (output.kind == WF_OUTPUT_ROWS) {
+    } else if (kind->axes == WF_REQUIRED) {
+        wf_reject(c, name->where, "a %s needs an axis, as in %s(regular(100, 0, 1))", kind->name,
+                  text);
+    } else if (kind->has_fields) {
         wf_reject(c, name->where, "rows need fields, as in %s(double x, int n)", text);
     }
     wf_declare(c, name->name, name->where, SYMBOL_VALUE,
