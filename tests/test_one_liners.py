@@ -81,6 +81,10 @@ FORMULAS = [
     ),
     ("Length$(Muon_pt) / 2", "Entry$ % 3 == 1", lambda e: [len(e.pt) / 2][: e.n % 3 == 1]),
     ("Iteration$", "Muon_charge < 0", lambda e: [i for i, q in enumerate(e.q) if q < 0]),
+    ("Muon_pt * Length$", None, lambda e: [p * len(e.pt) for p in e.pt]),
+    ("sign(Muon_eta) + sign(0)", None, lambda e: [0 if x < 0 else 2 for x in e.eta]),
+    ("TMath::Sign(2, Muon_charge)", None, lambda e: [2 * q for q in e.q]),
+    ("TMath::Nint(nMuon + 0.5)", None, lambda e: [round(len(e.q) + 0.5)]),
     ("-MET_pt^2 + 2^3^2 * 2**-1", None, lambda e: [-(e.met * e.met) + 32]),
     ("(nMuon > 0) / (1 + (nMuon > 1))", None, lambda e: [(len(e.q) > 0) / (1 + (len(e.q) > 1))]),
     (
@@ -96,6 +100,14 @@ def test_formulas_follow_ttree_draw(warpfold, muons, events):
     for formula, where, values in FORMULAS:
         found = stats(warpfold, formula, muons, *(["--where", where] if where else []))
         assert found == summary([x for event in events for x in values(event)]), formula
+
+
+def test_iteration_and_length_span_all_dimensions(warpfold):
+    m = save(warpfold, "m.npy", [[[1, 2, 3], [4, 5, 6]]])
+    assert stats(warpfold, "m", m, "--where", "Iteration$ == 4") == [1, 5, 5, 5]
+    assert stats(warpfold, "m[][1] * Length$", m) == [2, 14, 4, 10]
+    assert stats(warpfold, "Sum$(m * Iteration$)", m) == [1, 70, 70, 70]
+    assert "the others must be given" in warpfold("stats", "m[m[][0]]", m, status=2).stderr
 
 
 def test_a_weighted_histogram_of_elements(warpfold, muons, events, device):
@@ -223,6 +235,10 @@ def test_the_printed_kernel_gives_the_same_result(warpfold, muons):
         (["1:2:3:4"], 2, "at most 3 formulas"),
         (["MET_pt", "--where", "nMuon = 2"], 2, "write == to compare"),
         (["MET_pt", "--where", "1 < nMuon < 3"], 2, "comparisons do not chain"),
+        (["MET_pt", "--where", "nMuon < 3 == 0"], 2, "comparisons do not chain"),
+        (["nMuon % 3 * 2"], 2, "ROOT and C group this in different ways"),
+        (["1 << nMuon + 1"], 2, "ROOT and C group this in different ways"),
+        (["(-nMuon >> 1)"], 2, "ROOT and C group this in different ways"),
         (["MET_pt", "--where", "nMuon and 1"], 2, "write && and ||"),
         (["MET_pt", "--bins", "10,0"], 2, "N,LO,HI or just N"),
         (["MET_pt", "--bins", "10,5,1"], 2, "LO below HI"),

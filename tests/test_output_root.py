@@ -68,7 +68,7 @@ def test_uproot_reads_profiles_and_scalars_exactly(warpfold):
     with uproot.open(warpfold.folder / "r.root") as file:
         for name in ["n", "jets", "total", "huge", "low", "high"]:
             assert file[name].member("fVal") == outputs[name]["value"]
-        assert math.isnan(file["never"].member("fVal"))
+        assert file["never"].member("fVal") == -math.inf
         assert file["average"].counts(flow=True).tolist() == [0, 2000, 0]
         for name in binned(outputs, "mean"):
             found, weighted = file[name], name == "volume"
@@ -121,6 +121,58 @@ def test_root_reads_adds_and_updates_the_file(warpfold):
         assert found[name][1::2] == list(np.sqrt(2 * variances)), name
     for name, factor in {"n": 2, "total": 2, "low": 1, "high": 1}.items():
         assert found[name] == [factor * outputs[name]["value"]]
+
+
+# Events 0 and 1 fill nothing, the weights of 2 and 3 cancel, and so do the values of 4 and 5.
+AWKWARD_SHARDS = """
+output min low;
+output max high;
+output sum total, per(integer(0, 2)), named(category("a", "b"));
+output weighted histogram h(integer(0, 2)), same(integer(0, 1)), cuts(category("a", "b"));
+output weighted histogram varied(integer(0, 2), category("a", "b"));
+output weighted mean m, profile(integer(0, 1)), labelled(category("a", "b"));
+void event(void) {
+    int i = event_number() % 2, shard = event_number() / 2;
+    if (shard == 0) return;
+    double w = shard == 1 && i ? -1 : 1, x = shard == 2 ? 1 - 2 * i : 3 + i;
+    fill(low, x), fill(high, -x), fill(total, x), fill(per, i, w), fill(named, i, w);
+    fill(h, i, w), fill(same, 0, w), fill(cuts, 1, w), fill(varied, i, 1, w);
+    fill(m, x, w), fill(profile, 0, x, w), fill(labelled, 1, x, w);
+}"""
+
+
+def save_shards(warpfold):
+    for i in range(4):
+        words = ["--shard", f"{i}/4", "-o", f"{i}.root", "-o", f"{i}.json"]
+        warpfold.run(AWKWARD_SHARDS, "-n", 8, "--device", "reference", *words)
+
+
+def test_a_histogram_whose_weights_cancel_has_entries(warpfold):
+    uproot = pytest.importorskip("uproot")
+    save_shards(warpfold)
+    with uproot.open(warpfold.folder / "0.root") as empty:
+        assert (empty["low"].member("fVal"), empty["h"].member("fEntries")) == (math.inf, 0)
+    with uproot.open(warpfold.folder / "1.root") as cancelled:
+        assert all(cancelled[name].member("fEntries") > 0 for name in ("per", "h", "same"))
+
+
+@pytest.mark.parametrize("order", ["0123", "3210", "1203"])
+def test_hadd_agrees_with_merge(warpfold, order):
+    root, uproot = Root(warpfold.folder), pytest.importorskip("uproot")
+    save_shards(warpfold)
+    root("hadd", "-v", 0, "added.root", *(f"{i}.root" for i in order))
+    warpfold("merge", "?.json", "-o", "merged.root")
+
+    def numbers(item):
+        if "fVal" in item.all_members:
+            return item.member("fVal")
+        arrays = [item.member(name, none_if_missing=True) for name in ("fSumw2", "fBinEntries")]
+        arrays.append(item.base(uproot.models.TArray.Model_TArray)[0])
+        return [list(array) for array in arrays if array is not None]
+
+    added, merged = (uproot.open(warpfold.folder / f"{name}.root") for name in ("added", "merged"))
+    for name in merged.keys(cycle=False):
+        assert numbers(added[name]) == numbers(merged[name]), name
 
 
 def test_a_large_histogram_spans_several_compressed_blocks(warpfold):

@@ -1,147 +1,14 @@
-// query.c: the public one-liner: writes a kernel from formulas, and makes its jobs.
-#include "api/query.h"
+// query.c: the public one-liner, and its jobs.
+#include "front/formula/query.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/unicode.h"
-#include "format/phrases.h"
+#include "api/api.h"
 
-static const char AXIS_NAMES[] = "xyz";
-
-typedef wf_status guarded_step(wf_query *, const void *context, wf_error *err);
-
-static wf_status guard(wf_query *query, guarded_step *step, const void *context, wf_error *err) {
-    jmp_buf on_failure;
-    query->formula.err = err;
-    query->formula.status = WF_OK;
-    if (setjmp(on_failure))
-        return query->formula.status ? query->formula.status : wf_out_of_memory(err);
-    query->arena.on_failure = &on_failure;
-    return step(query, context, err);
-}
-
-static wf_status read_spec(wf_query *query, const void *context, wf_error *err) {
-    const wf_query_spec *spec = context;
-    wf_formula *f = &query->formula;
-    WF_TRY(wf_query_find_columns(query, spec, err));
-
-    // As in TTree::Draw, "y:x" names the horizontal axis last.
-    wf_term terms[WF_MOST_QUERY_AXES];
-    query->axis_count = wf_formula_read(f, "the expression", spec->expression, terms,
-                                        spec->kind == WF_QUERY_HIST ? WF_MOST_QUERY_AXES : 1);
-    for (int i = 0; i < query->axis_count; i++)
-        query->axes[i].term = terms[query->axis_count - 1 - i];
-    if (spec->where) {
-        wf_formula_read(f, "the condition", spec->where, terms, 1);
-        query->where = terms->code;
-    }
-    if (spec->weight) {
-        wf_formula_read(f, "the weight", spec->weight, terms, 1);
-        query->weight = wf_formula_real(f, *terms);
-    }
-    return spec->bins ? wf_query_read_bins(query, spec->bins, err) : WF_OK;
-}
-
-// A string as the kernel language spells it. What is not printable UTF-8 goes in octal.
-static const char *quote(wf_formula *f, const char *string) {
-    char *text = WF_NEW(f->arena, char, 4 * strlen(string) + 3), *end = text;
-    *end++ = '"';
-    for (int size; *string; string += size ? size : 1) {
-        size = wf_harmless_size(string);
-        if (*string == '"' || *string == '\\') *end++ = '\\';
-        if (size) end = mempcpy(end, string, (size_t)size);
-        if (!size) end = stpcpy(end, wf_formula_print(f, "\\%03o", (unsigned char)*string));
-    }
-    *end = '"';
-    return text;
-}
-
-static const char *declare_inputs(wf_formula *f) {
-    const char *text = "";
-    for (const wf_formula_column *c = f->columns; c < f->columns + f->column_count; c++)
-        if (c->input)
-            text =
-                wf_formula_print(f, "%sinput %s %s%s from %s;\n", text, wf_type_name(c->shape.type),
-                                 c->input, wf_spell_dimensions(&c->shape).text, quote(f, c->name));
-    return text;
-}
-
-// The outputs, and the statements that fill them.
-typedef struct filling {
-    const char *outputs, *statements;
-} filling;
-
-static filling fill_range(wf_query *query) {
-    wf_formula *f = &query->formula;
-    filling out = {"", ""};
-    for (int i = 0; i < query->axis_count; i++) {
-        char x = AXIS_NAMES[i];
-        out.outputs =
-            wf_formula_print(f, "%soutput min least_%c;\noutput max most_%c;\n", out.outputs, x, x);
-        out.statements = wf_formula_print(
-            f, "%sdouble %c = %s;\nif (isfinite(%c)) fill(least_%c, %c), fill(most_%c, %c);\n",
-            out.statements, x, query->axes[i].term.code, x, x, x, x, x);
-    }
-    return out;
-}
-
-static const char *spell_limit(wf_formula *f, double limit) {
-    wf_number_text digits = wf_format_double(limit);
-    bool too_long = !strpbrk(digits.text, ".e") && strlen(digits.text) > 9;
-    return wf_formula_print(f, "%s%s", digits.text, too_long ? ".0" : "");
-}
-
-static filling fill_histogram(wf_query *query) {
-    wf_formula *f = &query->formula;
-    const char *axes = "", *values = "";
-    for (const wf_query_axis *a = query->axes; a < query->axes + query->axis_count; a++) {
-        axes = wf_formula_print(f, "%s%sregular(%" PRId64 ", %s, %s, %s)", axes, *axes ? ", " : "",
-                                a->bins, spell_limit(f, a->lo), spell_limit(f, a->hi),
-                                quote(f, a->term.source));
-        values = wf_formula_print(f, "%s, %s", values, a->term.code);
-    }
-    if (query->weight) values = wf_formula_print(f, "%s, %s", values, query->weight);
-    return (filling){wf_formula_print(f, "output %shistogram hist(%s);\n",
-                                      query->weight ? "weighted " : "", axes),
-                     wf_formula_print(f, "fill(hist%s);\n", values)};
-}
-
-static filling fill_stats(wf_query *query) {
-    wf_term term = query->axes->term;
-    const char *type = !term.column || term.kind == WF_TERM_REAL ? "double"
-                       : term.kind == WF_TERM_UNSIGNED           ? "uint64_t"
-                                                                 : "int64_t";
-    return (filling){
-        "output count count;\noutput sum sum;\noutput mean mean;\noutput min min;\noutput max "
-        "max;\n",
-        wf_formula_print(&query->formula,
-                         "%s x = %s;\nfill(count);\nfill(sum, x);\nfill(mean, x);\nfill(min, x);\n"
-                         "fill(max, x);\n",
-                         type, term.code)};
-}
-
-static wf_status write_kernel(wf_query *query, const void *context, wf_error *err) {
-    (void)context;
-    wf_formula *f = &query->formula;
-    f->title = "the one-liner";
-    f->text = f->at = "";
+static wf_status write_kernel(wf_query *query, wf_error *err) {
     bool range = wf_query_needs_range(query);
-    filling fills = range                          ? fill_range(query)
-                    : query->kind == WF_QUERY_HIST ? fill_histogram(query)
-                                                   : fill_stats(query);
-    const char *body = fills.statements;
-    if (query->where)
-        body = wf_formula_block(f, wf_formula_print(f, "if (%s)", query->where), body);
-    body = wf_formula_block(f, "void event(void)", wf_formula_loop(f, &query->loops, body));
-    body = wf_formula_print(f, "%s%s", f->helpers, body);
-    bool physics = strstr(body, "delta_") || strstr(body, "transverse_mass");
-    const char *square =
-        strstr(body, "square(") ? "double square(double x) { return x * x; }\n\n" : "";
-    query->texts[range] =
-        wf_formula_print(f, "%s%s\n%s\n%s%s", physics ? "#include <physics.wf>\n\n" : "",
-                         declare_inputs(f), fills.outputs, square, body);
+    WF_TRY(wf_query_write(query, err));
     return wf_kernel_from_text("the one-liner", query->texts[range], NULL, &query->kernels[range],
                                err);
 }
@@ -157,9 +24,8 @@ wf_status wf_query_new(const wf_query_spec *spec, wf_query **out, wf_error *err)
     wf_query *query = calloc(1, sizeof *query);
     if (!query) return wf_out_of_memory(err);
     query->kind = known.kind;
-    query->formula = (wf_formula){.arena = &query->arena, .helpers = "", .loops = &query->loops};
-    wf_status status = guard(query, read_spec, &known, err);
-    if (!status) status = guard(query, write_kernel, NULL, err);
+    wf_status status = wf_query_read(query, &known, err);
+    if (!status) status = write_kernel(query, err);
     if (status) {
         wf_query_free(query);
     } else {
@@ -190,7 +56,7 @@ wf_status wf_query_set_range(wf_query *query, const wf_result *range, wf_error *
     for (int i = 0; i < query->axis_count; i++)
         wf_query_fit_axis(&query->axes[i], query->axis_count == 1, wf_result_value(range, 2 * i, 0),
                           wf_result_value(range, 2 * i + 1, 0));
-    wf_status status = guard(query, write_kernel, NULL, err);
+    wf_status status = write_kernel(query, err);
     if (status) memcpy(query->axes, before, sizeof before);
     return status;
 }

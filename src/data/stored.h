@@ -7,6 +7,7 @@
 typedef struct wf_stored_column {
     const char *name;      // NULL for the one array of a file that names none
     const char *alias;     // NULL, or a shorter name that serves where no other column has it
+    const char *path;      // NULL, or the names of its branch and those above it, as "a/b/x[3]"
     const char *file_type; // in the format's own words: "vector<float>", ">f2"
     const char *refusal;   // NULL if it can be read; else why not, such as "it holds text"
     bool is_split;         // refused only because its members are columns of their own

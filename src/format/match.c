@@ -14,11 +14,19 @@ static bool is_alike(const char *known, const char *wanted) {
     return known && wf_names_are_alike(known, wanted);
 }
 
+bool wf_path_is(const char *path, const char *wanted) {
+    size_t length = strlen(wanted);
+    if (!path || strncmp(path, wanted, length) != 0) return false;
+    const char *rest = path + length;
+    return !*rest || (*rest == '[' && !strchr(wanted, '[') && !strpbrk(rest, "/."));
+}
+
 // The ways in which a name can match, from the best down. The last is only for text.
-enum { BY_NAME, BY_ALIAS, LOOSELY };
+enum { BY_NAME, BY_ALIAS, BY_PATH, LOOSELY };
 
 static bool matches(const wf_stored_column *column, const char *name, int way) {
     if (way == LOOSELY) return is_alike(column->name, name) || is_alike(column->alias, name);
+    if (way == BY_PATH) return wf_path_is(column->path, name);
     return is(way == BY_NAME ? column->name : column->alias, name);
 }
 
@@ -108,5 +116,7 @@ wf_status wf_match_input(const wf_catalog *catalog, const wf_input *input, int *
     for (int n = 0; n < input->column_count && *column < 0; n++)
         WF_TRY(wf_match_name(catalog, input->columns[n], column, err));
     if (*column >= 0) return check_column(catalog, &catalog->columns[*column], input, err);
-    return input->optional ? WF_OK : report_missing(catalog, input, err);
+    // A job that selected nothing often leaves a tree with few branches, or none.
+    bool is_empty_tree = catalog->tree && catalog->entries == 0;
+    return input->optional || is_empty_tree ? WF_OK : report_missing(catalog, input, err);
 }

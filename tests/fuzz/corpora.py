@@ -22,7 +22,7 @@ TREE = "root/basket root/columns root/file root/object root/packed root/streamer
 TEXT = "source/cell source/csv_* source/dialect source/record"
 CORPORA = {
     "kernel": Corpus("kernel", seeds.kernels, "front/c/* opt/* lower/*", 8000, depth=1),
-    "formula": Corpus("formula", seeds.formulas, "api/formula* api/query*", 200, "pt[ m[ v[ :"),
+    "formula": Corpus("formula", seeds.formulas, "api/formula*", 200, "pt[ m[ v[ :"),
     "ttree": Corpus("events", seeds.ttrees, TREE + " root/values", 48000),
     "rntuple": Corpus(
         "events",

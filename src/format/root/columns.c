@@ -81,6 +81,7 @@ typedef struct builder {
     const wf_root_tree *tree;
     wf_arena *arena;
     wf_root_streamers streamers;
+    const char **paths; // by branch
     wf_root_columns out;
 } builder;
 
@@ -102,10 +103,19 @@ static char *dotted(builder *b, const char *outer, const char *inner) {
     return name;
 }
 
+static const char *path_of(builder *b, const wf_root_branch *branch) {
+    if (branch->parent < 0) return copy(b, branch->name);
+    const char *above = b->paths[branch->parent];
+    char *path = wf_arena_alloc(b->arena, strlen(above) + branch->name.size + 2, 1);
+    memcpy(stpcpy(stpcpy(path, above), "/"), branch->name.text, branch->name.size);
+    return path;
+}
+
 // Appends a column named after a branch. A member's name starts with that of its object.
 static int add_column(builder *b, int index) {
     const wf_root_branch *branch = &b->tree->branches[index];
     wf_stored_column column = {.name = without_dimensions(b, branch->name),
+                               .path = branch->leaf_count > 1 ? NULL : b->paths[index],
                                .bytes = branch->bytes,
                                .file_bytes = branch->file_bytes};
     wf_root_string top = b->tree->branches[branch->top].name;
@@ -274,7 +284,11 @@ wf_root_columns wf_root_columns_of(const wf_root_file *file, const wf_root_tree 
         most += tree->branches[i].leaf_count ? tree->branches[i].leaf_count : 1;
     b.out.columns = WF_NEW(arena, wf_stored_column, most);
     b.out.layouts = WF_NEW(arena, wf_root_layout, most);
-    for (int i = 0; i < tree->branch_count; i++) add_branch(&b, i);
+    b.paths = WF_NEW(arena, const char *, (size_t)tree->branch_count);
+    for (int i = 0; i < tree->branch_count; i++) {
+        b.paths[i] = path_of(&b, &tree->branches[i]);
+        add_branch(&b, i);
+    }
 
     for (int i = 0; i < b.out.count; i++) {
         wf_stored_column *column = &b.out.columns[i];

@@ -11,6 +11,7 @@ enum {
     WIDE_FILE_VERSION = 1000000, // added to a version where positions take 64 bits
     WIDE_RECORD_VERSION = 1000,
     FIXED_PART_BYTES = 96, // covers the file's header, a directory's, and the numbers of a key
+    ROOM_FOR_OLD_NAME = 512,
     DEEPEST_DIRECTORY = 64,
     MOST_NAMED = 20,
 };
@@ -68,16 +69,20 @@ typedef struct walk {
     wf_error *err;
 } walk;
 
-// Lists of keys have no checksum, and damage to one could pass an old cycle off as the newest.
-static wf_status compare_with_record(walk *w, const wf_root_key *listed) {
+// Lists of keys have no checksum, and damage to one could pass an old cycle off as the newest. Only
+// the name may differ, since renaming an object leaves its record as it was.
+static wf_status compare_with_record(walk *w, const wf_root_key *listed,
+                                     wf_root_string *written_as) {
     wf_root_bytes in;
-    WF_TRY(read_up_to(w->file->input, listed->position, listed->key_size, w->arena, &in, w->err));
+    size_t size = (size_t)listed->key_size + ROOM_FOR_OLD_NAME;
+    WF_TRY(read_up_to(w->file->input, listed->position, size, w->arena, &in, w->err));
     wf_root_key key = wf_root_read_key(&in);
     if (in.failed || key.cycle != listed->cycle || key.record_size != listed->record_size ||
-        !wf_root_same(key.name, listed->name) || !wf_root_same(key.class_name, listed->class_name))
+        !wf_root_same(key.class_name, listed->class_name))
         return wf_fail(w->err, WF_EDATA,
                        "damaged: the key at byte %" PRIu64 " differs from its directory's copy",
                        listed->position);
+    *written_as = key.name;
     return WF_OK;
 }
 
@@ -110,10 +115,12 @@ static wf_status visit_key(walk *w, const wf_root_key *key, const char *folder, 
                               depth + 1);
     bool is_tree = wf_root_is(kind, "TTree") || wf_root_is(kind, "TNtuple") ||
                    wf_root_is(kind, "TNtupleD") || wf_root_is_rntuple(key);
-    if (is_tree || key->cycle > 1) WF_TRY(compare_with_record(w, key));
+    wf_root_string written_as = key->name;
+    if (is_tree || key->cycle > 1) WF_TRY(compare_with_record(w, key, &written_as));
     if (!is_tree && !is_histogram(kind)) return WF_OK;
     wf_root_keys *keys = is_tree ? &w->file->trees : &w->file->histograms;
     wf_root_named_key named = {join(w->arena, folder, key->name), *key, .newest = false};
+    if (!wf_root_same(written_as, key->name)) named.old_path = join(w->arena, folder, written_as);
     WF_PUSH(w->arena, keys->items, keys->count, named);
     return WF_OK;
 }
@@ -132,6 +139,12 @@ static void mark_newest(const wf_root_keys *keys, wf_arena *arena) {
     qsort(sorted, (size_t)keys->count, sizeof(wf_root_named_key *), by_path_then_newest);
     for (int i = 0; i < keys->count; i++)
         sorted[i]->newest = i == 0 || strcmp(sorted[i]->path, sorted[i - 1]->path) != 0;
+    // The cycles that a renamed object left behind are no less out of date.
+    for (const wf_root_named_key *moved = keys->items; moved < keys->items + keys->count; moved++)
+        for (int i = 0; moved->old_path && i < keys->count; i++)
+            if (keys->items[i].key.cycle < moved->key.cycle &&
+                strcmp(keys->items[i].path, moved->old_path) == 0)
+                keys->items[i].newest = false;
 }
 
 static wf_status walk_directory(walk *w, uint64_t position, const char *path, int depth) {
@@ -169,7 +182,8 @@ wf_status wf_root_file_open(const wf_input_file *input, wf_arena *arena, wf_root
     wf_root_bytes in;
     WF_TRY(read_up_to(input, 0, FIXED_PART_BYTES, arena, &in, err));
     wf_root_take(&in, 4); // "root"
-    bool wide = wf_root_u32(&in) >= WIDE_FILE_VERSION;
+    // Updating a file can take that amount off a version that never had it.
+    bool wide = (int32_t)wf_root_u32(&in) >= WIDE_FILE_VERSION;
     uint64_t begin = wf_root_u32(&in), end = wf_root_position(&in, wide);
     wf_root_take(&in, wide ? 16 : 12); // the list of free space
     uint32_t name_size = wf_root_u32(&in);

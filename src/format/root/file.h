@@ -24,7 +24,8 @@ wf_root_key wf_root_read_key(wf_root_bytes *);
 typedef struct wf_root_named_key {
     const char *path; // "folder/name"
     wf_root_key key;
-    bool newest; // no later cycle has this path
+    bool newest;          // no later cycle has this path
+    const char *old_path; // NULL, unless it was renamed
 } wf_root_named_key;
 
 // Objects of one kind: every cycle, in every directory.

@@ -13,7 +13,8 @@ typedef struct of_kind {
 } of_kind;
 
 static bool recognises(const uint8_t *head, size_t size) {
-    return size >= 4 && memcmp(head, "root", 4) == 0 && (size == 4 || head[4] == 0);
+    return size >= 4 && memcmp(head, "root", 4) == 0 &&
+           (size == 4 || head[4] == 0 || head[4] == 0xff); // its version may be negative
 }
 
 static wf_status open_file(const wf_input_file *input, wf_arena *arena, wf_contents *out,

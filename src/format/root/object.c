@@ -99,6 +99,12 @@ wf_root_object wf_root_read_pointer(wf_root_bytes *in) {
     wf_root_bytes after = *in;
     uint32_t word = wf_root_u32(&after);
     wf_root_object object = {0};
+    // Some writers put a byte count before a reference too.
+    if (word == (BYTE_COUNT_FLAG | sizeof word)) {
+        wf_root_bytes counted = after;
+        uint32_t tag = wf_root_u32(&counted);
+        if (!(tag & (CLASS_FLAG | BYTE_COUNT_FLAG))) after = counted, word = tag;
+    }
     if (word & BYTE_COUNT_FLAG) {
         object = read_object(in);
     } else {

@@ -133,7 +133,7 @@ static void read_branch_counts(wf_root_bytes *in, int version, wf_root_branch *o
     if (root2) wf_root_take(in, 4); // fOffset
 }
 
-static wf_status read_branches(const parser *, wf_root_bytes *in, int top, int depth);
+static wf_status read_branches(const parser *, wf_root_bytes *in, int parent, int depth);
 
 static wf_status read_tbranch(const parser *p, wf_root_bytes *in, int depth, wf_root_branch *out) {
     wf_root_frame frame = wf_root_enter(in);
@@ -144,7 +144,7 @@ static wf_status read_tbranch(const parser *p, wf_root_bytes *in, int depth, wf_
     read_branch_counts(in, frame.version, out);
 
     int before = p->tree->branch_count;
-    WF_TRY(read_branches(p, in, out->top, depth + 1));
+    WF_TRY(read_branches(p, in, before - 1, depth + 1));
     out->has_children = p->tree->branch_count > before;
     WF_TRY(read_leaves(p, in, out));
     out->embedded = *in;
@@ -197,10 +197,12 @@ static wf_status read_element(const parser *p, wf_root_bytes *in, int depth, wf_
     return check(p, in);
 }
 
-static wf_status read_branch(const parser *p, wf_root_object object, int top, int depth) {
+static wf_status read_branch(const parser *p, wf_root_object object, int parent, int depth) {
     wf_root_tree *tree = p->tree;
     int index = tree->branch_count;
-    wf_root_branch branch = {.class_name = object.class_name, .top = top < 0 ? index : top};
+    wf_root_branch branch = {.class_name = object.class_name,
+                             .top = parent < 0 ? index : tree->branches[parent].top,
+                             .parent = parent};
     WF_PUSH(p->arena, tree->branches, tree->branch_count, branch);
 
     wf_root_bytes *in = &object.body;
@@ -222,7 +224,7 @@ static wf_status read_branch(const parser *p, wf_root_object object, int top, in
     return WF_OK;
 }
 
-static wf_status read_branches(const parser *p, wf_root_bytes *in, int top, int depth) {
+static wf_status read_branches(const parser *p, wf_root_bytes *in, int parent, int depth) {
     uint32_t count;
     wf_root_frame array = wf_root_enter_array(in, &count);
     for (uint32_t i = 0; i < count; i++) {
@@ -232,7 +234,7 @@ static wf_status read_branches(const parser *p, wf_root_bytes *in, int top, int 
             (size_t)p->tree->branch_count > p->tree->record.size / LEAST_BRANCH_BYTES)
             in->failed = true;
         WF_TRY(check(p, in));
-        if (branch.identity) WF_TRY(read_branch(p, branch, top, depth));
+        if (branch.identity) WF_TRY(read_branch(p, branch, parent, depth));
     }
     wf_root_leave(in, array);
     return check(p, in);

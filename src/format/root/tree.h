@@ -16,7 +16,8 @@ typedef struct wf_root_leaf {
 // baskets stay as they lie there.
 typedef struct wf_root_branch {
     wf_root_string class_name, name, title;
-    int top; // the index of the top-level branch that it belongs to, maybe its own
+    int top;    // the index of the top-level branch that it belongs to, maybe its own
+    int parent; // or -1
     bool has_children;
     bool elsewhere; // its baskets are in another file
     uint64_t entries, bytes, file_bytes;

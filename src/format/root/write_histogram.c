@@ -1,4 +1,5 @@
 // write_histogram.c: an output with bins as a TH1D, TH2D or TH3D, or as the profile built on one.
+#include <float.h>
 #include <math.h>
 
 #include "format/root/write_result.h"
@@ -68,15 +69,18 @@ static void add_to_moments(histogram *h, const int32_t bins[DIMENSIONS], int32_t
     s->square += sum_of(h, WF_ROLE_XX, cell);
 }
 
-// Where fills are not counted, the entries are the effective ones, as after TH1::ResetStats.
+// Where fills are not counted, the entries are the effective ones, as after TH1::ResetStats. If any
+// bin is filled there is at least one, since hadd passes over a histogram that has none.
 static void gather_statistics(histogram *h) {
     double all_w = 0, all_ww = 0;
+    bool is_filled = false;
     for (int32_t global = 0, bins[DIMENSIONS]; global < h->size; global++) {
         int32_t cell = cell_for(h, global, bins);
         if (cell < 0) continue;
         double w = sum_of(h, role_of_weight(h), cell);
         double ww = h->output->kind == WF_OUTPUT_SUM ? w * w : sum_of(h, WF_ROLE_WW, cell);
         h->sums.entries += (double)wf_tally_count(h->tally, h->index, cell);
+        is_filled |= w != 0 || ww != 0;
         all_w += w;
         all_ww += ww;
         add_to_moments(h, bins, cell, w, ww);
@@ -84,6 +88,10 @@ static void gather_statistics(histogram *h) {
     double effective = all_w / all_ww * all_w;
     if (!wf_output_has(h->output, WF_ROLE_FILLS) && isfinite(effective))
         h->sums.entries = effective;
+    h->sums.entries = fmax(h->sums.entries, is_filled);
+    // If its first profile is empty, hadd matches bins by label, and drops those whose mean is 0.
+    for (int i = 0; i < h->rank && wf_output_has(h->output, WF_ROLE_XX); i++)
+        if (h->axes[i].names) h->sums.entries = fmax(h->sums.entries, DBL_MIN);
 }
 
 static void put_doubles(wf_text *out, size_t count, const double *values) {

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,10 +68,11 @@ static const char *put_parameter(const wf_result *result, int index, wf_text *ou
                         : output->kind == WF_OUTPUT_MIN ? MERGES_BY_MIN
                                                         : 0);
     wf_root_put_string(out, output->name);
-    wf_root_put(out,
-                is_integer ? (uint64_t)whole
-                           : wf_bits_of_double(wf_tally_cell(result->tally, index, 0).value),
-                8);
+    wf_cell cell = wf_tally_cell(result->tally, index, 0);
+    // The extreme of nothing must lose to every value when hadd compares them.
+    if (wf_output_has(output, WF_ROLE_BEST) && !cell.has_value)
+        cell.value = output->kind == WF_OUTPUT_MAX ? -INFINITY : INFINITY;
+    wf_root_put(out, is_integer ? (uint64_t)whole : wf_bits_of_double(cell.value), 8);
     wf_root_end(out, parameter);
     return is_integer ? "TParameter<Long64_t>" : "TParameter<double>";
 }

@@ -103,6 +103,7 @@ static wf_term read_primary(wf_formula *f) {
         wf_formula_expect(f, ")");
         if (inner.compound) inner.code = wf_formula_print(f, "(%s)", inner.code);
         inner.compound = false;
+        inner.outermost = NULL;
         return inner;
     }
     if (isdigit((unsigned char)f->at[*f->at == '.'])) return read_number(f);
@@ -134,7 +135,8 @@ static wf_term read_unary(wf_formula *f) {
     wf_term term;
     if (wf_formula_accept(f, "-")) {
         const char *operand = wf_formula_real(f, read_unary(f));
-        term = (wf_term){.code = wf_formula_print(f, "-%s%s", *operand == '-' ? " " : "", operand)};
+        term = (wf_term){.code = wf_formula_print(f, "-%s%s", *operand == '-' ? " " : "", operand),
+                         .outermost = "-"};
     } else if (wf_formula_accept(f, "!")) {
         term = (wf_term){
             .code = wf_formula_print(f, "!%s", read_unary(f).code), WF_TERM_NATURAL, .truth = true};
@@ -145,7 +147,7 @@ static wf_term read_unary(wf_formula *f) {
     return term;
 }
 
-typedef enum operation { LOGIC, BITS, COMPARISON, ARITHMETIC, REMAINDER } operation;
+typedef enum operation { LOGIC, BITS, SHIFT, COMPARISON, ARITHMETIC, REMAINDER } operation;
 
 typedef struct binary {
     const char *symbol;
@@ -156,7 +158,7 @@ typedef struct binary {
 // A symbol comes before any that it starts with.
 static const binary binaries[] = {
     {"||", 1, LOGIC},      {"&&", 2, LOGIC},      {"|", 3, BITS},       {"&", 4, BITS},
-    {"==", 5, COMPARISON}, {"!=", 5, COMPARISON}, {"<<", 7, BITS},      {">>", 7, BITS},
+    {"==", 5, COMPARISON}, {"!=", 5, COMPARISON}, {"<<", 7, SHIFT},     {">>", 7, SHIFT},
     {"<=", 6, COMPARISON}, {">=", 6, COMPARISON}, {"<", 6, COMPARISON}, {">", 6, COMPARISON},
     {"+", 8, ARITHMETIC},  {"-", 8, ARITHMETIC},  {"*", 9, ARITHMETIC}, {"/", 9, ARITHMETIC},
     {"%", 9, REMAINDER}};
@@ -189,7 +191,7 @@ static wf_term combine(wf_formula *f, const binary *op, wf_term a, wf_term b) {
     } else if (op->operation == REMAINDER) {
         return (wf_term){.code = wf_formula_print(f, "fmod(trunc(%s), trunc(%s))",
                                                   wf_formula_real(f, a), wf_formula_real(f, b))};
-    } else if (op->operation == BITS) {
+    } else if (op->operation == BITS || op->operation == SHIFT) {
         kind = a.kind == WF_TERM_UNSIGNED || b.kind == WF_TERM_UNSIGNED ? WF_TERM_UNSIGNED
                                                                         : WF_TERM_SIGNED;
         left = cast(f, kind == WF_TERM_SIGNED ? "long" : "uint64_t", a);
@@ -200,7 +202,7 @@ static wf_term combine(wf_formula *f, const binary *op, wf_term a, wf_term b) {
         right = as_kind(f, b, kind);
     }
     bool tests = op->operation == LOGIC || op->operation == COMPARISON;
-    bool joins_tests = op->operation == BITS && !op->symbol[1] && a.truth && b.truth;
+    bool joins_tests = op->operation == BITS && a.truth && b.truth;
     if (tests) kind = WF_TERM_NATURAL;
     return (wf_term){.code = wf_formula_print(f, "%s %s %s", left, op->symbol, right),
                      kind,
@@ -208,15 +210,39 @@ static wf_term combine(wf_formula *f, const binary *op, wf_term a, wf_term b) {
                      .truth = tests || joins_tests};
 }
 
+static bool is_last_applied(wf_term term, operation kind) {
+    for (const binary *b = binaries; term.outermost && b < binaries + WF_COUNT_OF(binaries); b++)
+        if (strcmp(term.outermost, b->symbol) == 0) return b->operation == kind;
+    return false;
+}
+
+static bool binds_below_shift_in_root(wf_term term) {
+    return term.outermost && (strchr("+-%", *term.outermost) || is_last_applied(term, SHIFT));
+}
+
+// Whether TTree::Draw would group these operands in another way than C does.
+static bool is_ambiguous(wf_term left, const binary *op, wf_term right) {
+    if (op->operation == COMPARISON)
+        return is_last_applied(left, COMPARISON) || is_last_applied(right, COMPARISON);
+    if (op->operation == SHIFT)
+        return binds_below_shift_in_root(left) || binds_below_shift_in_root(right);
+    return strchr("*/%", *op->symbol) && is_last_applied(left, REMAINDER);
+}
+
 static wf_term read_binary(wf_formula *f, int least_level) {
     wf_term left = read_unary(f);
-    const binary *op, *previous = NULL;
-    for (; (op = peek_binary(f)) && op->level >= least_level; previous = op) {
-        if (previous && previous->level == 6 && op->level == 6)
-            wf_formula_reject(f, WF_EUSAGE, f->at,
-                              "comparisons do not chain; write a < x && x < b");
+    for (const binary *op; (op = peek_binary(f)) && op->level >= least_level;) {
+        const char *where = f->at;
         f->at += strlen(op->symbol);
-        left = combine(f, op, left, read_binary(f, op->level + 1));
+        wf_term right = read_binary(f, op->level + 1);
+        if (is_ambiguous(left, op, right))
+            wf_formula_reject(
+                f, WF_EUSAGE, where, "%s",
+                op->operation == COMPARISON
+                    ? "comparisons do not chain; write a < x && x < b, or add parentheses"
+                    : "ROOT and C group this in different ways; add parentheses");
+        left = combine(f, op, left, right);
+        left.outermost = op->symbol;
     }
     return left;
 }

@@ -10,6 +10,7 @@
 typedef struct wf_formula_column {
     const char *name;    // NULL for the one array of a file, which takes the first name offered
     const char *alias;   // NULL, or a shorter name
+    const char *path;    // NULL, or as in wf_stored_column
     const char *refusal; // NULL, or why it cannot be read
     wf_shape shape;
     bool in_text;      // where people spell names loosely
@@ -24,6 +25,7 @@ typedef struct wf_formula_loops {
     const char *bounds[WF_MAX_RANK + 1]; // NULL where a counter just stays at 0
     const char *guard;                   // NULL, or the test that every index is in range
     bool inside_alt;
+    bool numbered, counted; // whether Iteration$ and Length$ are asked for
 } wf_formula_loops;
 
 typedef struct wf_formula {
@@ -54,10 +56,11 @@ typedef enum wf_term_kind {
 typedef struct wf_term {
     const char *code;
     wf_term_kind kind;
-    bool compound;      // a cast would need parentheses around it
-    bool column;        // it is a column's value and no more
-    bool truth;         // it is the outcome of a test
-    const char *source; // as it was typed; only wf_formula_read sets it
+    bool compound;         // a cast would need parentheses around it
+    bool column;           // it is a column's value and no more
+    bool truth;            // it is the outcome of a test
+    const char *outermost; // NULL, or the operator that is applied last, outside parentheses
+    const char *source;    // as it was typed; only wf_formula_read sets it
 } wf_term;
 
 // formula.c
@@ -74,7 +77,7 @@ const char *wf_formula_print(wf_formula *, const char *format, ...) WF_PRINTF(2,
 _Noreturn void wf_formula_reject(wf_formula *, wf_status, const char *where, const char *format,
                                  ...) WF_PRINTF(4, 5);
 
-// formula_names.c
+// names.c
 
 // Reads a column with its indices, a constant or a call.
 wf_term wf_formula_name(wf_formula *);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "format/csv/dialect.h"
+#include "format/match.h"
 #include "front/formula/formula.h"
 
 // ---- Loops --------------------------------------------------------------------------------------
@@ -36,15 +37,13 @@ static const char *run_over(wf_formula *f, int level, const char *length) {
 }
 
 const char *wf_formula_block(wf_formula *f, const char *head, const char *body) {
-    const char *text = wf_formula_print(f, "%s {\n", head);
+    const char *text = wf_formula_print(f, "%s%s{\n", head, *head ? " " : "");
     for (const char *end; (end = strchr(body, '\n')); body = end + 1)
         text = wf_formula_print(f, "%s    %.*s\n", text, (int)(end - body), body);
     return wf_formula_print(f, "%s}\n", text);
 }
 
-const char *wf_formula_loop(wf_formula *f, const wf_formula_loops *loops, const char *statements) {
-    if (loops->guard)
-        statements = wf_formula_block(f, wf_formula_print(f, "if (%s)", loops->guard), statements);
+static const char *nest(wf_formula *f, const wf_formula_loops *loops, const char *statements) {
     for (int level = loops->counters - 1; level >= 0; level--) {
         const char *i = counter(f, loops, level), *bound = loops->bounds[level];
         if (bound) {
@@ -55,6 +54,17 @@ const char *wf_formula_loop(wf_formula *f, const wf_formula_loops *loops, const 
         }
     }
     return statements;
+}
+
+const char *wf_formula_loop(wf_formula *f, const wf_formula_loops *loops, const char *statements) {
+    if (loops->guard)
+        statements = wf_formula_block(f, wf_formula_print(f, "if (%s)", loops->guard), statements);
+    if (loops->numbered) statements = wf_formula_print(f, "%siteration++;\n", statements);
+    statements = nest(f, loops, statements);
+    if (loops->numbered) statements = wf_formula_print(f, "int iteration = 0;\n%s", statements);
+    if (!loops->counted) return statements;
+    return wf_formula_print(f, "int length = 0;\n%s%s",
+                            wf_formula_block(f, "", nest(f, loops, "length++;\n")), statements);
 }
 
 // ---- Columns ------------------------------------------------------------------------------------
@@ -68,14 +78,16 @@ static bool is_like(const wf_formula_column *column, const char *name) {
                                (column->alias && wf_names_are_alike(column->alias, name)));
 }
 
-// As for a kernel's input: a full name wins over an alias, and that over a loose spelling. Those
-// two serve only if they suit one column alone.
+// As for a kernel's input: a full name wins over an alias, a path and a loose spelling, in that
+// order. Those serve only if they suit one column alone.
 static wf_formula_column *find_column(wf_formula *f, const char *name, const char *where) {
     wf_formula_column *found = NULL, *rival = NULL;
     for (wf_formula_column *c = f->columns; c < f->columns + f->column_count; c++) {
         if (is(c->name, name)) return c;
         if (is(c->alias, name)) *(found ? &rival : &found) = c;
     }
+    for (int i = found ? f->column_count : 0; i < f->column_count; i++)
+        if (wf_path_is(f->columns[i].path, name)) *(found ? &rival : &found) = &f->columns[i];
     for (int i = found ? f->column_count : 0; i < f->column_count; i++)
         if (is_like(&f->columns[i], name)) *(found ? &rival : &found) = &f->columns[i];
     if (rival)
@@ -131,15 +143,23 @@ static wf_term read_column(wf_formula *f, wf_formula_column *column, const char 
     if (!column->input) name_input(f, column);
     const wf_shape *shape = &column->shape;
     const char *code = column->input;
+    bool has_list_as_index = false, has_open_index = false;
     for (int dimension = -shape->open, level = 0; dimension < shape->rank; dimension++) {
         int32_t extent = dimension < 0 ? 0 : shape->extents[dimension];
         const char *length = dimension < 0 ? wf_formula_print(f, "len(%s)", column->input)
                                            : wf_formula_print(f, "%d", extent);
         bool given = wf_formula_accept(f, "[") && !wf_formula_accept(f, "]");
+        int followers = f->loops->followers;
         const char *index =
             given ? pick(f, length, extent, column->name) : run_over(f, level++, length);
+        has_list_as_index |= given && f->loops->followers > followers;
+        has_open_index |= !given;
         code = wf_formula_print(f, "%s[%s]", code, index);
     }
+    if (has_list_as_index && has_open_index)
+        wf_formula_reject(f, WF_EUSAGE, where,
+                          "with a list as one index of '%s', the others must be given too",
+                          column->name);
     if (wf_formula_accept(f, "["))
         wf_formula_reject(f, WF_EUSAGE, f->at - 1, "column '%s' takes no %sindex", column->name,
                           shape->open || shape->rank ? "further " : "");
@@ -180,7 +200,9 @@ static const function functions[] = {
     {"asinh", 1, NULL}, {"acosh", 1, NULL}, {"atanh", 1, NULL}, {"erf", 1, NULL}, {"erfc", 1, NULL},
     {"lgamma", 1, NULL}, {"tgamma", 1, NULL}, {"lngamma", 1, "lgamma"}, {"gamma", 1, "tgamma"},
     {"floor", 1, NULL}, {"ceil", 1, NULL}, {"round", 1, NULL}, {"rint", 1, NULL},
-    {"trunc", 1, NULL}, {"int", 1, "trunc"},
+    {"trunc", 1, NULL}, {"int", 1, "trunc"}, {"nint", 1, "rint"},
+    {"sign", 1, "sign_of"}, {"sign", 2, "copysign"},
+    {"pi", 0, "M_PI"}, {"twopi", 0, "(2 * M_PI)"}, {"piover2", 0, "M_PI_2"}, {"e", 0, "M_E"},
     {"pow", 2, NULL}, {"power", 2, "pow"}, {"hypot", 2, NULL}, {"fmod", 2, NULL},
     {"remainder", 2, NULL}, {"copysign", 2, NULL}, {"fdim", 2, NULL}, {"fma", 3, NULL},
     {"min", 2, "fmin"}, {"max", 2, "fmax"}, {"fmin", 2, NULL}, {"fmax", 2, NULL},
@@ -254,11 +276,14 @@ static wf_term read_operands(wf_formula *f, const function *called, const char *
         } while (wf_formula_accept(f, ","));
         wf_formula_expect(f, ")");
     }
+    const function *next = called + 1; // one name may have two rows
+    if (next < functions + WF_COUNT_OF(functions) && is(next->name, called->name) && count > 1)
+        called = next;
     if (count != called->operands)
         wf_formula_reject(f, WF_EUSAGE, where, "%s takes %d argument%s, not %d", called->name,
                           called->operands, called->operands == 1 ? "" : "s", count);
     const char *name = called->in_kernel ? called->in_kernel : called->name;
-    return (wf_term){.code = wf_formula_print(f, "%s(%s)", name, operands)};
+    return (wf_term){.code = count ? wf_formula_print(f, "%s(%s)", name, operands) : name};
 }
 
 static wf_term read_call(wf_formula *f, const char *name, const char *where) {
@@ -266,7 +291,6 @@ static wf_term read_call(wf_formula *f, const char *name, const char *where) {
     if (space_end && (!strncmp(name, "TMath::", 7) || !strncmp(name, "std::", 5)))
         name = space_end + 2;
     if (strcmp(name, "Alt$") == 0) return read_alternative(f);
-    if (strcasecmp(name, "pi") == 0 && wf_formula_accept(f, ")")) return constants[0].term;
     wf_nearest nearest = {.wanted = name};
     for (size_t i = 0; i < WF_COUNT_OF(reductions); i++) {
         if (strcmp(name, reductions[i].name) == 0) return read_reduction(f, &reductions[i]);
@@ -339,8 +363,12 @@ wf_term wf_formula_name(wf_formula *f) {
     for (size_t i = 0; i < WF_COUNT_OF(constants) && !quoted; i++)
         if (strcmp(name, constants[i].name) == 0) return constants[i].term;
     if (!quoted && strcmp(name, "Iteration$") == 0) {
-        if (!f->loops->counters) f->loops->counters = 1;
-        return (wf_term){.code = counter(f, f->loops, 0), WF_TERM_NATURAL};
+        f->loops->numbered = true;
+        return (wf_term){.code = "iteration", WF_TERM_NATURAL};
+    }
+    if (!quoted && strcmp(name, "Length$") == 0) {
+        f->loops->counted = true;
+        return (wf_term){.code = "length", WF_TERM_NATURAL};
     }
     if (f->column_count != 1 || f->columns->name) reject_column(f, name, where);
     if (f->columns->in_text && f->columns->shape.rank && f->at[strspn(f->at, " ")] != '[')

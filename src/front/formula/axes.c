@@ -1,9 +1,10 @@
-// query_axes.c: the bins of a one-liner's histogram: as they are asked for, or fitted to the data.
+// axes.c: the bins of a one-liner's histogram: as they are asked for, or fitted to the data.
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-#include "api/query.h"
+#include "fold/output.h"
+#include "front/formula/query.h"
 
 enum { USUAL_BINS = 100, USUAL_BINS_OF_SEVERAL_AXES = 40 };
 

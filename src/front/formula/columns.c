@@ -1,13 +1,14 @@
-// query_columns.c: finds the columns that a one-liner may name: in the first file of a chain, in
-// files side by side, or among those that the caller holds in memory.
-#include <limits.h>
-#include <stdio.h>
+// columns.c: finds the columns that a one-liner may name: in a chain, in files side by side, or
+// among those that the caller holds in memory.
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "api/query.h"
+#include "base/thread.h"
+#include "device/device.h"
 #include "format/match.h"
 #include "format/visit.h"
+#include "front/formula/query.h"
 #include "source/expand.h"
 
 static const char *keep(wf_query *query, const char *string) {
@@ -17,6 +18,7 @@ static const char *keep(wf_query *query, const char *string) {
 static void add_column(wf_query *query, wf_formula_column column) {
     column.name = keep(query, column.name);
     column.alias = keep(query, column.alias);
+    column.path = keep(query, column.path);
     column.refusal = keep(query, column.refusal);
     WF_PUSH(&query->arena, query->formula.columns, query->formula.column_count, column);
 }
@@ -30,6 +32,7 @@ typedef struct look {
     wf_query *query;
     const char *name; // of the one column that is wanted, for a file beside others
     bool chained;
+    bool *has_entries; // may be NULL
 } look;
 
 static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
@@ -38,6 +41,7 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
     WF_TRY(visit->format->catalog(&visit->contents, l->query->tree, &visit->arena, &catalog, err));
     l->query->arena.on_failure = visit->arena.on_failure; // so that the visit is cleaned up
     int first = 0, end = catalog.column_count;
+    if (l->has_entries) *l->has_entries = catalog.entries > 0;
     if (l->name) {
         WF_TRY(wf_match_name(&catalog, l->name, &first, err));
         if (first < 0)
@@ -47,9 +51,8 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
     }
     for (int i = first; i < end; i++) {
         const wf_stored_column *stored = &catalog.columns[i];
-        wf_formula_column column = {stored->name, stored->alias, stored->refusal, stored->shape,
-                                    .in_text = catalog.is_text};
-        if (l->chained && catalog.is_text) column.shape.type = WF_F64; // the type was a guess
+        wf_formula_column column = {stored->name,    stored->alias, stored->path,
+                                    stored->refusal, stored->shape, .in_text = catalog.is_text};
         if (l->chained) column.shape.type = widest(column.shape.type);
         if (l->name) column.name = l->name;
         add_column(l->query, column);
@@ -84,7 +87,7 @@ static wf_status take_side_by_side(wf_query *query, wf_error *err) {
             if (strcmp(query->formula.columns[k].name, name) == 0)
                 return wf_fail(err, WF_EUSAGE, "'%s' is given two files", name);
         query->paths[i] = argument + length + 1;
-        WF_TRY(look_into(query->paths[i], (look){query, name, false}, err));
+        WF_TRY(look_into(query->paths[i], (look){query, name, .chained = false}, err));
     }
     return WF_OK;
 }
@@ -100,17 +103,82 @@ static wf_status take_described(wf_query *query, const wf_query_spec *spec, wf_e
     return WF_OK;
 }
 
-// Looks into the first file that the first argument stands for.
-static wf_status take_chain(wf_query *query, wf_error *err) {
+static wf_status list_chain(wf_query *query, wf_error *err) {
     wf_paths paths = {0};
-    char first[PATH_MAX];
-    wf_status status = wf_paths_expand(&paths, query->paths[0], err);
-    bool chained = query->path_count > 1 || paths.count > 1;
-    if (!status) snprintf(first, sizeof first, "%s", paths.items[0]);
+    wf_status status = WF_OK;
+    for (int i = 0; i < query->path_count && !status; i++)
+        status = wf_paths_expand(&paths, query->paths[i], err);
+    jmp_buf *on_failure = query->arena.on_failure;
+    query->arena.on_failure = NULL; // so that the list is released
+    query->chain = WF_NEW(&query->arena, const char *, (size_t)paths.count);
+    while (query->chain && query->chain_count < paths.count &&
+           (query->chain[query->chain_count] = keep(query, paths.items[query->chain_count])))
+        query->chain_count++;
+    if (!status && query->chain_count < paths.count) status = wf_out_of_memory(err);
+    query->arena.on_failure = on_failure;
     wf_paths_release(&paths);
-    WF_TRY(status);
-    query->formula.origin = keep(query, first);
-    return look_into(first, (look){query, NULL, chained}, err);
+    return status;
+}
+
+// An empty file may lack any column, so it counts only if no other has more of them.
+static wf_status take_chain(wf_query *query, wf_error *err) {
+    wf_formula *f = &query->formula, widest_so_far = *f;
+    WF_TRY(list_chain(query, err));
+    bool has_entries = false;
+    for (int i = 0; i < query->chain_count && !has_entries; i++) {
+        f->origin = query->chain[i];
+        f->columns = NULL;
+        f->column_count = 0;
+        WF_TRY(
+            look_into(f->origin, (look){query, NULL, query->chain_count > 1, &has_entries}, err));
+        if (i == 0 || has_entries || f->column_count > widest_so_far.column_count)
+            widest_so_far = *f;
+    }
+    *f = widest_so_far;
+    return WF_OK;
+}
+
+static bool is_open_to_doubt(const wf_formula_column *column) {
+    return column->input && !wf_type_is_float(column->shape.type);
+}
+
+typedef struct survey {
+    const wf_query *query;
+    atomic_bool *is_floating; // by column: in some file
+} survey;
+
+static wf_status note_types(wf_visit *visit, void *context, wf_error *err) {
+    const survey *s = context;
+    const wf_formula *f = &s->query->formula;
+    wf_catalog catalog;
+    WF_TRY(visit->format->catalog(&visit->contents, s->query->tree, &visit->arena, &catalog, err));
+    for (int i = 0, found; i < f->column_count && catalog.entries; i++)
+        if (is_open_to_doubt(&f->columns[i]) &&
+            wf_match_name(&catalog, f->columns[i].name, &found, NULL) == WF_OK && found >= 0 &&
+            wf_type_is_float(catalog.columns[found].shape.type))
+            s->is_floating[i] = true;
+    return WF_OK;
+}
+
+// A file that cannot be read is left for the run to report.
+static wf_status survey_file(void *context, int index, wf_error *err) {
+    const survey *s = context;
+    wf_status status = wf_visit_file(s->query->chain[index], note_types, context, err);
+    return status == WF_ENOMEM ? status : WF_OK;
+}
+
+wf_status wf_query_settle_types(wf_query *query, bool *changed, wf_error *err) {
+    wf_formula *f = &query->formula;
+    bool has_doubt = *changed = false;
+    for (int i = 0; i < f->column_count; i++) has_doubt |= is_open_to_doubt(&f->columns[i]);
+    if (!has_doubt || query->chain_count < 2) return WF_OK;
+    survey s = {query, WF_NEW(&query->arena, atomic_bool, (size_t)f->column_count)};
+    WF_TRY(wf_in_parallel(query->chain_count, wf_usable_cores(), survey_file, &s, err));
+    for (int i = 0; i < f->column_count; i++) {
+        if (s.is_floating[i]) f->columns[i].shape.type = WF_F64;
+        *changed |= s.is_floating[i];
+    }
+    return WF_OK;
 }
 
 wf_status wf_query_find_columns(wf_query *query, const wf_query_spec *spec, wf_error *err) {

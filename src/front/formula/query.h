@@ -1,8 +1,7 @@
 // query.h: the inside of a one-liner.
-#ifndef WF_API_QUERY_H
-#define WF_API_QUERY_H
+#ifndef WF_FRONT_FORMULA_QUERY_H
+#define WF_FRONT_FORMULA_QUERY_H
 
-#include "api/api.h"
 #include "front/formula/formula.h"
 
 enum { WF_MOST_QUERY_AXES = 3 };
@@ -21,6 +20,8 @@ struct wf_query {
     const char **paths; // side by side, there is one for each column
     int path_count;
     bool side_by_side;
+    const char **chain; // the files that chained paths stand for
+    int chain_count;
 
     wf_formula formula;
     const char *where, *weight; // as code; NULL if there is none
@@ -33,10 +34,23 @@ struct wf_query {
     wf_kernel *kernels[2];
 };
 
-// query_columns.c: lists the columns that the formulas may name. The arena has `on_failure` set.
+// query.c
+
+wf_status wf_query_read(wf_query *, const wf_query_spec *, wf_error *err);
+
+// Writes the text of the next kernel.
+wf_status wf_query_write(wf_query *, wf_error *err);
+
+// columns.c. The arena has `on_failure` set.
+
+// Lists the columns that the formulas may name.
 wf_status wf_query_find_columns(wf_query *, const wf_query_spec *, wf_error *err);
 
-// query_axes.c
+// Gives each integer column that the formulas name a type that suits all files of the chain.
+// *changed says whether the formulas must be read again.
+wf_status wf_query_settle_types(wf_query *, bool *changed, wf_error *err);
+
+// axes.c
 
 wf_status wf_query_read_bins(wf_query *, const char *text, wf_error *err);
 
