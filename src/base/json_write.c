@@ -69,3 +69,42 @@ void wf_json_doubles(wf_text *out, const double *values, size_t count) {
     }
     wf_text_put(out, "]");
 }
+
+static void separate(wf_text *out, const char *comma) {
+    if (out->size && !strchr("{[", out->data[out->size - 1])) wf_text_put(out, comma);
+}
+
+void wf_json_key(wf_text *out, const char *key) {
+    separate(out, ", ");
+    wf_text_printf(out, "\"%s\": ", key);
+}
+
+void wf_json_put_string(wf_text *out, const char *key, const char *value) {
+    wf_json_key(out, key);
+    value ? wf_json_string(out, value) : wf_text_put(out, "null");
+}
+
+void wf_json_put_number(wf_text *out, const char *key, double value) {
+    wf_json_key(out, key);
+    isfinite(value) ? wf_json_double(out, value) : wf_text_put(out, "null");
+}
+
+void wf_json_put_count(wf_text *out, const char *key, uint64_t value) {
+    wf_json_key(out, key);
+    wf_json_count(out, value);
+}
+
+void wf_json_put_bool(wf_text *out, const char *key, bool value) {
+    wf_json_key(out, key);
+    wf_text_put(out, wf_json_bool(value));
+}
+
+void wf_json_begin(wf_text *out, const char *key) {
+    separate(out, ",");
+    key ? wf_text_printf(out, "\n \"%s\": {", key) : wf_text_put(out, "\n  {");
+}
+
+void wf_json_begin_list(wf_text *out, const char *key) {
+    wf_json_key(out, key);
+    wf_text_put(out, "[");
+}

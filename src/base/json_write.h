@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-// The string must be valid UTF-8.
+// Bytes that are not UTF-8 become U+FFFD.
 void wf_json_string(wf_text *, const char *string);
 
 // For Jansson's json_dump_callback with JSON_ENSURE_ASCII, which leaves DEL as it is.
@@ -33,5 +33,20 @@ static inline void wf_json_separate(wf_text *out, size_t index) {
 // Arrays of them, in brackets.
 void wf_json_strings(wf_text *, const char *const *strings, size_t count);
 void wf_json_doubles(wf_text *, const double *values, size_t count);
+
+// Members of an object. Each puts a comma before itself, unless it is the first. A number that is
+// not finite and a NULL string are null.
+void wf_json_key(wf_text *, const char *key);
+void wf_json_put_string(wf_text *, const char *key, const char *value);
+void wf_json_put_number(wf_text *, const char *key, double value);
+void wf_json_put_count(wf_text *, const char *key, uint64_t value);
+void wf_json_put_bool(wf_text *, const char *key, bool value);
+
+// Opens an object as a member, or with a NULL key as an item of a list, on a line of its own.
+void wf_json_begin(wf_text *, const char *key);
+static inline void wf_json_end(wf_text *out) { wf_text_put(out, "}"); }
+
+void wf_json_begin_list(wf_text *, const char *key);
+static inline void wf_json_end_list(wf_text *out) { wf_text_put(out, "]"); }
 
 #endif

@@ -8,8 +8,8 @@
 
 #include "base/bits.h"
 #include "base/unicode.h"
+#include "base/units.h"
 #include "cost/trace.h"
-#include "cost/units.h"
 #include "lower/passes.h"
 
 enum { MOST_ADVICE = 8, MOST_NAMED = 3 };

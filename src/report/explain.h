@@ -2,8 +2,8 @@
 #ifndef WF_REPORT_EXPLAIN_H
 #define WF_REPORT_EXPLAIN_H
 
+#include "base/units.h"
 #include "cost/explanation.h"
-#include "cost/units.h"
 
 // Each appends to the text, and marks it as failed if memory runs out.
 void wf_report_explanation_text(const wf_explanation *, wf_text *out);

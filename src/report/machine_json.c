@@ -1,22 +1,14 @@
 // machine_json.c: a machine's devices, for programs. docs/devices.md and tuning.md list the keys.
-#include <inttypes.h>
-
 #include "base/json_write.h"
 #include "report/machine.h"
 
-static void put_key(wf_text *out, const char *key) { wf_text_printf(out, ",\n   \"%s\": ", key); }
-
 // These two leave out what is unknown.
 static void put_string(wf_text *out, const char *key, const char *value) {
-    if (!*value) return;
-    put_key(out, key);
-    wf_json_string(out, value);
+    if (*value) wf_json_put_string(out, key, value);
 }
 
 static void put_count(wf_text *out, const char *key, uint64_t value) {
-    if (!value) return;
-    put_key(out, key);
-    wf_json_count(out, value);
+    if (value) wf_json_put_count(out, key, value);
 }
 
 static void put_parts(const wf_listing *l, wf_text *out) {
@@ -33,52 +25,54 @@ static void put_parts(const wf_listing *l, wf_text *out) {
     put_string(out, "bus", l->info.bus);
     put_string(out, "driver", facts->driver);
     put_string(out, "compiler", facts->compiler);
-    put_key(out, "caches");
-    wf_text_put(out, "[");
-    for (int i = 0; i < facts->cache_count; i++)
-        wf_text_printf(out, "%s{\"level\": %d, \"bytes\": %" PRIu64 ", \"shared_by\": %d}",
-                       i ? ", " : "", facts->caches[i].level, facts->caches[i].bytes,
-                       facts->caches[i].sharers);
-    wf_text_put(out, "]");
+    wf_json_begin_list(out, "caches");
+    for (const wf_stated_cache *c = facts->caches; c < facts->caches + facts->cache_count; c++) {
+        wf_json_begin(out, NULL);
+        wf_json_put_count(out, "level", (uint64_t)c->level);
+        wf_json_put_count(out, "bytes", c->bytes);
+        wf_json_put_count(out, "shared_by", (uint64_t)c->sharers);
+        wf_json_end(out);
+    }
+    wf_json_end_list(out);
 }
 
 static void put_findings(const wf_findings *f, wf_text *out) {
-    put_key(out, "findings");
-    wf_text_printf(out,
-                   "{\"warp\": %d, \"threads\": %d, \"float_chains\": %d, \"double_chains\": %d, "
-                   "\"found_caches\": %s, \"disturbed\": %s, \"remembered\": %s, \"seconds\": ",
-                   f->warp, f->threads, f->float_chains, f->double_chains,
-                   wf_json_bool(f->has_levels), wf_json_bool(f->disturbed),
-                   wf_json_bool(f->remembered));
-    wf_json_double(out, f->seconds);
-    wf_text_put(out, ", \"pageable_rate\": ");
-    wf_json_double(out, f->pageable_rate);
-    wf_text_put(out, ", \"download_rate\": ");
-    wf_json_double(out, f->download_rate);
-    wf_text_put(out, "}");
+    wf_json_begin(out, "findings");
+    wf_json_put_count(out, "warp", (uint64_t)f->warp);
+    wf_json_put_count(out, "threads", (uint64_t)f->threads);
+    wf_json_put_count(out, "float_chains", (uint64_t)f->float_chains);
+    wf_json_put_count(out, "double_chains", (uint64_t)f->double_chains);
+    wf_json_put_bool(out, "found_caches", f->has_levels);
+    wf_json_put_bool(out, "disturbed", f->disturbed);
+    wf_json_put_bool(out, "remembered", f->remembered);
+    wf_json_put_number(out, "seconds", f->seconds);
+    wf_json_put_number(out, "pageable_rate", f->pageable_rate);
+    wf_json_put_number(out, "download_rate", f->download_rate);
+    wf_json_end(out);
 
-    put_key(out, "curves");
+    wf_json_begin(out, "curves");
     for (int id = 0; id < WF_CURVES; id++) {
         const wf_curve *curve = &f->curves[id];
         const wf_curve_words *words = wf_words_of_curve(id);
-        wf_text_printf(out, "%s\n     \"%s\": {\"%s\": [", id ? "," : "{", words->key,
-                       words->x_key);
+        wf_json_begin(out, words->key);
+        wf_json_begin_list(out, words->x_key);
         for (int i = 0; i < curve->count; i++) {
             wf_json_separate(out, (size_t)i);
             wf_json_count(out, (uint64_t)curve->x[i]);
         }
-        wf_text_printf(out, "], \"%s\": ", words->y_key);
+        wf_json_end_list(out);
+        wf_json_key(out, words->y_key);
         wf_json_doubles(out, curve->y, (size_t)curve->count);
-        wf_text_put(out, "}");
+        wf_json_end(out);
     }
-    wf_text_put(out, "}");
+    wf_json_end(out);
 }
 
 static void put_listing(const wf_listing *l, wf_text *out) {
     static const char *const verdicts[] = {"not run", "passed", "failed"};
-    wf_text_put(out, "\n  {\"name\": ");
-    wf_json_string(out, l->name);
-    wf_text_printf(out, ", \"usable\": %s", wf_json_bool(l->usable));
+    wf_json_begin(out, NULL);
+    wf_json_put_string(out, "name", l->name);
+    wf_json_put_bool(out, "usable", l->usable);
     put_string(out, "description", l->info.description);
     put_string(out, "self_test", verdicts[l->self_test]);
     put_string(out, "reason", l->reason.message);
@@ -86,18 +80,15 @@ static void put_listing(const wf_listing *l, wf_text *out) {
     put_string(out, "fix", l->fix.message);
     if (*l->facts.architecture || (l->described && !l->info.on_host)) put_parts(l, out);
     if (l->has_profile) {
-        put_key(out, "profile");
+        wf_json_key(out, "profile");
         wf_profile_write(&l->profile, out);
     }
     if (l->findings) put_findings(l->findings, out);
-    wf_text_put(out, "}");
+    wf_json_end(out);
 }
 
 void wf_report_machine_json(const wf_machine *machine, wf_text *out) {
     wf_text_put(out, "{\"format\": 1, \"devices\": [");
-    for (int i = 0; i < machine->count; i++) {
-        if (i) wf_text_put(out, ",");
-        put_listing(&machine->listings[i], out);
-    }
+    for (int i = 0; i < machine->count; i++) put_listing(&machine->listings[i], out);
     wf_text_put(out, "]}\n");
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "report/machine.h"
 
 const wf_curve_words *wf_words_of_curve(wf_curve_id id) {
@@ -35,30 +36,8 @@ const wf_curve_words *wf_words_of_curve(wf_curve_id id) {
     return &words[id];
 }
 
-// Three digits, in the largest unit that leaves one before the point.
-static wf_number_text spell(double value, double base, const char *const units[5]) {
-    int unit = 0;
-    for (; value >= base * 0.9995 && unit < 4; unit++) value /= base;
-    wf_number_text out;
-    snprintf(out.text, sizeof out.text, value < 999.5 ? "%.3g %s" : "%.0f %s", value, units[unit]);
-    return out;
-}
-
-static wf_number_text spell_size(double bytes) {
-    return spell(bytes, 1024, (const char *const[]){"B", "KiB", "MiB", "GiB", "TiB"});
-}
-
-static wf_number_text spell_flow(double bytes) {
-    return spell(bytes, 1000, (const char *const[]){"B/s", "kB/s", "MB/s", "GB/s", "TB/s"});
-}
-
-static wf_number_text spell_rate(double count) {
-    return spell(count, 1000, (const char *const[]){"op/s", "kop/s", "Mop/s", "Gop/s", "Top/s"});
-}
-
-static wf_number_text spell_time(double seconds) {
-    return spell(seconds * 1e12, 1000, (const char *const[]){"ps", "ns", "us", "ms", "s"});
-}
+static wf_number_text spell_flow(double bytes) { return wf_spell_in(bytes, "B/s"); }
+static wf_number_text spell_rate(double count) { return wf_spell_in(count, "op/s"); }
 
 static const char *plural(int count) { return count == 1 ? "" : "s"; }
 
@@ -93,7 +72,7 @@ static void tell_of_units(const wf_listing *l, const wf_line_taker *to) {
     }
     say(to, "warp", "%d thread%s", target->warp, plural(target->warp));
     say(to, "block", "up to %d threads, and %s of local memory", target->max_block,
-        spell_size(target->shared_bytes).text);
+        wf_spell_capacity(target->shared_bytes).text);
 }
 
 static void tell_of_parts(const wf_listing *l, const wf_line_taker *to) {
@@ -103,10 +82,11 @@ static void tell_of_parts(const wf_listing *l, const wf_line_taker *to) {
         char label[32] = "cache", sharing[48] = "";
         if (c->level) snprintf(label, sizeof label, "L%d cache", c->level);
         if (c->sharers > 1) snprintf(sharing, sizeof sharing, ", shared by %d cores", c->sharers);
-        say(to, label, "%s%s", spell_size((double)c->bytes).text,
+        say(to, label, "%s%s", wf_spell_capacity((double)c->bytes).text,
             c->sharers == 1 ? " for each core" : sharing);
     }
-    if (facts->memory_bytes) say(to, "memory", "%s", spell_size((double)facts->memory_bytes).text);
+    if (facts->memory_bytes)
+        say(to, "memory", "%s", wf_spell_capacity((double)facts->memory_bytes).text);
     if (*l->info.bus) say(to, "PCI address", "%s", l->info.bus);
     if (*facts->driver) say(to, "driver", "%s", facts->driver);
     if (*facts->compiler) say(to, "compiler", "%s", facts->compiler);
@@ -157,9 +137,10 @@ static void tell_of_caches(const wf_listing *l, const wf_line_taker *to) {
         for (int k = 0; k < l->facts.cache_count; k++)
             if (l->facts.caches[k].level == i + 1)
                 snprintf(stated, sizeof stated, " (stated: %s)",
-                         spell_size((double)l->facts.caches[k].bytes).text);
+                         wf_spell_capacity((double)l->facts.caches[k].bytes).text);
         say(to, label, "%s, latency %s, %s%s", spell_flow(p->caches[i].bandwidth).text,
-            spell_time(p->caches[i].latency).text, spell_size(p->caches[i].bytes).text, stated);
+            wf_spell_duration(p->caches[i].latency).text,
+            wf_spell_capacity(p->caches[i].bytes).text, stated);
     }
 }
 
@@ -177,7 +158,7 @@ static void tell_of_findings(const wf_listing *l, const wf_line_taker *to) {
     tell_of_threads(l, to);
     tell_of_caches(l, to);
     say(to, "memory", "%s, latency %s", spell_flow(p->memory_bandwidth).text,
-        spell_time(p->memory_latency).text);
+        wf_spell_duration(p->memory_latency).text);
     tell_of_stride(&f->curves[WF_CURVE_STRIDE], to);
     say(to, "balance", "memory is the limit below %.1f float or %.1f double operations a byte",
         p->float_rate / p->memory_bandwidth, p->double_rate / p->memory_bandwidth);
@@ -190,7 +171,7 @@ static void tell_of_findings(const wf_listing *l, const wf_line_taker *to) {
             spell_rate(p->local_atomic_rate).text);
     }
     say(to, "launch", "%s from submitting an event to having its totals",
-        spell_time(p->launch_latency).text);
+        wf_spell_duration(p->launch_latency).text);
     say(to, "probe", "took %.1f s, and %s", f->seconds,
         f->remembered  ? "is remembered"
         : f->disturbed ? "is not remembered"

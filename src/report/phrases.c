@@ -1,6 +1,8 @@
 // phrases.c: puts values, axes and runs into words.
 #include "report/phrases.h"
 
+#include "base/units.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -90,14 +92,10 @@ void wf_say_nans(const wf_figure *figure, wf_text *out) {
 }
 
 static void describe_speed(uint64_t events, double seconds, wf_text *out) {
-    static const char *const prefixes[] = {"", "k ", "M ", "G ", "T "};
     if (!(seconds > 0)) return;
-    wf_text_printf(out, " in %s %s", wf_brief(seconds < 1 ? seconds * 1e3 : seconds, 3).text,
-                   seconds < 1 ? "ms" : "s");
-    double rate = (double)events / seconds;
-    size_t prefix = 0;
-    for (; rate >= 999.5 && prefix + 1 < WF_COUNT_OF(prefixes); prefix++) rate /= 1000;
-    if (events) wf_text_printf(out, " (%s %sevents/s)", wf_brief(rate, 3).text, prefixes[prefix]);
+    wf_text_printf(out, " in %s", wf_spell_duration(seconds).text);
+    if (events)
+        wf_text_printf(out, " (%s events/s)", wf_spell_amount((double)events / seconds).text);
 }
 
 // A device may have run under several schedules. It is named once, with all of its events.

@@ -2,6 +2,7 @@
 #ifndef WF_REPORT_TUNING_H
 #define WF_REPORT_TUNING_H
 
+#include "base/units.h"
 #include "plan/tuning.h"
 
 // Each appends to the text, and marks it as failed if memory runs out.
@@ -20,8 +21,7 @@ static inline double wf_gain_combined(const wf_tuning *tuning, const wf_contribu
     return c->without / tuning->winner_seconds;
 }
 
-wf_number_text wf_spell_duration(double seconds); // "1.25 ns"
-wf_number_text wf_spell_gain(double factor);      // "1.25x", or "-" for NaN
+wf_number_text wf_spell_gain(double factor); // "1.25x", or "-" for NaN
 
 // Each appends a few sentences: on the search, and on what became of its winner.
 void wf_tell_of_search(const wf_tuning *, wf_text *out);

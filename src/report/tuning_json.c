@@ -1,69 +1,62 @@
 // tuning_json.c: the ranking and the study, for programs. docs/tuning.md lists the keys.
-#include <jansson.h>
-#include <math.h>
-
 #include "base/json_write.h"
-#include "base/unicode.h"
 #include "report/tuning.h"
 
-static json_t *number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
-
-static json_t *string(const char *bytes) {
-    wf_text valid = {0};
-    wf_text_put(&valid, "");
-    wf_text_put_valid(&valid, bytes);
-    json_t *out = valid.failed ? NULL : json_string(valid.data);
-    wf_text_release(&valid);
-    return out;
+static void put_ranked(const char *key, const wf_ranked *r, wf_text *out) {
+    wf_json_begin(out, key);
+    wf_json_put_string(out, "schedule", r->schedule);
+    wf_json_put_string(out, "changes", r->changes);
+    wf_json_put_number(out, "seconds_per_event", r->seconds);
+    wf_json_put_count(out, "timings", (uint64_t)r->timings);
+    wf_json_put_number(out, "found_after", r->entered);
+    wf_json_end(out);
 }
 
-// Returns the array, or NULL if either was.
-static json_t *append(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) == 0) return array;
-    json_decref(array);
-    return NULL;
+static void put_study(const wf_tuning *tuning, wf_text *out) {
+    wf_json_begin(out, "study");
+    wf_json_put_string(out, "plainest", tuning->plainest);
+    wf_json_put_number(out, "seconds_per_event", tuning->plainest_seconds);
+    wf_json_put_number(out, "together", tuning->plainest_seconds / tuning->winner_seconds);
+    wf_json_begin_list(out, "classes");
+    for (const wf_contribution *c = tuning->classes; c < tuning->classes + tuning->class_count;
+         c++) {
+        wf_json_begin(out, NULL);
+        wf_json_put_string(out, "class", c->class_name);
+        wf_json_put_string(out, "choices", c->choices);
+        wf_json_put_number(out, "alone", wf_gain_alone(tuning, c));
+        wf_json_put_number(out, "combined", wf_gain_combined(tuning, c));
+        wf_json_end(out);
+    }
+    wf_json_end_list(out);
+    wf_json_end(out);
 }
 
-static json_t *ranked(const wf_ranked *r) {
-    return json_pack("{s:s, s:s, s:o, s:i, s:o}", "schedule", r->schedule, "changes", r->changes,
-                     "seconds_per_event", number(r->seconds), "timings", r->timings, "found_after",
-                     number(r->entered));
-}
-
-static json_t *study(const wf_tuning *tuning) {
-    if (!tuning->plainest) return json_null();
-    json_t *classes = json_array();
-    for (const wf_contribution *c = tuning->classes; c < tuning->classes + tuning->class_count; c++)
-        classes =
-            append(classes, json_pack("{s:s, s:s, s:o, s:o}", "class", c->class_name, "choices",
-                                      c->choices, "alone", number(wf_gain_alone(tuning, c)),
-                                      "combined", number(wf_gain_combined(tuning, c))));
-    return json_pack("{s:s, s:o, s:o, s:o}", "plainest", tuning->plainest, "seconds_per_event",
-                     number(tuning->plainest_seconds), "together",
-                     number(tuning->plainest_seconds / tuning->winner_seconds), "classes", classes);
-}
-
-static json_t *search(const wf_tuning *tuning) {
-    return json_pack("{s:b, s:b, s:o, s:I, s:i, s:I, s:I, s:o}", "exhaustive", tuning->exhaustive,
-                     "cut_short", tuning->cut_short, "seconds", number(tuning->seconds),
-                     "combinations", (json_int_t)tuning->combinations, "declined", tuning->declined,
-                     "verified_events", (json_int_t)tuning->verified_events, "timed_events",
-                     (json_int_t)tuning->timed_events, "noise", number(tuning->noise));
+static void put_search(const wf_tuning *tuning, wf_text *out) {
+    wf_json_begin(out, "search");
+    wf_json_put_bool(out, "exhaustive", tuning->exhaustive);
+    wf_json_put_bool(out, "cut_short", tuning->cut_short);
+    wf_json_put_number(out, "seconds", tuning->seconds);
+    wf_json_put_count(out, "combinations", (uint64_t)tuning->combinations);
+    wf_json_put_count(out, "declined", (uint64_t)tuning->declined);
+    wf_json_put_count(out, "verified_events", (uint64_t)tuning->verified_events);
+    wf_json_put_count(out, "timed_events", (uint64_t)tuning->timed_events);
+    wf_json_put_number(out, "noise", tuning->noise);
+    wf_json_end(out);
 }
 
 void wf_report_tuning_json(const wf_tuning *tuning, wf_text *out) {
-    json_t *ranking = json_array();
-    for (int i = 0; i < tuning->count; i++) ranking = append(ranking, ranked(&tuning->ranking[i]));
-    json_t *events = tuning->events > INT64_MAX ? json_real((double)tuning->events)
-                                                : json_integer((json_int_t)tuning->events);
-    json_t *whole = json_pack(
-        "{s:i, s:o, s:s, s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o}", "format", 1, "kernel",
-        string(tuning->kernel), "device", tuning->device, "hardware", string(tuning->hardware),
-        "events", events, "pinned", tuning->pinned, "remembered", tuning->remembered, "best",
-        ranked(tuning->ranking), "default", ranked(&tuning->ranking[tuning->default_rank]),
-        "search", search(tuning), "study", study(tuning), "ranking", ranking);
-    size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(6) | JSON_ENSURE_ASCII;
-    if (!whole || json_dump_callback(whole, wf_json_append, out, flags)) out->failed = true;
-    wf_text_put(out, "\n");
-    json_decref(whole);
+    wf_text_put(out, "{\"format\": 1");
+    wf_json_put_string(out, "kernel", tuning->kernel);
+    wf_json_put_string(out, "device", tuning->device);
+    wf_json_put_string(out, "hardware", tuning->hardware);
+    wf_json_put_count(out, "events", tuning->events);
+    wf_json_put_string(out, "pinned", tuning->pinned);
+    wf_json_put_bool(out, "remembered", tuning->remembered);
+    put_ranked("best", tuning->ranking, out);
+    put_ranked("default", &tuning->ranking[tuning->default_rank], out);
+    put_search(tuning, out);
+    tuning->plainest ? put_study(tuning, out) : wf_json_put_string(out, "study", NULL);
+    wf_json_begin_list(out, "ranking");
+    for (int i = 0; i < tuning->count; i++) put_ranked(NULL, &tuning->ranking[i], out);
+    wf_text_put(out, "]}\n");
 }

@@ -9,16 +9,6 @@
 
 enum { MOST_RANKS = 10, WIDTH = 100 };
 
-wf_number_text wf_spell_duration(double seconds) {
-    static const char *const units[] = {"s", "ms", "us", "ns", "ps"};
-    size_t unit = 0;
-    for (; seconds < 1 && unit + 1 < WF_COUNT_OF(units); unit++) seconds *= 1000;
-    wf_number_text out;
-    int decimals = seconds < 10 ? 3 : seconds < 100 ? 2 : 1;
-    snprintf(out.text, sizeof out.text, "%.*f %s", decimals, seconds, units[unit]);
-    return out;
-}
-
 wf_number_text wf_spell_gain(double factor) {
     wf_number_text out = {"-"};
     if (!isnan(factor)) snprintf(out.text, sizeof out.text, "%.2fx", factor);

@@ -18,41 +18,47 @@ class Corpus(NamedTuple):
 
 
 JSON_WORDS = '"nan" "inf" null true [] {} \\u00e9 \\ud800 1e308 1e-320 "18446744073709551615"'
-TREE = "root/basket root/columns root/file root/object root/packed root/streamers root/tree"
-TEXT = "source/cell source/csv_* source/dialect source/record"
+TREE = " ".join(
+    f"format/root/{name}" for name in "basket columns file object packed streamers tree".split()
+)
+TEXT = "format/csv/*"
 CORPORA = {
     "kernel": Corpus("kernel", seeds.kernels, "front/c/* opt/* lower/*", 8000, depth=1),
-    "formula": Corpus("formula", seeds.formulas, "api/formula*", 200, "pt[ m[ v[ :"),
-    "ttree": Corpus("events", seeds.ttrees, TREE + " root/values", 48000),
+    "formula": Corpus("formula", seeds.formulas, "front/formula/*", 200, "pt[ m[ v[ :"),
+    "ttree": Corpus("events", seeds.ttrees, TREE + " format/root/values", 48000),
     "rntuple": Corpus(
         "events",
         seeds.files("tests/fuzz/seeds/rntuple/*"),
-        "root/elements root/envelope root/fields root/ntuple root/page*",
+        "format/root/e[ln]* format/root/fields format/root/ntuple format/root/page*",
         12000,
     ),
     "histogram": Corpus(
-        "table", seeds.files("tests/fuzz/seeds/histogram/*"), "root/histogram", 24000
+        "table", seeds.files("tests/fuzz/seeds/histogram/*"), "format/root/histogram", 24000
     ),
-    "npy": Corpus("events", seeds.arrays, "source/npy*", 1000, "'<f8' '|V3' ,(2,) ,0"),
-    "npz": Corpus("events", seeds.archives, "source/npz source/zip", 2000),
+    "npy": Corpus(
+        "events", seeds.arrays, "format/npy/header format/npy/read", 1000, "'<f8' '|V3' ,(2,) ,0"
+    ),
+    "npz": Corpus("events", seeds.archives, "format/npy/npz format/npy/zip", 2000),
     "csv": Corpus("events", seeds.texts, TEXT, 600),
-    "cell": Corpus("cell", seeds.cells, "source/cell", 60, "\u2212 \u00a0 \u2019 000 e-"),
+    "cell": Corpus("cell", seeds.cells, "format/csv/cell", 60, "\u2212 \u00a0 \u2019 000 e-"),
     "list": Corpus("list", seeds.lists, "source/expand", 100),
-    "json": Corpus("json", seeds.jsons, "fold/scan", 200, JSON_WORDS),
-    "grid": Corpus("table", seeds.grids, "source/grid* source/sheet", 400, "inf nan 1e308"),
+    "json": Corpus("json", seeds.jsons, "base/json_read", 200, JSON_WORDS),
+    "grid": Corpus("table", seeds.grids, "source/grid* format/csv/sheet", 400, "inf nan 1e308"),
     "mask": Corpus("table", seeds.masks, "source/mask", 200, JSON_WORDS),
-    "result": Corpus("result", seeds.results, "fold/read* fold/scan", 16000, JSON_WORDS, depth=2),
-    "checkpoint": Corpus(
-        "checkpoint", seeds.checkpoints, "api/journal", 16000, JSON_WORDS, depth=2
+    "result": Corpus(
+        "result", seeds.results, "result/read* base/json_read", 16000, JSON_WORDS, depth=2
     ),
-    "wire": Corpus("wire", seeds.patches, "fold/wire", 60),
+    "checkpoint": Corpus(
+        "checkpoint", seeds.checkpoints, "*/checkpoint", 16000, JSON_WORDS, depth=2
+    ),
+    "wire": Corpus("wire", seeds.patches, "result/wire", 60),
     "schedule": Corpus("schedule", seeds.schedules, "schedule/schedule", 200),
-    "setting": Corpus("setting", seeds.settings, "column/number", 100, "## # __VA_ARGS__ ..."),
-    "draft": Corpus("draft", seeds.drafts, "report/npz root/write_cluster", 400),
+    "setting": Corpus("setting", seeds.settings, "data/number", 100, "## # __VA_ARGS__ ..."),
+    "draft": Corpus("draft", seeds.drafts, "format/npy/write format/root/write_cluster", 400),
     "profile": Corpus(
         "profile",
         seeds.files("tests/fixtures/profiles/*.json"),
-        "probe/profile_json",
+        "cost/probe/profile_json",
         2000,
         JSON_WORDS,
     ),

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/query.h"
+#include "api/api.h"
+#include "front/formula/query.h"
 #include "fuzz/fuzz.h"
 
 static const wf_query_column columns[] = {
