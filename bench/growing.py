@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shutil
 import subprocess
 from collections.abc import Callable, Iterable
 from importlib import import_module
@@ -277,9 +276,7 @@ def seeds(shop: Workshop, n: int) -> Words:
 
 @grows("samples to add", 200)
 def samples(shop: Workshop, n: int) -> Words:
-    parts(shop, [["-n", 100]])
-    for i in range(1, n):
-        shutil.copy(shop.folder / "0.json", shop.folder / f"{i}.json")
+    parts(shop, (["-n", 100, "--seed", i] for i in range(n)))
     return ["add", *(f"{i}.json:0.5" for i in range(n)), "--json"]
 
 

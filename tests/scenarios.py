@@ -103,7 +103,7 @@ SCENARIOS = {
     "checkpoint": f"{CHECKPOINTED} --checkpoint-every 1e-3",
     "resume": CHECKPOINTED,
     "merge": "merge shard0.json shard1.json -o out/r.json",
-    "add": "add saved.json:0.5 saved.json -o out/r.json",
+    "add": "add shard0.json:0.5 shard1.json --partial -o out/r.json",
     "hist": "hist Muon_pt muons.root --where MET_pt>20 --where nMuon "
     f"--weight genWeight -n 50 {ONE}",
     "stats": f"stats sqrt(x) x.npy {ONE}",

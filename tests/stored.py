@@ -28,7 +28,7 @@ def store(warpfold):
     warpfold(*run, "-o", "whole.json")
     warpfold(*run, "--shard", "0/2", "-o", "shard0.json")
     warpfold(*run, "--shard", "1/2", "-o", "shard1.json")
-    warpfold("add", "whole.json:0.5", "whole.json:3", "-o", "added.json")
+    warpfold("add", "whole.json:0.5", "-o", "added.json")
     checkpoint = warpfold.folder / "checkpoint.json"
     saving = ["--checkpoint", checkpoint.name, "--checkpoint-every", 0.01]
     with warpfold.start(*run, *rows_options("rows"), *saving) as process:

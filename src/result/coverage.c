@@ -12,7 +12,9 @@ wf_status wf_result_add_part(wf_result *result, const wf_covered_part *given, wf
                             .name = "",
                             .seed = given->seed,
                             .first_event = given->first_event,
-                            .entries = given->entries};
+                            .entries = given->entries,
+                            .stream_shift = given->stream_shift,
+                            .identity = given->identity};
     if (part.kind == WF_PART_FILE) {
         part.name = wf_result_string(&result->history, given->name);
         memcpy(part.fingerprint, given->fingerprint, sizeof part.fingerprint);

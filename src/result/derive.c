@@ -97,6 +97,20 @@ static wf_status add_output(wf_tally *into, int output, const wf_tally *from, in
     return WF_OK;
 }
 
+static wf_status remark_if_incomplete(wf_result *into, const wf_result *from, const char *name,
+                                      wf_error *err) {
+    if (!from->part_count || wf_result_is_complete(from)) return WF_OK;
+    wf_text missing = {0};
+    wf_text_printf(&missing, "from %s: ", name);
+    wf_result_name_missing(from, &missing);
+    wf_status status = wf_text_status(&missing, err);
+    if (!status)
+        status =
+            wf_result_remark(into, &(wf_remark){WF_REMARK_INCOMPLETE, .name = missing.data}, err);
+    wf_text_release(&missing);
+    return status;
+}
+
 static wf_status add_sample(wf_result *into, const wf_result *from, double factor, const char *name,
                             wf_error *err) {
     if (!isfinite(factor)) return wf_fail(err, WF_EUSAGE, "the factor of %s is not finite", name);
@@ -112,6 +126,9 @@ static wf_status add_sample(wf_result *into, const wf_result *from, double facto
     }
     for (size_t i = 0; i < from->device_count; i++)
         WF_TRY(wf_result_add_device(into, &from->devices[i], err));
+    WF_TRY(wf_result_add_reads(into, from, err));
+    WF_TRY(wf_result_add_remarks(into, from, err));
+    WF_TRY(remark_if_incomplete(into, from, name, err));
     into->seconds += from->seconds;
     char digest[33];
     wf_tally_digest(from->tally, digest);
@@ -163,6 +180,7 @@ wf_status wf_result_add_samples(const wf_result *const *results, const double *f
         const char *name = names && names[i] ? names[i] : number.message;
         status = add_sample(sum, results[i], factors[i], name, err);
     }
+    if (!status) status = wf_result_gather_spans(sum, results, err);
     if (status)
         wf_result_free(sum);
     else

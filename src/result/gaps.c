@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/unicode.h"
 #include "result/internal.h"
 
 enum { MOST_GAPS = 8, MOST_SHARD_RUNS = 40, MOST_JOBS = 4 }; // that a message lists
@@ -33,6 +34,8 @@ wf_status wf_result_expect(wf_result *result, const wf_split *split, wf_error *e
 bool wf_result_is_complete(const wf_result *result) {
     for (size_t i = 0; i < result->part_count; i++)
         if (result->parts[i].split_count) return false;
+    for (size_t i = 0; i < result->remark_count; i++)
+        if (result->remarks[i].kind == WF_REMARK_INCOMPLETE) return false;
     return true;
 }
 
@@ -155,6 +158,11 @@ static void name_job(const wf_result *result, const wf_covered_part *part, const
 }
 
 void wf_result_name_missing(const wf_result *result, wf_text *out) {
+    for (size_t i = 0, named = 0; i < result->remark_count; i++) {
+        if (result->remarks[i].kind != WF_REMARK_INCOMPLETE || named++ > MOST_JOBS) continue;
+        wf_text_put(out, named > 1 ? "; " : "");
+        wf_text_put_harmless(out, named > MOST_JOBS ? "and more" : result->remarks[i].name);
+    }
     size_t jobs = 0;
     for (size_t i = 0; i < result->part_count; i++) {
         const wf_covered_part *part = &result->parts[i];

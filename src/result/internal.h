@@ -4,7 +4,7 @@
 
 #include "result/result.h"
 
-enum { WF_RESULT_FORMAT = 1 };
+enum { WF_RESULT_FORMAT = 2 };
 
 // A copy that is valid UTF-8, so that JSON can hold it. NULL only if memory has run out.
 const char *wf_result_string(wf_arena *, const char *string);
@@ -24,15 +24,32 @@ wf_range wf_part_entries(const wf_covered_part *, wf_range events);
 // Adds a split to the part, unless it has it, or covers all its entries of it.
 wf_status wf_part_expect(wf_result *, wf_covered_part *, const wf_split *, wf_error *err);
 
-// twins.c: parts are twins if they number the same events, wherever in a job they stand. The other
-// functions know the parts that the result had at its last update.
+// part_index.c: parts are twins if they number the same events, wherever in a job they stand. The
+// other functions know the parts that the result had at its last update.
 bool wf_parts_are_twins(const wf_covered_part *, const wf_covered_part *);
 wf_status wf_part_index_update(wf_result *, wf_error *err);
 // Steps through the twins of `wanted`, from a `last` of NULL. Returns NULL after them.
 wf_covered_part *wf_part_index_next(const wf_result *, const wf_covered_part *wanted,
                                     const wf_covered_part *last);
-// A seed other than that one, of a part that is not generated, or NULL.
+// Whether it is certain that no part, twins apart, has any of that one's streams.
+bool wf_part_index_is_clear(const wf_result *, const wf_covered_part *);
+// A seed other than that one, of a file, or NULL.
 const uint64_t *wf_part_index_other_seed(const wf_result *, uint64_t seed);
+
+// Each gives *into those of another result.
+wf_status wf_result_add_reads(wf_result *into, const wf_result *, wf_error *err);
+wf_status wf_result_add_remarks(wf_result *into, const wf_result *, wf_error *err);
+
+// spans.c. The first gives a sum the spans of its samples. It fails if two hold the same events of
+// one analysis, and remarks on any other overlap.
+wf_status wf_result_gather_spans(wf_result *sum, const wf_result *const *samples, wf_error *err);
+wf_status wf_result_add_span(wf_result *, const wf_event_span *, wf_error *err);
+
+// The streams of some of a part's entries.
+static inline wf_range wf_part_streams(const wf_covered_part *part, wf_range entries) {
+    uint64_t first = part->first_event + part->stream_shift;
+    return (wf_range){first + entries.begin, first + entries.end};
+}
 
 // Also adds the sample's events to the result's.
 wf_status wf_result_add_sample(wf_result *, const wf_sample *, wf_error *err);
@@ -50,5 +67,7 @@ wf_status wf_result_write_outputs(const wf_result *, wf_text *out, wf_error *err
 const char *wf_role_key(wf_role);
 const char *wf_setting_key(wf_setting_kind);
 const char *wf_part_kind_name(wf_part_kind);
+const char *wf_remark_kind_name(wf_remark_kind);
+const char *wf_remark_number_key(wf_remark_kind); // NULL if it has no number
 
 #endif

@@ -60,7 +60,7 @@ static wf_status check_part(const pair *both, size_t index, wf_error *err) {
     if (a->seed != b->seed)
         return wf_fail(err, WF_EDATA, "the seed is %" PRIu64 " %s and %" PRIu64 " %s", a->seed,
                        both->in_a, b->seed, both->in_b);
-    if (a->kind != b->kind || memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint) != 0)
+    if (a->kind != b->kind || (a->kind == WF_PART_FILE && !wf_parts_are_twins(a, b)))
         return wf_fail(err, WF_EDATA, "the input %s %s has other content than %s %s", name_of(a),
                        both->in_a, name_of(b), both->in_b);
     if (a->entries != b->entries || a->first_event != b->first_event)

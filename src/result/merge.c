@@ -1,12 +1,14 @@
-// merge.c: adds two results, provided that one analysis made both and no event is in both.
+// merge.c: adds two results, provided that one analysis made both, and that no event or
+// stream of random numbers is in both.
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/small.h"
 #include "result/internal.h"
 
 // The same events at the same place in a job.
 static bool same_part(const wf_covered_part *a, const wf_covered_part *b) {
-    return wf_parts_are_twins(a, b) && a->first_event == b->first_event &&
+    return wf_parts_are_twins(a, b) && a->first_event == b->first_event && a->seed == b->seed &&
            (a->kind == WF_PART_GENERATED || a->entries == b->entries);
 }
 
@@ -50,11 +52,50 @@ static wf_status check_apart(const wf_covered_part *a, const wf_covered_part *b,
     return WF_OK;
 }
 
+static bool share_streams(const wf_covered_part *a, const wf_covered_part *b) {
+    wf_range own = wf_part_streams(a, (wf_range){0, a->entries});
+    for (size_t i = 0; a->seed == b->seed && i < b->range_count; i++) {
+        wf_range other = wf_part_streams(b, b->ranges[i]);
+        uint64_t begin = wf_larger(own.begin, other.begin), end = wf_smaller(own.end, other.end);
+        if (begin < end && wf_part_overlap(a, (wf_range){begin - own.begin, end - own.begin}).end)
+            return true;
+    }
+    return false;
+}
+
+static wf_status refuse_streams(const wf_covered_part *a, const wf_covered_part *b, wf_error *err) {
+    if (a->kind != WF_PART_FILE || b->kind != WF_PART_FILE)
+        return wf_fail(err, WF_EDATA,
+                       "the events of the two results drew the same random numbers; give each run "
+                       "a seed of its own, or run the columns as batches of one job");
+    return wf_fail(err, WF_EDATA,
+                   "the events of %s and of %s drew the same random numbers; run the two files "
+                   "again, in one job",
+                   a->name, b->name);
+}
+
+// Where neither result says whether the kernel draws, an overlap is only remarked on.
+static wf_status check_streams(const wf_result *a, const wf_result *b, wf_error *doubt,
+                               wf_error *err) {
+    wf_draws draws = a->draws ? a->draws : b->draws;
+    for (size_t j = 0; draws != WF_DRAWS_NO && j < b->part_count; j++) {
+        const wf_covered_part *theirs = &b->parts[j];
+        if (!theirs->range_count || wf_part_index_is_clear(a, theirs)) continue;
+        for (const wf_covered_part *ours = a->parts; ours < a->parts + a->part_count; ours++) {
+            if (!ours->range_count || !share_streams(ours, theirs)) continue;
+            if (draws) return refuse_streams(ours, theirs, err);
+            wf_error_set(doubt, "if the kernel draws random numbers, results of format 1");
+            return WF_OK;
+        }
+    }
+    return WF_OK;
+}
+
 static wf_status check_coverage(const wf_result *a, const wf_result *b, wf_error *err) {
     for (size_t j = 0; j < b->part_count; j++) {
         const wf_covered_part *theirs = &b->parts[j];
         if (!theirs->range_count) continue;
-        // Seeds make new events only where there is no input.
+        // A seed makes no new events of a file.
         const uint64_t *seed = wf_part_index_other_seed(a, theirs->seed);
         if (seed)
             return wf_fail(err, WF_EDATA,
@@ -100,7 +141,8 @@ static bool remember_part(undo *u, wf_covered_part *part) {
 
 // With no `u`, none of the parts can be in *into yet.
 static wf_status add_history(wf_result *into, const wf_result *from, undo *u, wf_error *err) {
-    if (u && !remember(u, into->devices, into->device_count * sizeof *into->devices))
+    if (u && !(remember(u, into->devices, into->device_count * sizeof *into->devices) &&
+               remember(u, into->remarks, into->remark_count * sizeof *into->remarks)))
         return wf_out_of_memory(err);
     for (size_t i = 0; i < from->part_count; i++) {
         const wf_covered_part *given = &from->parts[i];
@@ -111,6 +153,10 @@ static wf_status add_history(wf_result *into, const wf_result *from, undo *u, wf
             part = &into->parts[into->part_count - 1];
         }
         if (part->entries < given->entries) part->entries = given->entries;
+        if (!part->identity) part->identity = given->identity;
+        // Of shards from two releases, those of format 1 have the streams that others may have too.
+        if (!part->range_count || (given->range_count && !given->stream_shift))
+            part->stream_shift = given->stream_shift;
         for (size_t k = 0; k < given->range_count; k++)
             WF_TRY(wf_part_cover(into, part, given->ranges[k], err));
         for (size_t k = 0; k < given->split_count; k++)
@@ -119,7 +165,9 @@ static wf_status add_history(wf_result *into, const wf_result *from, undo *u, wf
     for (size_t i = 0; i < from->device_count; i++)
         WF_TRY(wf_result_add_device(into, &from->devices[i], err));
     into->seconds += from->seconds;
-    return WF_OK;
+    WF_TRY(wf_result_add_reads(into, from, err));
+    if (!into->draws) into->draws = from->draws;
+    return wf_result_add_remarks(into, from, err);
 }
 
 wf_status wf_result_absorb(wf_result *into, const wf_result *from, wf_error *err) {
@@ -129,10 +177,15 @@ wf_status wf_result_absorb(wf_result *into, const wf_result *from, wf_error *err
     WF_TRY(wf_result_check_origin(into, from, err));
     WF_TRY(wf_part_index_update(into, err));
     WF_TRY(check_coverage(into, from, err));
+    wf_error doubt = {""};
+    WF_TRY(check_streams(into, from, &doubt, err));
 
     wf_result before = *into;
     undo u = {0};
     wf_status status = add_history(into, from, &u, err);
+    if (!status && *doubt.message)
+        status =
+            wf_result_remark(into, &(wf_remark){WF_REMARK_CORRELATED, .name = doubt.message}, err);
     if (!status) status = wf_tally_add(into->tally, from->tally, err);
     if (status) {
         while (u.count--) {
@@ -163,7 +216,7 @@ wf_status wf_result_join(wf_result *into, const wf_result *from, wf_error *err) 
     }
     for (size_t i = 0; i < from->device_count; i++)
         WF_TRY(wf_result_add_device(into, &from->devices[i], err));
-    return WF_OK;
+    return wf_result_add_remarks(into, from, err);
 }
 
 static wf_status fill_copy(wf_result *copy, const wf_result *from, wf_error *err) {
@@ -174,6 +227,8 @@ static wf_status fill_copy(wf_result *copy, const wf_result *from, wf_error *err
     }
     for (size_t i = 0; i < from->sample_count; i++)
         WF_TRY(wf_result_add_sample(copy, &from->samples[i], err));
+    for (size_t i = 0; i < from->span_count; i++)
+        WF_TRY(wf_result_add_span(copy, &from->spans[i], err));
     WF_TRY(add_history(copy, from, NULL, err));
     return wf_tally_add(copy->tally, from->tally, err);
 }

@@ -10,21 +10,28 @@
 typedef struct wf_part_index {
     size_t count, room;     // of parts
     size_t *buckets, *next; // each holds 1 + the index of a part, or 0
-    uint64_t seeds[2];      // the first two that differ, of parts that are not generated
+    uint64_t seeds[2];      // the first two that differ, of parts that are files
     int seed_count;
+    uint64_t streams_end; // no part has this stream or a higher one
+    bool all_generated;
 } wf_part_index;
 
-// Nothing is known of columns in memory, but pieces of one job are taken at their word.
+// Nothing is known of columns in memory, but for the run that read them. Pieces of one job are
+// taken at their word.
 bool wf_parts_are_twins(const wf_covered_part *a, const wf_covered_part *b) {
     if (a->kind != b->kind) return false;
-    if (a->kind == WF_PART_MEMORY)
-        return a->entries == b->entries && a->split_count && b->split_count;
+    if (a->kind == WF_PART_MEMORY && a->split_count && b->split_count)
+        return a->entries == b->entries;
+    if (a->kind == WF_PART_MEMORY) return a->identity && a->identity == b->identity;
     if (a->kind == WF_PART_GENERATED) return a->seed == b->seed;
+    if (a->identity && b->identity && a->identity != b->identity) return false;
     return memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint) == 0;
 }
 
 static size_t *bucket_of(const wf_part_index *twins, const wf_covered_part *part) {
-    uint64_t number = part->kind == WF_PART_MEMORY ? part->entries : part->seed;
+    uint64_t number = part->kind != WF_PART_MEMORY ? part->seed
+                      : part->split_count          ? part->entries
+                                                   : part->identity;
     uint64_t hash = part->kind == WF_PART_FILE
                         ? XXH3_64bits(part->fingerprint, sizeof part->fingerprint)
                         : XXH3_64bits(&number, sizeof number);
@@ -33,12 +40,18 @@ static size_t *bucket_of(const wf_part_index *twins, const wf_covered_part *part
 
 static void enter(wf_part_index *twins, const wf_covered_part *part) {
     size_t index = twins->count++;
-    if (wf_parts_are_twins(part, part)) { // or else it is nothing's, like each batch of a stream
+    if (wf_parts_are_twins(part, part)) { // or else it is nothing's
         size_t *bucket = bucket_of(twins, part);
         twins->next[index] = *bucket;
         *bucket = 1 + index;
     }
-    if (part->kind == WF_PART_GENERATED || twins->seed_count == 2) return;
+    // A generated part may grow.
+    uint64_t end = part->kind == WF_PART_GENERATED
+                       ? UINT64_MAX
+                       : wf_part_streams(part, (wf_range){0, part->entries}).end;
+    if (end > twins->streams_end) twins->streams_end = end;
+    twins->all_generated = (!index || twins->all_generated) && part->kind == WF_PART_GENERATED;
+    if (part->kind != WF_PART_FILE || twins->seed_count == 2) return;
     if (!twins->seed_count || twins->seeds[0] != part->seed)
         twins->seeds[twins->seed_count++] = part->seed;
 }
@@ -64,6 +77,12 @@ wf_covered_part *wf_part_index_next(const wf_result *result, const wf_covered_pa
     while (link && !wf_parts_are_twins(&result->parts[link - 1], wanted))
         link = twins->next[link - 1];
     return link ? &result->parts[link - 1] : NULL;
+}
+
+bool wf_part_index_is_clear(const wf_result *result, const wf_covered_part *part) {
+    const wf_part_index *twins = result->twins;
+    if (twins->all_generated && part->kind == WF_PART_GENERATED) return true; // but for twins
+    return wf_part_streams(part, (wf_range){0}).begin >= twins->streams_end;
 }
 
 const uint64_t *wf_part_index_other_seed(const wf_result *result, uint64_t seed) {

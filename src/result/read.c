@@ -13,6 +13,8 @@ static wf_status read_origin(wf_result *result, wf_json origin, wf_error *err) {
     uint64_t revision;
     WF_TRY(wf_read_count(origin, "arithmetic", INT32_MAX, &revision, err));
     result->arithmetic = (int)revision;
+    wf_json draws = wf_json_get(origin, "draws");
+    if (draws.at) result->draws = *draws.at == 't' ? WF_DRAWS_YES : WF_DRAWS_NO;
     for (wf_setting_kind kind = 0; kind < WF_SETTING_KINDS; kind++) {
         wf_json settings = wf_json_get(origin, wf_setting_key(kind));
         const char *name;
@@ -44,6 +46,30 @@ static wf_status read_sample(wf_result *result, wf_json json, wf_error *err) {
     return wf_result_add_sample(result, &sample, err);
 }
 
+static wf_status read_span(wf_result *result, wf_json json, wf_error *err) {
+    wf_event_span span;
+    WF_TRY(wf_read_count(json, "origin", UINT64_MAX, &span.origin, err));
+    WF_TRY(wf_read_count(json, "source", UINT64_MAX, &span.source, err));
+    if (!wf_read_as_range(wf_json_get(json, "range"), &span.range))
+        return wf_read_invalid("range", err);
+    return wf_result_add_span(result, &span, err);
+}
+
+static wf_status read_remark(wf_result *result, wf_json json, wf_error *err) {
+    wf_remark remark = {.place = wf_json_text(wf_json_get(json, "place"))};
+    while (!wf_read_is(wf_json_get(json, "kind"), wf_remark_kind_name(remark.kind)))
+        if (++remark.kind == WF_REMARK_KINDS) return wf_read_invalid("kind", err);
+    WF_TRY(wf_read_string(json, "name", &remark.name, err));
+    const char *key = wf_remark_number_key(remark.kind);
+    if (key) WF_TRY(wf_read_count(json, key, UINT64_MAX, &remark.number, err));
+    return wf_result_remark(result, &remark, err);
+}
+
+// Leaves *out as it is where format 1 has no such member.
+static wf_status read_addition(wf_json json, const char *key, uint64_t *out, wf_error *err) {
+    return wf_json_get(json, key).at ? wf_read_count(json, key, UINT64_MAX, out, err) : WF_OK;
+}
+
 static wf_status read_split(wf_result *result, wf_covered_part *part, wf_json json, wf_error *err) {
     wf_split split;
     WF_TRY(wf_read_count(json, "shards", UINT64_MAX, &split.shards, err));
@@ -64,6 +90,11 @@ static wf_status read_part(wf_result *result, wf_json json, wf_error *err) {
     WF_TRY(wf_read_count(json, "seed", UINT64_MAX, &given.seed, err));
     WF_TRY(wf_read_count(json, "first_event", UINT64_MAX, &given.first_event, err));
     WF_TRY(wf_read_count(json, "entries", UINT64_MAX, &given.entries, err));
+    uint64_t first_stream = given.first_event;
+    WF_TRY(read_addition(json, "first_stream", &first_stream, err));
+    WF_TRY(read_addition(json, "identity", &given.identity, err));
+    if (given.entries > UINT64_MAX - first_stream) return wf_read_invalid("entries", err);
+    given.stream_shift = first_stream - given.first_event;
     WF_TRY(wf_read_array(json, "ranges", &ranges, err));
     WF_TRY(wf_result_add_part(result, &given, err));
 
@@ -170,6 +201,8 @@ static wf_status read_root(wf_arena *scratch, wf_json root, uint64_t most_cells,
     WF_JSON_EACH (state, states) WF_TRY(wf_read_state((*out)->tally, read++, state, err));
     WF_JSON_EACH (part, parts) WF_TRY(read_part(*out, part, err));
     WF_JSON_EACH (sample, wf_json_get(root, "derived")) WF_TRY(read_sample(*out, sample, err));
+    WF_JSON_EACH (span, wf_json_get(root, "spans")) WF_TRY(read_span(*out, span, err));
+    WF_JSON_EACH (remark, wf_json_get(root, "remarks")) WF_TRY(read_remark(*out, remark, err));
     WF_TRY(read_notes(*out, wf_json_get(root, "checkpoint"), err));
     WF_TRY(read_origin(*out, origin, err));
     WF_TRY(read_run(*out, wf_json_get(root, "run"), err));

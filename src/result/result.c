@@ -256,6 +256,26 @@ static void hash_extras(wf_hash *hash, const wf_result *result) {
     }
 }
 
+// What format 2 added. Each is left out where it has the value that format 1 implies.
+static void hash_additions(wf_hash *hash, const wf_result *result) {
+    if (result->draws) HASH_WORDS(hash, 'd', result->draws);
+    for (size_t i = 0; i < result->part_count; i++) {
+        const wf_covered_part *part = &result->parts[i];
+        if (part->stream_shift || part->identity)
+            HASH_WORDS(hash, 'i', i, part->stream_shift, part->identity);
+    }
+    for (size_t i = 0; i < result->span_count; i++) {
+        const wf_event_span *span = &result->spans[i];
+        HASH_WORDS(hash, 'e', span->origin, span->source, span->range.begin, span->range.end);
+    }
+    for (size_t i = 0; i < result->remark_count; i++) {
+        const wf_remark *remark = &result->remarks[i];
+        HASH_WORDS(hash, 'r', remark->kind, remark->number);
+        wf_hash_string(hash, remark->name);
+        wf_hash_string(hash, remark->place);
+    }
+}
+
 // Released files carry these hashes, so the stream must never change.
 void wf_result_checksum(const wf_result *result, const char *digest, char checksum[33]) {
     wf_hash hash;
@@ -285,5 +305,6 @@ void wf_result_checksum(const wf_result *result, const char *digest, char checks
         wf_hash_word(&hash, result->devices[i].events);
     }
     hash_extras(&hash, result);
+    hash_additions(&hash, result);
     wf_hash_finish(&hash, checksum);
 }

@@ -43,7 +43,11 @@ typedef struct wf_covered_part {
     uint8_t fingerprint[16]; // files only
     uint64_t seed;
     uint64_t first_event, entries; // its place in the job, and its whole size
-    wf_range *ranges;              // the entries covered: rising, and never touching
+    uint64_t stream_shift;         // see data/streams.h
+    // What tells it from others where a fingerprint does not, or 0: a hash of all the bytes of a
+    // file, or a random number that names one run on columns in memory.
+    uint64_t identity;
+    wf_range *ranges; // the entries covered: rising, and never touching
     size_t range_count;
     wf_split *splits; // the jobs that still lack some of its entries
     size_t split_count;
@@ -61,6 +65,38 @@ typedef struct wf_sample {
     double factor;
     uint64_t events;
 } wf_sample;
+
+// Events, or streams of random numbers, that are in a derived result. Both words are hashes.
+typedef struct wf_event_span {
+    uint64_t origin; // of the kernel and its settings
+    uint64_t source; // of whatever the range counts in
+    wf_range range;
+} wf_event_span;
+
+typedef enum wf_remark_kind {
+    WF_REMARK_LEFT_OUT,   // an optional table that was not bound
+    WF_REMARK_DEFAULTS,   // an input, and the number of its cells that took the default
+    WF_REMARK_NOT_FINITE, // an output, the lowest event that made it so, and its place in a file
+    WF_REMARK_INCOMPLETE, // what a sample of a derived result lacks, in words
+    WF_REMARK_CORRELATED, // two samples that share events or random numbers, in words
+    WF_REMARK_KINDS
+} wf_remark_kind;
+
+// Something that whoever reads the values should know.
+typedef struct wf_remark {
+    wf_remark_kind kind;
+    const char *name;
+    uint64_t number;
+    const char *place; // may be given as NULL
+} wf_remark;
+
+// Whether the kernel may draw from its events' own streams. Format 1 does not say.
+typedef enum wf_draws { WF_DRAWS_UNKNOWN, WF_DRAWS_NO, WF_DRAWS_YES } wf_draws;
+
+// A file as it was at one time.
+typedef struct wf_file_id {
+    uint64_t device, inode, size, modified;
+} wf_file_id;
 
 // Something that a checkpoint needs, besides the result, to resume.
 typedef struct wf_note {
@@ -80,12 +116,19 @@ typedef struct wf_result {
     uint8_t fingerprint[16];
     wf_setting *settings; // by kind, then by name
     size_t setting_count;
+    wf_draws draws;
 
     wf_covered_part *parts;
     size_t part_count;
     struct wf_part_index *twins; // an index of the parts, which merging makes
     wf_sample *samples;          // a derived result has these, and no parts
     size_t sample_count;
+    wf_event_span *spans; // and these
+    size_t span_count;
+    wf_remark *remarks; // by kind, then by name
+    size_t remark_count;
+    wf_file_id *reads; // its tables, and the results that it was loaded from; these are not stored
+    size_t read_count;
     wf_note *notes; // by key. A merge drops them.
     size_t note_count;
 
@@ -128,7 +171,15 @@ const char *wf_result_note(const wf_result *, const char *key);
 // Adds to the share of the same name and schedule, if there is one.
 wf_status wf_result_add_device(wf_result *, const wf_device_share *, wf_error *err);
 
-// The index of an output, or -1.
+// Joins a remark to any earlier one of its kind and name: counts add up, and the lower event stays.
+wf_status wf_result_remark(wf_result *, const wf_remark *, wf_error *err);
+
+// Notes that the result was made from that file, if there is one, and asks whether it was.
+wf_status wf_result_note_read(wf_result *, const char *path, wf_error *err);
+bool wf_result_has_read(const wf_result *, const char *path);
+
+// Appends a remark as a sentence without its full stop.
+void wf_remark_say(const wf_remark *, wf_text *out);
 
 // WF_EDATA, with the difference named, unless one arithmetic, kernel and settings made both.
 wf_status wf_result_check_origin(const wf_result *, const wf_result *, wf_error *err);
@@ -166,7 +217,8 @@ void wf_result_name_missing(const wf_result *, wf_text *out);
 void wf_result_name_uncovered(const wf_result *, wf_text *out);
 
 // The sum of results whose weights are each multiplied by a factor. They need only have the same
-// outputs, or else it is WF_EDATA. `names` are for the record, and may be NULL.
+// outputs, and count no event twice, or else it is WF_EDATA. `names` are for the record, and may be
+// NULL.
 wf_status wf_result_add_samples(const wf_result *const *, const double *factors,
                                 const char *const *names, size_t count, wf_result **out,
                                 wf_error *err);
@@ -180,8 +232,8 @@ wf_status wf_result_parse(const char *text, size_t size, wf_result **out, wf_err
 wf_status wf_result_pack(const wf_result *, wf_text *out, wf_error *err);
 wf_status wf_result_unpack(const char *text, size_t size, wf_result **out, wf_error *err);
 
-// Only the tally and the devices' shares, for a process that is known to have the same outputs.
-// Packing changes nothing. After a failure to add, *into is good only for freeing.
+// Only the tally, remarks and devices' shares, for a process that is known to have the same
+// outputs. Packing changes nothing. After a failure to add, *into is good only for freeing.
 wf_status wf_result_pack_totals(wf_result *, wf_text *out, wf_error *err);
 wf_status wf_result_add_totals(wf_result *into, const char *bytes, size_t size, wf_error *err);
 

@@ -71,12 +71,20 @@ static void pass_tally(wire *w, wf_tally *tally) {
 }
 
 // The devices come first: for each its name, its schedule and its events, and then an empty name.
+// The remarks follow in the same way.
 wf_status wf_result_pack_totals(wf_result *result, wf_text *out, wf_error *err) {
     for (size_t i = 0; i < result->device_count; i++) {
         const wf_device_share *share = &result->devices[i];
         wf_text_append(out, share->name, strlen(share->name) + 1);
         wf_text_append(out, share->schedule, strlen(share->schedule) + 1);
         wf_text_append(out, &share->events, sizeof share->events);
+    }
+    wf_text_append(out, "", 1);
+    for (size_t i = 0; i < result->remark_count; i++) {
+        const wf_remark *remark = &result->remarks[i];
+        wf_text_append(out, remark->name, strlen(remark->name) + 1);
+        wf_text_append(out, remark->place, strlen(remark->place) + 1);
+        wf_text_append(out, (uint64_t[]){remark->kind, remark->number}, 2 * sizeof(uint64_t));
     }
     wf_text_append(out, "", 1);
     pass_tally(&(wire){.out = out}, result->tally);
@@ -96,6 +104,14 @@ wf_status wf_result_add_totals(wf_result *into, const char *bytes, size_t size, 
         share.schedule = take_string(&w);
         pass(&w, &share.events, sizeof share.events);
         WF_TRY(wf_result_add_device(into, &share, err));
+    }
+    for (wf_remark remark; *(remark.name = take_string(&w));) {
+        uint64_t words[2] = {0};
+        remark.place = take_string(&w);
+        pass(&w, words, sizeof words);
+        remark.kind = (wf_remark_kind)(words[0] % WF_REMARK_KINDS);
+        remark.number = words[1];
+        WF_TRY(wf_result_remark(into, &remark, err));
     }
     wf_tally *tally;
     WF_TRY(wf_tally_new(into->outputs, into->output_count, &tally, err));

@@ -67,6 +67,8 @@ static void put_origin(wf_text *out, const wf_result *result) {
     wf_text_printf(out, "{\"arithmetic\": %d", result->arithmetic);
     put_string(out, "kernel", result->kernel);
     put_hash(out, "fingerprint", result->fingerprint);
+    if (result->draws)
+        wf_text_printf(out, ", \"draws\": %s", wf_json_bool(result->draws == WF_DRAWS_YES));
     for (wf_setting_kind kind = 0; kind < WF_SETTING_KINDS; kind++) {
         wf_text_printf(out, ",%s\"%s\": {", kind ? " " : "\n  ", wf_setting_key(kind));
         for (size_t i = 0, written = 0; i < result->setting_count; i++) {
@@ -111,13 +113,38 @@ static void put_range(wf_text *out, wf_range range) {
     wf_text_put(out, "]");
 }
 
+static void put_spans(wf_text *out, const wf_result *result) {
+    for (size_t i = 0; i < result->span_count; i++) {
+        wf_text_put(out, i ? ",\n  {\"range\": " : ",\n \"spans\": [\n  {\"range\": ");
+        put_range(out, result->spans[i].range);
+        put_count(out, "source", result->spans[i].source);
+        put_count(out, "origin", result->spans[i].origin);
+        wf_text_put(out, i + 1 < result->span_count ? "}" : "}]");
+    }
+}
+
+static void put_remarks(wf_text *out, const wf_result *result) {
+    for (size_t i = 0; i < result->remark_count; i++) {
+        const wf_remark *remark = &result->remarks[i];
+        wf_text_put(out, i ? ",\n  " : ",\n \"remarks\": [\n  ");
+        wf_text_printf(out, "{\"kind\": \"%s\"", wf_remark_kind_name(remark->kind));
+        put_string(out, "name", remark->name);
+        const char *key = wf_remark_number_key(remark->kind);
+        if (key) put_count(out, key, remark->number);
+        if (*remark->place) put_string(out, "place", remark->place);
+        wf_text_put(out, i + 1 < result->remark_count ? "}" : "}]");
+    }
+}
+
 static void put_part(wf_text *out, const wf_covered_part *part) {
     wf_text_printf(out, "{\"kind\": \"%s\"", wf_part_kind_name(part->kind));
     if (part->kind == WF_PART_FILE) {
         put_string(out, "name", part->name);
         put_hash(out, "fingerprint", part->fingerprint);
     }
+    if (part->identity) put_count(out, "identity", part->identity);
     put_count(out, "seed", part->seed);
+    put_count(out, "first_stream", part->first_event + part->stream_shift);
     put_count(out, "first_event", part->first_event);
     put_count(out, "entries", part->entries);
     wf_text_put(out, ", \"ranges\": [");
@@ -244,7 +271,9 @@ static wf_status put_result(const wf_result *result, bool rounded, wf_text *out,
     put_run(out, result);
     wf_text_put(out, ",\n \"origin\": ");
     put_origin(out, result);
+    put_remarks(out, result);
     put_samples(out, result);
+    put_spans(out, result);
     put_notes(out, result);
     wf_text_put(out, ",\n \"coverage\": [");
     for (size_t i = 0; i < result->part_count; i++) {

@@ -47,8 +47,9 @@ def test_merging_scaling_and_storing(wf, run, tmp_path):
     assert sum(shards) == whole and sum(shards).missing is None and shards[0].events < 10
     with pytest.raises(wf.DataError, match="overlap"):
         whole + shards[1]
-    scaled = whole * 0.5 + np.float64(2) * whole
-    assert scaled == wf.add([whole, whole], [0.5, 2])
+    other = run(seed=1)
+    scaled = whole * 0.5 + np.float64(2) * other
+    assert scaled == wf.add([whole, other], [0.5, 2])
     assert scaled["n"] == 25 and scaled["h"].variances().tolist() == [4.25] * 4
     whole.save(tmp_path / "r.json")
     assert wf.load(tmp_path / "r.json") == pickle.loads(pickle.dumps(whole)) == whole

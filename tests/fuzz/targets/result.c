@@ -36,9 +36,9 @@ static void combine(const wf_result *result) {
     REQUIRE(!merged || strcmp(one_way, other_way) == 0);
 
     wf_result *sum;
-    if (!SUCCEEDS(wf_result_add((const wf_result *[]){result, result}, (double[]){0.1, -3}, NULL, 2,
-                                &sum, &error),
-                  STATUS(EDATA)))
+    if (!SUCCEEDS(
+            wf_result_add((const wf_result *[]){result}, (double[]){-0.1}, NULL, 1, &sum, &error),
+            STATUS(EDATA)))
         return;
     check_round_trip(sum);
     wf_result_free(sum);
