@@ -130,7 +130,7 @@ def test_a_large_job_on_a_gpu_follows_a_forecast_and_later_ones_keep_it(warpfold
 
 
 @pytest.mark.threads
-@pytest.mark.parametrize("cached", [False, True], ids=["first", "revised"])
+@pytest.mark.parametrize("cached", [False, True], ids=["first", "cached"])
 def test_a_long_job_moves_to_the_forecast_and_the_next_starts_on_it(warpfold, tmp_path, cached):
     compiler = tmp_path / "rigged-cc"
     compiler.write_text(WRAPPER)

@@ -4,10 +4,8 @@
 #include <string.h>
 
 #include "api/tune.h"
-#include "cost/forecast.h"
-#include "exec/runner.h"
 #include "plan/measure.h"
-#include "plan/sample.h"
+#include "plan/preview.h"
 #include "plan/wisdom.h"
 #include "report/explain.h"
 
@@ -77,8 +75,6 @@ static wf_status explain_sample(inquiry *q, const wf_event_sample *sample, wf_ex
     wf_chunk on_host = sample->chunk;
     wf_arena copies = {0};
     wf_status status = WF_OK;
-    request->recipe.longest =
-        wf_longest_in_sample(request->module, &sample->chunk, request->bindings);
     request->column_bytes = (double)sample->bytes / sample->chunk.events;
     request->sample = &on_host;
     if (request->resident) {
@@ -89,9 +85,6 @@ static wf_status explain_sample(inquiry *q, const wf_event_sample *sample, wf_ex
                                     q->task.begin + (uint64_t)on_host.events,
                                     &request->reading_seconds, err);
     }
-    wf_forecast forecast;
-    if (!status && q->is_open && wf_forecast_make(request, WF_PATIENT, &forecast))
-        request->recipe.schedule = forecast.schedule;
     if (!status) status = wf_explain(request, out, &q->suspect, err);
     request->sample = NULL;
     wf_arena_release(&copies);
@@ -101,13 +94,22 @@ static wf_status explain_sample(inquiry *q, const wf_event_sample *sample, wf_ex
 
 static wf_status explain_task(inquiry *q, wf_explanation *out, wf_error *err) {
     const wf_task *task = &q->task;
-    wf_event_sample_request wanted = {task->source, task->begin, task->end,
-                                      q->timed ? TIMED_BYTES : TRACED_BYTES, most_reading_seconds};
-    wf_event_sample sample;
-    wf_status status = wf_event_sample_take(&sample, q->job->module, &wanted, err);
-    q->suspect = task->begin + (uint64_t)sample.chunk.events;
-    if (!status) status = explain_sample(q, &sample, out, err);
-    wf_event_sample_release(&sample);
+    wf_preview preview = {.module = q->job->module,
+                          .workload = wf_workload_of(task),
+                          .device = q->device,
+                          .profile = &q->profile,
+                          .recipe = q->request.recipe,
+                          .most_bytes = q->timed ? TIMED_BYTES : TRACED_BYTES,
+                          .most_seconds = most_reading_seconds,
+                          .ambition = WF_PATIENT,
+                          .skips_forecast = !q->is_open,
+                          .cancelled = q->request.cancelled};
+    wf_status status = wf_preview_take(&preview, err);
+    q->suspect = task->begin + (uint64_t)preview.sample.chunk.events;
+    q->request.recipe = preview.recipe;
+    if (preview.has_forecast) q->request.recipe.schedule = preview.forecast.schedule;
+    if (!status) status = explain_sample(q, &preview.sample, out, err);
+    wf_preview_release(&preview);
     return status == WF_EFAULT ? wf_explain_fault(q->job->module, task, q->device, q->suspect, err)
                                : status;
 }

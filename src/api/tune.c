@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exec/runner.h"
-#include "plan/sample.h"
 #include "plan/tuner.h"
 #include "report/tuning.h"
 
@@ -45,32 +43,24 @@ static size_t sample_bytes(const wf_device *device, int threads) {
     return bytes < LEAST_SAMPLE_BYTES ? LEAST_SAMPLE_BYTES : bytes;
 }
 
-int32_t wf_longest_in_sample(const wf_module *module, const wf_chunk *sample,
-                             const wf_bindings *bindings) {
-    int size = wf_size_of_chunk(module, sample, 0);
-    for (int i = 0; i < module->table_count; i++)
-        if (module->tables[i].sizes_arrays && wf_size_of(bindings->tables[i].rows) > size)
-            size = wf_size_of(bindings->tables[i].rows);
-    return WF_SHORTEST_LONGEST << size;
-}
-
 static wf_status tune_task(const wf_task *task, wf_tune_request *request, wf_tuning *tuning,
                            wf_error *err) {
     wf_candidates *candidates = &request->candidates;
-    wf_event_sample_request wanted = {task->source, task->begin, task->end,
-                                      sample_bytes(candidates->device, request->threads),
-                                      most_reading_seconds};
-    wf_event_sample sample;
-    wf_status status = wf_event_sample_take(&sample, candidates->module, &wanted, err);
-    uint64_t suspect = task->begin + (uint64_t)sample.chunk.events;
-    if (!status) {
-        candidates->recipe.longest =
-            wf_longest_in_sample(candidates->module, &sample.chunk, task->bindings);
-        request->sample = &sample.chunk;
-        status = wf_tune(request, tuning, &suspect, err);
-        request->sample = NULL;
-    }
-    wf_event_sample_release(&sample);
+    // A run that is given a schedule follows no forecast.
+    bool is_free = !memcmp(&candidates->recipe.schedule, &(wf_schedule){0}, sizeof(wf_schedule));
+    wf_preview preview = {.module = candidates->module,
+                          .workload = wf_workload_of(task),
+                          .device = candidates->device,
+                          .recipe = candidates->recipe,
+                          .most_bytes = sample_bytes(candidates->device, request->threads),
+                          .most_seconds = most_reading_seconds,
+                          .ambition = is_free ? WF_PATIENT : WF_SCORES_ONLY,
+                          .cancelled = request->cancelled};
+    wf_status status = wf_preview_take(&preview, err);
+    uint64_t suspect = task->begin + (uint64_t)preview.sample.chunk.events;
+    candidates->recipe = preview.recipe;
+    if (!status) status = wf_tune(request, &preview, tuning, &suspect, err);
+    wf_preview_release(&preview);
     if (status != WF_EFAULT) return status;
     return wf_explain_fault(candidates->module, task, candidates->device, suspect, err);
 }

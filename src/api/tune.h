@@ -9,7 +9,4 @@
 wf_status wf_job_open_one_device(const wf_job *, bool resident, const char *verb, wf_device **out,
                                  wf_error *err);
 
-// A recipe's `longest`, as a run chooses it, so that the run finds the same code in the cache.
-int32_t wf_longest_in_sample(const wf_module *, const wf_chunk *sample, const wf_bindings *);
-
 #endif

@@ -1,4 +1,4 @@
-// balancer.c: slices start at one granule, since an event may take a second, and grow until they
+// balancer.c: claims start at one granule, since an event may take a second, and grow until they
 // hide their overhead. Each is a share of the time that the whole job has left, so they shrink
 // toward the end and all devices finish together, whatever their rates.
 #include "exec/balancer.h"
@@ -8,14 +8,14 @@
 #include "data/column.h"
 
 enum {
-    GROWTH = 16,             // from the largest slice measured to the next
+    GROWTH = 16,             // from the largest claim measured to the next
     FIRST_SHARE = 64,        // an untried device gets no more than one part in this of what is left
-    FED_BYTES = 16 << 20,    // of a feeder's slice
+    FED_BYTES = 16 << 20,    // of a feeder's claim
     WIDEST_BYTES = 128 << 20 // the same, where that would leave the device partly idle
 };
 
 static const double joining_seconds = 0.005; // to open a queue on a GPU, and pin memory for it
-static const double patience = 0.05;         // with a slice that is overdue
+static const double patience = 0.05;         // with a claim that is overdue
 static const double untried_patience = 50;   // with a device's first, whose length no one knows
 // Bytes a second that one core and all cores are taken to copy, if no probe says otherwise.
 static const double core_copy_rate = 8e9, memory_copy_rate = 24e9;
@@ -26,8 +26,8 @@ static double seconds_each(const wf_device_load *load) {
     return load->pace ? wf_cost_each(&load->pace->cost) : 0;
 }
 
-static double chores(const wf_balancer *balancer) {
-    return wf_cost_each(&balancer->reading) + wf_cost_each(&balancer->writing);
+static double chores(const wf_balancer *balancer, const wf_device_load *load) {
+    return wf_cost_each(&load->reading) + wf_cost_each(&balancer->writing);
 }
 
 static double guess_copying(const wf_balancer *balancer) {
@@ -49,8 +49,8 @@ static double copying(const wf_balancer *balancer, const wf_device_load *load) {
 static double rate_of(const wf_balancer *balancer, const wf_device_load *load) {
     double each = seconds_each(load), workers = workers_of(load);
     if (each == 0) return 0;
-    if (!load->pace->shared) return workers / (each + chores(balancer));
-    return 1 / fmax(each, (chores(balancer) + wf_cost_each(&load->copying)) / workers);
+    if (!load->pace->shared) return workers / (each + chores(balancer, load));
+    return 1 / fmax(each, (chores(balancer, load) + wf_cost_each(&load->copying)) / workers);
 }
 
 bool wf_balancer_is_overdue(const wf_balancer *balancer, const wf_device_load *load, double now) {
@@ -80,7 +80,7 @@ static double unfinished(const wf_device_load *load, double rate, double now) {
     return fmax(0, (double)load->backlog - rate * (now - load->mark));
 }
 
-// In how many seconds the smallest slice would end. No GPU runs a few events sooner than a granule.
+// In how many seconds the smallest claim would end. No GPU runs a few events sooner than a granule.
 static double soonest_end(const wf_device_load *load, double rate, double now) {
     const wf_pace *pace = load->pace;
     double events = fmin((double)pace->granule, (double)pace->largest);
@@ -141,8 +141,8 @@ static double most_events(const wf_balancer *balancer, const wf_device_load *loa
     return fmax(1, fmax(FED_BYTES / balancer->event_bytes, filling));
 }
 
-// A forecast saves the slices that would be too short to time.
-static double first_slice(const wf_balancer *balancer, const wf_device_load *load) {
+// A forecast saves the claims that would be too short to time.
+static double first_claim(const wf_balancer *balancer, const wf_device_load *load) {
     const wf_pace *pace = load->pace;
     double granule = (double)pace->granule, share = ceil((double)balancer->unclaimed / FIRST_SHARE);
     double foreseen = pace->foreseen > 0 ? fmin(pace->shortest / pace->foreseen, share) : 0;
@@ -151,13 +151,13 @@ static double first_slice(const wf_balancer *balancer, const wf_device_load *loa
 }
 
 // All that the device has in flight takes half of the time that is left, at most.
-static double next_slice(const wf_balancer *balancer, const wf_device_load *load, double rate,
+static double next_claim(const wf_balancer *balancer, const wf_device_load *load, double rate,
                          double now) {
     const wf_pace *pace = load->pace;
     double seconds = pace->longest, workers = workers_of(load);
     if (workers > 1 || load->quota > 1 || balancer->open_ended || has_rivals(balancer, load)) {
         double left = (double)balancer->unclaimed / fmax(rate, wf_balancer_rate(balancer, now));
-        seconds = fmin(seconds, left / (pace->shared ? 2 * WF_FEED_DEPTH : 2));
+        seconds = fmin(seconds, left / (pace->shared ? 2 * WF_STREAM_DEPTH : 2));
     }
     double events = rate * fmax(seconds, pace->shortest) / workers;
     return fmax((double)pace->granule, fmin(events, (double)pace->largest * GROWTH));
@@ -168,7 +168,7 @@ uint64_t wf_balancer_offer(const wf_balancer *balancer, const wf_device_load *lo
     if (!load->pace) return 1;
     if (sits_out(balancer, load, now)) return 0;
     double rate = rate_of(balancer, load);
-    double wanted = rate > 0 ? next_slice(balancer, load, rate, now) : first_slice(balancer, load);
+    double wanted = rate > 0 ? next_claim(balancer, load, rate, now) : first_claim(balancer, load);
     uint64_t events = (uint64_t)fmax(1, fmin(wanted, most_events(balancer, load)));
     return events > load->pace->granule ? events - events % load->pace->granule : events;
 }
@@ -176,19 +176,19 @@ uint64_t wf_balancer_offer(const wf_balancer *balancer, const wf_device_load *lo
 wf_claim wf_balancer_take(wf_balancer *balancer, wf_device_load *load, uint64_t available,
                           double now) {
     uint64_t events = wf_balancer_offer(balancer, load, now);
-    // A crumb is not worth a slice of its own.
+    // A crumb is not worth a claim of its own.
     if (available <= events + events / 4 && available <= WF_MAX_CHUNK) events = available;
     if (!load->backlog) load->mark = now;
     load->backlog += events;
     balancer->unclaimed -= events;
-    return (wf_claim){load->pace, events, now};
+    return (wf_claim){load->pace, events, .start = now};
 }
 
 void wf_balancer_drop(wf_device_load *load, const wf_claim *claim) {
     load->backlog -= claim->events;
 }
 
-// Slices overlap on a shared device, so each is charged the time since the last one ended.
+// Claims overlap on a shared device, so each is charged the time since the last one ended.
 double wf_balancer_finish(wf_device_load *load, const wf_claim *claim, double now) {
     double start = claim->pace->shared ? fmin(load->mark, now) : claim->start;
     wf_pace_measure(claim->pace, claim->events, now - start, workers_of(load));
@@ -203,13 +203,14 @@ static int within(int least, double value, int most) { return (int)fmin(fmax(lea
 
 // The cores that a device's feeders keep busy.
 static double cores_taken(const wf_balancer *balancer, const wf_device_load *fed, double now) {
-    return dependable_rate(balancer, fed, now) * (chores(balancer) + wf_cost_each(&fed->copying));
+    return dependable_rate(balancer, fed, now) *
+           (chores(balancer, fed) + wf_cost_each(&fed->copying));
 }
 
 // Feeders multiply until they sleep half of the time, and the cores that they need come first: a
 // GPU only takes part where a core does more by feeding it than by computing.
-void wf_balancer_staff(wf_balancer *balancer, int errands, double now) {
-    double rate = wf_balancer_rate(balancer, now), taken = errands;
+void wf_balancer_staff(wf_balancer *balancer, int busy, double now) {
+    double rate = wf_balancer_rate(balancer, now), taken = busy;
     bool ending = !balancer->open_ended && (double)balancer->unclaimed < rate * 4 * joining_seconds;
     for (wf_device_load *fed = balancer->loads; fed; fed = fed->next) {
         if (!fed->is_fed) continue;
@@ -222,10 +223,10 @@ void wf_balancer_staff(wf_balancer *balancer, int errands, double now) {
             host->quota = within(1, round(balancer->cores - taken), host->most_workers);
 }
 
-double wf_balancer_gain(const wf_balancer *balancer, double seconds) {
+double wf_balancer_gain(const wf_balancer *balancer, const wf_device_load *host, double seconds) {
     double saved = seconds - guess_copying(balancer);
     if (saved <= 0) return 0;
-    double share = saved / (seconds + chores(balancer));
+    double share = saved / (seconds + chores(balancer, host));
     if (balancer->flows.links == 0 || balancer->event_bytes == 0) return share;
     // Each second, the links carry off this much of each core's work.
     double spared = balancer->flows.links / balancer->event_bytes * saved / balancer->cores;

@@ -9,8 +9,8 @@
 #include "cost/probe/flows.h"
 #include "exec/pace.h"
 
-// The slices that a feeder has in flight: the next one waits on the device while it sleeps.
-enum { WF_FEED_DEPTH = 2 };
+// The claims that a feeder has in flight: the next one waits on the device while it sleeps.
+enum { WF_STREAM_DEPTH = 2 };
 
 // A device, as the policy sees it.
 typedef struct wf_device_load {
@@ -20,29 +20,30 @@ typedef struct wf_device_load {
     int most_workers; // 0 if it has failed
     int quota;        // the workers that it should have
     int workers;      // those at work
-    uint64_t backlog; // events in slices that are not known to have ended
-    double mark;      // when a slice last ended, or the device left off being idle
+    uint64_t backlog; // events in claims that are not known to have ended
+    double mark;      // when a claim last ended, or the device left off being idle
+    wf_cost reading;  // to fetch and decode an event for it, on one core
     wf_cost copying;  // on one core
 } wf_device_load;
 
 typedef struct wf_balancer {
     wf_device_load *loads;
     int cores;
-    uint64_t unclaimed; // events that are in no slice
+    uint64_t unclaimed; // events that are in no claim
     double start;       // of the run
     bool is_resident;   // the events are on the one device already, which takes all that it can
     bool open_ended;    // more events are to come
-    // What an event costs a core wherever it is computed: to read it, and to pass its rows on.
-    wf_cost reading, writing;
+    wf_cost writing;    // an event's rows, on one core
     double event_bytes; // that a feeder has to copy
     wf_flows flows;
 } wf_balancer;
 
-// A slice that a device has taken.
+// A range of events that a device has taken.
 typedef struct wf_claim {
     wf_pace *pace;
     uint64_t events;
     double start;
+    uint64_t first; // of the events; the caller's to set
 } wf_claim;
 
 // How many events one of the device's workers should take now. 0 means that the job ends sooner
@@ -52,23 +53,23 @@ uint64_t wf_balancer_offer(const wf_balancer *, const wf_device_load *, double n
 // Takes about that many out of `available`. The claim may have none.
 wf_claim wf_balancer_take(wf_balancer *, wf_device_load *, uint64_t available, double now);
 
-// Learns from a slice that has ended, and returns when the device must have started on it.
+// Learns from a claim that has ended, and returns when the device must have started on it.
 double wf_balancer_finish(wf_device_load *, const wf_claim *, double now);
 
-// Forgets a slice that never ended.
+// Forgets a claim that never ended.
 void wf_balancer_drop(wf_device_load *, const wf_claim *);
 
-// Sets each device's quota, while `errands` other threads are compiling or starting drivers.
-void wf_balancer_staff(wf_balancer *, int errands, double now);
+// Sets each device's quota, while `busy` other threads are compiling or starting drivers.
+void wf_balancer_staff(wf_balancer *, int busy, double now);
 
-// Whether the device has slices that should have ended long ago.
+// Whether the device has claims that should have ended long ago.
 bool wf_balancer_is_overdue(const wf_balancer *, const wf_device_load *, double now);
 
 // The events a second of all who are at work, or 0 if that is unknown.
 double wf_balancer_rate(const wf_balancer *, double now);
 
 // The share of its time, from 0 to 1, that a core would save by feeding an infinitely fast GPU with
-// events that it computes in `seconds` each, as far as the links can carry them.
-double wf_balancer_gain(const wf_balancer *, double seconds);
+// events that `host` computes in `seconds` each, as far as the links can carry them.
+double wf_balancer_gain(const wf_balancer *, const wf_device_load *host, double seconds);
 
 #endif

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "exec/runner.h"
+#include "exec/run.h"
 #include "interp/interp.h"
 
 enum { STRETCH = 64 }; // see wf_queue_fault

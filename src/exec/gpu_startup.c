@@ -20,6 +20,28 @@ static const char *const kinds[] = {"cuda", "opencl"};
 static const double usual_price = 0.45, least_trust = 0.2;
 static const double least_price = 0.05; // less means that someone else had started the driver
 
+// Looks for GPUs in the background.
+typedef struct wf_gpu_startup {
+    wf_runner *runner;
+    pthread_t thread;
+    int searches;     // how many it has started: first for CUDA, then for OpenCL
+    bool searching;   // the thread has yet to be joined
+    atomic_bool done; // and that would not block
+    wf_device_info *found;
+    int found_count, adopted; // how many it has found, and how many of those have pools
+    double began, ended;      // the latest search
+    double driver_seconds;    // what the first search took
+    double price;             // the seconds to start and stop a GPU here; 0 until looked up
+    double forgone;           // those that a GPU might have saved in earlier runs
+} wf_gpu_startup;
+
+// The job can do without GPUs if there is no memory for this.
+static wf_gpu_startup *startup_of(wf_runner *runner) {
+    if (!runner->startup && (runner->startup = calloc(1, sizeof *runner->startup)))
+        runner->startup->runner = runner;
+    return runner->startup;
+}
+
 // ---- The price
 
 static wf_cache_key price_key(wf_cache *cache) {
@@ -55,21 +77,20 @@ static void note_price(const wf_gpu_startup *startup, double price) {
 // ---- The search
 
 static void *search(void *argument) {
-    wf_runner *runner = argument;
-    wf_gpu_startup *startup = &runner->startup;
+    wf_gpu_startup *startup = argument;
     wf_find_gpus(kinds[startup->searches - 1], &startup->found, &startup->found_count);
     startup->ended = wf_now();
     atomic_store(&startup->done, true);
-    pthread_cond_signal(&runner->attention);
+    pthread_cond_signal(&startup->runner->attention);
     return NULL;
 }
 
 static void start_search(wf_runner *runner) {
-    wf_gpu_startup *startup = &runner->startup;
+    wf_gpu_startup *startup = runner->startup;
     startup->searches++;
     startup->began = wf_now();
     atomic_store(&startup->done, false);
-    startup->searching = wf_thread_start(&startup->thread, search, runner, NULL) == WF_OK;
+    startup->searching = wf_thread_start(&startup->thread, search, startup, NULL) == WF_OK;
 }
 
 static void end_search(wf_gpu_startup *startup) {
@@ -79,8 +100,9 @@ static void end_search(wf_gpu_startup *startup) {
 }
 
 static void adopt_found(wf_runner *runner) {
-    wf_gpu_startup *startup = &runner->startup;
+    wf_gpu_startup *startup = runner->startup;
     end_search(startup);
+    wf_trace_name(runner->run->trace, (wf_trace_line){0, 1}, "warpfold", "search for GPUs");
     wf_trace_span(runner->run->trace, (wf_trace_line){0, 1}, kinds[startup->searches - 1],
                   startup->began, startup->ended, (wf_range){0});
     const wf_placement *placement = &runner->placement;
@@ -94,10 +116,12 @@ static void adopt_found(wf_runner *runner) {
     }
 }
 
-void wf_gpu_startup_retire(wf_gpu_startup *startup, double seconds) {
+void wf_gpu_startup_free(wf_gpu_startup *startup, double seconds) {
+    if (!startup) return;
     if (startup->searching) end_search(startup);
     if (seconds > 0) note_price(startup, startup->driver_seconds + seconds);
     free(startup->found);
+    free(startup);
 }
 
 // ---- The decision
@@ -105,23 +129,24 @@ void wf_gpu_startup_retire(wf_gpu_startup *startup, double seconds) {
 // The share of the CPU's time that a GPU could save.
 static double gain(wf_runner *runner) {
     wf_device_pool *cpu = runner->pools;
-    bool compiles = !wf_plan_cache_trouble(&cpu->plans);
+    bool compiles = !wf_plan_cache_trouble(cpu->plans);
     pthread_mutex_lock(&runner->lock);
-    double speed_up = cpu->slot == cpu->plans.interpreter && compiles ? INTERPRETER_SLOWDOWN : 1;
-    double seconds = cpu->slot ? wf_cost_each(&cpu->slot->pace.cost) : 0;
-    double share = wf_balancer_gain(&runner->balancer, seconds / speed_up) / speed_up;
+    double speed_up = cpu->plan && cpu->plan->is_fallback && compiles ? INTERPRETER_SLOWDOWN : 1;
+    double seconds = cpu->plan ? wf_cost_each(&cpu->load.pace->cost) : 0;
+    double share = wf_balancer_gain(&runner->balancer, &cpu->load, seconds / speed_up) / speed_up;
     pthread_mutex_unlock(&runner->lock);
     return share;
 }
 
 void wf_count_forgone(wf_runner *runner, double seconds) {
     // A GPU would be no quicker at a run that is over in the time of a few launches.
-    if (runner->automatic && seconds > 1e-3) runner->startup.forgone += gain(runner) * seconds;
+    if (runner->automatic && seconds > 1e-3 && startup_of(runner))
+        runner->startup->forgone += gain(runner) * seconds;
 }
 
 // Whether the job promises to repay the price so many times over. An early promise counts for less.
 static bool repays(wf_runner *runner, double times, double elapsed, double left) {
-    wf_gpu_startup *startup = &runner->startup;
+    wf_gpu_startup *startup = runner->startup;
     double trust = fmin(1, (startup->forgone + elapsed) / WF_SETTLING_SECONDS);
     double saved = startup->forgone + trust * gain(runner) * left;
     if (trust < least_trust || saved < least_price) return false;
@@ -133,30 +158,29 @@ static bool repays(wf_runner *runner, double times, double elapsed, double left)
 static bool ready_gpu(wf_runner *runner, wf_device_pool *gpu) {
     pthread_mutex_lock(&runner->lock);
     int size = runner->run->size;
-    bool ready = gpu->slot;
+    bool ready = gpu->plan;
     pthread_mutex_unlock(&runner->lock);
     if (ready) {
-        runner->startup.forgone = 0;
+        runner->startup->forgone = 0;
         return false;
     }
-    wf_plan_cache_start(&gpu->plans, size);
-    bool starting = wf_plan_cache_has_errand(&gpu->plans);
-    wf_plan_slot *slot = wf_plan_cache_ready(&gpu->plans, size);
+    const wf_ready_plan *plan = wf_plan_cache_start(gpu->plans, size);
     pthread_mutex_lock(&runner->lock);
-    if (slot) wf_pool_use(gpu, slot);
+    if (plan) wf_pool_use(gpu, plan, NULL); // without memory for that, it joins later
     pthread_mutex_unlock(&runner->lock);
-    return starting || slot;
+    return plan || wf_plan_cache_improve(gpu->plans, 0, 0);
 }
 
 // OpenCL's loader starts every driver that it knows, and most often finds nothing new. So it is
 // asked only if the job is plainly long even with all that CUDA has to offer.
 int wf_start_gpus(wf_runner *runner, double elapsed, double left) {
-    wf_gpu_startup *startup = &runner->startup;
+    wf_gpu_startup *startup = startup_of(runner);
+    if (!startup) return 0;
     if (startup->searching && atomic_load(&startup->done)) adopt_found(runner);
     bool starting = startup->searching;
     for (wf_device_pool *gpu = runner->pools->next; gpu; gpu = gpu->next)
         starting |= ready_gpu(runner, gpu);
-    if (starting) runner->last_errand = wf_now();
+    if (starting) runner->last_setup = wf_now();
     bool settled = !starting && (!startup->searches || wf_is_steady(runner));
     if (settled && startup->searches < (int)WF_COUNT_OF(kinds) &&
         repays(runner, startup->searches ? PLAINLY : 1, elapsed, left))

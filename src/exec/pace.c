@@ -1,4 +1,4 @@
-// pace.c: turns the times of slices into a rate that is steady, yet follows the job.
+// pace.c: turns the times of claims into a rate that is steady, yet follows the job.
 #include "exec/pace.h"
 
 #include <math.h>
@@ -30,7 +30,7 @@ void wf_pace_measure(wf_pace *pace, uint64_t events, double seconds, int workers
     // The crumbs at the end of a job measure little but overhead.
     bool crumb = events < pace->largest / 2 && seconds < 10 * pace->shortest;
     if (crumb && seconds > wf_cost_each(&pace->cost) * (double)events) return;
-    // A shared device's slices are seen to end in bursts, which take longer to even out.
+    // A shared device's claims are seen to end in bursts, which take longer to even out.
     wf_cost_add(&pace->cost, events, seconds, (pace->shared ? 4 : 2) * workers);
     if (events > pace->largest) pace->largest = events;
 }

@@ -1,12 +1,9 @@
-// pace.h: the speed at which a plan has been seen to run, and the slices that suit it.
+// pace.h: the speed at which a plan has been seen to run, and the claims that suit it.
 #ifndef WF_EXEC_PACE_H
 #define WF_EXEC_PACE_H
 
 #include <stdbool.h>
 #include <stdint.h>
-
-// How long a job must have run before much is staked on its measured rate.
-#define WF_SETTLING_SECONDS 0.015
 
 // The time that recent events took. Starts zeroed.
 typedef struct wf_cost {
@@ -26,9 +23,9 @@ typedef enum wf_pace_kind { WF_PACE_INTERPRETER, WF_PACE_CPU, WF_PACE_GPU } wf_p
 typedef struct wf_pace {
     bool shared;      // its workers queue for one device; otherwise each is a core of its own
     uint64_t granule; // the fewest events that keep the device busy
-    double shortest, longest; // the seconds that a slice should take
+    double shortest, longest; // the seconds that a claim should take
     wf_cost cost;             // on the whole device if it is shared, and otherwise on one core
-    uint64_t largest;         // the largest slice measured
+    uint64_t largest;         // the largest claim measured
     double foreseen;          // what a forecast gave for the cost of an event, or 0
 } wf_pace;
 

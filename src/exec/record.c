@@ -119,13 +119,13 @@ void wf_warn_about_totals(const wf_listener *listener, const wf_result *result) 
     }
 }
 
-static void tell_of_trouble(const wf_run *run, wf_plan_cache *plans, wf_text *out) {
-    const char *why = plans->policy == WF_POLICY_ON_DEMAND ? NULL : wf_plan_cache_trouble(plans);
+static void tell_of_trouble(const wf_run *run, const wf_device_pool *pool, wf_text *out) {
+    const char *why = pool->on_demand ? NULL : wf_plan_cache_trouble(pool->plans);
     if (why && run->interpreted) {
         wf_text_printf(out, "the interpreter, which is slow, ran %" PRIu64 " events: %s",
                        run->interpreted, why);
     } else if (why) {
-        wf_text_printf(out, "%s could not use its best schedule: %s", plans->name, why);
+        wf_text_printf(out, "%s could not use its best schedule: %s", pool->name, why);
     }
 }
 
@@ -140,8 +140,24 @@ void wf_warn_about_failures(wf_runner *runner, const wf_listener *listener) {
         pool->failure_told = true;
         wf_error warning = pool->failure;
         wf_error_prefix(&warning, "%s failed, and the events that it had not delivered run again: ",
-                        wf_device_describe(pool->plans.device)->name);
+                        pool->name);
         listener->warning(listener->warning_context, warning.message);
+    }
+}
+
+// A candidate with the wrong bits has run none of the job, so a warning will do if it is heard.
+void wf_warn_about_tuning(wf_runner *runner) {
+    const wf_listener *listener = runner->run->task->listener;
+    WF_EACH_POOL (pool, runner) {
+        wf_error err;
+        bool tainted;
+        wf_status failure = wf_plan_cache_tuning_failure(pool->plans, &tainted, &err);
+        if (failure && (tainted || (failure == WF_EINTERNAL && !listener->warning))) {
+            wf_run_fail(runner, failure, &err);
+        } else if (failure && listener->warning) {
+            wf_error_prefix(&err, "tuning met with trouble, which does not affect the result: ");
+            listener->warning(listener->warning_context, err.message);
+        }
     }
 }
 
@@ -150,7 +166,7 @@ void wf_warn_about_stall(const wf_device_pool *pool, const wf_listener *listener
     wf_error_set(&warning,
                  "%s is long overdue with its events, and the job is waiting for them; if it has "
                  "hung, stop the job and run it on other devices",
-                 wf_device_describe(pool->plans.device)->name);
+                 pool->name);
     if (listener->warning) listener->warning(listener->warning_context, warning.message);
 }
 
@@ -160,7 +176,7 @@ wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err)
     wf_text text = {0};
     wf_warn_about_failures(runner, listener);
     WF_EACH_POOL (pool, runner) {
-        tell_of_trouble(run, &pool->plans, &text);
+        tell_of_trouble(run, pool, &text);
         WF_TRY(send(listener, &text, err));
     }
     for (int i = 0; i < runner->module->input_count; i++) {
@@ -171,10 +187,16 @@ wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err)
     return send(listener, &text, err);
 }
 
+static void trace_plan(void *context, const char *name, double began, double ended) {
+    const wf_worker *worker = context;
+    wf_trace_line line = {worker->pool->number, WF_LINE_SETUP};
+    wf_trace_span(worker->runner->run->trace, line, name, began, ended, (wf_range){0});
+}
+
 static void trace_pool(wf_device_pool *pool, wf_timeline *trace) {
-    wf_trace_line line = {pool->number, WF_LINE_ERRANDS};
+    wf_trace_line line = {pool->number, WF_LINE_SETUP};
     wf_trace_name(trace, line, pool->name, "preparation");
-    wf_plan_cache_trace(&pool->plans, trace, line);
+    wf_plan_cache_history(pool->plans, trace_plan, pool->workers);
     line.member = WF_LINE_DEVICE;
     if (pool->load.is_fed) wf_trace_name(trace, line, pool->name, "device");
     for (int i = 0; i < pool->hired; i++) {
@@ -187,8 +209,6 @@ static void trace_pool(wf_device_pool *pool, wf_timeline *trace) {
 
 void wf_finish_trace(wf_runner *runner, const wf_run *run) {
     wf_trace_name(run->trace, (wf_trace_line){0}, "warpfold", "supervisor");
-    if (runner->startup.searches)
-        wf_trace_name(run->trace, (wf_trace_line){0, 1}, "warpfold", "search for GPUs");
     WF_EACH_POOL (pool, runner) trace_pool(pool, run->trace);
     const wf_listener *listener = run->task->listener;
     wf_error err;

@@ -9,17 +9,9 @@ enum { FIRST_LOOK_EVENTS = 1 << 16 };
 // Seconds of work that take less than sharing them out would, on a core and on a GPU.
 static const double brief_on_host = 200e-6, brief_on_gpu = 1e-3;
 
-static int size_of_tables(const wf_module *module, const wf_bindings *bindings) {
-    int32_t longest = 0;
-    for (int i = 0; i < module->table_count; i++)
-        if (module->tables[i].sizes_arrays && bindings->tables[i].rows > longest)
-            longest = bindings->tables[i].rows;
-    return wf_size_of(longest);
-}
-
 // The size of plan that the task starts with. Trouble in reading is left for the run to report.
 static int first_size(const wf_runner *runner, const wf_task *task) {
-    int size = size_of_tables(runner->module, task->bindings);
+    int size = wf_size_of_tables(runner->module, task->bindings);
     wf_reader *reader;
     if (!wf_has_growing_arrays(runner->module) || !task->source || task->begin == task->end ||
         wf_reader_open(task->source, &reader, NULL))
@@ -33,22 +25,18 @@ static int first_size(const wf_runner *runner, const wf_task *task) {
     return size;
 }
 
-// Does before the clock starts whatever the first slices would have had to wait for.
+// Does before the clock starts whatever the first claims would have had to wait for.
 static wf_status get_ready(wf_runner *runner, const wf_task *task, bool best, wf_error *err) {
     WF_EACH_POOL (pool, runner) {
-        if (wf_is_on_demand(pool)) continue;
-        wf_plan_slot *slot = pool->slot;
-        if (best || !slot) {
-            bool waits = best || pool->plans.policy != WF_POLICY_LAZY;
+        if (pool->on_demand) continue;
+        if (best || !pool->plan) {
+            bool waits = best || !runner->automatic || runner->placement.scheduled;
             if (!waits && wf_has_growing_arrays(runner->module)) continue;
-            int size = first_size(runner, task);
-            WF_TRY(best ? wf_plan_cache_choose_best(&pool->plans, size, &slot, err)
-                        : wf_plan_cache_choose(&pool->plans, size, &slot, err));
-            wf_pool_use(pool, slot);
+            const wf_ready_plan *plan;
+            WF_TRY(wf_plan_cache_choose(pool->plans, first_size(runner, task), best, &plan, err));
+            WF_TRY(wf_pool_use(pool, plan, err));
         }
-        wf_worker *first = pool->workers;
-        wf_outlet *outlet = slot->info->on_host ? &first->outlet : &first->feed.outlet;
-        WF_TRY(wf_outlet_turn_to(runner, outlet, slot, task->bindings, err));
+        WF_TRY(wf_stream_turn_to(pool->workers->stream, pool->plan, task->bindings, err));
     }
     return WF_OK;
 }
@@ -56,13 +44,14 @@ static wf_status get_ready(wf_runner *runner, const wf_task *task, bool best, wf
 // The caller may mend the cause of a failure, and call again.
 static void forget_failures(wf_runner *runner) {
     WF_EACH_POOL (pool, runner)
-        if (!wf_is_on_demand(pool)) wf_plan_cache_forget_failures(&pool->plans);
+        if (!pool->on_demand) wf_plan_cache_forget_failures(pool->plans);
 }
 
 wf_status wf_runner_prepare(wf_runner *runner, const wf_task *task, wf_error *err) {
-    wf_lend(&runner->lender, task);
+    wf_workload workload = wf_workload_of(task);
+    WF_EACH_POOL (pool, runner) wf_plan_cache_begin(pool->plans, &workload);
     wf_status status = get_ready(runner, task, true, err);
-    wf_lend(&runner->lender, NULL);
+    WF_EACH_POOL (pool, runner) wf_plan_cache_end(pool->plans);
     if (status) forget_failures(runner);
     return status;
 }
@@ -71,7 +60,7 @@ wf_status wf_runner_prepare(wf_runner *runner, const wf_task *task, wf_error *er
 
 static void wake_all(wf_runner *runner) {
     wf_order_abandon(&runner->run->order);
-    pthread_cond_broadcast(&runner->batch_free);
+    pthread_cond_broadcast(&runner->chunk_free);
 }
 
 void wf_run_fail(wf_runner *runner, wf_status status, const wf_error *err) {
@@ -93,7 +82,7 @@ void wf_run_suspect(wf_runner *runner, uint64_t event) {
     wake_all(runner);
 }
 
-// Rows are written in order, so with a sink the gaps between the slices must first be filled.
+// Rows are written in order, so with a sink the gaps between the claims must first be filled.
 void wf_run_pause(wf_run *run) {
     if (run->pause == UINT64_MAX) run->pause = run->task->sink ? run->frontier : 0;
 }
@@ -137,8 +126,8 @@ static wf_status give_ranges(wf_runner *runner, const wf_task *task, wf_error *e
 // Even after a fault every queue is drained, since a lower one may be hiding there.
 static wf_status gather_worker(wf_runner *runner, wf_worker *worker, wf_error *err) {
     wf_run *run = runner->run;
-    WF_TRY(wf_shelve_batch(run, &worker->batch, err));
-    WF_TRY(wf_outlet_drain(runner, &worker->outlet, err));
+    WF_TRY(wf_shelve_chunk(run, &worker->chunk, err));
+    WF_TRY(wf_stream_drain(worker->stream, err));
     if (!worker->row_tally) return WF_OK;
     WF_TRY(wf_tally_add(run->result->tally, worker->row_tally, err));
     wf_tally_free(worker->row_tally);
@@ -166,7 +155,7 @@ static wf_status cover(wf_run *run, wf_error *err) {
 
 static wf_status gather(wf_runner *runner, wf_error *err) {
     wf_run *run = runner->run;
-    WF_TRY(wf_shelve_batch(run, &run->generated, err));
+    WF_TRY(wf_shelve_chunk(run, &run->generated, err));
     WF_EACH_POOL (pool, runner)
         for (int i = 0; i < pool->hired; i++) WF_TRY(gather_worker(runner, &pool->workers[i], err));
     run->result->seconds = wf_now() - run->start;
@@ -209,7 +198,7 @@ static void run_events(wf_runner *runner) {
     wf_run *run = runner->run;
     wf_device_pool *pool = pool_for_brief_job(runner);
     if (pool) {
-        wf_plan_cache_improve(&pool->plans, runner->spent, 0);
+        wf_plan_cache_improve(pool->plans, runner->spent, 0);
         run->unattended = pool->workers->counted = true;
         pool->hired = pool->load.workers = pool->load.quota = 1;
         wf_work(pool->workers);
@@ -221,16 +210,14 @@ static void run_events(wf_runner *runner) {
 
 // Leaves nothing of a failed run for the next one to find.
 static void discard(wf_worker *worker) {
-    wf_outlet_close(&worker->outlet);
-    wf_outlet_close(&worker->feed.outlet);
-    worker->feed.flying_count = 0;
-    worker->feed.held.count = 0;
-    worker->batch = (wf_batch){0};
+    wf_stream_close(worker->stream);
+    worker->chunk = (wf_shared_chunk){0};
     if (worker->row_tally) wf_tally_free(worker->row_tally);
     worker->row_tally = NULL;
 }
 
 static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
+    wf_warn_about_tuning(runner);
     if (run->failure) {
         WF_EACH_POOL (pool, runner)
             for (int i = 0; i < pool->hired; i++) discard(&pool->workers[i]);
@@ -238,8 +225,8 @@ static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
     }
     if (run->faulted && run->task->fault_event) *run->task->fault_event = run->limit;
     if (run->faulted)
-        return wf_explain_fault(runner->module, run->task, runner->pools->plans.device, run->limit,
-                                err);
+        return wf_explain_fault(runner->module, run->task,
+                                wf_plan_cache_device(runner->pools->plans), run->limit, err);
     if (run->done) runner->seconds_per_event = run->busy / (double)run->done;
     runner->spent += run->result->seconds;
     wf_count_forgone(runner, run->result->seconds);
@@ -249,7 +236,10 @@ static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
 
 static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
     const wf_task *task = run->task;
-    WF_EACH_POOL (pool, runner) muster(pool);
+    WF_EACH_POOL (pool, runner) {
+        muster(pool);
+        wf_plan_cache_begin(pool->plans, &run->workload);
+    }
     WF_TRY(get_ready(runner, task, false, err));
     WF_TRY(wf_result_of_task(runner->module, task, &run->result, err));
     WF_TRY(give_ranges(runner, task, err));
@@ -259,12 +249,13 @@ static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
     if (runner->balancer.unclaimed || task->supply) run_events(runner);
     wf_run_gather(runner);
     wf_trace_span(run->trace, (wf_trace_line){0}, "run", run->start, wf_now(), (wf_range){0});
-    return conclude(runner, run, err);
+    return WF_OK;
 }
 
 wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out, wf_error *err) {
     wf_run run = {.task = task,
-                  .table_size = size_of_tables(runner->module, task->bindings),
+                  .workload = wf_workload_of(task),
+                  .table_size = wf_size_of_tables(runner->module, task->bindings),
                   .given_end = task->begin,
                   .limit = task->end,
                   .pause = UINT64_MAX,
@@ -274,9 +265,9 @@ wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out,
     wf_order_open(&run.order, task, runner->module->output_count);
     pthread_mutex_init(&run.result_lock, NULL);
     runner->run = &run;
-    wf_lend(&runner->lender, task);
     wf_status status = perform(runner, &run, err);
-    wf_lend(&runner->lender, NULL);
+    WF_EACH_POOL (pool, runner) wf_plan_cache_end(pool->plans);
+    if (!status) status = conclude(runner, &run, err);
     if (run.trace) wf_finish_trace(runner, &run);
     runner->run = NULL;
 

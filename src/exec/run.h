@@ -5,37 +5,12 @@
 #ifndef WF_EXEC_RUN_H
 #define WF_EXEC_RUN_H
 
-#include <stdatomic.h>
-
-#include "ir/ir.h"
+#include "device/device.h"
+#include "plan/placement.h"
 #include "result/result.h"
-#include "schedule/schedule.h"
-#include "source/source.h"
 
 #define WF_DEFAULT_MAX_STEPS UINT64_C(100000000)
-enum { WF_MAX_THREADS = 1024, WF_SHORTEST_LONGEST = 16 };
-
-typedef enum wf_tuning_mode {
-    WF_TUNING_AUTO,   // recalls a winner, or else searches if the job is long enough to repay it
-    WF_TUNING_OFF,    // uses the default schedule
-    WF_TUNING_RECALL, // never searches
-    WF_TUNING_ALWAYS  // searches, whatever it costs and whatever is remembered
-} wf_tuning_mode;
-
-// Where and how a kernel runs: all that a runner's plans depend on.
-typedef struct wf_placement {
-    const char *devices; // a comma list, or NULL for `auto`
-    bool scheduled;      // `schedule` is the user's, and serves every event
-    wf_schedule schedule;
-    wf_tuning_mode tuning; // if it is not scheduled
-    uint64_t events;       // in its first task: winners are remembered by the size of the job
-    int threads;           // 0 for every usable core
-    uint64_t max_steps;
-    bool resident;           // some columns are in a CUDA device's memory
-    int holder;              // that device's index
-    int gpu_rank, gpu_ranks; // this process among those that share the GPUs; both 0 if it is alone
-    const atomic_bool *cancelled; // stops a compiler; may be NULL
-} wf_placement;
+enum { WF_MAX_THREADS = 1024 };
 
 // Takes a run's settled rows. Encoding is the slow half, so many threads do it at once. What they
 // encode is then written by one thread at a time, in event order.
@@ -101,6 +76,10 @@ typedef struct wf_task {
     uint64_t *fault_event; // gets a number that orders the faults of different runs; may be NULL
 } wf_task;
 
+static inline wf_workload wf_workload_of(const wf_task *task) {
+    return (wf_workload){task->source, task->begin, task->end, task->bindings};
+}
+
 typedef struct wf_runner wf_runner;
 
 // Opens the devices that are named. The module must outlive the runner.
@@ -132,6 +111,11 @@ wf_status wf_result_of_task(const wf_module *, const wf_task *, wf_result **out,
 
 // A run may be only a piece of a job, so it leaves to its caller the warnings about its values.
 void wf_warn_about_totals(const wf_listener *, const wf_result *);
+
+// Replays the events from `suspect` on, and returns WF_EFAULT with the message of the first that
+// fails. `holder` is the device that has the resident columns, if there are any.
+wf_status wf_explain_fault(const wf_module *, const wf_task *, wf_device *holder, uint64_t suspect,
+                           wf_error *err);
 
 enum { WF_HOLDER_NAME_BYTES = 32 };
 

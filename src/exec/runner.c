@@ -59,7 +59,8 @@ static wf_status add_workers(wf_runner *runner, wf_device_pool *pool, wf_error *
         pthread_cond_init(&worker->called, NULL);
         worker->columns = calloc((size_t)runner->module->input_count + 1, sizeof(wf_column));
         worker->rows = calloc((size_t)runner->module->output_count + 1, sizeof(wf_rows));
-        if (!worker->columns || !worker->rows) return wf_out_of_memory(err);
+        worker->stream = wf_stream_new(worker);
+        if (!worker->columns || !worker->rows || !worker->stream) return wf_out_of_memory(err);
     }
     pool->load.most_workers = count;
     return WF_OK;
@@ -69,31 +70,51 @@ static void dismiss(wf_worker *worker) {
     if (worker->has_thread) pthread_join(worker->thread, NULL);
     for (int i = 0; worker->rows && i < worker->runner->module->output_count; i++)
         wf_rows_release(&worker->rows[i]);
-    wf_ranges_release(&worker->feed.held);
+    wf_stream_free(worker->stream);
     free(worker->rows);
     free(worker->columns);
     pthread_cond_destroy(&worker->called);
 }
 
-// Returns the seconds that a spare took to open and to close, or 0 if it never opened.
+// Returns the seconds that a GPU on demand took to open and to close, or 0 if it never opened.
 static double disband(wf_device_pool *pool) {
     for (int i = 0; i < pool->worker_count; i++) dismiss(&pool->workers[i]);
-    bool at_rest =
-        !wf_plan_cache_has_errand(&pool->plans); // or the time would include a compiler's
-    double start = wf_now();
-    wf_plan_cache_close(&pool->plans);
-    double opening = at_rest ? pool->plans.opening_seconds : 0;
+    double seconds = wf_plan_cache_close(pool->plans);
+    for (wf_paced_plan *paced = pool->paces, *next; paced; paced = next) {
+        next = paced->next;
+        free(paced);
+    }
     free(pool->workers);
     free(pool);
-    return opening > 0 ? opening + wf_now() - start : 0;
+    return seconds;
 }
 
-static wf_status equip_pool(wf_runner *runner, wf_device_pool *pool, wf_error *err) {
-    WF_TRY(wf_plan_cache_open(&pool->plans, err));
+wf_status wf_pool_use(wf_device_pool *pool, const wf_ready_plan *plan, wf_error *err) {
+    wf_paced_plan *paced = pool->paces;
+    while (paced && paced->plan != plan) paced = paced->next;
+    if (!paced) {
+        if (!(paced = malloc(sizeof *paced))) return wf_out_of_memory(err);
+        wf_pace_kind kind = !plan->info->on_host                         ? WF_PACE_GPU
+                            : strcmp(plan->info->name, "reference") == 0 ? WF_PACE_INTERPRETER
+                                                                         : WF_PACE_CPU;
+        *paced = (wf_paced_plan){plan, wf_pace_of(kind, wf_plan_granule(plan->plan)), pool->paces};
+        paced->pace.foreseen = plan->foreseen;
+        pool->paces = paced;
+    }
+    pool->plan = plan;
+    pool->load.pace = &paced->pace;
+    return WF_OK;
+}
+
+static wf_status equip_pool(wf_runner *runner, wf_device_pool *pool, const char *name,
+                            wf_policy policy, wf_error *err) {
+    WF_TRY(wf_plan_cache_open(name, policy, runner->module, &runner->placement, &runner->attention,
+                              &pool->plans, err));
+    if (runner->run) wf_plan_cache_begin(pool->plans, &runner->run->workload);
+    pool->on_demand = policy == WF_POLICY_ON_DEMAND;
     const wf_device_info *info =
-        wf_is_on_demand(pool) ? NULL : wf_device_describe(pool->plans.device);
-    if (info) memcpy(pool->name, info->name, sizeof pool->name);
-    pool->plans.name = pool->name;
+        pool->on_demand ? NULL : wf_device_describe(wf_plan_cache_device(pool->plans));
+    snprintf(pool->name, sizeof pool->name, "%s", info ? info->name : name);
     pool->load.is_fed = !info || !info->on_host;
     WF_EACH_POOL (other, runner)
         if (strcmp(other->name, pool->name) == 0)
@@ -114,15 +135,7 @@ static void enlist(wf_runner *runner, wf_device_pool *pool) {
 wf_status wf_runner_add_pool(wf_runner *runner, const char *name, wf_policy policy, wf_error *err) {
     wf_device_pool *pool = calloc(1, sizeof *pool);
     if (!pool) return wf_out_of_memory(err);
-    snprintf(pool->name, sizeof pool->name, "%s", name);
-    pool->plans.name = name;
-    pool->plans.policy = policy;
-    pool->plans.module = runner->module;
-    pool->plans.placement = &runner->placement;
-    pool->plans.interpreter = &runner->reference.sizes[0].best;
-    pool->plans.bell = &runner->attention;
-    pool->plans.lender = &runner->lender;
-    wf_status status = equip_pool(runner, pool, err);
+    wf_status status = equip_pool(runner, pool, name, policy, err);
     if (status) {
         disband(pool);
         return status;
@@ -142,8 +155,9 @@ static wf_status add_named_pool(wf_runner *runner, const char *name, wf_error *e
         snprintf(numbered, sizeof numbered, "cuda:%d", runner->placement.gpu_rank % gpus);
         name = numbered;
     }
-    bool tiered = strcmp(name, "cpu") == 0 && !runner->placement.scheduled;
-    return wf_runner_add_pool(runner, name, tiered ? WF_POLICY_QUICK : WF_POLICY_FIXED, err);
+    bool starts_cheaply = strcmp(name, "cpu") == 0 && !runner->placement.scheduled;
+    return wf_runner_add_pool(runner, name, starts_cheaply ? WF_POLICY_QUICK : WF_POLICY_FIXED,
+                              err);
 }
 
 wf_status wf_name_holder(int holder, const char *devices, char name[WF_HOLDER_NAME_BYTES],
@@ -176,16 +190,6 @@ static wf_status add_pools(wf_runner *runner, const char *devices, wf_error *err
     return status;
 }
 
-static wf_status equip(wf_runner *runner, const char *devices, wf_error *err) {
-    runner->reference.name = "reference";
-    runner->reference.module = runner->module;
-    runner->reference.placement = &runner->placement;
-    wf_plan_slot *interpreter;
-    WF_TRY(wf_plan_cache_open(&runner->reference, err));
-    WF_TRY(wf_plan_cache_choose(&runner->reference, 0, &interpreter, err));
-    return add_pools(runner, devices, err);
-}
-
 wf_status wf_runner_open(const wf_module *module, const wf_placement *placement, wf_runner **out,
                          wf_error *err) {
     wf_runner *runner = calloc(1, sizeof *runner);
@@ -197,11 +201,10 @@ wf_status wf_runner_open(const wf_module *module, const wf_placement *placement,
     for (int i = 0; i < module->output_count; i++)
         runner->has_rows |= module->outputs[i].kind == WF_OUTPUT_ROWS;
     pthread_mutex_init(&runner->lock, NULL);
-    pthread_mutex_init(&runner->lender.lock, NULL);
-    pthread_cond_init(&runner->batch_free, NULL);
+    pthread_cond_init(&runner->chunk_free, NULL);
     pthread_cond_init(&runner->attention, NULL);
 
-    wf_status status = equip(runner, placement->devices, err);
+    wf_status status = add_pools(runner, placement->devices, err);
     if (status) {
         wf_runner_close(runner);
         return status;
@@ -214,26 +217,22 @@ void wf_runner_forget_paces(wf_runner *runner) {
     if (!runner) return;
     runner->seconds_per_event = 0;
     runner->balancer.writing = (wf_cost){0};
-    wf_plan_cache_forget_paces(&runner->reference);
-    WF_EACH_POOL (pool, runner) wf_plan_cache_forget_paces(&pool->plans);
+    WF_EACH_POOL (pool, runner)
+        for (wf_paced_plan *paced = pool->paces; paced; paced = paced->next)
+            wf_pace_forget(&paced->pace);
 }
 
 void wf_runner_forget_bindings(wf_runner *runner) {
     if (!runner) return;
     wf_runner_forget_paces(runner);
-    WF_EACH_POOL (pool, runner) {
-        for (int i = 0; i < pool->worker_count; i++) {
-            wf_outlet_close(&pool->workers[i].outlet);
-            wf_outlet_close(&pool->workers[i].feed.outlet);
-        }
-    }
+    WF_EACH_POOL (pool, runner)
+        for (int i = 0; i < pool->worker_count; i++) wf_stream_close(pool->workers[i].stream);
 }
 
 void wf_runner_forget_source(wf_runner *runner) {
     if (!runner) return;
     runner->seconds_per_event = 0;
-    runner->balancer.reading = (wf_cost){0};
-    WF_EACH_POOL (pool, runner) pool->load.copying = (wf_cost){0};
+    WF_EACH_POOL (pool, runner) pool->load.reading = pool->load.copying = (wf_cost){0};
     wf_runner_close_readers(runner);
 }
 
@@ -248,7 +247,7 @@ void wf_runner_close_readers(wf_runner *runner) {
 }
 
 wf_status wf_runner_await_stream(wf_runner *runner, void *stream, wf_error *err) {
-    return wf_device_await_stream(runner->pools->plans.device, stream, err);
+    return wf_device_await_stream(wf_plan_cache_device(runner->pools->plans), stream, err);
 }
 
 void wf_runner_close(wf_runner *runner) {
@@ -266,12 +265,10 @@ void wf_runner_close(wf_runner *runner) {
         double seconds = disband(pool);
         if (gpu_seconds == 0) gpu_seconds = seconds;
     }
-    wf_gpu_startup_retire(&runner->startup, gpu_seconds);
+    wf_gpu_startup_free(runner->startup, gpu_seconds);
     wf_topology_free(runner->topology);
-    wf_plan_cache_close(&runner->reference);
     pthread_cond_destroy(&runner->attention);
-    pthread_cond_destroy(&runner->batch_free);
-    pthread_mutex_destroy(&runner->lender.lock);
+    pthread_cond_destroy(&runner->chunk_free);
     pthread_mutex_destroy(&runner->lock);
     free(runner);
 }

@@ -1,49 +1,34 @@
-// runner.h: the state that the files of this folder share.
+// runner.h: the state that the files of this folder share. No other folder includes it.
 //
-// The calling thread supervises (supervise.c), and workers (work.c) do the rest. A worker takes a
-// range from those that are pending and reads it as a batch (batch.c). It cuts the batch into
-// slices, as large as the balancer allows (balancer.h), and sends each down an outlet of its own
-// (outlet.c): to its core, or as a feeder to a GPU (feed.c). Once nothing is pending, workers take
-// slices from each other's batches. A worker with nothing to do leaves, and the supervisor hires it
-// again if that changes.
+// The calling thread supervises (supervise.c), and workers (work.c) do the rest. Each worker serves
+// one device. It is given a pending range for that device, and only then reads it, as a chunk
+// (chunks.c). It claims the chunk's events a range at a time, as many as the balancer allows
+// (balancer.h), and sends them down its stream (stream.h). Once nothing is pending, workers claim
+// from each other's chunks. A worker with nothing to do leaves, and the supervisor hires it again
+// if that changes.
+//
+// Locks: the order's may be taken under the runner's. No other is taken while one is held: not the
+// result's, a plan cache's, a source's or the trace's. Nothing is opened, read or compiled under
+// any.
 #ifndef WF_EXEC_RUNNER_H
 #define WF_EXEC_RUNNER_H
 
 #include "device/topology.h"
 #include "exec/balancer.h"
 #include "exec/order.h"
-#include "exec/plan_cache.h"
 #include "exec/ranges.h"
+#include "exec/stream.h"
 #include "exec/trace.h"
 
-typedef struct wf_batch {
+// Events that have been read, which any worker may claim who can reach their columns.
+typedef struct wf_shared_chunk {
     const wf_column *columns;
     uint64_t first;     // the event at which the columns start
     uint64_t next, end; // the events that no one has claimed
     int size;           // of the plan that its lists need
+    bool is_private;    // its columns are in the memory of its owner's device
     int users;          // workers who are looking at its columns
-} wf_batch;
-
-// A queue, on whichever slot it was last asked for.
-typedef struct wf_outlet {
-    wf_plan_slot *slot;
-    wf_queue *queue;
-    uint64_t events; // submitted since the last drain
-} wf_outlet;
-
-typedef struct wf_slice {
-    wf_claim claim;
-    wf_range events;
-} wf_slice;
-
-// An outlet to a GPU, which may fail at any moment.
-typedef struct wf_feed {
-    wf_outlet outlet;
-    wf_slice flying[WF_FEED_DEPTH]; // not known to have ended, oldest first
-    int flying_count;
-    wf_ranges held;    // the events whose totals only the device has
-    double held_since; // the start of the first of them
-} wf_feed;
+} wf_shared_chunk;
 
 typedef struct wf_worker {
     wf_runner *runner;
@@ -55,63 +40,58 @@ typedef struct wf_worker {
     bool barred;  // for the rest of this run, since its device has failed
     bool placed;  // it has been shown the topology
 
-    wf_outlet outlet; // for slots that run on the host
-    wf_feed feed;     // for the others
+    wf_stream *stream;
     wf_reader *reader;
-    wf_batch batch;
-    wf_column *columns;  // of the slice in hand
-    wf_rows *rows;       // of the slice in hand, for each output
+    wf_shared_chunk chunk;
+    wf_column *columns;  // of the claim in hand
+    wf_rows *rows;       // of the claim in hand, for each output
     wf_tally *row_tally; // the count and hash of its rows since they were last gathered
 } wf_worker;
 
-// A plan cache and those who work for it.
+// The speed at which a device has been seen to run one of its plans.
+typedef struct wf_paced_plan {
+    const wf_ready_plan *plan;
+    wf_pace pace;
+    struct wf_paced_plan *next;
+} wf_paced_plan;
+
+// A device in a job: its plans, and those who work for it.
 typedef struct wf_device_pool {
     struct wf_device_pool *next;
     int number; // from 1
     char name[32];
-    wf_plan_cache plans;
+    bool on_demand; // a GPU that `auto` has found
+    wf_plan_cache *plans;
     wf_device_load load;
-    wf_plan_slot *slot; // the last that it used, or NULL
+    const wf_ready_plan *plan; // the last that it used, or NULL
+    wf_paced_plan *paces;
     wf_worker *workers;
     int worker_count;
     int hired; // no worker from this one on has worked in this run
 
     bool failed, failure_told; // in this run
     wf_error failure;
-    double overdue; // the seconds for which the supervisor has seen its slices to be so
+    double overdue; // the seconds for which the supervisor has seen its claims to be so
 } wf_device_pool;
-
-// Looks for GPUs in the background, under `auto`.
-typedef struct wf_gpu_startup {
-    pthread_t thread;
-    int searches;     // how many it has started: first for CUDA, then for OpenCL
-    bool searching;   // the thread has yet to be joined
-    atomic_bool done; // and that would not block
-    wf_device_info *found;
-    int found_count, adopted; // how many it has found, and how many of those have pools
-    double began, ended;      // the latest search
-    double driver_seconds;    // what the first search took
-    double price;             // the seconds to start and stop a GPU here; 0 until looked up
-    double forgone;           // those that a GPU might have saved in earlier runs
-} wf_gpu_startup;
 
 // One run. The runner's lock guards all that changes, except where noted.
 typedef struct wf_run {
     const wf_task *task;
+    wf_workload workload;
     wf_timeline *trace; // NULL for none
     double start;
     bool unattended; // the calling thread is the only worker
     int table_size;  // the least size of plan that the tables allow
     int working;     // how many workers have work
-    int reading;     // how many of those are reading a batch
+    int reading;     // how many of those are reading a chunk
 
     wf_ranges uncovered; // given to the run, and not in the result's coverage; the supervisor's own
-    wf_ranges pending;   // those of them that are in no batch, or have been handed back
-    wf_batch generated;  // the one batch of a job without input
-    uint64_t given_end;  // of the latest range
-    uint64_t frontier;   // no event from here on has been claimed
-    uint64_t limit;      // events from here on need not run: the task's end, or a suspect
-    uint64_t pause;      // those from here on wait for a snapshot; UINT64_MAX for none
+    wf_ranges pending;   // those of them that are in no chunk, or have been handed back
+    wf_shared_chunk generated; // the one chunk of a job without input
+    uint64_t given_end;        // of the latest range
+    uint64_t frontier;         // no event from here on has been claimed
+    uint64_t limit;            // events from here on need not run: the task's end, or a suspect
+    uint64_t pause;            // those from here on wait for a snapshot; UINT64_MAX for none
 
     uint64_t total, done, interpreted;
     int size;          // the largest so far
@@ -129,24 +109,22 @@ typedef struct wf_run {
 struct wf_runner {
     const wf_module *module;
     wf_placement placement;
-    bool automatic; // its first pool is the CPU, and the others are spares
+    bool automatic; // its first pool is the CPU, and the others are on demand
     bool has_rows;
-    wf_plan_cache reference;
     wf_device_pool *pools; // only the calling thread adds to them, and it does so under the lock
-    wf_gpu_startup startup;
-    wf_lender lender;
-    bool knows_flows; // the balancer has what a probe found, if there was one
+    struct wf_gpu_startup *startup; // NULL until a run is long enough to think of a GPU
+    bool knows_flows;               // the balancer has what a probe found, if there was one
 
     pthread_mutex_t lock;
-    pthread_cond_t batch_free; // a batch has been read, or let go of
+    pthread_cond_t chunk_free; // a chunk has been read, or let go of
     pthread_cond_t attention;  // wakes the supervisor early
     wf_balancer balancer;
     wf_topology *topology; // NULL until a job is long enough to repay the look
     bool topology_sought;
     wf_run *run; // NULL between runs
     bool closing;
-    double last_errand;       // when a compiler or a driver was last seen at work
-    double spent;             // seconds of earlier runs on the present slots
+    double last_setup;        // when a compiler or a driver was last seen at work
+    double spent;             // seconds of earlier runs on the present plans
     double seconds_per_event; // of work in the last run; 0 if the job has changed since
 };
 
@@ -157,32 +135,32 @@ struct wf_runner {
 #define WF_STEADYING_SECONDS 0.1
 
 static inline bool wf_is_steady(const wf_runner *runner) {
-    return wf_now() - runner->last_errand > WF_STEADYING_SECONDS;
-}
-
-static inline bool wf_is_on_demand(const wf_device_pool *pool) {
-    return pool->plans.policy == WF_POLICY_ON_DEMAND;
-}
-
-// The runner's lock is held.
-static inline void wf_pool_use(wf_device_pool *pool, wf_plan_slot *slot) {
-    pool->slot = slot;
-    pool->load.pace = &slot->pace;
+    return wf_now() - runner->last_setup > WF_STEADYING_SECONDS;
 }
 
 // A pool's lines in a trace. The supervisor is group 0.
-enum { WF_LINE_ERRANDS, WF_LINE_DEVICE, WF_LINE_WORKERS };
+enum { WF_LINE_SETUP, WF_LINE_DEVICE, WF_LINE_WORKERS };
+
+static inline wf_trace_line wf_worker_line(const wf_worker *worker) {
+    const wf_device_pool *pool = worker->pool;
+    return (wf_trace_line){pool->number, WF_LINE_WORKERS + (int)(worker - pool->workers)};
+}
 
 static inline void wf_worker_trace(const wf_worker *worker, const char *name, double start,
                                    double end, wf_range events) {
-    const wf_device_pool *pool = worker->pool;
-    wf_trace_line line = {pool->number, WF_LINE_WORKERS + (int)(worker - pool->workers)};
-    wf_trace_span(worker->runner->run->trace, line, name, start, end, events);
+    wf_trace_span(worker->runner->run->trace, wf_worker_line(worker), name, start, end, events);
+}
+
+static inline wf_range wf_claimed(const wf_claim *claim) {
+    return (wf_range){claim->first, claim->first + claim->events};
 }
 
 // runner.c
 
 wf_status wf_runner_add_pool(wf_runner *, const char *name, wf_policy, wf_error *err);
+
+// Makes a plan the one by which the balancer judges a device. The lock is held.
+wf_status wf_pool_use(wf_device_pool *, const wf_ready_plan *, wf_error *err);
 
 // Sets idle workers to work on the present run, until the pool has `count` or no more to be had.
 wf_status wf_pool_hire(wf_device_pool *, int count, wf_error *err);
@@ -221,73 +199,37 @@ int wf_start_gpus(wf_runner *, double elapsed, double left);
 // After a run: remembers what doing without a GPU has cost it.
 void wf_count_forgone(wf_runner *, double seconds);
 
-// Ends the search. The first spare took so long to open and to close, or 0 if it never opened.
-void wf_gpu_startup_retire(wf_gpu_startup *, double seconds);
+// Frees the search, or NULL. The first GPU took so long to open and to close, or 0 if it never did.
+void wf_gpu_startup_free(struct wf_gpu_startup *, double seconds);
 
-// batch.c. The lock is held.
+// chunks.c. The lock is held.
 
-// Finds or reads a batch for the worker, and adds it to the batch's users. *out is NULL when there
+// Finds or reads a chunk for the worker, and adds it to the chunk's users. *out is NULL when there
 // is nothing for this worker to do.
-wf_status wf_find_batch(wf_worker *, wf_batch **out, wf_error *err);
-void wf_release_batch(wf_runner *, wf_batch *);
+wf_status wf_find_chunk(wf_worker *, wf_shared_chunk **out, wf_error *err);
+void wf_release_chunk(wf_runner *, wf_shared_chunk *);
 
-// How many of a batch's events may be claimed now.
-uint64_t wf_batch_events(const wf_run *, const wf_batch *);
+// How many of a chunk's events may be claimed now.
+uint64_t wf_claimable_in(const wf_run *, const wf_shared_chunk *);
 
-// Makes the rest of a batch pending again.
-wf_status wf_shelve_batch(wf_run *, wf_batch *, wf_error *err);
+// Makes the rest of a chunk pending again.
+wf_status wf_shelve_chunk(wf_run *, wf_shared_chunk *, wf_error *err);
 
 // Whether any event may be claimed now.
 bool wf_has_claimable_events(const wf_runner *);
 
-// The size of plan that a chunk needs, which is at least `least`. It needs no lock.
-int wf_size_of_chunk(const wf_module *, const wf_chunk *, int least);
-
 // work.c
 
-// Works until the run has nothing left for this worker, who must be counted.
+// Works until the run has nothing left for this worker, who must count among its device's.
 void wf_work(wf_worker *);
-
-// Accounts for a slice that has just ended.
-void wf_slice_ended(wf_worker *, const wf_slice *, const wf_plan_slot *);
-
-// outlet.c. A fault is not a failure of these: they report it to the run, and close the queue.
-
-// Opens a queue on `slot`, unless there is one. Totals on another slot go to the run's result.
-wf_status wf_outlet_turn_to(wf_runner *, wf_outlet *, wf_plan_slot *, const wf_bindings *,
-                            wf_error *);
-wf_status wf_outlet_submit(wf_runner *, wf_outlet *, const wf_chunk *, wf_rows *, wf_error *err);
-wf_status wf_outlet_catch_up(wf_runner *, wf_outlet *, int unfinished, wf_error *err);
-wf_status wf_outlet_drain(wf_runner *, wf_outlet *, wf_error *err);
-void wf_outlet_close(wf_outlet *); // drops its totals
-
-// feed.c. After WF_EDEVICE from any of these, call wf_feed_give_up.
-
-wf_status wf_feed_turn_to(wf_worker *, wf_plan_slot *, wf_error *err);
-
-// Starts a slice, for which there must be room. With rows, it waits and delivers.
-wf_status wf_feed_submit(wf_worker *, const wf_slice *, const wf_chunk *, wf_rows *, wf_error *err);
-
-// Sleeps until no more than `flying` slices are in flight.
-wf_status wf_feed_catch_up(wf_worker *, int flying, wf_error *err);
-
-// Brings all totals home.
-wf_status wf_feed_deliver(wf_worker *, wf_error *err);
-
-// Hands back all that was not delivered, and bars the worker.
-void wf_feed_give_up(wf_worker *, const wf_error *cause);
-
-// fault.c
-
-// Replays the events from `suspect` on, and returns WF_EFAULT with the message of the first that
-// fails. `holder` is the device that has the resident columns, if there are any.
-wf_status wf_explain_fault(const wf_module *, const wf_task *, wf_device *holder, uint64_t suspect,
-                           wf_error *err);
 
 // record.c
 
 // Tells the listener of devices that have failed, once each, if the run can go on without them.
 void wf_warn_about_failures(wf_runner *, const wf_listener *);
+
+// Passes on what a search has to report.
+void wf_warn_about_tuning(wf_runner *);
 
 void wf_warn_about_stall(const wf_device_pool *, const wf_listener *);
 

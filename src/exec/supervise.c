@@ -3,16 +3,14 @@
 // progress.
 #include <math.h>
 
-#include "exec/online_tuner.h"
 #include "exec/runner.h"
 
 enum { MANY_EVENTS = 1 << 16 }; // worth every thread from the start
 
 static const double first_look = 500e-6, longest_look = 0.01, progress_period = 0.05;
 static const double pausing_seconds = 0.7; // that a cancelled run may spend on reaching a snapshot
-static const double revising_after = 0.2;  // seconds, by when the job's length is known
 static const double placing_seconds = 0.5; // a job with this much left repays a look at the cores
-static const double stalled_seconds = 10;  // that a GPU's slice is overdue before the user is told
+static const double stalled_seconds = 10;  // that a GPU's claim is overdue before the user is told
 
 typedef struct supervisor {
     wf_runner *runner;
@@ -114,24 +112,43 @@ static void recall_flows(wf_runner *runner) {
     pthread_mutex_unlock(&runner->lock);
 }
 
+// Only the fastest device is tuned, since it does most of the job.
+static void tune_fastest(wf_runner *runner, double elapsed, double left) {
+    wf_run_outlook run = {.elapsed = elapsed,
+                          .left = left,
+                          .is_shared = runner->run->task->supply,
+                          .cores = runner->balancer.cores};
+    wf_plan_cache *fastest = NULL;
+    pthread_mutex_lock(&runner->lock);
+    WF_EACH_POOL (pool, runner) {
+        double each = pool->plan && pool->hired ? wf_cost_each(&pool->load.pace->cost) : 0;
+        int width = pool->load.is_fed ? 1 : pool->worker_count;
+        if (each == 0 || width / each <= run.rate) continue;
+        fastest = pool->plans;
+        run.plan = pool->plan;
+        run.rate = width / each;
+        run.width = width;
+        run.turn = pool->load.pace->longest;
+    }
+    pthread_mutex_unlock(&runner->lock);
+    if (fastest) wf_plan_cache_tune(fastest, &run);
+}
+
 // Starts what would make the rest of the job quicker. Returns how many threads are busy with that.
-static int run_errands(supervisor *s, double left) {
+static int speed_up(supervisor *s, double left) {
     wf_runner *runner = s->runner;
     double elapsed = s->now - s->run->start;
     if (!runner->knows_flows && runner->spent + elapsed > WF_SETTLING_SECONDS / 5)
         recall_flows(runner);
-    int errands = runner->automatic ? wf_start_gpus(runner, elapsed, left) : 0;
-    bool is_settled = !errands && elapsed > revising_after && wf_is_steady(runner);
-    WF_EACH_POOL (pool, runner) {
-        wf_plan_cache_improve(&pool->plans, runner->spent + elapsed, left);
-        if (is_settled) wf_plan_cache_revise(&pool->plans, left, runner->balancer.cores);
-        errands += wf_plan_cache_has_errand(&pool->plans);
-    }
-    if (errands) runner->last_errand = s->now;
+    int busy = runner->automatic ? wf_start_gpus(runner, elapsed, left) : 0;
+    WF_EACH_POOL (pool, runner)
+        busy += wf_plan_cache_improve(pool->plans, runner->spent + elapsed, left);
+    if (busy) runner->last_setup = s->now;
     bool is_long = elapsed > WF_STEADYING_SECONDS && left > placing_seconds;
     if (is_long && wf_is_steady(runner) && !runner->topology_sought) look_at_cores(runner);
-    if (!errands) wf_online_tuner_steer(runner, elapsed, left);
-    return errands;
+    if (!busy) tune_fastest(runner, elapsed, left);
+    wf_warn_about_tuning(runner);
+    return busy;
 }
 
 // The lock is held. A small job starts on one thread, in case that is all that it needs.
@@ -139,7 +156,7 @@ static int workers_wanted(const supervisor *s, const wf_device_pool *pool) {
     const wf_runner *runner = s->runner;
     const wf_device_load *load = &pool->load;
     uint64_t events = runner->balancer.unclaimed;
-    if (load->workers >= load->quota || (wf_is_on_demand(pool) && !pool->slot) ||
+    if (load->workers >= load->quota || (pool->on_demand && !pool->plan) ||
         !wf_has_claimable_events(runner) || !wf_balancer_offer(&runner->balancer, load, s->now))
         return 0;
     if (!pool->hired && events < MANY_EVENTS && runner->seconds_per_event == 0) return 1;
@@ -205,9 +222,9 @@ static wf_status steer(supervisor *s, wf_error *err) {
     WF_TRY(status);
 
     WF_TRY(draw_supply(s, err));
-    int errands = stopping ? 0 : run_errands(s, s->rate > 0 ? (double)rest / s->rate : 0);
+    int busy = stopping ? 0 : speed_up(s, s->rate > 0 ? (double)rest / s->rate : 0);
     pthread_mutex_lock(&runner->lock);
-    wf_balancer_staff(&runner->balancer, errands, s->now);
+    wf_balancer_staff(&runner->balancer, busy, s->now);
     pthread_mutex_unlock(&runner->lock);
     WF_TRY(hire(s, err));
     wf_warn_about_failures(runner, run->task->listener);
@@ -258,5 +275,4 @@ void wf_supervise(wf_runner *runner) {
                                               : WF_OK;
         if (status) wf_run_fail(runner, status, &err);
     }
-    wf_online_tuner_rest(runner);
 }

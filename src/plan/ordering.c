@@ -18,26 +18,6 @@ static const char *const answers[WF_CONCERNS][MOST_ANSWERS] = {
     [WF_CONCERN_BINS] = {"bins", "replicas", "block"},
     [WF_CONCERN_LAUNCH] = {"blocks", "events", "finish", "combine"}};
 
-bool wf_candidates_forecast(const wf_candidates *candidates, const wf_chunk *sample,
-                            uint64_t events, wf_ambition ambition, const atomic_bool *cancelled,
-                            wf_forecast *out) {
-    wf_profile profile;
-    wf_profile_of(candidates->device, &profile);
-    wf_chunk on_host = *sample;
-    if (on_host.events > WF_FORECAST_EVENTS) on_host.events = WF_FORECAST_EVENTS;
-    wf_explain_request request = {
-        candidates->module, candidates->bindings,  &profile, candidates->recipe, &on_host,
-        .events = events,   .cancelled = cancelled};
-    request.resident = candidates->module->input_count && sample->columns->on_device;
-    *out = (wf_forecast){.schedule = candidates->recipe.schedule};
-    wf_arena copies = {0};
-    bool made =
-        !wf_device_fetch_chunk(candidates->device, candidates->module, &copies, &on_host, NULL) &&
-        wf_forecast_make(&request, ambition, out);
-    wf_arena_release(&copies);
-    return made;
-}
-
 // Moves a choice forward to `place`, unless it is before that. Returns the next place.
 static int put_at(wf_search_space *space, int place, const char *name) {
     for (int i = place; i < space->count; i++) {

@@ -67,22 +67,18 @@ static wf_status search(const wf_tune_request *request, wf_race *race, const wf_
     return tuning->failure ? WF_OK : wf_out_of_memory(err);
 }
 
-wf_status wf_tune(const wf_tune_request *request, wf_tuning *out, uint64_t *suspect,
-                  wf_error *err) {
+wf_status wf_tune(const wf_tune_request *request, const wf_preview *preview, wf_tuning *out,
+                  uint64_t *suspect, wf_error *err) {
     WF_TRY(name_job(out, request, err));
     wf_stopwatch watch = {.lab = {.builders = request->threads, .cancelled = request->cancelled},
                           .candidates = request->candidates,
                           .threads = request->threads};
-    // A run that is given a schedule follows no forecast.
-    const wf_schedule *pinned = &request->candidates.recipe.schedule;
-    bool is_free = memcmp(pinned, &(wf_schedule){0}, sizeof *pinned) == 0;
-    wf_forecast forecast;
-    wf_candidates_forecast(&request->candidates, request->sample, request->events,
-                           is_free ? WF_PATIENT : WF_SCORES_ONLY, request->cancelled, &forecast);
+    const wf_forecast *forecast = &preview->forecast;
     wf_race race = {0};
-    wf_status status = wf_stopwatch_open(&watch, request->sample, err);
-    if (!status) status = wf_race_open(&race, &watch.lab, &forecast.schedule, request->budget, err);
-    if (!status) status = search(request, &race, &forecast, out, err);
+    wf_status status = wf_stopwatch_open(&watch, &preview->sample.chunk, err);
+    if (!status)
+        status = wf_race_open(&race, &watch.lab, &forecast->schedule, request->budget, err);
+    if (!status) status = search(request, &race, forecast, out, err);
     out->timed_events = (uint64_t)watch.timed;
     out->verified_events = (uint64_t)watch.candidates.proof.events;
     *suspect = watch.candidates.suspect;

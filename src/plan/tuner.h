@@ -2,13 +2,13 @@
 #ifndef WF_PLAN_TUNER_H
 #define WF_PLAN_TUNER_H
 
-#include "plan/ordering.h"
+#include "plan/candidates.h"
+#include "plan/preview.h"
 #include "plan/tuning.h"
 
 typedef struct wf_tune_request {
     wf_candidates candidates; // with what its caller sets
-    const wf_chunk *sample;
-    uint64_t events; // in the job
+    uint64_t events;          // in the job
     int threads;
     double budget; // in seconds; may be infinite
     bool exhaustive, study;
@@ -17,7 +17,8 @@ typedef struct wf_tune_request {
 
 // Fills a zeroed tuning, whose arena the caller releases either way. The winner is remembered
 // unless a choice is pinned. WF_EFAULT sets *suspect, as wf_queue_fault gives it.
-wf_status wf_tune(const wf_tune_request *, wf_tuning *out, uint64_t *suspect, wf_error *err);
+wf_status wf_tune(const wf_tune_request *, const wf_preview *, wf_tuning *out, uint64_t *suspect,
+                  wf_error *err);
 
 // The part that a run's own search shares: lays out the space around a race's first schedule,
 // searches it in the order of the scores, and remembers the winner for jobs of that many events.

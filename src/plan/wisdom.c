@@ -1,10 +1,6 @@
 // wisdom.c: keeps each winner in the compile cache, as the text of its schedule.
 #include "plan/wisdom.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum { BITS_IN_CLASS = 4, LAST_CLASS = 7, DEFAULTS = -1 };
 
 static int class_of(uint64_t events) {
@@ -22,53 +18,45 @@ static wf_cache_key key_of(const wf_device *device, const wf_module *module, int
     return key;
 }
 
-bool wf_wisdom_store(const wf_device *device, const wf_module *module, uint64_t events,
-                     const wf_schedule *winner) {
+static void store(const wf_device *device, const wf_module *module, int job_class,
+                  const wf_schedule *schedule) {
     wf_cache cache;
     wf_cache_locate(&cache);
     wf_text text = {0};
-    wf_text_put(&text, "default,"); // for the choices that the winner leaves open
-    wf_schedule_print(winner, wf_device_describe(device)->target.dialect, &text);
+    wf_text_put(&text, "default,"); // for the choices that it leaves open
+    wf_schedule_print(schedule, wf_device_describe(device)->target.dialect, &text);
     if (!text.failed)
-        wf_cache_store(&cache, key_of(device, module, class_of(events)), text.data, text.size);
+        wf_cache_store(&cache, key_of(device, module, job_class), text.data, text.size);
     wf_text_release(&text);
-    wf_schedule kept;
-    return wf_wisdom_recall(device, module, events, &kept);
+}
+
+static bool recall(const wf_device *device, const wf_module *module, int job_class,
+                   wf_schedule *out) {
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_text text = {0};
+    bool known = wf_cache_load(&cache, key_of(device, module, job_class), &text) && text.data &&
+                 wf_schedule_parse(text.data, out, NULL) == WF_OK;
+    wf_text_release(&text);
+    return known;
+}
+
+bool wf_wisdom_store(const wf_device *device, const wf_module *module, uint64_t events,
+                     const wf_schedule *winner) {
+    store(device, module, class_of(events), winner);
+    return recall(device, module, class_of(events), &(wf_schedule){0});
 }
 
 bool wf_wisdom_recall(const wf_device *device, const wf_module *module, uint64_t events,
                       wf_schedule *out) {
-    wf_cache cache;
-    wf_cache_locate(&cache);
-    wf_text text = {0};
-    bool known = wf_cache_load(&cache, key_of(device, module, class_of(events)), &text) &&
-                 text.data && wf_schedule_parse(text.data, out, NULL) == WF_OK;
-    wf_text_release(&text);
-    return known;
+    return recall(device, module, class_of(events), out);
 }
 
-// The entry begins with the microseconds.
 void wf_wisdom_store_default(const wf_device *device, const wf_module *module,
-                             const wf_schedule *schedule, double seconds) {
-    wf_cache cache;
-    wf_cache_locate(&cache);
-    wf_text text = {0};
-    wf_text_printf(&text, "%ld default,", lround(1e6 * seconds));
-    wf_schedule_print(schedule, wf_device_describe(device)->target.dialect, &text);
-    if (!text.failed)
-        wf_cache_store(&cache, key_of(device, module, DEFAULTS), text.data, text.size);
-    wf_text_release(&text);
+                             const wf_schedule *schedule) {
+    store(device, module, DEFAULTS, schedule);
 }
 
-bool wf_wisdom_recall_default(const wf_device *device, const wf_module *module, wf_schedule *out,
-                              double *seconds) {
-    wf_cache cache;
-    wf_cache_locate(&cache);
-    wf_text text = {0};
-    bool known = wf_cache_load(&cache, key_of(device, module, DEFAULTS), &text) && text.data;
-    const char *space = known ? strchr(text.data, ' ') : NULL;
-    known = space && wf_schedule_parse(space + 1, out, NULL) == WF_OK;
-    if (known) *seconds = 1e-6 * (double)strtol(text.data, NULL, 10);
-    wf_text_release(&text);
-    return known;
+bool wf_wisdom_recall_default(const wf_device *device, const wf_module *module, wf_schedule *out) {
+    return recall(device, module, DEFAULTS, out);
 }

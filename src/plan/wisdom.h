@@ -14,11 +14,8 @@ bool wf_wisdom_store(const wf_device *, const wf_module *, uint64_t events, cons
 // Returns false, and leaves *out as it is, if there is no winner.
 bool wf_wisdom_recall(const wf_device *, const wf_module *, uint64_t events, wf_schedule *out);
 
-// The same for the schedule that the latest forecast chose, which jobs of all sizes share, and the
-// seconds that it took to make.
-void wf_wisdom_store_default(const wf_device *, const wf_module *, const wf_schedule *,
-                             double seconds);
-bool wf_wisdom_recall_default(const wf_device *, const wf_module *, wf_schedule *out,
-                              double *seconds);
+// The same for the schedule that a forecast chose, which jobs of all sizes share.
+void wf_wisdom_store_default(const wf_device *, const wf_module *, const wf_schedule *);
+bool wf_wisdom_recall_default(const wf_device *, const wf_module *, wf_schedule *out);
 
 #endif

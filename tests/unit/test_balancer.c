@@ -1,7 +1,7 @@
 // test_balancer.c: plays the scheduling policy against simulated devices, in virtual time.
 //
 // The policy is the code that real runs use. Around it, this stands in for the threads: workers who
-// take slices and leave when offered none, and a supervisor who hires them again.
+// take claims and leave when offered none, and a supervisor who hires them again.
 #include <math.h>
 
 #include "base/error.h"
@@ -11,8 +11,8 @@
 enum { MOST_DEVICES = 9, MOST_WORKERS = 16, CORES = 16 };
 
 static const double look = 0.01;       // between the supervisor's looks
-static const double waking = 100e-6;   // of a feeder, after its slice has ended
-static const double launching = 20e-6; // of each slice on a GPU, and a tenth of that on a core
+static const double waking = 100e-6;   // of a feeder, after its claim has ended
+static const double launching = 20e-6; // of each claim on a GPU, and a tenth of that on a core
 
 typedef struct model {
     double rate;      // events a second, of the whole device
@@ -27,8 +27,8 @@ typedef struct model {
 typedef struct worker {
     bool counted;
     double ready; // when it next does something
-    wf_claim claims[WF_FEED_DEPTH];
-    double ends[WF_FEED_DEPTH];
+    wf_claim claims[WF_STREAM_DEPTH];
+    double ends[WF_STREAM_DEPTH];
     int flying;
 } worker;
 
@@ -37,9 +37,9 @@ typedef struct device {
     wf_pace pace;
     wf_device_load load;
     worker workers[MOST_WORKERS];
-    double free_at; // a GPU runs one slice after another
-    double excess;  // seconds by which its slices have been slow
-    uint64_t events, slices;
+    double free_at; // a GPU runs one claim after another
+    double excess;  // seconds by which its claims have been slow
+    uint64_t events, claims;
 } device;
 
 typedef struct machine {
@@ -50,7 +50,7 @@ typedef struct machine {
     uint64_t noise;
 } machine;
 
-// A slice takes up to a tenth more or less than it should, and later ones make up for that.
+// A claim takes up to a tenth more or less than it should, and later ones make up for that.
 static double vary(machine *m, device *d, double seconds) {
     m->noise = m->noise * 6364136223846793005U + 1442695040888963407U;
     double change = seconds * (0.2 * (double)(m->noise >> 11) * 0x1p-53 - 0.1);
@@ -64,11 +64,11 @@ static double end_of_work(const model *model, double start, double seconds) {
     return start + seconds + (hit ? model->stall[1] - fmax(start, model->stall[0]) : 0);
 }
 
-static void start_slice(machine *m, device *d, worker *w, wf_claim claim) {
+static void start_claim(machine *m, device *d, worker *w, wf_claim claim) {
     const model *model = &d->model;
     double events = (double)claim.events, end;
     if (model->granule) { // a round of threads takes as long whether or not it is full
-        double copying = events * model->copy + (d->slices ? 0 : model->cold);
+        double copying = events * model->copy + (d->claims ? 0 : model->cold);
         w->ready = m->now + copying;
         if (model->copy > 0) wf_cost_add(&d->load.copying, claim.events, copying, 4);
         events = ceil(events / (double)model->granule) * (double)model->granule;
@@ -80,7 +80,7 @@ static void start_slice(machine *m, device *d, worker *w, wf_claim claim) {
     w->claims[w->flying] = claim;
     w->ends[w->flying++] = end + (model->granule ? waking : 0);
     d->events += claim.events;
-    d->slices++;
+    d->claims++;
 }
 
 static void act(machine *m, device *d, worker *w) {
@@ -94,8 +94,8 @@ static void act(machine *m, device *d, worker *w) {
     bool wanted = load->is_fed || load->workers <= load->quota;
     wf_claim claim =
         wf_balancer_take(&m->balancer, load, wanted ? m->balancer.unclaimed : 0, m->now);
-    if (claim.events) start_slice(m, d, w, claim);
-    if (w->flying == (load->is_fed ? WF_FEED_DEPTH : 1) || (w->flying && !claim.events))
+    if (claim.events) start_claim(m, d, w, claim);
+    if (w->flying == (load->is_fed ? WF_STREAM_DEPTH : 1) || (w->flying && !claim.events))
         w->ready = fmax(w->ready, w->ends[0]);
     if (w->flying) return;
     w->counted = false;
@@ -196,7 +196,7 @@ static void either_device_may_be_a_thousand_times_the_faster(void **state) {
     }
 }
 
-// Here even the slow device's smallest slice takes a tenth of the job.
+// Here even the slow device's smallest claim takes a tenth of the job.
 static void a_slow_device_does_not_hold_up_the_finish(void **state) {
     (void)state;
     for (int i = 0; i < 7; i++) {
@@ -247,27 +247,27 @@ static void eight_unequal_gpus_finish_together(void **state) {
     }
 }
 
-static void slices_are_few(void **state) {
+static void claims_are_few(void **state) {
     (void)state;
     machine m;
     double time = play(&m, (model[]){cpu(8e6), gpu(143e6)}, 2, 0x1p30, 0);
     assert_true(time < 0x1p30 / (0.995 * 151e6));
-    assert_in_range(m.devices[1].slices, 50, 120);
+    assert_in_range(m.devices[1].claims, 50, 120);
 }
 
-static void a_forecast_saves_the_shortest_slices(void **state) {
+static void a_forecast_saves_the_shortest_claims(void **state) {
     (void)state;
     machine m;
     model models[] = {{1e12, .granule = 1 << 17}};
     double unaided = play(&m, models, 1, 1e10, 0);
-    uint64_t slices = m.devices->slices;
+    uint64_t claims = m.devices->claims;
     models->foreseen = 1e12;
     assert_true(play(&m, models, 1, 1e10, 0) < unaided);
-    assert_true(m.devices->slices + 2 <= slices);
+    assert_true(m.devices->claims + 2 <= claims);
 }
 
 // One round of its threads takes 0.2 s, and the CPU has a quarter of that left.
-static void a_forecast_keeps_a_gpu_from_a_slice_that_would_end_last(void **state) {
+static void a_forecast_keeps_a_gpu_from_a_claim_that_would_end_last(void **state) {
     (void)state;
     machine m;
     model models[] = {cpu(1e5), {1e6, 200000, .start = 0.95}};
@@ -339,9 +339,9 @@ static void a_probe_tells_what_a_slow_link_can_save(void **state) {
     machine m;
     model models[] = {cpu(CORES / 16e-9), {2e8, 1 << 18, .copy = 1e-9}};
     double saved = 1 - play(&m, models, 2, 1e10, 8) / 10;
-    assert_true(wf_balancer_gain(&m.balancer, 16e-9) > 4 * saved);
+    assert_true(wf_balancer_gain(&m.balancer, &(wf_device_load){0}, 16e-9) > 4 * saved);
     m.balancer.flows = (wf_flows){8e9, 128e9, 1.6e9};
-    assert_true(fabs(wf_balancer_gain(&m.balancer, 16e-9) / saved - 1) < 0.1);
+    assert_true(fabs(wf_balancer_gain(&m.balancer, &(wf_device_load){0}, 16e-9) / saved - 1) < 0.1);
 }
 
 int main(void) {
@@ -351,9 +351,9 @@ int main(void) {
         cmocka_unit_test(a_gpu_may_join_late_or_too_late),
         cmocka_unit_test(either_device_may_stall),
         cmocka_unit_test(eight_unequal_gpus_finish_together),
-        cmocka_unit_test(slices_are_few),
-        cmocka_unit_test(a_forecast_saves_the_shortest_slices),
-        cmocka_unit_test(a_forecast_keeps_a_gpu_from_a_slice_that_would_end_last),
+        cmocka_unit_test(claims_are_few),
+        cmocka_unit_test(a_forecast_saves_the_shortest_claims),
+        cmocka_unit_test(a_forecast_keeps_a_gpu_from_a_claim_that_would_end_last),
         cmocka_unit_test(a_forecast_may_be_ten_times_off),
         cmocka_unit_test(a_gpu_gets_nothing_that_a_core_computes_sooner_than_it_copies),
         cmocka_unit_test(feeders_get_the_cores_that_they_need_and_no_more),

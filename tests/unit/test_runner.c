@@ -45,7 +45,7 @@ static wf_status encode(void *context, int output, const wf_rows *rows, wf_text 
     size_t words = wf_row_words(&((fixture *)context)->module->outputs[output]);
     for (size_t i = 1; i <= rows->count; i++) wf_text_append(out, rows->words + i * words - 1, 8);
     out->capacity =
-        50 << 20; // as if, so that a few slices that wait for their turn hold up the rest
+        50 << 20; // as if, so that a few claims that wait for their turn hold up the rest
     return wf_text_status(out, e);
 }
 
@@ -316,7 +316,7 @@ static void fail_each_call_in_turn(const char *kernel) {
     runner_under_test = r->runner;
     doomed_call = 0;
     stays_broken = false;
-    plant_failures(r->runner->pools->plans.device);
+    plant_failures(wf_plan_cache_device(r->runner->pools->plans));
     digest_of(run(r), expected);
 
     int call = 0;
