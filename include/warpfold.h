@@ -83,10 +83,50 @@ enum {
     WF_AS_INPUTS = 4   // a file's columns as a kernel's `input` lines
 };
 
+// A format of files that the caller supplies, by turning their entries into Arrow's record batches.
+// Its files then serve as any others do. Any thread may call its functions, several at once.
+struct ArrowSchema;
+struct ArrowArray;
+typedef struct wf_input_file wf_input_file;
+
+// What `open` finds. All of it must last until `close`.
+typedef struct wf_file_layout {
+    void *handle;
+    const struct ArrowSchema *schema; // a struct, whose fields are the columns
+    const uint64_t *group_ends;       // where reads had best end, rising to the number of entries
+    size_t groups;
+} wf_file_layout;
+
+typedef struct wf_file_format {
+    size_t size;                       // of this struct
+    const char *name, *magic;          // its files begin with the magic, of up to 64 bytes
+    const struct wf_file_format *next; // another format, or NULL
+    void *context;
+    // The file has `size` bytes, and may be read until `close`.
+    wf_status (*open)(void *context, const wf_input_file *file, uint64_t size, wf_file_layout *out,
+                      wf_error *err);
+    // Hands over one batch, of the entries from `begin` up to `end`, with at least these columns. A
+    // member of a struct is named "outer.inner".
+    wf_status (*read)(void *handle, uint64_t begin, uint64_t end, const char *const *columns,
+                      size_t count, struct ArrowSchema *schema, struct ArrowArray *array,
+                      wf_error *err);
+    // A column's size unpacked and in the file, for listings. May be NULL.
+    void (*measure)(void *handle, const char *column, uint64_t *bytes, uint64_t *file_bytes);
+    void (*close)(void *handle); // may be NULL
+} wf_file_format;
+
+// Reads all of a range, or fails with WF_EIO or WF_EDATA. Thread-safe.
+wf_status wf_input_file_read(const wf_input_file *file, uint64_t at, size_t size, void *into,
+                             wf_error *err);
+
 // Lists a data file's trees and columns. `tree` may be NULL for all, or with WF_AS_INPUTS for the
 // one that a run would read. WF_EIO, WF_EDATA.
 wf_status wf_describe_file(const char *path, const char *tree, unsigned flags, char **out,
                            wf_error *err);
+
+// The same, for a file that may also be of these formats.
+wf_status wf_describe_file_of(const wf_file_format *formats, const char *path, const char *tree,
+                              unsigned flags, char **out, wf_error *err);
 
 // ---- The machine --------------------------------------------------------------------------------
 
@@ -180,6 +220,9 @@ wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err);
 // holds *count strings, one behind the other's terminator. Free it with wf_text_free.
 wf_status wf_expand_path(const char *path, char **out, size_t *count, wf_error *err);
 
+// Lets the job read files of these formats too, which are not copied. wf_job_reset keeps them.
+void wf_job_set_formats(wf_job *job, const wf_file_format *formats);
+
 // The tree to read in each file. NULL, the default, is the only tree, or else "Events".
 wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err);
 
@@ -222,8 +265,6 @@ wf_status wf_job_set_list_column(wf_job *job, const char *input, wf_memory memor
 //
 // The job takes over the schema, array or stream, even if the call fails, and releases the arrays
 // once no input uses them. A stream is read to its end at once. WF_EDATA, or WF_EIO if it fails.
-struct ArrowSchema;
-struct ArrowArray;
 struct ArrowArrayStream;
 wf_status wf_job_set_arrow_array(wf_job *job, const char *input, struct ArrowSchema *schema,
                                  struct ArrowArray *array, wf_error *err);
@@ -570,6 +611,7 @@ typedef struct wf_query_spec {
     const char *tree;
     const wf_query_column *columns;
     size_t column_count;
+    const wf_file_format *formats; // as for wf_job_set_formats
 } wf_query_spec;
 
 // Reads the first file's list of columns. WF_EUSAGE with a caret under a mistake in a formula,

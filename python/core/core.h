@@ -88,6 +88,11 @@ PyObject *add_results(PyObject *module, PyObject *arguments);
 
 PyObject *write_query(PyObject *module, PyObject *arguments);
 
+// parquet.c
+
+extern const wf_file_format parquet_format;
+PyObject *read_file(PyObject *module, PyObject *arguments);
+
 // view.c
 
 PyObject *arrow_format(PyObject *module, PyObject *capsule);

@@ -232,6 +232,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
         return PyErr_NoMemory();
     }
     self->output_count = outputs;
+    wf_job_set_formats(self->job, &parquet_format);
     wf_job_on_progress(self->job, on_progress, self);
     if (warns) wf_job_on_warning(self->job, on_warning, self);
     return (PyObject *)self;

@@ -81,7 +81,7 @@ static PyObject *emit(PyObject *self, PyObject *arguments) {
 // Returns the text of a one-liner's next kernel, and whether that only finds the range.
 PyObject *write_query(PyObject *module, PyObject *arguments) {
     (void)module;
-    wf_query_spec spec = {.size = sizeof spec};
+    wf_query_spec spec = {.size = sizeof spec, .formats = &parquet_format};
     int is_stats;
     PyObject *paths, *range;
     if (!PyArg_ParseTuple(arguments, "pszzzOzO", &is_stats, &spec.expression, &spec.where,

@@ -36,8 +36,8 @@ static PyObject *describe_file(PyObject *module, PyObject *arguments) {
     char *text = NULL;
     wf_error err;
     PyThreadState *thread = PyEval_SaveThread();
-    wf_status status =
-        wf_describe_file(path, tree, as_inputs ? WF_AS_INPUTS : WF_AS_JSON, &text, &err);
+    wf_status status = wf_describe_file_of(&parquet_format, path, tree,
+                                           as_inputs ? WF_AS_INPUTS : WF_AS_JSON, &text, &err);
     PyEval_RestoreThread(thread);
     return text_or_failure(status, text, &err);
 }
@@ -70,6 +70,7 @@ static PyObject *probe(PyObject *module, PyObject *arguments) {
 
 static PyMethodDef functions[] = {{"describe_devices", describe_devices, METH_NOARGS, NULL},
                                   {"describe_file", describe_file, METH_VARARGS, NULL},
+                                  {"read_file", read_file, METH_VARARGS, NULL},
                                   {"probe", probe, METH_VARARGS, NULL},
                                   {"write_query", write_query, METH_VARARGS, NULL},
                                   {"load_result", load_result, METH_VARARGS, NULL},

@@ -55,12 +55,6 @@ def paths_of(data: Any) -> list[str] | None:
     return None
 
 
-def wanted_columns(inputs: Sequence[Declaration], renamed: Mapping[str, str]) -> set[str]:
-    """The top-level names under which the inputs may be found."""
-    names = [n for i in inputs for n in _names_for(i, renamed)]
-    return {*names, *(name.partition(".")[0] for name in names)}
-
-
 def _names_for(declared: Declaration, renamed: Mapping[str, str]) -> tuple[str, ...]:
     name = declared.name
     return (renamed[name],) if name in renamed else (*declared.columns, name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import pickle
 from collections.abc import Iterator
@@ -35,17 +34,6 @@ def _run_piece(kernel: bytes, parcel: bytes, share: Options) -> tuple[Result, li
         return _kernel_of(kernel).run(data, **{**options, **share}), said
     finally:
         _collected.reset(before)
-
-
-def _shares(data: Any, options: Options, pieces: int) -> list[Options]:
-    """A shard of Parquet files would have to read them all, but a range of events need not."""
-    paths = paths_of(data)
-    if not paths or not all(map(_streams.is_parquet, paths)):
-        return [{"shard": (index, pieces)} for index in range(pieces)]
-    begin, end = _streams.range_to_run(options)
-    count = max(0, min(end, _streams.count_parquet(paths)) - begin)
-    cuts = [begin + count * index // pieces for index in range(pieces + 1)]
-    return [{"events": ends} for ends in itertools.pairwise(cuts)]
 
 
 def _absolute(argument: str) -> str:
@@ -89,13 +77,14 @@ def run_on_cluster(
         pieces = PIECES_PER_THREAD * max(1, sum(client.nthreads().values()))
     if _options.count_of("pieces", pieces) == 0:
         raise UsageError("a job needs at least 1 piece")
-    shares = _shares(data, options, int(pieces))
     # Unlike scattered data, a task's result is made again when its worker is lost.
     parcel = client.submit(bytes, _parcel(data, options), pure=False)
     pickled = pickle.dumps(kernel)
     futures = [
-        client.submit(_run_piece, pickled, parcel, share, pure=False, priority=-index)
-        for index, share in enumerate(shares)
+        client.submit(
+            _run_piece, pickled, parcel, {"shard": (index, pieces)}, pure=False, priority=-index
+        )
+        for index in range(int(pieces))
     ]
     messages: dict[str, None] = {}
 

@@ -116,8 +116,8 @@ class Kernel:
         if pieces is not None:
             raise UsageError("pieces needs a client")
         if not _streams.suit(options):
-            data = _streams.whole(self, data, options)
-        elif (batches := _streams.batches_of(self, data, options, skips=True)) is not None:
+            data = _streams.whole(data)
+        elif (batches := _streams.batches_of(data)) is not None:
             return _streams.run(self, batches, progress, options)
         return self._run(data, progress, options)
 
@@ -141,7 +141,7 @@ class Kernel:
     def bind(self, data: Any = None, **options: Unpack[Options]) -> Job:
         """Reads the data once, leaves them on the device, and compiles the best code."""
         check_names(options, _OPTIONS)
-        return Job(self, _streams.whole(self, data, options), options)
+        return Job(self, _streams.whole(data), options)
 
     def tune(
         self,
@@ -177,7 +177,7 @@ class Kernel:
         check_names(options, _OPTIONS)
         job = new_job(self._core, placement_of(options), True)
         views: list[_core.View] = []
-        set_up(job, self, _streams.whole(self, data, options), options, views)
+        set_up(job, self, _streams.whole(data), options, views)
         return _pool.interruptibly(job, lambda: step(job))
 
     def emit(

@@ -1,80 +1,22 @@
-"""Runs over batches as they come, such as those of Parquet files, in bounded memory."""
+"""Runs over batches as they come, in bounded memory."""
 
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from . import _options
-from ._columns import paths_of, wanted_columns
+from ._columns import paths_of
 from ._options import Options, Progress
 from ._result import Result, merge
 from ._views import library_of
-from .errors import DataError, FileError, UsageError
+from .errors import UsageError
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
 
 PIECE_BYTES = 64 << 20
-
-
-def is_parquet(path: str) -> bool:
-    return path.lower().endswith((".parquet", ".pq"))
-
-
-def expand(patterns: list[str]) -> list[str]:
-    import glob
-
-    paths = []
-    for pattern in patterns:
-        found = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
-        if not found:
-            raise FileError(f"there is no file {pattern}")
-        paths += found
-    return paths
-
-
-@contextmanager
-def _open_parquet(path: str) -> Iterator[Any]:
-    import pyarrow.parquet
-
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            yield file
-    except pyarrow.ArrowInvalid as failure:
-        raise DataError(f"{path}: {failure}") from None
-
-
-def count_parquet(patterns: list[str]) -> int:
-    count = 0
-    for path in expand(patterns):
-        with _open_parquet(path) as file:
-            count += file.metadata.num_rows
-    return count
-
-
-def _read_parquet(patterns: list[str], wanted: set[str], begin: int, end: int) -> Iterator[Any]:
-    """Yields batches, but only the length of a row group that ends before the event `begin`."""
-    import pyarrow as pa
-
-    seen = 0
-    for path in expand(patterns):
-        with _open_parquet(path) as file:
-            columns = [name for name in file.schema_arrow.names if name in wanted] or None
-            if not file.metadata.num_rows:
-                yield pa.RecordBatch.from_pylist([], file.read(columns).schema)
-            for group in range(file.num_row_groups):
-                length = file.metadata.row_group(group).num_rows
-                seen += length
-                if seen < begin:
-                    yield length
-                else:
-                    yield from file.iter_batches(row_groups=[group], columns=columns)
-                if seen >= end:
-                    return
 
 
 def range_to_run(options: Options) -> tuple[int, int]:
@@ -83,10 +25,8 @@ def range_to_run(options: Options) -> tuple[int, int]:
     return begin, end if n is None else min(end, _options.count_of("n", n))
 
 
-def batches_of(
-    kernel: Kernel, data: Any, options: Options, skips: bool = False
-) -> Iterator[Any] | None:
-    """None unless the data come in batches. With `skips`, a number stands for unwanted events."""
+def batches_of(data: Any) -> Iterator[Any] | None:
+    """None unless the data come in batches."""
     if type(data).__name__.endswith("Reader") and library_of(data) == "pyarrow":
         return (batch for batch in data)
     if isinstance(data, Iterator):
@@ -96,14 +36,7 @@ def batches_of(
         raise UsageError(
             "give files as a list, such as sorted(folder.glob(…)), so in a known order"
         )
-    paths = paths_of(data)
-    if not paths or not any(map(is_parquet, paths)):
-        return None
-    if not all(map(is_parquet, paths)):
-        raise UsageError("Parquet files cannot be chained with files of other kinds")
-    inputs = list(kernel.inputs.values())
-    ends = range_to_run(options) if skips else (0, _options.LAST_EVENT)
-    return _read_parquet(paths, wanted_columns(inputs, options.get("columns") or {}), *ends)
+    return None
 
 
 def suit(options: Options) -> bool:
@@ -160,9 +93,6 @@ def run(
     def results() -> Iterator[Result]:
         first = 0
         for piece in _pieces(batches):
-            if isinstance(piece, int):
-                first += piece
-                continue
             last = first + _length(piece)
             wanted: Options = {**options, "n": None, "events": (min(begin, last), end)}
             yield kernel._run(piece, None, wanted, first)
@@ -177,7 +107,7 @@ def run(
     return merge(results())
 
 
-def whole(kernel: Kernel, data: Any, options: Options) -> Any:
+def whole(data: Any) -> Any:
     """The data, for what needs all events at once."""
-    batches = batches_of(kernel, data, options)
+    batches = batches_of(data)
     return data if batches is None else joined(batches)

@@ -40,6 +40,7 @@ struct wf_job {
     int path_count;
     wf_paths lists; // the files that listed some of them
     char *tree;
+    const wf_file_format *formats;
     char **column_names;       // NULL where it is as declared
     wf_memory_column *columns; // with no name where it is not set
     wf_input *inputs;          // the kernel's, with those names

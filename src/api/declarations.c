@@ -12,20 +12,39 @@ static wf_declaration *declare(wf_declarations *list, const char *name, const wf
     return next;
 }
 
+static void note_uses(wf_module *module, const wf_block *block, bool *visited) {
+    WF_EACH (inst, block) {
+        int references = inst->callee ? inst->callee->reference_count : 0;
+        for (int i = 0; i <= references; i++) {
+            const wf_var *var = i < references ? inst->references[i] : inst->var;
+            if (var && var->storage == WF_STORAGE_INPUT && inst->op != WF_OP_HAS)
+                module->inputs[var->index].unused = false;
+        }
+        note_uses(module, &inst->body, visited);
+        note_uses(module, &inst->otherwise, visited);
+        if (!inst->callee || visited[inst->callee->id]) continue;
+        visited[inst->callee->id] = true;
+        note_uses(module, &inst->callee->body, visited);
+    }
+}
+
 wf_status wf_kernel_list_declarations(wf_kernel *kernel, wf_error *err) {
     wf_module *module = kernel->module;
     kernel->fields = WF_NEW(&module->arena, wf_declarations, (size_t)module->output_count + 1);
-    if (!kernel->fields || !reserve(module, &kernel->inputs, module->input_count) ||
+    bool *visited = WF_NEW(&module->arena, bool, (size_t)module->function_count + 1);
+    if (!kernel->fields || !visited || !reserve(module, &kernel->inputs, module->input_count) ||
         !reserve(module, &kernel->params, module->param_count) ||
         !reserve(module, &kernel->tables, module->table_count))
         return wf_out_of_memory(err);
 
     for (int i = 0; i < module->input_count; i++) {
-        const wf_input *input = &module->inputs[i];
+        wf_input *input = &module->inputs[i];
+        input->unused = true;
         wf_declaration *declared = declare(&kernel->inputs, input->name, &input->shape);
         declared->columns = input->columns;
         declared->column_count = input->column_count;
     }
+    note_uses(module, &module->event->body, visited);
     for (int i = 0; i < module->param_count; i++)
         declare(&kernel->params, module->params[i].name, &module->params[i].shape);
     for (int i = 0; i < module->table_count; i++)

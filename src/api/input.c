@@ -96,6 +96,11 @@ wf_status wf_expand_path(const char *path, char **out, size_t *count, wf_error *
     return wf_hand_over(status, &text, out, err);
 }
 
+void wf_job_set_formats(wf_job *job, const wf_file_format *formats) {
+    wf_job_close_source(job);
+    job->formats = formats;
+}
+
 wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err) {
     wf_job_close_source(job);
     return wf_keep_string(&job->tree, tree, err);

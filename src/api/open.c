@@ -15,6 +15,7 @@ static wf_status open_files(wf_job *job, wf_error *err) {
                                  .paths = (const char *const *)job->paths,
                                  .path_count = job->path_count,
                                  .tree = job->tree,
+                                 .formats = job->formats,
                                  .threads = job->placement.threads};
     if (!request.threads) request.threads = wf_usable_cores();
     return wf_source_open(&request, &job->source, err);
@@ -99,7 +100,8 @@ static wf_status open_source(wf_job *job, wf_error *err) {
 }
 
 wf_status wf_job_open_input(wf_job *job, wf_task *task, bool *resident, wf_error *err) {
-    WF_TRY(job->source ? wf_source_check_unchanged(job->source, err) : open_source(job, err));
+    if (job->source && !job->hold) WF_TRY(wf_source_check_unchanged(job->source, err));
+    if (!job->source) WF_TRY(open_source(job, err));
     task->source = job->source;
     task->from_files = job->path_count > 0;
     task->events = job->source ? wf_source_events(job->source) : job->end;

@@ -38,6 +38,7 @@ typedef struct wf_input {
     bool optional;
     const void *fallback;
     int32_t fallback_length;
+    bool unused; // by any code, so its column is checked but not read, and chunks hold zeros
 } wf_input;
 
 // One input's values in one chunk, already in the declared type. Bools are 0 or 1.

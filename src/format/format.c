@@ -5,6 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "format/arrow/arrow.h"
 #include "io/spool.h"
 
 static const wf_format *const formats[] = {&wf_root_format, &wf_npy_format, &wf_npz_format,
@@ -18,14 +19,15 @@ static const struct {
     {"BZh91AY", "compressed with bzip2; unpack it, or use gzip"},
     {"\3757zXZ", "compressed with xz; unpack it, or use gzip"},
     {"\xd0\xcf\x11\xe0", "a spreadsheet; save it as CSV"},
-    {"PAR1", "a Parquet file"},
+    {"PAR1", "a Parquet file, which the Python package reads"},
     {"\x89HDF", "an HDF5 file"},
     {"ARROW1", "an Arrow file"},
     {"version https://git-lfs", "a Git LFS pointer, not the data itself"},
 };
 
-wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *arena,
-                         const wf_format **format, wf_contents *out, wf_error *err) {
+wf_status wf_format_open(const char *path, const wf_file_format *supplied, wf_input_file *file,
+                         wf_arena *arena, const wf_format **format, wf_contents *out,
+                         wf_error *err) {
     wf_status status = wf_input_file_open(file, path, err);
     if (status && err && strstr(path, ".root:")) // as uproot names a tree
         wf_error_set(err, "%s; a tree is named with --tree", err->message);
@@ -35,6 +37,11 @@ wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *arena,
     uint8_t head[64] = {0};
     size_t size = file->size < sizeof head ? file->size : sizeof head;
     WF_TRY(wf_input_file_read(file, 0, size, head, err));
+    *format = &wf_supplied_format;
+    for (; supplied; supplied = supplied->next)
+        if (strncmp((const char *)head, supplied->magic, strnlen(supplied->magic, sizeof head)) ==
+            0)
+            return wf_supplied_open(supplied, file, arena, out, err);
     for (size_t i = 0; i < WF_COUNT_OF(strangers); i++)
         if (memcmp(head, strangers[i].magic, strlen(strangers[i].magic)) == 0)
             return wf_fail(err, WF_EDATA, "not a ROOT, NumPy or CSV file: it is %s",
@@ -54,6 +61,21 @@ void wf_fingerprint_add(uint8_t fingerprint[WF_FINGERPRINT_BYTES], const void *b
     XXH128_canonicalFromHash(&pair[1], XXH3_128bits(bytes, size));
     XXH128_canonicalFromHash(&both, XXH3_128bits(pair, sizeof pair));
     memcpy(fingerprint, &both, sizeof both);
+}
+
+wf_status wf_fingerprint_sample(const wf_input_file *file, wf_arena *arena, uint8_t *fingerprint,
+                                wf_error *err) {
+    enum { SAMPLES = 64, SAMPLE_BYTES = 16 << 10 };
+    uint8_t *sample = wf_arena_alloc(arena, SAMPLE_BYTES, 1);
+    size_t size = file->size < SAMPLE_BYTES ? file->size : SAMPLE_BYTES;
+    uint64_t last = file->size - size, step = (last + SAMPLES - 2) / (SAMPLES - 1);
+    if (step < SAMPLE_BYTES) step = SAMPLE_BYTES;
+    wf_fingerprint_add(fingerprint, &file->size, sizeof file->size);
+    for (uint64_t at = 0;; at += step) {
+        WF_TRY(wf_input_file_read(file, at < last ? at : last, size, sample, err));
+        wf_fingerprint_add(fingerprint, sample, size);
+        if (at >= last) return WF_OK;
+    }
 }
 
 void *wf_plain_new(int slots, const wf_extents *fetched) {

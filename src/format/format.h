@@ -21,6 +21,8 @@ typedef struct wf_contents {
     int tree_count;
     const void *detail; // the format's own; for text, a wf_text_layout
     int threads;        // the most that making a catalog may use; the caller sets it
+    bool measures;      // a catalog needs the sizes of its columns; the same
+    const char *format_name;
 } wf_contents;
 
 // What one tree holds.
@@ -37,6 +39,7 @@ typedef struct wf_catalog {
     // Text has no types, and people spell its names loosely. It is read as the inputs, which the
     // caller sets before it selects, declare it.
     bool is_text;
+    bool converts; // it, too, is decoded into the declared type and shape
     const wf_input *inputs;
 } wf_catalog;
 
@@ -93,11 +96,16 @@ void wf_plain_free(void *state);
 
 extern const wf_format wf_root_format, wf_npy_format, wf_npz_format, wf_json_format, wf_csv_format;
 
-// Opens a file and recognises its format by its first bytes. The caller closes *file in any case.
-wf_status wf_format_open(const char *path, wf_input_file *file, wf_arena *,
-                         const wf_format **format, wf_contents *out, wf_error *err);
+// Opens a file and recognises its format by its first bytes, among those `supplied`, which may be
+// NULL, and then our own. The caller closes *file in any case.
+wf_status wf_format_open(const char *path, const wf_file_format *supplied, wf_input_file *file,
+                         wf_arena *, const wf_format **format, wf_contents *out, wf_error *err);
 
 // Hashes `bytes` into a fingerprint, which starts as zeros.
 void wf_fingerprint_add(uint8_t fingerprint[WF_FINGERPRINT_BYTES], const void *bytes, size_t size);
+
+// Adds a file's size, and 1 MiB of its bytes, evenly spread.
+wf_status wf_fingerprint_sample(const wf_input_file *, wf_arena *, uint8_t *fingerprint,
+                                wf_error *);
 
 #endif

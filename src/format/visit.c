@@ -7,15 +7,20 @@ static wf_status visit_guarded(wf_visit *visit, wf_visitor *visitor, void *conte
     jmp_buf on_failure;
     if (setjmp(on_failure)) return wf_out_of_memory(err);
     visit->arena.on_failure = &on_failure;
-    wf_status status = wf_format_open(visit->path, &visit->file, &visit->arena, &visit->format,
-                                      &visit->contents, err);
+    wf_status status = wf_format_open(visit->path, visit->supplied, &visit->file, &visit->arena,
+                                      &visit->format, &visit->contents, err);
     if (!status) status = visitor(visit, context, err);
     visit->arena.on_failure = NULL;
     return status;
 }
 
 wf_status wf_visit_file(const char *path, wf_visitor *visitor, void *context, wf_error *err) {
-    wf_visit visit = {.path = path, .file.descriptor = -1};
+    return wf_visit_any_file(path, NULL, visitor, context, err);
+}
+
+wf_status wf_visit_any_file(const char *path, const wf_file_format *supplied, wf_visitor *visitor,
+                            void *context, wf_error *err) {
+    wf_visit visit = {path, supplied, .file.descriptor = -1};
     wf_status status = visit_guarded(&visit, visitor, context, err);
     wf_input_file_close(&visit.file);
     wf_arena_release(&visit.arena);

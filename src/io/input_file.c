@@ -75,6 +75,8 @@ wf_status wf_input_file_open(wf_input_file *file, const char *path, wf_error *er
 }
 
 void wf_input_file_close(wf_input_file *file) {
+    if (file->close_handle) file->close_handle(file->handle);
+    file->close_handle = NULL;
     if (file->descriptor >= 0) close(file->descriptor);
     file->descriptor = -1;
 }

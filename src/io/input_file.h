@@ -1,7 +1,7 @@
 // input_file.h: a file that many threads read at once, each at its own positions.
 //
 // It is read, never mapped: a file that shrinks under a run gives an error and not a signal.
-// Messages leave the file's name to the caller.
+// warpfold.h has wf_input_file_read. Messages leave the file's name to the caller.
 #ifndef WF_IO_INPUT_FILE_H
 #define WF_IO_INPUT_FILE_H
 
@@ -15,12 +15,13 @@ typedef struct wf_file_stamp {
     uint64_t attributes; // a change to these explains a later `changed`
 } wf_file_stamp;
 
-typedef struct wf_input_file {
+struct wf_input_file {
     int descriptor; // -1 while closed
     uint64_t size;
     wf_file_stamp stamp;
     bool is_spool; // the stamp is that of the file which it was unpacked from
-} wf_input_file;
+    void (*close_handle)(void *), *handle; // of a format that the caller supplies
+};
 
 // After a failure the file is closed.
 wf_status wf_input_file_open(wf_input_file *, const char *path, wf_error *err);
@@ -37,7 +38,5 @@ bool wf_path_has_changed(const char *path, const wf_file_stamp *);
 
 // Fails unless the file holds this range. Call it before allocating for a size read from the file.
 wf_status wf_input_file_check(const wf_input_file *, uint64_t at, uint64_t size, wf_error *err);
-wf_status wf_input_file_read(const wf_input_file *, uint64_t at, size_t size, void *into,
-                             wf_error *err);
 
 #endif

@@ -52,7 +52,8 @@ void wf_chain_adopt(wf_source *source, int index, wf_part *part) {
     link->summary.entries = part->entries;
     memcpy(link->summary.fingerprint, part->fingerprint, sizeof part->fingerprint);
     bool *present = (bool *)link->summary.present;
-    for (int i = 0; i < source->input_count; i++) present[i] = part->bindings[i].file != NULL;
+    for (int i = 0; i < source->input_count; i++)
+        present[i] = part->bindings[i].file || part->bindings[i].skipped;
     if (index < source->open_limit)
         link->part = part;
     else

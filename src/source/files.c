@@ -92,7 +92,8 @@ static wf_status plan_links(wf_source *source, const wf_source_request *request,
                                                      tree,
                                                      files + i * share,
                                                      share,
-                                                     request->threads / source->link_count};
+                                                     request->threads / source->link_count,
+                                                     request->formats};
         WF_TRY(name_link(source, &source->links[i], err));
     }
     return WF_OK;

@@ -156,7 +156,8 @@ static void print_histograms(listing *l, const wf_root_keys *keys) {
 
 static wf_status list_trees(wf_visit *visit, void *context, wf_error *err) {
     listing *l = context;
-    l->format = visit->format->name;
+    l->format = visit->format->name ? visit->format->name : visit->contents.format_name;
+    visit->contents.measures = true;
     const wf_tree_name chosen = {l->tree, NULL}, *trees = l->tree ? &chosen : visit->contents.trees;
     int count = l->tree ? 1 : visit->contents.tree_count;
     if (count == 0 && !l->trees) wf_text_put(l->out, "no trees\n");
@@ -184,11 +185,11 @@ static void print_json(listing *l, const char *path) {
     json_decref(file);
 }
 
-wf_status wf_source_list(const char *path, const char *tree, bool json, wf_text *out,
-                         wf_error *err) {
+wf_status wf_source_list(const char *path, const wf_file_format *formats, const char *tree,
+                         bool json, wf_text *out, wf_error *err) {
     listing l = {.tree = tree, .out = out, .trees = json ? json_array() : NULL};
     if (json && !l.trees) return wf_out_of_memory(err);
-    wf_status status = wf_visit_file(path, list_trees, &l, err);
+    wf_status status = wf_visit_any_file(path, formats, list_trees, &l, err);
     if (!status && json) print_json(&l, path);
     if (!status && (l.failed || l.word.failed || out->failed)) status = wf_out_of_memory(err);
     json_decref(l.trees);

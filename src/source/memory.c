@@ -175,6 +175,8 @@ static wf_status bind_columns(const wf_source *source, const wf_memory_column *c
             return wf_fail(err, WF_EDATA,
                            "column '%s' has %" PRIu64 " events, but column '%s' has %" PRIu64,
                            column->name, column->events, first->name, first->events);
+        part->bindings[i].skipped = input->unused && !column->on_device;
+        if (part->bindings[i].skipped) continue;
         if (column->arrow) {
             bind_arrow(column->arrow, i, part);
             continue;
@@ -186,8 +188,8 @@ static wf_status bind_columns(const wf_source *source, const wf_memory_column *c
         slot->most_items = (borrowed ? WF_MAX_CHUNK : MOST_COPIED_VALUES) / slot->width;
         slot->column.name = wf_arena_copy(&part->arena, column->name, strlen(column->name));
         if (!slot->column.name) return wf_out_of_memory(err);
-        part->bindings[i] =
-            (wf_binding){part->files, slot->column.name, input->shape, borrowed, column->on_device};
+        part->bindings[i] = (wf_binding){part->files, slot->column.name, input->shape,
+                                         false,       borrowed,          column->on_device};
         part->bindings[i].stored.type = column->type;
     }
     part->entries = first ? first->events : count ? columns[0].events : 0;

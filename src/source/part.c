@@ -59,8 +59,8 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
     file->path = wanted->path;
     wf_contents contents;
     wf_catalog catalog;
-    wf_status status =
-        wf_format_open(file->path, &file->file, scratch, &file->format, &contents, err);
+    wf_status status = wf_format_open(file->path, request->formats, &file->file, scratch,
+                                      &file->format, &contents, err);
     if (!wanted->stamp.size) wanted->stamp = file->file.stamp;
     if (file->file.descriptor >= 0 && wf_stamps_differ(&wanted->stamp, &file->file.stamp))
         return wf_fail(err, WF_EDATA, WF_CHANGED);
@@ -85,13 +85,18 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
         const wf_stored_column *column = &catalog.columns[columns[i]];
         part->bindings[i] = (wf_binding){.file = file, .stored = column->shape};
         if (catalog.is_text) part->bindings[i].stored.type = request->inputs[i].shape.type;
-        if (catalog.is_text && !column->shape.rank)
+        if (catalog.converts || (catalog.is_text && !column->shape.rank))
             part->bindings[i].stored = request->inputs[i].shape;
         if (column->name)
             part->bindings[i].column =
                 wf_arena_copy(&part->arena, column->name, strlen(column->name));
     }
     WF_TRY(settle_entries(&catalog, columns, request->input_count, err));
+    for (int i = 0; i < request->input_count; i++) {
+        if (columns[i] < 0 || !request->inputs[i].unused) continue;
+        part->bindings[i] = (wf_binding){.skipped = true};
+        columns[i] = -1;
+    }
     if (index > 0 && catalog.entries != part->entries)
         return wf_fail(err, WF_EDATA,
                        "it has %" PRIu64 " entries, but %s has %" PRIu64

@@ -18,6 +18,7 @@ typedef struct wf_part_request {
     wf_file_request *files; // side by side
     int file_count;
     int threads; // the most that opening it may use
+    const wf_file_format *formats;
 } wf_part_request;
 
 typedef struct wf_part_file {
@@ -29,9 +30,10 @@ typedef struct wf_part_file {
 
 // Where an input's values come from.
 typedef struct wf_binding {
-    const wf_part_file *file; // NULL where the input takes its fallback
+    const wf_part_file *file; // NULL where the input takes its fallback, or is unused
     const char *column;       // NULL if it has no name
     wf_shape stored;
+    bool skipped;  // its column is there, but unused
     bool borrowed; // a chunk points at the caller's memory, so it costs none
     bool on_device;
 } wf_binding;

@@ -17,19 +17,30 @@ enum {
         64 << 10, // a larger extent is read as it is decoded, to be in the cache then
 };
 
+// What stands for an unused input: its values, or the offsets of empty lists.
+static size_t zero_bytes(const wf_input *input, size_t events) {
+    return input->shape.open ? (events + 1) * sizeof(int32_t)
+                             : events * wf_shape_bytes(input->shape);
+}
+
 // The events of a part that fit into `bytes` and into 32-bit indexes, or 1. Lists whose length
 // varies are left to their format.
 static uint64_t events_within(const wf_source *source, const wf_part *part, uint64_t bytes) {
-    uint64_t event_bytes = 0, widest = 1;
+    uint64_t event_bytes = 0, widest = 1, zeros = 0;
     for (int i = 0; i < source->input_count; i++) {
         const wf_input *input = &source->inputs[i];
         const wf_binding *binding = &part->bindings[i];
         uint64_t width = (uint64_t)wf_shape_width(binding->file ? &binding->stored : &input->shape);
         if (!binding->file && input->shape.open) width *= (uint64_t)input->fallback_length;
         if (width > widest) widest = width;
+        if (input->unused && !binding->file) {
+            zeros = wf_larger(zeros, zero_bytes(input, 1));
+            continue;
+        }
         if (!binding->borrowed) event_bytes += width * wf_type_size(input->shape.type);
         if (input->shape.open && !binding->on_device) event_bytes += sizeof(int32_t);
     }
+    event_bytes += zeros;
     uint64_t events = WF_MAX_CHUNK / widest;
     if (event_bytes && bytes / event_bytes < events) events = bytes / event_bytes;
     return events ? events : 1;
@@ -126,6 +137,7 @@ struct wf_reader {
     } states[MOST_FORMATS];
     wf_extents fetched;
     wf_buffer packed; // their bytes
+    wf_buffer zeros;  // for all unused inputs
     wf_column *columns;
     input_buffers *buffers;
 };
@@ -155,6 +167,7 @@ void wf_reader_close(wf_reader *reader) {
     }
     wf_buffer_release(&reader->fetched.buffer);
     wf_buffer_release(&reader->packed);
+    wf_buffer_release(&reader->zeros);
     free(reader->buffers);
     free(reader->columns);
     free(reader);
@@ -216,6 +229,24 @@ static wf_status give_fallback(const wf_input *input, input_buffers *buffers, si
         out->offsets = (const int32_t *)buffers->offsets.bytes;
         out->longest = length;
     }
+    return WF_OK;
+}
+
+static wf_status give_zeros(wf_reader *reader, size_t events, wf_error *err) {
+    const wf_input *inputs = reader->source->inputs;
+    wf_buffer *zeros = &reader->zeros;
+    size_t size = 0;
+    for (int i = 0; i < reader->source->input_count; i++)
+        if (inputs[i].unused) size = wf_larger(size, zero_bytes(&inputs[i], events));
+    if (size > zeros->capacity) {
+        WF_TRY(wf_buffer_reserve(zeros, size, 0, err));
+        memset(zeros->bytes, 0, zeros->capacity);
+    }
+    for (int i = 0; size && i < reader->source->input_count; i++)
+        if (inputs[i].unused)
+            reader->columns[i] = (wf_column){
+                zeros->bytes, inputs[i].shape.open ? (const int32_t *)zeros->bytes : NULL,
+                .present = reader->part->bindings[i].skipped};
     return WF_OK;
 }
 
@@ -310,8 +341,10 @@ static void fetch(wf_reader *reader, uint64_t entry, size_t events) {
 static wf_status decode(wf_reader *reader, uint64_t entry, size_t events, wf_chunk *chunk,
                         wf_error *err) {
     misfit first = {.event = events};
+    WF_TRY(give_zeros(reader, events, err));
     for (int i = 0; i < reader->source->input_count; i++) {
         const wf_part_file *file = reader->part->bindings[i].file;
+        if (!file && reader->source->inputs[i].unused) continue;
         wf_status status = file ? read_input(reader, i, entry, events, &first, err)
                                 : give_fallback(&reader->source->inputs[i], &reader->buffers[i],
                                                 events, &reader->columns[i], err);

@@ -17,8 +17,9 @@ typedef struct wf_source_request {
     int input_count;
     const char *const *paths; // as on the command line: PATH, or INPUT=PATH
     int path_count;
-    const char *tree; // NULL for the only tree, else "Events"
-    int threads;      // the most that may open files at once; 0 counts as 1
+    const char *tree;              // NULL for the only tree, else "Events"
+    int threads;                   // the most that may open files at once; 0 counts as 1
+    const wf_file_format *formats; // that the caller supplies, or NULL
 } wf_source_request;
 
 // Opens every file far enough to count its entries and to match its columns with the inputs, so
@@ -126,7 +127,7 @@ wf_status wf_table_read(const char *path, const wf_table_request *, wf_arena *,
 
 // Describes a file for `warpfold ls`: its trees, and their columns with types and sizes.
 // `tree` may be NULL for all of them.
-wf_status wf_source_list(const char *path, const char *tree, bool json, wf_text *out,
-                         wf_error *err);
+wf_status wf_source_list(const char *path, const wf_file_format *, const char *tree, bool json,
+                         wf_text *out, wf_error *err);
 
 #endif

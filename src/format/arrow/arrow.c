@@ -109,7 +109,7 @@ typedef struct path {
 } path;
 
 typedef struct flattening {
-    wf_arena arena;
+    wf_arena *arena;
     wf_stored_column *columns;
     path *paths;
     int column_count, path_count;
@@ -125,8 +125,8 @@ static const struct {
 
 static void add_column(flattening *f, path *p, const char *refusal) {
     p->column.refusal = refusal;
-    WF_PUSH(&f->arena, f->columns, f->column_count, p->column);
-    WF_PUSH(&f->arena, f->paths, f->path_count, *p);
+    WF_PUSH(f->arena, f->columns, f->column_count, p->column);
+    WF_PUSH(f->arena, f->paths, f->path_count, *p);
 }
 
 static void flatten(flattening *f, const struct ArrowSchema *schema, path p);
@@ -138,7 +138,7 @@ static void flatten_fields(flattening *f, const struct ArrowSchema *schema, path
         const char *name = field && field->name ? field->name : "";
         p.column.name = name;
         if (outer) {
-            char *joined = wf_arena_alloc(&f->arena, strlen(outer) + strlen(name) + 2, 1);
+            char *joined = wf_arena_alloc(f->arena, strlen(outer) + strlen(name) + 2, 1);
             stpcpy(stpcpy(stpcpy(joined, outer), "."), name);
             p.column.name = joined;
             p.column.alias = name;
@@ -192,6 +192,13 @@ static void flatten(flattening *f, const struct ArrowSchema *schema, path p) {
         flatten(f, schema->n_children == 1 ? schema->children[0] : NULL, p);
 }
 
+wf_stored_column *wf_arrow_list(const struct ArrowSchema *schema, wf_arena *arena, int *count) {
+    flattening f = {.arena = arena};
+    flatten(&f, schema, (path){0});
+    *count = f.column_count;
+    return f.columns;
+}
+
 bool wf_arrow_has_fields(const wf_arrow_data *data) {
     return data->schema.format && strcmp(data->schema.format, "+s") == 0;
 }
@@ -200,9 +207,9 @@ static wf_status find_column(flattening *f, wf_arrow_data *data, const wf_input 
                              wf_arrow_column **out, wf_error *err) {
     jmp_buf on_failure;
     if (setjmp(on_failure)) return wf_out_of_memory(err);
-    f->arena.on_failure = &on_failure;
+    f->arena->on_failure = &on_failure;
     flatten(f, &data->schema, (path){0});
-    f->arena.on_failure = NULL;
+    f->arena->on_failure = NULL;
     wf_catalog catalog = {
         .columns = f->columns, .column_count = f->column_count, .in_memory = true};
     int index;
@@ -224,9 +231,9 @@ static wf_status find_column(flattening *f, wf_arrow_data *data, const wf_input 
 
 wf_status wf_arrow_column_new(wf_arrow_data *data, const wf_input *input, wf_arrow_column **out,
                               wf_error *err) {
-    flattening f = {0};
-    wf_status status = find_column(&f, data, input, out, err);
-    wf_arena_release(&f.arena);
+    wf_arena arena = {0};
+    wf_status status = find_column(&(flattening){.arena = &arena}, data, input, out, err);
+    wf_arena_release(&arena);
     if (status) wf_error_prefix(err, "Arrow data: ");
     return status;
 }

@@ -30,6 +30,9 @@ typedef struct wf_arrow_step {
     int64_t size;  // of a list's offsets or a value in bytes (0 for a bit), or of a fixed list
 } wf_arrow_step;
 
+// The columns of a schema, which must outlast them. The arena must have `on_failure` set.
+wf_stored_column *wf_arrow_list(const struct ArrowSchema *, wf_arena *, int *count);
+
 // What an input reads.
 typedef struct wf_arrow_column {
     wf_arrow_data *data;
@@ -46,5 +49,10 @@ void wf_arrow_column_free(wf_arrow_column *);
 
 // Its selection is a wf_arrow_column, and it gives values in the declared type and shape.
 extern const wf_format wf_arrow_format;
+
+// supplied.c: stands for any format of the caller's. The file closes the caller's handle.
+extern const wf_format wf_supplied_format;
+wf_status wf_supplied_open(const wf_file_format *, wf_input_file *, wf_arena *, wf_contents *out,
+                           wf_error *err);
 
 #endif

@@ -2,13 +2,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/small.h"
 #include "data/convert.h"
 #include "format/arrow/arrow.h"
 
 enum {
     MOST_LIST_VALUES = 1 << 23,
-    PIECE = 1024, // values that are widened at once
+    MOST_COPIED_ENTRIES = 1 << 15, // so that they are still in the cache for the kernel
+    PIECE = 1024,                  // values that are widened at once
 };
 
 // Where some consecutive entries of a batch lie. Places count from a buffer's start.
@@ -18,6 +19,13 @@ typedef struct span {
     const uint8_t *offsets; // of the first entry's list, or NULL
     size_t offset_size;
     int null_step; // the outermost level that has a null among them, or -1
+    // The levels at which whole entries may be null, and whether any other has a null.
+    struct {
+        const uint8_t *valid;
+        int64_t first;
+    } masks[WF_ARROW_DEEPEST];
+    int mask_count;
+    bool has_null_items;
 } span;
 
 static int64_t load_offset(const uint8_t *offsets, size_t size, int64_t index) {
@@ -27,14 +35,36 @@ static int64_t load_offset(const uint8_t *offsets, size_t size, int64_t index) {
     return memcpy(&narrow, offsets + index * 4, 4), narrow;
 }
 
-static bool bit(const uint8_t *bits, int64_t index) { return bits[index / 8] >> index % 8 & 1; }
+// Up to WORD bits from `at` on, and zeros from `end` on.
+enum { WORD = 56 };
+static inline uint64_t load_bits(const uint8_t *bits, uint64_t at, uint64_t end, uint64_t flip) {
+    uint64_t word = 0;
+    if (end - at >= 64)
+        memcpy(&word, bits + at / 8, sizeof word);
+    else
+        for (uint64_t i = 0; i < 8 && at / 8 + i < (end + 7) / 8; i++)
+            word |= (uint64_t)bits[at / 8 + i] << 8 * i;
+    return (word ^ flip) >> at % 8 & ((UINT64_C(1) << wf_smaller(end - at, WORD)) - 1);
+}
 
-static bool has_null(const struct ArrowArray *array, int64_t begin, int64_t end) {
-    const uint8_t *valid = array->buffers[0];
-    if (!array->null_count || !valid) return false;
-    for (int64_t i = begin; i < end; i += i % 8 == 0 && valid[i / 8] == 0xff ? 8 : 1)
-        if (!bit(valid, i)) return true;
-    return false;
+static int64_t next_null(const uint8_t *valid, int64_t begin, int64_t end) {
+    for (int64_t at = begin; valid && at < end; at += WORD) {
+        uint64_t nulls = load_bits(valid, at, end, UINT64_MAX);
+        if (nulls) return at + __builtin_ctzll(nulls);
+    }
+    return end;
+}
+
+// Writes up to 63 bytes too many.
+static void widen_bits(uint8_t *into, const uint8_t *bits, int64_t first, int64_t count) {
+    for (int64_t at = 0; at < count; at += WORD) {
+        uint64_t word = load_bits(bits, first + at, first + count, 0);
+        for (int i = 0; i < WORD; i += 8) {
+            uint64_t spread = (word >> i & 0xff) * 0x0101010101010101 & 0x8040201008040201;
+            spread = (spread + 0x7f7f7f7f7f7f7f7f) >> 7 & 0x0101010101010101;
+            memcpy(into + at + i, &spread, sizeof spread);
+        }
+    }
 }
 
 static bool is_well_formed(const struct ArrowArray *array, const wf_arrow_step *step, int64_t begin,
@@ -49,13 +79,21 @@ static bool is_well_formed(const struct ArrowArray *array, const wf_arrow_step *
 // Follows entries down to their values. Returns false if the arrays on the way are malformed.
 static bool locate(const wf_arrow_column *column, const struct ArrowArray *array, int64_t begin,
                    int64_t end, span *out) {
-    *out = (span){.null_step = -1};
+    out->offsets = NULL;
+    out->null_step = -1;
+    out->mask_count = out->has_null_items = 0;
+    bool of_entries = true;
     for (const wf_arrow_step *step = column->steps;; array = array->children[step++->child]) {
         if (!is_well_formed(array, step, begin, end)) return false;
         begin += array->offset;
         end += array->offset;
-        if (out->null_step < 0 && has_null(array, begin, end))
-            out->null_step = (int)(step - column->steps);
+        if (next_null(array->null_count ? array->buffers[0] : NULL, begin, end) < end) {
+            if (out->null_step < 0) out->null_step = (int)(step - column->steps);
+            out->has_null_items |= !of_entries;
+            out->masks[out->mask_count].valid = array->buffers[0];
+            out->masks[out->mask_count++].first = begin;
+        }
+        of_entries &= step->kind == WF_ARROW_STRUCT;
         if (step->kind == WF_ARROW_VALUES) {
             out->values = array->buffers[1];
             out->first = begin;
@@ -89,6 +127,11 @@ static uint64_t cut(const void *selection, uint64_t begin, uint64_t target) {
     uint64_t start = data->starts[batch];
     if (target > data->starts[batch + 1]) target = data->starts[batch + 1];
     span s;
+    if (target - begin > MOST_COPIED_ENTRIES &&
+        locate(column, &data->batches[batch], (int64_t)(begin - start),
+               (int64_t)(begin - start) + MOST_COPIED_ENTRIES, &s) &&
+        s.null_step >= 0)
+        target = begin + MOST_COPIED_ENTRIES;
     while (column->input.shape.open && target - begin > 1 &&
            locate(column, &data->batches[batch], (int64_t)(begin - start),
                   (int64_t)(target - start), &s) &&
@@ -153,16 +196,19 @@ static wf_status convert(const reading *r, const span *s, uint8_t *into) {
     const wf_input *input = &r->column->input;
     wf_type from = r->column->stored.type, to = input->shape.type;
     bool packed = (size_t)r->size != wf_type_size(from);
+    if (from == to && !r->size) widen_bits(into, s->values, s->first, s->count);
+    if (from == to && !packed && s->count)
+        memcpy(into, s->values + s->first * r->size, (size_t)(s->count * r->size));
+    if (from == to && (!packed || !r->size)) return WF_OK;
     for (int64_t done = 0, count; done < s->count; done += count) {
         union {
             float floats[PIECE];
-            bool bools[PIECE];
+            uint8_t bools[PIECE + 64];
         } widened;
         count = packed && s->count - done > PIECE ? PIECE : s->count - done;
         const void *values = s->values + (s->first + done) * r->size;
         if (packed && r->size) wf_widen_halves(widened.floats, values, (size_t)count);
-        for (int64_t i = 0; !r->size && i < count; i++)
-            widened.bools[i] = bit(s->values, s->first + done + i);
+        if (!r->size) widen_bits(widened.bools, s->values, s->first + done, count);
         if (packed) values = &widened;
         size_t good =
             wf_convert(to, into + (size_t)done * wf_type_size(to), from, values, (size_t)count);
@@ -192,15 +238,55 @@ static wf_status put_default(reading *r, const span *s, wf_error *err) {
     return close_entries(r, NULL, 1, count, err);
 }
 
+// Overwrites each null entry of `size` bytes, or with NULL tells whether all null lists are empty.
+static inline bool patch_nulls(const span *s, size_t entries, uint8_t *into, const void *fallback,
+                               size_t size) {
+    for (uint64_t at = 0; at < entries; at += WORD) {
+        uint64_t nulls = 0;
+        for (int i = 0; i < s->mask_count; i++)
+            nulls |= load_bits(s->masks[i].valid, s->masks[i].first + at,
+                               s->masks[i].first + entries, UINT64_MAX);
+        for (; nulls; nulls &= nulls - 1) {
+            int64_t entry = (int64_t)at + __builtin_ctzll(nulls);
+            if (into)
+                memcpy(into + entry * size, fallback, size);
+            else if (load_offset(s->offsets, s->offset_size, entry) !=
+                     load_offset(s->offsets, s->offset_size, entry + 1))
+                return false;
+        }
+    }
+    return true;
+}
+
+// Whether entries can be converted as they lie, with the default then put over the nulls.
+static bool takes_default_in_place(const wf_input *input, const span *s, size_t entries) {
+    if (!input->optional || s->has_null_items) return false;
+    return !input->shape.open ||
+           (s->offsets && !input->fallback_length && patch_nulls(s, entries, NULL, NULL, 0));
+}
+
+static void put_defaults(const wf_input *input, const span *s, size_t entries, uint8_t *into) {
+    size_t size = wf_shape_bytes(input->shape);
+    switch (size) { // the usual sizes need no call
+    case 4: patch_nulls(s, entries, into, input->fallback, 4); break;
+    case 8: patch_nulls(s, entries, into, input->fallback, 8); break;
+    default: patch_nulls(s, entries, into, input->fallback, size);
+    }
+}
+
 // Copies the next entries at once if it can, and else each half of them in turn.
 static wf_status copy_entries(reading *r, size_t entries, wf_error *err) {
     int64_t begin = r->first + (int64_t)r->entries;
     span s;
     if (!locate(r->column, r->batch, begin, begin + (int64_t)entries, &s)) return malformed(r, err);
-    if (s.null_step < 0) {
+    const wf_input *input = &r->column->input;
+    if (s.null_step < 0 || takes_default_in_place(input, &s, entries)) {
         uint8_t *into;
         WF_TRY(make_room(r, (size_t)s.count, &into, err));
-        if (!convert(r, &s, into)) return close_entries(r, &s, entries, (size_t)s.count, err);
+        if (!convert(r, &s, into)) {
+            if (s.null_step >= 0 && !input->shape.open) put_defaults(input, &s, entries, into);
+            return close_entries(r, &s, entries, (size_t)s.count, err);
+        }
     }
     if (entries == 1) return s.null_step < 0 ? WF_EFAULT : put_default(r, &s, err);
     WF_TRY(copy_entries(r, entries / 2, err));

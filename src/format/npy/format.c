@@ -3,9 +3,6 @@
 
 #include "format/npy/read.h"
 
-// A fingerprint covers this much, evenly spread: all of a file of up to 1 MiB.
-enum { SAMPLES = 64, SAMPLE_BYTES = 16 << 10 };
-
 static bool is_array(const uint8_t *head, size_t size) {
     return size >= 6 && memcmp(head, "\x93NUMPY", 6) == 0;
 }
@@ -40,27 +37,13 @@ static wf_status open_archive(const wf_input_file *file, wf_arena *arena, wf_con
     return wf_npz_open(file, arena, new_file(file, arena, out), err);
 }
 
-static wf_status take_fingerprint(const wf_input_file *file, wf_arena *arena, uint8_t *fingerprint,
-                                  wf_error *err) {
-    uint8_t *sample = wf_arena_alloc(arena, SAMPLE_BYTES, 1);
-    size_t size = file->size < SAMPLE_BYTES ? file->size : SAMPLE_BYTES;
-    uint64_t last = file->size - size, step = (last + SAMPLES - 2) / (SAMPLES - 1);
-    if (step < SAMPLE_BYTES) step = SAMPLE_BYTES;
-    wf_fingerprint_add(fingerprint, &file->size, sizeof file->size);
-    for (uint64_t at = 0;; at += step) {
-        WF_TRY(wf_input_file_read(file, at < last ? at : last, size, sample, err));
-        wf_fingerprint_add(fingerprint, sample, size);
-        if (at >= last) return WF_OK;
-    }
-}
-
 static wf_status read_catalog(const wf_contents *contents, const char *tree, wf_arena *arena,
                               wf_catalog *out, wf_error *err) {
     (void)tree; // it is meant for the ROOT files of the same job
     const wf_npy_file *npy = contents->detail;
     *out = npy->catalog;
     out->detail = npy;
-    return take_fingerprint(npy->file, arena, out->fingerprint, err);
+    return wf_fingerprint_sample(npy->file, arena, out->fingerprint, err);
 }
 
 #define ARRAY_READING                                                            \

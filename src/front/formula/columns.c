@@ -62,7 +62,7 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
 
 static wf_status look_into(const char *path, look l, wf_error *err) {
     jmp_buf *on_failure = l.query->arena.on_failure;
-    wf_status status = wf_visit_file(path, take_columns, &l, err);
+    wf_status status = wf_visit_any_file(path, l.query->formats, take_columns, &l, err);
     l.query->arena.on_failure = on_failure;
     return status;
 }
@@ -163,7 +163,8 @@ static wf_status note_types(wf_visit *visit, void *context, wf_error *err) {
 // A file that cannot be read is left for the run to report.
 static wf_status survey_file(void *context, int index, wf_error *err) {
     const survey *s = context;
-    wf_status status = wf_visit_file(s->query->chain[index], note_types, context, err);
+    wf_status status =
+        wf_visit_any_file(s->query->chain[index], s->query->formats, note_types, context, err);
     return status == WF_ENOMEM ? status : WF_OK;
 }
 
@@ -189,6 +190,7 @@ wf_status wf_query_find_columns(wf_query *query, const wf_query_spec *spec, wf_e
     formula->advice = "check the names that the columns are given";
     if (spec->column_count) return take_described(query, spec, err);
 
+    query->formats = spec->formats;
     query->tree = keep(query, spec->tree);
     for (size_t i = 0; i < spec->path_count; i++)
         WF_PUSH(&query->arena, query->paths, query->path_count, keep(query, spec->paths[i]));

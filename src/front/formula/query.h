@@ -17,6 +17,7 @@ struct wf_query {
     wf_arena arena;
     wf_query_kind kind;
     const char *tree;
+    const wf_file_format *formats;
     const char **paths; // side by side, there is one for each column
     int path_count;
     bool side_by_side;
