@@ -25,12 +25,13 @@ struct wf_plan {
 struct wf_queue {
     wf_plan *plan;
     const wf_bindings *bindings;
-    uint64_t revision; // of the bindings, as it has them
-    wf_text data;      // from wf_lowered_pack
-    double copying;    // see wf_queue_copy_seconds
-    bool faulted;      // see wf_queue_note_fault
-    uint64_t fault;    // the lowest so far
-    wf_status broken;  // any other failure, after which the totals are unknown
+    uint64_t revision;     // of the bindings, as it has them
+    wf_text data;          // from wf_lowered_pack
+    uint64_t stream_shift; // of the chunk that is being submitted
+    double copying;        // see wf_queue_copy_seconds
+    bool faulted;          // see wf_queue_note_fault
+    uint64_t fault;        // the lowest so far
+    wf_status broken;      // any other failure, after which the totals are unknown
 };
 
 // Objects are allocated, zeroed, by the caller, which also fills in their common part. Each

@@ -173,6 +173,7 @@ static wf_status submit(wf_queue *base, const wf_chunk *chunk, wf_rows *rows, wf
         queue->columns[i] = (wf_frame_column){column->values, column->offsets, column->present};
     }
     queue->frame.first_event = chunk->first_event;
+    queue->frame.stream_shift = base->stream_shift;
     queue->frame.events = chunk->events;
     queue->rows = rows;
     queue->err = err;

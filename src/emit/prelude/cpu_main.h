@@ -118,7 +118,8 @@ WF_INLINE void wf_run_events(wf_thread *t) {
 #endif
 
 void wf_main(wf_frame *frame) {
-    wf_thread thread = {frame, frame->totals, frame->first_event}, *t = &thread;
+    wf_thread thread = {frame, frame->totals, frame->first_event, frame->stream_shift},
+              *t = &thread;
     WF_STREAMS(WF_OPEN_STREAM)
     for (i32 i = 0; i < WF_WINDOWS; i++) wf_open_window(&t->windows[i], WF_FIRST_WINDOW);
     for (i32 i = 0; i < WF_BASES; i++) t->bases[i].exponent = WF_FIRST_BASE;

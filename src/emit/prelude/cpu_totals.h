@@ -30,7 +30,7 @@ typedef struct wf_base {
 typedef struct wf_thread {
     wf_frame *frame;
     u64 *totals;
-    u64 first_event;
+    u64 first_event, stream_shift;
     i32 position; // of the gang's first lane in the chunk
     const void *streams[WF_INPUTS];
     u64 counters[WF_COUNTERS];

@@ -9,7 +9,7 @@ typedef struct wf_frame_column {
 } wf_frame_column;
 
 typedef struct wf_frame {
-    unsigned long first_event;
+    unsigned long first_event, stream_shift;
     int events;
     const wf_frame_column *columns; // one for each input
     const void *data;               // from wf_lowered_pack
