@@ -123,18 +123,6 @@ static wf_status give_ranges(wf_runner *runner, const wf_task *task, wf_error *e
     return wf_run_give(runner, (wf_range){task->begin, task->end}, err);
 }
 
-// Even after a fault every queue is drained, since a lower one may be hiding there.
-static wf_status gather_worker(wf_runner *runner, wf_worker *worker, wf_error *err) {
-    wf_run *run = runner->run;
-    WF_TRY(wf_shelve_chunk(run, &worker->chunk, err));
-    WF_TRY(wf_stream_drain(worker->stream, err));
-    if (!worker->row_tally) return WF_OK;
-    WF_TRY(wf_tally_add(run->result->tally, worker->row_tally, err));
-    wf_tally_free(worker->row_tally);
-    worker->row_tally = NULL;
-    return WF_OK;
-}
-
 // All that was given to the run and is not pending is now in the tally.
 static wf_status cover(wf_run *run, wf_error *err) {
     const wf_ranges *pending = &run->pending;
@@ -153,11 +141,15 @@ static wf_status cover(wf_run *run, wf_error *err) {
     return WF_OK;
 }
 
+// Even after a fault every queue is drained, since a lower one may be hiding there.
 static wf_status gather(wf_runner *runner, wf_error *err) {
     wf_run *run = runner->run;
     WF_TRY(wf_shelve_chunk(run, &run->generated, err));
     WF_EACH_POOL (pool, runner)
-        for (int i = 0; i < pool->hired; i++) WF_TRY(gather_worker(runner, &pool->workers[i], err));
+        for (int i = 0; i < pool->hired; i++) {
+            WF_TRY(wf_shelve_chunk(run, &pool->workers[i].chunk, err));
+            WF_TRY(wf_stream_drain(pool->workers[i].stream, err));
+        }
     run->result->seconds = wf_now() - run->start;
     return run->faulted ? WF_OK : cover(run, err);
 }
@@ -186,7 +178,7 @@ static wf_device_pool *pool_for_brief_job(const wf_runner *runner) {
     const wf_task *task = runner->run->task;
     wf_device_pool *chosen = runner->pools;
     if (task->supply || task->snapshots) return NULL;
-    if (runner->placement.resident && !runner->has_rows) return chosen;
+    if (runner->placement.resident && !wf_has_chunk_outputs(runner->module)) return chosen;
     WF_EACH_POOL (pool, runner)
         if (chosen->load.is_fed && !pool->load.is_fed) chosen = pool;
     double seconds = runner->seconds_per_event * (double)runner->balancer.unclaimed;
@@ -212,8 +204,6 @@ static void run_events(wf_runner *runner) {
 static void discard(wf_worker *worker) {
     wf_stream_close(worker->stream);
     worker->chunk = (wf_shared_chunk){0};
-    if (worker->row_tally) wf_tally_free(worker->row_tally);
-    worker->row_tally = NULL;
 }
 
 static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
@@ -260,9 +250,11 @@ wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out,
                   .limit = task->end,
                   .pause = UINT64_MAX,
                   .total = task->end - task->begin,
-                  .row_bytes = -1};
+                  .order = {runner->module, task->sink, .next = task->begin,
+                            task->supply ? task->supply->written : NULL,
+                            task->supply ? task->supply->context : NULL}};
     if (task->trace) WF_TRY(wf_trace_open(task->trace, &run.trace, err));
-    wf_order_open(&run.order, task, runner->module->output_count);
+    wf_order_open(&run.order);
     pthread_mutex_init(&run.result_lock, NULL);
     runner->run = &run;
     wf_status status = perform(runner, &run, err);

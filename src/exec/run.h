@@ -8,17 +8,10 @@
 #include "device/device.h"
 #include "plan/placement.h"
 #include "result/result.h"
+#include "sink/sink.h"
 
 #define WF_DEFAULT_MAX_STEPS UINT64_C(100000000)
 enum { WF_MAX_THREADS = 1024 };
-
-// Takes a run's settled rows. Encoding is the slow half, so many threads do it at once. What they
-// encode is then written by one thread at a time, in event order.
-typedef struct wf_row_sink {
-    void *context;
-    wf_status (*encode)(void *context, int output, const wf_rows *, wf_text *out, wf_error *err);
-    wf_status (*write)(void *context, int output, const wf_text *, wf_error *err);
-} wf_row_sink;
 
 // Both are called on the thread that called wf_runner_run. Either may be NULL.
 typedef struct wf_listener {

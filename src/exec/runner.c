@@ -47,8 +47,8 @@ wf_status wf_pool_hire(wf_device_pool *pool, int count, wf_error *err) {
 
 // One feeder is enough for a GPU that needs nothing but launches.
 static wf_status add_workers(wf_runner *runner, wf_device_pool *pool, wf_error *err) {
-    bool has_chores =
-        runner->has_rows || (runner->module->input_count && !runner->placement.resident);
+    bool has_chores = wf_has_chunk_outputs(runner->module) ||
+                      (runner->module->input_count && !runner->placement.resident);
     int count = pool->load.is_fed && !has_chores ? 1 : runner->balancer.cores;
     pool->workers = calloc((size_t)count, sizeof *pool->workers);
     if (!pool->workers) return wf_out_of_memory(err);
@@ -58,9 +58,8 @@ static wf_status add_workers(wf_runner *runner, wf_device_pool *pool, wf_error *
         worker->pool = pool;
         pthread_cond_init(&worker->called, NULL);
         worker->columns = calloc((size_t)runner->module->input_count + 1, sizeof(wf_column));
-        worker->rows = calloc((size_t)runner->module->output_count + 1, sizeof(wf_rows));
         worker->stream = wf_stream_new(worker);
-        if (!worker->columns || !worker->rows || !worker->stream) return wf_out_of_memory(err);
+        if (!worker->columns || !worker->stream) return wf_out_of_memory(err);
     }
     pool->load.most_workers = count;
     return WF_OK;
@@ -68,10 +67,7 @@ static wf_status add_workers(wf_runner *runner, wf_device_pool *pool, wf_error *
 
 static void dismiss(wf_worker *worker) {
     if (worker->has_thread) pthread_join(worker->thread, NULL);
-    for (int i = 0; worker->rows && i < worker->runner->module->output_count; i++)
-        wf_rows_release(&worker->rows[i]);
     wf_stream_free(worker->stream);
-    free(worker->rows);
     free(worker->columns);
     pthread_cond_destroy(&worker->called);
 }
@@ -198,8 +194,6 @@ wf_status wf_runner_open(const wf_module *module, const wf_placement *placement,
     runner->placement = *placement;
     runner->placement.devices = NULL; // it is the caller's
     runner->balancer.cores = placement->threads ? placement->threads : wf_usable_cores();
-    for (int i = 0; i < module->output_count; i++)
-        runner->has_rows |= module->outputs[i].kind == WF_OUTPUT_ROWS;
     pthread_mutex_init(&runner->lock, NULL);
     pthread_cond_init(&runner->chunk_free, NULL);
     pthread_cond_init(&runner->attention, NULL);

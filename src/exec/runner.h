@@ -15,8 +15,8 @@
 
 #include "device/topology.h"
 #include "exec/balancer.h"
-#include "exec/order.h"
 #include "exec/ranges.h"
+#include "exec/run.h"
 #include "exec/stream.h"
 #include "exec/trace.h"
 
@@ -43,9 +43,7 @@ typedef struct wf_worker {
     wf_stream *stream;
     wf_reader *reader;
     wf_shared_chunk chunk;
-    wf_column *columns;  // of the claim in hand
-    wf_rows *rows;       // of the claim in hand, for each output
-    wf_tally *row_tally; // the count and hash of its rows since they were last gathered
+    wf_column *columns; // of the claim in hand
 } wf_worker;
 
 // The speed at which a device has been seen to run one of its plans.
@@ -96,7 +94,6 @@ typedef struct wf_run {
     uint64_t total, done, interpreted;
     int size;          // the largest so far
     double busy;       // seconds that workers have spent reading and computing
-    double row_bytes;  // for each event, of late; negative until it is known
     bool faulted;      // `limit`, or an event soon after it, faults
     wf_status failure; // the first, other than a fault or one that the run can survive
     wf_error error;
@@ -109,8 +106,7 @@ typedef struct wf_run {
 struct wf_runner {
     const wf_module *module;
     wf_placement placement;
-    bool automatic; // its first pool is the CPU, and the others are on demand
-    bool has_rows;
+    bool automatic;        // its first pool is the CPU, and the others are on demand
     wf_device_pool *pools; // only the calling thread adds to them, and it does so under the lock
     struct wf_gpu_startup *startup; // NULL until a run is long enough to think of a GPU
     bool knows_flows;               // the balancer has what a probe found, if there was one

@@ -14,6 +14,7 @@ struct wf_stream {
     wf_worker *worker;
     const wf_ready_plan *plan;
     wf_queue *queue;
+    wf_intake intake;
     uint64_t events;                  // submitted since the last drain
     wf_claim flying[WF_STREAM_DEPTH]; // not known to have ended, oldest first
     int flying_count;
@@ -23,12 +24,13 @@ struct wf_stream {
 
 wf_stream *wf_stream_new(wf_worker *worker) {
     wf_stream *stream = calloc(1, sizeof *stream);
-    if (stream) stream->worker = worker;
+    if (stream) *stream = (wf_stream){worker, .intake.module = worker->runner->module};
     return stream;
 }
 
 static void close_queue(wf_stream *stream) {
     wf_queue_close(stream->queue);
+    wf_intake_release(&stream->intake);
     stream->queue = NULL;
     stream->events = 0;
 }
@@ -47,8 +49,6 @@ void wf_stream_free(wf_stream *stream) {
 }
 
 bool wf_stream_is_idle(const wf_stream *stream) { return !stream->flying_count; }
-
-bool wf_stream_has_faulted(const wf_stream *stream) { return !stream->queue; }
 
 // A fault spoils the queue. Lower events may yet come, and they get a fresh one.
 static wf_status absorb_fault(wf_stream *stream, wf_status status) {
@@ -103,7 +103,8 @@ wf_status wf_stream_drain(wf_stream *stream, wf_error *err) {
                                  stream->events};
         stream->events = 0;
         pthread_mutex_lock(&run->result_lock);
-        wf_status status = wf_queue_drain(stream->queue, run->result->tally, err);
+        wf_status status =
+            wf_intake_combine(&stream->intake, stream->queue, run->result->tally, err);
         if (!status) status = wf_result_add_device(run->result, &share, err);
         pthread_mutex_unlock(&run->result_lock);
         WF_TRY(absorb_fault(stream, status));
@@ -142,22 +143,38 @@ static void count_copying(const wf_worker *worker, uint64_t events, double secon
     pthread_mutex_unlock(&worker->runner->lock);
 }
 
+// What a sink has been given cannot be taken back, so the totals must first be safe.
+static wf_status pass_on(wf_stream *stream, wf_range events, wf_error *err) {
+    wf_runner *runner = stream->worker->runner;
+    if (!stream->intake.rows) return WF_OK;
+    WF_TRY(wf_stream_secure(stream, err));
+    if (!stream->queue) return WF_OK; // after a fault
+    double start = wf_now();
+    WF_TRY(wf_order_deliver(&runner->run->order, events, &stream->intake, err));
+    double end = wf_now();
+    wf_worker_trace(stream->worker, "rows", start, end, events);
+    pthread_mutex_lock(&runner->lock);
+    wf_cost_add(&runner->balancer.writing, wf_range_size(events), end - start,
+                2 * runner->balancer.cores);
+    pthread_mutex_unlock(&runner->lock);
+    return WF_OK;
+}
+
 wf_status wf_stream_submit(wf_stream *stream, const wf_claim *claim, const wf_chunk *chunk,
-                           wf_rows *rows, wf_error *err) {
+                           wf_error *err) {
     bool on_host = stream->plan->info->on_host;
     stream->flying[stream->flying_count++] = *claim;
     if (!stream->at_risk.count) stream->at_risk_since = claim->start;
     if (!on_host) WF_TRY(wf_ranges_add(&stream->at_risk, wf_claimed(claim), err));
     stream->events += claim->events;
     double before = wf_queue_copy_seconds(stream->queue);
-    WF_TRY(absorb_fault(stream, wf_queue_submit(stream->queue, chunk, rows, err)));
-    if (on_host) return wf_stream_catch_up(stream, 0, err);
-
-    wf_worker_trace(stream->worker, "submit", claim->start, wf_now(), wf_claimed(claim));
+    WF_TRY(absorb_fault(stream, wf_intake_submit(&stream->intake, stream->queue, chunk, err)));
+    if (on_host) WF_TRY(wf_stream_catch_up(stream, 0, err));
+    if (!on_host)
+        wf_worker_trace(stream->worker, "submit", claim->start, wf_now(), wf_claimed(claim));
     double copying = stream->queue ? wf_queue_copy_seconds(stream->queue) - before : 0;
     if (copying > 0) count_copying(stream->worker, claim->events, copying);
-    // Rows cannot be taken back, so they are passed on only when their totals are safe.
-    return rows ? wf_stream_secure(stream, err) : WF_OK;
+    return pass_on(stream, wf_claimed(claim), err);
 }
 
 // The lock is held.

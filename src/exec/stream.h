@@ -18,13 +18,12 @@ void wf_stream_free(wf_stream *);             // takes NULL
 // Opens a queue on the plan, unless there is one. Totals on another plan go to the run's result.
 wf_status wf_stream_turn_to(wf_stream *, const wf_ready_plan *, const wf_bindings *, wf_error *err);
 
-// Starts a claim's events. With rows it waits for them, and appends those.
-wf_status wf_stream_submit(wf_stream *, const wf_claim *, const wf_chunk *, wf_rows *, wf_error *);
+// Starts a claim's events. With rows it waits for them, and passes those on.
+wf_status wf_stream_submit(wf_stream *, const wf_claim *, const wf_chunk *, wf_error *);
 
 // Sleeps until no more than `flying` claims are in flight.
 wf_status wf_stream_catch_up(wf_stream *, int flying, wf_error *err);
 bool wf_stream_is_idle(const wf_stream *);
-bool wf_stream_has_faulted(const wf_stream *);
 
 // Each brings totals home: all of them, or only those that would be lost with a GPU.
 wf_status wf_stream_drain(wf_stream *, wf_error *err);

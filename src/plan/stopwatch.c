@@ -74,10 +74,7 @@ static wf_status time_on(const timing *t, int index, wf_trial *trial, const wf_c
         spent += seconds;
     }
     t->results[index].seconds = best / share->events;
-    for (int i = 0; trial->rows && i < trial->module->output_count; i++)
-        if (trial->rows[i].count)
-            t->results[index].row_bytes +=
-                trial->rows[i].count * wf_row_words(&trial->module->outputs[i]) * sizeof(uint64_t);
+    t->results[index].row_bytes += trial->intake.bytes;
     return WF_OK;
 }
 

@@ -3,16 +3,15 @@
 #ifndef WF_PLAN_TRIAL_H
 #define WF_PLAN_TRIAL_H
 
-#include "device/device.h"
+#include "sink/sink.h"
 
 typedef struct wf_digest {
     char text[33];
 } wf_digest;
 
 typedef struct wf_trial {
-    const wf_module *module;
     wf_queue *queue;
-    wf_rows *rows; // of the latest chunk; NULL if the kernel has none
+    wf_intake intake;
 } wf_trial;
 
 // Close the trial even if this fails.
@@ -21,7 +20,7 @@ void wf_trial_close(wf_trial *);
 
 wf_status wf_trial_run(wf_trial *, const wf_chunk *, double *seconds, wf_error *err);
 
-// Hashes the totals since the last digest, and the rows of the latest chunk.
+// Hashes all that was filled since the last digest.
 wf_status wf_trial_digest(wf_trial *, wf_digest *out, wf_error *err);
 
 #endif

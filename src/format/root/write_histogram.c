@@ -240,7 +240,7 @@ const char *wf_root_put_histogram(const wf_result *result, int index, wf_text *o
         if (i < h.rank) h.size *= h.axes[i].bins + 2;
     }
     gather_statistics(&h);
-    if (output->kind == WF_OUTPUT_MEAN) {
+    if (wf_output_has(output, WF_ROLE_XX)) {
         put_profile(&h);
         return ranks[h.rank].profile;
     }

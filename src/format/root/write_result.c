@@ -13,7 +13,7 @@
 
 // The most bytes that an output's arrays, edges and names take.
 static double size_of(const wf_output *output) {
-    double cells = output->kind == WF_OUTPUT_MEAN ? 3 + output->weighted : 2, axes = 0;
+    double cells = wf_output_has(output, WF_ROLE_XX) ? 3 + output->weighted : 2, axes = 0;
     for (const wf_axis *axis = output->axes; axis < output->axes + output->axis_count; axis++) {
         cells *= axis->bins + 2;
         if (axis->kind == WF_AXIS_EDGES || axis->kind == WF_AXIS_LOGARITHMIC)
@@ -44,8 +44,7 @@ static bool is_whole(const wf_result *result, int index, int64_t *value, wf_text
     const wf_output *output = &result->outputs[index];
     if (!output->integer) {
         *value = (int64_t)wf_tally_count(result->tally, index, 0);
-        return (output->kind == WF_OUTPUT_ROWS || wf_output_has(output, WF_ROLE_FILLS)) &&
-               *value >= 0;
+        return (output->field_count || wf_output_has(output, WF_ROLE_FILLS)) && *value >= 0;
     }
     wf_text exact = {0};
     wf_tally_exact(result->tally, index, 0, &exact);
@@ -64,9 +63,9 @@ static const char *put_parameter(const wf_result *result, int index, wf_text *ou
     bool is_integer = is_whole(result, index, &whole, out);
     size_t parameter = wf_root_begin(out, 2);
     wf_root_put_tobject(out, 0,
-                        output->kind == WF_OUTPUT_MAX   ? MERGES_BY_MAX
-                        : output->kind == WF_OUTPUT_MIN ? MERGES_BY_MIN
-                                                        : 0);
+                        !wf_output_has(output, WF_ROLE_BEST) ? 0
+                        : wf_kind_of(output)->prefers_lowest ? MERGES_BY_MIN
+                                                             : MERGES_BY_MAX);
     wf_root_put_string(out, output->name);
     wf_cell cell = wf_tally_cell(result->tally, index, 0);
     // The extreme of nothing must lose to every value when hadd compares them.
@@ -81,7 +80,7 @@ static wf_status write_outputs(const wf_result *result, wf_root_draft *draft, wf
                                wf_error *err) {
     for (int i = 0; i < result->output_count; i++) {
         const wf_output *output = &result->outputs[i];
-        bool has_bins = output->axis_count || output->kind == WF_OUTPUT_MEAN || output->weighted;
+        bool has_bins = output->axis_count || wf_output_has(output, WF_ROLE_XX) || output->weighted;
         wf_text object = {0};
         const char *class_name =
             (has_bins ? wf_root_put_histogram : put_parameter)(result, i, &object);

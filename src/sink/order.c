@@ -1,10 +1,11 @@
 // order.c: a reorder buffer. Whoever brings the next piece writes it, and all that it was holding
 // up. A gap between the task's ranges is a piece without rows.
-#include "exec/order.h"
-
 #include <stdlib.h>
 
-enum { MOST_WAITING_BYTES = 128 << 20 };
+#include "sink/sink.h"
+
+enum { FIRST_EVENTS = 1 << 10 }; // until it is known how many rows they make
+enum { MOST_CHUNK_BYTES = 8 << 20, MOST_WAITING_BYTES = 128 << 20 };
 
 typedef struct wf_piece {
     struct wf_piece *next;
@@ -14,23 +15,21 @@ typedef struct wf_piece {
     wf_text encoded[]; // for each output
 } wf_piece;
 
-void wf_order_open(wf_order *order, const wf_task *task, int output_count) {
-    *order = (wf_order){
-        .task = task, .output_count = output_count, .next = task->begin, .expected = task->begin};
+void wf_order_open(wf_order *order) {
+    order->expected = order->next;
+    order->most_events = wf_has_chunk_outputs(order->module) ? FIRST_EVENTS : UINT64_MAX;
     pthread_mutex_init(&order->lock, NULL);
 }
 
 static wf_piece *new_piece(const wf_order *order, wf_range events) {
-    size_t size = sizeof(wf_piece) + (size_t)order->output_count * sizeof(wf_text);
+    size_t size = sizeof(wf_piece) + (size_t)order->module->output_count * sizeof(wf_text);
     wf_piece *piece = calloc(1, size);
-    if (!piece) return NULL;
-    piece->events = events;
-    piece->bytes = size;
+    if (piece) *piece = (wf_piece){.events = events, .bytes = size};
     return piece;
 }
 
 static void free_piece(const wf_order *order, wf_piece *piece) {
-    for (int i = 0; i < order->output_count; i++) wf_text_release(&piece->encoded[i]);
+    for (int i = 0; i < order->module->output_count; i++) wf_text_release(&piece->encoded[i]);
     free(piece);
 }
 
@@ -65,19 +64,18 @@ static wf_status add_blank(wf_order *order, wf_range events, wf_range completed,
 }
 
 wf_status wf_order_expect(wf_order *order, wf_range range, wf_error *err) {
-    const wf_task *task = order->task;
-    if (!task->sink) return WF_OK;
+    if (!order->sink) return WF_OK;
     wf_range gap = {order->expected, range.begin};
     order->expected = range.end;
     if (gap.begin < gap.end) WF_TRY(add_blank(order, gap, (wf_range){0}, err));
-    if (!task->supply || !task->supply->written) return WF_OK;
+    if (!order->written) return WF_OK;
     return add_blank(order, (wf_range){range.end, range.end}, range, err);
 }
 
 static wf_status encode(const wf_order *order, const wf_rows *rows, wf_piece *piece,
                         wf_error *err) {
-    const wf_row_sink *sink = order->task->sink;
-    for (int i = 0; i < order->output_count; i++) {
+    const wf_row_sink *sink = order->sink;
+    for (int i = 0; i < order->module->output_count; i++) {
         if (!rows[i].count) continue;
         WF_TRY(sink->encode(sink->context, i, &rows[i], &piece->encoded[i], err));
         piece->bytes += piece->encoded[i].capacity;
@@ -86,11 +84,10 @@ static wf_status encode(const wf_order *order, const wf_rows *rows, wf_piece *pi
 }
 
 static wf_status write_piece(const wf_order *order, const wf_piece *piece, wf_error *err) {
-    const wf_row_sink *sink = order->task->sink;
-    const wf_supply *supply = order->task->supply;
-    for (int i = 0; i < order->output_count; i++)
+    const wf_row_sink *sink = order->sink;
+    for (int i = 0; i < order->module->output_count; i++)
         if (piece->encoded[i].size) WF_TRY(sink->write(sink->context, i, &piece->encoded[i], err));
-    return piece->completed.end ? supply->written(supply->context, piece->completed, err) : WF_OK;
+    return piece->completed.end ? order->written(order->context, piece->completed, err) : WF_OK;
 }
 
 // Drops the lock while it writes.
@@ -110,11 +107,12 @@ static wf_status write_due(wf_order *order, wf_error *err) {
     return status;
 }
 
-wf_status wf_order_deliver(wf_order *order, wf_range events, const wf_rows *rows, wf_error *err) {
-    if (!order->task->sink) return WF_OK;
+wf_status wf_order_deliver(wf_order *order, wf_range events, const wf_intake *in, wf_error *err) {
+    order->most_events = 1 + MOST_CHUNK_BYTES / (1 + in->bytes / (events.end - events.begin));
+    if (!order->sink) return WF_OK;
     wf_piece *piece = new_piece(order, events);
     if (!piece) return wf_out_of_memory(err);
-    wf_status status = encode(order, rows, piece, err);
+    wf_status status = encode(order, in->rows, piece, err);
     if (status) {
         free_piece(order, piece);
         return status;
@@ -127,7 +125,7 @@ wf_status wf_order_deliver(wf_order *order, wf_range events, const wf_rows *rows
 }
 
 uint64_t wf_order_gate(wf_order *order) {
-    if (!order->task->sink) return UINT64_MAX;
+    if (!order->sink) return UINT64_MAX;
     pthread_mutex_lock(&order->lock);
     bool full = !order->abandoned && order->waiting_bytes > MOST_WAITING_BYTES;
     uint64_t gate = full ? order->waiting->events.begin : UINT64_MAX;
