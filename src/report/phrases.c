@@ -128,6 +128,7 @@ void wf_say_standing(const wf_page *page, const wf_result *result, wf_text *out)
         wf_text_printf(out, "%s%s %s %s",
                        i ? " + " : "derived: ", wf_format_double(result->samples[i].factor).text,
                        wf_glyph(page, "×", "*"), result->samples[i].name);
-    if (!wf_result_is_complete(result)) wf_text_put(out, "incomplete: missing ");
+    if (!wf_result_is_complete(result))
+        wf_text_put(out, result->sample_count ? "; incomplete: missing " : "incomplete: missing ");
     wf_result_name_missing(result, out);
 }

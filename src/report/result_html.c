@@ -103,6 +103,11 @@ wf_status wf_report_html(const wf_result *result, wf_text *out, wf_error *err) {
     wf_html_begin(out, result->kernel, take_said(&w));
     wf_say_standing(&w.page, result, &w.said);
     if (w.said.size) wf_html_paragraph(out, take_said(&w));
+    for (size_t i = 0; i < result->remark_count; i++) {
+        if (result->remarks[i].kind == WF_REMARK_INCOMPLETE) continue; // that is its standing
+        wf_remark_say(&result->remarks[i], &w.said);
+        wf_html_paragraph(out, take_said(&w));
+    }
     put_values(&w);
     wf_status status = put_charts(&w, err);
     put_origin(&w);

@@ -44,6 +44,12 @@ static void put_standing(const wf_page *page, const wf_result *result) {
     wf_text line = {0};
     wf_say_standing(page, result, &line);
     if (line.size || line.failed) wf_page_put_paragraph(page, &line, 0, WF_PLOT_INDENT);
+    for (size_t i = 0; i < result->remark_count; i++) {
+        if (result->remarks[i].kind == WF_REMARK_INCOMPLETE) continue; // that is its standing
+        wf_text remark = {0};
+        wf_remark_say(&result->remarks[i], &remark);
+        wf_page_put_paragraph(page, &remark, 0, WF_PLOT_INDENT);
+    }
 }
 
 static void put_run(const wf_page *page, const wf_result *result) {
