@@ -99,10 +99,26 @@ int wf_cgroup_cores(const char *root) {
     return cores;
 }
 
+// A batch system that confines a job by neither affinity nor quota states its share in one of
+// these. Not in OMP_NUM_THREADS: that is a default, which pools set to 1 to quieten other
+// libraries.
+static int share_of_batch_slot(void) {
+    static const char *const names[] = {"SLURM_CPUS_PER_TASK", "NSLOTS", "OMP_THREAD_LIMIT",
+                                        "ROOT_MAX_THREADS"};
+    int share = 0;
+    for (size_t i = 0; i < WF_COUNT_OF(names); i++) {
+        const char *text = getenv(names[i]);
+        char *rest;
+        long cores = text ? strtol(text, &rest, 10) : 0;
+        if (cores > 0 && cores < INT_MAX && !*rest) share = tighter(share, (int)cores);
+    }
+    return share;
+}
+
 int wf_usable_cores(void) {
     cpu_set_t allowed[16]; // one holds only 1024 cores
     long cores = sched_getaffinity(0, sizeof allowed, allowed) == 0
                      ? CPU_COUNT_S(sizeof allowed, allowed)
                      : sysconf(_SC_NPROCESSORS_ONLN);
-    return tighter(cores > 0 ? (int)cores : 1, wf_cgroup_cores(""));
+    return tighter(tighter(cores > 0 ? (int)cores : 1, wf_cgroup_cores("")), share_of_batch_slot());
 }

@@ -398,6 +398,7 @@ const wf_backend wf_backend_cuda = {
                 .wide_atomics = true,
                 .sub_groups = true,
                 .max_block = 1024,
+                .argument_bytes = 4096,
                 .shared_bytes = 227 << 10},
     .device_size = sizeof(cuda_gpu),
     .count = count_devices,

@@ -6,6 +6,7 @@
 
 #include "base/pages.h"
 #include "device/staging.h"
+#include "emit/arguments.h"
 
 enum {
     SLOTS = 2,
@@ -16,6 +17,7 @@ enum {
     TAKER_BLOCK = 256,
     MIRROR_AT = 256,             // in the inbox; a write that splits the host's cache lines is slow
     FIRST_ROWS_BYTES = 16 << 20, // a rows buffer starts no larger
+    ARRAY_ALIGNMENT = 128,       // in a bundle
     GENEROUS_BYTES = 16 << 20,   // a smaller buffer at least doubles when it grows
 };
 
@@ -24,8 +26,15 @@ typedef struct growing_buffer {
     size_t size;
 } growing_buffer;
 
+// A column's values, its offsets or its presence.
+typedef struct column_part {
+    enum { ON_HOST, ON_DEVICE, NUMBER } kind;
+    const void *address;
+    size_t size; // in bytes, if it is on the host; or the number
+} column_part;
+
 typedef struct chunk_slot {
-    growing_buffer *columns; // for each input: its values, then its offsets
+    growing_buffer *columns; // for each part of a column; a bundle takes only the first
     wf_gpu_fence done;       // behind its kernel, and a copy of the fault word
     bool fenced;             // `done` has been placed, and not yet waited for
 } chunk_slot;
@@ -43,6 +52,9 @@ typedef struct wf_gpu_pipeline {
     growing_buffer records; // what each block leaves for another to add up
     wf_gpu_argument *arguments;
     int argument_count;
+    column_part *parts; // of the latest chunk
+    int part_count;
+    uint64_t *bundle_head; // NULL unless the columns are bundled
 
     chunk_slot slots[SLOTS];
     int turn;     // the slot of the latest chunk
@@ -197,36 +209,81 @@ static void pass(pipeline *p, wf_gpu_argument argument) {
     p->arguments[p->argument_count++] = argument;
 }
 
-static wf_status pass_copy(pipeline *p, growing_buffer *held, const void *bytes, size_t size,
-                           wf_error *err) {
-    WF_TRY(reserve(p, held, size, err));
-    pass(p, wf_gpu_buffer_argument(held->buffer));
-    return wf_staging_send(&p->staging, bytes, size, held->buffer, err);
-}
-
-static wf_status pass_host_column(pipeline *p, const wf_shape *shape, const wf_column *column,
-                                  int32_t events, growing_buffer held[2], wf_error *err) {
-    size_t item = wf_shape_bytes(*shape);
-    if (!shape->open) return pass_copy(p, &held[0], column->values, (size_t)events * item, err);
-    size_t first = (size_t)column->offsets[0], items = (size_t)column->offsets[events] - first;
+// Each of these sets the part for a column's values, and the next for a list's offsets.
+static void find_on_host(const wf_shape *shape, const wf_column *column, int32_t events,
+                         column_part *parts) {
+    size_t item = wf_shape_bytes(*shape), first = 0, items = (size_t)events;
+    if (shape->open) {
+        first = (size_t)column->offsets[0];
+        items = (size_t)column->offsets[events] - first;
+        parts[1] = (column_part){ON_HOST, column->offsets, ((size_t)events + 1) * sizeof(int32_t)};
+    }
     const char *values = items ? (const char *)column->values + first * item : NULL;
-    WF_TRY(pass_copy(p, &held[0], values, items * item, err));
-    return pass_copy(p, &held[1], column->offsets, ((size_t)events + 1) * sizeof(int32_t), err);
+    parts[0] = (column_part){ON_HOST, values, items * item};
 }
 
-static wf_status pass_resident_column(pipeline *p, const wf_shape *shape, const wf_column *column,
-                                      wf_error *err) {
-    wf_gpu_buffer offsets = (wf_gpu_buffer)column->offsets;
-    int32_t first = 0;
-    if (shape->open &&
-        !column->from_zero) { // the kernel expects its values to start at item offsets[0]
-        WF_TRY(p->driver->download(p->gpu, p->stream, offsets, 0, sizeof first, &first, err));
+static wf_status find_on_device(pipeline *p, const wf_shape *shape, const wf_column *column,
+                                column_part *parts, wf_error *err) {
+    int32_t first = 0; // the kernel expects its values to start at item offsets[0]
+    if (shape->open && !column->from_zero) {
+        WF_TRY(p->driver->download(p->gpu, p->stream, (wf_gpu_buffer)column->offsets, 0,
+                                   sizeof first, &first, err));
         WF_TRY(p->driver->finish(p->gpu, p->stream, err));
     }
     uintptr_t values = (uintptr_t)column->values + (size_t)first * wf_shape_bytes(*shape);
-    pass(p, wf_gpu_buffer_argument((wf_gpu_buffer)values));
-    if (shape->open) pass(p, wf_gpu_buffer_argument(offsets));
+    parts[0] = (column_part){ON_DEVICE, (const void *)values, 0};
+    if (shape->open) parts[1] = (column_part){ON_DEVICE, column->offsets, 0};
     return WF_OK;
+}
+
+static wf_status find_parts(pipeline *p, const wf_chunk *chunk, wf_error *err) {
+    column_part *next = p->parts;
+    for (int i = 0; i < p->module->input_count; i++) {
+        const wf_input *input = &p->module->inputs[i];
+        const wf_column *column = &chunk->columns[i];
+        if (column->on_device) {
+            WF_TRY(find_on_device(p, &input->shape, column, next, err));
+        } else {
+            find_on_host(&input->shape, column, chunk->events, next);
+        }
+        next += 1 + input->shape.open;
+        if (input->optional) *next++ = (column_part){NUMBER, NULL, column->present};
+    }
+    return WF_OK;
+}
+
+static wf_status pass_parts(pipeline *p, growing_buffer *held, wf_error *err) {
+    for (const column_part *part = p->parts; part < p->parts + p->part_count; part++, held++) {
+        if (part->kind == ON_HOST) {
+            WF_TRY(reserve(p, held, part->size, err));
+            WF_TRY(wf_staging_send(&p->staging, part->address, part->size, held->buffer, 0, err));
+        }
+        pass(p, part->kind == NUMBER    ? wf_gpu_narrow_argument((int32_t)part->size)
+                : part->kind == ON_HOST ? wf_gpu_buffer_argument(held->buffer)
+                                        : wf_gpu_buffer_argument((wf_gpu_buffer)part->address));
+    }
+    return WF_OK;
+}
+
+static wf_status pass_bundle(pipeline *p, growing_buffer *bundle, wf_error *err) {
+    size_t head_bytes = (size_t)p->part_count * WORD, size = head_bytes;
+    for (int i = 0; i < p->part_count; i++) {
+        if (p->parts[i].kind != ON_HOST) continue;
+        p->bundle_head[i] = (size + ARRAY_ALIGNMENT - 1) / ARRAY_ALIGNMENT * ARRAY_ALIGNMENT;
+        size = p->bundle_head[i] + p->parts[i].size;
+    }
+    WF_TRY(reserve(p, bundle, size, err));
+    for (int i = 0; i < p->part_count; i++) {
+        const column_part *part = &p->parts[i];
+        uint64_t *word = &p->bundle_head[i];
+        if (part->kind == NUMBER) *word = part->size;
+        if (part->kind == ON_DEVICE) *word = (uintptr_t)part->address - (uintptr_t)bundle->buffer;
+        if (part->kind == ON_HOST)
+            WF_TRY(wf_staging_send(&p->staging, part->address, part->size, bundle->buffer, *word,
+                                   err));
+    }
+    pass(p, wf_gpu_buffer_argument(bundle->buffer));
+    return wf_staging_send(&p->staging, p->bundle_head, head_bytes, bundle->buffer, 0, err);
 }
 
 // Sets every argument but those for rows, in the order that emit.h gives.
@@ -236,15 +293,8 @@ static wf_status pass_chunk(pipeline *p, const wf_chunk *chunk, wf_error *err) {
     pass(p, wf_gpu_narrow_argument(chunk->events));
     pass(p, wf_gpu_buffer_argument(p->data));
     pass(p, wf_gpu_buffer_argument(p->totals));
-    for (int i = 0; i < p->module->input_count; i++) {
-        const wf_input *input = &p->module->inputs[i];
-        const wf_column *column = &chunk->columns[i];
-        growing_buffer *held = &p->slots[p->turn].columns[2 * i];
-        WF_TRY(column->on_device
-                   ? pass_resident_column(p, &input->shape, column, err)
-                   : pass_host_column(p, &input->shape, column, chunk->events, held, err));
-        if (input->optional) pass(p, wf_gpu_narrow_argument(column->present));
-    }
+    WF_TRY(find_parts(p, chunk, err));
+    WF_TRY((p->bundle_head ? pass_bundle : pass_parts)(p, p->slots[p->turn].columns, err));
     p->queue->copying = p->staging.seconds;
     return wf_staging_precede(&p->staging, p->stream, err);
 }
@@ -365,13 +415,19 @@ static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_er
 // ---- Opening and closing
 
 static wf_status open_on_host(pipeline *p, wf_error *err) {
-    size_t inputs = (size_t)p->module->input_count, outputs = (size_t)p->module->output_count;
-    p->arguments = calloc(5 + 3 * inputs + 2 * outputs, sizeof *p->arguments);
+    size_t outputs = (size_t)p->module->output_count;
+    p->part_count = wf_column_arguments(p->module);
+    size_t parts = (size_t)p->part_count;
+    p->arguments = calloc(5 + parts + 2 * outputs, sizeof *p->arguments);
+    p->parts = calloc(parts + 1, sizeof *p->parts);
+    bool bundles = wf_bundles_columns(p->module, &p->gpu->base.info.target);
+    p->bundle_head = bundles ? calloc(parts + 1, WORD) : NULL;
     p->rows = calloc(outputs + 1, sizeof *p->rows);
-    if (!p->arguments || !p->rows) return wf_out_of_memory(err);
+    if (!p->arguments || !p->parts || (bundles && !p->bundle_head) || !p->rows)
+        return wf_out_of_memory(err);
     for (int i = 0; i < SLOTS; i++) {
         p->slots[i].done.sleeps = true; // other chunks keep the device busy meanwhile
-        p->slots[i].columns = calloc(2 * inputs + 1, sizeof *p->slots[i].columns);
+        p->slots[i].columns = calloc(parts + 1, sizeof *p->slots[i].columns);
         if (!p->slots[i].columns) return wf_out_of_memory(err);
     }
     for (int i = 0; i < p->module->output_count; i++)
@@ -399,8 +455,7 @@ static void close_on_device(pipeline *p) {
     wf_staging_release(&p->staging);
     p->driver->release(p->gpu, p->records.buffer);
     for (chunk_slot *slot = p->slots; slot < p->slots + SLOTS; slot++) {
-        for (int i = 0; i < 2 * p->module->input_count; i++)
-            p->driver->release(p->gpu, slot->columns[i].buffer);
+        for (int i = 0; i < p->part_count; i++) p->driver->release(p->gpu, slot->columns[i].buffer);
         p->driver->remove(p->gpu, &slot->done);
     }
     for (int i = 0; i < p->module->output_count; i++) p->driver->release(p->gpu, p->rows[i].buffer);
@@ -445,6 +500,8 @@ void wf_gpu_close_queue(wf_queue *queue) {
     if (p->settled) wf_tally_free(p->settled);
     for (int i = 0; i < SLOTS; i++) free(p->slots[i].columns);
     free(p->rows);
+    free(p->bundle_head);
+    free(p->parts);
     free(p->arguments);
     free(p);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "device/staging.h"
+#include "emit/arguments.h"
 
 struct wf_held {
     wf_gpu *gpu;
@@ -17,7 +18,7 @@ static wf_status copy_over(wf_staging *staging, const void *bytes, size_t size, 
     wf_gpu_buffer buffer;
     WF_TRY(staging->gpu->driver->allocate(staging->gpu, size ? size : 1, &buffer, err));
     *out = buffer;
-    return wf_staging_send(staging, bytes, size, buffer, err);
+    return wf_staging_send(staging, bytes, size, buffer, 0, err);
 }
 
 // An OpenCL buffer cannot be entered in the middle, so a list's offsets must start at 0.
@@ -43,6 +44,11 @@ static wf_status hold_column(wf_staging *staging, const wf_shape *shape, const w
 
 static wf_status hold_columns(wf_held *held, const wf_chunk *chunk, wf_error *err) {
     wf_gpu *gpu = held->gpu;
+    const wf_target *target = &gpu->base.info.target;
+    if (target->dialect == WF_DIALECT_OPENCL && wf_bundles_columns(held->module, target)) {
+        for (int i = 0; i < held->module->input_count; i++) held->columns[i] = chunk->columns[i];
+        return WF_OK; // a bundle cannot point into another buffer
+    }
     WF_TRY(wf_gpu_enter(gpu, err));
     wf_staging staging = {.gpu = gpu};
     wf_status status = WF_OK;

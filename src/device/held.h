@@ -7,6 +7,7 @@
 typedef struct wf_held wf_held;
 
 // For a device that does not run on the host. Columns that are on it already are only borrowed.
+// So are the host's, if they are to be bundled (emit/arguments.h) for OpenCL.
 wf_status wf_held_new(wf_device *, const wf_module *, const wf_chunk *, wf_held **out, wf_error *);
 void wf_held_free(wf_held *); // when no queue is running it; takes NULL
 

@@ -47,9 +47,9 @@ typedef struct nvrtc_api {
 
 static const wf_library_symbol symbols[] = {NVRTC_FUNCTIONS(AS_SYMBOL)};
 
-static const char *const strict_options[] = {"--fmad=false",       "--ftz=false",
-                                             "--prec-div=true",    "--prec-sqrt=true",
-                                             "--disable-warnings", "-default-device"};
+static const char *const strict_options[] = {
+    "--fmad=false",       "--ftz=false",     "--prec-div=true", "--prec-sqrt=true",
+    "--disable-warnings", "-default-device", "--std=c++17" /* for hexadecimal floats */};
 
 // Looks under each of a list of prefixes, which colons separate and which may be NULL.
 static bool find_under(const char *prefixes, const char *folder, const char *name, char *path) {

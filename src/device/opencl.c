@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "device/gpu.h"
 #include "device/library.h"
@@ -64,7 +65,22 @@ static wf_status check(cl_int result, const char *call, wf_error *err) {
 
 #define CALL(gpu, err, name, ...) check(api_of(gpu)->name(__VA_ARGS__), #name, err)
 
+// A driver's threads do not survive a fork, and a child would wait for them for ever. So OpenCL
+// belongs to the first process that asks for it.
+static wf_status check_process(wf_error *err) {
+    static _Atomic pid_t owner;
+    pid_t first = 0, self = getpid();
+    if (atomic_compare_exchange_strong(&owner, &first, self) || first == self) return WF_OK;
+    return wf_fail(err, WF_EDEVICE,
+                   "OpenCL cannot be used after a fork; start the process afresh instead");
+}
+
 // ---- The driver table
+
+static wf_status enter(wf_gpu *gpu, wf_error *err) {
+    (void)gpu;
+    return check_process(err);
+}
 
 static wf_status build(const opencl_gpu *cl, cl_program program, wf_error *err) {
     cl_int result = cl->api.clBuildProgram(program, 1, &cl->device, cl->build_options, NULL, NULL);
@@ -262,6 +278,7 @@ static wf_status poll_fence(wf_gpu *gpu, const wf_gpu_fence *fence, bool *reache
 }
 
 static const wf_gpu_driver driver = {
+    .enter = enter,
     .compile = compile,
     .load = load,
     .unload = unload,
@@ -288,6 +305,7 @@ static const wf_gpu_driver driver = {
 static wf_status list_devices(opencl_api *api, cl_device_id devices[MOST_DEVICES], cl_uint *count,
                               wf_error *err) {
     static const wf_library_symbol symbols[] = {OPENCL_FUNCTIONS(AS_SYMBOL)};
+    WF_TRY(check_process(err));
     wf_error cause;
     if (wf_library_bind("libOpenCL.so.1", symbols, WF_COUNT_OF(symbols), api, &cause))
         return wf_fail(err, WF_EDEVICE,
@@ -377,6 +395,8 @@ static void describe_target(const opencl_gpu *cl, wf_target *target) {
     target->sub_groups = cl->is_nvidia || *language_with_sub_groups(cl);
     target->max_block = at_most(number_of(cl, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1 << 16);
     target->shared_bytes = at_most(number_of(cl, CL_DEVICE_LOCAL_MEM_SIZE), 1 << 30);
+    // Some drivers state more than their compilers take.
+    target->argument_bytes = at_most(number_of(cl, CL_DEVICE_MAX_PARAMETER_SIZE), 4096);
     int wavefront = has_extension(cl, "cl_amd_device_attribute_query")
                         ? at_most(number_of(cl, CL_DEVICE_WAVEFRONT_WIDTH_AMD), 256)
                         : 0;
@@ -456,7 +476,7 @@ static void inspect(const wf_device *device, wf_device_facts *out) {
 
 static void close_device(wf_device *device) {
     opencl_gpu *cl = (opencl_gpu *)device;
-    if (cl->context) cl->api.clReleaseContext(cl->context);
+    if (cl->context && check_process(NULL) == WF_OK) cl->api.clReleaseContext(cl->context);
     pthread_mutex_destroy(&cl->launching);
 }
 
@@ -466,6 +486,7 @@ const wf_backend wf_backend_opencl = {
                 .warp = 32,
                 .wide_atomics = true,
                 .max_block = 256,
+                .argument_bytes = 1024,
                 .shared_bytes = 32 << 10},
     .device_size = sizeof(opencl_gpu),
     .count = count_devices,

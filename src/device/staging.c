@@ -48,7 +48,7 @@ static wf_status make_room(wf_staging *staging, wf_error *err) {
 }
 
 wf_status wf_staging_send(wf_staging *staging, const void *bytes, size_t size, wf_gpu_buffer buffer,
-                          wf_error *err) {
+                          size_t at, wf_error *err) {
     const size_t alignment = 256;
     for (size_t sent = 0; sent < size;) {
         WF_TRY(make_room(staging, err));
@@ -58,7 +58,7 @@ wf_status wf_staging_send(wf_staging *staging, const void *bytes, size_t size, w
         double start = wf_now();
         fill(stage, (const char *)bytes + sent, part);
         staging->seconds += wf_now() - start;
-        WF_TRY(staging->gpu->driver->upload(staging->gpu, staging->stream, buffer, sent, part,
+        WF_TRY(staging->gpu->driver->upload(staging->gpu, staging->stream, buffer, at + sent, part,
                                             stage, err));
         staging->used += (part + alignment - 1) / alignment * alignment;
         staging->unannounced = true;

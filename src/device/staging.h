@@ -23,8 +23,9 @@ typedef struct wf_staging {
     double seconds;   // spent filling pieces
 } wf_staging;
 
-// Sends bytes to the start of a buffer that nothing is using. They are free again on return.
-wf_status wf_staging_send(wf_staging *, const void *bytes, size_t size, wf_gpu_buffer, wf_error *);
+// Sends bytes to byte `at` of a buffer that nothing is using. They are free again on return.
+wf_status wf_staging_send(wf_staging *, const void *bytes, size_t size, wf_gpu_buffer, size_t at,
+                          wf_error *);
 
 // Makes what joins `stream` from now on wait for all that was sent.
 wf_status wf_staging_precede(wf_staging *, wf_gpu_stream stream, wf_error *);

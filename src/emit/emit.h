@@ -10,6 +10,7 @@
 //   for each rows output: a buffer of rows, uint64 its capacity in rows
 //   if it has records:    a buffer of 1 + blocks * record_words words, of which the first is 0
 //
+// If the inputs are too many for that, one argument stands for them all: see arguments.h.
 // Rows beyond the capacity are dropped, but the output's word in layout.row_counters counts them.
 // A CUDA launch asks for shared_bytes of dynamic shared memory; an OpenCL kernel declares its own.
 // With records and finish=pass, one more block must follow, with minus the blocks for `events`.

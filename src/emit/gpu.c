@@ -3,21 +3,28 @@
 #include <math.h>
 
 #include "base/bits.h"
+#include "emit/arguments.h"
 #include "emit/printer.h"
 
 enum { REGISTER_FILE = 1 << 16 }; // of a CUDA multiprocessor
 
-// The kernel's arguments, in the order that emit.h promises, as X(type, name).
+// The columns' parts and the kernel's arguments, in the order that emit.h promises, as X(type,
+// name).
 static void print_arguments(wf_printer *p) {
     const wf_module *module = &p->lowered->module;
-    wf_text_put(p->out, "#define WF_ARGUMENTS(X)");
+    bool bundles = wf_bundles_columns(module, &p->lowered->target);
+    const char *access = bundles ? "" : "WF_READ_ONLY";
+    wf_print_define(p, "BUNDLES", bundles);
+    wf_text_put(p->out, "#define WF_COLUMN_PARTS(X)");
     for (int i = 0; i < module->input_count; i++) {
         const wf_input *input = &module->inputs[i];
-        wf_text_printf(p->out, " \\\n    X(WF_GLOBAL const %s *WF_READ_ONLY, values%d)",
-                       wf_c_type(input->shape.type), i);
+        wf_text_printf(p->out, " \\\n    X(WF_GLOBAL const %s *%s, values%d)",
+                       wf_c_type(input->shape.type), access, i);
         if (input->shape.open) wf_text_printf(p->out, " X(WF_GLOBAL const i32 *, offsets%d)", i);
         if (input->optional) wf_text_printf(p->out, " X(i32, present%d)", i);
     }
+    wf_text_printf(p->out, "\n#define WF_ARGUMENTS(X) %s",
+                   bundles ? "X(WF_GLOBAL const u8 *, bundle)" : "WF_COLUMN_PARTS(X)");
     for (int i = 0; i < module->output_count; i++)
         if (module->outputs[i].field_count)
             wf_text_printf(p->out, " \\\n    X(WF_GLOBAL u64 *, rows%d) X(u64, capacity%d)", i, i);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/embedded.h"
+#include "emit/arguments.h"
 #include "emit/emit.h"
 #include "emit/printer.h"
 
@@ -93,6 +94,7 @@ void wf_print_channels(wf_printer *p) {
 
 wf_status wf_program_make(const wf_module *module, const wf_target *target, const wf_recipe *recipe,
                           wf_program *out, wf_error *err) {
+    if (target->dialect != WF_DIALECT_C) WF_TRY(wf_check_arguments(module, target, err));
     wf_lowered *lowered;
     WF_TRY(wf_lower(module, target, recipe, true, NULL, &lowered, err));
     bool cpu = target->dialect == WF_DIALECT_C;

@@ -12,13 +12,14 @@ typedef enum wf_isa { WF_ISA_PORTABLE = 1, WF_ISA_AVX2, WF_ISA_AVX512 } wf_isa;
 // What code generation needs to know about a device.
 typedef struct wf_target {
     wf_dialect dialect;
-    wf_isa isa;        // CPU: the best that it has. AVX2 includes FMA; AVX-512 is F, DQ, VL and BW
-    int warp;          // GPU: threads that run in step
-    int max_block;     // GPU: threads in a block
-    int shared_bytes;  // GPU: the most local memory that one block can have
-    bool sub_groups;   // GPU: the threads of a warp can exchange values
-    bool wide_atomics; // GPU: it has atomics on 64-bit words
-    bool serial;       // GPU: it is really a CPU, which runs a block's threads one after another
+    wf_isa isa;         // CPU: the best that it has. AVX2 includes FMA; AVX-512 is F, DQ, VL and BW
+    int warp;           // GPU: threads that run in step
+    int max_block;      // GPU: threads in a block
+    int shared_bytes;   // GPU: the most local memory that one block can have
+    int argument_bytes; // GPU: the most that a kernel's arguments may take
+    bool sub_groups;    // GPU: the threads of a warp can exchange values
+    bool wide_atomics;  // GPU: it has atomics on 64-bit words
+    bool serial;        // GPU: it is really a CPU, which runs a block's threads one after another
 } wf_target;
 
 // The values of the choices that have words.

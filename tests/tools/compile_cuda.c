@@ -1,6 +1,8 @@
 // compile_cuda.c: compiles a file of CUDA source for an H100, as the CUDA back end would, on a
-// machine that need have no GPU. Exits with 77 if NVRTC is not installed.
+// machine that need have no GPU. Exits with 77 if NVRTC is not installed. NEWEST_NVRTC in the
+// environment is the highest major version to take.
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/file.h"
 #include "device/nvrtc.h"
@@ -14,7 +16,9 @@ int main(int argc, char **argv) {
     }
     wf_error err;
     wf_nvrtc nvrtc;
-    if (wf_nvrtc_find(&nvrtc, ARCHITECTURE, NEWEST_NVRTC, &err)) {
+    const char *newest = getenv("NEWEST_NVRTC");
+    if (wf_nvrtc_find(&nvrtc, ARCHITECTURE, newest ? (int)strtol(newest, NULL, 10) : NEWEST_NVRTC,
+                      &err)) {
         fprintf(stderr, "NVRTC is not installed\n");
         return SKIPPED;
     }

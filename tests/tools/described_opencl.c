@@ -37,6 +37,8 @@ static cl_int device_info(cl_device_id device, cl_device_info what, size_t room,
         if (what == CL_DEVICE_EXTENSIONS)
             return ANSWER_TEXT("cl_khr_fp64 cl_amd_device_attribute_query");
     }
+    if (what == CL_DEVICE_MAX_PARAMETER_SIZE && described("few-arguments"))
+        return ANSWER(size_t, 64);
     if (what == CL_DEVICE_DOUBLE_FP_CONFIG && described("no-doubles"))
         return ANSWER(cl_device_fp_config, 0);
     if (what == CL_DEVICE_SINGLE_FP_CONFIG && described("no-subnormals"))
@@ -50,6 +52,11 @@ static cl_int build(cl_program program, cl_uint count, const cl_device_id *devic
                     const char *options, void (*notify)(cl_program, void *), void *context) {
     if (described("sloppy")) options = "-w -cl-fast-relaxed-math";
     return real.clBuildProgram(program, count, devices, options, notify, context);
+}
+
+static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    if (index >= 8 && described("few-arguments")) return CL_INVALID_ARG_INDEX;
+    return real.clSetKernelArg(kernel, index, size, value);
 }
 
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t *offset,
@@ -73,6 +80,7 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *below, cl_uint *out_cou
     memcpy(&real, below, *out_count * sizeof(void *));
     layer = real;
     layer.clGetDeviceInfo = device_info;
+    layer.clSetKernelArg = set_argument;
     layer.clBuildProgram = build;
     layer.clEnqueueNDRangeKernel = launch;
     *out = &layer;

@@ -1,5 +1,6 @@
 // test_cores.c: the count of usable cores, on described machines and on this one.
 #include <sched.h>
+#include <stdlib.h>
 
 #include "device/device.h"
 #include "device/host.h"
@@ -39,6 +40,22 @@ static void version_1_in_a_container(void **state) {
     assert_int_equal(wf_cgroup_cores(root), 2);
 }
 
+static void a_batch_slot_limits_the_count(void **state) {
+    (void)state;
+    const char *names[] = {"SLURM_CPUS_PER_TASK", "NSLOTS", "OMP_THREAD_LIMIT", "ROOT_MAX_THREADS"};
+    for (size_t i = 0; i < WF_COUNT_OF(names); i++) unsetenv(names[i]);
+    int all = wf_usable_cores();
+    for (size_t i = 0; i < WF_COUNT_OF(names); i++) {
+        setenv(names[i], "1", 1);
+        assert_int_equal(wf_usable_cores(), 1);
+        const char *no_limits[] = {"", "0", "-1", "1x", "100000", "99999999999999999999"};
+        for (size_t j = 0; j < WF_COUNT_OF(no_limits); j++) {
+            setenv(names[i], no_limits[j], 1);
+            assert_int_equal(wf_usable_cores(), all);
+        }
+    }
+}
+
 static void affinity_limits_the_count(void **state) {
     (void)state;
     cpu_set_t one;
@@ -53,6 +70,7 @@ int main(void) {
         test_in_folder(no_cgroups_set_no_limit),
         test_in_folder(version_2_takes_the_tightest_ancestor),
         test_in_folder(version_1_in_a_container),
+        cmocka_unit_test(a_batch_slot_limits_the_count),
         cmocka_unit_test(affinity_limits_the_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -33,6 +33,15 @@ WF_VECTOR(f64)
 #define WF_APPLY_2(lane, f, x, y) f((x)[lane], (y)[lane])
 #define WF_APPLY_3(lane, f, x, y, z) f(x[lane], y[lane], z[lane])
 
+#if __GNUC__ < 9 && !defined(__clang__)
+#define WF_ELEMENT(lane, x) (x)[lane]
+#define __builtin_convertvector(x, type)                           \
+    ({                                                             \
+        const __auto_type unconverted = x;                         \
+        (type){WF_LANES_OF(WF_LANES)(WF_ELEMENT, 0, unconverted)}; \
+    })
+#endif
+
 #define wf_splat(T, x) wf_vector(T, WF_SAME, x)
 #define wf_lane_numbers(T) wf_vector(T, WF_PLUS, 0)
 #define wf_lane(T, x, lane) (x)[lane]

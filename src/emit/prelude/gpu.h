@@ -56,10 +56,22 @@ typedef struct wf_thread {
 } wf_thread;
 
 #define wf_column(T, t, input) (t)->singles.value##input
-#define wf_values(t, input) (t)->values##input
+#if WF_BUNDLES // see emit/arguments.h
+#define WF_PART_TYPE(T, name) typedef T wf_type_of_##name;
+#define WF_PART_PLACE(T, name) wf_place_of_##name,
+WF_COLUMN_PARTS(WF_PART_TYPE)
+enum { WF_COLUMN_PARTS(WF_PART_PLACE) };
+#define wf_bundled(t, name) wf_read((WF_GLOBAL const u64 *)(t)->bundle + wf_place_of_##name)
+#define wf_column_array(t, name) ((wf_type_of_##name)((t)->bundle + (i64)wf_bundled(t, name)))
+#define wf_present(t, input) ((i32)wf_bundled(t, present##input))
+#else
+#define wf_column_array(t, name) (t)->name
 #define wf_present(t, input) (t)->present##input
+#endif
+#define wf_values(t, input) wf_column_array(t, values##input)
+#define wf_starts(t, input) wf_column_array(t, offsets##input)
 #define wf_offset(t, input, ahead) \
-    (wf_read((t)->offsets##input + (t)->position + (ahead)) - wf_read((t)->offsets##input))
+    (wf_read(wf_starts(t, input) + (t)->position + (ahead)) - wf_read(wf_starts(t, input)))
 
 // A block's last warp may be short.
 #define wf_warp_size()                                                                             \
@@ -110,7 +122,7 @@ WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
 #define wf_words(c) ((c).totals + wf_route_of(c).at)
 #define wf_marks(c) ((c).totals + wf_route_of(c).marks)
 
-#define WF_FETCH_SINGLE(T, input) singles.value##input = wf_read(t->values##input + position);
+#define WF_FETCH_SINGLE(T, input) singles.value##input = wf_read(wf_values(t, input) + position);
 WF_INLINE wf_singles wf_fetch(wf_thread *t, u32 position) {
     wf_singles singles;
     singles.never_empty = 0;

@@ -2,7 +2,7 @@
 // those lengths, in local memory, and its threads take them in that order.
 
 #define WF_ADD_TO_KEY(input, weight) \
-    +(weight) * (u32)(wf_read(t->offsets##input + at + 1) - wf_read(t->offsets##input + at))
+    +(weight) * (u32)(wf_read(wf_starts(t, input) + at + 1) - wf_read(wf_starts(t, input) + at))
 
 // Long lists come first, so that the short ones can even out the end of a batch.
 WF_INLINE u32 wf_sort_key(wf_thread *t, u32 at) {

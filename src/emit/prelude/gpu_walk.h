@@ -8,17 +8,18 @@
     } wf_pack##input;
 WF_SINGLES(WF_PACK)
 
-#define WF_IS_ALIGNED(T, input) &&(u64)t->values##input % sizeof(wf_pack##input) == 0
-#define WF_FETCH_PACK(T, input)                                                                   \
-    wf_pack##input pack##input;                                                                   \
-    pack##input.whole = ((WF_GLOBAL const wf_pack##input *)(t->values##input + position))->whole; \
-    _Pragma("unroll") for (u32 i = 0; i < WF_WIDTH; i++) into[i].value##input =                   \
+#define WF_IS_ALIGNED(T, input) &&(u64)wf_values(t, input) % sizeof(wf_pack##input) == 0
+#define WF_FETCH_PACK(T, input)                                                      \
+    wf_pack##input pack##input;                                                      \
+    pack##input.whole =                                                              \
+        ((WF_GLOBAL const wf_pack##input *)(wf_values(t, input) + position))->whole; \
+    _Pragma("unroll") for (u32 i = 0; i < WF_WIDTH; i++) into[i].value##input =      \
         pack##input.values[i];
 WF_INLINE void wf_fetch_packs(wf_thread *t, u32 position, wf_singles *into) {
     WF_SINGLES(WF_FETCH_PACK);
 }
 
-#define WF_PREFETCH_SINGLE(T, input) wf_prefetch(t->values##input + position);
+#define WF_PREFETCH_SINGLE(T, input) wf_prefetch(wf_values(t, input) + position);
 WF_INLINE void wf_look_ahead(wf_thread *t, u32 position, u32 events) {
     if (!WF_PREFETCH || position >= events) return;
     WF_SINGLES(WF_PREFETCH_SINGLE)

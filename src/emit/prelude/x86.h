@@ -32,6 +32,10 @@ WF_FLOAT_OPS(f32, "ps")
 WF_FLOAT_OPS(f64, "pd")
 WF_ASM_2(u64, wf_mul_wide, "vpmuludq")
 
+#ifndef __has_builtin // before gcc 10
+#define __has_builtin(name) 0
+#endif
+
 // Here a builtin is worth having: the compiler picks among the forms, and folds in a negation.
 #if __has_builtin(__builtin_elementwise_fma)
 #define wf_fma_vf32 __builtin_elementwise_fma
