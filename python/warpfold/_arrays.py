@@ -134,8 +134,23 @@ def _run(
 _plain: set[type] = set()  # array types that view_of alone can take
 
 
+def _are_many_bools(array: Any) -> bool:
+    return (
+        type(array).__name__ == "ndarray"
+        and array.size >= 1 << 16
+        and array.dtype == bool
+        and array.flags.forc
+        and library_of(array) == "numpy"
+    )
+
+
 def sum(array: Any, **placement: Unpack[Placement]) -> int | float:
     """The exact sum of all values: an int for integers, or else a float, rounded once."""
+    if _are_many_bools(array):
+        flat = array.ravel("K")
+        words = flat[: flat.size // 8 * 8].view("u8")
+        found = _run("count", {"x": view_of(words)}, placement).scalar("sum")
+        return found + sum(flat[words.nbytes :], **placement)  # type: ignore[operator]
     if type(array) in _plain and not placement:  # the same as below, in fewer steps
         view = view_of(array)
         key = ("sum", view.type, view.on_gpu)

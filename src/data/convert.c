@@ -204,6 +204,42 @@ void wf_copy_strided(void *into, int64_t into_step, const void *from, int64_t fr
     }
 }
 
+#ifdef __x86_64__
+// Copies as many whole registers as there are, of items of 4 or 8 bytes, and returns their number.
+WF_WIDE static size_t blend_registers(char *into, const char *from, size_t count, size_t size,
+                                      uint64_t missing, const void *fallback) {
+    int64_t twice;
+    memcpy(&twice, fallback, 4);
+    memcpy((char *)&twice + 4, (const char *)fallback + size - 4, 4);
+    __m256i spare = _mm256_set1_epi64x(twice);
+    __m256i bits = size == 4 ? _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128)
+                             : _mm256_setr_epi32(1, 1, 2, 2, 4, 4, 8, 8);
+    size_t done = 0, each = size == 4 ? 8 : 4;
+    for (; done + each <= count; done += each, missing >>= each) {
+        __builtin_prefetch(from + done * size + 2048);
+        __m256i lacks = _mm256_cmpeq_epi32(_mm256_set1_epi32((int)missing) & bits, bits);
+        __m256i group = _mm256_loadu_si256((const __m256i_u *)(from + done * size));
+        _mm256_storeu_si256((__m256i_u *)(into + done * size),
+                            _mm256_blendv_epi8(group, spare, lacks));
+    }
+    return done;
+}
+#endif
+
+void wf_copy_present(void *into, const void *from, size_t count, size_t size, uint64_t missing,
+                     const void *fallback) {
+    size_t done = 0;
+#ifdef __x86_64__
+    if ((size == 4 || size == 8) && wf_has_wide_vectors())
+        done = blend_registers(into, from, count, size, missing, fallback);
+#endif
+    if (done == count) return;
+    if (into != from)
+        memcpy((char *)into + done * size, (const char *)from + done * size, (count - done) * size);
+    for (missing = missing >> done << done; missing; missing &= missing - 1)
+        memcpy((char *)into + (size_t)__builtin_ctzll(missing) * size, fallback, size);
+}
+
 WF_INLINE int32_t longest_list(const int32_t *offsets, size_t lists) {
     int32_t longest = 0;
     for (size_t i = 0; i < lists; i++) {

@@ -12,6 +12,7 @@
 enum {
     USUAL_CHUNK_BYTES = 64 << 20,
     MOST_CHUNK_BYTES = 1 << 30, // for a file that can be cut only at a high price
+    CACHED_CHUNK_BYTES = 512 << 10,
     MOST_FORMATS = 8,
     MOST_SHARED_READ =
         64 << 10, // a larger extent is read as it is decoded, to be in the cache then
@@ -44,6 +45,15 @@ static uint64_t events_within(const wf_source *source, const wf_part *part, uint
     uint64_t events = WF_MAX_CHUNK / widest;
     if (event_bytes && bytes / event_bytes < events) events = bytes / event_bytes;
     return events ? events : 1;
+}
+
+uint64_t wf_source_events_in_cache(const wf_source *source) {
+    uint64_t bytes = 0;
+    for (const wf_input *input = source->inputs; input < source->inputs + source->input_count;
+         input++)
+        if (!input->unused) bytes += wf_shape_bytes(input->shape);
+    bool is_read = source->links[0].request.file_count && !source->held_count;
+    return is_read && bytes ? CACHED_CHUNK_BYTES / bytes : UINT64_MAX;
 }
 
 void wf_source_hold(wf_source *source, const wf_chunk *chunks, int count) {

@@ -191,15 +191,17 @@ static wf_status close_entries(reading *r, const span *s, size_t entries, size_t
     return WF_OK;
 }
 
+static bool is_as_declared(const reading *r) {
+    wf_type type = r->column->input.shape.type;
+    return r->column->stored.type == type && (size_t)r->size == wf_type_size(type);
+}
+
 // WF_EFAULT if a value does not fit, with the flaw's message.
 static wf_status convert(const reading *r, const span *s, uint8_t *into) {
     const wf_input *input = &r->column->input;
     wf_type from = r->column->stored.type, to = input->shape.type;
     bool packed = (size_t)r->size != wf_type_size(from);
-    if (from == to && !r->size) widen_bits(into, s->values, s->first, s->count);
-    if (from == to && !packed && s->count)
-        memcpy(into, s->values + s->first * r->size, (size_t)(s->count * r->size));
-    if (from == to && (!packed || !r->size)) return WF_OK;
+    if (from == to && !r->size) return widen_bits(into, s->values, s->first, s->count), WF_OK;
     for (int64_t done = 0, count; done < s->count; done += count) {
         union {
             float floats[PIECE];
@@ -238,40 +240,41 @@ static wf_status put_default(reading *r, const span *s, wf_error *err) {
     return close_entries(r, NULL, 1, count, err);
 }
 
-// Overwrites each null entry of `size` bytes, or with NULL tells whether all null lists are empty.
-static inline bool patch_nulls(const span *s, size_t entries, uint8_t *into, const void *fallback,
-                               size_t size) {
+// A bit for each null among up to WORD entries from `at` on.
+static uint64_t nulls_at(const span *s, uint64_t at, uint64_t entries) {
+    uint64_t nulls = 0;
+    for (int i = 0; i < s->mask_count; i++)
+        nulls |= load_bits(s->masks[i].valid, s->masks[i].first + at, s->masks[i].first + entries,
+                           UINT64_MAX);
+    return nulls;
+}
+
+// Whether entries can be copied as they lie, with the default in place of each null. A list must be
+// as empty as its default.
+static bool takes_default_in_place(const wf_input *input, const span *s, size_t entries) {
+    if (!input->optional || s->has_null_items) return false;
+    if (!input->shape.open) return true;
+    if (!s->offsets || input->fallback_length) return false;
     for (uint64_t at = 0; at < entries; at += WORD) {
-        uint64_t nulls = 0;
-        for (int i = 0; i < s->mask_count; i++)
-            nulls |= load_bits(s->masks[i].valid, s->masks[i].first + at,
-                               s->masks[i].first + entries, UINT64_MAX);
-        for (; nulls; nulls &= nulls - 1) {
-            int64_t entry = (int64_t)at + __builtin_ctzll(nulls);
-            if (into)
-                memcpy(into + entry * size, fallback, size);
-            else if (load_offset(s->offsets, s->offset_size, entry) !=
-                     load_offset(s->offsets, s->offset_size, entry + 1))
+        for (uint64_t nulls = nulls_at(s, at, entries); nulls; nulls &= nulls - 1) {
+            const uint8_t *offset = s->offsets + (at + __builtin_ctzll(nulls)) * s->offset_size;
+            if (load_offset(offset, s->offset_size, 0) != load_offset(offset, s->offset_size, 1))
                 return false;
         }
     }
     return true;
 }
 
-// Whether entries can be converted as they lie, with the default then put over the nulls.
-static bool takes_default_in_place(const wf_input *input, const span *s, size_t entries) {
-    if (!input->optional || s->has_null_items) return false;
-    return !input->shape.open ||
-           (s->offsets && !input->fallback_length && patch_nulls(s, entries, NULL, NULL, 0));
-}
-
-static void put_defaults(const wf_input *input, const span *s, size_t entries, uint8_t *into) {
-    size_t size = wf_shape_bytes(input->shape);
-    switch (size) { // the usual sizes need no call
-    case 4: patch_nulls(s, entries, into, input->fallback, 4); break;
-    case 8: patch_nulls(s, entries, into, input->fallback, 8); break;
-    default: patch_nulls(s, entries, into, input->fallback, size);
-    }
+static wf_status convert_with_defaults(const reading *r, const span *s, size_t entries,
+                                       uint8_t *into) {
+    const wf_input *input = &r->column->input;
+    if (s->null_step < 0 || input->shape.open) return convert(r, s, into);
+    const uint8_t *from = is_as_declared(r) ? s->values + s->first * r->size : into;
+    if (from == into) WF_TRY(convert(r, s, into));
+    for (size_t at = 0, size = wf_shape_bytes(input->shape); at < entries; at += WORD)
+        wf_copy_present(into + at * size, from + at * size, wf_smaller(WORD, entries - at), size,
+                        nulls_at(s, at, entries), input->fallback);
+    return WF_OK;
 }
 
 // Copies the next entries at once if it can, and else each half of them in turn.
@@ -283,10 +286,8 @@ static wf_status copy_entries(reading *r, size_t entries, wf_error *err) {
     if (s.null_step < 0 || takes_default_in_place(input, &s, entries)) {
         uint8_t *into;
         WF_TRY(make_room(r, (size_t)s.count, &into, err));
-        if (!convert(r, &s, into)) {
-            if (s.null_step >= 0 && !input->shape.open) put_defaults(input, &s, entries, into);
+        if (!convert_with_defaults(r, &s, entries, into))
             return close_entries(r, &s, entries, (size_t)s.count, err);
-        }
     }
     if (entries == 1) return s.null_step < 0 ? WF_EFAULT : put_default(r, &s, err);
     WF_TRY(copy_entries(r, entries / 2, err));
@@ -330,8 +331,7 @@ static wf_status read_values(const void *selection, void *state, int index, uint
     span s;
     if (!locate(column, r.batch, r.first, r.first + (int64_t)entries, &s))
         return malformed(&r, err);
-    if (s.null_step < 0 && s.count > 0 && s.count <= WF_MAX_CHUNK &&
-        column->stored.type == shape->type && (size_t)r.size == wf_type_size(shape->type)) {
+    if (s.null_step < 0 && s.count > 0 && s.count <= WF_MAX_CHUNK && is_as_declared(&r)) {
         out->values = s.values + s.first * r.size;
         out->count = (size_t)s.count;
         return close_entries(&r, &s, entries, out->count, err);
