@@ -5,13 +5,14 @@ static int list_file(const arguments *given) {
     char *text = NULL;
     wf_error err;
     unsigned flags = flags_of(given) | (last_value(given, OPTION_DECLARE) ? WF_AS_INPUTS : 0);
-    wf_status status =
-        wf_describe_file(given->operands[0], last_value(given, OPTION_TREE), flags, &text, &err);
+    wf_status status = wf_describe_file_of(NULL, last_value(given, OPTION_CSV), given->operands[0],
+                                           last_value(given, OPTION_TREE), flags, &text, &err);
     return print_text(status, text, &err);
 }
 
 static const option options[] = {
     {"--tree", "PATH", OPTION_TREE, "list only this tree"},
+    {"--csv", "OPTIONS", OPTION_CSV, "how text is written, such as decimal=comma,header=2"},
     {"--declare", NULL, OPTION_DECLARE, "print the columns as a kernel's input lines"},
     {"--json", NULL, OPTION_JSON, "print JSON"},
     {0},

@@ -68,6 +68,7 @@ static int ask(const arguments *given, wf_query_kind kind, const char *where, co
                           .bins = last_value(given, OPTION_BINS),
                           .paths = (const char *const *)given->operands + 1,
                           .path_count = (size_t)given->operand_count - 1,
+                          .csv = last_value(given, OPTION_CSV),
                           .tree = last_value(given, OPTION_TREE)};
     wf_query *query = NULL;
     wf_job *first = NULL, *second = NULL;

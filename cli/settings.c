@@ -72,6 +72,7 @@ static int apply(wf_job *job, const setting *given) {
     case OPTION_COLUMN: return set_named(job, given, wf_job_set_column_name);
     case OPTION_ROWS: return set_named(job, given, wf_job_set_rows_file);
     case OPTION_TREE: return report(wf_job_set_tree(job, given->value, &err), &err);
+    case OPTION_CSV: return report(wf_job_set_csv(job, given->value, &err), &err);
     case OPTION_TRACE: return report(wf_job_set_trace(job, given->value, &err), &err);
     case OPTION_DEVICE: return report(wf_job_set_devices(job, given->value, &err), &err);
     case OPTION_TUNE: return report(wf_job_set_tuning(job, given->value, &err), &err);

@@ -124,9 +124,9 @@ wf_status wf_input_file_read(const wf_input_file *file, uint64_t at, size_t size
 wf_status wf_describe_file(const char *path, const char *tree, unsigned flags, char **out,
                            wf_error *err);
 
-// The same, for a file that may also be of these formats.
-wf_status wf_describe_file_of(const wf_file_format *formats, const char *path, const char *tree,
-                              unsigned flags, char **out, wf_error *err);
+// The same, for a file that may also be of these formats, and with the options of wf_job_set_csv.
+wf_status wf_describe_file_of(const wf_file_format *formats, const char *csv, const char *path,
+                              const char *tree, unsigned flags, char **out, wf_error *err);
 
 // ---- The machine --------------------------------------------------------------------------------
 
@@ -226,7 +226,12 @@ void wf_job_set_formats(wf_job *job, const wf_file_format *formats);
 // The tree to read in each file. NULL, the default, is the only tree, or else "Events".
 wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err);
 
-// Reads an input from this column of the files, in place of the declared one.
+// States what files of text leave open, in a comma list such as "decimal=comma,header=2". A file
+// that can be read two ways is refused with the option that settles it. NULL states nothing.
+wf_status wf_job_set_csv(wf_job *job, const char *options, wf_error *err);
+
+// Reads an input from this column of the files, in place of the declared one. Some file must have
+// it.
 wf_status wf_job_set_column_name(wf_job *job, const char *input, const char *column, wf_error *err);
 
 typedef enum wf_memory { WF_HOST_MEMORY, WF_CUDA_MEMORY } wf_memory;
@@ -299,7 +304,8 @@ wf_status wf_job_set_shard(wf_job *job, uint64_t index, uint64_t count, wf_error
 void wf_job_set_seed(wf_job *job, uint64_t seed);
 
 // Sets a parameter from text, which is read straight into the declared type. An array has all its
-// values in C order, with commas between: "1,2,3".
+// values in C order, with commas between: "1,2,3,4". In brackets, as in "[[1,2],[3,4]]", their
+// shape is checked too.
 wf_status wf_job_set_param_text(wf_job *job, const char *name, const char *text, wf_error *err);
 
 // Sets a parameter from `count` values of any type. The declared type must hold each unchanged.
@@ -307,7 +313,7 @@ wf_status wf_job_set_param(wf_job *job, const char *name, wf_type type, const vo
                            size_t count, wf_error *err);
 
 // Binds a table to a file, which is read at once. "FILE:NAME" picks a histogram or an array, and
-// "FILE:A,B" some columns of text. WF_EIO, WF_EDATA.
+// "FILE:A,B" some columns of text, which CSV options may follow. WF_EIO, WF_EDATA.
 wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path, wf_error *err);
 
 // Binds a table to a copy of `count` values in C order, converted as a parameter's are.
@@ -324,6 +330,12 @@ typedef struct wf_grid_axis {
 wf_status wf_job_set_grid(wf_job *job, const char *name, wf_grid_kind kind,
                           const wf_grid_axis *axes, int rank, wf_type type, const void *values,
                           size_t count, wf_error *err);
+
+// The same, with a name or NULL for each axis. If the kernel names its axes too, they are matched
+// and the values transposed; WF_EDATA if they do not match.
+wf_status wf_job_set_named_grid(wf_job *job, const char *name, wf_grid_kind kind,
+                                const wf_grid_axis *axes, const char *const *axis_names, int rank,
+                                wf_type type, const void *values, size_t count, wf_error *err);
 
 // Has each run write a rows output, in event order, to a .csv, an .npz or a TTree in a .root file.
 // The file is replaced only when the run succeeds. A NULL path stops that. WF_EUSAGE if the format
@@ -612,6 +624,7 @@ typedef struct wf_query_spec {
     const wf_query_column *columns;
     size_t column_count;
     const wf_file_format *formats; // as for wf_job_set_formats
+    const char *csv;               // as for wf_job_set_csv
 } wf_query_spec;
 
 // Reads the first file's list of columns. WF_EUSAGE with a caret under a mistake in a formula,

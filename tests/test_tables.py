@@ -13,20 +13,22 @@ REFERENCE = ["--device", "reference"]
 ETA, PT = [-2.5, 0, 1.5], [20, 30, 50, 200]
 BINS = [(i, j) for i in range(2) for j in range(3)]
 FACTORS = [10 * i + j + 0.5 for i, j in BINS]
+TRANSPOSED = np.reshape(FACTORS, (2, 3)).T.ravel().tolist()
 
 
-def dump(warpfold, path, rank, width=1):
+def dump(warpfold, path, rank, width=1, axes=""):
     """Binds a grid, and returns its coordinates along each axis, and its values in C order."""
     loops = "".join(
         f"for (int i{k} = 0; i{k} < len(g{'[0]' * k}); i{k}++) " for k in range(rank + 1)
     )
-    axes = "".join(
+    listed = "".join(
         f"for (int i = 0; i < len(coordinates(g, {k})); i++) fill(r, {k}, coordinates(g, {k})[i]);"
         for k in range(rank)
     )
     cell = "".join(f"[i{k}]" for k in range(rank + 1))
-    kernel = f"""table grid double g{"[]" * rank}[{width}]; output rows r(int axis, double x);
-    void event(void) {{ {axes} {loops} fill(r, {rank}, g{cell}); }}"""
+    kernel = f"""table grid double g{"[]" * rank}[{width}] {axes};
+    output rows r(int axis, double x);
+    void event(void) {{ {listed} {loops} fill(r, {rank}, g{cell}); }}"""
     warpfold.run(kernel, "-n", 1, "--table", f"g={path}", "--rows", "r=r.csv", *REFERENCE)
     rows = np.loadtxt(warpfold.folder / "r.csv", delimiter=",", skiprows=1)
     return [rows[rows[:, 0] == k, 1].tolist() for k in range(rank + 1)]
@@ -62,7 +64,84 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts_of_bins(warpfold, tmp_path, layout):
     (tmp_path / "t.csv").write_text(LAYOUTS[layout])
-    assert dump(warpfold, "t.csv", 2) == [ETA, PT, FACTORS]
+    assert dump(warpfold, "t.csv", 2, axes='from "eta", "pt"') == [ETA, PT, FACTORS]
+    if layout == "no header":
+        assert dump(warpfold, "t.csv", 2) == [ETA, PT, FACTORS]
+        return
+    assert dump(warpfold, "t.csv", 2, axes='from "pt", "eta"') == [PT, ETA, TRANSPOSED]
+    message = refusal(warpfold, "grid double t[][]", LAYOUTS[layout])
+    assert 'as in `from "eta", "pt"`' in message.lower()
+    columns = message.split("FILE:")[1].strip()
+    assert dump(warpfold, f"t.csv:{columns}", 2) == [ETA, PT, FACTORS]
+    wrong = 'grid double t[][] from "phi", "pt"'
+    assert 'declared from "phi", "pt"' in refusal(warpfold, wrong, LAYOUTS[layout])
+
+
+def test_named_axes_are_found_wherever_they_stand(warpfold, tmp_path):
+    nodes = list(itertools.product((0, 1), (5, 6, 7), (2, 4, 6, 8)))
+    rows = [f"{c},{100 * a + 10 * b + c},{a},{b}" for a, b, c in nodes]
+    (tmp_path / "t.csv").write_text("\n".join(["W [cm],value,u_mm,v", *rows]))
+    values = [100 * a + 10 * b + c for a, b, c in nodes]
+    expected = [[0, 1], [5, 6, 7], [2, 4, 6, 8], values]
+    assert dump(warpfold, "t.csv", 3, axes='from "u", "v", "w"') == expected
+    assert dump(warpfold, "t.csv:3,4,1,2", 3, axes='from "a", "b", "c"') == expected
+    rows = [f"{c},{c + 2},{a},{a + 1},{b},{b + 1},{100 * a + 10 * b + c}" for a, b, c in nodes]
+    (tmp_path / "t.csv").write_text("\n".join(["w1,w2,u1,u2,v1,v2,value", *rows]))
+    assert dump(warpfold, "t.csv", 3, axes='from "u", "v", "w"')[3] == values
+    (tmp_path / "t.csv").write_text("pt [GeV/c],1,2,3\n5,10,20,30\n6,40,50,60\n")
+    pivoted = [[1, 2, 3], [5, 6], [10, 40, 20, 50, 30, 60]]
+    assert dump(warpfold, "t.csv", 2, axes='from "eta", "pt"') == pivoted
+
+
+@pytest.mark.parametrize(
+    ("declaration", "message"),
+    [
+        ('grid double t[][] from "a"', "one name for each"),
+        ('grid double t[] from "a", "b"', "one name for each"),
+        ('grid double t[][] from "a", "a"', "two axes are called"),
+        ('double t[] from "a"', "only a grid"),
+    ],
+)
+def test_a_grid_has_one_name_for_each_axis(warpfold, declaration, message):
+    assert message in warpfold.fail(f"table {declaration}; void event(void) {{}}", status=2)
+
+
+def test_a_mask_in_any_order_means_what_the_sorted_one_does(warpfold, tmp_path, device):
+    rows = [(3, 1, 4), (1, 5, 6), (1, 0, 8), (2, 7, 9), (1, 2, 3), (2, 1, 1), (3, 4, 5), (2, 1, 1)]
+    np.save(tmp_path / "m.npy", rows)
+    np.savetxt(tmp_path / "m.csv", rows, "%d", header="run first last")
+    listed = ",".join(str(number) for row in rows for number in row)
+    kernel = f"""#include <tables.wf>
+    table uint32_t a[][3], b[][3], c[][3]; param uint32_t p[8][3];
+    const uint32_t fixed[][3] = {{{listed}}};
+    output sum s;
+    bool has_it(const uint32_t mask[][3]) {{
+        return in_lumi_mask(mask, event_number() / 10, event_number() % 10);
+    }}
+    void event(void) {{
+        bool in = has_it(a);
+        assert(has_it(b) == in && has_it(p) == in && has_it(fixed) == in);
+        assert(has_it(first(c, 7)) == in && c[0][0] == 3 && len(a) == 4);
+        if (in) fill(s, (uint64_t)1 << event_number());
+    }}"""
+    words = ["--table", "a=m.npy", "--table", "b=m.csv", "--table", "c=m.npy", "-n", 45]
+    words += ["--set", f"p={listed}"]
+    blocks = {10 * run + block for run, first, last in rows for block in range(first, last + 1)}
+    result = warpfold.run(kernel, *words, "--device", device)
+    assert result["outputs"]["s"]["value"] == sum(1 << block for block in blocks)
+    for text, message in ("1,9,2\n", "but one is 1, 9, 2"), ("a,b,run\n1,2,3\n", "is column 3"):
+        (tmp_path / "m.csv").write_text(text)
+        assert message in warpfold.fail(kernel, *words, *REFERENCE)
+
+
+def test_a_param_in_brackets_must_have_the_declared_shape(warpfold):
+    kernel = "param int z[2][3]; output sum s; void event(void) { fill(s, z[1][0]); }"
+    for text in "1,2,3,4,5,6", "[1,2,3,4,5,6]", "[[1, 2, 3], [4, 5, 6]]", "[[[1,2,3],[4,5,6]]]":
+        result = warpfold.run(kernel, "-n", 1, "--set", f"z={text}", *REFERENCE)
+        assert result["outputs"]["s"]["value"] == 4
+    wrong = ["[[1,2],[3,4],[5,6]]", "[[1,2,3,4,5,6]]", "[[1,2],[3,4,5,6]]", "[1,2,3],[4,5,6]"]
+    for text in *wrong, "[[1,2,3],4,5,6]", "[1,2,3,4,5,6":
+        assert "declared [2][3]" in warpfold.fail(kernel, "-n", 1, "--set", f"z={text}", status=2)
 
 
 def test_columns_are_chosen_and_a_line_may_span_bins(warpfold, tmp_path):
@@ -87,7 +166,7 @@ def test_lookups_follow_their_rules_on_each_device(warpfold, tmp_path, device):
     np.save(tmp_path / "e.npy", np.array(events, dtype="f8,f8,u4,u4"))
     kernel = """#include <tables.wf>
     input double eta from "f0", pt from "f1"; input uint32_t run from "f2", block from "f3";
-    table grid float sf[][], unbound[] = {}; table uint32_t mask[][3];
+    table grid float sf[][] from "eta", "pt", unbound[] = {}; table uint32_t mask[][3];
     output rows r(double clamped, double strict, int bin, bool good);
     int pt_bin(const float t[][]) { return find_bin(coordinates(t, 1), pt); }
     void event(void) {
@@ -182,12 +261,12 @@ def test_real_field_maps(warpfold, shared_data, name, rank, options):
         (LONG.replace("0,1.5,30,50", "0,1.5,25,50"), "line 4: it and line 3 both give the bin"),
         (LONG.replace("0,1.5,30,50", "0,1.5,50,30"), "line 3: a bin of pt cannot reach from 50"),
         (LONG.replace("11.5", ""), "line 3, column 'sf': the cell is empty"),
-        ("x,y,v\n", "no lines of numbers"),
+        ("eta,pt,v\n", "no lines of numbers"),
     ],
     ids=itertools.count(),
 )
 def test_a_faulty_grid_is_refused_with_its_line(warpfold, text, message):
-    assert message in refusal(warpfold, "grid double t[][]", text)
+    assert message in refusal(warpfold, 'grid double t[][] from "eta", "pt"', text)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +280,7 @@ def test_a_faulty_grid_is_refused_with_its_line(warpfold, text, message):
         ("short t[][3]", '{"70000": [[1, 2]]}', "cannot hold the value 70000"),
         ("int t[][2]", "1,2\n3,4.5\n", "line 2, column 2: '4.5' is not a whole number"),
         ("int t[][2]", "1\n2 3\n4 5\n", "line 1: it has 1 cell, but other lines have 2"),
-        ("int t[][3]", ",2,3\n4,5,6\n", "line 1: it begins with no number"),
+        ("int t[][3]", ",2,3\n4,5,6\n", "line 1 could be a header"),
         ("int t[]", "NA\n4\n", "line 1, column 1: 'NA' is not a number"),
         ("int t[][3]", "1,2\n", "it has 2 columns, but the rows of `table int t[][3]` hold 3"),
     ],
@@ -225,6 +304,11 @@ def test_root_histograms_are_grids(warpfold, tmp_path):
         file["muon/id"] = contents, np.array(ETA), np.array(PT, float)
         file["other"] = np.array([4.0, 9.0]), np.array(ETA)
     assert dump(warpfold, "sf.root:muon/id", 2) == [ETA, PT, FACTORS]
+    titled = """output weighted histogram h(edges(-2.5, 0, 1.5, "#eta"),
+        edges(20, 30, 50, 200, "Muon p_{T} [GeV]")); void event(void) { fill(h, -1, 40, 7); }"""
+    warpfold.run(titled, "-n", 1, "-o", "h.root", *REFERENCE)
+    assert dump(warpfold, "h.root", 2, axes='from "pt", "eta"') == [PT, ETA, [0, 0, 7, 0, 0, 0]]
+    assert dump(warpfold, "sf.root:muon/id", 2, axes='from "pt", "eta"') == [ETA, PT, FACTORS]
     assert dump(warpfold, "sf.root:other", 1, 2) == [ETA, [4, 2, 9, 3]]
     kernel = "table grid double t[]; output count n; void event(void) {}"
     message = warpfold.fail(kernel, "-n", 1, "--table", "t=sf.root:muon/id")
@@ -254,7 +338,7 @@ def test_a_map_in_an_unusual_order_is_not_silently_transposed(warpfold, tmp_path
     nodes = [(a, b, a + b, a - b) for a in (0, 1) for b in (5, 6, 7)]
     text = "\n".join([header, *(",".join(str(node[k - 1]) for k in order) for node in nodes)])
     choice = ",".join(map(str, order))
-    assert f"write FILE:{choice} for" in refusal(warpfold, "grid double t[][][2]", text)
+    assert "FILE:" in refusal(warpfold, "grid double t[][][2]", text)
     values = [value for node in nodes for value in node[2:]]
     assert dump(warpfold, f"t.csv:{choice}", 2, 2) == [[0, 1], [5, 6, 7], values]
     assert dump(warpfold, "t.csv:1,2,3,4", 2, 2) != [[0, 1], [5, 6, 7], values]

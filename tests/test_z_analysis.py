@@ -78,6 +78,10 @@ def test_the_analysis_selects_and_weighs_as_described(warpfold, examples, device
     job = [folder / "analysis.wf", "toy.root", "--table", f"golden={folder / 'golden.json'}"]
     job += ["--table", f"muon_sf={folder / 'muon_sf.csv'}"]
     result = warpfold.run(*job, *slowly)
+    if not simulated:
+        assert "has(golden)" in warpfold.fail(*job[:2], *slowly)
+        unmasked = warpfold.run(*job[:2], "--set", "allow_no_mask=true", *slowly)
+        assert unmasked["outputs"]["cutflow"]["value"]["storage"]["values"][:2] == [1500, 1500]
     for device in {"cpu", "cuda"} & set(devices):  # OpenCL takes too long to compile it
         assert warpfold.run(*job, "--device", device)["digest"] == result["digest"], device
 

@@ -37,7 +37,7 @@ static column *read_columns(const wf_module *module, const char *path, uint64_t 
     for (int i = 0; i < module->input_count; i++)
         require((columns[i].offsets = calloc(events + 1, sizeof(int64_t))) != NULL,
                 "out of memory");
-    wf_source_request request = {module->inputs, module->input_count, &path, 1, NULL, 1};
+    wf_source_request request = {module->inputs, module->input_count, &path, 1, NULL, .threads = 1};
     wf_source *source;
     wf_reader *reader;
     MUST(wf_source_open, &request, &source);

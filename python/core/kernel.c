@@ -84,8 +84,8 @@ PyObject *write_query(PyObject *module, PyObject *arguments) {
     wf_query_spec spec = {.size = sizeof spec, .formats = &parquet_format};
     int is_stats;
     PyObject *paths, *range;
-    if (!PyArg_ParseTuple(arguments, "pszzzOzO", &is_stats, &spec.expression, &spec.where,
-                          &spec.weight, &spec.bins, &paths, &spec.tree, &range))
+    if (!PyArg_ParseTuple(arguments, "pszzzOzzO", &is_stats, &spec.expression, &spec.where,
+                          &spec.weight, &spec.bins, &paths, &spec.tree, &spec.csv, &range))
         return NULL;
     const char **strings = strings_of(paths);
     if (!strings) return NULL;

@@ -30,13 +30,13 @@ static PyObject *describe_devices(PyObject *module, PyObject *unused) {
 
 static PyObject *describe_file(PyObject *module, PyObject *arguments) {
     (void)module;
-    const char *path, *tree;
+    const char *path, *tree, *csv;
     int as_inputs;
-    if (!PyArg_ParseTuple(arguments, "yzp", &path, &tree, &as_inputs)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "yzzp", &path, &tree, &csv, &as_inputs)) return NULL;
     char *text = NULL;
     wf_error err;
     PyThreadState *thread = PyEval_SaveThread();
-    wf_status status = wf_describe_file_of(&parquet_format, path, tree,
+    wf_status status = wf_describe_file_of(&parquet_format, csv, path, tree,
                                            as_inputs ? WF_AS_INPUTS : WF_AS_JSON, &text, &err);
     PyEval_RestoreThread(thread);
     return text_or_failure(status, text, &err);

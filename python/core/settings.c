@@ -20,6 +20,7 @@ PyObject *job_set(PyObject *self, PyObject *arguments) {
     wf_error err;
     wf_status status = is(what, "file") && text ? wf_job_add_file(job, text, &err)
                        : is(what, "tree")       ? wf_job_set_tree(job, text, &err)
+                       : is(what, "csv")        ? wf_job_set_csv(job, text, &err)
                        : is(what, "device")     ? wf_job_set_devices(job, text, &err)
                        : is(what, "schedule")   ? wf_job_set_schedule(job, text, &err)
                        : is(what, "tune")       ? wf_job_set_tuning(job, text, &err)
@@ -146,29 +147,33 @@ PyObject *job_set_arrow(PyObject *self, PyObject *arguments) {
     return none_or_failure(status, &err);
 }
 
-// set_table(name, values[, are_edges, coordinates…])
+// set_table(name, values[, are_edges, coordinates…]), where each of those is (name, values)
 PyObject *job_set_table(PyObject *self, PyObject *arguments) {
     const char *name;
-    view_object *values, *given[MOST_AXES + 1] = {0};
+    view_object *values;
+    PyObject *given[MOST_AXES + 1] = {0};
     int are_edges = 0, rank = 0;
-    if (!PyArg_ParseTuple(arguments, "sO!|pO!O!O!O!O!O!", &name, view_type, &values, &are_edges,
-                          view_type, &given[0], view_type, &given[1], view_type, &given[2],
-                          view_type, &given[3], view_type, &given[4], view_type, &given[5]) ||
+    if (!PyArg_ParseTuple(arguments, "sO!|pOOOOOO", &name, view_type, &values, &are_edges,
+                          &given[0], &given[1], &given[2], &given[3], &given[4], &given[5]) ||
         !is_plain(values))
         return NULL;
     wf_grid_axis axes[MOST_AXES];
-    for (; given[rank]; rank++) {
-        if (!is_plain(given[rank])) return NULL;
-        if (given[rank]->type != WF_F64)
+    const char *names[MOST_AXES];
+    for (view_object *axis; given[rank]; rank++) {
+        if (!PyArg_ParseTuple(given[rank], "zO!", &names[rank], view_type, &axis) ||
+            !is_plain(axis))
+            return NULL;
+        if (axis->type != WF_F64)
             return raise_failure(WF_EUSAGE, &(wf_error){"coordinates must be doubles"});
-        axes[rank] = (wf_grid_axis){given[rank]->values, given[rank]->count};
+        axes[rank] = (wf_grid_axis){axis->values, axis->count};
     }
     wf_job *job = job_of(self);
     wf_error err;
     wf_status status =
-        rank ? wf_job_set_grid(job, name, are_edges ? WF_GRID_OF_BINS : WF_GRID_OF_NODES, axes,
-                               rank, values->type, values->values, values->count, &err)
-             : wf_job_set_table(job, name, values->type, values->values, values->count, &err);
+        rank
+            ? wf_job_set_named_grid(job, name, are_edges ? WF_GRID_OF_BINS : WF_GRID_OF_NODES, axes,
+                                    names, rank, values->type, values->values, values->count, &err)
+            : wf_job_set_table(job, name, values->type, values->values, values->count, &err);
     return none_or_failure(status, &err);
 }
 

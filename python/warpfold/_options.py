@@ -18,10 +18,13 @@ LAST_EVENT = 2**64 - 1
 
 
 class Grid(NamedTuple):
-    """A grid table's values, with its nodes along each axis, or else its bins' edges."""
+    """A grid table's values, with its nodes along each axis, or else its bins' edges.
+
+    A mapping of coordinates names the axes, which are then matched with the kernel's.
+    """
 
     values: Any
-    coordinates: Sequence[Any]
+    coordinates: Sequence[Any] | Mapping[str, Any]
 
 
 class Placement(TypedDict, total=False):
@@ -42,6 +45,7 @@ class Options(Placement, total=False):
     params: Mapping[str, Any] | None
     tables: Mapping[str, Any] | None
     tree: str | None
+    csv: str | None
     columns: Mapping[str, str] | None
     events: tuple[int | None, int | None] | None
     shard: tuple[int, int] | None
@@ -101,7 +105,7 @@ def new_job(kernel: _core.Kernel, placement: tuple[tuple[str, Any], ...], warns:
 def _spell(value: Any, dtype: str) -> str:
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple):
-        return ",".join(_spell(item, dtype) for item in value)
+        return f"[{','.join(_spell(item, dtype) for item in value)}]"
     is_whole = isinstance(value, float) and value.is_integer() and "float" not in dtype
     return str(int(value) if is_whole or isinstance(value, bool) else value)
 
@@ -135,18 +139,31 @@ def set_table(job: _core.Job, declared: Declaration | None, name: str, table: An
     import numpy as np
 
     if hasattr(table, "axes") and callable(getattr(table, "values", None)):  # a UHI histogram
+        names = [getattr(axis, "name", None) for axis in table.axes]
         bins = [list(axis) for axis in table.axes]
         table = Grid(table.values(), [[axis[0][0], *(high for _, high in axis)] for axis in bins])
-    if not isinstance(table, Grid):
-        job.set_table(name, _table_values(table, declared))
+    elif not isinstance(table, Grid):
+        values = _table_values(table, declared)
+        rows = values.shape[: len(values.shape) - len(declared.shape)] if declared else ()
+        if sum(length != 1 for length in rows) > 1:
+            raise UsageError(
+                f"table '{name}' is given the shape {values.shape}, but has one dimension of "
+                "rows; a grid takes Grid(values, coordinates)"
+            )
+        job.set_table(name, values)
         return
+    elif isinstance(table.coordinates, Mapping):
+        names = list(table.coordinates)
+        table = Grid(table.values, list(table.coordinates.values()))
+    else:
+        names = [None] * len(table.coordinates)
     values = _table_values(table.values, declared)
     axes = [np.asarray(axis, "float64") for axis in table.coordinates]
     lengths, shape = tuple(axis.size for axis in axes), values.shape[: len(axes)]
     are_edges = tuple(length - 1 for length in lengths) == shape
     if not are_edges and lengths != shape:
         raise UsageError(f"table '{name}' has the shape {shape}, but {lengths} coordinates")
-    job.set_table(name, values, are_edges, *map(copy_for_host, axes))
+    job.set_table(name, values, are_edges, *zip(names, map(copy_for_host, axes), strict=True))
 
 
 def set_events(job: _core.Job, options: Options) -> None:
@@ -157,6 +174,7 @@ def set_events(job: _core.Job, options: Options) -> None:
     if shard := options.get("shard"):
         job.set_count("shard", *(count_of("shard", number) for number in shard))
     job.set("tree", options.get("tree"))
+    job.set("csv", options.get("csv"))
     job.set("trace", options.get("trace"))
     for name, column in (options.get("columns") or {}).items():
         job.set_named("column", name, column)

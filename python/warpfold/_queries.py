@@ -25,11 +25,12 @@ def _answer(
     if not paths:
         raise UsageError("a one-liner reads files; for arrays there are histogram and stats")
     encoded, tree = tuple(map(os.fsencode, paths)), options.get("tree")
-    text, needs_range = _core.write_query(is_stats, *formulas, encoded, tree, None)
+    csv = options.get("csv")
+    text, needs_range = _core.write_query(is_stats, *formulas, encoded, tree, csv, None)
     if needs_range:  # that of the whole job, so that all its shards have the same bins
         whole: Options = {**options, "shard": None, "checkpoint": None, "checkpoint_every": None}
         found = Kernel(text, name="the one-liner").run(paths, **whole)
-        text, _ = _core.write_query(is_stats, *formulas, encoded, tree, found._core)
+        text, _ = _core.write_query(is_stats, *formulas, encoded, tree, csv, found._core)
     return Kernel(text, name="the one-liner").run(paths, **options)
 
 
@@ -60,16 +61,16 @@ def summarize(
     return _answer(True, (expression, where, None, None), files, options)
 
 
-def ls(path: Path, tree: str | None = None) -> dict[str, Any]:
+def ls(path: Path, tree: str | None = None, *, csv: str | None = None) -> dict[str, Any]:
     """A file's trees and columns."""
     import json
 
-    return dict(json.loads(_core.describe_file(os.fsencode(path), tree, False)))
+    return dict(json.loads(_core.describe_file(os.fsencode(path), tree, csv, False)))
 
 
-def declare(path: Path, tree: str | None = None) -> str:
+def declare(path: Path, tree: str | None = None, *, csv: str | None = None) -> str:
     """A file's columns as a kernel's `input` lines."""
-    return _core.describe_file(os.fsencode(path), tree, True)
+    return _core.describe_file(os.fsencode(path), tree, csv, True)
 
 
 def devices() -> list[dict[str, Any]]:

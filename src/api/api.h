@@ -39,7 +39,7 @@ struct wf_job {
     char **paths;
     int path_count;
     wf_paths lists; // the files that listed some of them
-    char *tree;
+    char *tree, *csv;
     const wf_file_format *formats;
     char **column_names;       // NULL where it is as declared
     wf_memory_column *columns; // with no name where it is not set

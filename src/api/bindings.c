@@ -1,10 +1,14 @@
 // bindings.c: what a public job gives its kernel besides events: the seed, parameters and tables.
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/api.h"
 #include "data/convert.h"
+#include "format/phrases.h"
+#include "source/grid_axes.h"
+#include "source/mask.h"
 
 void wf_job_set_seed(wf_job *job, uint64_t seed) {
     job->bindings.revision += seed != job->bindings.seed;
@@ -53,10 +57,43 @@ static char *trimmed(char *text) {
     return text;
 }
 
+static wf_status refuse_shape(const wf_shape *shape, wf_error *err) {
+    return wf_fail(err, WF_EUSAGE, "it is declared %s, but its values are given in another shape",
+                   shape->rank ? wf_spell_dimensions(shape).text : "as one value");
+}
+
+// Values may stand in brackets, as in [[1, 2], [3, 4]], which must then have the declared shape.
+// One pair around them all says nothing of it. Turns the brackets into blanks.
+static wf_status take_brackets(const wf_shape *shape, char *text, wf_error *err) {
+    int deepest = 0, depth = 0;
+    for (const char *c = text; *c == '[' || *c == ' '; c++) deepest += *c == '[';
+    if (deepest > WF_MAX_RANK || (deepest > 1 && deepest < shape->rank))
+        return refuse_shape(shape, err);
+    int32_t commas[WF_MAX_RANK + 1] = {0}; // by depth, within the open brackets
+    for (char *c = text; *c; c++) {
+        if (*c == ',') {
+            commas[depth]++;
+        } else if (*c == '[' && depth < deepest) {
+            commas[++depth] = 0;
+            *c = ' ';
+        } else if (*c == ']' && depth) {
+            int k = shape->rank - 1 - (deepest - depth);
+            if (deepest > 1 && commas[depth] + 1 != (k < 0 ? 1 : shape->extents[k]))
+                return refuse_shape(shape, err);
+            depth--;
+            *c = ' ';
+        } else if (depth != deepest && !isspace((unsigned char)*c)) {
+            return refuse_shape(shape, err);
+        }
+    }
+    return depth || (deepest && commas[0]) ? refuse_shape(shape, err) : WF_OK;
+}
+
 static wf_status parse_values(const wf_shape *shape, char *text, void *values, wf_error *err) {
     size_t count = 1;
     for (const char *c = text; *c; c++) count += *c == ',';
     WF_TRY(check_count(shape, count, err));
+    WF_TRY(take_brackets(shape, text, err));
     for (size_t i = 0; text; i++) {
         wf_scalar value;
         WF_TRY(wf_parse_scalar(shape->type, trimmed(strsep(&text, ",")), &value, err));
@@ -137,6 +174,19 @@ static wf_table copy_of(const void *values, size_t rows, size_t row_size) {
     return (wf_table){copy, (int32_t)rows, .present = true};
 }
 
+static wf_status sort_if_mask(const wf_table_decl *declared, wf_table *table, wf_error *err) {
+    if (!declared->is_mask) return WF_OK;
+    size_t rows = (size_t)table->rows;
+    WF_TRY(wf_mask_sort((uint32_t *)table->values, &rows, err));
+    table->rows = (int32_t)rows;
+    return WF_OK;
+}
+
+static wf_table_request request_for(const wf_table_decl *declared) {
+    return (wf_table_request){declared->name, &declared->shape, declared->grid_rank,
+                              declared->axis_names, declared->is_mask};
+}
+
 // Gives copies to a table, and to the hidden ones behind a grid.
 static wf_status keep_values(wf_job *job, int index, const wf_table_values *given, wf_error *err) {
     const wf_table_decl *declared = &job->module->tables[index];
@@ -149,13 +199,14 @@ static wf_status keep_values(wf_job *job, int index, const wf_table_values *give
     if (declared->grid_rank) tables[count++] = copy_of(&given->binned, given->binned, sizeof(bool));
     bool copied = true;
     for (int i = 0; i < count; i++) copied &= tables[i].values != NULL;
+    wf_status status = copied ? sort_if_mask(declared, tables, err) : wf_out_of_memory(err);
     for (int i = 0; i < count; i++) {
-        if (copied)
-            keep_table(job, index + i, tables[i]);
-        else
+        if (status)
             free((void *)tables[i].values);
+        else
+            keep_table(job, index + i, tables[i]);
     }
-    return copied ? WF_OK : wf_out_of_memory(err);
+    return status;
 }
 
 static wf_status find_table(const wf_job *job, const char *name, int *index, wf_error *err) {
@@ -168,13 +219,13 @@ wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path,
     WF_IN_STANDARD_STATE;
     int index;
     WF_TRY(find_table(job, name, &index, err));
-    const wf_table_decl *declared = &job->module->tables[index];
-    wf_table_request request = {name, &declared->shape, declared->grid_rank};
+    wf_table_request request = request_for(&job->module->tables[index]);
     wf_arena arena = {0};
     wf_table_values values;
     wf_status status = wf_table_read(path, &request, &arena, &values, err);
     if (!status) status = wf_keep_string(&job->table_files[index], path, err);
-    if (!status) status = keep_values(job, index, &values, err);
+    if (!status && (status = keep_values(job, index, &values, err)))
+        wf_error_prefix(err, "table '%s': ", name);
     wf_arena_release(&arena);
     return status;
 }
@@ -199,13 +250,14 @@ wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const vo
     void *converted = NULL;
     wf_status status = check_rows(shape, count, err);
     if (!status) status = convert(shape->type, type, values, count, &converted, err);
+    wf_table table = {converted, (int32_t)(count / (size_t)wf_shape_width(shape)), .present = true};
+    if (!status) status = sort_if_mask(&job->module->tables[index], &table, err);
     if (status) {
         free(converted);
         wf_error_prefix(err, "table '%s': ", name);
         return status;
     }
-    int32_t rows = (int32_t)(count / (size_t)wf_shape_width(shape));
-    keep_table(job, index, (wf_table){converted, rows, .present = true});
+    keep_table(job, index, table);
     return WF_OK;
 }
 
@@ -232,6 +284,12 @@ static wf_status take_axes(const wf_table_decl *declared, const wf_grid_axis *ax
 wf_status wf_job_set_grid(wf_job *job, const char *name, wf_grid_kind kind,
                           const wf_grid_axis *axes, int rank, wf_type type, const void *values,
                           size_t count, wf_error *err) {
+    return wf_job_set_named_grid(job, name, kind, axes, NULL, rank, type, values, count, err);
+}
+
+wf_status wf_job_set_named_grid(wf_job *job, const char *name, wf_grid_kind kind,
+                                const wf_grid_axis *axes, const char *const *axis_names, int rank,
+                                wf_type type, const void *values, size_t count, wf_error *err) {
     WF_IN_STANDARD_STATE;
     int index;
     WF_TRY(find_table(job, name, &index, err));
@@ -242,7 +300,15 @@ wf_status wf_job_set_grid(wf_job *job, const char *name, wf_grid_kind kind,
     wf_status status = take_axes(declared, axes, rank, count, &grid, err);
     if (!status) status = convert(declared->shape.type, type, values, count, &converted, err);
     grid.values = converted;
+    wf_axis_names given = {0};
+    for (int k = 0; !status && axis_names && k < rank; k++) given.names[k] = axis_names[k];
+    wf_table_request request = request_for(declared);
+    wf_arena arena = {0};
+    if (!status)
+        status = wf_grid_match_axes(&request, &given, wf_shape_bytes(declared->shape), &arena,
+                                    &grid, err);
     if (!status) status = keep_values(job, index, &grid, err);
+    wf_arena_release(&arena);
     if (status) wf_error_prefix(err, "table '%s': ", name);
     free(converted);
     return status;

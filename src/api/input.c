@@ -6,6 +6,7 @@
 #include "api/api.h"
 #include "device/offsets.h"
 #include "format/arrow/arrow.h"
+#include "format/csv/options.h"
 #include "source/expand.h"
 
 static void drop_source(wf_job *job) {
@@ -104,6 +105,12 @@ void wf_job_set_formats(wf_job *job, const wf_file_format *formats) {
 wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err) {
     wf_job_close_source(job);
     return wf_keep_string(&job->tree, tree, err);
+}
+
+wf_status wf_job_set_csv(wf_job *job, const char *options, wf_error *err) {
+    WF_TRY(wf_csv_options_parse(options, &(wf_csv_options){0}, err));
+    wf_job_close_source(job);
+    return wf_keep_string(&job->csv, options, err);
 }
 
 wf_status wf_job_set_column_name(wf_job *job, const char *input, const char *column,

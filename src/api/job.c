@@ -69,6 +69,7 @@ void wf_job_free(wf_job *job) {
     for (int i = 0; i < module->output_count; i++) free(job->rows_files[i].path);
     free_arrays(job);
     free(job->tree);
+    free(job->csv);
     free(job->checkpoint);
     free(job->devices);
     free(job->trace);
@@ -85,6 +86,7 @@ void wf_job_reset(wf_job *job) {
         job->rows_files[i] = (wf_rows_file){0};
     }
     wf_keep_string(&job->tree, NULL, NULL);
+    wf_keep_string(&job->csv, NULL, NULL);
     wf_keep_string(&job->checkpoint, NULL, NULL);
     wf_keep_string(&job->trace, NULL, NULL);
     job->cuda_stream = NULL;

@@ -7,6 +7,12 @@
 #include "device/device.h"
 #include "device/offsets.h"
 
+static bool is_in_some_part(const wf_source *source, int input) {
+    for (int i = 0; i < wf_source_part_count(source); i++)
+        if (wf_source_part_at(source, i)->present[input]) return true;
+    return false;
+}
+
 static wf_status open_files(wf_job *job, wf_error *err) {
     for (int i = 0; i < job->module->input_count; i++)
         job->inputs[i] = wf_job_renamed_input(job, i);
@@ -15,9 +21,22 @@ static wf_status open_files(wf_job *job, wf_error *err) {
                                  .paths = (const char *const *)job->paths,
                                  .path_count = job->path_count,
                                  .tree = job->tree,
+                                 .csv = job->csv,
                                  .formats = job->formats,
                                  .threads = job->placement.threads};
     if (!request.threads) request.threads = wf_usable_cores();
+    WF_TRY(wf_source_open(&request, &job->source, err));
+    // A column that the job names must be in some file. Without its default, the input says why
+    // not.
+    bool lacking = false;
+    for (int i = 0; i < job->module->input_count; i++) {
+        if (!job->column_names[i] || is_in_some_part(job->source, i)) continue;
+        job->inputs[i].optional = false;
+        lacking = true;
+    }
+    if (!lacking) return WF_OK;
+    wf_source_close(job->source);
+    job->source = NULL;
     return wf_source_open(&request, &job->source, err);
 }
 
@@ -75,6 +94,9 @@ static wf_status open_columns(wf_job *job, wf_error *err) {
         job->inputs[i] = job->module->inputs[i];
         job->inputs[i].columns = &job->inputs[i].name;
         job->inputs[i].column_count = 1;
+        if (job->column_names[i] && !job->columns[i].name)
+            status = wf_fail(err, WF_EDATA, "no column '%s' is given for input '%s'",
+                             job->column_names[i], job->inputs[i].name);
         if (job->columns[i].name) given[count++] = job->columns[i];
         if (job->columns[i].on_device && job->columns[i].offsets)
             status = store_offsets(job, &job->inputs[i], &given[count - 1], err);

@@ -88,6 +88,7 @@ wf_status wf_query_job(const wf_query *query, wf_job **out, wf_error *err) {
     WF_TRY(wf_job_new(query->kernels[wf_query_needs_range(query)], &job, err));
     wf_job_set_formats(job, query->formats);
     wf_status status = wf_job_set_tree(job, query->tree, err);
+    if (!status) status = wf_job_set_csv(job, query->csv, err);
     for (int i = 0; i < query->path_count && !status; i++) status = add_file(query, i, job, err);
     if (status) {
         wf_job_free(job);

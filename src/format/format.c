@@ -6,24 +6,11 @@
 #include <xxhash.h>
 
 #include "format/arrow/arrow.h"
+#include "format/foreign.h"
 #include "io/spool.h"
 
 static const wf_format *const formats[] = {&wf_root_format, &wf_npy_format, &wf_npz_format,
                                            &wf_json_format, &wf_csv_format};
-
-// Files that people may well try, so that the message can say what they are.
-static const struct {
-    const char *magic, *description;
-} strangers[] = {
-    {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it, or use gzip"},
-    {"BZh91AY", "compressed with bzip2; unpack it, or use gzip"},
-    {"\3757zXZ", "compressed with xz; unpack it, or use gzip"},
-    {"\xd0\xcf\x11\xe0", "a spreadsheet; save it as CSV"},
-    {"PAR1", "a Parquet file, which the Python package reads"},
-    {"\x89HDF", "an HDF5 file"},
-    {"ARROW1", "an Arrow file"},
-    {"version https://git-lfs", "a Git LFS pointer, not the data itself"},
-};
 
 wf_status wf_format_open(const char *path, const wf_file_format *supplied, wf_input_file *file,
                          wf_arena *arena, const wf_format **format, wf_contents *out,
@@ -34,7 +21,7 @@ wf_status wf_format_open(const char *path, const wf_file_format *supplied, wf_in
     WF_TRY(status);
     WF_TRY(wf_unwrap(file, err));
     if (file->size == 0) return wf_fail(err, WF_EDATA, "the file is empty");
-    uint8_t head[64] = {0};
+    uint8_t head[WF_HEAD_BYTES] = {0};
     size_t size = file->size < sizeof head ? file->size : sizeof head;
     WF_TRY(wf_input_file_read(file, 0, size, head, err));
     *format = &wf_supplied_format;
@@ -42,10 +29,8 @@ wf_status wf_format_open(const char *path, const wf_file_format *supplied, wf_in
         if (strncmp((const char *)head, supplied->magic, strnlen(supplied->magic, sizeof head)) ==
             0)
             return wf_supplied_open(supplied, file, arena, out, err);
-    for (size_t i = 0; i < WF_COUNT_OF(strangers); i++)
-        if (memcmp(head, strangers[i].magic, strlen(strangers[i].magic)) == 0)
-            return wf_fail(err, WF_EDATA, "not a ROOT, NumPy or CSV file: it is %s",
-                           strangers[i].description);
+    const char *foreign = wf_foreign_format(head, size);
+    if (foreign) return wf_fail(err, WF_EDATA, "not a ROOT, NumPy or CSV file: it is %s", foreign);
     for (size_t i = 0; i < WF_COUNT_OF(formats); i++) {
         if (!formats[i]->recognises(head, size)) continue;
         *format = formats[i];

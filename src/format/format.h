@@ -19,9 +19,11 @@ typedef struct wf_tree_name {
 typedef struct wf_contents {
     const wf_tree_name *trees;
     int tree_count;
-    const void *detail; // the format's own; for text, a wf_text_layout
+    const void *detail; // the format's own
     int threads;        // the most that making a catalog may use; the caller sets it
     bool measures;      // a catalog needs the sizes of its columns; the same
+    const char *csv;    // NULL, or the options for text; the same
+    bool beside_others; // so no row may be passed over on a guess; the same
     const char *format_name;
 } wf_contents;
 
@@ -39,7 +41,9 @@ typedef struct wf_catalog {
     // Text has no types, and people spell its names loosely. It is read as the inputs, which the
     // caller sets before it selects, declare it.
     bool is_text;
-    bool converts; // it, too, is decoded into the declared type and shape
+    const char *const *units; // NULL, or by column: NULL, or the unit that the file states
+    const char *doubt;        // NULL, or how else text can be read, should it not suit a kernel
+    bool converts;            // it, too, is decoded into the declared type and shape
     const wf_input *inputs;
 } wf_catalog;
 

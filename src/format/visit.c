@@ -9,18 +9,19 @@ static wf_status visit_guarded(wf_visit *visit, wf_visitor *visitor, void *conte
     visit->arena.on_failure = &on_failure;
     wf_status status = wf_format_open(visit->path, visit->supplied, &visit->file, &visit->arena,
                                       &visit->format, &visit->contents, err);
+    visit->contents.csv = visit->csv;
     if (!status) status = visitor(visit, context, err);
     visit->arena.on_failure = NULL;
     return status;
 }
 
 wf_status wf_visit_file(const char *path, wf_visitor *visitor, void *context, wf_error *err) {
-    return wf_visit_any_file(path, NULL, visitor, context, err);
+    return wf_visit_any_file(path, NULL, NULL, visitor, context, err);
 }
 
-wf_status wf_visit_any_file(const char *path, const wf_file_format *supplied, wf_visitor *visitor,
-                            void *context, wf_error *err) {
-    wf_visit visit = {path, supplied, .file.descriptor = -1};
+wf_status wf_visit_any_file(const char *path, const wf_file_format *supplied, const char *csv,
+                            wf_visitor *visitor, void *context, wf_error *err) {
+    wf_visit visit = {path, supplied, csv, .file.descriptor = -1};
     wf_status status = visit_guarded(&visit, visitor, context, err);
     wf_input_file_close(&visit.file);
     wf_arena_release(&visit.arena);

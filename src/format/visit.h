@@ -7,6 +7,7 @@
 typedef struct wf_visit {
     const char *path;
     const wf_file_format *supplied;
+    const char *csv;
     wf_input_file file;
     const wf_format *format;
     wf_contents contents;
@@ -18,8 +19,8 @@ typedef wf_status wf_visitor(wf_visit *, void *context, wf_error *err);
 // Opens the file and calls the visitor. A failure's message names the file, and is harmless.
 wf_status wf_visit_file(const char *path, wf_visitor *, void *context, wf_error *err);
 
-// The same, where the caller may supply formats.
-wf_status wf_visit_any_file(const char *path, const wf_file_format *, wf_visitor *, void *context,
-                            wf_error *err);
+// The same, where the caller may supply formats and CSV options.
+wf_status wf_visit_any_file(const char *path, const wf_file_format *, const char *csv, wf_visitor *,
+                            void *context, wf_error *err);
 
 #endif

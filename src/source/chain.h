@@ -10,6 +10,7 @@
 typedef struct wf_link {
     wf_source_part summary;
     wf_part_request request;
+    const char **units; // NULL, or by input, as its bindings have them
     // The source's lock guards the rest.
     wf_part *part; // NULL while it is closed
     int users;

@@ -196,7 +196,7 @@ static wf_status declare_tree(wf_visit *visit, void *context, wf_error *err) {
     return wf_text_status(r->out, err);
 }
 
-wf_status wf_source_declare(const char *path, const wf_file_format *formats, const char *tree,
-                            wf_text *out, wf_error *err) {
-    return wf_visit_any_file(path, formats, declare_tree, &(request){tree, out}, err);
+wf_status wf_source_declare(const char *path, const wf_file_format *formats, const char *csv,
+                            const char *tree, wf_text *out, wf_error *err) {
+    return wf_visit_any_file(path, formats, csv, declare_tree, &(request){tree, out}, err);
 }

@@ -8,7 +8,7 @@
 void wf_declare_columns(const wf_catalog *, wf_arena *, wf_text *out);
 
 // The same for the tree that a run would read. `tree` may be NULL.
-wf_status wf_source_declare(const char *path, const wf_file_format *, const char *tree,
-                            wf_text *out, wf_error *err);
+wf_status wf_source_declare(const char *path, const wf_file_format *, const char *csv,
+                            const char *tree, wf_text *out, wf_error *err);
 
 #endif

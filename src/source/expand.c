@@ -2,14 +2,16 @@
 // locale.
 #include "source/expand.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
-enum { LONGEST_LIST = 256 << 20 };
+enum { LONGEST_LIST = 256 << 20, MOST_ALTERNATIVES = 1 << 16, MOST_BRACES = 64 };
 
 wf_status wf_paths_append(wf_paths *paths, const char *path, wf_error *err) {
     if ((paths->count & (paths->count - 1)) == 0) {
@@ -26,16 +28,84 @@ static int by_bytes(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-// Appends nothing if no file matches.
+// A folder that is there but cannot be read may hold matches.
+static int stop_at(const char *folder, int cause) {
+    (void)folder;
+    return cause != ENOENT && cause != ENOTDIR;
+}
+
+// The comma or the closing brace that ends the alternative at `at`, or NULL.
+static const char *end_of_alternative(const char *at) {
+    for (int depth = 0; *at; at++) {
+        if (*at == '\\' && at[1])
+            at++;
+        else if (!depth && (*at == ',' || *at == '}'))
+            return at;
+        else
+            depth += (*at == '{') - (*at == '}');
+    }
+    return NULL;
+}
+
+// The first opening brace, if it is closed; else NULL.
+static const char *find_braces(const char *at, const char **closing) {
+    for (; *at && *at != '{'; at++) at += *at == '\\' && at[1];
+    if (!*at) return NULL;
+    for (*closing = at; **closing != '}';)
+        if (!(*closing = end_of_alternative(*closing + 1))) return NULL;
+    return at;
+}
+
+typedef struct search {
+    wf_paths *paths;
+    wf_text missing; // the first alternative that matches nothing
+    int alternatives;
+} search;
+
+static wf_status match_wildcards(search *s, const char *pattern, wf_error *err) {
+    glob_t found = {0};
+    int result = glob(pattern, GLOB_NOSORT | GLOB_TILDE, stop_at, &found);
+    wf_status status = result == GLOB_NOSPACE ? wf_out_of_memory(err) : WF_OK;
+    if (result == GLOB_ABORTED)
+        status = wf_fail(err, WF_EIO, "%s: a folder that it names cannot be read", pattern);
+    if (result == GLOB_NOMATCH && !s->missing.size) wf_text_printf(&s->missing, "'%s'", pattern);
+    for (size_t i = 0; !result && !status && i < found.gl_pathc; i++)
+        status = wf_paths_append(s->paths, found.gl_pathv[i], err);
+    globfree(&found);
+    return status ? status : wf_text_status(&s->missing, err);
+}
+
+static wf_status match_braces(search *s, const char *pattern, int depth, wf_error *err) {
+    if (depth > MOST_BRACES || ++s->alternatives > MOST_ALTERNATIVES)
+        return wf_fail(err, WF_EIO, "a pattern has too many alternatives; list the files");
+    const char *closing, *opening = find_braces(pattern, &closing);
+    if (!opening) return match_wildcards(s, pattern, err);
+    for (const char *at = opening, *end; at != closing; at = end) {
+        end = end_of_alternative(++at);
+        wf_text one = {0};
+        wf_text_printf(&one, "%.*s%.*s%s", (int)(opening - pattern), pattern, (int)(end - at), at,
+                       closing + 1);
+        wf_status status = wf_text_status(&one, err);
+        if (!status) status = match_braces(s, one.data ? one.data : "", depth + 1, err);
+        wf_text_release(&one);
+        WF_TRY(status);
+    }
+    return WF_OK;
+}
+
+// Appends nothing if no file matches. If some do, each name in {a,b} must have one.
 static wf_status append_matches(wf_paths *paths, const char *pattern, wf_error *err) {
     if (access(pattern, F_OK) == 0) return wf_paths_append(paths, pattern, err);
-    glob_t found = {0};
-    int result = glob(pattern, GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE, NULL, &found);
-    wf_status status = result == GLOB_NOSPACE ? wf_out_of_memory(err) : WF_OK;
-    if (!result) qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, by_bytes);
-    for (size_t i = 0; !result && !status && i < found.gl_pathc; i++)
-        status = wf_paths_append(paths, found.gl_pathv[i], err);
-    globfree(&found);
+    int before = paths->count;
+    search s = {.paths = paths};
+    wf_status status = match_braces(&s, pattern, 0, err);
+    if (!status && paths->count > before) {
+        qsort(paths->items + before, (size_t)(paths->count - before), sizeof(char *), by_bytes);
+        if (s.missing.size)
+            status =
+                wf_fail(err, WF_EIO, "no file matches %s, which %s names", s.missing.data, pattern);
+    }
+    wf_text_release(&s.missing);
     return status;
 }
 
@@ -52,18 +122,45 @@ static char *path_on_line(char *line) {
     return strncmp(line, "file:/", 6) == 0 ? line + 5 : line;
 }
 
-// A path is looked for as it stands, and then beside the list.
+static bool are_same_files(char *const *a, char *const *b, int count) {
+    struct stat x, y;
+    for (int i = 0; i < count; i++)
+        if (stat(a[i], &x) || stat(b[i], &y) || x.st_dev != y.st_dev || x.st_ino != y.st_ino)
+            return false;
+    return true;
+}
+
+static wf_status append_beside(wf_paths *paths, const char *list, const char *path, wf_error *err) {
+    const char *slash = strrchr(list, '/');
+    if (!slash || *path == '/') return WF_OK;
+    wf_text plain = {0}, pattern = {0}; // in which the list's folder has no wildcards
+    wf_text_printf(&plain, "%.*s/%s", (int)(slash - list), list, path);
+    for (const char *at = list; at <= slash; at++)
+        wf_text_printf(&pattern, "%s%c", strchr("*?[{\\", *at) ? "\\" : "", *at);
+    wf_text_put(&pattern, path);
+    wf_status status =
+        plain.failed || pattern.failed
+            ? wf_out_of_memory(err)
+            : append_matches(paths, access(plain.data, F_OK) ? pattern.data : plain.data, err);
+    wf_text_release(&plain);
+    wf_text_release(&pattern);
+    return status;
+}
+
+// A path is looked for as it stands, and beside the list. It must not mean other files there.
 static wf_status append_listed(wf_paths *paths, const char *list, const char *path, wf_error *err) {
     int before = paths->count;
     WF_TRY(append_matches(paths, path, err));
-    const char *slash = strrchr(list, '/');
-    if (paths->count == before && slash && *path != '/') {
-        wf_text beside = {0};
-        wf_text_printf(&beside, "%.*s/%s", (int)(slash - list), list, path);
-        wf_status status =
-            beside.failed ? wf_out_of_memory(err) : append_matches(paths, beside.data, err);
-        wf_text_release(&beside);
-        WF_TRY(status);
+    int here = paths->count - before;
+    WF_TRY(append_beside(paths, list, path, err));
+    if (here && paths->count > before + here) {
+        char **first = paths->items + before;
+        if (paths->count != before + 2 * here || !are_same_files(first, first + here, here))
+            return wf_fail(err, WF_EIO,
+                           "%s could be %s in the current folder, or %s beside the list; list "
+                           "absolute paths, or run in the list's folder",
+                           path, first[0], first[here]);
+        while (paths->count > before + here) free(paths->items[--paths->count]);
     }
     if (paths->count > before) return WF_OK;
     return wf_fail(err, WF_EIO, "%s: %s", path,

@@ -80,7 +80,8 @@ static wf_status plan_links(wf_source *source, const wf_source_request *request,
                             const wf_file_request *given, wf_error *err) {
     wf_file_request *files = WF_NEW(&source->arena, wf_file_request, (size_t)request->path_count);
     const char *tree = request->tree ? copy(source, request->tree) : NULL;
-    if (!files || (request->tree && !tree)) return wf_out_of_memory(err);
+    const char *csv = request->csv ? copy(source, request->csv) : NULL;
+    if (!files || (request->tree && !tree) || (request->csv && !csv)) return wf_out_of_memory(err);
     for (int i = 0; i < request->path_count; i++) {
         files[i] = (wf_file_request){copy(source, given[i].path), .input = given[i].input};
         if (!files[i].path) return wf_out_of_memory(err);
@@ -93,8 +94,35 @@ static wf_status plan_links(wf_source *source, const wf_source_request *request,
                                                      files + i * share,
                                                      share,
                                                      request->threads / source->link_count,
-                                                     request->formats};
+                                                     request->formats,
+                                                     csv};
         WF_TRY(name_link(source, &source->links[i], err));
+    }
+    return WF_OK;
+}
+
+static wf_status keep_units(wf_source *source, wf_link *link, const wf_part *part, wf_error *err) {
+    for (int i = 0; i < source->input_count; i++) {
+        if (!part->bindings[i].unit) continue;
+        if (!link->units)
+            link->units = WF_NEW(&source->arena, const char *, (size_t)source->input_count);
+        if (!link->units || !(link->units[i] = copy(source, part->bindings[i].unit)))
+            return wf_out_of_memory(err);
+    }
+    return WF_OK;
+}
+
+static wf_status check_units(const wf_source *source, int input, wf_error *err) {
+    const wf_link *first = NULL;
+    for (const wf_link *link = source->links; link < source->links + source->link_count; link++) {
+        if (!link->units || !link->units[input]) continue;
+        if (!first) first = link;
+        if (strcmp(link->units[input], first->units[input]) != 0)
+            return wf_fail(err, WF_EDATA,
+                           "%s: input '%s' is in %s here, but in %s in %s, and nothing is "
+                           "converted; if they are the same unit, give --csv units=any",
+                           link->summary.name, source->inputs[input].name, link->units[input],
+                           first->units[input], first->summary.name);
     }
     return WF_OK;
 }
@@ -103,8 +131,11 @@ static wf_status open_link(void *context, int index, wf_error *err) {
     wf_source *source = context;
     wf_part *part;
     WF_TRY(wf_part_open(&source->links[index].request, &part, err));
+    pthread_mutex_lock(&source->lock); // for the arena
+    wf_status status = keep_units(source, &source->links[index], part, err);
+    pthread_mutex_unlock(&source->lock);
     wf_chain_adopt(source, index, part);
-    return WF_OK;
+    return status;
 }
 
 static wf_status open_files(const wf_source_request *request, wf_file_request *files,
@@ -121,6 +152,7 @@ static wf_status open_files(const wf_source_request *request, wf_file_request *f
     wf_status status = plan_links(source, request, files, err);
     int threads = (int)wf_smaller(wf_smaller(request->threads, MOST_OPENERS), source->open_limit);
     if (!status) status = wf_in_parallel(source->link_count, threads, open_link, source, err);
+    for (int i = 0; i < source->input_count && !status; i++) status = check_units(source, i, err);
     if (!status) status = wf_chain_finish(source, err);
     if (status)
         wf_source_close(source);

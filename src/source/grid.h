@@ -3,7 +3,7 @@
 #define WF_SOURCE_GRID_H
 
 #include "format/csv/sheet.h"
-#include "source/source.h"
+#include "source/grid_axes.h"
 
 // What a file says of a grid: where each of its items lies, and what that holds.
 typedef struct wf_scatter {

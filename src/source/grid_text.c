@@ -124,6 +124,23 @@ static layout by_position(const wf_sheet *sheet, int rank, bool binned, wf_arena
     return l;
 }
 
+// Nodes, whose coordinates are the columns that the kernel names. It has no axes if one is lacking.
+static layout find_named_nodes(const wf_sheet *sheet, const wf_table_request *table,
+                               wf_arena *arena) {
+    layout l = {0};
+    const char **names = WF_NEW(arena, const char *, (size_t)sheet->columns);
+    for (int i = 0; i < sheet->columns; i++) names[i] = wf_sheet_name(sheet, i);
+    for (int k = 0; table->axis_names && k < table->grid_rank; k++) {
+        int column = wf_find_axis(table->axis_names[k], names, sheet->columns);
+        if (column < 0) return (layout){0};
+        WF_PUSH(arena, l.axes, l.axis_count, ((axis_columns){column, column, names[column]}));
+        names[column] = NULL;
+    }
+    for (int i = 0; i < sheet->columns; i++)
+        if (names[i]) WF_PUSH(arena, l.values, l.value_count, i);
+    return l;
+}
+
 // ---- The order of a map's columns, on which the kernel's indices depend
 
 // The place, from 1, that a name such as "z_cm" or "Br [T]" has in x, y, z and in r, phi, z; else
@@ -142,42 +159,71 @@ static int usual_place(const char *name, bool is_component) {
     return 0;
 }
 
-// Lists a stretch of the columns in their usual order, and tells whether they stand in another.
-static bool list_as_usual(const wf_sheet *sheet, int first, int end, wf_text *list) {
-    int at_place[4] = {0}, named = 0; // the columns' numbers, from 1
-    for (int i = first; i < end; i++)
-        at_place[usual_place(wf_sheet_name(sheet, i), first > 0)] = i + 1;
-    for (int place = 1; place <= 3; place++)
-        if (at_place[place]) at_place[named++] = at_place[place];
-    bool moved = false;
-    for (int i = first; i < end; i++) {
-        int number = named == end - first ? at_place[i - first] : i + 1;
-        moved |= number != i + 1;
-        wf_text_printf(list, "%s%d", i ? "," : "", number);
-    }
-    return moved;
+static void put_column(wf_text *list, const wf_sheet *sheet, int column) {
+    const char *name = wf_sheet_name(sheet, column), *comma = list->size ? "," : "";
+    if (*name && !strpbrk(name, ", []()"))
+        wf_text_printf(list, "%s%s", comma, name);
+    else
+        wf_text_printf(list, "%s%d", comma, sheet->chosen[column] + 1);
 }
 
-static wf_status check_order(const wf_sheet *sheet, int rank, wf_error *err) {
-    wf_text usual = {0}, names = {0}, present = {0};
-    bool moved = list_as_usual(sheet, 0, rank, &usual);
-    moved |= list_as_usual(sheet, rank, sheet->columns, &usual);
-    for (int i = 0; i < sheet->columns; i++) {
-        wf_text_printf(&names, "%s%s", i ? ", " : "", wf_sheet_name(sheet, i));
-        wf_text_printf(&present, "%s%d", i ? "," : "", i + 1);
+// As a choice behind a file has them.
+static void list_columns(const wf_sheet *sheet, const layout *l, const int *values, wf_text *list) {
+    for (const axis_columns *axis = l->axes; axis < l->axes + l->axis_count; axis++) {
+        put_column(list, sheet, axis->low);
+        if (axis->high != axis->low) put_column(list, sheet, axis->high);
     }
-    wf_status status = WF_OK;
-    if (usual.failed || names.failed || present.failed)
-        status = wf_out_of_memory(err);
-    else if (moved)
-        status = wf_fail(err, WF_EDATA,
-                         "its columns (%s) are in an unusual order, and the kernel's indices would "
-                         "follow it; write FILE:%s for the order x, y, z or r, phi, z, or FILE:%s "
-                         "to keep it",
-                         names.data, usual.data, present.data);
-    wf_text_release(&usual);
-    wf_text_release(&names);
+    for (int i = 0; i < l->value_count; i++) put_column(list, sheet, values[i]);
+}
+
+static wf_status check_components(const wf_sheet *sheet, const layout *l, wf_error *err) {
+    int usual[3], named = 0;
+    for (int place = 1; place <= 3; place++)
+        for (int i = 0; i < l->value_count && named < 3; i++)
+            if (usual_place(wf_sheet_name(sheet, l->values[i]), true) == place)
+                usual[named++] = l->values[i];
+    if (named != l->value_count || !memcmp(usual, l->values, (size_t)named * sizeof *usual))
+        return WF_OK;
+    wf_text sorted = {0}, present = {0};
+    list_columns(sheet, l, usual, &sorted);
+    list_columns(sheet, l, l->values, &present);
+    wf_status status =
+        sorted.failed || present.failed
+            ? wf_out_of_memory(err)
+            : wf_fail(err, WF_EDATA,
+                      "its components are in an unusual order, and the kernel's indices would "
+                      "follow it; write FILE:%s for the order x, y, z or r, phi, z, or FILE:%s to "
+                      "keep it",
+                      sorted.data, present.data);
+    wf_text_release(&sorted);
     wf_text_release(&present);
+    return status;
+}
+
+// Only x, y, z and r, phi, z have an order that a kernel may rely on without saying so.
+static wf_status check_axes(const wf_sheet *sheet, const layout *l, const wf_table_request *table,
+                            const wf_axis_names *axes, wf_error *err) {
+    int named = 0, rising = 0;
+    for (int k = 0, before = 0; k < table->grid_rank; k++) {
+        int place = usual_place(axes->names[k], false);
+        named += *axes->names[k] != 0;
+        rising += place > before;
+        before = place;
+    }
+    if (table->axis_names || named < 2 || rising == table->grid_rank) return WF_OK;
+    wf_text names = {0}, columns = {0};
+    wf_put_axis_names(&names, axes->names, table->grid_rank);
+    list_columns(sheet, l, l->values, &columns);
+    wf_status status =
+        names.failed || columns.failed
+            ? wf_out_of_memory(err)
+            : wf_fail(err, WF_EDATA,
+                      "its axes are %s, and nothing says which is which in table '%s'. In the "
+                      "order of the kernel's indices, either name the axes behind the declaration, "
+                      "as in `from %s`, or name the columns behind the file, as in FILE:%s",
+                      names.data, table->name, names.data, columns.data);
+    wf_text_release(&names);
+    wf_text_release(&columns);
     return status;
 }
 
@@ -262,27 +308,55 @@ static wf_status read_matrix(const wf_sheet *sheet, bool binned, const wf_table_
     return WF_OK;
 }
 
+// The corner names the axis that runs down, and behind a slash the other: "eta/pt".
+static void name_matrix(const wf_sheet *sheet, wf_arena *arena, wf_axis_names *out) {
+    const char *corner = wf_sheet_name(sheet, 0);
+    char *down = wf_arena_copy(arena, corner, strlen(corner));
+    out->names[0] = down;
+    out->names[1] = "";
+    int depth = 0;
+    for (char *at = down; *at; at++) {
+        depth += (*at == '[' || *at == '(') - (*at == ']' || *at == ')');
+        if (depth || at == down || !strchr("/\\", *at) || wf_is_usual_unit(cell_of(at + 1)))
+            continue;
+        out->names[1] = at + 1 + strspn(at + 1, " ");
+        for (*at = 0; at > down && at[-1] == ' ';) *--at = 0;
+        return;
+    }
+}
+
 static wf_status scatter_of(const wf_sheet *sheet, const wf_table_request *table, wf_arena *arena,
-                            wf_scatter *out, wf_error *err) {
+                            wf_scatter *out, wf_axis_names *axes, wf_error *err) {
     int rank = table->grid_rank, width = wf_shape_width(table->shape);
-    for (int binned = 0; binned < 2 && rank == 2 && width == 1; binned++)
-        if (is_matrix(sheet, binned)) return read_matrix(sheet, binned, table, arena, out, err);
-    layout l = find_named_bins(sheet, rank, arena);
+    for (int binned = 0; binned < 2 && rank == 2 && width == 1; binned++) {
+        if (!is_matrix(sheet, binned)) continue;
+        name_matrix(sheet, arena, axes);
+        layout all = by_position(sheet, 0, false, arena);
+        if (sheet->by_default) WF_TRY(check_axes(sheet, &all, table, axes, err));
+        return read_matrix(sheet, binned, table, arena, out, err);
+    }
+    layout l = find_named_bins(sheet, rank, arena), nodes = find_named_nodes(sheet, table, arena);
+    if (!l.axis_count && nodes.axis_count) l = nodes;
+    bool by_name = l.axis_count == rank && (!l.binned || l.axes->low != l.axes->high);
     if (l.axis_count < rank && sheet->columns == 2 * rank + width)
         l = by_position(sheet, rank, true, arena);
     else if (!l.axis_count && sheet->columns == rank + width)
         l = by_position(sheet, rank, false, arena);
     if (l.axis_count == rank && l.value_count == width) {
-        if (!l.binned && sheet->by_default) WF_TRY(check_order(sheet, rank, err));
+        for (int k = 0; k < rank; k++) axes->names[k] = l.axes[k].name;
+        // Edges and axes that are found by name show that the header is one.
+        if (!by_name) WF_TRY(wf_sheet_check_header(sheet, err));
+        if (sheet->by_default) WF_TRY(check_axes(sheet, &l, table, axes, err));
+        if (sheet->by_default) WF_TRY(check_components(sheet, &l, err));
         return read_lines(sheet, &l, table, arena, out, err);
     }
     if (l.axis_count)
         wf_error_set(err,
-                     "it has bins along %d ax%ss and %d other column%s, but table '%s' is declared "
+                     "it has %s along %d ax%ss and %d other column%s, but table '%s' is declared "
                      "with %d ax%ss and %d value%s in each cell",
-                     l.axis_count, l.axis_count == 1 ? "i" : "e", l.value_count,
-                     l.value_count == 1 ? "" : "s", table->name, rank, rank == 1 ? "i" : "e", width,
-                     width == 1 ? "" : "s");
+                     l.binned ? "bins" : "nodes", l.axis_count, l.axis_count == 1 ? "i" : "e",
+                     l.value_count, l.value_count == 1 ? "" : "s", table->name, rank,
+                     rank == 1 ? "i" : "e", width, width == 1 ? "" : "s");
     else
         wf_error_set(err,
                      "it has %d column%s, but table '%s' needs %d for a node or %d for a bin's "
@@ -312,7 +386,9 @@ static wf_status check_sizes(const wf_sheet *sheet, int rank, wf_error *err) {
 wf_status wf_grid_of_sheet(const wf_sheet *sheet, const wf_table_request *table, wf_arena *arena,
                            wf_table_values *out, wf_error *err) {
     wf_scatter scatter;
-    WF_TRY(scatter_of(sheet, table, arena, &scatter, err));
+    wf_axis_names axes = {.are_columns = true, .in_order = !sheet->by_default};
+    WF_TRY(scatter_of(sheet, table, arena, &scatter, &axes, err));
     WF_TRY(wf_grid_arrange(&scatter, arena, out, err));
+    WF_TRY(wf_grid_match_axes(table, &axes, scatter.item_size, arena, out, err));
     return check_sizes(sheet, table->grid_rank, err);
 }

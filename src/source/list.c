@@ -185,11 +185,11 @@ static void print_json(listing *l, const char *path) {
     json_decref(file);
 }
 
-wf_status wf_source_list(const char *path, const wf_file_format *formats, const char *tree,
-                         bool json, wf_text *out, wf_error *err) {
+wf_status wf_source_list(const char *path, const wf_file_format *formats, const char *csv,
+                         const char *tree, bool json, wf_text *out, wf_error *err) {
     listing l = {.tree = tree, .out = out, .trees = json ? json_array() : NULL};
     if (json && !l.trees) return wf_out_of_memory(err);
-    wf_status status = wf_visit_any_file(path, formats, list_trees, &l, err);
+    wf_status status = wf_visit_any_file(path, formats, csv, list_trees, &l, err);
     if (!status && json) print_json(&l, path);
     if (!status && (l.failed || l.word.failed || out->failed)) status = wf_out_of_memory(err);
     json_decref(l.trees);

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,17 +51,30 @@ static int by_start(const void *a, const void *b) {
     return (x->first > y->first) - (x->first < y->first);
 }
 
-static size_t join(range *ranges, size_t count) {
+// Joins ranges that overlap, or that come within `reach` of it.
+static size_t join(range *ranges, size_t count, uint64_t reach) {
     qsort(ranges, count, sizeof *ranges, by_start);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         range *before = &ranges[kept - (kept > 0)];
-        if (!kept || before->run != ranges[i].run || ranges[i].first > before->last + UINT64_C(1))
+        if (!kept || before->run != ranges[i].run || ranges[i].first > before->last + reach)
             ranges[kept++] = ranges[i];
         else if (ranges[i].last > before->last)
             before->last = ranges[i].last;
     }
     return kept;
+}
+
+wf_status wf_mask_sort(uint32_t *rows, size_t *count, wf_error *err) {
+    range *ranges = (range *)rows;
+    for (const range *r = ranges; r < ranges + *count; r++)
+        if (r->first > r->last)
+            return wf_fail(err, WF_EDATA,
+                           "a mask's rows are run, first block, last block, but one is %" PRIu32
+                           ", %" PRIu32 ", %" PRIu32,
+                           r->run, r->first, r->last);
+    *count = join(ranges, *count, 0);
+    return WF_OK;
 }
 
 wf_status wf_mask_read(const wf_input_file *file, wf_arena *arena, const uint32_t **rows,
@@ -79,7 +93,7 @@ wf_status wf_mask_read(const wf_input_file *file, wf_arena *arena, const uint32_
     *count = 0;
     wf_status status = read_ranges(mask, ranges, count, err);
     json_decref(mask);
-    *count = status ? 0 : join(ranges, *count);
+    *count = status ? 0 : join(ranges, *count, 1);
     *rows = &ranges->run;
     return status;
 }
@@ -102,8 +116,10 @@ static wf_status open_file(const wf_input_file *file, wf_arena *arena, wf_conten
 static wf_status refuse(const wf_contents *contents, const char *tree, wf_arena *arena,
                         wf_catalog *out, wf_error *err) {
     (void)contents, (void)tree, (void)arena, (void)out;
-    return wf_fail(err, WF_EDATA,
-                   "not a ROOT, NumPy or CSV file: it is JSON; a luminosity mask goes to --table");
+    return wf_fail(
+        err, WF_EDATA,
+        "not a ROOT, NumPy or CSV file: it is JSON; a luminosity mask goes to --table, and "
+        "events are read in Python with awkward.from_json and given to Kernel.run");
 }
 
 const wf_format wf_json_format = {"json", recognises, open_file, .catalog = refuse};

@@ -189,7 +189,7 @@ static wf_status bind_columns(const wf_source *source, const wf_memory_column *c
         slot->column.name = wf_arena_copy(&part->arena, column->name, strlen(column->name));
         if (!slot->column.name) return wf_out_of_memory(err);
         part->bindings[i] = (wf_binding){part->files, slot->column.name, input->shape,
-                                         false,       borrowed,          column->on_device};
+                                         .borrowed = borrowed, .on_device = column->on_device};
         part->bindings[i].stored.type = column->type;
     }
     part->entries = first ? first->events : count ? columns[0].events : 0;

@@ -66,6 +66,8 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
         return wf_fail(err, WF_EDATA, WF_CHANGED);
     WF_TRY(status);
     contents.threads = request->threads;
+    contents.csv = request->csv;
+    contents.beside_others = request->file_count > 1;
     WF_TRY(file->format->catalog(&contents, request->tree, scratch, &catalog, err));
     catalog.inputs = request->inputs;
     bool nameless = catalog.column_count == 1 && !catalog.columns[0].name;
@@ -80,7 +82,12 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
     for (int i = 0; i < request->input_count; i++) {
         columns[i] = -1;
         if (wanted->input >= 0 && wanted->input != i) continue;
-        WF_TRY(wf_match_input(&catalog, &request->inputs[i], &columns[i], err));
+        wf_input input = request->inputs[i];
+        input.optional &= wanted->input < 0; // a file that is given for it must have it
+        status = wf_match_input(&catalog, &input, &columns[i], err);
+        if (status && err && catalog.doubt)
+            wf_error_set(err, "%s (%s)", err->message, catalog.doubt);
+        WF_TRY(status);
         if (columns[i] < 0) continue;
         const wf_stored_column *column = &catalog.columns[columns[i]];
         part->bindings[i] = (wf_binding){.file = file, .stored = column->shape};
@@ -90,6 +97,8 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
         if (column->name)
             part->bindings[i].column =
                 wf_arena_copy(&part->arena, column->name, strlen(column->name));
+        const char *unit = catalog.units ? catalog.units[columns[i]] : NULL;
+        if (unit) part->bindings[i].unit = wf_arena_copy(&part->arena, unit, strlen(unit));
     }
     WF_TRY(settle_entries(&catalog, columns, request->input_count, err));
     for (int i = 0; i < request->input_count; i++) {

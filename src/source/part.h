@@ -19,6 +19,7 @@ typedef struct wf_part_request {
     int file_count;
     int threads; // the most that opening it may use
     const wf_file_format *formats;
+    const char *csv;
 } wf_part_request;
 
 typedef struct wf_part_file {
@@ -36,6 +37,7 @@ typedef struct wf_binding {
     bool skipped;  // its column is there, but unused
     bool borrowed; // a chunk points at the caller's memory, so it costs none
     bool on_device;
+    const char *unit; // NULL unless the file states one
 } wf_binding;
 
 // Never changed once open, so all threads may use it.

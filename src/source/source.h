@@ -20,6 +20,7 @@ typedef struct wf_source_request {
     const char *tree;              // NULL for the only tree, else "Events"
     int threads;                   // the most that may open files at once; 0 counts as 1
     const wf_file_format *formats; // that the caller supplies, or NULL
+    const char *csv;               // NULL, or the options for text
 } wf_source_request;
 
 // Opens every file far enough to count its entries and to match its columns with the inputs, so
@@ -106,28 +107,9 @@ void wf_reader_close(wf_reader *);
 // event, and *chunk holds the good events before it, since one of those might fault first.
 wf_status wf_reader_read(wf_reader *, uint64_t begin, uint64_t end, wf_chunk *chunk, wf_error *err);
 
-typedef struct wf_table_request {
-    const char *name;
-    const wf_shape *shape; // of a grid, the open dimensions count as one
-    int grid_rank;         // 0 for a plain table
-} wf_table_request;
-
-typedef struct wf_table_values {
-    const void *values; // in the declared type
-    size_t rows;        // of a grid, its cells
-    bool binned;        // the coordinates are edges, and not nodes
-    const double *coordinates[WF_MAX_RANK];
-    size_t coordinate_counts[WF_MAX_RANK];
-} wf_table_values;
-
-// Reads a table from "FILE", or "FILE:CHOICE", which names a histogram or some columns. *out lies
-// in the arena, which the caller releases in any case.
-wf_status wf_table_read(const char *path, const wf_table_request *, wf_arena *,
-                        wf_table_values *out, wf_error *err);
-
 // Describes a file for `warpfold ls`: its trees, and their columns with types and sizes.
 // `tree` may be NULL for all of them.
-wf_status wf_source_list(const char *path, const wf_file_format *, const char *tree, bool json,
-                         wf_text *out, wf_error *err);
+wf_status wf_source_list(const char *path, const wf_file_format *, const char *csv,
+                         const char *tree, bool json, wf_text *out, wf_error *err);
 
 #endif

@@ -1,7 +1,10 @@
 // table.c: reads a kernel's table from a file of any format.
+#include "source/table.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "data/convert.h"
@@ -130,13 +133,13 @@ static wf_status read_mask(wf_visit *visit, table_reading *t, wf_error *err) {
 static wf_status read_rows(const wf_sheet *sheet, table_reading *t, wf_error *err) {
     int width = wf_shape_width(t->shape);
     WF_TRY(wf_refuse_stray_line(&sheet->layout, err));
-    if (sheet->layout.doubtful_line && !t->choice) {
-        wf_error_set(err,
-                     "line %" PRIu64
-                     ": it begins with no number, so it is a faulty row, or else a header",
-                     sheet->layout.doubtful_line);
-        return wf_sheet_advise_choice(sheet, err);
-    }
+    WF_TRY(wf_sheet_check_header(sheet, err));
+    for (int i = 1; t->table->is_mask && sheet->by_default && i < sheet->columns; i++)
+        if (strncasecmp(wf_sheet_name(sheet, i), "run", 3) == 0)
+            return wf_fail(err, WF_EDATA,
+                           "a mask's rows are run, first block, last block, but '%s' is column %d; "
+                           "name the columns behind the file in that order, as in FILE:A,B,C",
+                           wf_sheet_name(sheet, i), i + 1);
     if (sheet->columns != width) {
         wf_error_set(err, "it has %d column%s, but the rows of `table %s %s%s` hold %d",
                      sheet->columns, sheet->columns == 1 ? "" : "s", wf_type_name(t->shape->type),
@@ -154,8 +157,7 @@ static wf_status read_rows(const wf_sheet *sheet, table_reading *t, wf_error *er
 
 static wf_status read_text(wf_visit *visit, table_reading *t, wf_error *err) {
     wf_sheet sheet;
-    WF_TRY(
-        wf_sheet_read(&visit->file, visit->contents.detail, t->choice, &visit->arena, &sheet, err));
+    WF_TRY(wf_sheet_read(&visit->file, t->choice, &visit->arena, &sheet, err));
     if (!t->table->grid_rank) return read_rows(&sheet, t, err);
     wf_table_values grid;
     WF_TRY(wf_grid_of_sheet(&sheet, t->table, &visit->arena, &grid, err));
@@ -187,6 +189,8 @@ static wf_status read_histogram(wf_visit *visit, table_reading *t, wf_error *err
         grid.coordinates[k] = h.axes[k].edges;
         grid.coordinate_counts[k] = (size_t)h.axes[k].bins + 1;
     }
+    wf_axis_names axes = {.names = {h.titles[0], h.titles[1], h.titles[2]}};
+    WF_TRY(wf_grid_match_axes(t->table, &axes, width * sizeof *values, &visit->arena, &grid, err));
     return keep_grid(t, &grid, WF_F64, err);
 }
 
@@ -212,6 +216,15 @@ static const char *split_choice(char *path) {
     return NULL;
 }
 
+// A table's CSV options stand behind its file, where those of the events have --csv.
+static void respell_options(wf_error *err) {
+    static const char of_events[] = "--csv ", of_table[] = "FILE:";
+    for (char *at = err->message; (at = strstr(at, of_events));) {
+        const char *rest = at + strlen(of_events);
+        memmove(mempcpy(at, of_table, strlen(of_table)), rest, strlen(rest) + 1);
+    }
+}
+
 wf_status wf_table_read(const char *path, const wf_table_request *table, wf_arena *arena,
                         wf_table_values *out, wf_error *err) {
     char *file = wf_arena_copy(arena, path, strlen(path));
@@ -220,6 +233,7 @@ wf_status wf_table_read(const char *path, const wf_table_request *table, wf_aren
     table_reading t = {table, table->name, split_choice(file), table->shape, arena, .out = out};
     wf_status status = wf_visit_file(file, read_table, &t, err);
     arena->on_failure = NULL;
+    if (status && err) respell_options(err);
     if (t.selection) wf_npy_format.release(t.selection);
     if (t.state) wf_npy_format.free_state(t.state);
     return status;

@@ -134,6 +134,47 @@ def test_views_are_not_copied(wf):
     assert peak < 100_000
 
 
+def test_shapes_axes_and_masks_from_memory(wf):
+    kernel = wf.Kernel(
+        """#include <tables.wf>
+        param double z[2][3] = {0}; table double t[] = {}; table uint32_t mask[][3] = {};
+        table grid double g[][] from "eta", "pt" = {}; output sum s;
+        void event(void) {
+            fill(s, z[1][0] + in_lumi_mask(mask, 1, 5));
+            if (has(g)) fill(s, lookup_strict(g, 1.5, 25));
+        }"""
+    )
+
+    def value(**options):
+        return kernel.run(n=1, **options, **HERE)["s"]
+
+    assert value(params={"z": np.arange(6).reshape(2, 3)}) == value(params={"z": [*range(6)]}) == 3
+    assert value(tables={"mask": [[2, 1, 1], [1, 1, 9], [1, 2, 3]]}) == 1
+    values, pt, eta = np.arange(6).reshape(3, 2), [20, 30, 40, 50], [0, 1, 2]
+    assert value(tables={"g": wf.Grid(values, {"pt": pt, "eta": eta})}) == 1
+    for options, words in [
+        ({"params": {"z": np.zeros((3, 2))}}, "another shape"),
+        ({"params": {"z": [[1, 2], [3, 4, 5, 6]]}}, "another shape"),
+        ({"tables": {"t": values}}, "one dimension"),
+        ({"tables": {"g": wf.Grid(values, {"pt": pt, "phi": eta})}}, "its axes are"),
+    ]:
+        with pytest.raises(wf.Error, match=words):
+            value(**options)
+
+
+def test_columns_that_name_nothing_and_csv_options(wf, tmp_path):
+    kernel = wf.Kernel("input double x = 100, y = 0; output sum s; void event() { fill(s, x); }")
+    with pytest.raises(wf.DataError, match="wieght"):
+        kernel.run({"weight": np.ones(2), "y": np.ones(2)}, columns={"x": "wieght"}, **HERE)
+    path = tmp_path / "a.csv"
+    path.write_text("Title;line\ny;x\n1;1.250\n")
+    with pytest.raises(wf.Error, match="decimal=comma"):
+        kernel.run(path, **HERE)
+    assert kernel.run(path, csv="decimal=comma", **HERE)["s"] == 1250
+    assert wf.summarize("x", path, csv="decimal=point", **HERE)["sum"] == 1.25
+    assert "Title" in wf.declare(path, csv="header=1,data=3")
+
+
 def test_params_and_tables(wf, tmp_path):
     kernel = wf.Kernel(
         """#include <tables.wf>

@@ -53,8 +53,8 @@ wf_status read_file(const char *path, const char *tree, const wf_input *inputs, 
                     uint64_t step, whole_column *out, wf_error *err) {
     for (int i = 0; i < count; i++) out[i] = (whole_column){0};
     wf_source *source;
-    WF_TRY(
-        wf_source_open(&(wf_source_request){inputs, count, &path, 1, tree, 1, NULL}, &source, err));
+    WF_TRY(wf_source_open(&(wf_source_request){inputs, count, &path, 1, tree, .threads = 1},
+                          &source, err));
     wf_status status = read_source(source, inputs, count, step, out, err);
     wf_source_close(source);
     return status;

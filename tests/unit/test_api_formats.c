@@ -84,7 +84,8 @@ static void supplied_files_are_chained_listed_and_watched(void **state) {
     write_npy("b", "|u1", "(1,)", "\12", 1);
     wf_error err;
     char *text;
-    assert_succeeds(wf_describe_file_of(&formats, "a", NULL, WF_AS_INPUTS, &text, &err), &err);
+    assert_succeeds(wf_describe_file_of(&formats, NULL, "a", NULL, WF_AS_INPUTS, &text, &err),
+                    &err);
     assert_non_null(strstr(text, "input uint8_t x;"));
     wf_text_free(text);
 

@@ -56,7 +56,7 @@ static void damage(subject s, int changes) {
         assert_int_equal(pwrite(copy, &changed, 1, (off_t)at), 1);
         noticed += try_copy(&s, right, i % 3 ? UINT64_MAX : 64, at);
         wf_text listing = {0};
-        if (i % 8 == 0) wf_source_list(COPY, NULL, NULL, i % 16, &listing, NULL);
+        if (i % 8 == 0) wf_source_list(COPY, NULL, NULL, NULL, i % 16, &listing, NULL);
         wf_text_release(&listing);
         assert_int_equal(pwrite(copy, bytes.data + at, 1, (off_t)at), 1);
     }
@@ -149,10 +149,10 @@ static void a_file_that_shrinks_while_in_use(void **state) {
     write_bytes(COPY, bytes.data, bytes.size);
     const wf_input input = INPUT("MET_pt", WF_F32);
     wf_source *source;
-    assert_succeeds(
-        wf_source_open(&(wf_source_request){&input, 1, (const char *[]){COPY}, 1, NULL, 1, NULL},
-                       &source, &err),
-        &err);
+    assert_succeeds(wf_source_open(&(wf_source_request){&input, 1, (const char *[]){COPY}, 1, NULL,
+                                                        .threads = 1},
+                                   &source, &err),
+                    &err);
     assert_int_equal(truncate(COPY, (off_t)bytes.size - 5000), 0);
     whole_column read;
     assert_refused(read_source(source, &input, 1, 1000, &read, &err), WF_EDATA, &err,

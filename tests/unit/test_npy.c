@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "source/table.h"
 #include "support/sources.h"
 
 static void assert_reads(const char *path, wf_input input, const void *expected, size_t size) {

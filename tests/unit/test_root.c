@@ -112,9 +112,9 @@ static void chunks_end_where_clusters_do(void **state) {
     const char *path = FIXTURE("shapes-zlib.root");
     wf_source *source;
     wf_error err;
-    assert_succeeds(
-        wf_source_open(&(wf_source_request){inputs, 2, &path, 1, NULL, 1, NULL}, &source, &err),
-        &err);
+    assert_succeeds(wf_source_open(&(wf_source_request){inputs, 2, &path, 1, NULL, .threads = 1},
+                                   &source, &err),
+                    &err);
     static const uint64_t cases[][3] = {{0, 1, 100},         {0, 160, 100},  {0, 200, 250},
                                         {30, 0, 100},        {100, 10, 250}, {299, 5, 300},
                                         {1, UINT64_MAX, 300}};
@@ -323,7 +323,8 @@ static void listings_are_aligned_and_harmless(void **state) {
     (void)state;
     wf_text text = {0};
     wf_error err;
-    assert_succeeds(wf_source_list(FIXTURE("trees.root"), NULL, NULL, false, &text, &err), &err);
+    assert_succeeds(wf_source_list(FIXTURE("trees.root"), NULL, NULL, NULL, false, &text, &err),
+                    &err);
     assert_string_equal(text.data, "first: 3 entries, 2 columns\n"
                                    "  type      name             size   on disk\n"
                                    "  double    x                93 B      93 B\n"
@@ -333,8 +334,8 @@ static void listings_are_aligned_and_harmless(void **state) {
                                    "  type      name      size   on disk\n"
                                    "  double    x        110 B     103 B\n");
     wf_text_release(&text);
-    assert_succeeds(wf_source_list(FIXTURE("shapes-lz4.root"), NULL, "shapes", true, &text, &err),
-                    &err);
+    assert_succeeds(
+        wf_source_list(FIXTURE("shapes-lz4.root"), NULL, NULL, "shapes", true, &text, &err), &err);
     assert_non_null(
         strstr(text.data, "{\"name\": \"matrix\", \"type\": \"int16_t\", \"shape\": [2, 3]"));
     assert_non_null(

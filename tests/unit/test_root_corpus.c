@@ -186,7 +186,8 @@ static void whatever_is_listed_as_readable_can_be_read(void **state) {
     json_object_foreach (json_object_get(expected, "files"), name, file) {
         wf_text text = {0};
         wf_error err;
-        assert_succeeds(wf_source_list(corpus_file(name), NULL, NULL, true, &text, &err), &err);
+        assert_succeeds(wf_source_list(corpus_file(name), NULL, NULL, NULL, true, &text, &err),
+                        &err);
         json_t *listing = json_loads(text.data, 0, NULL);
         assert_true(json_array_size(json_object_get(listing, "trees")) > 0);
         size_t i;
@@ -245,9 +246,10 @@ static void the_newest_cycle_is_the_default(void **state) {
     wf_source *sources[3];
     wf_error err;
     for (int i = 0; i < 3; i++)
-        assert_succeeds(wf_source_open(&(wf_source_request){NULL, 0, &path, 1, trees[i], 1, NULL},
-                                       &sources[i], &err),
-                        &err);
+        assert_succeeds(
+            wf_source_open(&(wf_source_request){NULL, 0, &path, 1, trees[i], .threads = 1},
+                           &sources[i], &err),
+            &err);
     const uint8_t *chosen = wf_source_part_at(sources[0], 0)->fingerprint;
     assert_memory_equal(chosen, wf_source_part_at(sources[1], 0)->fingerprint, 16);
     assert_memory_not_equal(chosen, wf_source_part_at(sources[2], 0)->fingerprint, 16);

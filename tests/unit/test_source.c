@@ -15,7 +15,7 @@ static wf_source *open_source(const wf_input *inputs, int count, const char **pa
     wf_source *source = NULL;
     wf_error err;
     assert_succeeds(
-        wf_source_open(&(wf_source_request){inputs, count, paths, path_count, NULL, 4, NULL},
+        wf_source_open(&(wf_source_request){inputs, count, paths, path_count, NULL, .threads = 4},
                        &source, &err),
         &err);
     return source;
@@ -26,7 +26,7 @@ static void assert_open_refused(const wf_input *inputs, int count, const char **
     wf_source *source;
     wf_error err;
     wf_status status = wf_source_open(
-        &(wf_source_request){inputs, count, paths, path_count, NULL, 4, NULL}, &source, &err);
+        &(wf_source_request){inputs, count, paths, path_count, NULL, .threads = 4}, &source, &err);
     assert_refused(status, expected, &err, words);
 }
 

@@ -194,9 +194,10 @@ bool wf_cell_is_empty(wf_text_cell cell) {
     return IS_ONE_OF(cell, "", "NA", "N/A", "#N/A", "<NA>", "null", "None", "\\N", "-");
 }
 
-bool wf_cell_labels_totals(wf_text_cell cell) {
+bool wf_cell_labels_totals(wf_text_cell cell, bool in_last_row) {
     if (cell.size && cell.text[cell.size - 1] == ':') cell.size--;
-    return IS_ONE_OF(cell, "total", "totals", "grand total", "subtotal", "sum", "average", "mean");
+    return IS_ONE_OF(cell, "total", "totals", "grand total", "subtotal") ||
+           (in_last_row && IS_ONE_OF(cell, "sum", "average", "mean"));
 }
 
 bool wf_is_spreadsheet_error(const char *text) {
@@ -271,6 +272,7 @@ static bool find_marks(spelling *s, wf_marks *marks) {
     if (s->decimal && !s->ambiguous)
         *marks |= s->decimal == '.' ? WF_DECIMAL_POINTS : WF_DECIMAL_COMMAS;
     if (*first == '.' && s->decimal != '.') *marks |= WF_GROUPING_POINTS;
+    if (*first == ',' && s->decimal != ',') *marks |= WF_DECIMAL_POINTS;
     return true;
 }
 
@@ -320,16 +322,19 @@ wf_cell_kind wf_classify_cell(wf_text_cell cell, wf_marks *marks) {
     return !word ? WF_CELL_TEXT : wf_is_digit(*word) ? WF_CELL_TRUTH : WF_CELL_REAL;
 }
 
-// Returns false if the file's other numbers do not settle what 1,234 or 1.234 is.
+char wf_quick_mark(wf_marks marks) {
+    if (marks & WF_DECIMAL_COMMAS) return marks & WF_DECIMAL_POINTS ? WF_NO_MARK : ',';
+    bool doubted = marks & (WF_MARKS_IN_DOUBT | WF_GROUPING_POINTS);
+    return marks & WF_DECIMAL_POINTS || !doubted ? '.' : WF_NO_MARK;
+}
+
+// Returns false if the other numbers do not settle what 1,234 or 1.234 is.
 static bool settle(spelling *s, wf_marks marks) {
-    bool points = marks & WF_DECIMAL_POINTS, commas = marks & WF_DECIMAL_COMMAS;
-    if (s->decimal == ',') {
-        if (points) s->decimal = 0;
-        return points != commas;
-    }
-    if (points || !commas) return true;
+    char decimal = wf_quick_mark(marks), mark = s->decimal;
+    if (mark == decimal) return true;
     s->decimal = 0;
-    return marks & WF_GROUPING_POINTS;
+    if (mark == '.') return decimal == ',' && marks & WF_GROUPING_POINTS;
+    return decimal == '.' && marks & WF_DECIMAL_POINTS && !(marks & WF_MARKS_IN_DOUBT);
 }
 
 static void respell_as_c(spelling *s) {
@@ -351,8 +356,8 @@ static wf_status parse_as_c(const char *text, wf_type type, wf_scalar *out, wf_e
 
 wf_status wf_parse_cell(wf_text_cell cell, wf_marks marks, wf_type type, wf_scalar *out,
                         wf_error *err) {
-    if (cell.size && !(marks & WF_DECIMAL_COMMAS) &&
-        wf_scan_number(cell.text, cell.text + cell.size, '.', type, out) == cell.text + cell.size)
+    const char *end = cell.text + cell.size;
+    if (cell.size && wf_scan_number(cell.text, end, wf_quick_mark(marks), type, out) == end)
         return WF_OK;
     cell = trimmed(cell);
     int shown = cell.size < LONGEST_QUOTED ? (int)cell.size : LONGEST_QUOTED;
@@ -367,9 +372,17 @@ wf_status wf_parse_cell(wf_text_cell cell, wf_marks marks, wf_type type, wf_scal
     char mark = s.decimal;
     if (s.ambiguous && !settle(&s, marks))
         return wf_fail(err, WF_EDATA,
-                       "in '%.*s' the '%c' could mark decimals or thousands; save the file with "
-                       "one decimal mark and no thousands separators",
+                       "in '%.*s' the '%c' could mark decimals or thousands; say which with "
+                       "--csv decimal=point or --csv decimal=comma",
                        shown, cell.text, mark);
+    if (marks & WF_ONLY_POINTS && own & (WF_DECIMAL_COMMAS | WF_GROUPING_POINTS))
+        return wf_fail(err, WF_EDATA,
+                       "'%.*s' is not a number where points mark decimals; if commas do, give "
+                       "--csv decimal=comma",
+                       shown, cell.text);
+    if (marks & WF_ONLY_COMMAS && own & WF_DECIMAL_POINTS)
+        return wf_fail(err, WF_EDATA, "'%.*s' is not a number where commas mark decimals", shown,
+                       cell.text);
     respell_as_c(&s);
     return parse_as_c(s.text, type, out, err);
 }

@@ -10,13 +10,20 @@ typedef struct wf_text_cell {
     size_t size;
 } wf_text_cell;
 
-// What a file's numbers show of its habits. That matters only for the likes of 1,234 and 1.234.
+// What a column's numbers show of its habits. That matters only for the likes of 1,234 and 1.234.
 typedef unsigned wf_marks;
 enum {
     WF_DECIMAL_POINTS = 1,
     WF_DECIMAL_COMMAS = 2,
     WF_GROUPING_POINTS = 4,
+    WF_MARKS_IN_DOUBT = 8, // so 1.234 needs decimal points to be shown, and 1,234 decimal commas
+    WF_ONLY_POINTS = 16,   // so a number that shows the other habit is an error
+    WF_ONLY_COMMAS = 32,
 };
+
+// The decimal mark that wf_scan_number may take without asking, which may be WF_NO_MARK.
+char wf_quick_mark(wf_marks);
+#define WF_NO_MARK '0' // it never follows a run of digits
 
 typedef enum wf_cell_kind {
     WF_CELL_EMPTY, // or a word for that, such as NA
@@ -32,7 +39,8 @@ typedef enum wf_cell_kind {
 // Also adds what the cell shows to *marks.
 wf_cell_kind wf_classify_cell(wf_text_cell, wf_marks *marks);
 bool wf_cell_is_empty(wf_text_cell);
-bool wf_cell_labels_totals(wf_text_cell);       // "Total" or the like
+// "Total" or the like. "Mean" and "Sum" also name ordinary things, so they count only at the end.
+bool wf_cell_labels_totals(wf_text_cell, bool in_last_row);
 bool wf_is_spreadsheet_error(const char *text); // it begins with #N/A, #DIV/0! or the like
 
 // A list is [1, 2.5] or [1 2.5], or several of those within brackets.

@@ -5,7 +5,7 @@
 #include "format/csv/read.h"
 
 typedef struct csv_file {
-    wf_text_layout layout; // first, as format.h promises
+    wf_text_layout layout;
     const wf_input_file *file;
 } csv_file;
 
@@ -20,12 +20,12 @@ typedef struct csv_catalog {
     span *spans;
 } csv_catalog;
 
+// The layout depends on the options, and so is left to the catalog.
 static wf_status open_file(const wf_input_file *file, wf_arena *arena, wf_contents *out,
                            wf_error *err) {
-    csv_file *csv = WF_NEW(arena, csv_file, 1);
-    csv->file = file;
-    *out = (wf_contents){WF_NEW(arena, wf_tree_name, 1), 1, .detail = csv};
-    return wf_sniff_text(file, arena, &csv->layout, err);
+    (void)err;
+    *out = (wf_contents){WF_NEW(arena, wf_tree_name, 1), 1, .detail = file};
+    return WF_OK;
 }
 
 // Reads "[1][2]" behind a name's stem. Returns how many indexes there are, or 0.
@@ -78,6 +78,7 @@ static void list_columns(const csv_file *csv, wf_arena *arena, csv_catalog *deta
                          wf_catalog *out) {
     const wf_csv_dialect *dialect = &csv->layout.dialect;
     wf_stored_column *columns = WF_NEW(arena, wf_stored_column, (size_t)dialect->columns);
+    const char **units = WF_NEW(arena, const char *, (size_t)dialect->columns);
     detail->spans = WF_NEW(arena, span, (size_t)dialect->columns);
     for (int first = 0; first < dialect->columns; out->column_count++) {
         wf_stored_column *column = &columns[out->column_count];
@@ -93,26 +94,46 @@ static void list_columns(const csv_file *csv, wf_arena *arena, csv_catalog *deta
         } else if (cells->count > 1) {
             column->shape = (wf_shape){.rank = 1, .extents = {cells->count}};
         }
+        units[out->column_count] = csv->layout.units[first];
         choose_type(&csv->layout, cells, column);
         column->bytes = out->entries * (uint64_t)cells->count * wf_type_size(column->shape.type);
         column->file_bytes = csv->file->size / (uint64_t)dialect->columns * (uint64_t)cells->count;
         first += cells->count;
     }
     out->columns = columns;
+    if (!dialect->stated.any_units) out->units = units;
+}
+
+// Passing over an empty line would set each later row beside another event's.
+static wf_status check_gaps(const csv_file *csv, const wf_csv_index *index, wf_error *err) {
+    const wf_csv_dialect *dialect = &csv->layout.dialect;
+    if (index->gap_at == UINT64_MAX || dialect->stated.blanks) return WF_OK;
+    wf_error_set(err, "it is empty, so beside other files it could be a missing value or no row; "
+                      "say which with --csv blanks=missing or --csv blanks=skip");
+    wf_csv_prefix_place(csv->file, dialect, index->gap_at, -1, err);
+    return WF_EDATA;
 }
 
 static wf_status read_catalog(const wf_contents *contents, const char *tree, wf_arena *arena,
                               wf_catalog *out, wf_error *err) {
     (void)tree; // it is meant for the ROOT files of the same job
-    const csv_file *csv = contents->detail;
+    csv_file *csv = WF_NEW(arena, csv_file, 1);
+    csv->file = contents->detail;
+    wf_csv_options stated;
+    WF_TRY(wf_csv_options_parse(contents->csv, &stated, err));
+    WF_TRY(wf_sniff_text(csv->file, &stated, arena, &csv->layout, err));
     WF_TRY(wf_refuse_stray_line(&csv->layout, err));
     csv_catalog *detail = WF_NEW(arena, csv_catalog, 1);
     wf_csv_index *index = &detail->index;
     detail->csv = csv;
     WF_TRY(wf_csv_index_build(csv->file, &csv->layout, contents->threads, arena, index, err));
+    if (contents->beside_others) WF_TRY(check_gaps(csv, index, err));
     *out = (wf_catalog){
         .entries = index->blocks[index->count].first_entry, .is_text = true, .detail = detail};
     memcpy(out->fingerprint, index->fingerprint, sizeof out->fingerprint);
+    if (memcmp(&stated, &(wf_csv_options){0}, sizeof stated) != 0) // they make other events of it
+        wf_fingerprint_add(out->fingerprint, &stated, sizeof stated);
+    out->doubt = csv->layout.header_doubt ? csv->layout.header_doubt : csv->layout.shape_doubt;
     list_columns(csv, arena, detail, out);
     return WF_OK;
 }
@@ -122,10 +143,23 @@ static int by_column(const void *a, const void *b) {
     return x->column != y->column ? x->column - y->column : x->slot - y->slot;
 }
 
+// A kernel settles a doubt if it could not run on the other reading.
+static wf_status check_doubts(const wf_text_layout *layout, const wf_input *inputs,
+                              const int *columns, int slots, wf_error *err) {
+    bool found = false, needed = false;
+    for (int slot = 0; slot < slots; slot++) {
+        found |= columns[slot] >= 0 || (inputs[slot].unused && !inputs[slot].optional);
+        needed |= columns[slot] >= 0 && !inputs[slot].optional;
+    }
+    const char *doubt = found ? NULL : layout->header_doubt;
+    if (!doubt && !needed) doubt = layout->dashes_doubt;
+    return doubt ? wf_fail(err, WF_EDATA, "%s", doubt) : WF_OK;
+}
+
 static wf_status select_columns(const wf_catalog *catalog, const int *columns, int slots,
                                 wf_arena *arena, const void **out, wf_error *err) {
-    (void)err;
     const csv_catalog *detail = catalog->detail;
+    WF_TRY(check_doubts(&detail->csv->layout, catalog->inputs, columns, slots, err));
     wf_csv_selection *csv = WF_NEW(arena, wf_csv_selection, 1);
     *csv =
         (wf_csv_selection){detail->csv->file, wf_dialect_copy(&detail->csv->layout.dialect, arena),
@@ -139,7 +173,11 @@ static wf_status select_columns(const wf_catalog *catalog, const int *columns, i
         bool lists =
             !catalog->columns[columns[slot]].shape.rank && (input->shape.open || input->shape.rank);
         for (int i = 0; i < cells->count; i++) {
-            wf_csv_target target = {cells->first + i, slot, i, lists ? 0 : cells->count, input};
+            wf_csv_target target = {cells->first + i, slot, i, lists ? 0 : cells->count,
+                                    .input = input};
+            target.marks = csv->dialect.column_marks[target.column];
+            target.mark = wf_quick_mark(target.marks);
+            if (target.mark == csv->dialect.separator) target.mark = WF_NO_MARK;
             WF_PUSH(arena, csv->targets, csv->target_count, target);
         }
     }

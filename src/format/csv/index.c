@@ -21,10 +21,17 @@ enum {
 
 #define UNKNOWN UINT64_MAX
 
+typedef struct doubt {
+    const char *why; // NULL if there is none
+    uint64_t at;
+} doubt;
+
 // A block has the records that start within its bytes.
 typedef struct scan {
     uint64_t first, next; // where they start and end; `first` is UNKNOWN after a failure
     uint64_t entries;
+    uint64_t gap_at, entries_before_gap; // of its first empty line
+    doubt doubt, doubt_if_last;          // the first, and that of its last record
     uint8_t hash[WF_FINGERPRINT_BYTES];
 } scan;
 
@@ -37,21 +44,34 @@ typedef struct indexing {
 } indexing;
 
 // Counts the records that start before `limit`. Returns false, with *at on one, if it is not whole.
-static bool count_records(const wf_csv_dialect *dialect, const char **at, const char *limit,
-                          const char *end, uint64_t *entries) {
-    const char *quote = NULL; // the next, or else the end
-    char header_start = dialect->header.size ? dialect->header.text[0] : 0;
+// The text at *at lies at `place` in the file.
+static bool count_records(const wf_csv_dialect *dialect, const char **at, uint64_t place,
+                          const char *limit, const char *end, scan *out) {
+    const char *first = *at, *last = NULL, *quote = NULL; // the next, or else the end
     for (const char *next; *at < limit; *at = next) {
         if (*at >= end) return false;
-        if (wf_may_be_no_record(**at, header_start) && (next = wf_skip_line(dialect, *at, end)))
-            continue;
+        if (wf_may_be_no_record(dialect, **at)) {
+            uint64_t here = place + (uint64_t)(*at - first);
+            if ((next = wf_skip_line(dialect, *at, end))) {
+                if (out->gap_at != UNKNOWN || !wf_skip_empty_line(dialect, *at)) continue;
+                out->gap_at = here;
+                out->entries_before_gap = out->entries;
+                continue;
+            }
+            if (!out->doubt.why)
+                out->doubt = (doubt){wf_doubt_record(dialect, *at, end, false), here};
+        }
         if (!quote || quote < *at) quote = memchr(*at, '"', (size_t)(end - *at));
         if (!quote) quote = end;
         next = (const char *)rawmemchr(*at, dialect->line_end) + 1;
         if (quote < next && !(next = wf_split_record(dialect, *at, end, &(wf_record){0})))
             return false;
-        ++*entries;
+        last = *at;
+        out->entries++;
     }
+    if (last)
+        out->doubt_if_last =
+            (doubt){wf_doubt_record(dialect, last, end, true), place + (uint64_t)(last - first)};
     return true;
 }
 
@@ -62,7 +82,7 @@ static wf_status scan_block(indexing *x, size_t block, uint64_t first, size_t ov
     uint64_t from = begin - (begin > 0);
     size_t size = wf_smaller(limit + overhang, x->file->size) - from;
     scan *out = &x->scans[block];
-    *out = (scan){UNKNOWN, .next = first};
+    *out = (scan){UNKNOWN, .next = first, .gap_at = UNKNOWN};
     WF_TRY(wf_buffer_reserve(buffer, size + 1, 0, err));
     char *text = (char *)buffer->bytes, line_end = x->dialect->line_end;
     WF_TRY(wf_input_file_read(x->file, from, size, text, err));
@@ -76,7 +96,7 @@ static wf_status scan_block(indexing *x, size_t block, uint64_t first, size_t ov
     if (!last) return WF_EDECLINED;
     if (first == UNKNOWN) first = from + (uint64_t)((char *)rawmemchr(text, line_end) + 1 - text);
     const char *at = text + (first - from);
-    bool whole = count_records(x->dialect, &at, text + (limit - from), last + 1, &out->entries);
+    bool whole = count_records(x->dialect, &at, first, text + (limit - from), last + 1, out);
     out->next = from + (uint64_t)(at - text);
     if (whole) out->first = first;
     return whole ? WF_OK : WF_EDECLINED;
@@ -105,6 +125,24 @@ static wf_status scan_from(indexing *x, size_t block, uint64_t first, wf_error *
     return WF_EDATA;
 }
 
+static wf_status gather_doubts(const indexing *x, wf_csv_index *index, wf_error *err) {
+    uint64_t entries = index->blocks[x->count].first_entry;
+    index->gap_at = UNKNOWN;
+    for (size_t i = 0; i < x->count; i++) {
+        const scan *s = &x->scans[i];
+        if (index->gap_at == UNKNOWN &&
+            index->blocks[i].first_entry + s->entries_before_gap < entries)
+            index->gap_at = s->gap_at;
+        bool is_last = index->blocks[i + 1].first_entry == entries;
+        doubt found = is_last && !s->doubt.why ? s->doubt_if_last : s->doubt;
+        if (!found.why) continue;
+        wf_error_set(err, "%s", found.why);
+        wf_csv_prefix_place(x->file, x->dialect, found.at, -1, err);
+        return WF_EDATA;
+    }
+    return WF_OK;
+}
+
 wf_status wf_csv_index_build(const wf_input_file *file, const wf_text_layout *layout, int threads,
                              wf_arena *arena, wf_csv_index *out, wf_error *err) {
     size_t count = (file->size + BLOCK_BYTES - 1) / BLOCK_BYTES;
@@ -128,7 +166,7 @@ wf_status wf_csv_index_build(const wf_input_file *file, const wf_text_layout *la
                                   block->first_entry + x.scans[i].entries};
         wf_fingerprint_add(out->fingerprint, x.scans[i].hash, sizeof x.scans[i].hash);
     }
-    return WF_OK;
+    return gather_doubts(&x, out, err);
 }
 
 void wf_csv_prefix_place(const wf_input_file *file, const wf_csv_dialect *dialect, uint64_t at,

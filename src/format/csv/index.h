@@ -13,9 +13,11 @@ typedef struct wf_csv_index {
     wf_csv_block *blocks; // and one more, for the end. A block may be empty.
     size_t count;
     uint8_t fingerprint[WF_FINGERPRINT_BYTES]; // of every byte
+    uint64_t gap_at; // the first empty line that is passed over above a record, or UINT64_MAX
 } wf_csv_index;
 
-// Reads the whole file, on up to `threads` threads. The arena must have `on_failure` set.
+// Reads the whole file, on up to `threads` threads, and fails at a record that is in doubt. The
+// arena must have `on_failure` set.
 wf_status wf_csv_index_build(const wf_input_file *, const wf_text_layout *, int threads, wf_arena *,
                              wf_csv_index *out, wf_error *err);
 

@@ -73,7 +73,6 @@ typedef struct parser {
     csv_state *state;
     const char *end; // of the block's text
     size_t entry;    // within the chunk
-    char mark;       // of decimals, or 0 if the quick way cannot be trusted
     int column;      // where the flaw is, or -1
     wf_error *err;
 } parser;
@@ -97,10 +96,10 @@ static wf_status refuse_empty(const wf_input *input, wf_text_cell cell, wf_error
                                        : " = 0");
 }
 
-static wf_status parse_value(const parser *p, const wf_input *input, wf_text_cell cell,
+static wf_status parse_value(const parser *p, const wf_csv_target *target, wf_text_cell cell,
                              wf_scalar *out) {
-    if (!wf_parse_cell(cell, p->csv->dialect.marks, input->shape.type, out, p->err)) return WF_OK;
-    return WF_EFAULT;
+    return wf_parse_cell(cell, target->marks, target->input->shape.type, out, p->err) ? WF_EFAULT
+                                                                                      : WF_OK;
 }
 
 static wf_status append(slot_state *slot, wf_type type, wf_scalar value, wf_error *err) {
@@ -150,7 +149,7 @@ static wf_status deliver(const parser *p, const wf_csv_target *target, wf_text_c
     }
     wf_scalar value;
     if (!wf_cell_is_empty(cell))
-        WF_TRY(parse_value(p, input, cell, &value));
+        WF_TRY(parse_value(p, target, cell, &value));
     else if (input->optional && !input->shape.open)
         value = wf_scalar_load(input->shape.type, input->fallback, (size_t)target->element);
     else if (input->optional)
@@ -176,7 +175,7 @@ static inline const char *parse_plain_cell(const parser *p, const wf_csv_target 
     wf_type type = target->input->shape.type;
     wf_scalar value;
     while (*at == ' ') at++;
-    if (!p->mark || !target->stride || !(at = wf_scan_number(at, p->end, p->mark, type, &value)))
+    if (!target->stride || !(at = wf_scan_number(at, p->end, target->mark, type, &value)))
         return NULL;
     if (*at != dialect->separator && *at != dialect->line_end && (*at != '\r' || *++at != '\n'))
         return NULL;
@@ -239,13 +238,11 @@ static wf_status parse_block(parser *p, const wf_csv_block *block, uint64_t begi
     text[size] = dialect->line_end;
     text[size + 1] = 0;
     p->end = text + size + 1;
-    char header_start = dialect->header.size ? dialect->header.text[0] : 0;
     const char *at = text, *next;
-    uint64_t entries = p->csv->index.blocks[p->csv->index.count].first_entry;
     for (uint64_t entry = block->first_entry; entry < end;) {
         if (!at || at >= p->end)
             return wf_fail(p->err, WF_EDATA, "the file changed during the run");
-        if (wf_may_be_no_record(*at, header_start) && (next = wf_skip_line(dialect, at, p->end))) {
+        if (wf_may_be_no_record(dialect, *at) && (next = wf_skip_line(dialect, at, p->end))) {
             at = next;
         } else if (entry++ < begin) {
             next = (const char *)rawmemchr(at, dialect->line_end) + 1;
@@ -253,9 +250,7 @@ static wf_status parse_block(parser *p, const wf_csv_block *block, uint64_t begi
             at = quoted ? wf_split_record(dialect, at, p->end, &(wf_record){0}) : next;
         } else {
             p->column = -1;
-            wf_status status = entry == entries && wf_check_last_record(dialect, at, p->end, p->err)
-                                   ? WF_EFAULT
-                                   : parse_record(p, &at);
+            wf_status status = parse_record(p, &at);
             if (status == WF_EFAULT) place_flaw(p, at, block->at + (uint64_t)(at - text));
             WF_TRY(status);
             p->entry++;
@@ -295,18 +290,13 @@ static wf_status blank_rest(const wf_csv_target *target, size_t good, size_t ent
     return WF_OK;
 }
 
-static char quick_mark(const wf_csv_dialect *dialect) {
-    if (dialect->marks & WF_DECIMAL_POINTS || !(dialect->marks & WF_DECIMAL_COMMAS)) return '.';
-    return dialect->separator == ',' ? 0 : ',';
-}
-
 static wf_status parse_chunk(const wf_csv_selection *csv, csv_state *state, uint64_t begin,
                              uint64_t end, wf_error *err) {
     const wf_csv_target *targets = csv->targets, *last = targets + csv->target_count;
     for (const wf_csv_target *t = targets; t < last; t++)
         if (!t->element) WF_TRY(prepare_slot(t, end - begin, &state->slots[t->slot], err));
     wf_flaw *flaw = &state->flaws[targets->slot];
-    parser p = {csv, state, .mark = quick_mark(&csv->dialect), .err = &flaw->error};
+    parser p = {csv, state, .err = &flaw->error};
     wf_status status = WF_OK;
     const wf_csv_block *block = &csv->index.blocks[block_of(&csv->index, begin)];
     for (; !status && block->first_entry < end; block++)

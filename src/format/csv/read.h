@@ -10,6 +10,8 @@ typedef struct wf_csv_target {
     int element; // of the input's values for one entry
     int stride;  // how many those are, or 0 where each cell holds a list
     const wf_input *input;
+    wf_marks marks;
+    char mark; // of decimals, for the quick way
 } wf_csv_target;
 
 typedef struct wf_csv_selection {

@@ -63,10 +63,11 @@ const char *wf_comment_text(const wf_csv_dialect *dialect, const char *line) {
         return NULL;
     if (wf_is_spreadsheet_error(line)) return NULL;
     for (char mark = *line; *line == mark;) line++;
+    if (dialect->stated.comments == WF_TAKEN && *line != ' ') return NULL;
     return line;
 }
 
-static const char *skip_empty_cells(const wf_csv_dialect *dialect, const char *at) {
+const char *wf_skip_empty_line(const wf_csv_dialect *dialect, const char *at) {
     const char *first = at;
     int quotes = 0;
     // 0x1a is how DOS ended a file.
@@ -81,22 +82,47 @@ static const char *skip_empty_cells(const wf_csv_dialect *dialect, const char *a
     return is_null ? NULL : at + 1;
 }
 
+// Where the first column has labels, "#12,0.5" may be a record, or one that was commented out.
+static bool looks_like_record(const wf_csv_dialect *dialect, const char *line,
+                              const char *comment) {
+    if (!dialect->text_first || dialect->stated.comments || *comment == ' ') return false;
+    const char *end = (const char *)rawmemchr(line, dialect->line_end) + 1;
+    int count = 0, values = 0;
+    do {
+        wf_text_cell cell;
+        if (!(line = wf_scan_cell(dialect, line, end, &cell))) return false;
+        values += cell.size && wf_classify_cell(cell, &(wf_marks){0}) != WF_CELL_TEXT;
+        count++;
+    } while (wf_next_cell(dialect, &line));
+    return values && count == dialect->columns;
+}
+
+static bool is_totals(const wf_csv_dialect *dialect, const char *at, const char *end,
+                      bool is_last) {
+    wf_text_cell cell;
+    while (*at == dialect->separator) at++;
+    return wf_scan_cell(dialect, at, end, &cell) && cell.size > 2 && *cell.text > '9' &&
+           wf_cell_labels_totals(cell, is_last);
+}
+
 const char *wf_skip_line(const wf_csv_dialect *dialect, const char *line, const char *end) {
-    const char *next = skip_empty_cells(dialect, line);
-    if (next) return next;
-    if (wf_comment_text(dialect, line)) {
-        wf_record record = {0};
-        next = (const char *)rawmemchr(line, dialect->line_end) + 1;
-        bool is_record = dialect->text_first && line[1] != ' ' &&
-                         wf_split_record(dialect, line, next, &record) &&
-                         record.count == dialect->columns;
-        if (!is_record) return next;
+    const char *next = wf_skip_empty_line(dialect, line), *comment;
+    if (next) {
+        bool has_cells = dialect->columns == 1
+                             ? *line != 0x1a
+                             : dialect->separator != ' ' &&
+                                   memchr(line, dialect->separator, (size_t)(next - line));
+        return dialect->stated.blanks == WF_TAKEN && has_cells ? NULL : next;
     }
+    if (((comment = wf_comment_text(dialect, line)) &&
+         !looks_like_record(dialect, line, comment)) ||
+        (dialect->stated.totals == WF_PASSED_OVER && is_totals(dialect, line, end, true)))
+        return (const char *)rawmemchr(line, dialect->line_end) + 1;
     size_t size = dialect->header.size;
     if (!size) return NULL;
     if (line[0] == '\xef' && line[1] == '\xbb' && line[2] == '\xbf') line += 3;
     if ((size_t)(end - line) <= size || memcmp(line, dialect->header.text, size) != 0) return NULL;
-    return skip_empty_cells(dialect, line + size);
+    return wf_skip_empty_line(dialect, line + size);
 }
 
 wf_status wf_check_cell_count(const wf_csv_dialect *dialect, int count, int used, wf_error *err) {
@@ -106,15 +132,15 @@ wf_status wf_check_cell_count(const wf_csv_dialect *dialect, int count, int used
                    dialect->names ? "the header has" : "other lines have", dialect->columns);
 }
 
-wf_status wf_check_last_record(const wf_csv_dialect *dialect, const char *at, const char *end,
-                               wf_error *err) {
-    wf_text_cell cell;
-    while (*at == dialect->separator) at++;
-    if (!wf_scan_cell(dialect, at, end, &cell) || !wf_cell_labels_totals(cell)) return WF_OK;
-    return wf_fail(err, WF_EDATA,
-                   "the last line begins with '%.*s', as a line of totals does; delete it, or "
-                   "rename it if it is data",
-                   (int)cell.size, cell.text);
+const char *wf_doubt_record(const wf_csv_dialect *dialect, const char *at, const char *end,
+                            bool is_last) {
+    if (wf_comment_text(dialect, at))
+        return "it begins as a comment does, but has the cells of a row; say which it is with "
+               "--csv comments=skip or --csv comments=data";
+    if (!dialect->stated.totals && is_totals(dialect, at, end, is_last))
+        return "it begins as a line of totals does, which would count the others twice; say what "
+               "it is with --csv totals=skip or --csv totals=data";
+    return NULL;
 }
 
 void wf_prefix_place(const wf_csv_dialect *dialect, uint64_t line, int column, wf_error *err) {

@@ -6,20 +6,23 @@
 
 #include "base/arena.h"
 #include "format/csv/cell.h"
+#include "format/csv/options.h"
 
 // How a file is written.
 typedef struct wf_csv_dialect {
     char separator; // ' ' stands for any run of blanks
     char line_end;  // '\n', or '\r' in a file that has no other
-    wf_marks marks;
+    wf_csv_options stated;
+    wf_marks marks; // of the whole file
     int columns;
+    const wf_marks *column_marks;
     const char *const *names; // NULL if there is no header
     wf_text_cell header;      // its line, which files that were joined repeat
     bool text_first;          // so a record may begin as a comment does
 } wf_csv_dialect;
 
 static inline bool wf_is_blank(const wf_csv_dialect *dialect, char c) {
-    return (c == ' ' || c == '\t' || c == '\r') && c != dialect->line_end &&
+    return (c == ' ' || c == '\t' || c == '\r' || c == '\n') && c != dialect->line_end &&
            (c != dialect->separator || c == ' ');
 }
 
@@ -44,21 +47,26 @@ const char *wf_split_record(const wf_csv_dialect *, const char *at, const char *
 const char *wf_comment_text(const wf_csv_dialect *, const char *line);
 
 // If a line among the data is no record, the start of the next; else NULL. Such lines are comments,
-// repeats of the header, and those with nothing in any cell.
+// repeats of the header, and those with nothing in any cell, unless the options say otherwise.
 const char *wf_skip_line(const wf_csv_dialect *, const char *line, const char *end);
 
-// A quick test of a line's first byte, and the header's. If false, wf_skip_line would give NULL.
-static inline bool wf_may_be_no_record(char first, char header_first) {
-    return first == header_first || first < '-' || first == '/' || first == ';' || first == '|' ||
-           (first & 0x80);
+// If a line has nothing in any cell, the start of the next; else NULL.
+const char *wf_skip_empty_line(const wf_csv_dialect *, const char *line);
+
+// A quick test of a line's first byte. If false, wf_skip_line would give NULL, and so would
+// wf_doubt_record for any record but the last.
+static inline bool wf_may_be_no_record(const wf_csv_dialect *dialect, char first) {
+    return first < '-' || first == '/' || first == ';' || first == '|' || (first & 0x80) ||
+           (first | ' ') == 't' || (first | ' ') == 's' || (first | ' ') == 'g' ||
+           (dialect->header.size && first == dialect->header.text[0]) ||
+           dialect->stated.totals == WF_PASSED_OVER;
 }
 
 // Fails unless a record has the dialect's columns. Empty cells may follow those.
 wf_status wf_check_cell_count(const wf_csv_dialect *, int count, int used, wf_error *err);
 
-// Fails if a file's last record is a spreadsheet's totals, which would count everything twice.
-wf_status wf_check_last_record(const wf_csv_dialect *, const char *at, const char *end,
-                               wf_error *err);
+// NULL, or why a record may be something else: a spreadsheet's totals, or a comment.
+const char *wf_doubt_record(const wf_csv_dialect *, const char *at, const char *end, bool is_last);
 
 // Puts "line L, column C: " in front of a message. `column` may be -1.
 void wf_prefix_place(const wf_csv_dialect *, uint64_t line, int column, wf_error *err);

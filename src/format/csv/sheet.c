@@ -4,15 +4,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-static wf_status find_column(const wf_csv_dialect *dialect, const char *name, int *out,
-                             wf_error *err) {
+static wf_status find_column(wf_sheet *sheet, const char *name, int *out, wf_error *err) {
+    const wf_csv_dialect *dialect = &sheet->layout.dialect;
     wf_nearest nearest = {.wanted = name};
     for (int loosely = 0; loosely < 2 && dialect->names; loosely++) {
-        for (*out = 0; *out < dialect->columns; ++*out) {
-            const char *known = dialect->names[*out];
-            if (loosely ? wf_names_are_alike(known, name) : strcmp(known, name) == 0) return WF_OK;
+        *out = -1;
+        for (int i = 0; i < dialect->columns; i++) {
+            const char *known = dialect->names[i];
             wf_nearest_offer(&nearest, known);
+            if (loosely ? !wf_names_are_alike(known, name) : strcmp(known, name) != 0) continue;
+            if (*out >= 0)
+                return wf_fail(err, WF_EDATA, "columns %d and %d are both called '%s'", *out + 1,
+                               i + 1, name);
+            *out = i;
         }
+        sheet->by_name |= *out >= 0;
+        if (*out >= 0) return WF_OK;
     }
     char *end;
     long number = strtol(name, &end, 10);
@@ -30,16 +37,42 @@ static wf_status choose(wf_sheet *sheet, const char *choice, wf_arena *arena, wf
         WF_PUSH(arena, sheet->chosen, sheet->columns, i);
     for (char *rest = choice ? wf_arena_copy(arena, choice, strlen(choice)) : NULL; rest;) {
         int column;
-        WF_TRY(find_column(dialect, strsep(&rest, ","), &column, err));
+        WF_TRY(find_column(sheet, strsep(&rest, ","), &column, err));
         WF_PUSH(arena, sheet->chosen, sheet->columns, column);
     }
     return WF_OK;
 }
 
-wf_status wf_sheet_read(const wf_input_file *file, const wf_text_layout *layout, const char *choice,
-                        wf_arena *arena, wf_sheet *out, wf_error *err) {
+// Cuts the options off a choice, which may leave NULL.
+static const char *split_options(const char **choice, wf_arena *arena) {
+    for (const char *at = *choice; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+        if (!wf_starts_csv_option(at)) continue;
+        *choice = at == *choice ? NULL : wf_arena_copy(arena, *choice, (size_t)(at - *choice) - 1);
+        return at;
+    }
+    return NULL;
+}
+
+static wf_status fail_at(const wf_csv_dialect *dialect, uint64_t line, const char *why,
+                         wf_error *err) {
+    if (why) wf_error_set(err, "%s", why);
+    wf_prefix_place(dialect, line, -1, err);
+    return WF_EDATA;
+}
+
+wf_status wf_sheet_read(const wf_input_file *file, const char *choice, wf_arena *arena,
+                        wf_sheet *out, wf_error *err) {
+    wf_csv_options stated;
+    WF_TRY(wf_csv_options_parse(split_options(&choice, arena), &stated, err));
+    *out = (wf_sheet){.by_default = !choice};
+    const wf_text_layout *layout = &out->layout;
     const wf_csv_dialect *dialect = &layout->dialect;
-    *out = (wf_sheet){.layout = *layout, .by_default = !choice};
+    WF_TRY(wf_sniff_text(file, &stated, arena, &out->layout, err));
+    // A lone 0 above real numbers is no name here: edges often begin so.
+    if (layout->header_doubt && dialect->columns == 1 && strcmp(dialect->names[0], "0") == 0) {
+        stated.header = WF_NO_HEADER;
+        WF_TRY(wf_sniff_text(file, &stated, arena, &out->layout, err));
+    }
     WF_TRY(choose(out, choice, arena, err));
     char *text = wf_arena_alloc(arena, file->size + 2, 1), *end = text + file->size + 1;
     WF_TRY(wf_input_file_read(file, 0, file->size, text, err));
@@ -53,22 +86,26 @@ wf_status wf_sheet_read(const wf_input_file *file, const wf_text_layout *layout,
                         .room = dialect->columns};
     uint64_t line = 1;
     const char *counted = text; // in the end, the last record
-    for (const char *at = text + layout->data_at, *next; at < end; at = next) {
+    for (const char *at = text + layout->data_at, *next; at < end - 1; at = next) {
         if ((next = wf_skip_line(dialect, at, end))) continue;
         line += wf_count_lines(dialect, counted, (size_t)(at - counted));
         counted = at;
         next = wf_split_record(dialect, at, end, &record);
-        wf_status status = next ? wf_check_cell_count(dialect, record.count, record.used, err)
-                                : wf_fail(err, WF_EDATA, "a quote is never closed");
-        if (status) wf_prefix_place(dialect, line, -1, err);
-        WF_TRY(status);
+        const char *why =
+            next ? wf_doubt_record(dialect, at, end, false) : "a quote is never closed";
+        if (why || wf_check_cell_count(dialect, record.count, record.used, err))
+            return fail_at(dialect, line, why, err);
         for (int i = 0; i < out->columns; i++)
             out->cells[out->rows * (size_t)out->columns + (size_t)i] = record.cells[out->chosen[i]];
         out->lines[out->rows++] = line;
     }
-    wf_status status = out->rows ? wf_check_last_record(dialect, counted, end, err) : WF_OK;
-    if (status) wf_prefix_place(dialect, line, -1, err);
-    return status;
+    const char *why = out->rows ? wf_doubt_record(dialect, counted, end, true) : NULL;
+    return why ? fail_at(dialect, line, why, err) : WF_OK;
+}
+
+wf_status wf_sheet_check_header(const wf_sheet *sheet, wf_error *err) {
+    if (!sheet->layout.header_doubt || sheet->by_name) return WF_OK;
+    return wf_fail(err, WF_EDATA, "%s", sheet->layout.header_doubt);
 }
 
 const char *wf_sheet_name(const wf_sheet *sheet, int column) {
@@ -81,7 +118,8 @@ wf_status wf_sheet_number(const wf_sheet *sheet, size_t row, int column, wf_type
     const wf_csv_dialect *dialect = &sheet->layout.dialect;
     wf_scalar value;
     wf_status status =
-        wf_parse_cell(wf_sheet_cell(sheet, row, column), dialect->marks, type, &value, err);
+        wf_parse_cell(wf_sheet_cell(sheet, row, column),
+                      dialect->column_marks[sheet->chosen[column]], type, &value, err);
     if (status)
         wf_prefix_place(dialect, sheet->lines[row], sheet->chosen[column], err);
     else

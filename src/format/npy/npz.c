@@ -120,7 +120,7 @@ wf_status wf_npz_open(const wf_input_file *file, wf_arena *arena, wf_npy_file *o
     if (!count)
         return wf_fail(err, WF_EDATA, "not a ROOT, NumPy or CSV file: it is %s",
                        is_workbook ? "a spreadsheet; save it as CSV"
-                                   : "a zip archive with no .npy array in it");
+                                   : "a zip archive with no .npy array in it; unpack it");
 
     wf_npy_array *sorted = wf_arena_copy(arena, arrays, (size_t)count * sizeof *arrays);
     qsort(sorted, (size_t)count, sizeof *sorted, by_names);

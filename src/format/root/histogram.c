@@ -36,14 +36,16 @@ typedef struct stored_axis {
     uint32_t bins;
     double low, high;
     array edges; // empty if they are regular
+    wf_root_string title;
 } stored_axis;
 
 static stored_axis read_axis(wf_root_bytes *in) {
     wf_root_frame frame = wf_root_enter(in);
     if (frame.version < FIRST_TAXIS) in->failed = true;
-    wf_root_skip_frame(in); // TNamed
+    stored_axis axis = {0};
+    wf_root_read_named(in, &(wf_root_string){0}, &axis.title);
     wf_root_skip_frame(in); // TAttAxis
-    stored_axis axis = {.bins = wf_root_u32(in)};
+    axis.bins = wf_root_u32(in);
     axis.low = wf_double_of_bits(wf_root_u64(in));
     axis.high = wf_double_of_bits(wf_root_u64(in));
     axis.edges = read_array(in, WF_F64);
@@ -125,6 +127,7 @@ static wf_status read_histogram(const wf_root_file *file, const wf_root_key *key
             wf_error_prefix(err, "its %c axis: ", "xyz"[k]);
             return WF_EDATA;
         }
+        out->titles[k] = wf_arena_copy(arena, axes[k].title.text, axes[k].title.size);
         out->bin_count *= axes[k].bins;
     }
     copy_bins(contents, squares, arena, out);

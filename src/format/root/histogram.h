@@ -10,6 +10,7 @@ typedef struct wf_root_histogram {
     const char *path;
     int rank;        // 1 to 3
     wf_axis axes[3]; // `bins` and their `edges`: regular ones as a kernel's regular() has them
+    const char *titles[3];
     size_t bin_count;
     const double *contents;
     const double *variances; // the squares of what ROOT's GetBinError gives by default

@@ -1,4 +1,6 @@
 // interface.c: parses the declarations of what a kernel is given: inputs, params and tables.
+#include <string.h>
+
 #include "front/c/parse.h"
 
 enum { MAX_DECLARATIONS = 1 << 14 }; // of each kind
@@ -86,7 +88,30 @@ static void parse_param(wf_compiler *c, wf_declared declared) {
     WF_PUSH(&c->module->arena, c->module->params, c->module->param_count, param);
 }
 
-// table = (declarator | grid-declarator) ("=" "{" "}")?
+// axes = "from" string ("," string)*
+static void parse_axes(wf_compiler *c, wf_table_decl *table) {
+    const wf_token *from = c->token;
+    const char **names = NULL;
+    int count = 0;
+    if (!wf_accept_word(c, "from")) return;
+    if (!table->grid_rank)
+        wf_reject(c, from->where,
+                  "only a grid names its axes; a table's columns are named behind its file");
+    do {
+        const wf_token *label = c->token;
+        const char *name = wf_parse_label(c);
+        for (int k = 0; k < count; k++)
+            if (strcmp(names[k], name) == 0)
+                wf_reject(c, label->where, "two axes are called \"%s\"", name);
+        WF_PUSH(&c->module->arena, names, count, name);
+    } while (count <= table->grid_rank && wf_peek(c)->kind == TOKEN_STRING && wf_accept(c, ','));
+    if (count != table->grid_rank)
+        wf_reject(c, from->where, "the grid has %d ax%ss, and needs one name for each",
+                  table->grid_rank, table->grid_rank == 1 ? "i" : "e");
+    table->axis_names = names;
+}
+
+// table = (declarator | grid-declarator) axes? ("=" "{" "}")?
 static void parse_table(wf_compiler *c, wf_declared declared, int grid_rank) {
     wf_table_decl table = {.shape = wf_shape_of(c, declared, "a table"), .grid_rank = grid_rank};
     if (!table.shape.open)
@@ -94,11 +119,13 @@ static void parse_table(wf_compiler *c, wf_declared declared, int grid_rank) {
                   "a table has as many rows as its file; write %s[], or "
                   "declare a param",
                   declared.name->name->text);
+    parse_axes(c, &table);
     table.optional = wf_accept(c, '=');
     if (table.optional && !accept_empty_braces(c))
         wf_reject(c, c->token->where,
                   "a table's values come from --table; write = {} to make it "
                   "optional, or declare a const array");
+    if (!table.axis_names) parse_axes(c, &table);
     table.name = declare(c, declared, WF_STORAGE_TABLE, c->module->table_count);
     WF_PUSH(&c->module->arena, c->module->tables, c->module->table_count, table);
     if (grid_rank) wf_add_grid_companions(c, table.name, grid_rank);

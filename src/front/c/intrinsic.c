@@ -59,6 +59,22 @@ static wf_value parse_has(wf_compiler *c, const wf_token *name) {
     return wf_number_value(WF_BOOL, wf_build_const(&c->b, WF_BOOL, !x.null), name);
 }
 
+// sorted-mask = "__builtin_sorted_mask" "(" assignment ")"
+//
+// True for a whole table of ranges, which is then sorted as it is bound.
+static wf_value parse_sorted_mask(wf_compiler *c, const wf_token *name) {
+    wf_value x = wf_read(c, parse_only_argument(c, name));
+    bool is_mask = x.vars && x.length && x.vars[0]->storage == WF_STORAGE_TABLE &&
+                   wf_is_zero(x.index) && x.length->op == WF_OP_LENGTH &&
+                   x.length->var == x.vars[0];
+    if (is_mask) {
+        wf_table_decl *table = &c->module->tables[x.vars[0]->index];
+        is_mask = table->is_mask = !table->grid_rank && table->shape.type == WF_U32 &&
+                                   table->shape.rank == 1 && table->shape.extents[0] == 3;
+    }
+    return wf_number_value(WF_BOOL, wf_build_const(&c->b, WF_BOOL, is_mask), name);
+}
+
 // assert = "assert" "(" assignment ")"
 static wf_value parse_assert(wf_compiler *c, const wf_token *name) {
     wf_inst *holds = wf_as_truth(c, parse_only_argument(c, name));
@@ -101,6 +117,7 @@ static const wf_intrinsic intrinsics[] = {
     {"first", .parse = parse_first},
     {"has", .parse = parse_has},
     {"coordinates", .parse = wf_parse_coordinates},
+    {"__builtin_sorted_mask", .parse = parse_sorted_mask},
     {"fill", .parse = wf_parse_fill},
     {"assert", .parse = parse_assert},
     {"event_number", .parse = parse_event_number},

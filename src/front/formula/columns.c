@@ -40,6 +40,10 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
     wf_catalog catalog;
     WF_TRY(visit->format->catalog(&visit->contents, l->query->tree, &visit->arena, &catalog, err));
     l->query->arena.on_failure = visit->arena.on_failure; // so that the visit is cleaned up
+    // With no name, only a declaration could settle the doubt.
+    if (catalog.doubt && !catalog.columns[0].name)
+        return wf_fail(err, WF_EDATA, "%s", catalog.doubt);
+    if (catalog.doubt) l->query->formula.advice = keep(l->query, catalog.doubt);
     int first = 0, end = catalog.column_count;
     if (l->has_entries) *l->has_entries = catalog.entries > 0;
     if (l->name) {
@@ -62,7 +66,8 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
 
 static wf_status look_into(const char *path, look l, wf_error *err) {
     jmp_buf *on_failure = l.query->arena.on_failure;
-    wf_status status = wf_visit_any_file(path, l.query->formats, take_columns, &l, err);
+    wf_status status =
+        wf_visit_any_file(path, l.query->formats, l.query->csv, take_columns, &l, err);
     l.query->arena.on_failure = on_failure;
     return status;
 }
@@ -163,8 +168,8 @@ static wf_status note_types(wf_visit *visit, void *context, wf_error *err) {
 // A file that cannot be read is left for the run to report.
 static wf_status survey_file(void *context, int index, wf_error *err) {
     const survey *s = context;
-    wf_status status =
-        wf_visit_any_file(s->query->chain[index], s->query->formats, note_types, context, err);
+    wf_status status = wf_visit_any_file(s->query->chain[index], s->query->formats, s->query->csv,
+                                         note_types, context, err);
     return status == WF_ENOMEM ? status : WF_OK;
 }
 
@@ -191,6 +196,7 @@ wf_status wf_query_find_columns(wf_query *query, const wf_query_spec *spec, wf_e
     if (spec->column_count) return take_described(query, spec, err);
 
     query->formats = spec->formats;
+    query->csv = keep(query, spec->csv);
     query->tree = keep(query, spec->tree);
     for (size_t i = 0; i < spec->path_count; i++)
         WF_PUSH(&query->arena, query->paths, query->path_count, keep(query, spec->paths[i]));

@@ -16,7 +16,7 @@ typedef struct wf_query_axis {
 struct wf_query {
     wf_arena arena;
     wf_query_kind kind;
-    const char *tree;
+    const char *tree, *csv;
     const wf_file_format *formats;
     const char **paths; // side by side, there is one for each column
     int path_count;

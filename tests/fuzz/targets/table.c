@@ -6,6 +6,7 @@
 #include "format/visit.h"
 #include "fuzz/fuzz.h"
 #include "source/source.h"
+#include "source/table.h"
 
 enum { MOST_HISTOGRAMS = 8 };
 
@@ -39,9 +40,10 @@ static bool read_as(const char *path, const char *choice, declaration d, bool is
     wf_text_printf(&name, "%s%s%s", path, *choice ? ":" : "", choice);
     wf_arena arena = {0};
     wf_table_values table;
-    bool accepted = SUCCEEDS(wf_table_read(name.data, &(wf_table_request){"t", &shape, d.grid_rank},
-                                           &arena, &table, &error),
-                             STATUS(EDATA));
+    bool accepted = SUCCEEDS(
+        wf_table_read(name.data, &(wf_table_request){"t", &shape, .grid_rank = d.grid_rank}, &arena,
+                      &table, &error),
+        STATUS(EDATA));
     if (accepted) {
         wf_text_append(&name, table.values, table.rows * (size_t)d.width * wf_type_size(d.type));
         if (d.grid_rank) check_grid(&table, d.grid_rank);
