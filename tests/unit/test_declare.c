@@ -114,7 +114,7 @@ static void no_word_of_the_language_is_a_trap(void **state) {
 static int bind_declarations(const char *path, const char *tree) {
     wf_text text = {0};
     wf_error err;
-    if (wf_source_declare(path, NULL, tree, &text, &err)) {
+    if (wf_source_declare(path, NULL, NULL, tree, &text, &err)) {
         assert_true(strstr(err.message, "--tree") || strstr(err.message, "before RNTuple 1.0"));
         return -1;
     }

@@ -102,7 +102,7 @@ static wf_status read_trees(wf_visit *visit, void *context, wf_error *err) {
         WF_TRY(visit->format->catalog(&visit->contents, tree->path, &visit->arena, &catalog, err));
         wf_input inputs[MOST_INPUTS];
         wf_source_request request = {
-            inputs, declare(&catalog, -1, inputs), &visit->path, 1, tree->path, 1};
+            inputs, declare(&catalog, -1, inputs), &visit->path, 1, tree->path, .threads = 1};
         if (!request.input_count) continue;
         r->accepted |= read_twice(&request);
         if (!catalog.is_text && r->variant % 4) continue;
