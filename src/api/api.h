@@ -23,13 +23,6 @@ struct wf_kernel {
 // Fills in the lists from the module, and in its arena.
 wf_status wf_kernel_list_declarations(wf_kernel *, wf_error *err);
 
-typedef struct wf_rows_file {
-    char *path;                 // NULL if the output is not written
-    wf_rows_writer *writer;     // during a run
-    wf_rows_callback *callback; // in place of a file
-    void *context;
-} wf_rows_file;
-
 typedef struct wf_hold wf_hold;
 
 struct wf_job {
@@ -87,7 +80,7 @@ wf_status wf_job_make_task(wf_job *, wf_task *, wf_error *err);
 // Adds what the runner does not know: the columns that were renamed, and the other shards.
 wf_status wf_job_label_result(const wf_job *, wf_result *, wf_error *err);
 
-// stages.c
+// staged.c
 
 // Does what wf_job_run does, for a job with a checkpoint or a cluster.
 wf_status wf_job_run_in_stages(wf_job *, wf_result **out, wf_error *err);

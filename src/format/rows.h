@@ -54,4 +54,12 @@ wf_status wf_rows_finish(wf_rows_writer *, wf_error *err);
 // Removes an unfinished draft, unless it is PATH.part and some mark refers to it. Takes NULL.
 void wf_rows_close(wf_rows_writer *);
 
+// Where one output's rows go.
+typedef struct wf_rows_file {
+    char *path;                 // NULL if the output is not written
+    wf_rows_writer *writer;     // during a run
+    wf_rows_callback *callback; // in place of a file
+    void *context;
+} wf_rows_file;
+
 #endif

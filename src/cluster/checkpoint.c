@@ -2,7 +2,7 @@
 //
 // Rows are made durable first, and the checkpoint that marks them is then replaced atomically. So
 // wherever the process dies, the checkpoint on disk describes rows that are on disk too.
-#include "api/checkpoint.h"
+#include "cluster/checkpoint.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,13 +14,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/thread.h"
 
 // By default a crash loses a tenth of the work at most, and saving takes a fiftieth of the time.
 static const double shortest_period = 1, longest_period = 60, work_at_risk = 0.1,
                     saving_share = 0.02;
 
-static bool has_checkpoint(const wf_job *job) { return job->checkpoint && wf_job_leads(job); }
+static bool is_saved(const wf_checkpoint *checkpoint) {
+    return checkpoint->path && checkpoint->leads;
+}
 
 // A note about one output has its number after the key.
 static wf_status set_rows_note(wf_result *result, const char *key, int output, const char *value,
@@ -37,16 +40,17 @@ static const char *rows_note(const wf_result *result, const char *key, int outpu
 }
 
 static wf_status note_job(const wf_checkpoint *checkpoint, wf_result *result, wf_error *err) {
-    const wf_job *job = checkpoint->job;
     wf_text events = {0}, rows = {0};
     wf_text_printf(&events, "%" PRIu64 ":%" PRIu64, checkpoint->events.begin,
                    checkpoint->events.end);
-    if (job->split.shards > 1)
-        wf_text_printf(&events, " (shard %" PRIu64 "/%" PRIu64 ")", job->shard, job->split.shards);
-    for (int i = 0; i < job->module->output_count; i++) {
-        const char *path = job->rows_files[i].path, *slash = path ? strrchr(path, '/') : NULL;
+    if (checkpoint->shards > 1)
+        wf_text_printf(&events, " (shard %" PRIu64 "/%" PRIu64 ")", checkpoint->shard,
+                       checkpoint->shards);
+    for (int i = 0; i < checkpoint->module->output_count; i++) {
+        const char *path = checkpoint->rows_files[i].path,
+                   *slash = path ? strrchr(path, '/') : NULL;
         if (!path) continue;
-        wf_text_printf(&rows, "%s%s=%s", rows.size ? ", " : "", job->module->outputs[i].name,
+        wf_text_printf(&rows, "%s%s=%s", rows.size ? ", " : "", checkpoint->module->outputs[i].name,
                        slash ? slash + 1 : path);
     }
     if (!rows.size) wf_text_put(&rows, "none");
@@ -59,9 +63,9 @@ static wf_status note_job(const wf_checkpoint *checkpoint, wf_result *result, wf
 }
 
 // A draft has a mark. A file that is in place has only a size.
-static wf_status note_rows(const wf_job *job, wf_result *result, wf_error *err) {
-    for (int i = 0; i < job->module->output_count; i++) {
-        const wf_rows_file *file = &job->rows_files[i];
+static wf_status note_rows(const wf_checkpoint *checkpoint, wf_result *result, wf_error *err) {
+    for (int i = 0; i < checkpoint->module->output_count; i++) {
+        const wf_rows_file *file = &checkpoint->rows_files[i];
         if (!file->path) continue;
         wf_error value;
         wf_rows_mark mark;
@@ -82,11 +86,11 @@ static wf_status note_rows(const wf_job *job, wf_result *result, wf_error *err) 
 static wf_status write_checkpoint(const wf_checkpoint *checkpoint, wf_result *result,
                                   wf_error *err) {
     WF_TRY(note_job(checkpoint, result, err));
-    WF_TRY(note_rows(checkpoint->job, result, err));
-    return wf_result_write_file(result, checkpoint->job->checkpoint, err);
+    WF_TRY(note_rows(checkpoint, result, err));
+    return wf_result_write_file(result, checkpoint->path, err);
 }
 
-static void count_time(wf_checkpoint *checkpoint) {
+void wf_checkpoint_count_time(wf_checkpoint *checkpoint) {
     double now = wf_now();
     checkpoint->done->seconds += now - checkpoint->counted;
     checkpoint->counted = now;
@@ -95,13 +99,13 @@ static void count_time(wf_checkpoint *checkpoint) {
 static void set_period(wf_checkpoint *checkpoint, double cost) {
     double period =
         fmin(fmax(work_at_risk * checkpoint->done->seconds, shortest_period), longest_period);
-    double asked = checkpoint->job->checkpoint_period;
+    double asked = checkpoint->asked_period;
     checkpoint->period = asked > 0 ? asked : fmax(period, cost / saving_share);
 }
 
 wf_status wf_checkpoint_save(wf_checkpoint *checkpoint, const wf_result *more, wf_error *err) {
-    if (!has_checkpoint(checkpoint->job)) return WF_OK;
-    count_time(checkpoint);
+    if (!is_saved(checkpoint)) return WF_OK;
+    wf_checkpoint_count_time(checkpoint);
     wf_result *all;
     WF_TRY(wf_result_clone(checkpoint->done, &all, err));
     wf_status status = more ? wf_result_join(all, more, err) : WF_OK;
@@ -127,7 +131,7 @@ static bool has_draft(const char *path) {
 }
 
 static wf_status resume_rows(const wf_checkpoint *checkpoint, int output, wf_error *err) {
-    wf_rows_file *file = &checkpoint->job->rows_files[output];
+    wf_rows_file *file = &checkpoint->rows_files[output];
     const char *draft = rows_note(checkpoint->done, "draft", output);
     // The process may have died just after it put the file in place.
     if (wf_checkpoint_is_complete(checkpoint) && (!draft || !has_draft(file->path)))
@@ -136,18 +140,17 @@ static wf_status resume_rows(const wf_checkpoint *checkpoint, int output, wf_err
     char *rest;
     wf_rows_mark mark = {.size = strtoull(draft, &rest, 10)};
     mark.check = strtoull(rest, NULL, 10);
-    return wf_rows_open(&checkpoint->job->module->outputs[output], file->path, &mark, &file->writer,
+    return wf_rows_open(&checkpoint->module->outputs[output], file->path, &mark, &file->writer,
                         err);
 }
 
 static wf_status take_over(wf_checkpoint *checkpoint, wf_error *err) {
-    const wf_job *job = checkpoint->job;
     if (!checkpoint->done->note_count)
         return wf_fail(err, WF_EDATA, "it is a result, but no checkpoint");
     WF_TRY(wf_result_check_job(checkpoint->blank, "in this job", checkpoint->done,
                                "in the checkpoint", err));
-    for (int i = 0; i < job->module->output_count; i++)
-        if (job->rows_files[i].path) WF_TRY(resume_rows(checkpoint, i, err));
+    for (int i = 0; i < checkpoint->module->output_count; i++)
+        if (checkpoint->rows_files[i].path) WF_TRY(resume_rows(checkpoint, i, err));
     checkpoint->done->note_count = 0;
     for (size_t i = 0; i < checkpoint->done->part_count; i++) { // the files may have moved
         const char *name = checkpoint->blank->parts[i].name;
@@ -157,10 +160,9 @@ static wf_status take_over(wf_checkpoint *checkpoint, wf_error *err) {
     return WF_OK;
 }
 
-static wf_status resume(wf_checkpoint *checkpoint, wf_error *err) {
-    const wf_job *job = checkpoint->job;
+static wf_status resume(wf_checkpoint *checkpoint, const wf_listener *listener, wf_error *err) {
     double start = wf_now();
-    wf_status status = wf_result_read_file(job->checkpoint, &checkpoint->done, err);
+    wf_status status = wf_result_read_file(checkpoint->path, &checkpoint->done, err);
     if (status) {
         wf_error_prefix(err, "cannot resume from ");
         return status;
@@ -168,7 +170,7 @@ static wf_status resume(wf_checkpoint *checkpoint, wf_error *err) {
     status = take_over(checkpoint, err);
     if (status && err) {
         wf_error cause = *err;
-        wf_error_set(err, "cannot resume from %s: %.1500s%s", job->checkpoint, cause.message,
+        wf_error_set(err, "cannot resume from %s: %.1500s%s", checkpoint->path, cause.message,
                      status == WF_EDATA ? "; name another checkpoint, or remove it to start over"
                                         : "");
     }
@@ -176,85 +178,60 @@ static wf_status resume(wf_checkpoint *checkpoint, wf_error *err) {
     set_period(checkpoint, wf_now() - start);
     wf_error news;
     wf_error_set(&news, "resuming from %s, which holds %" PRIu64 " of the %" PRIu64 " events",
-                 job->checkpoint, checkpoint->done->events,
+                 checkpoint->path, checkpoint->done->events,
                  checkpoint->events.end - checkpoint->events.begin);
-    if (job->listener.warning) job->listener.warning(job->listener.warning_context, news.message);
+    if (listener->warning) listener->warning(listener->warning_context, news.message);
     return WF_OK;
 }
 
 static wf_status start(wf_checkpoint *checkpoint, wf_error *err) {
-    wf_job *job = checkpoint->job;
     WF_TRY(wf_result_clone(checkpoint->blank, &checkpoint->done, err));
-    for (int i = 0; i < job->module->output_count; i++) {
-        const wf_output *output = &job->module->outputs[i];
-        wf_rows_file *file = &job->rows_files[i];
+    for (int i = 0; i < checkpoint->module->output_count; i++) {
+        const wf_output *output = &checkpoint->module->outputs[i];
+        wf_rows_file *file = &checkpoint->rows_files[i];
         if (!file->path) continue;
-        WF_TRY(wf_job_check_unused(job, i, file->path, err));
-        const wf_rows_mark *mark = job->checkpoint ? &(const wf_rows_mark){0} : NULL;
-        WF_TRY(wf_job_leads(job) ? wf_rows_open(output, file->path, mark, &file->writer, err)
+        const wf_rows_mark *mark = checkpoint->path ? &(const wf_rows_mark){0} : NULL;
+        WF_TRY(checkpoint->leads ? wf_rows_open(output, file->path, mark, &file->writer, err)
                                  : wf_rows_open_encoder(output, file->path, &file->writer, err));
     }
     wf_status status = wf_checkpoint_save(checkpoint, NULL, err);
-    for (int i = 0; status && i < job->module->output_count; i++)
-        if (job->rows_files[i].writer) wf_rows_forget_marks(job->rows_files[i].writer);
+    for (int i = 0; status && i < checkpoint->module->output_count; i++)
+        if (checkpoint->rows_files[i].writer)
+            wf_rows_forget_marks(checkpoint->rows_files[i].writer);
     return status;
 }
 
-static wf_status check_place(const wf_job *job, const wf_task *task, bool *exists, wf_error *err) {
+static wf_status check_place(const wf_checkpoint *checkpoint, const wf_task *task, bool *exists,
+                             wf_error *err) {
     if (task->source && !task->from_files)
         return wf_fail(err, WF_EUSAGE,
                        "a checkpoint could not tell whether columns in memory are still the same");
-    WF_TRY(wf_job_check_unused(job, -1, job->checkpoint, err));
     struct stat file;
-    bool found = stat(job->checkpoint, &file) == 0;
+    bool found = stat(checkpoint->path, &file) == 0;
     if (!found && errno != ENOENT)
-        return wf_fail(err, WF_EIO, "cannot open %s: %s", job->checkpoint, strerror(errno));
+        return wf_fail(err, WF_EIO, "cannot open %s: %s", checkpoint->path, strerror(errno));
     if (found && !S_ISREG(file.st_mode))
-        return wf_fail(err, WF_EUSAGE, "the checkpoint %s is not a file", job->checkpoint);
+        return wf_fail(err, WF_EUSAGE, "the checkpoint %s is not a file", checkpoint->path);
     *exists = found && file.st_size > 0; // mktemp makes an empty one
     return WF_OK;
 }
 
 // Removes what an earlier process was writing when it was killed.
-static void sweep(const wf_job *job) {
-    wf_draft_sweep(job->checkpoint, false);
-    for (int i = 0; i < job->module->output_count; i++)
-        if (job->rows_files[i].path) wf_draft_sweep(job->rows_files[i].path, false);
+static void sweep(const wf_checkpoint *checkpoint) {
+    wf_draft_sweep(checkpoint->path, false);
+    for (int i = 0; i < checkpoint->module->output_count; i++)
+        if (checkpoint->rows_files[i].path) wf_draft_sweep(checkpoint->rows_files[i].path, false);
 }
 
-wf_status wf_checkpoint_open(wf_checkpoint *checkpoint, wf_job *job, const wf_task *task,
-                             wf_error *err) {
-    *checkpoint =
-        (wf_checkpoint){job, {task->begin, task->end}, .counted = wf_now(), .period = INFINITY};
-    for (int i = 0; i < job->module->output_count; i++)
-        if (job->rows_files[i].path)
-            WF_TRY(wf_job_check_unused(job, i, job->rows_files[i].path, err));
-    bool exists = false;
-    if (has_checkpoint(job)) WF_TRY(check_place(job, task, &exists, err));
-    WF_TRY(wf_result_of_task(job->module, task, &checkpoint->blank, err));
-    WF_TRY(wf_job_label_result(job, checkpoint->blank, err));
-    WF_TRY(note_job(checkpoint, checkpoint->blank, err));
-    WF_TRY(exists ? resume(checkpoint, err) : start(checkpoint, err));
-    if (has_checkpoint(job)) sweep(job);
-    checkpoint->sink = wf_job_row_sink(job);
+wf_status wf_checkpoint_open(wf_checkpoint *checkpoint, const wf_task *task, wf_error *err) {
+    checkpoint->events = (wf_range){task->begin, task->end};
     checkpoint->counted = wf_now();
-    return WF_OK;
-}
-
-wf_status wf_checkpoint_close(wf_checkpoint *checkpoint, wf_status status, wf_result **out,
-                              wf_error *err) {
-    if (!checkpoint->job) return status; // it was never opened
-    if (!status) count_time(checkpoint);
-    double seconds = status ? 0 : checkpoint->done->seconds;
-    status = wf_job_finish_rows(checkpoint->job, status, err);
-    // If this fails, the checkpoint before it serves as well.
-    if (!status && checkpoint->sink.context) wf_checkpoint_save(checkpoint, NULL, NULL);
-    wf_result_free(checkpoint->blank);
-    if (status) {
-        wf_result_free(checkpoint->done);
-        return status;
-    }
-    checkpoint->done->seconds = seconds;
-    *out = checkpoint->done;
+    checkpoint->period = INFINITY;
+    bool exists = false;
+    if (is_saved(checkpoint)) WF_TRY(check_place(checkpoint, task, &exists, err));
+    WF_TRY(note_job(checkpoint, checkpoint->blank, err));
+    WF_TRY(exists ? resume(checkpoint, task->listener, err) : start(checkpoint, err));
+    if (is_saved(checkpoint)) sweep(checkpoint);
+    checkpoint->counted = wf_now();
     return WF_OK;
 }

@@ -1,0 +1,41 @@
+// checkpoint.h: the work that a job has finished, which a checkpoint keeps from one process to the
+// next. It opens the job's rows files, and marks how much of them is safe.
+#ifndef WF_CLUSTER_CHECKPOINT_H
+#define WF_CLUSTER_CHECKPOINT_H
+
+#include "cluster/rank.h"
+#include "format/rows.h"
+
+typedef struct wf_checkpoint {
+    // The caller sets these, and zeroes the rest.
+    const char *path;    // NULL if the job is not saved
+    double asked_period; // 0 to leave it to the job's length
+    bool leads;          // only rank 0 writes files
+    const wf_module *module;
+    wf_rows_file *rows_files; // for each output
+    uint64_t shard, shards;
+    wf_result *blank; // of no event; it gains the notes that tell this job from others
+
+    wf_range events; // all that the job is to run
+    wf_result *done; // all that is finished, but for a run in progress
+    double counted;  // the time up to which `done` has its seconds
+    double period;   // until the next save; infinite if there is none
+} wf_checkpoint;
+
+// Resumes from the path, or else starts there. The caller frees both results in any case.
+wf_status wf_checkpoint_open(wf_checkpoint *, const wf_task *, wf_error *err);
+
+// Saves `done`, with `more` if that is not NULL. The rows of just those events have been written.
+wf_status wf_checkpoint_save(wf_checkpoint *, const wf_result *more, wf_error *err);
+
+// Brings the seconds of `done` up to date.
+void wf_checkpoint_count_time(wf_checkpoint *);
+
+static inline bool wf_checkpoint_is_complete(const wf_checkpoint *checkpoint) {
+    return checkpoint->done->events == checkpoint->events.end - checkpoint->events.begin;
+}
+
+// stages.c: runs what is left of the job, and saves it as it goes. `rank` is NULL if it is alone.
+wf_status wf_run_in_stages(wf_checkpoint *, wf_rank *, wf_runner *, const wf_task *, wf_error *err);
+
+#endif
