@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/small.h"
 #include "device/backend.h"
 #include "device/host.h"
 
@@ -290,6 +291,32 @@ static wf_status follow_bindings(wf_queue *queue, wf_error *err) {
     return backend->refresh ? backend->refresh(queue, err) : WF_OK;
 }
 
+// Generated code takes one shift, so a chunk that was gathered from several files goes in pieces.
+static wf_status submit_by_stream(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows,
+                                  wf_error *err) {
+    const wf_module *module = queue->plan->module;
+    wf_column *columns = NULL;
+    wf_status status = WF_OK;
+    for (wf_chunk piece = *chunk;;) {
+        wf_stream_run run = wf_stream_run_of(&queue->bindings->streams, piece.first_event);
+        uint64_t left = (uint64_t)chunk->events - (piece.first_event - chunk->first_event);
+        piece.events = (int32_t)wf_smaller(left, run.end - piece.first_event);
+        queue->stream_shift = run.shift;
+        status = backend_of(queue)->submit(queue, &piece, rows, err);
+        if (status || (uint64_t)piece.events == left) break;
+        if (queue->faulted && run.end > queue->fault) break;
+        if (!columns) columns = calloc((size_t)module->input_count + 1, sizeof *columns);
+        if (!columns) return wf_out_of_memory(err);
+        for (int i = 0; i < module->input_count; i++)
+            columns[i] = wf_column_after(&chunk->columns[i], &module->inputs[i].shape,
+                                         run.end - chunk->first_event);
+        piece.first_event = run.end;
+        piece.columns = columns;
+    }
+    free(columns);
+    return status;
+}
+
 wf_status wf_queue_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
     WF_TRY(check_unbroken(queue, err));
     // After a fault, only a chunk that could hold an earlier one is worth running.
@@ -298,7 +325,7 @@ wf_status wf_queue_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows,
     WF_TRY(check_reachable(queue->plan, chunk, err));
     wf_float_mode saved = wf_float_mode_enter();
     wf_status status = follow_bindings(queue, err);
-    if (!status) status = backend_of(queue)->submit(queue, chunk, rows, err);
+    if (!status) status = submit_by_stream(queue, chunk, rows, err);
     wf_float_mode_leave(&saved);
     return conclude(queue, status, err);
 }

@@ -12,6 +12,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "data/streams.h"
 #include "fold/output.h"
 #include "ir/ops.h"
 
@@ -153,6 +154,7 @@ typedef struct wf_module {
     wf_function **functions; // once passes have listed them: those in use, callees first
     int listed, function_count, var_count, inst_count;
     bool growing_arrays; // wf_build_declare sets it
+    bool draws;          // from wf_draws_own_numbers
     // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.
     uint8_t fingerprint[16];
     const char *name; // of its main file
@@ -164,7 +166,8 @@ typedef struct wf_bindings {
     uint64_t max_steps;
     const void *const *params; // each in its shape's type
     const wf_table *tables;
-    uint64_t revision; // raise it, between runs, after a change to the seed or a parameter
+    uint64_t revision;  // raise it, between runs, after a change to the seed or a parameter
+    wf_streams streams; // may change between runs; empty unless the module draws
 } wf_bindings;
 
 void wf_module_free(wf_module *); // the module itself is from calloc
@@ -190,6 +193,9 @@ wf_function **wf_reachable(wf_arena *, const wf_module *, wf_function *root, int
 
 // Whether any local array is sized by a list, so that generated code depends on the longest one.
 static inline bool wf_has_growing_arrays(const wf_module *module) { return module->growing_arrays; }
+
+// Whether an event may draw random numbers before it calls reseed(). The arena is as above.
+bool wf_draws_own_numbers(wf_arena *, const wf_module *);
 
 // Prints the reachable code.
 void wf_module_print(const wf_module *, wf_text *out);

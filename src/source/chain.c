@@ -51,6 +51,8 @@ void wf_chain_adopt(wf_source *source, int index, wf_part *part) {
     wf_link *link = &source->links[index];
     link->summary.entries = part->entries;
     memcpy(link->summary.fingerprint, part->fingerprint, sizeof part->fingerprint);
+    link->may_default = wf_part_may_default(source, part);
+    wf_link_judge_fingerprint(link, part);
     bool *present = (bool *)link->summary.present;
     for (int i = 0; i < source->input_count; i++)
         present[i] = part->bindings[i].file || part->bindings[i].skipped;

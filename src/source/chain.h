@@ -10,9 +10,12 @@
 typedef struct wf_link {
     wf_source_part summary;
     wf_part_request request;
+    bool is_sampled;    // other content may well have the same fingerprint
     const char **units; // NULL, or by input, as its bindings have them
+    bool may_default;   // some optional input is in a format that has empty cells or nulls
     // The source's lock guards the rest.
-    wf_part *part; // NULL while it is closed
+    struct wf_findings *findings; // NULL, or by input: see defaults.c
+    wf_part *part;                // NULL while it is closed
     int users;
     bool opening;
 } wf_link;
@@ -41,6 +44,11 @@ wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count)
 // Fills a link's summary from its part, which it keeps or closes. Each link gets one call, from
 // any thread, before the source is used.
 void wf_chain_adopt(wf_source *, int index, wf_part *);
+
+bool wf_part_may_default(const wf_source *, const wf_part *);
+
+// Sets `is_sampled`.
+void wf_link_judge_fingerprint(wf_link *, const wf_part *);
 
 // Numbers the events, once all the links have been adopted.
 wf_status wf_chain_finish(wf_source *, wf_error *err);

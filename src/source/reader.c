@@ -8,6 +8,7 @@
 #include "data/convert.h"
 #include "format/phrases.h"
 #include "source/chain.h"
+#include "source/defaults.h"
 
 enum {
     USUAL_CHUNK_BYTES = 64 << 20,
@@ -287,6 +288,9 @@ static wf_status read_input(wf_reader *reader, int index, uint64_t entry, size_t
     wf_stored_values stored = {0};
     WF_TRY(
         file->format->decode(file->selection, state, index, entry, entry + events, &stored, err));
+    if (!stored.flaw)
+        wf_source_note_defaults(reader->source, reader->link, index, entry, events,
+                                stored.defaults);
     if (stored.flaw && stored.flaw->entry < first->event)
         *first = (misfit){stored.flaw->entry, index, .flaw = stored.flaw};
 

@@ -150,6 +150,7 @@ typedef struct reading {
     int64_t size;   // of a stored value
     int list_step;  // that into the dimension which the input leaves open, or -1
     struct wf_plain_slot *slot;
+    size_t defaults;
 } reading;
 
 static wf_status malformed(const reading *r, wf_error *err) {
@@ -236,6 +237,7 @@ static wf_status put_default(reading *r, const span *s, wf_error *err) {
     if (input->shape.open) count *= (size_t)input->fallback_length;
     uint8_t *into;
     WF_TRY(make_room(r, count, &into, err));
+    r->defaults++;
     if (count) memcpy(into, input->fallback, count * wf_type_size(input->shape.type));
     return close_entries(r, NULL, 1, count, err);
 }
@@ -286,8 +288,11 @@ static wf_status copy_entries(reading *r, size_t entries, wf_error *err) {
     if (s.null_step < 0 || takes_default_in_place(input, &s, entries)) {
         uint8_t *into;
         WF_TRY(make_room(r, (size_t)s.count, &into, err));
-        if (!convert_with_defaults(r, &s, entries, into))
+        if (!convert_with_defaults(r, &s, entries, into)) {
+            for (uint64_t at = 0; s.null_step >= 0 && at < entries; at += WORD)
+                r->defaults += (size_t)__builtin_popcountll(nulls_at(&s, at, entries));
             return close_entries(r, &s, entries, (size_t)s.count, err);
+        }
     }
     if (entries == 1) return s.null_step < 0 ? WF_EFAULT : put_default(r, &s, err);
     WF_TRY(copy_entries(r, entries / 2, err));
@@ -343,6 +348,7 @@ static wf_status read_values(const void *selection, void *state, int index, uint
     }
     out->values = r.slot->values.bytes;
     out->count = r.count;
+    out->defaults = r.defaults;
     return status;
 }
 

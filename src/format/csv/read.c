@@ -11,6 +11,7 @@ enum { MOST_CHUNK_BLOCKS = 16 };
 typedef struct slot_state {
     wf_buffer values, offsets;
     size_t count; // of values
+    size_t defaults;
     bool is_list;
     // What was last parsed into it.
     const wf_csv_selection *selection;
@@ -118,6 +119,7 @@ static wf_status parse_list(const parser *p, const wf_input *input, wf_text_cell
     wf_text_cell item;
     if (wf_cell_is_empty(cell)) {
         if (!input->optional) return refuse_empty(input, cell, p->err);
+        slot->defaults++;
         for (size_t i = 0; i < declared; i++)
             WF_TRY(append(slot, type, wf_scalar_load(type, input->fallback, i), p->err));
         return WF_OK;
@@ -156,6 +158,7 @@ static wf_status deliver(const parser *p, const wf_csv_target *target, wf_text_c
         return wf_fail(p->err, WF_EFAULT, "the cell is empty, and is one of a list's values");
     else
         return refuse_empty(input, cell, p->err);
+    slot->defaults += wf_cell_is_empty(cell);
     store(input->shape.type, slot->values.bytes,
           p->entry * (size_t)target->stride + (size_t)target->element, value);
     return WF_OK;
@@ -263,6 +266,7 @@ static wf_status prepare_slot(const wf_csv_target *target, size_t entries, slot_
                               wf_error *err) {
     const wf_shape *shape = &target->input->shape;
     slot->selection = NULL;
+    slot->defaults = 0;
     slot->count = entries * (size_t)target->stride;
     slot->is_list = !target->stride && shape->open;
     WF_TRY(wf_buffer_reserve(&slot->values, slot->count * wf_type_size(shape->type), 0, err));
@@ -322,6 +326,7 @@ wf_status wf_csv_read(const void *selection, void *state, int index, uint64_t be
         WF_TRY(parse_chunk(selection, state, begin, end, err));
     *out =
         (wf_stored_values){.values = slot->values.bytes, .count = slot->count, .flaw = slot->flaw};
+    out->defaults = slot->defaults;
     if (slot->is_list) out->offsets = (const int32_t *)slot->offsets.bytes;
     return WF_OK;
 }
