@@ -70,6 +70,8 @@ static wf_status take_range(wf_worker *worker, uint64_t wanted, wf_range *out, w
     wf_runner *runner = worker->runner;
     wf_run *run = runner->run;
     uint64_t begin = run->pending.at->begin, end = wf_smaller(run->pending.at->end, run->limit);
+    if (!worker->pool->load.is_fed)
+        wanted = wf_smaller(wanted, wf_source_events_in_cache(run->task->source));
     wanted = wf_smaller(wanted > LEAST_READ ? wanted : LEAST_READ, end - begin);
     pthread_mutex_unlock(&runner->lock);
     wf_status status = wf_source_cut(run->task->source, begin, wanted, &end, err);

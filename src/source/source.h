@@ -74,6 +74,9 @@ const wf_source_part *wf_source_part_at(const wf_source *, int index);
 // answer is always beyond `begin`. Thread-safe. It may have to open a file, so hold no lock.
 wf_status wf_source_cut(wf_source *, uint64_t begin, uint64_t wanted, uint64_t *end, wf_error *err);
 
+// About how many events a core can read, and still have in its cache for the kernel.
+uint64_t wf_source_events_in_cache(const wf_source *);
+
 // Events are read in three steps: locate, fetch and decode. A reader takes all three on a core.
 // These take the first two for a device that decodes by itself.
 typedef struct wf_located {
