@@ -15,7 +15,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 SAMPLE = "root/NanoAODv5_sample.root"
 CODECS = ["zlib", "zstd"]
-PACKAGES = ["numpy", "uproot", "awkward", "numba", "torch", "cupy"]
+PACKAGES = ["pyarrow", "polars", "numpy", "uproot", "awkward", "numba", "torch", "cupy"]
 
 
 def compiler_version(program: str) -> str:

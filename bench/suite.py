@@ -92,6 +92,7 @@ SUITE = [
     Benchmark("scaling", 6, "adl/scaling.py {warpfold} {adl}", "cpu adl"),
     Benchmark("skim", 20, "skim.py {warpfold} {zstd}", "cpu root uproot awkward zstd"),
     Benchmark("text", 10, "text.py {warpfold} 1e6", "cpu numpy"),
+    Benchmark("columns", 25, "columns.py", "cpu numpy pyarrow polars package"),
     Benchmark("cluster", 16, "cluster.py {build}", "cpu mpi", "bench_messages"),
     Benchmark("python", 25, "package.py cpu small start", "cpu numpy package"),
     Benchmark(

@@ -188,6 +188,7 @@ void wf_swap_bytes(void *into, const void *values, size_t count, size_t size) {
 
 WF_INLINE void copy_each(char *into, int64_t into_step, const char *from, int64_t from_step,
                          size_t count, size_t size) {
+#pragma GCC unroll 8
     for (int64_t i = 0; i < (int64_t)count; i++)
         memcpy(into + i * into_step, from + i * from_step, size);
 }
