@@ -33,7 +33,7 @@ static int take_factor(char *operand, double *factor) {
 
 static int add_samples(const arguments *given, wf_result **samples, double *factors) {
     wf_error err;
-    int failure = check_outputs(given, wf_result_check_path);
+    int failure = check_outputs(given, WF_SAVED_RESULT);
     for (int i = 0; i < given->operand_count && !failure; i++) {
         char *path = given->operands[i];
         failure = take_factor(path, &factors[i]);

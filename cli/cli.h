@@ -26,6 +26,8 @@ typedef enum option_id {
     OPTION_CHECKPOINT,
     OPTION_CHECKPOINT_EVERY,
     OPTION_PARTIAL,
+    OPTION_FORCE,
+    OPTION_ALLOW_REPEATS,
     OPTION_DEVICE,
     OPTION_THREADS,
     OPTION_SCHEDULE,
@@ -76,9 +78,6 @@ typedef struct command {
     bool formula_first;            // so the first operand may start with a minus sign
     int (*run)(const arguments *); // returns the exit status
 } command;
-
-// Tells whether a result or a report could be saved under a path.
-typedef wf_status path_check(const char *path, wf_error *);
 
 // arguments.c
 
@@ -171,12 +170,13 @@ int load_kernel(const arguments *, wf_kernel **out);
 int with_job(const arguments *, int (*use)(wf_job *, const arguments *)); // of that kernel
 
 // For a command that reports on a job: checks where the report goes, and configures the job.
-int set_up_study(wf_job *, const arguments *, path_check *);
+int set_up_study(wf_job *, const arguments *, wf_saved);
 
 // outputs.c
 
 unsigned flags_of(const arguments *); // for what the library describes
-int check_outputs(const arguments *, path_check *);
+unsigned save_flags_of(const arguments *);
+int check_outputs(const arguments *, wf_saved);
 int check_outputs_of(const wf_job *, const arguments *); // once it has its files
 int check_complete(const arguments *, const wf_result *, const char *name);
 int deliver_result(const arguments *, const wf_result *);

@@ -14,14 +14,15 @@ static int deliver(const arguments *given, const wf_explanation *explanation) {
     wf_error err;
     int failure = 0, at = 0;
     for (const char *path; (path = next_value(given, OPTION_OUTPUT, &at));)
-        if (report(wf_explanation_save(explanation, path, &err), &err)) failure = EXIT_FAILED;
+        if (report(wf_explanation_save_with(explanation, path, save_flags_of(given), &err), &err))
+            failure = EXIT_FAILED;
     char *text = NULL;
     wf_status status = wf_explanation_describe(explanation, flags_of(given), &text, &err);
     return print_text(status, text, &err) ? EXIT_FAILED : failure;
 }
 
 static int explain_job(wf_job *job, const arguments *given) {
-    int failure = set_up_study(job, given, wf_explanation_check_path);
+    int failure = set_up_study(job, given, WF_SAVED_EXPLANATION);
     if (failure) return failure;
 
     wf_explanation *explanation = NULL;

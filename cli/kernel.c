@@ -25,8 +25,8 @@ int load_kernel(const arguments *given, wf_kernel **out) {
     return report(status, &err);
 }
 
-int set_up_study(wf_job *job, const arguments *given, path_check *check) {
-    int failure = check_outputs(given, check);
+int set_up_study(wf_job *job, const arguments *given, wf_saved what) {
+    int failure = check_outputs(given, what);
     if (!failure) failure = configure_job(job, given);
     if (!failure) failure = check_outputs_of(job, given);
     watch_job(job);

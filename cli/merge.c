@@ -45,7 +45,7 @@ static int warn_of_gaps(const wf_result *result) {
 static int merge_files(const arguments *given) {
     wf_result *whole = NULL;
     wf_error err;
-    int failure = check_outputs(given, wf_result_check_path);
+    int failure = check_outputs(given, WF_SAVED_RESULT);
     if (!failure) failure = report(wf_result_load(given->operands[0], &whole, &err), &err);
     for (int i = 1; i < given->operand_count && !failure; i++)
         failure = merge_file(given, i, whole);

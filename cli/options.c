@@ -20,6 +20,7 @@ const option event_options[] = {
     {"--events", "A:B", OPTION_EVENTS, "take only the events from A up to, not including, B"},
     {"--tree", "PATH", OPTION_TREE, "the tree to read (default: the only one, else Events)"},
     {"--csv", "OPTIONS", OPTION_CSV, "how text is written, such as decimal=comma,header=2"},
+    {"--allow-repeats", NULL, OPTION_ALLOW_REPEATS, "read a file as often as it is given"},
     {"--max-steps", "N", OPTION_MAX_STEPS, "the most loop iterations in an event (default 1e8)"},
     {"--threads", "N", OPTION_THREADS, "host threads (default: every usable core)"},
     {0},
@@ -41,6 +42,7 @@ const option studying_options[] = {
 
 const option result_options[] = {
     {"-o", "FILE", OPTION_OUTPUT, "also save the result: .json, .root, .html, .svg or .txt"},
+    {"--force", NULL, OPTION_FORCE, "let an output replace a file of another kind"},
     {"--json", NULL, OPTION_JSON, "print the result as JSON"},
     {0},
 };
@@ -52,6 +54,7 @@ const option partial_options[] = {
 
 const option report_options[] = {
     {"-o", "FILE", OPTION_OUTPUT, "also save the report: .html, .json or .txt"},
+    {"--force", NULL, OPTION_FORCE, "let an output replace a file of another kind"},
     {"--json", NULL, OPTION_JSON, "print the report as JSON"},
     {0},
 };

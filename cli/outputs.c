@@ -1,15 +1,19 @@
-// outputs.c: obeys -o, --json and --partial.
+// outputs.c: obeys -o, --force, --json and --partial.
 #include "cli.h"
 
 unsigned flags_of(const arguments *given) {
     return last_value(given, OPTION_JSON) ? WF_AS_JSON : 0;
 }
 
-int check_outputs(const arguments *given, path_check *check) {
+unsigned save_flags_of(const arguments *given) {
+    return last_value(given, OPTION_FORCE) ? WF_FORCE : 0;
+}
+
+int check_outputs(const arguments *given, wf_saved what) {
     wf_error err;
     int failure = 0, at = 0;
     for (const char *path; !failure && (path = next_value(given, OPTION_OUTPUT, &at));)
-        failure = report(check(path, &err), &err);
+        failure = report(wf_check_path(what, path, save_flags_of(given), &err), &err);
     return failure;
 }
 
@@ -36,7 +40,7 @@ int deliver_result(const arguments *given, const wf_result *result) {
     wf_error err;
     int failure = 0, at = 0;
     for (const char *path; (path = next_value(given, OPTION_OUTPUT, &at));) {
-        int status = report(wf_result_save(result, path, &err), &err);
+        int status = report(wf_result_save_with(result, path, save_flags_of(given), &err), &err);
         if (status) failure = status;
     }
     return print_result(result, last_value(given, OPTION_JSON)) ? EXIT_FAILED : failure;

@@ -8,7 +8,8 @@ static int deliver(const arguments *given, wf_machine *machine) {
     wf_error err;
     int failure = 0, at = 0;
     for (const char *path; (path = next_value(given, OPTION_OUTPUT, &at));)
-        if (report(wf_machine_save(machine, path, &err), &err)) failure = EXIT_FAILED;
+        if (report(wf_machine_save_with(machine, path, save_flags_of(given), &err), &err))
+            failure = EXIT_FAILED;
     char *text = NULL;
     wf_status status = wf_machine_describe(machine, flags_of(given), &text, &err);
     wf_machine_free(machine);
@@ -18,7 +19,7 @@ static int deliver(const arguments *given, wf_machine *machine) {
 static int list_devices(const arguments *given) {
     wf_machine *machine = NULL;
     wf_error err;
-    int failure = check_outputs(given, wf_machine_check_path);
+    int failure = check_outputs(given, WF_SAVED_MACHINE);
     if (!failure) failure = report(wf_machine_list(&machine, &err), &err);
     return failure ? failure : deliver(given, machine);
 }
@@ -40,7 +41,7 @@ static int probe(const arguments *given) {
     double budget;
     const char *devices = last_value(given, OPTION_DEVICE);
     int failure = read_budget(last_value(given, OPTION_BUDGET), &budget);
-    if (!failure) failure = check_outputs(given, wf_machine_check_path);
+    if (!failure) failure = check_outputs(given, WF_SAVED_MACHINE);
     if (!failure)
         failure = report(wf_machine_probe(devices, budget, announce, NULL, &machine, &err), &err);
     return failure ? failure : deliver(given, machine);

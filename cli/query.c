@@ -73,7 +73,7 @@ static int ask(const arguments *given, wf_query_kind kind, const char *where, co
     wf_query *query = NULL;
     wf_job *first = NULL, *second = NULL;
     wf_error err;
-    int failure = check_outputs(given, wf_result_check_path);
+    int failure = check_outputs(given, WF_SAVED_RESULT);
     if (!failure) failure = report(wf_query_new(&spec, &query, &err), &err);
     if (!failure && wf_query_needs_range(query)) failure = run_pass(query, given, &first);
     if (!failure && last_value(given, OPTION_KERNEL)) {

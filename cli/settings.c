@@ -71,6 +71,8 @@ static int apply(wf_job *job, const setting *given) {
     case OPTION_TABLE: return set_named(job, given, wf_job_set_table_file);
     case OPTION_COLUMN: return set_named(job, given, wf_job_set_column_name);
     case OPTION_ROWS: return set_named(job, given, wf_job_set_rows_file);
+    case OPTION_FORCE: wf_job_set_force(job, 1); return 0;
+    case OPTION_ALLOW_REPEATS: wf_job_allow_repeats(job, 1); return 0;
     case OPTION_TREE: return report(wf_job_set_tree(job, given->value, &err), &err);
     case OPTION_CSV: return report(wf_job_set_csv(job, given->value, &err), &err);
     case OPTION_TRACE: return report(wf_job_set_trace(job, given->value, &err), &err);

@@ -4,7 +4,7 @@
 static int show(const arguments *given) {
     wf_result *result = NULL;
     wf_error err;
-    int failure = check_outputs(given, wf_result_check_path);
+    int failure = check_outputs(given, WF_SAVED_RESULT);
     if (!failure) failure = report(wf_result_load(given->operands[0], &result, &err), &err);
     if (!failure) failure = deliver_result(given, result);
     wf_result_free(result);

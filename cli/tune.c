@@ -15,7 +15,8 @@ static int deliver(const arguments *given, const wf_tuning *tuning) {
     wf_error err;
     int failure = 0, at = 0;
     for (const char *path; (path = next_value(given, OPTION_OUTPUT, &at));)
-        if (report(wf_tuning_save(tuning, path, &err), &err)) failure = EXIT_FAILED;
+        if (report(wf_tuning_save_with(tuning, path, save_flags_of(given), &err), &err))
+            failure = EXIT_FAILED;
     char *text = NULL;
     wf_status status = wf_tuning_describe(tuning, flags_of(given), &text, &err);
     return print_text(status, text, &err) ? EXIT_FAILED : failure;
@@ -24,7 +25,7 @@ static int deliver(const arguments *given, const wf_tuning *tuning) {
 static int tune_job(wf_job *job, const arguments *given) {
     double budget;
     int failure = read_budget(last_value(given, OPTION_BUDGET), &budget);
-    if (!failure) failure = set_up_study(job, given, wf_tuning_check_path);
+    if (!failure) failure = set_up_study(job, given, WF_SAVED_TUNING);
     if (failure) return failure;
 
     unsigned flags = (last_value(given, OPTION_EXHAUSTIVE) ? WF_TUNE_EXHAUSTIVE : 0) |

@@ -128,6 +128,21 @@ wf_status wf_describe_file(const char *path, const char *tree, unsigned flags, c
 wf_status wf_describe_file_of(const wf_file_format *formats, const char *csv, const char *path,
                               const char *tree, unsigned flags, char **out, wf_error *err);
 
+// No output replaces a file that its job or its result reads. Nor does it replace a file of another
+// kind than it writes, unless it is forced. Both are WF_EUSAGE. Each function that ends in _save
+// has a twin that ends in _save_with, and takes this flag; a job has wf_job_set_force.
+enum { WF_FORCE = 1 << 8 };
+
+// Finds out, before there is anything to save, whether saving would refuse the path. Each function
+// that ends in _check_path does the same, with no flags.
+typedef enum wf_saved {
+    WF_SAVED_RESULT,
+    WF_SAVED_MACHINE,
+    WF_SAVED_TUNING,
+    WF_SAVED_EXPLANATION
+} wf_saved;
+wf_status wf_check_path(wf_saved what, const char *path, unsigned flags, wf_error *err);
+
 // ---- The machine --------------------------------------------------------------------------------
 
 typedef struct wf_machine wf_machine;
@@ -150,6 +165,8 @@ wf_status wf_machine_describe(const wf_machine *machine, unsigned flags, char **
 // Replaces a file atomically with .html, .json or .txt. Any other extension is WF_EUSAGE.
 // wf_machine_check_path finds that, and WF_EIO, before a probe.
 wf_status wf_machine_save(const wf_machine *machine, const char *path, wf_error *err);
+wf_status wf_machine_save_with(const wf_machine *machine, const char *path, unsigned flags,
+                               wf_error *err);
 wf_status wf_machine_check_path(const char *path, wf_error *err);
 
 // ---- Kernels ------------------------------------------------------------------------------------
@@ -222,6 +239,10 @@ wf_status wf_expand_path(const char *path, char **out, size_t *count, wf_error *
 
 // Lets the job read files of these formats too, which are not copied. wf_job_reset keeps them.
 void wf_job_set_formats(wf_job *job, const wf_file_format *formats);
+
+// A file that is given twice, by any path or as a copy, fails the run with WF_EUSAGE unless this is
+// set. Each repeat then draws random numbers of its own.
+void wf_job_allow_repeats(wf_job *job, int allow);
 
 // The tree to read in each file. NULL, the default, is the only tree, or else "Events".
 wf_status wf_job_set_tree(wf_job *job, const char *tree, wf_error *err);
@@ -383,6 +404,9 @@ void wf_job_on_warning(wf_job *job, wf_warning_callback *callback, void *context
 // fails. A NULL path stops that. WF_EIO if the file could not be written.
 wf_status wf_job_set_trace(wf_job *job, const char *path, wf_error *err);
 
+// Lets the job's rows and its trace replace files of another kind. See WF_FORCE.
+void wf_job_set_force(wf_job *job, int force);
+
 // Opens the input and the devices and compiles the best code, but runs no event. It is optional,
 // and fails as wf_job_run would.
 wf_status wf_job_prepare(wf_job *job, wf_error *err);
@@ -480,6 +504,8 @@ wf_status wf_tuning_describe(const wf_tuning *tuning, unsigned flags, char **out
 // Replaces a file atomically with .html, .json or .txt. Any other extension is WF_EUSAGE.
 // wf_tuning_check_path finds that, and WF_EIO, before the search.
 wf_status wf_tuning_save(const wf_tuning *tuning, const char *path, wf_error *err);
+wf_status wf_tuning_save_with(const wf_tuning *tuning, const char *path, unsigned flags,
+                              wf_error *err);
 wf_status wf_tuning_check_path(const char *path, wf_error *err);
 
 // ---- Explaining ---------------------------------------------------------------------------------
@@ -504,6 +530,8 @@ wf_status wf_explanation_describe(const wf_explanation *explanation, unsigned fl
 
 // These two take the same formats as wf_tuning_save and wf_tuning_check_path.
 wf_status wf_explanation_save(const wf_explanation *explanation, const char *path, wf_error *err);
+wf_status wf_explanation_save_with(const wf_explanation *explanation, const char *path,
+                                   unsigned flags, wf_error *err);
 wf_status wf_explanation_check_path(const char *path, wf_error *err);
 
 // ---- Results ------------------------------------------------------------------------------------
@@ -513,6 +541,15 @@ void wf_result_free(wf_result *result);
 // How many events it covers, and the wall time of the event loop.
 uint64_t wf_result_events(const wf_result *result);
 double wf_result_seconds(const wf_result *result);
+
+// The optional tables that were not bound, from index 0, and then NULL.
+const char *wf_result_table_left_out(const wf_result *result, int index);
+
+// How many cells or nulls of an input took its default. A missing column has one for each event.
+uint64_t wf_result_defaults(const wf_result *result, const char *input);
+
+// The lowest event that made an output infinite or NaN. UINT64_MAX if there is none.
+uint64_t wf_result_first_not_finite(const wf_result *result, const char *output);
 
 // Writes 32 hexadecimal digits and a NUL, which are equal wherever all the values are.
 void wf_result_digest(const wf_result *result, char digest[33]);
@@ -579,6 +616,8 @@ wf_status wf_result_draw(const wf_result *result, int output, char **out, wf_err
 // Replaces a file atomically. The extension picks the format: .json, which loses nothing, .root,
 // .html, .svg or .txt. Any other is WF_EUSAGE, and so is one that cannot hold some output.
 wf_status wf_result_save(const wf_result *result, const char *path, wf_error *err);
+wf_status wf_result_save_with(const wf_result *result, const char *path, unsigned flags,
+                              wf_error *err);
 
 // Gives what wf_result_save would write to a file with that extension, such as ".svg". *size counts
 // its bytes, since a .root file is no text.
@@ -651,7 +690,8 @@ const char *wf_query_text(const wf_query *query);
 wf_status wf_result_copy(const wf_result *result, wf_result **out, wf_error *err);
 
 // Adds to `into`, exactly, a result of the same kernel, parameters and tables over other events. No
-// other thread may be using `into`. WF_EDATA names an overlap or a mismatch.
+// other thread may be using `into`. WF_EDATA names a mismatch, or an overlap of events or of their
+// random numbers.
 wf_status wf_result_merge(wf_result *into, const wf_result *other, wf_error *err);
 
 // WF_EDATA, with the missing shards and events named, if the result is only a piece of a sharded or
@@ -664,8 +704,9 @@ wf_status wf_result_gaps(const wf_result *result, char **out, wf_error *err);
 
 // Multiplies the weight of each fill in results[i] by factors[i], and adds them all. Counts,
 // histograms and means become weighted. Minima, maxima and rows are not scaled. The results need
-// only have outputs of the same names, kinds and axes, or else it is WF_EDATA. `names` are for
-// messages and the record, and may be NULL. The sum is derived: it can be added, but not merged.
+// only have outputs of the same names, kinds and axes, and count no event twice, or else it is
+// WF_EDATA. `names` are for messages and the record, and may be NULL. The sum is derived: it can be
+// added, but not merged, and it is incomplete if any term was.
 wf_status wf_result_add(const wf_result *const *results, const double *factors,
                         const char *const *names, size_t count, wf_result **out, wf_error *err);
 

@@ -150,6 +150,12 @@ static PyObject *hold_input(PyObject *self, PyObject *unused) {
     return work(self, wf_job_hold_input);
 }
 
+static wf_status check_report(const wf_job *job, wf_saved what, const char *path, unsigned flags,
+                              wf_error *err) {
+    wf_status status = wf_check_path(what, path, flags & WF_FORCE, err);
+    return status ? status : wf_job_check_result_path(job, path, err);
+}
+
 // tune(budget, flags, path): returns the report as text and as JSON, and the winner.
 static PyObject *tune(PyObject *opaque, PyObject *arguments) {
     job_object *self = (job_object *)opaque;
@@ -161,9 +167,11 @@ static PyObject *tune(PyObject *opaque, PyObject *arguments) {
     char *text = NULL, *json = NULL;
     wf_error err;
     begin_work(self);
-    wf_status status = path.text ? wf_tuning_check_path(path.text, &err) : WF_OK;
-    if (!status) status = wf_job_tune(self->job, budget, flags, &tuning, &err);
-    if (!status && path.text) status = wf_tuning_save(tuning, path.text, &err);
+    wf_status status =
+        path.text ? check_report(self->job, WF_SAVED_TUNING, path.text, flags, &err) : WF_OK;
+    if (!status) status = wf_job_tune(self->job, budget, flags & ~WF_FORCE, &tuning, &err);
+    if (!status && path.text)
+        status = wf_tuning_save_with(tuning, path.text, flags & WF_FORCE, &err);
     if (!status) status = wf_tuning_describe(tuning, WF_AS_UNICODE, &text, &err);
     if (!status) status = wf_tuning_describe(tuning, WF_AS_JSON, &json, &err);
     PyObject *found =
@@ -188,9 +196,11 @@ static PyObject *explain(PyObject *opaque, PyObject *arguments) {
     char *text = NULL, *json = NULL;
     wf_error err;
     begin_work(self);
-    wf_status status = path.text ? wf_explanation_check_path(path.text, &err) : WF_OK;
-    if (!status) status = wf_job_explain(self->job, profile.text, flags, &made, &err);
-    if (!status && path.text) status = wf_explanation_save(made, path.text, &err);
+    wf_status status =
+        path.text ? check_report(self->job, WF_SAVED_EXPLANATION, path.text, flags, &err) : WF_OK;
+    if (!status) status = wf_job_explain(self->job, profile.text, flags & ~WF_FORCE, &made, &err);
+    if (!status && path.text)
+        status = wf_explanation_save_with(made, path.text, flags & WF_FORCE, &err);
     if (!status) status = wf_explanation_describe(made, WF_AS_UNICODE, &text, &err);
     if (!status) status = wf_explanation_describe(made, WF_AS_JSON, &json, &err);
     PyObject *found =

@@ -42,20 +42,22 @@ static PyObject *describe_file(PyObject *module, PyObject *arguments) {
     return text_or_failure(status, text, &err);
 }
 
-// probe(devices, budget, path): returns the report as text and as JSON.
+// probe(devices, budget, flags, path): returns the report as text and as JSON.
 static PyObject *probe(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *devices;
     double budget;
     string path;
-    if (!PyArg_ParseTuple(arguments, "zdO&", &devices, &budget, to_string, &path)) return NULL;
+    unsigned flags;
+    if (!PyArg_ParseTuple(arguments, "zdIO&", &devices, &budget, &flags, to_string, &path))
+        return NULL;
     wf_machine *machine = NULL;
     char *text = NULL, *json = NULL;
     wf_error err;
     PyThreadState *thread = PyEval_SaveThread();
-    wf_status status = path.text ? wf_machine_check_path(path.text, &err) : WF_OK;
+    wf_status status = path.text ? wf_check_path(WF_SAVED_MACHINE, path.text, flags, &err) : WF_OK;
     if (!status) status = wf_machine_probe(devices, budget, NULL, NULL, &machine, &err);
-    if (!status && path.text) status = wf_machine_save(machine, path.text, &err);
+    if (!status && path.text) status = wf_machine_save_with(machine, path.text, flags, &err);
     if (!status) status = wf_machine_describe(machine, WF_AS_UNICODE, &text, &err);
     if (!status) status = wf_machine_describe(machine, WF_AS_JSON, &json, &err);
     PyEval_RestoreThread(thread);

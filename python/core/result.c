@@ -156,10 +156,11 @@ static PyObject *draw(PyObject *self, PyObject *arguments) {
 
 static PyObject *save(PyObject *self, PyObject *arguments) {
     const char *path;
-    if (!PyArg_ParseTuple(arguments, "y", &path)) return NULL;
+    unsigned flags;
+    if (!PyArg_ParseTuple(arguments, "yI", &path, &flags)) return NULL;
     wf_error err;
     PyThreadState *thread = PyEval_SaveThread();
-    wf_status status = wf_result_save(result_of(self), path, &err);
+    wf_status status = wf_result_save_with(result_of(self), path, flags, &err);
     PyEval_RestoreThread(thread);
     return none_or_failure(status, &err);
 }

@@ -59,6 +59,13 @@ PyObject *job_set_count(PyObject *self, PyObject *arguments) {
                                       : is(what, "seed")  ? wf_job_set_seed
                                       : is(what, "first") ? wf_job_set_first_event
                                                           : NULL;
+    void (*choose)(wf_job *, int) = is(what, "force")           ? wf_job_set_force
+                                    : is(what, "allow_repeats") ? wf_job_allow_repeats
+                                                                : NULL;
+    if (choose) {
+        choose(job, a != 0);
+        Py_RETURN_NONE;
+    }
     if (set) {
         set(job, a);
         Py_RETURN_NONE;

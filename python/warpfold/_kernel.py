@@ -9,6 +9,7 @@ from typing import Any, Literal, Unpack
 from . import _core, _pool, _streams
 from ._columns import Declaration
 from ._job import Job, run_job, set_up
+from ._options import save_flags
 from ._options import Options, Path, Progress, check_names, new_job, placement_of
 from ._reports import Report, Tuning, printable
 from ._result import Result
@@ -154,7 +155,7 @@ class Kernel:
         **options: Unpack[Options],
     ) -> Tuning:
         """Searches for the fastest schedule, which later runs then use, in any process."""
-        flags = exhaustive | (not study) << 1
+        flags = exhaustive | (not study) << 1 | save_flags(options.get("force"))
         return Tuning(*self._study(data, options, lambda job: job.tune(budget, flags, report)))
 
     def explain(
@@ -167,9 +168,8 @@ class Kernel:
         **options: Unpack[Options],
     ) -> Report:
         """Finds what limits the job's speed on a device, or on one that `profile` describes."""
-        return Report(
-            *self._study(data, options, lambda job: job.explain(profile, not timing, report))
-        )
+        flags = (not timing) | save_flags(options.get("force"))
+        return Report(*self._study(data, options, lambda job: job.explain(profile, flags, report)))
 
     def _study(
         self, data: Any, options: Options, step: Callable[[_core.Job], tuple[str, ...]]

@@ -53,9 +53,15 @@ class Options(Placement, total=False):
     checkpoint: Path | None
     checkpoint_every: float | None
     trace: Path | None
+    force: bool
+    allow_repeats: bool
 
 
 PLACEMENT = tuple(Placement.__annotations__)
+
+
+def save_flags(force: object) -> int:
+    return 1 << 8 if force else 0  # WF_FORCE
 
 
 def check_names(options: Mapping[str, Any], known: Sequence[str]) -> None:
@@ -173,6 +179,9 @@ def set_events(job: _core.Job, options: Options) -> None:
     job.set_count("events", *range_of(options))
     if shard := options.get("shard"):
         job.set_count("shard", *(count_of("shard", number) for number in shard))
+    for name in "force", "allow_repeats":
+        if options.get(name):
+            job.set_count(name, 1)
     job.set("tree", options.get("tree"))
     job.set("csv", options.get("csv"))
     job.set("trace", options.get("trace"))

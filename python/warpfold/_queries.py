@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from . import _core
 from ._columns import paths_of
 from ._kernel import Kernel
-from ._options import Options, Path
+from ._options import Options, Path, save_flags
 from ._reports import Report
 from ._result import Result
 from .errors import UsageError
@@ -81,8 +81,12 @@ def devices() -> list[dict[str, Any]]:
 
 
 def probe(
-    device: str | Sequence[str] | None = None, *, budget: float = 0, report: Path | None = None
+    device: str | Sequence[str] | None = None,
+    *,
+    budget: float = 0,
+    report: Path | None = None,
+    force: bool = False,
 ) -> Report:
     """Measures devices, for `budget` seconds each or else 6, and remembers their profiles."""
     names = device if device is None or isinstance(device, str) else ",".join(device)
-    return Report(*_core.probe(names, budget, report))
+    return Report(*_core.probe(names, budget, save_flags(force), report))

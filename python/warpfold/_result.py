@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _core
-from ._options import Path
+from ._options import Path, save_flags
 from ._outputs import Rows, read_output
 from .errors import UsageError
 
@@ -72,15 +72,37 @@ class Result(Mapping[str, Any]):
         """The name, the number of events and the schedule of each device that took part."""
         return list(self.to_dict()["run"]["devices"])
 
+    @property
+    def tables_left_out(self) -> list[str]:
+        """The optional tables that were not bound."""
+        return list(self._remarks("table_left_out", "name"))
+
+    @property
+    def defaults(self) -> dict[str, int]:
+        """For each input, how many cells or nulls took its default, if any did."""
+        return {name: int(count) for name, count in self._remarks("defaults", "count").items()}
+
+    @property
+    def not_finite(self) -> dict[str, int]:
+        """For each output that is infinite or NaN, the lowest event that made it so."""
+        return {name: int(event) for name, event in self._remarks("not_finite", "event").items()}
+
+    def _remarks(self, kind: str, key: str) -> dict[str, Any]:
+        remarks = self.to_dict().get("remarks", [])
+        return {remark["name"]: remark[key] for remark in remarks if remark["kind"] == kind}
+
     def to_dict(self) -> dict[str, Any]:
         """What the result file holds."""
         import json
 
         return dict(json.loads(self._core.render(".json")))
 
-    def save(self, path: Path) -> None:
-        """Writes .json, which loses nothing but rows, or .root, .html, .svg or .txt."""
-        self._core.save(os.fsencode(path))
+    def save(self, path: Path, *, force: bool = False) -> None:
+        """Writes .json, which loses nothing but rows, or .root, .html, .svg or .txt.
+
+        It replaces a file of another kind only by `force`, and never one that it was made from.
+        """
+        self._core.save(os.fsencode(path), save_flags(force))
 
     def __add__(self, other: Result) -> Result:
         if not isinstance(other, Result):

@@ -33,6 +33,7 @@ struct wf_job {
     int path_count;
     wf_paths lists; // the files that listed some of them
     char *tree, *csv;
+    bool allows_repeats;
     const wf_file_format *formats;
     char **column_names;       // NULL where it is as declared
     wf_memory_column *columns; // with no name where it is not set
@@ -67,6 +68,7 @@ struct wf_job {
 
     wf_listener listener;
     char *trace;
+    bool force;
     atomic_bool cancelled;
 };
 
@@ -92,11 +94,6 @@ wf_status wf_hand_over(wf_status status, wf_text *, char **out, wf_error *err);
 
 // Replaces a file with the text, unless `status` or the text has failed, and releases it.
 wf_status wf_save_text(wf_status status, wf_text *, const char *path, wf_error *err);
-
-// The format that a path names for a report. `what` goes into the message: "a tuning report".
-typedef enum wf_report_format { WF_REPORT_HTML, WF_REPORT_JSON, WF_REPORT_TEXT } wf_report_format;
-wf_status wf_report_format_of(const char *what, const char *path, wf_report_format *, wf_error *);
-wf_status wf_check_report_path(const char *what, const char *path, wf_error *err);
 
 // Frees *kept and replaces it with a copy of `string`, which may be NULL.
 wf_status wf_keep_string(char **kept, const char *string, wf_error *err);
@@ -150,12 +147,24 @@ void wf_job_reset_bindings(wf_job *);
 // Fails if a parameter or a table that the kernel needs has no value.
 wf_status wf_job_check_bindings(const wf_job *, wf_error *err);
 
+// save.c
+
+// The format that a path names for a report, provided that saving may replace what is there.
+typedef enum wf_report_format { WF_REPORT_HTML, WF_REPORT_JSON, WF_REPORT_TEXT } wf_report_format;
+wf_status wf_report_format_of(wf_saved, const char *path, unsigned flags, wf_report_format *,
+                              wf_error *);
+
 // overwrite_check.c
 
-// Fails if the job's trace would replace another of its files.
-wf_status wf_job_check_trace(const wf_job *, wf_error *err);
+// Notes in the result the files of the job's tables.
+wf_status wf_job_note_reads(const wf_job *, wf_result *, wf_error *err);
+
+// Fails if the job's trace, checkpoint or rows would replace a file that they may not.
+wf_status wf_job_check_outputs(const wf_job *, wf_error *err);
 
 // Fails if the job reads the file, or writes there its trace or the rows of another output.
+// In place of an output, the file may be for one of these.
+enum { WF_FOR_CHECKPOINT = -1, WF_FOR_RESULT = -2 };
 wf_status wf_job_check_unused(const wf_job *, int output, const char *path, wf_error *err);
 
 // rows.c

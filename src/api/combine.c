@@ -1,4 +1,6 @@
 // combine.c: merges public results, scales and adds them, and says what they lack.
+#include <string.h>
+
 #include "api/api.h"
 
 wf_status wf_result_copy(const wf_result *result, wf_result **out, wf_error *err) {
@@ -40,3 +42,28 @@ wf_status wf_result_scale(const wf_result *result, double factor, wf_result **ou
 }
 
 size_t wf_result_samples(const wf_result *result) { return result->sample_count; }
+
+static const wf_remark *find_remark(const wf_result *result, wf_remark_kind kind,
+                                    const char *name) {
+    for (size_t i = 0; i < result->remark_count; i++)
+        if (result->remarks[i].kind == kind && strcmp(result->remarks[i].name, name) == 0)
+            return &result->remarks[i];
+    return NULL;
+}
+
+const char *wf_result_table_left_out(const wf_result *result, int index) {
+    for (size_t i = 0; i < result->remark_count; i++)
+        if (result->remarks[i].kind == WF_REMARK_LEFT_OUT && index-- == 0)
+            return result->remarks[i].name;
+    return NULL;
+}
+
+uint64_t wf_result_defaults(const wf_result *result, const char *input) {
+    const wf_remark *remark = find_remark(result, WF_REMARK_DEFAULTS, input);
+    return remark ? remark->number : 0;
+}
+
+uint64_t wf_result_first_not_finite(const wf_result *result, const char *output) {
+    const wf_remark *remark = find_remark(result, WF_REMARK_NOT_FINITE, output);
+    return remark ? remark->number : UINT64_MAX;
+}

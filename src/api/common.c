@@ -33,24 +33,6 @@ wf_status wf_save_text(wf_status status, wf_text *text, const char *path, wf_err
     return status;
 }
 
-wf_status wf_report_format_of(const char *what, const char *path, wf_report_format *out,
-                              wf_error *err) {
-    static const char *const extensions[] = {
-        [WF_REPORT_HTML] = ".html", [WF_REPORT_JSON] = ".json", [WF_REPORT_TEXT] = ".txt"};
-    for (size_t i = 0; i < WF_COUNT_OF(extensions); i++) {
-        *out = (wf_report_format)i;
-        if (wf_has_extension(path, extensions[i])) return WF_OK;
-    }
-    return wf_fail(err, WF_EUSAGE, "cannot write %s to %s: the format must be .html, .json or .txt",
-                   what, path);
-}
-
-wf_status wf_check_report_path(const char *what, const char *path, wf_error *err) {
-    wf_report_format format;
-    WF_TRY(wf_report_format_of(what, path, &format, err));
-    return wf_check_writable(path, err);
-}
-
 wf_status wf_keep_string(char **kept, const char *string, wf_error *err) {
     char *copy = string ? strdup(string) : NULL;
     if (string && !copy) return wf_out_of_memory(err);

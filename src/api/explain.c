@@ -177,16 +177,19 @@ wf_status wf_explanation_describe(const wf_explanation *explanation, unsigned fl
     return wf_hand_over(WF_OK, &text, out, err);
 }
 
-static const char report_name[] = "an explanation";
-
 wf_status wf_explanation_check_path(const char *path, wf_error *err) {
-    return wf_check_report_path(report_name, path, err);
+    return wf_check_path(WF_SAVED_EXPLANATION, path, 0, err);
 }
 
 wf_status wf_explanation_save(const wf_explanation *explanation, const char *path, wf_error *err) {
+    return wf_explanation_save_with(explanation, path, 0, err);
+}
+
+wf_status wf_explanation_save_with(const wf_explanation *explanation, const char *path,
+                                   unsigned flags, wf_error *err) {
     WF_IN_STANDARD_STATE;
     wf_report_format format;
-    WF_TRY(wf_report_format_of(report_name, path, &format, err));
+    WF_TRY(wf_report_format_of(WF_SAVED_EXPLANATION, path, flags, &format, err));
     wf_text text = {0};
     switch (format) {
     case WF_REPORT_HTML: wf_report_explanation_html(explanation, &text); break;

@@ -90,7 +90,7 @@ void wf_job_reset(wf_job *job) {
     wf_keep_string(&job->checkpoint, NULL, NULL);
     wf_keep_string(&job->trace, NULL, NULL);
     job->cuda_stream = NULL;
-    job->has_event_count = false;
+    job->has_event_count = job->force = job->allows_repeats = false;
     job->first_event = job->begin = job->shard = 0;
     job->end = UINT64_MAX;
     job->split.shards = 1;
@@ -144,6 +144,11 @@ wf_status wf_job_set_trace(wf_job *job, const char *path, wf_error *err) {
     return wf_keep_string(&job->trace, path, err);
 }
 
+void wf_job_allow_repeats(wf_job *job, int allow) {
+    if (job->path_count && job->allows_repeats && !allow) wf_job_close_source(job);
+    job->allows_repeats = allow;
+}
+
 void wf_job_cancel(wf_job *job) { atomic_store(&job->cancelled, true); }
 
 // Cheap mistakes are found first, before a GPU is started.
@@ -154,7 +159,7 @@ wf_status wf_job_make_task(wf_job *job, wf_task *task, wf_error *err) {
                       .cancelled = &job->cancelled};
     bool resident;
     WF_TRY(wf_job_check_bindings(job, err));
-    WF_TRY(wf_job_check_trace(job, err));
+    WF_TRY(wf_job_check_outputs(job, err));
     WF_TRY(wf_job_open_input(job, task, &resident, err));
     if (resident != job->placement.resident || job->holder != job->placement.holder)
         wf_job_release_devices(job);
@@ -178,6 +183,7 @@ wf_status wf_job_label_result(const wf_job *job, wf_result *result, wf_error *er
         if (job->column_names[i])
             WF_TRY(wf_result_set(result, WF_SETTING_COLUMN, job->module->inputs[i].name,
                                  job->column_names[i], err));
+    WF_TRY(wf_job_note_reads(job, result, err));
     return wf_result_expect(result, &job->split, err);
 }
 

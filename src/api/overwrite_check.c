@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "api/api.h"
+#include "api/file_kind.h"
 
 // The folder that holds a path's file, which need not exist.
 static bool stat_folder(const char *path, const char **name, struct stat *out) {
@@ -29,11 +30,25 @@ static bool same_file(const char *first, const char *second) {
 }
 
 // A table's file may have a choice behind a colon.
+static void find_table_file(const char *given, char file[PATH_MAX]) {
+    snprintf(file, PATH_MAX, "%s", given);
+    for (char *colon; access(file, F_OK) != 0 && (colon = strrchr(file, ':'));) *colon = 0;
+}
+
 static bool is_table_file(const char *given, const char *path) {
     char file[PATH_MAX];
-    snprintf(file, sizeof file, "%s", given);
-    for (char *colon; access(file, F_OK) != 0 && (colon = strrchr(file, ':'));) *colon = 0;
+    find_table_file(given, file);
     return same_file(file, path);
+}
+
+wf_status wf_job_note_reads(const wf_job *job, wf_result *result, wf_error *err) {
+    char file[PATH_MAX];
+    for (int i = 0; i < job->module->table_count; i++) {
+        if (!job->table_files[i]) continue;
+        find_table_file(job->table_files[i], file);
+        WF_TRY(wf_result_note_read(result, file, err));
+    }
+    return WF_OK;
 }
 
 static bool job_reads(const wf_job *job, const char *path) {
@@ -59,15 +74,31 @@ static wf_status check_rows_and_input(const wf_job *job, int output, const char 
     return wf_fail(err, WF_EUSAGE, "cannot write %s: the job reads it", path);
 }
 
-wf_status wf_job_check_trace(const wf_job *job, wf_error *err) {
-    if (!job->trace) return WF_OK;
-    if (job->checkpoint && same_file(job->checkpoint, job->trace))
-        return wf_fail(err, WF_EUSAGE, "%s already takes the checkpoint", job->trace);
-    return check_rows_and_input(job, -1, job->trace, err);
-}
-
 wf_status wf_job_check_unused(const wf_job *job, int output, const char *path, wf_error *err) {
-    if (job->trace && same_file(job->trace, path))
+    if (job->trace && path != job->trace && same_file(job->trace, path))
         return wf_fail(err, WF_EUSAGE, "%s already takes the trace", path);
+    if (job->checkpoint && output != WF_FOR_CHECKPOINT && same_file(job->checkpoint, path))
+        return wf_fail(err, WF_EUSAGE, "%s already takes the checkpoint", path);
     return check_rows_and_input(job, output, path, err);
 }
+
+static wf_status check_rows_file(const wf_job *job, int output, wf_error *err) {
+    const char *path = job->rows_files[output].path;
+    WF_TRY(wf_job_check_unused(job, output, path, err));
+    wf_error draft;
+    wf_error_set(&draft, "%s.part", path);
+    if (job->checkpoint) WF_TRY(wf_job_check_unused(job, output, draft.message, err));
+    return wf_check_replaceable(path, WF_FILE_ROWS, job->force || !wf_job_leads(job), err);
+}
+
+wf_status wf_job_check_outputs(const wf_job *job, wf_error *err) {
+    if (job->trace) {
+        WF_TRY(wf_job_check_unused(job, WF_FOR_RESULT, job->trace, err));
+        WF_TRY(wf_check_replaceable(job->trace, WF_FILE_TRACE, job->force, err));
+    }
+    for (int i = 0; i < job->module->output_count; i++)
+        if (job->rows_files[i].path) WF_TRY(check_rows_file(job, i, err));
+    return WF_OK;
+}
+
+void wf_job_set_force(wf_job *job, int force) { job->force = force; }

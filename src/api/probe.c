@@ -55,16 +55,19 @@ wf_status wf_machine_describe(const wf_machine *machine, unsigned flags, char **
     return wf_hand_over(WF_OK, &text, out, err);
 }
 
-static const char report_name[] = "a report on devices";
-
 wf_status wf_machine_check_path(const char *path, wf_error *err) {
-    return wf_check_report_path(report_name, path, err);
+    return wf_check_path(WF_SAVED_MACHINE, path, 0, err);
 }
 
 wf_status wf_machine_save(const wf_machine *machine, const char *path, wf_error *err) {
+    return wf_machine_save_with(machine, path, 0, err);
+}
+
+wf_status wf_machine_save_with(const wf_machine *machine, const char *path, unsigned flags,
+                               wf_error *err) {
     WF_IN_STANDARD_STATE;
     wf_report_format format;
-    WF_TRY(wf_report_format_of(report_name, path, &format, err));
+    WF_TRY(wf_report_format_of(WF_SAVED_MACHINE, path, flags, &format, err));
     wf_text text = {0};
     switch (format) {
     case WF_REPORT_HTML: wf_report_machine_html(machine, &text); break;

@@ -141,7 +141,14 @@ wf_status wf_result_draw(const wf_result *result, int output, char **out, wf_err
 
 wf_status wf_result_load(const char *path, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
-    return wf_result_read_file(path, out, err);
+    wf_result *result;
+    WF_TRY(wf_result_read_file(path, &result, err));
+    wf_status status = wf_result_note_read(result, path, err);
+    if (status)
+        wf_result_free(result);
+    else
+        *out = result;
+    return status;
 }
 
 wf_status wf_result_from_json(const char *text, size_t size, wf_result **out, wf_error *err) {

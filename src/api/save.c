@@ -1,5 +1,6 @@
-// save.c: writes a result in the format that a path names.
+// save.c: finds the format that a path names for a result or a report, and writes a result in it.
 #include "api/api.h"
+#include "api/file_kind.h"
 #include "format/root/write_result.h"
 #include "report/report.h"
 
@@ -38,16 +39,42 @@ static wf_status find_format(const char *path, const wf_output *outputs, int cou
                    path, suits_rows ? "; rows go to a file with --rows OUTPUT=FILE" : "");
 }
 
-wf_status wf_result_check_path(const char *path, wf_error *err) {
-    const format *found;
-    WF_TRY(find_format(path, NULL, 0, &found, err));
+wf_status wf_report_format_of(wf_saved what, const char *path, unsigned flags,
+                              wf_report_format *out, wf_error *err) {
+    static const char *const extensions[] = {
+        [WF_REPORT_HTML] = ".html", [WF_REPORT_JSON] = ".json", [WF_REPORT_TEXT] = ".txt"};
+    wf_file_kind kind = what == WF_SAVED_MACHINE  ? WF_FILE_MACHINE
+                        : what == WF_SAVED_TUNING ? WF_FILE_TUNING
+                                                  : WF_FILE_EXPLANATION;
+    for (size_t i = 0; i < WF_COUNT_OF(extensions); i++) {
+        *out = (wf_report_format)i;
+        if (wf_has_extension(path, extensions[i]))
+            return wf_check_replaceable(path, kind, flags & WF_FORCE, err);
+    }
+    return wf_fail(err, WF_EUSAGE, "cannot write %s to %s: the format must be .html, .json or .txt",
+                   wf_file_kind_name(kind), path);
+}
+
+wf_status wf_check_path(wf_saved what, const char *path, unsigned flags, wf_error *err) {
+    if (what == WF_SAVED_RESULT) {
+        const format *found;
+        WF_TRY(find_format(path, NULL, 0, &found, err));
+        WF_TRY(wf_check_replaceable(path, WF_FILE_RESULT, flags & WF_FORCE, err));
+    } else {
+        wf_report_format found;
+        WF_TRY(wf_report_format_of(what, path, flags, &found, err));
+    }
     return wf_check_writable(path, err);
+}
+
+wf_status wf_result_check_path(const char *path, wf_error *err) {
+    return wf_check_path(WF_SAVED_RESULT, path, 0, err);
 }
 
 wf_status wf_job_check_result_path(const wf_job *job, const char *path, wf_error *err) {
     const format *found;
     WF_TRY(find_format(path, job->module->outputs, job->module->output_count, &found, err));
-    return wf_job_check_unused(job, -1, path, err);
+    return wf_job_check_unused(job, WF_FOR_RESULT, path, err);
 }
 
 wf_status wf_result_render(const wf_result *result, const char *extension, char **out, size_t *size,
@@ -66,9 +93,17 @@ wf_status wf_result_render(const wf_result *result, const char *extension, char 
 }
 
 wf_status wf_result_save(const wf_result *result, const char *path, wf_error *err) {
+    return wf_result_save_with(result, path, 0, err);
+}
+
+wf_status wf_result_save_with(const wf_result *result, const char *path, unsigned flags,
+                              wf_error *err) {
     WF_IN_STANDARD_STATE;
     const format *found;
     WF_TRY(find_format(path, result->outputs, result->output_count, &found, err));
+    if (wf_result_has_read(result, path))
+        return wf_fail(err, WF_EUSAGE, "cannot write %s: the result was made from it", path);
+    WF_TRY(wf_check_replaceable(path, WF_FILE_RESULT, flags & WF_FORCE, err));
     wf_text text = {0};
     return wf_save_text(found->write(result, &text, err), &text, path, err);
 }

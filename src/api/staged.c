@@ -60,7 +60,7 @@ static wf_status open_checkpoint(wf_job *job, const wf_task *task, wf_checkpoint
         if (job->rows_files[i].path)
             WF_TRY(wf_job_check_unused(job, i, job->rows_files[i].path, err));
     if (job->checkpoint && checkpoint->leads)
-        WF_TRY(wf_job_check_unused(job, -1, job->checkpoint, err));
+        WF_TRY(wf_job_check_unused(job, WF_FOR_CHECKPOINT, job->checkpoint, err));
     WF_TRY(wf_result_of_task(job->module, task, &checkpoint->blank, err));
     WF_TRY(wf_job_label_result(job, checkpoint->blank, err));
     return wf_checkpoint_open(checkpoint, task, err);

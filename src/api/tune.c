@@ -146,16 +146,19 @@ wf_status wf_tuning_describe(const wf_tuning *tuning, unsigned flags, char **out
     return wf_hand_over(WF_OK, &text, out, err);
 }
 
-static const char report_name[] = "a tuning report";
-
 wf_status wf_tuning_check_path(const char *path, wf_error *err) {
-    return wf_check_report_path(report_name, path, err);
+    return wf_check_path(WF_SAVED_TUNING, path, 0, err);
 }
 
 wf_status wf_tuning_save(const wf_tuning *tuning, const char *path, wf_error *err) {
+    return wf_tuning_save_with(tuning, path, 0, err);
+}
+
+wf_status wf_tuning_save_with(const wf_tuning *tuning, const char *path, unsigned flags,
+                              wf_error *err) {
     WF_IN_STANDARD_STATE;
     wf_report_format format;
-    WF_TRY(wf_report_format_of(report_name, path, &format, err));
+    WF_TRY(wf_report_format_of(WF_SAVED_TUNING, path, flags, &format, err));
     wf_text text = {0};
     switch (format) {
     case WF_REPORT_HTML: wf_report_tuning_html(tuning, &text); break;

@@ -14,8 +14,8 @@ typedef struct wf_link {
     const char **units; // NULL, or by input, as its bindings have them
     bool may_default;   // some optional input is in a format that has empty cells or nulls
     // The source's lock guards the rest.
-    struct wf_findings *findings; // NULL, or by input: see defaults.c
-    wf_part *part;                // NULL while it is closed
+    struct wf_default_counts *findings; // NULL, or by input: see defaults.c
+    wf_part *part;                      // NULL while it is closed
     int users;
     bool opening;
 } wf_link;

@@ -15,7 +15,7 @@ typedef struct finding {
 } finding;
 
 // Of one input in one link. They rise, and do not overlap.
-struct wf_findings {
+struct wf_default_counts {
     finding *items;
     size_t count;
 };
@@ -31,7 +31,7 @@ bool wf_part_may_default(const wf_source *source, const wf_part *part) {
 }
 
 // The first that ends after the entry.
-static size_t find(const struct wf_findings *all, uint64_t entry) {
+static size_t find(const struct wf_default_counts *all, uint64_t entry) {
     size_t low = 0, high = all->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -44,7 +44,7 @@ static size_t find(const struct wf_findings *all, uint64_t entry) {
 }
 
 // A finding that overlaps another, or for which memory is short, is dropped.
-static void insert(wf_arena *arena, struct wf_findings *all, finding found) {
+static void insert(wf_arena *arena, struct wf_default_counts *all, finding found) {
     size_t at = find(all, found.begin);
     if (at < all->count && all->items[at].begin < found.end) return;
     if (at && all->items[at - 1].end == found.begin && !all->items[at - 1].count && !found.count) {
@@ -64,7 +64,8 @@ void wf_source_note_defaults(wf_source *source, int index, int input, uint64_t e
     if (!link->may_default || !source->inputs[input].optional) return;
     pthread_mutex_lock(&source->lock);
     if (!link->findings)
-        link->findings = WF_NEW(&source->arena, struct wf_findings, (size_t)source->input_count);
+        link->findings =
+            WF_NEW(&source->arena, struct wf_default_counts, (size_t)source->input_count);
     if (link->findings)
         insert(&source->arena, &link->findings[input], (finding){entry, entry + entries, count});
     pthread_mutex_unlock(&source->lock);
@@ -73,7 +74,7 @@ void wf_source_note_defaults(wf_source *source, int index, int input, uint64_t e
 // The next piece of a range, and whether its count is known.
 static bool look_up(wf_source *source, const wf_link *link, int input, finding *piece) {
     pthread_mutex_lock(&source->lock);
-    const struct wf_findings *all = link->findings ? &link->findings[input] : NULL;
+    const struct wf_default_counts *all = link->findings ? &link->findings[input] : NULL;
     size_t at = all ? find(all, piece->begin) : 0;
     finding next = all && at < all->count ? all->items[at] : (finding){piece->end, piece->end, 0};
     pthread_mutex_unlock(&source->lock);
