@@ -102,6 +102,14 @@ def test_formulas_follow_ttree_draw(warpfold, muons, events):
         assert found == summary([x for event in events for x in values(event)]), formula
 
 
+def test_positions_in_a_chain(warpfold, device):
+    chain = [save(warpfold, "a.npy", [1.0, 2, 3]), save(warpfold, "b.npy", [4.0, 5])]
+    for formula, total in [("Entries$", 25), ("x * LocalEntry$", 13), ("LocalEntries$", 13)]:
+        done = warpfold("stats", formula, *chain, "--json", "--device", device)
+        assert (json.loads(done.stdout)["outputs"]["sum"]["value"], done.stderr) == (total, "")
+    assert stats(warpfold, "Entry$ / Entries$", *chain, "--events", "4:") == [1, 0.8, 0.8, 0.8]
+
+
 def test_iteration_and_length_span_all_dimensions(warpfold):
     m = save(warpfold, "m.npy", [[[1, 2, 3], [4, 5, 6]]])
     assert stats(warpfold, "m", m, "--where", "Iteration$ == 4") == [1, 5, 5, 5]

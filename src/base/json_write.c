@@ -23,16 +23,6 @@ void wf_json_string(wf_text *out, const char *string) {
     wf_text_put(out, "\"");
 }
 
-int wf_json_append(const char *bytes, size_t size, void *text) {
-    for (const char *del; (del = memchr(bytes, 0x7f, size)); bytes = del + 1) {
-        wf_text_append(text, bytes, (size_t)(del - bytes));
-        wf_text_put(text, "\\u007f");
-        size -= (size_t)(del - bytes) + 1;
-    }
-    wf_text_append(text, bytes, size);
-    return 0;
-}
-
 void wf_json_double(wf_text *out, double value) {
     wf_number_text number = wf_format_double(value);
     if (!isfinite(value)) {

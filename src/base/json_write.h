@@ -12,9 +12,6 @@
 // Bytes that are not UTF-8 become U+FFFD.
 void wf_json_string(wf_text *, const char *string);
 
-// For Jansson's json_dump_callback with JSON_ENSURE_ASCII, which leaves DEL as it is.
-int wf_json_append(const char *bytes, size_t size, void *text);
-
 // A number that shows that it is no integer ("2.0"), or the string "nan", "inf" or "-inf".
 void wf_json_double(wf_text *, double);
 

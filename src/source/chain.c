@@ -55,7 +55,8 @@ void wf_chain_adopt(wf_source *source, int index, wf_part *part) {
     wf_link_judge_fingerprint(link, part);
     bool *present = (bool *)link->summary.present;
     for (int i = 0; i < source->input_count; i++)
-        present[i] = part->bindings[i].file || part->bindings[i].skipped;
+        present[i] = part->bindings[i].file || part->bindings[i].skipped ||
+                     wf_position_of(&source->inputs[i]);
     if (index < source->open_limit)
         link->part = part;
     else

@@ -1,10 +1,11 @@
 // list.c: describes a file's trees and columns, as text or as JSON.
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/json_write.h"
+#include "base/unicode.h"
+#include "base/units.h"
 #include "format/phrases.h"
 #include "format/root/file.h"
 #include "format/visit.h"
@@ -15,10 +16,8 @@ enum { WIDEST_ALIGNED_NAME = 64 };
 typedef struct listing {
     const char *tree;
     wf_text *out;
-    wf_text word;  // the last name that was made harmless
-    json_t *trees; // NULL for text
-    const char *format;
-    bool failed; // for want of memory
+    wf_text word; // the last name that was made harmless
+    bool json;
 } listing;
 
 // Valid until the next call.
@@ -27,20 +26,6 @@ static const char *harmless(listing *l, const char *name, size_t *width) {
     size_t characters = wf_put_harmless(&l->word, name);
     if (width) *width = characters;
     return l->word.size ? l->word.data : "";
-}
-
-static wf_number_text spell_size(uint64_t bytes) {
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
-    double size = (double)bytes;
-    int unit = 0;
-    for (; size >= 999.95; unit++) size /= 1000;
-    unsigned tenths = (unsigned)(size * 10 + 0.5); // printf's own point would follow the locale
-    wf_number_text out;
-    if (unit)
-        snprintf(out.text, sizeof out.text, "%u.%u %s", tenths / 10, tenths % 10, units[unit]);
-    else
-        snprintf(out.text, sizeof out.text, "%u B", tenths / 10);
-    return out;
 }
 
 // Spells "name[3]" into l->word, and returns its width.
@@ -76,7 +61,8 @@ static void print_tree(listing *l, const char *path, const char *refusal,
                        column->refusal ? "-" : wf_type_name(column->shape.type));
         wf_text_append(l->out, l->word.data, l->word.size);
         wf_text_printf(l->out, "%*s  %8s  %8s", width < widest ? widest - width : 0, "",
-                       spell_size(column->bytes).text, spell_size(column->file_bytes).text);
+                       wf_spell_bytes((double)column->bytes).text,
+                       wf_spell_bytes((double)column->file_bytes).text);
         if (column->refusal)
             wf_text_printf(l->out, "  %s: %s",
                            column->is_split ? "split into members" : "cannot be read",
@@ -88,56 +74,50 @@ static void print_tree(listing *l, const char *path, const char *refusal,
 }
 
 // JSON can escape any character, but has no way to hold bytes that are not UTF-8.
-static json_t *name_to_json(listing *l, const char *name) {
-    if (!name) return json_null();
-    json_t *exact = json_string(name);
-    return exact ? exact : json_string(harmless(l, name, NULL));
+static void put_name(listing *l, const char *key, const char *name) {
+    l->word.size = 0;
+    wf_text_put(&l->word, "");
+    if (name) wf_text_put_valid(&l->word, name);
+    wf_json_put_string(l->out, key, name ? l->word.data : NULL);
 }
 
-static void set(listing *l, json_t *object, const char *key, json_t *value) {
-    l->failed |= json_object_set_new(object, key, value) != 0;
-}
-
-static void append(listing *l, json_t *array, json_t *value) {
-    l->failed |= json_array_append_new(array, value) != 0;
-}
-
-static json_t *column_to_json(listing *l, const wf_stored_column *column) {
-    json_t *out = json_object();
-    set(l, out, "name", name_to_json(l, column->name));
+static void put_column(listing *l, const wf_stored_column *column) {
+    wf_text *out = l->out;
+    put_name(l, "name", column->name);
     if (column->refusal) {
-        set(l, out, "unreadable", json_string(column->refusal));
+        wf_json_put_string(out, "unreadable", column->refusal);
     } else {
-        json_t *shape = json_array();
-        if (column->shape.open) append(l, shape, json_null());
+        wf_json_put_string(out, "type", wf_type_name(column->shape.type));
+        wf_json_begin_list(out, "shape");
+        if (column->shape.open) wf_text_put(out, "null");
         for (int i = 0; i < column->shape.rank; i++)
-            append(l, shape, json_integer(column->shape.extents[i]));
-        set(l, out, "type", json_string(wf_type_name(column->shape.type)));
-        set(l, out, "shape", shape);
+            wf_text_printf(out, "%s%d", i || column->shape.open ? ", " : "",
+                           column->shape.extents[i]);
+        wf_json_end_list(out);
     }
-    set(l, out, "file_type", name_to_json(l, column->file_type));
-    set(l, out, "bytes", json_integer((json_int_t)column->bytes));
-    set(l, out, "file_bytes", json_integer((json_int_t)column->file_bytes));
-    return out;
+    put_name(l, "file_type", column->file_type);
+    wf_json_put_count(out, "bytes", column->bytes);
+    wf_json_put_count(out, "file_bytes", column->file_bytes);
 }
 
-static void add_tree(listing *l, const char *path, const char *refusal, const wf_catalog *catalog) {
-    json_t *out = json_object();
-    set(l, out, "name", name_to_json(l, path));
+static void put_tree(listing *l, const char *path, const char *refusal, const wf_catalog *catalog) {
+    wf_text *out = l->out;
+    wf_json_begin(out, NULL);
+    put_name(l, "name", path);
     if (refusal) {
-        set(l, out, "unreadable", json_string(refusal));
+        wf_json_put_string(out, "unreadable", refusal);
     } else {
-        json_t *columns = json_array();
+        wf_json_put_count(out, "entries", catalog->entries);
+        wf_json_begin_list(out, "columns");
         for (int i = 0; i < catalog->column_count; i++) {
-            json_t *column = column_to_json(l, &catalog->columns[i]);
-            if (catalog->lengths)
-                set(l, column, "entries", json_integer((json_int_t)catalog->lengths[i]));
-            append(l, columns, column);
+            wf_json_begin(out, NULL);
+            put_column(l, &catalog->columns[i]);
+            if (catalog->lengths) wf_json_put_count(out, "entries", catalog->lengths[i]);
+            wf_json_end(out);
         }
-        set(l, out, "entries", json_integer((json_int_t)catalog->entries));
-        set(l, out, "columns", columns);
+        wf_json_end_list(out);
     }
-    append(l, l->trees, out);
+    wf_json_end(out);
 }
 
 // They can serve as tables.
@@ -156,43 +136,36 @@ static void print_histograms(listing *l, const wf_root_keys *keys) {
 
 static wf_status list_trees(wf_visit *visit, void *context, wf_error *err) {
     listing *l = context;
-    l->format = visit->format->name ? visit->format->name : visit->contents.format_name;
+    if (l->json) {
+        wf_text_put(l->out, "{\"format\": 1");
+        put_name(l, "file", visit->path);
+        put_name(l, "file_format",
+                 visit->format->name ? visit->format->name : visit->contents.format_name);
+        wf_json_begin_list(l->out, "trees");
+    }
     visit->contents.measures = true;
     const wf_tree_name chosen = {l->tree, NULL}, *trees = l->tree ? &chosen : visit->contents.trees;
     int count = l->tree ? 1 : visit->contents.tree_count;
-    if (count == 0 && !l->trees) wf_text_put(l->out, "no trees\n");
+    if (count == 0 && !l->json) wf_text_put(l->out, "no trees\n");
     for (int i = 0; i < count; i++) {
         wf_catalog catalog = {.tree = trees[i].path};
         if (!trees[i].refusal)
             WF_TRY(visit->format->catalog(&visit->contents, trees[i].path, &visit->arena, &catalog,
                                           err));
-        if (i > 0 && !l->trees) wf_text_put(l->out, "\n");
-        (l->trees ? add_tree : print_tree)(l, catalog.tree, trees[i].refusal, &catalog);
+        if (i > 0 && !l->json) wf_text_put(l->out, "\n");
+        (l->json ? put_tree : print_tree)(l, catalog.tree, trees[i].refusal, &catalog);
     }
-    if (visit->format == &wf_root_format && !l->tree && !l->trees)
+    if (visit->format == &wf_root_format && !l->tree && !l->json)
         print_histograms(l, &((const wf_root_file *)visit->contents.detail)->histograms);
     return WF_OK;
 }
 
-static void print_json(listing *l, const char *path) {
-    json_t *file = json_object();
-    set(l, file, "format", json_integer(1));
-    set(l, file, "file", name_to_json(l, path));
-    set(l, file, "file_format", json_string(l->format));
-    set(l, file, "trees", json_incref(l->trees));
-    l->failed |= json_dump_callback(file, wf_json_append, l->out, JSON_ENSURE_ASCII) != 0;
-    wf_text_put(l->out, "\n");
-    json_decref(file);
-}
-
 wf_status wf_source_list(const char *path, const wf_file_format *formats, const char *csv,
                          const char *tree, bool json, wf_text *out, wf_error *err) {
-    listing l = {.tree = tree, .out = out, .trees = json ? json_array() : NULL};
-    if (json && !l.trees) return wf_out_of_memory(err);
+    listing l = {.tree = tree, .out = out, .json = json};
     wf_status status = wf_visit_any_file(path, formats, csv, list_trees, &l, err);
-    if (!status && json) print_json(&l, path);
-    if (!status && (l.failed || l.word.failed || out->failed)) status = wf_out_of_memory(err);
-    json_decref(l.trees);
+    if (!status && json) wf_text_put(out, "]}\n");
+    if (!status && (l.word.failed || out->failed)) status = wf_out_of_memory(err);
     wf_text_release(&l.word);
     return status;
 }

@@ -37,6 +37,15 @@ wf_status wf_part_check_unchanged(const wf_part *part, wf_status status, wf_erro
     return status;
 }
 
+wf_position wf_position_of(const wf_input *input) {
+    static const char *const names[] = {"", "Entries$", "LocalEntry$", "LocalEntries$"};
+    bool suits =
+        input->optional && input->shape.type == WF_U64 && !input->shape.open && !input->shape.rank;
+    for (wf_position position = WF_ENTRIES; suits && position <= WF_LOCAL_ENTRIES; position++)
+        if (strcmp(input->columns[0], names[position]) == 0) return position;
+    return WF_NO_POSITION;
+}
+
 // Where columns differ in length, those that are read count.
 static wf_status settle_entries(wf_catalog *catalog, const int *columns, int count, wf_error *err) {
     for (int i = 0, first = -1; catalog->lengths && i < count; i++) {
@@ -71,17 +80,20 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
     WF_TRY(file->format->catalog(&contents, request->tree, scratch, &catalog, err));
     catalog.inputs = request->inputs;
     bool nameless = catalog.column_count == 1 && !catalog.columns[0].name;
-    if (nameless && wanted->input < 0 && request->input_count > 1)
+    int needed = 0;
+    for (int i = 0; i < request->input_count; i++) needed += !wf_position_of(&request->inputs[i]);
+    if (nameless && wanted->input < 0 && needed > 1)
         return wf_fail(err, WF_EUSAGE,
                        "it %s one array, and the kernel has %d inputs; say which it is for, "
                        "as in %s=%s",
                        catalog.is_text ? "has no header line above its numbers, so it is" : "holds",
-                       request->input_count, request->inputs[0].name, file->path);
+                       needed, request->inputs[0].name, file->path);
 
     int *columns = WF_NEW(scratch, int, (size_t)request->input_count);
     for (int i = 0; i < request->input_count; i++) {
         columns[i] = -1;
-        if (wanted->input >= 0 && wanted->input != i) continue;
+        if ((wanted->input >= 0 && wanted->input != i) || wf_position_of(&request->inputs[i]))
+            continue;
         wf_input input = request->inputs[i];
         input.optional &= wanted->input < 0; // a file that is given for it must have it
         status = wf_match_input(&catalog, &input, &columns[i], err);

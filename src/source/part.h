@@ -50,6 +50,15 @@ typedef struct wf_part {
     wf_arena arena;
 } wf_part;
 
+// An optional uint64_t from one of ROOT's special names is given its event's position.
+typedef enum wf_position {
+    WF_NO_POSITION,
+    WF_ENTRIES,
+    WF_LOCAL_ENTRY,
+    WF_LOCAL_ENTRIES
+} wf_position;
+wf_position wf_position_of(const wf_input *);
+
 // A part whose inputs all take their fallback so far, or NULL if memory is short.
 wf_part *wf_part_new(int file_count, int input_count);
 wf_status wf_part_open(const wf_part_request *, wf_part **out, wf_error *err);

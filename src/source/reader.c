@@ -261,6 +261,22 @@ static wf_status give_zeros(wf_reader *reader, size_t events, wf_error *err) {
     return WF_OK;
 }
 
+// For an input that has no column.
+static wf_status make_up(wf_reader *reader, int index, uint64_t entry, size_t events,
+                         wf_error *err) {
+    const wf_input *input = &reader->source->inputs[index];
+    input_buffers *buffers = &reader->buffers[index];
+    wf_position position = wf_position_of(input);
+    if (!position) return give_fallback(input, buffers, events, &reader->columns[index], err);
+    WF_TRY(wf_buffer_reserve(&buffers->values, events * sizeof(uint64_t), 0, err));
+    uint64_t *values = (uint64_t *)buffers->values.bytes;
+    uint64_t entries = position == WF_ENTRIES ? reader->source->events : reader->part->entries;
+    for (size_t i = 0; i < events; i++)
+        values[i] = position == WF_LOCAL_ENTRY ? entry + i : entries;
+    reader->columns[index] = (wf_column){.values = values, .present = true};
+    return WF_OK;
+}
+
 // The first value that its declared type cannot hold, or that is missing.
 typedef struct misfit {
     size_t event; // within the chunk; the chunk's length while there is none
@@ -360,8 +376,7 @@ static wf_status decode(wf_reader *reader, uint64_t entry, size_t events, wf_chu
         const wf_part_file *file = reader->part->bindings[i].file;
         if (!file && reader->source->inputs[i].unused) continue;
         wf_status status = file ? read_input(reader, i, entry, events, &first, err)
-                                : give_fallback(&reader->source->inputs[i], &reader->buffers[i],
-                                                events, &reader->columns[i], err);
+                                : make_up(reader, i, entry, events, err);
         if (status && file) wf_error_prefix(err, "%s: ", file->path);
         WF_TRY(status);
     }

@@ -228,7 +228,20 @@ static const struct {
     {"pi", {.code = "M_PI"}}, {"M_PI", {.code = "M_PI"}}, {"inf", {.code = "(double)INFINITY"}},
     {"true", {.code = "1", WF_TERM_NATURAL}}, {"false", {.code = "0", WF_TERM_NATURAL}},
     {"Entry$", {.code = "event_number()", WF_TERM_UNSIGNED}}};
+
+// The source makes up these columns.
+static const struct position {
+    const char *name, *input;
+} positions[] = {
+    {"Entries$", "entries"}, {"LocalEntry$", "local_entry"}, {"LocalEntries$", "local_entries"}};
 // clang-format on
+
+static wf_term read_position(wf_formula *f, const struct position *p) {
+    const char *input =
+        wf_formula_print(f, "input uint64_t %s from \"%s\" = 0;\n", p->input, p->name);
+    if (!strstr(f->helpers, input)) f->helpers = wf_formula_print(f, "%s%s", input, f->helpers);
+    return (wf_term){.code = p->input, WF_TERM_UNSIGNED};
+}
 
 static wf_term read_reduction(wf_formula *f, const struct reduction *reduction) {
     wf_formula_loops *outer = f->loops, *inner = WF_NEW(f->arena, wf_formula_loops, 1);
@@ -362,6 +375,8 @@ wf_term wf_formula_name(wf_formula *f) {
     if (column) return read_column(f, column, where);
     for (size_t i = 0; i < WF_COUNT_OF(constants) && !quoted; i++)
         if (strcmp(name, constants[i].name) == 0) return constants[i].term;
+    for (size_t i = 0; i < WF_COUNT_OF(positions) && !quoted; i++)
+        if (strcmp(name, positions[i].name) == 0) return read_position(f, &positions[i]);
     if (!quoted && strcmp(name, "Iteration$") == 0) {
         f->loops->numbered = true;
         return (wf_term){.code = "iteration", WF_TERM_NATURAL};
