@@ -145,6 +145,7 @@ DRAWS = {
         "b[0], b[1], b[2], b[3]",
     ),
     "reseed": ("reseed(random_bits(), event_number() % 3);", "uniform(), uniform(), uniform()"),
+    "uniformf": ("", "uniformf(), uniform(), uniformf(), uniformf()"),
     "normal": ("", "normal(), normal(), normal()"),
     "draw_exponential": ("", "draw_exponential(2.5)"),
     "draw_poisson": ("", "draw_poisson(10 * uniform()), draw_poisson(10 / uniform())"),

@@ -36,6 +36,9 @@ typedef struct machine {
     wf_lanes claimed;
     int unfinished; // events that were under way when the stretch was broken off
 
+    wf_scalar *queues; // [row][place], as the prelude has them
+    int *waiting, resuming, closed;
+
     bool stopped, faulted;
 } machine;
 
@@ -54,6 +57,17 @@ static wf_scalar *variable(machine *m, const wf_var *var) {
             WF_NEW(&m->t->arena, wf_scalar, (size_t)m->sizes[var->id] * m->lanes);
     }
     return m->variables[var->id];
+}
+
+// Where a gang has one event, its first lane alone does what all would do alike.
+static bool is_shared(const machine *m, const wf_var *var) {
+    return m->t->code->spread && !var->varying;
+}
+
+static bool is_for_one_lane(const machine *m, const wf_inst *inst) {
+    if (!m->t->code->spread) return false;
+    if (inst->op == WF_OP_STORE || inst->op == WF_OP_DECLARE) return !inst->var->varying;
+    return wf_yields_value(inst) && !inst->varying && inst->op != WF_OP_SOME;
 }
 
 static bool has_enough(const machine *m) {
@@ -79,7 +93,7 @@ static void access_variable(machine *m, const wf_inst *inst, wf_lanes active) {
     WF_EACH_LANE (lane, active) {
         wf_scalar at = index ? index[lane] : 0;
         if (at >= (wf_scalar)m->sizes[inst->var->id]) continue;
-        wf_scalar *element = &held[at * m->lanes + lane];
+        wf_scalar *element = &held[at * m->lanes + (is_shared(m, inst->var) ? 0 : lane)];
         *(stores ? element : &value[lane]) = stores ? value[lane] : *element;
     }
 }
@@ -88,7 +102,7 @@ static void declare(machine *m, const wf_inst *inst, wf_lanes active) {
     wf_scalar *held = variable(m, inst->var);
     size_t size = inst->arg_count ? 0 : (size_t)m->sizes[inst->var->id]; // or later code clears it
     for (size_t i = 0; i < size; i++)
-        WF_EACH_LANE (lane, active) held[i * m->lanes + lane] = 0;
+        WF_EACH_LANE (lane, is_shared(m, inst->var) ? 1 : active) held[i * m->lanes + lane] = 0;
     m->t->work += size * (size_t)wf_lane_count(active) / 8;
 }
 
@@ -143,22 +157,45 @@ static wf_lanes those_true(const wf_scalar *values, wf_lanes active) {
 }
 
 // As the preludes decide it.
-static bool is_crowded(const machine *m, wf_lanes active) {
+static bool is_crowded(const machine *m, const wf_inst *inst, wf_lanes active) {
+    if (inst->bits) return wf_lane_count(active) >= (int)inst->bits || inst->index < m->closed;
     int idle = (int)m->lanes - wf_lane_count(active);
     bool none_left = !m->t->request->profile->is_gpu && m->claims == m->end - m->begin;
     return none_left || idle << (m->t->code->recipe.schedule.refill - WF_OFF) < (int)m->lanes;
 }
 
-static wf_scalar lane_value(const machine *m, const wf_inst *inst, size_t lane, wf_lanes active) {
+static wf_scalar *queue_end(const machine *m, int queue, wf_scalar row) {
+    return m->queues + row * (size_t)wf_queue_room(m->t->code) + m->waiting[queue];
+}
+
+static void park(machine *m, const wf_inst *inst, wf_lanes active) {
+    const wf_scalar *values = operand(m, inst, 0), *index = operand(m, inst, 1);
+    wf_scalar row = !values ? (wf_scalar)inst->index
+                            : inst->bits + (index ? index[__builtin_ctzll(active)] : 0);
+    wf_scalar *to = queue_end(m, inst->index, row);
+    WF_EACH_LANE (lane, active) *to++ = values ? values[lane] : (wf_scalar)m->positions[lane];
+    if (!values) m->waiting[inst->index] += wf_lane_count(active);
+}
+
+static wf_scalar lane_value(machine *m, const wf_inst *inst, size_t lane, wf_lanes active) {
     switch (inst->op) {
     case WF_OP_EVENT: return m->sample->first_event + (uint64_t)m->positions[lane];
     case WF_OP_POSITION: return (wf_scalar)m->positions[lane];
     case WF_OP_PRESENT: return m->sample->columns[inst->index].present;
     case WF_OP_SATURATE: return saturate(values_of(m, inst->args[0])[lane]);
+    case WF_OP_LANE: return lane;
+    case WF_OP_PICK:
+        return variable(m, inst->var)[inst->var->varying ? values_of(m, inst->args[0])[lane] : 0];
+    case WF_OP_RESUMING: return (wf_scalar)m->resuming;
+    case WF_OP_UNPARK:
+        return queue_end(m, inst->index,
+                         inst->bits +
+                             (inst->arg_count ? values_of(m, inst->args[0])[lane] : 0))[lane];
     case WF_OP_FLAT: return m->t->flat;
     case WF_OP_CLAIMED: return m->claimed >> lane & 1;
+    case WF_OP_SOME:
     case WF_OP_ANY: return those_true(values_of(m, inst->args[0]), active) != 0;
-    default: return is_crowded(m, active);
+    default: return is_crowded(m, inst, active);
     }
 }
 
@@ -245,15 +282,10 @@ static wf_lanes run_call(machine *m, const wf_inst *inst, int site, wf_lanes act
     return active;
 }
 
-static wf_lanes run_instruction(machine *m, const wf_inst *inst, wf_lanes active) {
-    int count = wf_lane_count(active), site = wf_meter(m->t, inst, m->site, count, m->present);
-    m->t->work += (uint64_t)count + 2;
+static void run_simple(machine *m, const wf_inst *inst, int site, wf_lanes active) {
     switch (inst->op) {
-    case WF_OP_IF: return run_if(m, inst, site, active);
-    case WF_OP_EXIT: return leave(m, inst, site, active);
-    case WF_OP_BLOCK:
-    case WF_OP_LOOP: return run_region(m, inst, active);
-    case WF_OP_CALL: return run_call(m, inst, site, active);
+    case WF_OP_PARK:
+    case WF_OP_PARKED: park(m, inst, active); break;
     case WF_OP_DECLARE: declare(m, inst, active); break;
     case WF_OP_LOAD:
     case WF_OP_STORE: access_variable(m, inst, active); break;
@@ -269,15 +301,31 @@ static wf_lanes run_instruction(machine *m, const wf_inst *inst, wf_lanes active
     case WF_OP_COUNT: wf_meter_fill(m->t, inst, site, operand(m, inst, 0), active); break;
     case WF_OP_DEPOSIT:
     case WF_OP_BEST: wf_meter_fill(m->t, inst, site, operand(m, inst, 1), active); break;
-    case WF_OP_APPEND: m->t->rows[inst->index] += count; break;
+    case WF_OP_APPEND: m->t->rows[inst->index] += wf_lane_count(active); break;
     default:
-        if (wf_ops[inst->op].flags & WF_PURE) {
+        if ((wf_ops[inst->op].flags & WF_PURE) && inst->op != WF_OP_SOME) {
             evaluate(m, inst, active);
         } else {
             WF_EACH_LANE (lane, active)
                 values_of(m, inst)[lane] = lane_value(m, inst, lane, active);
         }
     }
+}
+
+static wf_lanes run_instruction(machine *m, const wf_inst *inst, wf_lanes active) {
+    int site = wf_meter(m->t, inst, m->site, wf_lane_count(active), m->present);
+    bool alone = is_for_one_lane(m, inst);
+    m->t->work += alone ? 4 : (uint64_t)wf_lane_count(active) + 2;
+    switch (inst->op) {
+    case WF_OP_IF: return run_if(m, inst, site, active);
+    case WF_OP_EXIT: return leave(m, inst, site, active);
+    case WF_OP_BLOCK:
+    case WF_OP_LOOP: return run_region(m, inst, active);
+    case WF_OP_CALL: return run_call(m, inst, site, active);
+    default: run_simple(m, inst, site, alone ? active & -active : active);
+    }
+    wf_scalar *values = values_of(m, inst), shared = values[__builtin_ctzll(active)];
+    for (size_t lane = 0; alone && lane < m->lanes; lane++) values[lane] = shared;
     return active;
 }
 
@@ -301,21 +349,60 @@ static void set_constants(machine *m, const wf_block *block) {
 // The events that one gang is given. With refilling, that is about what it would get in the job.
 static int32_t stretch_of(const wf_trace *t) {
     const wf_explain_request *r = t->request;
-    if (t->code->recipe.schedule.refill == WF_OFF) return t->lanes;
+    if (t->code->recipe.schedule.refill == WF_OFF) return t->code->spread ? 1 : t->lanes;
     double takers = r->profile->is_gpu ? (double)r->profile->compute_units * THREADS_PER_GPU_UNIT
                                        : (double)r->threads * SLICES_PER_CORE * t->lanes;
     return t->lanes * (int32_t)fmin(ceil((double)r->events / takers), MOST_EVENTS);
 }
 
-static void run_gang(machine *m) {
+static void run_once(machine *m) {
     wf_trace *t = m->t;
     WF_PUSH(&t->arena, t->gang_starts, t->gang_count, t->touch_count);
     run_block(m, &t->code->module.event->body, ~(wf_lanes)0 >> (WF_MOST_LANES - m->present));
 }
 
+// A gang that is not full is charged only its share, since a job would have had more events for it.
+static void resume(machine *m, int queue) {
+    int present = m->present;
+    m->present = m->waiting[queue] < m->t->lanes ? m->waiting[queue] : m->t->lanes;
+    m->waiting[queue] -= m->present;
+    for (int lane = 0; lane < m->present; lane++)
+        m->positions[lane] = (int32_t)queue_end(m, queue, (wf_scalar)queue)[lane];
+    m->resuming = queue + 1;
+    double before = wf_pipeline_waiting(m->t);
+    run_once(m);
+    m->t->waiting_spared +=
+        (wf_pipeline_waiting(m->t) - before) * (1 - (double)m->present / m->t->lanes);
+    m->resuming = 0;
+    m->present = present;
+}
+
+static void run_full_queues(machine *m) {
+    for (int queue = m->t->code->queue_count - 1; queue >= 0 && !m->stopped; queue--) {
+        if (m->waiting[queue] < m->t->lanes) continue;
+        resume(m, queue);
+        queue = m->t->code->queue_count;
+    }
+}
+
+static void run_gang(machine *m) {
+    run_once(m);
+    run_full_queues(m);
+}
+
+static void empty_queues(machine *m) {
+    while (m->closed < m->t->code->queue_count && !m->stopped) {
+        int queue = m->closed++;
+        if (m->waiting[queue]) resume(m, queue);
+        run_full_queues(m);
+    }
+}
+
 static void fill_gang(machine *m, int32_t first, int32_t end) {
-    m->present = end - first < m->t->lanes ? end - first : m->t->lanes;
-    for (int lane = 0; lane < m->present; lane++) m->positions[lane] = first + lane;
+    bool spread = m->t->code->spread;
+    m->present = end - first < m->t->lanes && !spread ? end - first : m->t->lanes;
+    for (int lane = 0; lane < m->present; lane++)
+        m->positions[lane] = spread ? first : first + lane;
 }
 
 static void run_stretch(machine *m) {
@@ -323,9 +410,9 @@ static void run_stretch(machine *m) {
     int32_t events = m->end - m->begin;
     fill_gang(m, m->begin, m->end);
     run_gang(m);
-    t->events += !m->stopped              ? events
-                 : m->claims > m->present ? m->claims - m->unfinished / 2.0
-                                          : m->present;
+    t->events += !m->stopped || t->code->spread ? events
+                 : m->claims > m->present       ? m->claims - m->unfinished / 2.0
+                                                : m->present;
     m->claims = 0;
 }
 
@@ -378,7 +465,8 @@ static void run_sorted(machine *m, ticket *tickets) {
 // A forecast goes on to trace the same events in gangs that are twice as wide.
 static bool may_end(const machine *m) {
     const wf_trace *t = m->t;
-    bool widens = t->request->work && !t->wanted && t->code->registers && t->lanes < WF_MOST_LANES;
+    bool widens = t->request->work && !t->wanted && t->code->registers &&
+                  t->lanes < WF_MOST_LANES && !t->code->spread;
     return has_enough(m) && !(widens && m->begin % (2 * t->lanes));
 }
 
@@ -398,6 +486,7 @@ static void run_events(machine *m, int32_t last) {
             run_stretch(m);
         }
     }
+    empty_queues(m);
 }
 
 static bool runs_flat(const machine *m, int32_t events) {
@@ -431,7 +520,10 @@ wf_status wf_run_gangs(wf_trace *t, wf_error *err) {
                  .values = WF_NEW(&t->arena, wf_scalar, insts * (size_t)t->lanes),
                  .variables = WF_NEW(&t->arena, wf_scalar *, vars),
                  .sizes = WF_NEW(&t->arena, int32_t, vars),
-                 .left = WF_NEW(&t->arena, wf_lanes, insts)};
+                 .left = WF_NEW(&t->arena, wf_lanes, insts),
+                 .queues = WF_NEW(&t->arena, wf_scalar,
+                                  t->code->queue_rows * (size_t)wf_queue_room(t->code)),
+                 .waiting = WF_NEW(&t->arena, int, (size_t)t->code->queue_count)};
     for (int i = 0; i < t->code->module.listed; i++)
         set_constants(&m, &t->code->module.functions[i]->body);
 

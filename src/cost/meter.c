@@ -100,6 +100,9 @@ static double units_of(const wf_trace *t, const wf_inst *inst, wf_type type, dou
         return gpu ? (wide ? 80 : 20) : 14 * apart;
     case WF_OP_SQRT: return type == WF_F64 ? 16 : 8;
     case WF_OP_CALL: return 4 + inst->arg_count;
+    case WF_OP_PARK:
+    case WF_OP_PARKED: return t->code->recipe.schedule.isa == WF_ISA_AVX512 ? 5 : 4 * apart;
+    case WF_OP_CROWDED: return 2;
     case WF_OP_CLAIM: return 4 * apart;
     case WF_OP_COUNT: return inst->arg_count ? 2 * apart : 1;
     case WF_OP_DEPOSIT:
@@ -138,7 +141,8 @@ int wf_meter(wf_trace *t, const wf_inst *inst, int caller, int active, int prese
     wf_pipeline_issue(t, inst, p->issue);
     if (p->seconds == 0) return index;
     wf_site *site = &t->sites[index];
-    double busy = p->seconds * active, operations = p->operations * active;
+    double busy = p->seconds * active,
+           operations = p->operations * (t->code->spread && !inst->varying ? 1 : active);
     site->operations += operations;
     site->busy += busy;
     site->idle += p->seconds * (present - active);

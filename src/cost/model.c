@@ -51,7 +51,8 @@ double wf_line_seconds(const wf_trace *t, int level, bool scattered) {
 }
 
 double wf_events_to_fill(const wf_trace *t) {
-    return units_used(t) * t->lanes * (t->request->profile->is_gpu ? WARPS_TO_FILL_UNIT : 1);
+    return units_used(t) * (t->code->spread ? 1 : t->lanes) *
+           (t->request->profile->is_gpu ? WARPS_TO_FILL_UNIT : 1);
 }
 
 static double seconds_for(double count, double rate) { return rate > 0 ? count / rate : 0; }
@@ -127,7 +128,7 @@ void wf_find_limits(wf_trace *t) {
     t->bottleneck = tightest(limits);
 
     // A GPU computes while the host reads and copies. A CPU's cores do one or the other.
-    t->stalled = scale * wf_pipeline_waiting(t);
+    t->stalled = scale * (wf_pipeline_waiting(t) - t->waiting_spared);
     double kernel =
         fmax(computing + t->stalled, fmax(limits[WF_LIMIT_MEMORY], limits[WF_LIMIT_ATOMICS]));
     double feeding = fmax(limits[WF_LIMIT_READING], limits[WF_LIMIT_TRANSFER]);

@@ -45,8 +45,9 @@ wf_status wf_trace_take(wf_trace *t, const wf_explain_request *request, const wf
     wf_status status = take(t, request, schedule, wanted, err);
     if (status != WF_EFAULT) return status;
     wf_schedule in_order = t->code->recipe.schedule;
-    if (in_order.sort != WF_ON && in_order.flatten != WF_ON) return status;
-    in_order.sort = in_order.flatten = WF_OFF;
+    if (in_order.sort != WF_ON && in_order.flatten != WF_ON && in_order.gather == WF_OFF)
+        return status;
+    in_order.sort = in_order.flatten = in_order.gather = WF_OFF;
     wf_trace_release(t);
     return take(t, request, &in_order, request->sample->events, err);
 }

@@ -90,6 +90,8 @@ typedef struct wf_trace {
     double summing_time, sorting_time; // likewise
     double common_time;                // likewise: for values that are the same in every event
     double operations, double_operations;
+    double waiting_spared; // of the pipeline's waiting: the share of lanes that a job would have
+                           // filled
 
     // From model.c.
     double limits[WF_LIMIT_COUNT], seconds, kernel_seconds;

@@ -32,6 +32,13 @@ static void print_lists(wf_printer *p) {
     wf_text_put(p->out, "\n");
 }
 
+static void print_queues(wf_printer *p) {
+    wf_print_define(p, "QUEUES", p->lowered->queue_count);
+    if (!p->lowered->queue_count) return;
+    wf_print_define(p, "QUEUES_AT", (int)p->lowered->queues_at);
+    wf_print_define(p, "QUEUE_ROOM", wf_queue_room(p->lowered));
+}
+
 void wf_print_for_cpu(wf_printer *p) {
     static const char *const isa_preludes[] = {
         [WF_ISA_PORTABLE] = "portable", [WF_ISA_AVX2] = "avx2", [WF_ISA_AVX512] = "avx512"};
@@ -45,6 +52,8 @@ void wf_print_for_cpu(wf_printer *p) {
     wf_text_put(p->out, "\n");
     print_streams(p);
     print_lists(p);
+    print_queues(p);
+    wf_print_define(p, "SPREADS", p->lowered->spread);
 
     wf_print_prelude(p, "frame");
     wf_print_prelude(p, "cpu");
@@ -58,6 +67,7 @@ void wf_print_for_cpu(wf_printer *p) {
     if (p->lowered->recipe.schedule.refill != WF_OFF) wf_print_prelude(p, "cpu_refill");
     if (p->lowered->recipe.schedule.sort == WF_ON) wf_print_prelude(p, "cpu_sort");
     if (p->lowered->recipe.schedule.flatten == WF_ON) wf_print_prelude(p, "cpu_flat");
+    if (p->lowered->queue_count) wf_print_prelude(p, "cpu_gather");
     if (p->lowered->calls_fills) wf_print_prelude(p, "cpu_calls");
 
     wf_print_functions(p);

@@ -128,10 +128,13 @@ static const form forms[WF_OP_TOTAL] = {
     [WF_OP_MUL_WIDE] = {"($T)((u64)(u32)$0 * (u32)$1)", NULL, "($T)wf_mul_wide(($U)$0, ($U)$1)"},
     [WF_OP_LESSER] = {"$0 < $1 ? $0 : $1", NULL, "wf_$n_$T($0, $1)"},
     [WF_OP_GREATER] = {"$0 > $1 ? $0 : $1", NULL, "wf_$n_$T($0, $1)"},
+    [WF_OP_SOME] = {"wf_some($0)", NULL, NULL},
     [WF_OP_SATURATE] = {"wf_saturate_i32($0)", NULL, NULL},
     [WF_OP_EVENT] = {"t->first_event + t->position", NULL, "wf_events(t, $r)"},
     [WF_OP_POSITION] = {"t->position", NULL, "wf_positions(t, $r)"},
     [WF_OP_CLAIMED] = {"wf_claimed(t)", NULL, "wf_claimed(t, $r)"},
+    [WF_OP_RESUMING] = {"t->resuming", NULL, NULL},
+    [WF_OP_LANE] = {"wf_lane_number()", NULL, "wf_lane_numbers(i32) + $r * WF_LANES"},
     [WF_OP_TWINS] = {"both_$v.first", NULL, NULL},
     [WF_OP_TWIN] = {"both_$0.second", NULL, NULL},
     [WF_OP_FLAT] = {"t->flat", NULL, NULL},
@@ -205,9 +208,23 @@ static void print_any(wf_printer *p) {
 
 void wf_print_lanes_call(wf_printer *p) {
     p->vector = p->inst->mask;
-    wf_print(p, p->vector ? "wf_$n(t, wf_gang(vbit" : "wf_$n(t");
+    wf_print(p, p->inst->op == WF_OP_PARKED ? "wf_$n(t, $i"
+                : p->inst->bits             ? "wf_$n_at(t, $i, $b"
+                                            : "wf_$n(t");
+    if (p->vector) wf_print(p, ", wf_gang(vbit");
     for (p->part = 0; p->vector && p->part < p->lowered->registers; p->part++) wf_print(p, ", $m");
     wf_print(p, p->vector ? "))" : ")");
+}
+
+// A gang's variable is a row of registers in memory, and a warp's is in the threads' own.
+static const char *pick_form(const wf_printer *p) {
+    return !wf_for_cpu(p) ? "wf_pick($x, $0)" : p->inst->var->varying ? "(($t *)$x)[$0]" : "$x";
+}
+
+void wf_print_row(wf_printer *p, int operand) {
+    p->vector = false;
+    wf_print(p, "t, $i, $b");
+    if (operand < p->inst->arg_count) wf_print(p, operand ? " + $1" : " + $0");
 }
 
 void wf_print_expression(wf_printer *p) {
@@ -219,6 +236,14 @@ void wf_print_expression(wf_printer *p) {
     } else if (inst->op == WF_OP_COLUMN || inst->op == WF_OP_ITEM || inst->op == WF_OP_DATA ||
                inst->op == WF_OP_NEXT_ITEM) {
         print_read(p);
+    } else if (inst->op == WF_OP_OFFSET && inst->arg_count) {
+        wf_print(p, "wf_gather(i32, wf_all_offsets(t, $i) + $b, $0, $m)");
+    } else if (inst->op == WF_OP_UNPARK) {
+        wf_print(p, "wf_unpark($t, ");
+        wf_print_row(p, 0);
+        wf_print(p, ", $r)");
+    } else if (inst->op == WF_OP_PICK) {
+        wf_print(p, pick_form(p));
     } else if (inst->op == WF_OP_ANY) {
         print_any(p);
     } else if (inst->op == WF_OP_CROWDED) {

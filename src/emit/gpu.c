@@ -78,7 +78,9 @@ static void print_schedule(wf_printer *p) {
     wf_print_define(p, "BIT_PLANES", schedule->bins == WF_BINS_PACKED ? WF_MOST_BIT_PLANES : 0);
     wf_print_define(p, "RECORD_WORDS", lowered->record_words);
     wf_print_define(p, "ROOM_AT", lowered->room_at);
-    if (schedule->refill != WF_OFF) wf_print_define(p, "TICKETS_AT", lowered->tickets_at);
+    wf_print_define(p, "SPREADS", lowered->spread);
+    if (schedule->refill != WF_OFF || lowered->spread)
+        wf_print_define(p, "TICKETS_AT", lowered->tickets_at);
     wf_print_define(p, "MAY_SPIN", lowered->counts_steps);
     wf_print_define(p, "COUNTS_MAY_WRAP", lowered->counts_may_wrap);
     wf_print_define(p, "HAS_BESTS", lowered->best_count > 0);
@@ -130,5 +132,6 @@ void wf_print_for_gpu(wf_printer *p) {
     wf_print_functions(p);
     wf_print_prelude(p, "gpu_walk");
     if (lowered->recipe.schedule.sort == WF_ON) wf_print_prelude(p, "gpu_sort");
+    if (lowered->spread) wf_print_prelude(p, "gpu_spread");
     wf_print_prelude(p, "gpu_main");
 }

@@ -3,6 +3,7 @@
 // No vector is wider than a register, because compilers make a poor job of wider ones. A statement
 // about a gang is repeated for each of its registers instead.
 #include "emit/printer.h"
+#include "opt/opt.h"
 
 // Whether some instruction in or below the block, or in what it calls, passes the test.
 static bool contains(const wf_block *block, bool (*test)(const wf_inst *), const bool *callees) {
@@ -119,13 +120,17 @@ static void print_store(wf_printer *p) {
     }
 }
 
-// Prints ", " and the value, once for each register where the code is for a gang.
-static void print_argument(wf_printer *p, const wf_inst *value) {
-    p->vector = p->lowered->registers;
+// Prints ", " and the value: once, or for each register of a gang.
+static void print_passed(wf_printer *p, const wf_inst *value, bool vector) {
+    p->vector = vector;
     for (p->part = 0; p->part < parts(p, p->vector); p->part++) {
         wf_text_put(p->out, ", ");
         wf_print_value(p, value);
     }
+}
+
+static void print_argument(wf_printer *p, const wf_inst *value) {
+    print_passed(p, value, p->lowered->registers);
 }
 
 static void print_call(function_printer *f) {
@@ -135,7 +140,8 @@ static void print_call(function_printer *f) {
     indent(p);
     wf_text_printf(p->out, "%sfunction%d(%sdata", f->faults[id] ? "if (" : "", id,
                    f->takes_thread[id] ? "t, " : "");
-    for (int i = 0; i < call->arg_count; i++) print_argument(p, call->args[i]);
+    for (int i = 0; i < call->arg_count; i++)
+        print_passed(p, call->args[i], call->callee->values[i]->varying);
     for (int i = 0; i < call->callee->reference_count; i++) {
         const wf_var *var = call->references[i];
         bool is_pointer = var->array || var->varying || var->storage == WF_STORAGE_REFERENCE;
@@ -191,6 +197,17 @@ static void print_append(wf_printer *p) {
     }
 }
 
+static void print_park(wf_printer *p) {
+    indent(p);
+    wf_print(p, "wf_park($a, ");
+    wf_print_row(p, 1);
+    wf_print(p, ", wf_gang(v$a");
+    print_argument(p, p->inst->args[0]);
+    wf_text_put(p->out, "), wf_gang(vbit");
+    print_argument(p, p->inst->mask);
+    wf_text_put(p->out, "));\n");
+}
+
 static void print_block(function_printer *f, const wf_block *block);
 
 // clang, and so most OpenCL compilers, allow 256 brackets within each other. Each `else if` takes
@@ -239,8 +256,9 @@ static void print_control(function_printer *f, const wf_inst *inst) {
 static void print_guarded_control(function_printer *f, const wf_inst *inst) {
     const wf_inst *outer = f->refuge;
     bool is_turns = f->takes_turns && !outer && inst->op == WF_OP_LOOP;
+    bool is_spread = inst->op == WF_OP_IF && inst->index == WF_IF_SPREAD; // all must leave, or none
     bool shelters = !wf_for_cpu(f->p) && !is_turns &&
-                    (inst->op == WF_OP_LOOP || !outer || outer->op != WF_OP_LOOP) &&
+                    (inst->op == WF_OP_LOOP || is_spread || !outer || outer->op != WF_OP_LOOP) &&
                     (contains(&inst->body, is_check, f->faults) ||
                      contains(&inst->otherwise, is_check, f->faults));
     if (shelters) f->refuge = inst;
@@ -248,7 +266,8 @@ static void print_guarded_control(function_printer *f, const wf_inst *inst) {
     f->refuge = outer;
     if (!shelters) return;
     indent(f->p);
-    wf_text_put(f->p->out, "if (wf_has_faulted(faulted))");
+    wf_text_put(f->p->out,
+                is_spread ? "if (WF_RARELY(wf_any(faulted)))" : "if (wf_has_faulted(faulted))");
     print_fault(f);
 }
 
@@ -262,6 +281,8 @@ static void print_block(function_printer *f, const wf_block *block) {
         case WF_OP_DECLARE: print_declaration(p); break;
         case WF_OP_STORE: print_store(p); break;
         case WF_OP_CHECK: print_check(f); break;
+        case WF_OP_PARK: print_park(p); break;
+        case WF_OP_PARKED:
         case WF_OP_CLAIM:
             indent(p);
             wf_print_lanes_call(p);
@@ -290,16 +311,17 @@ static void print_parameters(wf_printer *p, const wf_function *function) {
     int registers = p->lowered->registers;
     for (int i = 0; i < function->value_count; i++) {
         const wf_var *var = function->values[i];
-        if (!registers) wf_text_printf(p->out, ", %s x%d", type_of(var), var->id);
-        for (int r = 0; r < registers; r++)
+        if (!var->varying) wf_text_printf(p->out, ", %s x%d", type_of(var), var->id);
+        for (int r = 0; var->varying && r < registers; r++)
             wf_text_printf(p->out, ", v%s x%d_%d", type_of(var), var->id, r);
     }
     for (int i = 0; i < function->reference_count; i++)
-        wf_text_printf(p->out, ", %s%s *x%d", registers ? "v" : "",
+        wf_text_printf(p->out, ", %s%s *x%d", function->references[i]->varying ? "v" : "",
                        type_of(function->references[i]), function->references[i]->id);
     wf_text_put(p->out, ") {\n");
-    for (int i = 0; registers && i < function->value_count; i++) {
+    for (int i = 0; i < function->value_count; i++) {
         const wf_var *var = function->values[i];
+        if (!var->varying) continue;
         wf_text_printf(p->out, "    v%s x%d[] = {", type_of(var), var->id);
         for (int r = 0; r < registers; r++)
             wf_text_printf(p->out, "%sx%d_%d", r ? ", " : "", var->id, r);

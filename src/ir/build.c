@@ -116,3 +116,17 @@ wf_inst *wf_build_exit(wf_builder *b, wf_inst *target) {
     exit->target = target;
     return exit;
 }
+
+wf_index_loop wf_begin_loop(wf_builder *b, wf_inst *count) {
+    wf_var *counter = wf_build_local(b, "index", WF_I32);
+    wf_inst *loop = wf_build(b, WF_OP_LOOP, WF_BOOL, 0, NULL);
+    wf_builder body = wf_inside(b, &loop->body);
+    wf_inst *index = wf_build_load(&body, counter, NULL);
+    wf_build_exit_unless(&body, wf_build_binary(&body, WF_OP_LT, index, count), loop);
+    return (wf_index_loop){body, index};
+}
+
+void wf_end_loop(wf_index_loop *loop) {
+    wf_inst *next = wf_build_with(&loop->body, WF_OP_ADD, loop->index, 1);
+    wf_build_store(&loop->body, loop->index->var, next, NULL);
+}

@@ -46,6 +46,14 @@ wf_var *wf_build_local(wf_builder *, const char *name, wf_type);  // a new, decl
 wf_inst *wf_build_if(wf_builder *, wf_inst *condition);
 wf_inst *wf_build_exit(wf_builder *, wf_inst *target);
 
+// `for (int index = 0; index < count; index++)`, around what is built in `body` between the two.
+typedef struct wf_index_loop {
+    wf_builder body;
+    wf_inst *index;
+} wf_index_loop;
+wf_index_loop wf_begin_loop(wf_builder *, wf_inst *count);
+void wf_end_loop(wf_index_loop *);
+
 // x op constant.
 static inline wf_inst *wf_build_with(wf_builder *b, wf_op op, wf_inst *x, wf_scalar bits) {
     return wf_build_binary(b, op, x, wf_build_const(b, x->type, bits));

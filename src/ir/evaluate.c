@@ -56,7 +56,7 @@ static uint64_t evaluate_integer(wf_op op, wf_type type, uint64_t x, uint64_t y)
     switch (op) {
     case WF_OP_ADD: return x + y;
     case WF_OP_SUB: return x - y;
-    case WF_OP_MUL_WIDE:
+    case WF_OP_MUL_WIDE: return (x & UINT32_MAX) * (y & UINT32_MAX);
     case WF_OP_MUL: return x * y;
     case WF_OP_NEG: return 0 - x;
     case WF_OP_AND: return x & y;
@@ -102,6 +102,7 @@ bool wf_evaluate(const wf_inst *inst, const wf_scalar *args, wf_scalar *out) {
     switch (op) {
     case WF_OP_CONST: *out = inst->bits; return true;
     case WF_OP_SELECT: *out = args[0] ? args[1] : args[2]; return true;
+    case WF_OP_SOME:
     case WF_OP_BITCAST: *out = args[0]; return true;
     case WF_OP_CONVERT: return convert(inst->type, inst->args[0]->type, args[0], out);
     default: break;

@@ -45,6 +45,7 @@ enum {
     X(CEIL, "ceil", 1, WF_PURE)                                                                    \
     X(TRUNC, "trunc", 1, WF_PURE)                                                                  \
     X(RINT, "rint", 1, WF_PURE)                                                                    \
+    X(SOME, "some", 1, WF_PURE)                 /* a bool; or, at will, whether it holds in a lane nearby */ \
     X(EVENT, "event", 0, WF_READS)              /* U64: the position in the whole job */           \
     X(SEED, "seed", 0, WF_READS)                /* U64 */                                          \
     X(LENGTH, "length", 0, WF_READS)            /* I32: the items of .var, an open input or table */ \
@@ -69,13 +70,13 @@ enum {
 
 // Only lowering makes these. Where an accumulator has axes, the I32 cell is the last operand.
 #define WF_LOWERED_OPS(X)                                                                          \
-    X(MUL_WIDE, "mul_wide", 2, WF_PURE | WF_COMMUTES) /* 64-bit integers that are below 2^32 */    \
+    X(MUL_WIDE, "mul_wide", 2, WF_PURE | WF_COMMUTES) /* 64-bit integers: their low halves */      \
     X(LESSER, "lesser", 2, WF_PURE)             /* floats: x < y ? x : y */                        \
     X(GREATER, "greater", 2, WF_PURE)           /* floats: x > y ? x : y */                        \
     X(SATURATE, "saturate", 1, WF_READS)        /* GPU: the I32 nearest below a double; any for NaN */ \
     X(POSITION, "position", 0, WF_READS)        /* I32: the event's place in its chunk */          \
     X(COLUMN, "column", 0, WF_READS | WF_INDEXED)   /* an input's value at that place */           \
-    X(OFFSET, "offset", 0, WF_READS | WF_INDEXED)   /* a list's offset at that place plus .bits */ \
+    X(OFFSET, "offset", WF_VARIADIC, WF_READS | WF_INDEXED) /* a list's, there or at any, plus .bits */ \
     X(ITEM, "item", 1, WF_READS | WF_INDEXED)       /* an input's value at any place plus .bits */ \
     X(FLAT, "flat", 0, WF_READS)                /* bool: whether lanes hold items, not events */   \
     X(NEXT_ITEM, "next_item", 0, WF_READS | WF_INDEXED) /* a list's item, if they do */            \
@@ -90,6 +91,12 @@ enum {
     X(CLAIM, "claim", 0, 0)                     /* moves on to the next event, if there is one */  \
     X(CLAIMED, "claimed", 0, WF_READS)          /* bool: whether there was */                      \
     X(CROWDED, "crowded", 0, WF_READS)          /* bool: whether enough lanes are here to go on */ \
+    X(PARK, "park", WF_VARIADIC, WF_INDEXED)        /* queues a value in row .bits, plus an I32 if any */ \
+    X(PARKED, "parked", 0, WF_INDEXED)              /* the lanes' events now wait in that queue */ \
+    X(UNPARK, "unpark", WF_VARIADIC, WF_READS | WF_INDEXED) /* what PARK kept for this event */    \
+    X(RESUMING, "resuming", 0, WF_READS)        /* I32: 1 + the queue that the gang is from, or 0 */ \
+    X(LANE, "lane", 0, WF_READS)                /* I32: its number in the gang or warp */          \
+    X(PICK, "pick", 1, WF_READS)                /* .var, as it is in the lane that an I32 names */   \
     X(ANY, "any", 1, WF_READS)                  /* whether a bool is true in any lane of a gang or warp */
 // clang-format on
 

@@ -24,13 +24,9 @@ static int32_t capacity(const wf_var *var, int32_t longest) {
 }
 
 void wf_build_zeroing(wf_builder *b, wf_var *array, wf_inst *size) {
-    wf_var *counter = wf_build_local(b, "zeroed", WF_I32);
-    wf_inst *loop = wf_build(b, WF_OP_LOOP, WF_BOOL, 0, NULL);
-    wf_builder body = wf_inside(b, &loop->body);
-    wf_inst *at = wf_build_load(&body, counter, NULL);
-    wf_build_exit_unless(&body, wf_build_binary(&body, WF_OP_LT, at, size), loop);
-    wf_build_store(&body, array, wf_build_const(&body, array->type, 0), at);
-    wf_build_store(&body, counter, wf_build_with(&body, WF_OP_ADD, at, 1), NULL);
+    wf_index_loop each = wf_begin_loop(b, size);
+    wf_build_store(&each.body, array, wf_build_const(&each.body, array->type, 0), each.index);
+    wf_end_loop(&each);
 }
 
 // Only the part of a growing array that this event has is zeroed.
@@ -52,15 +48,13 @@ static wf_inst *place_declaration(array_placer *p, wf_builder *b, wf_inst *inst)
     return NULL;
 }
 
-// A mask cannot be indexed by lane, so an array of bools holds integers.
 static wf_inst *place(void *context, wf_builder *b, wf_inst *inst) {
     if (!is_local_array(inst->var)) return inst;
     if (inst->var->type == WF_BOOL) inst->var->type = WF_I32;
     if (inst->op == WF_OP_DECLARE) return place_declaration(context, b, inst);
     if (inst->op == WF_OP_LOAD && inst->type == WF_BOOL)
-        return wf_build_with(b, WF_OP_NE, wf_build_load(b, inst->var, inst->args[0]), 0);
-    if (inst->op == WF_OP_STORE && inst->args[0]->type == WF_BOOL)
-        inst->args[0] = wf_build_select(b, inst->args[0], wf_build_int(b, 1), wf_build_int(b, 0));
+        return wf_build_stored(b, wf_build_load(b, inst->var, inst->args[0]), WF_BOOL);
+    if (inst->op == WF_OP_STORE) inst->args[0] = wf_build_storable(b, inst->args[0]);
     return inst;
 }
 

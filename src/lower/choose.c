@@ -151,12 +151,27 @@ static void choose_for_gpu(const profile *p, const wf_target *target, wf_schedul
     if (!p->sums || p->rows || schedule->unroll == 1) schedule->checks = WF_CHECKS_FILL;
 }
 
+// Only a sample of the events can show that gathering pays. A GPU does it by refilling.
+static void choose_gather(const profile *p, wf_lowered *lowered) {
+    wf_schedule *schedule = &lowered->recipe.schedule;
+    bool may =
+        !lowered->spread && (wf_for_gpu(lowered) || schedule->lanes != 1) && p->cost > TRIVIAL;
+    int reach = may ? wf_gathering_depths(lowered) : 0;
+    lowered->traits |= (reach & 1 ? WF_TRAIT_CUTS : 0) | (reach & 6 ? WF_TRAIT_DEEP_CUTS : 0);
+    choose(&schedule->gather, WF_OFF);
+    if (!(reach & ((1 << (schedule->gather - WF_OFF)) - 1))) schedule->gather = WF_OFF;
+    if (schedule->gather == WF_OFF) return;
+    if (!wf_for_gpu(lowered)) schedule->refill = WF_OFF;
+    if (wf_for_gpu(lowered) && schedule->refill <= WF_OFF) schedule->refill = WF_REFILL_QUARTER;
+}
+
 // It pays where a long loop does most of the work. A loop over a list is seldom long enough.
 static void choose_refill(const profile *p, wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     int64_t cost = p->loops ? wf_ragged_loop_cost(lowered) : 0;
     if (cost) lowered->traits |= WF_TRAIT_RAGGED_LOOP;
-    if (!cost || (!wf_for_gpu(lowered) && schedule->lanes == 1)) schedule->refill = WF_OFF;
+    if ((!cost && schedule->gather == WF_OFF) || (!wf_for_gpu(lowered) && schedule->lanes == 1))
+        schedule->refill = WF_OFF;
     bool pays = cost > TINY && !p->lists && !wf_for_gpu(lowered) && p->array_values <= 1 << 10;
     choose(&schedule->refill, pays ? WF_REFILL_QUARTER : WF_OFF);
     if (schedule->refill != WF_OFF && wf_for_gpu(lowered)) schedule->unroll = 1;
@@ -174,6 +189,7 @@ void wf_choose_late(wf_lowered *lowered) {
     if (p.column_bytes) lowered->traits |= WF_TRAIT_SINGLES;
     if (p.cost <= LIGHT) lowered->traits |= WF_TRAIT_LIGHT;
 
+    choose_gather(&p, lowered);
     choose_refill(&p, lowered);
     choose(&schedule->depth, 2);
     choose(&schedule->prefetch, p.column_bytes && !wf_for_gpu(lowered) ? WF_ON : WF_OFF);
@@ -192,7 +208,7 @@ void wf_choose_late(wf_lowered *lowered) {
 void wf_choose_blocks(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool streams = lowered->module.input_count && (lowered->traits & WF_TRAIT_LIGHT);
-    if (!wf_for_gpu(lowered) || schedule->events || lowered->target.serial ||
+    if (!wf_for_gpu(lowered) || lowered->spread || schedule->events || lowered->target.serial ||
         schedule->refill != WF_OFF || lowered->tile_words > SLIGHT_TILES * schedule->block)
         return;
     // OpenCL cannot say how many blocks a compute unit holds. Most such numbers divide 24.

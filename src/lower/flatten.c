@@ -161,13 +161,14 @@ void wf_flatten_loop(wf_lowered *lowered) {
     prover proof;
     bool may = !wf_for_gpu(lowered) && is_flat(lowered, &proof);
     if (may) lowered->traits |= WF_TRAIT_FLAT;
-    bool wants_another = schedule->sort == WF_ON || schedule->refill > WF_OFF;
+    bool wants_another = schedule->sort == WF_ON || schedule->refill > WF_OFF ||
+                         schedule->gather > WF_OFF || schedule->spread == WF_ON;
     if (!may || schedule->flatten == WF_OFF || (!schedule->flatten && wants_another)) {
         schedule->flatten = WF_OFF;
         return;
     }
     schedule->flatten = WF_ON;
-    schedule->refill = schedule->sort = WF_OFF;
+    schedule->refill = schedule->sort = schedule->gather = WF_OFF;
 
     wf_block *body = &lowered->module.event->body, rest = *body;
     *body = (wf_block){0};

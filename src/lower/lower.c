@@ -18,6 +18,7 @@ static const pass passes[] = {
     {"hoist", .run = wf_hoist},
     {.first = WF_PASS_SWEEP, .last = WF_PASS_SWEEP},
     {"data", .run = wf_place_data},
+    {"spread", .run = wf_spread},
     {.first = WF_PASS_TIDY, .last = WF_PASS_SWEEP},
     {"items", .run = wf_flatten_reads},
     {"choose", .run = wf_choose_late},
@@ -25,7 +26,9 @@ static const pass passes[] = {
     {"sort", .run = wf_plan_sort},
     {"blocks", .run = wf_choose_blocks},
     {"arrays", .attempt = wf_place_arrays},
+    {"gather", .run = wf_gather},
     {"refill", .run = wf_refill},
+    {"votes", .run = wf_drop_votes},
 };
 
 static wf_status run_passes(wf_lowered *lowered, wf_optimiser *o, bool masked, wf_error *err) {

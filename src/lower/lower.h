@@ -89,6 +89,11 @@ typedef struct wf_lowered {
     int sort_keys[WF_MOST_SORT_KEYS], sort_key_count; // the lists whose lengths steer the code
     size_t sort_at; // among a GPU's tiles, or in a CPU's scratch memory
 
+    bool spread;                  // a gang has one event, and its lanes go across loops
+    wf_var *resume;               // 1 + the queue that a whole gang is on its way from, or 0
+    int queue_count;              // of a CPU that gathers
+    size_t queues_at, queue_rows; // in scratch memory
+
     wf_prologue prologue;
     wf_datum *data;
     int datum_count;
@@ -101,6 +106,11 @@ typedef struct wf_lowered {
     int32_t block_events;
     bool counts_may_wrap;
 } wf_lowered;
+
+// The events that a queue has room for. Less than a gang waits in each when another gang starts.
+static inline int wf_queue_room(const wf_lowered *lowered) {
+    return (lowered->queue_count + 1) * lowered->recipe.schedule.lanes + 8;
+}
 
 // The source is only read, and must outlive *out. Unless the code is `masked`, a gang's branches
 // stay branches: it is for study, and cannot be emitted. `dump`, if any, gets the code after each

@@ -153,6 +153,7 @@ static void mask_simple(wf_builder *b, wf_inst *inst, wf_inst *mask) {
     switch (inst->op) {
     case WF_OP_STORE: mask_store(b, inst, mask); break;
     case WF_OP_LOAD:
+    case WF_OP_OFFSET:
     case WF_OP_ITEM:
     case WF_OP_TWINS:
     case WF_OP_DATA:
@@ -163,6 +164,10 @@ static void mask_simple(wf_builder *b, wf_inst *inst, wf_inst *mask) {
             inst->args[0] =
                 wf_build_unary(b, WF_OP_NOT, any(b, those_without(b, mask, inst->args[0])));
         break;
+    case WF_OP_SOME:
+        inst->op = WF_OP_ANY;
+        inst->args[0] = those_with(b, mask, inst->args[0]);
+        break;
     case WF_OP_CALL: {
         wf_inst **args = WF_NEW(&b->module->arena, wf_inst *, (size_t)inst->arg_count + 1);
         for (int i = 0; i < inst->arg_count; i++) args[i] = inst->args[i];
@@ -172,6 +177,8 @@ static void mask_simple(wf_builder *b, wf_inst *inst, wf_inst *mask) {
     }
     case WF_OP_CLAIM:
     case WF_OP_CROWDED:
+    case WF_OP_PARK:
+    case WF_OP_PARKED:
     case WF_OP_COUNT:
     case WF_OP_DEPOSIT:
     case WF_OP_BEST:

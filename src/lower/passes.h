@@ -14,9 +14,12 @@ void wf_place_data(wf_lowered *);
 wf_status wf_place_tiles(wf_lowered *, wf_error *err);
 void wf_plan_sort(wf_lowered *);
 wf_status wf_place_arrays(wf_lowered *, wf_error *err);
+void wf_spread(wf_lowered *);
+void wf_gather(wf_lowered *);
 void wf_refill(wf_lowered *);
 void wf_find_varying(wf_lowered *);
 void wf_forget_varying(wf_lowered *);
+void wf_drop_votes(wf_lowered *);
 void wf_mask(wf_lowered *);
 
 // Whether a sort would scatter a GPU's reads for nothing. Three lengths have far more combinations
@@ -28,6 +31,10 @@ wf_status wf_choose_early(wf_lowered *, wf_error *err);
 void wf_choose_late(wf_lowered *);
 void wf_choose_blocks(wf_lowered *); // once the tiles are placed
 
+// A bit for each way to gather, from gather=cuts on, that finds a stop which the others before it
+// do not.
+int wf_gathering_depths(wf_lowered *);
+
 // The cost of one round of the loop that wf_refill would choose, or 0 if there is none.
 int64_t wf_ragged_loop_cost(wf_lowered *);
 
@@ -36,6 +43,26 @@ void wf_build_zeroing(wf_builder *, wf_var *array, wf_inst *size);
 
 // Builds the slot of `x` on an axis. `edges` holds the axis's table from one call to the next.
 wf_inst *wf_build_slot(wf_builder *, const wf_axis *, wf_var **edges, wf_inst *x, bool gpu);
+
+// By instruction, its likely cost with all that it runs. Both need to know what is varying.
+#define WF_HEAVIEST (INT64_C(1) << 40)
+int64_t *wf_weigh(wf_module *);
+int64_t wf_guess_trips(const wf_inst *loop);
+int64_t wf_block_weight(const int64_t *weights, const wf_block *);
+
+// Whether a variable is, or stands for, the count of an event's steps.
+bool wf_is_step_count(const wf_var *);
+
+// A mask cannot be reached lane by lane, so a bool that must be is held as an integer.
+static inline wf_type wf_storable_type(wf_type type) { return type == WF_BOOL ? WF_I32 : type; }
+
+static inline wf_inst *wf_build_storable(wf_builder *b, wf_inst *x) {
+    return x->type == WF_BOOL ? wf_build_select(b, x, wf_build_int(b, 1), wf_build_int(b, 0)) : x;
+}
+
+static inline wf_inst *wf_build_stored(wf_builder *b, wf_inst *held, wf_type type) {
+    return type == WF_BOOL ? wf_build_with(b, WF_OP_NE, held, 0) : held;
+}
 
 static inline bool wf_for_gpu(const wf_lowered *lowered) {
     return lowered->target.dialect != WF_DIALECT_C;

@@ -4,6 +4,10 @@
 
 enum { MOST_COUNTS = 1 << 13 }; // leaves a block room for 2^18 events
 
+static const char step_count[] = "steps";
+
+bool wf_is_step_count(const wf_var *var) { return var->name == step_count; }
+
 typedef struct step_counter {
     wf_op op;         // what is being bounded
     uint64_t *bounds; // by function; UINT64_MAX where there is none
@@ -75,7 +79,7 @@ void wf_count_steps(wf_lowered *lowered) {
         // In a gang a 64-bit counter is the cheaper one: it has the width of the masks.
         bool narrow = c.limit <= INT32_MAX && lowered->target.dialect != WF_DIALECT_C;
         wf_type type = narrow ? WF_I32 : c.limit <= INT64_MAX ? WF_I64 : WF_U64;
-        c.steps = wf_new_var(module, "steps", WF_STORAGE_STATE, type);
+        c.steps = wf_new_var(module, step_count, WF_STORAGE_STATE, type);
         WF_EACH_FUNCTION (function, module) gather_steps(&function->body);
     }
     wf_rewrite(module, count_step, &c);

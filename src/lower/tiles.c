@@ -189,7 +189,9 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
     qsort(order, (size_t)total, sizeof *order, by_size);
 
     int to_combine = schedule->combine == WF_COMBINE_ATOMICS ? 2 : 2 * schedule->block + 2;
-    int behind = to_combine + (schedule->refill != WF_OFF ? 2 : 0); // words that follow the tiles
+    int behind =
+        to_combine +
+        (schedule->refill != WF_OFF || lowered->spread ? 2 : 0); // words that follow the tiles
     int64_t room = (shared < MOST_TILE_BYTES ? shared : MOST_TILE_BYTES) / 4 - 64 - behind,
             used = 0;
     if (room < 0)

@@ -3,6 +3,7 @@
 // Where lanes have parted ways, a store must spare the lanes that are elsewhere, and so makes its
 // variable differ. That is needless if those lanes will never look at the variable again: the
 // counter of a loop over a list stays scalar, though the lanes leave the loop at different times.
+// A parameter differs if it does at any call, and a reference does just as its variables do.
 #include "lower/passes.h"
 
 // A stretch of a function, in steps of a walk through it.
@@ -13,8 +14,10 @@ typedef struct extent {
 typedef struct finder {
     extent *bodies, *otherwises; // by instruction
     extent *lives;               // by variable: from its declaration to where it may last be used
+    bool *shielded;              // by reference: idle lanes of some call will look at it again
     int clock;
-    bool changed;
+    bool spread, changed;
+    const wf_var *resume;
 } finder;
 
 static void measure_blocks(finder *f, const wf_block *block, extent *out) {
@@ -44,7 +47,7 @@ static void measure_lives(finder *f, const wf_block *block, const loop_nest *loo
     WF_EACH (inst, block) {
         int now = f->bodies[inst->id].begin;
         if (inst->op == WF_OP_DECLARE) f->lives[inst->var->id].begin = now;
-        if (inst->op == WF_OP_LOAD) note_use(f, inst->var, now, loops);
+        if (inst->op == WF_OP_LOAD || inst->op == WF_OP_PICK) note_use(f, inst->var, now, loops);
         for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
             note_use(f, inst->references[i], now, loops);
         loop_nest nest = {f->bodies[inst->id], loops};
@@ -58,28 +61,45 @@ static void raise_flag(finder *f, bool *flag, bool condition) {
     *flag |= condition;
 }
 
-static bool is_per_event(wf_op op) {
+// A gang that is spread has only one event.
+static bool is_per_lane(const finder *f, wf_op op) {
+    if (f->spread) return op == WF_OP_LANE;
     return op == WF_OP_EVENT || op == WF_OP_POSITION || op == WF_OP_COLUMN || op == WF_OP_OFFSET ||
-           op == WF_OP_CLAIMED || op == WF_OP_NEXT_ITEM;
+           op == WF_OP_CLAIMED || op == WF_OP_NEXT_ITEM || op == WF_OP_UNPARK;
 }
 
-// `parted` is the innermost stretch around the block that only some lanes run, or {0, 0}.
+// `parted` is the innermost stretch around a place that only some lanes run, or {0, 0}.
+static bool must_spare(const finder *f, const wf_var *var, extent parted) {
+    if (var->storage == WF_STORAGE_REFERENCE) return parted.begin || f->shielded[var->id];
+    return parted.begin > f->lives[var->id].begin && parted.end < f->lives[var->id].end;
+}
+
+static void propagate_call(finder *f, const wf_inst *call, extent parted) {
+    const wf_function *callee = call->callee;
+    for (int i = 0; i < callee->value_count; i++)
+        raise_flag(f, &callee->values[i]->varying, call->args[i]->varying);
+    for (int i = 0; i < callee->reference_count; i++) {
+        wf_var *given = call->references[i], *wanted = callee->references[i];
+        raise_flag(f, &wanted->varying, given->varying);
+        raise_flag(f, &given->varying, wanted->varying);
+        raise_flag(f, &f->shielded[wanted->id], must_spare(f, given, parted));
+    }
+}
+
 static void propagate(finder *f, const wf_block *block, extent parted) {
     WF_EACH (inst, block) {
-        bool varies = is_per_event(inst->op) || (inst->op == WF_OP_LOAD && inst->var->varying);
+        bool varies = is_per_lane(f, inst->op) || (inst->op == WF_OP_LOAD && inst->var->varying);
         for (int i = 0; i < inst->arg_count; i++) varies |= inst->args[i]->varying;
+        if (inst->op == WF_OP_SOME) varies = false;
         if (wf_yields_value(inst) || inst->op == WF_OP_IF) raise_flag(f, &inst->varying, varies);
 
-        if (inst->op == WF_OP_STORE) {
-            extent life = f->lives[inst->var->id];
-            inst->varying = inst->var->storage == WF_STORAGE_REFERENCE ||
-                            (parted.begin > life.begin && parted.end < life.end);
+        if (inst->op == WF_OP_STORE && inst->var != f->resume) {
+            inst->varying = must_spare(f, inst->var, parted);
             raise_flag(f, &inst->var->varying, varies || inst->varying);
         }
         if (inst->op == WF_OP_EXIT)
             raise_flag(f, &inst->target->varying, parted.begin > f->bodies[inst->target->id].begin);
-        for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
-            raise_flag(f, &inst->references[i]->varying, true);
+        if (inst->callee) propagate_call(f, inst, parted);
 
         propagate(f, &inst->body, inst->varying ? f->bodies[inst->id] : parted);
         propagate(f, &inst->otherwise, inst->varying ? f->otherwises[inst->id] : parted);
@@ -87,19 +107,22 @@ static void propagate(finder *f, const wf_block *block, extent parted) {
 }
 
 void wf_find_varying(wf_lowered *lowered) {
-    finder f = {.bodies = WF_NOTES(&lowered->module, extent, lowered->module.inst_count),
-                .otherwises = WF_NOTES(&lowered->module, extent, lowered->module.inst_count),
-                .lives = WF_NOTES(&lowered->module, extent, lowered->module.var_count)};
-    WF_EACH_FUNCTION (function, &lowered->module) {
-        for (int i = 0; i < function->value_count; i++) function->values[i]->varying = true;
-        for (int i = 0; i < function->reference_count; i++) function->references[i]->varying = true;
+    wf_module *module = &lowered->module;
+    finder f = {.bodies = WF_NOTES(module, extent, module->inst_count),
+                .otherwises = WF_NOTES(module, extent, module->inst_count),
+                .lives = WF_NOTES(module, extent, module->var_count),
+                .shielded = WF_NOTES(module, bool, module->var_count),
+                .spread = lowered->spread,
+                .resume = lowered->resume};
+    WF_EACH_FUNCTION (function, module) {
         measure_blocks(&f, &function->body, &(extent){0});
         measure_lives(&f, &function->body, NULL);
-        do {
-            f.changed = false;
-            propagate(&f, &function->body, (extent){0});
-        } while (f.changed);
     }
+    do {
+        f.changed = false;
+        for (int i = module->listed - 1; i >= 0; i--)
+            propagate(&f, &module->functions[i]->body, (extent){0});
+    } while (f.changed);
 }
 
 static void forget(void *context, wf_inst *inst) {
@@ -115,4 +138,21 @@ void wf_forget_varying(wf_lowered *lowered) {
             function->references[i]->varying = false;
         wf_visit(&function->body, forget, NULL);
     }
+}
+
+static void find_vote(void *found, wf_inst *inst) { *(bool *)found |= inst->op == WF_OP_SOME; }
+
+static wf_inst *drop_vote(void *context, wf_builder *b, wf_inst *inst) {
+    (void)context, (void)b;
+    return inst->op == WF_OP_SOME && !inst->args[0]->varying ? inst->args[0] : inst;
+}
+
+// Lanes that all agree need no vote, and nor does a single one.
+void wf_drop_votes(wf_lowered *lowered) {
+    bool votes = false;
+    WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, find_vote, &votes);
+    if (!votes) return;
+    if (lowered->registers || lowered->target.warp > 1) wf_find_varying(lowered);
+    wf_rewrite(&lowered->module, drop_vote, NULL);
+    wf_forget_varying(lowered);
 }

@@ -4,6 +4,8 @@
 // is hardly larger than its call. Callers are decided first: inlining a thin wrapper multiplies the
 // calls to what it wraps, and so makes that dearer to inline in its turn. Functions that are
 // declared `inline` draw on a budget of their own, since constant arguments may fold most of them.
+#include <string.h>
+
 #include "opt/opt.h"
 
 enum { TINY = 12 };            // the cost of a function that is as small as a call to it
@@ -80,6 +82,9 @@ static void copy_inst(copier *c, const wf_inst *inst, wf_builder *b) {
     for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
         var_of(c, inst->references[i]);
     wf_inst *copy = wf_copy_inst(b, inst, c->insts, c->vars);
+    const wf_source_file *file = inst->where.file;
+    if (inst->op == WF_OP_IF && file && file->library && strstr(file->name, "/builtin/"))
+        copy->index = WF_IF_BUILTIN;
     if (inst->callee) copy->callee = c->plans[inst->callee->id].copy;
     copy_block(c, &inst->body, &copy->body);
     copy_block(c, &inst->otherwise, &copy->otherwise);

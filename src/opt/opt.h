@@ -62,6 +62,8 @@ void wf_visit(const wf_block *, wf_visitor *, void *context);
 // stands for it in the copy; where they have nothing, it stands for itself.
 wf_inst *wf_copy_inst(wf_builder *, const wf_inst *, wf_inst **insts, wf_var **vars);
 
+bool wf_holds(const wf_block *, const wf_inst *); // in it or below
+
 // How many instructions in and below a block may change a variable.
 int wf_count_writes(const wf_block *, const wf_var *);
 
@@ -77,6 +79,14 @@ int64_t wf_block_cost(const wf_block *);
 
 static inline bool wf_ends_in_exit(const wf_block *block) {
     return block->last && block->last->op == WF_OP_EXIT;
+}
+
+// An IF's .index: it is the maths library's, whose costly branches are rare; or it holds the lanes'
+// shares of a spread loop.
+enum { WF_IF_BUILTIN = 1, WF_IF_SPREAD };
+
+static inline bool wf_is_builtin_branch(const wf_inst *inst) {
+    return inst->op == WF_OP_IF && inst->index == WF_IF_BUILTIN;
 }
 
 static inline bool wf_is_const(const wf_inst *inst, wf_scalar bits) {

@@ -237,9 +237,13 @@ static wf_inst *improve(void *context, wf_builder *b, wf_inst *inst) {
                    : inst;
     range r = a->values[inst->id];
     if (r.lo == r.hi) return wf_build_const(b, inst->type, (wf_scalar)r.lo);
-    if (inst->op == WF_OP_MUL && wf_type_size(inst->type) == 8 &&
-        lies_in(a, inst->args[0], 0, UINT32_MAX) && lies_in(a, inst->args[1], 0, UINT32_MAX))
-        inst->op = WF_OP_MUL_WIDE;
+    if (inst->op != WF_OP_MUL || wf_type_size(inst->type) != 8 ||
+        !lies_in(a, inst->args[0], 0, UINT32_MAX) || !lies_in(a, inst->args[1], 0, UINT32_MAX))
+        return inst;
+    inst->op = WF_OP_MUL_WIDE;
+    for (int i = 0; i < 2; i++)
+        if (inst->args[i]->op == WF_OP_AND && wf_is_const(inst->args[i]->args[1], UINT32_MAX))
+            inst->args[i] = inst->args[i]->args[0];
     return inst;
 }
 

@@ -56,7 +56,7 @@ void wf_sweep(wf_optimiser *o) {
         s.pending = s.insts[inst->id].next_pending;
         mark(&s, s.insts[inst->id].parent);
         for (int i = 0; i < inst->arg_count; i++) mark(&s, inst->args[i]);
-        if (inst->op == WF_OP_LOAD) mark_writes(&s, inst->var);
+        if (inst->op == WF_OP_LOAD || inst->op == WF_OP_PICK) mark_writes(&s, inst->var);
         for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
             mark_writes(&s, inst->references[i]);
     }

@@ -35,6 +35,13 @@ wf_inst *wf_copy_inst(wf_builder *b, const wf_inst *inst, wf_inst **insts, wf_va
     return copy;
 }
 
+bool wf_holds(const wf_block *block, const wf_inst *wanted) {
+    WF_EACH (inst, block)
+        if (inst == wanted || wf_holds(&inst->body, wanted) || wf_holds(&inst->otherwise, wanted))
+            return true;
+    return false;
+}
+
 int wf_count_writes(const wf_block *block, const wf_var *var) {
     int count = 0;
     WF_EACH (inst, block) {

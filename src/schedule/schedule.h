@@ -25,6 +25,7 @@ typedef struct wf_target {
 // The values of the choices that have words.
 enum { WF_OFF = 1, WF_ON };
 enum { WF_REFILL_HALF = WF_OFF + 1, WF_REFILL_QUARTER, WF_REFILL_EIGHTH };
+enum { WF_GATHER_CUTS = WF_OFF + 1, WF_GATHER_LOOPS, WF_GATHER_NESTS };
 enum { WF_LAYOUT_ROWS = 1, WF_LAYOUT_CELLS, WF_LAYOUT_TILES };
 enum { WF_ORDER_INTERLEAVED = 1, WF_ORDER_CONTIGUOUS };
 enum { WF_READS_PLAIN = 1, WF_READS_READ_ONLY };
@@ -51,7 +52,7 @@ typedef struct wf_schedule {
     int combine, finish, atomics;      // combining in a block, and blocks
     int window, depth, checks;         // the accumulators of sums without axes
     int bins, replicas;                // those of outputs with axes
-    int layout, refill, sort, flatten, inlining;
+    int layout, refill, gather, spread, sort, flatten, inlining;
 } wf_schedule;
 
 // How many events one register holds.

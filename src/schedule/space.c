@@ -51,6 +51,15 @@ static int bin_homes(const wf_target *target, unsigned traits, int *values) {
     return traits & WF_TRAIT_MANY_COUNTS ? 4 : 3;
 }
 
+static int gatherings(const wf_target *target, unsigned traits, int *values) {
+    int count = 0;
+    values[count++] = WF_OFF;
+    if (traits & WF_TRAIT_CUTS && !target->serial) values[count++] = WF_GATHER_CUTS;
+    if (traits & WF_TRAIT_DEEP_CUTS && !target->serial)
+        values[count++] = WF_GATHER_LOOPS, values[count++] = WF_GATHER_NESTS;
+    return count;
+}
+
 static int lane_counts(const wf_target *target, unsigned traits, int *values) {
     int width = wf_isa_lanes(target->isa);
     values[0] = 1;
@@ -107,6 +116,8 @@ static const wf_choice choices[] = {
     {"replicas", "histogram bins", AT(replicas), GPU, 1024, NULL, WF_TRAIT_BINNED_SUMS, replica_counts},
 
     {"refill", "refilling", AT(refill), CPU | GPU, WORDS("off", "half", "quarter", "eighth"), WF_TRAIT_RAGGED_LOOP, NULL},
+    {"gather", "refilling", AT(gather), CPU | GPU, WORDS("off", "cuts", "loops", "nests"), WF_TRAIT_CUTS | WF_TRAIT_DEEP_CUTS, gatherings},
+    {"spread", "lanes", AT(spread), CPU | GPU, WORDS("off", "on"), WF_TRAIT_SPREADS, NULL},
     {"sort", "sorting events", AT(sort), CPU | GPU, WORDS("off", "on"), WF_TRAIT_LENGTHS, NULL},
     {"flatten", "flattening", AT(flatten), CPU, WORDS("off", "on"), WF_TRAIT_FLAT, NULL},
     {"inline", "compiling", AT(inlining), CPU | GPU, 1000000, NULL, WF_TRAIT_CALLS, budgets},

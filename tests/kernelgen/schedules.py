@@ -24,6 +24,8 @@ GPU_CHOICES: dict[str, list[object]] = {
     "replicas": [1, 4, 64],
     "layout": ["rows", "cells", "tiles"],
     "refill": ["off", "half", "eighth"],
+    "gather": ["off", "cuts", "loops", "nests"],
+    "spread": ["off", "on"],
     "sort": ["off", "on"],
     "inline": [1, 2000],
 }
@@ -33,6 +35,8 @@ CPU_CHOICES: dict[str, list[object]] = {
     "effort": [1, 2],
     "layout": ["rows", "cells", "tiles"],
     "refill": ["off", "half", "eighth"],
+    "gather": ["off", "cuts", "loops", "nests"],
+    "spread": ["off", "on"],
     "sort": ["off", "on"],
     "flatten": ["off", "on"],
     "prefetch": ["off", "on"],

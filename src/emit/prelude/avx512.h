@@ -27,3 +27,13 @@ typedef long long wf_quads __attribute__((vector_size(64)));
 #define wf_select_f32(mask, x, y) __builtin_ia32_blendmps_256_mask(y, x, mask)
 #define wf_select_f64(mask, x, y) __builtin_ia32_blendmpd_512_mask(y, x, mask)
 #endif
+
+#define wf_compress(T, to, x, mask)                                                       \
+    {                                                                                     \
+        v##T packed;                                                                      \
+        if (sizeof(T) == 8)                                                               \
+            __asm__("vpcompressq %1, %0%{%2%}%{z%}" : "=v"(packed) : "v"(x), "Yk"(mask)); \
+        if (sizeof(T) == 4)                                                               \
+            __asm__("vpcompressd %1, %0%{%2%}%{z%}" : "=v"(packed) : "v"(x), "Yk"(mask)); \
+        *(loose_##T *)(to) = packed;                                                      \
+    }

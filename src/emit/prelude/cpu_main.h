@@ -16,7 +16,24 @@
 #define WF_CLOSE_SLOT(kind, channel) wf_close_##kind##_slot(t, wf_channel_of(t, channel));
 #define WF_CLOSE_TILE(kind, channel) wf_close_##kind##_tile(wf_channel_of(t, channel));
 
-#if WF_REFILL
+#if WF_QUEUES
+#define WF_RUNNER WF_OUTLINE
+#else
+#define WF_RUNNER WF_INLINE
+#define wf_run_gang(t, data, mask, ends) wf_event(t, data WF_MASKS(mask))
+#endif
+
+#if WF_SPREADS
+WF_INLINE void wf_run_events(wf_thread *t) {
+    vbit mask[WF_REGISTERS];
+    WF_EACH_REGISTER (r) mask[r] = wf_splat_bit(1);
+    const u8 *data = t->frame->data;
+    for (i32 position = 0, events = t->frame->events; position < events; position++) {
+        t->position = position;
+        wf_event(t, data WF_MASKS(mask));
+    }
+}
+#elif WF_REFILL
 WF_OUTLINE void wf_run_events(wf_thread *t) {
     vbit mask[WF_REGISTERS];
     WF_EACH_REGISTER (r) mask[r] = wf_splat_bit(1);
@@ -34,11 +51,11 @@ WF_OUTLINE void wf_run_batch(wf_thread *t) {
         WF_EACH_REGISTER (r)
             mask[r] = wf_lt(i32, wf_lane_numbers(i32), wf_splat(i32, left - r * WF_LANES));
         t->position = position;
-        wf_event(t, data WF_MASKS(mask));
+        wf_run_gang(t, data, mask, left <= WF_GANG && t->batch_begin + events == t->frame->events);
     }
 }
 
-WF_INLINE void wf_run_events(wf_thread *t) {
+WF_RUNNER void wf_run_events(wf_thread *t) {
     const i32 events = t->frame->events, batches = (events - 1) / WF_SORT_BATCH + 1;
     for (i32 batch = 0; events && batch < batches; batch++) {
         t->batch_begin += t->batch_events;
@@ -50,7 +67,7 @@ WF_INLINE void wf_run_events(wf_thread *t) {
 #if WF_FLATTENS
 WF_OUTLINE void wf_run_gangs(wf_thread *t) {
 #else
-WF_INLINE void wf_run_events(wf_thread *t) {
+WF_RUNNER void wf_run_events(wf_thread *t) {
 #endif
     const wf_frame *frame = t->frame;
     u64 padded[WF_INPUTS][WF_GANG + 1];
@@ -71,8 +88,23 @@ WF_INLINE void wf_run_events(wf_thread *t) {
 #if WF_FLATTENS
         t->flat = 0;
 #endif
-        wf_event(t, data WF_MASKS(mask));
+        wf_run_gang(t, data, mask, left <= WF_GANG);
     }
+}
+#endif
+
+#if WF_QUEUES
+// Earlier events than the one at fault may be waiting. So the chunk runs again, and none waits.
+WF_OUTLINE void wf_run_in_step(wf_thread *t) {
+    const wf_frame *frame = t->frame;
+    WF_STREAMS(WF_OPEN_STREAM)
+    __builtin_memset(t->waiting, 0, sizeof t->waiting);
+    t->closed = WF_QUEUES;
+    t->in_step = 1;
+#if WF_SORTS
+    t->batch_begin = t->batch_events = 0;
+#endif
+    wf_run_events(t);
 }
 #endif
 

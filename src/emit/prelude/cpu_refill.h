@@ -23,8 +23,7 @@ WF_INLINE void wf_claim(wf_thread *t, const vbit *mask) {
 #define wf_claimed(t, r) wf_ne(i32, (t)->claimed.registers[r], wf_splat(i32, 0))
 
 WF_INLINE bit wf_crowded(wf_thread *t, const vbit *mask) {
-    u32 busy = 0;
-    WF_EACH_REGISTER (r) busy += wf_lane_count(mask[r]);
+    const u32 busy = wf_gang_count(mask);
     return (WF_GANG - busy) << WF_REFILL < WF_GANG || t->next == t->frame->events || t->in_step;
 }
 

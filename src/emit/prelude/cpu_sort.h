@@ -85,6 +85,7 @@ WF_OUTLINE void wf_warm_list(const wf_thread *t, i32 input, u64 size) {
 }
 #define WF_WARM_LIST(input, T, width) wf_warm_list(t, input, (width) * sizeof(T));
 
+#if !WF_QUEUES
 WF_OUTLINE void wf_run_batch(wf_thread *t);
 
 // Earlier events than the one at fault may not have run. So the batch runs again unsorted, and the
@@ -93,3 +94,4 @@ WF_OUTLINE void wf_run_in_step(wf_thread *t) {
     t->in_step = 1;
     wf_run_batch(t);
 }
+#endif

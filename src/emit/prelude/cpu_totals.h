@@ -47,6 +47,10 @@ typedef struct wf_thread {
     const void *items[WF_INPUTS];
     bit flat;
 #endif
+#if WF_QUEUES // see cpu_gather.h
+    WF_LANE_ARRAY(i32, places);
+    i32 waiting[WF_QUEUES], resuming, closed;
+#endif
     bit in_step;
 } wf_thread;
 
@@ -61,15 +65,17 @@ WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
                         r->slot,           r->words * r->replicas};
 }
 
-#if WF_REFILL
+#if WF_REFILL || WF_QUEUES
 #define wf_place_of(t, lane) (t)->places.lanes[lane]
+#elif WF_SPREADS
+#define wf_place_of(t, lane) (t)->position
 #elif WF_SORTS
 #define wf_place_of(t, lane) (t)->order[(t)->position + (lane)]
 #else
 #define wf_place_of(t, lane) ((t)->position + (lane))
 #endif
 
-#define WF_OUT_OF_ORDER (WF_REFILL || WF_SORTS || WF_FLATTENS)
+#define WF_OUT_OF_ORDER (WF_REFILL || WF_SORTS || WF_FLATTENS || WF_QUEUES)
 #if WF_OUT_OF_ORDER
 WF_OUTLINE void wf_run_in_step(wf_thread *t);
 #endif
@@ -91,6 +97,12 @@ WF_INLINE u64 wf_gang_bits(const vbit *mask) {
     return bits;
 }
 
+WF_INLINE u32 wf_gang_count(const vbit *mask) {
+    u32 count = 0;
+    WF_EACH_REGISTER (r) count += wf_lane_count(mask[r]);
+    return count;
+}
+
 WF_INLINE bit wf_are_equal(const i32 *a, const i32 *b, i32 count) {
     i32 at = a == b ? count : 0;
 #if WF_LANES > 1
@@ -105,9 +117,7 @@ WF_INLINE bit wf_are_equal(const i32 *a, const i32 *b, i32 count) {
 // Counts
 
 WF_INLINE void wf_count(wf_thread *t, wf_channel c, const vbit *mask) {
-    u64 count = 0;
-    WF_EACH_REGISTER (r) count += wf_lane_count(mask[r]);
-    *(c.slot >= 0 ? &t->counters[c.slot] : c.words) += count;
+    *(c.slot >= 0 ? &t->counters[c.slot] : c.words) += wf_gang_count(mask);
 }
 
 // In a tile, neighbouring lanes have their own copy of each cell, and idle lanes waste the first. A

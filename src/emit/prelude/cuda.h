@@ -87,6 +87,9 @@ WF_INLINE u32 wf_opaque(u32 x) {
     return x;
 }
 #define wf_busy_threads() __popc(__activemask())
+#define wf_some(condition) (__any_sync(__activemask(), condition) || (condition))
+#define wf_lane_number() ((i32)(threadIdx.x % WF_WARP))
+#define wf_pick(x, lane) __shfl_sync(~0u, x, lane)
 #define wf_vote(mask, condition) __any_sync(mask, condition)
 #define wf_shuffle_down(mask, x, by) __shfl_down_sync(mask, x, by)
 

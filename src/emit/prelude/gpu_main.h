@@ -35,11 +35,15 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
     WF_TILES(WF_OPEN_TILE)
 #if WF_REFILL
     wf_open_tickets(t);
+#elif WF_SPREADS
+    if (wf_thread_number() == 0) wf_tiles(tiles)[WF_TICKETS_AT] = 0;
 #endif
     wf_barrier();
 
 #if WF_SORTS
     wf_run_sorted_events(t, data, (u32)events);
+#elif WF_SPREADS
+    wf_run_spread_events(t, data, (u32)events);
 #else
     wf_run_events(t, data, (u32)events);
 #endif

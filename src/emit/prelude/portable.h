@@ -9,7 +9,7 @@ typedef vi64 vbit; // each lane is all zeros or all ones
 #define wf_lt(T, x, y) __builtin_convertvector((x) < (y), vbit)
 #define wf_le(T, x, y) __builtin_convertvector((x) <= (y), vbit)
 #define wf_or_zero(mask, x) ((vf64)((mask) & (vi64)(x)))
-#define wf_mul_wide(x, y) ((x) * (y))
+#define wf_mul_wide(x, y) (((x)&0xffffffff) * ((y)&0xffffffff))
 
 WF_INLINE u32 wf_lane_bits(vbit mask) { return (mask[0] & 1) | (mask[1] & 2); }
 WF_INLINE u32 wf_lane_count(vbit mask) { return -(mask[0] + mask[1]); }

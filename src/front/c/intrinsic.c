@@ -137,6 +137,7 @@ static const wf_intrinsic intrinsics[] = {
     {"__double_of_bits", NULL, WF_OP_BITCAST, WF_U64, WF_F64},
     {"__bits_of_float", NULL, WF_OP_BITCAST, WF_F32, WF_U32},
     {"__float_of_bits", NULL, WF_OP_BITCAST, WF_U32, WF_F32},
+    {"__some", NULL, WF_OP_SOME, WF_BOOL, WF_BOOL},
     {"__seed", NULL, WF_OP_SEED, WF_U64, WF_U64},
 };
 

@@ -1,0 +1,329 @@
+// spread.c: gives a gang or a warp one event at a time, and puts its lanes across inner loops.
+//
+// Outside those loops all lanes do the same, so a CPU's code is scalar there, and the first lane
+// alone fills outputs. Within one, a round is as many iterations as there are lanes:
+//
+//     for (i …) {                     for (i …; i += count) {
+//         x = costly(i)        =>         if (lane < count) x = costly(i + lane)
+//         total += x                      for (k < count) total += x of lane k
+//     }                               }
+//
+// What depends on earlier iterations keeps its order, so no bit changes.
+#include "lower/slice.h"
+
+enum { ROUND_COST = 4 };        // of the lanes' work, in that of one iteration
+enum { HANDOVER = 6 };          // what the serial part costs anyway, for each iteration
+enum { FEW = 4, SLIGHT = 400 }; // so few iterations run as they did, if that code is no larger
+enum { SHARE = 32 };            // a loop must save this part of the whole kernel's weight
+enum { GANG_REGISTERS = 4 };
+
+// What spreading saves: in all, in loops of one length for all events, and in such loops within
+// others that lanes leave one by one. Lanes that have events of their own are mostly idle there.
+typedef struct gains {
+    double all, even, stranded;
+} gains;
+
+typedef struct function_notes {
+    double calls; // for each event
+    gains gains;
+    wf_function *copy; // for the parallel parts
+} function_notes;
+
+typedef struct spreader {
+    wf_lowered *lowered;
+    wf_module *module;
+    wf_slicer slicer;
+    int lanes;
+    function_notes *functions;
+    bool *chosen; // by loop
+    double least_gain;
+
+    wf_inst **insts; // the copies
+    wf_var **vars;
+    wf_var **passed; // by instruction: what takes its value to the serial part
+} spreader;
+
+// ---- Choosing the loops
+
+static double trips_of(const wf_inst *inst) {
+    return inst->op == WF_OP_LOOP ? (double)wf_guess_trips(inst) : 1;
+}
+
+static void count_calls(spreader *s, const wf_block *block, double times) {
+    WF_EACH (inst, block) {
+        if (inst->callee) s->functions[inst->callee->id].calls += times;
+        count_calls(s, &inst->body, times * trips_of(inst));
+        count_calls(s, &inst->otherwise, times);
+    }
+}
+
+static double gain_of(spreader *s, const wf_inst *loop, double times) {
+    double trips = trips_of(loop), rounds = (int)((trips - 1) / s->lanes) + 1;
+    if (trips <= ROUND_COST || (double)s->slicer.weights[loop->id] * times < s->least_gain ||
+        !wf_slice(&s->slicer, loop))
+        return 0;
+    double gain = (trips - rounds * ROUND_COST) * (double)s->slicer.parallel - trips * HANDOVER;
+    return gain * times < s->least_gain ? 0 : gain;
+}
+
+static gains add(gains a, gains b, double times) {
+    return (gains){a.all + b.all * times, a.even + b.even * times, a.stranded + b.stranded * times};
+}
+
+// The block runs so many times in an event. Its gains are those of one time.
+static gains choose_loops(spreader *s, const wf_block *block, double times) {
+    gains total = {0};
+    WF_EACH (inst, block) {
+        if (wf_is_builtin_branch(inst)) continue;
+        double trips = trips_of(inst);
+        gains inner = add(choose_loops(s, &inst->otherwise, times),
+                          choose_loops(s, &inst->body, times * trips), trips);
+        if (inst->callee) inner = s->functions[inst->callee->id].gains;
+        if (inst->op == WF_OP_LOOP && inst->varying) inner.stranded = inner.even;
+        double own = gain_of(s, inst, times);
+        s->chosen[inst->id] = own > inner.all;
+        total = add(total, own > inner.all ? (gains){own, inst->varying ? 0 : own, 0} : inner, 1);
+    }
+    return total;
+}
+
+// Returns the gains as shares of the kernel's weight.
+static gains survey(spreader *s) {
+    wf_module *module = s->module;
+    wf_find_varying(s->lowered);
+    s->slicer = wf_slicer_open(module, wf_weigh(module));
+    double whole = (double)wf_block_weight(s->slicer.weights, &module->event->body) + 1;
+    s->least_gain = whole / SHARE;
+    s->functions[module->event->id].calls = 1;
+    for (int i = module->listed - 1; i >= 0; i--)
+        count_calls(s, &module->functions[i]->body, s->functions[module->functions[i]->id].calls);
+    WF_EACH_FUNCTION (function, module) {
+        function_notes *notes = &s->functions[function->id];
+        notes->gains = choose_loops(s, &function->body, notes->calls);
+    }
+    wf_forget_varying(s->lowered);
+    return add((gains){0}, s->functions[module->event->id].gains, 1 / whole);
+}
+
+// ---- Copying the parts
+
+static void copy_block(spreader *s, const wf_block *from, wf_block *to);
+
+static wf_function *copy_callee(spreader *s, const wf_function *callee) {
+    wf_function **copy = &s->functions[callee->id].copy;
+    if (*copy) return *copy;
+    wf_function *made = *copy = wf_new_function(s->module, callee->name);
+    wf_arena *arena = &s->module->arena;
+    for (int i = 0; i < callee->value_count + callee->reference_count; i++) {
+        bool is_value = i < callee->value_count;
+        const wf_var *var =
+            is_value ? callee->values[i] : callee->references[i - callee->value_count];
+        s->vars[var->id] = wf_copy_var(s->module, var);
+        if (is_value) WF_PUSH(arena, made->values, made->value_count, s->vars[var->id]);
+        if (!is_value) WF_PUSH(arena, made->references, made->reference_count, s->vars[var->id]);
+    }
+    copy_block(s, &callee->body, &made->body);
+    return made;
+}
+
+static wf_inst *copy_inst(spreader *s, const wf_inst *inst, wf_block *to) {
+    return wf_copy_inst(&(wf_builder){s->module, to, inst->where}, inst, s->insts, s->vars);
+}
+
+static void copy_block(spreader *s, const wf_block *from, wf_block *to) {
+    WF_EACH (inst, from) {
+        wf_inst *copy = copy_inst(s, inst, to);
+        if (inst->callee) copy->callee = copy_callee(s, inst->callee);
+        copy_block(s, &inst->body, &copy->body);
+        copy_block(s, &inst->otherwise, &copy->otherwise);
+    }
+}
+
+static bool is_frame(const spreader *s, const wf_inst *inst) {
+    return inst == s->slicer.test || inst == s->slicer.loop->body.last;
+}
+
+static void copy_parallel(spreader *s, const wf_block *from, wf_block *to) {
+    WF_EACH (inst, from) {
+        if (s->slicer.insts[inst->id].serial || is_frame(s, inst)) continue;
+        wf_inst *copy = copy_inst(s, inst, to);
+        if (inst->callee) copy->callee = copy_callee(s, inst->callee);
+        copy_parallel(s, &inst->body, &copy->body);
+        copy_parallel(s, &inst->otherwise, &copy->otherwise);
+        if (!s->passed[inst->id]) continue;
+        wf_builder b = {s->module, to, inst->where};
+        wf_build_store(&b, s->passed[inst->id], wf_build_storable(&b, copy), NULL);
+    }
+}
+
+static wf_inst *build_pick(wf_builder *b, wf_var *var, wf_inst *lane) {
+    wf_inst *pick = wf_build(b, WF_OP_PICK, var->type, 1, &lane);
+    pick->var = var;
+    return pick;
+}
+
+// `round` declares what is passed.
+static void copy_serial(spreader *s, const wf_block *from, wf_block *to, wf_builder *round,
+                        wf_inst *lane) {
+    WF_EACH (inst, from) {
+        if (!s->slicer.insts[inst->id].needed || is_frame(s, inst)) continue;
+        wf_builder b = {s->module, to, inst->where};
+        for (int i = 0; i < inst->arg_count; i++) {
+            const wf_inst *arg = inst->args[i];
+            if (!s->slicer.insts[arg->id].inside || s->slicer.insts[arg->id].serial) continue;
+            if (arg->op == WF_OP_CONST) {
+                copy_inst(s, arg, to);
+                continue;
+            }
+            wf_var **passed = &s->passed[arg->id];
+            if (!*passed) *passed = wf_build_local(round, "passed", wf_storable_type(arg->type));
+            s->insts[arg->id] = wf_build_stored(&b, build_pick(&b, *passed, lane), arg->type);
+        }
+        wf_inst *copy = copy_inst(s, inst, to);
+        copy_serial(s, &inst->body, &copy->body, round, lane);
+        copy_serial(s, &inst->otherwise, &copy->otherwise, round, lane);
+    }
+}
+
+// In what is copied next, the counter is `first + offset`.
+static void count_from(spreader *s, wf_builder *b, wf_inst *first, wf_inst *offset) {
+    wf_var *own = s->vars[first->var->id] = wf_build_local(b, first->var->name, first->type);
+    wf_build_store(b, own,
+                   wf_build_binary(b, WF_OP_ADD, first, wf_build_convert(b, first->type, offset)),
+                   NULL);
+}
+
+static void build_adding_steps(const spreader *s, wf_builder *b, wf_inst *more) {
+    wf_inst *taken = wf_build_load(b, s->slicer.steps, NULL);
+    wf_inst *limit = wf_build_const(b, taken->type, s->lowered->recipe.max_steps);
+    wf_build_check(b,
+                   wf_build_binary(b, WF_OP_LE, more, wf_build_binary(b, WF_OP_SUB, limit, taken)));
+    wf_build_store(b, s->slicer.steps, wf_build_binary(b, WF_OP_ADD, taken, more), NULL);
+}
+
+static void build_round(spreader *s, wf_builder *b, wf_inst *first, wf_inst *count) {
+    const wf_block *body = &s->slicer.loop->body;
+    wf_var *steps = s->slicer.steps,
+           *own_steps = steps ? wf_build_local(b, "own_steps", steps->type) : NULL;
+    wf_block serial = {0};
+    wf_index_loop each = wf_begin_loop(&(wf_builder){s->module, &serial, b->where}, count);
+    count_from(s, &each.body, first, each.index);
+    if (steps) build_adding_steps(s, &each.body, build_pick(&each.body, own_steps, each.index));
+    copy_serial(s, body, each.body.block, b, each.index);
+    bool is_needed = steps || s->slicer.serial;
+    WF_EACH (inst, body) is_needed |= s->slicer.insts[inst->id].needed;
+    wf_end_loop(&each);
+
+    wf_inst *lane = wf_build(b, WF_OP_LANE, WF_I32, 0, NULL);
+    wf_inst *parallel = wf_build_if(b, wf_build_binary(b, WF_OP_LT, lane, count));
+    parallel->index = WF_IF_SPREAD;
+    wf_builder inside = wf_inside(b, &parallel->body);
+    count_from(s, &inside, first, lane);
+    if (steps) s->vars[steps->id] = own_steps;
+    copy_parallel(s, body, inside.block);
+    if (steps) s->vars[steps->id] = NULL;
+    s->vars[first->var->id] = NULL;
+    if (is_needed) wf_block_splice(b->block, &serial);
+    wf_build_store(b, first->var,
+                   wf_build_binary(b, WF_OP_ADD, first, wf_build_convert(b, first->type, count)),
+                   NULL);
+}
+
+static void spread_loop(spreader *s, wf_inst *loop) {
+    wf_slice(&s->slicer, loop);
+    wf_inst *test = s->slicer.test, *goes_on = test->args[0], *first = goes_on->args[0];
+    wf_block start = {0}, round = {0};
+    wf_builder b = {s->module, &start, loop->where};
+    wf_type type = wf_type_size(first->type) == 8 ? WF_U64 : WF_U32;
+    wf_inst *after =
+        wf_build_convert(&b, type, wf_build_binary(&b, WF_OP_SUB, goes_on->args[1], first));
+    if (goes_on->op == WF_OP_LT) after = wf_build_with(&b, WF_OP_SUB, after, 1); // this iteration
+    wf_inst *most = wf_build_const(&b, type, (wf_scalar)s->lanes - 1);
+    wf_inst *last = wf_build_select(&b, wf_build_binary(&b, WF_OP_LT, after, most), after, most);
+    wf_inst *count = wf_build_with(&b, WF_OP_ADD, wf_build_convert(&b, WF_I32, last), 1);
+    build_round(s, &(wf_builder){s->module, &round, loop->where}, first, count);
+
+    wf_block rest = {test->next, loop->body.last};
+    test->next = NULL;
+    loop->body.last = test;
+    wf_block_splice(&loop->body, &start);
+    b.block = &loop->body;
+    if (wf_for_gpu(s->lowered) || s->slicer.parallel > SLIGHT) {
+        wf_block_splice(b.block, &round);
+        return;
+    }
+    wf_inst *few = wf_build_if(&b, wf_build_with(&b, WF_OP_LT, count, FEW));
+    few->body = rest;
+    few->otherwise = round;
+}
+
+static void spread_loops(spreader *s, const wf_block *block) {
+    WF_EACH (inst, block) {
+        if (s->chosen[inst->id]) {
+            spread_loop(s, inst);
+            continue;
+        }
+        spread_loops(s, &inst->body);
+        spread_loops(s, &inst->otherwise);
+    }
+}
+
+static void fill_from_first_lane(wf_module *module, wf_block *block) {
+    for (wf_inst *inst = wf_block_take(block), *next; inst; inst = next) {
+        next = inst->next;
+        wf_builder b = {module, block, inst->where};
+        if ((wf_ops[inst->op].flags & WF_INDEXED) && !wf_yields_value(inst))
+            b.block = &wf_build_if(&b, wf_build_with(&b, WF_OP_EQ,
+                                                     wf_build(&b, WF_OP_LANE, WF_I32, 0, NULL), 0))
+                           ->body;
+        wf_block_append(b.block, inst);
+        if (inst->op == WF_OP_IF && inst->index == WF_IF_SPREAD) continue;
+        fill_from_first_lane(module, &inst->body);
+        fill_from_first_lane(module, &inst->otherwise);
+    }
+}
+
+static void find_loop(void *found, wf_inst *inst) { *(bool *)found |= inst->op == WF_OP_LOOP; }
+
+// A warp can share an event where its threads can exchange values, and none is missing.
+static int lanes_for_spreading(const wf_lowered *lowered) {
+    const wf_schedule *schedule = &lowered->recipe.schedule;
+    bool loops = false;
+    WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, find_loop, &loops);
+    if (!loops || lowered->target.dialect == WF_DIALECT_OPENCL) return 1;
+    if (wf_for_gpu(lowered))
+        return schedule->block % lowered->target.warp ? 1 : lowered->target.warp;
+    return schedule->lanes ? schedule->lanes : GANG_REGISTERS * wf_isa_lanes(schedule->isa);
+}
+
+void wf_spread(wf_lowered *lowered) {
+    wf_module *module = &lowered->module;
+    wf_schedule *schedule = &lowered->recipe.schedule;
+    spreader s = {lowered, module, .lanes = lanes_for_spreading(lowered),
+                  .functions = WF_NOTES(module, function_notes, module->function_count),
+                  .chosen = WF_NOTES(module, bool, module->inst_count)};
+    gains shares = s.lanes > 1 ? survey(&s) : (gains){0};
+    if (shares.all > 0) lowered->traits |= WF_TRAIT_SPREADS;
+    bool wants_another =
+        schedule->sort == WF_ON || schedule->refill > WF_OFF || schedule->gather > WF_OFF;
+    if (!schedule->spread && shares.stranded > 2. / 3 && !wants_another) schedule->spread = WF_ON;
+    if (schedule->spread != WF_ON || !(shares.all > 0) || schedule->flatten == WF_ON) {
+        schedule->spread = WF_OFF;
+        return;
+    }
+    lowered->spread = true;
+    schedule->sort = schedule->refill = schedule->gather = WF_OFF;
+    *(wf_for_gpu(lowered) ? &schedule->unroll : &schedule->lanes) =
+        wf_for_gpu(lowered) ? 1 : s.lanes;
+
+    s.insts = WF_NOTES(module, wf_inst *, module->inst_count);
+    s.vars = WF_NOTES(module, wf_var *, module->var_count);
+    s.passed = WF_NOTES(module, wf_var *, module->inst_count);
+    // Callers come first, so that each function is copied as it was.
+    for (int i = module->listed - 1; i >= 0; i--) {
+        wf_function *function = module->functions[i];
+        spread_loops(&s, &function->body);
+        fill_from_first_lane(module, &function->body);
+    }
+    wf_list_functions(module);
+}
