@@ -4,6 +4,7 @@ import math
 import shutil
 import subprocess
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -180,6 +181,90 @@ def test_the_limits_of_a_poisson_mean(warpfold):
     assert [large.mean(), large.std()] == pytest.approx([0, 1], abs=0.012)
     words = ["-n", 1, "--set", "mean=-1", "--device", "reference"]
     assert "the_mean_is_from_0_to_1e9" in warpfold.fail(DRAWS, *words)
+
+
+def values_of(warpfold, call, events=2000):
+    body = f"output rows r(double x); void event(void) {{ fill(r, {call}); }}"
+    return rows(
+        warpfold, f"#include <generation.wf>\n{body}", "r", "-n", events, device="reference"
+    )["x"]
+
+
+@pytest.mark.parametrize(
+    ("mass", "width", "low", "high"),
+    [
+        (3.1, 1e-15, 10, 20),
+        (3.1, 0, 10, 20),
+        (3.1, 1e-9, 10, "INFINITY"),
+        (30, 1e-15, 0, 20),
+        (0, 1, 10, 20),
+        (1e10, 1e10, 1, 2),
+        (1e50, 1e-300, 1e-50, 2e-50),
+    ],
+)
+def test_a_resonance_far_from_its_window_has_its_tail(warpfold, mass, width, low, high):
+    """In each the density in s is 1 / (s - mass^2)^2, to all digits that 2000 draws can show."""
+    found = values_of(warpfold, f"draw_relativistic_breit_wigner({mass}, {width}, {low}, {high})")
+    peak, start = Fraction(mass) ** 2, Fraction(low) ** 2
+
+    def integral(m):
+        return 1 / (start - peak) - (0 if m == "INFINITY" else 1 / (Fraction(m) ** 2 - peak))
+
+    shares = np.sort([float(integral(m) / integral(high)) for m in found])
+    assert np.abs(shares - np.linspace(0, 1, len(found))).max() < 1.95 / len(found) ** 0.5
+
+
+@pytest.mark.parametrize(
+    ("call", "value"),
+    [
+        ("draw_exponential(0)", 0),
+        ("draw_exponential(INFINITY)", math.inf),
+        ("draw_poisson(5e-324)", 0),
+        ("draw_breit_wigner(91, 0)", 91),
+        ("draw_relativistic_breit_wigner(91, 0, 0, INFINITY)", 91),
+        ("draw_relativistic_breit_wigner(91, 1e-300, 0, 1e300)", 91),
+        ("draw_relativistic_breit_wigner(0, 0, 0, 1)", 0),
+        ("draw_relativistic_breit_wigner(91, 2, 7, 7)", 7),
+        ("draw_relativistic_breit_wigner(91, 2, 0, 0)", 0),
+        ("breakup_momentum(0, 0, 0)", 0),
+        ("breakup_momentum(1, INFINITY, 0)", 0),
+    ],
+)
+def test_a_distribution_that_has_shrunk_to_a_point(warpfold, call, value):
+    assert set(values_of(warpfold, call, 20)) == {value}
+
+
+AT_REST = "(p4){0, 0, 0, 3, 9}"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *(f"draw_exponential({mean})" for mean in ("NAN", -1)),
+        *(f"draw_poisson({mean})" for mean in ("NAN", "INFINITY")),
+        *(f"draw_breit_wigner({both})" for both in ("NAN, 1", "1, NAN", "1, -1", "1, INFINITY")),
+        *(
+            f"draw_relativistic_breit_wigner({four})"
+            for four in "NAN,1,0,9 1,NAN,0,9 1,1,NAN,9 1,1,0,NAN -1,1,0,9 1,-1,0,9 1e200,1,0,9 "
+            "1,INFINITY,0,9 1,1,1e200,1e201 1e-200,1e-201,0,1e-199".split()
+        ),
+        *(f"breakup_momentum({three})" for three in ("NAN,0,0", "1,NAN,0", "1,0,-1", "1e-99,0,0")),
+        f"phase_space({AT_REST}, (double[]){{1, NAN}}, 2, p)",
+        f"phase_space({AT_REST}, (double[]){{1, -1}}, 2, p)",
+        "phase_space((p4){0, 0, 0, NAN, NAN}, (double[]){1, 1}, 2, p)",
+        "phase_space((p4){NAN, 0, 0, 3, 9}, (double[]){1, 1}, 2, p)",
+        "phase_space((p4){0, 0, 0, 1e-99, 1e-198}, (double[]){0, 0}, 2, p)",
+        "phase_space_limit(NAN, (double[]){1, 1}, 2)",
+        "phase_space_limit(3, (double[]){1, NAN}, 2)",
+        "massless_phase_space((p4){0, 0, 0, NAN, NAN}, 2, p)",
+        "simulate_material(&t, (surface){SURFACE_PLANE, .normal = {1}}, silicon(NAN), 0.1)",
+    ],
+)
+def test_parameters_that_have_no_distribution_fail_the_event(warpfold, call):
+    libraries = "#include <generation.wf>\n#include <tracking.wf>\n"
+    body = f"p4 p[2]; track t = {{{{0}}, {{1}}, 1}}; fill(s, {call});"
+    kernel = f"{libraries}output sum s; void event(void) {{ {body} }}"
+    assert "assert" in warpfold.fail(kernel, "-n", 1, "--device", "reference")
 
 
 def test_every_device_draws_the_same_bits(warpfold, device):
