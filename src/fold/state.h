@@ -54,6 +54,10 @@ typedef struct wf_moment {
 
 void wf_state_moment(const wf_output *, const wf_state *, wf_role, int32_t cell, wf_moment *out);
 
+// Whether a finite sum of that many products is so small that they were subnormal on average, and
+// so may have lost the digits that count.
+bool wf_moment_underflows(const wf_moment *, uint64_t products);
+
 static inline double wf_moment_round(const wf_moment *sum) {
     return isfinite(sum->special) ? wf_big_round(&sum->exact) : sum->special;
 }

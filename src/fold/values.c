@@ -1,6 +1,8 @@
 // values.c: turns exact sums into statistics, with one rounding each.
 #include "fold/values.h"
 
+#include <float.h>
+
 #include "fold/state.h"
 
 uint64_t wf_tally_count(const wf_tally *tally, int output, int32_t cell) {
@@ -30,6 +32,12 @@ void wf_state_moment(const wf_output *output, const wf_state *state, wf_role rol
         out->special = wf_state_sum(state, role, cell, &out->exact);
     else
         wf_big_set(&out->exact, state->fills ? state->fills[cell] : state->rows, 0);
+}
+
+bool wf_moment_underflows(const wf_moment *sum, uint64_t products) {
+    wf_big least;
+    wf_big_set(&least, products, DBL_MIN_EXP - 1);
+    return isfinite(sum->special) && wf_big_compare(&sum->exact, &least) < 0;
 }
 
 wf_cell wf_tally_cell(const wf_tally *tally, int output, int32_t cell) {

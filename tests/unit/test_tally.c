@@ -126,6 +126,41 @@ static void odd_means_are_defined_or_not(void **state) {
     check_fills(WEIGHTED_MEAN, 1, (double[]){1, INFINITY}, 1, NAN, NAN);
 }
 
+static wf_cell cell_of(int output, int count, int width, const double *operands) {
+    wf_result *result = new_result(outputs, OUTPUTS);
+    for (int i = 0; i < count; i++)
+        fill_tally(result->tally, outputs, output, 0, width, operands + i * width);
+    wf_cell cell = wf_tally_cell(result->tally, output, 0);
+    wf_result_free(result);
+    return cell;
+}
+
+static void check_near_or_nan(double found, double expected, bool may_be_nan) {
+    if (isnan(found) ? !may_be_nan : fabs(found - expected) > 1e-14 * expected)
+        fail_msg("%g is not %g", found, expected);
+}
+
+static void tiny_and_huge_fills_give_the_right_statistics_or_nan(void **state) {
+    (void)state;
+    for (int power = -323; power <= 307; power++) {
+        double w = pow(10, power), root = sqrt(1.0 / 3);
+        bool extreme = power < -153 || power > 153;
+        wf_cell cell = cell_of(WEIGHTED_MEAN, 3, 2, (double[]){1.25, w, 2.25, w, 3.25, w});
+        check_near_or_nan(cell.value, 2.25, power < -307);
+        check_near_or_nan(cell.variance, 1, extreme);
+        check_near_or_nan(cell.error, root, extreme);
+        cell = cell_of(MEAN, 3, 1, (double[]){0, w, 2 * w});
+        check_near_or_nan(cell.value, w, false);
+        check_near_or_nan(cell.error, root * w, extreme);
+        cell = cell_of(WEIGHTED_MEAN, 3, 2, (double[]){0, w, w, w, 2 * w, w});
+        if (power < 153) check_near_or_nan(cell.value, w, extreme);
+        check_near_or_nan(cell.error, root * w, power < -102 || power > 102);
+    }
+    check_fills(WEIGHTED_MEAN, 3, (double[]){1, 1, 3, 1, 9, 1e-200}, 3, 2, 2);
+    check_fills(WEIGHTED_MEAN, 2, (double[]){0, 0.5, 0, 0.5}, 3, 0, 0);
+    check_fills(WEIGHTED_MEAN, 3, (double[]){1, 1, -1, -1, 0, 1}, 3, 2, 2);
+}
+
 static void check_best(const wf_result *result, int output, double value, uint64_t event) {
     wf_cell cell = wf_tally_cell(result->tally, output, 0);
     assert_true(cell.has_value);
@@ -330,14 +365,16 @@ static void many_counts_add_in_any_order(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(published_sums_are_exact),
-                                       cmocka_unit_test(statistics_are_rounded_once),
-                                       cmocka_unit_test(odd_means_are_defined_or_not),
-                                       cmocka_unit_test(extremes_have_a_total_order),
-                                       cmocka_unit_test(any_raw_words_add_exactly),
-                                       cmocka_unit_test(raw_totals_mean_what_fills_do),
-                                       cmocka_unit_test(whole_sums_print_exactly),
-                                       cmocka_unit_test(many_counts_add_in_any_order),
-                                       cmocka_unit_test(rows_settle_and_hash_in_any_split)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(published_sums_are_exact),
+        cmocka_unit_test(statistics_are_rounded_once),
+        cmocka_unit_test(odd_means_are_defined_or_not),
+        cmocka_unit_test(tiny_and_huge_fills_give_the_right_statistics_or_nan),
+        cmocka_unit_test(extremes_have_a_total_order),
+        cmocka_unit_test(any_raw_words_add_exactly),
+        cmocka_unit_test(raw_totals_mean_what_fills_do),
+        cmocka_unit_test(whole_sums_print_exactly),
+        cmocka_unit_test(many_counts_add_in_any_order),
+        cmocka_unit_test(rows_settle_and_hash_in_any_split)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,6 +10,7 @@ static void describe(const wf_output *output, const wf_state *state, int32_t at,
     cell->value = wf_moment_round(&w);
     cell->variance = wf_moment_round(&ww);
     cell->error = isfinite(ww.special) ? wf_big_round_root(&ww.exact, &one) : ww.special;
+    if (wf_moment_underflows(&ww, 1) && (w.exact.size || ww.exact.size)) cell->error = NAN;
     cell->has_value = cell->has_variance = cell->has_error = true;
 }
 

@@ -1,4 +1,6 @@
 // mean.c: means, with their variances and errors.
+#include <float.h>
+
 #include "fold/state.h"
 
 // Divides as IEEE does, where one of the two is not finite and only the other's sign matters.
@@ -6,6 +8,20 @@ static double special_ratio(const wf_moment *x, const wf_moment *w) {
     if (!isfinite(w->special)) return isfinite(x->special) && !isnan(w->special) ? 0 : NAN;
     if (isnan(x->special)) return NAN;
     return w->exact.negative ? -x->special : x->special;
+}
+
+// Tiny weights magnify what their products with the values lost to underflow.
+static bool mean_is_lost(const wf_moment *ww, const wf_moment *x, const wf_moment *xx,
+                         const wf_cell *cell) {
+    if (!wf_moment_underflows(x, cell->count)) return false;
+    if (x->exact.size) return isnormal(cell->value);
+    return wf_moment_underflows(ww, cell->count) && wf_moment_underflows(xx, cell->count);
+}
+
+// XX may also be 0 because all values are, or because negative weights cancel.
+static bool squares_are_lost(const wf_moment *x, const wf_moment *xx, const wf_cell *cell) {
+    return wf_moment_underflows(xx, cell->count) && (x->exact.size || xx->exact.size) &&
+           fabs(wf_moment_round(x) * cell->value) < (double)cell->count * DBL_MIN;
 }
 
 //     mean = X / W        variance = (W XX - X^2) / (W^2 - WW)        error^2 = variance WW / W^2
@@ -16,8 +32,11 @@ static void describe(const wf_output *output, const wf_state *state, int32_t at,
     bool finite = isfinite(x->special) && isfinite(w->special);
     cell->has_value = true;
     cell->value = finite ? wf_big_round_ratio(&x->exact, &w->exact) : special_ratio(x, w);
+    bool squares_lost = finite && squares_are_lost(x, xx, cell);
+    if (finite && output->weighted && mean_is_lost(ww, x, xx, cell)) cell->value = NAN;
     if (cell->count < 2) return;
-    if (!finite || !isfinite(xx->special) || !isfinite(ww->special)) {
+    bool lost = output->weighted && (squares_lost || wf_moment_underflows(ww, cell->count));
+    if (!finite || lost || !isfinite(xx->special) || !isfinite(ww->special)) {
         cell->has_variance = cell->has_error = true; // and both are NaN
         return;
     }
@@ -41,7 +60,7 @@ static void describe(const wf_output *output, const wf_state *state, int32_t at,
     wf_big_multiply(&spread, &spread, &ww->exact);
     wf_big_multiply(&freedom, &freedom, &w2);
     cell->has_error = true;
-    cell->error = wf_big_round_root(&spread, &freedom);
+    cell->error = squares_lost ? NAN : wf_big_round_root(&spread, &freedom);
 }
 
 enum { PLAIN = 1 << WF_ROLE_FILLS | 1 << WF_ROLE_X | 1 << WF_ROLE_XX };
