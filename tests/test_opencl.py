@@ -87,3 +87,16 @@ def test_the_choices_that_leave_the_code_alone_change_the_launch(warpfold, descr
 
     assert 3 * most_blocks("blocks=1") == most_blocks("blocks=3")
     assert most_blocks("events=2") > 10 * most_blocks("events=4096")
+
+
+def test_a_device_that_takes_few_arguments_gets_its_columns_in_one(warpfold, described, fixtures):
+    env, muons = described("few-arguments"), fixtures / "muons.root"
+    lists = "input float Muon_pt[], Muon_eta[], MET_pt; output sum s; void event(void) {"
+    lists += "for (int i = 0; i < len(Muon_pt); i++) fill(s, Muon_pt[i] * Muon_eta[i] + MET_pt); }"
+    found = warpfold.run(lists, muons, "--device", "opencl", "--schedule", "sort=on", env=env)
+    assert found["digest"] == warpfold.run(lists, muons, "--device", "reference")["digest"]
+
+    rows = "output rows a(int x), b(int x); void event(void) { fill(a, 1); fill(b, 2); }"
+    words = ["run", warpfold.kernel(rows), "-n", 1, "--device", "opencl"]
+    with warpfold.start(*words, env=env) as process:
+        assert "64 bytes of arguments" in process.communicate()[1]

@@ -89,17 +89,6 @@ static const char *choose_gpu(const wf_job *job, const wf_task *task) {
     return repays && wf_device_count("cuda", NULL) > 0 ? "cuda" : NULL;
 }
 
-// Whether the host reads the input where it lies, at no cost.
-static bool is_borrowed(const wf_job *job) {
-    for (int i = 0; i < job->module->input_count; i++) {
-        const wf_memory_column *column = &job->columns[i];
-        if (!column->name || column->arrow || column->offsets || column->strided ||
-            column->type != job->module->inputs[i].shape.type)
-            return false;
-    }
-    return true;
-}
-
 static wf_status fill_hold(wf_job *job, const wf_task *task, const char *gpu, wf_hold *hold,
                            wf_error *err) {
     WF_TRY(read_blocks(job, task, hold, err));
@@ -117,7 +106,6 @@ wf_status wf_job_hold_input(wf_job *job, wf_error *err) {
     WF_TRY(wf_job_open_input(job, &task, &resident, err));
     if (!job->source || resident) return WF_OK;
     const char *gpu = choose_gpu(job, &task);
-    if (!gpu && is_borrowed(job)) return WF_OK;
 
     wf_hold *hold = calloc(1, sizeof *hold);
     wf_status status = hold ? fill_hold(job, &task, gpu, hold, err) : wf_out_of_memory(err);

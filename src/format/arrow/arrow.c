@@ -121,7 +121,8 @@ static const struct {
     int size;
 } numbers[] = {{'b', WF_BOOL, 0}, {'c', WF_I8, 1},  {'C', WF_U8, 1},  {'s', WF_I16, 2},
                {'S', WF_U16, 2},  {'i', WF_I32, 4}, {'I', WF_U32, 4}, {'l', WF_I64, 8},
-               {'L', WF_U64, 8},  {'e', WF_F32, 2}, {'f', WF_F32, 4}, {'g', WF_F64, 8}};
+               {'L', WF_U64, 8},  {'e', WF_F32, 2}, {'f', WF_F32, 4}, {'g', WF_F64, 8},
+               {'n', WF_U8, 1}};
 
 static void add_column(flattening *f, path *p, const char *refusal) {
     p->column.refusal = refusal;
@@ -179,7 +180,8 @@ static void flatten(flattening *f, const struct ArrowSchema *schema, path p) {
     wf_arrow_step *step = &p.steps[p.depth++];
     for (size_t i = 0; i < WF_COUNT_OF(numbers); i++) {
         if (format[0] != numbers[i].code || format[1]) continue;
-        *step = (wf_arrow_step){WF_ARROW_VALUES, .size = numbers[i].size};
+        *step =
+            (wf_arrow_step){WF_ARROW_VALUES, .size = numbers[i].size, .are_null = *format == 'n'};
         p.column.shape.type = numbers[i].type;
         add_column(f, &p, NULL);
         return;

@@ -28,6 +28,7 @@ typedef struct wf_arrow_step {
     enum { WF_ARROW_STRUCT, WF_ARROW_LIST, WF_ARROW_FIXED, WF_ARROW_VALUES } kind;
     int64_t child; // of a struct
     int64_t size;  // of a list's offsets or a value in bytes (0 for a bit), or of a fixed list
+    bool are_null; // the values have Arrow's type null, as those of lists that are all empty do
 } wf_arrow_step;
 
 // The columns of a schema, which must outlast them. The arena must have `on_failure` set.

@@ -84,6 +84,14 @@ static bool locate(const wf_arrow_column *column, const struct ArrowArray *array
     out->mask_count = out->has_null_items = 0;
     bool of_entries = true;
     for (const wf_arrow_step *step = column->steps;; array = array->children[step++->child]) {
+        if (step->are_null) { // there are no buffers
+            if (begin < end && out->null_step < 0) out->null_step = (int)(step - column->steps);
+            out->has_null_items |= begin < end;
+            out->values = NULL;
+            out->first = 0;
+            out->count = end - begin;
+            return array && begin >= 0 && begin <= end && end <= array->length;
+        }
         if (!is_well_formed(array, step, begin, end)) return false;
         begin += array->offset;
         end += array->offset;
