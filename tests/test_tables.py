@@ -344,6 +344,12 @@ def test_a_map_in_an_unusual_order_is_not_silently_transposed(warpfold, tmp_path
     assert dump(warpfold, "t.csv:1,2,3,4", 2, 2) != [[0, 1], [5, 6, 7], values]
 
 
+def test_an_error_before_its_value_is_not_taken_for_it(warpfold):
+    text = "pt_lo,pt_hi,error,sf\n20,30,0.01,0.98\n"
+    assert "write FILE:pt_lo,pt_hi,sf,error for" in refusal(warpfold, "grid double t[][2]", text)
+    assert dump(warpfold, "t.csv:pt_lo,pt_hi,sf,error", 1, 2) == [[20, 30], [0.98, 0.01]]
+
+
 TRAPPING_CC = """#!/bin/sh
 sed -i "s/t->position = position;/& __builtin_ia32_ldmxcsr(0x1e80);/" "$1"
 exec cc "$@"

@@ -50,6 +50,8 @@ def refusal(warpfold, kernel, *words):
         ("x\r1\r2\n", (3, 2)),
         ("x,y\n1,2\n\n,\n3,4\n", (4, 2)),
         ("grade,x\naverage,1\ngood,2\n", (3, 2)),
+        ("x,\n1234,\n20,\n", (1254, 2)),
+        ("x,y,z\nNA,-,-\n1,2,3\n", (101, 2)),
         ("<pt>,x\n1,2\n", (2, 1)),
     ],
     ids=itertools.count(),
@@ -78,6 +80,7 @@ LATE_COMMA = "run\tx\n" + "1\t1\n" * 300 + "2\t1.000\n3\t0,5\n"
         ("id,x\na,1\nSubtotal,1\nb,4\n", {"totals=skip": (5, 2), "totals=data": (6, 3)}),
         ("id,x\na,1\nb,4\nSum,5\n\n", {"totals=skip": (5, 2), "totals=data": (10, 3)}),
         ("x,y\n-,-\n1,2\n", {"data=3": (1, 1), "data=2": (101, 2)}),
+        ("x\n-\n1\n", {"data=3": (1, 1), "data=2": (101, 2)}),
         ("0\n0.5\n1.5\n", {"header=none": (2, 3)}),
     ],
     ids=itertools.count(),
@@ -112,6 +115,8 @@ def test_what_pandas_writes_for_columns_with_no_names(warpfold):
         write(warpfold, "a.csv", text)
         assert "--csv header=1" in warpfold("stats", "x", "a.csv", status=1).stderr
         assert totals(warpfold, X, "a.csv", "--column", "x=0") == (18, 3)
+    write(warpfold, "a.csv", "0\n5\n0\n3\n")
+    assert totals(warpfold, X, "a.csv", "--column", "x=0", "--csv", "header=1") == (8, 3)
 
 
 def test_commas_that_may_lie_within_numbers(warpfold):
@@ -175,6 +180,12 @@ def test_a_table_takes_its_options_behind_its_file(warpfold):
     assert "both called 'a'" in refusal(warpfold, *job, "t=t.csv:a")
 
 
+@pytest.mark.parametrize("text", ["1.5, 2000\n3, 4.25\n1200, 7\n", "1,5;2000\n3;4,25\n1200;7\n"])
+def test_a_wrong_separator_makes_no_header_of_a_row(warpfold, text):
+    kernel = "input double x[2]; output sum s; void event(void) { fill(s, x[0] * x[1]); }"
+    assert totals(warpfold, kernel, write(warpfold, "a.csv", text)) == (11412.75,)
+
+
 def zipped(name):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -207,6 +218,7 @@ LHE = '<LesHouchesEvents version="3.0">\n<init>\n2212 2212 6500 6500\n</init>\n2
         ('{"x": 1}\n{"x": 2}\n', "JSON"),
         ('[{"x": 1, "y": 2},\n{"x": 2, "y": 3}]\n', "JSON"),
         ("[\n 1,\n 2,\n NaN\n]\n", "JSON"),
+        ('// good runs\n{"1": [[1, 2], [4, 5]]}\n', "JSON"),
         ("[[1, 2],\n [3, 4]]\n", "JSON"),
         (json.dumps([0.125] * 2000), "JSON"),
         ("<data>\n1 2\n3 4\n</data>\n", "XML"),

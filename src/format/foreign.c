@@ -80,6 +80,13 @@ static bool is_json_array(const char *text, size_t size, bool is_whole) {
     return document || (!is_whole && (size_t)problem.position + 1 >= size);
 }
 
+static bool is_commented_json(const char *text, const char *end) {
+    const char *at = text;
+    while (at && at < end && *at && strchr("#/`", *at))
+        if ((at = memchr(at, '\n', (size_t)(end - at)))) at++;
+    return at && at > text && end - at > 1 && *at == '{' && at[1] && strchr("\"\r\n", at[1]);
+}
+
 const char *wf_foreign_format(const uint8_t *head, size_t size) {
     enum { TAR_MAGIC_AT = 257 };
     if (size > TAR_MAGIC_AT + 5 && !head[TAR_MAGIC_AT - 1] &&
@@ -93,6 +100,7 @@ const char *wf_foreign_format(const uint8_t *head, size_t size) {
         if (strlen(s->first) <= left && memcmp(text, s->first, strlen(s->first)) == 0 &&
             (!s->later || memmem(text, left, s->later, strlen(s->later))))
             return s->description;
+    if (is_commented_json(text, end)) return "JSON below other lines; delete those";
     if (is_json_array(text, left, size < WF_HEAD_BYTES)) return "JSON" THROUGH("awkward.from_json");
     return NULL;
 }

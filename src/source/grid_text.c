@@ -176,12 +176,21 @@ static void list_columns(const wf_sheet *sheet, const layout *l, const int *valu
     for (int i = 0; i < l->value_count; i++) put_column(list, sheet, values[i]);
 }
 
+static bool names_error(const wf_sheet *sheet, int column) {
+    const char *name = wf_sheet_name(sheet, column);
+    return strcasestr(name, "err") || strcasestr(name, "uncert");
+}
+
+// Values have a usual order if they are a vector's components, or a number and its error.
 static wf_status check_components(const wf_sheet *sheet, const layout *l, wf_error *err) {
     int usual[3], named = 0;
     for (int place = 1; place <= 3; place++)
         for (int i = 0; i < l->value_count && named < 3; i++)
             if (usual_place(wf_sheet_name(sheet, l->values[i]), true) == place)
                 usual[named++] = l->values[i];
+    if (l->value_count == 2 && names_error(sheet, l->values[0]) &&
+        !names_error(sheet, l->values[1]))
+        for (named = 0; named < 2; named++) usual[named] = l->values[1 - named];
     if (named != l->value_count || !memcmp(usual, l->values, (size_t)named * sizeof *usual))
         return WF_OK;
     wf_text sorted = {0}, present = {0};
@@ -191,9 +200,8 @@ static wf_status check_components(const wf_sheet *sheet, const layout *l, wf_err
         sorted.failed || present.failed
             ? wf_out_of_memory(err)
             : wf_fail(err, WF_EDATA,
-                      "its components are in an unusual order, and the kernel's indices would "
-                      "follow it; write FILE:%s for the order x, y, z or r, phi, z, or FILE:%s to "
-                      "keep it",
+                      "its values are in an unusual order, and the kernel's indices would "
+                      "follow it; write FILE:%s for the usual one, or FILE:%s to keep it",
                       sorted.data, present.data);
     wf_text_release(&sorted);
     wf_text_release(&present);

@@ -187,6 +187,7 @@ def schedules(_: Path) -> Seeds:
 def settings(_: Path) -> Seeds:
     yield from ["1000", "1.5e9", "2^30", "0xff", "-128", "true", "0x1p-149", "-inf", "1, nan"]
     yield from ["F(a,b)=a##0+b", "F(...)=(__VA_ARGS__)", "F=fmax"]
+    yield from ["[[1, 2]]", "decimal=comma,header=2,data=4", "separator=tab,blanks=missing"]
 
 
 def drafts(_: Path) -> Seeds:

@@ -262,7 +262,7 @@ static bool find_marks(spelling *s, wf_marks *marks) {
     for (char *at = first; at < s->exponent; at++)
         if (!wf_is_digit(*at)) last = at;
     if (first == last && *last != ' ') {
-        if (s->exponent - s->digits < 2) return false;
+        if (s->exponent - s->digits < 2 || (*last == ',' && !last[1])) return false;
         s->ambiguous = !*s->exponent && is_grouped(s->digits, s->exponent);
         s->decimal = *last;
     } else if (!is_grouped(s->digits, s->exponent)) {

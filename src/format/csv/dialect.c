@@ -170,18 +170,23 @@ static bool is_rule(wf_text_cell cell) {
     return cell.size && strspn(cell.text, "-=:") >= cell.size;
 }
 
+static int dashes_in(const line *l) {
+    int count = 0;
+    for (int i = 0; i < l->record.used; i++) count += is_rule(l->record.cells[i]);
+    return count;
+}
+
 // A line of units, or a rule, under the header.
 static bool is_decoration(const reading *r, const line *l) {
-    int rules = 0;
+    bool missing = false;
     for (int i = 0; i < l->record.used; i++) {
         wf_text_cell cell = l->record.cells[i];
-        rules += is_rule(cell);
-        if (l->kinds[i] > WF_CELL_TEXT && !wf_is_in_brackets(cell)) return false;
-        if (cell.size && !is_rule(cell) && !wf_is_in_brackets(cell) &&
-            l->kinds[i] != WF_CELL_EMPTY && (*cell.text == ' ' || !wf_is_usual_unit(cell)))
+        if (!cell.size || is_rule(cell) || wf_is_in_brackets(cell)) continue;
+        missing |= l->kinds[i] == WF_CELL_EMPTY;
+        if (l->kinds[i] != WF_CELL_EMPTY && (l->kinds[i] > WF_CELL_TEXT || !wf_is_usual_unit(cell)))
             return false;
     }
-    return l->words ? !fits_data(r, l) : rules > 1;
+    return l->words ? !fits_data(r, l) : !l->numbers && !missing;
 }
 
 // The last of several columns may lack a name.
@@ -290,7 +295,8 @@ static bool is_named(const reading *r, const reading *rival) {
     if (r->dialect.stated.header) return true;
     for (const line *l = rival->lines; l < rival->lines + rival->line_count; l++)
         if (l->start == r->header->start)
-            return r->dialect.columns > 1 || l->words || !is_plain_data(rival, l);
+            return (r->dialect.columns > 1 && !(r->header->numbers && r->header->words)) ||
+                   l->words || !is_plain_data(rival, l);
     return true;
 }
 
@@ -315,6 +321,7 @@ static void name_columns(const reading *r, wf_arena *arena, wf_csv_dialect *dial
                        ? ""
                        : wf_name_of_cell(r->header->record.cells[i - r->row_names], arena);
     dialect->names = names;
+    if (!r->header->words) return; // so the same line further down is a row
     dialect->header =
         (wf_text_cell){r->header->start, (size_t)(r->header->end - r->header->start) - 1};
     if (dialect->header.text[dialect->header.size - 1] == '\r') dialect->header.size--;
@@ -531,6 +538,9 @@ wf_status wf_sniff_text(const wf_input_file *file, const wf_csv_options *stated,
     if (!stated->separator && !stated->decimal && is_one_number_a_line(&best))
         out->shape_doubt = "its commas could part the columns, or lie within numbers; say which "
                            "with --csv separator=comma or --csv decimal=comma";
+    // One dash is as likely a missing value, which no kernel may lose.
+    if (out->dashes_doubt && dashes_in(best.units) == 1)
+        return wf_fail(err, WF_EDATA, "%s", out->dashes_doubt);
     // A line of sizes, which is checked, vouches for what else lies above a map.
     if (!best.dropped || out->stray_line) return WF_OK;
     int number = best.dropped->number;

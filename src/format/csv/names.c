@@ -31,6 +31,7 @@ bool wf_is_usual_unit(wf_text_cell cell) {
     static const char units[] =
         " m cm mm um nm s ms us ns ps rad mrad deg T mT G kG Tesla eV keV MeV"
         " GeV TeV GeV/c MeV/c GeV/c^2 GeV/c2 kg g K V A Hz pb fb % ";
+    if (!cell.size || *cell.text == ' ') return false;
     for (const char *at = units; (at = memmem(at, strlen(at), cell.text, cell.size)); at++)
         if (at[-1] == ' ' && at[cell.size] == ' ') return true;
     return false;

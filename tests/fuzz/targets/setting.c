@@ -1,10 +1,11 @@
-// setting.c: a word of the command line: as a count, a parameter's value of each type, and a macro.
-// A number that is accepted must be printed as one that reads the same.
+// setting.c: a word of the command line: as a count, a parameter's value of each type, a macro
+// and CSV options. A number that is accepted must be printed as one that reads the same.
 #include <stdlib.h>
 #include <string.h>
 
 #include "data/convert.h"
 #include "data/number.h"
+#include "format/csv/options.h"
 #include "fuzz/fuzz.h"
 
 static bool as_scalar(const char *text, wf_type type) {
@@ -45,6 +46,7 @@ bool fuzz(const char *bytes, size_t size) {
     for (int type = 0; type <= WF_F64; type++) accepted |= as_scalar(text, (wf_type)type);
     if (strchr(text, ',')) accepted |= as_array(text);
     if (strchr(text, '=') && !strstr(text, "include")) accepted |= as_macro(text);
+    accepted |= SUCCEEDS(wf_csv_options_parse(text, &(wf_csv_options){0}, &error), STATUS(EUSAGE));
     free(text);
     return accepted;
 }

@@ -39,11 +39,11 @@ static bool read_as(const char *path, const char *choice, declaration d, bool is
     wf_text name = {0};
     wf_text_printf(&name, "%s%s%s", path, *choice ? ":" : "", choice);
     wf_arena arena = {0};
+    static const char *const axes[] = {"z", "r", "y"};
+    wf_table_request request = {"t", &shape, d.grid_rank, .axis_names = *choice ? axes : NULL};
     wf_table_values table;
-    bool accepted = SUCCEEDS(
-        wf_table_read(name.data, &(wf_table_request){"t", &shape, .grid_rank = d.grid_rank}, &arena,
-                      &table, &error),
-        STATUS(EDATA));
+    bool accepted =
+        SUCCEEDS(wf_table_read(name.data, &request, &arena, &table, &error), STATUS(EDATA));
     if (accepted) {
         wf_text_append(&name, table.values, table.rows * (size_t)d.width * wf_type_size(d.type));
         if (d.grid_rank) check_grid(&table, d.grid_rank);
@@ -70,7 +70,12 @@ static bool read_sheet(const char *path) {
                                         {WF_F64, 2, 1}, {WF_F32, 2, 2}, {WF_F64, 3, 3}};
     bool accepted = read_as(path, "r,2,value", tried[2], false);
     accepted |= read_as(path, "r,z,Br,Bz", tried[4], false);
-    for (size_t i = 0; i < WF_COUNT_OF(tried); i++) accepted |= read_as(path, "", tried[i], false);
+    static const char *const options[] = {"header=2,decimal=comma,totals=skip,blanks=missing",
+                                          "data=3,comments=data", "header=none,separator=blank"};
+    for (size_t i = 0; i < WF_COUNT_OF(tried); i++) {
+        accepted |= read_as(path, "", tried[i], false);
+        accepted |= read_as(path, options[i % 3], tried[i], false);
+    }
     return accepted;
 }
 
