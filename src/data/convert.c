@@ -217,7 +217,7 @@ WF_WIDE static size_t blend_registers(char *into, const char *from, size_t count
                              : _mm256_setr_epi32(1, 1, 2, 2, 4, 4, 8, 8);
     size_t done = 0, each = size == 4 ? 8 : 4;
     for (; done + each <= count; done += each, missing >>= each) {
-        __builtin_prefetch(from + done * size + 2048);
+        __builtin_prefetch(from + done * size + 8192, 0, 2);
         __m256i lacks = _mm256_cmpeq_epi32(_mm256_set1_epi32((int)missing) & bits, bits);
         __m256i group = _mm256_loadu_si256((const __m256i_u *)(from + done * size));
         _mm256_storeu_si256((__m256i_u *)(into + done * size),
