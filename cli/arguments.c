@@ -4,37 +4,6 @@
 
 #include "cli.h"
 
-enum { LONGEST_WORD = 40 };
-
-static int smaller(int a, int b) { return a < b ? a : b; }
-
-// Insertions, deletions, changes and swaps of neighbours.
-static int edits_between(const char *a, const char *b) {
-    int n = (int)strlen(a), m = (int)strlen(b), edits[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
-    if (n > LONGEST_WORD || m > LONGEST_WORD) return LONGEST_WORD;
-    for (int i = 0; i <= n; i++) edits[i][0] = i;
-    for (int j = 0; j <= m; j++) edits[0][j] = j;
-    for (int i = 1; i <= n; i++) {
-        for (int j = 1; j <= m; j++) {
-            int least = smaller(edits[i - 1][j], edits[i][j - 1]) + 1;
-            least = smaller(least, edits[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                least = smaller(least, edits[i - 2][j - 2] + 1);
-            edits[i][j] = least;
-        }
-    }
-    return edits[n][m];
-}
-
-static const char *undashed(const char *word) { return word + strspn(word, "-"); }
-
-void offer_spelling(const char *word, const char *candidate, const char **best) {
-    word = undashed(word);
-    int edits = edits_between(word, undashed(candidate));
-    if (edits > ((int)strlen(word) + 1) / 3) return;
-    if (!*best || edits < edits_between(word, undashed(*best))) *best = candidate;
-}
-
 const option *option_at(const command *command, int index) {
     for (const option *const *table = command->options; *table; table++)
         for (const option *o = *table; o->name; o++)
@@ -75,7 +44,9 @@ static int refuse_option(const command *command, char *word) {
     word[strcspn(word, "=")] = 0;
     const char *best = NULL;
     const option *o;
-    for (int i = 0; (o = option_at(command, i)); i++) offer_spelling(word, o->name, &best);
+    for (int i = 0; (o = option_at(command, i)); i++)
+        if (o->name[2]) wf_offer_name(word + strspn(word, "-"), o->name + 2, &best);
+    if (best) best -= 2; // the dashes would make all names seem alike
     for (int i = 0; (o = option_at(command, i)); i++)
         if (is_known_as(o, word)) best = o->name;
     if (best)

@@ -94,9 +94,6 @@ const char *last_value(const arguments *, option_id);
 // Each of its values in turn, and then NULL. *position starts at 0.
 const char *next_value(const arguments *, option_id, int *position);
 
-// Keeps in *best the candidate that a mistyped word most likely meant. *best starts as NULL.
-void offer_spelling(const char *word, const char *candidate, const char **best);
-
 // pipes.c
 
 // Makes each pipe among the files a regular file. Returns 0, or the exit status after a message.

@@ -40,7 +40,7 @@ static const command *find_command(const char *name) {
     const char *best = NULL;
     for (const command *const *c = commands; *c; c++) {
         if (strcmp(name, (*c)->name) == 0) return *c;
-        offer_spelling(name, (*c)->name, &best);
+        wf_offer_name(name, (*c)->name, &best);
     }
     const char *extension = strrchr(name, '.');
     if (extension && strcmp(extension, ".wf") == 0) {

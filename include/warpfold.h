@@ -72,6 +72,10 @@ void wf_text_free(char *text);
 // UTF-8, ends a line or could steer a terminal. Messages and reports are made so already.
 void wf_make_printable(const char *name, char *out, size_t size);
 
+// Finds what a misspelt name most likely meant. Start with *best NULL and offer each candidate in
+// turn: it becomes *best if it is near enough, and nearer than the last.
+void wf_offer_name(const char *name, const char *candidate, const char **best);
+
 // Reads a whole number as people write counts: "1000", "0x3e8", "1e3", "2.5e6" or "2^30".
 // Anything else, or more than 64 bits, is WF_EUSAGE.
 wf_status wf_parse_count(const char *text, uint64_t *out, wf_error *err);

@@ -147,12 +147,10 @@ void wf_job_reset_bindings(wf_job *);
 // Fails if a parameter or a table that the kernel needs has no value.
 wf_status wf_job_check_bindings(const wf_job *, wf_error *err);
 
-// save.c
+// reports.c
 
-// The format that a path names for a report, provided that saving may replace what is there.
-typedef enum wf_report_format { WF_REPORT_HTML, WF_REPORT_JSON, WF_REPORT_TEXT } wf_report_format;
-wf_status wf_report_format_of(wf_saved, const char *path, unsigned flags, wf_report_format *,
-                              wf_error *);
+// Whether the path names a format for this report, and saving may replace what is there.
+wf_status wf_check_report_path(wf_saved, const char *path, unsigned flags, wf_error *);
 
 // overwrite_check.c
 

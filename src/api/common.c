@@ -15,6 +15,13 @@ void wf_make_printable(const char *name, char *out, size_t size) {
     wf_copy_harmless(out, size, name, false);
 }
 
+void wf_offer_name(const char *name, const char *candidate, const char **best) {
+    wf_nearest nearest = {.wanted = name};
+    if (*best) wf_nearest_offer(&nearest, *best);
+    wf_nearest_offer(&nearest, candidate);
+    *best = nearest.best;
+}
+
 wf_status wf_hand_over(wf_status status, wf_text *text, char **out, wf_error *err) {
     wf_text_put(text, "");
     if (!status) status = wf_text_status(text, err);

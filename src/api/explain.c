@@ -167,34 +167,3 @@ void wf_explanation_free(wf_explanation *explanation) {
 const char *wf_explanation_bottleneck(const wf_explanation *explanation) {
     return wf_limit_name(explanation->bottleneck);
 }
-
-wf_status wf_explanation_describe(const wf_explanation *explanation, unsigned flags, char **out,
-                                  wf_error *err) {
-    WF_IN_STANDARD_STATE;
-    wf_text text = {0};
-    (flags & WF_AS_JSON ? wf_report_explanation_json : wf_report_explanation_text)(explanation,
-                                                                                   &text);
-    return wf_hand_over(WF_OK, &text, out, err);
-}
-
-wf_status wf_explanation_check_path(const char *path, wf_error *err) {
-    return wf_check_path(WF_SAVED_EXPLANATION, path, 0, err);
-}
-
-wf_status wf_explanation_save(const wf_explanation *explanation, const char *path, wf_error *err) {
-    return wf_explanation_save_with(explanation, path, 0, err);
-}
-
-wf_status wf_explanation_save_with(const wf_explanation *explanation, const char *path,
-                                   unsigned flags, wf_error *err) {
-    WF_IN_STANDARD_STATE;
-    wf_report_format format;
-    WF_TRY(wf_report_format_of(WF_SAVED_EXPLANATION, path, flags, &format, err));
-    wf_text text = {0};
-    switch (format) {
-    case WF_REPORT_HTML: wf_report_explanation_html(explanation, &text); break;
-    case WF_REPORT_JSON: wf_report_explanation_json(explanation, &text); break;
-    case WF_REPORT_TEXT: wf_report_explanation_text(explanation, &text); break;
-    }
-    return wf_save_text(WF_OK, &text, path, err);
-}

@@ -46,33 +46,3 @@ void wf_machine_free(wf_machine *machine) {
     if (machine) wf_machine_release(machine);
     free(machine);
 }
-
-wf_status wf_machine_describe(const wf_machine *machine, unsigned flags, char **out,
-                              wf_error *err) {
-    WF_IN_STANDARD_STATE;
-    wf_text text = {0};
-    (flags & WF_AS_JSON ? wf_report_machine_json : wf_report_machine_text)(machine, &text);
-    return wf_hand_over(WF_OK, &text, out, err);
-}
-
-wf_status wf_machine_check_path(const char *path, wf_error *err) {
-    return wf_check_path(WF_SAVED_MACHINE, path, 0, err);
-}
-
-wf_status wf_machine_save(const wf_machine *machine, const char *path, wf_error *err) {
-    return wf_machine_save_with(machine, path, 0, err);
-}
-
-wf_status wf_machine_save_with(const wf_machine *machine, const char *path, unsigned flags,
-                               wf_error *err) {
-    WF_IN_STANDARD_STATE;
-    wf_report_format format;
-    WF_TRY(wf_report_format_of(WF_SAVED_MACHINE, path, flags, &format, err));
-    wf_text text = {0};
-    switch (format) {
-    case WF_REPORT_HTML: wf_report_machine_html(machine, &text); break;
-    case WF_REPORT_JSON: wf_report_machine_json(machine, &text); break;
-    case WF_REPORT_TEXT: wf_report_machine_text(machine, &text); break;
-    }
-    return wf_save_text(WF_OK, &text, path, err);
-}

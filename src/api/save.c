@@ -1,4 +1,4 @@
-// save.c: finds the format that a path names for a result or a report, and writes a result in it.
+// save.c: writes a result in the format that a path names.
 #include "api/api.h"
 #include "api/file_kind.h"
 #include "format/root/write_result.h"
@@ -39,30 +39,13 @@ static wf_status find_format(const char *path, const wf_output *outputs, int cou
                    path, suits_rows ? "; rows go to a file with --rows OUTPUT=FILE" : "");
 }
 
-wf_status wf_report_format_of(wf_saved what, const char *path, unsigned flags,
-                              wf_report_format *out, wf_error *err) {
-    static const char *const extensions[] = {
-        [WF_REPORT_HTML] = ".html", [WF_REPORT_JSON] = ".json", [WF_REPORT_TEXT] = ".txt"};
-    wf_file_kind kind = what == WF_SAVED_MACHINE  ? WF_FILE_MACHINE
-                        : what == WF_SAVED_TUNING ? WF_FILE_TUNING
-                                                  : WF_FILE_EXPLANATION;
-    for (size_t i = 0; i < WF_COUNT_OF(extensions); i++) {
-        *out = (wf_report_format)i;
-        if (wf_has_extension(path, extensions[i]))
-            return wf_check_replaceable(path, kind, flags & WF_FORCE, err);
-    }
-    return wf_fail(err, WF_EUSAGE, "cannot write %s to %s: the format must be .html, .json or .txt",
-                   wf_file_kind_name(kind), path);
-}
-
 wf_status wf_check_path(wf_saved what, const char *path, unsigned flags, wf_error *err) {
     if (what == WF_SAVED_RESULT) {
         const format *found;
         WF_TRY(find_format(path, NULL, 0, &found, err));
         WF_TRY(wf_check_replaceable(path, WF_FILE_RESULT, flags & WF_FORCE, err));
     } else {
-        wf_report_format found;
-        WF_TRY(wf_report_format_of(what, path, flags, &found, err));
+        WF_TRY(wf_check_report_path(what, path, flags, err));
     }
     return wf_check_writable(path, err);
 }

@@ -138,32 +138,3 @@ void wf_tuning_free(wf_tuning *tuning) {
 }
 
 const char *wf_tuning_winner(const wf_tuning *tuning) { return tuning->ranking->schedule; }
-
-wf_status wf_tuning_describe(const wf_tuning *tuning, unsigned flags, char **out, wf_error *err) {
-    WF_IN_STANDARD_STATE;
-    wf_text text = {0};
-    (flags & WF_AS_JSON ? wf_report_tuning_json : wf_report_tuning_text)(tuning, &text);
-    return wf_hand_over(WF_OK, &text, out, err);
-}
-
-wf_status wf_tuning_check_path(const char *path, wf_error *err) {
-    return wf_check_path(WF_SAVED_TUNING, path, 0, err);
-}
-
-wf_status wf_tuning_save(const wf_tuning *tuning, const char *path, wf_error *err) {
-    return wf_tuning_save_with(tuning, path, 0, err);
-}
-
-wf_status wf_tuning_save_with(const wf_tuning *tuning, const char *path, unsigned flags,
-                              wf_error *err) {
-    WF_IN_STANDARD_STATE;
-    wf_report_format format;
-    WF_TRY(wf_report_format_of(WF_SAVED_TUNING, path, flags, &format, err));
-    wf_text text = {0};
-    switch (format) {
-    case WF_REPORT_HTML: wf_report_tuning_html(tuning, &text); break;
-    case WF_REPORT_JSON: wf_report_tuning_json(tuning, &text); break;
-    case WF_REPORT_TEXT: wf_report_tuning_text(tuning, &text); break;
-    }
-    return wf_save_text(WF_OK, &text, path, err);
-}
