@@ -8,32 +8,32 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _core, _pool
 from ._core import View
+from ._flat import Arrow, column_of, is_plain, present, present_pairs
+from ._host import (
+    EXACT_INTEGERS,
+    Mixed,
+    columns_of_frame,
+    is_sequence,
+    library_of,
+    to_numpy,
+    to_whole_numpy,
+)
 from ._options import PLACEMENT, Placement, check_names, new_job, placement_of
 from ._pool import idle
 from ._result import Result
-from ._views import (
-    C_TYPES,
-    DTYPES,
-    arrow_capsules,
-    copy_for_host,
-    library_of,
-    speaks_arrow,
-    unwrap,
-    view_of,
-)
-from .errors import DataError, UsageError
+from ._views import C_TYPES, DTYPES, copy_for_host, view_of
+from .errors import UsageError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_ARROW_TYPES = {**{format: number for number, format in enumerate("bcCsSiIlLfg")}, "e": 9}
 _LEAST_BINS = 128
 
 
@@ -44,47 +44,10 @@ class Stats(SimpleNamespace):
     sum: int | float
     mean: float
     variance: float  # of the sample
-    min: float
-    max: float
+    min: int | float  # an int only where doubles would round the values
+    max: int | float
     argmin: int | None
     argmax: int | None
-
-
-class _Arrow:
-    """An Arrow column, where a View would be."""
-
-    on_gpu = False
-
-    def __init__(self, column: Any) -> None:
-        self.column = column
-        self.capsules: tuple[object, ...] | None = arrow_capsules(column)
-        format = _core.arrow_format(self.capsules[0])
-        if format not in _ARROW_TYPES:
-            raise UsageError(f"an Arrow column must hold numbers, but its format is '{format}'")
-        self.type = _ARROW_TYPES[format]
-
-    def give(self, job: _core.Job, input: str) -> None:
-        capsules, self.capsules = self.capsules or arrow_capsules(self.column), None
-        job.set_arrow(input, *capsules)
-
-
-def _flatten(array: Any, in_order: bool) -> View | _Arrow:
-    """All values as one column: in C order, or else in whichever needs no copy."""
-    library = library_of(array)
-    if library == "awkward":
-        import awkward as ak
-
-        array = ak.to_numpy(ak.flatten(array, axis=None))
-    elif library == "pandas":
-        array = unwrap(array) if array.ndim == 1 else array.to_numpy()
-    if speaks_arrow(array):
-        return _Arrow(array)
-    if not in_order and hasattr(array, "compressed"):
-        array = array.compressed()
-    if not in_order and library == "numpy" and array.ndim > 1 and array.flags.f_contiguous:
-        array = array.T
-    view = view_of(array)
-    return view if view.is_flat else copy_for_host(array)
 
 
 @lru_cache(maxsize=64)
@@ -95,7 +58,7 @@ def _kernel(name: str, flags: tuple[str, ...]) -> _core.Kernel:
 
 def _run(
     name: str,
-    columns: Mapping[str, View | _Arrow],
+    columns: Mapping[str, View | Arrow],
     placement: Mapping[str, Any],
     flags: tuple[str, ...] = (),
     edges: View | None = None,
@@ -118,14 +81,14 @@ def _run(
     for param, value in params.items():
         job.set_number(param, value)
     for input, column in columns.items():
-        if isinstance(column, _Arrow):
+        if isinstance(column, Arrow):
             column.give(job, input)
         else:
             job.set_column(input, column)
     if is_new:
         _pool.interruptibly(job, job.prepare)
     result = job.run(None)
-    if any(isinstance(column, _Arrow) for column in columns.values()):
+    if any(isinstance(column, Arrow) for column in columns.values()):
         job.reset()  # lets go of the data
     _pool.put_back(key, job)
     return result
@@ -151,25 +114,63 @@ def sum(array: Any, **placement: Unpack[Placement]) -> int | float:
         words = flat[: flat.size // 8 * 8].view("u8")
         found = _run("count", {"x": view_of(words)}, placement).scalar("sum")
         return found + sum(flat[words.nbytes :], **placement)  # type: ignore[operator]
-    if type(array) in _plain and not placement:  # the same as below, in fewer steps
+    if (
+        type(array) in _plain and not placement and getattr(array, "dtype", None) != "O"
+    ):  # in fewer steps
         view = view_of(array)
         key = ("sum", view.type, view.on_gpu)
         if view.is_flat and (job := idle.pop(key, None)):
             result = job.run_on(view)
             idle[key] = job
             return result.scalar("sum")  # type: ignore[return-value]
-    column = _flatten(array, False)
-    if isinstance(column, View) and library_of(array) not in ("awkward", "pandas"):
-        if not hasattr(array, "compressed"):
-            _plain.add(type(array))
+    try:
+        column = column_of(present(array)[0], False)
+    except Mixed:
+        return _sum_mixed(array, placement)
+    if is_plain(array):
+        _plain.add(type(array))
     return _run("sum", {"x": column}, placement).scalar("sum")  # type: ignore[return-value]
 
 
+def _parts_of(array: Any) -> Iterator[Any]:
+    """Python's ints, and numpy arrays."""
+    parts = columns_of_frame(array) or (array if is_sequence(array) else None)
+    if parts is None:
+        yield array if isinstance(array, int) else to_numpy(present([array])[0]).ravel()
+        return
+    for part in parts:
+        yield from _parts_of(part)
+
+
+def _sum_mixed(array: Any, placement: Placement) -> int | float:
+    """The integers' total joins the floats as a few doubles that add up to it."""
+    import numpy as np
+
+    whole, floats = 0, []
+    for part in _parts_of(array):
+        if isinstance(part, int) or part.dtype.kind != "f":
+            whole += part if isinstance(part, int) else int(sum(part, **placement))
+        elif part.size:
+            floats.append(part)
+    if not floats:
+        return whole
+    while whole:
+        floats.append(np.array([float(whole)]))
+        whole -= int(float(whole))
+    return sum(np.concatenate(floats), **placement)
+
+
+def _is_wide(x: View | Arrow) -> bool:
+    return DTYPES[x.type] in ("int64", "uint64")
+
+
 def stats(array: Any, **placement: Unpack[Placement]) -> Stats:
-    """The statistics of all values, in one pass, each rounded once. Positions are in C order."""
-    found = Result(_run("stats", {"x": _flatten(array, True)}, placement))
+    """The statistics of all values, each rounded once. Positions are in C order."""
+    values, kept = present(array)
+    x = column_of(values, True)
+    found = Result(_run("stats", {"x": x}, placement))
     mean, low, high = found["mean"], found["min"], found["max"]
-    return Stats(
+    stats = Stats(
         count=mean.count,
         sum=found["sum"],
         mean=float(mean),
@@ -179,18 +180,36 @@ def stats(array: Any, **placement: Unpack[Placement]) -> Stats:
         argmin=low.event,
         argmax=high.event,
     )
+    if _is_wide(x) and max(-stats.min, stats.max) >= EXACT_INTEGERS:
+        _unround(
+            stats, Result(_run("wide_stats", {"x": x}, placement, least=stats.min, most=stats.max))
+        )
+    if kept is not None and stats.count:
+        places = kept.nonzero()[0]
+        stats.argmin, stats.argmax = int(places[stats.argmin]), int(places[stats.argmax])
+    return stats
+
+
+def _unround(stats: Stats, wide: Result) -> None:
+    """Python divides its ints with one rounding."""
+    count, squares = stats.count, (wide["highs"] << 64) + (wide["mixed"] << 33) + wide["lows"]
+    stats.mean = stats.sum / count
+    if count > 1:
+        stats.variance = (count * squares - stats.sum**2) / (count * (count - 1))
+    stats.min, stats.argmin = int(stats.min) + int(wide["min"]), wide["min"].event
+    stats.max, stats.argmax = int(stats.max) + int(wide["max"]), wide["max"].event
 
 
 def _find_edges(
-    array: Any, x: View | _Arrow, bins: Any, limits: Any, placement: Mapping[str, Any]
+    values: Any, x: View | Arrow, bins: Any, limits: Any, placement: Mapping[str, Any]
 ) -> NDArray[Any]:
     """numpy chooses them, from as little of the array as it needs."""
     import numpy as np
 
     if isinstance(bins, str):
-        return np.histogram_bin_edges(_on_host(array), bins, limits)
-    bins = _on_host(bins)
-    is_half = str(getattr(array, "dtype", "")) == "float16" and not x.on_gpu
+        return np.histogram_bin_edges(to_numpy(values), bins, limits)
+    bins = to_whole_numpy(bins)
+    is_half = str(getattr(values, "dtype", "")) == "float16" and not x.on_gpu
     dtype = "float16" if is_half else "uint8" if DTYPES[x.type] == "bool" else DTYPES[x.type]
     ends = []
     if limits is None and np.ndim(bins) == 0:
@@ -200,10 +219,39 @@ def _find_edges(
     return np.histogram_bin_edges(np.array(ends, dtype), bins, limits)
 
 
-def _on_host(array: Any) -> Any:
-    if hasattr(array, "cpu"):
-        return array.detach().cpu().numpy()
-    return array.get() if library_of(array) == "cupy" else array
+def _thresholds(edges: list[Any], dtype: str) -> list[Any]:
+    """For each edge, the least value of the type that has passed it, while there is one."""
+    import numpy as np
+
+    if dtype == "float64":
+        steps = [float(e) if float(e) >= e else math.nextafter(e, math.inf) for e in edges]
+        return [
+            *steps[:-1],
+            math.nextafter(steps[-1], math.inf) if steps[-1] == edges[-1] else steps[-1],
+        ]
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    edges = [min(max(edge, least - 1), most + 1) for edge in edges]
+    passed = [*map(math.ceil, edges[:-1]), math.floor(edges[-1]) + 1]
+    return [max(least, step) for step in passed if step <= most]
+
+
+def _wide_edges(
+    x: View | Arrow, edges: NDArray[Any], bins: Any, limits: Any
+) -> NDArray[Any] | None:
+    """Edges of the values' own type for half-open bins, if doubles would round either."""
+    import numpy as np
+
+    finite = edges[np.isfinite(edges)]
+    are_large = finite.size and max(-float(finite[0]), float(finite[-1])) >= EXACT_INTEGERS
+    if not are_large or not (_is_wide(x) or edges.dtype.kind in "iu"):
+        return None
+    exact = edges.tolist()
+    if np.ndim(bins) == 0:  # numpy has rounded the ends
+        exact[0], exact[-1] = (
+            (-math.inf, math.inf) if limits is None else (np.asarray(end).item() for end in limits)
+        )
+    dtype = DTYPES[x.type] if _is_wide(x) else "float64"
+    return np.array(_thresholds(exact, dtype), dtype)
 
 
 def _formula(edges: NDArray[Any]) -> dict[str, float] | None:
@@ -232,21 +280,27 @@ def histogram(
     """
     import numpy as np
 
-    columns = {"x": _flatten(a, weights is not None)}
-    if weights is not None:
-        columns["w"] = _flatten(weights, True)
-        shapes = [getattr(given, "shape", None) for given in (a, weights)]
-        if all(shapes) and shapes[0] != shapes[1]:
-            raise DataError(f"the weights have the shape {shapes[1]}, but the values {shapes[0]}")
-    edges = _find_edges(a, columns["x"], bins, range, placement)
+    arrays = [present(a)[0]] if weights is None else present_pairs(a, weights)
+    columns = {
+        name: column_of(given, weights is not None)
+        for name, given in zip("xw", arrays, strict=False)
+    }
+    edges = _find_edges(arrays[0], columns["x"], bins, range, placement)
     count, exact = len(edges) - 1, np.asarray(edges, "float64")
     if count < 1 or np.isnan(exact).any():
         raise UsageError("a histogram needs two edges or more, and none may be NaN")
 
-    formula = _formula(exact)
+    wide = _wide_edges(columns["x"], edges, bins, range)
+    formula = _formula(exact) if wide is None else None
+    table = copy_for_host(exact if wide is None else wide)
     room = max(_LEAST_BINS, 1 << math.ceil(math.log2(count)))
-    flags = (f"-DROOM={room}", *(["-DEVEN"] if formula else []))
-    result = _run("histogram", columns, placement, flags, copy_for_host(exact), **formula or {})
+    flags = (
+        f"-DROOM={room}",
+        f"-DEDGE={C_TYPES[table.type]}",
+        f"-DCLOSED={int(wide is None)}",
+        *(["-DEVEN"] if formula else []),
+    )
+    result = _run("histogram", columns, placement, flags, table, **formula or {})
     quantity, dtype = ("count", "int64") if weights is None else ("value", "float64")
     values = np.frombuffer(result.cells(0, quantity), dtype)[1 : count + 1].copy()
     if density:

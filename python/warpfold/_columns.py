@@ -8,7 +8,17 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._views import arrow_capsules, copy_for_host, library_of, speaks_arrow, unwrap, view_of
+from ._host import (
+    LIBRARIES,
+    concatenate,
+    is_masked,
+    is_sequence,
+    library_of,
+    speaks_arrow,
+    stands_for_missing,
+    to_numpy,
+)
+from ._views import arrow_capsules, copy_for_host, view_of
 from .errors import DataError, UsageError
 
 if TYPE_CHECKING:
@@ -66,9 +76,18 @@ def _fields_of(data: Any) -> Any:
         return data.keys()
     if library_of(data) == "awkward":
         return data.fields or None
-    if library_of(data) == "pandas" and data.ndim == 2:
+    if library_of(data) == "pandas" and getattr(data, "ndim", 0) == 2:
         return data.columns
     return getattr(getattr(data, "dtype", None), "names", None)
+
+
+def _is_derived(data: Any, name: str) -> bool:
+    """Whether a behaviour computes it from the fields, as those of vector and coffea do `pt`."""
+    return any(
+        isinstance(vars(base).get(name), property)
+        for base in type(data).__mro__
+        if base.__module__.partition(".")[0] not in LIBRARIES
+    )
 
 
 def _find(data: Any, name: str) -> Any:
@@ -77,8 +96,32 @@ def _find(data: Any, name: str) -> Any:
         return None
     if name in fields:
         return data[name]
-    outer, _, inner = name.partition(".")
-    return _find(data[outer], inner) if inner and outer in fields else None
+    library = library_of(data)
+    if library in ("awkward", "numpy") and _is_derived(data, name):
+        return getattr(data, name)
+    for at, separator in enumerate(name):  # coffea makes Muon.pt of Muon_pt
+        if (separator == "." or (separator == "_" and library == "awkward")) and name[
+            :at
+        ] in fields:
+            if (found := _find(data[name[:at]], name[at + 1 :])) is not None:
+                return found
+    return None
+
+
+def _find_all(
+    inputs: Sequence[Declaration], data: Any, renamed: Mapping[str, str]
+) -> Iterator[tuple[Declaration, Any]]:
+    for declared in inputs:
+        columns = (_find(data, name) for name in _names_for(declared, renamed))
+        if (column := next((c for c in columns if c is not None), None)) is not None:
+            yield declared, column
+
+
+def length_of(inputs: Sequence[Declaration], data: Any, renamed: Mapping[str, str]) -> int:
+    """How many events the columns have. A mapping may hold other things too."""
+    if isinstance(data, Mapping):
+        data = next((column for _, column in _find_all(inputs, data, renamed)), ())
+    return int(data.num_entries) if library_of(data) == "uproot" else len(data)
 
 
 def _from_awkward(array: Any) -> Any:
@@ -100,38 +143,82 @@ def _from_awkward(array: Any) -> Any:
     return Jagged(ak.to_numpy(lists.content), lists.offsets.data)
 
 
-def _lists_of(column: Any, declared: Declaration) -> Jagged:
-    """Takes rows of equal length, or any sequence of sequences."""
+def _lists_of(column: Any, declared: Declaration) -> tuple[Jagged, NDArray[Any] | None]:
+    """Takes rows of equal length, or any sequence of sequences. Says which rows are missing."""
     import numpy as np
 
-    if isinstance(column, np.ndarray) and column.dtype != object:
+    if hasattr(column, "__dlpack__") and not is_sequence(column):
+        if library_of(column) != "numpy" and view_of(column).on_gpu:
+            raise DataError(f"on a GPU, the list '{declared.name}' must be Jagged(values, offsets)")
+        column = to_numpy(column)
         if column.ndim < 2:
             raise DataError(f"input '{declared.name}' is a list, but has one value for each event")
         events, length = column.shape[:2]
         values = column.reshape(events * length, *column.shape[2:])
-        return Jagged(values, np.arange(events + 1) * length)
+        return Jagged(values, np.arange(events + 1) * length), None
     try:
-        offsets = np.cumsum([0, *map(len, column)])
+        rows, missing = list(column), None
+        if absent := set(filter(stands_for_missing, set(map(type, rows)))):
+            missing = np.array([type(row) in absent for row in rows])
+            rows = [() if type(row) in absent else row for row in rows]
+        offsets = np.cumsum([0, *map(len, rows)])
     except TypeError:
         raise DataError(f"input '{declared.name}' needs a list for each event") from None
-    filled = [items for items in column if len(items)]
+    filled = [items for items in rows if len(items)]
     empty = np.empty((0, *declared.shape), declared.dtype)
-    return Jagged(np.concatenate(filled) if filled else empty, offsets)
+    return Jagged(concatenate(filled) if filled else empty, offsets), missing
 
 
-def _view_lists(column: Any, declared: Declaration) -> tuple[_core.View, _core.View]:
+def _view_lists(column: Jagged) -> tuple[_core.View, _core.View]:
     import numpy as np
 
-    if not isinstance(column, Jagged):
-        may_be_on_gpu = hasattr(column, "__dlpack__") and not isinstance(column, np.ndarray)
-        if may_be_on_gpu and view_of(column).on_gpu:
-            raise DataError(f"on a GPU, the list '{declared.name}' must be Jagged(values, offsets)")
-        column = _lists_of(column, declared)
     values = view_of(column.values)
     if values.on_gpu:
         return values, view_of(column.offsets)
     offsets = np.asarray(column.offsets).astype("i8", casting="same_kind", copy=False)
     return copy_for_host(column.values) if values.is_strided else values, copy_for_host(offsets)
+
+
+def _with_nulls(column: Any, missing_lists: NDArray[Any] | None = None) -> Any:
+    """As Arrow, so that the library treats what is missing as it does any null."""
+    import numpy as np
+
+    try:
+        import pyarrow as pa
+    except ImportError:
+        raise DataError("masked values and None need pyarrow: install it, or fill them") from None
+    if isinstance(column, Jagged):
+        offsets = pa.array(np.asarray(column.offsets), pa.int64())
+        mask = None if missing_lists is None else pa.array(missing_lists)
+        return pa.LargeListArray.from_arrays(offsets, _with_nulls(column.values), mask=mask)
+    values = np.ma.filled(column, 0).astype(column.dtype.newbyteorder("="), copy=False)
+    array = pa.array(values.ravel(), mask=np.ma.getmaskarray(column).ravel())
+    for extent in reversed(column.shape[1:]):
+        array = pa.FixedSizeListArray.from_arrays(array, extent)
+    return array
+
+
+def _convert(declared: Declaration, column: Any) -> Any:
+    """To something that speaks Arrow, a Jagged, or something that view_of takes."""
+    library = library_of(column)
+    if library == "uproot":
+        return _convert(declared, column.array())
+    if isinstance(column, Mapping):  # its keys would pass for the events
+        raise DataError(f"input '{declared.name}' needs an array, not a {type(column).__name__}")
+    if library == "awkward":
+        column = _from_awkward(column)
+    elif library == "pandas" and library_of(getattr(column, "dtype", None)) == "numpy":
+        column = column.to_numpy()  # or its NaNs would become nulls on the way to Arrow
+    if speaks_arrow(column):
+        return column
+    missing = None
+    if declared.is_list and not isinstance(column, Jagged):
+        column, missing = _lists_of(column, declared)
+    values = column.values if isinstance(column, Jagged) else column
+    if is_sequence(values) or is_masked(values):
+        values = to_numpy(values)
+    column = Jagged(values, column.offsets) if isinstance(column, Jagged) else values
+    return _with_nulls(column, missing) if is_masked(values) or missing is not None else column
 
 
 def _check_shape(declared: Declaration, view: _core.View) -> _core.View:
@@ -142,15 +229,11 @@ def _check_shape(declared: Declaration, view: _core.View) -> _core.View:
 
 
 def _give_column(job: _core.Job, declared: Declaration, column: Any) -> Iterator[_core.View]:
-    if library_of(column) == "uproot":
-        column = column.array()
-    if isinstance(column, Mapping):  # its keys would pass for the events
-        raise DataError(f"input '{declared.name}' needs an array, not a {type(column).__name__}")
-    column = _from_awkward(column) if library_of(column) == "awkward" else unwrap(column)
+    column = _convert(declared, column)
     if speaks_arrow(column):
         job.set_arrow(declared.name, *arrow_capsules(column))
     elif declared.is_list:
-        values, offsets = _view_lists(column, declared)
+        values, offsets = _view_lists(column)
         _check_shape(declared, values)
         job.set_column(declared.name, values, offsets)
         yield from (values, offsets)
@@ -173,7 +256,7 @@ def give_data(
     if not inputs:
         raise UsageError("the kernel has no inputs; give it a number of events, n=…")
     fields = _fields_of(data)
-    if fields is None and speaks_arrow(data) and unwrap(data) is data:
+    if fields is None and speaks_arrow(data) and library_of(data) not in ("awkward", "pandas"):
         job.set_arrow(None, *arrow_capsules(data))
         return []
     if fields is None:
@@ -183,12 +266,9 @@ def give_data(
 
     views: list[_core.View] = []
     found = False
-    for declared in inputs:
-        columns = (_find(data, name) for name in _names_for(declared, renamed))
-        column = next((c for c in columns if c is not None), None)
-        if column is not None:
-            found = True
-            views += _give_column(job, declared, column)
+    for declared, column in _find_all(inputs, data, renamed):
+        found = True
+        views += _give_column(job, declared, column)
     if not found:
         have = ", ".join(map(str, list(fields)[:20])) or "none"
         raise DataError(f"no column '{inputs[0].name}' is given; the columns are {have}")

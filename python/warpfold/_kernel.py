@@ -9,8 +9,7 @@ from typing import Any, Literal, Unpack
 from . import _core, _pool, _streams
 from ._columns import Declaration
 from ._job import Job, run_job, set_up
-from ._options import save_flags
-from ._options import Options, Path, Progress, check_names, new_job, placement_of
+from ._options import Options, Path, Progress, check_names, new_job, placement_of, save_flags
 from ._reports import Report, Tuning, printable
 from ._result import Result
 from ._views import DTYPES

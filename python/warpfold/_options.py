@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from . import _core
 from ._columns import Declaration
+from ._host import to_whole_numpy
 from ._views import copy_for_host
 from .errors import UsageError
 
@@ -125,9 +126,7 @@ def set_param(job: _core.Job, declared: Mapping[str, Declaration], name: str, va
 
 
 def _table_values(values: Any, declared: Declaration | None) -> _core.View:
-    import numpy as np
-
-    array = np.asarray(values)
+    array = to_whole_numpy(values)
     if declared and declared.shape and array.size and array.ndim > 1:
         if array.shape[-len(declared.shape) :] != declared.shape:
             raise UsageError(
@@ -164,7 +163,7 @@ def set_table(job: _core.Job, declared: Declaration | None, name: str, table: An
     else:
         names = [None] * len(table.coordinates)
     values = _table_values(table.values, declared)
-    axes = [np.asarray(axis, "float64") for axis in table.coordinates]
+    axes = [np.asarray(to_whole_numpy(axis), "float64") for axis in table.coordinates]
     lengths, shape = tuple(axis.size for axis in axes), values.shape[: len(axes)]
     are_edges = tuple(length - 1 for length in lengths) == shape
     if not are_edges and lengths != shape:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _options
-from ._columns import paths_of
+from ._columns import length_of, paths_of
+from ._host import library_of
 from ._options import Options, Progress
 from ._result import Result, merge
-from ._views import library_of
 from .errors import UsageError
 
 if TYPE_CHECKING:
@@ -80,10 +80,6 @@ def _pieces(batches: Iterator[Any]) -> Iterator[Any]:
         yield joined(waiting)
 
 
-def _length(piece: Any) -> int:
-    return len(next(iter(piece.values()), ()) if isinstance(piece, Mapping) else piece)
-
-
 def run(
     kernel: Kernel, batches: Iterator[Any], progress: Progress | None, options: Options
 ) -> Result:
@@ -93,7 +89,9 @@ def run(
     def results() -> Iterator[Result]:
         first = 0
         for piece in _pieces(batches):
-            last = first + _length(piece)
+            last = first + length_of(
+                list(kernel.inputs.values()), piece, options.get("columns") or {}
+            )
             wanted: Options = {**options, "n": None, "events": (min(begin, last), end)}
             yield kernel._run(piece, None, wanted, first)
             first = last

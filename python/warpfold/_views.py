@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ._core import View
-from .errors import DataError, UsageError
+from ._host import library_of, to_whole_numpy
+from .errors import UsageError
 
 # By wf_type.
 C_TYPES = (
@@ -16,15 +17,6 @@ DTYPES = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64
 
 _DLPACK_ON_CUDA = (2, 13)
 _LEGACY_DEFAULT_STREAM = 1
-
-
-def library_of(value: object) -> str:
-    return type(value).__module__.partition(".")[0]
-
-
-def speaks_arrow(value: object) -> bool:
-    kind = type(value)
-    return hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
 
 
 def arrow_capsules(value: Any) -> tuple[object, ...]:
@@ -37,7 +29,7 @@ def copy_for_host(array: Any) -> View:
     """A view of the values in C order, and in a type that the library reads."""
     import numpy as np
 
-    array = np.asarray(array)
+    array = to_whole_numpy(array)
     dtype = array.dtype.newbyteorder("=")
     if dtype == np.float16:
         dtype = np.dtype(np.float32)
@@ -54,9 +46,7 @@ def _from_buffer(array: Any) -> View:
 
 
 def _from_masked(array: Any) -> View:
-    if array.mask.any():
-        raise DataError("the array has masked values: fill them, or leave their events out")
-    return _from_buffer(array.data)
+    return _from_buffer(to_whole_numpy(array))
 
 
 def _export(array: Any) -> View:
@@ -112,11 +102,3 @@ def view_of(array: Any) -> View:
     if way is None:
         way = _ways[kind] = _choose(kind)
     return way(array)
-
-
-def unwrap(column: Any) -> Any:
-    """The numpy array inside a pandas column, whose NaNs would become nulls on the way to Arrow."""
-    if library_of(column) == "pandas" and getattr(column, "ndim", 0) == 1:
-        if library_of(column.dtype) == "numpy" and column.dtype.kind != "O":
-            return column.to_numpy()
-    return column

@@ -91,8 +91,6 @@ def test_sum_takes_other_libraries_columns(wf):
         assert wf.sum(column) == 1.5
     assert math.isnan(wf.sum(pd.Series([1.0, math.nan])))
     assert wf.histogram(pl.Series(x), 2, (0, 2))[0].tolist() == [1, 1]
-    with pytest.raises(wf.EventError, match="entry 1.*null"):
-        wf.sum(pa.array([1.0, None]))
 
 
 class OnlyDlpack:
@@ -158,7 +156,7 @@ def test_histogram_refuses_what_numpy_does(wf):
     for arguments in (([np.nan],), ([1.0], [2, 1]), ([1.0], 0), ([1.0], 3, (1, 0)), ([1.0], [1])):
         with pytest.raises(ValueError):
             wf.histogram(*arguments, device="reference")
-    with pytest.raises(wf.DataError, match="'x' has 2"):
+    with pytest.raises(wf.DataError, match="weights have the shape"):
         wf.histogram([1.0, 2], 3, (0, 1), weights=[1.0], device="reference")
 
 

@@ -220,8 +220,6 @@ def test_errors_are_ordinary_and_carry_the_caret(wf, mixed, dimuon):
         mixed.run({"x": X, "v": np.transpose(V), "hits": HITS})
     with pytest.raises(wf.DataError, match="no column 'v'"):
         mixed.run({"x": X, "hits": HITS})
-    with pytest.raises(wf.DataError, match="masked"):
-        mixed.run({"x": np.ma.masked_equal(X, 0), "v": V, "hits": HITS})
     with pytest.raises(wf.UsageError, match="from_file"):
         wf.Kernel("dimuon.wf")
     with pytest.warns(wf.RunWarning, match="'w' took its default") as said:

@@ -1,0 +1,158 @@
+"""Turns arrays of any shape into the columns that sum, stats and histogram run over."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._columns import Jagged
+from ._core import View
+from ._host import columns_of_frame, is_masked, is_sequence, library_of, speaks_arrow, to_numpy
+from ._views import arrow_capsules, copy_for_host, view_of
+from .errors import DataError, UsageError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_ARROW_TYPES = {**{format: number for number, format in enumerate("bcCsSiIlLfg")}, "e": 9}
+
+
+class Arrow:
+    """An Arrow column, where a View would be."""
+
+    on_gpu = False
+
+    def __init__(self, column: Any) -> None:
+        self.column = column
+        self.capsules: tuple[object, ...] | None = arrow_capsules(column)
+        format = _core.arrow_format(self.capsules[0])
+        if format not in _ARROW_TYPES:
+            raise UsageError(f"an Arrow column must hold numbers, but its format is '{format}'")
+        self.type = _ARROW_TYPES[format]
+
+    def give(self, job: _core.Job, input: str) -> None:
+        capsules, self.capsules = self.capsules or arrow_capsules(self.column), None
+        job.set_arrow(input, *capsules)
+
+
+def _holds_arrow_lists(array: Any) -> bool:
+    if library_of(array) == "polars":
+        return str(getattr(array, "dtype", "")).startswith(("List", "Array"))
+    kind = getattr(array, "type", None) if library_of(array) == "pyarrow" else None
+    return kind is not None and hasattr(kind, "value_field")
+
+
+def _is_nested(array: Any) -> bool:
+    return library_of(array) == "awkward" or isinstance(array, Jagged) or _holds_arrow_lists(array)
+
+
+def _items_of(array: Any) -> Any:
+    """Of lists, to any depth. A missing item stays, and a missing list has none."""
+    if isinstance(array, Jagged):
+        return array.values[int(array.offsets[0]) : int(array.offsets[-1])]
+    if library_of(array) == "awkward":
+        ak = sys.modules["awkward"]
+        if array.fields:
+            raise UsageError(f"the array holds records; choose one of {', '.join(array.fields)}")
+        return ak.ravel(array)
+    while _holds_arrow_lists(array):
+        if library_of(array) == "polars":
+            lists = array.arr.to_list() if hasattr(array.dtype, "size") else array
+            array = lists.filter(lists.list.len() > 0).explode()
+        else:
+            import pyarrow.compute
+
+            array = pyarrow.compute.list_flatten(array)
+    return array
+
+
+def is_plain(array: Any) -> bool:
+    """Whether view_of can take it as it is, and so may others of its type."""
+    library = library_of(array)
+    if library in ("awkward", "pandas") or isinstance(array, Jagged | list | tuple):
+        return False
+    return not is_masked(array) and not speaks_arrow(array)
+
+
+def values_of(array: Any) -> Any:
+    """A masked array if any value is missing; or else something that `column_of` takes."""
+    array = _items_of(array) if _is_nested(array) else array
+    library = library_of(array)
+    if library in ("pyarrow", "polars") and not columns_of_frame(array):
+        nulls = array.null_count() if library == "polars" else getattr(array, "null_count", 0)
+        return to_numpy(array) if nulls or not len(array) else array
+    return array if is_plain(array) and not is_sequence(array) else to_numpy(array)
+
+
+def _as_awkward(array: Any) -> Any:
+    import awkward as ak
+
+    if isinstance(array, Jagged):
+        return ak.unflatten(_items_of(array), array.offsets[1:] - array.offsets[:-1])
+    if _holds_arrow_lists(array):
+        return ak.from_arrow(array.to_arrow() if library_of(array) == "polars" else array)
+    if library_of(array) == "awkward" or isinstance(array, list):
+        return array
+    array = to_numpy(array)
+    return ak.from_numpy(array) if array.ndim else array.item()
+
+
+def _shape_of(values: Any) -> tuple[int, ...]:
+    if hasattr(values, "shape"):
+        return tuple(values.shape)
+    return (len(values),) if hasattr(values, "__len__") else ()
+
+
+def _broadcast(values: Any, weights: Any) -> list[Any]:
+    if _is_nested(values) or _is_nested(weights):  # an event's weight goes to each of its items
+        import awkward as ak
+
+        both = _as_awkward(values), _as_awkward(weights)
+        try:
+            return list(map(values_of, ak.broadcast_arrays(*both, right_broadcast=False)))
+        except ValueError as failure:
+            raise DataError(f"the weights do not fit the values: {failure}") from None
+    values, weights = values_of(values), values_of(weights)
+    shape, given = _shape_of(values), _shape_of(weights)
+    if shape == given:
+        return [values, weights]
+    # With fewer dimensions, numpy would match the last ones and awkward the first.
+    fits = len(given) == len(shape) > 1 and all(g in (1, shape[i]) for i, g in enumerate(given))
+    if given and not fits:
+        raise DataError(f"the weights have the shape {given}, but the values {shape}")
+    import numpy as np
+
+    weights = to_numpy(weights)
+    spread = np.broadcast_to(np.asarray(weights), shape)
+    if is_masked(weights):
+        spread = np.ma.array(spread, mask=np.broadcast_to(np.ma.getmaskarray(weights), shape))
+    return [values, spread]
+
+
+def present(values: Any) -> tuple[Any, NDArray[Any] | None]:
+    """The values that are not missing; and if any are, which those are, in C order."""
+    values = values_of(values)
+    return (values.compressed(), ~values.mask.ravel()) if is_masked(values) else (values, None)
+
+
+def present_pairs(values: Any, weights: Any) -> list[Any]:
+    """Values and their weights, in one order, without the pairs of which either is missing."""
+    both = _broadcast(values, weights)
+    if not any(map(is_masked, both)):
+        return both
+    import numpy as np
+
+    both = list(map(to_numpy, both))
+    kept = ~(np.ma.getmaskarray(both[0]) | np.ma.getmaskarray(both[1]))
+    return [np.asarray(array)[kept] for array in both]
+
+
+def column_of(values: Any, in_order: bool) -> View | Arrow:
+    """All values as one column: in C order, or else in whichever needs no copy."""
+    if speaks_arrow(values):
+        return Arrow(values)
+    if not in_order and library_of(values) == "numpy" and values.flags.f_contiguous:
+        values = values.T
+    view = view_of(values)
+    return view if view.is_flat else copy_for_host(values)
