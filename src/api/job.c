@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/api.h"
+#include "exec/remarks.h"
 
 static void *array_of(int count, size_t size, bool *failed) {
     void *array = calloc((size_t)count + 1, size);
@@ -184,6 +185,12 @@ wf_status wf_job_label_result(const wf_job *job, wf_result *result, wf_error *er
             WF_TRY(wf_result_set(result, WF_SETTING_COLUMN, job->module->inputs[i].name,
                                  job->column_names[i], err));
     WF_TRY(wf_job_note_reads(job, result, err));
+    for (int i = 0; i < job->module->table_count; i++) {
+        const wf_table_decl *table = &job->module->tables[i];
+        if (!table->hidden && !job->tables[i].present)
+            WF_TRY(wf_result_remark(result, &(wf_remark){WF_REMARK_LEFT_OUT, .name = table->name},
+                                    err));
+    }
     return wf_result_expect(result, &job->split, err);
 }
 
@@ -197,6 +204,8 @@ wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
     if (!status) status = wf_job_start_rows(job, &sink, err);
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_runner_run(job->runner, &task, &result, err);
+    if (!status) status = wf_remark_on_defaults(job->source, result, result, err);
+    if (!status) wf_remark_on_not_finite(job->runner, &task, result);
     if (!status && job->source && !job->hold) status = wf_source_check_unchanged(job->source, err);
     if (!status) status = wf_job_label_result(job, result, err);
     if (atomic_exchange(&job->cancelled, false))

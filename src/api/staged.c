@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "cluster/checkpoint.h"
+#include "exec/remarks.h"
 
 wf_status wf_job_set_checkpoint(wf_job *job, const char *path, double seconds, wf_error *err) {
     WF_IN_STANDARD_STATE;
@@ -93,6 +94,7 @@ wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *err) {
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_run_in_stages(&checkpoint, rank, job->runner, &task, &cause);
     if (rank) status = wf_rank_leave(rank, status, &cause);
+    if (!status && wf_job_leads(job)) wf_remark_on_not_finite(job->runner, &task, checkpoint.done);
     if (atomic_exchange(&job->cancelled, false) && !rank)
         status = wf_fail(&cause, WF_ECANCELLED, "the run was cancelled");
 

@@ -16,6 +16,7 @@
 
 #include "base/file.h"
 #include "base/thread.h"
+#include "exec/remarks.h"
 
 // By default a crash loses a tenth of the work at most, and saving takes a fiftieth of the time.
 static const double shortest_period = 1, longest_period = 60, work_at_risk = 0.1,
@@ -109,6 +110,7 @@ wf_status wf_checkpoint_save(wf_checkpoint *checkpoint, const wf_result *more, w
     wf_result *all;
     WF_TRY(wf_result_clone(checkpoint->done, &all, err));
     wf_status status = more ? wf_result_join(all, more, err) : WF_OK;
+    if (!status && more) status = wf_remark_on_defaults(checkpoint->source, more, all, err);
     if (!status) status = write_checkpoint(checkpoint, all, err);
     wf_result_free(all);
     set_period(checkpoint, wf_now() - checkpoint->counted);
@@ -224,6 +226,7 @@ static void sweep(const wf_checkpoint *checkpoint) {
 }
 
 wf_status wf_checkpoint_open(wf_checkpoint *checkpoint, const wf_task *task, wf_error *err) {
+    checkpoint->source = task->source;
     checkpoint->events = (wf_range){task->begin, task->end};
     checkpoint->counted = wf_now();
     checkpoint->period = INFINITY;

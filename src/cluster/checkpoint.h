@@ -16,10 +16,11 @@ typedef struct wf_checkpoint {
     uint64_t shard, shards;
     wf_result *blank; // of no event; it gains the notes that tell this job from others
 
-    wf_range events; // all that the job is to run
-    wf_result *done; // all that is finished, but for a run in progress
-    double counted;  // the time up to which `done` has its seconds
-    double period;   // until the next save; infinite if there is none
+    wf_source *source; // NULL unless the job has input
+    wf_range events;   // all that the job is to run
+    wf_result *done;   // all that is finished, but for a run in progress
+    double counted;    // the time up to which `done` has its seconds
+    double period;     // until the next save; infinite if there is none
 } wf_checkpoint;
 
 // Resumes from the path, or else starts there. The caller frees both results in any case.

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/thread.h"
+#include "exec/remarks.h"
 
 enum { CHILDREN = 2, MOST_WARNINGS = 20 };
 static const double look_period = 0.05, wait_for_lease = 0.005;
@@ -271,6 +272,7 @@ static wf_status run_round(wf_rank *rank, wf_runner *runner, wf_result **out, ui
     wf_transport_send_text(rank->transport, 0, ended, failure.message);
     if (status) return await(rank, &(bool){false}, err);
 
+    WF_TRY(wf_remark_on_defaults(task.source, *out, *out, err));
     *events = (*out)->events;
     (*out)->events = (*out)->part_count = 0;
     for (int i = 0; i < CHILDREN && child_of(rank, i) >= 0; i++)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cluster/checkpoint.h"
+#include "exec/remarks.h"
 
 typedef struct saver {
     wf_checkpoint *checkpoint;
@@ -26,6 +27,7 @@ static wf_status run_alone(wf_checkpoint *checkpoint, wf_runner *runner, wf_task
     task.snapshots = &self.snapshots;
     wf_result *rest = NULL;
     wf_status status = wf_runner_run(runner, &task, &rest, err);
+    if (!status) status = wf_remark_on_defaults(task.source, rest, rest, err);
     if (!status) status = wf_result_join(checkpoint->done, rest, err);
     if (!status) status = wf_checkpoint_save(checkpoint, NULL, err);
     wf_result_free(rest);

@@ -293,6 +293,7 @@ static wf_status pass_chunk(pipeline *p, const wf_chunk *chunk, wf_error *err) {
     pass(p, wf_gpu_narrow_argument(chunk->events));
     pass(p, wf_gpu_buffer_argument(p->data));
     pass(p, wf_gpu_buffer_argument(p->totals));
+    pass(p, wf_gpu_wide_argument(p->queue->stream_shift));
     WF_TRY(find_parts(p, chunk, err));
     WF_TRY((p->bundle_head ? pass_bundle : pass_parts)(p, p->slots[p->turn].columns, err));
     p->queue->copying = p->staging.seconds;
@@ -418,7 +419,7 @@ static wf_status open_on_host(pipeline *p, wf_error *err) {
     size_t outputs = (size_t)p->module->output_count;
     p->part_count = wf_column_arguments(p->module);
     size_t parts = (size_t)p->part_count;
-    p->arguments = calloc(5 + parts + 2 * outputs, sizeof *p->arguments);
+    p->arguments = calloc(6 + parts + 2 * outputs, sizeof *p->arguments);
     p->parts = calloc(parts + 1, sizeof *p->parts);
     bool bundles = wf_bundles_columns(p->module, &p->gpu->base.info.target);
     p->bundle_head = bundles ? calloc(parts + 1, WORD) : NULL;

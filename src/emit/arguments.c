@@ -2,7 +2,7 @@
 // it.
 #include "emit/arguments.h"
 
-enum { ARGUMENT_BYTES = 8, FIXED_ARGUMENTS = 5, ARGUMENTS_OF_ROWS = 2 };
+enum { ARGUMENT_BYTES = 8, FIXED_ARGUMENTS = 6, ARGUMENTS_OF_ROWS = 2 };
 
 int wf_column_arguments(const wf_module *module) {
     int count = 0;

@@ -4,7 +4,7 @@
 // point is wf_main. For the CPU that is `void wf_main(wf_frame *)`; see prelude/frame.h. For a GPU
 // it is a kernel over any number of one-dimensional blocks of schedule.block threads, taking
 //
-//   uint64 first_event, int32 events, the packed data, the totals,
+//   uint64 first_event, int32 events, the packed data, the totals, uint64 stream_shift,
 //   for each input:       its values; if it is a list, its events + 1 offsets, and then the values
 //                         start at item offsets[0]; if it is optional, int32 present
 //   for each rows output: a buffer of rows, uint64 its capacity in rows

@@ -131,6 +131,7 @@ static const form forms[WF_OP_TOTAL] = {
     [WF_OP_SOME] = {"wf_some($0)", NULL, NULL},
     [WF_OP_SATURATE] = {"wf_saturate_i32($0)", NULL, NULL},
     [WF_OP_EVENT] = {"t->first_event + t->position", NULL, "wf_events(t, $r)"},
+    [WF_OP_STREAM_SHIFT] = {"t->stream_shift", NULL, NULL},
     [WF_OP_POSITION] = {"t->position", NULL, "wf_positions(t, $r)"},
     [WF_OP_CLAIMED] = {"wf_claimed(t)", NULL, "wf_claimed(t, $r)"},
     [WF_OP_RESUMING] = {"t->resuming", NULL, NULL},

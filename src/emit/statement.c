@@ -19,7 +19,7 @@ static bool is_check(const wf_inst *inst) { return inst->op == WF_OP_CHECK; }
 
 static bool uses_thread(const wf_inst *inst) {
     return (wf_ops[inst->op].flags & WF_INDEXED) || inst->op == WF_OP_EVENT ||
-           inst->op == WF_OP_POSITION;
+           inst->op == WF_OP_STREAM_SHIFT || inst->op == WF_OP_POSITION;
 }
 
 // On a GPU a function returns whether it faulted, and takes the thread's state only if it must:

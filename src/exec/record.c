@@ -81,34 +81,13 @@ static void tell_of_default(const wf_task *task, const wf_module *module, int in
         wf_text_printf(out, " and %d more", lacking - MOST_FILES_LISTED);
 }
 
-static int by_fingerprint(const void *left, const void *right) {
-    const wf_source_part *a = left, *b = right;
-    int order = memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint);
-    return order ? order : (a->first_event > b->first_event) - (a->first_event < b->first_event);
-}
-
-// Overlapping patterns and lists bring this about, and the totals look plausible.
-static void tell_of_repeats(const wf_task *task, wf_text *out) {
-    int count = task->from_files ? wf_source_part_count(task->source) : 0, repeats = 0;
-    if (count < 2) return;
-    wf_source_part *parts = calloc((size_t)count, sizeof *parts);
-    if (!parts) return;
-    for (int i = 0; i < count; i++) parts[i] = *wf_source_part_at(task->source, i);
-    qsort(parts, (size_t)count, sizeof *parts, by_fingerprint);
-    for (const wf_source_part *part = parts + 1; part < parts + count; part++) {
-        if (memcmp(part->fingerprint, part[-1].fingerprint, sizeof part->fingerprint) != 0 ||
-            !part->entries || repeats++)
-            continue;
-        wf_text_put(out, "the chain counts some events more than once: ");
-        wf_text_put_harmless(out, part->name);
-        wf_text_put(out, " repeats ");
-        wf_text_put_harmless(out, part[-1].name);
-    }
-    if (repeats > 1) wf_text_printf(out, ", the first of %d repeats", repeats);
-    free(parts);
-}
-
 void wf_warn_about_totals(const wf_listener *listener, const wf_result *result) {
+    for (size_t i = 0; listener->warning && i < result->remark_count; i++) {
+        wf_text text = {0};
+        if (result->remarks[i].kind == WF_REMARK_NOT_FINITE)
+            wf_remark_say(&result->remarks[i], &text);
+        send(listener, &text, NULL);
+    }
     for (int i = 0; listener->warning && i < result->output_count; i++) {
         uint64_t nans = wf_tally_nans(result->tally, i);
         if (!nans) continue;
@@ -183,8 +162,7 @@ wf_status wf_warn_about_run(wf_runner *runner, const wf_run *run, wf_error *err)
         tell_of_default(run->task, runner->module, i, &text);
         WF_TRY(send(listener, &text, err));
     }
-    tell_of_repeats(run->task, &text);
-    return send(listener, &text, err);
+    return WF_OK;
 }
 
 static void trace_plan(void *context, const char *name, double began, double ended) {

@@ -210,6 +210,9 @@ static wf_status run_instruction(wf_interp *interp, const wf_step *step, wf_erro
     switch (inst->op) {
     case WF_OP_EVENT: *result = interp->event; return WF_OK;
     case WF_OP_SEED: *result = interp->bindings->seed; return WF_OK;
+    case WF_OP_STREAM_SHIFT:
+        *result = wf_stream_run_of(&interp->bindings->streams, interp->event).shift;
+        return WF_OK;
     case WF_OP_LENGTH: *result = (wf_scalar)interp->places[inst->var->id].length; return WF_OK;
     case WF_OP_HAS: *result = interp->places[inst->var->id].present; return WF_OK;
     case WF_OP_LOAD:

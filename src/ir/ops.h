@@ -48,6 +48,7 @@ enum {
     X(SOME, "some", 1, WF_PURE)                 /* a bool; or, at will, whether it holds in a lane nearby */ \
     X(EVENT, "event", 0, WF_READS)              /* U64: the position in the whole job */           \
     X(SEED, "seed", 0, WF_READS)                /* U64 */                                          \
+    X(STREAM_SHIFT, "stream_shift", 0, WF_READS) /* U64: the chunk's; see data/streams.h */         \
     X(LENGTH, "length", 0, WF_READS)            /* I32: the items of .var, an open input or table */ \
     X(HAS, "has", 0, WF_READS)                  /* bool: whether the input or table .var was given */ \
     X(LOAD, "load", WF_VARIADIC, WF_READS)      /* .var; for an array, a flat I32 index in range */ \

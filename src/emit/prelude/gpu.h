@@ -39,7 +39,7 @@ typedef struct wf_thread {
     WF_ARGUMENTS(WF_ARGUMENT_MEMBER)
     WF_GLOBAL u64 *totals;
     WF_LOCAL u32 *tiles;
-    u64 first_event;
+    u64 first_event, stream_shift;
     u32 number; // in its block
     i32 position;
     u32 turn;                    // of the event in its batch

@@ -11,7 +11,7 @@
     wf_finish_##kind##_tile(wf_channel_of(t, number), records, blocks);
 
 WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_ONLY data,
-                       WF_GLOBAL u64 *totals WF_ARGUMENTS(WF_PARAMETER)) {
+                       WF_GLOBAL u64 *totals, u64 stream_shift WF_ARGUMENTS(WF_PARAMETER)) {
     WF_DECLARE_TILES(tiles);
     wf_thread thread, *t = &thread;
     WF_ARGUMENTS(WF_KEEP_ARGUMENT)
@@ -19,6 +19,7 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
     t->tiles = tiles;
     t->number = wf_thread_number();
     t->first_event = first_event;
+    t->stream_shift = stream_shift;
 #if !WF_RECORD_WORDS
     WF_GLOBAL u64 *const records = 0;
 #elif WF_FINISH == WF_FINISH_PASS && WF_SERIAL // PoCL can hang where a return skips barriers

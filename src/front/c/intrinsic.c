@@ -139,6 +139,7 @@ static const wf_intrinsic intrinsics[] = {
     {"__float_of_bits", NULL, WF_OP_BITCAST, WF_U32, WF_F32},
     {"__some", NULL, WF_OP_SOME, WF_BOOL, WF_BOOL},
     {"__seed", NULL, WF_OP_SEED, WF_U64, WF_U64},
+    {"__stream_shift", NULL, WF_OP_STREAM_SHIFT, WF_U64, WF_U64},
 };
 
 void wf_declare_intrinsics(wf_compiler *c) {

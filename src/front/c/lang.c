@@ -31,6 +31,7 @@ static void compile(wf_compiler *c, const char *name, const char *text, size_t s
     wf_parse_unit(c, kernel);
     c->frame->level = LEVEL_USER;
     wf_link(c);
+    c->module->draws = wf_draws_own_numbers(&c->arena, c->module);
 }
 
 static wf_status try_to_compile(wf_compiler *c, const char *name, const char *text, size_t size) {
