@@ -1,9 +1,10 @@
 """Makes a large file for the ADL queries out of a small NanoAOD sample. Needs uproot and awkward.
 
-    make_input.py SAMPLE OUT zlib|zstd [EVENTS]
+    make_input.py SAMPLE OUT zlib|zstd|lz4|lzma|rntuple [EVENTS [BASKET_EVENTS]]
 
 Events are drawn at random, turned about the beam and smeared a little. Each column keeps the
-sample's number of mantissa bits, so that the file compresses as real data do.
+sample's number of mantissa bits, so that the file compresses as real data do. An RNTuple is
+packed with zstd, and has a cluster where a tree has a basket.
 """
 
 import os
@@ -14,8 +15,13 @@ import awkward as ak
 import numpy as np
 import uproot
 
-BASKET_EVENTS = 10_000
-CODECS = {"zlib": uproot.ZLIB(1), "zstd": uproot.ZSTD(5)}
+CODECS = {
+    "zlib": uproot.ZLIB(1),
+    "zstd": uproot.ZSTD(5),
+    "lz4": uproot.LZ4(4),
+    "lzma": uproot.LZMA(9),
+    "rntuple": uproot.ZSTD(5),
+}
 MOMENTUM = ["pt", "eta", "phi", "mass"]
 COLLECTIONS = {
     "Jet": [*MOMENTUM, "btagDeepFlavB"],
@@ -38,9 +44,9 @@ def smeared(name: str, values: Any, angles: Any, random: np.random.Generator) ->
     return (moved.astype(np.float32).view(np.uint32) & kept).view(np.float32)
 
 
-def basket(sample: Any, random: np.random.Generator) -> dict[str, Any]:
-    events = sample[random.integers(len(sample), size=BASKET_EVENTS)]
-    angles = random.uniform(0, 2 * np.pi, BASKET_EVENTS)
+def basket(sample: Any, size: int, random: np.random.Generator) -> dict[str, Any]:
+    events = sample[random.integers(len(sample), size=size)]
+    angles = random.uniform(0, 2 * np.pi, size)
 
     def column(name: str, counts: Any) -> Any:
         values = ak.to_numpy(ak.ravel(events[name]))
@@ -59,11 +65,13 @@ def main() -> None:
     lists = [f"{group}_{field}" for group, fields in COLLECTIONS.items() for field in fields]
     sample = uproot.open(source)["Events"].arrays(["MET_pt", "MET_phi", *lists])
     random = np.random.default_rng(1)
+    events = int(float(rest[0])) if rest else 2_000_000
+    size = int(rest[1]) if rest[1:] else 10_000
     with uproot.recreate(f"{out}.part", compression=CODECS[codec]) as file:
-        types = {name: ak.type(values).content for name, values in basket(sample, random).items()}
-        tree = file.mktree("Events", types)
-        for _ in range(0, int(float(rest[0])) if rest else 2_000_000, BASKET_EVENTS):
-            tree.extend(basket(sample, random))
+        types = {name: ak.type(v).content for name, v in basket(sample, size, random).items()}
+        tree = (file.mkrntuple if codec == "rntuple" else file.mktree)("Events", types)
+        for _ in range(0, events, size):
+            tree.extend(basket(sample, size, random))
     os.replace(f"{out}.part", out)
 
 

@@ -13,6 +13,8 @@ typedef struct wf_gpu wf_gpu;
 typedef void *wf_gpu_buffer; // device memory; it is passed to a kernel as it stands
 typedef void *wf_gpu_stream; // runs what it is given in order, while the host goes on
 
+enum { WF_VIEW_ALIGNMENT = 4096 }; // of a part of a buffer that serves as a buffer itself
+
 // Host memory that the device can copy to and from without the host's help.
 typedef struct wf_gpu_pinned {
     void *bytes;
@@ -123,6 +125,11 @@ static inline wf_gpu_argument wf_gpu_narrow_argument(int32_t value) {
 
 // Waits until a fence is reached, between `enter` and `leave`.
 wf_status wf_gpu_await(wf_gpu *, const wf_gpu_fence *, wf_error *);
+
+// Loads a kernel whose block and shared_bytes are set, from the cache or through the compiler. It
+// lies between `enter` and `leave`. Sets *ready unless the mode forbids a compiler that is needed.
+wf_status wf_gpu_obtain(wf_gpu *, const char *source, const char *entry, wf_compile_mode,
+                        wf_gpu_kernel *, bool *ready, wf_error *);
 
 void wf_gpu_identify(const wf_device *, wf_cache_key *);
 wf_status wf_gpu_compile(wf_plan *, wf_compile_mode, bool *ready, wf_error *);

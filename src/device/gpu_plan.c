@@ -67,24 +67,21 @@ static wf_status establish_trust(wf_gpu *gpu, const wf_cache *cache, wf_error *e
     return WF_OK;
 }
 
-static wf_status load(wf_gpu *gpu, wf_gpu_plan *plan, const wf_text *binary, wf_error *err) {
-    const wf_program *program = &plan->base.program;
-    gpu->driver->unload(gpu, &plan->kernel);
-    plan->kernel =
-        (wf_gpu_kernel){.block = program->schedule.block, .shared_bytes = program->shared_bytes};
-    return gpu->driver->load(gpu, binary, "wf_main", &plan->kernel, err);
+static wf_status load(wf_gpu *gpu, const wf_text *binary, const char *entry, wf_gpu_kernel *kernel,
+                      wf_error *err) {
+    gpu->driver->unload(gpu, kernel);
+    return gpu->driver->load(gpu, binary, entry, kernel, err);
 }
 
-static wf_status obtain(wf_gpu *gpu, wf_gpu_plan *plan, wf_compile_mode mode, bool *ready,
-                        wf_error *err) {
-    const char *source = plan->base.program.source.data;
+wf_status wf_gpu_obtain(wf_gpu *gpu, const char *source, const char *entry, wf_compile_mode mode,
+                        wf_gpu_kernel *kernel, bool *ready, wf_error *err) {
     wf_cache cache;
     wf_cache_locate(&cache);
     wf_cache_key key = key_of(gpu, source);
 
     wf_text cached = {0};
     if (wf_cache_load(&cache, key, &cached)) {
-        wf_status status = load(gpu, plan, &cached, err);
+        wf_status status = load(gpu, &cached, entry, kernel, err);
         wf_text_release(&cached);
         *ready = !status;
         if (status != WF_EDEVICE) return status; // a binary that the driver refuses is a miss
@@ -96,7 +93,7 @@ static wf_status obtain(wf_gpu *gpu, wf_gpu_plan *plan, wf_compile_mode mode, bo
     wf_status status = gpu->driver->compile(gpu, source, &binary, err);
     if (!status) {
         wf_cache_store(&cache, key, binary.data, binary.size);
-        status = load(gpu, plan, &binary, err);
+        status = load(gpu, &binary, entry, kernel, err);
     }
     wf_text_release(&binary);
     *ready = !status;
@@ -117,7 +114,10 @@ wf_status wf_gpu_compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_er
     wf_gpu *gpu = (wf_gpu *)base->device;
     wf_gpu_plan *plan = (wf_gpu_plan *)base;
     WF_TRY(wf_gpu_enter(gpu, err));
-    wf_status status = obtain(gpu, plan, mode, ready, err);
+    plan->kernel.block = base->program.schedule.block;
+    plan->kernel.shared_bytes = base->program.shared_bytes;
+    wf_status status =
+        wf_gpu_obtain(gpu, base->program.source.data, "wf_main", mode, &plan->kernel, ready, err);
     wf_gpu_leave(gpu);
     wf_schedule *schedule = &base->program.schedule;
     if (!schedule->blocks && !schedule->events) schedule->blocks = plan->kernel.resident;

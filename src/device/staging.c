@@ -29,12 +29,11 @@ static void fill(char *to, const char *from, size_t size) {
     memcpy(to + at, from + at, size - at);
 }
 
-// Leaves the current piece pinned, and with room in it.
-static wf_status make_room(wf_staging *staging, wf_error *err) {
+wf_status wf_staging_borrow(wf_staging *staging, size_t size, uint8_t **out, wf_error *err) {
     wf_gpu *gpu = staging->gpu;
     const wf_gpu_driver *driver = gpu->driver;
     if (!staging->stream) WF_TRY(driver->open_stream(gpu, &staging->stream, err));
-    if (staging->used == WF_STAGING_PIECE_BYTES) {
+    if (staging->used + size > WF_STAGING_PIECE_BYTES) {
         staging->emptied[staging->current].sleeps = true;
         WF_TRY(driver->place(gpu, staging->stream, &staging->emptied[staging->current], err));
         staging->current = (staging->current + 1) % WF_STAGING_PIECES;
@@ -43,25 +42,34 @@ static wf_status make_room(wf_staging *staging, wf_error *err) {
         if (emptied->handle) WF_TRY(wf_gpu_await(gpu, emptied, err));
     }
     wf_gpu_pinned *piece = &staging->pieces[staging->current];
-    if (piece->bytes) return WF_OK;
-    return driver->pin(gpu, staging->stream, WF_STAGING_PIECE_BYTES, piece, err);
+    if (!piece->bytes)
+        WF_TRY(driver->pin(gpu, staging->stream, WF_STAGING_PIECE_BYTES, piece, err));
+    *out = (uint8_t *)piece->bytes + staging->used;
+    return WF_OK;
+}
+
+wf_status wf_staging_pass(wf_staging *staging, size_t size, wf_gpu_buffer buffer, size_t at,
+                          wf_error *err) {
+    const size_t alignment = 256;
+    const char *bytes = (const char *)staging->pieces[staging->current].bytes + staging->used;
+    if (!size) return WF_OK;
+    staging->used += (size + alignment - 1) / alignment * alignment;
+    staging->unannounced = true;
+    return staging->gpu->driver->upload(staging->gpu, staging->stream, buffer, at, size, bytes,
+                                        err);
 }
 
 wf_status wf_staging_send(wf_staging *staging, const void *bytes, size_t size, wf_gpu_buffer buffer,
                           size_t at, wf_error *err) {
-    const size_t alignment = 256;
     for (size_t sent = 0; sent < size;) {
-        WF_TRY(make_room(staging, err));
+        uint8_t *stage;
+        WF_TRY(wf_staging_borrow(staging, 1, &stage, err));
         size_t room = WF_STAGING_PIECE_BYTES - staging->used;
         size_t part = size - sent < room ? size - sent : room;
-        char *stage = (char *)staging->pieces[staging->current].bytes + staging->used;
         double start = wf_now();
-        fill(stage, (const char *)bytes + sent, part);
+        fill((char *)stage, (const char *)bytes + sent, part);
         staging->seconds += wf_now() - start;
-        WF_TRY(staging->gpu->driver->upload(staging->gpu, staging->stream, buffer, at + sent, part,
-                                            stage, err));
-        staging->used += (part + alignment - 1) / alignment * alignment;
-        staging->unannounced = true;
+        WF_TRY(wf_staging_pass(staging, part, buffer, at + sent, err));
         sent += part;
     }
     return WF_OK;

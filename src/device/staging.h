@@ -27,6 +27,10 @@ typedef struct wf_staging {
 wf_status wf_staging_send(wf_staging *, const void *bytes, size_t size, wf_gpu_buffer, size_t at,
                           wf_error *);
 
+// Lends pinned memory, of no more than a piece, for the caller to fill and then pass on.
+wf_status wf_staging_borrow(wf_staging *, size_t size, uint8_t **out, wf_error *);
+wf_status wf_staging_pass(wf_staging *, size_t size, wf_gpu_buffer, size_t at, wf_error *);
+
 // Makes what joins `stream` from now on wait for all that was sent.
 wf_status wf_staging_precede(wf_staging *, wf_gpu_stream stream, wf_error *);
 

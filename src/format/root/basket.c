@@ -181,3 +181,21 @@ uint32_t wf_root_basket_of(const wf_root_index *index, uint64_t entry) {
     return (uint32_t)wf_root_last_up_to(&index->places->first_entry, sizeof *index->places,
                                         index->basket_count, entry);
 }
+
+wf_status wf_root_locate_baskets(const wf_input_file *file, const wf_root_index *index, int slot,
+                                 uint64_t begin, uint64_t end, wf_extents *extents, wf_error *err) {
+    for (const wf_root_basket_place *place = &index->places[wf_root_basket_of(index, begin)];
+         place->first_entry < end; place++) {
+        wf_extent extent = {file,
+                            place->position,
+                            place->embedded ? 0 : place->size,
+                            NULL,
+                            WF_EXTENT_BASKET,
+                            slot,
+                            place->first_entry >= begin && place[1].first_entry <= end,
+                            place,
+                            index};
+        WF_TRY(wf_extents_add(extents, extent, err));
+    }
+    return WF_OK;
+}

@@ -3,6 +3,7 @@
 #define WF_FORMAT_ROOT_BASKET_H
 
 #include "format/root/columns.h"
+#include "io/extents.h"
 
 // A basket's bytes, with what its header says about them.
 typedef struct wf_root_basket {
@@ -38,6 +39,10 @@ wf_status wf_root_index_column(const wf_root_file *, const wf_root_tree *, const
 
 // The basket that holds an entry.
 uint32_t wf_root_basket_of(const wf_root_index *, uint64_t entry);
+
+// Adds the baskets that hold some entries.
+wf_status wf_root_locate_baskets(const wf_input_file *, const wf_root_index *, int slot,
+                                 uint64_t begin, uint64_t end, wf_extents *, wf_error *err);
 
 // Parses the header in the bytes read from a place. It leaves `data` and `table` unset.
 wf_status wf_root_basket_header(const wf_root_basket_place *, const uint8_t *record,

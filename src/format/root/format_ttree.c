@@ -56,21 +56,8 @@ static wf_status select_columns(const void *opaque, const int *columns, int slot
 static wf_status locate(const void *opaque, int slot, uint64_t begin, uint64_t end,
                         wf_extents *extents, wf_error *err) {
     const tree_selection *selection = opaque;
-    const wf_root_index *index = selection->indexes[slot];
-    for (const wf_root_basket_place *place = &index->places[wf_root_basket_of(index, begin)];
-         place->first_entry < end; place++) {
-        wf_extent extent = {selection->file,
-                            place->position,
-                            place->embedded ? 0 : place->size,
-                            NULL,
-                            WF_EXTENT_BASKET,
-                            slot,
-                            place->first_entry >= begin && place[1].first_entry <= end,
-                            place,
-                            index};
-        WF_TRY(wf_extents_add(extents, extent, err));
-    }
-    return WF_OK;
+    return wf_root_locate_baskets(selection->file, selection->indexes[slot], slot, begin, end,
+                                  extents, err);
 }
 
 static wf_status read_values(const void *opaque, wf_root_state *state, int slot, uint64_t begin,

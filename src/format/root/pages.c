@@ -72,6 +72,7 @@ static wf_status index_field(const indexer *x, const wf_ntuple_field *field, uin
         codings[i] = ntuple->columns[field->columns[i]].coding;
     wf_ntuple_stream *stream = WF_NEW(x->arena, wf_ntuple_stream, 1);
     stream->pages = WF_NEW(x->arena, wf_ntuple_page, 1);
+    stream->cluster_count = ntuple->cluster_count;
     stream->cluster_starts = WF_NEW(x->arena, uint64_t, (size_t)ntuple->cluster_count + 1);
     for (uint32_t c = 0; c < ntuple->cluster_count; c++) {
         WF_TRY(add_cluster(x, field, codings, &ntuple->clusters[c], per_entry, stream));

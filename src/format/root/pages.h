@@ -21,6 +21,7 @@ typedef struct wf_ntuple_stream {
     wf_ntuple_page *pages; // none is empty; one more gives the end of the last
     size_t page_count;
     uint64_t *cluster_starts; // the first element of each cluster, and the end of the last
+    uint32_t cluster_count;
 } wf_ntuple_stream;
 
 // All that is needed to read one column.
