@@ -3,14 +3,14 @@
 
 #include "api/api.h"
 #include "bench.h"
-#include "device/held.h"
+#include "data/kept.h"
 
 struct resident {
     bench_job job; // for its kernel and its bindings
     wf_device *device;
     wf_plan *plan;
     wf_queue *queue;
-    wf_held *held;
+    wf_kept held;
     char digest[33];
 };
 
@@ -36,13 +36,14 @@ resident *resident_open(const char *path, const char *option, const char *device
     MUST(wf_queue_open, r->plan, bindings, &r->queue);
     wf_column column = {.values = values, .present = true};
     wf_chunk chunk = {.events = count, .columns = &column};
-    MUST(wf_held_new, r->device, r->job.kernel->module, &chunk, &r->held);
+    MUST(wf_kept_copy, &r->held, r->job.kernel->module->inputs, 1, &chunk,
+         wf_device_space(r->device));
     return r;
 }
 
 double resident_time(resident *r) {
     double start = now();
-    MUST(wf_queue_submit, r->queue, wf_held_chunk(r->held), NULL);
+    MUST(wf_queue_submit, r->queue, &r->held.chunk, NULL);
     drain(r);
     return now() - start;
 }
@@ -51,7 +52,7 @@ const char *resident_digest(const resident *r) { return r->digest; }
 
 void resident_close(resident *r) {
     wf_queue_close(r->queue);
-    wf_held_free(r->held);
+    wf_kept_release(&r->held);
     wf_plan_free(r->plan);
     wf_device_close(r->device);
     close_job(&r->job);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/state.h"
+#include "data/kept.h"
 #include "data/number.h"
 #include "exec/run.h"
 #include "format/rows.h"
@@ -38,12 +39,12 @@ struct wf_job {
     char **column_names;       // NULL where it is as declared
     wf_memory_column *columns; // with no name where it is not set
     wf_input *inputs;          // the kernel's, with those names
-    int holder;                // the GPU that has the source's columns, if they are on one
+    wf_device *holder;         // the GPU that has the source's columns, if they are on one
     wf_source *source;         // NULL until it is needed
     wf_hold *hold;             // NULL unless the source's events have been read
     uint64_t first_event;      // of columns in memory
     void *cuda_stream;
-    struct wf_offset_store *offset_store; // for the source's lists in CUDA memory, if it has any
+    wf_kept_offsets *offsets; // of the source's lists in CUDA memory; NULL if it has none
 
     bool has_event_count;
     uint64_t event_count, begin, end;
@@ -113,14 +114,14 @@ typedef enum wf_name_kind {
 
 wf_status wf_find_declared(const wf_module *, wf_name_kind, const char *name, int *out, wf_error *);
 
-// hold.c. Both take NULL.
+// hold.c. It takes NULL.
 
 void wf_hold_free(wf_hold *);
-bool wf_hold_is_on_gpu(const wf_hold *);
 
 // input.c
 
-// The next run opens the input anew.
+// The next run opens the input anew. After the first, it is expected to be as quick as the last.
+void wf_job_drop_source(wf_job *);
 void wf_job_close_source(wf_job *);
 
 // An input as it is declared, but for a column name that the job has set.
@@ -136,8 +137,11 @@ void wf_job_replace_column(wf_job *, int index, wf_memory_column);
 
 // open.c
 
+// Sets the job's holder.
+wf_status wf_job_open_holder(wf_job *, const char *name, wf_error *err);
+
 // Opens the job's source, unless it is open or there is no input, and fills in the task's events.
-wf_status wf_job_open_input(wf_job *, wf_task *, bool *resident, wf_error *err);
+wf_status wf_job_open_input(wf_job *, wf_task *, wf_error *err);
 
 // bindings.c
 

@@ -46,7 +46,7 @@ static wf_status read_profile(inquiry *q, const char *path, wf_error *err) {
 // The schedule is the one that a run would settle on.
 static wf_status open_device(inquiry *q, wf_error *err) {
     const wf_placement *placement = &q->job->placement;
-    WF_TRY(wf_job_open_one_device(q->job, q->request.resident, "explain", &q->device, err));
+    WF_TRY(wf_job_open_one_device(q->job, "explain", &q->device, err));
     wf_profile_of(q->device, &q->profile);
     if (q->is_open && placement->tuning != WF_TUNING_OFF)
         q->is_open = !wf_wisdom_recall(q->device, q->job->module, q->request.events,
@@ -69,17 +69,18 @@ static wf_status time_kernel(inquiry *q, const wf_chunk *sample, wf_explanation 
     return WF_OK;
 }
 
-static wf_status explain_sample(inquiry *q, const wf_event_sample *sample, wf_explanation *out,
+static wf_status explain_sample(inquiry *q, const wf_kept *sample, wf_explanation *out,
                                 wf_error *err) {
     wf_explain_request *request = &q->request;
     wf_chunk on_host = sample->chunk;
-    wf_arena copies = {0};
+    wf_kept copies = {0};
     wf_status status = WF_OK;
     request->column_bytes = (double)sample->bytes / sample->chunk.events;
     request->sample = &on_host;
     if (request->resident) {
         if (on_host.events > MOST_FETCHED_EVENTS) on_host.events = MOST_FETCHED_EVENTS;
-        status = wf_device_fetch_chunk(q->device, request->module, &copies, &on_host, err);
+        status = wf_kept_copy(&copies, sample->inputs, sample->input_count, &on_host, NULL, err);
+        on_host = copies.chunk;
     } else if (q->task.source && request->module->input_count) {
         status = wf_measure_reading(q->task.source, q->task.begin,
                                     q->task.begin + (uint64_t)on_host.events,
@@ -87,7 +88,7 @@ static wf_status explain_sample(inquiry *q, const wf_event_sample *sample, wf_ex
     }
     if (!status) status = wf_explain(request, out, &q->suspect, err);
     request->sample = NULL;
-    wf_arena_release(&copies);
+    wf_kept_release(&copies);
     return status || !q->timed || out->cut_short ? status
                                                  : time_kernel(q, &sample->chunk, out, err);
 }
@@ -110,8 +111,7 @@ static wf_status explain_task(inquiry *q, wf_explanation *out, wf_error *err) {
     if (preview.has_forecast) q->request.recipe.schedule = preview.forecast.schedule;
     if (!status) status = explain_sample(q, &preview.sample, out, err);
     wf_preview_release(&preview);
-    return status == WF_EFAULT ? wf_explain_fault(q->job->module, task, q->device, q->suspect, err)
-                               : status;
+    return status == WF_EFAULT ? wf_explain_fault(q->job->module, task, q->suspect, err) : status;
 }
 
 static wf_status explain_job(wf_job *job, const char *profile, unsigned flags, wf_explanation *out,
@@ -120,9 +120,8 @@ static wf_status explain_job(wf_job *job, const char *profile, unsigned flags, w
     inquiry q = {job, .task = {.bindings = &job->bindings},
                  .timed = !profile && !(flags & WF_EXPLAIN_NO_TIMING),
                  .is_open = !placement->scheduled};
-    bool resident;
     WF_TRY(wf_job_check_bindings(job, err));
-    WF_TRY(wf_job_open_input(job, &q.task, &resident, err));
+    WF_TRY(wf_job_open_input(job, &q.task, err));
     if (q.task.begin == q.task.end)
         return wf_fail(err, WF_EUSAGE, "there are no events to explain");
     q.request = (wf_explain_request){.module = job->module,
@@ -132,7 +131,7 @@ static wf_status explain_job(wf_job *job, const char *profile, unsigned flags, w
                                      .events = q.task.end - q.task.begin,
                                      .cancelled = &job->cancelled,
                                      .first_file = job->path_count ? job->paths[0] : NULL,
-                                     .resident = resident};
+                                     .resident = job->holder};
     WF_TRY(profile ? read_profile(&q, profile, err) : open_device(&q, err));
     q.request.threads = placement->threads ? placement->threads
                         : q.profile.is_gpu ? wf_usable_cores()

@@ -4,24 +4,27 @@
 #include <string.h>
 
 #include "api/api.h"
-#include "device/offsets.h"
 #include "format/arrow/arrow.h"
 #include "format/csv/options.h"
 #include "source/expand.h"
 
-static void drop_source(wf_job *job) {
+void wf_job_drop_source(wf_job *job) {
     wf_runner_close_readers(job->runner);
     wf_source_close(job->source);
     wf_hold_free(job->hold);
     job->source = NULL;
     job->hold = NULL;
-    wf_offset_store_free(job->offset_store);
-    job->offset_store = NULL;
+    for (int i = 0; job->offsets && i < job->module->input_count; i++)
+        wf_buffer_release(&job->offsets[i].buffer);
+    free(job->offsets);
+    wf_device_close(job->holder);
+    job->offsets = NULL;
+    job->holder = NULL;
 }
 
 void wf_job_close_source(wf_job *job) {
     wf_runner_forget_source(job->runner);
-    drop_source(job);
+    wf_job_drop_source(job);
 }
 
 // Whether what is known of the job's speed with one column holds for the other.
@@ -35,7 +38,7 @@ void wf_job_replace_column(wf_job *job, int index, wf_memory_column column) {
     if (job->hold || !are_alike(old, &column)) {
         wf_job_close_source(job);
     } else if (old->values != column.values || old->events != column.events || old->strided) {
-        drop_source(job);
+        wf_job_drop_source(job);
     }
     wf_arrow_column_free(job->columns[index].arrow);
     job->columns[index] = column;
@@ -160,7 +163,7 @@ wf_status wf_job_set_strided_column(wf_job *job, const char *input, wf_type type
 void wf_job_set_cuda_stream(wf_job *job, void *stream) { job->cuda_stream = stream; }
 
 void wf_job_set_first_event(wf_job *job, uint64_t first) {
-    if (first != job->first_event) drop_source(job);
+    if (first != job->first_event) wf_job_drop_source(job);
     job->first_event = first;
 }
 

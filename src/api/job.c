@@ -158,18 +158,15 @@ wf_status wf_job_make_task(wf_job *job, wf_task *task, wf_error *err) {
                       .listener = &job->listener,
                       .trace = job->trace,
                       .cancelled = &job->cancelled};
-    bool resident;
     WF_TRY(wf_job_check_bindings(job, err));
     WF_TRY(wf_job_check_outputs(job, err));
-    WF_TRY(wf_job_open_input(job, task, &resident, err));
-    if (resident != job->placement.resident || job->holder != job->placement.holder)
-        wf_job_release_devices(job);
+    WF_TRY(wf_job_open_input(job, task, err));
+    if (job->holder != job->placement.holder) wf_job_release_devices(job);
     job->placement.holder = job->holder;
-    job->placement.resident = resident;
     job->placement.events = task->end - task->begin;
     if (!job->runner) WF_TRY(wf_runner_open(job->module, &job->placement, &job->runner, err));
-    bool waits = resident && job->cuda_stream;
-    return waits ? wf_runner_await_stream(job->runner, job->cuda_stream, err) : WF_OK;
+    bool waits = job->holder && job->cuda_stream;
+    return waits ? wf_device_await_stream(job->holder, job->cuda_stream, err) : WF_OK;
 }
 
 wf_status wf_job_prepare(wf_job *job, wf_error *err) {

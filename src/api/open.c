@@ -1,11 +1,11 @@
 // open.c: turns a job's input settings into a source and a range of its events.
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/api.h"
 #include "base/small.h"
-#include "device/device.h"
-#include "device/offsets.h"
 
 static bool is_in_some_part(const wf_source *source, int input) {
     for (int i = 0; i < wf_source_part_count(source); i++)
@@ -40,44 +40,78 @@ static wf_status open_files(wf_job *job, wf_error *err) {
     return wf_source_open(&request, &job->source, err);
 }
 
+// The runner's device serves again, so that new columns in the same memory need no new plans.
+wf_status wf_job_open_holder(wf_job *job, const char *name, wf_error *err) {
+    if (job->holder) return WF_OK;
+    wf_device *last = job->runner ? job->placement.holder : NULL;
+    if (!last || strcmp(wf_device_describe(last)->name, name) != 0)
+        return wf_device_open(name, &job->holder, err);
+    job->holder = wf_device_retain(last);
+    return WF_OK;
+}
+
+static wf_status check_holder(const wf_job *job, const char *name, wf_error *err) {
+    if (!job->devices || strcmp(job->devices, "cuda") == 0 || strcmp(job->devices, name) == 0)
+        return WF_OK;
+    return wf_fail(err, WF_EUSAGE,
+                   "columns in CUDA memory can be used only by the one device that holds them, "
+                   "which is %s",
+                   name);
+}
+
 // Where the driver does not know an address, the first GPU is left to find out what is wrong.
 static wf_status find_holder(wf_job *job, wf_error *err) {
     const char *first = NULL;
+    bool on_device = false;
+    int index = 0;
     for (int i = 0; i < job->module->input_count; i++) {
         const wf_memory_column *column = &job->columns[i];
         const void *address = column->offsets ? column->offsets : column->values;
         int holder = column->on_device ? wf_device_holding(address) : -1;
+        on_device |= column->on_device;
         if (holder < 0) continue;
-        if (first && holder != job->holder)
+        if (first && holder != index)
             return wf_fail(err, WF_EUSAGE,
                            "input '%s' is on cuda:%d and input '%s' on cuda:%d, but one GPU must "
                            "hold them all",
-                           first, job->holder, column->name, holder);
+                           first, index, column->name, holder);
         first = column->name;
-        job->holder = holder;
+        index = holder;
     }
-    return WF_OK;
+    if (!on_device) return WF_OK;
+    char name[32];
+    snprintf(name, sizeof name, "cuda:%d", index);
+    WF_TRY(check_holder(job, name, err));
+    return wf_job_open_holder(job, name, err);
 }
 
-// Kernels index a list's values with 32 bits, and so get a copy of its offsets.
-static wf_status store_offsets(wf_job *job, const wf_input *input, wf_memory_column *column,
-                               wf_error *err) {
-    if (!job->offset_store)
-        WF_TRY(wf_offset_store_new(job->holder, job->cuda_stream, &job->offset_store, err));
-    wf_stored_offsets stored;
+// Kernels index a list's values with 32 bits, and so get a copy of its offsets. Lists that share
+// theirs share the copy.
+static wf_status keep_offsets(wf_job *job, int index, wf_memory_column *column, wf_error *err) {
+    if (!job->offsets) {
+        if (job->cuda_stream) WF_TRY(wf_device_await_stream(job->holder, job->cuda_stream, err));
+        job->offsets = calloc((size_t)job->module->input_count, sizeof *job->offsets);
+        if (!job->offsets) return wf_out_of_memory(err);
+    }
+    int first = 0;
+    while (job->columns[first].offsets != column->offsets ||
+           job->columns[first].events != column->events || !job->columns[first].on_device)
+        first++;
+    wf_kept_offsets *kept = &job->offsets[first];
+    wf_space *space = wf_device_space(job->holder);
     wf_status status =
-        wf_offset_store_add(job->offset_store, column->offsets, column->events, &stored, err);
+        first < index ? WF_OK : wf_kept_narrow(kept, space, column->offsets, column->events, err);
     if (status == WF_EDATA) wf_error_prefix(err, "column '%s': ", column->name);
     WF_TRY(status);
-    uint64_t values = (uint64_t)stored.end * (uint64_t)wf_shape_width(&input->shape);
+    uint64_t values = (uint64_t)kept->end * (uint64_t)wf_shape_width(&job->inputs[index].shape);
     if (values > column->value_count || values > WF_MAX_CHUNK)
         return wf_fail(err, WF_EDATA, "column '%s': its lists end at value %" PRIu64 ", but %s",
                        column->name, values,
                        values > column->value_count ? "it has fewer"
                                                     : "in a device's memory they may have 2^30");
     column->offsets = NULL;
-    column->device_offsets = stored.offsets;
-    column->longest = stored.longest;
+    column->device_offsets = (const int32_t *)kept->buffer.bytes;
+    column->longest = kept->longest;
     return WF_OK;
 }
 
@@ -85,6 +119,7 @@ static wf_status store_offsets(wf_job *job, const wf_input *input, wf_memory_col
 static wf_status open_columns(wf_job *job, wf_error *err) {
     if (job->first_event > INT64_MAX)
         return wf_fail(err, WF_EUSAGE, "the first event must be below 2^63");
+    wf_job_drop_source(job); // what an earlier attempt has left
     WF_TRY(find_holder(job, err));
     int input_count = job->module->input_count, count = 0;
     wf_memory_column *given = calloc((size_t)input_count + 1, sizeof *given);
@@ -99,11 +134,12 @@ static wf_status open_columns(wf_job *job, wf_error *err) {
                              job->column_names[i], job->inputs[i].name);
         if (job->columns[i].name) given[count++] = job->columns[i];
         if (job->columns[i].on_device && job->columns[i].offsets)
-            status = store_offsets(job, &job->inputs[i], &given[count - 1], err);
+            status = keep_offsets(job, i, &given[count - 1], err);
     }
     if (!status)
         status = wf_source_of_memory(job->inputs, input_count, given, count, &job->source, err);
     free(given);
+    if (!status && job->holder) wf_source_place(job->source, wf_device_space(job->holder));
     if (!status) wf_source_start_at(job->source, job->first_event);
     return status;
 }
@@ -121,9 +157,10 @@ static wf_status open_source(wf_job *job, wf_error *err) {
     return WF_OK;
 }
 
-wf_status wf_job_open_input(wf_job *job, wf_task *task, bool *resident, wf_error *err) {
+wf_status wf_job_open_input(wf_job *job, wf_task *task, wf_error *err) {
     if (job->source && !job->hold) WF_TRY(wf_source_check_unchanged(job->source, err));
     if (!job->source) WF_TRY(open_source(job, err));
+    if (job->holder) WF_TRY(check_holder(job, wf_device_describe(job->holder)->name, err));
     task->source = job->source;
     task->from_files = job->path_count > 0;
     task->events = job->source ? wf_source_events(job->source) : job->end;
@@ -142,7 +179,5 @@ wf_status wf_job_open_input(wf_job *job, wf_task *task, bool *resident, wf_error
     wf_range shard = wf_split_shard(&job->split, job->shard);
     task->begin = shard.begin;
     task->end = shard.end;
-    *resident = wf_hold_is_on_gpu(job->hold);
-    for (int i = 0; i < job->module->input_count; i++) *resident |= job->columns[i].on_device;
     return WF_OK;
 }

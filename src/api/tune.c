@@ -21,17 +21,16 @@ static void forget_plans(wf_job *job) {
     job->runner = NULL;
 }
 
-wf_status wf_job_open_one_device(const wf_job *job, bool resident, const char *verb,
-                                 wf_device **out, wf_error *err) {
+wf_status wf_job_open_one_device(const wf_job *job, const char *verb, wf_device **out,
+                                 wf_error *err) {
     const char *name = job->devices;
     if (name && strchr(name, ','))
         return wf_fail(err, WF_EUSAGE, "%s takes one device at a time, not '%s'", verb, name);
     if (name && strcmp(name, "reference") == 0)
         return wf_fail(err, WF_EUSAGE, "the reference has no schedules to %s", verb);
-    if (resident) {
-        char holder[WF_HOLDER_NAME_BYTES];
-        WF_TRY(wf_name_holder(job->holder, name, holder, err));
-        return wf_device_open(holder, out, err);
+    if (job->holder) {
+        *out = wf_device_retain(job->holder);
+        return WF_OK;
     }
     if (name) return wf_device_open(name, out, err);
     return wf_device_open("cuda", out, NULL) ? wf_device_open("cpu", out, err) : WF_OK;
@@ -62,18 +61,17 @@ static wf_status tune_task(const wf_task *task, wf_tune_request *request, wf_tun
     if (!status) status = wf_tune(request, &preview, tuning, &suspect, err);
     wf_preview_release(&preview);
     if (status != WF_EFAULT) return status;
-    return wf_explain_fault(candidates->module, task, candidates->device, suspect, err);
+    return wf_explain_fault(candidates->module, task, suspect, err);
 }
 
 static wf_status tune_job(wf_job *job, double budget, unsigned flags, wf_tuning *tuning,
                           wf_error *err) {
     wf_task task = {.bindings = &job->bindings};
-    bool resident;
     WF_TRY(wf_job_check_bindings(job, err));
-    WF_TRY(wf_job_open_input(job, &task, &resident, err));
+    WF_TRY(wf_job_open_input(job, &task, err));
     if (task.begin == task.end) return wf_fail(err, WF_EUSAGE, "there are no events to tune on");
     wf_device *device;
-    WF_TRY(wf_job_open_one_device(job, resident, "tune", &device, err));
+    WF_TRY(wf_job_open_one_device(job, "tune", &device, err));
     forget_plans(job); // so that the next run finds the winner
 
     const wf_placement *placement = &job->placement;

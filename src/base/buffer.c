@@ -46,6 +46,7 @@ wf_status wf_buffer_reserve(wf_buffer *buffer, size_t size, size_t keep, wf_erro
     bool doubles = size <= 2 * buffer->capacity &&
                    !(buffer->space && buffer->capacity > MOST_DOUBLED_ON_DEVICE);
     size_t capacity = doubles ? 2 * buffer->capacity : size + size / 8;
+    if (buffer->space && !buffer->bytes) capacity = size; // many are filled only once
     capacity = (capacity + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
     if (buffer->space) return grow_on_device(buffer, capacity, buffer->bytes ? keep : 0, err);
     uint8_t *bytes = aligned_alloc(CACHE_LINE, capacity + WF_BUFFER_SLACK);

@@ -2,6 +2,7 @@
 #ifndef WF_DATA_COLUMN_H
 #define WF_DATA_COLUMN_H
 
+#include "base/buffer.h"
 #include "data/type.h"
 
 enum { WF_MAX_RANK = 6 };
@@ -47,11 +48,10 @@ typedef struct wf_column {
     // Lists only: event i has the items from offsets[i] up to offsets[i + 1], each of the shape's
     // width, counted from `values`. offsets[0] need not be 0, so a chunk can be cut without a copy.
     const int32_t *offsets;
-    int32_t longest;    // lists only: no event has more items than this
-    bool present;       // false if the values are the input's fallback
-    bool on_device;     // `values` and `offsets` are addresses in a CUDA device's memory
-    const void *holder; // or else, they are the buffers of this device: see device/held.h
-    bool from_zero;     // lists only: offsets[0] is known to be 0, without a look
+    int32_t longest; // lists only: no event has more items than this
+    bool present;    // false if the values are the input's fallback
+    wf_space *space; // where `values` and `offsets` lie; NULL on the host
+    bool from_zero;  // lists only: offsets[0] is known to be 0, without a look
 } wf_column;
 
 // The column without its first `skipped` events.

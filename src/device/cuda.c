@@ -366,21 +366,6 @@ int wf_device_holding(const void *address) {
     return index;
 }
 
-wf_status wf_device_fetch(wf_device *device, void *to, const void *from, size_t size,
-                          wf_error *err) {
-    if (device->backend != &wf_backend_cuda)
-        return wf_fail(err, WF_EINTERNAL, "%s holds no columns", device->info.name);
-    wf_gpu *gpu = (wf_gpu *)device;
-    wf_gpu_stream stream = NULL;
-    WF_TRY(enter(gpu, err));
-    wf_status status = open_stream(gpu, &stream, err);
-    if (!status) status = download(gpu, stream, (wf_gpu_buffer)from, 0, size, to, err);
-    if (!status) status = finish(gpu, stream, err);
-    close_stream(gpu, stream);
-    leave(gpu);
-    return status;
-}
-
 wf_status wf_device_await_stream(wf_device *device, void *stream, wf_error *err) {
     if (device->backend != &wf_backend_cuda)
         return wf_fail(err, WF_EINTERNAL, "%s has no CUDA streams", device->info.name);

@@ -119,48 +119,6 @@ void wf_device_identify(const wf_device *device, wf_cache_key *key) {
     if (device->backend->identify) device->backend->identify(device, key);
 }
 
-static wf_status fetch(wf_device *device, wf_arena *arena, const void *from, size_t size,
-                       void **out, wf_error *err) {
-    *out = wf_arena_alloc(arena, size + 1, 1);
-    if (!*out) return wf_out_of_memory(err);
-    return size ? wf_device_fetch(device, *out, from, size, err) : WF_OK;
-}
-
-static wf_status fetch_column(wf_device *device, const wf_shape *shape, int32_t events,
-                              wf_arena *arena, wf_column *column, wf_error *err) {
-    size_t item = wf_shape_bytes(*shape);
-    int32_t first = 0, items = events;
-    void *copy;
-    if (shape->open) {
-        WF_TRY(fetch(device, arena, column->offsets, ((size_t)events + 1) * sizeof(int32_t), &copy,
-                     err));
-        int32_t *offsets = copy;
-        first = offsets[0];
-        for (int32_t i = 0; i <= events; i++) offsets[i] -= first;
-        items = offsets[events];
-        column->offsets = offsets;
-    }
-    WF_TRY(fetch(device, arena, (const char *)column->values + (size_t)first * item,
-                 (size_t)items * item, &copy, err));
-    column->values = copy;
-    column->on_device = false;
-    return WF_OK;
-}
-
-wf_status wf_device_fetch_chunk(wf_device *device, const wf_module *module, wf_arena *arena,
-                                wf_chunk *chunk, wf_error *err) {
-    wf_column *columns = WF_NEW(arena, wf_column, (size_t)module->input_count + 1);
-    if (!columns) return wf_out_of_memory(err);
-    for (int i = 0; i < module->input_count; i++) {
-        columns[i] = chunk->columns[i];
-        if (!columns[i].on_device) continue;
-        WF_TRY(
-            fetch_column(device, &module->inputs[i].shape, chunk->events, arena, &columns[i], err));
-    }
-    chunk->columns = columns;
-    return WF_OK;
-}
-
 wf_status wf_device_target(const char *name, wf_target *out, wf_error *err) {
     const wf_backend *backend;
     int index;
@@ -272,11 +230,11 @@ static wf_status conclude(wf_queue *queue, wf_status status, wf_error *err) {
 }
 
 static wf_status check_reachable(const wf_plan *plan, const wf_chunk *chunk, wf_error *err) {
-    if (plan->device->backend == &wf_backend_cuda) return WF_OK;
     for (int i = 0; i < plan->module->input_count; i++) {
-        if (chunk->columns[i].on_device && chunk->columns[i].holder != plan->device)
-            return wf_fail(err, WF_EDECLINED, "%s cannot read '%s', which is in CUDA memory",
-                           plan->device->info.name, plan->module->inputs[i].name);
+        if (chunk->columns[i].space && chunk->columns[i].space != &plan->device->space)
+            return wf_fail(err, WF_EDECLINED, "%s cannot read '%s', which is on %s",
+                           plan->device->info.name, plan->module->inputs[i].name,
+                           chunk->columns[i].space->name);
     }
     return WF_OK;
 }

@@ -58,14 +58,8 @@ void wf_device_heed(wf_device *, const atomic_bool *cancelled);
 // Adds to a key what a plan's speed depends on: the hardware, the driver and the compiler.
 void wf_device_identify(const wf_device *, wf_cache_key *);
 
-// Copies part of a column that is on this CUDA device to the host.
-wf_status wf_device_fetch(wf_device *, void *to, const void *from, size_t size, wf_error *err);
-
 // Waits for a CUstream of this CUDA device.
 wf_status wf_device_await_stream(wf_device *, void *stream, wf_error *err);
-
-// Points a chunk at copies, in the arena, of those of its columns that are on this device.
-wf_status wf_device_fetch_chunk(wf_device *, const wf_module *, wf_arena *, wf_chunk *, wf_error *);
 
 // The target that a kind of device has here, or a typical one where there is no such device.
 wf_status wf_device_target(const char *name, wf_target *out, wf_error *err);

@@ -241,7 +241,7 @@ static wf_status find_parts(pipeline *p, const wf_chunk *chunk, wf_error *err) {
     for (int i = 0; i < p->module->input_count; i++) {
         const wf_input *input = &p->module->inputs[i];
         const wf_column *column = &chunk->columns[i];
-        if (column->on_device) {
+        if (column->space) {
             WF_TRY(find_on_device(p, &input->shape, column, next, err));
         } else {
             find_on_host(&input->shape, column, chunk->events, next);

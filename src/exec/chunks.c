@@ -11,7 +11,7 @@ static double bytes_per_event(const wf_module *module, const wf_chunk *chunk) {
     for (int i = 0; i < module->input_count; i++) {
         const wf_shape *shape = &module->inputs[i].shape;
         const int32_t *offsets = chunk->columns[i].offsets;
-        if (chunk->columns[i].on_device) continue;
+        if (chunk->columns[i].space) continue;
         double item = (double)wf_shape_bytes(*shape);
         bytes += shape->open ? item * (offsets[chunk->events] - offsets[0]) / chunk->events +
                                    sizeof *offsets
@@ -119,7 +119,7 @@ static wf_status read_chunk(wf_worker *worker, uint64_t wanted, wf_error *err) {
         worker->chunk =
             (wf_shared_chunk){chunk.columns, range.begin, range.begin, range.end, .size = size};
         for (int i = 0; i < runner->module->input_count; i++)
-            worker->chunk.is_private |= chunk.columns[i].on_device;
+            worker->chunk.is_private |= chunk.columns[i].space != NULL;
         if (size > run->size) run->size = size;
         wf_cost_add(&load->reading, wf_range_size(range), finish - start, 2 * load->workers);
         runner->balancer.event_bytes = bytes_per_event(runner->module, &chunk);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "data/kept.h"
 #include "exec/run.h"
 #include "interp/interp.h"
 
@@ -11,7 +12,7 @@ enum { STRETCH = 64 }; // see wf_queue_fault
 typedef struct replay {
     const wf_module *module;
     const wf_task *task;
-    wf_device *holder;
+    wf_kept on_host;
     wf_arena arena;
     wf_interp *interpreter;
     wf_reader *reader;
@@ -31,9 +32,10 @@ static void name_event(const wf_task *task, uint64_t event, wf_error *err) {
 
 static wf_status interpret(replay *r, wf_chunk *chunk, wf_error *err) {
     if (!chunk->events) return WF_OK;
-    WF_TRY(wf_device_fetch_chunk(r->holder, r->module, &r->arena, chunk, err));
+    wf_kept_release(&r->on_host);
+    WF_TRY(wf_kept_copy(&r->on_host, r->module->inputs, r->module->input_count, chunk, NULL, err));
     uint64_t event;
-    wf_status status = wf_interp_run(r->interpreter, chunk, r->rows, &event, err);
+    wf_status status = wf_interp_run(r->interpreter, &r->on_host.chunk, r->rows, &event, err);
     if (status == WF_EFAULT) name_event(r->task, event, err);
     return status;
 }
@@ -55,9 +57,9 @@ static wf_status replay_events(replay *r, uint64_t begin, uint64_t end, wf_error
     return WF_OK;
 }
 
-wf_status wf_explain_fault(const wf_module *module, const wf_task *task, wf_device *holder,
-                           uint64_t suspect, wf_error *err) {
-    replay r = {.module = module, .task = task, .holder = holder};
+wf_status wf_explain_fault(const wf_module *module, const wf_task *task, uint64_t suspect,
+                           wf_error *err) {
+    replay r = {.module = module, .task = task};
     r.rows = WF_NEW(&r.arena, wf_rows, (size_t)module->output_count + 1);
     if (!r.rows) return wf_out_of_memory(err);
     uint64_t begin = suspect > task->begin ? suspect : task->begin;
@@ -68,6 +70,7 @@ wf_status wf_explain_fault(const wf_module *module, const wf_task *task, wf_devi
     if (r.reader) wf_reader_close(r.reader);
     if (r.interpreter) wf_interp_free(r.interpreter);
     for (int i = 0; i < module->output_count; i++) wf_rows_release(&r.rows[i]);
+    wf_kept_release(&r.on_host);
     wf_arena_release(&r.arena);
     if (status) return status;
     return wf_fail(err, WF_EINTERNAL,

@@ -178,7 +178,7 @@ static wf_device_pool *pool_for_brief_job(const wf_runner *runner) {
     const wf_task *task = runner->run->task;
     wf_device_pool *chosen = runner->pools;
     if (task->supply || task->snapshots) return NULL;
-    if (runner->placement.resident && !wf_has_chunk_outputs(runner->module)) return chosen;
+    if (runner->placement.holder && !wf_has_chunk_outputs(runner->module)) return chosen;
     WF_EACH_POOL (pool, runner)
         if (chosen->load.is_fed && !pool->load.is_fed) chosen = pool;
     double seconds = runner->seconds_per_event * (double)runner->balancer.unclaimed;
@@ -214,9 +214,7 @@ static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
         return wf_fail(err, run->failure, "%s", run->error.message);
     }
     if (run->faulted && run->task->fault_event) *run->task->fault_event = run->limit;
-    if (run->faulted)
-        return wf_explain_fault(runner->module, run->task,
-                                wf_plan_cache_device(runner->pools->plans), run->limit, err);
+    if (run->faulted) return wf_explain_fault(runner->module, run->task, run->limit, err);
     if (run->done) runner->seconds_per_event = run->busy / (double)run->done;
     runner->spent += run->result->seconds;
     wf_count_forgone(runner, run->result->seconds);
@@ -234,7 +232,7 @@ static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
     WF_TRY(wf_result_of_task(runner->module, task, &run->result, err));
     WF_TRY(give_ranges(runner, task, err));
     run->size = run->generated.size = run->table_size;
-    runner->balancer.is_resident = runner->placement.resident;
+    runner->balancer.is_resident = runner->placement.holder;
     run->start = runner->balancer.start = wf_now();
     if (runner->balancer.unclaimed || task->supply) run_events(runner);
     wf_run_gather(runner);

@@ -91,9 +91,6 @@ void wf_runner_forget_source(wf_runner *);
 void wf_runner_forget_paces(wf_runner *);
 void wf_runner_close_readers(wf_runner *);
 
-// Waits for someone else's stream on the device that has the resident columns.
-wf_status wf_runner_await_stream(wf_runner *, void *stream, wf_error *err);
-
 // Compiles the best plans now, so that no run has to start on a slower one.
 wf_status wf_runner_prepare(wf_runner *, const wf_task *, wf_error *err);
 
@@ -106,15 +103,7 @@ wf_status wf_result_of_task(const wf_module *, const wf_task *, wf_result **out,
 void wf_warn_about_totals(const wf_listener *, const wf_result *);
 
 // Replays the events from `suspect` on, and returns WF_EFAULT with the message of the first that
-// fails. `holder` is the device that has the resident columns, if there are any.
-wf_status wf_explain_fault(const wf_module *, const wf_task *, wf_device *holder, uint64_t suspect,
-                           wf_error *err);
-
-enum { WF_HOLDER_NAME_BYTES = 32 };
-
-// Names the GPU that holds a job's columns, unless `devices` asks for another. NULL and plain
-// "cuda" mean whichever it is.
-wf_status wf_name_holder(int holder, const char *devices, char name[WF_HOLDER_NAME_BYTES],
-                         wf_error *err);
+// fails.
+wf_status wf_explain_fault(const wf_module *, const wf_task *, uint64_t suspect, wf_error *err);
 
 #endif

@@ -48,7 +48,7 @@ wf_status wf_pool_hire(wf_device_pool *pool, int count, wf_error *err) {
 // One feeder is enough for a GPU that needs nothing but launches.
 static wf_status add_workers(wf_runner *runner, wf_device_pool *pool, wf_error *err) {
     bool has_chores = wf_has_chunk_outputs(runner->module) ||
-                      (runner->module->input_count && !runner->placement.resident);
+                      (runner->module->input_count && !runner->placement.holder);
     int count = pool->load.is_fed && !has_chores ? 1 : runner->balancer.cores;
     pool->workers = calloc((size_t)count, sizeof *pool->workers);
     if (!pool->workers) return wf_out_of_memory(err);
@@ -156,25 +156,10 @@ static wf_status add_named_pool(wf_runner *runner, const char *name, wf_error *e
                               err);
 }
 
-wf_status wf_name_holder(int holder, const char *devices, char name[WF_HOLDER_NAME_BYTES],
-                         wf_error *err) {
-    snprintf(name, WF_HOLDER_NAME_BYTES, "cuda:%d", holder);
-    if (devices && strcmp(devices, "cuda") != 0 && strcmp(devices, name) != 0)
-        return wf_fail(err, WF_EUSAGE,
-                       "columns in CUDA memory can be used only by the one device that holds them, "
-                       "which is %s",
-                       name);
-    return WF_OK;
-}
-
-static wf_status add_holder(wf_runner *runner, const char *devices, wf_error *err) {
-    char name[WF_HOLDER_NAME_BYTES];
-    WF_TRY(wf_name_holder(runner->placement.holder, devices, name, err));
-    return wf_runner_add_pool(runner, name, WF_POLICY_FIXED, err);
-}
-
 static wf_status add_pools(wf_runner *runner, const char *devices, wf_error *err) {
-    if (runner->placement.resident) return add_holder(runner, devices, err);
+    const wf_device *holder = runner->placement.holder;
+    if (holder)
+        return wf_runner_add_pool(runner, wf_device_describe(holder)->name, WF_POLICY_FIXED, err);
     runner->automatic = !devices;
     if (!devices)
         return wf_runner_add_pool(
@@ -238,10 +223,6 @@ void wf_runner_close_readers(wf_runner *runner) {
             pool->workers[i].reader = NULL;
         }
     }
-}
-
-wf_status wf_runner_await_stream(wf_runner *runner, void *stream, wf_error *err) {
-    return wf_device_await_stream(wf_plan_cache_device(runner->pools->plans), stream, err);
 }
 
 void wf_runner_close(wf_runner *runner) {

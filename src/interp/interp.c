@@ -282,7 +282,7 @@ static wf_status run_event(wf_interp *interp, wf_error *err) {
 wf_status wf_interp_run(wf_interp *interp, const wf_chunk *chunk, wf_rows *rows, uint64_t *faulted,
                         wf_error *err) {
     for (int i = 0; i < interp->module->input_count; i++)
-        if (chunk->columns[i].on_device)
+        if (chunk->columns[i].space)
             return wf_fail(err, WF_EDECLINED, "the interpreter cannot read %s from GPU memory",
                            interp->module->inputs[i].name);
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "data/kept.h"
 #include "device/host.h"
 
 // The proof grows 3, 15, 63, …: always odd, so that it ends inside a gang and inside a block.
@@ -23,16 +24,17 @@ static wf_status run_once(const wf_candidates *candidates, wf_plan *plan, const 
 }
 
 static wf_status grow_proof(wf_candidates *candidates, const wf_chunk *sample, wf_plan *interpreter,
-                            wf_arena *copies, wf_error *err) {
+                            wf_kept *on_host, wf_error *err) {
     candidates->proof = *sample;
     double seconds = 0;
     for (int32_t events = FIRST_PROOF; events <= LARGEST_PROOF && seconds < proof_seconds;
          events = 4 * events + 3) {
         candidates->proof.events = events < sample->events ? events : sample->events;
-        wf_chunk on_host = candidates->proof;
-        WF_TRY(
-            wf_device_fetch_chunk(candidates->device, candidates->module, copies, &on_host, err));
-        WF_TRY(run_once(candidates, interpreter, &on_host, &candidates->digest, &seconds,
+        const wf_module *module = candidates->module;
+        wf_kept_release(on_host);
+        WF_TRY(wf_kept_copy(on_host, module->inputs, module->input_count, &candidates->proof, NULL,
+                            err));
+        WF_TRY(run_once(candidates, interpreter, &on_host->chunk, &candidates->digest, &seconds,
                         &candidates->suspect, err));
         if (events >= sample->events) break;
     }
@@ -43,11 +45,11 @@ wf_status wf_candidates_prove(wf_candidates *candidates, const wf_chunk *sample,
     wf_device *reference;
     WF_TRY(wf_device_open("reference", &reference, err));
     wf_plan *interpreter = NULL;
-    wf_arena copies = {0};
+    wf_kept on_host = {0};
     wf_status status = wf_plan_make(reference, candidates->module, &candidates->recipe, WF_COMPILE,
                                     &interpreter, err);
-    if (!status) status = grow_proof(candidates, sample, interpreter, &copies, err);
-    wf_arena_release(&copies);
+    if (!status) status = grow_proof(candidates, sample, interpreter, &on_host, err);
+    wf_kept_release(&on_host);
     wf_plan_free(interpreter);
     wf_device_close(reference);
     return status;

@@ -165,7 +165,7 @@ static wf_status take_proof(wf_online_tuner *tuner, wf_preview *preview, wf_erro
     WF_TRY(wf_preview_take(preview, err));
     if (preview->recipe.longest > tuner->candidates.recipe.longest)
         return wf_fail(err, WF_EDECLINED, "the job's first lists are too long for its plans");
-    const wf_event_sample *sample = &preview->sample;
+    const wf_kept *sample = &preview->sample;
     if (tuner->run.plan->info->is_gpu && !is_forced(tuner->cache) &&
         tuner->run.rate * (double)sample->bytes / sample->chunk.events > copy_bound)
         return wf_fail(err, WF_EDECLINED, "a faster kernel would only wait for its columns");
@@ -234,7 +234,7 @@ static void start(wf_plan_cache *cache, const wf_run_outlook *run, int size) {
 // job.
 static bool repays(const wf_plan_cache *cache, const wf_run_outlook *run,
                    const wf_plan_slot *best) {
-    if (cache->placement->scheduled || cache->placement->resident) return false;
+    if (cache->placement->scheduled || cache->placement->holder) return false;
     if (is_forced(cache)) return run->elapsed >= WF_SETTLING_SECONDS;
     return cache->placement->tuning == WF_TUNING_AUTO && run->elapsed >= settling &&
            !best->remembered && !run->plan->info->target.serial && !run->is_shared &&

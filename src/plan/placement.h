@@ -4,8 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "ir/ir.h"
-#include "schedule/schedule.h"
+#include "device/device.h"
 #include "source/source.h"
 
 typedef enum wf_tuning_mode {
@@ -24,8 +23,7 @@ typedef struct wf_placement {
     uint64_t events;       // in its first task: winners are remembered by the size of the job
     int threads;           // 0 for every usable core
     uint64_t max_steps;
-    bool resident;           // some columns are in a CUDA device's memory
-    int holder;              // that device's index
+    wf_device *holder;       // the GPU that has some columns, and so runs every event; or NULL
     int gpu_rank, gpu_ranks; // this process among those that share the GPUs; both 0 if it is alone
     const atomic_bool *cancelled; // stops a compiler; may be NULL
 } wf_placement;

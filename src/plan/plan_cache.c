@@ -9,7 +9,8 @@
 static const double seconds_for_cheap = 0.03, seconds_for_best = 0.05;
 
 static wf_status open_device(wf_plan_cache *cache, const char *name, wf_error *err) {
-    WF_TRY(wf_device_open(name, &cache->device, err));
+    if (cache->placement->holder) cache->device = wf_device_retain(cache->placement->holder);
+    if (!cache->device) WF_TRY(wf_device_open(name, &cache->device, err));
     wf_device_heed(cache->device, cache->placement->cancelled);
     return WF_OK;
 }
@@ -155,7 +156,7 @@ static wf_plan_slot *first_slot(wf_plan_cache *cache, int size, bool best) {
 }
 
 static bool may_interpret(const wf_plan_cache *cache, int size, wf_status failure) {
-    if (cache->placement->resident) return false;
+    if (cache->placement->holder) return false;
     if (cache->policy == WF_POLICY_LAZY || cache->policy == WF_POLICY_ON_DEMAND) return true;
     // At the least size, what a device declines is more likely the user's schedule than the lists.
     return failure == WF_EDECLINED && wf_has_growing_arrays(cache->module) &&

@@ -4,20 +4,21 @@
 static bool forecast(wf_preview *p) {
     wf_profile own;
     if (!p->profile) wf_profile_of(p->device, &own);
-    wf_chunk on_host = p->sample.chunk;
-    if (on_host.events > WF_FORECAST_EVENTS) on_host.events = WF_FORECAST_EVENTS;
+    wf_chunk start = p->sample.chunk;
+    if (start.events > WF_FORECAST_EVENTS) start.events = WF_FORECAST_EVENTS;
+    wf_kept on_host;
     wf_explain_request request = {.module = p->module,
                                   .bindings = p->workload.bindings,
                                   .profile = p->profile ? p->profile : &own,
                                   .recipe = p->recipe,
-                                  .sample = &on_host,
+                                  .sample = &on_host.chunk,
                                   .events = p->workload.end - p->workload.begin,
                                   .cancelled = p->cancelled};
-    request.resident = p->module->input_count && on_host.columns->on_device;
-    wf_arena copies = {0};
-    bool made = !wf_device_fetch_chunk(p->device, p->module, &copies, &on_host, NULL) &&
-                wf_forecast_make(&request, p->ambition, &p->forecast);
-    wf_arena_release(&copies);
+    request.resident = p->module->input_count && start.columns->space;
+    bool made =
+        !wf_kept_copy(&on_host, p->module->inputs, p->module->input_count, &start, NULL, NULL) &&
+        wf_forecast_make(&request, p->ambition, &p->forecast);
+    wf_kept_release(&on_host);
     return made;
 }
 
@@ -36,4 +37,4 @@ wf_status wf_preview_take(wf_preview *p, wf_error *err) {
     return WF_OK;
 }
 
-void wf_preview_release(wf_preview *p) { wf_event_sample_release(&p->sample); }
+void wf_preview_release(wf_preview *p) { wf_kept_release(&p->sample); }

@@ -22,7 +22,7 @@ typedef struct wf_preview {
     bool skips_forecast;
     const atomic_bool *cancelled;
 
-    wf_event_sample sample;
+    wf_kept sample;
     wf_forecast forecast; // without one, the recipe's schedule and scores of 0
     bool has_forecast;
 } wf_preview;

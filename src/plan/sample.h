@@ -2,7 +2,7 @@
 #ifndef WF_PLAN_SAMPLE_H
 #define WF_PLAN_SAMPLE_H
 
-#include "base/buffer.h"
+#include "data/kept.h"
 #include "ir/ir.h"
 #include "source/source.h"
 
@@ -13,17 +13,8 @@ typedef struct wf_event_sample_request {
     double most_seconds;
 } wf_event_sample_request;
 
-typedef struct wf_event_sample {
-    const wf_module *module;
-    wf_chunk chunk; // its lists start at their first item
-    size_t bytes;
-    wf_column *columns;
-    wf_buffer *buffers; // for each input: its values, then its offsets
-} wf_event_sample;
-
 // Release the sample even if this fails. After WF_EFAULT it only counts the events before that.
-wf_status wf_event_sample_take(wf_event_sample *, const wf_module *,
-                               const wf_event_sample_request *, wf_error *err);
-void wf_event_sample_release(wf_event_sample *);
+wf_status wf_event_sample_take(wf_kept *, const wf_module *, const wf_event_sample_request *,
+                               wf_error *err);
 
 #endif

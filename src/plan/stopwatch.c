@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/thread.h"
+#include "emit/arguments.h"
 
 enum {
     EVENTS_PER_HOST_THREAD = 512,  // enough for a gang's width not to matter
@@ -204,15 +205,18 @@ wf_status wf_stopwatch_open(wf_stopwatch *watch, const wf_chunk *sample, wf_erro
     watch->digests = calloc((size_t)watch->threads, sizeof *watch->digests);
     if (!watch->digests) return wf_out_of_memory(err);
     WF_TRY(wf_candidates_prove(&watch->candidates, sample, err));
-    if (wf_device_describe(watch->candidates.device)->on_host) return WF_OK;
-    WF_TRY(
-        wf_held_new(watch->candidates.device, watch->candidates.module, sample, &watch->held, err));
-    watch->sample.columns = watch->candidates.proof.columns = wf_held_chunk(watch->held)->columns;
+    const wf_module *module = watch->candidates.module;
+    const wf_target *target = &wf_device_describe(watch->candidates.device)->target;
+    // An OpenCL bundle of columns cannot point into other buffers.
+    if (target->dialect == WF_DIALECT_OPENCL && wf_bundles_columns(module, target)) return WF_OK;
+    WF_TRY(wf_kept_copy(&watch->held, module->inputs, module->input_count, sample,
+                        wf_device_space(watch->candidates.device), err));
+    watch->sample.columns = watch->candidates.proof.columns = watch->held.columns;
     return WF_OK;
 }
 
 void wf_stopwatch_close(wf_stopwatch *watch) {
-    wf_held_free(watch->held);
+    wf_kept_release(&watch->held);
     free(watch->digests);
     pthread_mutex_destroy(&watch->lock);
 }

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "device/held.h"
+#include "data/kept.h"
 #include "plan/candidates.h"
 #include "plan/lab.h"
 
@@ -14,7 +14,7 @@ typedef struct wf_stopwatch {
     wf_candidates candidates;
     int threads; // that share the sample, on the host
 
-    wf_held *held;
+    wf_kept held; // the sample, where the device reads it
     wf_chunk sample;
     int32_t timed;      // how much of the sample is timed; 0 until the first plan has set it
     double usual;       // the seconds that the first plan took over that

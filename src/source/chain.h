@@ -30,6 +30,7 @@ struct wf_source {
     uint64_t events;
     const wf_chunk *held;
     int held_count;
+    wf_space *space; // of the columns that are on a device
     wf_arena arena;
 
     pthread_mutex_t lock;

@@ -57,6 +57,8 @@ uint64_t wf_source_events_in_cache(const wf_source *source) {
     return is_read && bytes ? CACHED_CHUNK_BYTES / bytes : UINT64_MAX;
 }
 
+void wf_source_place(wf_source *source, wf_space *space) { source->space = space; }
+
 void wf_source_hold(wf_source *source, const wf_chunk *chunks, int count) {
     source->held = chunks;
     source->held_count = count;
@@ -312,7 +314,7 @@ static wf_status read_input(wf_reader *reader, int index, uint64_t entry, size_t
 
     wf_column *out = &reader->columns[index];
     *out = (wf_column){stored.values, stored.offsets, .present = true,
-                       .on_device = binding->on_device};
+                       .space = binding->on_device ? reader->source->space : NULL};
     if (stored.offsets && index > 0 && stored.offsets == out[-1].offsets) {
         out->longest = out[-1].longest;
     } else if (stored.offsets) {

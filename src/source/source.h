@@ -51,6 +51,9 @@ wf_status wf_source_of_memory(const wf_input *inputs, int input_count, const wf_
 // Moves a new source of memory up, so that it has only the events from `first` on.
 void wf_source_start_at(wf_source *, uint64_t first);
 
+// Says which device has those of its columns that are on one.
+void wf_source_place(wf_source *, wf_space *);
+
 // Has readers take these chunks, which follow one another and outlive the source, in place of
 // reading their events again.
 void wf_source_hold(wf_source *, const wf_chunk *, int count);

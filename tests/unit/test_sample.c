@@ -37,7 +37,7 @@ static void check_event(const wf_chunk *whole, int32_t at, const wf_chunk *singl
 }
 
 static void it_joins_files(void **state) {
-    wf_event_sample sample;
+    wf_kept sample;
     wf_event_sample_request request = {*state, BEGIN, 2 * IN_FILE + 50, 1 << 20, 1e9};
     assert_int_equal(wf_event_sample_take(&sample, &module, &request, NULL), WF_OK);
     assert_int_equal(sample.chunk.first_event, BEGIN);
@@ -51,17 +51,17 @@ static void it_joins_files(void **state) {
         check_event(&sample.chunk, (int32_t)(event - BEGIN), &single);
     }
     wf_reader_close(reader);
-    wf_event_sample_release(&sample);
+    wf_kept_release(&sample);
 }
 
 static void it_stops_at_either_limit(void **state) {
     const wf_event_sample_request requests[] = {{*state, 0, UINT64_C(3) * IN_FILE, 1200, 1e9},
                                                 {*state, 0, UINT64_C(3) * IN_FILE, 1 << 20, 0}};
     for (int i = 0; i < 2; i++) {
-        wf_event_sample sample;
+        wf_kept sample;
         assert_int_equal(wf_event_sample_take(&sample, &module, &requests[i], NULL), WF_OK);
         assert_in_range(sample.chunk.events, 1, i ? IN_FILE : 100);
-        wf_event_sample_release(&sample);
+        wf_kept_release(&sample);
     }
 }
 

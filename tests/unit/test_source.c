@@ -224,6 +224,8 @@ static void memory_is_copied_only_where_it_must_be(void **state) {
     wf_chunk chunk;
     wf_error err;
     assert_succeeds(wf_source_of_memory(inputs, 4, columns, 4, &source, &err), &err);
+    wf_space far = {.name = "far"};
+    wf_source_place(source, &far);
     assert_succeeds(wf_reader_open(source, &reader, &err), &err);
     assert_succeeds(wf_reader_read(reader, 1, 3, &chunk, &err), &err);
     assert_ptr_equal(chunk.columns[0].values, same + 1);
@@ -232,7 +234,8 @@ static void memory_is_copied_only_where_it_must_be(void **state) {
     assert_int_equal(chunk.columns[1].longest, 2);
     assert_int_equal(((const int16_t *)chunk.columns[2].values)[1], 3);
     assert_ptr_equal(chunk.columns[3].values, device + 4);
-    assert_true(chunk.columns[3].on_device);
+    assert_ptr_equal(chunk.columns[3].space, &far);
+    assert_null(chunk.columns[0].space);
     assert_memory_equal(wf_source_part_at(source, 0)->fingerprint, (char[16]){0}, 16);
     wf_reader_close(reader);
     wf_source_close(source);
