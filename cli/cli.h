@@ -174,7 +174,11 @@ int set_up_study(wf_job *, const arguments *, wf_saved);
 unsigned flags_of(const arguments *); // for what the library describes
 unsigned save_flags_of(const arguments *);
 int check_outputs(const arguments *, wf_saved);
-int check_outputs_of(const wf_job *, const arguments *); // once it has its files
+// A command with a job calls these instead, at once and when the job has its files. So it never
+// offers
+// --force for a file that the job reads.
+int check_output_formats(const arguments *, wf_saved);
+int check_outputs_of(const wf_job *, const arguments *, wf_saved);
 int check_complete(const arguments *, const wf_result *, const char *name);
 int deliver_result(const arguments *, const wf_result *);
 

@@ -26,9 +26,9 @@ int load_kernel(const arguments *given, wf_kernel **out) {
 }
 
 int set_up_study(wf_job *job, const arguments *given, wf_saved what) {
-    int failure = check_outputs(given, what);
+    int failure = check_output_formats(given, what);
     if (!failure) failure = configure_job(job, given);
-    if (!failure) failure = check_outputs_of(job, given);
+    if (!failure) failure = check_outputs_of(job, given, what);
     watch_job(job);
     return failure;
 }

@@ -9,20 +9,28 @@ unsigned save_flags_of(const arguments *given) {
     return last_value(given, OPTION_FORCE) ? WF_FORCE : 0;
 }
 
-int check_outputs(const arguments *given, wf_saved what) {
+static int check_paths(const arguments *given, wf_saved what, unsigned flags) {
     wf_error err;
     int failure = 0, at = 0;
     for (const char *path; !failure && (path = next_value(given, OPTION_OUTPUT, &at));)
-        failure = report(wf_check_path(what, path, save_flags_of(given), &err), &err);
+        failure = report(wf_check_path(what, path, flags, &err), &err);
     return failure;
 }
 
-int check_outputs_of(const wf_job *job, const arguments *given) {
+int check_outputs(const arguments *given, wf_saved what) {
+    return check_paths(given, what, save_flags_of(given));
+}
+
+int check_output_formats(const arguments *given, wf_saved what) {
+    return check_paths(given, what, WF_FORCE);
+}
+
+int check_outputs_of(const wf_job *job, const arguments *given, wf_saved what) {
     wf_error err;
     int failure = 0, at = 0;
     for (const char *path; !failure && (path = next_value(given, OPTION_OUTPUT, &at));)
         failure = report(wf_job_check_result_path(job, path, &err), &err);
-    return failure;
+    return failure ? failure : check_outputs(given, what);
 }
 
 int check_complete(const arguments *given, const wf_result *result, const char *name) {

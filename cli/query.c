@@ -21,7 +21,7 @@ static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
     bool for_range = wf_query_needs_range(query);
     int failure = report(wf_query_job(query, job, &err), &err);
     if (!failure) failure = set_options(*job, given, for_range);
-    if (!failure) failure = check_outputs_of(*job, given);
+    if (!failure) failure = check_outputs_of(*job, given, WF_SAVED_RESULT);
     if (failure) return failure;
 
     watch_job(*job);
@@ -73,7 +73,7 @@ static int ask(const arguments *given, wf_query_kind kind, const char *where, co
     wf_query *query = NULL;
     wf_job *first = NULL, *second = NULL;
     wf_error err;
-    int failure = check_outputs(given, WF_SAVED_RESULT);
+    int failure = check_output_formats(given, WF_SAVED_RESULT);
     if (!failure) failure = report(wf_query_new(&spec, &query, &err), &err);
     if (!failure && wf_query_needs_range(query)) failure = run_pass(query, given, &first);
     if (!failure && last_value(given, OPTION_KERNEL)) {

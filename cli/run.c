@@ -28,10 +28,10 @@ static int set_checkpoint(wf_job *job, const arguments *given) {
 static int run_job(wf_job *job, const arguments *given) {
     wf_error err;
     int failure = join_cluster(job, given);
-    if (!failure && is_leading()) failure = check_outputs(given, WF_SAVED_RESULT);
+    if (!failure && is_leading()) failure = check_output_formats(given, WF_SAVED_RESULT);
     if (!failure) failure = set_checkpoint(job, given);
     if (!failure) failure = configure_job(job, given);
-    if (!failure && is_leading()) failure = check_outputs_of(job, given);
+    if (!failure && is_leading()) failure = check_outputs_of(job, given, WF_SAVED_RESULT);
     if (!failure) failure = agree_to_run();
     if (failure) return failure;
 

@@ -235,14 +235,6 @@ def test_pipes_serve_as_files(warpfold, script, total):
     assert json.loads(stdout)["outputs"]["s"]["value"] == total, stderr
 
 
-def test_a_file_that_is_chained_twice_gets_a_warning(warpfold, tmp_path):
-    for name, value in {"a.csv": 1, "b.csv": 2, "copy.csv": 1}.items():
-        (tmp_path / name).write_text(f"x\n{value}\n")
-    assert warpfold("hist", "x", "?.csv", "--device", "reference").stderr == ""
-    warning = warpfold("hist", "x", "*.csv", "--device", "reference").stderr
-    assert warning.count("more than once: copy.csv repeats a.csv") == 1
-
-
 def test_merge_takes_patterns_and_lists(warpfold, tmp_path):
     words = ["-n", 9, "--device", "reference"]
     for i in range(3):

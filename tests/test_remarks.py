@@ -7,7 +7,8 @@ import pytest
 ONE = ["--device", "reference"]
 OPTIONAL = """input double x = 1, y = 2, z; table double sf[] = {}, given[] = {}; output sum s;
 void event(void) { fill(s, x + y + z + len(sf) + len(given)); }"""
-SPOILT = """output sum fine, late, early; output max top; output weighted histogram h(regular(2, 0, 1));
+SPOILT = """output sum fine, late, early; output max top;
+output weighted histogram h(regular(2, 0, 1));
 void event(void) {
     uint64_t n = event_number();
     fill(fine, n);
