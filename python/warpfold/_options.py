@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
@@ -137,6 +138,13 @@ def _table_values(values: Any, declared: Declaration | None) -> _core.View:
     return copy_for_host(array.astype("float32") if is_literal else array)
 
 
+def _name_of(axis: Any) -> str | None:
+    """ROOT calls every histogram's axes xaxis, yaxis and zaxis, so there the title tells."""
+    title = axis.member("fTitle") if hasattr(axis, "member") else None
+    names = (title, getattr(axis, "name", None), getattr(axis, "label", None))
+    return next((str(n) for n in names if n and not re.fullmatch(r"[xyz]axis|Axis \d", n)), None)
+
+
 def set_table(job: _core.Job, declared: Declaration | None, name: str, table: Any) -> None:
     if isinstance(table, str | os.PathLike):
         job.set_named("table", name, table)
@@ -144,7 +152,7 @@ def set_table(job: _core.Job, declared: Declaration | None, name: str, table: An
     import numpy as np
 
     if hasattr(table, "axes") and callable(getattr(table, "values", None)):  # a UHI histogram
-        names = [getattr(axis, "name", None) for axis in table.axes]
+        names = [_name_of(axis) for axis in table.axes]
         bins = [list(axis) for axis in table.axes]
         table = Grid(table.values(), [[axis[0][0], *(high for _, high in axis)] for axis in bins])
     elif not isinstance(table, Grid):

@@ -130,7 +130,7 @@ def texts(_: Path) -> Seeds:
 
 
 def grids(_: Path) -> Seeds:
-    yield "eta_low,eta_high,pt_lo,pt_hi,sf\n0,1,20,30,0.9\n0,1,30,inf,1\n1,2,20,inf,1.1\n"
+    yield "r_low,r_high,z_lo,z_hi,sf\n0,1,20,30,0.9\n0,1,30,inf,1\n1,2,20,inf,1.1\n"
     yield '"[0, 1.2)",20-30,0.98\n"[0, 1.2)",30 to 50,0.99\n'
     yield "bin;value\n(0, 1];2\n(1, 3];4\n"
     yield ",20..30,30:50\n0-1.2,0.98,0.99\n1.2-2,1,1\n"

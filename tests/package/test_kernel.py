@@ -134,7 +134,7 @@ def test_views_are_not_copied(wf):
     assert peak < 100_000
 
 
-def test_shapes_axes_and_masks_from_memory(wf):
+def test_shapes_axes_and_masks_from_memory(wf, tmp_path):
     kernel = wf.Kernel(
         """#include <tables.wf>
         param double z[2][3] = {0}; table double t[] = {}; table uint32_t mask[][3] = {};
@@ -152,6 +152,11 @@ def test_shapes_axes_and_masks_from_memory(wf):
     assert value(tables={"mask": [[2, 1, 1], [1, 1, 9], [1, 2, 3]]}) == 1
     values, pt, eta = np.arange(6).reshape(3, 2), [20, 30, 40, 50], [0, 1, 2]
     assert value(tables={"g": wf.Grid(values, {"pt": pt, "eta": eta})}) == 1
+    titled = """output weighted histogram h(edges(20, 30, 40, "p_{T}"), edges(0, 1, 2, "#eta"));
+        void event(void) { fill(h, 25, 1.5, 7); }"""
+    wf.Kernel(titled).run(n=1, **HERE).save(tmp_path / "h.root")
+    histogram = pytest.importorskip("uproot").open(tmp_path / "h.root")["h"]
+    assert value(tables={"g": histogram}) == value(tables={"g": histogram.to_hist()}) == 7
     for options, words in [
         ({"params": {"z": np.zeros((3, 2))}}, "another shape"),
         ({"params": {"z": [[1, 2], [3, 4, 5, 6]]}}, "another shape"),

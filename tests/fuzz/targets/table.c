@@ -70,6 +70,7 @@ static bool read_sheet(const char *path) {
                                         {WF_F64, 2, 1}, {WF_F32, 2, 2}, {WF_F64, 3, 3}};
     bool accepted = read_as(path, "r,2,value", tried[2], false);
     accepted |= read_as(path, "r,z,Br,Bz", tried[4], false);
+    accepted |= read_as(path, "comments=skip", tried[3], false);
     static const char *const options[] = {"header=2,decimal=comma,totals=skip,blanks=missing",
                                           "data=3,comments=data", "header=none,separator=blank"};
     for (size_t i = 0; i < WF_COUNT_OF(tried); i++) {
