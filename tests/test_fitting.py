@@ -260,6 +260,14 @@ def test_chi_square_probabilities(warpfold):
     assert rows(warpfold, kernel, "r", path)["p"] == pytest.approx(wanted, rel=1e-5, nan_ok=True)
 
 
+def test_a_chi_square_whose_first_term_underflows(warpfold):
+    for chi2, ndf in [(1500, 1000), (1440, 2), (3000, 1000), (10**6, 1000)]:
+        terms = (k * math.log(chi2 / 2) - chi2 / 2 - math.lgamma(k + 1) for k in range(ndf // 2))
+        body = f"output sum p; void event(void) {{ fill(p, chi2_probability({chi2}, {ndf})); }}"
+        found = warpfold.run(f"#include <tracking.wf>\n{body}", "-n", 1, "--device", "reference")
+        assert math.isclose(found["outputs"]["p"]["value"], sum(map(math.exp, terms)), rel_tol=1e-9)
+
+
 def test_silicon_is_as_the_tables_say(warpfold):
     """A muon at its minimum loses 1.664 MeV cm^2/g."""
     kernel = """

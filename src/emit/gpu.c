@@ -36,12 +36,12 @@ static void print_arguments(wf_printer *p) {
                            p->lowered->layout.row_counters[i]);
 }
 
-// The inputs of which each event has one value, as X(type, input).
+// The inputs in use of which each event has one value, as X(type, input).
 static void print_singles(wf_printer *p) {
     const wf_module *module = &p->lowered->module;
     wf_text_put(p->out, "#define WF_SINGLES(X)");
     for (int i = 0; i < module->input_count; i++)
-        if (wf_is_single(&module->inputs[i]))
+        if (wf_is_single(&module->inputs[i]) && !module->inputs[i].unused)
             wf_text_printf(p->out, " X(%s, %d)", wf_c_type(module->inputs[i].shape.type), i);
     wf_text_put(p->out, "\n");
 }
