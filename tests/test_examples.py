@@ -79,6 +79,16 @@ def test_the_integral_is_within_its_error(warpfold, examples):
     assert abs(estimate["value"] - 41 / 3780) < 4 * estimate["error"]
 
 
+def test_the_integral_stays_right_under_a_cut(warpfold, examples):
+    text = (examples / "integral.wf").read_text()
+    cut = text.replace("double square", "if (uniform() < 0.5) return 0;\ndouble square")
+    estimate = warpfold.run(cut, "-n", "5e4", "--device", "reference")["outputs"]["integral"]
+    assert abs(estimate["value"] - 41 / 7560) < 4 * estimate["error"] < 1e-3
+    bare = warpfold.kernel(cut.replace("return 0;", "return;"))
+    with warpfold.start("run", bare, "-n", 1) as process:
+        assert "return" in process.communicate()[1] and process.returncode
+
+
 def test_the_toy_peaks_at_the_z_mass(warpfold, examples):
     result = warpfold.run(examples / "zmumu.wf", "-n", 20000, "--set", "z_mass=88.5")
     generated, accepted, selected = counts(result, "cutflow")
