@@ -6,6 +6,8 @@
 #   make test-gpu   runs the tests with a CUDA GPU required; installs nothing
 #   make test-threads
 #                   runs the tests that use threads under the thread sanitizer
+#   make test-toolchains
+#                   tries the oldest compilers and NVRTCs, and aarch64 under qemu-user
 #   make fuzz       fuzzes each parser for FUZZ_SECONDS, or only those in FUZZ
 #   make bench      runs the benchmarks, and rewrites docs/performance.md; BENCH has its options
 #   make lint       checks format, style, types and layers
@@ -18,7 +20,7 @@ FUZZ_SECONDS ?= 60
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-gpu test-threads fuzz bench lint format clean with-tests
+.PHONY: all demo test test-gpu test-threads test-toolchains fuzz bench lint format clean with-tests
 
 # CMake looks again each time, so that it finds an MPI or a Python that was installed since.
 all:
@@ -50,6 +52,11 @@ bench: all
 test-threads:
 	@tools/setup.sh test
 	tools/test-threads.sh $(BUILD)-threads $(JOBS)
+
+test-toolchains:
+	@tools/setup.sh toolchains
+	@$(MAKE) with-tests
+	tools/test-toolchains.sh $(BUILD) $(JOBS)
 
 fuzz:
 	@tools/setup.sh fuzz

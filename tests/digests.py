@@ -44,7 +44,7 @@ def output_of(binary: Path, kernel: Path | str, files: dict[str, bytes], words: 
             files, kernel = {**files, "job.wf": kernel.encode()}, folder / "job.wf"
         for file, content in files.items():
             (folder / file).write_bytes(content)
-        command = [str(binary), "run", str(kernel), "--device", "reference", *words]
+        command = [str(binary), "run", str(kernel), *words]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if done.returncode:
             raise RuntimeError(f"{' '.join(command)}\n{done.stderr}")
@@ -53,15 +53,17 @@ def output_of(binary: Path, kernel: Path | str, files: dict[str, bytes], words: 
 
 @cache
 def made_input(binary: Path, maker: str, events: int) -> bytes:
-    return output_of(binary, maker, {}, ["-n", str(events), "--rows", "Events=input.root"])
+    return output_of(
+        binary, maker, {}, f"--device reference -n {events} --rows Events=input.root".split()
+    )
 
 
-def run(binary: Path, job: Job) -> dict[str, Any]:
+def run(binary: Path, job: Job, where: str = "--device reference") -> dict[str, Any]:
     files, events = {name: text.encode() for name, text in job.files.items()}, f"-n {job.events}"
     if "maker.wf" in files:
         files["input.root"] = made_input(binary, job.files["maker.wf"], job.events)
         events = "input.root"
-    words = f"{events} {job.words} -o result.json".split()
+    words = f"{where} {events} {job.words} -o result.json".split()
     result: dict[str, Any] = json.loads(output_of(binary, job.kernel, files, words))
     return result
 

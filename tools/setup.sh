@@ -1,11 +1,12 @@
 #!/bin/sh
-# Installs, on Debian or Ubuntu, whatever is missing for one purpose: build, python, test, fuzz or lint.
+# Installs, on Debian or Ubuntu, whatever is missing for one purpose: build, python, test, toolchains,
+# fuzz or lint.
 set -eu
 cd "$(dirname "$0")/.."
 purpose=${1:-build}
 case $purpose in
-build | python | test | fuzz | lint) ;;
-*) echo "usage: $0 [build | python | test | fuzz | lint]" >&2 && exit 2 ;;
+build | python | test | toolchains | fuzz | lint) ;;
+*) echo "usage: $0 [build | python | test | toolchains | fuzz | lint]" >&2 && exit 2 ;;
 esac
 
 packages="gcc libc6-dev make cmake libdeflate-dev zlib1g-dev libzstd-dev liblz4-dev liblzma-dev libxxhash-dev
@@ -26,6 +27,10 @@ if [ "$purpose" = test ]; then
     packages="$packages python3-venv git"
     # Ubuntu has Chromium only as a snap.
     if grep -qx ID=debian /etc/os-release; then packages="$packages chromium fonts-liberation"; fi
+fi
+if [ "$purpose" = toolchains ]; then
+    packages="$packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross python3-pip"
+    tools/python.sh -c "" 2>/dev/null || packages="$packages python3-pytest python3-numpy"
 fi
 if [ "$purpose" = lint ]; then
     packages="$packages git clang-format clang-tidy python3-venv"

@@ -52,7 +52,7 @@ _open_jobs: weakref.WeakSet[Job] = weakref.WeakSet()
 
 
 class Job:
-    """Made by Kernel.bind. Threads take turns at it. The data must not change while it is open."""
+    """Made by Kernel.bind. Threads take turns at it. It keeps a copy of the host's data."""
 
     def __init__(self, kernel: Kernel, data: Any, options: Options) -> None:
         self.kernel = kernel
