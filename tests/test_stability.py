@@ -69,7 +69,11 @@ def test_a_stored_shard_merges_with_a_new_one(warpfold, stored):
         warpfold.folder / JOB[0], *JOB[1:], "--shard=1/2", "--device=reference", "-onew.json"
     )
     merged = warpfold("merge", "shard0.json", "new.json", "--json").stdout
-    assert_same_values(json.loads(merged), stored("whole"))
+    merged, whole = json.loads(merged), stored("whole")
+    assert merged["coverage"][0]["ranges"] == whole["coverage"][0]["ranges"]
+    new = json.loads((warpfold.folder / "new.json").read_text())  # its random numbers are others
+    halves = [int(half["outputs"]["integers"]["exact"]) for half in (stored("shard0"), new)]
+    assert int(merged["outputs"]["integers"]["exact"]) == sum(halves)
 
 
 def test_a_stored_checkpoint_resumes_with_its_rows(warpfold, stored):

@@ -9,6 +9,7 @@
 #include "exec/run.h"
 #include "format/rows.h"
 #include "source/expand.h"
+#include "source/identity.h"
 
 typedef struct wf_declarations {
     wf_declaration *items;
@@ -41,6 +42,7 @@ struct wf_job {
     wf_input *inputs;          // the kernel's, with those names
     wf_device *holder;         // the GPU that has the source's columns, if they are on one
     wf_source *source;         // NULL until it is needed
+    wf_identities identities;  // of that source, if it has files
     wf_hold *hold;             // NULL unless the source's events have been read
     uint64_t first_event;      // of columns in memory
     void *cuda_stream;
@@ -142,6 +144,18 @@ wf_status wf_job_open_holder(wf_job *, const char *name, wf_error *err);
 
 // Opens the job's source, unless it is open or there is no input, and fills in the task's events.
 wf_status wf_job_open_input(wf_job *, wf_task *, wf_error *err);
+
+// provenance.c
+
+int wf_job_reading_threads(const wf_job *);
+
+// The first is for a source of files that has just been opened, and the second for a new result.
+wf_status wf_job_identify_files(wf_job *, wf_error *err);
+void wf_job_identify_parts(const wf_job *, wf_result *);
+
+// Where files of the two share a fingerprint, reads them if they are still there, and notes their
+// identities if they differ. Returns whether any did.
+bool wf_results_tell_files_apart(wf_result *, wf_result *);
 
 // bindings.c
 

@@ -11,7 +11,12 @@ wf_status wf_result_copy(const wf_result *result, wf_result **out, wf_error *err
 wf_status wf_result_merge(wf_result *into, const wf_result *other, wf_error *err) {
     WF_IN_STANDARD_STATE;
     if (into == other) return wf_fail(err, WF_EDATA, "a result cannot be merged with itself");
-    return wf_result_absorb(into, other, err);
+    wf_status status = wf_result_absorb(into, other, err);
+    wf_result *copy;
+    if (status != WF_EDATA || wf_result_clone(other, &copy, NULL)) return status;
+    if (wf_results_tell_files_apart(into, copy)) status = wf_result_absorb(into, copy, err);
+    wf_result_free(copy);
+    return status;
 }
 
 wf_status wf_result_check_complete(const wf_result *result, wf_error *err) {

@@ -188,6 +188,7 @@ wf_status wf_job_label_result(const wf_job *job, wf_result *result, wf_error *er
             WF_TRY(wf_result_remark(result, &(wf_remark){WF_REMARK_LEFT_OUT, .name = table->name},
                                     err));
     }
+    wf_job_identify_parts(job, result);
     return wf_result_expect(result, &job->split, err);
 }
 

@@ -23,8 +23,7 @@ static wf_status open_files(wf_job *job, wf_error *err) {
                                  .tree = job->tree,
                                  .csv = job->csv,
                                  .formats = job->formats,
-                                 .threads = job->placement.threads};
-    if (!request.threads) request.threads = wf_usable_cores();
+                                 .threads = wf_job_reading_threads(job)};
     WF_TRY(wf_source_open(&request, &job->source, err));
     // A column that the job names must be in some file. Without its default, the input says why
     // not.
@@ -146,7 +145,12 @@ static wf_status open_columns(wf_job *job, wf_error *err) {
 
 static wf_status open_source(wf_job *job, wf_error *err) {
     const wf_module *module = job->module;
-    if (job->path_count) return open_files(job, err);
+    if (job->path_count) {
+        WF_TRY(open_files(job, err));
+        wf_status status = wf_job_identify_files(job, err);
+        if (status) wf_job_close_source(job);
+        return status;
+    }
     if (wf_job_has_columns(job)) return open_columns(job, err);
     if (module->input_count)
         return wf_fail(err, WF_EUSAGE, "%s has the input '%s', so it needs a file to read",
@@ -161,6 +165,7 @@ wf_status wf_job_open_input(wf_job *job, wf_task *task, wf_error *err) {
     if (job->source && !job->hold) WF_TRY(wf_source_check_unchanged(job->source, err));
     if (!job->source) WF_TRY(open_source(job, err));
     if (job->holder) WF_TRY(check_holder(job, wf_device_describe(job->holder)->name, err));
+    job->bindings.streams = job->path_count ? job->identities.streams : (wf_streams){0};
     task->source = job->source;
     task->from_files = job->path_count > 0;
     task->events = job->source ? wf_source_events(job->source) : job->end;

@@ -55,6 +55,8 @@ static wf_status open_checkpoint(wf_job *job, const wf_task *task, wf_checkpoint
                                   .leads = wf_job_leads(job),
                                   .module = job->module,
                                   .rows_files = job->rows_files,
+                                  .threads = wf_job_reading_threads(job),
+                                  .streams = &job->bindings.streams,
                                   .shard = job->shard,
                                   .shards = job->split.shards};
     for (int i = 0; i < job->module->output_count; i++)

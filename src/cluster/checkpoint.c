@@ -111,6 +111,7 @@ wf_status wf_checkpoint_save(wf_checkpoint *checkpoint, const wf_result *more, w
     WF_TRY(wf_result_clone(checkpoint->done, &all, err));
     wf_status status = more ? wf_result_join(all, more, err) : WF_OK;
     if (!status && more) status = wf_remark_on_defaults(checkpoint->source, more, all, err);
+    if (!status) status = wf_checkpoint_note_input(checkpoint, all, err);
     if (!status) status = write_checkpoint(checkpoint, all, err);
     wf_result_free(all);
     set_period(checkpoint, wf_now() - checkpoint->counted);
@@ -149,8 +150,12 @@ static wf_status resume_rows(const wf_checkpoint *checkpoint, int output, wf_err
 static wf_status take_over(wf_checkpoint *checkpoint, wf_error *err) {
     if (!checkpoint->done->note_count)
         return wf_fail(err, WF_EDATA, "it is a result, but no checkpoint");
+    wf_checkpoint_keep_streams(checkpoint, checkpoint->done);
     WF_TRY(wf_result_check_job(checkpoint->blank, "in this job", checkpoint->done,
                                "in the checkpoint", err));
+    WF_TRY(wf_checkpoint_check_input(checkpoint, err));
+    WF_TRY(wf_result_add_reads(checkpoint->done, checkpoint->blank, err));
+    WF_TRY(wf_result_add_remarks(checkpoint->done, checkpoint->blank, err));
     for (int i = 0; i < checkpoint->module->output_count; i++)
         if (checkpoint->rows_files[i].path) WF_TRY(resume_rows(checkpoint, i, err));
     checkpoint->done->note_count = 0;
@@ -225,6 +230,15 @@ static void sweep(const wf_checkpoint *checkpoint) {
         if (checkpoint->rows_files[i].path) wf_draft_sweep(checkpoint->rows_files[i].path, false);
 }
 
+// Only rank 0 resumes, but all ranks must draw as it does. One that cannot see the file is found
+// out when their jobs are compared.
+static void follow_streams(wf_checkpoint *checkpoint) {
+    wf_result *stored;
+    if (wf_result_read_file(checkpoint->path, &stored, NULL)) return;
+    wf_checkpoint_keep_streams(checkpoint, stored);
+    wf_result_free(stored);
+}
+
 wf_status wf_checkpoint_open(wf_checkpoint *checkpoint, const wf_task *task, wf_error *err) {
     checkpoint->source = task->source;
     checkpoint->events = (wf_range){task->begin, task->end};
@@ -233,6 +247,8 @@ wf_status wf_checkpoint_open(wf_checkpoint *checkpoint, const wf_task *task, wf_
     bool exists = false;
     if (is_saved(checkpoint)) WF_TRY(check_place(checkpoint, task, &exists, err));
     WF_TRY(note_job(checkpoint, checkpoint->blank, err));
+    if (checkpoint->path && !checkpoint->leads && checkpoint->streams->count)
+        follow_streams(checkpoint);
     WF_TRY(exists ? resume(checkpoint, task->listener, err) : start(checkpoint, err));
     if (is_saved(checkpoint)) sweep(checkpoint);
     checkpoint->counted = wf_now();

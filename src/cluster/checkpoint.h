@@ -14,13 +14,16 @@ typedef struct wf_checkpoint {
     const wf_module *module;
     wf_rows_file *rows_files; // for each output
     uint64_t shard, shards;
-    wf_result *blank; // of no event; it gains the notes that tell this job from others
+    int threads;         // that may hash its input
+    wf_streams *streams; // of the task's bindings
+    wf_result *blank;    // of no event; it gains the notes that tell this job from others
 
     wf_source *source; // NULL unless the job has input
     wf_range events;   // all that the job is to run
     wf_result *done;   // all that is finished, but for a run in progress
     double counted;    // the time up to which `done` has its seconds
     double period;     // until the next save; infinite if there is none
+    double hashing;    // seconds that went into hashing its input
 } wf_checkpoint;
 
 // Resumes from the path, or else starts there. The caller frees both results in any case.
@@ -38,5 +41,16 @@ static inline bool wf_checkpoint_is_complete(const wf_checkpoint *checkpoint) {
 
 // stages.c: runs what is left of the job, and saves it as it goes. `rank` is NULL if it is alone.
 wf_status wf_run_in_stages(wf_checkpoint *, wf_rank *, wf_runner *, const wf_task *, wf_error *err);
+
+// checkpoint_input.c
+
+// Gives a result that is about to be saved whatever tells its files from changed ones.
+wf_status wf_checkpoint_note_input(wf_checkpoint *, wf_result *saved, wf_error *err);
+
+// WF_EDATA if a file has changed since `done`, which is known to be of this job, was saved.
+wf_status wf_checkpoint_check_input(wf_checkpoint *, wf_error *err);
+
+// Has the run draw from the streams that the stored checkpoint drew from.
+void wf_checkpoint_keep_streams(wf_checkpoint *, const wf_result *stored);
 
 #endif

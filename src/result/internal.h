@@ -36,10 +36,6 @@ bool wf_part_index_is_clear(const wf_result *, const wf_covered_part *);
 // A seed other than that one, of a file, or NULL.
 const uint64_t *wf_part_index_other_seed(const wf_result *, uint64_t seed);
 
-// Each gives *into those of another result.
-wf_status wf_result_add_reads(wf_result *into, const wf_result *, wf_error *err);
-wf_status wf_result_add_remarks(wf_result *into, const wf_result *, wf_error *err);
-
 // spans.c. The first gives a sum the spans of its samples. It fails if two hold the same events of
 // one analysis, and remarks on any other overlap.
 wf_status wf_result_gather_spans(wf_result *sum, const wf_result *const *samples, wf_error *err);

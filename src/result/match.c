@@ -67,6 +67,9 @@ static wf_status check_part(const pair *both, size_t index, wf_error *err) {
         return wf_fail(err, WF_EDATA, "there are %" PRIu64 " events %s and %" PRIu64 " %s",
                        a->first_event + a->entries, both->in_a, b->first_event + b->entries,
                        both->in_b);
+    if (a->stream_shift != b->stream_shift)
+        return wf_fail(err, WF_EDATA, "the events of %s have other random numbers %s than %s",
+                       name_of(a), both->in_a, both->in_b);
     return WF_OK;
 }
 

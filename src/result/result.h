@@ -178,6 +178,10 @@ wf_status wf_result_remark(wf_result *, const wf_remark *, wf_error *err);
 wf_status wf_result_note_read(wf_result *, const char *path, wf_error *err);
 bool wf_result_has_read(const wf_result *, const char *path);
 
+// Each gives *into those of another result.
+wf_status wf_result_add_reads(wf_result *into, const wf_result *, wf_error *err);
+wf_status wf_result_add_remarks(wf_result *into, const wf_result *, wf_error *err);
+
 // Appends a remark as a sentence without its full stop.
 void wf_remark_say(const wf_remark *, wf_text *out);
 
