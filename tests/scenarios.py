@@ -87,7 +87,7 @@ SCENARIOS = {
     "auto, cold": "run list.wf muons.root --column x=Muon_pt --threads 2",
     "cuda": "run list.wf muons.root --column x=Muon_pt --device cuda --threads 1",
     "pipe": f"run x.wf - {ONE}",
-    "csv": f"run x.wf x.csv x.csv.gz utf16.csv @list.txt x.np* {ONE}",
+    "csv": f"run x.wf --allow-repeats x.csv x.csv.gz utf16.csv @list.txt x.np* {ONE}",
     "columns side by side": f"run xy.wf x=x.npy y=packed.npz {ONE}",
     "ttree": "run list.wf shapes-zlib.root shapes-lz4.root shapes-lzma.root shapes-zstd.root "
     f"--column x=list {ONE}",

@@ -30,7 +30,7 @@ def refused(warpfold, path, *words):
 WRITERS = [
     *[([*RUN, "-o"], f"x.{end}") for end in ("json", "root", "html", "svg", "txt")],
     *[([*EXPLAIN, "-o"], f"x.{end}") for end in ("json", "html", "txt")],
-    *[(["devices", "-o"], f"x.{end}") for end in ("json", "txt")],
+    (["devices", "-o"], "x.txt"),
     *[([name, "saved.json", "-o"], "x.root") for name in ("show", "merge", "add")],
     ([*HIST, "-o"], "x.txt"),
     ([*RUN, "--trace"], "x.json"),

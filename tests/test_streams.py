@@ -9,7 +9,7 @@ import pytest
 from pieces import saved_events, wait_until
 
 SMEAR = """input double x; output sum s; output count n; output rows r(double x, uint64_t bits);
-void event(void) { uint64_t bits = random_bits(); fill(r, x, bits); fill(s, x * normal()); fill(n); }"""
+void event(void) { fill(r, x, random_bits()); fill(s, x * normal()); fill(n); }"""
 SUM = "input double x; output sum s; output count n; void event(void) { fill(s, x); fill(n); }"
 ONE = ["--device", "reference"]
 LARGE = 200_000  # doubles, of which a fingerprint does not cover all
@@ -179,7 +179,8 @@ def test_a_checkpoint_of_a_huge_file_goes_by_its_time(warpfold):
 
 def test_a_killed_job_draws_and_counts_as_a_whole_one(warpfold):
     kernel = warpfold.kernel("""input double x = 2; param int work = 5000; output sum s;
-        void event(void) { double t = 0; for (int i = 0; i < work; i++) t += x; fill(s, t * uniform()); }""")
+        void event(void) { double t = 0; for (int i = 0; i < work; i++) t += x;
+                           fill(s, t * uniform()); }""")
     for name in "ab":
         rows = "".join(f"{name},{'' if i % 3 else i}\n" for i in range(600))
         (warpfold.folder / f"{name}.csv").write_text("name,x\n" + rows)

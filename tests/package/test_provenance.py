@@ -1,4 +1,4 @@
-"""What a result knows of its input: streams, repeats, defaults, and the files it must not replace."""
+"""What a result knows of its input: streams, repeats, defaults, and files to spare."""
 
 import numpy as np
 import pyarrow as pa
