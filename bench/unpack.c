@@ -4,8 +4,8 @@
 //     bench_unpack KERNEL FILE
 #include "bench.h"
 
-#include "base/buffer.h"
 #include "base/file.h"
+#include "data/buffer.h"
 #include "format/match.h"
 #include "format/root/basket.h"
 #include "format/root/unpack.h"

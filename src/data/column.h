@@ -2,7 +2,7 @@
 #ifndef WF_DATA_COLUMN_H
 #define WF_DATA_COLUMN_H
 
-#include "base/buffer.h"
+#include "data/buffer.h"
 #include "data/type.h"
 
 enum { WF_MAX_RANK = 6 };

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "base/buffer.h"
+#include "data/buffer.h"
 #include "device/cache.h"
 #include "emit/emit.h"
 #include "fold/tally.h"

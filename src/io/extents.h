@@ -2,7 +2,7 @@
 #ifndef WF_IO_EXTENTS_H
 #define WF_IO_EXTENTS_H
 
-#include "base/buffer.h"
+#include "data/buffer.h"
 #include "io/input_file.h"
 
 typedef enum wf_extent_kind {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/small.h"
+#include "data/buffer.h"
 #include "data/convert.h"
 #include "format/phrases.h"
 #include "source/chain.h"

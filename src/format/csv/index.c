@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/small.h"
+#include "data/buffer.h"
 
 enum {
     BLOCK_BYTES = 256 << 10,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "data/buffer.h"
 
 enum { MOST_CHUNK_BLOCKS = 16 };
 

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "data/buffer.h"
 #include "data/convert.h"
 
 enum { MOST_CHUNK_BYTES = 64 << 20 };

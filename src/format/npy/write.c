@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/buffer.h"
+#include "data/buffer.h"
 #include "format/rows_format.h"
 
 enum { ZIP64_VERSION = 45, UTF8_NAMES = 1 << 11, FIRST_DAY = 1 << 5 | 1, NPY_ALIGNMENT = 64 };

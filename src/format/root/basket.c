@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/buffer.h"
+#include "data/buffer.h"
 #include "format/root/object.h"
 
 enum {

@@ -1,5 +1,5 @@
 // buffer.c: grows buffers geometrically, in any space.
-#include "base/buffer.h"
+#include "data/buffer.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

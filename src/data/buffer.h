@@ -1,7 +1,7 @@
 // buffer.h: raw memory, on the host or on a device, that grows on demand and is reused from one
 // chunk to the next.
-#ifndef WF_BASE_BUFFER_H
-#define WF_BASE_BUFFER_H
+#ifndef WF_DATA_BUFFER_H
+#define WF_DATA_BUFFER_H
 
 #include <stddef.h>
 #include <stdint.h>
