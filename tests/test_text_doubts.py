@@ -79,6 +79,7 @@ LATE_COMMA = "run\tx\n" + "1\t1\n" * 300 + "2\t1.000\n3\t0,5\n"
         ("id,x\n#1,1\n#2,2\n", {"comments=data": (3, 2)}),
         ("id,x\na,1\nSubtotal,1\nb,4\n", {"totals=skip": (5, 2), "totals=data": (6, 3)}),
         ("id,x\na,1\nb,4\nSum,5\n\n", {"totals=skip": (5, 2), "totals=data": (10, 3)}),
+        ('id,x\n"TOTAL",5\n"a",1\n"b",4\n', {"totals=skip": (5, 2), "totals=data": (10, 3)}),
         ("x,y\n-,-\n1,2\n", {"data=3": (1, 1), "data=2": (101, 2)}),
         ("x\n-\n1\n", {"data=3": (1, 1), "data=2": (101, 2)}),
         ("0\n0.5\n1.5\n", {"header=none": (2, 3)}),

@@ -345,7 +345,7 @@ static wf_status scatter_of(const wf_sheet *sheet, const wf_table_request *table
     }
     layout l = find_named_bins(sheet, rank, arena), nodes = find_named_nodes(sheet, table, arena);
     if (!l.axis_count && nodes.axis_count) l = nodes;
-    bool by_name = l.axis_count == rank && (!l.binned || l.axes->low != l.axes->high);
+    bool by_name = l.axes && l.axis_count == rank && (!l.binned || l.axes->low != l.axes->high);
     if (l.axis_count < rank && sheet->columns == 2 * rank + width)
         l = by_position(sheet, rank, true, arena);
     else if (!l.axis_count && sheet->columns == rank + width)
@@ -393,7 +393,7 @@ static wf_status check_sizes(const wf_sheet *sheet, int rank, wf_error *err) {
 
 wf_status wf_grid_of_sheet(const wf_sheet *sheet, const wf_table_request *table, wf_arena *arena,
                            wf_table_values *out, wf_error *err) {
-    wf_scatter scatter;
+    wf_scatter scatter = {0};
     wf_axis_names axes = {.are_columns = true, .in_order = !sheet->by_default};
     WF_TRY(scatter_of(sheet, table, arena, &scatter, &axes, err));
     WF_TRY(wf_grid_arrange(&scatter, arena, out, err));

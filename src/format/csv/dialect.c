@@ -402,13 +402,14 @@ WF_PRINTF(2, 3) static const char *phrase(wf_arena *arena, const char *format, .
 
 static void find_doubts(const reading *r, wf_arena *arena, wf_text_layout *out) {
     const wf_csv_options *stated = &r->dialect.stated;
+    if (!r->header) return;
     if (r->rival)
         out->header_doubt =
             phrase(arena,
                    "line %d or line %d could be the header; say which with --csv "
                    "header=%d or --csv header=%d",
                    r->rival->number, r->header->number, r->rival->number, r->header->number);
-    else if (r->header && r->header->numbers && !stated->header)
+    else if (r->header->numbers && !stated->header)
         out->header_doubt = phrase(arena,
                                    "line %d could be a header with numbers for names, or a row; "
                                    "say which with --csv header=%d or --csv header=none",

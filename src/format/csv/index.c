@@ -50,7 +50,7 @@ static bool count_records(const wf_csv_dialect *dialect, const char **at, uint64
     const char *first = *at, *last = NULL, *quote = NULL; // the next, or else the end
     for (const char *next; *at < limit; *at = next) {
         if (*at >= end) return false;
-        if (wf_may_be_no_record(dialect, **at)) {
+        if (wf_may_be_no_record(dialect, *at)) {
             uint64_t here = place + (uint64_t)(*at - first);
             if ((next = wf_skip_line(dialect, *at, end))) {
                 if (out->gap_at != UNKNOWN || !wf_skip_empty_line(dialect, *at)) continue;

@@ -245,7 +245,7 @@ static wf_status parse_block(parser *p, const wf_csv_block *block, uint64_t begi
     for (uint64_t entry = block->first_entry; entry < end;) {
         if (!at || at >= p->end)
             return wf_fail(p->err, WF_EDATA, "the file changed during the run");
-        if (wf_may_be_no_record(dialect, *at) && (next = wf_skip_line(dialect, at, p->end))) {
+        if (wf_may_be_no_record(dialect, at) && (next = wf_skip_line(dialect, at, p->end))) {
             at = next;
         } else if (entry++ < begin) {
             next = (const char *)rawmemchr(at, dialect->line_end) + 1;

@@ -100,7 +100,8 @@ static bool looks_like_record(const wf_csv_dialect *dialect, const char *line,
 static bool is_totals(const wf_csv_dialect *dialect, const char *at, const char *end,
                       bool is_last) {
     wf_text_cell cell;
-    while (*at == dialect->separator) at++;
+    while (*at == dialect->separator || wf_is_blank(dialect, *at)) at++;
+    if (!is_last && !wf_may_label_totals(at + (*at == '"'))) return false;
     return wf_scan_cell(dialect, at, end, &cell) && cell.size > 2 && *cell.text > '9' &&
            wf_cell_labels_totals(cell, is_last);
 }

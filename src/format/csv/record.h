@@ -51,15 +51,24 @@ const char *wf_comment_text(const wf_csv_dialect *, const char *line);
 const char *wf_skip_line(const wf_csv_dialect *, const char *line, const char *end);
 
 // If a line has nothing in any cell, the start of the next; else NULL.
-const char *wf_skip_empty_line(const wf_csv_dialect *, const char *line);
+const char *wf_skip_empty_line(const wf_csv_dialect *, const char *at);
 
-// A quick test of a line's first byte. If false, wf_skip_line would give NULL, and so would
+// A quick test for "Total", "Subtotal" or "Grand total".
+static inline bool wf_may_label_totals(const char *at) {
+    int first = *at | ' ';
+    const char *rest = first == 't' ? "ot" : first == 's' ? "ub" : first == 'g' ? "ra" : NULL;
+    return rest && (at[1] | ' ') == rest[0] && (at[2] | ' ') == rest[1];
+}
+
+// A quick test of a line's beginning. If false, wf_skip_line would give NULL, and so would
 // wf_doubt_record for any record but the last.
-static inline bool wf_may_be_no_record(const wf_csv_dialect *dialect, char first) {
+static inline bool wf_may_be_no_record(const wf_csv_dialect *dialect, const char *line) {
+    char first = *line;
+    if (dialect->header.size && first == dialect->header.text[0]) return true;
+    if (first == '"' && line[1] > '"')
+        return wf_may_label_totals(line + 1) || dialect->stated.totals;
     return first < '-' || first == '/' || first == ';' || first == '|' || (first & 0x80) ||
-           (first | ' ') == 't' || (first | ' ') == 's' || (first | ' ') == 'g' ||
-           (dialect->header.size && first == dialect->header.text[0]) ||
-           dialect->stated.totals == WF_PASSED_OVER;
+           (first > '9' && (wf_may_label_totals(line) || dialect->stated.totals));
 }
 
 // Fails unless a record has the dialect's columns. Empty cells may follow those.
