@@ -92,6 +92,8 @@ static int choose_lanes(const profile *p, const wf_schedule *schedule) {
     int width = wf_isa_lanes(schedule->isa);
     if (p->array_values > 1 << 16) return 1;
     if (p->flat && p->cost <= MEDIUM) return (p->cost <= TINY ? 4 : 2) * width;
+    if (schedule->gather != WF_OFF && p->cost <= HEAVY)
+        return (p->cost > 2 * MEDIUM ? 2 : 4) * width;
     if (p->cost > HEAVY || (p->lists && (p->loops || p->cost > MEDIUM))) return width;
     if (p->cost > MEDIUM || p->lists) return 2 * width;
     // Bins are filled lane by lane, so a kernel that does little else has no latency to hide.

@@ -131,7 +131,7 @@ void wf_gather(wf_lowered *lowered) {
     }
     wf_builder b = {.module = module, .block = &module->event->body};
     lowered->resume = wf_new_var(module, "resume", WF_STORAGE_LOCAL, WF_I32);
-    wf_block body = wf_make_resumable(&b, stops, count, lowered->resume);
+    wf_block body = wf_make_resumable(&b, b.block, stops, count, lowered->resume);
     read_by_position(&(reader){module, stops->marker, false}, &body);
     WF_EACH_FUNCTION (function, module)
         if (function != module->event)

@@ -21,6 +21,7 @@ static const pass passes[] = {
     {"spread", .run = wf_spread},
     {.first = WF_PASS_TIDY, .last = WF_PASS_SWEEP},
     {"items", .run = wf_flatten_reads},
+    {"coalesce", .run = wf_coalesce},
     {"choose", .run = wf_choose_late},
     {"tiles", .attempt = wf_place_tiles},
     {"sort", .run = wf_plan_sort},

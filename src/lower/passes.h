@@ -15,6 +15,7 @@ wf_status wf_place_tiles(wf_lowered *, wf_error *err);
 void wf_plan_sort(wf_lowered *);
 wf_status wf_place_arrays(wf_lowered *, wf_error *err);
 void wf_spread(wf_lowered *);
+void wf_coalesce(wf_lowered *);
 void wf_gather(wf_lowered *);
 void wf_refill(wf_lowered *);
 void wf_find_varying(wf_lowered *);
@@ -35,6 +36,10 @@ void wf_choose_blocks(wf_lowered *); // once the tiles are placed
 // do not.
 int wf_gathering_depths(wf_lowered *);
 
+// The most work, by wf_weigh, that lies behind any one branch or way out. It too needs to know
+// what is varying.
+int64_t wf_heaviest_stop(wf_lowered *);
+
 // The cost of one round of the loop that wf_refill would choose, or 0 if there is none.
 int64_t wf_ragged_loop_cost(wf_lowered *);
 
@@ -44,10 +49,12 @@ void wf_build_zeroing(wf_builder *, wf_var *array, wf_inst *size);
 // Builds the slot of `x` on an axis. `edges` holds the axis's table from one call to the next.
 wf_inst *wf_build_slot(wf_builder *, const wf_axis *, wf_var **edges, wf_inst *x, bool gpu);
 
-// By instruction, its likely cost with all that it runs. Both need to know what is varying.
+// By instruction, its likely cost with all that it runs. These need to know what is varying.
 #define WF_HEAVIEST (INT64_C(1) << 40)
 int64_t *wf_weigh(wf_module *);
 int64_t wf_guess_trips(const wf_inst *loop);
+bool wf_sheds_lanes(const wf_inst *); // some, but not all, may leave for a target around it
+bool wf_is_ragged(const wf_inst *);   // it is a loop that lanes leave one by one
 int64_t wf_block_weight(const int64_t *weights, const wf_block *);
 
 // Whether a variable is, or stands for, the count of an event's steps.

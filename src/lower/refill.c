@@ -35,7 +35,7 @@ static void add_cost(void *total, wf_inst *inst) {
 
 static void find_in(long_loop *found, wf_block *block) {
     WF_EACH (inst, block) {
-        if (inst->op != WF_OP_LOOP || !inst->varying || wf_ends_in_exit(&inst->body)) {
+        if (!wf_is_ragged(inst)) {
             find_in(found, &inst->body);
             find_in(found, &inst->otherwise);
             continue;
@@ -60,18 +60,6 @@ int64_t wf_ragged_loop_cost(wf_lowered *lowered) {
     return found.loop ? found.cost : 0;
 }
 
-static wf_inst *mark_before(wf_module *module, long_loop found) {
-    wf_inst *marker = NULL;
-    for (wf_inst *inst = wf_block_take(found.block), *next; inst; inst = next) {
-        next = inst->next;
-        if (inst == found.loop)
-            marker = wf_build(&(wf_builder){module, found.block, inst->where}, WF_OP_BLOCK, WF_BOOL,
-                              0, NULL);
-        wf_block_append(found.block, inst);
-    }
-    return marker;
-}
-
 // Unless enough lanes are here, or `anyway` holds, they set their events aside.
 static void build_way_aside(wf_builder b, wf_var *inside, wf_inst *turn, wf_inst *anyway) {
     wf_inst *crowded = wf_build(&b, WF_OP_CROWDED, WF_BOOL, 0, NULL);
@@ -91,11 +79,13 @@ void wf_refill(wf_lowered *lowered) {
     if (schedule->refill == WF_OFF) return;
     bool gathers = schedule->gather != WF_OFF;
     long_loop found = gathers ? (long_loop){0} : find_loop(lowered);
-    wf_stop before = {.marker = found.loop ? mark_before(module, found) : NULL}, *stop = &before;
+    wf_stop before = {.marker =
+                          found.loop ? wf_mark_before(module, found.block, found.loop) : NULL},
+            *stop = &before;
     if (gathers) wf_find_stops(lowered, 1, &stop);
     wf_builder b = {.module = module, .block = &module->event->body};
     wf_var *inside = wf_new_var(module, "inside", WF_STORAGE_LOCAL, WF_BOOL);
-    wf_block event = wf_make_resumable(&b, stop, 1, inside);
+    wf_block event = wf_make_resumable(&b, b.block, stop, 1, inside);
     wf_build_declare(&b, inside, NULL);
 
     wf_inst *turns = wf_build(&b, WF_OP_LOOP, WF_BOOL, 0, NULL), *jammed = NULL, *ending = NULL;

@@ -244,12 +244,13 @@ static void rebuild(resumer *r, wf_block *block, int stretch) {
     }
 }
 
-wf_block wf_make_resumable(wf_builder *outside, wf_stop *stops, int count, wf_var *resume) {
+wf_block wf_make_resumable(wf_builder *outside, wf_block *code, wf_stop *stops, int count,
+                           wf_var *resume) {
     wf_module *module = outside->module;
     resumer r = {WF_NOTES(module, inst_notes, module->inst_count),
                  WF_NOTES(module, int, module->var_count), .resume = resume, .outside = outside};
-    wf_block body = module->event->body;
-    wf_block_take(&module->event->body);
+    wf_block body = *code;
+    wf_block_take(code);
     for (int i = 0; i < count; i++) r.insts[stops[i].marker->id].last_stop = i + 1;
     find_holders(&r, &body);
     survey(&r, &body, 0);
@@ -258,4 +259,20 @@ wf_block wf_make_resumable(wf_builder *outside, wf_stop *stops, int count, wf_va
         for (wf_live *live = stop->live; live < stop->live + stop->live_count; live++)
             if (live->value) live->var = r.insts[live->value->id].kept;
     return body;
+}
+
+void wf_insert_before(wf_block *block, const wf_inst *place, wf_block *code) {
+    for (wf_inst *inst = wf_block_take(block), *next; inst; inst = next) {
+        next = inst->next;
+        if (inst == place) wf_block_splice(block, code);
+        wf_block_append(block, inst);
+    }
+}
+
+wf_inst *wf_mark_before(wf_module *module, wf_block *block, const wf_inst *place) {
+    wf_block own = {0};
+    wf_inst *marker =
+        wf_build(&(wf_builder){module, &own, place->where}, WF_OP_BLOCK, WF_BOOL, 0, NULL);
+    wf_insert_before(block, place, &own);
+    return marker;
 }

@@ -1,4 +1,4 @@
-// resume.h: lets the event function break off at chosen places, and take up an event there again.
+// resume.h: lets code break off at chosen places, and take up an event there again.
 #ifndef WF_LOWER_RESUME_H
 #define WF_LOWER_RESUME_H
 
@@ -29,9 +29,14 @@ int wf_find_stops(wf_lowered *, int most, wf_stop **out);
 // Fills in what is live at each.
 void wf_find_live(wf_module *, wf_stop *, int count);
 
-// While `resume` is 1 + the number of a stop, the event function skips all before that stop, whose
-// marker must clear it. With one stop it may be a bool. What the skipped code leaves for later code
-// moves to variables, which `outside` declares. The function's body is taken, and returned.
-wf_block wf_make_resumable(wf_builder *outside, wf_stop *, int count, wf_var *resume);
+// While `resume` is 1 + the number of a stop, the code skips all before that stop, whose marker
+// must clear it. With one stop it may be a bool. What the skipped code leaves for later code moves
+// to variables, which `outside` declares. The code is taken from its block, and returned.
+wf_block wf_make_resumable(wf_builder *outside, wf_block *code, wf_stop *, int count,
+                           wf_var *resume);
+
+// Each puts something before a statement of the block: `code`, or a new marker.
+void wf_insert_before(wf_block *, const wf_inst *place, wf_block *code);
+wf_inst *wf_mark_before(wf_module *, wf_block *, const wf_inst *place);
 
 #endif

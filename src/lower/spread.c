@@ -79,7 +79,7 @@ static gains choose_loops(spreader *s, const wf_block *block, double times) {
         gains inner = add(choose_loops(s, &inst->otherwise, times),
                           choose_loops(s, &inst->body, times * trips), trips);
         if (inst->callee) inner = s->functions[inst->callee->id].gains;
-        if (inst->op == WF_OP_LOOP && inst->varying) inner.stranded = inner.even;
+        if (wf_is_ragged(inst)) inner.stranded = inner.even;
         double own = gain_of(s, inst, times);
         s->chosen[inst->id] = own > inner.all;
         total = add(total, own > inner.all ? (gains){own, inst->varying ? 0 : own, 0} : inner, 1);

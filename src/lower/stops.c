@@ -13,31 +13,16 @@ typedef struct finder {
     int deepest; // in loops
     wf_stop *stops;
     int count;
+    int64_t heaviest;
     int depths; // as wf_gathering_depths gives them; if there is no room for stops, none is made
 } finder;
-
-typedef struct nest {
-    const wf_inst *inst;
-    const struct nest *outer;
-} nest;
-
-// Whether some lanes, but not all, may leave for a target around the outermost of the nest.
-static bool sheds_lanes(const wf_inst *inst, bool parted, const nest *around) {
-    if (inst->op == WF_OP_EXIT) {
-        while (around && around->inst != inst->target) around = around->outer;
-        return parted && !around;
-    }
-    for (int truth = 0; truth < 2; truth++)
-        WF_EACH (inner, truth ? &inst->body : &inst->otherwise)
-            if (sheds_lanes(inner, parted || inst->varying, &(nest){inst, around})) return true;
-    return false;
-}
 
 // Puts a stop at the front of a block, if the work ahead is worth one. Returns the work that is
 // left for an earlier one.
 static int64_t offer(finder *f, wf_block *block, int64_t ahead, int depth) {
     if (ahead < WORTH_STOPPING || depth > f->deepest || f->count == MOST_CANDIDATES) return ahead;
     f->depths |= 1 << (depth < 2 ? depth : 2);
+    if (ahead > f->heaviest) f->heaviest = ahead;
     if (!f->stops) return 0;
     wf_block rest = *block;
     wf_block_take(block);
@@ -48,32 +33,34 @@ static int64_t offer(finder *f, wf_block *block, int64_t ahead, int depth) {
     return 0;
 }
 
-static int64_t search(finder *f, wf_block *block, int depth);
+static int64_t search(finder *f, wf_block *block, int depth, const wf_inst *loop);
 
 static int64_t search_within(finder *f, wf_inst *inst, int depth) {
     if (!(wf_ops[inst->op].flags & WF_CONTROL) || wf_is_builtin_branch(inst) ||
         f->weights[inst->id] < WORTH_STOPPING)
         return f->weights[inst->id];
     if (inst->op == WF_OP_LOOP) {
-        int64_t ahead = search(f, &inst->body, depth + 1) * wf_guess_trips(inst);
-        return inst->varying ? offer(f, &inst->body, ahead, depth + 1) : ahead;
+        int64_t ahead = search(f, &inst->body, depth + 1, inst) * wf_guess_trips(inst);
+        return wf_is_ragged(inst) ? offer(f, &inst->body, ahead, depth + 1) : ahead;
     }
     int64_t ahead = 0;
     for (int truth = 0; truth < 2; truth++) {
         wf_block *branch = truth ? &inst->body : &inst->otherwise;
-        int64_t own = search(f, branch, depth);
+        int64_t own = search(f, branch, depth, NULL);
         ahead += inst->op == WF_OP_IF && inst->varying ? offer(f, branch, own, depth) : own;
     }
     return ahead;
 }
 
-// Whether a statement is the test at the head of a loop, whose round has the stop.
-static bool leaves_loop(const wf_inst *inst) {
-    const wf_inst *exit = inst->otherwise.first;
-    return exit && exit->op == WF_OP_EXIT && exit->target->op == WF_OP_LOOP && !inst->body.first;
+// Lanes that leave a loop straight from its body are made up for at the start of its next round.
+static bool skips(const wf_inst *inst, const wf_inst *loop) {
+    const wf_block *way_out = wf_ends_in_exit(&inst->body) ? &inst->body : &inst->otherwise;
+    if (loop && wf_ends_in_exit(way_out)) return false;
+    return wf_sheds_lanes(inst);
 }
 
-static int64_t search(finder *f, wf_block *block, int depth) {
+// `loop` is the one whose body the block is, if any.
+static int64_t search(finder *f, wf_block *block, int depth, const wf_inst *loop) {
     wf_inst **statements = NULL;
     int count = 0;
     for (wf_inst *inst = wf_block_take(block); inst; inst = inst->next)
@@ -81,8 +68,7 @@ static int64_t search(finder *f, wf_block *block, int depth) {
     int64_t ahead = 0;
     while (count--) {
         wf_inst *inst = statements[count];
-        if (ahead >= WORTH_STOPPING && !leaves_loop(inst) && sheds_lanes(inst, false, NULL))
-            ahead = offer(f, block, ahead, depth);
+        if (ahead >= WORTH_STOPPING && skips(inst, loop)) ahead = offer(f, block, ahead, depth);
         ahead += search_within(f, inst, depth);
         inst->next = block->first;
         *block = (wf_block){inst, block->last ? block->last : inst};
@@ -100,11 +86,17 @@ int wf_gathering_depths(wf_lowered *lowered) {
     int found = 0;
     for (int way = WF_GATHER_CUTS; way <= WF_GATHER_NESTS; way++) {
         f.deepest = depths[way];
-        search(&f, &module->event->body, 0);
+        search(&f, &module->event->body, 0, NULL);
         found |= f.depths & 1 << (way - WF_GATHER_CUTS);
     }
     wf_forget_varying(lowered);
     return found;
+}
+
+int64_t wf_heaviest_stop(wf_lowered *lowered) {
+    finder f = {&lowered->module, wf_weigh(&lowered->module), .deepest = WF_MAX_NESTING};
+    search(&f, &lowered->module.event->body, 0, NULL);
+    return f.heaviest;
 }
 
 static wf_inst *drop_if_unused(void *context, wf_builder *b, wf_inst *inst) {
@@ -118,7 +110,7 @@ int wf_find_stops(wf_lowered *lowered, int most, wf_stop **out) {
     wf_find_varying(lowered);
     finder f = {module, wf_weigh(module), depths[lowered->recipe.schedule.gather],
                 .stops = WF_NOTES(module, wf_stop, MOST_CANDIDATES)};
-    search(&f, &module->event->body, 0);
+    search(&f, &module->event->body, 0, NULL);
     wf_forget_varying(lowered);
 
     wf_stop *stops = *out = f.stops + MOST_CANDIDATES - f.count;

@@ -4,10 +4,34 @@
 enum { FEW_TRIPS = 8, MANY_TRIPS = 128, MOST_COUNTED = 4096 };
 enum { RARE_PATH = 64 }; // the most that a branch of the maths library is taken to cost
 
+typedef struct nest {
+    const wf_inst *inst;
+    const struct nest *outer;
+} nest;
+
+// Whether some lanes, but not all, may leave for a target around the outermost of the nest.
+static bool sheds_lanes(const wf_inst *inst, bool parted, const nest *around) {
+    if (inst->op == WF_OP_EXIT) {
+        while (around && around->inst != inst->target) around = around->outer;
+        return parted && !around;
+    }
+    for (int truth = 0; truth < 2; truth++)
+        WF_EACH (inner, truth ? &inst->body : &inst->otherwise)
+            if (sheds_lanes(inner, parted || inst->varying, &(nest){inst, around})) return true;
+    return false;
+}
+
+bool wf_sheds_lanes(const wf_inst *statement) { return sheds_lanes(statement, false, NULL); }
+
+bool wf_is_ragged(const wf_inst *inst) {
+    return inst->op == WF_OP_LOOP && !wf_ends_in_exit(&inst->body) &&
+           (inst->varying || wf_sheds_lanes(inst));
+}
+
 // What differs between events is a list's length, or ends early. What does not is a table's.
 int64_t wf_guess_trips(const wf_inst *loop) {
     int64_t bound = loop->bits && loop->bits <= MOST_COUNTED ? (int64_t)loop->bits : 0;
-    if (loop->varying) return bound && bound < FEW_TRIPS ? bound : FEW_TRIPS;
+    if (wf_is_ragged(loop)) return bound && bound < FEW_TRIPS ? bound : FEW_TRIPS;
     return bound ? bound : MANY_TRIPS;
 }
 

@@ -10,7 +10,8 @@ static const double notable = 0.2;
 static const char *const answers[WF_CONCERNS][MOST_ANSWERS] = {
     [WF_CONCERN_ARITHMETIC] = {"lanes", "block", "registers", "blocks", "inline"},
     [WF_CONCERN_SUMMING] = {"window", "depth", "checks", "accumulators"},
-    [WF_CONCERN_DIVERGENCE] = {"refill", "sort", "flatten", "lanes", "block"},
+    [WF_CONCERN_DIVERGENCE] = {"gather", "refill", "sort", "spread", "coalesce", "flatten", "lanes",
+                               "block"},
     [WF_CONCERN_LATENCY] = {"lanes", "isa", "inline"},
     [WF_CONCERN_COLUMNS] = {"prefetch", "block", "blocks", "unroll", "width", "registers", "events",
                             "order", "reads"},

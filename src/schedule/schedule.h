@@ -52,7 +52,7 @@ typedef struct wf_schedule {
     int combine, finish, atomics;      // combining in a block, and blocks
     int window, depth, checks;         // the accumulators of sums without axes
     int bins, replicas;                // those of outputs with axes
-    int layout, refill, gather, spread, sort, flatten, inlining;
+    int layout, refill, gather, coalesce, spread, sort, flatten, inlining;
 } wf_schedule;
 
 // How many events one register holds.

@@ -117,6 +117,7 @@ static const wf_choice choices[] = {
 
     {"refill", "refilling", AT(refill), CPU | GPU, WORDS("off", "half", "quarter", "eighth"), WF_TRAIT_RAGGED_LOOP, NULL},
     {"gather", "refilling", AT(gather), CPU | GPU, WORDS("off", "cuts", "loops", "nests"), WF_TRAIT_CUTS | WF_TRAIT_DEEP_CUTS, gatherings},
+    {"coalesce", "refilling", AT(coalesce), CPU, WORDS("off", "on"), WF_TRAIT_RAGGED_NEST, NULL},
     {"spread", "lanes", AT(spread), CPU | GPU, WORDS("off", "on"), WF_TRAIT_SPREADS, NULL},
     {"sort", "sorting events", AT(sort), CPU | GPU, WORDS("off", "on"), WF_TRAIT_LENGTHS, NULL},
     {"flatten", "flattening", AT(flatten), CPU, WORDS("off", "on"), WF_TRAIT_FLAT, NULL},

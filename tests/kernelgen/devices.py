@@ -92,6 +92,10 @@ def cpu_variant(turn: int) -> Variant:
     schedule = f"{shapes[place]}{inlining},effort={effort},depth={[2, 1, 2, 3][turn % 4]}"
     schedule += f",refill={['half', 'off', 'eighth'][turn // 2 % 3]}"
     schedule += f",sort={['on', 'on', 'off'][turn % 3]}"
+    schedule += f",gather={['off', 'nests', 'cuts', 'off', 'loops'][turn % 5]}"
+    schedule += (
+        f",coalesce={['on', 'off'][turn // 3 % 2]},spread={'on' if turn % 4 == 2 else 'off'}"
+    )
     schedule += f",layout={['rows', 'cells'][turn % 2]}"
     return Variant("cpu", schedule, [1, 3, 8][turn % 3], programs[(lap + place) % len(programs)])
 

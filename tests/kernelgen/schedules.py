@@ -38,6 +38,7 @@ CPU_CHOICES: dict[str, list[object]] = {
     "gather": ["off", "cuts", "loops", "nests"],
     "spread": ["off", "on"],
     "sort": ["off", "on"],
+    "coalesce": ["off", "on"],
     "flatten": ["off", "on"],
     "prefetch": ["off", "on"],
     "depth": [1, 2, 3],

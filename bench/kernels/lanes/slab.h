@@ -1,5 +1,6 @@
-// Particles through a slab, in C that serves as a kernel and, in slab.c, as its peer. Lengths are in
-// mean free paths. Each returns 0 if it is reflected, 1 if it is absorbed, and 2 if it gets through.
+// Particles through a slab, in C that serves as a kernel and, in slab.c, as its peer. Lengths are
+// in mean free paths. Each returns 0 if it is reflected, 1 if it is absorbed, and 2 if it gets
+// through.
 
 // Scatters evenly, or is absorbed.
 static int neutron(void) {
@@ -27,9 +28,12 @@ static int photon(void) {
             int first = branch * (9 + 2 * energy) <= 1 + 2 * energy;
             ratio = first ? 1 + 2 * energy * u : (1 + 2 * energy) / (1 + 2 * energy * u);
             cosine = 1 - (ratio - 1) / energy;
-            if (v * ratio * ratio <= (first ? 4 * (ratio - 1) : 0.5 * ratio * (cosine * cosine * ratio + 1))) break;
+            if (v * ratio * ratio <=
+                (first ? 4 * (ratio - 1) : 0.5 * ratio * (cosine * cosine * ratio + 1)))
+                break;
         }
         energy /= ratio;
-        mu = mu * cosine + sqrt(fabs((1 - mu * mu) * (1 - cosine * cosine))) * cos(2 * M_PI * uniform());
+        mu = mu * cosine +
+             sqrt(fabs((1 - mu * mu) * (1 - cosine * cosine))) * cos(2 * M_PI * uniform());
     }
 }
