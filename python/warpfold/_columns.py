@@ -97,6 +97,8 @@ def _find(data: Any, name: str) -> Any:
     if name in fields:
         return data[name]
     library = library_of(data)
+    if library == "pandas" and name in data.index.names:
+        return data.index.get_level_values(name)
     if library in ("awkward", "numpy") and _is_derived(data, name):
         return getattr(data, name)
     for at, separator in enumerate(name):  # coffea makes Muon.pt of Muon_pt

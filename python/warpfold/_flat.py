@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._columns import Jagged
 from ._core import View
-from ._host import columns_of_frame, is_masked, is_sequence, library_of, speaks_arrow, to_numpy
+from ._host import (
+    columns_of_frame,
+    concatenate,
+    is_masked,
+    is_sequence,
+    library_of,
+    speaks_arrow,
+    stands_for_missing,
+    to_numpy,
+)
 from ._views import arrow_capsules, copy_for_host, view_of
 from .errors import DataError, UsageError
 
@@ -43,12 +53,30 @@ def _holds_arrow_lists(array: Any) -> bool:
     return kind is not None and hasattr(kind, "value_field")
 
 
+def _rows_of(array: Any) -> Iterator[Any]:
+    return (row for row in array if not stands_for_missing(type(row)))
+
+
+def _is_ragged(array: Any) -> bool:
+    """Whether it holds Python's lists, or arrays, of several lengths."""
+    if not is_sequence(array) or getattr(array, "ndim", 1) != 1:
+        return False
+    try:
+        return len(set(map(len, _rows_of(array)))) > 1
+    except TypeError:
+        return False
+
+
 def _is_nested(array: Any) -> bool:
+    if _is_ragged(array):
+        return True
     return library_of(array) == "awkward" or isinstance(array, Jagged) or _holds_arrow_lists(array)
 
 
 def _items_of(array: Any) -> Any:
     """Of lists, to any depth. A missing item stays, and a missing list has none."""
+    if is_sequence(array):
+        return concatenate(list(_rows_of(array)))
     if isinstance(array, Jagged):
         return array.values[int(array.offsets[0]) : int(array.offsets[-1])]
     if library_of(array) == "awkward":
@@ -92,8 +120,10 @@ def _as_awkward(array: Any) -> Any:
         return ak.unflatten(_items_of(array), array.offsets[1:] - array.offsets[:-1])
     if _holds_arrow_lists(array):
         return ak.from_arrow(array.to_arrow() if library_of(array) == "polars" else array)
-    if library_of(array) == "awkward" or isinstance(array, list):
+    if library_of(array) == "awkward":
         return array
+    if _is_ragged(array):
+        return ak.from_iter(list(array))
     array = to_numpy(array)
     return ak.from_numpy(array) if array.ndim else array.item()
 

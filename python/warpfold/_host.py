@@ -178,7 +178,7 @@ def to_numpy(value: Any) -> NDArray[Any]:
     if type(value) is np.ndarray and value.dtype != object:
         return value
     library = library_of(value)
-    if columns := columns_of_frame(value):
+    if (columns := columns_of_frame(value)) is not None:
         return _from_objects(columns).T
     if is_sequence(value):
         items = value if isinstance(value, list | tuple) else value.tolist()
@@ -189,7 +189,8 @@ def to_numpy(value: Any) -> NDArray[Any]:
         value = ak.to_numpy(value)
     elif library == "pandas" and library_of(value.dtype) != "numpy":
         if not hasattr(value.dtype, "numpy_dtype") or value.dtype.kind not in "biuf":
-            return _from_objects(value.tolist())
+            pairs = zip(value.tolist(), value.isna(), strict=True)
+            return _from_objects([None if is_null else item for item, is_null in pairs])
         zero = value.dtype.numpy_dtype.type(0)
         return with_mask(value.to_numpy(zero.dtype, na_value=zero), np.asarray(value.isna()))
     elif library != "pandas" and speaks_arrow(value):

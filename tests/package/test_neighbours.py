@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 ak, pa, pd, pl = map(pytest.importorskip, ["awkward", "pyarrow", "pandas", "polars"])
-pytestmark = pytest.mark.filterwarnings("ignore:.*default")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(default|not finite)")
 
 HERE = {"device": "reference"}
 SUM = "output sum s; void event(void) { fill(s, x); }"
@@ -84,6 +84,11 @@ def test_pylhes_events(wf, tmp_path):
     assert total(wf, 'int x[] from "particles.id"', found) == 126
 
 
+def test_a_named_index_is_a_column(wf):
+    frame = pd.DataFrame({"x": [1.0, 2], "y": 1}).set_index("x")
+    assert total(wf, "double x = 5, y", frame) == 3
+
+
 def test_a_batch_is_as_long_as_its_columns(wf, muons):
     batches = ({"file": "a.root", "x": np.ones(100)} for _ in range(2))
     assert total(wf, "double x", batches, n=150) == 150
@@ -148,6 +153,11 @@ def test_columns_that_have_no_type(wf, make):
         assert wf.sum(make([None, None]), **HERE) == 0
 
 
+def test_missing_categories_and_empty_frames(wf):
+    assert wf.sum(pd.Series([1, 2, None], dtype="category"), **HERE) == 3
+    assert wf.sum(pd.DataFrame(), **HERE) == 0
+
+
 def test_nan_in_a_list_of_pandas_is_a_value(wf):
     assert math.isnan(total(wf, "double x[]", pd.DataFrame({"x": [[1.0, math.nan], []]})))
 
@@ -161,7 +171,7 @@ def test_weights_are_broadcast_before_they_are_flattened(wf):
 
     jets = [[0.5, 0.5], [], [1.5]]
     jagged = wf.Jagged(np.array([9, 0.5, 0.5, 1.5]), np.array([1, 3, 3, 4]))
-    for values in (ak.Array(jets), pa.array(jets), pl.Series(jets), jagged):
+    for values in (jets, pd.Series(jets), ak.Array(jets), pa.array(jets), pl.Series(jets), jagged):
         for weights in (ak.Array([1, 10, 100]), np.array([1, 10, 100]), [[1, 1], [], [100]]):
             assert sums(values, weights) == [2, 100]
         assert sums(values, 3) == [6, 3]
