@@ -79,7 +79,7 @@ def measure(name: str, job: Job, options: argparse.Namespace, folder: Path, asid
     command: Job = ["nice"] if aside else []
     command += [options.warpfold, "tune", EXAMPLES / f"{name}.wf", *job, "--no-study", "--json"]
     budget = options.budget * (10 if aside or name in FITS else 1)
-    command += ["--device", options.device, "--budget", str(budget)]
+    command += ["--allow-repeats", "--device", options.device, "--budget", str(budget)]
     threads = "2" if aside else options.threads
     command += ["--threads", threads] if threads else []
     found = json.loads(subprocess.check_output(command))

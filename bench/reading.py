@@ -28,7 +28,7 @@ COPIES = 10
 
 
 def command(build: Path, query: int, files: list[str], threads: int) -> list[str]:
-    options = ["--device", "cpu", "--threads", str(threads), "--json"]
+    options = ["--device", "cpu", "--threads", str(threads), "--allow-repeats", "--json"]
     return [str(build / "warpfold"), "run", str(QUERIES / f"q{query}.wf"), *files, *options]
 
 

@@ -98,7 +98,13 @@ def test_one_digest_and_all_rows_in_order(warpfold, cluster, ranks, kind):
 
 
 def test_every_device_beside_the_others_on_files(warpfold, cluster, devices, examples, fixtures):
-    words = [examples / "dimuon.wf", *[fixtures / "muons.root"] * 3, "--shard", "1/2"]
+    words = [
+        examples / "dimuon.wf",
+        *[fixtures / "muons.root"] * 3,
+        "--allow-repeats",
+        "--shard",
+        "1/2",
+    ]
     whole = warpfold.run(*words, "--device", "reference")
     names = [name for name in devices if name != "opencl"]  # PoCL takes seconds to start
     result = cluster.run(*([*words, "--device", name] for name in ["reference", *names]))
@@ -189,3 +195,16 @@ def test_a_signal_to_any_rank_saves_the_checkpoint(warpfold, cluster, signalled)
     alone = warpfold.run(cluster.kernel, "-n", saved["events"], "--device", "cpu")
     assert saved["digest"] == alone["digest"]
     assert events_in_csv(draft) == picked_events(saved["events"])
+
+
+def test_ranks_count_defaults_and_draw_by_file(cluster, warpfold):
+    kernel = warpfold.kernel("""input double x = 1; output sum s, bad;
+        void event(void) { fill(s, x * normal()); fill(bad, 1 / (x - 7001)); }""")
+    for name in "ab":
+        rows = "".join(f"{name},{i if i % 3 else ''}\n" for i in range(30_000))
+        (warpfold.folder / f"{name}.csv").write_text("name,x\n" + rows)
+    words = [kernel, "a.csv", "b.csv", "--device", "reference"]
+    stdout, _ = cluster.finish(cluster.start(*[[*words, "--json"]] * 3))
+    spread, alone = json.loads(stdout), warpfold.run(*words)
+    assert (spread["digest"], spread["remarks"]) == (alone["digest"], alone["remarks"])
+    assert [spread["remarks"][0]["count"], spread["remarks"][1]["event"]] == [20_000, 7001]

@@ -72,7 +72,7 @@ def say(warpfold):
     [
         RUN,
         [*RUN, "--json"],
-        [*RUN, DATA],
+        [*RUN, DATA, "--allow-repeats"],
         ["ls", DATA],
         ["ls", DATA, "--json"],
         ["ls", DATA, "--declare"],

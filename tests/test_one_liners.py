@@ -154,7 +154,9 @@ def test_with_no_bins_every_finite_value_is_inside(warpfold, values):
     files = [save(warpfold, f"{i}.npy", [value]) for i, value in enumerate(values)]
     if isinstance(values[0], float):
         files.insert(1, save(warpfold, "odd.npy", [-np.inf, np.inf, np.nan]))
-    bins = outputs(warpfold, "hist", "x", *files)["hist"]["value"]["storage"]["values"]
+    bins = outputs(warpfold, "hist", "x", *files, "--allow-repeats")["hist"]["value"]["storage"][
+        "values"
+    ]
     assert sum(bins[1:-1]) == len(values)
     assert [bins[0], bins[-1]] == ([1, 2] if isinstance(values[0], float) else [0, 0])
 

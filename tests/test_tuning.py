@@ -184,7 +184,13 @@ def test_lists_and_rows_from_a_chain_on_each_device(warpfold, fixtures, device):
             for (int i = 0; i < len(pt); i++) pt[i] = Muon_pt[i];
             if (len(pt)) fill(last, pt[len(pt) - 1]);
         }"""
-    job = [warpfold.kernel(kernel), *[fixtures / "muons.root"] * 2, "--events", "7:"]
+    job = [
+        warpfold.kernel(kernel),
+        *[fixtures / "muons.root"] * 2,
+        "--allow-repeats",
+        "--events",
+        "7:",
+    ]
     if device == "reference":
         assert "no schedules" in warpfold("tune", *job, "--device", device, status=2).stderr
         return

@@ -27,7 +27,15 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     command = [given.warpfold, "run", EXAMPLES / f"{given.query}.wf", *[given.file] * given.copies]
-    command += ["--device", "cpu", "--schedule", "default", "--json", "--threads"]
+    command += [
+        "--allow-repeats",
+        "--device",
+        "cpu",
+        "--schedule",
+        "default",
+        "--json",
+        "--threads",
+    ]
 
     rates, digests = {1: 0.0, given.threads: 0.0}, set()
     with tempfile.TemporaryDirectory() as cache:

@@ -25,7 +25,7 @@ def test_a_cluster_gives_the_local_result(wf, dimuon, muons, tmp_path, monkeypat
     )
     with cluster, distributed.Client(cluster) as client:
         monkeypatch.chdir(muons.parent)  # which the workers do not follow
-        files, options = [muons.name] * 3, {"params": {"min_pt": 5}, **HERE}
+        files, options = [muons.name] * 3, {"params": {"min_pt": 5}, "allow_repeats": True, **HERE}
         local = dimuon.run(files, **options)
         spread = dimuon.run(files, client=client, **options)
         assert (spread.digest, spread.events, spread.missing) == (local.digest, 9000, None)

@@ -95,17 +95,17 @@ def test_every_container_gives_one_result(wf, mixed, expected, tmp_path):
         table.to_pandas(types_mapper=pd.ArrowDtype),
         table.to_reader(max_chunksize=1),
         (records[i : i + 1] for i in range(3)),
-        tmp_path / "*.parquet",
     ):
         found = mixed.run(data, **HERE)
         assert (found.digest, found.events) == (expected.digest, 3), type(data)
         assert pickle.loads(pickle.dumps(found))["r"]["hits"][1].tolist() == [2, 3]
-    for options in ({"events": (1, 2)}, {"n": 2}, {"events": (2, None)}, {"shard": (1, 2)}):
-        streamed = mixed.run(tmp_path / "*.parquet", **options, **HERE)
-        assert streamed == mixed.run(table, **options, **HERE)
+    plain = wf.Kernel(MIXED.replace(" + uniform()", ""))  # files have random numbers of their own
+    for options in ({}, {"events": (1, 2)}, {"n": 2}, {"events": (2, None)}, {"shard": (1, 2)}):
+        streamed = plain.run(tmp_path / "*.parquet", **options, **HERE)
+        assert streamed == plain.run(table, **options, **HERE)
         if "shard" not in options:
             pieces = (records[i : i + 1] for i in range(3))
-            assert mixed.run(pieces, **options, **HERE) == streamed
+            assert mixed.run(pieces, **options, **HERE) == mixed.run(table, **options, **HERE)
 
 
 def test_uproots_trees_and_arrays_give_the_files_result(wf, dimuon, muons):
@@ -238,11 +238,13 @@ def test_a_bound_job_reads_its_files_once(wf, dimuon, muons, device, tmp_path):
         pytest.skip("OpenCL is fed from the host, as the CPU is")
     copy = tmp_path / "muons.root"
     copy.write_bytes(muons.read_bytes())
-    with dimuon.bind([copy, copy], device=device) as job:
+    with dimuon.bind([copy, copy], allow_repeats=True, device=device) as job:
         copy.write_bytes(b"")
         for cut in (0.0, 30, 31.5, 0.0):
             found = job.run({"min_pt": cut})
-            assert found == dimuon.run([muons, muons], params={"min_pt": cut}, **HERE)
+            assert found == dimuon.run(
+                [muons, muons], allow_repeats=True, params={"min_pt": cut}, **HERE
+            )
         assert found["pairs"] == 2 * 1584 and job.run() == found
     with pytest.raises(wf.UsageError, match="closed"):
         job.run()
