@@ -155,7 +155,7 @@ LISTS: dict[str, Rows] = {
     ],
     "cluster": [
         ("cluster/ranks", "{speed:x}", "EP's event loop on two ranks, beside one"),
-        ("cluster/lease", "{seconds:time}", "The dealer's time for a lease"),
+        ("cluster/lease", "{seconds:time}", "The coordinator's time for a lease"),
         ("cluster/adding-ep", "{seconds:time}", "Adding EP's totals"),
         ("cluster/adding-bins", "{seconds:time}", "Adding a million weighted bins"),
     ],

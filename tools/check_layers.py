@@ -37,6 +37,8 @@ LAYERS = [
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 TAG = re.compile(r"\b(?:struct|union|enum) (wf_\w+) \{")
+# Only their own folders include these.
+PRIVATE = {"exec/runner.h", "exec/stream.h", "plan/slots.h"}
 # Each file in these is part of a program for one device, and not of the library.
 DEVICE_CODE = {"prelude", "code"}
 
@@ -62,7 +64,8 @@ def breaches(root: Path) -> Iterator[str]:
             name = LAYERS[own] if own >= 0 else folder
             for place, target in matches(INCLUDE, path):
                 other = layer_of(target)
-                if ".." in target.split("/") or (other is not None and other > own):
+                foreign = target in PRIVATE and other != own
+                if foreign or ".." in target.split("/") or (other is not None and other > own):
                     yield f"{place}: {name}/ may not include {target}"
 
 
