@@ -22,6 +22,7 @@ elif [ "$purpose" != build ]; then
 fi
 if [ "$purpose" = test ]; then
     packages="$packages g++ clang pocl-opencl-icd oclgrind ocl-icd-libopencl1"
+    packages="$packages libcurl4 openssl nginx-light xrootd-server xrootd-client"
     tools/python.sh -c "" 2>/dev/null ||
         packages="$packages python3-pytest python3-pytest-xdist python3-numpy"
     packages="$packages python3-venv git"

@@ -124,14 +124,15 @@ static wf_status explain_job(wf_job *job, const char *profile, unsigned flags, w
     WF_TRY(wf_job_open_input(job, &q.task, err));
     if (q.task.begin == q.task.end)
         return wf_fail(err, WF_EUSAGE, "there are no events to explain");
-    q.request = (wf_explain_request){.module = job->module,
-                                     .bindings = &job->bindings,
-                                     .profile = &q.profile,
-                                     .recipe = {placement->schedule, placement->max_steps, 0},
-                                     .events = q.task.end - q.task.begin,
-                                     .cancelled = &job->cancelled,
-                                     .first_file = job->path_count ? job->paths[0] : NULL,
-                                     .resident = job->holder};
+    q.request = (wf_explain_request){
+        .module = job->module,
+        .bindings = &job->bindings,
+        .profile = &q.profile,
+        .recipe = {placement->schedule, placement->max_steps, 0},
+        .events = q.task.end - q.task.begin,
+        .cancelled = &job->cancelled,
+        .first_file = job->path_count ? wf_source_part_at(job->source, 0)->name : NULL,
+        .resident = job->holder};
     WF_TRY(profile ? read_profile(&q, profile, err) : open_device(&q, err));
     q.request.threads = placement->threads ? placement->threads
                         : q.profile.is_gpu ? wf_usable_cores()

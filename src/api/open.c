@@ -22,6 +22,7 @@ static wf_status open_files(wf_job *job, wf_error *err) {
                                  .path_count = job->path_count,
                                  .tree = job->tree,
                                  .csv = job->csv,
+                                 .cancelled = &job->cancelled,
                                  .formats = job->formats,
                                  .threads = wf_job_reading_threads(job)};
     WF_TRY(wf_source_open(&request, &job->source, err));
@@ -184,5 +185,6 @@ wf_status wf_job_open_input(wf_job *job, wf_task *task, wf_error *err) {
     wf_range shard = wf_split_shard(&job->split, job->shard);
     task->begin = shard.begin;
     task->end = shard.end;
+    if (job->source) wf_source_start_run(job->source, task->end);
     return WF_OK;
 }

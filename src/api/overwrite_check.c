@@ -9,6 +9,7 @@
 
 #include "api/api.h"
 #include "api/file_kind.h"
+#include "io/url.h"
 
 // The folder that holds a path's file, which need not exist.
 static bool stat_folder(const char *path, const char **name, struct stat *out) {
@@ -20,6 +21,8 @@ static bool stat_folder(const char *path, const char **name, struct stat *out) {
 }
 
 static bool same_file(const char *first, const char *second) {
+    wf_path_text room;
+    first = wf_local_path(first, &room);
     struct stat a, b;
     const char *a_name, *b_name;
     if (stat(first, &a) != 0 || stat(second, &b) != 0)
@@ -31,7 +34,7 @@ static bool same_file(const char *first, const char *second) {
 
 // A table's file may have a choice behind a colon.
 static void find_table_file(const char *given, char file[PATH_MAX]) {
-    snprintf(file, PATH_MAX, "%s", given);
+    snprintf(file, PATH_MAX, "%s", WF_LOCAL(given));
     for (char *colon; access(file, F_OK) != 0 && (colon = strrchr(file, ':'));) *colon = 0;
 }
 
@@ -44,7 +47,7 @@ static bool is_table_file(const char *given, const char *path) {
 wf_status wf_job_note_reads(const wf_job *job, wf_result *result, wf_error *err) {
     char file[PATH_MAX];
     for (int i = 0; i < job->module->table_count; i++) {
-        if (!job->table_files[i]) continue;
+        if (!job->table_files[i] || wf_is_remote(job->table_files[i])) continue;
         find_table_file(job->table_files[i], file);
         WF_TRY(wf_result_note_read(result, file, err));
     }

@@ -5,17 +5,19 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/small.h"
 #include "format/arrow/arrow.h"
 #include "format/foreign.h"
+#include "io/remote.h"
 #include "io/spool.h"
 
 static const wf_format *const formats[] = {&wf_root_format, &wf_npy_format, &wf_npz_format,
                                            &wf_json_format, &wf_csv_format};
 
-wf_status wf_format_open(const char *path, const wf_file_format *supplied, wf_input_file *file,
-                         wf_arena *arena, const wf_format **format, wf_contents *out,
-                         wf_error *err) {
-    wf_status status = wf_input_file_open(file, path, err);
+wf_status wf_format_open(const char *path, const wf_file_format *supplied, wf_network *network,
+                         wf_input_file *file, wf_arena *arena, const wf_format **format,
+                         wf_contents *out, wf_error *err) {
+    wf_status status = wf_input_file_open_on(network, file, path, err);
     if (status && err && strstr(path, ".root:")) // as uproot names a tree
         wf_error_set(err, "%s; a tree is named with --tree", err->message);
     WF_TRY(status);
@@ -34,6 +36,7 @@ wf_status wf_format_open(const char *path, const wf_file_format *supplied, wf_in
     for (size_t i = 0; i < WF_COUNT_OF(formats); i++) {
         if (!formats[i]->recognises(head, size)) continue;
         *format = formats[i];
+        if (!formats[i]->locate) WF_TRY(wf_remote_download(file, err));
         return formats[i]->open(file, arena, out, err);
     }
     return wf_fail(err, WF_EDATA, "not a ROOT, NumPy or CSV file");
@@ -56,11 +59,18 @@ wf_status wf_fingerprint_sample(const wf_input_file *file, wf_arena *arena, uint
     uint64_t last = file->size - size, step = (last + SAMPLES - 2) / (SAMPLES - 1);
     if (step < SAMPLE_BYTES) step = SAMPLE_BYTES;
     wf_fingerprint_add(fingerprint, &file->size, sizeof file->size);
-    for (uint64_t at = 0;; at += step) {
-        WF_TRY(wf_input_file_read(file, at < last ? at : last, size, sample, err));
-        wf_fingerprint_add(fingerprint, sample, size);
-        if (at >= last) return WF_OK;
-    }
+    wf_extent samples[SAMPLES];
+    size_t count = 0;
+    for (uint64_t at = 0; !count || samples[count - 1].at < last; at += step)
+        samples[count++] = (wf_extent){file, wf_smaller(at, last), .size = size};
+    wf_lease lease = {0};
+    wf_lease_extents(&lease, samples, count);
+    wf_status status = WF_OK;
+    for (size_t i = 0; i < count && !status; i++)
+        if (!(status = wf_input_file_read(file, samples[i].at, size, sample, err)))
+            wf_fingerprint_add(fingerprint, sample, size);
+    wf_lease_release(&lease);
+    return status;
 }
 
 void *wf_plain_new(int slots, const wf_extents *fetched) {

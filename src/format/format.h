@@ -101,9 +101,11 @@ void wf_plain_free(void *state);
 extern const wf_format wf_root_format, wf_npy_format, wf_npz_format, wf_json_format, wf_csv_format;
 
 // Opens a file and recognises its format by its first bytes, among those `supplied`, which may be
-// NULL, and then our own. The caller closes *file in any case.
-wf_status wf_format_open(const char *path, const wf_file_format *supplied, wf_input_file *file,
-                         wf_arena *, const wf_format **format, wf_contents *out, wf_error *err);
+// NULL, and then our own. A remote file whose format cannot locate is downloaded. The caller closes
+// *file in any case.
+wf_status wf_format_open(const char *path, const wf_file_format *supplied, struct wf_network *,
+                         wf_input_file *file, wf_arena *, const wf_format **format,
+                         wf_contents *out, wf_error *err);
 
 // Hashes `bytes` into a fingerprint, which starts as zeros.
 void wf_fingerprint_add(uint8_t fingerprint[WF_FINGERPRINT_BYTES], const void *bytes, size_t size);

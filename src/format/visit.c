@@ -2,13 +2,14 @@
 #include "format/visit.h"
 
 #include "format/phrases.h"
+#include "io/url.h"
 
 static wf_status visit_guarded(wf_visit *visit, wf_visitor *visitor, void *context, wf_error *err) {
     jmp_buf on_failure;
     if (setjmp(on_failure)) return wf_out_of_memory(err);
     visit->arena.on_failure = &on_failure;
-    wf_status status = wf_format_open(visit->path, visit->supplied, &visit->file, &visit->arena,
-                                      &visit->format, &visit->contents, err);
+    wf_status status = wf_format_open(visit->path, visit->supplied, NULL, &visit->file,
+                                      &visit->arena, &visit->format, &visit->contents, err);
     visit->contents.csv = visit->csv;
     if (!status) status = visitor(visit, context, err);
     visit->arena.on_failure = NULL;
@@ -25,6 +26,6 @@ wf_status wf_visit_any_file(const char *path, const wf_file_format *supplied, co
     wf_status status = visit_guarded(&visit, visitor, context, err);
     wf_input_file_close(&visit.file);
     wf_arena_release(&visit.arena);
-    if (status) wf_error_prefix(err, "%s: ", path);
+    if (status) wf_error_prefix(err, "%s: ", WF_SHOWN(path));
     return wf_harmless_failure(status, err);
 }

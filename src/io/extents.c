@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "io/remote.h"
+
 wf_status wf_extents_add(wf_extents *extents, wf_extent extent, wf_error *err) {
     size_t used = extents->count * sizeof extent;
     WF_TRY(wf_buffer_reserve(&extents->buffer, used + sizeof extent, used, err));
@@ -27,7 +29,7 @@ uint64_t wf_extents_arrange(wf_extents *extents) {
     return size;
 }
 
-wf_status wf_extents_fetch(wf_extents *extents, uint8_t *memory, wf_error *err) {
+static wf_status read_runs(wf_extents *extents, uint8_t *memory, wf_error *err) {
     for (size_t i = 0, size; i < extents->count; memory += size) {
         const wf_extent *first = &extents->items[i];
         for (size = 0; i < extents->count; i++) {
@@ -40,6 +42,14 @@ wf_status wf_extents_fetch(wf_extents *extents, uint8_t *memory, wf_error *err) 
         WF_TRY(wf_input_file_read(first->file, first->at, size, memory, err));
     }
     return WF_OK;
+}
+
+wf_status wf_extents_fetch(wf_extents *extents, uint8_t *memory, wf_error *err) {
+    wf_lease lease = {0};
+    if (extents->count) wf_lease_extents(&lease, extents->items, extents->count);
+    wf_status status = read_runs(extents, memory, err);
+    wf_lease_release(&lease);
+    return status;
 }
 
 wf_status wf_extents_get(const wf_extents *extents, const wf_input_file *file, uint64_t at,

@@ -9,6 +9,7 @@ typedef enum wf_extent_kind {
     WF_EXTENT_BASKET,     // a TTree's, with its key: a wf_root_basket_place of a wf_root_index
     WF_EXTENT_PAGE,       // an RNTuple's, with its checksum: a wf_ntuple_page of a wf_ntuple_index
     WF_EXTENT_INDEX_PAGE, // the same, of the ends of its lists
+    WF_EXTENT_BYTES,      // that a core reads straight into their column
 } wf_extent_kind;
 
 typedef struct wf_extent {

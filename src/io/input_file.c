@@ -9,6 +9,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/small.h"
+#include "io/remote.h"
+#include "io/url.h"
+
 enum { TICK = 10 * 1000 * 1000 }; // the longest that the clock of files stands still
 
 static uint64_t nanoseconds(struct timespec time) {
@@ -43,23 +48,32 @@ static bool differs(const struct stat *status, const wf_file_stamp *stamp) {
 
 bool wf_input_file_has_changed(const wf_input_file *file) {
     struct stat status;
-    return file->stamp.size && !file->is_spool && fstat(file->descriptor, &status) == 0 &&
-           differs(&status, &file->stamp);
+    return file->stamp.size && !file->is_spool && !file->remote &&
+           fstat(file->descriptor, &status) == 0 && differs(&status, &file->stamp);
 }
 
 bool wf_path_has_changed(const char *path, const wf_file_stamp *stamp) {
     struct stat status;
-    return stat(path, &status) == 0 && differs(&status, stamp);
+    return !wf_is_remote(path) && stat(WF_LOCAL(path), &status) == 0 && differs(&status, stamp);
 }
 
 wf_status wf_input_file_open(wf_input_file *file, const char *path, wf_error *err) {
+    return wf_input_file_open_on(NULL, file, path, err);
+}
+
+wf_status wf_input_file_open_on(wf_network *network, wf_input_file *file, const char *path,
+                                wf_error *err) {
+    if (wf_is_remote(path)) {
+        wf_status status = wf_remote_open(network, path, file, err);
+        if (status == WF_EIO) wf_error_prefix(err, "cannot open: ");
+        return status;
+    }
     // Without O_NONBLOCK, opening a named pipe would wait for its writer.
-    *file = (wf_input_file){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    *file = (wf_input_file){.descriptor = open(WF_LOCAL(path), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     struct stat status;
     const char *problem = NULL;
     if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
-        problem = errno == ENOENT && strstr(path, "://") ? "only local files can be read"
-                                                         : strerror(errno);
+        problem = strerror(errno);
     else if (S_ISDIR(status.st_mode))
         problem = "it is a directory";
     else if (!S_ISREG(status.st_mode))
@@ -77,6 +91,8 @@ wf_status wf_input_file_open(wf_input_file *file, const char *path, wf_error *er
 void wf_input_file_close(wf_input_file *file) {
     if (file->close_handle) file->close_handle(file->handle);
     file->close_handle = NULL;
+    if (file->remote) wf_remote_close(file->remote);
+    file->remote = NULL;
     if (file->descriptor >= 0) close(file->descriptor);
     file->descriptor = -1;
 }
@@ -93,6 +109,7 @@ wf_status wf_input_file_check(const wf_input_file *file, uint64_t at, uint64_t s
 wf_status wf_input_file_read(const wf_input_file *file, uint64_t at, size_t size, void *into,
                              wf_error *err) {
     WF_TRY(wf_input_file_check(file, at, size, err));
+    if (file->remote) return wf_remote_read(file->remote, at, size, into, err);
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(file->descriptor, (char *)into + done, size - done, (off_t)(at + done));
         if (got > 0)
@@ -105,4 +122,22 @@ wf_status wf_input_file_read(const wf_input_file *file, uint64_t at, size_t size
                            strerror(errno));
     }
     return WF_OK;
+}
+
+wf_status wf_read_path_or_url(const char *path, size_t limit, wf_text *out, wf_error *err) {
+    if (!wf_is_remote(path)) return wf_file_read(WF_LOCAL(path), limit, out, err);
+    wf_input_file file;
+    wf_status status = wf_input_file_open(&file, path, err);
+    if (!status && file.size > limit)
+        status = wf_fail(err, WF_EDATA, "it has more than %zu bytes", limit);
+    if (!status) status = wf_remote_download(&file, err);
+    char bytes[16 << 10];
+    for (uint64_t at = 0; !status && at < file.size; at += sizeof bytes) {
+        size_t size = wf_smaller(sizeof bytes, file.size - at);
+        if (!(status = wf_input_file_read(&file, at, size, bytes, err)))
+            wf_text_append(out, bytes, size);
+    }
+    wf_input_file_close(&file);
+    if (status) wf_error_prefix(err, "%s: ", WF_SHOWN(path));
+    return status ? status : wf_text_status(out, err);
 }

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "base/text.h"
 
 // What tells a file from what it was, without reading it. Times are in nanoseconds.
 typedef struct wf_file_stamp {
@@ -16,15 +16,19 @@ typedef struct wf_file_stamp {
 } wf_file_stamp;
 
 struct wf_input_file {
-    int descriptor; // -1 while closed
+    int descriptor; // -1 while closed, or remote
+    struct wf_remote *remote;
     uint64_t size;
     wf_file_stamp stamp;
     bool is_spool; // the stamp is that of the file which it was unpacked from
     void (*close_handle)(void *), *handle; // of a format that the caller supplies
 };
 
-// After a failure the file is closed.
+// Each takes a path or a URL. After a failure the file is closed. For the network, see remote.h.
+struct wf_network;
 wf_status wf_input_file_open(wf_input_file *, const char *path, wf_error *err);
+wf_status wf_input_file_open_on(struct wf_network *, wf_input_file *, const char *path,
+                                wf_error *err);
 void wf_input_file_close(wf_input_file *);
 
 #define WF_CHANGED "the file changed during the run, or since the job opened it"
@@ -38,5 +42,8 @@ bool wf_path_has_changed(const char *path, const wf_file_stamp *);
 
 // Fails unless the file holds this range. Call it before allocating for a size read from the file.
 wf_status wf_input_file_check(const wf_input_file *, uint64_t at, uint64_t size, wf_error *err);
+
+// As wf_file_read, for a path or a URL. Its messages name the file.
+wf_status wf_read_path_or_url(const char *path, size_t limit, wf_text *out, wf_error *err);
 
 #endif

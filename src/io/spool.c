@@ -12,6 +12,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "io/remote.h"
+
 enum { PIECE = 128 << 10, FIRST_PIECE = 4 << 10 }; // the first is small, as a header may be all
 
 static wf_status cannot_spool(wf_error *err) {
@@ -151,6 +153,7 @@ wf_status wf_unwrap(wf_input_file *file, wf_error *err) {
         if (!known) WF_TRY(wf_input_file_read(file, 0, sizeof magic, magic, err));
         known = memcmp(magic, wrappers[i].magic, sizeof magic) != 0;
         if (known) continue;
+        WF_TRY(wf_remote_download(file, err));
         wf_input_file spool, wrapped = *file;
         WF_TRY(wf_spool_open(&spool, err));
         wf_status status = wrappers[i].unwrap(&wrapped, &spool, err);

@@ -7,12 +7,14 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/thread.h"
 #include "format/phrases.h"
+#include "io/remote.h"
+#include "source/prefetch.h"
 
-static int choose_open_limit(void) {
+static int choose_open_limit(int most) {
     struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur / 4 >= WF_MOST_OPEN_PARTS)
-        return WF_MOST_OPEN_PARTS;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur / 4 >= (rlim_t)most) return most;
     return (int)(files.rlim_cur / 4) + 1;
 }
 
@@ -23,7 +25,7 @@ wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count)
                           .input_count = input_count,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .opened = PTHREAD_COND_INITIALIZER,
-                          .open_limit = choose_open_limit()};
+                          .open_limit = choose_open_limit(WF_MOST_OPEN_PARTS)};
     source->links = WF_NEW(&source->arena, wf_link, (size_t)link_count);
     source->open_links = WF_NEW(&source->arena, int, (size_t)link_count);
     bool *present = WF_NEW(&source->arena, bool, (size_t)link_count *(size_t)input_count);
@@ -37,10 +39,35 @@ wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count)
     return source;
 }
 
+wf_status wf_chain_go_online(wf_source *source, const atomic_bool *cancelled, wf_error *err) {
+    source->open_limit = choose_open_limit(WF_MOST_OPEN_REMOTE_PARTS);
+    source->network = wf_network_new(cancelled);
+    source->prefetch = wf_prefetch_new(source);
+    return source->network && source->prefetch ? WF_OK : wf_out_of_memory(err);
+}
+
+void wf_source_start_run(wf_source *source, uint64_t end) {
+    wf_prefetch_forget(source->prefetch);
+    wf_prefetch_limit(source->prefetch, end);
+}
+
+void wf_source_read_up_to(wf_source *source, uint64_t end) {
+    wf_prefetch_limit(source->prefetch, end);
+}
+
+static wf_status close_link(void *source, int index, wf_error *err) {
+    (void)err;
+    wf_part_close(((wf_source *)source)->links[index].part);
+    return WF_OK;
+}
+
+// To close a remote file may take a round trip.
 void wf_source_close(wf_source *source) {
     if (!source) return;
-    for (int i = 0; source->links && i < source->link_count; i++)
-        wf_part_close(source->links[i].part);
+    wf_prefetch_free(source->prefetch);
+    wf_in_parallel(source->link_count, source->network ? WF_MOST_CONNECTIONS : 1, close_link,
+                   source, NULL);
+    wf_network_free(source->network);
     pthread_mutex_destroy(&source->lock);
     pthread_cond_destroy(&source->opened);
     wf_arena_release(&source->arena);
@@ -154,6 +181,14 @@ wf_status wf_chain_acquire(wf_source *source, int index, const wf_part **out, wf
     return status;
 }
 
+const wf_part *wf_chain_acquire_if_open(wf_source *source, int index) {
+    pthread_mutex_lock(&source->lock);
+    const wf_part *part = source->links[index].part;
+    source->links[index].users += part != NULL;
+    pthread_mutex_unlock(&source->lock);
+    return part;
+}
+
 void wf_chain_release(wf_source *source, int index) {
     pthread_mutex_lock(&source->lock);
     source->links[index].users--;
@@ -162,7 +197,7 @@ void wf_chain_release(wf_source *source, int index) {
 
 void wf_chain_look_ahead(wf_source *source, int index) {
     index += source->open_limit / 4;
-    if (index >= source->link_count) return;
+    if (index >= source->link_count || source->prefetch) return;
     pthread_mutex_lock(&source->lock);
     bool wanted = !source->links[index].part && !source->links[index].opening;
     pthread_mutex_unlock(&source->lock);

@@ -20,7 +20,7 @@ typedef struct wf_link {
     bool opening;
 } wf_link;
 
-enum { WF_MOST_OPEN_PARTS = 64 };
+enum { WF_MOST_OPEN_PARTS = 64, WF_MOST_OPEN_REMOTE_PARTS = 256 }; // which cost more to open again
 
 struct wf_source {
     const wf_input *inputs;
@@ -32,6 +32,8 @@ struct wf_source {
     int held_count;
     wf_space *space; // of the columns that are on a device
     wf_arena arena;
+    struct wf_network *network; // these two are NULL unless some file is remote
+    struct wf_prefetch *prefetch;
 
     pthread_mutex_t lock;
     pthread_cond_t opened;
@@ -41,6 +43,9 @@ struct wf_source {
 
 // A source of zeroed links, or NULL if memory is short.
 wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count);
+
+// Readies a new source for remote files.
+wf_status wf_chain_go_online(wf_source *, const atomic_bool *cancelled, wf_error *err);
 
 // Fills a link's summary from its part, which it keeps or closes. Each link gets one call, from
 // any thread, before the source is used.
@@ -59,10 +64,17 @@ int wf_chain_find(const wf_source *, uint64_t event);
 
 // Keeps a link's part open until the matching release. Thread-safe.
 wf_status wf_chain_acquire(wf_source *, int index, const wf_part **out, wf_error *err);
+const wf_part *wf_chain_acquire_if_open(wf_source *, int index); // or NULL
 void wf_chain_release(wf_source *, int index);
 
 // Opens a part that will be wanted some time after that of link `index`, so that no one has to wait
 // for it then.
 void wf_chain_look_ahead(wf_source *, int index);
+
+// reader.c: wf_source_cut and wf_source_locate, for the entries of a part. The second is
+// WF_EDECLINED, once the others are done, if some input's format cannot locate.
+uint64_t wf_part_cut(const wf_source *, const wf_part *, uint64_t entry, uint64_t wanted);
+wf_status wf_part_locate(const wf_source *, const wf_part *, uint64_t entry, uint64_t events,
+                         wf_extents *, wf_error *err);
 
 #endif

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "io/input_file.h"
+#include "io/url.h"
 
 enum { LONGEST_LIST = 256 << 20, MOST_ALTERNATIVES = 1 << 16, MOST_BRACES = 64 };
 
@@ -119,7 +120,7 @@ static char *path_on_line(char *line) {
         line[size - 1] = 0;
         line++;
     }
-    return strncmp(line, "file:/", 6) == 0 ? line + 5 : line;
+    return strncmp(line, "file:/", 6) == 0 && line[6] != '/' ? line + 5 : line;
 }
 
 static bool are_same_files(char *const *a, char *const *b, int count) {
@@ -149,6 +150,7 @@ static wf_status append_beside(wf_paths *paths, const char *list, const char *pa
 
 // A path is looked for as it stands, and beside the list. It must not mean other files there.
 static wf_status append_listed(wf_paths *paths, const char *list, const char *path, wf_error *err) {
+    if (wf_is_remote(path)) return wf_paths_append(paths, path, err);
     int before = paths->count;
     WF_TRY(append_matches(paths, path, err));
     int here = paths->count - before;
@@ -163,8 +165,7 @@ static wf_status append_listed(wf_paths *paths, const char *list, const char *pa
         while (paths->count > before + here) free(paths->items[--paths->count]);
     }
     if (paths->count > before) return WF_OK;
-    return wf_fail(err, WF_EIO, "%s: %s", path,
-                   strstr(path, "://") ? "only local files can be read" : "there is no such file");
+    return wf_fail(err, WF_EIO, "%s: there is no such file", path);
 }
 
 static wf_status append_lines(wf_paths *paths, const char *list, wf_text *text, wf_error *err) {
@@ -178,7 +179,7 @@ static wf_status append_lines(wf_paths *paths, const char *list, wf_text *text, 
         char *end = strpbrk(line, "\r\n"), *next = end ? end + 1 + !strncmp(end, "\r\n", 2) : NULL;
         if (end) *end = 0;
         const char *path = path_on_line(line);
-        wf_status status = *path ? append_listed(paths, list, path, err) : WF_OK;
+        wf_status status = *path ? append_listed(paths, list, WF_LOCAL(path), err) : WF_OK;
         if (status) wf_error_prefix(err, "%s, line %d: ", list, number);
         WF_TRY(status);
         line = next;
@@ -189,18 +190,20 @@ static wf_status append_lines(wf_paths *paths, const char *list, wf_text *text, 
 wf_status wf_paths_expand(wf_paths *paths, const char *argument, wf_error *err) {
     if (*argument == '@' && access(argument, F_OK) != 0) {
         wf_text text = {0};
-        wf_status status = wf_file_read(argument + 1, LONGEST_LIST, &text, err);
-        if (!status) status = append_lines(paths, argument + 1, &text, err);
+        wf_status status = wf_read_path_or_url(argument + 1, LONGEST_LIST, &text, err);
+        if (!status) status = append_lines(paths, WF_SHOWN(WF_LOCAL(argument + 1)), &text, err);
         wf_text_release(&text);
         return status;
     }
-    if (!strpbrk(argument, "*?[{")) return wf_paths_append(paths, argument, err);
+    wf_path_text room;
+    argument = wf_local_path(argument, &room);
+    if (!strpbrk(argument, "*?[{") || wf_is_remote(argument))
+        return wf_paths_append(paths, argument, err);
     int before = paths->count;
     WF_TRY(append_matches(paths, argument, err));
     if (paths->count > before) return WF_OK;
-    // INPUT=PATH, or a URL, is explained by whoever opens it.
-    if (strchr(argument, '=') || strstr(argument, "://"))
-        return wf_paths_append(paths, argument, err);
+    // INPUT=PATH is explained by whoever opens it.
+    if (strchr(argument, '=')) return wf_paths_append(paths, argument, err);
     return wf_fail(err, WF_EIO, "no file matches %s", argument);
 }
 

@@ -6,6 +6,8 @@
 #include "base/small.h"
 #include "base/thread.h"
 #include "format/phrases.h"
+#include "io/remote.h"
+#include "io/url.h"
 #include "source/chain.h"
 
 enum { MOST_OPENERS = 16 };
@@ -29,7 +31,8 @@ static wf_status parse_argument(const wf_source_request *request, const char *ar
         *out = (wf_file_request){argument + length + 1, .input = i};
         return *out->path ? WF_OK : wf_fail(err, WF_EUSAGE, "%s needs a file's name", argument);
     }
-    wf_error_set(err, "%s is not a file, and the kernel has no input '%s'", argument, name);
+    wf_error_set(err, "%s is not a file, and the kernel has no input '%s'", WF_SHOWN(argument),
+                 name);
     if (nearest.best && err)
         wf_error_set(err, "%s; did you mean '%s'?", err->message, nearest.best);
     return WF_EUSAGE;
@@ -47,14 +50,15 @@ static wf_status arrange_side_by_side(const wf_source_request *request, wf_file_
         return wf_fail(err, WF_EUSAGE,
                        "%s is not given as INPUT=FILE like the others: files are either chained or "
                        "side by side",
-                       files[0].path);
+                       WF_SHOWN(files[0].path));
     for (int input = 0, at = 0; input < request->input_count; input++) {
         const wf_input *declared = &request->inputs[input];
         int first = at;
         while (at < request->path_count && files[at].input == input) at++;
         if (at - first > 1)
             return wf_fail(err, WF_EUSAGE, "input '%s' is given two files, %s and %s",
-                           declared->name, files[first].path, files[first + 1].path);
+                           declared->name, WF_SHOWN(files[first].path),
+                           WF_SHOWN(files[first + 1].path));
         if (at == first && !declared->optional)
             return wf_fail(err, WF_EUSAGE, "input '%s' has no file; add %s=FILE", declared->name,
                            declared->name);
@@ -69,7 +73,7 @@ static const char *copy(wf_source *source, const char *string) {
 static wf_status name_link(wf_source *source, wf_link *link, wf_error *err) {
     wf_text name = {0};
     for (int i = 0; i < link->request.file_count; i++)
-        wf_text_printf(&name, "%s%s", i ? " + " : "", link->request.files[i].path);
+        wf_text_printf(&name, "%s%s", i ? " + " : "", WF_SHOWN(link->request.files[i].path));
     if (!name.failed) link->summary.name = copy(source, name.data ? name.data : "");
     wf_text_release(&name);
     return link->summary.name ? WF_OK : wf_out_of_memory(err);
@@ -95,7 +99,8 @@ static wf_status plan_links(wf_source *source, const wf_source_request *request,
                                                      share,
                                                      request->threads / source->link_count,
                                                      request->formats,
-                                                     csv};
+                                                     csv,
+                                                     source->network};
         WF_TRY(name_link(source, &source->links[i], err));
     }
     return WF_OK;
@@ -140,17 +145,21 @@ static wf_status open_link(void *context, int index, wf_error *err) {
 
 static wf_status open_files(const wf_source_request *request, wf_file_request *files,
                             wf_source **out, wf_error *err) {
-    bool side_by_side = false;
+    bool side_by_side = false, remote = false;
     for (int i = 0; i < request->path_count; i++) {
         WF_TRY(parse_argument(request, request->paths[i], &files[i], err));
         side_by_side |= files[i].input >= 0;
+        remote |= wf_is_remote(files[i].path);
     }
     if (side_by_side) WF_TRY(arrange_side_by_side(request, files, err));
     wf_source *source =
         wf_chain_new(request->inputs, request->input_count, side_by_side ? 1 : request->path_count);
     if (!source) return wf_out_of_memory(err);
-    wf_status status = plan_links(source, request, files, err);
-    int threads = (int)wf_smaller(wf_smaller(request->threads, MOST_OPENERS), source->open_limit);
+    wf_status status = remote ? wf_chain_go_online(source, request->cancelled, err) : WF_OK;
+    if (!status) status = plan_links(source, request, files, err);
+    int threads =
+        (int)wf_smaller(remote ? WF_MOST_CONNECTIONS : wf_smaller(request->threads, MOST_OPENERS),
+                        source->open_limit);
     if (!status) status = wf_in_parallel(source->link_count, threads, open_link, source, err);
     for (int i = 0; i < source->input_count && !status; i++) status = check_units(source, i, err);
     if (!status) status = wf_chain_finish(source, err);

@@ -10,6 +10,7 @@
 #include "base/small.h"
 #include "base/thread.h"
 #include "format/phrases.h"
+#include "io/remote.h"
 #include "source/chain.h"
 
 enum {
@@ -44,6 +45,7 @@ static wf_status hash_file(const wf_part_file *file, int threads, uint64_t *hash
     hashing h = {&file->file, .blocks = (file->file.size + BLOCK_BYTES - 1) / BLOCK_BYTES};
     h.hashes = calloc(h.blocks + 1, sizeof *h.hashes);
     if (!h.hashes) return wf_out_of_memory(err);
+    if (file->file.remote) threads = WF_MOST_CONNECTIONS;
     wf_status status = wf_in_parallel(
         STRIPES, (int)wf_smaller((uint64_t)threads, 1 + h.blocks / 16), hash_stripe, &h, err);
     if (status) wf_error_prefix(err, "%s: ", file->path);

@@ -9,6 +9,7 @@
 #include "format/phrases.h"
 #include "format/root/file.h"
 #include "format/visit.h"
+#include "io/url.h"
 #include "source/source.h"
 
 enum { WIDEST_ALIGNED_NAME = 64 };
@@ -138,7 +139,7 @@ static wf_status list_trees(wf_visit *visit, void *context, wf_error *err) {
     listing *l = context;
     if (l->json) {
         wf_text_put(l->out, "{\"format\": 1");
-        put_name(l, "file", visit->path);
+        put_name(l, "file", WF_SHOWN(visit->path));
         put_name(l, "file_format",
                  visit->format->name ? visit->format->name : visit->contents.format_name);
         wf_json_begin_list(l->out, "trees");

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "format/match.h"
+#include "io/remote.h"
+#include "io/url.h"
 
 wf_part *wf_part_new(int file_count, int input_count) {
     wf_part *part = calloc(1, sizeof *part);
@@ -65,13 +67,14 @@ static wf_status bind_file(const wf_part_request *request, int index, wf_part *p
                            wf_arena *scratch, wf_error *err) {
     wf_file_request *wanted = &request->files[index];
     wf_part_file *file = &part->files[index];
-    file->path = wanted->path;
+    const char *shown = WF_SHOWN(wanted->path);
+    file->path = wf_arena_copy(&part->arena, shown, strlen(shown));
     wf_contents contents;
     wf_catalog catalog;
-    wf_status status = wf_format_open(file->path, request->formats, &file->file, scratch,
-                                      &file->format, &contents, err);
+    wf_status status = wf_format_open(wanted->path, request->formats, request->network, &file->file,
+                                      scratch, &file->format, &contents, err);
     if (!wanted->stamp.size) wanted->stamp = file->file.stamp;
-    if (file->file.descriptor >= 0 && wf_stamps_differ(&wanted->stamp, &file->file.stamp))
+    if (file->file.stamp.size && wf_stamps_differ(&wanted->stamp, &file->file.stamp))
         return wf_fail(err, WF_EDATA, WF_CHANGED);
     WF_TRY(status);
     contents.threads = request->threads;
@@ -150,8 +153,9 @@ wf_status wf_part_open(const wf_part_request *request, wf_part **out, wf_error *
         wf_arena scratch = {0};
         wf_status status = bind_guarded(request, i, part, &scratch, err);
         wf_arena_release(&scratch);
+        wf_remote_end_metadata(part->files[i].file.remote);
         if (!status) continue;
-        wf_error_prefix(err, "%s: ", request->files[i].path);
+        wf_error_prefix(err, "%s: ", WF_SHOWN(request->files[i].path));
         wf_part_close(part);
         return status;
     }

@@ -20,10 +20,11 @@ typedef struct wf_part_request {
     int threads; // the most that opening it may use
     const wf_file_format *formats;
     const char *csv;
+    struct wf_network *network;
 } wf_part_request;
 
 typedef struct wf_part_file {
-    const char *path;
+    const char *path; // as messages show it
     wf_input_file file;
     const wf_format *format;
     const void *selection;

@@ -9,6 +9,7 @@
 #include "format/phrases.h"
 #include "source/chain.h"
 #include "source/defaults.h"
+#include "source/prefetch.h"
 
 enum {
     USUAL_CHUNK_BYTES = 64 << 20,
@@ -75,6 +76,17 @@ static const wf_chunk *find_held(const wf_source *source, uint64_t event) {
     return NULL;
 }
 
+uint64_t wf_part_cut(const wf_source *source, const wf_part *part, uint64_t entry,
+                     uint64_t wanted) {
+    uint64_t left = part->entries - entry;
+    wanted = wf_smaller(wanted ? wanted : 1, events_within(source, part, USUAL_CHUNK_BYTES));
+    uint64_t target = entry + wf_smaller(wanted, left);
+    uint64_t events = wf_smaller(left, events_within(source, part, MOST_CHUNK_BYTES));
+    for (const wf_part_file *file = part->files; file < part->files + part->file_count; file++)
+        events = wf_smaller(events, file->format->cut(file->selection, entry, target) - entry);
+    return entry + events;
+}
+
 wf_status wf_source_cut(wf_source *source, uint64_t begin, uint64_t wanted, uint64_t *end,
                         wf_error *err) {
     if (begin >= source->events)
@@ -87,20 +99,14 @@ wf_status wf_source_cut(wf_source *source, uint64_t begin, uint64_t wanted, uint
     int link = wf_chain_find(source, begin);
     const wf_part *part;
     WF_TRY(wf_harmless_failure(wf_chain_acquire(source, link, &part, err), err));
-    uint64_t entry = begin - source->links[link].summary.first_event, left = part->entries - entry;
-    wanted = wf_smaller(wanted ? wanted : 1, events_within(source, part, USUAL_CHUNK_BYTES));
-    uint64_t target = entry + wf_smaller(wanted, left);
-    uint64_t events = wf_smaller(left, events_within(source, part, MOST_CHUNK_BYTES));
-    for (const wf_part_file *file = part->files; file < part->files + part->file_count; file++)
-        events = wf_smaller(events, file->format->cut(file->selection, entry, target) - entry);
+    uint64_t first = source->links[link].summary.first_event;
+    *end = first + wf_part_cut(source, part, begin - first, wanted);
     wf_chain_release(source, link);
-    *end = begin + events;
     return WF_OK;
 }
 
-// WF_EDECLINED, once the others are done, if some input's format cannot locate.
-static wf_status locate(const wf_source *source, const wf_part *part, uint64_t entry,
-                        uint64_t events, wf_extents *extents, wf_error *err) {
+wf_status wf_part_locate(const wf_source *source, const wf_part *part, uint64_t entry,
+                         uint64_t events, wf_extents *extents, wf_error *err) {
     wf_status status = WF_OK;
     for (int i = 0; i < source->input_count; i++) {
         const wf_part_file *file = part->bindings[i].file;
@@ -118,7 +124,12 @@ wf_status wf_source_locate(wf_source *source, uint64_t begin, uint64_t end, wf_l
     if (source->held_count) return WF_EDECLINED;
     out->entry = begin - source->links[out->link].summary.first_event;
     WF_TRY(wf_chain_acquire(source, out->link, &out->part, err));
-    WF_TRY(locate(source, out->part, out->entry, end - begin, &out->extents, err));
+    WF_TRY(wf_part_locate(source, out->part, out->entry, end - begin, &out->extents, err));
+    for (size_t i = 0; i < out->extents.count; i++)
+        if (out->extents.items[i].kind == WF_EXTENT_BYTES) return WF_EDECLINED;
+    wf_prefetch_mark mark = {.event = begin};
+    wf_prefetch_enter(source->prefetch, &mark);
+    wf_prefetch_leave(source->prefetch, &mark);
     out->size = wf_extents_arrange(&out->extents);
     return WF_OK;
 }
@@ -360,7 +371,7 @@ static wf_status report_misfit(const wf_reader *reader, const misfit *first, uin
 static void fetch(wf_reader *reader, uint64_t entry, size_t events) {
     wf_extents *extents = &reader->fetched;
     size_t kept = extents->count = 0;
-    locate(reader->source, reader->part, entry, events, extents, NULL);
+    wf_part_locate(reader->source, reader->part, entry, events, extents, NULL);
     for (size_t i = 0; i < extents->count; i++)
         if (extents->items[i].whole && extents->items[i].size <= MOST_SHARED_READ)
             extents->items[kept++] = extents->items[i];
@@ -413,5 +424,10 @@ static wf_status read_chunk(wf_reader *reader, uint64_t begin, uint64_t end, wf_
 
 wf_status wf_reader_read(wf_reader *reader, uint64_t begin, uint64_t end, wf_chunk *chunk,
                          wf_error *err) {
-    return wf_harmless_failure(read_chunk(reader, begin, end, chunk, err), err);
+    wf_prefetch *prefetch = reader->source->held_count ? NULL : reader->source->prefetch;
+    wf_prefetch_mark mark = {.event = begin};
+    wf_prefetch_enter(prefetch, &mark);
+    wf_status status = read_chunk(reader, begin, end, chunk, err);
+    wf_prefetch_leave(prefetch, &mark);
+    return wf_harmless_failure(status, err);
 }

@@ -5,6 +5,8 @@
 #ifndef WF_SOURCE_SOURCE_H
 #define WF_SOURCE_SOURCE_H
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/text.h"
 #include "data/column.h"
@@ -21,6 +23,7 @@ typedef struct wf_source_request {
     int threads;                   // the most that may open files at once; 0 counts as 1
     const wf_file_format *formats; // that the caller supplies, or NULL
     const char *csv;               // NULL, or the options for text
+    const atomic_bool *cancelled;  // NULL, or what ends a wait for a server
 } wf_source_request;
 
 // Opens every file far enough to count its entries and to match its columns with the inputs, so
@@ -76,6 +79,11 @@ const wf_source_part *wf_source_part_at(const wf_source *, int index);
 // boundary that spares decompressing anything twice, and small enough for bounded memory. The
 // answer is always beyond `begin`. Thread-safe. It may have to open a file, so hold no lock.
 wf_status wf_source_cut(wf_source *, uint64_t begin, uint64_t wanted, uint64_t *end, wf_error *err);
+
+// Remote files are fetched ahead of the readers, but not from `end` on. The first also drops what
+// has been fetched. Thread-safe.
+void wf_source_start_run(wf_source *, uint64_t end);
+void wf_source_read_up_to(wf_source *, uint64_t end);
 
 // About how many events a core can read, and still have in its cache for the kernel.
 uint64_t wf_source_events_in_cache(const wf_source *);

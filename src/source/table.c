@@ -11,6 +11,7 @@
 #include "format/phrases.h"
 #include "format/root/histogram.h"
 #include "format/visit.h"
+#include "io/url.h"
 #include "source/grid.h"
 #include "source/mask.h"
 
@@ -207,10 +208,11 @@ static wf_status read_table(wf_visit *visit, void *context, wf_error *err) {
 
 // The longest beginning that is a file, and ends at a colon, is the file.
 static const char *split_choice(char *path) {
-    if (access(path, F_OK) == 0) return NULL;
+    if (wf_is_remote(path)) return wf_url_split_choice(path);
+    if (access(WF_LOCAL(path), F_OK) == 0) return NULL;
     for (char *colon = path + strlen(path); (colon = memrchr(path, ':', (size_t)(colon - path)));) {
         *colon = 0;
-        if (access(path, F_OK) == 0) return colon[1] ? colon + 1 : NULL;
+        if (access(WF_LOCAL(path), F_OK) == 0) return colon[1] ? colon + 1 : NULL;
         *colon = ':';
     }
     return NULL;

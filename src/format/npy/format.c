@@ -50,5 +50,6 @@ static wf_status read_catalog(const wf_contents *contents, const char *tree, wf_
     .catalog = read_catalog, .select = wf_npy_select, .release = wf_npy_release, \
     .cut = wf_npy_cut, WF_PLAIN_STATE, .decode = wf_npy_read
 
-const wf_format wf_npy_format = {"npy", is_array, open_array, ARRAY_READING};
+const wf_format wf_npy_format = {"npy", is_array, open_array, .locate = wf_npy_locate,
+                                 ARRAY_READING};
 const wf_format wf_npz_format = {"npz", is_archive, open_archive, ARRAY_READING};

@@ -98,6 +98,20 @@ uint64_t wf_npy_cut(const void *selection, uint64_t begin, uint64_t target) {
     return begin + (bytes < MOST_CHUNK_BYTES ? (uint64_t)(MOST_CHUNK_BYTES / bytes) : 1);
 }
 
+wf_status wf_npy_locate(const void *selection, int slot, uint64_t begin, uint64_t end,
+                        wf_extents *extents, wf_error *err) {
+    const npy_selection *s = selection;
+    const view *npy = s->slots[slot].values;
+    const wf_npy_field *field = &s->slots[slot].field;
+    uint64_t size = npy->fortran_order ? field->value_size << field->is_complex : npy->row_size;
+    for (uint64_t run = 0; run * size < npy->row_size; run++) {
+        wf_extent extent = {s->file, npy->data_at + (run * npy->entries + begin) * size,
+                            (end - begin) * size, .kind = WF_EXTENT_BYTES, .slot = slot};
+        WF_TRY(wf_extents_add(extents, extent, err));
+    }
+    return WF_OK;
+}
+
 // Threads first take the arrays that no other is at, and then wait for the rest.
 static wf_status unpack_views(const npy_selection *s, wf_error *err) {
     for (int wait = 0; wait < 2; wait++) {

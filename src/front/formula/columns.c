@@ -9,6 +9,8 @@
 #include "format/match.h"
 #include "format/visit.h"
 #include "front/formula/query.h"
+#include "io/remote.h"
+#include "io/url.h"
 #include "source/expand.h"
 
 static const char *keep(wf_query *query, const char *string) {
@@ -86,7 +88,7 @@ static wf_status take_side_by_side(wf_query *query, wf_error *err) {
             return wf_fail(err, WF_EUSAGE,
                            "%s is not given as NAME=FILE like the first: files are either chained "
                            "or side by side",
-                           argument);
+                           WF_SHOWN(argument));
         const char *name = wf_arena_copy(&query->arena, argument, length);
         for (int k = 0; k < i; k++)
             if (strcmp(query->formula.columns[k].name, name) == 0)
@@ -131,11 +133,11 @@ static wf_status take_chain(wf_query *query, wf_error *err) {
     WF_TRY(list_chain(query, err));
     bool has_entries = false;
     for (int i = 0; i < query->chain_count && !has_entries; i++) {
-        f->origin = query->chain[i];
+        f->origin = keep(query, WF_SHOWN(query->chain[i]));
         f->columns = NULL;
         f->column_count = 0;
-        WF_TRY(
-            look_into(f->origin, (look){query, NULL, query->chain_count > 1, &has_entries}, err));
+        WF_TRY(look_into(query->chain[i], (look){query, NULL, query->chain_count > 1, &has_entries},
+                         err));
         if (i == 0 || has_entries || f->column_count > widest_so_far.column_count)
             widest_so_far = *f;
     }
@@ -179,7 +181,8 @@ wf_status wf_query_settle_types(wf_query *query, bool *changed, wf_error *err) {
     for (int i = 0; i < f->column_count; i++) has_doubt |= is_open_to_doubt(&f->columns[i]);
     if (!has_doubt || query->chain_count < 2) return WF_OK;
     survey s = {query, WF_NEW(&query->arena, atomic_bool, (size_t)f->column_count)};
-    WF_TRY(wf_in_parallel(query->chain_count, wf_usable_cores(), survey_file, &s, err));
+    int threads = wf_is_remote(query->chain[0]) ? WF_MOST_CONNECTIONS : wf_usable_cores();
+    WF_TRY(wf_in_parallel(query->chain_count, threads, survey_file, &s, err));
     for (int i = 0; i < f->column_count; i++) {
         if (s.is_floating[i]) f->columns[i].shape.type = WF_F64;
         *changed |= s.is_floating[i];
