@@ -82,7 +82,7 @@ static wf_status match_braces(search *s, const char *pattern, int depth, wf_erro
     const char *closing, *opening = find_braces(pattern, &closing);
     if (!opening) return match_wildcards(s, pattern, err);
     for (const char *at = opening, *end; at != closing; at = end) {
-        end = end_of_alternative(++at);
+        if (!(end = end_of_alternative(++at))) break;
         wf_text one = {0};
         wf_text_printf(&one, "%.*s%.*s%s", (int)(opening - pattern), pattern, (int)(end - at), at,
                        closing + 1);
