@@ -71,7 +71,7 @@ def disk(warpfold):
 def test_a_result_that_does_not_fit_is_still_printed(warpfold, disk, name):
     (disk.outside / name).write_bytes(old := bytes(28 << 10))
     words = ["run", warpfold.kernel(ROWS), "-n", 20_000, "--device", "reference", "--json"]
-    stdout, stderr = disk(*words, "-o", f"disk/{name}", "-o", "safe.json", status=1)
+    stdout, stderr = disk(*words, "-o", f"disk/{name}", "-o", "safe.json", "--force", status=1)
     assert name in stderr and FULL in stderr
     assert disk.files() == {name: old}
     assert json.loads(stdout)["digest"] in (warpfold.folder / "safe.json").read_text()
@@ -81,7 +81,7 @@ def test_a_result_that_does_not_fit_is_still_printed(warpfold, disk, name):
 def test_rows_that_do_not_fit(warpfold, disk, name):
     (disk.outside / name).write_text("old")
     words = ["run", warpfold.kernel(ROWS), "-n", 20_000, "--device", "reference"]
-    stdout, stderr = disk(*words, "--rows", f"r=disk/{name}", status=1)
+    stdout, stderr = disk(*words, "--rows", f"r=disk/{name}", "--force", status=1)
     assert stdout == "" and name in stderr and FULL in stderr
     assert disk.files() == {name: b"old"}
 

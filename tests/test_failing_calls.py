@@ -50,6 +50,8 @@ class Stage:
         link_files(inputs, folder)
         self.folder, self.cold, self.surveys = folder, "cold" in name, name in SURVEYS
         self.words = SCENARIOS[name].split()
+        if "-o" in self.words or "--rows" in self.words:
+            self.words.append("--force")  # over OLD
         program = self.words.pop(0) if self.words[0] == "host" else "failing_warpfold"
         self.words.insert(0, binary.parent / "tests" / program)
         self.env = {**os.environ, **env, "TMPDIR": folder / "tmp", "WARPFOLD_CC": inputs / "cc"}

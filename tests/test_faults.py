@@ -89,6 +89,6 @@ def test_a_failed_run_leaves_old_files_alone(warpfold):
     for name in "r.csv", "result.json":
         (warpfold.folder / name).write_text("old")
     before = sorted(warpfold.folder.iterdir())
-    warpfold.fail(kernel, "-n", 10_000, "--rows", "r=r.csv", "-o", "result.json")
+    warpfold.fail(kernel, "-n", 10_000, "--rows", "r=r.csv", "-o", "result.json", "--force")
     assert sorted(warpfold.folder.iterdir()) == before
     assert {(warpfold.folder / name).read_text() for name in ("r.csv", "result.json")} == {"old"}

@@ -146,7 +146,7 @@ def test_a_gpu_that_hangs_is_named_and_the_job_can_be_stopped_and_resumed(warpfo
     warpfold.run(SLOW, "-n", 1, "--device", "cuda", env=env)
     old = warpfold.kernel("old", "r.json")
     words = ["run", warpfold.kernel(SLOW), "-n", "2e7", "--checkpoint", "job.json", "-o", old]
-    words += ["--checkpoint-every", 0.01, "--json"]
+    words += ["--force", "--checkpoint-every", 0.01, "--json"]
     hanging = {**env, "MOCK_CUDA_HANG": 8}
     with warpfold.start(*words, "--device", "cuda:0,cuda:1", env=hanging) as process:
         try:

@@ -8,11 +8,11 @@
 #include "source/source.h"
 
 // Notes what one reading of a link's entries found. Thread-safe.
-void wf_source_note_defaults(wf_source *, int link, int input, uint64_t entry, uint64_t entries,
+void wf_source_note_defaults(wf_source *, int index, int input, uint64_t entry, uint64_t entries,
                              uint64_t count);
 
 // Adds to *count those in some entries of a part. A missing column has one for each.
-wf_status wf_source_count_defaults(wf_source *, int link, int input, uint64_t begin, uint64_t end,
+wf_status wf_source_count_defaults(wf_source *, int index, int input, uint64_t begin, uint64_t end,
                                    uint64_t *count, wf_error *err);
 
 #endif

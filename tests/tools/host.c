@@ -151,7 +151,7 @@ static void convert(FILE *out, const wf_result *result) {
     static const char *const paths[] = {"out/r.json", "out/r.root", "out/r.svg", "out/r.txt",
                                         "out/r.html"};
     for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
-        DO(wf_result_save(result, paths[i], &err));
+        DO(wf_result_save_with(result, paths[i], WF_FORCE, &err));
     PRINT(out, wf_result_describe(result, WF_AS_UNICODE, 70, &text, &err));
     PRINT(out, wf_result_draw(result, wf_result_find(result, "spectrum"), &text, &err));
 
