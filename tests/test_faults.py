@@ -62,7 +62,7 @@ def chain(warpfold, changes):
         values[event] = value
     for name, part in zip("abc", np.split(values, 3), strict=True):
         np.save(warpfold.folder / f"{name}.npy", part)
-    return [warpfold.kernel(CHAIN), "a.npy", "b.npy", "c.npy"]
+    return [warpfold.kernel(CHAIN), "a.npy", "b.npy", "c.npy", "--allow-repeats"]
 
 
 def test_the_file_and_entry_are_named(warpfold, devices):
