@@ -39,7 +39,7 @@ fi
 cmake -S . -B "$kept/aarch64/build" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_FIND_ROOT_PATH="$root" \
     -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY \
-    -DCMAKE_C_FLAGS="-idirafter $root/usr/include/aarch64-linux-gnu" \
+    -DCMAKE_C_FLAGS="-isystem $root/usr/include/aarch64-linux-gnu" \
     -DWARPFOLD_TESTS=OFF -DWARPFOLD_MPI=OFF -DWARPFOLD_PYTHON=OFF >/dev/null
 cmake --build "$kept/aarch64/build" --parallel "${2:-1}" --target warpfold >/dev/null
 cat >"$kept/aarch64/warpfold" <<END
