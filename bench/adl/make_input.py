@@ -60,6 +60,12 @@ def basket(sample: Any, size: int, random: np.random.Generator) -> dict[str, Any
     return columns
 
 
+def unzipped(columns: dict[str, Any]) -> dict[str, Any]:
+    """The names that a tree gives the members of a collection."""
+    lists = {f"{g}_{field}": columns[g][field] for g in COLLECTIONS for field in COLLECTIONS[g]}
+    return {name: v for name, v in columns.items() if name not in COLLECTIONS} | lists
+
+
 def main() -> None:
     source, out, codec, *rest = sys.argv[1:]
     lists = [f"{group}_{field}" for group, fields in COLLECTIONS.items() for field in fields]
@@ -68,10 +74,12 @@ def main() -> None:
     events = int(float(rest[0])) if rest else 2_000_000
     size = int(rest[1]) if rest[1:] else 10_000
     with uproot.recreate(f"{out}.part", compression=CODECS[codec]) as file:
-        types = {name: ak.type(v).content for name, v in basket(sample, size, random).items()}
+        shaped = unzipped if codec == "rntuple" else dict
+        first = shaped(basket(sample, size, random))
+        types = {name: ak.type(values).content for name, values in first.items()}
         tree = (file.mkrntuple if codec == "rntuple" else file.mktree)("Events", types)
         for _ in range(0, events, size):
-            tree.extend(basket(sample, size, random))
+            tree.extend(shaped(basket(sample, size, random)))
     os.replace(f"{out}.part", out)
 
 

@@ -149,6 +149,22 @@ static void release(wf_gpu *gpu, wf_gpu_buffer buffer) {
     if (buffer) api_of(gpu)->cuMemFree_v2(address_of(buffer, 0));
 }
 
+static wf_status view(wf_gpu *gpu, wf_gpu_buffer buffer, size_t at, size_t size, wf_gpu_buffer *out,
+                      wf_error *err) {
+    (void)gpu, (void)size, (void)err;
+    *out = (wf_gpu_buffer)(uintptr_t)address_of(buffer, at);
+    return WF_OK;
+}
+
+static void release_view(wf_gpu *gpu, wf_gpu_buffer buffer) { (void)gpu, (void)buffer; }
+
+static wf_status free_memory(wf_gpu *gpu, uint64_t *bytes, wf_error *err) {
+    size_t unused, total;
+    WF_TRY(CALL(api_of(gpu), err, cuMemGetInfo_v2, &unused, &total));
+    *bytes = unused;
+    return WF_OK;
+}
+
 static wf_status pin(wf_gpu *gpu, wf_gpu_stream stream, size_t size, wf_gpu_pinned *out,
                      wf_error *err) {
     (void)stream;
@@ -231,6 +247,9 @@ static const wf_gpu_driver driver = {
     .close_stream = close_stream,
     .allocate = allocate,
     .release = release,
+    .view = view,
+    .release_view = release_view,
+    .free_memory = free_memory,
     .pin = pin,
     .unpin = unpin,
     .upload = upload,

@@ -77,6 +77,7 @@ enum { WF_CUDA_EVENT_BLOCKING_SYNC = 1, WF_CUDA_EVENT_DISABLE_TIMING = 2 };
     X(cuEventSynchronize, void *event)                                                           \
     X(cuEventDestroy_v2, void *event)                                                            \
     X(cuPointerGetAttribute, void *value, int attribute, wf_cuda_address)                        \
+    X(cuMemGetInfo_v2, size_t *unused, size_t *total)                                            \
     X(cuMemAlloc_v2, wf_cuda_address *, size_t size)                                             \
     X(cuMemFree_v2, wf_cuda_address)                                                             \
     X(cuMemAllocHost_v2, void **, size_t size)                                                   \

@@ -63,6 +63,10 @@ typedef struct wf_gpu_driver {
 
     wf_status (*allocate)(wf_gpu *, size_t size, wf_gpu_buffer *, wf_error *);
     void (*release)(wf_gpu *, wf_gpu_buffer);
+    // A view is a part of a buffer, from an aligned place, which a kernel takes as a buffer.
+    wf_status (*view)(wf_gpu *, wf_gpu_buffer, size_t at, size_t size, wf_gpu_buffer *, wf_error *);
+    void (*release_view)(wf_gpu *, wf_gpu_buffer);
+    wf_status (*free_memory)(wf_gpu *, uint64_t *bytes, wf_error *); // as far as the driver tells
     wf_status (*pin)(wf_gpu *, wf_gpu_stream, size_t size, wf_gpu_pinned *, wf_error *);
     void (*unpin)(wf_gpu *, wf_gpu_stream, wf_gpu_pinned *);
 
@@ -130,6 +134,8 @@ wf_status wf_gpu_await(wf_gpu *, const wf_gpu_fence *, wf_error *);
 // lies between `enter` and `leave`. Sets *ready unless the mode forbids a compiler that is needed.
 wf_status wf_gpu_obtain(wf_gpu *, const char *source, const char *entry, wf_compile_mode,
                         wf_gpu_kernel *, bool *ready, wf_error *);
+
+wf_status wf_gpu_free_memory(wf_device *, uint64_t *bytes, wf_error *);
 
 void wf_gpu_identify(const wf_device *, wf_cache_key *);
 wf_status wf_gpu_compile(wf_plan *, wf_compile_mode, bool *ready, wf_error *);

@@ -24,7 +24,7 @@ enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
     X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)       \
     X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueFillBuffer)                          \
     X(clEnqueueNDRangeKernel) X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList)       \
-    X(clGetEventInfo)  X(clReleaseEvent)
+    X(clGetEventInfo) X(clReleaseEvent) X(clCreateSubBuffer)
 // clang-format on
 
 #define AS_POINTER(name) __typeof__(name) *name; // NOLINT: these are declarations
@@ -42,6 +42,7 @@ typedef struct opencl_gpu {
     char build_options[80];
     bool is_nvidia;
     pthread_mutex_t launching; // a kernel holds its arguments, and queues share kernels
+    cl_event last_launch;
 } opencl_gpu;
 
 static const opencl_api *api_of(const wf_gpu *gpu) { return &((const opencl_gpu *)gpu)->api; }
@@ -199,6 +200,20 @@ static void release(wf_gpu *gpu, wf_gpu_buffer buffer) {
     if (buffer) api_of(gpu)->clReleaseMemObject(buffer);
 }
 
+static wf_status view(wf_gpu *gpu, wf_gpu_buffer buffer, size_t at, size_t size, wf_gpu_buffer *out,
+                      wf_error *err) {
+    cl_int result;
+    *out = api_of(gpu)->clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                                          &(cl_buffer_region){at, size}, &result);
+    return check(result, "clCreateSubBuffer", err);
+}
+
+// OpenCL tells only what there is in all.
+static wf_status free_memory(wf_gpu *gpu, uint64_t *bytes, wf_error *err) {
+    return CALL(gpu, err, clGetDeviceInfo, ((const opencl_gpu *)gpu)->device,
+                CL_DEVICE_GLOBAL_MEM_SIZE, sizeof *bytes, bytes, NULL);
+}
+
 // Drivers pin a buffer that is allocated on the host, and know its mapping when they meet it again.
 static wf_status pin(wf_gpu *gpu, wf_gpu_stream stream, size_t size, wf_gpu_pinned *out,
                      wf_error *err) {
@@ -243,9 +258,13 @@ static wf_status launch(wf_gpu *gpu, wf_gpu_stream stream, const wf_gpu_kernel *
     for (int i = 0; i < count && !status; i++)
         status = CALL(gpu, err, clSetKernelArg, kernel->function, (cl_uint)i, arguments[i].size,
                       &arguments[i].value);
+    // PoCL 3 may abort if two queues run one kernel at once, so on a CPU each waits for the last.
+    cl_event before = cl->last_launch;
     if (!status)
         status = CALL(gpu, err, clEnqueueNDRangeKernel, stream, kernel->function, 1, NULL, &threads,
-                      &block, 0, NULL, NULL);
+                      &block, before != NULL, before ? &before : NULL,
+                      gpu->base.info.target.serial ? &cl->last_launch : NULL);
+    if (before && before != cl->last_launch) cl->api.clReleaseEvent(before);
     pthread_mutex_unlock(&cl->launching);
     return status ? status : CALL(gpu, err, clFlush, stream);
 }
@@ -287,6 +306,9 @@ static const wf_gpu_driver driver = {
     .close_stream = close_stream,
     .allocate = allocate,
     .release = release,
+    .view = view,
+    .release_view = release,
+    .free_memory = free_memory,
     .pin = pin,
     .unpin = unpin,
     .upload = upload,
@@ -476,6 +498,7 @@ static void inspect(const wf_device *device, wf_device_facts *out) {
 
 static void close_device(wf_device *device) {
     opencl_gpu *cl = (opencl_gpu *)device;
+    if (cl->last_launch && check_process(NULL) == WF_OK) cl->api.clReleaseEvent(cl->last_launch);
     if (cl->context && check_process(NULL) == WF_OK) cl->api.clReleaseContext(cl->context);
     pthread_mutex_destroy(&cl->launching);
 }

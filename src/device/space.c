@@ -27,6 +27,14 @@ static void release(wf_space *space, void *address) {
     wf_device_close(&gpu->base);
 }
 
+wf_status wf_gpu_free_memory(wf_device *device, uint64_t *bytes, wf_error *err) {
+    wf_gpu *gpu = (wf_gpu *)device;
+    WF_TRY(wf_gpu_enter(gpu, err));
+    wf_status status = gpu->driver->free_memory(gpu, bytes, err);
+    wf_gpu_leave(gpu);
+    return status;
+}
+
 // From `from` to the device, or else from the device to `to`.
 static wf_status copy(wf_space *space, wf_gpu_buffer buffer, size_t at, size_t size,
                       const void *from, void *to, wf_error *err) {

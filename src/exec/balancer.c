@@ -8,6 +8,7 @@
 #include "data/column.h"
 
 enum {
+    FIRST_BATCHES_SHARE = 8, // the same as FIRST_SHARE, for its first batches together
     GROWTH = 16,             // from the largest claim measured to the next
     FIRST_SHARE = 64,        // an untried device gets no more than one part in this of what is left
     FED_BYTES = 16 << 20,    // of a feeder's claim
@@ -17,6 +18,9 @@ enum {
 static const double joining_seconds = 0.005; // to open a queue on a GPU, and pin memory for it
 static const double patience = 0.05;         // with a claim that is overdue
 static const double untried_patience = 50;   // with a device's first, whose length no one knows
+static const double longest_batch = 1;       // seconds
+static const double untried_batch = 0.25;    // what a device's first is expected to take
+static const double fetch_rate = 5e9;        // bytes a second from the page cache, on one core
 // Bytes a second that one core and all cores are taken to copy, if no probe says otherwise.
 static const double core_copy_rate = 8e9, memory_copy_rate = 24e9;
 
@@ -48,7 +52,9 @@ static double copying(const wf_balancer *balancer, const wf_device_load *load) {
 // device works beside its feeders.
 static double rate_of(const wf_balancer *balancer, const wf_device_load *load) {
     double each = seconds_each(load), workers = workers_of(load);
+    if (load->unpacks) each = wf_cost_each(&load->batches);
     if (each == 0) return 0;
+    if (load->unpacks) return workers / each;
     if (!load->pace->shared) return workers / (each + chores(balancer, load));
     return 1 / fmax(each, (chores(balancer, load) + wf_cost_each(&load->copying)) / workers);
 }
@@ -57,7 +63,8 @@ bool wf_balancer_is_overdue(const wf_balancer *balancer, const wf_device_load *l
     if (!load->backlog) return false;
     double rate = rate_of(balancer, load);
     return now - load->mark >
-           (rate > 0 ? 4 * (double)load->backlog / rate + patience : untried_patience);
+           (rate > 0 ? 4 * (double)load->backlog / rate + 4 * load->batch_seconds + patience
+                     : untried_patience);
 }
 
 // The rate that others may count on: none from a device that has left, or has stalled.
@@ -83,6 +90,7 @@ static double unfinished(const wf_device_load *load, double rate, double now) {
 // In how many seconds the smallest claim would end. No GPU runs a few events sooner than a granule.
 static double soonest_end(const wf_device_load *load, double rate, double now) {
     const wf_pace *pace = load->pace;
+    if (load->unpacks) return load->batch_seconds;
     double events = fmin((double)pace->granule, (double)pace->largest);
     if (!pace->shared) return events * workers_of(load) / rate;
     return (unfinished(load, rate, now) + events) / rate;
@@ -178,6 +186,11 @@ wf_claim wf_balancer_take(wf_balancer *balancer, wf_device_load *load, uint64_t 
     uint64_t events = wf_balancer_offer(balancer, load, now);
     // A crumb is not worth a claim of its own.
     if (available <= events + events / 4 && available <= WF_MAX_CHUNK) events = available;
+    return wf_balancer_claim(balancer, load, events, now);
+}
+
+wf_claim wf_balancer_claim(wf_balancer *balancer, wf_device_load *load, uint64_t events,
+                           double now) {
     if (!load->backlog) load->mark = now;
     load->backlog += events;
     balancer->unclaimed -= events;
@@ -197,6 +210,39 @@ double wf_balancer_finish(wf_device_load *load, const wf_claim *claim, double no
     return start;
 }
 
+// ---- Batches
+
+int wf_unpacking_feeders(const wf_device_load *load) {
+    return (int)fmax(1, fmin(load->most_workers, WF_MOST_UNPACKING_FEEDERS));
+}
+
+// However small a batch is, it lasts as long as its largest basket. So batches shrink only a little
+// toward the end, and the device leaves to others what they would finish during one.
+uint64_t wf_balancer_batch(const wf_balancer *balancer, const wf_device_load *load, double most,
+                           double now) {
+    double pending = (double)balancer->unclaimed, rate = rate_of(balancer, load);
+    double others = wf_balancer_rate(balancer, now) - dependable_rate(balancer, load, now);
+    for (const wf_device_load *any = balancer->loads; any; any = any->next)
+        pending -= (double)any->unpacking;
+    if (!balancer->open_ended && others > 0 &&
+        pending < others * (rate > 0 ? load->batch_seconds / 2 : untried_batch))
+        return 0;
+    double share = rate > 0                     ? rate / (rate + others)
+                   : has_rivals(balancer, load) ? 1.0 / FIRST_BATCHES_SHARE
+                                                : 0.5;
+    double events = fmax(share * pending / wf_unpacking_feeders(load), most / (rate > 0 ? 4 : 8));
+    double each =
+        rate > 0 ? wf_cost_each(&load->batches) : load->pace->foreseen * wf_unpacking_feeders(load);
+    if (each > 0) events = fmin(events, fmax(longest_batch / each, (double)load->pace->granule));
+    return (uint64_t)fmax(1, fmin(events, most));
+}
+
+void wf_balancer_end_batch(wf_device_load *load, uint64_t events, double seconds) {
+    if (!events) return;
+    wf_cost_add(&load->batches, events, seconds, 1 + workers_of(load));
+    load->batch_seconds = seconds;
+}
+
 // ---- Threads
 
 static int within(int least, double value, int most) { return (int)fmin(fmax(least, value), most); }
@@ -204,7 +250,8 @@ static int within(int least, double value, int most) { return (int)fmin(fmax(lea
 // The cores that a device's feeders keep busy.
 static double cores_taken(const wf_balancer *balancer, const wf_device_load *fed, double now) {
     return dependable_rate(balancer, fed, now) *
-           (chores(balancer, fed) + wf_cost_each(&fed->copying));
+           (fed->unpacks ? wf_cost_each(&fed->fetching)
+                         : chores(balancer, fed) + wf_cost_each(&fed->copying));
 }
 
 // Feeders multiply until they sleep half of the time, and the cores that they need come first: a
@@ -216,7 +263,9 @@ void wf_balancer_staff(wf_balancer *balancer, int busy, double now) {
         if (!fed->is_fed) continue;
         double cores = cores_taken(balancer, fed, now);
         taken += cores;
-        fed->quota = within(fed->quota, ending ? 1 : 1 + ceil(2 * cores), fed->most_workers);
+        fed->quota = fed->unpacks ? (int)fmin(wf_unpacking_feeders(fed), fed->most_workers)
+                                  : within(fed->quota, ending ? 1 : 1 + ceil(2 * cores),
+                                           (int)fmin(fed->most_workers, balancer->cores));
     }
     for (wf_device_load *host = balancer->loads; host; host = host->next)
         if (!host->is_fed)
@@ -224,6 +273,9 @@ void wf_balancer_staff(wf_balancer *balancer, int busy, double now) {
 }
 
 double wf_balancer_gain(const wf_balancer *balancer, const wf_device_load *host, double seconds) {
+    double reading = wf_cost_each(&host->reading), fetching = balancer->packed_bytes / fetch_rate;
+    if (fetching > 0 && reading > fetching)
+        return (seconds + reading - fetching) / (seconds + chores(balancer, host));
     double saved = seconds - guess_copying(balancer);
     if (saved <= 0) return 0;
     double share = saved / (seconds + chores(balancer, host));

@@ -48,7 +48,7 @@ static wf_shared_chunk *earliest_chunk(const wf_runner *runner, const wf_device_
     WF_EACH_POOL (pool, runner) {
         for (wf_worker *owner = pool->workers; owner < pool->workers + pool->hired; owner++) {
             if (!has_events_before(&owner->chunk, before) || (only_deserted && owner->counted) ||
-                (owner->chunk.is_private && reacher && reacher != pool))
+                (owner->chunk.is_private && reacher && (reacher != pool || owner->chunk.is_batch)))
                 continue;
             earliest = &owner->chunk;
             before = earliest->next;
@@ -92,6 +92,18 @@ static wf_status decode(wf_worker *worker, wf_range range, wf_chunk *out, wf_err
     return WF_OK;
 }
 
+void wf_adopt_chunk(wf_worker *worker, const wf_chunk *chunk) {
+    const wf_module *module = worker->runner->module;
+    wf_run *run = worker->runner->run;
+    uint64_t first = chunk->first_event;
+    int size = wf_size_of_chunk(module, chunk, run->table_size);
+    worker->chunk = (wf_shared_chunk){chunk->columns, first, first, first + (uint64_t)chunk->events,
+                                      .size = size};
+    for (int i = 0; i < module->input_count; i++)
+        worker->chunk.is_private |= chunk->columns[i].space != NULL;
+    if (size > run->size) run->size = size;
+}
+
 // Drops the lock meanwhile.
 static wf_status read_chunk(wf_worker *worker, uint64_t wanted, wf_error *err) {
     wf_runner *runner = worker->runner;
@@ -115,12 +127,7 @@ static wf_status read_chunk(wf_worker *worker, uint64_t wanted, wf_error *err) {
     run->reading--;
     if (!status && chunk.events) {
         wf_device_load *load = &worker->pool->load;
-        int size = wf_size_of_chunk(runner->module, &chunk, run->table_size);
-        worker->chunk =
-            (wf_shared_chunk){chunk.columns, range.begin, range.begin, range.end, .size = size};
-        for (int i = 0; i < runner->module->input_count; i++)
-            worker->chunk.is_private |= chunk.columns[i].space != NULL;
-        if (size > run->size) run->size = size;
+        wf_adopt_chunk(worker, &chunk);
         wf_cost_add(&load->reading, wf_range_size(range), finish - start, 2 * load->workers);
         runner->balancer.event_bytes = bytes_per_event(runner->module, &chunk);
     }
@@ -131,6 +138,9 @@ static wf_status read_chunk(wf_worker *worker, uint64_t wanted, wf_error *err) {
 static uint64_t offer_to(const wf_worker *worker) {
     const wf_runner *runner = worker->runner;
     const wf_device_load *load = &worker->pool->load;
+    if (worker->chunk.is_batch && worker->chunk.next < worker->chunk.end) return 1;
+    wf_choose_unpacking(runner, worker->pool);
+    if (load->unpacks) return wf_batch_offer(runner, worker->pool, worker->capacity);
     return load->workers > load->quota && !load->is_fed
                ? 0
                : wf_balancer_offer(&runner->balancer, load, wf_now());
@@ -166,7 +176,7 @@ wf_status wf_find_chunk(wf_worker *worker, wf_shared_chunk **out, wf_error *err)
             return WF_OK;
         }
         if (wf_ranges_first_event(&run->pending) < gate && !worker->chunk.users) {
-            WF_TRY(read_chunk(worker, wanted, err));
+            WF_TRY((worker->pool->load.unpacks ? wf_read_batch : read_chunk)(worker, wanted, err));
         } else if (run->reading || wf_has_claimable_events(runner)) {
             wf_wait_until(&runner->chunk_free, &runner->lock, wf_now() + gate_period);
         } else {

@@ -169,6 +169,10 @@ static void muster(wf_device_pool *pool) {
     pool->overdue = 0;
     pool->hired = 0;
     pool->load.backlog = 0;
+    pool->load.unpacks = false;
+    pool->unpacking.declined_end = 0;
+    pool->unpacking.refusals = 0;
+    for (int i = 0; i < pool->worker_count; i++) pool->workers[i].is_equipped = false;
     pool->load.most_workers = pool->worker_count;
 }
 
@@ -233,6 +237,9 @@ static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
     WF_TRY(give_ranges(runner, task, err));
     run->size = run->generated.size = run->table_size;
     runner->balancer.is_resident = runner->placement.holder;
+    runner->balancer.packed_bytes = 0;
+    WF_EACH_POOL (pool, runner)
+        if (pool->load.is_fed && !run->is_weighed) wf_weigh_input(runner);
     run->start = runner->balancer.start = wf_now();
     if (runner->balancer.unclaimed || task->supply) run_events(runner);
     wf_run_gather(runner);

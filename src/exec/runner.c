@@ -50,6 +50,8 @@ static wf_status add_workers(wf_runner *runner, wf_device_pool *pool, wf_error *
     bool has_chores = wf_has_chunk_outputs(runner->module) ||
                       (runner->module->input_count && !runner->placement.holder);
     int count = pool->load.is_fed && !has_chores ? 1 : runner->balancer.cores;
+    if (pool->load.is_fed && has_chores && count < WF_LEAST_UNPACKING_FEEDERS)
+        count = WF_LEAST_UNPACKING_FEEDERS;
     pool->workers = calloc((size_t)count, sizeof *pool->workers);
     if (!pool->workers) return wf_out_of_memory(err);
     while (pool->worker_count < count) {
@@ -68,6 +70,7 @@ static wf_status add_workers(wf_runner *runner, wf_device_pool *pool, wf_error *
 static void dismiss(wf_worker *worker) {
     if (worker->has_thread) pthread_join(worker->thread, NULL);
     wf_stream_free(worker->stream);
+    wf_worker_close_unpacker(worker);
     free(worker->columns);
     pthread_cond_destroy(&worker->called);
 }
@@ -75,6 +78,8 @@ static void dismiss(wf_worker *worker) {
 // Returns the seconds that a GPU on demand took to open and to close, or 0 if it never opened.
 static double disband(wf_device_pool *pool) {
     for (int i = 0; i < pool->worker_count; i++) dismiss(&pool->workers[i]);
+    wf_gpu_decoders_free(pool->unpacking.decoders);
+    pthread_mutex_destroy(&pool->unpacking.setup);
     double seconds = wf_plan_cache_close(pool->plans);
     for (wf_paced_plan *paced = pool->paces, *next; paced; paced = next) {
         next = paced->next;
@@ -131,6 +136,7 @@ static void enlist(wf_runner *runner, wf_device_pool *pool) {
 wf_status wf_runner_add_pool(wf_runner *runner, const char *name, wf_policy policy, wf_error *err) {
     wf_device_pool *pool = calloc(1, sizeof *pool);
     if (!pool) return wf_out_of_memory(err);
+    pthread_mutex_init(&pool->unpacking.setup, NULL);
     wf_status status = equip_pool(runner, pool, name, policy, err);
     if (status) {
         disband(pool);
@@ -211,7 +217,9 @@ void wf_runner_forget_bindings(wf_runner *runner) {
 void wf_runner_forget_source(wf_runner *runner) {
     if (!runner) return;
     runner->seconds_per_event = 0;
-    WF_EACH_POOL (pool, runner) pool->load.reading = pool->load.copying = (wf_cost){0};
+    WF_EACH_POOL (pool, runner)
+        pool->load.reading = pool->load.copying = pool->load.fetching = pool->load.batches =
+            (wf_cost){0};
     wf_runner_close_readers(runner);
 }
 
@@ -221,6 +229,7 @@ void wf_runner_close_readers(wf_runner *runner) {
         for (int i = 0; i < pool->worker_count; i++) {
             if (pool->workers[i].reader) wf_reader_close(pool->workers[i].reader);
             pool->workers[i].reader = NULL;
+            wf_worker_close_unpacker(&pool->workers[i]);
         }
     }
 }

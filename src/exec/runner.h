@@ -19,6 +19,7 @@
 #include "exec/run.h"
 #include "exec/stream.h"
 #include "exec/trace.h"
+#include "source/unpacker.h"
 
 // Events that have been read, which any worker may claim who can reach their columns.
 typedef struct wf_shared_chunk {
@@ -27,7 +28,8 @@ typedef struct wf_shared_chunk {
     uint64_t next, end; // the events that no one has claimed
     int size;           // of the plan that its lists need
     bool is_private;    // its columns are in the memory of its owner's device
-    int users;          // workers who are looking at its columns
+    bool is_batch; // that device unpacked it, and only its owner may claim it: once, from its start
+    int users;     // workers who are looking at its columns
 } wf_shared_chunk;
 
 typedef struct wf_worker {
@@ -44,7 +46,21 @@ typedef struct wf_worker {
     wf_reader *reader;
     wf_shared_chunk chunk;
     wf_column *columns; // of the claim in hand
+
+    wf_unpacker *unpacker; // NULL until it first unpacks
+    uint64_t capacity;     // of that
+    bool is_equipped;      // for this run
+    double batch_start;
 } wf_worker;
+
+// What the feeders of a GPU that unpacks have in common.
+typedef struct wf_pool_unpacking {
+    pthread_mutex_t setup; // guards the next two
+    wf_gpu_decoders *decoders;
+    uint64_t free_memory;  // before any of them took some
+    uint64_t declined_end; // cores decode the events before this one
+    int refusals;          // in a row
+} wf_pool_unpacking;
 
 // The speed at which a device has been seen to run one of its plans.
 typedef struct wf_paced_plan {
@@ -63,6 +79,7 @@ typedef struct wf_device_pool {
     wf_device_load load;
     const wf_ready_plan *plan; // the last that it used, or NULL
     wf_paced_plan *paces;
+    wf_pool_unpacking unpacking;
     wf_worker *workers;
     int worker_count;
     int hired; // no worker from this one on has worked in this run
@@ -82,6 +99,10 @@ typedef struct wf_run {
     int table_size;  // the least size of plan that the tables allow
     int working;     // how many workers have work
     int reading;     // how many of those are reading a chunk
+    int fetching;    // and how many of those are fetching a batch
+
+    bool is_weighed, must_unpack;
+    wf_event_weight weight; // zeros unless GPUs are to unpack the input
 
     wf_ranges uncovered; // given to the run, and not in the result's coverage; the supervisor's own
     wf_ranges pending;   // those of them that are in no chunk, or have been handed back
@@ -205,6 +226,9 @@ void wf_gpu_startup_free(struct wf_gpu_startup *, double seconds);
 wf_status wf_find_chunk(wf_worker *, wf_shared_chunk **out, wf_error *err);
 void wf_release_chunk(wf_runner *, wf_shared_chunk *);
 
+// Makes events that the worker has read its chunk.
+void wf_adopt_chunk(wf_worker *, const wf_chunk *);
+
 // How many of a chunk's events may be claimed now.
 uint64_t wf_claimable_in(const wf_run *, const wf_shared_chunk *);
 
@@ -213,6 +237,21 @@ wf_status wf_shelve_chunk(wf_run *, wf_shared_chunk *, wf_error *err);
 
 // Whether any event may be claimed now.
 bool wf_has_claimable_events(const wf_runner *);
+
+// unpack.c
+
+// Finds out whether GPUs should unpack the run's input. No lock is held.
+void wf_weigh_input(wf_runner *);
+
+// The lock is held for these three. The first sets the load's `unpacks`, and the others need it.
+void wf_choose_unpacking(const wf_runner *, wf_device_pool *);
+uint64_t wf_batch_offer(const wf_runner *, const wf_device_pool *, uint64_t capacity);
+// Takes a step toward making the first pending events the worker's chunk. It drops the lock.
+wf_status wf_read_batch(wf_worker *, uint64_t wanted, wf_error *err);
+
+// Waits for the claim on a batch, and makes the rest of it pending again.
+wf_status wf_end_batch(wf_worker *, wf_error *err);
+void wf_worker_close_unpacker(wf_worker *);
 
 // work.c
 

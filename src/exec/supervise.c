@@ -119,9 +119,11 @@ static void tune_fastest(wf_runner *runner, double elapsed, double left) {
                           .is_shared = runner->run->task->supply,
                           .cores = runner->balancer.cores};
     wf_plan_cache *fastest = NULL;
+    bool is_unpacking = false; // a kernel cannot be timed among the decoders
     pthread_mutex_lock(&runner->lock);
     WF_EACH_POOL (pool, runner) {
         double each = pool->plan && pool->hired ? wf_cost_each(&pool->load.pace->cost) : 0;
+        is_unpacking |= pool->load.unpacks && pool->hired;
         int width = pool->load.is_fed ? 1 : pool->worker_count;
         if (each == 0 || width / each <= run.rate) continue;
         fastest = pool->plans;
@@ -131,7 +133,7 @@ static void tune_fastest(wf_runner *runner, double elapsed, double left) {
         run.turn = pool->load.pace->longest;
     }
     pthread_mutex_unlock(&runner->lock);
-    if (fastest) wf_plan_cache_tune(fastest, &run);
+    if (fastest && !is_unpacking) wf_plan_cache_tune(fastest, &run);
 }
 
 // Starts what would make the rest of the job quicker. Returns how many threads are busy with that.
@@ -140,6 +142,9 @@ static int speed_up(supervisor *s, double left) {
     double elapsed = s->now - s->run->start;
     if (!runner->knows_flows && runner->spent + elapsed > WF_SETTLING_SECONDS / 5)
         recall_flows(runner);
+    if (!s->run->is_weighed && runner->automatic &&
+        runner->spent + elapsed > WF_SETTLING_SECONDS / 5)
+        wf_weigh_input(runner);
     int busy = runner->automatic ? wf_start_gpus(runner, elapsed, left) : 0;
     WF_EACH_POOL (pool, runner)
         busy += wf_plan_cache_improve(pool->plans, runner->spent + elapsed, left);
@@ -157,7 +162,9 @@ static int workers_wanted(const supervisor *s, const wf_device_pool *pool) {
     const wf_device_load *load = &pool->load;
     uint64_t events = runner->balancer.unclaimed;
     if (load->workers >= load->quota || (pool->on_demand && !pool->plan) ||
-        !wf_has_claimable_events(runner) || !wf_balancer_offer(&runner->balancer, load, s->now))
+        !wf_has_claimable_events(runner) ||
+        !(load->unpacks ? wf_batch_offer(runner, pool, 0)
+                        : wf_balancer_offer(&runner->balancer, load, s->now)))
         return 0;
     if (!pool->hired && events < MANY_EVENTS && runner->seconds_per_event == 0) return 1;
     return (int)wf_smaller((uint64_t)load->quota, events + (uint64_t)load->workers);
@@ -224,6 +231,7 @@ static wf_status steer(supervisor *s, wf_error *err) {
     WF_TRY(draw_supply(s, err));
     int busy = stopping ? 0 : speed_up(s, s->rate > 0 ? (double)rest / s->rate : 0);
     pthread_mutex_lock(&runner->lock);
+    WF_EACH_POOL (pool, runner) wf_choose_unpacking(runner, pool);
     wf_balancer_staff(&runner->balancer, busy, s->now);
     pthread_mutex_unlock(&runner->lock);
     WF_TRY(hire(s, err));

@@ -6,7 +6,8 @@ static wf_claim claim_from(wf_worker *worker, wf_shared_chunk *shared) {
     wf_runner *runner = worker->runner;
     wf_run *run = runner->run;
     uint64_t available = wf_smaller(wf_claimable_in(run, shared), run->order.most_events);
-    wf_claim claim = wf_balancer_take(&runner->balancer, &worker->pool->load, available, wf_now());
+    wf_claim claim = (shared->is_batch ? wf_balancer_claim : wf_balancer_take)(
+        &runner->balancer, &worker->pool->load, available, wf_now());
     claim.first = shared->next;
     shared->next += claim.events;
     if (claim.events && shared->next > run->frontier) run->frontier = shared->next;
@@ -72,6 +73,7 @@ static wf_status take_step(wf_worker *worker, wf_error *err) {
 
     if (topology) settle_in(worker, topology);
     status = work_on(worker, shared, err);
+    if (!status && shared->is_batch) status = wf_end_batch(worker, err);
     pthread_mutex_lock(&runner->lock);
     wf_release_chunk(runner, shared);
     pthread_mutex_unlock(&runner->lock);

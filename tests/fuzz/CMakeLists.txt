@@ -15,6 +15,7 @@ foreach(target ${TARGETS})
   add_executable(fuzz_${name} ${target})
   target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
 endforeach()
+target_sources(fuzz_codec PRIVATE ../support/decoders.c)
 
 # So that the linters see them, and they do not rot.
 add_library(fuzz_mutators OBJECT libfuzzer.c mutate_text.c)

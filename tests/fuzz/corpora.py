@@ -32,6 +32,7 @@ CORPORA = {
         "format/root/e[ln]* format/root/fields format/root/ntuple format/root/page*",
         12000,
     ),
+    "codec": Corpus("codec", seeds.streams, "codec/code/*", 4000, depth=2),
     "histogram": Corpus(
         "table", seeds.files("tests/fuzz/seeds/histogram/*"), "format/root/histogram", 24000
     ),

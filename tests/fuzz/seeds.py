@@ -3,16 +3,19 @@
 import gzip
 import io
 import json
+import lzma
 import re
 import runpy
 import struct
 import subprocess
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import cramjam
 import numpy as np
 
 FOLDER = Path(__file__).parent
@@ -207,3 +210,21 @@ def lists(_: Path) -> Seeds:
 
 def jsons(_: Path) -> Seeds:
     yield '{"a": [1, -2.5e-3, true, null, {}], "b\\n": {"c": "\\u00e9\\ud83d\\ude00", "": []}}'
+
+
+def streams(_: Path) -> Seeds:
+    random = np.random.default_rng(1)
+    offsets = np.cumsum(random.poisson(3, 300) * 4).astype(">u4").tobytes()
+    skewed = random.geometric(0.2, 1500).astype(np.uint8).tobytes()
+    for plain in (offsets, skewed, skewed[:90], bytes(3000), random.bytes(200) + offsets[:400]):
+        packed = [
+            (0, zlib.compress(plain, 1)),
+            (1, bytes(cramjam.zstd.compress(plain, 1))),
+            (1, bytes(cramjam.zstd.compress(plain, 19))),
+            (2, bytes(8) + bytes(cramjam.lz4.compress_block(plain, store_size=False))),
+            (3, lzma.compress(plain, check=lzma.CHECK_NONE, preset=0)),
+            (3, lzma.compress(plain, check=lzma.CHECK_CRC32, preset=0)),
+            (4, zlib.compress(plain, 9)[2:-4]),
+            (4, zlib.compress(plain, 0)[2:-4]),
+        ]
+        yield from (struct.pack("<BH", codec, len(plain)) + data for codec, data in packed)

@@ -180,6 +180,12 @@ int cuDeviceGetAttribute(int *out, int attribute, int device) {
     }
 }
 
+// Its kernels do nothing, so it must not be given files to unpack.
+int cuMemGetInfo_v2(size_t *unused, size_t *total) {
+    *unused = *total = 0;
+    return outcome();
+}
+
 int cuDeviceTotalMem_v2(size_t *out, int device) {
     *out = 128 << 20; // little, since a probe fills a part of it
     return outcome();

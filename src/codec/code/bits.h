@@ -30,10 +30,7 @@ WF_DEVICE u32 wf_little32(wf_bytes bytes) {
     return wf_bits_at(wf_words_of(bytes), wf_position(bytes, 0));
 }
 
-WF_DEVICE u32 wf_big32(wf_bytes bytes) {
-    const u32 x = wf_little32(bytes);
-    return x << 24 | (x & 0xff00) << 8 | (x >> 8 & 0xff00) | x >> 24;
-}
+WF_DEVICE u32 wf_big32(wf_bytes bytes) { return wf_swapped(wf_little32(bytes)); }
 
 WF_DEVICE u64 wf_little64(wf_bytes bytes) {
     return (u64)wf_little32(bytes + 4) << 32 | wf_little32(bytes);

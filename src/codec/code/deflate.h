@@ -206,15 +206,21 @@ WF_DEVICE u32 deflate_decode_spans(wf_team team, const WF_LOCAL deflate_memory *
     }
 }
 
-WF_DEVICE bool deflate_copy_tokens(wf_team team, const WF_GLOBAL wf_word *tokens, u32 owner,
-                                   u32 count, wf_window *w) {
-    for (u32 first = 0; first < count; first += WF_LANES) {
+// Each 32 tokens are loaded while those before them are carried out.
+WF_DEVICE bool deflate_copy_tokens(wf_team team, const WF_GLOBAL wf_word *tokens,
+                                   const deflate_round *round, u32 last, wf_window *w) {
+    wf_lanes next;
+    WF_EACH_LANE (lane) next[OWN] = tokens[lane];
+    for (u32 slot = 0; slot / DEFLATE_TOKENS <= last;) {
+        const u32 owner = slot / DEFLATE_TOKENS, first = slot;
+        const u32 left = wf_lane_value(team, round->count, owner) - slot % DEFLATE_TOKENS;
+        slot = left > WF_LANES ? slot + WF_LANES : (owner + 1) * DEFLATE_TOKENS;
         wf_sequences s;
         WF_EACH_LANE (lane) {
-            const u32 slot = owner * DEFLATE_TOKENS + first + lane;
-            const u32 token = first + lane < count ? tokens[slot] : 256;
+            const u32 token = lane < left ? next[OWN] : 256;
+            next[OWN] = tokens[slot % (WF_LANES * DEFLATE_TOKENS) + lane];
             s.literals[OWN] = token < 256;
-            s.literals_at[OWN] = 4 * slot;
+            s.literals_at[OWN] = 4 * (first + lane);
             s.length[OWN] = token >> 16;
             s.distance[OWN] = token & 0xffff;
         }
@@ -235,10 +241,7 @@ WF_DEVICE i32 deflate_block(wf_team team, const WF_LOCAL deflate_memory *m, wf_w
         const u32 last =
             deflate_decode_spans(team, m, words, (u32)position, (u32)end, span, tokens, &round);
         wf_sync();
-        for (u32 owner = 0; owner <= last; owner++)
-            if (!deflate_copy_tokens(team, tokens, owner, wf_lane_value(team, round.count, owner),
-                                     w))
-                return 0;
+        if (!deflate_copy_tokens(team, tokens, &round, last, w)) return 0;
         position = (i32)wf_lane_value(team, round.end, last);
         const u32 stop = wf_lane_value(team, round.stop, last);
         if (stop == DEFLATE_ENDED) return position;

@@ -11,7 +11,7 @@ WF_DEVICE u32 lz4_length(wf_bytes in, u32 size, u32 *at, u32 length) {
 }
 
 WF_DEVICE bool wf_decode_lz4(wf_team team, wf_bytes in, u32 size, wf_window *w) {
-    if (size <= 8 || wf_xxh64(team, in + 8, size - 8) != wf_big64(in)) return false;
+    if (size <= 8 || !w->size || wf_xxh64(team, in + 8, size - 8) != wf_big64(in)) return false;
     for (u32 at = 8, made = 0;;) {
         wf_sequences s;
         WF_EACH_LANE (lane)

@@ -1,12 +1,11 @@
 // lzma.h: decodes one chunk of LZMA, with the properties that every preset has: lc=3, lp=0, pb=2.
 //
-// Every bit waits for the one before it, so one lane does it all, and the time is that of the
-// longest chain of instructions. In a tree, the chances of both of a node's children are therefore
-// loaded before its bit is known. A GPU runs as many streams as their models fit its local memory.
+// Every bit waits for the one before it, so one lane does it all, and what counts is how few
+// instructions a bit takes. A GPU runs as many streams as their models fit its local memory.
 
 enum { LZMA_PROPERTIES = 93, LZMA_STATES = 12, LZMA_AFTER_MATCH = 7, LZMA_EVEN = 1024 };
 
-// Each number is the chance of a 0, in 2048ths. A tree's root is at 1, and each is aligned to 4.
+// Each number is the chance of a 0, in 2048ths. A tree's root is at 1.
 typedef struct lzma_lengths {
     u16 choices[2], low[4][8], middle[4][8], high[256];
 } lzma_lengths;
@@ -25,65 +24,66 @@ typedef struct lzma_memory {
 } lzma_memory;
 
 typedef struct lzma_range {
-    wf_bytes in;
-    u32 at, end; // `at` may pass the end, where nothing is read
-    u32 range, code, next;
+    wf_words words;
+    u32 range, code;
+    u64 ahead;       // the two words before the next, with their first byte highest
+    u32 next, taken; // and the bits that were taken of them
 } lzma_range;
+
+// Makes sure of 5 bytes, which is enough for 6 decisions.
+WF_DEVICE void lzma_refill(lzma_range *r) {
+    WF_ROLLED
+    for (; r->taken >= 32; r->taken -= 32)
+        r->ahead = r->ahead << 32 | wf_swapped(r->words[r->next++]);
+}
+
+WF_DEVICE i32 lzma_position(const lzma_range *r) { return (i32)(32 * (r->next - 2) + r->taken); }
 
 WF_DEVICE void lzma_normalise(lzma_range *r) {
     if (r->range >= 1 << 24) return;
     r->range <<= 8;
-    r->code = r->code << 8 | r->next;
-    r->next = r->in[wf_least(++r->at, r->end)];
+    r->code = wf_funnel((u32)(r->ahead << r->taken >> 32), r->code, 24);
+    r->taken += 8;
 }
 
-// Decodes a bit whose chance was loaded from `place`, and adapts it there.
-WF_DEVICE bool lzma_decide(lzma_range *r, u32 chance, WF_LOCAL u16 *place) {
-    const u32 bound = (r->range >> 11) * chance;
+// Decodes a bit, and adapts its chance.
+WF_DEVICE bool lzma_bit(lzma_range *r, WF_LOCAL u16 *place) {
+    const u32 chance = *place, bound = (r->range >> 11) * chance;
     const bool one = r->code >= bound;
     r->range = one ? r->range - bound : bound;
     r->code = wf_least(r->code, r->code - bound);
-    *place = (u16)((i32)chance + (((one ? 31 : 2048) - (i32)chance) >> 5));
+    *place = (u16)((31 * chance + (one ? 31 : 2048)) >> 5);
     lzma_normalise(r);
     return one;
 }
 
-WF_DEVICE bool lzma_bit(lzma_range *r, WF_LOCAL u16 *place) {
-    return lzma_decide(r, *place, place);
-}
-
 // Decodes `levels` bits, the highest first.
 WF_DEVICE u32 lzma_tree(lzma_range *r, WF_LOCAL u16 *tree, u32 levels) {
-    u32 node = 1, chance = tree[1];
+    u32 node = 1;
     WF_UNROLLED
-    for (u32 level = 1; level <= levels; level++) {
-        const u32 children = level < levels ? ((const WF_LOCAL wf_word *)tree)[node] : 0;
-        const bool one = lzma_decide(r, chance, tree + node);
-        node = 2 * node + one;
-        chance = one ? children >> 16 : children & 0xffff;
+    for (u32 level = 0; level < levels; level++) {
+        if (levels == 8 && level == 4) lzma_refill(r);
+        node = 2 * node + lzma_bit(r, tree + node);
     }
     return node - (1U << levels);
 }
 
 // After a match, the byte that would have continued it is a guide for as long as the bits agree.
 WF_DEVICE u32 lzma_guided_literal(lzma_range *r, WF_LOCAL u16 *trees, u32 guide) {
-    u32 node = 1, tree = 0x100 + (guide << 1 & 0x100), chance = trees[tree + 1];
+    u32 node = 1, agreeing = 0x100;
     WF_UNROLLED
-    for (u32 level = 1; level <= 8; level++) {
-        const bool expected = guide >> (8 - level) & 1;
-        const u32 onward = tree ? 0x100 + (guide << (level + 1) & 0x100) : 0;
-        const u32 after_0 = expected ? 0 : onward, after_1 = expected ? onward : 0;
-        const u32 chance_0 = level < 8 ? trees[after_0 + 2 * node] : 0;
-        const u32 chance_1 = level < 8 ? trees[after_1 + 2 * node + 1] : 0;
-        const bool one = lzma_decide(r, chance, trees + tree + node);
+    for (u32 level = 0; level < 8; level++) {
+        if (level == 4) lzma_refill(r);
+        const u32 expected = guide << (level + 1) & agreeing;
+        const bool one = lzma_bit(r, trees + agreeing + expected + node);
         node = 2 * node + one;
-        tree = one ? after_1 : after_0;
-        chance = one ? chance_1 : chance_0;
+        agreeing = one ? expected : agreeing ^ expected;
     }
     return node - 256;
 }
 
 WF_DEVICE u32 lzma_length(lzma_range *r, WF_LOCAL lzma_lengths *lengths, u32 phase) {
+    lzma_refill(r);
     const bool longer = lzma_bit(r, &lengths->choices[0]);
     if (longer && lzma_bit(r, &lengths->choices[1])) return 18 + lzma_tree(r, lengths->high, 8);
     return (longer ? 10 : 2) +
@@ -91,8 +91,10 @@ WF_DEVICE u32 lzma_length(lzma_range *r, WF_LOCAL lzma_lengths *lengths, u32 pha
 }
 
 WF_DEVICE u32 lzma_distance(lzma_range *r, WF_LOCAL lzma_model *m, u32 length) {
+    lzma_refill(r);
     const u32 slot = lzma_tree(r, m->slots[wf_least(length - 2, 3)], 6);
     if (slot < 4) return slot;
+    lzma_refill(r);
     const u32 bits = slot / 2 - 1;
     u32 distance = 2 | (slot & 1);
     if (slot < 14) {
@@ -105,12 +107,17 @@ WF_DEVICE u32 lzma_distance(lzma_range *r, WF_LOCAL lzma_model *m, u32 length) {
         }
         return distance;
     }
-    for (u32 i = 4; i < bits; i++) { // these are as likely 0 as 1
-        r->range >>= 1;
-        distance = 2 * distance + (r->code >= r->range);
-        r->code = wf_least(r->code, r->code - r->range);
-        lzma_normalise(r);
+    for (u32 left = bits - 4; left; lzma_normalise(r)) { // these are as likely 0 as 1
+        u32 run = wf_least(left, wf_highest_bit(r->range) - 23);
+        left -= run;
+        WF_ROLLED
+        do {
+            r->range >>= 1;
+            distance = 2 * distance + (r->code >= r->range);
+            r->code = wf_least(r->code, r->code - r->range);
+        } while (--run);
     }
+    lzma_refill(r);
     return distance << 4 | wf_reversed(lzma_tree(r, m->lowest_bits, 4)) >> 28;
 }
 
@@ -133,12 +140,16 @@ WF_DEVICE u32 lzma_copy(WF_GLOBAL u8 *into, u32 distance, u32 length) {
 WF_DEVICE bool lzma_chunk(WF_LOCAL lzma_memory *memory, wf_bytes in, u32 size, WF_GLOBAL u8 *out,
                           u32 at, u32 end, u32 dictionary) {
     WF_LOCAL lzma_model *m = &memory->model;
-    lzma_range r = {in, 5, size, 0xffffffff, wf_big32(in + 1), in[5]};
+    lzma_range r = {
+        wf_words_of(in), 0xffffffff, wf_big32(in + 1), 0, 0, 64 + (u32)wf_position(in, 5)};
+    const i32 last = wf_position(in, size);
     if (size < 5 || in[0] || r.code == r.range) return false;
     u32 state = memory->state, latest = memory->distances[0], second = memory->distances[1];
     u32 third = memory->distances[2], fourth = memory->distances[3];
     u32 previous = at ? out[at - 1] : 0;
     while (at < end) {
+        if (lzma_position(&r) > last) return false; // one symbol takes at most 20 bytes
+        lzma_refill(&r);
         const u32 phase = at & 3;
         const bool after_match = state >= LZMA_AFTER_MATCH;
         const u32 guide = after_match ? out[at - latest - 1] : 0;
@@ -177,7 +188,7 @@ WF_DEVICE bool lzma_chunk(WF_LOCAL lzma_memory *memory, wf_bytes in, u32 size, W
     memory->state = state;
     memory->distances[0] = latest, memory->distances[1] = second;
     memory->distances[2] = third, memory->distances[3] = fourth;
-    return r.at == size && r.code == 0;
+    return lzma_position(&r) == last && r.code == 0;
 }
 
 WF_DEVICE void lzma_reset(WF_LOCAL lzma_memory *memory) {

@@ -19,8 +19,8 @@ WF_DEVICE u64 wf_stored_bits(const wf_encoding *e, wf_bytes bytes, u32 index, u3
     return word & ~0U >> (32 - bits);
 }
 
-WF_DEVICE float wf_float_of_half(u32 half) {
-    const u32 sign = half >> 15 << 31, rest = (half & 0x7fff) << 13;
+WF_DEVICE float wf_float_of_half(u32 bits) {
+    const u32 sign = bits >> 15 << 31, rest = (bits & 0x7fff) << 13;
     const float size =
         rest >= 31 << 23 ? wf_float_from(rest | 255 << 23) : wf_float_from(rest) * 0x1p112f;
     return wf_float_from(wf_float_bits(size) | sign);

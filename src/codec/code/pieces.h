@@ -105,6 +105,7 @@ WF_DEVICE void wf_gather_lists(wf_filling *f) {
         }
 }
 
+// Entries that have a stride need no table, so only its size is checked.
 WF_DEVICE void wf_fill_entries(wf_team team, wf_filling *f, const WF_GLOBAL u32 *counts) {
     const wf_piece *p = &f->piece;
     const u32 item_size = f->column.width * (p->encoding.bits / 8);
@@ -114,10 +115,10 @@ WF_DEVICE void wf_fill_entries(wf_team team, wf_filling *f, const WF_GLOBAL u32 
         const u32 first = wf_big32(f->memory + p->at + p->size + 4);
         has_sizes = p->kind == WF_PIECE_SIZE_TABLE && first == 0;
         sound = stated - p->count <= 1 && 4 + 4 * stated <= p->table_size &&
-                (has_sizes || first == p->key_size);
+                (p->stride || has_sizes || first == p->key_size);
     }
     u32 reached = 0;
-    for (u32 base = 0; sound && base < p->count; base += WF_LANES) {
+    for (u32 base = 0; sound && !p->stride && base < p->count; base += WF_LANES) {
         wf_lanes size, start;
         WF_EACH_LANE (lane) size[OWN] = wf_entry_size(f, counts, base + lane, item_size, has_sizes);
         const u32 total = wf_scan(team, start, size);

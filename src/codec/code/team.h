@@ -23,12 +23,14 @@ typedef unsigned long long u64;
 #define WF_TABLE static __device__ const
 #define WF_DEVICE static __device__ __forceinline__
 #define WF_UNROLLED _Pragma("unroll")
+#define WF_ROLLED _Pragma("unroll 1")
 #define WF_KERNEL(threads, blocks) extern "C" __global__ __launch_bounds__(threads, blocks)
 #define wf_thread() threadIdx.x
 #define wf_group() blockIdx.x
 #define wf_count_ones __popc
 #define wf_leading_zeros __clz
 #define wf_reversed __brev
+#define wf_swapped(x) __byte_perm(x, 0, 0x0123)
 #define wf_atomic_add atomicAdd
 #define wf_atomic_max atomicMax
 #define wf_float_from __uint_as_float
@@ -60,6 +62,7 @@ typedef ulong u64;
 #define WF_DEVICE static inline __attribute__((always_inline))
 #endif
 #define WF_UNROLLED _Pragma("unroll")
+#define WF_ROLLED _Pragma("unroll 1")
 #define WF_KERNEL(threads, blocks) __kernel __attribute__((reqd_work_group_size(threads, 1, 1)))
 #define wf_thread() ((u32)get_local_id(0))
 #define wf_group() ((u32)get_group_id(0))
@@ -88,16 +91,21 @@ typedef uint64_t u64;
 #define WF_TABLE static const
 #define WF_DEVICE static inline
 #define WF_UNROLLED
+#define WF_ROLLED
 #define wf_count_ones __builtin_popcount
 #define wf_leading_zeros __builtin_clz
 #endif
 
-#ifndef wf_reversed
+#ifndef __CUDACC__
+WF_DEVICE u32 wf_swapped(u32 x) {
+    return x << 24 | (x & 0xff00) << 8 | (x >> 8 & 0xff00) | x >> 24;
+}
+
 WF_DEVICE u32 wf_reversed(u32 x) {
     x = (x & 0x55555555) << 1 | (x >> 1 & 0x55555555);
     x = (x & 0x33333333) << 2 | (x >> 2 & 0x33333333);
     x = (x & 0x0f0f0f0f) << 4 | (x >> 4 & 0x0f0f0f0f);
-    return x << 24 | (x & 0xff00) << 8 | (x >> 8 & 0xff00) | x >> 24;
+    return wf_swapped(x);
 }
 #endif
 

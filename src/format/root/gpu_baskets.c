@@ -1,4 +1,5 @@
 // gpu_baskets.c: turns a TTree's baskets into pieces. values.c does the same work on a core.
+#include "data/convert.h"
 #include "format/root/gpu_records.h"
 
 static wf_encoding encoding_of(const wf_root_layout *layout) {
@@ -20,9 +21,11 @@ static bool has_even_entries(const wf_root_layout *layout) {
 }
 
 static bool is_counted(const wf_gpu_record *record) {
+    if (record->extent.kind != WF_EXTENT_BASKET) return false;
     const wf_root_index *index = record->extent.column;
-    return record->extent.kind == WF_EXTENT_BASKET && index->counter &&
-           record->basket.data_size == record->size;
+    const wf_root_basket *embedded = ((const wf_root_basket_place *)record->extent.place)->embedded;
+    return index->counter &&
+           (embedded ? !embedded->table : record->basket.data_size == record->size);
 }
 
 wf_status wf_root_locate_counter(wf_gpu_records records, int slot, wf_extents *extents,
@@ -82,12 +85,13 @@ static wf_status list_basket(wf_gpu_batch *batch, unsigned number, const wf_gpu_
                       .skip = layout->skip};
     uint64_t item_size = width * piece.encoding.bits / 8;
     if (layout->shape.open) items = (size - entries * layout->skip) / item_size;
-    if (has_even_entries(layout) ? entries * layout->stride != size || size != record->size
+    if (has_even_entries(layout) ? entries * layout->stride != size
                                  : entries * layout->skip > size || items * item_size > size ||
                                        (!layout->shape.open && width != column->filled.width))
         return WF_EDECLINED;
 
-    if (!has_even_entries(layout)) WF_TRY(list_entries(batch, record, counter, piece));
+    if (has_even_entries(layout)) piece.stride = layout->stride;
+    if (!piece.stride || size < record->size) WF_TRY(list_entries(batch, record, counter, piece));
     if (layout->shape.open && layout->skip) {
         piece.kind = WF_PIECE_GATHER;
         wf_gpu_batch_add_piece(batch, piece);
@@ -104,6 +108,26 @@ static wf_status list_basket(wf_gpu_batch *batch, unsigned number, const wf_gpu_
     return WF_OK;
 }
 
+// Gives a basket that was saved with its tree the form that the others have.
+static wf_status send_embedded(wf_gpu_batch *batch, wf_gpu_record *record, wf_error *err) {
+    const wf_root_basket *basket = ((const wf_root_basket_place *)record->extent.place)->embedded;
+    if (!basket) return WF_OK;
+    size_t size = basket->data_size, table_size = basket->table ? 4 * (size_t)basket->entries : 0;
+    record->basket = *basket;
+    record->size = size + (table_size ? 4 + table_size : 0);
+    record->basket.object_size = (uint32_t)record->size;
+    if (record->size > WF_STAGING_PIECE_BYTES) return WF_EDECLINED;
+    uint8_t *bytes;
+    WF_TRY(wf_gpu_batch_allot(batch, record->size, &record->at));
+    WF_TRY(wf_staging_borrow(&batch->staging, record->size, &bytes, err));
+    memcpy(bytes, basket->data, size);
+    if (table_size) {
+        wf_swap_bytes(bytes + size, &basket->entries, 1, 4);
+        memcpy(bytes + size + 4, basket->table, table_size);
+    }
+    return wf_staging_pass(&batch->staging, record->size, batch->memory, record->at, err);
+}
+
 wf_status wf_root_list_baskets(wf_gpu_batch *batch, unsigned column, wf_gpu_records records,
                                wf_gpu_records counter, uint64_t *first_entry, wf_error *err) {
     counts found = {0};
@@ -113,7 +137,10 @@ wf_status wf_root_list_baskets(wf_gpu_batch *batch, unsigned column, wf_gpu_reco
                                     &found.first_entry, err));
     }
     *first_entry = ((const wf_root_basket_place *)records.items->extent.place)->first_entry;
-    for (size_t i = 0; i < records.count; i++)
-        WF_TRY(list_basket(batch, column, &records.items[i], found));
+    for (size_t i = 0; i < records.count; i++) {
+        wf_gpu_record record = records.items[i];
+        WF_TRY(send_embedded(batch, &record, err));
+        WF_TRY(list_basket(batch, column, &record, found));
+    }
     return WF_OK;
 }

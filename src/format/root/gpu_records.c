@@ -52,9 +52,9 @@ wf_status wf_root_list_record(wf_gpu_batch *batch, const wf_extent *extent, uint
     *out = (wf_gpu_record){.extent = *extent};
     wf_root_bytes in = {.start = extent->bytes, .size = extent->size};
     if (extent->kind == WF_EXTENT_BASKET) {
-        if (!extent->size ||
-            wf_root_basket_header(extent->place, extent->bytes, &out->basket, NULL))
-            return WF_EDECLINED;
+        const wf_root_basket_place *place = extent->place;
+        if (place->embedded) return WF_OK; // it is sent with its column
+        if (wf_root_basket_header(place, extent->bytes, &out->basket, NULL)) return WF_EDECLINED;
         in.at = out->basket.key_size;
         out->size = out->basket.object_size;
     } else {
