@@ -74,6 +74,7 @@ static wf_status take_range(wf_worker *worker, uint64_t wanted, wf_range *out, w
         wanted = wf_smaller(wanted, wf_source_events_in_cache(run->task->source));
     wanted = wf_smaller(wanted > LEAST_READ ? wanted : LEAST_READ, end - begin);
     pthread_mutex_unlock(&runner->lock);
+    wf_source_read_up_to(run->task->source, end);
     wf_status status = wf_source_cut(run->task->source, begin, wanted, &end, err);
     pthread_mutex_lock(&runner->lock);
     if (!status && wf_ranges_first_event(&run->pending) == begin && begin < stop_of(run))

@@ -94,21 +94,29 @@ static int on_progress(void *context, int64_t a, int64_t b, int64_t c, int64_t d
     return *((exchange *)context)->attempt->abandoned;
 }
 
+// The system's authorities, or NULL if this libcurl does not tell.
+static const char *find_authorities(void *handle, const char *variable, int usual) {
+    const char *path = getenv(variable);
+    if (!path || !*path) curl.easy_getinfo(handle, usual, &path);
+    return path;
+}
+
 // Trusts the system's authorities and the grid's. OpenSSL takes a list of folders, and reads from
-// them only what it needs, while the system's bundle costs each connection tens of milliseconds.
+// them only what it needs. A bundle costs each connection tens of milliseconds, so it is the last
+// resort.
 static void set_authorities(void *handle) {
-    const char *bundle = getenv("SSL_CERT_FILE"), *usual = getenv("SSL_CERT_DIR"),
+    const char *bundle = find_authorities(handle, "SSL_CERT_FILE", CURLINFO_CAINFO);
+    const char *usual = find_authorities(handle, "SSL_CERT_DIR", CURLINFO_CAPATH),
                *grid = wf_grid_authorities();
-    if (!usual) curl.easy_getinfo(handle, CURLINFO_CAPATH, &usual);
     char folders[2 * PATH_MAX];
-    if (usual && access(usual, X_OK) == 0 && strstr(curl.version(), "OpenSSL")) {
+    if (usual && strstr(curl.version(), "OpenSSL")) {
         snprintf(folders, sizeof folders, "%s:%s", usual, grid);
         curl.easy_setopt(handle, CURLOPT_CAPATH, folders);
-        curl.easy_setopt(handle, CURLOPT_CAINFO, NULL);
-    } else if (access(grid, X_OK) == 0) {
-        curl.easy_setopt(handle, CURLOPT_CAPATH, grid);
+        if (bundle) curl.easy_setopt(handle, CURLOPT_CAINFO, NULL);
+        return;
     }
-    if (bundle && *bundle) curl.easy_setopt(handle, CURLOPT_CAINFO, bundle);
+    if (access(grid, X_OK) == 0) curl.easy_setopt(handle, CURLOPT_CAPATH, grid);
+    if (bundle) curl.easy_setopt(handle, CURLOPT_CAINFO, bundle);
 }
 
 static void *connect_anew(long timeout) {
@@ -141,6 +149,14 @@ static int without_sigpipe(void *handle, bool closing) {
     if (!sigismember(&before, SIGPIPE)) sigtimedwait(&pipe, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return code;
+}
+
+static int perform(void *handle) {
+    int code = without_sigpipe(handle, false);
+    const char *bundle = find_authorities(handle, "SSL_CERT_FILE", CURLINFO_CAINFO);
+    if (code != CURLE_PEER_FAILED_VERIFICATION || !bundle || access(bundle, R_OK) != 0) return code;
+    curl.easy_setopt(handle, CURLOPT_CAINFO, bundle);
+    return without_sigpipe(handle, false);
 }
 
 void wf_http_disconnect(void *connection) {
@@ -251,7 +267,7 @@ static wf_status ask(const location *where, wf_attempt *a, const char **next, wf
     for (size_t i = 0; i < WF_COUNT_OF(options) && !code; i++)
         code = curl.easy_setopt(handle, options[i].option, options[i].value);
     curl.easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
-    if (!code) code = without_sigpipe(handle, false);
+    if (!code) code = perform(handle);
     curl.easy_setopt(handle, CURLOPT_NOPROGRESS, 1L); // closing must not touch this frame
     curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, NULL);
     curl.slist_free_all(headers);

@@ -78,6 +78,7 @@ def ttrees(warpfold: Path) -> Seeds:
     yield from (make_file([version], compressed=False) for version in (4, 6, 9, 13, 15))
     yield make_file([12])
     yield from files("tests/fixtures/shapes-*.root")(warpfold)
+    yield from files("tests/fixtures/friends-*.root")(warpfold)
 
 
 def saved(array: Any, version: tuple[int, int] | None = None) -> bytes:
@@ -206,6 +207,14 @@ def cells(_: Path) -> Seeds:
 
 def lists(_: Path) -> Seeds:
     yield "\ufeff# two arrays\r\n x.npy \r\n'y.npy'\n\nshapes-[lz]*.root"
+
+
+def replies(_: Path) -> Seeds:
+    yield "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nabcd"
+    yield 'HTTP/2 206\r\nETag: "a"\r\nContent-Range: bytes 0-3/30\r\n\r\nabcd'
+    parts = (f"\r\n--b\r\nContent-Range: bytes {at}-{at + 1}/30\r\n\r\nxy" for at in (20, 10))
+    head = "HTTP/1.1 206 OK\r\nContent-Type: multipart/byteranges; boundary=b\r\n\r\n"
+    yield head + "".join(parts) + "\r\n--b--\r\n"
 
 
 def jsons(_: Path) -> Seeds:
