@@ -382,6 +382,32 @@ typedef wf_status wf_rows_callback(void *context, const wf_rows_batch *batch, wf
 wf_status wf_job_on_rows(wf_job *job, const char *output, wf_rows_callback *callback, void *context,
                          wf_error *err);
 
+// Has each run keep a rows output in memory, as a column for each field, in place of a file or a
+// callback. wf_job_set_rows_file with NULL stops that, and a job with a checkpoint or a cluster
+// fails with WF_EUSAGE. With WF_CUDA_MEMORY the job runs on one CUDA device, and each run first
+// waits for all work on that device.
+wf_status wf_job_keep_rows(wf_job *job, const char *output, wf_memory memory, wf_error *err);
+
+// Has a field of kept rows, which is no list, go to the caller's array. That is in the same memory,
+// has the field's type and room for `rows` rows, and overlaps no input. A run with more rows fails
+// with WF_EUSAGE, and any run that fails may have changed the array. NULL stops that.
+wf_status wf_job_set_rows_array(wf_job *job, const char *output, const char *field, wf_type type,
+                                void *values, uint64_t rows, wf_error *err);
+
+// Takes one column of the rows that the latest run kept, if it succeeded. The caller owns it and
+// may change it, and it outlives the job and the kernel. Any thread may release it.
+typedef struct wf_rows_column {
+    uint64_t rows;
+    void *values;     // the caller's array, if one was set
+    size_t size;      // of the values, in bytes
+    int64_t *offsets; // lists only: rows + 1 of them, counting items from 0
+    int device;       // the index of the CUDA device that has both, or -1 for the host
+    void *owner;
+} wf_rows_column;
+wf_status wf_job_take_rows(wf_job *job, const char *output, const char *field, wf_rows_column *out,
+                           wf_error *err);
+void wf_rows_column_release(wf_rows_column *column);
+
 // These four never change a result's bits, apart from a fault for too many steps. Each makes the
 // job let go of its devices and compiled code.
 //

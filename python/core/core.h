@@ -39,13 +39,13 @@ typedef struct view_object {
     int rank;
     int64_t shape[MOST_DIMENSIONS];
     uint64_t count;
-    bool strided;
+    bool read_only, strided;
     int64_t stride; // of the first dimension, in bytes; the others are in C order
 } view_object;
 
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): set once, on import
-extern PyTypeObject *kernel_type, *job_type, *result_type, *view_type;
-extern PyType_Spec kernel_spec, job_spec, result_spec, view_spec;
+extern PyTypeObject *kernel_type, *job_type, *result_type, *view_type, *column_type;
+extern PyType_Spec kernel_spec, job_spec, result_spec, view_spec, column_spec;
 extern PyObject *errors_module; // warpfold.errors
 extern unsigned fork_count;     // how many forks lie between this process and the first
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
@@ -54,6 +54,11 @@ extern unsigned fork_count;     // how many forks lie between this process and t
 
 void *new_object(PyTypeObject *); // zeroed
 void free_object(PyObject *);
+
+// column.c
+
+// Takes over the column. Returns the number of rows, the values, and the offsets or None.
+PyObject *wrap_column(wf_rows_column *, const wf_declaration *field);
 
 // convert.c
 

@@ -5,9 +5,9 @@
 #include <stdint.h>
 
 enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3, DL_CUDA_MANAGED = 13 };
+enum { DL_READ_ONLY = 1 }; // a flag
 enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BOOL = 6 };
 
-// A capsule named "dltensor" points at a struct that begins with this.
 typedef struct dl_tensor {
     void *data;
     int32_t device_type, device_id;
@@ -18,6 +18,13 @@ typedef struct dl_tensor {
     const int64_t *strides; // in values; NULL for C order
     uint64_t byte_offset;
 } dl_tensor;
+
+// A capsule named "dltensor" points at this.
+typedef struct dl_legacy {
+    dl_tensor tensor;
+    void *context;
+    void (*deleter)(struct dl_legacy *);
+} dl_legacy;
 
 // And one named "dltensor_versioned" at this.
 typedef struct dl_versioned {

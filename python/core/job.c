@@ -14,47 +14,19 @@ static bool append(growing_bytes *to, const void *bytes, size_t size) {
     return true;
 }
 
-wf_status keep_rows(void *opaque, const wf_rows_batch *batch, wf_error *err) {
-    row_store *store = opaque;
-    if (!store->arrays) store->arrays = calloc((size_t)batch->array_count, sizeof *store->arrays);
-    bool kept = store->arrays != NULL;
-    if (kept) store->array_count = batch->array_count;
-    const char *array = batch->arrays;
-    for (int i = 0; kept && i < batch->array_count; array += batch->sizes[i++])
-        kept = append(&store->arrays[i], array, batch->sizes[i]);
-    if (!kept && err) *err = (wf_error){"there is no memory for the rows; send them to a file"};
-    return kept ? WF_OK : WF_ENOMEM;
-}
-
-static void empty_store(row_store *store) {
-    for (int i = 0; i < store->array_count; i++) free(store->arrays[i].bytes);
-    free(store->arrays);
-    *store = (row_store){0};
-}
-
-static void empty_stores(job_object *self) {
-    for (int i = 0; i < self->output_count; i++)
-        if (self->stores[i].arrays) empty_store(&self->stores[i]);
-}
-
-// A bytearray for each array of the output with that number, or none if there are no rows.
+// take_rows(output, field), by their numbers: see wrap_column.
 static PyObject *take_rows(PyObject *opaque, PyObject *arguments) {
-    job_object *self = (job_object *)opaque;
-    int output;
-    if (!PyArg_ParseTuple(arguments, "i", &output)) return NULL;
-    if (output < 0 || output >= self->output_count)
-        return PyErr_Format(PyExc_IndexError, "there is no output %d", output);
-    row_store *store = &self->stores[output];
-    PyObject *arrays = PyList_New(store->array_count);
-    for (int i = 0; arrays && i < store->array_count; i++) {
-        growing_bytes *kept = &store->arrays[i];
-        PyObject *array = PyByteArray_FromStringAndSize(kept->bytes, (Py_ssize_t)kept->size);
-        free(kept->bytes);
-        kept->bytes = NULL;
-        if (!array || PyList_SetItem(arrays, i, array) < 0) Py_CLEAR(arrays);
-    }
-    empty_store(store);
-    return arrays;
+    const job_object *self = (job_object *)opaque;
+    int output, index;
+    if (!PyArg_ParseTuple(arguments, "ii", &output, &index)) return NULL;
+    const wf_kernel *kernel = self->kernel->kernel;
+    const wf_declaration *field = wf_kernel_field(kernel, output, index);
+    if (!field) return PyErr_Format(PyExc_IndexError, "output %d has no field %d", output, index);
+    wf_rows_column column;
+    wf_error err;
+    wf_status status =
+        wf_job_take_rows(self->job, wf_kernel_output(kernel, output), field->name, &column, &err);
+    return status ? raise_failure(status, &err) : wrap_column(&column, field);
 }
 
 // The GIL is held.
@@ -103,12 +75,10 @@ static bool end_work(job_object *self, wf_status status, const wf_error *err) {
 static PyObject *run_job(job_object *self) {
     wf_result *result = NULL;
     wf_error err;
-    empty_stores(self);
     begin_work(self);
     wf_status status = wf_job_run(self->job, &result, &err);
     if (end_work(self, status, &err)) return wrap_result(WF_OK, result, NULL);
     wf_result_free(result);
-    empty_stores(self);
     return NULL;
 }
 
@@ -234,14 +204,10 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
     if (!self) return NULL;
     self->kernel = (kernel_object *)Py_NewRef(kernel);
     self->fork_count = fork_count;
-    int outputs = 0;
-    while (wf_kernel_output(self->kernel->kernel, outputs)) outputs++;
-    self->stores = calloc((size_t)outputs + 1, sizeof *self->stores);
-    if (!self->stores || wf_job_new(self->kernel->kernel, &self->job, NULL)) {
+    if (wf_job_new(self->kernel->kernel, &self->job, NULL)) {
         Py_DECREF((PyObject *)self);
         return PyErr_NoMemory();
     }
-    self->output_count = outputs;
     wf_job_set_formats(self->job, &parquet_format);
     wf_job_on_progress(self->job, on_progress, self);
     if (warns) wf_job_on_warning(self->job, on_warning, self);
@@ -255,8 +221,6 @@ static void destroy(PyObject *opaque) {
         PyThreadState *thread = PyEval_SaveThread();
         wf_job_free(self->job);
         PyEval_RestoreThread(thread);
-        empty_stores(self);
-        free(self->stores);
         free(self->warnings.bytes);
     }
     Py_DECREF((PyObject *)self->kernel);
@@ -273,6 +237,7 @@ static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"set_arrow", job_set_arrow, METH_VARARGS, NULL},
                                 {"set_table", job_set_table, METH_VARARGS, NULL},
                                 {"keep_rows", job_keep_rows, METH_VARARGS, NULL},
+                                {"set_rows_array", job_set_rows_array, METH_VARARGS, NULL},
                                 {"take_rows", take_rows, METH_VARARGS, NULL},
                                 {"run", run, METH_O, NULL},
                                 {"run_on", FAST(run_on), NULL},

@@ -9,20 +9,12 @@ typedef struct growing_bytes {
     size_t size, capacity;
 } growing_bytes;
 
-// The rows of one output. They arrive on threads that do not hold the GIL.
-typedef struct row_store {
-    growing_bytes *arrays;
-    int array_count;
-} row_store;
-
 // Python code sees to it that one thread at a time uses a job, and keeps its columns alive.
 typedef struct job_object {
     PyObject base;
     wf_job *job;
     kernel_object *kernel;
     unsigned fork_count; // when it was made
-    row_store *stores;   // for each output
-    int output_count;
 
     // During a run.
     PyThreadState *thread;
@@ -33,7 +25,6 @@ typedef struct job_object {
 
 static inline wf_job *job_of(PyObject *self) { return ((job_object *)self)->job; }
 
-wf_status keep_rows(void *, const wf_rows_batch *, wf_error *);
 wf_status give_view(wf_job *, const char *input, const view_object *, wf_error *);
 
 // settings.c
@@ -45,6 +36,7 @@ PyObject *job_set_number(PyObject *self, PyObject *const *arguments, Py_ssize_t 
 PyObject *job_set_column(PyObject *self, PyObject *arguments);
 PyObject *job_set_arrow(PyObject *self, PyObject *arguments);
 PyObject *job_set_table(PyObject *self, PyObject *arguments);
-PyObject *job_keep_rows(PyObject *, PyObject *arguments);
+PyObject *job_keep_rows(PyObject *self, PyObject *arguments);
+PyObject *job_set_rows_array(PyObject *self, PyObject *arguments);
 
 #endif

@@ -185,13 +185,26 @@ PyObject *job_set_table(PyObject *self, PyObject *arguments) {
 }
 
 // keep_rows(output): has runs keep the rows of the output with that number, for take_rows.
-PyObject *job_keep_rows(PyObject *opaque, PyObject *arguments) {
-    job_object *self = (job_object *)opaque;
-    int output;
-    if (!PyArg_ParseTuple(arguments, "i", &output)) return NULL;
-    const char *name = wf_kernel_output(self->kernel->kernel, output);
-    if (!name) return PyErr_Format(PyExc_IndexError, "there is no output %d", output);
+PyObject *job_keep_rows(PyObject *self, PyObject *arguments) {
+    const char *output;
+    int on_gpu;
+    if (!PyArg_ParseTuple(arguments, "sp", &output, &on_gpu)) return NULL;
     wf_error err;
-    return none_or_failure(wf_job_on_rows(self->job, name, keep_rows, &self->stores[output], &err),
+    wf_memory memory = on_gpu ? WF_CUDA_MEMORY : WF_HOST_MEMORY;
+    return none_or_failure(wf_job_keep_rows(job_of(self), output, memory, &err), &err);
+}
+
+PyObject *job_set_rows_array(PyObject *self, PyObject *arguments) {
+    const char *output, *field;
+    const view_object *view;
+    if (!PyArg_ParseTuple(arguments, "ssO!", &output, &field, view_type, &view)) return NULL;
+    if (view->read_only || view->strided || !view->rank)
+        return raise_failure(WF_EUSAGE,
+                             &(wf_error){"an array for rows must be writable, and in C order"});
+    static const uint64_t nothing; // an empty array may have no address, and NULL means no array
+    void *values = (void *)(view->count ? view->values : &nothing);
+    wf_error err;
+    return none_or_failure(wf_job_set_rows_array(job_of(self), output, field, view->type, values,
+                                                 (uint64_t)view->shape[0], &err),
                            &err);
 }

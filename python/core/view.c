@@ -52,6 +52,7 @@ static bool take_buffer(view_object *self, PyObject *array) {
     if (buffer->ndim > MOST_DIMENSIONS) return refuse("the array has too many dimensions");
     int64_t strides[MOST_DIMENSIONS] = {0};
     self->values = buffer->buf;
+    self->read_only = buffer->readonly;
     self->rank = buffer->ndim;
     for (int i = 0; i < self->rank; i++) {
         self->shape[i] = buffer->shape[i];
@@ -61,10 +62,11 @@ static bool take_buffer(view_object *self, PyObject *array) {
            take_layout(self, buffer->strides ? strides : NULL, buffer->itemsize);
 }
 
-static const dl_tensor *tensor_of(PyObject *capsule) {
+static const dl_tensor *tensor_of(PyObject *capsule, bool *read_only) {
     if (!PyCapsule_IsValid(capsule, "dltensor_versioned"))
         return PyCapsule_GetPointer(capsule, "dltensor");
     const dl_versioned *versioned = PyCapsule_GetPointer(capsule, "dltensor_versioned");
+    *read_only = versioned->major == 1 && versioned->flags & DL_READ_ONLY;
     if (versioned->major == 1) return &versioned->tensor;
     PyErr_Format(PyExc_TypeError, "DLPack %u is newer than this Warpfold", versioned->major);
     return NULL;
@@ -72,7 +74,7 @@ static const dl_tensor *tensor_of(PyObject *capsule) {
 
 // The capsule is kept and never marked as used, so its own destructor frees the tensor.
 static bool take_capsule(view_object *self, PyObject *capsule) {
-    const dl_tensor *tensor = tensor_of(capsule);
+    const dl_tensor *tensor = tensor_of(capsule, &self->read_only);
     if (!tensor) return false;
     self->capsule = Py_NewRef(capsule);
     if (tensor->device_type == DL_CUDA || tensor->device_type == DL_CUDA_MANAGED) {

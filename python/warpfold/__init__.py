@@ -20,6 +20,7 @@ from ._outputs import Axis, Extreme, Histogram, Mean, Rows
 from ._queries import declare, devices, draw, ls, probe, summarize
 from ._reports import Report, Tuning
 from ._result import Result, add, load
+from ._rows import DeviceArray
 from .errors import (
     Cancelled,
     CompileError,
@@ -39,6 +40,7 @@ __all__ = [
     "CompileError",
     "DataError",
     "Declaration",
+    "DeviceArray",
     "DeviceError",
     "Error",
     "EventError",

@@ -12,6 +12,7 @@ from . import _options, _streams
 from ._columns import paths_of
 from ._options import Options, Progress
 from ._result import Result, merge
+from ._rows import stay_with_caller
 from .errors import UsageError, _collected, _warn
 
 if TYPE_CHECKING:
@@ -51,6 +52,8 @@ def _parcel(data: Any, options: Options) -> bytes:
     for name in ("shard", "checkpoint", "trace"):
         if options.get(name):
             raise UsageError(f"{name} cannot be used with a client")
+    if stay_with_caller(options):
+        raise UsageError("with a client, rows come back in new arrays on the host")
     if any((options.get("rows") or {}).values()):
         raise UsageError("with a client, rows come back in the result and cannot go to a file")
     tables = {

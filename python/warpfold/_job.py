@@ -8,10 +8,9 @@ from _thread import allocate_lock
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from . import _core, _options, _pool
+from . import _core, _options, _pool, _rows
 from ._columns import give_data
 from ._options import Options, Progress
-from ._outputs import Rows
 from ._result import Result
 from .errors import UsageError
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 def set_up(
     job: _core.Job, kernel: Kernel, data: Any, options: Options, views: list[_core.View]
-) -> list[str]:
+) -> _rows.Kept:
     """Returns the rows outputs that stay in memory. `views` gets what the job borrows."""
     _options.set_events(job, options)
     job.set_count("seed", _options.count_of("seed", options.get("seed") or 0))
@@ -31,21 +30,14 @@ def set_up(
         _options.set_table(job, kernel.tables.get(name), name, table)
     if data is not None:
         views += give_data(job, list(kernel.inputs.values()), data, options.get("columns") or {})
-    files = options.get("rows") or {}
-    for name, path in files.items():
-        job.set_named("rows", name, path)
-    kept = [] if options.get("checkpoint") else [n for n in kernel._fields if n not in files]
-    for name in kept:
-        job.keep_rows(kernel.outputs.index(name))
-    return kept
+    return _rows.keep(job, kernel, options, views)
 
 
-def run_job(job: _core.Job, kernel: Kernel, kept: list[str], progress: Progress | None) -> Result:
+def run_job(job: _core.Job, kernel: Kernel, kept: _rows.Kept, progress: Progress | None) -> Result:
     core = job.run(progress)
     if not kept:
         return Result(core)
-    arrays = {name: job.take_rows(kernel.outputs.index(name)) for name in kept}
-    return Result(core, {name: Rows._of(kernel._fields[name], arrays[name]) for name in kept})
+    return Result(core, {name: _rows.take(job, kernel, name, kept[name]) for name in kept})
 
 
 _open_jobs: weakref.WeakSet[Job] = weakref.WeakSet()

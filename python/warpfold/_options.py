@@ -52,6 +52,8 @@ class Options(Placement, total=False):
     events: tuple[int | None, int | None] | None
     shard: tuple[int, int] | None
     rows: Mapping[str, Path | None] | None
+    rows_on: str | None
+    out: Mapping[str, Mapping[str, Any]] | None
     checkpoint: Path | None
     checkpoint_every: float | None
     trace: Path | None

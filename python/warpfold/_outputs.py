@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
-from ._columns import Declaration, Jagged
+from ._columns import Jagged
 from ._reports import printable
 from .errors import UsageError
 
@@ -192,22 +192,13 @@ class Rows(Mapping[str, Any]):
         self._columns = columns
 
     @classmethod
-    def _of(cls, fields: Mapping[str, Declaration], arrays: Sequence[bytearray]) -> Rows:
-        import numpy as np
-
-        given = iter(arrays)
-        columns: dict[str, Any] = {}
-        for name, field in fields.items():
-            lengths = np.frombuffer(next(given, b""), "int32") if field.is_list else None
-            values = np.frombuffer(next(given, b""), field.dtype).reshape(-1, *field.shape)
-            columns[name] = values if lengths is None else Jagged(values, _offsets(lengths))
-        return cls(len(next(iter(columns.values()))), columns)
-
-    @classmethod
     def _join(cls, parts: Sequence[Rows]) -> Rows:
         import numpy as np
 
         def join(pieces: list[Any]) -> Any:
+            first = pieces[0].values if isinstance(pieces[0], Jagged) else pieces[0]
+            if hasattr(first, "__cuda_array_interface__"):
+                raise UsageError("results with rows on a GPU cannot be added")
             if not isinstance(pieces[0], Jagged):
                 return np.concatenate(pieces)
             lengths = np.concatenate([np.diff(piece.offsets) for piece in pieces])

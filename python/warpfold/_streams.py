@@ -11,6 +11,7 @@ from ._columns import length_of, paths_of
 from ._host import library_of
 from ._options import Options, Progress
 from ._result import Result, merge
+from ._rows import stay_with_caller
 from .errors import UsageError
 
 if TYPE_CHECKING:
@@ -42,7 +43,11 @@ def batches_of(data: Any) -> Iterator[Any] | None:
 def suit(options: Options) -> bool:
     """Whether a run can do without knowing all its events at the start."""
     needs_all = options.get("shard") or options.get("trace") or options.get("checkpoint")
-    return not needs_all and not any((options.get("rows") or {}).values())
+    return (
+        not needs_all
+        and not stay_with_caller(options)
+        and not any((options.get("rows") or {}).values())
+    )
 
 
 def _is_record_batch(batch: object) -> bool:

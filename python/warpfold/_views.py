@@ -102,3 +102,12 @@ def view_of(array: Any) -> View:
     if way is None:
         way = _ways[kind] = _choose(kind)
     return way(array)
+
+
+def borrow(array: Any) -> View:
+    """A view that is never of a copy, for an array that is to be written."""
+    try:
+        is_buffer = library_of(array) == "numpy" or not hasattr(array, "__dlpack__")
+        return View(array) if is_buffer else _export(array)
+    except (BufferError, TypeError, ValueError) as cause:
+        raise UsageError(f"rows cannot be written into this array: {cause}") from None

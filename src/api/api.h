@@ -8,6 +8,7 @@
 #include "data/number.h"
 #include "exec/run.h"
 #include "format/rows.h"
+#include "sink/store.h"
 #include "source/expand.h"
 #include "source/identity.h"
 
@@ -60,6 +61,7 @@ struct wf_job {
     wf_bindings bindings;
 
     wf_rows_file *rows_files; // for each output
+    wf_device *rows_holder;   // the GPU that keeps rows where `holder` does not; or NULL
 
     char *devices;
     wf_placement placement;
@@ -183,10 +185,21 @@ wf_status wf_job_check_outputs(const wf_job *, wf_error *err);
 enum { WF_FOR_CHECKPOINT = -1, WF_FOR_RESULT = -2 };
 wf_status wf_job_check_unused(const wf_job *, int output, const char *path, wf_error *err);
 
+// kept_rows.c
+
+void wf_job_stop_rows(wf_job *, int output); // they go nowhere
+bool wf_job_keeps_rows_on_gpu(const wf_job *);
+
+// Checks the arrays that were given for rows, and finds the GPU that has the columns or is to keep
+// the rows, or NULL.
+wf_status wf_job_place_rows(wf_job *, wf_device **gpu, wf_error *err);
+
 // rows.c
 
+wf_status wf_job_find_rows(const wf_job *, const char *output, int *index, wf_error *err);
+
 // Starts the job's rows files. The sink has no context if there are none.
-wf_status wf_job_start_rows(wf_job *, wf_row_sink *out, wf_error *err);
+wf_status wf_job_start_rows(wf_job *, const wf_task *, wf_row_sink *out, wf_error *err);
 
 // The sink for those that are open.
 wf_row_sink wf_job_row_sink(wf_job *);

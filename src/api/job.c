@@ -67,7 +67,11 @@ void wf_job_free(wf_job *job) {
     for (int i = 0; i < module->param_count; i++) free(job->params[i]);
     for (int i = 0; i < module->table_count; i++) free((void *)job->tables[i].values);
     for (int i = 0; i < module->table_count; i++) free(job->table_files[i]);
-    for (int i = 0; i < module->output_count; i++) free(job->rows_files[i].path);
+    for (int i = 0; i < module->output_count; i++) {
+        free(job->rows_files[i].path);
+        wf_row_store_free(job->rows_files[i].store);
+    }
+    wf_device_close(job->rows_holder);
     free_arrays(job);
     free(job->tree);
     free(job->csv);
@@ -82,10 +86,7 @@ void wf_job_reset(wf_job *job) {
     wf_job_reset_bindings(job);
     for (int i = 0; i < job->module->input_count; i++)
         wf_keep_string(&job->column_names[i], NULL, NULL);
-    for (int i = 0; i < job->module->output_count; i++) {
-        free(job->rows_files[i].path);
-        job->rows_files[i] = (wf_rows_file){0};
-    }
+    for (int i = 0; i < job->module->output_count; i++) wf_job_stop_rows(job, i);
     wf_keep_string(&job->tree, NULL, NULL);
     wf_keep_string(&job->csv, NULL, NULL);
     wf_keep_string(&job->checkpoint, NULL, NULL);
@@ -161,8 +162,10 @@ wf_status wf_job_make_task(wf_job *job, wf_task *task, wf_error *err) {
     WF_TRY(wf_job_check_bindings(job, err));
     WF_TRY(wf_job_check_outputs(job, err));
     WF_TRY(wf_job_open_input(job, task, err));
-    if (job->holder != job->placement.holder) wf_job_release_devices(job);
-    job->placement.holder = job->holder;
+    wf_device *holder;
+    WF_TRY(wf_job_place_rows(job, &holder, err));
+    if (holder != job->placement.holder) wf_job_release_devices(job);
+    job->placement.holder = holder;
     job->placement.events = task->end - task->begin;
     if (!job->runner) WF_TRY(wf_runner_open(job->module, &job->placement, &job->runner, err));
     bool waits = job->holder && job->cuda_stream;
@@ -199,7 +202,7 @@ wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
     wf_row_sink sink = {0};
     wf_result *result = NULL;
     wf_status status = wf_job_make_task(job, &task, err);
-    if (!status) status = wf_job_start_rows(job, &sink, err);
+    if (!status) status = wf_job_start_rows(job, &task, &sink, err);
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_runner_run(job->runner, &task, &result, err);
     if (!status) status = wf_remark_on_defaults(job->source, result, result, err);

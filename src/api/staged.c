@@ -41,7 +41,7 @@ void wf_job_abandon(const wf_job *job) {
 
 static wf_status check_no_rows_callback(const wf_job *job, wf_error *err) {
     for (int i = 0; i < job->module->output_count; i++)
-        if (job->rows_files[i].callback)
+        if (job->rows_files[i].callback || job->rows_files[i].kept)
             return wf_fail(err, WF_EUSAGE,
                            "with a checkpoint or a cluster, the rows of '%s' can only go to a file",
                            job->module->outputs[i].name);

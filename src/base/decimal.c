@@ -2,19 +2,34 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/bits.h"
+#include "base/decimal.h"
 #include "base/state.h"
 #include "base/text.h"
 
 typedef unsigned __int128 wide;
 
+static uint64_t power_of_ten(int exponent) {
+    static const uint64_t low[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
+    static const uint64_t high[] = {1, 100000000, 10000000000000000};
+    return low[exponent % 8] * high[exponent / 8];
+}
+
+static wide power_of_five(int exponent) {
+    int first = exponent / 2, second = exponent - first;
+    return (wide)(power_of_ten(first) >> first) * (power_of_ten(second) >> second);
+}
+
 // Sets *digits and returns the power of ten that they go with.
 static int find_digits(uint64_t mantissa, int exponent, int precision, uint64_t *digits) {
-    // Scale by a power of ten, so that 17 or 18 digits stand before the binary point at `shift`.
-    int scale = 16 - ((exponent + precision - 1) * 1233 >> 12), shift = 2 - exponent - scale;
-    wide quarter = 1; // of the gap to the next value
-    for (int i = 0; i < scale; i++) quarter *= 5;
+    // Scale by a power of ten, so that enough digits stand before the binary point at `shift`: 17
+    // or 18 for a double, and at least 9 for a float.
+    int scale = (precision > 24 ? 16 : 8) - ((exponent + precision - 1) * 1233 >> 12);
+    if (scale < 0) scale = 0;
+    int shift = 2 - exponent - scale;
+    wide quarter = power_of_five(scale); // of the gap to the next value
     if (shift < 0) quarter <<= -shift;
     if (shift < 0) shift = 0;
 
@@ -32,44 +47,84 @@ static int find_digits(uint64_t mantissa, int exponent, int precision, uint64_t 
     }
     *digits = (uint64_t)(exact >> shift) / unit;
     wide step = (wide)unit << shift, rest = exact - *digits * step;
-    *digits += 2 * rest > step || (2 * rest == step && *digits & 1);
+    *digits += 2 * rest + (*digits & 1) > step;
     *digits = *digits < least ? least : *digits > most ? most : *digits;
     return -scale;
 }
 
-static void spell(uint64_t digits, int power, int least_precision, char *out) {
-    char reversed[20] = "";
-    int count = 0;
-    for (; digits; digits /= 10) reversed[count++] = (char)('0' + digits % 10);
-    int leading = power + count - 1; // the power of ten of the first digit
-    bool scientific = leading < -4 || (leading >= least_precision && leading >= count);
-    int first = scientific ? 0 : leading, last = first - count + 1;
-    for (int place = first > 0 ? first : 0; place >= (last < 0 ? last : 0); place--) {
-        if (place == -1) *out++ = '.';
-        *out++ = place <= first && place >= last ? reversed[place - last] : '0';
+// Eight digits at once: each step halves the digits in each lane of a word.
+static void put_eight(char *to, uint64_t value) {
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t upper = fours * 10486 >> 20 & 0x7f0000007f, twos = upper | (fours - 100 * upper) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    uint64_t text = (tens | (twos - 10 * tens) << 8) + 0x3030303030303030;
+    memcpy(to, &text, sizeof text);
+}
+
+enum { MOST_DIGITS = 24 }; // copies have this size, whatever they need
+
+static int count_digits(uint64_t value) {
+    int guess = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+    return guess + ((value | 1) >= power_of_ten(guess));
+}
+
+// Fills the first half of `room` with digits, and returns where the value's own start.
+static const char *spell_digits(uint64_t value, int count, char room[2 * MOST_DIGITS]) {
+    const uint64_t eight = 100000000;
+    if (count > 8) {
+        put_eight(room, value / eight / eight);
+        put_eight(room + 8, value / eight % eight);
     }
-    if (!scientific) return;
+    put_eight(room + 16, value % eight);
+    return room + MOST_DIGITS - count;
+}
+
+char *wf_spell_integer(char *to, uint64_t value) {
+    char room[2 * MOST_DIGITS] = "";
+    int count = count_digits(value);
+    memcpy(to, spell_digits(value, count, room), MOST_DIGITS);
+    return to + count;
+}
+
+static char *spell(uint64_t digits, int power, int least_precision, char *out) {
+    char room[3 * MOST_DIGITS] = "";
+    int count = count_digits(digits), leading = power + count - 1; // the first digit's power of ten
+    const char *text = spell_digits(digits, count, room);
+    bool scientific = leading < -4 || (leading >= least_precision && leading >= count);
+    if (leading < 0 && !scientific) {
+        memcpy(out, (char[]){'0', '.', '0', '0', '0'}, 5);
+        memcpy(out + 1 - leading, text, MOST_DIGITS);
+        return out + 1 - leading + count;
+    }
+    int whole = scientific ? 1 : leading + 1; // the digits before the point
+    memcpy(out, text, MOST_DIGITS);
+    if (whole >= count) {
+        memset(out + count, '0', MOST_DIGITS);
+        out += whole;
+    } else {
+        out[whole] = '.';
+        memcpy(out + whole + 1, text + whole, MOST_DIGITS);
+        out += count + 1;
+    }
+    if (!scientific) return out;
     int size = leading < 0 ? -leading : leading;
     memcpy(out, (char[]){'e', leading < 0 ? '-' : '+', '0' + size / 10, '0' + size % 10}, 4);
+    return out + 4;
 }
 
 // Spells a double, or a float if `single`, as %g would with the fewest digits that read back. It
-// does nothing unless the magnitude is 0 or from about 1e-13 to 1e15, where 128 bits are exact.
-static bool spell_quickly(double value, bool single, wf_number_text *out) {
+// returns NULL unless the magnitude is 0 or from about 1e-13 to 1e15, where 128 bits are exact.
+static char *spell_quickly(double value, bool single, char *out) {
     double size = fabs(value);
     uint64_t bits = wf_bits_of_double(size), hidden = UINT64_C(1) << 52;
-    if (bits && !(size >= 0x1p-43 && size < 1e15)) return false;
-    *out = (wf_number_text){"-"};
-    char *text = out->text + !!signbit(value);
-    if (!bits) {
-        *text = '0';
-        return true;
-    }
+    if (bits && !(size >= 0x1p-43 && size < 1e15)) return NULL;
+    *out = '-';
+    out += !!signbit(value);
+    if (!bits) return wf_spell_integer(out, 0);
     int precision = single ? 24 : 53, unused = 53 - precision;
     uint64_t mantissa = (hidden + bits % hidden) >> unused, digits;
     int power = find_digits(mantissa, (int)(bits >> 52) - 1075 + unused, precision, &digits);
-    spell(digits, power, single ? 6 : 15, text);
-    return true;
+    return spell(digits, power, single ? 6 : 15, out);
 }
 
 double wf_parse_double(const char *text, char **end) {
@@ -82,16 +137,27 @@ float wf_parse_float(const char *text, char **end) {
     return strtof(text, end);
 }
 
-static wf_number_text shortest(double value, bool single) {
-    wf_number_text out = {"nan"};
-    if (isnan(value) || spell_quickly(value, single, &out)) return out;
+static char *spell_slowly(double value, bool single, char *out) {
+    if (isnan(value)) return stpcpy(out, "nan");
     WF_IN_STANDARD_STATE;
     // %g drops trailing zeros, so the digits that always survive a round trip are tried at once.
     bool subnormal = single ? !isnormal((float)value) : !isnormal(value);
     for (int digits = subnormal ? 1 : single ? 6 : 15; digits <= 17; digits++) {
-        if (snprintf(out.text, sizeof out.text, "%.*g", digits, value) < 0) break;
-        if ((single ? strtof(out.text, NULL) : strtod(out.text, NULL)) == value) break;
+        if (snprintf(out, WF_SPELLING_ROOM, "%.*g", digits, value) < 0) return out;
+        if ((single ? strtof(out, NULL) : strtod(out, NULL)) == value) break;
     }
+    return out + strlen(out);
+}
+
+char *wf_spell_real(char *to, double value, bool single) {
+    char *end = spell_quickly(value, single, to);
+    return end ? end : spell_slowly(value, single, to);
+}
+
+static wf_number_text shortest(double value, bool single) {
+    char room[WF_SPELLING_ROOM];
+    wf_number_text out = {""};
+    memcpy(out.text, room, (size_t)(wf_spell_real(room, value, single) - room));
     return out;
 }
 

@@ -258,7 +258,7 @@ static wf_status run_round(wf_rank *rank, wf_runner *runner, wf_result **out, ui
                            wf_error *err) {
     wf_task task = *rank->task;
     wf_message_header ended = {.kind = WF_MESSAGE_ENDED};
-    wf_row_sink sink = {rank, encode_rows, send_rows};
+    wf_row_sink sink = {rank, encode_rows, .write = send_rows};
     task.sink = task.sink ? &sink : NULL;
     task.supply = &(wf_supply){rank, next_lease, task.sink ? lease_written : NULL};
     task.listener = &(wf_listener){on_progress, rank, send_warning, rank};

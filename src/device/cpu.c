@@ -26,6 +26,7 @@ typedef struct cpu_queue {
     wf_queue base;
     wf_frame frame;
     wf_frame_column *columns;
+    void **arrays; // of the rows, for each field of each output
     // These serve the callbacks, while a chunk runs.
     jmp_buf escape;
     wf_rows *rows;
@@ -132,25 +133,27 @@ static void on_fault(wf_frame *frame, unsigned long event) {
 static unsigned long *on_append(wf_frame *frame, int index) {
     cpu_queue *queue = queue_of(frame);
     const wf_output *output = &queue->base.plan->module->outputs[index];
-    wf_rows *rows = &queue->rows[index];
-    if (rows->count == rows->capacity) {
-        queue->status = wf_rows_reserve(rows, output, 2 * rows->count + 64, queue->err);
-        if (queue->status) _longjmp(queue->escape, 1);
-    }
-    return rows->words + rows->count++ * wf_row_words(output);
+    uint64_t *record;
+    queue->status = wf_records_append(&queue->rows[index].records, output, &record, queue->err);
+    if (queue->status) _longjmp(queue->escape, 1);
+    return record;
 }
 
 static wf_status open_queue(wf_queue *base, wf_error *err) {
     cpu_queue *queue = (cpu_queue *)base;
     const wf_program *program = &base->plan->program;
     queue->columns = calloc((size_t)base->plan->module->input_count + 1, sizeof *queue->columns);
-    queue->frame = (wf_frame){.columns = queue->columns,
-                              .data = base->data.data,
-                              .totals = wf_pages_map(program->layout.words * sizeof(uint64_t)),
-                              .scratch = wf_pages_map(program->scratch_bytes),
-                              .append = on_append,
-                              .fault = on_fault};
-    bool complete = queue->columns && queue->frame.totals && queue->frame.scratch;
+    queue->arrays = calloc((size_t)program->lowered->row_places + 1, sizeof *queue->arrays);
+    queue->frame = (wf_frame){
+        .columns = queue->columns,
+        .rows = calloc((size_t)base->plan->module->output_count + 1, sizeof(wf_frame_rows)),
+        .data = base->data.data,
+        .totals = wf_pages_map(program->layout.words * sizeof(uint64_t)),
+        .scratch = wf_pages_map(program->scratch_bytes),
+        .append = on_append,
+        .fault = on_fault};
+    bool complete = queue->columns && queue->arrays && queue->frame.rows && queue->frame.totals &&
+                    queue->frame.scratch;
     return complete ? WF_OK : wf_out_of_memory(err);
 }
 
@@ -160,10 +163,46 @@ static void close_queue(wf_queue *base) {
     wf_pages_unmap(queue->frame.totals, program->layout.words * sizeof(uint64_t));
     wf_pages_unmap(queue->frame.scratch, program->scratch_bytes);
     free(queue->columns);
+    free(queue->arrays);
+    free(queue->frame.rows);
 }
 
 static void run_frame(cpu_queue *queue) {
     if (_setjmp(queue->escape) == 0) ((cpu_plan *)queue->base.plan)->code.main(&queue->frame);
+}
+
+static wf_status size_arrays(const wf_output *output, wf_rows *rows, size_t count, wf_error *err) {
+    for (int f = 0; f < output->field_count; f++)
+        WF_TRY(wf_row_array_add(&rows->arrays[f], count * wf_shape_bytes(output->fields[f].shape),
+                                err));
+    return WF_OK;
+}
+
+static wf_status open_columns(cpu_queue *queue, wf_rows *rows, wf_error *err) {
+    const wf_lowered *lowered = queue->base.plan->program.lowered;
+    for (int o = 0; o < lowered->module.output_count; o++) {
+        const wf_row_plan *plan = &lowered->rows[o];
+        if (!wf_is_direct(plan->route)) continue;
+        int slack = plan->route == WF_ROWS_COMPACTED ? lowered->recipe.schedule.lanes : 0;
+        WF_TRY(size_arrays(&lowered->module.outputs[o], &rows[o],
+                           (size_t)queue->frame.events + (size_t)slack, err));
+        void **arrays = queue->arrays + plan->places_at;
+        for (int f = 0; f < rows[o].array_count; f++)
+            arrays[f] = wf_row_array_next(&rows[o].arrays[f]);
+        queue->frame.rows[o] = (wf_frame_rows){.arrays = arrays};
+    }
+    return WF_OK;
+}
+
+static wf_status close_columns(const cpu_queue *queue, wf_rows *rows, wf_error *err) {
+    const wf_lowered *lowered = queue->base.plan->program.lowered;
+    for (int o = 0; o < lowered->module.output_count; o++) {
+        if (!wf_is_direct(lowered->rows[o].route)) continue;
+        rows[o].count = queue->frame.rows[o].count;
+        rows[o].hash = queue->frame.rows[o].hash;
+        WF_TRY(size_arrays(&lowered->module.outputs[o], &rows[o], rows[o].count, err));
+    }
+    return WF_OK;
 }
 
 static wf_status submit(wf_queue *base, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
@@ -177,8 +216,9 @@ static wf_status submit(wf_queue *base, const wf_chunk *chunk, wf_rows *rows, wf
     queue->frame.events = chunk->events;
     queue->rows = rows;
     queue->err = err;
+    if (rows) WF_TRY(open_columns(queue, rows, err));
     run_frame(queue);
-    return queue->status;
+    return queue->status || !rows ? queue->status : close_columns(queue, rows, err);
 }
 
 static wf_status drain(wf_queue *base, wf_tally *into, wf_error *err) {

@@ -249,6 +249,18 @@ static wf_status follow_bindings(wf_queue *queue, wf_error *err) {
     return backend->refresh ? backend->refresh(queue, err) : WF_OK;
 }
 
+static wf_status submit_piece(wf_queue *queue, const wf_chunk *piece, wf_rows *rows,
+                              wf_error *err) {
+    const wf_module *module = queue->plan->module;
+    for (int i = 0; rows && i < module->output_count; i++) wf_rows_set_aside(&rows[i]);
+    wf_status status = backend_of(queue)->submit(queue, piece, rows, err);
+    for (int i = 0; rows && i < module->output_count; i++) {
+        if (!status && !queue->faulted) status = wf_rows_settle(&rows[i], &module->outputs[i], err);
+        wf_rows_rejoin(&rows[i]);
+    }
+    return status;
+}
+
 // Generated code takes one shift, so a chunk that was gathered from several files goes in pieces.
 static wf_status submit_by_stream(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows,
                                   wf_error *err) {
@@ -260,7 +272,7 @@ static wf_status submit_by_stream(wf_queue *queue, const wf_chunk *chunk, wf_row
         uint64_t left = (uint64_t)chunk->events - (piece.first_event - chunk->first_event);
         piece.events = (int32_t)wf_smaller(left, run.end - piece.first_event);
         queue->stream_shift = run.shift;
-        status = backend_of(queue)->submit(queue, &piece, rows, err);
+        status = submit_piece(queue, &piece, rows, err);
         if (status || (uint64_t)piece.events == left) break;
         if (queue->faulted && run.end > queue->fault) break;
         if (!columns) columns = calloc((size_t)module->input_count + 1, sizeof *columns);

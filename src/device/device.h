@@ -58,7 +58,7 @@ void wf_device_heed(wf_device *, const atomic_bool *cancelled);
 // Adds to a key what a plan's speed depends on: the hardware, the driver and the compiler.
 void wf_device_identify(const wf_device *, wf_cache_key *);
 
-// Waits for a CUstream of this CUDA device.
+// Waits for a CUstream of this CUDA device, or with NULL for all of them.
 wf_status wf_device_await_stream(wf_device *, void *stream, wf_error *err);
 
 // The target that a kind of device has here, or a typical one where there is no such device.
@@ -86,8 +86,8 @@ void wf_queue_close(wf_queue *);
 // Starts a chunk, whose memory is free again when this returns (unless it is on the device). A GPU
 // keeps two chunks in flight, and blocks only when it is given a third.
 //
-// `rows` has an entry for each output, or is NULL if the kernel has no rows. With rows the call
-// waits for the chunk, and appends its rows in any order.
+// `rows` has a started entry for each output, or is NULL if the kernel has no rows. With rows the
+// call waits for the chunk. Their arrays are on the host, or on this device if it is CUDA's.
 //
 // WF_EFAULT, from this or the next two calls, means that an event of this chunk or of an earlier
 // one failed: see wf_queue_fault. The totals are then void, and every later call says the same,

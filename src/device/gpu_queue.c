@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/pages.h"
+#include "device/gpu_rows.h"
 #include "device/staging.h"
 #include "emit/arguments.h"
 
@@ -15,10 +16,9 @@ enum {
     SMALL_TOTALS = 256 << 10, // to copy this many bytes is quicker than to ask twice
     MOST_PINNED_TOTALS = 64 << 20,
     TAKER_BLOCK = 256,
-    MIRROR_AT = 256,             // in the inbox; a write that splits the host's cache lines is slow
-    FIRST_ROWS_BYTES = 16 << 20, // a rows buffer starts no larger
-    ARRAY_ALIGNMENT = 128,       // in a bundle
-    GENEROUS_BYTES = 16 << 20,   // a smaller buffer at least doubles when it grows
+    MIRROR_AT = 256,           // in the inbox; a write that splits the host's cache lines is slow
+    ARRAY_ALIGNMENT = 128,     // in a bundle
+    GENEROUS_BYTES = 16 << 20, // a smaller buffer at least doubles when it grows
 };
 
 typedef struct growing_buffer {
@@ -67,7 +67,7 @@ typedef struct wf_gpu_pipeline {
     // A chunk whose rows did not fit runs again, and its first totals are thrown away. So a kernel
     // with rows has the device's totals moved here after every chunk.
     wf_tally *settled;
-    growing_buffer *rows; // for each output
+    wf_gpu_rows *rows;
 } pipeline;
 
 // Whether the totals are copied whole. Their head always is, but most of a sum's planes are empty.
@@ -344,63 +344,28 @@ static wf_status launch(pipeline *p, int32_t events, wf_error *err) {
 
 // ---- Rows
 
-static bool is_rows(const pipeline *p, int output) {
-    return p->module->outputs[output].kind == WF_OUTPUT_ROWS;
-}
-
-static size_t row_bytes(const pipeline *p, int output) {
-    return wf_row_words(&p->module->outputs[output]) * WORD;
-}
-
-// How many rows the latest chunk made, whether or not they fitted.
-static size_t rows_made(const pipeline *p, int output) {
-    return p->mirror[p->layout->row_counters[output]];
-}
-
-static bool rows_fitted(const pipeline *p) {
-    for (int i = 0; i < p->module->output_count; i++)
-        if (is_rows(p, i) && rows_made(p, i) > p->rows[i].size / row_bytes(p, i)) return false;
-    return true;
-}
-
-// The first try allows a row for each event, and the second knows how many there are.
-static wf_status try_rows(pipeline *p, int32_t events, bool again, wf_error *err) {
+static wf_status try_rows(pipeline *p, int32_t events, wf_rows *rows, wf_error *err) {
     int common = p->argument_count;
-    for (int i = 0; i < p->module->output_count; i++) {
-        if (!is_rows(p, i)) continue;
-        size_t size = (again ? rows_made(p, i) : (size_t)events) * row_bytes(p, i);
-        if (!again && size > FIRST_ROWS_BYTES) size = FIRST_ROWS_BYTES;
-        WF_TRY(reserve(p, &p->rows[i], size, err));
-        pass(p, wf_gpu_buffer_argument(p->rows[i].buffer));
-        pass(p, wf_gpu_wide_argument(p->rows[i].size / row_bytes(p, i)));
-    }
+    WF_TRY(wf_gpu_rows_prepare(p->rows, events, rows, p->arguments + common, err));
+    p->argument_count += 2;
     WF_TRY(launch(p, events, err));
     p->argument_count = common;
     return take_totals(p, err);
 }
 
-static wf_status fetch_rows(pipeline *p, int index, wf_rows *rows, wf_error *err) {
-    const wf_output *output = &p->module->outputs[index];
-    size_t made = rows_made(p, index);
-    if (made == 0) return WF_OK;
-    WF_TRY(wf_rows_reserve(rows, output, rows->count + made, err));
-    WF_TRY(p->driver->download(p->gpu, p->stream, p->rows[index].buffer, 0,
-                               made * row_bytes(p, index),
-                               rows->words + rows->count * wf_row_words(output), err));
-    WF_TRY(p->driver->finish(p->gpu, p->stream, err));
-    rows->count += made;
-    return WF_OK;
-}
-
 static wf_status run_with_rows(pipeline *p, int32_t events, wf_rows *rows, wf_error *err) {
-    WF_TRY(try_rows(p, events, false, err));
-    if (!p->queue->faulted && !rows_fitted(p)) WF_TRY(try_rows(p, events, true, err));
-    if (p->queue->faulted) return WF_OK;
-    if (!rows_fitted(p))
-        return wf_fail(err, WF_EDEVICE, "%s made different rows from the same events",
-                       p->gpu->base.info.name);
+    // Many threads may be waiting for rows that go to the host, but one for those that stay.
+    p->mirrored.sleeps = true;
     for (int i = 0; i < p->module->output_count; i++)
-        if (is_rows(p, i)) WF_TRY(fetch_rows(p, i, &rows[i], err));
+        if (rows[i].array_count && rows[i].arrays->buffer.space) p->mirrored.sleeps = false;
+    WF_TRY(try_rows(p, events, rows, err));
+    if (!p->queue->faulted && !wf_gpu_rows_fitted(p->rows, p->mirror))
+        WF_TRY(try_rows(p, events, rows, err));
+    if (p->queue->faulted) return WF_OK;
+    if (!wf_gpu_rows_fitted(p->rows, p->mirror))
+        return wf_fail(err, WF_EDEVICE, "%s cannot hold the rows of %d events at once",
+                       p->gpu->base.info.name, (int)events);
+    WF_TRY(wf_gpu_rows_collect(p->rows, p->mirror, rows, err));
     return wf_tally_add_totals(p->settled, p->layout, p->mirror, err);
 }
 
@@ -416,24 +381,19 @@ static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_er
 // ---- Opening and closing
 
 static wf_status open_on_host(pipeline *p, wf_error *err) {
-    size_t outputs = (size_t)p->module->output_count;
     p->part_count = wf_column_arguments(p->module);
     size_t parts = (size_t)p->part_count;
-    p->arguments = calloc(6 + parts + 2 * outputs, sizeof *p->arguments);
+    p->arguments = calloc(8 + parts, sizeof *p->arguments);
     p->parts = calloc(parts + 1, sizeof *p->parts);
     bool bundles = wf_bundles_columns(p->module, &p->gpu->base.info.target);
     p->bundle_head = bundles ? calloc(parts + 1, WORD) : NULL;
-    p->rows = calloc(outputs + 1, sizeof *p->rows);
-    if (!p->arguments || !p->parts || (bundles && !p->bundle_head) || !p->rows)
-        return wf_out_of_memory(err);
+    if (!p->arguments || !p->parts || (bundles && !p->bundle_head)) return wf_out_of_memory(err);
     for (int i = 0; i < SLOTS; i++) {
         p->slots[i].done.sleeps = true; // other chunks keep the device busy meanwhile
         p->slots[i].columns = calloc(parts + 1, sizeof *p->slots[i].columns);
         if (!p->slots[i].columns) return wf_out_of_memory(err);
     }
-    for (int i = 0; i < p->module->output_count; i++)
-        p->mirrored.sleeps |= is_rows(p, i); // it is awaited after every chunk
-    if (!p->mirrored.sleeps) return WF_OK;
+    if (!p->queue->plan->program.lowered->row_places) return WF_OK;
     return wf_tally_new(p->module->outputs, p->module->output_count, &p->settled, err);
 }
 
@@ -447,6 +407,8 @@ static wf_status open_on_device(pipeline *p, wf_error *err) {
     WF_TRY(p->driver->allocate(p->gpu, size, &p->totals, err));
     WF_TRY(p->driver->zero(p->gpu, p->stream, p->totals, 0, size, err));
     WF_TRY(p->driver->pin(p->gpu, p->stream, MIRROR_AT + (small ? size : 0), &p->inbox, err));
+    if (p->settled)
+        WF_TRY(wf_gpu_rows_open((const wf_gpu_plan *)p->queue->plan, p->stream, &p->rows, err));
     p->mirror = small ? (uint64_t *)p->inbox.bytes + MIRROR_AT / WORD : wf_pages_map(size);
     return p->mirror ? WF_OK : wf_out_of_memory(err);
 }
@@ -459,7 +421,7 @@ static void close_on_device(pipeline *p) {
         for (int i = 0; i < p->part_count; i++) p->driver->release(p->gpu, slot->columns[i].buffer);
         p->driver->remove(p->gpu, &slot->done);
     }
-    for (int i = 0; i < p->module->output_count; i++) p->driver->release(p->gpu, p->rows[i].buffer);
+    wf_gpu_rows_close(p->rows);
     p->driver->remove(p->gpu, &p->mirrored);
     p->driver->release(p->gpu, p->data);
     p->driver->release(p->gpu, p->totals);
@@ -500,7 +462,6 @@ void wf_gpu_close_queue(wf_queue *queue) {
     if (!has_small_totals(p)) wf_pages_unmap(p->mirror, p->layout->words * WORD);
     if (p->settled) wf_tally_free(p->settled);
     for (int i = 0; i < SLOTS; i++) free(p->slots[i].columns);
-    free(p->rows);
     free(p->bundle_head);
     free(p->parts);
     free(p->arguments);

@@ -15,7 +15,4 @@ int wf_column_arguments(const wf_module *);
 
 bool wf_bundles_columns(const wf_module *, const wf_target *);
 
-// WF_EDECLINED if not even a bundle leaves room for the outputs of rows.
-wf_status wf_check_arguments(const wf_module *, const wf_target *, wf_error *err);
-
 #endif

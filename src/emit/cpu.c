@@ -45,6 +45,7 @@ void wf_print_for_cpu(wf_printer *p) {
     int registers = p->lowered->registers, isa = p->lowered->recipe.schedule.isa;
     wf_print_constants(p);
     wf_print_channels(p);
+    wf_print_rows(p);
     wf_text_printf(p->out, "#define WF_LANES %d\n#define WF_REGISTERS %d\n",
                    registers ? wf_isa_lanes(isa) : 1, registers ? registers : 1);
     wf_text_put(p->out, "#define WF_MASKS(m)");
@@ -68,6 +69,11 @@ void wf_print_for_cpu(wf_printer *p) {
     if (p->lowered->recipe.schedule.sort == WF_ON) wf_print_prelude(p, "cpu_sort");
     if (p->lowered->recipe.schedule.flatten == WF_ON) wf_print_prelude(p, "cpu_flat");
     if (p->lowered->queue_count) wf_print_prelude(p, "cpu_gather");
+    if (wf_has_route(p->lowered, WF_ROWS_STORED) || wf_has_route(p->lowered, WF_ROWS_COMPACTED)) {
+        wf_print_prelude(p, "cpu_words");
+        wf_print_prelude(p, "row_hash");
+        wf_print_prelude(p, "cpu_rows");
+    }
     if (p->lowered->calls_fills) wf_print_prelude(p, "cpu_calls");
 
     wf_print_functions(p);

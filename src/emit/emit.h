@@ -7,11 +7,10 @@
 //   uint64 first_event, int32 events, the packed data, the totals, uint64 stream_shift,
 //   for each input:       its values; if it is a list, its events + 1 offsets, and then the values
 //                         start at item offsets[0]; if it is optional, int32 present
-//   for each rows output: a buffer of rows, uint64 its capacity in rows
+//   if it has rows:       a buffer for them, and the table of prelude/row_places.h
 //   if it has records:    a buffer of 1 + blocks * record_words words, of which the first is 0
 //
 // If the inputs are too many for that, one argument stands for them all: see arguments.h.
-// Rows beyond the capacity are dropped, but the output's word in layout.row_counters counts them.
 // A CUDA launch asks for shared_bytes of dynamic shared memory; an OpenCL kernel declares its own.
 // With records and finish=pass, one more block must follow, with minus the blocks for `events`.
 #ifndef WF_EMIT_EMIT_H
@@ -21,6 +20,7 @@
 
 typedef struct wf_program {
     wf_text source;
+    wf_text row_order;    // GPU: the source of wf_order_rows, if any rows are spooled
     wf_schedule schedule; // with every choice made, except perhaps `blocks`
     wf_layout layout;
     size_t shared_bytes;

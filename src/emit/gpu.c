@@ -25,15 +25,11 @@ static void print_arguments(wf_printer *p) {
     }
     wf_text_printf(p->out, "\n#define WF_ARGUMENTS(X) %s",
                    bundles ? "X(WF_GLOBAL const u8 *, bundle)" : "WF_COLUMN_PARTS(X)");
-    for (int i = 0; i < module->output_count; i++)
-        if (module->outputs[i].field_count)
-            wf_text_printf(p->out, " \\\n    X(WF_GLOBAL u64 *, rows%d) X(u64, capacity%d)", i, i);
+    if (p->lowered->row_places)
+        wf_text_put(p->out,
+                    " X(WF_GLOBAL u8 *, rows) X(WF_GLOBAL const u64 *WF_READ_ONLY, places)");
     if (p->lowered->record_words) wf_text_put(p->out, " X(WF_GLOBAL u64 *, records)");
     wf_text_put(p->out, "\n");
-    for (int i = 0; i < module->output_count; i++)
-        if (module->outputs[i].field_count)
-            wf_text_printf(p->out, "#define WF_ROW_COUNTER%d %zu\n", i,
-                           p->lowered->layout.row_counters[i]);
 }
 
 // The inputs in use of which each event has one value, as X(type, input).
@@ -107,6 +103,7 @@ void wf_print_for_gpu(wf_printer *p) {
     const wf_lowered *lowered = p->lowered;
     wf_print_constants(p);
     wf_print_channels(p);
+    wf_print_rows(p);
     print_schedule(p);
     print_arguments(p);
     print_singles(p);
@@ -125,6 +122,12 @@ void wf_print_for_gpu(wf_printer *p) {
     wf_print_prelude(p, "gpu_totals");
     wf_print_prelude(p, "gpu_finish");
     if (lowered->recipe.schedule.refill != WF_OFF) wf_print_prelude(p, "gpu_refill");
+    if (lowered->row_places) {
+        wf_print_prelude(p, "row_places");
+        wf_print_prelude(p, "gpu_words");
+        wf_print_prelude(p, "row_hash");
+        wf_print_prelude(p, "gpu_rows");
+    }
     if (lowered->calls_fills) wf_print_prelude(p, "gpu_calls");
 
     for (int f = 0; lowered->target.dialect == WF_DIALECT_CUDA && f < lowered->module.listed; f++)
@@ -133,5 +136,6 @@ void wf_print_for_gpu(wf_printer *p) {
     wf_print_prelude(p, "gpu_walk");
     if (lowered->recipe.schedule.sort == WF_ON) wf_print_prelude(p, "gpu_sort");
     if (lowered->spread) wf_print_prelude(p, "gpu_spread");
+    if (wf_has_route(lowered, WF_ROWS_COMPACTED)) wf_print_prelude(p, "gpu_compact");
     wf_print_prelude(p, "gpu_main");
 }

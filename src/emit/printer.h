@@ -37,12 +37,14 @@ void wf_print_define(wf_printer *, const char *name, int value); // as WF_NAME
 void wf_print_functions(wf_printer *);
 
 // Each prints a whole program.
+void wf_print_row_order(const wf_target *, wf_text *out);
 void wf_print_for_cpu(wf_printer *);
 void wf_print_for_gpu(wf_printer *);
 
 // The definitions that both kinds of program begin with, and their channels.
 void wf_print_constants(wf_printer *);
 void wf_print_channels(wf_printer *);
+void wf_print_rows(wf_printer *);
 
 const char *wf_c_type(wf_type);
 bool wf_is_pooled(const wf_printer *, wf_scalar bits);

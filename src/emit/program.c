@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/embedded.h"
-#include "emit/arguments.h"
 #include "emit/emit.h"
 #include "emit/printer.h"
 
@@ -94,7 +93,6 @@ void wf_print_channels(wf_printer *p) {
 
 wf_status wf_program_make(const wf_module *module, const wf_target *target, const wf_recipe *recipe,
                           wf_program *out, wf_error *err) {
-    if (target->dialect != WF_DIALECT_C) WF_TRY(wf_check_arguments(module, target, err));
     wf_lowered *lowered;
     WF_TRY(wf_lower(module, target, recipe, true, NULL, &lowered, err));
     bool cpu = target->dialect == WF_DIALECT_C;
@@ -108,6 +106,9 @@ wf_status wf_program_make(const wf_module *module, const wf_target *target, cons
                           .lowered = lowered};
     (cpu ? wf_print_for_cpu
          : wf_print_for_gpu)(&(wf_printer){.lowered = lowered, .out = &program.source});
+    if (!cpu && wf_has_route(lowered, WF_ROWS_APPENDED))
+        wf_print_row_order(target, &program.row_order);
+    program.source.failed |= program.row_order.failed;
     wf_status status = wf_text_status(&program.source, err);
     if (status) {
         wf_program_release(&program);
@@ -119,6 +120,7 @@ wf_status wf_program_make(const wf_module *module, const wf_target *target, cons
 
 void wf_program_release(wf_program *program) {
     wf_text_release(&program->source);
+    wf_text_release(&program->row_order);
     wf_lowered_free(program->lowered);
     *program = (wf_program){0};
 }

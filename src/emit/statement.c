@@ -183,6 +183,9 @@ static void print_accumulation(wf_printer *p) {
 }
 
 static void print_append(wf_printer *p) {
+    static const char *const ways[] = {[WF_ROWS_STORED] = "store_row",
+                                       [WF_ROWS_COMPACTED] = "compact_row",
+                                       [WF_ROWS_APPENDED] = "append"};
     const wf_inst *inst = p->inst;
     p->vector = inst->mask;
     for (p->part = 0; p->part < parts(p, p->vector); p->part++) {
@@ -192,7 +195,8 @@ static void print_append(wf_printer *p) {
             wf_text_put(p->out, i ? ", " : "");
             wf_print_value(p, inst->args[i]);
         }
-        wf_text_printf(p->out, "}; wf_append(t, %d, row, %d", inst->index, inst->arg_count);
+        wf_text_printf(p->out, "}; wf_%s(t, %d, row, %d", ways[p->lowered->rows[inst->index].route],
+                       inst->index, inst->arg_count);
         wf_print(p, p->vector ? ", $m); }\n" : wf_for_cpu(p) ? ", 1); }\n" : "); }\n");
     }
 }

@@ -150,7 +150,8 @@ static wf_status pass_on(wf_stream *stream, wf_range events, wf_error *err) {
     WF_TRY(wf_stream_secure(stream, err));
     if (!stream->queue) return WF_OK; // after a fault
     double start = wf_now();
-    WF_TRY(wf_order_deliver(&runner->run->order, events, &stream->intake, err));
+    WF_TRY(wf_order_deliver(&runner->run->order, events, &stream->intake,
+                            !stream->plan->info->on_host, err));
     double end = wf_now();
     wf_worker_trace(stream->worker, "rows", start, end, events);
     pthread_mutex_lock(&runner->lock);
@@ -163,6 +164,8 @@ static wf_status pass_on(wf_stream *stream, wf_range events, wf_error *err) {
 wf_status wf_stream_submit(wf_stream *stream, const wf_claim *claim, const wf_chunk *chunk,
                            wf_error *err) {
     bool on_host = stream->plan->info->on_host;
+    WF_TRY(wf_order_receive(&stream->worker->runner->run->order, wf_claimed(claim), &stream->intake,
+                            err));
     stream->flying[stream->flying_count++] = *claim;
     if (!stream->at_risk.count) stream->at_risk_since = claim->start;
     if (!on_host) WF_TRY(wf_ranges_add(&stream->at_risk, wf_claimed(claim), err));

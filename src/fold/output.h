@@ -52,6 +52,9 @@ typedef struct wf_field {
     wf_shape shape;
 } wf_field;
 
+// How many rows an event gives, as far as the code shows. With lists it is always FREELY.
+typedef enum wf_fills { WF_FILLS_FREELY, WF_FILLS_AT_MOST_ONCE, WF_FILLS_ONCE } wf_fills;
+
 typedef struct wf_output {
     const char *name;
     wf_output_kind kind;
@@ -61,6 +64,7 @@ typedef struct wf_output {
     wf_axis axes[WF_MAX_AXES];
     int field_count; // rows only
     const wf_field *fields;
+    wf_fills fills;
 } wf_output;
 
 // One cell for each combination of slots, in C order: the last axis varies fastest.
@@ -133,7 +137,7 @@ bool wf_row_has_lists(const wf_output *);
 size_t wf_row_head_words(const wf_output *);                // all that comes before the lists
 size_t wf_row_size(const wf_output *, const uint64_t *row); // in words
 
-// Devices know only records of one size, each with an event and an ordinal. A row without lists is
+// A FILL gives records of one size, each with an event and an ordinal. A row without lists is
 // one record. Otherwise its head is one, and the lists' values follow in as many as they need.
 // Bits above a value's type, a NaN's payload and words that are left over may be anything.
 size_t wf_row_words(const wf_output *); // in a record

@@ -228,6 +228,11 @@ void wf_tally_add_count(wf_tally *tally, int output, wf_role role, int32_t cell,
     state->counted = true;
 }
 
+void wf_tally_add_rows(wf_tally *into, int output, uint64_t count, unsigned __int128 hash) {
+    into->states[output].rows += count;
+    into->states[output].row_hashes += hash;
+}
+
 wf_status wf_tally_add_words(wf_tally *tally, int output, wf_role role, int32_t cell,
                              const wf_words *sum, wf_error *err) {
     if (sum->first < 0 || sum->count < 0 || sum->first + sum->count > WF_DIGITS)

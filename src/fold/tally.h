@@ -2,6 +2,7 @@
 #ifndef WF_FOLD_TALLY_H
 #define WF_FOLD_TALLY_H
 
+#include "fold/rows.h"
 #include "fold/totals.h"
 
 typedef struct wf_tally wf_tally;
@@ -28,21 +29,8 @@ void wf_tally_add_best(wf_tally *, int output, int32_t cell, double value, uint6
 wf_status wf_tally_add_words(wf_tally *, int output, wf_role, int32_t cell, const wf_words *,
                              wf_error *err);
 
-// The rows of one output from one chunk. Starts zeroed. Devices append records of wf_row_words
-// each. Once it is settled it holds `count` whole rows, of wf_row_size each.
-typedef struct wf_rows {
-    uint64_t *words;
-    size_t count, capacity; // in records
-} wf_rows;
-
-wf_status wf_rows_reserve(wf_rows *, const wf_output *, size_t capacity, wf_error *err);
-void wf_rows_release(wf_rows *);
-
-// Makes each value canonical, and sorts the rows by event and ordinal.
-wf_status wf_rows_settle(wf_rows *, const wf_output *, wf_error *err);
-
-// Counts and hashes settled rows. The tally does not keep them.
-void wf_tally_add_rows(wf_tally *into, int output, const wf_rows *);
+// Adds rows by their number and the sum of their hashes.
+void wf_tally_add_rows(wf_tally *into, int output, uint64_t count, unsigned __int128 hash);
 
 // Hashes the canonical values: 32 hexadecimal digits and a NUL.
 void wf_tally_digest(const wf_tally *, char digest[33]);

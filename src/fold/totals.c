@@ -18,8 +18,10 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, w
 
     int made = 0;
     size_t words = WF_FAULT_LOCK + 1;
-    for (int i = 0; i < count; i++)
-        if (outputs[i].field_count) row_counters[i] = words++;
+    for (int i = 0; i < count; i++) {
+        row_counters[i] = words;
+        if (outputs[i].field_count) words += 1 + WF_HASH_PIECES;
+    }
     for (int i = 0; i < count; i++)
         for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
             if (!wf_output_has(&outputs[i], role)) continue;

@@ -10,6 +10,7 @@
 #include "fold/output.h"
 
 enum { WF_LIMBS = 68, WF_PLANES = WF_LIMBS + 1 };
+enum { WF_HASH_PIECES = 8 }; // piece k of a sum of 128-bit hashes is worth 2^(16 k)
 enum { WF_SEEN_NAN = 1, WF_SEEN_PLUS_INFINITY = 2, WF_SEEN_MINUS_INFINITY = 4, WF_SEEN_ALL = 7 };
 
 // The best value of a cell is three words: its rank (0 while the cell is empty), its event, and a
@@ -38,7 +39,7 @@ static inline bool wf_plane_in_use(const uint64_t *marks, int plane) {
 typedef struct wf_layout {
     const wf_accumulator *accumulators; // by output, then by role
     int accumulator_count;
-    // For each rows output, the word that counts the rows that a GPU has tried to append. Else 0.
+    // For each rows output, where a GPU counts rows or spooled words. The pieces of a hash follow.
     const size_t *row_counters;
     size_t head_words; // everything but the sums' planes comes first
     size_t words;

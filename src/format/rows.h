@@ -25,11 +25,14 @@ wf_status wf_rows_check(const wf_output *, const char *path, wf_error *err);
 wf_status wf_rows_open(const wf_output *, const char *path, const wf_rows_mark *from,
                        wf_rows_writer **out, wf_error *err);
 
+// Promises a temporary draft, before any row, that it will get exactly so many.
+wf_status wf_rows_expect(wf_rows_writer *, uint64_t rows, wf_error *err);
+
 // A writer that touches no file, and can only encode: for rows that another process writes.
 wf_status wf_rows_open_encoder(const wf_output *, const char *path, wf_rows_writer **out,
                                wf_error *err);
 
-// Does the slow half of writing some settled rows, into an empty text. Any number of threads may
+// Does the slow half of writing some rows, into an empty text. Any number of threads may
 // call this at once, beside the one that calls the functions below.
 wf_status wf_rows_encode(const wf_rows_writer *, const wf_rows *, wf_text *out, wf_error *err);
 
@@ -60,6 +63,10 @@ typedef struct wf_rows_file {
     wf_rows_writer *writer;     // during a run
     wf_rows_callback *callback; // in place of a file
     void *context;
+    bool kept; // in place of either
+    wf_memory memory;
+    int gpu;                    // the index of the one that has that, in the latest run
+    struct wf_row_store *store; // once there is one it stays, for the sake of its spare memory
 } wf_rows_file;
 
 #endif

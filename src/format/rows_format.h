@@ -11,6 +11,7 @@ typedef struct wf_rows_format {
     const char *extension;
     bool streams;    // it never seeks, and so can go down a pipe
     size_t preamble; // the bytes at the start of the draft that `finish` may change
+    const struct wf_rows_format *counted; // takes its place once the number of rows is known
     wf_status (*check)(const wf_output *, wf_error *);
     // Begins an empty draft, or reads what it needs from a resumed one.
     wf_status (*start)(wf_rows_writer *, wf_error *);
@@ -30,6 +31,8 @@ struct wf_rows_writer {
     wf_draft draft;
     wf_draft converted; // what the format has made of the complete draft, if it converts
     uint64_t size;      // of the draft
+    uint64_t expected;  // the number of rows, for a `counted` format
+    size_t unhastened;  // bytes
     bool lasting;       // the draft is PATH.part
     bool marked;        // a mark refers to it
     bool sealed;        // only the rename is left
@@ -38,12 +41,15 @@ struct wf_rows_writer {
 extern const wf_rows_format wf_csv_rows, wf_npz_rows, wf_tree_rows;
 
 wf_status wf_rows_append(wf_rows_writer *, const wf_text *bytes, wf_error *err);
+// Notes bytes of the final file, so that the disk can work on them while more rows are made.
+void wf_rows_hasten(wf_rows_writer *, const wf_draft *, size_t written);
+
 wf_status wf_rows_read(const wf_rows_writer *, uint64_t at, void *into, size_t size, wf_error *err);
 wf_status wf_draft_write_at(wf_draft *, uint64_t at, const void *bytes, size_t size, wf_error *err);
 
 // A batch is some rows as columns: an array for each field, and before a list's one of its int32_t
 // lengths. It opens with 64-bit numbers: how many rows, and the size in bytes of each array.
-int wf_batch_arrays(const wf_output *);
+// The rows must be in their own arrays.
 wf_status wf_batch_of_rows(const wf_output *, const wf_rows *, bool big_endian, wf_text *out,
                            wf_error *err);
 

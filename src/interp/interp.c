@@ -182,12 +182,11 @@ static wf_status declare_array(wf_interp *interp, const wf_inst *inst, int64_t s
 
 static wf_status append_row(wf_interp *interp, const wf_inst *fill, wf_error *err) {
     const wf_output *output = &interp->module->outputs[fill->index];
-    wf_rows *rows = &interp->rows[fill->index];
     size_t width = wf_row_words(output);
     if ((size_t)fill->arg_count + 2 != width)
         return wf_fail(err, WF_EINTERNAL, "a row of %s has the wrong length", output->name);
-    WF_TRY(wf_rows_reserve(rows, output, rows->count + 1, err));
-    uint64_t *row = rows->words + rows->count++ * width;
+    uint64_t *row;
+    WF_TRY(wf_records_append(&interp->rows[fill->index].records, output, &row, err));
     row[0] = interp->event;
     row[1] = interp->ordinals[fill->index]++;
     for (int i = 0; i < fill->arg_count; i++) row[2 + i] = interp->program.slots[fill->args[i]->id];

@@ -191,6 +191,9 @@ int wf_location_line(wf_location);
 // Lists `root` and all that it calls, each function after its callees; NULL if memory runs out.
 wf_function **wf_reachable(wf_arena *, const wf_module *, wf_function *root, int *count);
 
+// Sets each output's `fills`, given all that is reachable from the event function.
+void wf_count_fills(wf_arena *, wf_module *, wf_function *const *functions, int count);
+
 // Whether any local array is sized by a list, so that generated code depends on the longest one.
 static inline bool wf_has_growing_arrays(const wf_module *module) { return module->growing_arrays; }
 

@@ -62,7 +62,8 @@ typedef struct profile {
     size_t column_bytes; // that an event reads from columns of single values
     size_t widest_column;
     int64_t array_values, scalar_words; // of local variables
-    int binned_fills;
+    int binned_fills, noted_values;
+    bool compacts;
     int32_t most_cells; // of any output
     bool flat, loops, lists, sums, binned_sums, rows;
 } profile;
@@ -106,13 +107,16 @@ static int choose_lanes(const profile *p, const wf_schedule *schedule) {
 // A tiny kernel waits on memory, unless each thread has several loads under way.
 static int choose_unroll(const profile *p) {
     if (!p->column_bytes || p->loops || p->cost > TINY) return 1;
-    return p->column_bytes <= 4 ? 16 : p->column_bytes <= 8 ? 8 : p->column_bytes <= 16 ? 4 : 2;
+    // A row's hash is much code, but a larger tile shares out the cost of compacting.
+    size_t noted = (p->compacts ? 4 : 8) * (size_t)p->noted_values,
+           bytes = noted > p->column_bytes ? noted : p->column_bytes;
+    return bytes <= 4 ? 16 : bytes <= 8 ? 8 : bytes <= 16 ? 4 : 2;
 }
 
 // Fewer registers let more warps hide each other's waits, until values no longer fit them, or the
 // warps' arrays no longer fit the cache.
 static int choose_registers(const profile *p) {
-    if (p->cost <= TRIVIAL && p->widest_column == 4) return 40;
+    if (p->cost <= TRIVIAL && p->widest_column == 4 && !p->rows) return 40;
     bool fits = p->cost <= 2 * MEDIUM && !p->array_values && p->scalar_words <= 64;
     return p->cost <= LIGHT || fits ? 64 : 128;
 }
@@ -140,7 +144,10 @@ static void choose_for_gpu(const profile *p, const wf_target *target, wf_schedul
            choose_unroll(p) > schedule->accumulators ? choose_unroll(p) : schedule->accumulators);
     if (schedule->accumulators > schedule->unroll) schedule->accumulators = schedule->unroll;
     choose(&schedule->order, target->serial ? WF_ORDER_CONTIGUOUS : WF_ORDER_INTERLEAVED);
-    choose(&schedule->width, !p->widest_column ? 1 : p->widest_column == 8 ? 2 : 4);
+    // Rows are stored a value at a time, and stores merge only if neighbours make them.
+    choose(&schedule->width, !p->widest_column || p->noted_values ? 1
+                             : p->widest_column == 8              ? 2
+                                                                  : 4);
     while (schedule->unroll % schedule->width || schedule->width == 3) schedule->width--;
     choose(&schedule->reads, WF_READS_READ_ONLY);
 
@@ -181,7 +188,9 @@ static void choose_refill(const profile *p, wf_lowered *lowered) {
 
 void wf_choose_late(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
-    profile p = {.module = &lowered->module};
+    profile p = {.module = &lowered->module,
+                 .noted_values = lowered->noted_values,
+                 .compacts = wf_has_route(lowered, WF_ROWS_COMPACTED)};
     WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, observe, &p);
     for (int i = 0; i < p.module->output_count; i++) {
         const wf_output *output = &p.module->outputs[i];

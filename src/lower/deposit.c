@@ -7,7 +7,6 @@
 
 typedef struct output_notes {
     wf_var **edges[WF_MAX_AXES]; // where each numeric axis keeps its table
-    wf_var *ordinal;             // of the event's next row
     int *channels, channel_count;
 } output_notes;
 
@@ -119,24 +118,6 @@ static void fill_best(depositor *d, wf_inst *x, bool lowest) {
     offer(d, WF_OP_BEST, WF_ROLE_BEST, 0, wf_build_select(b, is_nan(b, x), top, rank));
 }
 
-static wf_inst *as_word(wf_builder *b, wf_inst *x) {
-    if (x->type == WF_BOOL)
-        return wf_build_select(b, x, wf_build_const(b, WF_U64, 1), wf_build_const(b, WF_U64, 0));
-    return wf_build_convert(b, WF_U64, wf_type_is_float(x->type) ? wf_build_bitcast(b, x) : x);
-}
-
-static void fill_row(depositor *d, const wf_inst *fill) {
-    wf_builder *b = d->b;
-    wf_var **ordinal = &d->notes[d->output].ordinal;
-    if (!*ordinal) *ordinal = wf_new_var(b->module, "ordinal", WF_STORAGE_STATE, WF_U64);
-    wf_inst **words = WF_NOTES(&d->lowered->module, wf_inst *, fill->arg_count + 2);
-    words[0] = wf_build(b, WF_OP_EVENT, WF_U64, 0, NULL);
-    words[1] = wf_build_load(b, *ordinal, NULL);
-    for (int i = 0; i < fill->arg_count; i++) words[i + 2] = as_word(b, fill->args[i]);
-    wf_build(b, WF_OP_APPEND, WF_BOOL, fill->arg_count + 2, words)->index = d->output;
-    wf_build_store(b, *ordinal, wf_build_with(b, WF_OP_ADD, words[1], 1), NULL);
-}
-
 typedef struct noted_axis {
     const wf_axis *axis;
     wf_var ***edges; // its note
@@ -193,9 +174,7 @@ static wf_inst *expand(void *context, wf_builder *b, wf_inst *inst) {
     if (output->axis_count) find_cell(d, output, inst->args);
     wf_inst *const *rest = inst->args + output->axis_count;
 
-    if (output->field_count) {
-        fill_row(d, inst);
-    } else if (wf_output_has(output, WF_ROLE_BEST)) {
+    if (wf_output_has(output, WF_ROLE_BEST)) {
         fill_best(d, rest[0], wf_kind_of(output)->prefers_lowest);
     } else if (wf_output_has(output, WF_ROLE_XX)) {
         fill_mean(d, rest[0], output->weighted ? rest[1] : NULL);
@@ -211,6 +190,7 @@ static wf_inst *expand(void *context, wf_builder *b, wf_inst *inst) {
 void wf_expand_fills(wf_lowered *lowered) {
     depositor d = {.lowered = lowered,
                    .notes = WF_NOTES(&lowered->module, output_notes, lowered->module.output_count)};
+    wf_expand_rows(lowered);
     share_edges(lowered, d.notes);
     wf_rewrite(&lowered->module, expand, &d);
 }

@@ -28,6 +28,7 @@ static const pass passes[] = {
     {"blocks", .run = wf_choose_blocks},
     {"arrays", .attempt = wf_place_arrays},
     {"gather", .run = wf_gather},
+    {"rows", .run = wf_route_rows},
     {"refill", .run = wf_refill},
     {"votes", .run = wf_drop_votes},
 };

@@ -71,6 +71,33 @@ enum {
 };
 enum { WF_SORT_STRIDE = WF_SORT_BATCH + 80 };
 
+// How an output's rows reach its columns. An event that has one row stores it at its own place, and
+// those that have one or none compact theirs as they go. Any others are appended as they come, to
+// records on a CPU and to a spool on a GPU, and are put in order afterwards.
+typedef enum wf_row_route {
+    WF_ROWS_NONE,
+    WF_ROWS_STORED,
+    WF_ROWS_COMPACTED,
+    WF_ROWS_APPENDED
+} wf_row_route;
+
+enum { WF_PLACES_BEFORE_COLUMNS = 4 };
+
+typedef struct wf_row_plan {
+    wf_row_route route;
+    int places_at, locals_at; // GPU: in the table of row_places.h, and among the tiles
+} wf_row_plan;
+
+static inline bool wf_is_direct(wf_row_route route) {
+    return route == WF_ROWS_STORED || route == WF_ROWS_COMPACTED;
+}
+
+// The events whose spooled rows one block puts in order.
+static inline int wf_spool_tile(const wf_target *target) {
+    int tile = target->serial ? 32 : 128;
+    return tile < target->max_block ? tile : target->max_block;
+}
+
 typedef struct wf_lowered {
     wf_module module; // the code is its own; the declarations are the source's
     wf_target target;
@@ -82,7 +109,10 @@ typedef struct wf_lowered {
     int channel_count;
     int counter_count, window_count, base_count, best_count; // the slots of each kind
     int tile_words, record_words;
-    int room_at, tickets_at; // among the tiles: for combining, and for refilling
+    int room_at, tickets_at;      // among the tiles: for combining, and for refilling
+    wf_row_plan *rows;            // for each output
+    int row_places;               // 0 if there are no rows
+    int noted_values, row_ticket; // the second is among the tiles
     unsigned traits;
     bool calls_fills; // those of outputs with axes are too many to be inline
 
@@ -118,6 +148,8 @@ static inline int wf_queue_room(const wf_lowered *lowered) {
 wf_status wf_lower(const wf_module *source, const wf_target *, const wf_recipe *, bool masked,
                    wf_text *dump, wf_lowered **out, wf_error *err);
 void wf_lowered_free(wf_lowered *);
+
+bool wf_has_route(const wf_lowered *, wf_row_route);
 
 // Fills an empty `out` with the read-only data, which is never empty and must be aligned to 8
 // bytes.

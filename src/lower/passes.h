@@ -6,6 +6,8 @@
 #include "opt/opt.h"
 
 void wf_expand_fills(wf_lowered *);
+void wf_expand_rows(wf_lowered *); // the first part of that
+void wf_route_rows(wf_lowered *);
 void wf_flatten_loop(wf_lowered *);
 void wf_flatten_reads(wf_lowered *);
 void wf_count_steps(wf_lowered *);

@@ -12,6 +12,7 @@ typedef struct wf_digest {
 typedef struct wf_trial {
     wf_queue *queue;
     wf_intake intake;
+    wf_chunk chunk; // the latest
 } wf_trial;
 
 // Close the trial even if this fails.

@@ -5,7 +5,8 @@
 #include "sink/sink.h"
 
 enum { FIRST_EVENTS = 1 << 10 }; // until it is known how many rows they make
-enum { MOST_CHUNK_BYTES = 8 << 20, MOST_WAITING_BYTES = 128 << 20 };
+enum { CHUNK_BYTES = 4 << 20, GPU_CHUNK_BYTES = 32 << 20, RESIDENT_CHUNK_BYTES = 1 << 30 };
+enum { MOST_WAITING_BYTES = 128 << 20 };
 
 typedef struct wf_piece {
     struct wf_piece *next;
@@ -15,9 +16,24 @@ typedef struct wf_piece {
     wf_text encoded[]; // for each output
 } wf_piece;
 
+static uint64_t events_in_chunk(const wf_order *order, size_t event_bytes, bool for_gpu) {
+    bool stays = order->sink && order->sink->on_device;
+    size_t room = stays ? RESIDENT_CHUNK_BYTES : for_gpu ? GPU_CHUNK_BYTES : CHUNK_BYTES;
+    return 1 + room / (event_bytes > order->bounded_bytes ? event_bytes : order->bounded_bytes);
+}
+
 void wf_order_open(wf_order *order) {
     order->expected = order->next;
-    order->most_events = wf_has_chunk_outputs(order->module) ? FIRST_EVENTS : UINT64_MAX;
+    bool bounded = true;
+    for (int i = 0; i < order->module->output_count; i++) {
+        const wf_output *output = &order->module->outputs[i];
+        bounded &= !output->field_count || output->fills != WF_FILLS_FREELY;
+        for (int f = 0; f < output->field_count && output->fills != WF_FILLS_FREELY; f++)
+            order->bounded_bytes += wf_shape_bytes(output->fields[f].shape);
+    }
+    order->most_events = !bounded               ? FIRST_EVENTS
+                         : order->bounded_bytes ? events_in_chunk(order, 0, false)
+                                                : UINT64_MAX;
     pthread_mutex_init(&order->lock, NULL);
 }
 
@@ -107,8 +123,30 @@ static wf_status write_due(wf_order *order, wf_error *err) {
     return status;
 }
 
-wf_status wf_order_deliver(wf_order *order, wf_range events, const wf_intake *in, wf_error *err) {
-    order->most_events = 1 + MOST_CHUNK_BYTES / (1 + in->bytes / (events.end - events.begin));
+wf_status wf_order_receive(wf_order *order, wf_range events, wf_intake *in, wf_error *err) {
+    const wf_row_sink *sink = order->sink;
+    WF_TRY(wf_intake_start(in, err));
+    if (!sink || !in->rows) return WF_OK;
+    pthread_mutex_lock(&order->lock);
+    bool is_next = order->next == events.begin && !order->writing;
+    pthread_mutex_unlock(&order->lock);
+    for (int i = 0; i < order->module->output_count; i++) {
+        in->rows[i].unwanted = false;
+        if (sink->lend) sink->lend(sink->context, i, events, is_next, &in->rows[i]);
+    }
+    return WF_OK;
+}
+
+wf_status wf_order_deliver(wf_order *order, wf_range events, const wf_intake *in, bool from_gpu,
+                           wf_error *err) {
+    // A row that is appended is larger on its way, in words and with its event, than in its
+    // columns.
+    size_t bytes = in->bytes;
+    for (int i = 0; i < order->module->output_count; i++)
+        if (order->module->outputs[i].fills == WF_FILLS_FREELY)
+            bytes +=
+                in->rows[i].count * wf_row_words(&order->module->outputs[i]) * sizeof(uint64_t);
+    order->most_events = events_in_chunk(order, 1 + bytes / (events.end - events.begin), from_gpu);
     if (!order->sink) return WF_OK;
     wf_piece *piece = new_piece(order, events);
     if (!piece) return wf_out_of_memory(err);

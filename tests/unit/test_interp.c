@@ -97,8 +97,8 @@ static void inputs_params_and_tables_are_read(void **state) {
     const uint64_t expected[][4] = {{first, 0, wf_bits_of_double(-119999.5), 7},
                                     {first, 1, wf_bits_of_double(-719999.5), 7},
                                     {first + 2, 0, wf_bits_of_double(1800000.5), 7}};
-    assert_int_equal(j.rows[0].count, 3);
-    assert_memory_equal(j.rows[0].words, expected, sizeof expected);
+    assert_int_equal(j.rows[0].records.count, 3);
+    assert_memory_equal(j.rows[0].records.words, expected, sizeof expected);
     finish(&j);
 }
 

@@ -134,14 +134,19 @@ static void rows_that_overflow_are_counted_once(void **state) {
     rig pair[] = {open_rig(device_name, kernel), open_rig("reference", kernel)};
     wf_rows rows[2][2] = {0};
     const wf_output *output = &pair[0].module->outputs[0];
-    for (int side = 0; side < 2; side++) {
-        for (uint64_t first = 0; first < 400; first += 100)
+    size_t count = 0;
+    for (uint64_t first = 0; first < 400; first += 100) {
+        for (int side = 0; side < 2; side++) {
+            OK(wf_rows_start(rows[side], output, &err));
             OK(wf_queue_submit(pair[side].queue, &(wf_chunk){first, 100, NULL}, rows[side], &err));
-        OK(wf_rows_settle(&rows[side][0], output, &err));
-        assert_int_equal(rows[side][0].count, 10 * (39 * 40 / 2));
+        }
+        count += rows[0]->count;
+        assert_true(rows[0]->count == rows[1]->count && rows[0]->hash == rows[1]->hash);
+        for (int f = 0; f < 2; f++)
+            assert_memory_equal(rows[0]->arrays[f].buffer.bytes, rows[1]->arrays[f].buffer.bytes,
+                                4 * rows[0]->count);
     }
-    assert_memory_equal(rows[0][0].words, rows[1][0].words,
-                        rows[0][0].count * wf_row_words(output) * sizeof(uint64_t));
+    assert_int_equal(count, 10 * (39 * 40 / 2));
     drain_both(pair);
     drain_both(pair);
     for (int side = 0; side < 2; side++) {

@@ -1,6 +1,7 @@
 // test_result.c: coverage, merging, and the result file.
 #include <jansson.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "base/file.h"
 #include "support/folding.h"
@@ -18,7 +19,8 @@ static void fill_event(wf_result *result, uint64_t event) {
     FILL(result, 4, event, (double)(event % 3), event == 3 ? -INFINITY : x);
     FILL(result, 5, event, x, 0x1p62 + 1024 * (double)event);
     FILL(result, 6, event, event == 2 ? INFINITY : x);
-    wf_tally_add_rows(result->tally, 7, &(wf_rows){(uint64_t[]){event, 0, 1, 2}, 1, 1});
+    XXH128_hash_t hash = XXH3_128bits((uint64_t[]){event, 0, 1, 2}, 4 * sizeof event);
+    wf_tally_add_rows(result->tally, 7, 1, (unsigned __int128)hash.high64 << 64 | hash.low64);
 }
 
 // Every kind of output, over some events of a chain of two files of ten entries.

@@ -6,7 +6,7 @@
 
 #include "base/bits.h"
 #include "base/file.h"
-#include "format/rows.h"
+#include "format/rows_format.h"
 #include "support/folder.h"
 #include "support/folding.h"
 
@@ -22,9 +22,24 @@ static wf_text contents(const char *path) {
     return text;
 }
 
-static void put_row(wf_rows_writer *writer, uint64_t *words) {
+// A list, if there is one, has up to six values, and so takes one more record.
+static void put_row(wf_rows_writer *writer, const uint64_t *words) {
+    const wf_output *output = writer->output;
+    size_t head = wf_row_head_words(output), items = wf_row_size(output, words) - head;
+    wf_rows rows = {0};
+    uint64_t *record;
+    MUST(wf_rows_start(&rows, output, &err));
+    MUST(wf_records_append(&rows.records, output, &record, &err));
+    memcpy(record, words, head * sizeof *words);
+    if (items) {
+        MUST(wf_records_append(&rows.records, output, &record, &err));
+        memcpy(record, (uint64_t[]){words[0], 1}, 2 * sizeof *words);
+        memcpy(record + 2, words + head, items * sizeof *words);
+    }
+    MUST(wf_rows_settle(&rows, output, &err));
     wf_text encoded = {0};
-    MUST(wf_rows_encode(writer, &(wf_rows){words, 1, 1}, &encoded, &err));
+    MUST(wf_rows_encode(writer, &rows, &encoded, &err));
+    wf_rows_release(&rows);
     MUST(wf_rows_write(writer, &encoded, &err));
     wf_text_release(&encoded);
 }
@@ -182,8 +197,15 @@ static void records_are_sorted_however_they_are_spread(void **state) {
             memcpy(expected[i], row, sizeof row);
             memcpy(words[i * 37 % COUNT], row, sizeof row);
         }
-        MUST(wf_rows_settle(&(wf_rows){&words[0][0], COUNT, COUNT}, &output, &err));
+        wf_rows rows = {0};
+        MUST(wf_rows_start(&rows, &output, &err));
+        rows.records = (wf_records){&words[0][0], COUNT, COUNT};
+        MUST(wf_rows_settle(&rows, &output, &err));
         assert_memory_equal(words, expected, sizeof words);
+        for (int i = 0; i < COUNT; i++)
+            assert_int_equal(((int32_t *)rows.arrays->buffer.bytes)[i], i);
+        rows.records.words = NULL;
+        wf_rows_release(&rows);
     }
 }
 

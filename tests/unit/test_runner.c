@@ -42,8 +42,8 @@ typedef struct fixture {
 } fixture;
 
 static wf_status encode(void *context, int output, const wf_rows *rows, wf_text *out, wf_error *e) {
-    size_t words = wf_row_words(&((fixture *)context)->module->outputs[output]);
-    for (size_t i = 1; i <= rows->count; i++) wf_text_append(out, rows->words + i * words - 1, 8);
+    (void)context, (void)output;
+    wf_text_append(out, wf_row_array_next(rows->arrays), rows->arrays->added);
     out->capacity =
         50 << 20; // as if, so that a few claims that wait for their turn hold up the rest
     return wf_text_status(out, e);

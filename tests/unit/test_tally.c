@@ -303,27 +303,33 @@ static void whole_sums_print_exactly(void **state) {
     wf_result_free(result);
 }
 
+static void add_records(wf_result *into, wf_rows *rows, const uint64_t *words, size_t count) {
+    MUST(wf_rows_start(rows, into->outputs, &err));
+    for (uint64_t *record; count--; words += 4) {
+        MUST(wf_records_append(&rows->records, into->outputs, &record, &err));
+        memcpy(record, words, 4 * sizeof *words);
+    }
+    MUST(wf_rows_settle(rows, into->outputs, &err));
+    wf_tally_add_rows(into->tally, 0, rows->count, rows->hash);
+}
+
 static void rows_settle_and_hash_in_any_split(void **state) {
     (void)state;
     const wf_field fields[] = {{"x", {.type = WF_F32}}, {"n", {.type = WF_I8}}};
     wf_output output = {.name = "r", .kind = WF_OUTPUT_ROWS, .field_count = 2, .fields = fields};
     const uint64_t raw_words[] = {7, 1, 0xabcffc00001, 0x1ff, 7, 0, 0, 1, 2, 5, 0x13f800000, 2};
     uint64_t settled[] = {2, 5, 0x3f800000, 2, 7, 0, 0, 1, 7, 1, WF_NAN_F32, UINT64_MAX};
-    wf_rows rows = {0};
-    MUST(wf_rows_reserve(&rows, &output, 3, &err));
-    memcpy(rows.words, raw_words, sizeof raw_words);
-    rows.count = 3;
-    MUST(wf_rows_settle(&rows, &output, &err));
-    assert_memory_equal(rows.words, settled, sizeof settled);
-
     wf_result *whole = new_result(&output, 1), *split = new_result(&output, 1);
-    wf_tally_add_rows(whole->tally, 0, &rows);
-    wf_tally_add_rows(split->tally, 0, &(wf_rows){settled + 4, 2, 2});
-    wf_tally_add_rows(split->tally, 0, &(wf_rows){settled, 1, 1});
+    wf_rows rows = {0};
+    add_records(whole, &rows, raw_words, 3);
+    assert_memory_equal(rows.arrays[0].buffer.bytes, ((uint32_t[]){0x3f800000, 0, WF_NAN_F32}), 12);
+    assert_memory_equal(rows.arrays[1].buffer.bytes, ((int8_t[]){2, 1, -1}), 3);
+    add_records(split, &rows, settled + 4, 2);
+    add_records(split, &rows, settled, 1);
     assert_same_digest(whole->tally, split->tally, true);
-    wf_tally_add_rows(whole->tally, 0, &rows);
+    add_records(whole, &rows, settled, 3);
     settled[1]++;
-    wf_tally_add_rows(split->tally, 0, &(wf_rows){settled, 3, 3});
+    add_records(split, &rows, settled, 3);
     assert_same_digest(whole->tally, split->tally, false);
     assert_int_equal(wf_tally_count(split->tally, 0, 0), 6);
     wf_rows_release(&rows);

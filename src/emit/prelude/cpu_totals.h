@@ -27,6 +27,13 @@ typedef struct wf_base {
     u32 fills, strays;
 } wf_base;
 
+// What is known of an output's rows so far: see cpu_rows.h.
+typedef struct wf_row_sums {
+    vu64 low, upper, high;
+    u64 count;
+} wf_row_sums;
+#define WF_ROW_SUMS(output) wf_row_sums rows##output;
+
 typedef struct wf_thread {
     wf_frame *frame;
     u64 *totals;
@@ -35,6 +42,7 @@ typedef struct wf_thread {
     const void *streams[WF_INPUTS];
     u64 counters[WF_COUNTERS];
     wf_window windows[WF_WINDOWS];
+    WF_DIRECT_ROWS(WF_ROW_SUMS)
     wf_stash stash;
     wf_base bases[WF_BASES];
     u64 tiles[WF_TILE_WORDS] __attribute__((aligned(64)));
@@ -184,7 +192,7 @@ WF_INLINE void wf_best(wf_thread *t, wf_channel c, const vu64 *rank, const vbit 
 
 #define wf_close_best_slot(t, c)
 
-// Rows, one register at a time
+// Records, one register at a time
 
 WF_OUTLINE void wf_append(wf_thread *t, i32 output, const vu64 *row, i32 words, vbit mask) {
     WF_EACH_LANE (lane, wf_lane_bits(mask)) {

@@ -70,6 +70,10 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
         : "r"(x), "r"(y));
 }
 
+#define wf_mul_high __umul64hi
+#define wf_add_128(low, high, x, y) \
+    asm("add.cc.u64 %0, %0, %2; addc.u64 %1, %1, %3;" : "+l"(low), "+l"(high) : "l"(x), "l"(y))
+
 #define wf_add_32 atomicAdd
 #define wf_or_32 atomicOr
 #define wf_flip_32 atomicXor
@@ -91,6 +95,8 @@ WF_INLINE u32 wf_opaque(u32 x) {
 #define wf_lane_number() ((i32)(threadIdx.x % WF_WARP))
 #define wf_pick(x, lane) __shfl_sync(~0u, x, lane)
 #define wf_vote(mask, condition) __any_sync(mask, condition)
+#define wf_ballot(condition) __ballot_sync(~0u, condition)
+#define wf_popcount(x) ((u32)__popc(x))
 #define wf_shuffle_down(mask, x, by) __shfl_down_sync(mask, x, by)
 
 #define wf_bitcast_f32(x) __uint_as_float(x)

@@ -8,6 +8,14 @@ typedef struct wf_frame_column {
     int present;
 } wf_frame_column;
 
+// For rows that go straight to their columns. A gang may write a register's worth behind its last
+// row, unless each event has one.
+typedef struct wf_frame_rows {
+    void **arrays; // one for each field
+    unsigned long count;
+    unsigned __int128 hash;
+} wf_frame_rows;
+
 typedef struct wf_frame {
     unsigned long first_event, stream_shift;
     int events;
@@ -15,7 +23,8 @@ typedef struct wf_frame {
     const void *data;               // from wf_lowered_pack
     unsigned long *totals;          // as the program's layout describes them
     void *scratch;                  // the program's scratch_bytes, aligned to 64
-    // Room for one more row of an output. If there is none to be had, it does not return.
+    wf_frame_rows *rows;            // one for each output
+    // Room for one more record of an output. If there is none to be had, it does not return.
     unsigned long *(*append)(struct wf_frame *, int output);
     // Never returns. No event before `event` faults, and it or one of the next few does.
     void (*fault)(struct wf_frame *, unsigned long event);

@@ -34,6 +34,16 @@ enum { WF_CAREFUL, WF_HOPEFUL, WF_AGAIN };
 #define wf_is_hopeful(t) (WF_CHECKS_BATCHES && (t)->mood == WF_HOPEFUL)
 #define wf_is_repeating(t) (WF_CHECKS_BATCHES && (t)->mood == WF_AGAIN)
 
+// What a thread keeps of its rows: see gpu_rows.h.
+#define WF_HASHES_MEMBER(output) \
+    struct {                     \
+        u64 low, high;           \
+    } hashes##output;
+#define WF_HELD_MEMBER(output, T, word, ...) T held##output##_##word[WF_UNROLL];
+#define WF_HELD_MEMBERS(output) \
+    u32 filled##output;         \
+    WF_ROW_VALUES##output(WF_HELD_MEMBER)
+
 #define WF_ARGUMENT_MEMBER(T, name) T name;
 typedef struct wf_thread {
     WF_ARGUMENTS(WF_ARGUMENT_MEMBER)
@@ -53,6 +63,11 @@ typedef struct wf_thread {
     wf_bookmark replica; // of this thread in a tile of sums with axes, were that at the very start
     u64 best_ranks[WF_BESTS];
     i32 best_positions[WF_BESTS];
+#ifdef WF_ROWS
+    WF_DIRECT_ROWS(WF_HASHES_MEMBER)
+    u32 spool_end, spool_left;
+    WF_COMPACTED_ROWS(WF_HELD_MEMBERS)
+#endif
 } wf_thread;
 
 #define wf_column(T, t, input) (t)->singles.value##input

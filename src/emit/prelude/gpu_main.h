@@ -34,6 +34,10 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
 #endif
     WF_SLOTS(WF_OPEN_SLOT)
     WF_TILES(WF_OPEN_TILE)
+#ifdef WF_ROWS
+    t->spool_end = t->spool_left = 0;
+    WF_DIRECT_ROWS(WF_OPEN_ROWS)
+#endif
 #if WF_REFILL
     wf_open_tickets(t);
 #elif WF_SPREADS
@@ -45,11 +49,14 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
     wf_run_sorted_events(t, data, (u32)events);
 #elif WF_SPREADS
     wf_run_spread_events(t, data, (u32)events);
+#elif defined(WF_ROWS) && WF_COMPACTS
+    wf_run_tiles(t, data, (u32)events);
 #else
     wf_run_events(t, data, (u32)events);
 #endif
 
     WF_SLOTS(WF_CLOSE_SLOT)
+    WF_DIRECT_ROWS(WF_POOL_ROWS)
 #if WF_HAS_BESTS
     wf_barrier();
     WF_SLOTS(WF_SETTLE_SLOT)
@@ -61,6 +68,7 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
         return;
     }
 #endif
+    WF_DIRECT_ROWS(WF_CLOSE_ROWS)
     WF_TILES(WF_CLOSE_TILE)
 #if WF_RECORD_WORDS && WF_FINISH == WF_FINISH_LAST
     if (wf_is_last_block(wf_tiles(tiles) + WF_ROOM_AT, records)) {

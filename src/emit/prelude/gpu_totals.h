@@ -111,18 +111,3 @@ WF_INLINE void wf_close_best_tile(wf_channel c, WF_GLOBAL u64 *records) {
     if (wf_thread_number() == 0 && wf_block_best(c)[0])
         wf_offer(wf_words(c), wf_block_best(c)[0], ~wf_block_best(c)[1]);
 }
-
-// Rows
-
-// No buffer holds 2^32 rows, so beyond that the count need only be right in the end.
-WF_INLINE void wf_append_row(WF_GLOBAL u64 *counter, WF_GLOBAL u64 *rows, u64 capacity,
-                             const u64 *row, i32 words) {
-    const u64 place = wf_add_32(wf_half(counter, 0), 1u);
-    if (WF_RARELY(place == 0xffffffff)) wf_add_32(wf_half(counter, 1), 1u);
-    if (place >= capacity) return;
-    for (i32 i = 0; i < words; i++) rows[place * words + i] = row[i];
-}
-
-#define wf_append(t, output, row, words)                                                          \
-    wf_append_row((t)->totals + WF_ROW_COUNTER##output, (t)->rows##output, (t)->capacity##output, \
-                  row, words)

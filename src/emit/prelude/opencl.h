@@ -122,6 +122,7 @@ WF_WIDE_TYPE(f32, float)
 WF_WIDE_TYPE(f64, double)
 #define wf_wide(T) wide_##T
 
+#define wf_popcount popcount
 #define wf_prefetch(address) prefetch(address, 1)
 #define wf_shift_pair(low, high, count) ((u32)(upsample(high, low) << ((count)&31) >> 32))
 
@@ -132,6 +133,8 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
     *low += carry;
     *high += *low < carry;
 }
+
+#define wf_add_128(low, high, x, y) (low += (x), high += (y) + (low < (x)))
 
 #define wf_add_32 atomic_add
 #define wf_or_32 atomic_or

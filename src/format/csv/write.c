@@ -1,7 +1,9 @@
 // write.c: writes rows as comma-separated values.
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/decimal.h"
 #include "base/unicode.h"
 #include "format/rows_format.h"
 
@@ -52,22 +54,36 @@ static wf_status start(wf_rows_writer *writer, wf_error *err) {
     return status;
 }
 
+static char *put_value(char *to, wf_type type, const void *values, size_t index) {
+    if (type == WF_F64) return wf_spell_real(to, ((const double *)values)[index], false);
+    if (type == WF_F32) return wf_spell_real(to, ((const float *)values)[index], true);
+    wf_scalar value = wf_scalar_load(type, values, index);
+    bool negative = wf_type_is_signed(type) && (int64_t)value < 0;
+    *to = '-';
+    return wf_spell_integer(to + negative, negative ? 0 - value : value);
+}
+
 static wf_status encode(const wf_rows_writer *writer, const wf_rows *rows, wf_text *out,
                         wf_error *err) {
+    enum { LONGEST = 25 }; // a value and its comma
     const wf_output *output = writer->output;
-    size_t width = wf_row_words(output);
+    size_t most = rows->count * (wf_row_head_words(output) - 2) * LONGEST + WF_SPELLING_ROOM;
+    char *start = malloc(most), *to = start;
+    if (!start) return wf_out_of_memory(err);
     for (size_t row = 0; row < rows->count; row++) {
-        const uint64_t *value = rows->words + row * width + 2;
         for (int f = 0; f < output->field_count; f++) {
             const wf_shape *shape = &output->fields[f].shape;
-            for (int32_t i = 0, count = wf_shape_width(shape); i < count; i++) {
-                if (f || i) wf_text_append(out, ",", 1);
-                wf_text_put(out, wf_scalar_format(shape->type, *value++).text);
+            size_t width = (size_t)wf_shape_width(shape);
+            for (size_t i = row * width; i < (row + 1) * width; i++) {
+                to = put_value(to, shape->type, wf_row_array_next(&rows->arrays[f]), i);
+                *to++ = ',';
             }
         }
-        wf_text_append(out, "\n", 1);
+        to[-1] = '\n';
     }
-    return wf_text_status(out, err);
+    *to = 0;
+    *out = (wf_text){start, (size_t)(to - start), (size_t)(to - start) + 1, false};
+    return WF_OK;
 }
 
 const wf_rows_format wf_csv_rows = {.extension = ".csv",

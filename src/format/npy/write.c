@@ -1,13 +1,13 @@
 // write.c: writes rows as NumPy's .npz: a zip file that stores one .npy array for each field.
 //
 // A zip member is one run of bytes, so none can be placed until all rows are known. The draft is
-// therefore a series of batches, which the end of the run deals out to the members.
+// therefore a series of batches, which the end of the run deals out to the members. Only
+// where the number of rows is known beforehand do they go straight to their places.
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arena.h"
 #include "data/buffer.h"
 #include "format/rows_format.h"
 
@@ -29,6 +29,7 @@ typedef struct archive {
     wf_draft *file;
     member *members;
     int count;
+    uint64_t end;     // of the last member
     uint64_t *header; // of the batch in hand
     wf_buffer bytes;
 } archive;
@@ -115,7 +116,9 @@ static wf_status extend(archive *a, member *m, const void *bytes, size_t size, w
     if (!size) return WF_OK;
     m->crc = libdeflate_crc32(m->crc, bytes, size);
     m->next += size;
-    return wf_draft_write_at(a->file, m->next - size, bytes, size, err);
+    WF_TRY(wf_draft_write_at(a->file, m->next - size, bytes, size, err));
+    wf_rows_hasten(a->writer, a->file, size);
+    return WF_OK;
 }
 
 // Writes and releases a text.
@@ -204,36 +207,70 @@ static wf_status begin_member(archive *a, member *m, uint64_t *end, wf_error *er
     return status;
 }
 
-static wf_status write_archive(archive *a, wf_error *err) {
-    const wf_output *output = a->writer->output;
+static void release(void *state) {
+    archive *a = state;
+    for (int i = 0; a->members && i < a->count; i++) wf_text_release(&a->members[i].name);
+    wf_buffer_release(&a->bytes);
+    free(a->members);
+    free(a->header);
+    free(a);
+}
+
+static wf_status open_archive(wf_rows_writer *writer, wf_draft *file, wf_error *err) {
+    const wf_output *output = writer->output;
+    size_t count = (size_t)wf_row_array_count(output);
+    archive *a = writer->state = malloc(sizeof *a);
+    if (!a) return wf_out_of_memory(err);
+    *a = (archive){writer, file, calloc(count, sizeof *a->members), (int)count,
+                   .header = calloc(1 + count, sizeof *a->header)};
+    if (!a->members || !a->header) return wf_out_of_memory(err);
     for (int f = 0, i = 0; f < output->field_count; f++) {
         if (output->fields[f].shape.open)
             a->members[i++] = (member){.field = &output->fields[f], .offsets = true};
         a->members[i++].field = &output->fields[f];
     }
-    WF_TRY(visit_arrays(a, measure, err));
-    uint64_t end = 0;
-    for (int i = 0; i < a->count; i++) WF_TRY(begin_member(a, &a->members[i], &end, err));
-    WF_TRY(visit_arrays(a, copy, err));
+    return WF_OK;
+}
+
+static wf_status begin_members(archive *a, wf_error *err) {
+    for (int i = 0; i < a->count; i++) WF_TRY(begin_member(a, &a->members[i], &a->end, err));
+    return WF_OK;
+}
+
+static wf_status finish(wf_rows_writer *writer, wf_error *err) {
+    archive *a = writer->state;
     wf_text text = {0};
     for (int i = 0; i < a->count; i++) {
         put_local_header(&a->members[i], &text);
         WF_TRY(place(a, a->members[i].start, &text, err));
     }
-    put_directory(a, end, &text);
-    return place(a, end, &text, err);
+    put_directory(a, a->end, &text);
+    return place(a, a->end, &text, err);
 }
 
 static wf_status convert(wf_rows_writer *writer, wf_draft *into, wf_error *err) {
-    wf_arena arena = {0};
-    archive a = {writer, into, .count = wf_batch_arrays(writer->output)};
-    a.members = WF_NEW(&arena, member, (size_t)a.count);
-    a.header = WF_NEW(&arena, uint64_t, 1 + (size_t)a.count);
-    wf_status status = a.members && a.header ? write_archive(&a, err) : wf_out_of_memory(err);
-    for (int i = 0; a.members && i < a.count; i++) wf_text_release(&a.members[i].name);
-    wf_buffer_release(&a.bytes);
-    wf_arena_release(&arena);
-    return status;
+    WF_TRY(open_archive(writer, into, err));
+    WF_TRY(visit_arrays(writer->state, measure, err));
+    WF_TRY(begin_members(writer->state, err));
+    WF_TRY(visit_arrays(writer->state, copy, err));
+    return finish(writer, err);
+}
+
+static wf_status start_counted(wf_rows_writer *writer, wf_error *err) {
+    WF_TRY(open_archive(writer, &writer->draft, err));
+    archive *a = writer->state;
+    for (member *m = a->members; m < a->members + a->count; m++)
+        m->size = writer->expected * item_size(m);
+    return begin_members(a, err);
+}
+
+static wf_status write_counted(wf_rows_writer *writer, const wf_text *batch, wf_error *err) {
+    archive *a = writer->state;
+    const uint64_t *sizes = (const uint64_t *)batch->data + 1;
+    const char *at = (const char *)(sizes + a->count);
+    for (int i = 0; i < a->count; at += sizes[i++])
+        WF_TRY(extend(a, &a->members[i], at, sizes[i], err));
+    return WF_OK;
 }
 
 static wf_status encode(const wf_rows_writer *writer, const wf_rows *rows, wf_text *out,
@@ -241,5 +278,16 @@ static wf_status encode(const wf_rows_writer *writer, const wf_rows *rows, wf_te
     return wf_batch_of_rows(writer->output, rows, false, out, err);
 }
 
-const wf_rows_format wf_npz_rows = {
-    .extension = ".npz", .encode = encode, .write = wf_rows_append, .convert = convert};
+static const wf_rows_format counted = {.extension = ".npz",
+                                       .start = start_counted,
+                                       .encode = encode,
+                                       .write = write_counted,
+                                       .finish = finish,
+                                       .release = release};
+
+const wf_rows_format wf_npz_rows = {.extension = ".npz",
+                                    .counted = &counted,
+                                    .encode = encode,
+                                    .write = wf_rows_append,
+                                    .convert = convert,
+                                    .release = release};

@@ -129,6 +129,7 @@ void wf_link(wf_compiler *c) {
     wf_function **functions = wf_reachable(&c->arena, module, module->event, &count);
     wf_bound_arrays(c, functions, count);
     wf_check_budget(c, functions, count);
+    wf_count_fills(&c->arena, module, functions, count);
     survey found = {WF_NEW(&c->arena, bool, (size_t)module->inst_count),
                     WF_NEW(&c->arena, bool, (size_t)module->output_count)};
     for (int i = 0; i < count; i++) {

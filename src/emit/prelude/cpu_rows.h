@@ -1,0 +1,79 @@
+// cpu_rows.h: stores rows into their columns, a register at a time and in event order.
+
+WF_OUTLINE void wf_hash_wide_row(const vu64 *row, i32 words, wf_row_hash *hash) {
+    wf_hash_row(row, words, hash);
+}
+
+// The sum of the low words' upper halves tells how often their own sum has carried.
+WF_INLINE void wf_count_rows(wf_row_sums *sums, const vu64 *row, i32 words, vbit mask) {
+    wf_row_hash hash;
+    if (words > 8) {
+        wf_hash_wide_row(row, words, &hash);
+    } else {
+        wf_hash_row(row, words, &hash);
+    }
+    const vu64 none = wf_splat(u64, 0), low = wf_select(u64, mask, hash.low, none);
+    sums->low += low;
+    sums->upper += low >> 32;
+    sums->high += wf_select(u64, mask, hash.high, none);
+    sums->count += wf_lane_count(mask);
+}
+
+WF_INLINE void wf_close_rows(const wf_row_sums *sums, wf_frame_rows *rows) {
+    rows->count = sums->count;
+    for (i32 lane = 0; lane < WF_LANES; lane++) {
+        const u64 upper = wf_lane(u64, sums->upper, lane);
+        rows->hash += ((unsigned __int128)wf_lane(u64, sums->high, lane) << 64) +
+                      ((unsigned __int128)upper << 32) +
+                      (wf_lane(u64, sums->low, lane) - (upper << 32));
+    }
+}
+
+// Each puts the active lanes of a word one after another, `width` values apart. The first leaves
+// what follows them alone, and the second has no branch.
+#define wf_store_lanes(T, to, width, word, mask)               \
+    if (wf_is_dense(width, mask))                              \
+        wf_store_register(T, to, word);                        \
+    else                                                       \
+        for (u32 lane = 0; lane < wf_lane_count(mask); lane++) \
+            (to)[lane * (width)] = (T)wf_lane(u64, word, lane);
+
+#define wf_squeeze_lanes(T, to, width, word, mask)                                         \
+    _Pragma("GCC unroll 8") for (u32 lane = 0, n = 0; lane < WF_LANES;                     \
+                                 n += wf_lane_bits(mask) >> lane++ & 1)(to)[n * (width)] = \
+        (T)wf_lane(u64, word, lane);
+
+#define wf_is_dense(width, mask) ((width) == 1 && wf_lane_count(mask) == WF_LANES)
+#if WF_LANES == 1
+#define wf_store_register(T, to, word) *(to) = (T)(word)
+#else
+#define wf_store_register(T, to, word) *(loose_##T *)(to) = wf_convert(T, u64, word)
+#endif
+
+#if WF_LANES == 8
+WF_INLINE vu64 wf_compress_words(vu64 word, vbit mask) {
+    __asm__("vpcompressq %0, %0%{%1%}" : "+v"(word) : "Yk"(mask));
+    return word;
+}
+#define wf_compact_lanes(T, to, width, word, mask)               \
+    if ((width) == 1)                                            \
+        wf_store_register(T, to, wf_compress_words(word, mask)); \
+    else                                                         \
+        wf_squeeze_lanes(T, to, width, word, mask)
+#else
+#define wf_compact_lanes wf_squeeze_lanes
+#endif
+
+#define wf_next_value(output, T, array, index, width) \
+    ((T *)t->frame->rows[output].arrays[array] + first * (width) + (index))
+#define WF_STORE_VALUE(output, T, word, array, index, width) \
+    wf_store_lanes(T, wf_next_value(output, T, array, index, width), width, row[word], active)
+#define WF_COMPACT_VALUE(output, T, word, array, index, width) \
+    wf_compact_lanes(T, wf_next_value(output, T, array, index, width), width, row[word], active)
+
+#define wf_put_row(PUT, t, output, row, words, mask) \
+    const vbit active = mask;                        \
+    const u64 first = t->rows##output.count;         \
+    WF_ROW_VALUES##output(PUT) wf_count_rows(&t->rows##output, row, words, active)
+#define wf_store_row(...) wf_put_row(WF_STORE_VALUE, __VA_ARGS__)
+#define wf_compact_row(...) wf_put_row(WF_COMPACT_VALUE, __VA_ARGS__)
