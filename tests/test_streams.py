@@ -69,6 +69,14 @@ def test_a_files_streams_are_as_specified(warpfold, files):
     ]
 
 
+def test_a_device_that_unpacks_draws_by_file(warpfold, fixtures, device):
+    kernel = warpfold.kernel("""input float Muon_pt[]; output sum s;
+        void event(void) { if (len(Muon_pt)) fill(s, Muon_pt[0] * uniform()); }""")
+    job = [kernel, fixtures / "muons.root", fixtures / "nano.root"]
+    unpacked = warpfold.run(*job, "--device", device, env={"WARPFOLD_UNPACK": "device"})
+    assert unpacked["digest"] == warpfold.run(*job, *ONE)["digest"]
+
+
 def test_files_side_by_side_draw_by_both(warpfold):
     kernel = "input double x, y; output sum s; void event(void) { fill(s, uniform()); }"
     for name, value in ("a", 1.0), ("b", 2.0), ("c", 3.0):

@@ -153,7 +153,10 @@ static wf_status unpack_batch(wf_worker *worker, uint64_t wanted, wf_error *err)
     wf_run *run = worker->runner->run;
     wf_device_pool *pool = worker->pool;
     uint64_t begin = wf_ranges_first_event(&run->pending);
-    wf_range taken = wf_ranges_take(&run->pending, wf_smaller(begin + wanted, run->limit)),
+    // A launch has one file's random numbers, and OpenCL's buffers cannot be cut for several.
+    uint64_t limit =
+        wf_smaller(run->limit, wf_stream_run_of(&run->task->bindings->streams, begin).end);
+    wf_range taken = wf_ranges_take(&run->pending, wf_smaller(begin + wanted, limit)),
              range = taken;
     wf_chunk chunk;
     run->reading++;
