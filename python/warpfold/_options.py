@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from . import _core
 from ._columns import Declaration
-from ._host import to_whole_numpy
+from ._host import speaks_arrow, to_whole_numpy
 from ._views import copy_for_host
 from .errors import UsageError
 
@@ -113,6 +113,7 @@ def new_job(kernel: _core.Kernel, placement: tuple[tuple[str, Any], ...], warns:
 
 
 def _spell(value: Any, dtype: str) -> str:
+    value = to_whole_numpy(value) if speaks_arrow(value) else value
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple):
         return f"[{','.join(_spell(item, dtype) for item in value)}]"

@@ -89,6 +89,12 @@ def test_a_named_index_is_a_column(wf):
     assert total(wf, "double x = 5, y", frame) == 3
 
 
+@pytest.mark.parametrize("make", [pl.Series, pa.array, pd.Series, ak.Array])
+def test_any_column_is_a_param(wf, make):
+    kernel = wf.Kernel(f"param double x[2]; {SUM_OF_ITEMS}")
+    assert kernel.run(n=1, params={"x": make([0.123456789, 0])}, **HERE)["s"] == 0.123456789
+
+
 def test_a_batch_is_as_long_as_its_columns(wf, muons):
     batches = ({"file": "a.root", "x": np.ones(100)} for _ in range(2))
     assert total(wf, "double x", batches, n=150) == 150
