@@ -97,6 +97,5 @@ def test_a_device_that_takes_few_arguments_gets_its_columns_in_one(warpfold, des
     assert found["digest"] == warpfold.run(lists, muons, "--device", "reference")["digest"]
 
     rows = "output rows a(int x), b(int x); void event(void) { fill(a, 1); fill(b, 2); }"
-    words = ["run", warpfold.kernel(rows), "-n", 1, "--device", "opencl"]
-    with warpfold.start(*words, env=env) as process:
-        assert "64 bytes of arguments" in process.communicate()[1]
+    found = warpfold.run(rows, "-n", 9, "--device", "opencl", env=env)
+    assert found["digest"] == warpfold.run(rows, "-n", 9, "--device", "reference")["digest"]
