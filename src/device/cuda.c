@@ -189,6 +189,12 @@ static wf_status download(wf_gpu *gpu, wf_gpu_stream stream, wf_gpu_buffer buffe
     return CALL(api_of(gpu), err, cuMemcpyDtoHAsync_v2, to, address_of(buffer, at), size, stream);
 }
 
+static wf_status copy(wf_gpu *gpu, wf_gpu_stream stream, wf_gpu_buffer buffer, size_t at,
+                      size_t size, void *to, wf_error *err) {
+    return CALL(api_of(gpu), err, cuMemcpyDtoDAsync_v2, address_of(to, 0), address_of(buffer, at),
+                size, stream);
+}
+
 static wf_status zero(wf_gpu *gpu, wf_gpu_stream stream, wf_gpu_buffer buffer, size_t at,
                       size_t size, wf_error *err) {
     return CALL(api_of(gpu), err, cuMemsetD8Async, address_of(buffer, at), 0, size, stream);
@@ -254,6 +260,7 @@ static const wf_gpu_driver driver = {
     .unpin = unpin,
     .upload = upload,
     .download = download,
+    .copy = copy,
     .zero = zero,
     .launch = launch,
     .place = place,
@@ -390,7 +397,9 @@ wf_status wf_device_await_stream(wf_device *device, void *stream, wf_error *err)
         return wf_fail(err, WF_EINTERNAL, "%s has no CUDA streams", device->info.name);
     wf_gpu *gpu = (wf_gpu *)device;
     WF_TRY(enter(gpu, err));
-    wf_status status = finish(gpu, stream, err);
+    wf_status status =
+        stream ? finish(gpu, stream, err)
+               : check(api_of(gpu), api_of(gpu)->cuCtxSynchronize(), "cuCtxSynchronize", err);
     leave(gpu);
     return status;
 }

@@ -60,6 +60,7 @@ enum { WF_CUDA_EVENT_BLOCKING_SYNC = 1, WF_CUDA_EVENT_DISABLE_TIMING = 2 };
     X(cuDevicePrimaryCtxRelease_v2, int device)                                                  \
     X(cuCtxPushCurrent_v2, void *context)                                                        \
     X(cuCtxPopCurrent_v2, void **context)                                                        \
+    X(cuCtxSynchronize, void)                                                                    \
     X(cuModuleLoadData, void **module, const void *image)                                        \
     X(cuModuleUnload, void *module)                                                              \
     X(cuModuleGetFunction, void **function, void *module, const char *name)                      \
@@ -84,6 +85,7 @@ enum { WF_CUDA_EVENT_BLOCKING_SYNC = 1, WF_CUDA_EVENT_DISABLE_TIMING = 2 };
     X(cuMemFreeHost, void *)                                                                     \
     X(cuMemcpyHtoDAsync_v2, wf_cuda_address to, const void *from, size_t size, void *stream)     \
     X(cuMemcpyDtoHAsync_v2, void *to, wf_cuda_address from, size_t size, void *stream)           \
+    X(cuMemcpyDtoDAsync_v2, wf_cuda_address to, wf_cuda_address from, size_t size, void *stream) \
     X(cuMemsetD8Async, wf_cuda_address, unsigned char value, size_t size, void *stream)          \
     X(cuLaunchKernel, void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,         \
       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, \

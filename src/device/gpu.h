@@ -76,6 +76,9 @@ typedef struct wf_gpu_driver {
                         const void *from, wf_error *);
     wf_status (*download)(wf_gpu *, wf_gpu_stream, wf_gpu_buffer, size_t at, size_t size, void *to,
                           wf_error *);
+    // The same, to an address on the device. NULL where there are no such addresses.
+    wf_status (*copy)(wf_gpu *, wf_gpu_stream, wf_gpu_buffer, size_t at, size_t size, void *to,
+                      wf_error *);
     wf_status (*zero)(wf_gpu *, wf_gpu_stream, wf_gpu_buffer, size_t at, size_t size, wf_error *);
     wf_status (*launch)(wf_gpu *, wf_gpu_stream, const wf_gpu_kernel *, int blocks,
                         wf_gpu_argument *, int count, wf_error *);

@@ -197,12 +197,8 @@ static wf_status deliver(wf_gpu_rows *r, const wf_buffer *from, size_t at, wf_ro
                          wf_error *err) {
     const wf_gpu_driver *driver = r->gpu->driver;
     if (!array->added) return WF_OK;
-    if (!is_here(r, array))
-        return driver->download(r->gpu, r->stream, from->bytes, at, array->added,
-                                wf_row_array_next(array), err);
-    WF_TRY(wf_buffer_reserve(&r->mirror, array->added, 0, err));
-    WF_TRY(wf_space_read(from->space, from->bytes, at, array->added, r->mirror.bytes, err));
-    return wf_buffer_write(&array->buffer, array->size, array->added, r->mirror.bytes, err);
+    return (is_here(r, array) ? driver->copy : driver->download)(
+        r->gpu, r->stream, from->bytes, at, array->added, wf_row_array_next(array), err);
 }
 
 static wf_status collect_columns(wf_gpu_rows *r, int o, const uint64_t *counter, wf_rows *rows,

@@ -182,7 +182,9 @@ static wf_device_pool *pool_for_brief_job(const wf_runner *runner) {
     const wf_task *task = runner->run->task;
     wf_device_pool *chosen = runner->pools;
     if (task->supply || task->snapshots) return NULL;
-    if (runner->placement.holder && !wf_has_chunk_outputs(runner->module)) return chosen;
+    bool stays = !wf_has_chunk_outputs(runner->module) ||
+                 (task->sink && task->sink->on_device && task->source && !task->from_files);
+    if (runner->placement.holder && stays) return chosen;
     WF_EACH_POOL (pool, runner)
         if (chosen->load.is_fed && !pool->load.is_fed) chosen = pool;
     double seconds = runner->seconds_per_event * (double)runner->balancer.unclaimed;
@@ -232,6 +234,10 @@ static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
         muster(pool);
         wf_plan_cache_begin(pool->plans, &run->workload);
     }
+    // With one feeder each chunk is the next, so that its rows need no second copy.
+    bool only_feeds = !runner->pools->next && runner->pools->load.is_fed &&
+                      (!task->source || (runner->placement.holder && !task->from_files));
+    if (only_feeds && task->sink && task->sink->appends) runner->pools->load.most_workers = 1;
     WF_TRY(get_ready(runner, task, false, err));
     WF_TRY(wf_result_of_task(runner->module, task, &run->result, err));
     WF_TRY(give_ranges(runner, task, err));

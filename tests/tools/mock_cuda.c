@@ -315,6 +315,13 @@ int cuMemcpyDtoHAsync_v2(void *to, wf_cuda_address from, size_t size, void *stre
     return use(stream);
 }
 
+int cuMemcpyDtoDAsync_v2(wf_cuda_address to, wf_cuda_address from, size_t size, void *stream) {
+    memcpy((void *)to, (const void *)from, size);
+    return use(stream);
+}
+
+int cuCtxSynchronize(void) { return use((void *)1); }
+
 int cuMemsetD8Async(wf_cuda_address address, unsigned char value, size_t size, void *stream) {
     memset((void *)address, value, size);
     return use(stream);
