@@ -15,6 +15,7 @@ typedef enum option_id {
     OPTION_SET,
     OPTION_TABLE,
     OPTION_TREE,
+    OPTION_FRIEND,
     OPTION_CSV,
     OPTION_WHERE,
     OPTION_WEIGHT,

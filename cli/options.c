@@ -19,6 +19,7 @@ const option event_options[] = {
     {"-n", "EVENTS", OPTION_COUNT, "how many events to make, or the most to read: 1e9, 2^30"},
     {"--events", "A:B", OPTION_EVENTS, "take only the events from A up to, not including, B"},
     {"--tree", "PATH", OPTION_TREE, "the tree to read (default: the only one, else Events)"},
+    {"--friend", "FILES[:TREE]", OPTION_FRIEND, "further columns: a file for each of the chain's"},
     {"--csv", "OPTIONS", OPTION_CSV, "how text is written, such as decimal=comma,header=2"},
     {"--allow-repeats", NULL, OPTION_ALLOW_REPEATS, "read a file as often as it is given"},
     {"--max-steps", "N", OPTION_MAX_STEPS, "the most loop iterations in an event (default 1e8)"},

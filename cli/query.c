@@ -60,6 +60,11 @@ static int check_order(const arguments *given) {
 }
 
 static int ask(const arguments *given, wf_query_kind kind, const char *where, const char *weight) {
+    const char **friends = calloc((size_t)given->setting_count + 1, sizeof *friends);
+    if (!friends) return complain(EXIT_FAILED, "out of memory");
+    for (int i = 0, count = 0; i < given->setting_count; i++)
+        if (given->settings[i].option->id == OPTION_FRIEND)
+            friends[count++] = given->settings[i].value;
     wf_query_spec spec = {.size = sizeof spec,
                           .kind = kind,
                           .expression = given->operands[0],
@@ -68,6 +73,7 @@ static int ask(const arguments *given, wf_query_kind kind, const char *where, co
                           .bins = last_value(given, OPTION_BINS),
                           .paths = (const char *const *)given->operands + 1,
                           .path_count = (size_t)given->operand_count - 1,
+                          .friends = friends,
                           .csv = last_value(given, OPTION_CSV),
                           .tree = last_value(given, OPTION_TREE)};
     wf_query *query = NULL;
@@ -85,6 +91,7 @@ static int ask(const arguments *given, wf_query_kind kind, const char *where, co
     wf_job_free(first);
     wf_job_free(second);
     wf_query_free(query);
+    free(friends);
     return failure;
 }
 

@@ -74,6 +74,7 @@ static int apply(wf_job *job, const setting *given) {
     case OPTION_FORCE: wf_job_set_force(job, 1); return 0;
     case OPTION_ALLOW_REPEATS: wf_job_allow_repeats(job, 1); return 0;
     case OPTION_TREE: return report(wf_job_set_tree(job, given->value, &err), &err);
+    case OPTION_FRIEND: return report(wf_job_add_friend(job, given->value, &err), &err);
     case OPTION_CSV: return report(wf_job_set_csv(job, given->value, &err), &err);
     case OPTION_TRACE: return report(wf_job_set_trace(job, given->value, &err), &err);
     case OPTION_DEVICE: return report(wf_job_set_devices(job, given->value, &err), &err);

@@ -232,10 +232,17 @@ void wf_job_free(wf_job *job);
 // callbacks for progress and warnings. So it keeps its compiled code.
 void wf_job_reset(wf_job *job);
 
-// Appends a file to the chain, or all that a pattern such as "data/*.root" matches or that "@LIST"
-// names; WF_EIO if there are none. "INPUT=PATH" sets a file beside others. Files are opened, and
-// their errors found, by the next run. A job reads files or columns in memory, but not both.
+// Appends a file or a URL to the chain, or all that a pattern such as "data/*.root" matches or that
+// "@LIST" names; WF_EIO if there are none. "INPUT=PATH" sets a file beside others. Files are
+// opened, and their errors found, by the next run. A job reads files or columns in memory, but not
+// both.
 wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err);
+
+// Gives each file of the chain a friend, with further columns of the same entries. `files` is a
+// path, a pattern or "@LIST", with ":TREE" behind it or not, and stands for as many files as the
+// chain has. Once it is called, if only with "none", the friends that trees record are not looked
+// for.
+wf_status wf_job_add_friend(wf_job *job, const char *files, wf_error *err);
 
 // The paths that a pattern or "@LIST" stands for, as above; any other path stands for itself. *out
 // holds *count strings, one behind the other's terminator. Free it with wf_text_free.
@@ -694,6 +701,7 @@ typedef struct wf_query_spec {
     size_t column_count;
     const wf_file_format *formats; // as for wf_job_set_formats
     const char *csv;               // as for wf_job_set_csv
+    const char *const *friends; // NULL, or a list that ends in NULL, each as for wf_job_add_friend
 } wf_query_spec;
 
 // Reads the first file's list of columns. WF_EUSAGE with a caret under a mistake in a formula,

@@ -83,12 +83,15 @@ PyObject *write_query(PyObject *module, PyObject *arguments) {
     (void)module;
     wf_query_spec spec = {.size = sizeof spec, .formats = &parquet_format};
     int is_stats;
-    PyObject *paths, *range;
-    if (!PyArg_ParseTuple(arguments, "pszzzOzzO", &is_stats, &spec.expression, &spec.where,
-                          &spec.weight, &spec.bins, &paths, &spec.tree, &spec.csv, &range))
+    PyObject *paths, *friends, *range;
+    if (!PyArg_ParseTuple(arguments, "pszzzOOzzO", &is_stats, &spec.expression, &spec.where,
+                          &spec.weight, &spec.bins, &paths, &friends, &spec.tree, &spec.csv,
+                          &range))
         return NULL;
     const char **strings = strings_of(paths);
-    if (!strings) return NULL;
+    const char **friend_strings = strings ? strings_of(friends) : NULL;
+    if (!friend_strings) return PyMem_Free(strings), NULL;
+    spec.friends = friend_strings;
     spec.kind = is_stats ? WF_QUERY_STATS : WF_QUERY_HIST;
     spec.paths = strings;
     spec.path_count = (size_t)PyTuple_Size(paths);
@@ -101,6 +104,7 @@ PyObject *write_query(PyObject *module, PyObject *arguments) {
                              : Py_BuildValue("NN", string_of(wf_query_text(query)),
                                              PyBool_FromLong(wf_query_needs_range(query)));
     wf_query_free(query);
+    PyMem_Free(friend_strings);
     PyMem_Free(strings);
     return found;
 }

@@ -18,14 +18,15 @@ PyObject *job_set(PyObject *self, PyObject *arguments) {
     wf_job *job = job_of(self);
     const char *text = given.text;
     wf_error err;
-    wf_status status = is(what, "file") && text ? wf_job_add_file(job, text, &err)
-                       : is(what, "tree")       ? wf_job_set_tree(job, text, &err)
-                       : is(what, "csv")        ? wf_job_set_csv(job, text, &err)
-                       : is(what, "device")     ? wf_job_set_devices(job, text, &err)
-                       : is(what, "schedule")   ? wf_job_set_schedule(job, text, &err)
-                       : is(what, "tune")       ? wf_job_set_tuning(job, text, &err)
-                       : is(what, "trace")      ? wf_job_set_trace(job, text, &err)
-                                                : unknown(what, &err);
+    wf_status status = is(what, "file") && text     ? wf_job_add_file(job, text, &err)
+                       : is(what, "friend") && text ? wf_job_add_friend(job, text, &err)
+                       : is(what, "tree")           ? wf_job_set_tree(job, text, &err)
+                       : is(what, "csv")            ? wf_job_set_csv(job, text, &err)
+                       : is(what, "device")         ? wf_job_set_devices(job, text, &err)
+                       : is(what, "schedule")       ? wf_job_set_schedule(job, text, &err)
+                       : is(what, "tune")           ? wf_job_set_tuning(job, text, &err)
+                       : is(what, "trace")          ? wf_job_set_trace(job, text, &err)
+                                                    : unknown(what, &err);
     release_string(&given);
     return none_or_failure(status, &err);
 }

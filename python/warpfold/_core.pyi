@@ -88,6 +88,7 @@ def write_query(
     weight: str | None,
     bins: str | None,
     paths: tuple[bytes, ...],
+    friends: tuple[bytes, ...],
     tree: str | None,
     csv: str | None,
     range: Result | None,

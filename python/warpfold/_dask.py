@@ -40,6 +40,8 @@ def _run_piece(kernel: bytes, parcel: bytes, share: Options) -> tuple[Result, li
 def _absolute(argument: str) -> str:
     """A worker has its own working folder."""
     name, equals, path = argument.partition("=")
+    if "://" in argument or argument == "none":
+        return argument
     if not os.path.exists(argument):
         if argument.startswith("@"):
             return "@" + os.path.abspath(argument[1:])
@@ -57,12 +59,13 @@ def _parcel(data: Any, options: Options) -> bytes:
     if any((options.get("rows") or {}).values()):
         raise UsageError("with a client, rows come back in the result and cannot go to a file")
     tables = {
-        name: os.path.abspath(table) if isinstance(table, str | os.PathLike) else table
+        name: _absolute(os.fspath(table)) if isinstance(table, str | os.PathLike) else table
         for name, table in (options.get("tables") or {}).items()
     }
     paths = paths_of(data)
     threads = _options.count_of("threads", options.get("threads") or 1)
-    sent = {**options, "tables": tables, "threads": threads}
+    friends = list(map(_absolute, _options.friends_of(options)))
+    sent = {**options, "friends": friends, "tables": tables, "threads": threads}
     return pickle.dumps((list(map(_absolute, paths)) if paths else data, sent))
 
 

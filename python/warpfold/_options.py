@@ -47,6 +47,7 @@ class Options(Placement, total=False):
     params: Mapping[str, Any] | None
     tables: Mapping[str, Any] | None
     tree: str | None
+    friends: Path | Sequence[Path] | None
     csv: str | None
     columns: Mapping[str, str] | None
     events: tuple[int | None, int | None] | None
@@ -182,6 +183,11 @@ def set_table(job: _core.Job, declared: Declaration | None, name: str, table: An
     job.set_table(name, values, are_edges, *zip(names, map(copy_for_host, axes), strict=True))
 
 
+def friends_of(options: Options) -> list[str]:
+    friends = options.get("friends") or []
+    return list(map(os.fsdecode, [friends] if isinstance(friends, str | os.PathLike) else friends))
+
+
 def set_events(job: _core.Job, options: Options) -> None:
     """Sets all that says which events run, and what else a run writes."""
     if (n := options.get("n")) is not None:
@@ -192,6 +198,8 @@ def set_events(job: _core.Job, options: Options) -> None:
     for name in "force", "allow_repeats":
         if options.get(name):
             job.set_count(name, 1)
+    for friend in friends_of(options):
+        job.set("friend", friend)
     job.set("tree", options.get("tree"))
     job.set("csv", options.get("csv"))
     job.set("trace", options.get("trace"))

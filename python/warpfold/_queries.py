@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from . import _core
 from ._columns import paths_of
 from ._kernel import Kernel
-from ._options import Options, Path, save_flags
+from ._options import Options, Path, friends_of, save_flags
 from ._reports import Report
 from ._result import Result
 from .errors import UsageError
@@ -25,12 +25,12 @@ def _answer(
     if not paths:
         raise UsageError("a one-liner reads files; for arrays there are histogram and stats")
     encoded, tree = tuple(map(os.fsencode, paths)), options.get("tree")
-    csv = options.get("csv")
-    text, needs_range = _core.write_query(is_stats, *formulas, encoded, tree, csv, None)
+    csv, friends = options.get("csv"), tuple(map(os.fsencode, friends_of(options)))
+    text, needs_range = _core.write_query(is_stats, *formulas, encoded, friends, tree, csv, None)
     if needs_range:  # that of the whole job, so that all its shards have the same bins
         whole: Options = {**options, "shard": None, "checkpoint": None, "checkpoint_every": None}
         found = Kernel(text, name="the one-liner").run(paths, **whole)
-        text, _ = _core.write_query(is_stats, *formulas, encoded, tree, csv, found._core)
+        text, _ = _core.write_query(is_stats, *formulas, encoded, friends, tree, csv, found._core)
     return Kernel(text, name="the one-liner").run(paths, **options)
 
 

@@ -9,7 +9,7 @@
 #include "exec/run.h"
 #include "format/rows.h"
 #include "sink/store.h"
-#include "source/expand.h"
+#include "source/friend_chain.h"
 #include "source/identity.h"
 
 typedef struct wf_declarations {
@@ -35,6 +35,7 @@ struct wf_job {
     char **paths;
     int path_count;
     wf_paths lists; // the files that listed some of them
+    wf_friend_chains friends;
     char *tree, *csv;
     bool allows_repeats;
     const wf_file_format *formats;

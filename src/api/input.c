@@ -51,6 +51,7 @@ void wf_job_clear_input(wf_job *job) {
     job->paths = NULL;
     job->path_count = 0;
     wf_paths_release(&job->lists);
+    wf_friend_chains_release(&job->friends);
     for (int i = 0; i < job->module->input_count; i++)
         wf_job_replace_column(job, i, (wf_memory_column){0});
 }
@@ -87,6 +88,11 @@ wf_status wf_job_add_file(wf_job *job, const char *path, wf_error *err) {
     if (!status) status = take_paths(job, &added, err);
     wf_paths_release(&added);
     return status;
+}
+
+wf_status wf_job_add_friend(wf_job *job, const char *files, wf_error *err) {
+    wf_job_close_source(job);
+    return wf_friend_chains_add(&job->friends, files, err);
 }
 
 wf_status wf_expand_path(const char *path, char **out, size_t *count, wf_error *err) {

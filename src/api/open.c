@@ -23,6 +23,7 @@ static wf_status open_files(wf_job *job, wf_error *err) {
                                  .tree = job->tree,
                                  .csv = job->csv,
                                  .cancelled = &job->cancelled,
+                                 .friends = &job->friends,
                                  .formats = job->formats,
                                  .threads = wf_job_reading_threads(job)};
     WF_TRY(wf_source_open(&request, &job->source, err));
@@ -37,7 +38,8 @@ static wf_status open_files(wf_job *job, wf_error *err) {
     if (!lacking) return WF_OK;
     wf_source_close(job->source);
     job->source = NULL;
-    return wf_source_open(&request, &job->source, err);
+    WF_TRY(wf_source_open(&request, &job->source, err));
+    return wf_job_check_outputs(job, err); // now against the friends that trees record, too
 }
 
 // The runner's device serves again, so that new columns in the same memory need no new plans.
@@ -152,6 +154,7 @@ static wf_status open_source(wf_job *job, wf_error *err) {
         if (status) wf_job_close_source(job);
         return status;
     }
+    if (job->friends.count) return wf_fail(err, WF_EUSAGE, "a friend goes with files");
     if (wf_job_has_columns(job)) return open_columns(job, err);
     if (module->input_count)
         return wf_fail(err, WF_EUSAGE, "%s has the input '%s', so it needs a file to read",

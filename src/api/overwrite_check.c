@@ -60,6 +60,15 @@ static bool job_reads(const wf_job *job, const char *path) {
         const char *given = job->paths[i], *equals = strchr(given, '=');
         if (same_file(equals && access(given, F_OK) != 0 ? equals + 1 : given, path)) return true;
     }
+    for (const struct wf_friend_chain *chain = job->friends.chains;
+         chain < job->friends.chains + job->friends.count; chain++) {
+        if (*chain->argument == '@' && same_file(chain->argument + 1, path)) return true;
+        for (int i = 0; i < chain->files.count; i++)
+            if (same_file(chain->files.items[i], path)) return true;
+    }
+    for (int part = 0; job->source && part < wf_source_part_count(job->source); part++)
+        for (int i = 0; wf_source_friend(job->source, part, i); i++)
+            if (same_file(wf_source_friend(job->source, part, i), path)) return true;
     for (int i = 0; i < job->lists.count; i++)
         if (same_file(job->lists.items[i], path)) return true;
     for (int i = 0; i < job->module->table_count; i++)

@@ -38,6 +38,7 @@ void wf_query_free(wf_query *query) {
     if (!query) return;
     wf_kernel_free(query->kernels[false]);
     wf_kernel_free(query->kernels[true]);
+    wf_friend_chains_release(&query->friends);
     wf_arena_release(&query->arena);
     free(query);
 }
@@ -89,6 +90,8 @@ wf_status wf_query_job(const wf_query *query, wf_job **out, wf_error *err) {
     wf_job_set_formats(job, query->formats);
     wf_status status = wf_job_set_tree(job, query->tree, err);
     if (!status) status = wf_job_set_csv(job, query->csv, err);
+    for (int i = 0; i < query->friend_count && !status; i++)
+        status = wf_job_add_friend(job, query->friend_arguments[i], err);
     for (int i = 0; i < query->path_count && !status; i++) status = add_file(query, i, job, err);
     if (status) {
         wf_job_free(job);

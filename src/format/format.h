@@ -27,6 +27,13 @@ typedef struct wf_contents {
     const char *format_name;
 } wf_contents;
 
+// A tree, or a whole file, with further columns of another's entries.
+typedef struct wf_friend {
+    const char *path, *tree; // the second is NULL for the default
+    const char *alias; // only where a tree records it; its path is then empty for the same file
+    bool is_elsewhere; // on a server that only a file names
+} wf_friend;
+
 // What one tree holds.
 typedef struct wf_catalog {
     const char *tree; // its path, or NULL
@@ -36,8 +43,11 @@ typedef struct wf_catalog {
     uint8_t fingerprint[WF_FINGERPRINT_BYTES];
     const void *detail;
     const uint64_t
-        *lengths;   // NULL, or each column's entries, where `entries` is only the usual number
-    bool in_memory; // so there is no file to list
+        *lengths; // NULL, or each column's entries, where `entries` is only the usual number
+    const wf_friend *friends; // that it records
+    int friend_count;
+    bool is_indexed; // as a friend, ROOT would not read it in order
+    bool in_memory;  // so there is no file to list
     // Text has no types, and people spell its names loosely. It is read as the inputs, which the
     // caller sets before it selects, declare it.
     bool is_text;

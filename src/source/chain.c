@@ -104,12 +104,18 @@ wf_status wf_chain_finish(wf_source *source, wf_error *err) {
 }
 
 wf_status wf_source_check_unchanged(const wf_source *source, wf_error *err) {
+    const wf_file_request *file;
     for (const wf_link *link = source->links; link < source->links + source->link_count; link++)
-        for (int i = 0; i < link->request.file_count; i++)
-            if (wf_path_has_changed(link->request.files[i].path, &link->request.files[i].stamp))
-                return wf_harmless_failure(
-                    wf_fail(err, WF_EDATA, "%s: " WF_CHANGED, link->request.files[i].path), err);
+        for (int i = 0; (file = wf_link_file(link, i)); i++)
+            if (wf_path_has_changed(file->path, &file->stamp))
+                return wf_harmless_failure(wf_fail(err, WF_EDATA, "%s: " WF_CHANGED, file->path),
+                                           err);
     return WF_OK;
+}
+
+const char *wf_source_friend(const wf_source *source, int part, int index) {
+    const wf_link *link = &source->links[part];
+    return index < link->friend_count ? link->friends[index].path : NULL;
 }
 
 uint64_t wf_source_events(const wf_source *source) { return source->events; }
@@ -147,7 +153,11 @@ static wf_part *take_surplus(wf_source *source, int near) {
 static wf_status reopen(const wf_link *link, wf_part **out, wf_error *err) {
     wf_part *part;
     WF_TRY(wf_part_open(&link->request, &part, err));
-    if (memcmp(part->fingerprint, link->summary.fingerprint, sizeof part->fingerprint) != 0) {
+    bool same = part->file_count == link->request.file_count + link->friend_count &&
+                !memcmp(part->fingerprint, link->summary.fingerprint, sizeof part->fingerprint);
+    for (int i = 0; same && i < part->file_count; i++)
+        same = !wf_stamps_differ(&part->files[i].file.stamp, &wf_link_file(link, i)->stamp);
+    if (!same) {
         wf_part_close(part);
         return wf_fail(err, WF_EDATA, "%s: " WF_CHANGED, link->summary.name);
     }

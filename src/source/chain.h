@@ -10,6 +10,8 @@
 typedef struct wf_link {
     wf_source_part summary;
     wf_part_request request;
+    wf_file_request *friends; // as they were first opened
+    int friend_count;
     bool is_sampled;    // other content may well have the same fingerprint
     const char **units; // NULL, or by input, as its bindings have them
     bool may_default;   // some optional input is in a format that has empty cells or nulls
@@ -46,6 +48,14 @@ wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count)
 
 // Readies a new source for remote files.
 wf_status wf_chain_go_online(wf_source *, const atomic_bool *cancelled, wf_error *err);
+
+// The files of a link, and then its friends. NULL beyond the last.
+static inline const wf_file_request *wf_link_file(const wf_link *link, int index) {
+    int own = link->request.file_count;
+    return index < own                        ? &link->request.files[index]
+           : index < own + link->friend_count ? &link->friends[index - own]
+                                              : NULL;
+}
 
 // Fills a link's summary from its part, which it keeps or closes. Each link gets one call, from
 // any thread, before the source is used.

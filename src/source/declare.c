@@ -190,7 +190,7 @@ typedef struct request {
 static wf_status declare_tree(wf_visit *visit, void *context, wf_error *err) {
     const request *r = context;
     wf_catalog catalog;
-    WF_TRY(visit->format->catalog(&visit->contents, r->tree, &visit->arena, &catalog, err));
+    WF_TRY(wf_visit_catalog(visit, r->tree, NULL, 0, &catalog, err));
     if (catalog.column_count == 0) wf_text_put(r->out, "// There are no columns.\n");
     wf_declare_columns(&catalog, &visit->arena, r->out);
     return wf_text_status(r->out, err);

@@ -100,7 +100,9 @@ static wf_status plan_links(wf_source *source, const wf_source_request *request,
                                                      request->threads / source->link_count,
                                                      request->formats,
                                                      csv,
-                                                     source->network};
+                                                     source->network,
+                                                     request->friends,
+                                                     i};
         WF_TRY(name_link(source, &source->links[i], err));
     }
     return WF_OK;
@@ -132,12 +134,26 @@ static wf_status check_units(const wf_source *source, int input, wf_error *err) 
     return WF_OK;
 }
 
+static wf_status keep_friends(wf_source *source, wf_link *link, const wf_part *part,
+                              wf_error *err) {
+    for (const wf_part_file *file = part->files; file < part->files + part->file_count; file++) {
+        if (!file->friend_path) continue;
+        if (!link->friends)
+            link->friends = WF_NEW(&source->arena, wf_file_request, (size_t)part->file_count);
+        const char *path = copy(source, file->friend_path);
+        if (!link->friends || !path) return wf_out_of_memory(err);
+        link->friends[link->friend_count++] = (wf_file_request){path, -1, file->file.stamp};
+    }
+    return WF_OK;
+}
+
 static wf_status open_link(void *context, int index, wf_error *err) {
     wf_source *source = context;
     wf_part *part;
     WF_TRY(wf_part_open(&source->links[index].request, &part, err));
     pthread_mutex_lock(&source->lock); // for the arena
     wf_status status = keep_units(source, &source->links[index], part, err);
+    if (!status) status = keep_friends(source, &source->links[index], part, err);
     pthread_mutex_unlock(&source->lock);
     wf_chain_adopt(source, index, part);
     return status;
@@ -151,6 +167,13 @@ static wf_status open_files(const wf_source_request *request, wf_file_request *f
         side_by_side |= files[i].input >= 0;
         remote |= wf_is_remote(files[i].path);
     }
+    const wf_friend_chains *friends = request->friends;
+    if (friends && friends->count && side_by_side)
+        return wf_fail(err, WF_EUSAGE, "friends go with a chain, and not with files side by side");
+    if (friends) WF_TRY(wf_friend_chains_check(friends, request->path_count, err));
+    for (int chain = 0; friends && chain < friends->count; chain++)
+        for (int i = 0; i < request->path_count; i++)
+            remote |= wf_is_remote(wf_friend_at(friends, chain, i).path);
     if (side_by_side) WF_TRY(arrange_side_by_side(request, files, err));
     wf_source *source =
         wf_chain_new(request->inputs, request->input_count, side_by_side ? 1 : request->path_count);

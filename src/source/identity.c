@@ -76,10 +76,9 @@ wf_status wf_source_hash_part(wf_source *source, int index, int threads, uint64_
 }
 
 wf_part_stamp wf_source_stamp_part(const wf_source *source, int index) {
-    const wf_part_request *request = &source->links[index].request;
     wf_part_stamp all = {0};
-    for (int i = 0; i < request->file_count; i++) {
-        const wf_file_stamp *stamp = &request->files[i].stamp;
+    for (int i = 0; wf_link_file(&source->links[index], i); i++) {
+        const wf_file_stamp *stamp = &wf_link_file(&source->links[index], i)->stamp;
         const uint64_t words[] = {stamp->size, stamp->modified};
         all = (wf_part_stamp){all.bytes + stamp->size,
                               XXH3_64bits_withSeed(words, sizeof words, all.hash)};

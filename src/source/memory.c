@@ -148,7 +148,7 @@ static wf_status check_column(const wf_memory_column *column, const wf_input *in
 // Its batches are its own, so it counts as a file beside the others.
 static void bind_arrow(const wf_arrow_column *column, int input, wf_part *part) {
     wf_part_file *file = &part->files[part->file_count++];
-    *file = (wf_part_file){part->files[0].path, {.descriptor = -1}, &wf_arrow_format, column};
+    *file = (wf_part_file){part->files[0].path, {.descriptor = -1}, &wf_arrow_format, column, NULL};
     part->bindings[input] = (wf_binding){file, column->name, .stored = column->input.shape};
 }
 

@@ -2,7 +2,7 @@
 #ifndef WF_SOURCE_PART_H
 #define WF_SOURCE_PART_H
 
-#include "format/format.h"
+#include "source/friend_chain.h"
 
 // A file as the command line names it.
 typedef struct wf_file_request {
@@ -21,13 +21,16 @@ typedef struct wf_part_request {
     const wf_file_format *formats;
     const char *csv;
     struct wf_network *network;
+    const wf_friend_chains *friends; // or NULL
+    int place;                       // in the chain
 } wf_part_request;
 
 typedef struct wf_part_file {
     const char *path; // as messages show it
     wf_input_file file;
     const wf_format *format;
-    const void *selection;
+    const void *selection;   // NULL if only others are read
+    const char *friend_path; // NULL, unless it is a friend
 } wf_part_file;
 
 // Where an input's values come from.

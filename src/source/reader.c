@@ -80,11 +80,12 @@ uint64_t wf_part_cut(const wf_source *source, const wf_part *part, uint64_t entr
                      uint64_t wanted) {
     uint64_t left = part->entries - entry;
     wanted = wf_smaller(wanted ? wanted : 1, events_within(source, part, USUAL_CHUNK_BYTES));
-    uint64_t target = entry + wf_smaller(wanted, left);
+    uint64_t target = entry + wf_smaller(wanted, left), cut = UINT64_MAX;
     uint64_t events = wf_smaller(left, events_within(source, part, MOST_CHUNK_BYTES));
     for (const wf_part_file *file = part->files; file < part->files + part->file_count; file++)
-        events = wf_smaller(events, file->format->cut(file->selection, entry, target) - entry);
-    return entry + events;
+        if (file->selection)
+            cut = wf_smaller(cut, file->format->cut(file->selection, entry, target));
+    return wf_smaller(entry + events, cut == UINT64_MAX ? target : cut);
 }
 
 wf_status wf_source_cut(wf_source *source, uint64_t begin, uint64_t wanted, uint64_t *end,

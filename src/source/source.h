@@ -19,11 +19,12 @@ typedef struct wf_source_request {
     int input_count;
     const char *const *paths; // as on the command line: PATH, or INPUT=PATH
     int path_count;
-    const char *tree;              // NULL for the only tree, else "Events"
-    int threads;                   // the most that may open files at once; 0 counts as 1
-    const wf_file_format *formats; // that the caller supplies, or NULL
-    const char *csv;               // NULL, or the options for text
-    const atomic_bool *cancelled;  // NULL, or what ends a wait for a server
+    const char *tree;                       // NULL for the only tree, else "Events"
+    int threads;                            // the most that may open files at once; 0 counts as 1
+    const wf_file_format *formats;          // that the caller supplies, or NULL
+    const char *csv;                        // NULL, or the options for text
+    const atomic_bool *cancelled;           // NULL, or what ends a wait for a server
+    const struct wf_friend_chains *friends; // NULL, or it must outlive the source
 } wf_source_request;
 
 // Opens every file far enough to count its entries and to match its columns with the inputs, so
@@ -74,6 +75,9 @@ typedef struct wf_source_part {
 uint64_t wf_source_events(const wf_source *);
 int wf_source_part_count(const wf_source *);
 const wf_source_part *wf_source_part_at(const wf_source *, int index);
+
+// The path of a friend that a part has opened. NULL beyond the last.
+const char *wf_source_friend(const wf_source *, int part, int index);
 
 // Where a chunk that starts at `begin` had best end: near begin + wanted, but inside one part, on a
 // boundary that spares decompressing anything twice, and small enough for bounded memory. The

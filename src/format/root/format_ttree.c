@@ -22,6 +22,9 @@ static wf_status read_catalog(const wf_root_file *file, const wf_root_named_key 
     out->entries = detail->tree.entries;
     out->columns = detail->columns.columns;
     out->column_count = detail->columns.count;
+    out->friends = detail->tree.friends;
+    out->friend_count = detail->tree.friend_count;
+    out->is_indexed = detail->tree.is_indexed;
     out->detail = detail;
     wf_fingerprint_add(out->fingerprint, detail->tree.record.start, detail->tree.record.size);
     return WF_OK;

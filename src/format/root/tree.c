@@ -296,6 +296,33 @@ static wf_status check_entries(const wf_root_tree *tree, wf_error *err) {
                    tree->entries, most);
 }
 
+static const char *keep_string(const parser *p, wf_root_string string) {
+    return wf_arena_copy(p->arena, string.text, string.size);
+}
+
+// `in` is behind the branches. What cannot be parsed here costs only the friends.
+static void read_friends(const parser *p, wf_root_bytes in) {
+    wf_root_skip_frame(&in);                           // fLeaves
+    wf_root_read_pointer(&in);                         // fAliases
+    wf_root_take(&in, wf_root_u32(&in) * UINT64_C(8)); // fIndexValues
+    wf_root_take(&in, wf_root_u32(&in) * UINT64_C(4)); // fIndex
+    p->tree->is_indexed = wf_root_read_pointer(&in).identity;
+    wf_root_bytes list = wf_root_read_pointer(&in).body;
+    uint32_t count;
+    for (wf_root_enter_list(&list, &count); count > 0; count--) {
+        wf_root_bytes element = wf_root_read_pointer(&list).body;
+        wf_root_read_string(&list); // its option
+        wf_root_string alias, file;
+        wf_root_enter(&element);
+        wf_root_read_named(&element, &alias, &file);
+        wf_root_string tree = wf_root_read_string(&element);
+        if (element.failed) return;
+        wf_friend friend = {keep_string(p, file), keep_string(p, tree), keep_string(p, alias),
+                            false};
+        WF_PUSH(p->arena, p->tree->friends, p->tree->friend_count, friend);
+    }
+}
+
 wf_status wf_root_tree_read(const wf_root_file *file, const wf_root_named_key *key, wf_arena *arena,
                             wf_root_tree *out, wf_error *err) {
     *out = (wf_root_tree){0};
@@ -307,5 +334,6 @@ wf_status wf_root_tree_read(const wf_root_file *file, const wf_root_named_key *k
     WF_TRY(check(&p, &in));
     WF_TRY(read_entries(&p, &in, version));
     WF_TRY(read_branches(&p, &in, -1, 0));
+    if (version >= FIRST_USUAL_TREE && version <= LAST_USUAL_TREE) read_friends(&p, in);
     return check_entries(out, err);
 }

@@ -2,6 +2,7 @@
 #ifndef WF_FORMAT_ROOT_TREE_H
 #define WF_FORMAT_ROOT_TREE_H
 
+#include "format/format.h"
 #include "format/root/file.h"
 
 typedef struct wf_root_leaf {
@@ -40,6 +41,9 @@ typedef struct wf_root_tree {
     wf_root_branch *branches; // all of them, each before its children
     int branch_count;
     wf_root_bytes record;
+    wf_friend *friends;
+    int friend_count;
+    bool is_indexed;
 } wf_root_tree;
 
 wf_status wf_root_tree_read(const wf_root_file *, const wf_root_named_key *, wf_arena *,

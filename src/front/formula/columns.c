@@ -30,17 +30,29 @@ static wf_type widest(wf_type type) {
     return wf_type_is_float(type) ? WF_F64 : type == WF_U64 ? WF_U64 : WF_I64;
 }
 
+// `place` is the file's in the chain.
+static wf_status read_catalog(wf_visit *visit, const wf_query *query, int place, wf_catalog *out,
+                              wf_error *err) {
+    wf_friend friends[WF_MOST_FRIENDS];
+    for (int i = 0; i < query->friends.count; i++)
+        friends[i] = wf_friend_at(&query->friends, i, place);
+    bool recorded = !query->friends.replace_recorded && !query->side_by_side;
+    return wf_visit_catalog(visit, query->tree, recorded ? NULL : friends,
+                            query->side_by_side ? 0 : query->friends.count, out, err);
+}
+
 typedef struct look {
     wf_query *query;
     const char *name; // of the one column that is wanted, for a file beside others
     bool chained;
     bool *has_entries; // may be NULL
+    int place;
 } look;
 
 static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
     const look *l = context;
     wf_catalog catalog;
-    WF_TRY(visit->format->catalog(&visit->contents, l->query->tree, &visit->arena, &catalog, err));
+    WF_TRY(read_catalog(visit, l->query, l->place, &catalog, err));
     l->query->arena.on_failure = visit->arena.on_failure; // so that the visit is cleaned up
     // With no name, only a declaration could settle the doubt.
     if (catalog.doubt && !catalog.columns[0].name)
@@ -131,13 +143,14 @@ static wf_status list_chain(wf_query *query, wf_error *err) {
 static wf_status take_chain(wf_query *query, wf_error *err) {
     wf_formula *f = &query->formula, widest_so_far = *f;
     WF_TRY(list_chain(query, err));
+    WF_TRY(wf_friend_chains_check(&query->friends, query->chain_count, err));
     bool has_entries = false;
     for (int i = 0; i < query->chain_count && !has_entries; i++) {
         f->origin = keep(query, WF_SHOWN(query->chain[i]));
         f->columns = NULL;
         f->column_count = 0;
-        WF_TRY(look_into(query->chain[i], (look){query, NULL, query->chain_count > 1, &has_entries},
-                         err));
+        WF_TRY(look_into(query->chain[i],
+                         (look){query, NULL, query->chain_count > 1, &has_entries, i}, err));
         if (i == 0 || has_entries || f->column_count > widest_so_far.column_count)
             widest_so_far = *f;
     }
@@ -152,13 +165,14 @@ static bool is_open_to_doubt(const wf_formula_column *column) {
 typedef struct survey {
     const wf_query *query;
     atomic_bool *is_floating; // by column: in some file
+    int place;
 } survey;
 
 static wf_status note_types(wf_visit *visit, void *context, wf_error *err) {
     const survey *s = context;
     const wf_formula *f = &s->query->formula;
     wf_catalog catalog;
-    WF_TRY(visit->format->catalog(&visit->contents, s->query->tree, &visit->arena, &catalog, err));
+    WF_TRY(read_catalog(visit, s->query, s->place, &catalog, err));
     for (int i = 0, found; i < f->column_count && catalog.entries; i++)
         if (is_open_to_doubt(&f->columns[i]) &&
             wf_match_name(&catalog, f->columns[i].name, &found, NULL) == WF_OK && found >= 0 &&
@@ -169,9 +183,10 @@ static wf_status note_types(wf_visit *visit, void *context, wf_error *err) {
 
 // A file that cannot be read is left for the run to report.
 static wf_status survey_file(void *context, int index, wf_error *err) {
-    const survey *s = context;
-    wf_status status = wf_visit_any_file(s->query->chain[index], s->query->formats, s->query->csv,
-                                         note_types, context, err);
+    survey s = *(survey *)context;
+    s.place = index;
+    wf_status status = wf_visit_any_file(s.query->chain[index], s.query->formats, s.query->csv,
+                                         note_types, &s, err);
     return status == WF_ENOMEM ? status : WF_OK;
 }
 
@@ -180,7 +195,7 @@ wf_status wf_query_settle_types(wf_query *query, bool *changed, wf_error *err) {
     bool has_doubt = *changed = false;
     for (int i = 0; i < f->column_count; i++) has_doubt |= is_open_to_doubt(&f->columns[i]);
     if (!has_doubt || query->chain_count < 2) return WF_OK;
-    survey s = {query, WF_NEW(&query->arena, atomic_bool, (size_t)f->column_count)};
+    survey s = {query, WF_NEW(&query->arena, atomic_bool, (size_t)f->column_count), 0};
     int threads = wf_is_remote(query->chain[0]) ? WF_MOST_CONNECTIONS : wf_usable_cores();
     WF_TRY(wf_in_parallel(query->chain_count, threads, survey_file, &s, err));
     for (int i = 0; i < f->column_count; i++) {
@@ -203,6 +218,10 @@ wf_status wf_query_find_columns(wf_query *query, const wf_query_spec *spec, wf_e
     query->tree = keep(query, spec->tree);
     for (size_t i = 0; i < spec->path_count; i++)
         WF_PUSH(&query->arena, query->paths, query->path_count, keep(query, spec->paths[i]));
+    for (const char *const *friend = spec->friends; friend && *friend; friend ++) {
+        WF_PUSH(&query->arena, query->friend_arguments, query->friend_count, keep(query, *friend));
+        WF_TRY(wf_friend_chains_add(&query->friends, *friend, err));
+    }
     query->side_by_side = name_length(query->paths[0]) > 0;
     if (query->side_by_side) return take_side_by_side(query, err);
     formula->advice = "`warpfold ls` shows the columns";

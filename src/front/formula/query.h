@@ -3,6 +3,7 @@
 #define WF_FRONT_FORMULA_QUERY_H
 
 #include "front/formula/formula.h"
+#include "source/friend_chain.h"
 
 enum { WF_MOST_QUERY_AXES = 3 };
 
@@ -16,6 +17,9 @@ typedef struct wf_query_axis {
 struct wf_query {
     wf_arena arena;
     wf_query_kind kind;
+    wf_friend_chains friends;
+    const char **friend_arguments;
+    int friend_count;
     const char *tree, *csv;
     const wf_file_format *formats;
     const char **paths; // side by side, there is one for each column
