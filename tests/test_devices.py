@@ -105,7 +105,27 @@ def test_a_bad_compiler_is_named_and_never_trusted(warpfold, tmp_path, text, exp
 def test_a_missing_compiler_is_explained(warpfold, tmp_path):
     assert "no such program" in warpfold.fail(KERNEL, *ON_CPU, env={"WARPFOLD_CC": "gcc -O3"})
     bare = {"PATH": tmp_path, "WARPFOLD_CC": ""}
-    assert "install gcc or clang" in warpfold.fail(KERNEL, *ON_CPU, env=bare)
+    assert "pip install 'warpfold[cc]'" in warpfold.fail(KERNEL, *ON_CPU, env=bare)
+
+
+@pytest.mark.parametrize("schedule", ["default", "isa=portable"])
+def test_the_cc_extra_is_found_and_gives_the_same_bits(warpfold, binary, tmp_path, schedule):
+    wheel = Path(pytest.importorskip("ziglang").__file__).parent
+    site = tmp_path / "env" / "lib" / "python3" / "site-packages"
+    for folder in site, tmp_path / "env" / "bin", tmp_path / "scratch":
+        folder.mkdir(parents=True)
+    (site / "ziglang").symlink_to(wheel)
+    installed = shutil.copy(binary, tmp_path / "env" / "bin")
+    text = "output sum s; void event(void) { fill(s, floor(9 * exp(normal())) + log(uniform())); }"
+    job = [warpfold.kernel(text), "-n", "1000"]
+    done = subprocess.run(
+        [installed, "run", *job, "--device", "cpu", "--schedule", schedule, "--json"],
+        env={"PATH": tmp_path, "TMPDIR": tmp_path / "scratch"},
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["digest"] == warpfold.run(*job, "--device=reference")["digest"]
+    assert not list((tmp_path / "scratch").iterdir())
 
 
 @pytest.mark.parametrize(

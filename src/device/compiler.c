@@ -1,9 +1,11 @@
 // compiler.c: finds the system's C compiler and runs it, with no shell, in a folder of its own.
 #include "device/compiler.h"
 
-#include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -38,6 +40,24 @@ static bool find_program(const char *name, char path[PATH_MAX]) {
     return false;
 }
 
+// The ziglang wheel has clang inside. Our own file may lie in a folder beside it, as the Python
+// package's does, or in the bin/ of its environment.
+static bool find_zig_near(const char *own, char path[PATH_MAX]) {
+    char folder[PATH_MAX], pattern[2 * PATH_MAX];
+    if (!strchr(own, '/') || !realpath(own, folder)) return false;
+    *strrchr(folder, '/') = 0;
+    if (snprintf(pattern, sizeof pattern, "%s/../ziglang/zig", folder) > 0 && find_program(pattern, path)) return true;
+    snprintf(pattern, sizeof pattern, "%s/../lib/python*/site-packages/ziglang/zig", folder);
+    glob_t matches = {0};
+    bool found = glob(pattern, 0, NULL, &matches) == 0 && find_program(*matches.gl_pathv, path);
+    globfree(&matches);
+    return found;
+}
+
+static bool is_zig(const wf_c_compiler *compiler) {
+    return strcmp(strrchr(compiler->path, '/'), "/zig") == 0;
+}
+
 wf_status wf_compiler_find(wf_c_compiler *compiler, wf_error *err) {
     const char *chosen = getenv("WARPFOLD_CC");
     if (chosen && *chosen) {
@@ -50,8 +70,13 @@ wf_status wf_compiler_find(wf_c_compiler *compiler, wf_error *err) {
     static const char *const usual[] = {"cc", "gcc", "clang"};
     for (size_t i = 0; i < WF_COUNT_OF(usual); i++)
         if (find_program(usual[i], compiler->path)) return WF_OK;
+    Dl_info library;
+    if (find_zig_near("/proc/self/exe", compiler->path) ||
+        (dladdr((const void *)usual, &library) && *library.dli_fname == '/' && find_zig_near(library.dli_fname, compiler->path)))
+        return WF_OK;
     return wf_fail(err, WF_EDEVICE,
-                   "there is no C compiler on the PATH; install gcc or clang, or set WARPFOLD_CC");
+                   "there is no C compiler on the PATH; install gcc or clang, get one with "
+                   "pip install 'warpfold[cc]', or set WARPFOLD_CC");
 }
 
 // A list of arguments that ends in NULL.
@@ -65,7 +90,7 @@ static void add(command *line, const char *const *words) {
 }
 #define ADD(line, ...) add(line, (const char *const[]){__VA_ARGS__, NULL})
 
-static void add_flags(command *line, const wf_schedule *schedule) {
+static void add_flags(command *line, const wf_c_compiler *compiler, const wf_schedule *schedule) {
     ADD(line, schedule->effort == 1 ? "-O1" : "-O2", "-std=gnu11", "-w", "-pipe");
     ADD(line, "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fwrapv");
     // The code is in vectors already, and gcc 12's vectoriser fuses despite -ffp-contract=off.
@@ -76,7 +101,12 @@ static void add_flags(command *line, const wf_schedule *schedule) {
         ADD(line, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw");
     // Reading the C library's symbols is most of a link, and the process has memset already. Only
     // portable code may need more: fma and the rounding functions.
-    ADD(line, schedule->isa >= WF_ISA_AVX2 ? "-nostdlib" : "-lm");
+    // The process has those too, and zig would first have to build a C library of its own.
+    ADD(line, schedule->isa >= WF_ISA_AVX2 || is_zig(compiler) ? "-nostdlib" : "-lm");
+    if (is_zig(compiler)) // which otherwise compiles for this very processor
+        ADD(line, "-g0", "-fno-sanitize=undefined",
+        schedule->isa >= WF_ISA_AVX512 ? "-mcpu=x86_64_v4"
+        : schedule->isa >= WF_ISA_AVX2 ? "-mcpu=x86_64_v3" : "-mcpu=baseline");
 }
 
 void wf_compiler_identify(const wf_c_compiler *compiler, const wf_schedule *schedule,
@@ -84,7 +114,7 @@ void wf_compiler_identify(const wf_c_compiler *compiler, const wf_schedule *sche
     wf_cache_key_add_string(key, compiler->path); // links to one wrapper may differ by name alone
     wf_cache_key_add_file(key, compiler->path);
     command line = {0};
-    add_flags(&line, schedule);
+    add_flags(&line, compiler, schedule);
     for (int i = 0; i < line.count; i++) wf_cache_key_add_string(key, line.words[i]);
 }
 
@@ -102,19 +132,19 @@ static bool write_source(const char *path, const wf_text *source) {
     return close(descriptor) == 0 && written;
 }
 
+static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place) {
+    (void)file, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
 // Our own files go by name, which needs neither memory nor a descriptor.
 static void close_workshop(const workshop *shop) {
     unlink(shop->source);
     unlink(shop->object);
     unlink(shop->log);
     if (rmdir(shop->folder) == 0) return;
-    DIR *folder = opendir(shop->folder);
-    if (folder) {
-        for (struct dirent *found; (found = readdir(folder));)
-            unlinkat(dirfd(folder), found->d_name, 0);
-        closedir(folder);
-    }
-    rmdir(shop->folder);
+    nftw(shop->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 // A compiler that runs out of room cannot even log why, so a nearly full folder is passed over.
@@ -143,15 +173,22 @@ static wf_status open_workshop(workshop *shop, const wf_text *source, wf_error *
                    wf_temporary_folder(0), strerror(cause));
 }
 
-// Ours, but for one setting of TMPDIR. The caller frees the list.
-static char **environment_with(char *setting) {
-    size_t count = 0;
+// Ours, but for the variables that say where a compiler leaves its files. The caller frees the list.
+static char **environment_for(const workshop *shop) {
+    static const char *const names[] = {"TMPDIR=", "ZIG_GLOBAL_CACHE_DIR=", "ZIG_LOCAL_CACHE_DIR="};
+    size_t count = 0, own = WF_COUNT_OF(names);
     while (environ && environ[count]) count++;
-    char **list = calloc(count + 2, sizeof *list), **next = list;
+    char **list = calloc(1, (count + own + 1) * sizeof *list + own * PATH_MAX), **next = list;
     if (!list) return NULL;
-    *next++ = setting;
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(environ[i], "TMPDIR=", strlen("TMPDIR=")) != 0) *next++ = environ[i];
+    for (size_t k = 0; k < own; k++) {
+        *next = (char *)(list + count + own + 1) + k * PATH_MAX;
+        stpcpy(stpcpy(*next++, names[k]), shop->folder);
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool replaced = false;
+        for (size_t k = 0; k < own; k++) replaced |= strncmp(environ[i], names[k], strlen(names[k])) == 0;
+        if (!replaced) *next++ = environ[i];
+    }
     return list;
 }
 
@@ -178,9 +215,7 @@ static int spawn(const command *line, const workshop *shop, pid_t *child) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                               POSIX_SPAWN_SETPGROUP);
 
-    char setting[PATH_MAX];
-    snprintf(setting, sizeof setting, "TMPDIR=%s", shop->folder);
-    char **environment = environment_with(setting);
+    char **environment = environment_for(shop);
     if (!environment) error = ENOMEM;
     if (!error)
         error = posix_spawn(child, line->words[0], &files, &attributes, (char *const *)line->words,
@@ -216,7 +251,7 @@ static bool await(pid_t child, const atomic_bool *cancelled, int *ending) {
     bool killed = false;
     while (!killed && waitpid(child, ending, WNOHANG) == 0) {
         killed = cancelled && atomic_load(cancelled) && kill(-child, SIGKILL) == 0;
-        if (!killed) poll(&process, 1, process.fd < 0 ? 1 : 20);
+        if (!killed) poll(&process, 1, process.fd < 0 ? 1 : 5);
     }
     while (killed && waitpid(child, ending, 0) < 0 && errno == EINTR) continue;
     if (process.fd >= 0) close(process.fd);
@@ -245,8 +280,10 @@ wf_status wf_compiler_run(const wf_c_compiler *compiler, const wf_schedule *sche
     workshop shop;
     WF_TRY(open_workshop(&shop, source, err));
     command line = {0};
-    ADD(&line, compiler->path, shop.source, "-o", shop.object);
-    add_flags(&line, schedule);
+    ADD(&line, compiler->path);
+    if (is_zig(compiler)) ADD(&line, "cc");
+    ADD(&line, shop.source, "-o", shop.object);
+    add_flags(&line, compiler, schedule);
     wf_status status = build(&line, &shop, cancelled, out, err);
     close_workshop(&shop);
     return status;
