@@ -1,5 +1,7 @@
 """What depends on parameters alone is computed once, with the bits and faults that events give."""
 
+import pytest
+
 KERNEL = """
 param double mu = 1.5; param int n = 3; param float shares[4] = {1, 2, 3, 4.5};
 output sum s; output sum t;
@@ -32,10 +34,12 @@ def test_events_only_read_it(warpfold):
     assert "loop" not in code and "call" not in code
 
 
-def test_bits_and_faults_are_the_interpreters(warpfold, devices):
+@pytest.mark.parametrize("effort", [1, 2], ids=["interpreted", "compiled"])
+def test_bits_and_faults_are_the_interpreters(warpfold, devices, effort):
     kernel, device = warpfold.kernel(KERNEL), "cuda" if "cuda" in devices else "cpu"
 
     def both(call, *words):
+        words += ("--schedule", f"effort={effort}")
         return [call(kernel, *words, "--device", name) for name in ("reference", device)]
 
     for setting in ("mu=0.7", "mu=nan", "n=-1"):
@@ -46,3 +50,12 @@ def test_bits_and_faults_are_the_interpreters(warpfold, devices):
         assert found["digest"] == expected["digest"]
         expected, found = both(warpfold.fail, "-n", 100, "--set", setting)
         assert found == expected and "event 90 failed" in found
+
+
+def test_a_heavy_prologue_is_compiled_once(warpfold, tmp_path):
+    compiler = warpfold.kernel('#!/bin/sh\ncc "$@" && echo >> "$0.runs"', "counting-cc")
+    compiler.chmod(0o755)
+    env = {"WARPFOLD_CC": compiler, "WARPFOLD_CACHE": tmp_path / "cache"}
+    for _ in range(2):
+        warpfold.run(KERNEL, "-n", 9, "--device", "cpu", "--schedule", "lanes=1", env=env)
+        assert compiler.with_suffix(".runs").read_text() == "\n\n"

@@ -119,7 +119,7 @@ def test_each_fault_of_cuda_has_its_cause_and_fix(warpfold, mock_gpu, cache, set
 def test_faults_of_the_compiler_and_of_opencl_have_theirs(warpfold, tmp_path):
     cpu = listed(warpfold, "cpu", {"PATH": tmp_path, "WARPFOLD_CC": ""})
     assert cpu["cause"] == "there is no C compiler on the PATH"
-    assert cpu["fix"] == "install gcc or clang, or set WARPFOLD_CC"
+    assert cpu["fix"].startswith("install gcc or clang, get one with pip install 'warpfold[cc]'")
     assert cpu["compute_units"] >= 1
 
     sloppy = tmp_path / "sloppy-cc"

@@ -120,13 +120,28 @@ def test_a_short_job_is_interpreted_and_says_so(warpfold, cold):
 
 
 @pytest.mark.threads
-def test_a_long_job_leaves_the_next_one_warm(warpfold, cold):
+def test_a_job_that_comes_back_gets_its_best_code(warpfold, cold):
     expected = warpfold.run(SLOW, "-n", 300_000, "--device", "cpu", "--schedule", "default")
     ((best, _),) = shares(expected).items()
     first = warpfold.run(SLOW, "-n", 300_000, env=cold)
     assert names(first) == {"reference", "cpu"}
     assert first["digest"] == expected["digest"]
-    assert shares(warpfold.run(SLOW, "-n", 10, env=cold)) == {best: 10}
+    for _ in range(5):  # the second, third and fifth wait for the compiler
+        if shares(warpfold.run(SLOW, "-n", 10, env=cold)) == {best: 10}:
+            return
+        warpfold.run(SLOW, "-n", 300_000, env=cold)
+    pytest.fail("the best code never reached the cache")
+
+
+@pytest.mark.threads
+def test_a_job_leaves_without_the_code_that_it_no_longer_needs(warpfold, cold, tmp_path):
+    compiler = warpfold.kernel('#!/bin/sh\ntouch "$0.began"\nexec sleep 1000', "cc")
+    compiler.chmod(0o755)
+    (tmp_path / "scratch").mkdir()
+    env = {**cold, "WARPFOLD_CC": compiler, "TMPDIR": tmp_path / "scratch"}
+    process = warpfold.start("run", warpfold.kernel(SLOW), "-n", 4000, "--threads", 1, env=env)
+    assert process.communicate(timeout=100)[1] == "" and process.returncode == 0
+    assert compiler.with_suffix(".began").exists() and not list((tmp_path / "scratch").iterdir())
 
 
 def test_a_named_cpu_starts_on_the_cheap_schedule(warpfold, cold):

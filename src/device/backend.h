@@ -3,21 +3,26 @@
 #define WF_DEVICE_BACKEND_H
 
 #include "device/facts.h"
+#include "device/library.h"
+#include "lower/pack.h"
 
 // A back end's own device, plan and queue each begin with one of these three.
 struct wf_device {
     const struct wf_backend *backend;
     wf_device_info info;
-    wf_space space;               // unused on the host
-    atomic_int sharers;           // beside the one who opened it
-    const atomic_bool *cancelled; // or NULL
+    wf_space space;     // unused on the host
+    atomic_int sharers; // beside the one who opened it
+    wf_stop_flags stop;
     bool is_surveyed; // `open` is only to describe it, and to say whether it could be used
 };
 
 struct wf_plan {
     wf_device *device;
     const wf_module *module;
-    wf_program program; // stays zeroed if the back end interprets
+    wf_text entry; // holds what the next two point at; all stay zeroed if the back end interprets
+    wf_program program;
+    wf_packer packer;
+    wf_image prologue; // has the packer's code, if it has any
     wf_text schedule;
     uint64_t granule; // 0 for the schedule's lanes
 };
@@ -26,7 +31,7 @@ struct wf_queue {
     wf_plan *plan;
     const wf_bindings *bindings;
     uint64_t revision;     // of the bindings, as it has them
-    wf_text data;          // from wf_lowered_pack
+    wf_text data;          // from wf_pack
     uint64_t stream_shift; // of the chunk that is being submitted
     double copying;        // see wf_queue_copy_seconds
     bool faulted;          // see wf_queue_note_fault
@@ -65,6 +70,9 @@ typedef struct wf_backend {
 
 extern const wf_backend wf_backend_reference, wf_backend_cpu, wf_backend_cuda, wf_backend_opencl;
 extern const wf_space wf_gpu_space;
+
+// cpu.c: compiles a plan's prologue if it is heavy. Without a compiler it is only slower.
+void wf_compile_prologue(wf_plan *, wf_compile_mode);
 
 static inline void wf_queue_note_fault(wf_queue *queue, uint64_t event) {
     if (!queue->faulted || event < queue->fault) queue->fault = event;

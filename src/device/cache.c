@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +39,31 @@ void wf_cache_key_add_file(wf_cache_key *key, const char *path) {
     int64_t identity[] = {file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
     wf_cache_key_add(key, identity, sizeof identity);
 }
+
+// Returns 1 once it has added the ID, and -1 if this is the object but it has none.
+static int add_build_id(struct dl_phdr_info *object, size_t size, void *key) {
+    (void)size;
+    const ElfW(Phdr) *first = object->dlpi_phdr, *end = first + object->dlpi_phnum;
+    bool is_ours = false;
+    for (const ElfW(Phdr) *s = first; s < end; s++)
+        is_ours |= s->p_type == PT_LOAD &&
+                   (uintptr_t)add_build_id - object->dlpi_addr - s->p_vaddr < s->p_memsz;
+    for (const ElfW(Phdr) *s = first; is_ours && s < end; s++) {
+        if (s->p_type != PT_NOTE || s->p_align > 4) continue;
+        for (size_t at = 0; at < s->p_memsz;) {
+            const ElfW(Nhdr) *note = (const void *)(object->dlpi_addr + s->p_vaddr + at);
+            size_t bytes =
+                sizeof *note + (note->n_namesz + 3UL) / 4 * 4 + (note->n_descsz + 3UL) / 4 * 4;
+            at += bytes;
+            if (note->n_type != NT_GNU_BUILD_ID) continue;
+            wf_cache_key_add(key, note, bytes);
+            return 1;
+        }
+    }
+    return -is_ours;
+}
+
+bool wf_cache_key_add_build(wf_cache_key *key) { return dl_iterate_phdr(add_build_id, key) > 0; }
 
 void wf_cache_locate(wf_cache *cache) {
     const char *own = getenv("WARPFOLD_CACHE"), *xdg = getenv("XDG_CACHE_HOME");

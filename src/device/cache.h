@@ -18,6 +18,8 @@ void wf_cache_key_add(wf_cache_key *, const void *bytes, size_t size);
 void wf_cache_key_add_string(wf_cache_key *, const char *);
 // Adds what tells one build of a program from another: its resolved path, size and time.
 void wf_cache_key_add_file(wf_cache_key *, const char *path);
+// Adds the build ID of the program or library that this code is in, or returns false.
+bool wf_cache_key_add_build(wf_cache_key *);
 
 typedef struct wf_cache {
     char folder[PATH_MAX - 128]; // "" if there is none; the rest is room for an entry's name

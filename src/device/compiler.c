@@ -46,7 +46,9 @@ static bool find_zig_near(const char *own, char path[PATH_MAX]) {
     char folder[PATH_MAX], pattern[2 * PATH_MAX];
     if (!strchr(own, '/') || !realpath(own, folder)) return false;
     *strrchr(folder, '/') = 0;
-    if (snprintf(pattern, sizeof pattern, "%s/../ziglang/zig", folder) > 0 && find_program(pattern, path)) return true;
+    if (snprintf(pattern, sizeof pattern, "%s/../ziglang/zig", folder) > 0 &&
+        find_program(pattern, path))
+        return true;
     snprintf(pattern, sizeof pattern, "%s/../lib/python*/site-packages/ziglang/zig", folder);
     glob_t matches = {0};
     bool found = glob(pattern, 0, NULL, &matches) == 0 && find_program(*matches.gl_pathv, path);
@@ -72,7 +74,8 @@ wf_status wf_compiler_find(wf_c_compiler *compiler, wf_error *err) {
         if (find_program(usual[i], compiler->path)) return WF_OK;
     Dl_info library;
     if (find_zig_near("/proc/self/exe", compiler->path) ||
-        (dladdr((const void *)usual, &library) && *library.dli_fname == '/' && find_zig_near(library.dli_fname, compiler->path)))
+        (dladdr((const void *)usual, &library) && *library.dli_fname == '/' &&
+         find_zig_near(library.dli_fname, compiler->path)))
         return WF_OK;
     return wf_fail(err, WF_EDEVICE,
                    "there is no C compiler on the PATH; install gcc or clang, get one with "
@@ -105,8 +108,9 @@ static void add_flags(command *line, const wf_c_compiler *compiler, const wf_sch
     ADD(line, schedule->isa >= WF_ISA_AVX2 || is_zig(compiler) ? "-nostdlib" : "-lm");
     if (is_zig(compiler)) // which otherwise compiles for this very processor
         ADD(line, "-g0", "-fno-sanitize=undefined",
-        schedule->isa >= WF_ISA_AVX512 ? "-mcpu=x86_64_v4"
-        : schedule->isa >= WF_ISA_AVX2 ? "-mcpu=x86_64_v3" : "-mcpu=baseline");
+            schedule->isa >= WF_ISA_AVX512 ? "-mcpu=x86_64_v4"
+            : schedule->isa >= WF_ISA_AVX2 ? "-mcpu=x86_64_v3"
+                                           : "-mcpu=baseline");
 }
 
 void wf_compiler_identify(const wf_c_compiler *compiler, const wf_schedule *schedule,
@@ -173,7 +177,8 @@ static wf_status open_workshop(workshop *shop, const wf_text *source, wf_error *
                    wf_temporary_folder(0), strerror(cause));
 }
 
-// Ours, but for the variables that say where a compiler leaves its files. The caller frees the list.
+// Ours, but for the variables that say where a compiler leaves its files. The caller frees the
+// list.
 static char **environment_for(const workshop *shop) {
     static const char *const names[] = {"TMPDIR=", "ZIG_GLOBAL_CACHE_DIR=", "ZIG_LOCAL_CACHE_DIR="};
     size_t count = 0, own = WF_COUNT_OF(names);
@@ -186,7 +191,8 @@ static char **environment_for(const workshop *shop) {
     }
     for (size_t i = 0; i < count; i++) {
         bool replaced = false;
-        for (size_t k = 0; k < own; k++) replaced |= strncmp(environ[i], names[k], strlen(names[k])) == 0;
+        for (size_t k = 0; k < own; k++)
+            replaced |= strncmp(environ[i], names[k], strlen(names[k])) == 0;
         if (!replaced) *next++ = environ[i];
     }
     return list;
@@ -245,12 +251,12 @@ static wf_status report_failure(const char *program, const workshop *shop, int e
 
 // Returns false if it had to kill the compiler. If the host program reaps children itself, there is
 // no status, and the output must tell.
-static bool await(pid_t child, const atomic_bool *cancelled, int *ending) {
+static bool await(pid_t child, const wf_stop_flags *stop, int *ending) {
     // Where the kernel is too old for such a descriptor, poll only sleeps.
     struct pollfd process = {(int)syscall(SYS_pidfd_open, child, 0), POLLIN, 0};
     bool killed = false;
     while (!killed && waitpid(child, ending, WNOHANG) == 0) {
-        killed = cancelled && atomic_load(cancelled) && kill(-child, SIGKILL) == 0;
+        killed = wf_should_stop(stop) && kill(-child, SIGKILL) == 0;
         if (!killed) poll(&process, 1, process.fd < 0 ? 1 : 5);
     }
     while (killed && waitpid(child, ending, 0) < 0 && errno == EINTR) continue;
@@ -258,7 +264,7 @@ static bool await(pid_t child, const atomic_bool *cancelled, int *ending) {
     return !killed;
 }
 
-static wf_status build(const command *line, const workshop *shop, const atomic_bool *cancelled,
+static wf_status build(const command *line, const workshop *shop, const wf_stop_flags *stop,
                        wf_text *out, wf_error *err) {
     pid_t child;
     int error = spawn(line, shop, &child);
@@ -266,8 +272,7 @@ static wf_status build(const command *line, const workshop *shop, const atomic_b
         return wf_fail(err, WF_EDEVICE, "cannot start the C compiler %s: %s", line->words[0],
                        strerror(error));
     int ending = 0;
-    if (!await(child, cancelled, &ending))
-        return wf_fail(err, WF_ECANCELLED, "the run was cancelled");
+    if (!await(child, stop, &ending)) return wf_fail(err, WF_ECANCELLED, "the run was cancelled");
     if (ending || access(shop->object, F_OK) != 0)
         return report_failure(line->words[0], shop, ending, err);
     wf_status status = wf_file_read(shop->object, 1 << 28, out, err);
@@ -275,7 +280,7 @@ static wf_status build(const command *line, const workshop *shop, const atomic_b
 }
 
 wf_status wf_compiler_run(const wf_c_compiler *compiler, const wf_schedule *schedule,
-                          const wf_text *source, const atomic_bool *cancelled, wf_text *out,
+                          const wf_text *source, const wf_stop_flags *stop, wf_text *out,
                           wf_error *err) {
     workshop shop;
     WF_TRY(open_workshop(&shop, source, err));
@@ -284,7 +289,7 @@ wf_status wf_compiler_run(const wf_c_compiler *compiler, const wf_schedule *sche
     if (is_zig(compiler)) ADD(&line, "cc");
     ADD(&line, shop.source, "-o", shop.object);
     add_flags(&line, compiler, schedule);
-    wf_status status = build(&line, &shop, cancelled, out, err);
+    wf_status status = build(&line, &shop, stop, out, err);
     close_workshop(&shop);
     return status;
 }

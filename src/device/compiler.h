@@ -2,9 +2,8 @@
 #ifndef WF_DEVICE_COMPILER_H
 #define WF_DEVICE_COMPILER_H
 
-#include <stdatomic.h>
-
 #include "device/cache.h"
+#include "device/stop.h"
 #include "schedule/schedule.h"
 
 typedef struct wf_c_compiler {
@@ -20,6 +19,6 @@ void wf_compiler_identify(const wf_c_compiler *, const wf_schedule *, wf_cache_k
 // Appends the shared object to an empty `out`. Setting *cancelled, unless that is NULL, kills the
 // compiler.
 wf_status wf_compiler_run(const wf_c_compiler *, const wf_schedule *, const wf_text *source,
-                          const atomic_bool *cancelled, wf_text *out, wf_error *err);
+                          const wf_stop_flags *stop, wf_text *out, wf_error *err);
 
 #endif

@@ -56,17 +56,27 @@ static void inspect(const wf_device *device, wf_device_facts *out) {
     if (!wf_compiler_find(&compiler, NULL)) memcpy(out->compiler, compiler.path, PATH_MAX);
 }
 
-static wf_status load(cpu_plan *plan, const wf_text *object, wf_error *err) {
+// Some source, and where its machine code is to go.
+typedef struct host_code {
+    const wf_text *source;
+    const wf_schedule *schedule;
+    const wf_stop_flags *stop;
+    wf_image *image;
+    entry_points *entries;
+} host_code;
+
+static wf_status load(const host_code *code, const wf_text *object, wf_error *err) {
     static const wf_library_symbol symbols[] = {{"wf_main", offsetof(entry_points, main)},
                                                 {"wf_rounding", offsetof(entry_points, rounding)}};
-    return wf_image_load(&plan->image, object, symbols, WF_COUNT_OF(symbols), &plan->code, err);
+    return wf_image_load(code->image, object, symbols, WF_COUNT_OF(symbols), code->entries, err);
 }
 
-static wf_status test_rounding(const cpu_plan *plan, const wf_c_compiler *compiler, wf_error *err) {
+static wf_status test_rounding(const host_code *code, const wf_c_compiler *compiler,
+                               wf_error *err) {
     wf_float_mode_enter(); // merely loading code that was linked with -ffast-math changes the mode
     wf_rounding_sheet sheet;
     wf_rounding_pose(&sheet);
-    plan->code.rounding(&sheet, WF_ROUNDING_CASES);
+    code->entries->rounding(&sheet, WF_ROUNDING_CASES);
     wf_status status = wf_rounding_check(&sheet, err);
     if (status)
         wf_error_prefix(err, "the C compiler %s failed the rounding self-test: ", compiler->path);
@@ -75,19 +85,41 @@ static wf_status test_rounding(const cpu_plan *plan, const wf_c_compiler *compil
 
 // The self-test rides along with every kernel, so that it needs no compiler run of its own, and
 // only code that has passed it enters the cache.
-static wf_status build(cpu_plan *plan, const wf_c_compiler *compiler, wf_text *object,
+static wf_status build(const host_code *code, const wf_c_compiler *compiler, wf_text *object,
                        wf_error *err) {
-    const wf_program *program = &plan->base.program;
     wf_text source = {0};
-    wf_text_append(&source, program->source.data, program->source.size);
+    wf_text_append(&source, code->source->data, code->source->size);
     wf_text_printf(&source, "\n%s", wf_rounding_source());
     wf_status status = wf_text_status(&source, err);
     if (!status)
-        status = wf_compiler_run(compiler, &program->schedule, &source,
-                                 plan->base.device->cancelled, object, err);
+        status = wf_compiler_run(compiler, code->schedule, &source, code->stop, object, err);
     wf_text_release(&source);
-    if (!status) status = load(plan, object, err);
-    return status ? status : test_rounding(plan, compiler, err);
+    if (!status) status = load(code, object, err);
+    return status ? status : test_rounding(code, compiler, err);
+}
+
+static wf_status obtain(const host_code *code, wf_compile_mode mode, bool *ready, wf_error *err) {
+    wf_c_compiler compiler;
+    WF_TRY(wf_compiler_find(&compiler, err));
+
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_cache_key key = {0};
+    wf_compiler_identify(&compiler, code->schedule, &key);
+    wf_cache_key_add(&key, code->source->data, code->source->size);
+    wf_cache_key_add_string(&key, wf_rounding_source());
+
+    wf_text cached = {0};
+    *ready = wf_cache_load(&cache, key, &cached) && load(code, &cached, NULL) == WF_OK;
+    wf_text_release(&cached);
+    if (*ready || mode == WF_ONLY_IF_CACHED) return WF_OK;
+
+    wf_text object = {0};
+    wf_status status = build(code, &compiler, &object, err);
+    if (!status) wf_cache_store(&cache, key, object.data, object.size);
+    wf_text_release(&object);
+    *ready = !status;
+    return status;
 }
 
 static wf_status compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_error *err) {
@@ -95,27 +127,24 @@ static wf_status compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_er
     const wf_program *program = &base->program;
     if (program->schedule.isa > (int)base->device->info.target.isa)
         return wf_fail(err, WF_EDECLINED, "this processor lacks the schedule's instruction set");
-    wf_c_compiler compiler;
-    WF_TRY(wf_compiler_find(&compiler, err));
+    host_code code = {&program->source, &program->schedule, &base->device->stop, &plan->image,
+                      &plan->code};
+    return obtain(&code, mode, ready, err);
+}
 
-    wf_cache cache;
-    wf_cache_locate(&cache);
-    wf_cache_key key = {0};
-    wf_compiler_identify(&compiler, &program->schedule, &key);
-    wf_cache_key_add(&key, program->source.data, program->source.size);
-    wf_cache_key_add_string(&key, wf_rounding_source());
-
-    wf_text cached = {0};
-    *ready = wf_cache_load(&cache, key, &cached) && load(plan, &cached, NULL) == WF_OK;
-    wf_text_release(&cached);
-    if (*ready || mode == WF_ONLY_IF_CACHED) return WF_OK;
-
-    wf_text object = {0};
-    wf_status status = build(plan, &compiler, &object, err);
-    if (!status) wf_cache_store(&cache, key, object.data, object.size);
-    wf_text_release(&object);
-    *ready = !status;
-    return status;
+// Code pays where loops repeat the steps, each of which takes a compiler far longer than a run.
+void wf_compile_prologue(wf_plan *plan, wf_compile_mode mode) {
+    enum { LEAST_WORK = 4000, LEAST_REPEATS = 4 };
+    wf_prologue prologue = wf_packer_prologue(&plan->packer);
+    if (prologue.work < LEAST_WORK || prologue.work / LEAST_REPEATS < prologue.step_count) return;
+    wf_text source = {0};
+    wf_schedule schedule = {.isa = (int)wf_host_isa()};
+    entry_points entries;
+    host_code code = {&source, &schedule, &plan->device->stop, &plan->prologue, &entries};
+    bool ready = false;
+    if (!wf_prologue_print(&prologue, &source, NULL)) obtain(&code, mode, &ready, NULL);
+    if (ready) plan->packer.code = (wf_prologue_code *)entries.main;
+    wf_text_release(&source);
 }
 
 static void free_plan(wf_plan *base) { wf_image_unload(&((cpu_plan *)base)->image); }
@@ -143,7 +172,7 @@ static wf_status open_queue(wf_queue *base, wf_error *err) {
     cpu_queue *queue = (cpu_queue *)base;
     const wf_program *program = &base->plan->program;
     queue->columns = calloc((size_t)base->plan->module->input_count + 1, sizeof *queue->columns);
-    queue->arrays = calloc((size_t)program->lowered->row_places + 1, sizeof *queue->arrays);
+    queue->arrays = calloc((size_t)program->row_places + 1, sizeof *queue->arrays);
     queue->frame = (wf_frame){
         .columns = queue->columns,
         .rows = calloc((size_t)base->plan->module->output_count + 1, sizeof(wf_frame_rows)),
@@ -179,12 +208,13 @@ static wf_status size_arrays(const wf_output *output, wf_rows *rows, size_t coun
 }
 
 static wf_status open_columns(cpu_queue *queue, wf_rows *rows, wf_error *err) {
-    const wf_lowered *lowered = queue->base.plan->program.lowered;
-    for (int o = 0; o < lowered->module.output_count; o++) {
-        const wf_row_plan *plan = &lowered->rows[o];
+    const wf_module *module = queue->base.plan->module;
+    const wf_program *program = &queue->base.plan->program;
+    for (int o = 0; o < module->output_count; o++) {
+        const wf_row_plan *plan = &program->rows[o];
         if (!wf_is_direct(plan->route)) continue;
-        int slack = plan->route == WF_ROWS_COMPACTED ? lowered->recipe.schedule.lanes : 0;
-        WF_TRY(size_arrays(&lowered->module.outputs[o], &rows[o],
+        int slack = plan->route == WF_ROWS_COMPACTED ? program->schedule.lanes : 0;
+        WF_TRY(size_arrays(&module->outputs[o], &rows[o],
                            (size_t)queue->frame.events + (size_t)slack, err));
         void **arrays = queue->arrays + plan->places_at;
         for (int f = 0; f < rows[o].array_count; f++)
@@ -195,12 +225,13 @@ static wf_status open_columns(cpu_queue *queue, wf_rows *rows, wf_error *err) {
 }
 
 static wf_status close_columns(const cpu_queue *queue, wf_rows *rows, wf_error *err) {
-    const wf_lowered *lowered = queue->base.plan->program.lowered;
-    for (int o = 0; o < lowered->module.output_count; o++) {
-        if (!wf_is_direct(lowered->rows[o].route)) continue;
+    const wf_module *module = queue->base.plan->module;
+    const wf_program *program = &queue->base.plan->program;
+    for (int o = 0; o < module->output_count; o++) {
+        if (!wf_is_direct(program->rows[o].route)) continue;
         rows[o].count = queue->frame.rows[o].count;
         rows[o].hash = queue->frame.rows[o].hash;
-        WF_TRY(size_arrays(&lowered->module.outputs[o], &rows[o], rows[o].count, err));
+        WF_TRY(size_arrays(&module->outputs[o], &rows[o], rows[o].count, err));
     }
     return WF_OK;
 }

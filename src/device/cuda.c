@@ -74,7 +74,7 @@ static void leave(wf_gpu *gpu) {
 }
 
 static wf_status compile(wf_gpu *gpu, const char *source, wf_text *binary, wf_error *err) {
-    return wf_nvrtc_compile(&((const cuda_gpu *)gpu)->nvrtc, source, binary, err);
+    return wf_nvrtc_compile(&((const cuda_gpu *)gpu)->nvrtc, source, &gpu->base.stop, binary, err);
 }
 
 static wf_status load(wf_gpu *gpu, const wf_text *binary, const char *entry, wf_gpu_kernel *kernel,

@@ -7,6 +7,7 @@
 #include "base/small.h"
 #include "device/backend.h"
 #include "device/host.h"
+#include "device/program_cache.h"
 
 static const wf_backend *const backends[] = {&wf_backend_cpu, &wf_backend_cuda, &wf_backend_opencl,
                                              &wf_backend_reference};
@@ -135,21 +136,22 @@ static wf_status build_plan(wf_plan *plan, const wf_recipe *recipe, wf_compile_m
                             bool *ready, wf_error *err) {
     const wf_device *device = plan->device;
     wf_text_put(&plan->schedule, "");
-    if (device->backend->interprets) {
-        *ready = true;
-    } else {
-        wf_program program;
-        WF_TRY(wf_program_make(plan->module, &device->info.target, recipe, &program, err));
-        plan->program = program;
-        WF_TRY(device->backend->compile(plan, mode, ready, err));
-        wf_schedule_print(&plan->program.schedule, device->info.target.dialect, &plan->schedule);
-    }
+    *ready = device->backend->interprets;
+    if (*ready) return wf_text_status(&plan->schedule, err);
+    wf_cache_key key;
+    bool fresh = false;
+    WF_TRY(wf_plan_find_program(plan, recipe, mode, &key, &fresh, err));
+    if (plan->entry.size) WF_TRY(device->backend->compile(plan, mode, ready, err));
+    if (!*ready) return WF_OK;
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    if (fresh) wf_cache_store(&cache, key, plan->entry.data, plan->entry.size);
+    if (plan->program.schedule.effort != 1) wf_compile_prologue(plan, mode);
+    wf_schedule_print(&plan->program.schedule, device->info.target.dialect, &plan->schedule);
     return wf_text_status(&plan->schedule, err);
 }
 
-void wf_device_heed(wf_device *device, const atomic_bool *cancelled) {
-    device->cancelled = cancelled;
-}
+void wf_device_heed(wf_device *device, wf_stop_flags stop) { device->stop = stop; }
 
 wf_status wf_plan_make(wf_device *device, const wf_module *module, const wf_recipe *recipe,
                        wf_compile_mode mode, wf_plan **out, wf_error *err) {
@@ -173,7 +175,8 @@ wf_status wf_plan_make(wf_device *device, const wf_module *module, const wf_reci
 void wf_plan_free(wf_plan *plan) {
     if (!plan) return;
     if (plan->device->backend->free_plan) plan->device->backend->free_plan(plan);
-    if (plan->program.source.data) wf_program_release(&plan->program);
+    wf_image_unload(&plan->prologue);
+    wf_text_release(&plan->entry);
     wf_text_release(&plan->schedule);
     free(plan);
 }
@@ -198,7 +201,7 @@ wf_status wf_queue_open(wf_plan *plan, const wf_bindings *bindings, wf_queue **o
     wf_float_mode saved = wf_float_mode_enter();
     wf_status status = WF_OK;
     if (!backend->interprets)
-        status = wf_lowered_pack(plan->program.lowered, bindings, &queue->data, err);
+        status = wf_pack(&plan->packer, plan->module, bindings, &queue->data, err);
     if (!status) status = backend->open_queue(queue, err);
     wf_float_mode_leave(&saved);
     if (status) {
@@ -244,8 +247,8 @@ static wf_status follow_bindings(wf_queue *queue, wf_error *err) {
     queue->revision = queue->bindings->revision;
     const wf_backend *backend = backend_of(queue);
     if (!backend->interprets)
-        WF_TRY(wf_lowered_pack_params(queue->plan->program.lowered, queue->bindings,
-                                      queue->data.data, err));
+        WF_TRY(wf_pack_params(&queue->plan->packer, queue->plan->module, queue->bindings,
+                              queue->data.data, err));
     return backend->refresh ? backend->refresh(queue, err) : WF_OK;
 }
 

@@ -5,10 +5,9 @@
 #ifndef WF_DEVICE_DEVICE_H
 #define WF_DEVICE_DEVICE_H
 
-#include <stdatomic.h>
-
 #include "data/buffer.h"
 #include "device/cache.h"
+#include "device/stop.h"
 #include "emit/emit.h"
 #include "fold/tally.h"
 
@@ -52,8 +51,9 @@ wf_status wf_device_survey(const char *name, wf_device_info *out, wf_error *err)
 // The index of the CUDA device whose memory has that address, or -1 if the driver knows of none.
 int wf_device_holding(const void *address);
 
-// While the flag is set, a compiler that can be stopped is, and wf_plan_make gives WF_ECANCELLED.
-void wf_device_heed(wf_device *, const atomic_bool *cancelled);
+// While either flag is set, a compiler that can be stopped is, and wf_plan_make gives
+// WF_ECANCELLED.
+void wf_device_heed(wf_device *, wf_stop_flags);
 
 // Adds to a key what a plan's speed depends on: the hardware, the driver and the compiler.
 void wf_device_identify(const wf_device *, wf_cache_key *);

@@ -393,7 +393,7 @@ static wf_status open_on_host(pipeline *p, wf_error *err) {
         p->slots[i].columns = calloc(parts + 1, sizeof *p->slots[i].columns);
         if (!p->slots[i].columns) return wf_out_of_memory(err);
     }
-    if (!p->queue->plan->program.lowered->row_places) return WF_OK;
+    if (!p->queue->plan->program.row_places) return WF_OK;
     return wf_tally_new(p->module->outputs, p->module->output_count, &p->settled, err);
 }
 
@@ -471,7 +471,7 @@ void wf_gpu_close_queue(wf_queue *queue) {
 // The tables lie behind the rest of the data, and stay as they are.
 wf_status wf_gpu_refresh(wf_queue *queue, wf_error *err) {
     pipeline *p = pipeline_of(queue);
-    size_t size = queue->plan->program.lowered->data_bytes;
+    size_t size = wf_packer_head_bytes(&queue->plan->packer);
     WF_TRY(wf_gpu_enter(p->gpu, err));
     return leave(p, p->driver->upload(p->gpu, p->stream, p->data, 0, size, queue->data.data, err));
 }

@@ -27,7 +27,8 @@ typedef struct spool {
 } spool;
 
 struct wf_gpu_rows {
-    const wf_lowered *lowered;
+    const wf_module *module;
+    const wf_program *program;
     wf_gpu *gpu;
     wf_gpu_stream stream;
     wf_gpu_kernel order; // loaded only if rows are spooled
@@ -43,20 +44,21 @@ wf_status wf_gpu_rows_open(const wf_gpu_plan *plan, wf_gpu_stream stream, wf_gpu
                            wf_error *err) {
     wf_gpu_rows *r = *out = calloc(1, sizeof *r);
     if (!r) return wf_out_of_memory(err);
-    r->lowered = plan->base.program.lowered;
+    r->module = plan->base.module;
+    r->program = &plan->base.program;
     r->gpu = (wf_gpu *)plan->base.device;
     r->stream = stream;
     r->work.space = r->places.space = r->guide.space = r->columns.space = &r->gpu->base.space;
-    size_t places = (size_t)r->lowered->row_places;
+    size_t places = (size_t)r->program->row_places;
     r->host_places = calloc(2 * places, WORD);
-    r->spools = calloc((size_t)r->lowered->module.output_count, sizeof *r->spools);
+    r->spools = calloc((size_t)r->module->output_count, sizeof *r->spools);
     if (!r->host_places || !r->spools) return wf_out_of_memory(err);
     r->sent_places = memset(r->host_places + places, 0xff, places * WORD);
-    for (int o = 0; o < r->lowered->module.output_count; o++) r->spools[o].words_per_event = -1;
+    for (int o = 0; o < r->module->output_count; o++) r->spools[o].words_per_event = -1;
     WF_TRY(wf_buffer_reserve(&r->places, places * WORD, 0, err));
     const char *source = plan->base.program.row_order.data;
     if (!source) return WF_OK;
-    r->order.block = wf_spool_tile(&r->lowered->target);
+    r->order.block = wf_spool_tile(&r->gpu->base.info.target);
     r->order.shared_bytes = (WF_HASH_PIECES + (size_t)r->order.block) * sizeof(uint32_t);
     bool ready;
     return wf_gpu_obtain(r->gpu, source, "wf_order_rows", WF_COMPILE, &r->order, &ready, err);
@@ -73,7 +75,7 @@ void wf_gpu_rows_close(wf_gpu_rows *r) {
 }
 
 static uint64_t *places_of(const wf_gpu_rows *r, int output) {
-    return r->host_places + r->lowered->rows[output].places_at;
+    return r->host_places + r->program->rows[output].places_at;
 }
 
 // Returns where `size` more bytes start in a buffer that so far ends at *end.
@@ -93,29 +95,30 @@ static size_t streams_of(const wf_output *output) {
 }
 
 static size_t sizes_bytes(const wf_gpu_rows *r, const wf_output *output) {
-    return tiles_of(r, wf_spool_tile(&r->lowered->target)) * streams_of(output) * sizeof(uint32_t);
+    return tiles_of(r, wf_spool_tile(&r->gpu->base.info.target)) * streams_of(output) *
+           sizeof(uint32_t);
 }
 
 // Returns how many bytes at the start of the work buffer must be zero: 0 for none at all.
 static size_t place_marks(wf_gpu_rows *r) {
-    const wf_schedule *schedule = &r->lowered->recipe.schedule;
+    const wf_schedule *schedule = &r->program->schedule;
     size_t end = ALIGNMENT;
-    for (int o = 0; o < r->lowered->module.output_count; o++) {
+    for (int o = 0; o < r->module->output_count; o++) {
         uint64_t *places = places_of(r, o);
-        wf_row_route route = r->lowered->rows[o].route;
+        wf_row_route route = r->program->rows[o].route;
         if (route == WF_ROWS_COMPACTED)
             places[WF_PLACE_MARKS] =
                 take(&end, tiles_of(r, schedule->block * schedule->unroll) * WORD);
         if (route != WF_ROWS_APPENDED) continue;
         places[WF_PLACE_MARKS] = take(&end, (size_t)r->events * sizeof(uint32_t));
-        places[WF_PLACE_SIZES] = take(&end, sizes_bytes(r, &r->lowered->module.outputs[o]));
+        places[WF_PLACE_SIZES] = take(&end, sizes_bytes(r, &r->module->outputs[o]));
         r->spools[o].hash_at = take(&end, (size_t)WF_HASH_PIECES * WORD);
     }
     return end == ALIGNMENT ? 0 : end;
 }
 
 static size_t spool_room(const wf_gpu_rows *r, int o) {
-    const wf_output *output = &r->lowered->module.outputs[o];
+    const wf_output *output = &r->module->outputs[o];
     double known = r->spools[o].words_per_event;
     double guess =
         (double)(1 + wf_row_head_words(output) + GUESSED_ITEMS * (size_t)wf_row_has_lists(output));
@@ -128,7 +131,7 @@ static bool is_here(const wf_gpu_rows *r, const wf_row_array *array) {
 }
 
 static bool is_written_in_place(const wf_gpu_rows *r, int output, const wf_row_array *array) {
-    return r->lowered->rows[output].route == WF_ROWS_STORED && is_here(r, array);
+    return r->program->rows[output].route == WF_ROWS_STORED && is_here(r, array);
 }
 
 static uint64_t distance(const wf_buffer *from, const wf_row_array *to) {
@@ -136,10 +139,10 @@ static uint64_t distance(const wf_buffer *from, const wf_row_array *to) {
 }
 
 static wf_status place_columns(wf_gpu_rows *r, wf_rows *rows, size_t end, wf_error *err) {
-    const wf_module *module = &r->lowered->module;
+    const wf_module *module = r->module;
     for (int o = 0; o < module->output_count; o++) {
         uint64_t *places = places_of(r, o);
-        if (r->lowered->rows[o].route == WF_ROWS_APPENDED) {
+        if (r->program->rows[o].route == WF_ROWS_APPENDED) {
             places[WF_SPOOL_ROOM] = spool_room(r, o);
             places[WF_PLACE_SPOOL] = take(&end, places[WF_SPOOL_ROOM] * WORD);
             continue;
@@ -165,7 +168,7 @@ wf_status wf_gpu_rows_prepare(wf_gpu_rows *r, int32_t events, wf_rows *rows, wf_
                               wf_error *err) {
     const wf_gpu_driver *driver = r->gpu->driver;
     r->events = events;
-    size_t zeroed = place_marks(r), size = (size_t)r->lowered->row_places * WORD;
+    size_t zeroed = place_marks(r), size = (size_t)r->program->row_places * WORD;
     WF_TRY(place_columns(r, rows, zeroed, err));
     out[0] = wf_gpu_buffer_argument(r->work.bytes);
     out[1] = wf_gpu_buffer_argument(r->places.bytes);
@@ -177,9 +180,9 @@ wf_status wf_gpu_rows_prepare(wf_gpu_rows *r, int32_t events, wf_rows *rows, wf_
 
 bool wf_gpu_rows_fitted(wf_gpu_rows *r, const uint64_t *totals) {
     bool fitted = true;
-    for (int o = 0; o < r->lowered->module.output_count; o++) {
-        if (r->lowered->rows[o].route != WF_ROWS_APPENDED) continue;
-        uint64_t words = totals[r->lowered->layout.row_counters[o]];
+    for (int o = 0; o < r->module->output_count; o++) {
+        if (r->program->rows[o].route != WF_ROWS_APPENDED) continue;
+        uint64_t words = totals[r->program->layout.row_counters[o]];
         r->spools[o].words_per_event = (double)words / r->events;
         fitted &= words <= places_of(r, o)[WF_SPOOL_ROOM];
     }
@@ -203,8 +206,8 @@ static wf_status deliver(wf_gpu_rows *r, const wf_buffer *from, size_t at, wf_ro
 
 static wf_status collect_columns(wf_gpu_rows *r, int o, const uint64_t *counter, wf_rows *rows,
                                  bool *copying, wf_error *err) {
-    const wf_output *output = &r->lowered->module.outputs[o];
-    rows->count = r->lowered->rows[o].route == WF_ROWS_STORED ? (size_t)r->events : counter[0];
+    const wf_output *output = &r->module->outputs[o];
+    rows->count = r->program->rows[o].route == WF_ROWS_STORED ? (size_t)r->events : counter[0];
     rows->hash = join_pieces(counter + 1);
     for (int f = 0; f < output->field_count; f++) {
         wf_row_array *array = &rows->arrays[f];
@@ -285,7 +288,7 @@ static wf_status launch_order(wf_gpu_rows *r, const wf_spool_guide *guide, size_
 
 static wf_status collect_spool(wf_gpu_rows *r, int o, wf_rows *rows, wf_error *err) {
     const wf_gpu_driver *driver = r->gpu->driver;
-    const wf_output *output = &r->lowered->module.outputs[o];
+    const wf_output *output = &r->module->outputs[o];
     const uint64_t *places = places_of(r, o);
     size_t lists = streams_of(output) - 1, fields = (size_t)output->field_count, end = 0;
     size_t guide_bytes = sizeof(wf_spool_guide) + fields * sizeof(wf_spool_field);
@@ -317,9 +320,9 @@ wf_status wf_gpu_rows_collect(wf_gpu_rows *r, const uint64_t *totals, wf_rows *r
                               wf_error *err) {
     bool copying = false;
     wf_status status = WF_OK;
-    for (int o = 0; o < r->lowered->module.output_count && !status; o++) {
-        wf_row_route route = r->lowered->rows[o].route;
-        const uint64_t *counter = totals + r->lowered->layout.row_counters[o];
+    for (int o = 0; o < r->module->output_count && !status; o++) {
+        wf_row_route route = r->program->rows[o].route;
+        const uint64_t *counter = totals + r->program->layout.row_counters[o];
         if (wf_is_direct(route)) status = collect_columns(r, o, counter, &rows[o], &copying, err);
         if (route == WF_ROWS_APPENDED && *counter) status = collect_spool(r, o, &rows[o], err);
     }

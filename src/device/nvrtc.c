@@ -191,7 +191,21 @@ static wf_status report_failure(const nvrtc_api *api, nvrtc_program program, int
     return WF_EDEVICE;
 }
 
-wf_status wf_nvrtc_compile(const wf_nvrtc *nvrtc, const char *source, wf_text *out, wf_error *err) {
+static int should_stop(void *stop, void *reserved) {
+    (void)reserved;
+    return wf_should_stop(stop);
+}
+
+// Only NVRTC 12.8 and later can be stopped.
+static void heed(const wf_nvrtc *nvrtc, nvrtc_program program, const wf_stop_flags *stop) {
+    int (*set_callback)(nvrtc_program, int (*)(void *, void *), void *);
+    wf_library_symbol symbol = {"nvrtcSetFlowCallback", 0};
+    if (stop && wf_library_bind(nvrtc->path, &symbol, 1, (void *)&set_callback, NULL) == WF_OK)
+        set_callback(program, should_stop, (void *)stop);
+}
+
+wf_status wf_nvrtc_compile(const wf_nvrtc *nvrtc, const char *source, const wf_stop_flags *stop,
+                           wf_text *out, wf_error *err) {
     nvrtc_api api;
     if (wf_library_bind(nvrtc->path, symbols, WF_COUNT_OF(symbols), &api, err)) {
         wf_error_prefix(err, "cannot load NVIDIA's run-time compiler: ");
@@ -222,12 +236,15 @@ wf_status wf_nvrtc_compile(const wf_nvrtc *nvrtc, const char *source, wf_text *o
 
     nvrtc_program program = NULL;
     int result = api.nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL);
+    if (!result) heed(nvrtc, program, stop);
     if (!result) result = api.nvrtcCompileProgram(program, count, options);
     if (!result)
         result = native ? fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN, out)
                         : fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX, out);
     wf_status status =
         result ? report_failure(&api, program, result, err) : wf_text_status(out, err);
+    if (status && wf_should_stop(stop))
+        status = wf_fail(err, WF_ECANCELLED, "the run was cancelled");
     if (program) api.nvrtcDestroyProgram(&program);
     return status;
 }

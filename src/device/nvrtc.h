@@ -3,6 +3,7 @@
 #define WF_DEVICE_NVRTC_H
 
 #include "device/cache.h"
+#include "device/stop.h"
 
 typedef struct wf_nvrtc {
     char path[PATH_MAX];
@@ -17,6 +18,7 @@ wf_status wf_nvrtc_find(wf_nvrtc *, int architecture, int newest, wf_error *err)
 void wf_nvrtc_identify(const wf_nvrtc *, wf_cache_key *);
 
 // Appends a cubin, or PTX if the architecture is newer than the library. Thread-safe.
-wf_status wf_nvrtc_compile(const wf_nvrtc *, const char *source, wf_text *out, wf_error *err);
+wf_status wf_nvrtc_compile(const wf_nvrtc *, const char *source, const wf_stop_flags *,
+                           wf_text *out, wf_error *err);
 
 #endif

@@ -18,6 +18,7 @@
 
 #include "lower/lower.h"
 
+// The cache keeps it as it is, but for its pointers: see device/program_cache.c.
 typedef struct wf_program {
     wf_text source;
     wf_text row_order;    // GPU: the source of wf_order_rows, if any rows are spooled
@@ -25,10 +26,12 @@ typedef struct wf_program {
     wf_layout layout;
     size_t shared_bytes;
     size_t scratch_bytes;
-    size_t record_words;  // GPU: of one block; 0 if there are no records
-    unsigned traits;      // see schedule/space.h
-    int32_t block_events; // GPU: a launch needs at least one block for this many events
-    wf_lowered *lowered;
+    size_t record_words;     // GPU: of one block; 0 if there are no records
+    unsigned traits;         // see schedule/space.h
+    int32_t block_events;    // GPU: a launch needs at least one block for this many events
+    const wf_row_plan *rows; // as in wf_lowered
+    int row_places;
+    wf_lowered *lowered; // NULL in a plan
 } wf_program;
 
 // Only reads the module, which must outlive the program. WF_EDECLINED says why this kernel or
@@ -36,5 +39,8 @@ typedef struct wf_program {
 wf_status wf_program_make(const wf_module *, const wf_target *, const wf_recipe *, wf_program *out,
                           wf_error *err);
 void wf_program_release(wf_program *);
+
+// Appends the source of a wf_prologue_code for the CPU, whose name is wf_main too.
+wf_status wf_prologue_print(const wf_prologue *, wf_text *out, wf_error *err);
 
 #endif

@@ -103,6 +103,8 @@ wf_status wf_program_make(const wf_module *module, const wf_target *target, cons
                           .record_words = (size_t)lowered->record_words,
                           .traits = lowered->traits,
                           .block_events = lowered->block_events,
+                          .rows = lowered->rows,
+                          .row_places = lowered->row_places,
                           .lowered = lowered};
     (cpu ? wf_print_for_cpu
          : wf_print_for_gpu)(&(wf_printer){.lowered = lowered, .out = &program.source});

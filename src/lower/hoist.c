@@ -13,7 +13,6 @@ enum { TOO_MUCH = 1 << 22, MOST_VALUES = 1 << 12 }; // instructions to interpret
 typedef struct callee_notes {
     int64_t work;
     bool checks;
-    wf_function *copy;
 } callee_notes;
 
 typedef struct hoister {
@@ -26,8 +25,7 @@ typedef struct hoister {
         *block; // of the statement in hand; NULL in a callee, whose variables are its own
     bool checks, changed;
 
-    wf_inst **insts; // the copies
-    wf_var **vars;
+    wf_prologue_builder *prologue;
 } hoister;
 
 static bool may_use(const hoister *h, const wf_var *var, bool writes) {
@@ -94,63 +92,11 @@ static void classify(hoister *h, const wf_block *block) {
     }
 }
 
-// ---- Copying: later passes change the code in place, callees that events still use among it.
-
-static wf_var *copy_var(hoister *h, const wf_var *var) {
-    wf_prologue *prologue = &h->lowered->prologue;
-    if (h->vars[var->id]) return h->vars[var->id];
-    wf_var *copy = h->vars[var->id] = WF_NOTES(&h->lowered->module, wf_var, 1);
-    *copy = *var;
-    copy->id = prologue->var_count++;
-    copy->scratch_at = (size_t)prologue->slot_count;
-    if (var->storage <= WF_STORAGE_VALUE) prologue->slot_count += var->array ? var->size : 1;
-    return copy;
-}
-
-static wf_var **copy_vars(hoister *h, wf_var *const *vars, int count) {
-    wf_var **copies = WF_NOTES(&h->lowered->module, wf_var *, count);
-    for (int i = 0; i < count; i++) copies[i] = copy_var(h, vars[i]);
-    return copies;
-}
-
-static void copy_inst(hoister *, const wf_inst *, wf_block *to);
-
-static wf_function *copy_callee(hoister *h, const wf_function *callee) {
-    if (h->callees[callee->id].copy) return h->callees[callee->id].copy;
-    wf_function *copy = h->callees[callee->id].copy = WF_NOTES(&h->lowered->module, wf_function, 1);
-    *copy = *callee;
-    copy->values = copy_vars(h, callee->values, callee->value_count);
-    copy->references = copy_vars(h, callee->references, callee->reference_count);
-    copy->body = (wf_block){0};
-    WF_EACH (inst, &callee->body) copy_inst(h, inst, &copy->body);
-    return copy;
-}
-
-static void copy_inst(hoister *h, const wf_inst *inst, wf_block *to) {
-    wf_inst *copy = h->insts[inst->id] = WF_NOTES(&h->lowered->module, wf_inst, 1);
-    *copy = (wf_inst){inst->op,
-                      inst->type,
-                      h->lowered->prologue.slot_count++,
-                      inst->arg_count,
-                      WF_NOTES(&h->lowered->module, wf_inst *, inst->arg_count),
-                      .bits = inst->bits};
-    for (int i = 0; i < inst->arg_count; i++) copy->args[i] = h->insts[inst->args[i]->id];
-    if (inst->var) copy->var = copy_var(h, inst->var);
-    if (inst->op == WF_OP_EXIT) copy->target = h->insts[inst->target->id];
-    if (inst->callee) {
-        copy->callee = copy_callee(h, inst->callee);
-        copy->references = copy_vars(h, inst->references, inst->callee->reference_count);
-    }
-    WF_EACH (inner, &inst->body) copy_inst(h, inner, &copy->body);
-    WF_EACH (inner, &inst->otherwise) copy_inst(h, inner, &copy->otherwise);
-    wf_block_append(to, copy);
-}
-
 // ---- Moving
 
-static wf_inst *build_outcome(hoister *h, wf_builder *b, const wf_inst *statement, wf_type type) {
+static wf_inst *build_outcome(wf_builder *b, int word, wf_type type) {
     wf_var *var = wf_new_var(b->module, "fixed", WF_STORAGE_CONSTANT, type);
-    var->index = h->insts[statement->id]->id;
+    var->index = word;
     return wf_build_load(b, var, NULL);
 }
 
@@ -164,16 +110,16 @@ static void move_fixed(hoister *h, wf_block *block) {
             wf_block_append(block, inst);
             continue;
         }
-        copy_inst(h, inst, &h->lowered->prologue.statements);
+        int word = wf_prologue_add(h->prologue, inst);
+        h->block = NULL;
+        h->checks = false;
+        h->lowered->prologue.work += work_of(h, inst);
         if (inst->op == WF_OP_CONST || (inst->var && inst->var->storage > WF_STORAGE_STATE)) {
             wf_block_append(block, inst); // it is as quick as its outcome would be
         } else if (wf_yields_value(inst)) {
-            inst->replacement = build_outcome(h, &b, inst, inst->type);
-        } else {
-            h->block = NULL;
-            h->checks = false;
-            work_of(h, inst);
-            if (h->checks) wf_build_check(&b, build_outcome(h, &b, inst, WF_BOOL));
+            inst->replacement = build_outcome(&b, word, inst->type);
+        } else if (h->checks) {
+            wf_build_check(&b, build_outcome(&b, word, WF_BOOL));
         }
     }
 }
@@ -191,8 +137,7 @@ void wf_hoist(wf_lowered *lowered) {
                  .unfixed = WF_NOTES(module, bool, module->var_count),
                  .homes = WF_NOTES(module, const wf_block *, module->var_count),
                  .callees = WF_NOTES(module, callee_notes, module->function_count),
-                 .insts = WF_NOTES(module, wf_inst *, module->inst_count),
-                 .vars = WF_NOTES(module, wf_var *, module->var_count)};
+                 .prologue = wf_prologue_start(&lowered->prologue, module)};
     WF_EACH_FUNCTION (function, module) {
         if (function == module->event) continue;
         h.checks = false;

@@ -155,8 +155,4 @@ bool wf_has_route(const wf_lowered *, wf_row_route);
 // bytes.
 wf_status wf_lowered_pack(const wf_lowered *, const wf_bindings *, wf_text *out, wf_error *err);
 
-// Brings packed data up to date with the seed and the parameters.
-wf_status wf_lowered_pack_params(const wf_lowered *, const wf_bindings *, char *data,
-                                 wf_error *err);
-
 #endif

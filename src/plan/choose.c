@@ -17,32 +17,12 @@ static wf_recipe recipe_of(const wf_plan_order *order, const wf_schedule *schedu
                        .longest = WF_SHORTEST_LONGEST << order->size};
 }
 
-// The cache knows code by its source, which takes milliseconds to generate: more than a small job
-// does. So each plan for the CPU leaves a note under a key that is quick to make, and a plan
-// without one is not looked for. A note that is lost or stale costs only time.
 static wf_status follow(const wf_plan_order *order, const wf_schedule *schedule,
                         wf_compile_mode mode, wf_plan_slot *out, wf_error *err) {
-    const wf_plan_cache *plans = order->cache;
+    const wf_plan_cache *cache = order->cache;
     wf_recipe recipe = recipe_of(order, schedule);
     out->schedule = *schedule;
-    if (strcmp(plans->name, "cpu") != 0)
-        return wf_plan_make(plans->device, plans->module, &recipe, mode, &out->ready.plan, err);
-    wf_cache cache;
-    wf_cache_locate(&cache);
-    wf_cache_key key = {0};
-    wf_cache_key_add_string(&key, "note " WF_VERSION);
-    wf_cache_key_add(&key, plans->module->fingerprint, sizeof plans->module->fingerprint);
-    wf_cache_key_add(&key, schedule, sizeof *schedule);
-    wf_cache_key_add(&key, &recipe.max_steps, sizeof recipe.max_steps);
-    wf_cache_key_add(&key, &recipe.longest, sizeof recipe.longest);
-    wf_text note = {0};
-    bool noted = wf_cache_load(&cache, key, &note);
-    wf_text_release(&note);
-
-    if (!noted && mode == WF_ONLY_IF_CACHED) return WF_OK;
-    WF_TRY(wf_plan_make(plans->device, plans->module, &recipe, mode, &out->ready.plan, err));
-    if (!noted) wf_cache_store(&cache, key, "", 0);
-    return WF_OK;
+    return wf_plan_make(cache->device, cache->module, &recipe, mode, &out->ready.plan, err);
 }
 
 // Nothing is cheaper than code for the usual rules that is in the cache already.

@@ -4,14 +4,19 @@
 #include <string.h>
 
 #include "plan/slots.h"
+#include "plan/wisdom.h"
 
 // How long a job must be, as far as can be told, to deserve a cheap plan and the best one.
 static const double seconds_for_cheap = 0.03, seconds_for_best = 0.05;
+static const double finishing_seconds = 3;
 
 static wf_status open_device(wf_plan_cache *cache, const char *name, wf_error *err) {
     if (cache->placement->holder) cache->device = wf_device_retain(cache->placement->holder);
     if (!cache->device) WF_TRY(wf_device_open(name, &cache->device, err));
-    wf_device_heed(cache->device, cache->placement->cancelled);
+    // A holder outlives the cache, and compiles nothing in the background.
+    wf_device_heed(cache->device,
+                   (wf_stop_flags){cache->placement->cancelled,
+                                   cache->placement->holder ? NULL : &cache->closing});
     return WF_OK;
 }
 
@@ -35,8 +40,25 @@ static void release_slot(wf_plan_slot *slot) {
     free(slot->why);
 }
 
+// The job does not need the plan that is being made, so it leaves at once. But a job that keeps
+// coming back would then never get its code, so now and then one gives the compiler a little time.
+static void let_compiler_finish(wf_plan_cache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    bool is_busy = cache->background.slot;
+    pthread_mutex_unlock(&cache->lock);
+    unsigned before = is_busy ? wf_wisdom_count_unfinished(cache->name, cache->module) : 0;
+    if (!before || (before & (before - 1))) return;
+    double deadline = wf_now() + finishing_seconds;
+    pthread_mutex_lock(&cache->lock);
+    while (cache->background.slot && wf_now() < deadline)
+        wf_wait_until(&cache->changed, &cache->lock, deadline);
+    pthread_mutex_unlock(&cache->lock);
+}
+
 double wf_plan_cache_close(wf_plan_cache *cache) {
     if (!cache) return 0;
+    let_compiler_finish(cache);
+    cache->closing = true;
     if (cache->background.has_thread) pthread_join(cache->background.thread, NULL);
     wf_online_tuner_free(cache->tuner);
     double start = wf_now(), opening = cache->opening_seconds;

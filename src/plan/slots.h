@@ -35,6 +35,7 @@ struct wf_plan_cache {
     const wf_module *module;
     const wf_placement *placement;
     pthread_cond_t *bell;
+    atomic_bool closing; // stops its compilers
 
     pthread_mutex_t lock; // guards the rest, and the tuner
     pthread_cond_t changed;

@@ -1,6 +1,8 @@
 // wisdom.c: keeps each winner in the compile cache, as the text of its schedule.
 #include "plan/wisdom.h"
 
+#include <string.h>
+
 enum { BITS_IN_CLASS = 4, LAST_CLASS = 7, DEFAULTS = -1 };
 
 static int class_of(uint64_t events) {
@@ -59,4 +61,20 @@ void wf_wisdom_store_default(const wf_device *device, const wf_module *module,
 
 bool wf_wisdom_recall_default(const wf_device *device, const wf_module *module, wf_schedule *out) {
     return recall(device, module, DEFAULTS, out);
+}
+
+unsigned wf_wisdom_count_unfinished(const char *device, const wf_module *module) {
+    wf_cache cache;
+    wf_cache_locate(&cache);
+    wf_cache_key key = {0};
+    wf_cache_key_add_string(&key, "unfinished " WF_VERSION);
+    wf_cache_key_add_string(&key, device);
+    wf_cache_key_add(&key, module->fingerprint, sizeof module->fingerprint);
+    wf_text text = {0};
+    unsigned count = 0;
+    if (wf_cache_load(&cache, key, &text) && text.size == sizeof count)
+        memcpy(&count, text.data, sizeof count);
+    wf_text_release(&text);
+    wf_cache_store(&cache, key, &(unsigned){count + 1}, sizeof count);
+    return count;
 }

@@ -18,4 +18,8 @@ bool wf_wisdom_recall(const wf_device *, const wf_module *, uint64_t events, wf_
 void wf_wisdom_store_default(const wf_device *, const wf_module *, const wf_schedule *);
 bool wf_wisdom_recall_default(const wf_device *, const wf_module *, wf_schedule *out);
 
+// Notes that a job has ended while its code for a device was being compiled. Returns how many have
+// before.
+unsigned wf_wisdom_count_unfinished(const char *device, const wf_module *);
+
 #endif

@@ -24,7 +24,7 @@ int main(int argc, char **argv) {
     }
     wf_text source = {0}, cubin = {0};
     wf_status status = wf_file_read(argv[1], 1 << 28, &source, &err);
-    if (!status) status = wf_nvrtc_compile(&nvrtc, source.data, &cubin, &err);
+    if (!status) status = wf_nvrtc_compile(&nvrtc, source.data, NULL, &cubin, &err);
     if (!status && argc == 3) status = wf_file_replace(argv[2], cubin.data, cubin.size, &err);
     if (status) fprintf(stderr, "%s\n", err.message);
     wf_text_release(&source);
