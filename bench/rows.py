@@ -118,15 +118,12 @@ def on_gpu() -> None:
         race(name, f"A {name} of 2^26 floats", {"Warpfold": ours, "cupy": theirs}, 10, calls=5)
 
     toy, events = warpfold.Kernel.from_file(TOY), 4_000_000
-    devices = {"GPU": ("cuda", 0), "one core": ("cpu", 1), "all cores": ("cpu", 0)}
-    best = {
-        name: min(timed(toy, n=events, device=device, threads=threads) for _ in range(4))
-        for name, (device, threads) in devices.items()
-    }
-    print("toy.wf to rows on the host, in ns an event")
-    for name, seconds in best.items():
-        print(f"  {name:28}{1e9 * seconds / events:9.1f}")
-    report.race("toy, one core", best["GPU"] / events, best["one core"] / events)
+    on_gpu = min(timed(toy, n=events, device="cuda") for _ in range(5)) / events
+    few = events // 10
+    on_core = min(timed(toy, n=few, device="cpu", threads=1) for _ in range(4)) / few
+    assert toy.run(n=few, device="cuda") == toy.run(n=few, device="cpu")
+    print(f"toy.wf to the host: {1e9 * on_gpu:.1f} ns an event, and {1e9 * on_core:.0f} on a core")
+    report.race("toy, one core", on_gpu, on_core)
 
 
 def timed(kernel: warpfold.Kernel, **options: Any) -> float:

@@ -40,72 +40,66 @@ static int find_digits(uint64_t mantissa, int exponent, int precision, uint64_t 
     uint64_t least = (uint64_t)((below + odd - 1) >> shift) + 1;
     uint64_t most = (uint64_t)((exact + quarter * 2 - odd) >> shift);
 
-    uint64_t unit = 1;
-    for (; (least + 9) / 10 <= most / 10; unit *= 10, scale--) {
-        least = (least + 9) / 10;
-        most /= 10;
+    // Whether the last two digits can go is a toss-up, so they take no branch. Few more can.
+    uint64_t unit = 1, whole = (uint64_t)(exact >> shift);
+    for (int round = 0;; round++) {
+        bool drops = (least + 9) / 10 <= most / 10;
+        if (round >= 2 && !drops) break;
+        uint64_t kept = (uint64_t)drops - 1;
+        least = (least & kept) | ((least + 9) / 10 & ~kept);
+        most = (most & kept) | (most / 10 & ~kept);
+        whole = (whole & kept) | (whole / 10 & ~kept);
+        unit *= 1 + 9 * (uint64_t)drops;
+        scale -= drops;
     }
-    *digits = (uint64_t)(exact >> shift) / unit;
+    *digits = whole;
     wide step = (wide)unit << shift, rest = exact - *digits * step;
     *digits += 2 * rest + (*digits & 1) > step;
     *digits = *digits < least ? least : *digits > most ? most : *digits;
     return -scale;
 }
 
-// Eight digits at once: each step halves the digits in each lane of a word.
-static void put_eight(char *to, uint64_t value) {
+enum { EIGHT_DIGITS = 100000000 };
+
+// The text of eight digits, in a word. Each step halves the digits in each of its lanes.
+static inline uint64_t eight_digits(uint64_t value) {
     uint64_t fours = value / 10000 | value % 10000 << 32;
     uint64_t upper = fours * 10486 >> 20 & 0x7f0000007f, twos = upper | (fours - 100 * upper) << 16;
     uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-    uint64_t text = (tens | (twos - 10 * tens) << 8) + 0x3030303030303030;
-    memcpy(to, &text, sizeof text);
+    return (tens | (twos - 10 * tens) << 8) + 0x3030303030303030;
 }
 
-enum { MOST_DIGITS = 24 }; // copies have this size, whatever they need
-
-static int count_digits(uint64_t value) {
+static inline int count_digits(uint64_t value) {
     int guess = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
     return guess + ((value | 1) >= power_of_ten(guess));
 }
 
-// Fills the first half of `room` with digits, and returns where the value's own start.
-static const char *spell_digits(uint64_t value, int count, char room[2 * MOST_DIGITS]) {
-    const uint64_t eight = 100000000;
-    if (count > 8) {
-        put_eight(room, value / eight / eight);
-        put_eight(room + 8, value / eight % eight);
-    }
-    put_eight(room + 16, value % eight);
-    return room + MOST_DIGITS - count;
-}
-
 char *wf_spell_integer(char *to, uint64_t value) {
-    char room[2 * MOST_DIGITS] = "";
-    int count = count_digits(value);
-    memcpy(to, spell_digits(value, count, room), MOST_DIGITS);
+    int count = value < EIGHT_DIGITS ? count_digits(value) : 8;
+    if (value >= EIGHT_DIGITS) to = wf_spell_integer(to, value / EIGHT_DIGITS);
+    uint64_t text = eight_digits(value % EIGHT_DIGITS) >> 8 * (8 - count);
+    memcpy(to, &text, sizeof text);
     return to + count;
 }
 
+// The digits, filled up to 17 with zeros, stay in registers: to load what was just stored is slow.
 static char *spell(uint64_t digits, int power, int least_precision, char *out) {
-    char room[3 * MOST_DIGITS] = "";
     int count = count_digits(digits), leading = power + count - 1; // the first digit's power of ten
-    const char *text = spell_digits(digits, count, room);
+    uint64_t filled = digits * power_of_ten(17 - count), upper = filled / EIGHT_DIGITS;
+    wide rest = eight_digits(upper % EIGHT_DIGITS) | (wide)eight_digits(filled % EIGHT_DIGITS)
+                                                         << 64;
     bool scientific = leading < -4 || (leading >= least_precision && leading >= count);
-    if (leading < 0 && !scientific) {
-        memcpy(out, (char[]){'0', '.', '0', '0', '0'}, 5);
-        memcpy(out + 1 - leading, text, MOST_DIGITS);
-        return out + 1 - leading + count;
-    }
     int whole = scientific ? 1 : leading + 1; // the digits before the point
-    memcpy(out, text, MOST_DIGITS);
-    if (whole >= count) {
-        memset(out + count, '0', MOST_DIGITS);
-        out += whole;
-    } else {
-        out[whole] = '.';
-        memcpy(out + whole + 1, text + whole, MOST_DIGITS);
-        out += count + 1;
-    }
+    memcpy(out, (char[]){'0', '.', '0', '0', '0'}, 5);
+    out += whole > 0 ? 0 : 2 - whole;
+    *out = (char)('0' + upper / EIGHT_DIGITS);
+    memcpy(out + 1, &rest, sizeof rest);
+    int point =
+        whole > 0 ? whole : count; // beyond the end, if it has been written or is not needed
+    rest >>= 8 * (point - 1) % 128;
+    out[point] = '.';
+    memcpy(out + point + 1, &rest, sizeof rest);
+    out += point < count ? count + 1 : point;
     if (!scientific) return out;
     int size = leading < 0 ? -leading : leading;
     memcpy(out, (char[]){'e', leading < 0 ? '-' : '+', '0' + size / 10, '0' + size % 10}, 4);

@@ -30,6 +30,7 @@ static void print_outputs(wf_printer *p, const char *name, bool stored) {
 
 // As X(output, an unsigned type of its size, its word in the row, field, index, the field's width).
 static void print_values(wf_printer *p, int o, const wf_output *output) {
+    wf_text_printf(p->out, "#define WF_ROW_WORDS%d %zu\n", o, wf_row_words(output));
     wf_text_printf(p->out, "#define WF_ROW_VALUES%d(X)", o);
     for (int f = 0, word = 2; f < output->field_count; f++) {
         const wf_shape *shape = &output->fields[f].shape;
@@ -57,8 +58,8 @@ static void print_lists(wf_printer *p, int o, const wf_output *output) {
 void wf_print_rows(wf_printer *p) {
     const wf_lowered *lowered = p->lowered;
     print_outputs(p, "DIRECT", true);
-    if (!lowered->row_places) return;
     print_outputs(p, "COMPACTED", false);
+    if (!lowered->row_places) return;
     print_hash_constants(p);
     for (int o = 0; o < lowered->module.output_count; o++) {
         const wf_row_plan *plan = &lowered->rows[o];

@@ -14,6 +14,7 @@
         __builtin_prefetch((const void *)((u64)wf_stream(T, t, input) + 2048 + line));
 
 #define WF_CLOSE_SLOT(kind, channel) wf_close_##kind##_slot(t, wf_channel_of(t, channel));
+#define WF_EMPTY_QUEUE(output) wf_empty_queue##output(t);
 #define WF_CLOSE_ROWS(output) wf_close_rows(&t->rows##output, frame->rows + output);
 #define WF_CLOSE_TILE(kind, channel) wf_close_##kind##_tile(wf_channel_of(t, channel));
 
@@ -159,5 +160,6 @@ void wf_main(wf_frame *frame) {
     wf_run_events(t);
     WF_SLOTS(WF_CLOSE_SLOT)
     WF_TILES(WF_CLOSE_TILE)
+    WF_COMPACTED_ROWS(WF_EMPTY_QUEUE)
     WF_DIRECT_ROWS(WF_CLOSE_ROWS)
 }

@@ -71,9 +71,42 @@ WF_INLINE vu64 wf_compress_words(vu64 word, vbit mask) {
 #define WF_COMPACT_VALUE(output, T, word, array, index, width) \
     wf_compact_lanes(T, wf_next_value(output, T, array, index, width), width, row[word], active)
 
-#define wf_put_row(PUT, t, output, row, words, mask) \
-    const vbit active = mask;                        \
-    const u64 first = t->rows##output.count;         \
-    WF_ROW_VALUES##output(PUT) wf_count_rows(&t->rows##output, row, words, active)
-#define wf_store_row(...) wf_put_row(WF_STORE_VALUE, __VA_ARGS__)
-#define wf_compact_row(...) wf_put_row(WF_COMPACT_VALUE, __VA_ARGS__)
+#define WF_QUEUE_VALUE(output, T, word, ...)                                                    \
+    wf_compact_lanes(u64, t->unhashed##output[(word)-1] + t->rows##output.queued, 1, row[word], \
+                     active)
+
+#define wf_store_row(t, output, row, words, mask) \
+    const vbit active = mask;                     \
+    const u64 first = t->rows##output.count;      \
+    WF_ROW_VALUES##output(WF_STORE_VALUE);        \
+    wf_count_rows(&t->rows##output, row, words, active)
+
+// Lanes without a row would be hashed for nothing, so rows queue up for that: a line of their
+// events, and one for each value.
+#define wf_compact_row(t, output, row, words, mask)                                            \
+    const vbit active = mask;                                                                  \
+    const u64 first = t->rows##output.count + t->rows##output.queued;                          \
+    WF_ROW_VALUES##output(WF_COMPACT_VALUE);                                                   \
+    WF_ROW_VALUES##output(WF_QUEUE_VALUE);                                                     \
+    wf_compact_lanes(u64, t->unhashed##output[0] + t->rows##output.queued, 1, row[0], active); \
+    t->rows##output.queued += wf_lane_count(active);                                           \
+    if (t->rows##output.queued >= WF_HASH_QUEUE) wf_empty_queue##output(t)
+
+WF_INLINE void wf_hash_queue(wf_row_sums *sums, u64 (*lines)[WF_HASH_QUEUE + 2 * WF_LANES],
+                             vu64 *row, i32 words) {
+    for (i64 at = 0; at < (i64)sums->queued; at += WF_LANES) {
+        _Pragma("GCC unroll 8") for (i32 i = 1; i < words; i++)
+            __builtin_memcpy(row + (i > 1 ? i : 0), lines[i - 1] + at, sizeof *row);
+        row[1] = wf_splat(u64, 0);
+        wf_count_rows(sums, row, words,
+                      wf_lt(i64, wf_lane_numbers(i64), wf_splat(i64, (i64)sums->queued - at)));
+    }
+    sums->queued = 0;
+}
+
+#define WF_QUEUE_EMPTIER(output)                                                         \
+    WF_OUTLINE void wf_empty_queue##output(wf_thread *t) {                               \
+        vu64 row[WF_ROW_WORDS##output];                                                  \
+        wf_hash_queue(&t->rows##output, t->unhashed##output, row, WF_ROW_WORDS##output); \
+    }
+WF_COMPACTED_ROWS(WF_QUEUE_EMPTIER)

@@ -30,8 +30,11 @@ typedef struct wf_base {
 // What is known of an output's rows so far: see cpu_rows.h.
 typedef struct wf_row_sums {
     vu64 low, upper, high;
-    u64 count;
+    u64 count, queued;
 } wf_row_sums;
+#define WF_HASH_QUEUE 64
+#define WF_UNHASHED(output) \
+    u64 unhashed##output[WF_ROW_WORDS##output - 1][WF_HASH_QUEUE + 2 * WF_LANES];
 #define WF_ROW_SUMS(output) wf_row_sums rows##output;
 
 typedef struct wf_thread {
@@ -43,6 +46,7 @@ typedef struct wf_thread {
     u64 counters[WF_COUNTERS];
     wf_window windows[WF_WINDOWS];
     WF_DIRECT_ROWS(WF_ROW_SUMS)
+    WF_COMPACTED_ROWS(WF_UNHASHED)
     wf_stash stash;
     wf_base bases[WF_BASES];
     u64 tiles[WF_TILE_WORDS] __attribute__((aligned(64)));
