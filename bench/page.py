@@ -115,6 +115,18 @@ RACES: dict[str, Rows] = {
         ("gpu-python/bound, torch", "The same after `bind`", "`sum().item()`"),
         ("gpu-python/weighted, cupy", "Weighted histogram of 2^28 floats in CuPy", "CuPy"),
     ],
+    "rows": [
+        ("gpu-rows/map, cupy", "`expf(-x * x)` of 2^26 floats, in the GPU's memory", "CuPy"),
+        ("gpu-rows/filter, cupy", "`x[x > 1]` of the same, in order", "CuPy"),
+        ("gpu-rows/toy, one core", "An event of `toy.wf`, from the GPU to the host", "one core"),
+        ("rows/map, numpy", "`2 * x + 1` of 4 million doubles", "numpy"),
+        ("rows/map, polars", "`2 * x + 1` of 4 million doubles", "polars"),
+        ("rows/filter, numpy", "`x[x > 1]` of the same", "numpy"),
+        ("rows/filter, polars", "`x[x > 1]` of the same", "polars"),
+        ("rows/npz, numpy", "2 million rows to `.npz`", "`numpy.savez`"),
+        ("rows/npz, polars", "2 million rows to `.npz`", "polars"),
+        ("rows/csv, polars", "2 million rows to CSV", "polars"),
+    ],
     "tracking": [
         ("propagation/propagation", "Propagation, one core", "ACTS without its cell cache"),
         ("gpu-tracking/propagation", "Propagation on the GPU", "plain CUDA"),

@@ -52,6 +52,7 @@ SUITE = [
         f"cuda nvcc {TRACKS}",
         "bench_tracking_gpu_program",
     ),
+    Benchmark("gpu-rows", 8, "rows.py gpu", "cuda cpu cupy package"),
     Benchmark("gpu-hybrid", 44, "bench_hybrid", "cuda cpu", "bench_hybrid"),
     Benchmark("gpu-auto", 48, "auto.py {warpfold}", "cuda cpu numpy"),
     Benchmark("gpu-study-cuda", 12, STUDY + " --device cuda --budget 5", "cuda numpy"),
@@ -93,6 +94,7 @@ SUITE = [
     Benchmark("skim", 20, "skim.py {warpfold} {zstd}", "cpu root uproot awkward zstd"),
     Benchmark("text", 10, "text.py {warpfold} 1e6", "cpu numpy"),
     Benchmark("columns", 25, "columns.py", "cpu numpy pyarrow polars package"),
+    Benchmark("rows", 10, "rows.py", "cpu numpy polars package"),
     Benchmark("cluster", 16, "cluster.py {build}", "cpu mpi", "bench_messages"),
     Benchmark("python", 25, "package.py cpu small start", "cpu numpy package"),
     Benchmark(

@@ -11,16 +11,16 @@
 
 typedef unsigned __int128 wide;
 
-static uint64_t power_of_ten(int exponent) {
-    static const uint64_t low[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
-    static const uint64_t high[] = {1, 100000000, 10000000000000000};
-    return low[exponent % 8] * high[exponent / 8];
-}
+#define FOUR_POWERS(x, base) x, (x) * (base), (x) * (base) * (base), (x) * (base) * (base) * (base)
+#define EIGHT_POWERS(x, base) \
+    FOUR_POWERS(x, base), FOUR_POWERS((x) * (base) * (base) * (base) * (base), base)
 
-static wide power_of_five(int exponent) {
-    int first = exponent / 2, second = exponent - first;
-    return (wide)(power_of_ten(first) >> first) * (power_of_ten(second) >> second);
-}
+static const uint64_t tens[] = {EIGHT_POWERS(UINT64_C(1), 10),
+                                EIGHT_POWERS(UINT64_C(100000000), 10),
+                                FOUR_POWERS(UINT64_C(10000000000000000), 10)};
+static const wide fives[] = {EIGHT_POWERS((wide)1, 5), EIGHT_POWERS((wide)390625, 5),
+                             EIGHT_POWERS((wide)152587890625, 5),
+                             EIGHT_POWERS((wide)59604644775390625, 5)};
 
 // Sets *digits and returns the power of ten that they go with.
 static int find_digits(uint64_t mantissa, int exponent, int precision, uint64_t *digits) {
@@ -29,7 +29,7 @@ static int find_digits(uint64_t mantissa, int exponent, int precision, uint64_t 
     int scale = (precision > 24 ? 16 : 8) - ((exponent + precision - 1) * 1233 >> 12);
     if (scale < 0) scale = 0;
     int shift = 2 - exponent - scale;
-    wide quarter = power_of_five(scale); // of the gap to the next value
+    wide quarter = fives[scale]; // of the gap to the next value
     if (shift < 0) quarter <<= -shift;
     if (shift < 0) shift = 0;
 
@@ -40,21 +40,15 @@ static int find_digits(uint64_t mantissa, int exponent, int precision, uint64_t 
     uint64_t least = (uint64_t)((below + odd - 1) >> shift) + 1;
     uint64_t most = (uint64_t)((exact + quarter * 2 - odd) >> shift);
 
-    // Whether the last two digits can go is a toss-up, so they take no branch. Few more can.
-    uint64_t unit = 1, whole = (uint64_t)(exact >> shift);
-    for (int round = 0;; round++) {
-        bool drops = (least + 9) / 10 <= most / 10;
-        if (round >= 2 && !drops) break;
-        uint64_t kept = (uint64_t)drops - 1;
-        least = (least & kept) | ((least + 9) / 10 & ~kept);
-        most = (most & kept) | (most / 10 & ~kept);
-        whole = (whole & kept) | (whole / 10 & ~kept);
-        unit *= 1 + 9 * (uint64_t)drops;
-        scale -= drops;
+    // Twice the value, and whether that has a fraction, are all that rounding needs.
+    uint64_t twice = (uint64_t)(2 * exact >> shift), inexact = 2 * exact << 1 << (127 - shift) != 0;
+    uint64_t unit = 1, whole = twice / 2;
+    for (; (least + 9) / 10 <= most / 10; unit *= 10, scale--) {
+        least = (least + 9) / 10;
+        most /= 10;
+        whole /= 10;
     }
-    *digits = whole;
-    wide step = (wide)unit << shift, rest = exact - *digits * step;
-    *digits += 2 * rest + (*digits & 1) > step;
+    *digits = whole + (twice - 2 * whole * unit + (inexact | (whole & 1)) > unit);
     *digits = *digits < least ? least : *digits > most ? most : *digits;
     return -scale;
 }
@@ -65,13 +59,13 @@ enum { EIGHT_DIGITS = 100000000 };
 static inline uint64_t eight_digits(uint64_t value) {
     uint64_t fours = value / 10000 | value % 10000 << 32;
     uint64_t upper = fours * 10486 >> 20 & 0x7f0000007f, twos = upper | (fours - 100 * upper) << 16;
-    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-    return (tens | (twos - 10 * tens) << 8) + 0x3030303030303030;
+    uint64_t first = twos * 103 >> 10 & 0x000f000f000f000f;
+    return (first | (twos - 10 * first) << 8) + 0x3030303030303030;
 }
 
 static inline int count_digits(uint64_t value) {
     int guess = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
-    return guess + ((value | 1) >= power_of_ten(guess));
+    return guess + ((value | 1) >= tens[guess]);
 }
 
 char *wf_spell_integer(char *to, uint64_t value) {
@@ -85,7 +79,7 @@ char *wf_spell_integer(char *to, uint64_t value) {
 // The digits, filled up to 17 with zeros, stay in registers: to load what was just stored is slow.
 static char *spell(uint64_t digits, int power, int least_precision, char *out) {
     int count = count_digits(digits), leading = power + count - 1; // the first digit's power of ten
-    uint64_t filled = digits * power_of_ten(17 - count), upper = filled / EIGHT_DIGITS;
+    uint64_t filled = digits * tens[17 - count], upper = filled / EIGHT_DIGITS;
     wide rest = eight_digits(upper % EIGHT_DIGITS) | (wide)eight_digits(filled % EIGHT_DIGITS)
                                                          << 64;
     bool scientific = leading < -4 || (leading >= least_precision && leading >= count);

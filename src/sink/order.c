@@ -5,7 +5,7 @@
 #include "sink/sink.h"
 
 enum { FIRST_EVENTS = 1 << 10 }; // until it is known how many rows they make
-enum { CHUNK_BYTES = 4 << 20, GPU_CHUNK_BYTES = 32 << 20, RESIDENT_CHUNK_BYTES = 1 << 30 };
+enum { CHUNK_BYTES = 12 << 20, GPU_CHUNK_BYTES = 32 << 20, RESIDENT_CHUNK_BYTES = 1 << 30 };
 enum { MOST_WAITING_BYTES = 128 << 20 };
 
 typedef struct wf_piece {
@@ -19,7 +19,9 @@ typedef struct wf_piece {
 static uint64_t events_in_chunk(const wf_order *order, size_t event_bytes, bool for_gpu) {
     bool stays = order->sink && order->sink->on_device;
     size_t room = stays ? RESIDENT_CHUNK_BYTES : for_gpu ? GPU_CHUNK_BYTES : CHUNK_BYTES;
-    return 1 + room / (event_bytes > order->bounded_bytes ? event_bytes : order->bounded_bytes);
+    // A core's columns should still be in its cache when they are encoded.
+    size_t bounded = order->bounded_bytes * (room == CHUNK_BYTES ? 8 : 1);
+    return 1 + room / (event_bytes > bounded ? event_bytes : bounded);
 }
 
 void wf_order_open(wf_order *order) {

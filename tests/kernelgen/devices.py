@@ -6,8 +6,10 @@ import re
 import shlex
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass, replace
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from random import Random
 
@@ -167,16 +169,21 @@ class Bench:
         return setting + shlex.join(self.arguments(kernel, REFERENCE if how == ORACLE else how))
 
     def run(self, kernel: Kernel, how: Variant) -> Outcome:
-        done = self.warpfold(self.arguments(kernel, how), how)
+        """A digest does not show where rows were stored, so their files are compared too."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            names = re.findall(r"output rows (\w+)", kernel.text())
+            files = [Path(folder, f"{name}.npz") for name in names]
+            words = [word for path in files for word in ("--rows", f"{path.stem}={path}")]
+            done = self.warpfold(self.arguments(kernel, how) + words, how)
+            columns = [sha256(path.read_bytes()).hexdigest()[:8] for path in files if path.exists()]
         if done.returncode:
             return Outcome(done.returncode, done.stderr)
         result = json.loads(done.stdout)
         workers = {d["name"].partition(":")[0] for d in result["run"]["devices"] if d["events"]}
         if workers != {how.flag.partition(":")[0]}:
             return Outcome(-1, f"the events ran on {workers}\n{done.stderr}")
-        return Outcome(
-            0, f"digest {result['digest']}, hashes {result['outputs']['hashes']['exact']}"
-        )
+        hashes = result["outputs"]["hashes"]["exact"]
+        return Outcome(0, f"digest {result['digest']}, columns {columns}, hashes {hashes}")
 
     def emission(self, kernel: Kernel, how: Variant) -> list[str]:
         path = kernel.write(self.folder)[0]

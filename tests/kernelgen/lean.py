@@ -18,6 +18,14 @@ LEAN_SUPPORT = [
 EXTREMES = [math.nan, math.inf, 0.0, 5e-324, 2.0**-149, 2.0**-126, sys.float_info.max, 2.0**128]
 EXTREMES += [2.0**power for power in (7, 8, 15, 16, 24, 31, 32, 53, 63, 64)]
 
+FIXED_FIELDS = "uint64_t h, {scalar} a[{width}]"
+ROW_ROUTES = {
+    "stored": (FIXED_FIELDS, "fill(stored, h, a);"),
+    "compacted": (FIXED_FIELDS, "if (h % {one_in} == 0) fill(compacted, h, a);"),
+    "either": ("int n", "if (h % {one_in}) fill(either, h); else if (h & 64) fill(either, a[0]);"),
+    "listed": ("{scalar} a[], uint8_t n", "if (h & 3) fill(listed, a, h); fill(listed, a, 1);"),
+}
+
 
 class LeanAuthor(Author):
     def sample(self) -> float:
@@ -89,6 +97,16 @@ class LeanAuthor(Author):
             duties.append(self.read_neighbours)
         return duties or [self.observation]
 
+    def write_rows(self) -> None:
+        """Gives each event's hash to outputs of rows, by some of the routes to their columns."""
+        fills = ""
+        for name, (fields, fill) in self.random.sample(sorted(ROW_ROUTES.items()), 2):
+            scalar, width = self.scalar().name, self.random.choice([1, 1, 1, 2, 9, 30])
+            self.declare(f"output rows {name}({fields.format(scalar=scalar, width=width)});\n")
+            values = f"{scalar} a[{width}] = {{(int8_t)h & 63}};"
+            fills += f" {{ {values} {fill.format(one_in=self.random.choice([2, 3, 50]))} }}"
+        self.kernel.event = f"uint64_t h = simulate(event_number()); fill(hashes, h);{fills}"
+
     def write_lean(self, size: int, events: int) -> Kernel:
         self.world.library_calls = int(self.chance(0.3))
         self.world.carelessness *= 4  # it has fewer guards
@@ -109,6 +127,8 @@ class LeanAuthor(Author):
         for _ in range(self.weighted((8, 0), (1, 1), (1, 2))):
             self.kernel.tree.parts.append(self.function(self.scope, 1))
         self.kernel.tree.parts.append(self.simulate(size))
+        if self.kernel.event == Kernel.event and self.chance(0.3):
+            self.write_rows()
         return self.kernel
 
 

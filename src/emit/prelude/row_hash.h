@@ -24,7 +24,11 @@ WF_INLINE wf_word wf_fold_product(wf_word x, wf_word y) {
     const wf_word first = wf_mul_halves(x >> 32, y) + (lowest >> 32);
     const wf_word second = wf_mul_halves(x, y >> 32) + (first & 0xffffffff);
     const wf_word upper = wf_mul_halves(x >> 32, y >> 32) + (first >> 32) + (second >> 32);
+#if WF_LANES == 8 // one instruction
+    return upper ^ x * y;
+#else
     return upper ^ (second << 32 | (lowest & 0xffffffff));
+#endif
 #endif
 }
 

@@ -54,33 +54,52 @@ static wf_status start(wf_rows_writer *writer, wf_error *err) {
     return status;
 }
 
-static char *put_value(char *to, wf_type type, const void *values, size_t index) {
-    if (type == WF_F64) return wf_spell_real(to, ((const double *)values)[index], false);
-    if (type == WF_F32) return wf_spell_real(to, ((const float *)values)[index], true);
-    wf_scalar value = wf_scalar_load(type, values, index);
-    bool negative = wf_type_is_signed(type) && (int64_t)value < 0;
+// Where the next row has one of its values.
+typedef struct cursor {
+    const uint8_t *at;
+    size_t stride;
+    wf_type type;
+} cursor;
+
+static char *put_signed(char *to, int64_t value) {
     *to = '-';
-    return wf_spell_integer(to + negative, negative ? 0 - value : value);
+    return wf_spell_integer(to + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+static char *put_value(char *to, wf_type type, const void *at) {
+    switch (type) {
+    case WF_F64: return wf_spell_real(to, *(const double *)at, false);
+    case WF_F32: return wf_spell_real(to, *(const float *)at, true);
+    case WF_I32: return put_signed(to, *(const int32_t *)at);
+    case WF_U64: return wf_spell_integer(to, *(const uint64_t *)at);
+    default: return put_signed(to, (int64_t)wf_scalar_load(type, at, 0));
+    }
 }
 
 static wf_status encode(const wf_rows_writer *writer, const wf_rows *rows, wf_text *out,
                         wf_error *err) {
     enum { LONGEST = 25 }; // a value and its comma
     const wf_output *output = writer->output;
-    size_t most = rows->count * (wf_row_head_words(output) - 2) * LONGEST + WF_SPELLING_ROOM;
-    char *start = malloc(most), *to = start;
-    if (!start) return wf_out_of_memory(err);
-    for (size_t row = 0; row < rows->count; row++) {
-        for (int f = 0; f < output->field_count; f++) {
-            const wf_shape *shape = &output->fields[f].shape;
-            size_t width = (size_t)wf_shape_width(shape);
-            for (size_t i = row * width; i < (row + 1) * width; i++) {
-                to = put_value(to, shape->type, wf_row_array_next(&rows->arrays[f]), i);
-                *to++ = ',';
-            }
-        }
-        to[-1] = '\n';
+    size_t values = wf_row_head_words(output) - 2;
+    cursor *cursors = calloc(values, sizeof *cursors), *end = cursors;
+    char *start = cursors ? malloc(rows->count * values * LONGEST + WF_SPELLING_ROOM) : NULL,
+         *to = start;
+    if (!start) {
+        free(cursors);
+        return wf_out_of_memory(err);
     }
+    for (int f = 0; f < output->field_count; f++) {
+        wf_shape shape = output->fields[f].shape;
+        for (size_t at = 0; at < wf_shape_bytes(shape); at += wf_type_size(shape.type))
+            *end++ = (cursor){wf_row_array_next(&rows->arrays[f]) + at, wf_shape_bytes(shape),
+                              shape.type};
+    }
+    for (size_t row = 0; row < rows->count; row++)
+        for (const cursor *c = cursors; c < end; c++) {
+            to = put_value(to, c->type, c->at + row * c->stride);
+            *to++ = c + 1 < end ? ',' : '\n';
+        }
+    free(cursors);
     *to = 0;
     *out = (wf_text){start, (size_t)(to - start), (size_t)(to - start) + 1, false};
     return WF_OK;
