@@ -72,7 +72,7 @@ EXACT = {
     "at most 16384 tables": (16384, lambda n: each("table int a@[];", n) + EVENT),
     "at most 4096 outputs": (4096, lambda n: each("output count a@;", n) + EVENT),
     "a row has at most 4096": (4096, lambda n: f"output rows r(int a[{n}]);" + EVENT),
-    "at most 4 axes": (4, lambda n: histogram(*["integer(0, 1)"] * n)),
+    "at most 8 axes": (8, lambda n: histogram(*["integer(0, 1)"] * n)),
     "an output has at most 67108864 bins": (
         8190,
         lambda n: histogram("integer(0, 8190)", f"integer(0, {n})"),

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "data/column.h"
 
-enum { WF_MAX_AXES = 4, WF_MAX_CELLS = 1 << 26 };
+enum { WF_MAX_AXES = 8, WF_MAX_CELLS = 1 << 26 };
 
 typedef enum wf_axis_kind {
     WF_AXIS_REGULAR,
@@ -21,7 +21,7 @@ typedef struct wf_axis {
     int32_t bins;
     const double *edges;      // bins + 1, strictly rising; NULL for categories
     const char *const *names; // categories only
-    const char *label;        // NULL if there is none
+    const char *label, *name; // each NULL if there is none
 } wf_axis;
 
 // Each makes an axis without a label, or says what is wrong with the arguments (WF_ECOMPILE).
@@ -126,7 +126,7 @@ static inline bool wf_output_takes_weights(wf_output_kind kind) { return wf_kind
 
 bool wf_output_has(const wf_output *, wf_role);
 
-// Whether two outputs are declared alike, labels apart.
+// Whether two outputs are declared alike, apart from the labels and names of their axes.
 bool wf_output_equal(const wf_output *, const wf_output *);
 
 const char *wf_axis_kind_name(wf_axis_kind); // as a kernel spells it

@@ -55,7 +55,8 @@ static side side_of(const view *v, int index, int room) {
               {axis->label, axis->kind == WF_AXIS_LOGARITHMIC,
                .whole = axis->kind == WF_AXIS_INTEGER, .names = axis->names, .count = axis->bins}};
     if (axis->names) return s;
-    if (!axis->label && output->axis_count > 2) s.drawn.label = phrase(v, "axis %d", index + 1);
+    if (!axis->label) s.drawn.label = axis->name;
+    if (!s.drawn.label && output->axis_count > 2) s.drawn.label = phrase(v, "axis %d", index + 1);
     s.edges = WF_NEW(v->arena, double, (size_t)s.groups.count + 1);
     for (int i = 0; i <= s.groups.count; i++)
         s.edges[i] = axis->edges[first_bin(&s, i)] - (s.drawn.whole ? 0.5 : 0);

@@ -96,6 +96,7 @@ wf_status wf_read_output(wf_arena *arena, wf_json json, uint64_t *room, wf_outpu
         wf_status status = read_axis(arena, given, most, axis, err);
         if (status) return status == WF_ECOMPILE ? wf_read_invalid("axes", err) : status;
         axis->label = wf_json_text(wf_json_get(given, "label"));
+        axis->name = wf_json_text(wf_json_get(given, "name"));
         cells *= (uint64_t)wf_axis_slots(axis);
         if (cells > most) return wf_read_invalid("axes", err);
     }

@@ -23,7 +23,7 @@ static bool own_string(wf_arena *arena, const char **string) {
 
 static bool own_axis(wf_arena *arena, wf_axis *axis) {
     size_t bins = (size_t)axis->bins;
-    if (!own_string(arena, &axis->label)) return false;
+    if (!own_string(arena, &axis->label) || !own_string(arena, &axis->name)) return false;
     if (axis->edges && arena->borrowed) return true;
     if (axis->edges) {
         axis->edges = wf_arena_copy(arena, axis->edges, (bins + 1) * sizeof *axis->edges);
@@ -259,6 +259,13 @@ static void hash_extras(wf_hash *hash, const wf_result *result) {
 // What format 2 added. Each is left out where it has the value that format 1 implies.
 static void hash_additions(wf_hash *hash, const wf_result *result) {
     if (result->draws) HASH_WORDS(hash, 'd', result->draws);
+    for (int i = 0; i < result->output_count; i++) {
+        for (int k = 0; k < result->outputs[i].axis_count; k++) {
+            if (!result->outputs[i].axes[k].name) continue;
+            HASH_WORDS(hash, 'a', i, k);
+            wf_hash_string(hash, result->outputs[i].axes[k].name);
+        }
+    }
     for (size_t i = 0; i < result->part_count; i++) {
         const wf_covered_part *part = &result->parts[i];
         if (part->stream_shift || part->identity)

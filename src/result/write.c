@@ -176,6 +176,7 @@ static void put_axis(wf_text *out, const wf_axis *axis) {
         put_double(out, "hi", axis->edges[bins]);
     }
     if (axis->label) put_string(out, "label", axis->label);
+    if (axis->name) put_string(out, "name", axis->name);
     wf_text_put(out, "}");
 }
 

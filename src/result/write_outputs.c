@@ -110,12 +110,15 @@ static void put_axis(wf_text *out, const wf_axis *axis) {
     wf_text_put(out, axis->kind == WF_AXIS_CATEGORY
                          ? ", \"flow\": false"
                          : ", \"underflow\": true, \"overflow\": true, \"circular\": false");
-    if (axis->label) {
-        wf_text_put(out, ", \"metadata\": {\"label\": ");
-        wf_json_string(out, axis->label);
-        wf_text_put(out, "}");
+    if (axis->name) {
+        wf_text_put(out, ", \"metadata\": {\"name\": ");
+        wf_json_string(out, axis->name);
     }
-    wf_text_put(out, "}");
+    if (axis->label) {
+        wf_text_put(out, axis->name ? ", \"label\": " : ", \"metadata\": {\"label\": ");
+        wf_json_string(out, axis->label);
+    }
+    wf_text_put(out, axis->name || axis->label ? "}}" : "}");
 }
 
 static void put_storage(const writer *w) {

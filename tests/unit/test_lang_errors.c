@@ -102,7 +102,7 @@ static const mistake at_file_scope[] = {
     {"_Static_assert(sizeof(int) == 8, \"wide\");", "static assertion failed: wide"},
     {"event_state int x;", "unknown type 'event_state'"},
     {"input pt[];", "'pt' needs a type"},
-    {"typedef struct { int n; } s; input s x;", "an input holds numbers"},
+    {"typedef struct { int n; } s; input s *x;", "an input holds numbers"},
     {"input float x[][];", "only the first dimension"},
     {"input float x from y;", "expected a string"},
     {"param double p[];", "a param needs a fixed size"},
@@ -130,7 +130,7 @@ static const mistake at_file_scope[] = {
     {"output histogram h(regular(0.5, 1, 10));", "must be a whole number"},
     {"output histogram h(edges(1, 3, 2));", "k.wf:1:20: error: "},
     {"output histogram h(integer(0, 1, \"\xe9\"));", "not UTF-8"},
-    {"#define A integer(0, 1)\noutput histogram h(A, A, A, A, A);", "at most 4 axes"},
+    {"#define A integer(0, 1)\noutput histogram h(A, A, A, A, A, A, A, A, A);", "at most 8 axes"},
     {"#define A integer(0, 999)\noutput histogram h(A, A, A);", "at most 67108864 bins"},
 };
 

@@ -61,6 +61,8 @@ struct wf_compiler {
     int instance_count;
     wf_inst **tails; // the lengths that `&a[i]` leaves
     int tail_count;
+    struct wf_collection *collections; // the inputs that are lists of structs
+    int collection_count;
     struct wf_constant_machine *machine; // computes constants
     struct wf_categories *categories;    // by output
 };

@@ -44,6 +44,17 @@ typedef struct wf_struct_type {
     int64_t size, alignment;
 } wf_struct_type;
 
+// An enum is an int that knows its enumerators. A variable, an enumerator and a cast keep that, and
+// arithmetic loses it.
+typedef struct wf_enumeration {
+    const char *name; // its tag, or NULL
+    struct wf_enumerator {
+        const char *name;
+        int32_t value;
+    } * items;
+    int count;
+} wf_enumeration;
+
 // What a declarator declares. The name is NULL where it may be left out.
 typedef struct wf_declared {
     const wf_token *name;
@@ -58,6 +69,7 @@ struct wf_ctype {
     int32_t length;       // of an array; 0 for `[]`, or if it is only known at run time:
     wf_inst *extent;
     wf_struct_type *record;
+    const wf_enumeration *enumeration; // of a number, or NULL
     const wf_declared *parameters;
     int parameter_count;
     bool unspecified; // the parameters are `()`

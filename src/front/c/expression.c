@@ -45,6 +45,7 @@ static wf_value parse_cast(wf_compiler *c) {
     switch (type->kind) {
     case TYPE_VOID: return wf_no_value(open);
     case TYPE_NUMBER:
+        if (type->enumeration) return (wf_value){type, open, .inst = wf_as_number(c, x, WF_I32)};
         return wf_number_value(
             type->number,
             type->number == WF_BOOL ? wf_as_truth(c, x) : wf_as_number(c, x, type->number), open);

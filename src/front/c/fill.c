@@ -23,14 +23,16 @@ typedef struct filling {
 } filling;
 
 static _Noreturn void reject_count(const filling *f, const char *fault) {
-    static const char *const coordinates[WF_MAX_AXES] = {"x", "y", "z", "t"};
+    static const char *const coordinates[WF_MAX_AXES] = {"x", "y", "z", "t", "u", "v", "r", "s"};
     wf_compiler *c = f->c;
     const char *usage = f->name->name->text;
     for (int i = 0; i < f->output.field_count; i++)
         usage = wf_phrase(c, "%s, %s", usage, f->output.fields[i].name);
-    for (int i = 0; i < f->output.axis_count; i++)
-        usage =
-            wf_phrase(c, "%s, %s", usage, f->output.axes[i].names ? "category" : coordinates[i]);
+    for (int i = 0; i < f->output.axis_count; i++) {
+        const wf_axis *axis = &f->output.axes[i];
+        const char *unnamed = axis->names ? "category" : coordinates[i];
+        usage = wf_phrase(c, "%s, %s", usage, axis->name ? axis->name : unnamed);
+    }
     const wf_kind *kind = wf_kind_of(&f->output);
     bool lacks_weight = kind->axes && kind->roles[1] && !f->output.weighted && wf_next_is(c, ',');
     wf_reject(c, c->token->where, "too %s arguments: write fill(%s%s%s)%s", fault, usage,

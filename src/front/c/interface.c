@@ -18,16 +18,20 @@ wf_shape wf_shape_of(wf_compiler *c, wf_declared declared, const char *role) {
     return shape;
 }
 
-static const char *declare(wf_compiler *c, wf_declared declared, wf_storage storage, int index) {
-    const wf_token *name = declared.name;
+void wf_number_declaration(wf_compiler *c, const wf_token *name, wf_var *var, int index) {
     if (index >= MAX_DECLARATIONS)
         wf_reject(c, name->where, "a kernel has at most %d %s", MAX_DECLARATIONS,
-                  storage == WF_STORAGE_INPUT   ? "inputs"
-                  : storage == WF_STORAGE_PARAM ? "params"
-                                                : "tables");
+                  var->storage == WF_STORAGE_INPUT   ? "inputs"
+                  : var->storage == WF_STORAGE_PARAM ? "params"
+                                                     : "tables");
+    var->index = index;
+    var->size = 0;
+}
+
+static const char *declare(wf_compiler *c, wf_declared declared, wf_storage storage, int index) {
+    const wf_token *name = declared.name;
     wf_value object = wf_new_variables(c, name->name->text, declared.type, storage);
-    object.vars[0]->index = index;
-    object.vars[0]->size = 0;
+    wf_number_declaration(c, name, object.vars[0], index);
     wf_declare(c, name->name, name->where, SYMBOL_VALUE, object);
     return wf_arena_copy(&c->module->arena, name->name->text, name->name->size);
 }
@@ -38,41 +42,60 @@ static bool accept_empty_braces(wf_compiler *c) {
     return true;
 }
 
-// The values of an initializer, packed in their own type. A `[]` in *type gets its length.
-static const void *parse_values(wf_compiler *c, const wf_token *name, const wf_ctype **type) {
-    wf_value object = wf_parse_constant_object(c, name->name->text, *type);
-    wf_leaf leaf = wf_leaf_of(object.type, 0);
+const void *wf_pack_leaf(wf_compiler *c, const wf_value *constant, int index) {
+    wf_leaf leaf = wf_leaf_of(constant->type, index);
     void *values = wf_arena_alloc(&c->module->arena, (size_t)leaf.count, wf_type_size(leaf.type));
     for (int32_t i = 0; i < leaf.count; i++)
-        wf_scalar_store(leaf.type, values, (size_t)i, object.vars[0]->values[i]);
-    *type = object.type;
+        wf_scalar_store(leaf.type, values, (size_t)i, constant->vars[index]->values[i]);
     return values;
 }
 
+// The values of an initializer. A `[]` in *type gets its length.
+static const void *parse_values(wf_compiler *c, const wf_token *name, const wf_ctype **type) {
+    wf_value object = wf_parse_constant_object(c, name->name->text, *type);
+    *type = object.type;
+    return wf_pack_leaf(c, &object, 0);
+}
+
 // fallback = "=" (initializer | "{" "}")
-static void parse_fallback(wf_compiler *c, wf_declared declared, wf_input *input) {
+static void parse_fallback(wf_compiler *c, wf_declared declared, wf_input *input,
+                           wf_value *values) {
     if (!wf_accept(c, '=')) return;
     input->optional = true;
     if (input->shape.open && accept_empty_braces(c)) return;
-    input->fallback = parse_values(c, declared.name, &declared.type);
-    if (input->shape.open) input->fallback_length = declared.type->length;
+    *values = wf_parse_constant_object(c, input->name, declared.type);
+    if (input->shape.open) input->fallback_length = values->type->length;
 }
 
 // input = declarator ("from" string ("," string)*)? fallback?
 static void parse_input(wf_compiler *c, wf_declared declared) {
     wf_module *module = c->module;
-    wf_input input = {.shape = wf_shape_of(c, declared, "an input")};
+    const wf_ctype *type = declared.type;
+    const wf_name *name = declared.name->name;
+    bool is_struct = wf_innermost(type)->kind == TYPE_STRUCT;
+    wf_input input = {wf_arena_copy(&module->arena, name->text, name->size),
+                      .shape.open = type->kind == TYPE_ARRAY && !type->length};
+    if (is_struct)
+        wf_require_object(c, type, declared.name->where);
+    else
+        input.shape = wf_shape_of(c, declared, "an input");
     const char **columns = NULL;
-    parse_fallback(c, declared, &input);
+    wf_value fallback = {0};
+    parse_fallback(c, declared, &input, &fallback);
     for (bool more = wf_accept_word(c, "from"); more;) {
         const char *column = wf_parse_label(c);
         WF_PUSH(&module->arena, columns, input.column_count, column);
         more = wf_peek(c)->kind == TOKEN_STRING && wf_accept(c, ',');
     }
-    if (!input.optional) parse_fallback(c, declared, &input);
-    input.name = declare(c, declared, WF_STORAGE_INPUT, module->input_count);
+    if (!input.optional) parse_fallback(c, declared, &input, &fallback);
     if (!columns) WF_PUSH(&module->arena, columns, input.column_count, input.name);
     input.columns = columns;
+    if (is_struct) {
+        wf_declare_collection(c, declared, &input, fallback.vars ? &fallback : NULL);
+        return;
+    }
+    if (fallback.vars) input.fallback = wf_pack_leaf(c, &fallback, 0);
+    declare(c, declared, WF_STORAGE_INPUT, module->input_count);
     WF_PUSH(&module->arena, module->inputs, module->input_count, input);
 }
 

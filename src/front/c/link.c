@@ -136,4 +136,5 @@ void wf_link(wf_compiler *c) {
         survey_block(c, &functions[i]->body, &found);
         sweep_block(&functions[i]->body, found.used);
     }
+    wf_measure_collections(c, functions, count);
 }

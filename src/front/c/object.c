@@ -80,7 +80,9 @@ wf_inst *wf_load_leaf(wf_compiler *c, const wf_value *object, int leaf, wf_inst 
 wf_value wf_read(wf_compiler *c, wf_value value) {
     if (value.type->kind == TYPE_ARRAY) return wf_decay(c, value);
     if (value.type->kind != TYPE_NUMBER || value.inst) return value;
-    return wf_number_value(value.type->number, wf_load_leaf(c, &value, 0, NULL), value.token);
+    const wf_ctype *type =
+        value.type->enumeration ? value.type : wf_number_type(value.type->number);
+    return (wf_value){type, value.token, .inst = wf_load_leaf(c, &value, 0, NULL)};
 }
 
 wf_counted_loop wf_open_count(wf_compiler *c, wf_inst *count) {

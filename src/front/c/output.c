@@ -35,7 +35,7 @@ typedef struct arguments {
     double *numbers;
     const char **names;
     size_t number_count, name_count;
-    const char *label;
+    const char *label, *name;
 } arguments;
 
 // A constant, or all of a const array.
@@ -54,15 +54,47 @@ static void parse_numbers(wf_compiler *c, arguments *given) {
     wf_divert(c, outer);
 }
 
-// axis-arguments = "(" (constant | string) ("," (constant | string))* ("," "label" "=" string)? ")"
+// The enumerators are the categories, and the tag names the axis.
+static void parse_enumeration(wf_compiler *c, arguments *given) {
+    const wf_token *first = c->token;
+    const wf_enumeration *listed = wf_parse_type_name(c)->enumeration;
+    if (!listed || given->name_count)
+        wf_reject(c, first->where, "a category takes strings, or else one enum");
+    for (int i = 0; i < listed->count; i++) {
+        if (listed->items[i].value != i)
+            wf_reject(c, first->where,
+                      "the enum of a category must count up from 0, but %s is %d and not %d",
+                      listed->items[i].name, (int)listed->items[i].value, i);
+        WF_PUSH(&c->arena, given->names, given->name_count, listed->items[i].name);
+    }
+    wf_spend(c, first->where, listed->count);
+    if (listed->name)
+        given->name = wf_arena_copy(&c->module->arena, listed->name, strlen(listed->name));
+}
+
+static bool accept_keyword(wf_compiler *c, const char *word) {
+    return wf_peek(c)->kind == '=' && wf_accept_word(c, word) && wf_accept(c, '=');
+}
+
+// axis-arguments = "(" (constants | strings | type-name) ("," ("label" | "name") "=" string)* ")"
 static arguments parse_axis_arguments(wf_compiler *c, const wf_token *word, wf_axis_kind kind) {
     arguments given = {.word = word, .kind = kind};
     wf_expect(c, '(');
+    bool named = false, enumerated = false;
     for (bool more = true; more && !wf_next_is(c, ')'); more = wf_accept(c, ',')) {
-        if (given.label) wf_reject(c, c->token->where, "the label comes last");
-        bool labelled = wf_peek(c)->kind == '=' && wf_accept_word(c, "label") && wf_accept(c, '=');
-        if (labelled || (kind != WF_AXIS_CATEGORY && wf_next_is(c, TOKEN_STRING))) {
+        if (!named && accept_keyword(c, "name")) {
+            given.name = wf_parse_label(c);
+            named = true;
+        } else if (given.label) {
+            wf_reject(c, c->token->where, "the label comes last");
+        } else if (accept_keyword(c, "label") ||
+                   (kind != WF_AXIS_CATEGORY && wf_next_is(c, TOKEN_STRING))) {
             given.label = wf_parse_label(c);
+        } else if (named || enumerated) {
+            wf_reject_next(c, "')' or a label");
+        } else if (kind == WF_AXIS_CATEGORY && wf_starts_type(c, c->token)) {
+            parse_enumeration(c, &given);
+            enumerated = true;
         } else if (kind == WF_AXIS_CATEGORY) {
             const char *name = wf_parse_label(c);
             WF_PUSH(&c->arena, given.names, given.name_count, name);
@@ -116,6 +148,7 @@ static wf_axis make_axis(wf_compiler *c, const arguments *given) {
     if (status == WF_ENOMEM) longjmp(c->failure, 1);
     if (status) wf_reject(c, given->word->where, "%s", err.message);
     axis.label = given->label;
+    axis.name = given->name;
     return axis;
 }
 
@@ -156,7 +189,12 @@ static void parse_axes(wf_compiler *c, wf_output *output) {
     do {
         if (output->axis_count == WF_MAX_AXES)
             wf_reject(c, c->token->where, "an output has at most %d axes", WF_MAX_AXES);
+        const arguments *axis = &given[output->axis_count];
         given[output->axis_count] = parse_axis(c);
+        for (const arguments *earlier = given; axis->name && earlier < axis; earlier++)
+            if (earlier->name && strcmp(earlier->name, axis->name) == 0)
+                wf_reject(c, axis->word->where,
+                          "two axes are called \"%s\"; give one name = \"...\"", axis->name);
         cells = charge_axis(c, &given[output->axis_count++], cells);
     } while (wf_accept(c, ','));
     c->cells += cells;
@@ -185,7 +223,20 @@ static void parse_fields(wf_compiler *c, wf_output *output) {
     output->fields = fields;
 }
 
-// output = NAME (axes | fields)?
+// The name that results have for it. It must serve as a key of a ROOT file, and in OUTPUT=FILE.
+static void parse_public_name(wf_compiler *c, const wf_token *name, wf_output *output) {
+    if (wf_accept_word(c, "as")) {
+        name = c->token;
+        output->name = wf_parse_label(c);
+        if (!*output->name || strpbrk(output->name, "/;="))
+            wf_reject(c, name->where, "an output's name cannot be empty, or hold / ; or =");
+    }
+    for (int i = 0; i < c->module->output_count; i++)
+        if (strcmp(c->module->outputs[i].name, output->name) == 0)
+            wf_reject(c, name->where, "two outputs are called \"%s\"", output->name);
+}
+
+// output = NAME (axes | fields)? ("as" string)?
 static void parse_output(wf_compiler *c, const wf_ctype *type) {
     wf_module *module = c->module;
     const wf_token *name = wf_expect(c, TOKEN_NAME);
@@ -210,6 +261,7 @@ static void parse_output(wf_compiler *c, const wf_ctype *type) {
     }
     wf_declare(c, name->name, name->where, SYMBOL_VALUE,
                (wf_value){type, .output = module->output_count});
+    parse_public_name(c, name, &output);
     WF_PUSH(&module->arena, module->outputs, module->output_count, output);
 }
 

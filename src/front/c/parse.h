@@ -98,8 +98,15 @@ void wf_compute_deferred(wf_compiler *, wf_symbol *);
 bool wf_starts_interface(const wf_compiler *);
 void wf_parse_interface(wf_compiler *);
 wf_shape wf_shape_of(wf_compiler *, wf_declared, const char *role);
+void wf_number_declaration(wf_compiler *, const wf_token *name, wf_var *, int index);
+const void *wf_pack_leaf(wf_compiler *, const wf_value *constant, int leaf); // in its own type
 const wf_ctype *wf_parse_output_type(wf_compiler *);
 void wf_parse_outputs(wf_compiler *);
+
+// collection.c. `whole` has what the declaration says, and `fallback` its values if there are any.
+void wf_declare_collection(wf_compiler *, wf_declared, const wf_input *whole,
+                           const wf_value *fallback);
+void wf_measure_collections(wf_compiler *, wf_function **functions, int count);
 
 // grid.c
 wf_declared wf_parse_grid_declarator(wf_compiler *, const wf_ctype *, int *rank);

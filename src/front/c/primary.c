@@ -21,7 +21,8 @@ static wf_value parse_name(wf_compiler *c) {
     case SYMBOL_VALUE: break;
     case SYMBOL_DEFERRED: wf_compute_deferred(c, symbol); break;
     case SYMBOL_ENUMERATOR:
-        return wf_number_value(WF_I32, wf_build_int(&c->b, symbol->enumerator), name);
+        return (wf_value){symbol->value.type, name,
+                          .inst = wf_build_int(&c->b, symbol->enumerator)};
     case SYMBOL_INTRINSIC: return wf_parse_intrinsic(c, symbol->intrinsic, name);
     case SYMBOL_TYPE: wf_reject(c, name->where, "'%s' is a type, not a value", name->name->text);
     case SYMBOL_PARAMETER: wf_reject(c, name->where, "'%s' has no value here", name->name->text);

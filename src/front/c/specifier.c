@@ -78,13 +78,15 @@ static const wf_ctype *parse_struct(wf_compiler *c) {
 
 // enum = "enum" (NAME | NAME? "{" NAME ("=" constant)? ("," NAME ("=" constant)?)* ","? "}")
 static const wf_ctype *parse_enum(wf_compiler *c) {
-    const wf_ctype *type = wf_number_type(WF_I32);
     const wf_token *tag = wf_next_is(c, TOKEN_NAME) ? c->token++ : NULL;
-    bool known = find_tag(c, tag, TYPE_NUMBER);
+    const wf_ctype *type = find_tag(c, tag, TYPE_NUMBER);
     if (!wf_accept(c, '{')) {
-        if (tag && !known) wf_reject(c, tag->where, "enum %s is not defined", tag->name->text);
+        if (tag && !type) wf_reject(c, tag->where, "enum %s is not defined", tag->name->text);
         return type;
     }
+    wf_enumeration *listed = WF_NEW(&c->arena, wf_enumeration, 1);
+    listed->name = tag ? tag->name->text : NULL;
+    type = wf_new_type(c, (wf_ctype){TYPE_NUMBER, .number = WF_I32, .enumeration = listed});
     declare_tag(c, tag, type);
     int64_t value = 0;
     do {
@@ -96,6 +98,8 @@ static const wf_ctype *parse_enum(wf_compiler *c) {
         wf_symbol *symbol =
             wf_declare(c, name->name, name->where, SYMBOL_ENUMERATOR, (wf_value){.type = type});
         symbol->enumerator = (int32_t)value++;
+        WF_PUSH(&c->arena, listed->items, listed->count,
+                ((struct wf_enumerator){name->name->text, symbol->enumerator}));
     } while (wf_accept(c, ',') && !wf_next_is(c, '}'));
     wf_expect(c, '}');
     return type;
