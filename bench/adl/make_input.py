@@ -1,6 +1,6 @@
 """Makes a large file for the ADL queries out of a small NanoAOD sample. Needs uproot and awkward.
 
-    make_input.py SAMPLE OUT zlib|zstd|lz4|lzma|rntuple [EVENTS [BASKET_EVENTS]]
+    make_input.py SAMPLE OUT zlib|zstd|lz4|lzma|rntuple [EVENTS [BASKET_EVENTS [SEED]]]
 
 Events are drawn at random, turned about the beam and smeared a little. Each column keeps the
 sample's number of mantissa bits, so that the file compresses as real data do. An RNTuple is
@@ -70,7 +70,7 @@ def main() -> None:
     source, out, codec, *rest = sys.argv[1:]
     lists = [f"{group}_{field}" for group, fields in COLLECTIONS.items() for field in fields]
     sample = uproot.open(source)["Events"].arrays(["MET_pt", "MET_phi", *lists])
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(int(rest[2]) if rest[2:] else 1)
     events = int(float(rest[0])) if rest else 2_000_000
     size = int(rest[1]) if rest[1:] else 10_000
     with uproot.recreate(f"{out}.part", compression=CODECS[codec]) as file:

@@ -4,6 +4,7 @@
 
 #include "api/api.h"
 #include "plan/sample.h"
+#include "source/unpacking.h"
 
 enum {
     BLOCK_BYTES = 1 << 29,   // leaves room in 32-bit offsets for the chunk that overshoots
@@ -29,10 +30,11 @@ void wf_hold_free(wf_hold *hold) {
     free(hold);
 }
 
-static wf_status read_blocks(wf_job *job, const wf_task *task, wf_hold *hold, wf_error *err) {
+static wf_status read_range(wf_job *job, uint64_t begin, uint64_t end, wf_hold *hold,
+                            wf_error *err) {
     wf_event_sample_request request = {.source = job->source,
-                                       .begin = task->begin,
-                                       .end = task->end,
+                                       .begin = begin,
+                                       .end = end,
                                        .most_bytes = BLOCK_BYTES,
                                        .most_seconds = block_seconds};
     while (request.begin < request.end) {
@@ -48,22 +50,34 @@ static wf_status read_blocks(wf_job *job, const wf_task *task, wf_hold *hold, wf
     return WF_OK;
 }
 
-// After a failure the events are still on the host.
-static wf_status move_to_gpu(wf_job *job, const char *name, wf_hold *hold, wf_error *err) {
-    WF_TRY(wf_job_open_holder(job, name, err));
-    wf_kept *moved = calloc((size_t)hold->count + 1, sizeof *moved);
-    wf_status status = moved ? WF_OK : wf_out_of_memory(err);
-    for (int i = 0; i < hold->count && !status; i++)
-        status = wf_kept_copy(&moved[i], job->module->inputs, job->module->input_count,
-                              &hold->blocks[i].chunk, wf_device_space(job->holder), err);
-    free_blocks(status ? moved : hold->blocks, hold->count);
-    if (!status) {
-        hold->blocks = moved;
-        return WF_OK;
+// Reads on a core whatever lies between the blocks that there are.
+static wf_status read_rest(wf_job *job, const wf_task *task, wf_hold *hold, wf_error *err) {
+    uint64_t begin = task->begin;
+    for (int i = 0, count = hold->count; i < count; i++) {
+        const wf_chunk chunk = hold->blocks[i].chunk;
+        WF_TRY(read_range(job, begin, chunk.first_event, hold, err));
+        begin = chunk.first_event + (uint64_t)chunk.events;
     }
-    wf_device_close(job->holder);
-    job->holder = NULL;
-    return status;
+    return read_range(job, begin, task->end, hold, err);
+}
+
+// The device unpacks what it can, and is sent the rest.
+static wf_status fill_gpu(wf_job *job, const wf_task *task, const char *name, wf_hold *hold,
+                          wf_error *err) {
+    WF_TRY(wf_job_open_holder(job, name, err));
+    int threads = job->placement.threads ? job->placement.threads : wf_usable_cores();
+    wf_unpack_to_keep(job->source, job->holder, task->begin, task->end, threads, &job->cancelled,
+                      &hold->blocks, &hold->count);
+    int unpacked = hold->count;
+    WF_TRY(read_rest(job, task, hold, err));
+    for (wf_kept *block = hold->blocks + unpacked; block < hold->blocks + hold->count; block++) {
+        wf_kept on_host = *block;
+        wf_status status = wf_kept_copy(block, on_host.inputs, on_host.input_count, &on_host.chunk,
+                                        wf_device_space(job->holder), err);
+        wf_kept_release(&on_host);
+        WF_TRY(status);
+    }
+    return WF_OK;
 }
 
 // The one CUDA device that is to hold the events, or NULL.
@@ -78,12 +92,19 @@ static const char *choose_gpu(const wf_job *job, const wf_task *task) {
 
 static wf_status fill_hold(wf_job *job, const wf_task *task, const char *gpu, wf_hold *hold,
                            wf_error *err) {
-    WF_TRY(read_blocks(job, task, hold, err));
+    wf_status status = gpu ? fill_gpu(job, task, gpu, hold, err) : WF_OK;
+    if (status) {
+        free_blocks(hold->blocks, hold->count);
+        *hold = (wf_hold){0};
+        wf_device_close(job->holder);
+        job->holder = NULL;
+        if (job->devices || status != WF_EDEVICE) return status; // `auto` makes do with the host
+    }
+    if (!job->holder) WF_TRY(read_rest(job, task, hold, err));
     hold->chunks = calloc((size_t)hold->count + 1, sizeof *hold->chunks);
     if (!hold->chunks) return wf_out_of_memory(err);
-    wf_status status = gpu ? move_to_gpu(job, gpu, hold, err) : WF_OK;
     for (int i = 0; i < hold->count; i++) hold->chunks[i] = hold->blocks[i].chunk;
-    return job->devices ? status : WF_OK; // `auto` makes do with the host
+    return WF_OK;
 }
 
 wf_status wf_job_hold_input(wf_job *job, wf_error *err) {

@@ -10,6 +10,7 @@
 
 enum {
     ALIGNMENT = 32,
+    PIECE_BYTES = 1 << 20, // of pinned memory, which then stays in a core's cache
     LARGEST_STREAM = (1 << 24) - 1,
     LARGEST_LZMA = 2 << 20, // a team takes half a second over that, and all the batch waits for it
     LONGEST_PIECE = 4096,   // of those that can be cut anywhere
@@ -24,8 +25,11 @@ typedef struct counters {
 wf_status wf_gpu_batch_open(wf_gpu_decoders *decoders, uint64_t capacity, wf_gpu_batch *out,
                             wf_error *err) {
     wf_gpu *gpu = wf_gpu_of_decoders(decoders);
-    *out =
-        (wf_gpu_batch){decoders, gpu, {.gpu = gpu}, .done = {.sleeps = true}, .capacity = capacity};
+    *out = (wf_gpu_batch){decoders,
+                          gpu,
+                          {.gpu = gpu, .piece_bytes = PIECE_BYTES},
+                          .done = {.sleeps = true},
+                          .capacity = capacity};
     WF_TRY(gpu->driver->open_stream(gpu, &out->staging.stream, err));
     out->stream = out->staging.stream;
     return gpu->driver->allocate(gpu, capacity, &out->memory, err);

@@ -76,7 +76,7 @@ typedef struct wf_gpu_driver {
                         const void *from, wf_error *);
     wf_status (*download)(wf_gpu *, wf_gpu_stream, wf_gpu_buffer, size_t at, size_t size, void *to,
                           wf_error *);
-    // The same, to an address on the device. NULL where there are no such addresses.
+    // The same, to an address on the device. On OpenCL that is the start of a buffer.
     wf_status (*copy)(wf_gpu *, wf_gpu_stream, wf_gpu_buffer, size_t at, size_t size, void *to,
                       wf_error *);
     wf_status (*zero)(wf_gpu *, wf_gpu_stream, wf_gpu_buffer, size_t at, size_t size, wf_error *);

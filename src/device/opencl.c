@@ -24,7 +24,7 @@ enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
     X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)       \
     X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueFillBuffer)                          \
     X(clEnqueueNDRangeKernel) X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList)       \
-    X(clGetEventInfo) X(clReleaseEvent) X(clCreateSubBuffer)
+    X(clGetEventInfo) X(clReleaseEvent) X(clCreateSubBuffer) X(clEnqueueCopyBuffer)
 // clang-format on
 
 #define AS_POINTER(name) __typeof__(name) *name; // NOLINT: these are declarations
@@ -242,6 +242,11 @@ static wf_status download(wf_gpu *gpu, wf_gpu_stream stream, wf_gpu_buffer buffe
                 NULL);
 }
 
+static wf_status copy(wf_gpu *gpu, wf_gpu_stream stream, wf_gpu_buffer buffer, size_t at,
+                      size_t size, void *to, wf_error *err) {
+    return CALL(gpu, err, clEnqueueCopyBuffer, stream, buffer, to, at, 0, size, 0, NULL, NULL);
+}
+
 static wf_status zero(wf_gpu *gpu, wf_gpu_stream stream, wf_gpu_buffer buffer, size_t at,
                       size_t size, wf_error *err) {
     static const cl_ulong word = 0; // only whole words are ever cleared
@@ -313,6 +318,7 @@ static const wf_gpu_driver driver = {
     .unpin = unpin,
     .upload = upload,
     .download = download,
+    .copy = copy,
     .zero = zero,
     .launch = launch,
     .place = place,

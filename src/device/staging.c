@@ -33,7 +33,7 @@ wf_status wf_staging_borrow(wf_staging *staging, size_t size, uint8_t **out, wf_
     wf_gpu *gpu = staging->gpu;
     const wf_gpu_driver *driver = gpu->driver;
     if (!staging->stream) WF_TRY(driver->open_stream(gpu, &staging->stream, err));
-    if (staging->used + size > WF_STAGING_PIECE_BYTES) {
+    if (staging->used && staging->used + size > staging->sizes[staging->current]) {
         staging->emptied[staging->current].sleeps = true;
         WF_TRY(driver->place(gpu, staging->stream, &staging->emptied[staging->current], err));
         staging->current = (staging->current + 1) % WF_STAGING_PIECES;
@@ -42,8 +42,16 @@ wf_status wf_staging_borrow(wf_staging *staging, size_t size, uint8_t **out, wf_
         if (emptied->handle) WF_TRY(wf_gpu_await(gpu, emptied, err));
     }
     wf_gpu_pinned *piece = &staging->pieces[staging->current];
-    if (!piece->bytes)
-        WF_TRY(driver->pin(gpu, staging->stream, WF_STAGING_PIECE_BYTES, piece, err));
+    size_t *held = &staging->sizes[staging->current];
+    if (!*held || size > *held) {
+        size_t wanted = staging->piece_bytes ? staging->piece_bytes : WF_STAGING_PIECE_BYTES;
+        while (wanted < size) wanted *= 2;
+        driver->unpin(gpu, staging->stream, piece);
+        *piece = (wf_gpu_pinned){0};
+        *held = 0;
+        WF_TRY(driver->pin(gpu, staging->stream, wanted, piece, err));
+        *held = wanted;
+    }
     *out = (uint8_t *)piece->bytes + staging->used;
     return WF_OK;
 }
@@ -64,7 +72,7 @@ wf_status wf_staging_send(wf_staging *staging, const void *bytes, size_t size, w
     for (size_t sent = 0; sent < size;) {
         uint8_t *stage;
         WF_TRY(wf_staging_borrow(staging, 1, &stage, err));
-        size_t room = WF_STAGING_PIECE_BYTES - staging->used;
+        size_t room = staging->sizes[staging->current] - staging->used;
         size_t part = size - sent < room ? size - sent : room;
         double start = wf_now();
         fill((char *)stage, (const char *)bytes + sent, part);

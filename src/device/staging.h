@@ -13,7 +13,9 @@ enum { WF_STAGING_PIECES = 2, WF_STAGING_PIECE_BYTES = 4 << 20 };
 // Start with {.gpu = gpu}. It takes nothing from the driver until it is used.
 typedef struct wf_staging {
     wf_gpu *gpu;
+    size_t piece_bytes; // 0 for the usual; to pin a megabyte takes a millisecond
     wf_gpu_stream stream;
+    size_t sizes[WF_STAGING_PIECES];
     wf_gpu_pinned pieces[WF_STAGING_PIECES];
     wf_gpu_fence emptied[WF_STAGING_PIECES];
     int current;
@@ -27,7 +29,7 @@ typedef struct wf_staging {
 wf_status wf_staging_send(wf_staging *, const void *bytes, size_t size, wf_gpu_buffer, size_t at,
                           wf_error *);
 
-// Lends pinned memory, of no more than a piece, for the caller to fill and then pass on.
+// Lends pinned memory for the caller to fill and then pass on. A piece grows if it has to.
 wf_status wf_staging_borrow(wf_staging *, size_t size, uint8_t **out, wf_error *);
 wf_status wf_staging_pass(wf_staging *, size_t size, wf_gpu_buffer, size_t at, wf_error *);
 

@@ -18,9 +18,9 @@ enum {
 static const double joining_seconds = 0.005; // to open a queue on a GPU, and pin memory for it
 static const double patience = 0.05;         // with a claim that is overdue
 static const double untried_patience = 50;   // with a device's first, whose length no one knows
-static const double longest_batch = 1;       // seconds
-static const double untried_batch = 0.25;    // what a device's first is expected to take
-static const double fetch_rate = 5e9;        // bytes a second from the page cache, on one core
+static const double more_feeders_seconds = 0.25;
+static const double longest_batch = 1; // seconds
+static const double fetch_rate = 5e9;  // bytes a second from the page cache, on one core
 // Bytes a second that one core and all cores are taken to copy, if no probe says otherwise.
 static const double core_copy_rate = 8e9, memory_copy_rate = 24e9;
 
@@ -212,8 +212,18 @@ double wf_balancer_finish(wf_device_load *load, const wf_claim *claim, double no
 
 // ---- Batches
 
-int wf_unpacking_feeders(const wf_device_load *load) {
+int wf_most_unpacking_feeders(const wf_device_load *load) {
     return (int)fmax(1, fmin(load->most_workers, WF_MOST_UNPACKING_FEEDERS));
+}
+
+// Each takes milliseconds to equip, and CUDA runs only 8 streams side by side. So there are more
+// only in a long job, where it is the fetching that takes the time.
+static int unpacking_feeders(const wf_balancer *balancer, const wf_device_load *load) {
+    double rate = rate_of(balancer, load);
+    bool more = rate > 0 && (double)balancer->unclaimed > rate * more_feeders_seconds &&
+                wf_cost_each(&load->fetching) > wf_cost_each(&load->batches) / 2;
+    int wanted = more ? WF_MOST_UNPACKING_FEEDERS : WF_LEAST_UNPACKING_FEEDERS;
+    return (int)fmin(fmax(wanted, load->quota), wf_most_unpacking_feeders(load));
 }
 
 // However small a batch is, it lasts as long as its largest basket. So batches shrink only a little
@@ -225,14 +235,15 @@ uint64_t wf_balancer_batch(const wf_balancer *balancer, const wf_device_load *lo
     for (const wf_device_load *any = balancer->loads; any; any = any->next)
         pending -= (double)any->unpacking;
     if (!balancer->open_ended && others > 0 &&
-        pending < others * (rate > 0 ? load->batch_seconds / 2 : untried_batch))
+        pending < others * (rate > 0 ? load->batch_seconds / 2 : WF_FIRST_BATCH_SECONDS))
         return 0;
     double share = rate > 0                     ? rate / (rate + others)
                    : has_rivals(balancer, load) ? 1.0 / FIRST_BATCHES_SHARE
                                                 : 0.5;
-    double events = fmax(share * pending / wf_unpacking_feeders(load), most / (rate > 0 ? 4 : 8));
-    double each =
-        rate > 0 ? wf_cost_each(&load->batches) : load->pace->foreseen * wf_unpacking_feeders(load);
+    double events =
+        fmax(share * pending / unpacking_feeders(balancer, load), most / (rate > 0 ? 2 : 8));
+    double each = rate > 0 ? wf_cost_each(&load->batches)
+                           : load->pace->foreseen * unpacking_feeders(balancer, load);
     if (each > 0) events = fmin(events, fmax(longest_batch / each, (double)load->pace->granule));
     return (uint64_t)fmax(1, fmin(events, most));
 }
@@ -247,11 +258,13 @@ void wf_balancer_end_batch(wf_device_load *load, uint64_t events, double seconds
 
 static int within(int least, double value, int most) { return (int)fmin(fmax(least, value), most); }
 
-// The cores that a device's feeders keep busy.
+// The cores that a device's feeders keep busy. Those that fetch get room to spare, since a GPU that
+// waits for one loses more than a core could make up. At first they all fetch.
 static double cores_taken(const wf_balancer *balancer, const wf_device_load *fed, double now) {
-    return dependable_rate(balancer, fed, now) *
-           (fed->unpacks ? wf_cost_each(&fed->fetching)
-                         : chores(balancer, fed) + wf_cost_each(&fed->copying));
+    double rate = dependable_rate(balancer, fed, now);
+    if (!fed->unpacks) return rate * (chores(balancer, fed) + wf_cost_each(&fed->copying));
+    if (rate_of(balancer, fed) == 0) return fed->workers;
+    return fmin(fed->workers, 2 * rate * wf_cost_each(&fed->fetching));
 }
 
 // Feeders multiply until they sleep half of the time, and the cores that they need come first: a
@@ -263,7 +276,7 @@ void wf_balancer_staff(wf_balancer *balancer, int busy, double now) {
         if (!fed->is_fed) continue;
         double cores = cores_taken(balancer, fed, now);
         taken += cores;
-        fed->quota = fed->unpacks ? (int)fmin(wf_unpacking_feeders(fed), fed->most_workers)
+        fed->quota = fed->unpacks ? (int)fmin(unpacking_feeders(balancer, fed), fed->most_workers)
                                   : within(fed->quota, ending ? 1 : 1 + ceil(2 * cores),
                                            (int)fmin(fed->most_workers, balancer->cores));
     }

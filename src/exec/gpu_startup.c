@@ -148,7 +148,8 @@ void wf_count_forgone(wf_runner *runner, double seconds) {
 static bool repays(wf_runner *runner, double times, double elapsed, double left) {
     wf_gpu_startup *startup = runner->startup;
     double trust = fmin(1, (startup->forgone + elapsed) / WF_SETTLING_SECONDS);
-    double saved = startup->forgone + trust * gain(runner) * left;
+    if (runner->balancer.packed_bytes > 0) left -= WF_FIRST_BATCH_SECONDS;
+    double saved = startup->forgone + trust * gain(runner) * fmax(left, 0);
     if (trust < least_trust || saved < least_price) return false;
     if (startup->price == 0) startup->price = look_up_price();
     return saved > times * startup->price;
@@ -159,10 +160,11 @@ static bool ready_gpu(wf_runner *runner, wf_device_pool *gpu) {
     pthread_mutex_lock(&runner->lock);
     int size = runner->run->size;
     bool ready = gpu->plan;
+    bool untried = gpu->load.unpacks && gpu->load.workers && gpu->load.batch_seconds == 0;
     pthread_mutex_unlock(&runner->lock);
     if (ready) {
         runner->startup->forgone = 0;
-        return false;
+        return untried;
     }
     const wf_ready_plan *plan = wf_plan_cache_start(gpu->plans, size);
     pthread_mutex_lock(&runner->lock);

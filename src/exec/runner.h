@@ -57,7 +57,7 @@ typedef struct wf_worker {
 typedef struct wf_pool_unpacking {
     pthread_mutex_t setup; // guards the next two
     wf_gpu_decoders *decoders;
-    uint64_t free_memory;  // before any of them took some
+    uint64_t memory;       // that they may take together
     uint64_t declined_end; // cores decode the events before this one
     int refusals;          // in a row
 } wf_pool_unpacking;

@@ -3,40 +3,22 @@
 // A feeder takes a batch of events, fetches it, sleeps while the device unpacks it, and claims it
 // whole. It has one batch at a time, so the stages overlap because there are several feeders. What
 // the device declines becomes pending again, and is then decoded by a core.
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "emit/arguments.h"
 #include "exec/runner.h"
+#include "source/unpacking.h"
 
-enum {
-    LEAST_JOB_BYTES = 64 << 20, // unpacked; less is over before a batch would be
-    LEAST_CAPACITY = 16 << 20,
-    MOST_CAPACITY = 1 << 30,
-    FREE_MEMORY_SHARE = 4,
-    MOST_BACKING_OFF = 6,
-};
-
-static const uint64_t most_memory = UINT64_C(8) << 30; // for all of a device's feeders
-static const double filling = 0.75;                    // of a batch's memory, by the estimate
-
-static bool is_set(const char *choice) {
-    const char *value = getenv("WARPFOLD_UNPACK");
-    return value && strcmp(value, choice) == 0;
-}
+enum { LEAST_CAPACITY = 16 << 20, MOST_BACKING_OFF = 6 };
 
 // Rows are written in order, so one large batch would keep all the other workers waiting.
 void wf_weigh_input(wf_runner *runner) {
     wf_run *run = runner->run;
     const wf_task *task = run->task;
-    bool forced = is_set("device");
+    bool forced = wf_must_unpack();
     wf_event_weight weight;
     run->is_weighed = true;
-    if (!task->source || task->begin == task->end || runner->placement.holder || is_set("cores") ||
+    if (!task->source || runner->placement.holder ||
         (!forced && wf_has_chunk_outputs(runner->module)) ||
-        wf_source_weigh(task->source, task->begin, &weight) ||
-        (!forced && weight.unpacked * (double)run->total < LEAST_JOB_BYTES))
+        !wf_should_unpack(task->source, task->begin, run->total, &weight))
         return;
     pthread_mutex_lock(&runner->lock);
     run->weight = weight;
@@ -58,29 +40,26 @@ void wf_choose_unpacking(const wf_runner *runner, wf_device_pool *pool) {
 
 // ---- Memory
 
-static wf_status size_batches(const wf_worker *worker, uint64_t *capacity, wf_error *err) {
+static wf_status size_batches(const wf_worker *worker, double room, uint64_t *capacity,
+                              wf_error *err) {
     const wf_run *run = worker->runner->run;
     wf_pool_unpacking *shared = &worker->pool->unpacking;
     if (!shared->decoders) {
         wf_device *device = wf_plan_cache_device(worker->pool->plans);
-        WF_TRY(wf_gpu_free_memory(device, &shared->free_memory, err));
+        WF_TRY(wf_unpacking_memory(device, &shared->memory, err));
         WF_TRY(wf_gpu_decoders_new(device, &shared->decoders, err));
     }
-    const char *megabytes = getenv("WARPFOLD_UNPACK_MEMORY");
-    uint64_t bound = megabytes ? strtoull(megabytes, NULL, 10) << 20
-                               : wf_smaller(most_memory, shared->free_memory / FREE_MEMORY_SHARE);
-    double job = LEAST_CAPACITY + 2 * run->weight.room * (double)run->total;
-    *capacity = wf_smaller(bound / (uint64_t)wf_unpacking_feeders(&worker->pool->load),
-                           (uint64_t)fmin(job, MOST_CAPACITY));
+    uint64_t feeders = (uint64_t)wf_most_unpacking_feeders(&worker->pool->load);
+    *capacity = wf_batch_capacity(shared->memory / feeders, room, run->total);
     return WF_OK;
 }
 
 // A card that others have filled meanwhile gets smaller batches. No lock is held.
-static wf_status equip(wf_worker *worker, uint64_t event, wf_error *err) {
+static wf_status equip(wf_worker *worker, uint64_t event, double room, wf_error *err) {
     wf_pool_unpacking *shared = &worker->pool->unpacking;
     uint64_t capacity;
     pthread_mutex_lock(&shared->setup);
-    wf_status status = size_batches(worker, &capacity, err);
+    wf_status status = size_batches(worker, room, &capacity, err);
     pthread_mutex_unlock(&shared->setup);
     WF_TRY(status);
     if (capacity > 2 * worker->capacity) wf_worker_close_unpacker(worker);
@@ -103,9 +82,9 @@ void wf_worker_close_unpacker(wf_worker *worker) {
 // ---- Batches
 
 uint64_t wf_batch_offer(const wf_runner *runner, const wf_device_pool *pool, uint64_t capacity) {
-    double most = fmin(filling * (double)capacity / runner->run->weight.room,
-                       (double)runner->run->order.most_events);
-    return wf_balancer_batch(&runner->balancer, &pool->load, fmin(most, WF_MAX_CHUNK), wf_now());
+    const wf_run *run = runner->run;
+    uint64_t most = wf_smaller(wf_batch_events(capacity, run->weight.room), run->order.most_events);
+    return wf_balancer_batch(&runner->balancer, &pool->load, (double)most, wf_now());
 }
 
 // What is rare in one range is often common in its file, so the cores get more after each refusal.
@@ -188,9 +167,10 @@ wf_status wf_read_batch(wf_worker *worker, uint64_t wanted, wf_error *err) {
     }
     if (worker->is_equipped) return unpack_batch(worker, wanted, err);
     uint64_t event = wf_ranges_first_event(&run->pending);
+    double room = run->weight.room;
     pthread_mutex_unlock(&runner->lock);
     double start = wf_now();
-    wf_status status = equip(worker, event, err);
+    wf_status status = equip(worker, event, room, err);
     wf_worker_trace(worker, "equip", start, wf_now(), (wf_range){0});
     pthread_mutex_lock(&runner->lock);
     worker->is_equipped = !status;

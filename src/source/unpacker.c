@@ -1,4 +1,4 @@
-// unpacker.c: locates each part's extents, reads them into pinned memory a few megabytes at a time,
+// unpacker.c: locates each part's extents, reads them into pinned memory a megabyte at a time,
 // and has their format list the device's work. Column i of the batch is input i.
 #include "source/unpacker.h"
 
@@ -125,10 +125,10 @@ static wf_status send_extents(wf_unpacker *u, const wf_extents *all, wf_error *e
         uint64_t size = 0;
         for (; end < all->count; end++) {
             if (end > first && are_twins(&all->items[end], &all->items[end - 1])) continue;
-            if (size + all->items[end].size > WF_STAGING_PIECE_BYTES) break;
+            if (size && size + all->items[end].size > u->batch.staging.piece_bytes) break;
             size += all->items[end].size;
         }
-        if (end == first) return WF_EDECLINED;
+        if (size > WF_LARGEST_RECORD) return WF_EDECLINED;
         WF_TRY(send_slice(u, (wf_extents){.items = all->items + first, .count = end - first}, size,
                           err));
     }
@@ -399,4 +399,43 @@ wf_status wf_unpacker_finish(wf_unpacker *u, wf_chunk *out, wf_error *err) {
     wf_status status = wf_gpu_batch_finish(&u->batch, err);
     *out = u->chunk;
     return leave(u->batch.gpu, status ? status : view_columns(u, err));
+}
+
+static wf_status keep_array(wf_unpacker *u, const void *view, size_t size, wf_buffer *to,
+                            wf_error *err) {
+    wf_gpu *gpu = u->batch.gpu;
+    to->space = wf_device_space(&gpu->base);
+    WF_TRY(wf_buffer_reserve(to, size, 0, err));
+    return size ? gpu->driver->copy(gpu, u->batch.stream, (wf_gpu_buffer)view, 0, size, to->bytes,
+                                    err)
+                : WF_OK;
+}
+
+static wf_status keep_columns(wf_unpacker *u, wf_kept *out, wf_error *err) {
+    size_t events = (size_t)(out->chunk.events = u->chunk.events);
+    for (int i = 0; i < u->column_count; i++) {
+        const wf_shape *shape = &u->inputs[i].shape;
+        const wf_batch_column *made = wf_gpu_batch_column(&u->batch, (unsigned)i);
+        wf_column *column = &out->columns[i];
+        wf_buffer *buffers = &out->buffers[2 * i];
+        *column = u->columns[i];
+        size_t size = shape->open ? made->values * wf_type_size(shape->type)
+                                  : events * wf_shape_bytes(*shape);
+        WF_TRY(keep_array(u, column->values, size, &buffers[0], err));
+        if (shape->open)
+            WF_TRY(
+                keep_array(u, column->offsets, (events + 1) * sizeof(int32_t), &buffers[1], err));
+        column->values = buffers[0].bytes;
+        column->offsets = (const int32_t *)buffers[1].bytes;
+    }
+    return WF_OK;
+}
+
+wf_status wf_unpacker_keep(wf_unpacker *u, wf_kept *out, wf_error *err) {
+    wf_gpu *gpu = u->batch.gpu;
+    WF_TRY(wf_kept_start(out, u->inputs, u->column_count, u->chunk.first_event, err));
+    WF_TRY(wf_gpu_enter(gpu, err));
+    wf_status status = keep_columns(u, out, err);
+    wf_status finished = gpu->driver->finish(gpu, u->batch.stream, status ? NULL : err);
+    return leave(gpu, status ? status : finished);
 }

@@ -7,6 +7,7 @@
 #define WF_SOURCE_UNPACKER_H
 
 #include "codec/gpu_decoders.h"
+#include "data/kept.h"
 #include "source/source.h"
 
 // What an event takes, in bytes.
@@ -20,7 +21,7 @@ wf_status wf_source_weigh(wf_source *, uint64_t event, wf_event_weight *out);
 
 typedef struct wf_unpacker wf_unpacker; // has one user at a time
 
-// It takes `capacity` bytes of the device's memory, and 8 MB of the host's.
+// It takes `capacity` bytes of the device's memory, and at first 2 MB of the host's.
 wf_status wf_unpacker_open(wf_gpu_decoders *, uint64_t capacity, wf_unpacker **out, wf_error *err);
 void wf_unpacker_close(wf_unpacker *); // takes NULL
 
@@ -34,5 +35,8 @@ wf_status wf_unpacker_start(wf_unpacker *, wf_source *, uint64_t begin, uint64_t
 
 // Sleeps until they are columns. On OpenCL the chunk can lose events only at its end.
 wf_status wf_unpacker_finish(wf_unpacker *, wf_chunk *out, wf_error *err);
+
+// Copies those columns to buffers of their own on the device. Release *out in any case.
+wf_status wf_unpacker_keep(wf_unpacker *, wf_kept *out, wf_error *err);
 
 #endif

@@ -130,3 +130,14 @@ def test_work_in_flight_on_another_stream_is_waited_for(wf, to_gpu):
         for _ in range(300):
             x += 1
         assert wf.sum(x) == 300 << 24
+
+
+def test_bind_has_the_gpu_unpack(dimuon, muons, unusable, devices, monkeypatch):
+    if "cuda" not in devices:
+        pytest.skip(f"cuda: {unusable.get('cuda', 'it is not under test')}")
+    right = dimuon.run(muons, device="reference").digest
+    monkeypatch.setenv("WARPFOLD_UNPACK", "device")
+    for megabytes in "64", "1", "0":  # one batch, several, and none
+        monkeypatch.setenv("WARPFOLD_UNPACK_MEMORY", megabytes)
+        with dimuon.bind(muons, device="cuda") as job:
+            assert job.run().digest == job.run().digest == right

@@ -344,6 +344,37 @@ static void a_probe_tells_what_a_slow_link_can_save(void **state) {
     assert_true(fabs(wf_balancer_gain(&m.balancer, &(wf_device_load){0}, 16e-9) / saved - 1) < 0.1);
 }
 
+// Sixteen cores read and compute a million events a second, and the GPU has room for a million.
+static void batches_suit_what_is_left_and_what_is_known(void **state) {
+    (void)state;
+    wf_pace core = wf_pace_of(WF_PACE_CPU, 16), kernel = wf_pace_of(WF_PACE_GPU, 1000);
+    wf_device_load gpu = {.is_fed = true, .pace = &kernel, .most_workers = 16, .unpacks = true};
+    wf_device_load cpu = {&gpu, .pace = &core, .most_workers = CORES, .workers = CORES};
+    wf_balancer b = {&cpu, CORES, .unclaimed = 32000000, .packed_bytes = 5000};
+    wf_pace_measure(&core, 1000, 1e-3, 1);
+    wf_cost_add(&cpu.reading, 1000, 15e-3, 2);
+    assert_true(wf_balancer_gain(&b, &cpu, 1e-6) > 0.9);
+    wf_balancer_staff(&b, 0, 0);
+    assert_int_equal(gpu.workers = gpu.quota, WF_LEAST_UNPACKING_FEEDERS);
+    assert_int_equal(wf_balancer_batch(&b, &gpu, 1e6, 0), 500000); // an eighth, among eight
+    b.unclaimed = 200000;
+    assert_int_equal(wf_balancer_batch(&b, &gpu, 1e6, 0), 0);
+
+    wf_balancer_end_batch(&gpu, 1000000, 0.2);
+    wf_cost_add(&gpu.fetching, 1000000, 0.025, 2);
+    assert_int_equal(wf_balancer_batch(&b, &gpu, 1e6, 0), 500000); // the cores would need as long
+    gpu.unpacking = 150000;
+    assert_int_equal(wf_balancer_batch(&b, &gpu, 1e6, 0), 0);
+    b.unclaimed = 1000000000;
+    assert_int_equal(wf_balancer_batch(&b, &gpu, 1e6, 0), 1000000);
+    assert_true(fabs(wf_balancer_rate(&b, 0) / 41e6 - 1) < 1e-6);
+    wf_balancer_staff(&b, 0, 0);
+    assert_true(gpu.quota == WF_LEAST_UNPACKING_FEEDERS && cpu.quota == CORES - 2);
+    wf_cost_add(&gpu.fetching, 1000000, 0.19, 1);
+    wf_balancer_staff(&b, 0, 0);
+    assert_int_equal(gpu.quota, WF_MOST_UNPACKING_FEEDERS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(either_device_may_be_a_thousand_times_the_faster),
@@ -360,6 +391,7 @@ int main(void) {
         cmocka_unit_test(one_slow_copy_does_not_shut_a_gpu_out),
         cmocka_unit_test(a_probe_finds_work_for_a_gpu_beside_fast_memory),
         cmocka_unit_test(a_probe_tells_what_a_slow_link_can_save),
+        cmocka_unit_test(batches_suit_what_is_left_and_what_is_known),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "data/kept.h"
-#include "source/unpacker.h"
+#include "source/unpacking.h"
 #include "support/sources.h"
 #include "support/streams.h"
 
@@ -250,6 +250,34 @@ static void fallbacks_and_fixed_arrays_are_made_there_too(void **state) {
     assert_true(compare((subject){FIXTURE("shapes-zlib.root"), NULL, inputs, 7}, 170, 90).device);
 }
 
+static void a_whole_input_can_be_kept_there(void **state) {
+    (void)state;
+    need_device();
+    const wf_input inputs[] = {INPUT("Muon_pt", WF_F64, .open = true), INPUT("nMuon", WF_I16)};
+    const subject s = {FIXTURE("muons.root"), NULL, inputs, 2};
+    wf_source *source = open_chain(s);
+    uint64_t next = 7, end = wf_source_events(source) - 9;
+    wf_kept *blocks = NULL, right;
+    int count = 0;
+    setenv("WARPFOLD_UNPACK", "device", 1);
+    setenv("WARPFOLD_UNPACK_MEMORY", "1", 1);
+    wf_unpack_to_keep(source, device, next, end, 4, &(atomic_bool){false}, &blocks, &count);
+    unsetenv("WARPFOLD_UNPACK");
+    unsetenv("WARPFOLD_UNPACK_MEMORY");
+    assert_true(count > 1);
+    for (wf_kept *block = blocks; block < blocks + count; block++) {
+        assert_int_equal(block->chunk.first_event, next);
+        OK(read_on_core(s, source, next, next + (uint64_t)block->chunk.events, &right));
+        assert_same(s, &block->chunk, &right.chunk);
+        next += (uint64_t)block->chunk.events;
+        wf_kept_release(&right);
+        wf_kept_release(block);
+    }
+    assert_int_equal(next, end);
+    free(blocks);
+    wf_source_close(source);
+}
+
 // ---- Damage
 
 // Changes one byte at a time of the baskets or pages that are read. Returns how often a core
@@ -322,6 +350,7 @@ int main(void) {
         cmocka_unit_test(every_codec_gives_the_cores_columns),
         cmocka_unit_test(so_do_the_files_that_others_wrote),
         cmocka_unit_test(fallbacks_and_fixed_arrays_are_made_there_too),
+        cmocka_unit_test(a_whole_input_can_be_kept_there),
         cmocka_unit_test(damaged_baskets_get_the_cores_verdict),
     };
     const char *const names[] = {"opencl", "cuda"};

@@ -116,7 +116,7 @@ static wf_status send_embedded(wf_gpu_batch *batch, wf_gpu_record *record, wf_er
     record->basket = *basket;
     record->size = size + (table_size ? 4 + table_size : 0);
     record->basket.object_size = (uint32_t)record->size;
-    if (record->size > WF_STAGING_PIECE_BYTES) return WF_EDECLINED;
+    if (record->size > WF_LARGEST_RECORD) return WF_EDECLINED;
     uint8_t *bytes;
     WF_TRY(wf_gpu_batch_allot(batch, record->size, &record->at));
     WF_TRY(wf_staging_borrow(&batch->staging, record->size, &bytes, err));

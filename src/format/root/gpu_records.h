@@ -9,6 +9,8 @@
 #include "format/root/basket.h"
 #include "io/extents.h"
 
+enum { WF_LARGEST_RECORD = 16 << 20 };
+
 // A basket or a page, as it will lie on the device once it is unpacked.
 typedef struct wf_gpu_record {
     wf_extent extent; // its bytes are gone
