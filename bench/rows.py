@@ -3,8 +3,8 @@
     PYTHONPATH=build/python python bench/rows.py [memory] [files] [gpu]
 
 Each time is that of a whole call, and the best of some rounds in which the rivals take turns. On
-the CPU each has one thread. Warpfold's time includes the digest, and for a file the wait until it
-is on disk, which the peers are given too.
+the CPU each has one thread, and work in memory is timed by CPU time. Warpfold's time includes the
+digest, and for a file the wait until it is on disk, which the peers are given too.
 """
 
 import os
@@ -49,7 +49,7 @@ def to_memory() -> None:
         kernel.bind(x, device="cpu", threads=1).run()  # compiles the best code
         assert np.array_equal(ours(), in_numpy())
         rivals = {"Warpfold": ours, "numpy": in_numpy, "polars": in_polars}
-        race(name, f"A {name} of 4 million doubles", rivals, rounds=15)
+        race(name, f"A {name} of 4 million doubles", rivals, rounds=15, clock=time.process_time)
 
 
 def to_files() -> None:

@@ -89,7 +89,7 @@ def test_rows_that_do_not_fit(warpfold, disk, name):
 def test_rows_files_are_replaced_together(warpfold, disk):
     """The second file's draft fits, but not the .npz that is made of it at the end."""
     kernel = warpfold.kernel("""output rows a(double x); output rows b(double x);
-        void event(void) { fill(a, 1); fill(b, uniform()); }""")
+        void event(void) { fill(a, 1); if (uniform() < 2) fill(b, uniform()); }""")
     first = warpfold.kernel("old", "a.csv")
     words = ["run", kernel, "-n", 2500, "--device", "reference", "--rows", "a=a.csv"]
     _, stderr = disk(*words, "--rows", "b=disk/b.npz", status=1)

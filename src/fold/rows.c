@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_ARRAY = 4 << 20 };
+enum { CACHE_LINE = 64, HUGE_ARRAY = 4 << 20 };
 
 int wf_row_array_count(const wf_output *output) {
     int arrays = output->field_count;
@@ -17,7 +17,9 @@ int wf_row_array_count(const wf_output *output) {
 // to fill them, unless they are huge. The advice is for all of them, or the mapping could not move.
 static wf_status grow_on_host(wf_buffer *buffer, size_t size, wf_error *err) {
     size_t capacity = size > 2 * buffer->capacity ? size : 2 * buffer->capacity;
-    uint8_t *bytes = realloc(buffer->bytes, capacity + WF_BUFFER_SLACK);
+    capacity += -capacity % CACHE_LINE;
+    uint8_t *bytes = buffer->bytes ? realloc(buffer->bytes, capacity + WF_BUFFER_SLACK)
+                                   : aligned_alloc(CACHE_LINE, capacity + WF_BUFFER_SLACK);
     if (!bytes)
         return wf_fail(err, WF_ENOMEM, "there is no memory for the rows; send them to a file");
     *buffer = (wf_buffer){bytes, capacity, NULL};

@@ -161,6 +161,28 @@ def test_unsuitable_places_are_refused(source, options, message):
         warpfold.Kernel(source).run(X, device="reference", **options)
 
 
+def test_rows_on_a_gpu_are_shared_and_their_memory_is_used_again(python, mock_gpu):
+    """The mock runs no kernel, and aborts if memory is misused."""
+    script = """
+import warpfold
+make = warpfold.Kernel("output rows r(float y[2]); void event(void) { float y[2]; fill(r, y); }")
+use = warpfold.Kernel("input float y[2]; output count n; void event(void) { fill(n); }")
+def address(y):
+    return y.__cuda_array_interface__["data"][0]
+y = make.run(n=1000, rows_on="device")["r"]["y"]
+first = address(y)
+print(y, use.run(y).events, address(make.run(n=1000, rows_on="device")["r"]["y"]) == first)
+capsules = y.__dlpack__(), y.__dlpack__(max_version=(1, 0))
+del y, capsules
+y = make.run(n=1000, rows_on="device")["r"]["y"]
+print(address(y) == first)
+warpfold._pool.idle.clear()
+print(use.run(y).events)
+"""
+    shown = python(script, env=mock_gpu)
+    assert shown == "<DeviceArray float32[1000, 2] on cuda:0> 1000 False\nTrue\n1000\n"
+
+
 @pytest.fixture
 def cupy(devices):
     if "cuda" not in devices:
