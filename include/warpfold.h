@@ -232,6 +232,9 @@ void wf_job_free(wf_job *job);
 // callbacks for progress and warnings. So it keeps its compiled code.
 void wf_job_reset(wf_job *job);
 
+// The same, but its tables stay bound, and on its devices.
+void wf_job_reset_but_tables(wf_job *job);
+
 // Appends a file or a URL to the chain, or all that a pattern such as "data/*.root" matches or that
 // "@LIST" names; WF_EIO if there are none. "INPUT=PATH" sets a file beside others. Files are
 // opened, and their errors found, by the next run. A job reads files or columns in memory, but not

@@ -189,9 +189,8 @@ static PyObject *cancel(PyObject *self, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
-static PyObject *reset(PyObject *self, PyObject *unused) {
-    (void)unused;
-    wf_job_reset(job_of(self));
+static PyObject *reset(PyObject *self, PyObject *keeps_tables) {
+    (keeps_tables == Py_True ? wf_job_reset_but_tables : wf_job_reset)(job_of(self));
     Py_RETURN_NONE;
 }
 
@@ -246,7 +245,7 @@ static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"tune", tune, METH_VARARGS, NULL},
                                 {"explain", explain, METH_VARARGS, NULL},
                                 {"cancel", cancel, METH_NOARGS, NULL},
-                                {"reset", reset, METH_NOARGS, NULL},
+                                {"reset", reset, METH_O, NULL},
                                 {0}};
 static PyType_Slot slots[] = {
     {Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};

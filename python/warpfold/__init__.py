@@ -21,6 +21,7 @@ from ._queries import declare, devices, draw, ls, probe, summarize
 from ._reports import Report, Tuning
 from ._result import Result, add, load
 from ._rows import DeviceArray
+from ._table import Table
 from .errors import (
     Cancelled,
     CompileError,
@@ -58,6 +59,7 @@ __all__ = [
     "Rows",
     "RunWarning",
     "Stats",
+    "Table",
     "Tuning",
     "UsageError",
     "add",

@@ -36,6 +36,10 @@ if TYPE_CHECKING:
 
 _LEAST_BINS = 128
 
+# No call waits for a compiler until a kernel has had so many values. Each call counts for a few.
+_COMPILE_AFTER, _LEAST_CALL = 1 << 17, 1 << 13
+_until_compiled: dict[_pool.Key, int] = {}
+
 
 class Stats(SimpleNamespace):
     """What is undefined is NaN, or None. Of equal values, the first is the extreme."""
@@ -72,7 +76,8 @@ def _run(
         (name, first.type, on_gpu) if name == "sum" and not where else (name, flags, where, on_gpu)
     )
     job = idle.pop(key, None)
-    is_new = job is None
+    if job is None:
+        _until_compiled[key] = 0 if where or on_gpu else _COMPILE_AFTER
     job = job or new_job(
         _kernel(name, flags), where, warns=name != "histogram"
     )  # it drops NaN on purpose
@@ -85,11 +90,16 @@ def _run(
             column.give(job, input)
         else:
             job.set_column(input, column)
-    if is_new:
-        _pool.interruptibly(job, job.prepare)
+    if key in _until_compiled:
+        size = math.prod(first.shape) if isinstance(first, View) else 0
+        left = _until_compiled.pop(key, 0) - max(size, _LEAST_CALL)
+        if left > 0:
+            _until_compiled[key] = left
+        else:
+            _pool.interruptibly(job, job.prepare)
     result = job.run(None)
     if any(isinstance(column, Arrow) for column in columns.values()):
-        job.reset()  # lets go of the data
+        job.reset(False)  # lets go of the data
     _pool.put_back(key, job)
     return result
 
@@ -119,7 +129,7 @@ def sum(array: Any, **placement: Unpack[Placement]) -> int | float:
     ):  # in fewer steps
         view = view_of(array)
         key = ("sum", view.type, view.on_gpu)
-        if view.is_flat and (job := idle.pop(key, None)):
+        if view.is_flat and key not in _until_compiled and (job := idle.pop(key, None)):
             result = job.run_on(view)
             idle[key] = job
             return result.scalar("sum")  # type: ignore[return-value]

@@ -65,7 +65,7 @@ def paths_of(data: Any) -> list[str] | None:
     return None
 
 
-def _names_for(declared: Declaration, renamed: Mapping[str, str]) -> tuple[str, ...]:
+def names_for(declared: Declaration, renamed: Mapping[str, str]) -> tuple[str, ...]:
     name = declared.name
     return (renamed[name],) if name in renamed else (*declared.columns, name)
 
@@ -114,7 +114,7 @@ def _find_all(
     inputs: Sequence[Declaration], data: Any, renamed: Mapping[str, str]
 ) -> Iterator[tuple[Declaration, Any]]:
     for declared in inputs:
-        columns = (_find(data, name) for name in _names_for(declared, renamed))
+        columns = (_find(data, name) for name in names_for(declared, renamed))
         if (column := next((c for c in columns if c is not None), None)) is not None:
             yield declared, column
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
+import sys
 import weakref
 from _thread import allocate_lock
 from collections.abc import Mapping
@@ -12,6 +14,7 @@ from . import _core, _options, _pool, _rows
 from ._columns import give_data
 from ._options import Options, Progress
 from ._result import Result
+from ._table import Table, tokens_of
 from .errors import UsageError
 
 if TYPE_CHECKING:
@@ -19,7 +22,12 @@ if TYPE_CHECKING:
 
 
 def set_up(
-    job: _core.Job, kernel: Kernel, data: Any, options: Options, views: list[_core.View]
+    job: _core.Job,
+    kernel: Kernel,
+    data: Any,
+    options: Options,
+    views: list[_core.View],
+    is_new: bool = True,
 ) -> _rows.Kept:
     """Returns the rows outputs that stay in memory. `views` gets what the job borrows."""
     _options.set_events(job, options)
@@ -27,7 +35,10 @@ def set_up(
     for name, value in (options.get("params") or {}).items():
         _options.set_param(job, kernel.params, name, value)
     for name, table in (options.get("tables") or {}).items():
-        _options.set_table(job, kernel.tables.get(name), name, table)
+        if not isinstance(table, Table):
+            _options.set_table(job, kernel.tables.get(name), name, table)
+        elif is_new:  # or else it has kept them
+            _options.set_table(job, kernel.tables.get(name), name, table._values)
     if data is not None:
         views += give_data(job, list(kernel.inputs.values()), data, options.get("columns") or {})
     return _rows.keep(job, kernel, options, views)
@@ -40,6 +51,11 @@ def run_job(job: _core.Job, kernel: Kernel, kept: _rows.Kept, progress: Progress
     return Result(core, {name: _rows.take(job, kernel, name, kept[name]) for name in kept})
 
 
+def _is_quick(data: Any, views: list[_core.View]) -> bool:
+    """Whether the data are read before anyone would reach for Ctrl-C."""
+    return data is None or (bool(views) and sum(math.prod(view.shape) for view in views) < 1 << 22)
+
+
 _open_jobs: weakref.WeakSet[Job] = weakref.WeakSet()
 
 
@@ -48,11 +64,11 @@ class Job:
 
     def __init__(self, kernel: Kernel, data: Any, options: Options) -> None:
         self.kernel = kernel
-        self._data = data
-        self._options: Options = {**options}
-        self._params = self._options["params"] = dict(options.get("params") or {})
         self._lock = allocate_lock()
         self._job: _core.Job | None = None
+        self._data = data
+        self._options: Options = {**options, "tables": dict(options.get("tables") or {})}
+        self._params = self._options["params"] = dict(options.get("params") or {})
         self._closed = False
         self._open()
         _open_jobs.add(self)
@@ -61,11 +77,17 @@ class Job:
         if self._closed:
             raise UsageError("the job is closed")
         kernel, options = self.kernel, self._options
-        job = _options.new_job(kernel._core, _options.placement_of(options), True)
+        placement, tokens = _options.placement_of(options), tokens_of(options.get("tables"))
+        self._key = (kernel._core, placement, "bound", *tokens)
+        used = _pool.idle.pop(self._key, None)  # which has compiled the best code already
+        job = used or _options.new_job(kernel._core, placement, True)
         self._views: list[_core.View] = []
-        self._kept = set_up(job, kernel, self._data, options, self._views)
-        _pool.interruptibly(job, job.hold_input)
-        self._job, self._prepared = job, False
+        self._kept = set_up(job, kernel, self._data, options, self._views, not used)
+        if used and _is_quick(self._data, self._views):
+            job.hold_input()
+        else:
+            _pool.interruptibly(job, job.hold_input)
+        self._job, self._prepared = job, bool(used)
         return job
 
     def run(
@@ -102,10 +124,17 @@ class Job:
             job.cancel()
 
     def close(self) -> None:
-        """Frees the devices and the data now."""
+        """Frees the data now. The code is kept for the kernel's next job, as after Kernel.run."""
         with self._lock:
-            self._job, self._closed = None, True
+            job, self._job, self._closed = self._job, None, True
+            if job and self._prepared:
+                job.reset(bool(tokens_of(self._options.get("tables"))))
+                _pool.put_back(self._key, job)
             self._views, self._data = [], None
+
+    def __del__(self) -> None:
+        if not sys.is_finalizing():
+            self.close()
 
     def __enter__(self) -> Self:
         return self

@@ -12,6 +12,7 @@ from ._job import Job, run_job, set_up
 from ._options import Options, Path, Progress, check_names, new_job, placement_of, save_flags
 from ._reports import Report, Tuning, printable
 from ._result import Result
+from ._table import tokens_of
 from ._views import DTYPES
 from .errors import UsageError
 
@@ -125,18 +126,23 @@ class Kernel:
         self, data: Any, progress: Progress | None, options: Options, first: int = 0
     ) -> Result:
         placement = placement_of(options)
-        key = (self._core, placement)
-        job = _pool.idle.pop(key, None) or new_job(self._core, placement, True)
+        tokens = tokens_of(options.get("tables"))
+        key = (self._core, placement, *tokens)
+        used = _pool.idle.pop(key, None)
+        job = used or new_job(self._core, placement, True)
+        has_tables = bool(used)
         views: list[_core.View] = []
         try:
-            kept = set_up(job, self, data, options, views)
+            kept = set_up(job, self, data, options, views, not used)
+            has_tables = True
             job.set_count("first", first)
             if options.get("schedule"):  # its compiler may take long
                 _pool.interruptibly(job, job.prepare)
             return run_job(job, self, kept, progress)
         finally:
-            job.reset()
-            _pool.put_back(key, job)
+            job.reset(bool(tokens))
+            if has_tables or not tokens:
+                _pool.put_back(key, job)
 
     def bind(self, data: Any = None, **options: Unpack[Options]) -> Job:
         """Reads the data once, leaves them on the device, and compiles the best code."""

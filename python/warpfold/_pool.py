@@ -13,16 +13,23 @@ from typing import TypeVar
 from . import _core
 
 T = TypeVar("T")
+Key = tuple[Hashable, ...]
 
 MOST_IDLE = 32
-idle: dict[Hashable, _core.Job] = {}  # the longest idle first
+idle: dict[Key, _core.Job] = {}  # the longest idle first
 
 
-def put_back(key: Hashable, job: _core.Job) -> None:
+def put_back(key: Key, job: _core.Job) -> None:
     idle[key] = job
     if len(idle) > MOST_IDLE:
         for oldest in list(idle)[:1]:
             idle.pop(oldest, None)
+
+
+def drop_all_with(token: object) -> None:
+    for key in list(idle):
+        if any(part is token for part in key):
+            idle.pop(key, None)
 
 
 def interruptibly(job: _core.Job, step: Callable[[], T]) -> T:
@@ -53,6 +60,6 @@ def interruptibly(job: _core.Job, step: Callable[[], T]) -> T:
     return values[0]
 
 
-# Freeing a job waits for its compiler, whose code then serves the next process.
+# Freeing a job stops its compiler.
 atexit.register(idle.clear)
 os.register_at_fork(after_in_child=idle.clear)

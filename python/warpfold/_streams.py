@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _options
-from ._columns import length_of, paths_of
+from ._columns import paths_of
 from ._host import library_of
 from ._options import Options, Progress
+from ._pieces import joined, pieces_of
 from ._result import Result, merge
 from ._rows import stay_with_caller
 from .errors import UsageError
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
-
-PIECE_BYTES = 64 << 20
 
 
 def range_to_run(options: Options) -> tuple[int, int]:
@@ -50,41 +49,6 @@ def suit(options: Options) -> bool:
     )
 
 
-def _is_record_batch(batch: object) -> bool:
-    return library_of(batch) == "pyarrow" and type(batch).__name__ == "RecordBatch"
-
-
-def joined(batches: Iterable[Any]) -> Any:
-    """Arrow's record batches as one table, without a copy."""
-    batches = list(batches)
-    if len(batches) == 1:
-        return batches[0]
-    if not batches or not all(map(_is_record_batch, batches)):
-        raise UsageError("this needs all events at once, so give it files, or whole columns")
-    import pyarrow as pa
-
-    tables = [pa.Table.from_batches([batch]) for batch in batches]
-    return pa.concat_tables(tables, promote_options="permissive")
-
-
-def _pieces(batches: Iterator[Any]) -> Iterator[Any]:
-    """Joins small record batches, so that a piece is worth waking every core for."""
-    waiting: list[Any] = []
-    size = 0
-    for batch in batches:
-        is_arrow = _is_record_batch(batch)
-        if waiting and (size >= PIECE_BYTES or not is_arrow or batch.schema != waiting[0].schema):
-            yield joined(waiting)
-            waiting, size = [], 0
-        if is_arrow:
-            waiting.append(batch)
-            size += batch.nbytes
-        else:
-            yield batch
-    if waiting:
-        yield joined(waiting)
-
-
 def run(
     kernel: Kernel, batches: Iterator[Any], progress: Progress | None, options: Options
 ) -> Result:
@@ -93,10 +57,9 @@ def run(
 
     def results() -> Iterator[Result]:
         first = 0
-        for piece in _pieces(batches):
-            last = first + length_of(
-                list(kernel.inputs.values()), piece, options.get("columns") or {}
-            )
+        inputs, renamed = list(kernel.inputs.values()), options.get("columns") or {}
+        for piece, length in pieces_of(batches, inputs, renamed, end):
+            last = first + length
             wanted: Options = {**options, "n": None, "events": (min(begin, last), end)}
             yield kernel._run(piece, None, wanted, first)
             first = last

@@ -162,8 +162,9 @@ bool wf_results_tell_files_apart(wf_result *, wf_result *);
 
 // bindings.c
 
-// Gives the seed, the parameters and the tables their defaults.
-void wf_job_reset_bindings(wf_job *);
+// Each gives some their defaults: the tables; the seed and the parameters.
+void wf_job_reset_tables(wf_job *);
+void wf_job_reset_params(wf_job *);
 
 // Fails if a parameter or a table that the kernel needs has no value.
 wf_status wf_job_check_bindings(const wf_job *, wf_error *err);

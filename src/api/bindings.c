@@ -156,8 +156,11 @@ static void keep_table(wf_job *job, int index, wf_table table) {
     *old = table;
 }
 
-void wf_job_reset_bindings(wf_job *job) {
+void wf_job_reset_tables(wf_job *job) {
     for (int i = 0; i < job->module->table_count; i++) keep_table(job, i, (wf_table){0});
+}
+
+void wf_job_reset_params(wf_job *job) {
     for (int i = 0; i < job->module->param_count; i++) {
         free(job->params[i]);
         job->params[i] = NULL;

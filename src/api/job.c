@@ -82,8 +82,13 @@ void wf_job_free(wf_job *job) {
 }
 
 void wf_job_reset(wf_job *job) {
+    wf_job_reset_tables(job);
+    wf_job_reset_but_tables(job);
+}
+
+void wf_job_reset_but_tables(wf_job *job) {
     wf_job_clear_input(job);
-    wf_job_reset_bindings(job);
+    wf_job_reset_params(job);
     for (int i = 0; i < job->module->input_count; i++)
         wf_keep_string(&job->column_names[i], NULL, NULL);
     for (int i = 0; i < job->module->output_count; i++) wf_job_stop_rows(job, i);
