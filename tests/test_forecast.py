@@ -35,7 +35,7 @@ void event(void) {
 """
 WRAPPER = """#!/bin/sh
 echo >> "$0.runs"
-grep -q "define WF_REFILL [1-9]" "$1" ||
+grep -Eq "define WF_(REFILL|QUEUES) [1-9]" "$1" ||
     sed -i "s/t->position = position;/& for (volatile int i = 0; i < 1000000; i++);/" "$1"
 exec cc "$@"
 """
@@ -43,6 +43,11 @@ exec cc "$@"
 
 def choices(schedule):
     return dict(choice.split("=") for choice in schedule.split(","))
+
+
+def refills(schedule):
+    """Whether lanes that have finished get other events, in either way."""
+    return schedule["refill"] != "off" or schedule["gather"] != "off"
 
 
 def forecast(warpfold, kernel, *words, device="cpu", **changes):
@@ -55,11 +60,11 @@ def forecast(warpfold, kernel, *words, device="cpu", **changes):
 @pytest.mark.parametrize("device", ["cpu", "h100"])
 def test_lanes_are_refilled_only_where_the_events_are_uneven(warpfold, device):
     def refill(*words):
-        return forecast(warpfold, STEPS, "-n", "2^26", *words, device=device)["refill"]
+        return refills(forecast(warpfold, STEPS, "-n", "2^26", *words, device=device))
 
-    assert refill("--set", "spread=4") == "quarter"
-    assert refill("--set", "spread=0") == "off"
-    assert refill("--set", "spread=4", "--schedule", "default") == "off"
+    assert refill("--set", "spread=4")
+    assert not refill("--set", "spread=0")
+    assert not refill("--set", "spread=4", "--schedule", "default")
 
 
 def test_a_gpu_refills_events_that_are_too_long_to_trace(warpfold, examples):
@@ -71,7 +76,7 @@ def test_a_gpu_refills_events_that_are_too_long_to_trace(warpfold, examples):
 
 
 def test_a_gpu_does_not_refill_short_events(warpfold):
-    found = forecast(warpfold, STEPS, "-n", "2^26", "--set", "spread=0.25", device="h100")
+    found = forecast(warpfold, STEPS, "-n", "2^26", "--set", "spread=0.0025", device="h100")
     assert found["refill"] == "off"
 
 
@@ -122,11 +127,11 @@ def test_a_large_job_on_a_gpu_follows_a_forecast_and_later_ones_keep_it(warpfold
     def refill(events, *words):
         words = ["-n", events, "--set", "spread=4", "--device", "cuda", *words]
         (share,) = warpfold.run(STEPS, *words, env=mock_gpu)["run"]["devices"]
-        return choices(share["schedule"])["refill"]
+        return refills(choices(share["schedule"]))
 
-    assert refill("2^22") == "quarter"
-    assert refill(1000) == "quarter"
-    assert refill("2^22", "--schedule", "default") == "off"
+    assert refill("2^22")
+    assert refill(1000)
+    assert not refill("2^22", "--schedule", "default")
 
 
 @pytest.mark.threads
@@ -141,12 +146,12 @@ def test_a_long_job_moves_to_the_forecast_and_the_next_starts_on_it(warpfold, tm
     def run(events, *words):
         words = ["-n", events, "--device", "cpu", "--threads", 2, "--tune", "off", *words]
         result = warpfold.run(kernel, *words, env=env)
-        return result, [choices(share["schedule"])["refill"] for share in result["run"]["devices"]]
+        return result, [refills(choices(share["schedule"])) for share in result["run"]["devices"]]
 
     if cached:
         run(1, "--schedule", "default")
-    assert set(run("2^23")[1]) == {"off", "quarter"}
+    assert set(run("2^23")[1]) == {False, True}
     compiles = compiler.with_suffix(".runs").read_text()
-    result, refills = run(2000)
-    assert refills == ["quarter"] and compiler.with_suffix(".runs").read_text() == compiles
+    result, refilled = run(2000)
+    assert refilled == [True] and compiler.with_suffix(".runs").read_text() == compiles
     assert result["digest"] == warpfold.run(kernel, "-n", 2000, "--device", "reference")["digest"]

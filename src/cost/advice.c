@@ -330,6 +330,18 @@ static void on_divergence(adviser *a) {
     if (t->code->traits & WF_TRAIT_RAGGED_LOOP)
         TRY_CHOICE(a, refill, WF_REFILL_QUARTER,
                    "so that lanes that have finished start new events");
+    if (t->code->traits & WF_TRAIT_GATHERS)
+        TRY_CHOICE(a, gather,
+                   t->code->traits & WF_TRAIT_NEST_CUTS   ? WF_GATHER_NESTS
+                   : t->code->traits & WF_TRAIT_LOOP_CUTS ? WF_GATHER_LOOPS
+                                                          : WF_GATHER_CUTS,
+                   "so that events wait at the costly parts until they fill the lanes");
+    if (t->code->traits & WF_TRAIT_RAGGED_NEST)
+        TRY_CHOICE(a, coalesce, WF_ON, "so that lanes that leave an inner loop go on at once");
+    if (t->code->traits & WF_TRAIT_SPREADS)
+        TRY_CHOICE(a, spread, t->code->spread ? WF_OFF : WF_ON,
+                   t->code->spread ? "so that each lane has an event of its own"
+                                   : "so that the lanes share the loops of one event");
     if (wf_for_gpu(t->code)) return;
     TRY_CHOICE(a, lanes, a->request->profile->lanes, "so that fewer events wait for one another");
     TRY_CHOICE(a, lanes, 1, "so that no event waits for another");

@@ -14,6 +14,8 @@
 enum { WORK_FOR_TRACE = 1 << 19, ALLOWANCE = 5 << 20, ALLOWANCE_PER_INSTRUCTION = 200 };
 enum { ALLOWANCE_PER_SECOND = 1 << 20, MOST_SECONDS = 100, ALLOWANCE_FOR_PATIENCE = 2 * ALLOWANCE };
 
+enum { ALLOWANCE_FOR_IDLE_LANES = 12 << 20 }; // where most is to be won
+
 // A trace packs the tables, which must not take long beside the job. A layout may copy a table
 // several times over.
 enum { SLIGHT_BYTES = 16 << 20, BYTES_PER_EVENT = 2, COPIES = 8, MOST_TO_PACK = 512 << 20 };
@@ -25,7 +27,12 @@ enum { FEWEST_ON_CPU = 1 << 10, FEWEST_ON_GPU = 1 << 20 };
 
 // Refilling scatters a warp's reads, so it needs events of so many operations, and several for
 // each lane.
-enum { REFILLED_ON_GPU = 500, FEWEST_ROUNDS = 4 };
+enum { REFILLED_ON_GPU = 500, FEWEST_ROUNDS = 4, FEWEST_GATHERED_ON_GPU = 16 };
+
+// Work of so many times an event's operations matters even if no event of a sample gets to it. To
+// gather for it is worth a slight loss.
+enum { UNSEEN_WORK = 100 };
+static const double insured = 0.95;
 
 // A GPU's model is the rougher, since it knows nothing of occupancy.
 static const double clear_gain = 1.12, clear_gain_on_gpu = 1.3;
@@ -37,8 +44,7 @@ static const double slight_gain = 1.02;
 
 // Seconds: for any kernel, and for each operation of each register.
 static const double least_compiling = 0.2, compiling_each = 4e-4;
-static const double brief_job = 0.02; // seconds, which further traces would not win back
-static const double slightly_longer = 1.1;
+static const double slightly_longer = 1.1, worth_any_compile = 1.5; // the second is a gain
 
 // What is kept of a trace.
 typedef struct reading {
@@ -47,7 +53,6 @@ typedef struct reading {
     unsigned traits;
     bool flat, cut_short;
     double events, seconds;
-    double working;    // the part of the seconds in which lanes have work
     double operations; // for each event
     double rounds;     // the events of the job for each lane of the device
     double arrays;     // bytes of a gang's large local arrays
@@ -60,7 +65,8 @@ typedef struct forecaster {
     wf_ambition ambition;
     reading best;
     double most_compiling;
-    int64_t allowance;
+    double heaviest; // the most work that lies behind one branch
+    int64_t allowance, most_for_trace;
 } forecaster;
 
 static void find_scores(const wf_trace *t, double *scores) {
@@ -81,6 +87,16 @@ static void find_scores(const wf_trace *t, double *scores) {
     scores[WF_CONCERN_LAUNCH] = launch > 0 ? launch / (launch + kernel) : 0;
 }
 
+static double code_size(const wf_block *block, int registers) {
+    double size = 0;
+    WF_EACH (inst, block) {
+        bool repeated = registers && (inst->varying || !wf_yields_value(inst));
+        size += wf_cost(inst) * (repeated ? registers : 1) + code_size(&inst->body, registers) +
+                code_size(&inst->otherwise, registers);
+    }
+    return size;
+}
+
 static reading reading_of(const wf_trace *t, const wf_schedule *asked) {
     reading r = {{.schedule = *asked},
                  t->code->recipe.schedule,
@@ -91,7 +107,6 @@ static reading reading_of(const wf_trace *t, const wf_schedule *asked) {
                  .seconds = t->kernel_seconds};
     double events = (double)t->request->events;
     r.scatters = wf_sorting_scatters(t->code);
-    r.working = t->limits[WF_LIMIT_ARITHMETIC];
     r.operations = t->operations / t->events;
     r.arrays = (double)t->code->array_bytes;
     r.rounds = events / wf_events_to_fill(t);
@@ -99,8 +114,7 @@ static reading reading_of(const wf_trace *t, const wf_schedule *asked) {
     find_scores(t, r.forecast.scores);
     r.forecast.compiling = least_compiling;
     WF_EACH_FUNCTION (function, &t->code->module)
-        r.forecast.compiling +=
-            compiling_each * (double)wf_block_cost(&function->body) * fmax(t->code->registers, 1);
+        r.forecast.compiling += compiling_each * code_size(&function->body, t->code->registers);
     if (t->sorting_time) r.sorting = t->sorting_time * events / t->events / t->kernel_seconds;
     return r;
 }
@@ -108,43 +122,59 @@ static reading reading_of(const wf_trace *t, const wf_schedule *asked) {
 // Every trace after the first has the first one's events.
 static bool take_reading(forecaster *f, const wf_schedule *asked, reading *out) {
     if (f->allowance <= 0) return false;
-    f->request.most_work = (uint64_t)f->allowance;
+    f->request.most_work =
+        (uint64_t)(f->allowance < f->most_for_trace ? f->allowance : f->most_for_trace);
     wf_trace t;
     bool taken = wf_trace_take(&t, &f->request, asked, f->best.events, NULL) == WF_OK;
     if (taken) *out = reading_of(&t, asked);
+    if (taken && out == &f->best) f->heaviest = (double)wf_heaviest_stop(t.code);
     f->allowance -= (int64_t)t.work;
     wf_trace_release(&t);
     return taken;
 }
 
-// Refilling shows only after several events in each lane, which the allowance may not reach. But
-// events so long need the same work under either schedule, so that tells how many have been run.
-static bool make_whole(const forecaster *f, reading *r) {
-    if (!r->cut_short) return true;
-    if (r->made.refill == WF_OFF || f->best.made.refill != WF_OFF || !(r->working > 0))
-        return false;
-    r->seconds *= f->best.working / r->working;
-    r->working = f->best.working;
-    r->forecast.seconds_each = r->seconds / (double)f->request.events;
-    return true;
+// Two traces may not have had the same events: one was cut short, or its lanes took events ahead.
+// Both schedules do about the same operations, so those tell how much of the job each has seen.
+static void make_comparable(const forecaster *f, reading *r) {
+    bool same_events = !r->cut_short && !f->best.cut_short && r->events == f->best.events;
+    if (same_events || !(r->operations > 0)) return;
+    r->seconds *= f->best.operations / r->operations;
+    r->operations = f->best.operations;
+    r->forecast.seconds_each = f->best.forecast.seconds_each * r->seconds / f->best.seconds;
+}
+
+static bool has_unseen_work(const forecaster *f) {
+    return f->heaviest > UNSEEN_WORK * f->best.operations;
 }
 
 static double least_gain(const forecaster *f, const reading *r) {
     if (f->request.profile->is_gpu) return clear_gain_on_gpu;
+    if (r->made.gather != WF_OFF && f->best.made.gather == WF_OFF && has_unseen_work(f))
+        return insured;
+    if (r->made.lanes == 1 && f->best.made.spread != WF_ON) return 1;
     int width = wf_isa_lanes(r->made.isa);
     bool underrated = (f->best.made.lanes == width && r->made.lanes > width) ||
                       (f->best.made.sort == WF_ON && r->made.sort != WF_ON && r->made.lanes > 1);
     return underrated ? slight_gain : clear_gain;
 }
 
+// Returns false if the user has made that choice.
+static bool ask(const forecaster *f, wf_schedule *asked, size_t field, int value) {
+    if (*(const int *)((const char *)&f->request.recipe.schedule + field)) return false;
+    *(int *)((char *)asked + field) = value;
+    return true;
+}
+
 static bool try_choice(forecaster *f, size_t field, int value) {
     wf_schedule asked = f->best.forecast.schedule;
-    if (*(const int *)((const char *)&f->request.recipe.schedule + field)) return false;
-    *(int *)((char *)&asked + field) = value;
+    if (!ask(f, &asked, field, value)) return false;
     reading r;
-    if (!take_reading(f, &asked, &r) || !make_whole(f, &r)) return false;
+    if (!take_reading(f, &asked, &r)) return false;
+    make_comparable(f, &r);
     if (!(r.seconds * least_gain(f, &r) < f->best.seconds)) return false;
-    if (r.forecast.compiling > f->most_compiling) return false;
+    double saved = f->best.seconds - r.seconds, longer = r.forecast.compiling - f->most_compiling;
+    if (longer > fmax(saved, 0) && r.seconds * worth_any_compile > f->best.seconds) return false;
+    f->most_compiling = fmax(f->most_compiling, r.forecast.compiling);
     r.events = f->best.events;
     f->best = r;
     return true;
@@ -184,17 +214,38 @@ static void choose_order(forecaster *f) {
     const reading *now = &f->best;
     if (now->made.flatten == WF_ON && !now->flat) TRY_CHOICE(f, flatten, WF_OFF);
     if (now->flat) return;
-    if ((now->traits & WF_TRAIT_LENGTHS) && !now->scatters) {
+    if ((now->traits & WF_TRAIT_LENGTHS) && !now->scatters && now->made.spread != WF_ON) {
         if (now->made.sort == WF_ON ? now->sorting > some : idle_share(f) > much)
             TRY_CHOICE(f, sort, now->made.sort == WF_ON ? WF_OFF : WF_ON);
     }
-    if (now->made.sort == WF_ON) return; // which refilling would undo
+    if ((now->traits & WF_TRAIT_RAGGED_NEST) && idle_share(f) > much)
+        TRY_CHOICE(f, coalesce, now->made.coalesce == WF_ON ? WF_OFF : WF_ON);
+    if (now->made.sort == WF_ON || now->made.spread == WF_ON) return; // refilling undoes both
     if (now->made.refill != WF_OFF) {
         if (idle_share(f) > much) TRY_CHOICE(f, refill, WF_OFF);
     } else if (may_refill(f) && idle_share(f) > much) {
         if (f->allowance < 2 * WORK_FOR_TRACE) f->allowance = 2 * WORK_FOR_TRACE;
         TRY_CHOICE(f, refill, WF_REFILL_QUARTER);
     }
+}
+
+// Stops in loops cost every round something, so they must do better than those outside.
+static void choose_gathering(forecaster *f) {
+    bool on_gpu = f->request.profile->is_gpu;
+    if (idle_share(f) < (on_gpu ? much : notable) && (on_gpu || !has_unseen_work(f))) return;
+    if (on_gpu && f->best.rounds < FEWEST_GATHERED_ON_GPU) return;
+    unsigned traits = f->best.traits;
+    for (int way = WF_GATHER_CUTS; way <= WF_GATHER_NESTS; way++)
+        if ((traits & wf_gathering_trait(way)) &&
+            (f->best.made.gather == WF_OFF || idle_share(f) > notable))
+            TRY_CHOICE(f, gather, way);
+    if (f->best.made.gather != WF_OFF && f->best.made.sort == WF_ON && f->best.sorting > some)
+        TRY_CHOICE(f, sort, WF_OFF);
+}
+
+static void choose_spreading(forecaster *f) {
+    if ((f->best.traits & WF_TRAIT_SPREADS) && (idle_share(f) > much || f->best.rounds < 1))
+        TRY_CHOICE(f, spread, f->best.made.spread == WF_ON ? WF_OFF : WF_ON);
 }
 
 static void choose_layout(forecaster *f) {
@@ -221,10 +272,12 @@ static void choose_lanes(forecaster *f) {
     while (may_widen(f) && *lanes < MOST_REGISTERS * width &&
            (*lanes == width || score(f, WF_CONCERN_LATENCY) > notable))
         if (!TRY_CHOICE(f, lanes, 2 * *lanes)) break;
-    if (*lanes != usual) return;
-    while (idle_share(f) > much && *lanes > width)
+    while (*lanes <= usual && *lanes > width && idle_share(f) > much)
         if (!TRY_CHOICE(f, lanes, *lanes / 2)) break;
-    if (idle_share(f) > nearly_all) TRY_CHOICE(f, lanes, 1);
+    // One lane is the plainest schedule, and no default may lose to it.
+    if (idle_share(f) < much && score(f, WF_CONCERN_LATENCY) < nearly_all) return;
+    if (f->allowance < ALLOWANCE) f->allowance = ALLOWANCE;
+    TRY_CHOICE(f, lanes, 1);
 }
 
 // An estimate only guesses how slow a card's doubles are.
@@ -238,10 +291,13 @@ static void climb(forecaster *f) {
     f->allowance += (int64_t)(ALLOWANCE_PER_SECOND * fmin(f->best.seconds, MOST_SECONDS));
     bool on_cpu = profile->target.dialect == WF_DIALECT_C;
     bool patient = on_cpu && f->ambition == WF_PATIENT;
-    if (on_cpu && !patient && f->best.seconds < brief_job) return;
+    if (f->allowance < 0) f->allowance = 0;
+    if (idle_share(f) > much) f->allowance += ALLOWANCE_FOR_IDLE_LANES;
     if (patient) f->allowance += ALLOWANCE_FOR_PATIENCE;
     f->most_compiling = patient ? INFINITY : slightly_longer * f->best.forecast.compiling;
     choose_order(f);
+    if (!f->best.flat) choose_gathering(f);
+    if (!f->best.flat) choose_spreading(f);
     choose_layout(f);
     if (on_cpu) choose_lanes(f);
     if (patient) choose_inlining(f);
@@ -258,6 +314,7 @@ bool wf_forecast_make(const wf_explain_request *request, wf_ambition ambition, w
     forecaster f = {*request, ambition,
                     .allowance = ALLOWANCE +
                                  (int64_t)ALLOWANCE_PER_INSTRUCTION * request->module->inst_count};
+    f.most_for_trace = f.allowance;
     f.request.sample = &sample;
     f.request.work = WORK_FOR_TRACE;
     f.request.threads = request->profile->compute_units;
@@ -268,7 +325,7 @@ bool wf_forecast_make(const wf_explain_request *request, wf_ambition ambition, w
                 take_reading(&f, &request->recipe.schedule, &f.best);
     bool climbs = ambition != WF_SCORES_ONLY &&
                   wf_forecast_suits(&request->profile->target, request->events, request->resident);
-    if (made && climbs && !f.best.cut_short) climb(&f);
+    if (made && climbs) climb(&f);
     wf_float_mode_leave(&saved);
     *out = f.best.forecast;
     return made && !(request->cancelled && *request->cancelled);

@@ -363,6 +363,7 @@ static void run_once(machine *m) {
 }
 
 // A gang that is not full is charged only its share, since a job would have had more events for it.
+// The rest is noted, as what each chunk of the job loses at its end.
 static void resume(machine *m, int queue) {
     int present = m->present;
     m->present = m->waiting[queue] < m->t->lanes ? m->waiting[queue] : m->t->lanes;
@@ -370,8 +371,9 @@ static void resume(machine *m, int queue) {
     for (int lane = 0; lane < m->present; lane++)
         m->positions[lane] = (int32_t)queue_end(m, queue, (wf_scalar)queue)[lane];
     m->resuming = queue + 1;
-    double before = wf_pipeline_waiting(m->t);
+    double before = wf_pipeline_waiting(m->t), clock = m->t->clock;
     run_once(m);
+    m->t->draining += (m->t->clock - clock) * (m->t->lanes - m->present);
     m->t->waiting_spared +=
         (wf_pipeline_waiting(m->t) - before) * (1 - (double)m->present / m->t->lanes);
     m->resuming = 0;

@@ -15,6 +15,7 @@ typedef struct wf_price {
     int operations;
     double seconds; // for each lane
     double issue;   // for a CPU's gang, in wf_register_seconds
+    double by_lane; // the share of that which idle lanes are spared
 } price;
 
 static int site_of(wf_trace *t, wf_location where) {
@@ -86,11 +87,14 @@ static double units_of(const wf_trace *t, const wf_inst *inst, wf_type type, dou
     case WF_OP_DECLARE: return inst->var->array && !inst->arg_count ? inst->var->size : 0;
     case WF_OP_LOAD:
     case WF_OP_STORE:
-        return !inst->var->array ? 0 : inst->args[inst->arg_count - 1]->varying ? 2 * apart : 1;
+        if (!inst->var->array) return 0;
+        if (!inst->args[inst->arg_count - 1]->varying) return 1;
+        if (!inst->var->varying) return apart > 1 ? 3 : 1; // registers can hold most such arrays
+        return apart == 1 ? 2 : (inst->op == WF_OP_STORE ? 6 : 3) * apart;
     case WF_OP_DATA:
         if (inst->args[0]->op == WF_OP_CONST) return 0; // a scalar, which is read once
-        return 2 * apart;
-    case WF_OP_ITEM:
+        // falls through
+    case WF_OP_ITEM: return (apart > 1 && wf_type_size(inst->type) == 4 ? 1.5 : 2) * apart;
     case WF_OP_TWINS: return 2 * apart;
     case WF_OP_MUL: return wide ? 4 : 1;
     case WF_OP_DIV:
@@ -102,7 +106,7 @@ static double units_of(const wf_trace *t, const wf_inst *inst, wf_type type, dou
     case WF_OP_CALL: return 4 + inst->arg_count;
     case WF_OP_PARK:
     case WF_OP_PARKED: return t->code->recipe.schedule.isa == WF_ISA_AVX512 ? 5 : 4 * apart;
-    case WF_OP_CROWDED: return 2;
+    case WF_OP_CROWDED: return 2 + (inst->bits ? 12 : 6) * t->code->registers;
     case WF_OP_CLAIM: return 4 * apart;
     case WF_OP_COUNT: return inst->arg_count ? 2 * apart : 1;
     case WF_OP_DEPOSIT:
@@ -114,6 +118,10 @@ static double units_of(const wf_trace *t, const wf_inst *inst, wf_type type, dou
     }
 }
 
+static bool is_done_by_lane(const wf_inst *inst) {
+    return inst->op == WF_OP_APPEND || (inst->op == WF_OP_DEPOSIT && !is_summing(inst));
+}
+
 // A CPU repeats an instruction for each register, but does once what is the same in all lanes.
 static void set_price(wf_trace *t, const wf_inst *inst, price *p) {
     const wf_profile *profile = t->request->profile;
@@ -122,7 +130,10 @@ static void set_price(wf_trace *t, const wf_inst *inst, price *p) {
     int registers = inst->varying || effect ? t->code->registers : 0;
     double units = units_of(t, inst, type, registers ? (double)t->lanes / registers : 1);
     if (!profile->is_gpu) {
-        double issues = registers ? registers : wf_type_is_float(type) ? 1 : 0.5;
+        double issues = registers                ? registers
+                        : wf_type_is_float(type) ? 1
+                        : t->code->registers     ? 0.5
+                                                 : 0.35;
         units *= issues * profile->lanes / t->lanes;
     }
     bool counts = (wf_ops[inst->op].flags & WF_PURE) && units > 0;
@@ -131,22 +142,28 @@ static void set_price(wf_trace *t, const wf_inst *inst, price *p) {
                  site_of(t, inst->where),
                  inst->op == WF_OP_FMA ? 2 : counts,
                  units * wf_operation_seconds(t, type),
-                 units * t->lanes / profile->lanes};
+                 units * t->lanes / profile->lanes,
+                 registers && is_done_by_lane(inst)
+                     ? 1 - units_of(t, inst, type, 0) /
+                               units_of(t, inst, type, (double)t->lanes / registers)
+                     : 0};
 }
 
 int wf_meter(wf_trace *t, const wf_inst *inst, int caller, int active, int present) {
     price *p = &t->prices[inst->id];
     if (!p->known) set_price(t, inst, p);
     int index = p->site ? p->site : caller;
-    wf_pipeline_issue(t, inst, p->issue);
-    if (p->seconds == 0) return index;
+    double share = p->by_lane ? 1 - p->by_lane * (t->lanes - active) / t->lanes : 1,
+           seconds = p->seconds * share;
+    wf_pipeline_issue(t, inst, p->issue * share);
+    if (seconds == 0) return index;
     wf_site *site = &t->sites[index];
-    double busy = p->seconds * active,
+    double busy = seconds * active,
            operations = p->operations * (t->code->spread && !inst->varying ? 1 : active);
     site->operations += operations;
     site->busy += busy;
-    site->idle += p->seconds * (present - active);
-    t->clock += p->seconds;
+    site->idle += seconds * (present - active);
+    t->clock += seconds;
     t->operations += operations;
     if (p->in_double) t->double_time += busy;
     if (p->in_double) t->double_operations += operations;

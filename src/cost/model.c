@@ -7,6 +7,7 @@ enum {
     MISSES_IN_FLIGHT = 12, // on one core
     WARPS_TO_FILL_UNIT = 16
 };
+static const double chunk_seconds = 0.005; // of a core, as its pace makes them, or less
 static const double much_divergence = 0.4; // of lane time
 
 const char *wf_limit_name(wf_limit limit) {
@@ -120,6 +121,12 @@ void wf_find_limits(wf_trace *t) {
                    (double)t->data.size;
     limits[WF_LIMIT_TRANSFER] = seconds_for(moved, r->profile->transfer_rate);
     limits[WF_LIMIT_READING] = events * r->reading_seconds / r->threads;
+
+    // Each chunk ends with thin gangs from the queues, and a chunk takes only so long.
+    limits[WF_LIMIT_DIVERGENCE] +=
+        fmin(scale, (limits[WF_LIMIT_ARITHMETIC] + limits[WF_LIMIT_DIVERGENCE]) * r->threads /
+                        chunk_seconds) *
+        t->draining;
 
     // The lanes that no event fills are a cost of launching so few.
     double computing = limits[WF_LIMIT_ARITHMETIC] + limits[WF_LIMIT_DIVERGENCE];

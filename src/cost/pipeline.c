@@ -58,16 +58,16 @@ void wf_pipeline_open(wf_trace *t) {
 }
 
 // In that of a multiply-add.
-static double latency_of(const wf_inst *inst) {
+static double latency_of(const wf_inst *inst, bool gang) {
     switch (inst->op) {
     case WF_OP_BITCAST:
     case WF_OP_TWIN: return 0;
     case WF_OP_LOAD:
     case WF_OP_STORE:
-        return !inst->var->array ? 0 : inst->args[inst->arg_count - 1]->varying ? 5 : 1;
+        return !inst->var->array ? 0 : gang && inst->args[inst->arg_count - 1]->varying ? 5 : 1;
     case WF_OP_DATA:
     case WF_OP_ITEM:
-    case WF_OP_TWINS: return inst->args[0]->op == WF_OP_CONST ? 0 : inst->varying ? 5 : 1;
+    case WF_OP_TWINS: return inst->args[0]->op == WF_OP_CONST ? 0 : gang && inst->varying ? 5 : 1;
     case WF_OP_DIV:
     case WF_OP_REM:
     case WF_OP_SQRT: return 4;
@@ -75,7 +75,7 @@ static double latency_of(const wf_inst *inst) {
     case WF_OP_MUL_WIDE:
     case WF_OP_FMA:
     case WF_OP_CONVERT: return 1;
-    default: return 0.5;
+    default: return (gang && inst->varying) || wf_type_is_float(inst->type) ? 0.5 : 0.25;
     }
 }
 
@@ -105,7 +105,8 @@ void wf_pipeline_issue(wf_trace *t, const wf_inst *inst, double time) {
         if (start < operand->ready) start = operand->ready;
         reloading += use(t, operand, inst->args[i]->varying);
     }
-    if (inst->op == WF_OP_LOAD) {
+    // A single value that is loaded from an array is seldom the one that was stored last.
+    if (inst->op == WF_OP_LOAD && (!inst->var->array || (t->code->registers && inst->varying))) {
         value *held = &p->variables[inst->var->id];
         if (start < held->ready) start = held->ready;
         reloading += use(t, held, inst->varying && !inst->var->array);
@@ -118,7 +119,8 @@ void wf_pipeline_issue(wf_trace *t, const wf_inst *inst, double time) {
         p->issued += time;
         p->results += inst->varying;
     }
-    value result = {start + latency_of(inst) * t->request->profile->chains, p->results};
+    value result = {start + latency_of(inst, t->code->registers) * t->request->profile->chains,
+                    p->results};
     p->values[inst->id] = result;
     if (inst->op == WF_OP_STORE) p->variables[inst->var->id] = result;
     for (int i = 0; inst->op == WF_OP_CALL && i < inst->callee->value_count; i++)

@@ -90,6 +90,7 @@ typedef struct wf_trace {
     double summing_time, sorting_time; // likewise
     double common_time;                // likewise: for values that are the same in every event
     double operations, double_operations;
+    double draining;       // the idle time of gangs that leave their queues before they are full
     double waiting_spared; // of the pipeline's waiting: the share of lanes that a job would have
                            // filled
 

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "emit/printer.h"
+#include "lower/data.h"
 
 // Bools in memory are bytes, and in registers "bit".
 const char *wf_c_type(wf_type type) {
@@ -151,10 +152,21 @@ static const char *division_form(const wf_printer *p) {
     return p->vector ? "wf_by_lane($t, wf_$n_$t, $0, $1)" : "wf_$n_$t($0, $1)";
 }
 
+static bool is_tiny(size_t count, wf_type type) {
+    return wf_type_size(type) >= 4 && count * wf_type_size(type) <= 128;
+}
+
 // A scalar variable is one value or a row of registers. An array of a gang is such rows, in order.
 static void print_load(wf_printer *p) {
     const wf_inst *load = p->inst;
     const wf_var *var = load->var;
+    if (load->mask && !var->varying && var->storage == WF_STORAGE_LOCAL &&
+        is_tiny((size_t)var->size, var->type)) {
+        wf_print(p, "wf_look_up($t, $x, ");
+        wf_text_printf(p->out, "%d", var->size);
+        wf_print(p, ", $0, $m)");
+        return;
+    }
     if (load->mask) {
         wf_print(p, var->varying ? "wf_gather($t, ($t *)$x, wf_lane_places($0, $r), $m)"
                                  : "wf_gather($t, $x, $0, $m)");
@@ -176,6 +188,17 @@ static bool idles_on_headers(const wf_printer *p) {
            p->inst->bits < (lowered->datum_count ? lowered->data->at : lowered->data_bytes);
 }
 
+// The values in the constant array or the parameter that a DATA reads, or 0 for a table.
+static int datum_width(const wf_printer *p) {
+    const wf_lowered *lowered = p->lowered;
+    for (const wf_datum *datum = lowered->data; datum < lowered->data + lowered->datum_count;
+         datum++) {
+        wf_shape shape = wf_datum_shape(&lowered->module, datum->var);
+        if (datum->at == p->inst->bits && p->inst->op == WF_OP_DATA) return wf_shape_width(&shape);
+    }
+    return 0;
+}
+
 static void print_read(wf_printer *p) {
     const wf_inst *inst = p->inst;
     wf_type stored = inst->op == WF_OP_DATA ? (wf_type)inst->index
@@ -188,6 +211,13 @@ static void print_read(wf_printer *p) {
     if (inst->op == WF_OP_NEXT_ITEM) {
         wf_text_printf(p->out, "wf_next_item%s(%s, ", p->vector ? "s" : "", wf_c_type(stored));
         wf_print(p, p->vector ? "$t, t, $i, $r)" : "t, $i)");
+        return;
+    }
+    int width = p->vector ? datum_width(p) : 0;
+    if (width && is_tiny((size_t)width, stored)) {
+        wf_print(p, "wf_look_up($t, (const $t *)(data + $b), ");
+        wf_text_printf(p->out, "%d", width);
+        wf_print(p, ", $0, $m)");
         return;
     }
     wf_print(p, idles_on_headers(p) ? "wf_gather_or_zero($t, "

@@ -165,10 +165,11 @@ static void choose_gather(const profile *p, wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool may =
         !lowered->spread && (wf_for_gpu(lowered) || schedule->lanes != 1) && p->cost > TRIVIAL;
-    int reach = may ? wf_gathering_depths(lowered) : 0;
-    lowered->traits |= (reach & 1 ? WF_TRAIT_CUTS : 0) | (reach & 6 ? WF_TRAIT_DEEP_CUTS : 0);
-    choose(&schedule->gather, WF_OFF);
-    if (!(reach & ((1 << (schedule->gather - WF_OFF)) - 1))) schedule->gather = WF_OFF;
+    if (may) lowered->traits |= wf_gathering_traits(lowered);
+    bool finds = false;
+    for (int way = WF_GATHER_CUTS; way <= schedule->gather; way++)
+        finds |= lowered->traits & wf_gathering_trait(way);
+    if (!finds) schedule->gather = WF_OFF;
     if (schedule->gather == WF_OFF) return;
     if (!wf_for_gpu(lowered)) schedule->refill = WF_OFF;
     if (wf_for_gpu(lowered) && schedule->refill <= WF_OFF) schedule->refill = WF_REFILL_QUARTER;

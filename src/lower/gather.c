@@ -56,7 +56,7 @@ static void move_state(gatherer *g, wf_builder *b, const wf_stop *stop, bool par
 static int least_lanes(const wf_stop *stop, int lanes) {
     int64_t detour = DETOUR + WF_PARKING_COST * stop->state;
     int least = (int)(lanes * stop->weight / (stop->weight + detour));
-    return least < lanes - lanes / 8 ? least : lanes - lanes / 8;
+    return least < 2 ? 2 : least < lanes - lanes / 8 ? least : lanes - lanes / 8;
 }
 
 static void build_stop(gatherer *g, const wf_stop *stop, wf_inst *turn) {

@@ -98,7 +98,7 @@ static wf_inst *those_remaining(wf_builder *b, wf_inst *mask, escapes gone) {
     return mask;
 }
 
-static void mask_code(masker *m, wf_builder b, wf_inst *first, wf_inst *mask, wf_inst *loop);
+static wf_inst *mask_code(masker *m, wf_builder b, wf_inst *first, wf_inst *mask, wf_inst *loop);
 
 static void mask_in_place(masker *m, const wf_builder *b, wf_block *block, wf_inst *mask) {
     mask_code(m, wf_inside(b, block), wf_block_take(block), mask, NULL);
@@ -122,21 +122,43 @@ static void mask_if(masker *m, wf_builder *b, wf_inst *inst, wf_inst *mask) {
         mask_branch(m, b, inst->otherwise.first, those_without(b, mask, condition));
 }
 
+static wf_var *build_lanes(wf_builder *b, const char *name) {
+    wf_var *var = wf_build_local(b, name, WF_BOOL);
+    var->varying = true;
+    return var;
+}
+
+// Each round hands the next the lanes that remain.
+static void mask_loop(masker *m, wf_builder *b, wf_inst *loop, wf_inst *mask) {
+    wf_var *remaining = find_escapes(m, loop).count ? build_lanes(b, "remaining") : NULL;
+    if (remaining) wf_build_store(b, remaining, mask, NULL);
+    wf_block_append(b->block, loop);
+    wf_inst *first = wf_block_take(&loop->body);
+    wf_builder body = wf_inside(b, &loop->body);
+    mask = mask_code(m, body, first, remaining ? load_lanes(&body, remaining) : mask, loop);
+    if (remaining && !wf_ends_in_exit(&loop->body)) wf_build_store(&body, remaining, mask, NULL);
+}
+
 static void mask_target(masker *m, wf_builder *b, wf_inst *inst, wf_inst *mask) {
-    if (inst->varying) {
-        m->left[inst->id] = wf_build_local(b, "left", WF_BOOL);
-        m->left[inst->id]->varying = true;
-    }
-    wf_block_append(b->block, inst);
+    if (inst->varying) m->left[inst->id] = build_lanes(b, "left");
     if (inst->op == WF_OP_LOOP) {
-        escapes gone = find_escapes(m, inst);
-        wf_inst *first = wf_block_take(&inst->body);
-        wf_builder body = wf_inside(b, &inst->body);
-        mask_code(m, body, first, those_remaining(&body, mask, gone), inst);
+        mask_loop(m, b, inst, mask);
     } else {
+        wf_block_append(b->block, inst);
         mask_in_place(m, b, &inst->body, mask);
     }
     m->left[inst->id] = NULL;
+}
+
+// The branch of an IF that all lanes leave by, if none leaves by the other. The condition then
+// tells which remain, and most notes of those that have left are never read.
+static const wf_block *only_way_out(masker *m, const wf_inst *inst) {
+    if (inst->op != WF_OP_IF || !inst->varying) return NULL;
+    const wf_block *out = wf_ends_in_exit(&inst->body) ? &inst->body : &inst->otherwise;
+    escapes e = {.m = m};
+    m->search++;
+    wf_visit(out == &inst->body ? &inst->otherwise : &inst->body, note_escape, &e);
+    return wf_ends_in_exit(out) && !e.count ? out : NULL;
 }
 
 static void mask_store(wf_builder *b, wf_inst *store, wf_inst *mask) {
@@ -188,8 +210,9 @@ static void mask_simple(wf_builder *b, wf_inst *inst, wf_inst *mask) {
     wf_block_append(b->block, inst);
 }
 
-// Masks the instructions from `first` on. `loop` is the LOOP whose body they are, if any.
-static void mask_code(masker *m, wf_builder b, wf_inst *first, wf_inst *mask, wf_inst *loop) {
+// Masks the instructions from `first` on. `loop` is the LOOP whose body they are, if any, and then
+// the lanes that get to its end are returned.
+static wf_inst *mask_code(masker *m, wf_builder b, wf_inst *first, wf_inst *mask, wf_inst *loop) {
     wf_inst *way_out = loop; // what to leave once no lane remains
     for (wf_inst *inst = first, *next; inst; inst = next) {
         next = inst->next;
@@ -199,16 +222,18 @@ static void mask_code(masker *m, wf_builder b, wf_inst *first, wf_inst *mask, wf
             wf_build_store(
                 &b, left, varying(wf_build_binary(&b, WF_OP_OR, load_lanes(&b, left), mask)), NULL);
             if (loop) wf_build_exit(&b, loop);
-            return;
+            return NULL;
         }
         if (inst->op == WF_OP_EXIT || !(wf_ops[inst->op].flags & WF_CONTROL)) {
             mask_simple(&b, inst, mask);
             continue;
         }
         escapes gone = find_escapes(m, inst);
+        const wf_block *out = gone.count ? only_way_out(m, inst) : NULL;
         (inst->op == WF_OP_IF ? mask_if : mask_target)(m, &b, inst, mask);
         if (!gone.count || (!next && !loop)) continue;
-        mask = those_remaining(&b, mask, gone);
+        mask = !out ? those_remaining(&b, mask, gone)
+                    : (out == &inst->body ? those_without : those_with)(&b, mask, inst->args[0]);
         if (!loop && !needs_guard(m, next)) continue;
         if (!way_out) {
             way_out = wf_build(&b, WF_OP_BLOCK, WF_BOOL, 0, NULL);
@@ -216,6 +241,7 @@ static void mask_code(masker *m, wf_builder b, wf_inst *first, wf_inst *mask, wf
         }
         wf_build_exit_unless(&b, any(&b, mask), way_out);
     }
+    return mask;
 }
 
 // Every function, the event function too, takes its mask as a last value.

@@ -34,9 +34,8 @@ wf_status wf_choose_early(wf_lowered *, wf_error *err);
 void wf_choose_late(wf_lowered *);
 void wf_choose_blocks(wf_lowered *); // once the tiles are placed
 
-// A bit for each way to gather, from gather=cuts on, that finds a stop which the others before it
-// do not.
-int wf_gathering_depths(wf_lowered *);
+// Those of WF_TRAIT_GATHERS that the code has.
+unsigned wf_gathering_traits(wf_lowered *);
 
 // The most work, by wf_weigh, that lies behind any one branch or way out. It too needs to know
 // what is varying.

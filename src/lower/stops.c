@@ -14,14 +14,14 @@ typedef struct finder {
     wf_stop *stops;
     int count;
     int64_t heaviest;
-    int depths; // as wf_gathering_depths gives them; if there is no room for stops, none is made
+    unsigned traits; // with no room for stops, the search only finds these and the heaviest
 } finder;
 
 // Puts a stop at the front of a block, if the work ahead is worth one. Returns the work that is
 // left for an earlier one.
 static int64_t offer(finder *f, wf_block *block, int64_t ahead, int depth) {
     if (ahead < WORTH_STOPPING || depth > f->deepest || f->count == MOST_CANDIDATES) return ahead;
-    f->depths |= 1 << (depth < 2 ? depth : 2);
+    f->traits |= wf_gathering_trait(WF_GATHER_CUTS + (depth < 2 ? depth : 2));
     if (ahead > f->heaviest) f->heaviest = ahead;
     if (!f->stops) return 0;
     wf_block rest = *block;
@@ -79,15 +79,15 @@ static int64_t search(finder *f, wf_block *block, int depth, const wf_inst *loop
 static const int depths[] = {
     [WF_GATHER_CUTS] = 0, [WF_GATHER_LOOPS] = 1, [WF_GATHER_NESTS] = WF_MAX_NESTING};
 
-int wf_gathering_depths(wf_lowered *lowered) {
+unsigned wf_gathering_traits(wf_lowered *lowered) {
     wf_module *module = &lowered->module;
     wf_find_varying(lowered);
     finder f = {module, .weights = wf_weigh(module)};
-    int found = 0;
+    unsigned found = 0;
     for (int way = WF_GATHER_CUTS; way <= WF_GATHER_NESTS; way++) {
         f.deepest = depths[way];
         search(&f, &module->event->body, 0, NULL);
-        found |= f.depths & 1 << (way - WF_GATHER_CUTS);
+        found |= f.traits & wf_gathering_trait(way);
     }
     wf_forget_varying(lowered);
     return found;

@@ -228,6 +228,17 @@ static wf_inst *convert_small(const analysis *a, wf_builder *b, wf_inst *inst) {
     return inst;
 }
 
+// 0 <= i && i < n is one comparison without a sign.
+static wf_inst *merge_bounds(const analysis *a, wf_builder *b, wf_inst *both) {
+    const wf_inst *low = both->args[0], *high = both->args[1];
+    if (low->op != WF_OP_LE || high->op != WF_OP_LT || !wf_is_const(low->args[0], 0) ||
+        low->args[1] != high->args[0] || high->args[0]->type != WF_I32 ||
+        !lies_in(a, high->args[1], 0, INT32_MAX))
+        return both;
+    wf_inst *index = wf_build_convert(b, WF_U32, high->args[0]);
+    return wf_build_binary(b, WF_OP_LT, index, wf_build_convert(b, WF_U32, high->args[1]));
+}
+
 static wf_inst *improve(void *context, wf_builder *b, wf_inst *inst) {
     const analysis *a = context;
     if (!wf_yields_value(inst) || inst->op == WF_OP_CONST) return inst;
@@ -237,6 +248,7 @@ static wf_inst *improve(void *context, wf_builder *b, wf_inst *inst) {
                    : inst;
     range r = a->values[inst->id];
     if (r.lo == r.hi) return wf_build_const(b, inst->type, (wf_scalar)r.lo);
+    if (inst->op == WF_OP_AND) return merge_bounds(a, b, inst);
     if (inst->op != WF_OP_MUL || wf_type_size(inst->type) != 8 ||
         !lies_in(a, inst->args[0], 0, UINT32_MAX) || !lies_in(a, inst->args[1], 0, UINT32_MAX))
         return inst;

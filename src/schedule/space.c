@@ -54,9 +54,8 @@ static int bin_homes(const wf_target *target, unsigned traits, int *values) {
 static int gatherings(const wf_target *target, unsigned traits, int *values) {
     int count = 0;
     values[count++] = WF_OFF;
-    if (traits & WF_TRAIT_CUTS && !target->serial) values[count++] = WF_GATHER_CUTS;
-    if (traits & WF_TRAIT_DEEP_CUTS && !target->serial)
-        values[count++] = WF_GATHER_LOOPS, values[count++] = WF_GATHER_NESTS;
+    for (int way = WF_GATHER_CUTS; way <= WF_GATHER_NESTS && !target->serial; way++)
+        if (traits & wf_gathering_trait(way)) values[count++] = way;
     return count;
 }
 
@@ -116,7 +115,7 @@ static const wf_choice choices[] = {
     {"replicas", "histogram bins", AT(replicas), GPU, 1024, NULL, WF_TRAIT_BINNED_SUMS, replica_counts},
 
     {"refill", "refilling", AT(refill), CPU | GPU, WORDS("off", "half", "quarter", "eighth"), WF_TRAIT_RAGGED_LOOP, NULL},
-    {"gather", "refilling", AT(gather), CPU | GPU, WORDS("off", "cuts", "loops", "nests"), WF_TRAIT_CUTS | WF_TRAIT_DEEP_CUTS, gatherings},
+    {"gather", "refilling", AT(gather), CPU | GPU, WORDS("off", "cuts", "loops", "nests"), WF_TRAIT_GATHERS, gatherings},
     {"coalesce", "refilling", AT(coalesce), CPU, WORDS("off", "on"), WF_TRAIT_RAGGED_NEST, NULL},
     {"spread", "lanes", AT(spread), CPU | GPU, WORDS("off", "on"), WF_TRAIT_SPREADS, NULL},
     {"sort", "sorting events", AT(sort), CPU | GPU, WORDS("off", "on"), WF_TRAIT_LENGTHS, NULL},

@@ -6,25 +6,33 @@
 
 // What a kernel does, as far as that decides which choices matter to it.
 enum {
-    WF_TRAIT_SINGLES = 1,          // reads columns of single values
-    WF_TRAIT_LIGHT = 2,            // is small enough to repeat
-    WF_TRAIT_CALLS = 4,            // calls some function from several places
-    WF_TRAIT_SUMS = 8,             // has exact sums without axes
-    WF_TRAIT_COUNTS = 16,          // has counts without axes
-    WF_TRAIT_BINS = 32,            // has counts or sums with axes
-    WF_TRAIT_BINNED_SUMS = 64,     // has sums with axes
-    WF_TRAIT_MANY_BINS = 128,      // has more of them than local memory holds
-    WF_TRAIT_RAGGED_LOOP = 256,    // has a loop that some events leave sooner than others
-    WF_TRAIT_TABLES = 512,         // reads tables
-    WF_TRAIT_GRIDS = 1024,         // reads grids with several axes
-    WF_TRAIT_LENGTHS = 2048,       // branches on the length of a list
-    WF_TRAIT_FLAT = 4096,          // only does the same to each item of its lists
-    WF_TRAIT_MANY_COUNTS = 8192,   // has more counts than local memory holds
-    WF_TRAIT_CUTS = 1 << 14,       // has much work behind a branch
-    WF_TRAIT_DEEP_CUTS = 1 << 15,  // or in a loop, where lanes may be missing
-    WF_TRAIT_SPREADS = 1 << 16,    // spends much on a loop whose rounds may run side by side
-    WF_TRAIT_RAGGED_NEST = 1 << 17 // has a loop that lanes leave one by one, inside another
+    WF_TRAIT_SINGLES = 1,           // reads columns of single values
+    WF_TRAIT_LIGHT = 2,             // is small enough to repeat
+    WF_TRAIT_CALLS = 4,             // calls some function from several places
+    WF_TRAIT_SUMS = 8,              // has exact sums without axes
+    WF_TRAIT_COUNTS = 16,           // has counts without axes
+    WF_TRAIT_BINS = 32,             // has counts or sums with axes
+    WF_TRAIT_BINNED_SUMS = 64,      // has sums with axes
+    WF_TRAIT_MANY_BINS = 128,       // has more of them than local memory holds
+    WF_TRAIT_RAGGED_LOOP = 256,     // has a loop that some events leave sooner than others
+    WF_TRAIT_TABLES = 512,          // reads tables
+    WF_TRAIT_GRIDS = 1024,          // reads grids with several axes
+    WF_TRAIT_LENGTHS = 2048,        // branches on the length of a list
+    WF_TRAIT_FLAT = 4096,           // only does the same to each item of its lists
+    WF_TRAIT_MANY_COUNTS = 8192,    // has more counts than local memory holds
+    WF_TRAIT_SPREADS = 1 << 14,     // spends much on a loop whose rounds may run side by side
+    WF_TRAIT_RAGGED_NEST = 1 << 15, // has a loop that lanes leave one by one, inside another
+    // Has much work where lanes may be missing: outside loops, in one, or in several.
+    WF_TRAIT_CUTS = 1 << 16,
+    WF_TRAIT_LOOP_CUTS = 1 << 17,
+    WF_TRAIT_NEST_CUTS = 1 << 18,
+    WF_TRAIT_GATHERS = WF_TRAIT_CUTS | WF_TRAIT_LOOP_CUTS | WF_TRAIT_NEST_CUTS
 };
+
+// The trait for which one way to gather finds more than those before it do.
+static inline unsigned wf_gathering_trait(int way) {
+    return WF_TRAIT_CUTS << (way - WF_GATHER_CUTS);
+}
 
 enum { WF_ON_CPU = 1, WF_ON_GPU = 2 };
 enum { WF_MOST_CANDIDATES = 16 };

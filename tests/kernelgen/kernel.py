@@ -273,7 +273,7 @@ class Author(Statements):
     def draw(self, scope: Scope) -> Node:
         """Draws a different number of random values in each event."""
         name = self.recent([v for v in scope.variables if v.text[0] == "v" and v.type.real]).text
-        source = self.random.choice(["uniform()", "random_bits() % 7", "normal()"])
+        source = self.random.choice(["uniform()", "uniformf()", "random_bits() % 7", "normal()"])
         reseed = Statement("if (seed % 5 == 0) reseed(seed % 3, 4);\n" * self.chance(0.3))
         loop = f"for (int n = seed >> 62; n > 0; n--) {name} += {source};\n"
         return Statement(reseed, loop, f"hash = mix(hash, word_of({name}));\n")

@@ -4,6 +4,7 @@ typedef vi64 vbit; // each lane is all zeros or all ones
 
 #define wf_splat_bit(x) wf_splat(i64, -(i64)(x))
 #define wf_lane_bits(mask) ((u32)__builtin_ia32_movmskpd256((vf64)(mask)))
+#define wf_index_or_zero(mask, index) (wf_i32_of_i64(mask) & (vi32)(index))
 #define wf_or_zero(mask, x) ((vf64)((mask) & (vi64)(x)))
 
 #define WF_MASK_i32(result) wf_i64_of_i32(result)
@@ -36,14 +37,3 @@ WF_INLINE vf32 wf_select_f32(vbit mask, vf32 x, vf32 y) {
     __asm__("vblendvps %3, %2, %1, %0" : "=x"(result) : "x"(y), "x"(x), "x"(narrow));
     return result;
 }
-
-// A gather of narrow values is quicker if its indices leave the vector unit two at a time.
-typedef u64 wf_pairs __attribute__((vector_size(16)));
-#define WF_PAIRED_ITEM(lane, array, pairs) (array)[(u32)((pairs)[(lane) / 2] >> (lane) % 2 * 32)]
-#undef wf_gather_inline
-#define wf_gather_inline(T, array, index, mask)                                 \
-    ({                                                                          \
-        const vi32 places = wf_i32_of_i64(mask) & (vi32)(index);                \
-        sizeof(T) == 8 ? wf_vector(T, WF_ITEM, array, places)                   \
-                       : wf_vector(T, WF_PAIRED_ITEM, array, (wf_pairs)places); \
-    })

@@ -5,6 +5,7 @@ typedef long long wf_quads __attribute__((vector_size(64)));
 
 #define wf_splat_bit(x) ((vbit) - (i32)(x))
 #define wf_lane_bits(mask) ((u32)(vbit)(mask))
+#define wf_index_or_zero(mask, index) wf_select(i32, mask, index, wf_splat(i32, 0))
 #define wf_or_zero(mask, x) wf_select_f64(mask, x, wf_splat(f64, 0))
 
 #define WF_COMPARE_i32(x, y, how) __builtin_ia32_cmpd256_mask(x, y, how, 0xff)
@@ -37,3 +38,29 @@ typedef long long wf_quads __attribute__((vector_size(64)));
             __asm__("vpcompressd %1, %0%{%2%}%{z%}" : "=v"(packed) : "v"(x), "Yk"(mask)); \
         *(loose_##T *)(to) = packed;                                                      \
     }
+
+// Two registers hold the whole array, and one instruction picks from them.
+WF_INLINE wf_quads wf_load_words(const void *from, i32 count) {
+    const u16 those = count >= 16 ? 0xffff : count > 0 ? (1u << count) - 1 : 0;
+    wf_quads words;
+    __asm__("vmovdqu32 %1, %0%{%2%}%{z%}" : "=v"(words) : "m"(*(const u8(*)[])from), "Yk"(those));
+    return words;
+}
+
+#undef wf_look_up
+#define wf_look_up(T, array, count, index, mask)                                     \
+    ({                                                                               \
+        const i32 words = (count) * sizeof(T) / 4;                                   \
+        wf_quads low = wf_load_words(array, words), high = low;                      \
+        if (words > 16) high = wf_load_words((const u32 *)(array) + 16, words - 16); \
+        v##T found;                                                                  \
+        if (sizeof(T) == 8)                                                          \
+            __asm__("vpmovzxdq %t3, %g0; vpermi2q %2, %1, %g0"                       \
+                    : "=&v"(found)                                                   \
+                    : "v"(low), "v"(high), "v"(index));                              \
+        if (sizeof(T) == 4)                                                          \
+            __asm__("vmovdqa32 %t3, %t0; vpermi2d %2, %1, %g0"                       \
+                    : "=&v"(found)                                                   \
+                    : "v"(low), "v"(high), "v"(index));                              \
+        found;                                                                       \
+    })

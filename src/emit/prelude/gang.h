@@ -79,6 +79,9 @@ WF_VECTOR(f64)
         wf_vector(T, WF_ITEM, array, places);                              \
     })
 
+// The same for an array of 128 bytes at most.
+#define wf_look_up(T, array, count, index, mask) wf_gather(T, array, index, mask)
+
 #define wf_gather_or_zero(T, array, index, mask) \
     wf_select(T, mask, wf_gather(T, array, index, mask), wf_splat(T, 0))
 

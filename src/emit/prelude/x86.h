@@ -111,3 +111,14 @@ WF_INLINE wf_gang_twins wf_load_twins(const f64 *array, vi32 places) {
     const vf64 even = wf_load_every_other(array, at), odd = wf_load_every_other(array, at + 1);
     return (wf_gang_twins){wf_firsts(even, odd), wf_seconds(even, odd)};
 }
+
+// A gather of narrow values is quicker if its indices leave the vector unit two at a time.
+typedef u64 wf_pairs __attribute__((vector_size(sizeof(vi32))));
+#define WF_PAIRED_ITEM(lane, array, pairs) (array)[(u32)((pairs)[(lane) / 2] >> (lane) % 2 * 32)]
+#undef wf_gather_inline
+#define wf_gather_inline(T, array, index, mask)                                 \
+    ({                                                                          \
+        const vi32 places = wf_index_or_zero(mask, index);                      \
+        sizeof(T) == 8 ? wf_vector(T, WF_ITEM, array, places)                   \
+                       : wf_vector(T, WF_PAIRED_ITEM, array, (wf_pairs)places); \
+    })
