@@ -11,6 +11,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,12 @@ ROOT = Path(__file__).resolve().parent.parent
 KINDS = ["reference", "cpu", "opencl", "cuda"]
 REQUIRED = [name for name in os.environ.get("WARPFOLD_TEST_DEVICES", "").split(",") if name]
 os.environ["WARPFOLD_VERIFY"] = "1"  # the IR, after every pass
+
+# The process that gathers the workers' warnings needs the package too, for their classes.
+PACKAGE = (
+    Path(os.environ.get("WARPFOLD_BIN", ROOT / "build" / "warpfold")).resolve().parent / "python"
+)
+sys.path.insert(0, str(PACKAGE))
 
 # A shell starts a background job with SIGINT ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

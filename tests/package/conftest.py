@@ -3,15 +3,9 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-PACKAGE = (
-    Path(os.environ.get("WARPFOLD_BIN", ROOT / "build" / "warpfold")).resolve().parent / "python"
-)
-sys.path.insert(0, str(PACKAGE))
+from conftest import PACKAGE
 
 
 @pytest.fixture(scope="session", autouse=True)

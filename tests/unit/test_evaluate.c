@@ -97,6 +97,7 @@ static void each_operation_gives_its_answer(void **state) {
         {WF_OP_FMA, WF_F64, WF_F64, {D(0.1), D(10), D(-1)}, D(0x1p-54)},
         // The product is 1 + 2^-11 + 2^-24, a tie that only the tiny addend breaks.
         {WF_OP_FMA, WF_F32, WF_F32, {F(0x1.001p0F), F(0x1.001p0F), F(0x1p-80F)}, F(0x1.002002p0F)},
+        {WF_OP_SOME, WF_BOOL, WF_BOOL, {1}, 1},
         {WF_OP_ABS, WF_F64, WF_F64, {D(-0.0)}, D(0.0)},
         {WF_OP_FLOOR, WF_F64, WF_F64, {D(-0.5)}, D(-1)},
         {WF_OP_CEIL, WF_F32, WF_F32, {F(-0.5F)}, F(-0.0F)},
