@@ -303,7 +303,7 @@ static wf_status pass_chunk(pipeline *p, const wf_chunk *chunk, wf_error *err) {
 static int blocks_for(const pipeline *p, int32_t events) {
     const wf_program *program = &p->queue->plan->program;
     const wf_schedule *schedule = &program->schedule;
-    int64_t needed = (events - 1) / ((int64_t)schedule->block * schedule->unroll) + 1;
+    int64_t needed = (events - 1) / ((int64_t)wf_events_at_once(schedule) * schedule->unroll) + 1;
     int64_t wanted = schedule->events
                          ? (events - 1) / ((int64_t)schedule->block * schedule->events) + 1
                          : (int64_t)p->gpu->base.info.compute_units * schedule->blocks;

@@ -5,8 +5,14 @@ static bool may_write(const wf_slicer *s, const wf_inst *call, int reference) {
     return s->vars[call->callee->references[reference]->id].written;
 }
 
+// An event's rows keep their order.
+static bool appends(const wf_slicer *s, const wf_inst *inst) {
+    return inst->op == WF_OP_APPEND || (inst->callee && s->appends[inst->callee->id]);
+}
+
 static void note_writes(void *context, wf_inst *inst) {
     wf_slicer *s = context;
+    s->appends[s->function->id] |= appends(s, inst);
     if (inst->op == WF_OP_STORE) s->vars[inst->var->id].written = true;
     for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
         s->vars[inst->references[i]->id].written |= may_write(s, inst, i);
@@ -14,8 +20,12 @@ static void note_writes(void *context, wf_inst *inst) {
 
 wf_slicer wf_slicer_open(wf_module *module, const int64_t *weights) {
     wf_slicer s = {weights, WF_NOTES(module, wf_slice_notes, module->inst_count),
-                   .vars = WF_NOTES(module, wf_slice_notes, module->var_count)};
-    WF_EACH_FUNCTION (function, module) wf_visit(&function->body, note_writes, &s);
+                   .vars = WF_NOTES(module, wf_slice_notes, module->var_count),
+                   WF_NOTES(module, bool, module->function_count)};
+    WF_EACH_FUNCTION (function, module) {
+        s.function = function;
+        wf_visit(&function->body, note_writes, &s);
+    }
     return s;
 }
 
@@ -72,7 +82,7 @@ static void claim(wf_slicer *s, const wf_var *var) {
 }
 
 static bool is_serial(wf_slicer *s, const wf_inst *inst) {
-    bool serial = s->poisoned || (inst->var && s->vars[inst->var->id].serial);
+    bool serial = s->poisoned || appends(s, inst) || (inst->var && s->vars[inst->var->id].serial);
     for (int i = 0; i < inst->arg_count; i++) serial |= s->insts[inst->args[i]->id].serial;
     for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
         serial |= s->vars[inst->references[i]->id].serial;
@@ -148,7 +158,8 @@ static wf_inst *find_test(const wf_inst *loop) {
 }
 
 bool wf_slice(wf_slicer *s, const wf_inst *loop) {
-    *s = (wf_slicer){s->weights, s->insts, s->vars, loop, find_test(loop), .fits = true};
+    *s = (wf_slicer){s->weights,   s->insts,        s->vars,     s->appends,
+                     .loop = loop, find_test(loop), .fits = true};
     if (!s->test) return false;
     wf_visit(&loop->body, forget_all, s);
     survey v = {.s = s};

@@ -14,6 +14,8 @@ typedef struct wf_slice_notes {
 typedef struct wf_slicer {
     const int64_t *weights;
     wf_slice_notes *insts, *vars;
+    bool *appends;               // by function
+    const wf_function *function; // while those are being found
 
     // For `loop { head; if (!(counter < bound)) exit; …; counter++ }`, or the same with <=.
     const wf_inst *loop;

@@ -58,6 +58,11 @@ typedef struct wf_schedule {
 // How many events one register holds.
 static inline int wf_isa_lanes(wf_isa isa) { return 1 << isa; }
 
+// How many events a GPU's block runs at once. Only CUDA spreads, and its warps have 32 threads.
+static inline int wf_events_at_once(const wf_schedule *schedule) {
+    return schedule->spread == WF_ON ? schedule->block / 32 : schedule->block;
+}
+
 // Reads "lanes=16,isa=avx2". An empty text or "default" leaves everything open.
 wf_status wf_schedule_parse(const char *text, wf_schedule *out, wf_error *err);
 
