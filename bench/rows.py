@@ -56,7 +56,7 @@ def to_files() -> None:
     pl = optional("polars")
     random = np.random.default_rng(2)
     count = 2_000_000
-    data = {
+    data: dict[str, Any] = {
         "x": random.normal(size=count),
         "pt": random.exponential(30, count).astype("f4"),
         "n": random.integers(0, 1000, count, dtype="i4"),

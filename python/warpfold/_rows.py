@@ -115,7 +115,7 @@ def keep(job: _core.Job, kernel: Kernel, options: Options, views: list[_core.Vie
     return kept
 
 
-def _array(column: _core.Column, dtype: str, extents: tuple[int, ...]) -> Any:
+def _array(column: Any, dtype: str, extents: tuple[int, ...]) -> Any:
     if column.layout()[0] >= 0:
         return DeviceArray(column, dtype, extents)
     import numpy as np

@@ -24,9 +24,10 @@ static const wide fives[] = {EIGHT_POWERS((wide)1, 5), EIGHT_POWERS((wide)390625
 
 // Sets *digits and returns the power of ten that they go with.
 static int find_digits(uint64_t mantissa, int exponent, int precision, uint64_t *digits) {
-    // Scale by a power of ten, so that enough digits stand before the binary point at `shift`: 17
-    // or 18 for a double, and at least 9 for a float.
-    int scale = (precision > 24 ? 16 : 8) - ((exponent + precision - 1) * 1233 >> 12);
+    // Scale by a power of ten that makes the gap to the next value from 1 to 10, before the binary
+    // point at `shift`. The gap below a power of two is half as wide, so that takes one more.
+    bool is_power = mantissa == UINT64_C(1) << (precision - 1);
+    int scale = is_power - (exponent * 1233 >> 12);
     if (scale < 0) scale = 0;
     int shift = 2 - exponent - scale;
     wide quarter = fives[scale]; // of the gap to the next value
@@ -36,13 +37,18 @@ static int find_digits(uint64_t mantissa, int exponent, int precision, uint64_t 
     // The whole numbers that read back as the value. Ties go to an even mantissa, and the gap
     // below a power of two is half as wide.
     wide exact = quarter * 4 * mantissa, odd = mantissa & 1;
-    wide below = exact - quarter * (mantissa == UINT64_C(1) << (precision - 1) ? 1 : 2);
+    wide below = exact - quarter * (is_power ? 1 : 2);
     uint64_t least = (uint64_t)((below + odd - 1) >> shift) + 1;
     uint64_t most = (uint64_t)((exact + quarter * 2 - odd) >> shift);
 
     // Twice the value, and whether that has a fraction, are all that rounding needs.
     uint64_t twice = (uint64_t)(2 * exact >> shift), inexact = 2 * exact << 1 << (127 - shift) != 0;
-    uint64_t unit = 1, whole = twice / 2;
+    // Whether the last digit can go is a toss-up, so that takes no branch. Seldom can another.
+    uint64_t drops = (least + 9) / 10 <= most / 10, kept = drops - 1;
+    uint64_t unit = 1 + 9 * drops, whole = (twice / 2 & kept) | (twice / 20 & ~kept);
+    least = (least & kept) | ((least + 9) / 10 & ~kept);
+    most = (most & kept) | (most / 10 & ~kept);
+    scale -= (int)drops;
     for (; (least + 9) / 10 <= most / 10; unit *= 10, scale--) {
         least = (least + 9) / 10;
         most /= 10;
@@ -80,8 +86,8 @@ char *wf_spell_integer(char *to, uint64_t value) {
 static char *spell(uint64_t digits, int power, int least_precision, char *out) {
     int count = count_digits(digits), leading = power + count - 1; // the first digit's power of ten
     uint64_t filled = digits * tens[17 - count], upper = filled / EIGHT_DIGITS;
-    wide rest = eight_digits(upper % EIGHT_DIGITS) | (wide)eight_digits(filled % EIGHT_DIGITS)
-                                                         << 64;
+    uint64_t last = count > 9 ? eight_digits(filled % EIGHT_DIGITS) : eight_digits(0);
+    wide rest = eight_digits(upper % EIGHT_DIGITS) | (wide)last << 64;
     bool scientific = leading < -4 || (leading >= least_precision && leading >= count);
     int whole = scientific ? 1 : leading + 1; // the digits before the point
     memcpy(out, (char[]){'0', '.', '0', '0', '0'}, 5);

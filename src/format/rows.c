@@ -48,19 +48,10 @@ wf_status wf_rows_check(const wf_output *output, const char *path, wf_error *err
     return check(format_of(path), output, path, err);
 }
 
-void wf_rows_hasten(wf_rows_writer *writer, const wf_draft *file, size_t written) {
-    enum { STEP = 4 << 20 };
-    writer->unhastened += written;
-    if (writer->unhastened < STEP) return;
-    writer->unhastened = 0;
-    sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE); // sealing reports any failure
-}
-
 wf_status wf_rows_append(wf_rows_writer *writer, const wf_text *bytes, wf_error *err) {
     if (!writer->draft.path) return WF_OK; // an encoder, which its format is starting
     WF_TRY(wf_draft_write(&writer->draft, bytes->data, bytes->size, err));
     writer->size += bytes->size;
-    if (!writer->format->convert) wf_rows_hasten(writer, &writer->draft, bytes->size);
     return WF_OK;
 }
 

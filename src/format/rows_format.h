@@ -32,7 +32,6 @@ struct wf_rows_writer {
     wf_draft converted; // what the format has made of the complete draft, if it converts
     uint64_t size;      // of the draft
     uint64_t expected;  // the number of rows, for a `counted` format
-    size_t unhastened;  // bytes
     bool lasting;       // the draft is PATH.part
     bool marked;        // a mark refers to it
     bool sealed;        // only the rename is left
@@ -41,9 +40,6 @@ struct wf_rows_writer {
 extern const wf_rows_format wf_csv_rows, wf_npz_rows, wf_tree_rows;
 
 wf_status wf_rows_append(wf_rows_writer *, const wf_text *bytes, wf_error *err);
-// Notes bytes of the final file, so that the disk can work on them while more rows are made.
-void wf_rows_hasten(wf_rows_writer *, const wf_draft *, size_t written);
-
 wf_status wf_rows_read(const wf_rows_writer *, uint64_t at, void *into, size_t size, wf_error *err);
 wf_status wf_draft_write_at(wf_draft *, uint64_t at, const void *bytes, size_t size, wf_error *err);
 

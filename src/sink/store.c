@@ -77,11 +77,15 @@ static void retire(spare_pool *pool, int array, wf_buffer *buffer) {
     wf_buffer_release(buffer);
 }
 
-static void count_user(spare_pool *pool, int change) {
+static int count_user(spare_pool *pool, int change) {
     pthread_mutex_lock(&pool->lock);
     int users = pool->users += change;
     pthread_mutex_unlock(&pool->lock);
-    if (users) return;
+    return users;
+}
+
+static void leave_pool(spare_pool *pool) {
+    if (count_user(pool, -1)) return;
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
@@ -104,7 +108,7 @@ void wf_row_store_free(wf_row_store *store) {
             wf_row_array_release(&store->arrays[i]);
             wf_buffer_release(&store->pool->buffers[i]);
         }
-        count_user(store->pool, -1);
+        leave_pool(store->pool);
     }
     free(store->arrays);
     free(store->loans);
@@ -291,6 +295,6 @@ void wf_row_store_give_back(void *opaque) {
     if (!owner) return;
     for (int i = 0; i < owner->count; i++)
         retire(owner->pool, owner->first + i, &owner->buffers[i]);
-    count_user(owner->pool, -1);
+    leave_pool(owner->pool);
     free(owner);
 }

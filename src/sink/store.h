@@ -28,6 +28,6 @@ wf_status wf_row_store_write(wf_row_store *, const wf_text *batch, wf_error *err
 
 // Fills in all but the device. WF_EUSAGE if the column is not there.
 wf_status wf_row_store_take(wf_row_store *, int field, wf_rows_column *out, wf_error *err);
-void wf_row_store_give_back(void *owner); // of such a column; any thread may, at any time
+void wf_row_store_give_back(void *opaque); // such a column's owner; any thread may, at any time
 
 #endif

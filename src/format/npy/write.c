@@ -116,9 +116,7 @@ static wf_status extend(archive *a, member *m, const void *bytes, size_t size, w
     if (!size) return WF_OK;
     m->crc = libdeflate_crc32(m->crc, bytes, size);
     m->next += size;
-    WF_TRY(wf_draft_write_at(a->file, m->next - size, bytes, size, err));
-    wf_rows_hasten(a->writer, a->file, size);
-    return WF_OK;
+    return wf_draft_write_at(a->file, m->next - size, bytes, size, err);
 }
 
 // Writes and releases a text.
@@ -224,10 +222,11 @@ static wf_status open_archive(wf_rows_writer *writer, wf_draft *file, wf_error *
     *a = (archive){writer, file, calloc(count, sizeof *a->members), (int)count,
                    .header = calloc(1 + count, sizeof *a->header)};
     if (!a->members || !a->header) return wf_out_of_memory(err);
-    for (int f = 0, i = 0; f < output->field_count; f++) {
-        if (output->fields[f].shape.open)
-            a->members[i++] = (member){.field = &output->fields[f], .offsets = true};
-        a->members[i++].field = &output->fields[f];
+    const wf_field *field = output->fields;
+    for (int i = 0; i < a->count; i++) {
+        bool offsets = field->shape.open && !(i && a->members[i - 1].offsets);
+        a->members[i] = (member){field, .offsets = offsets};
+        field += !offsets;
     }
     return WF_OK;
 }
@@ -259,8 +258,8 @@ static wf_status convert(wf_rows_writer *writer, wf_draft *into, wf_error *err) 
 static wf_status start_counted(wf_rows_writer *writer, wf_error *err) {
     WF_TRY(open_archive(writer, &writer->draft, err));
     archive *a = writer->state;
-    for (member *m = a->members; m < a->members + a->count; m++)
-        m->size = writer->expected * item_size(m);
+    for (int i = 0; i < a->count; i++)
+        a->members[i].size = writer->expected * item_size(&a->members[i]);
     return begin_members(a, err);
 }
 
