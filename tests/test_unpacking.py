@@ -114,3 +114,12 @@ def test_oclgrind_finds_no_race_among_the_lanes(warpfold, fixtures, oclgrind, co
     done = warpfold("run", *words, "--device", "opencl", "--json", "--trace", "trace.json", env=env)
     assert done.stderr.count("\n") == 1 and "default" in done.stderr and spans(warpfold)["unpack"]
     assert json.loads(done.stdout)["digest"] == on_cores(warpfold, *words)
+
+
+def test_explain_shows_the_stages(warpfold, fixtures, gpu):
+    words = ["explain", warpfold.kernel(LISTS), fixtures / "shapes-lzma.root", "--device", gpu]
+    limits = [
+        json.loads(warpfold(*words, "--json", env=env).stdout)["limits"] for env in (FORCED, {})
+    ]
+    assert limits[0]["unpacking"] > 0 and limits[0]["reading"] > 0
+    assert limits[1]["unpacking"] == 0

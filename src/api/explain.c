@@ -8,6 +8,7 @@
 #include "plan/preview.h"
 #include "plan/wisdom.h"
 #include "report/explain.h"
+#include "source/unpacking.h"
 
 // A sample that is timed must outgrow the caches.
 enum {
@@ -69,6 +70,22 @@ static wf_status time_kernel(inquiry *q, const wf_chunk *sample, wf_explanation 
     return WF_OK;
 }
 
+// Returns whether a run would have the device unpack the files. If not, a core's reading counts.
+static bool time_unpacking(inquiry *q) {
+    const wf_task *task = &q->task;
+    wf_explain_request *request = &q->request;
+    const wf_device_info *info = q->timed ? wf_device_describe(q->device) : NULL;
+    wf_event_weight weight;
+    if (!info || info->on_host ||
+        (!wf_must_unpack() && (!info->is_gpu || wf_has_chunk_outputs(request->module))) ||
+        !wf_should_unpack(task->source, task->begin, request->events, &weight) ||
+        wf_time_unpacking(task->source, q->device, task->begin, task->end, weight,
+                          &request->reading_seconds, &request->unpacking_seconds, NULL))
+        return false;
+    request->packed_bytes = weight.packed;
+    return true;
+}
+
 static wf_status explain_sample(inquiry *q, const wf_kept *sample, wf_explanation *out,
                                 wf_error *err) {
     wf_explain_request *request = &q->request;
@@ -81,7 +98,7 @@ static wf_status explain_sample(inquiry *q, const wf_kept *sample, wf_explanatio
         if (on_host.events > MOST_FETCHED_EVENTS) on_host.events = MOST_FETCHED_EVENTS;
         status = wf_kept_copy(&copies, sample->inputs, sample->input_count, &on_host, NULL, err);
         on_host = copies.chunk;
-    } else if (q->task.source && request->module->input_count) {
+    } else if (q->task.source && request->module->input_count && !time_unpacking(q)) {
         status = wf_measure_reading(q->task.source, q->task.begin,
                                     q->task.begin + (uint64_t)on_host.events,
                                     &request->reading_seconds, err);

@@ -30,6 +30,7 @@ wf_status wf_gpu_batch_open(wf_gpu_decoders *decoders, uint64_t capacity, wf_gpu
                           {.gpu = gpu, .piece_bytes = PIECE_BYTES},
                           .done = {.sleeps = true},
                           .capacity = capacity};
+    if (!gpu->driver->sleep) out->staging.piece_bytes = WF_STAGING_PIECE_BYTES; // waits are dear
     WF_TRY(gpu->driver->open_stream(gpu, &out->staging.stream, err));
     out->stream = out->staging.stream;
     return gpu->driver->allocate(gpu, capacity, &out->memory, err);

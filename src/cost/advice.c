@@ -175,8 +175,14 @@ static bool is_of_kind(const char *path, const char *extension) {
 static void on_reading(adviser *a) {
     const char *path = a->request->first_file;
     wf_number_text rate = wf_spell_bytes(a->request->column_bytes / a->request->reading_seconds);
-    if (is_of_kind(path, ".csv") || is_of_kind(path, ".tsv") || is_of_kind(path, ".txt") ||
-        is_of_kind(path, ".dat")) {
+    bool fetches = a->request->packed_bytes > 0;
+    if (fetches) {
+        advise(a,
+               "A core fetches %s of packed bytes a second for the device. Put the files on faster "
+               "storage.",
+               wf_spell_bytes(a->request->packed_bytes / a->request->reading_seconds).text);
+    } else if (is_of_kind(path, ".csv") || is_of_kind(path, ".tsv") || is_of_kind(path, ".txt") ||
+               is_of_kind(path, ".dat")) {
         advise(
             a,
             "A core parses only %s of values a second from this text. Convert it once to a binary "
@@ -190,10 +196,24 @@ static void on_reading(adviser *a) {
                rate.text);
     }
     on_unused_columns(a);
-    advise(a,
-           "Reading keeps %d %s busy, and neither a faster kernel nor a GPU can help. Use more "
-           "cores, or fill all the outputs that you need in one pass.",
-           a->request->threads, a->request->threads == 1 ? "core" : "cores");
+    advise(
+        a,
+        "Reading keeps %d %s busy, and a faster kernel cannot help. Use more cores%s, or fill all "
+        "the outputs that you need in one pass.",
+        a->request->threads, a->request->threads == 1 ? "core" : "cores",
+        !a->request->profile->is_gpu && is_of_kind(path, ".root")
+            ? " or a GPU, which unpacks ROOT files itself"
+            : "");
+}
+
+static void on_unpacking(adviser *a) {
+    advise(
+        a,
+        "The device unpacks %s of values a second. If the files are compressed with LZMA, rewrite "
+        "the columns that you need once, with zstd. Otherwise fill all the outputs that you need "
+        "in one pass, or keep the columns on the device between runs.",
+        wf_spell_bytes(a->request->column_bytes / a->request->unpacking_seconds).text);
+    on_unused_columns(a);
 }
 
 static void on_transfer(adviser *a) {
@@ -394,7 +414,8 @@ static void on_launch(adviser *a) {
 
 wf_status wf_advise(const wf_trace *t, wf_explanation *e, wf_error *err) {
     static void (*const advisers[WF_LIMIT_COUNT])(adviser *) = {
-        on_reading, on_transfer, on_memory, on_arithmetic, on_divergence, on_atomics, on_launch};
+        on_reading,    on_transfer, on_memory, on_arithmetic,
+        on_divergence, on_atomics,  on_launch, on_unpacking};
     adviser a = {t, t->request, e, WF_OK, err};
     e->advice = WF_NEW(&e->arena, wf_advice, MOST_ADVICE);
     if (!e->advice) return wf_out_of_memory(err);

@@ -17,10 +17,11 @@ typedef struct wf_explain_request {
     uint64_t work, most_work;
     const atomic_bool *cancelled;
 
-    double column_bytes;    // for each event
-    double reading_seconds; // likewise, of one core
-    const char *first_file; // NULL if the job reads none
-    bool resident;          // the columns are on the device already
+    double column_bytes;                    // for each event
+    double reading_seconds;                 // likewise, of one core
+    double unpacking_seconds, packed_bytes; // likewise; 0 unless the device unpacks the files
+    const char *first_file;                 // NULL if the job reads none
+    bool resident;                          // the columns are on the device already
 } wf_explain_request;
 
 // Fills a zeroed *out, whose arena the caller releases in any case. WF_EFAULT has no useful

@@ -14,6 +14,7 @@ typedef enum wf_limit {
     WF_LIMIT_DIVERGENCE,
     WF_LIMIT_ATOMICS,
     WF_LIMIT_LAUNCH,
+    WF_LIMIT_UNPACKING,
     WF_LIMIT_COUNT
 } wf_limit;
 

@@ -12,7 +12,7 @@ static const double much_divergence = 0.4; // of lane time
 
 const char *wf_limit_name(wf_limit limit) {
     static const char *const names[] = {"reading",    "transfer", "memory", "arithmetic",
-                                        "divergence", "atomics",  "launch"};
+                                        "divergence", "atomics",  "launch", "unpacking"};
     return names[limit];
 }
 
@@ -117,10 +117,12 @@ void wf_find_limits(wf_trace *t) {
         limits[WF_LIMIT_DIVERGENCE] += scale * t->sites[i].idle;
     }
     for (int i = 0; i < t->array_count; i++) limits[WF_LIMIT_MEMORY] += t->arrays[i].found.seconds;
-    double moved = events * (cost_outputs(t, scale) + (r->resident ? 0 : r->column_bytes)) +
-                   (double)t->data.size;
+    double sent = r->packed_bytes > 0 ? r->packed_bytes : r->column_bytes;
+    double moved =
+        events * (cost_outputs(t, scale) + (r->resident ? 0 : sent)) + (double)t->data.size;
     limits[WF_LIMIT_TRANSFER] = seconds_for(moved, r->profile->transfer_rate);
     limits[WF_LIMIT_READING] = events * r->reading_seconds / r->threads;
+    limits[WF_LIMIT_UNPACKING] = events * r->unpacking_seconds;
 
     // Each chunk ends with thin gangs from the queues, and a chunk takes only so long.
     limits[WF_LIMIT_DIVERGENCE] +=
@@ -140,6 +142,7 @@ void wf_find_limits(wf_trace *t) {
         fmax(computing + t->stalled, fmax(limits[WF_LIMIT_MEMORY], limits[WF_LIMIT_ATOMICS]));
     double feeding = fmax(limits[WF_LIMIT_READING], limits[WF_LIMIT_TRANSFER]);
     t->kernel_seconds = kernel;
+    kernel += limits[WF_LIMIT_UNPACKING];
     t->seconds =
         limits[WF_LIMIT_LAUNCH] + (r->profile->is_gpu ? fmax(kernel, feeding) : kernel + feeding);
 }

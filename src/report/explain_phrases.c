@@ -94,7 +94,8 @@ void wf_tell_of_bottleneck(const wf_explanation *e, wf_text *out) {
         "the lanes are kept busy with the kernel's operations",
         "events that run in step go different ways, and many lanes idle",
         "fills queue to add to bins that threads share",
-        "the job has too few events for this device"};
+        "the job has too few events for this device",
+        "the device spends its time on decompressing the files"};
     wf_text_printf(out, "The bottleneck is %s: %s. At these rates the job takes about %s.",
                    wf_limit_name(e->bottleneck), meanings[e->bottleneck],
                    wf_spell_duration(e->seconds).text);
