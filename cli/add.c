@@ -24,6 +24,8 @@ static int take_factor(char *operand, double *factor) {
     char *colon = strrchr(operand, ':');
     *factor = 1;
     if (!colon || access(operand, F_OK) == 0) return 0;
+    double tried;
+    if (strstr(operand, "://") && !parse_factor(colon + 1, &tried)) return 0;
     if (!parse_factor(colon + 1, factor))
         return complain(EXIT_USAGE, "there is no file %s, and '%s' is not a finite factor", operand,
                         colon + 1);

@@ -20,6 +20,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 HERE = ["--device", "reference"]
 SUM = "input double x; output sum s; void event(void) { fill(s, x); }"
 TWO = "input double x, z; output sum s; void event(void) { fill(s, x * z + uniform()); }"
+COUNT = "output count n; void event(void) { fill(n); }"
 needs_nginx = pytest.mark.skipif(not servers.NGINX, reason="nginx is not installed")
 
 
@@ -195,6 +196,7 @@ QUIRKS = {
 }
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("quirk", QUIRKS)
 def test_a_server_with_its_own_way_with_ranges(is_right, data, quirk):
     with scripted(lambda request, ranges: QUIRKS[quirk](data, ranges)) as url:
@@ -346,11 +348,19 @@ def test_no_secret_is_shown_or_stored(warpfold, data, pem):
         )
         warpfold.env["BEARER_TOKEN"] = "SECRET"
         kernel, wrong = warpfold.kernel(table), warpfold.kernel(SUM.replace("double", "int"))
+        stored = url.replace("a.root", "r.json")
+        for seed, name in enumerate(["r.json", "r2.json"]):
+            bodies[f"/{name}"] = json.dumps(
+                warpfold.run(COUNT, "-n", 1, "--seed", seed, *HERE)
+            ).encode()
         run = [kernel, url, "--table", f"t={numbers}", "-n", 100]
         said = [
             warpfold(
                 "run", *run, *HERE, "-o", "r.json", "--trace", "t.json", "--checkpoint", "c.json"
             ),
+            warpfold("add", f"{stored}:2", stored.replace("/r.", "/r2."), "--json"),
+            warpfold("merge", stored, stored, status=1),
+            warpfold("run", url, status=2),
             warpfold("ls", url, "--json"),
             warpfold("hist", "x", url, *HERE, "-o", "h.json", "-n", 100),
             warpfold("hist", "nothing", url, status=1),

@@ -13,6 +13,7 @@ void wf_text_free(char *text) { free(text); }
 
 void wf_make_printable(const char *name, char *out, size_t size) {
     wf_copy_harmless(out, size, name, false);
+    if (size) wf_hide_secrets(out);
 }
 
 void wf_offer_name(const char *name, const char *candidate, const char **best) {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "api/api.h"
+#include "io/url.h"
 #include "report/report.h"
 
 uint64_t wf_result_events(const wf_result *result) { return result->events; }
@@ -143,7 +144,7 @@ wf_status wf_result_load(const char *path, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
     wf_result *result;
     WF_TRY(wf_result_read_file(path, &result, err));
-    wf_status status = wf_result_note_read(result, path, err);
+    wf_status status = wf_result_note_read(result, WF_SHOWN(WF_LOCAL(path)), err);
     if (status)
         wf_result_free(result);
     else

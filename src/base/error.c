@@ -11,10 +11,22 @@
 // message that was made before.
 static bool has_lines(const char *format) { return strchr(format, '\n') || !strcmp(format, "%s"); }
 
+void wf_hide_secrets(char *text) {
+    for (char *host = text; (host = strstr(host, "://"));) {
+        host += 3;
+        const char *user_end = memrchr(host, '@', strcspn(host, "/?# \n"));
+        if (user_end) memmove(host, user_end + 1, strlen(user_end));
+        char *query = host + strcspn(host, "? \n"), *end = query + strcspn(query, " \n");
+        while (end > query && strchr(":,;')", end[-1])) end--;
+        memmove(query, end, strlen(end) + 1);
+    }
+}
+
 // A message may quote any path or word, and it ends up on a terminal or in a Python string.
 static WF_PRINTF(2, 0) void compose(wf_error *err, const char *format, va_list args) {
     wf_error fresh; // an argument may be the old message
     vsnprintf(fresh.message, sizeof fresh.message, format, args);
+    if (!has_lines(format)) wf_hide_secrets(fresh.message);
     wf_copy_harmless(err->message, sizeof err->message, fresh.message, has_lines(format));
 }
 

@@ -25,4 +25,8 @@ void wf_error_set(wf_error *err, const char *format, ...) WF_PRINTF(2, 3);
 // Puts text, such as a file's name, in front of the message.
 void wf_error_prefix(wf_error *err, const char *format, ...) WF_PRINTF(2, 3);
 
+// Takes the user, password and query out of each URL in a text. Messages are made so already, in
+// case a URL is given where none is expected.
+void wf_hide_secrets(char *text);
+
 #endif

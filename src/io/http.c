@@ -30,7 +30,7 @@ enum {
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): set once
 static struct {
     WF_CURL_FUNCTIONS(AS_MEMBER)
-    bool usable;
+    bool usable, has_openssl;
 } curl;
 static pthread_once_t loaded = PTHREAD_ONCE_INIT;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
@@ -41,6 +41,7 @@ static void load(void) {
     bool whole = true;
     WF_CURL_FUNCTIONS(AS_LOOKUP)
     curl.usable = whole && curl.global_init(CURL_GLOBAL_DEFAULT) == 0;
+    curl.has_openssl = curl.usable && strstr(curl.version(), "OpenSSL");
 }
 
 // Where a file was last found.
@@ -109,7 +110,7 @@ static void set_authorities(void *handle) {
     const char *usual = find_authorities(handle, "SSL_CERT_DIR", CURLINFO_CAPATH),
                *grid = wf_grid_authorities();
     char folders[2 * PATH_MAX];
-    if (usual && strstr(curl.version(), "OpenSSL")) {
+    if (usual && curl.has_openssl) {
         snprintf(folders, sizeof folders, "%s:%s", usual, grid);
         curl.easy_setopt(handle, CURLOPT_CAPATH, folders);
         if (bundle) curl.easy_setopt(handle, CURLOPT_CAINFO, NULL);

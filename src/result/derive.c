@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "fold/state.h"
+#include "io/url.h"
 #include "result/internal.h"
 
 static wf_output scaled_form(const wf_output *output) {
@@ -177,7 +178,7 @@ wf_status wf_result_add_samples(const wf_result *const *results, const double *f
     for (size_t i = 0; i < count && !status; i++) {
         wf_error number;
         wf_error_set(&number, "sample %zu", i + 1);
-        const char *name = names && names[i] ? names[i] : number.message;
+        const char *name = names && names[i] ? WF_SHOWN(names[i]) : number.message;
         status = add_sample(sum, results[i], factors[i], name, err);
     }
     if (!status) status = wf_result_gather_spans(sum, results, err);

@@ -8,6 +8,8 @@
 
 #include "base/file.h"
 #include "base/fuzzing.h"
+#include "io/input_file.h"
+#include "io/url.h"
 
 static wf_status read_origin(wf_result *result, wf_json origin, wf_error *err) {
     uint64_t revision;
@@ -253,7 +255,9 @@ static bool may_be_json(const char *start, size_t size) {
 
 wf_status wf_result_read_file(const char *path, wf_result **out, wf_error *err) {
     wf_text text = {0};
-    wf_status status = wf_file_read_if(path, (size_t)1 << 36, may_be_json, &text, err);
+    size_t limit = (size_t)1 << 36;
+    wf_status status = wf_url_scheme(path) ? wf_read_path_or_url(path, limit, &text, err)
+                                           : wf_file_read_if(path, limit, may_be_json, &text, err);
     if (!status) {
         status = wf_result_parse(text.data, text.size, out, err);
         if (status) wf_error_prefix(err, "%s: ", path);

@@ -3,9 +3,11 @@
 import gzip
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+import servers
 
 HERE = {"device": "reference", "threads": 1}
 FORMATS = ["npy", "npz", "csv", "csv.gz", "root", "parquet"]
@@ -78,3 +80,19 @@ def test_an_unused_input_is_checked_and_not_read(wf, tmp_path):
         wf.Kernel("input int spare[2] = {0, 0};" + body).run(path, **HERE)
     with pytest.raises(wf.DataError, match="no column 'absent'"):
         wf.Kernel("input int absent, spare = 0;" + body).run(path, **HERE)
+
+
+def test_friends(wf):
+    fixtures = Path(__file__).parent.parent / "fixtures"
+    kernel = wf.Kernel("input double x, w; output sum s; void event(void) { fill(s, x * w); }")
+    options = {"tree": "near", "friends": f"{fixtures}/friends-weights.root:weights", **HERE}
+    assert kernel.run(fixtures / "friends.root", **options)["s"] == 14000
+    assert wf.summarize("x * w", fixtures / "friends.root", **options)["sum"] == 14000
+
+
+def test_parquet_on_a_server(wf, tmp_path, monkeypatch):
+    data = save(tmp_path / "a.parquet").read_bytes()
+    for name, value in servers.environment(tmp_path).items():
+        monkeypatch.setenv(name, value)
+    with servers.scripted(lambda _, ranges: servers.ranges_reply(data, ranges)) as url:
+        assert wf.Kernel(SUM).run(f"{url}/a", **HERE)["s"] == EVENTS
