@@ -4,7 +4,7 @@
 
 A NAME picks the shapes that contain it. On a CPU the times are those of one core. Every schedule
 must give the default's digest. The exit status is 1 if a default takes more than 1.2 times as long
-as lanes=1. With --examples, that comparison is made for the other kernels of bench/ and examples/.
+as lanes=1.
 """
 
 import argparse
@@ -186,10 +186,10 @@ def show(name: str, seconds: dict[str, float], result: warpfold.Result) -> bool:
     """Returns whether the default keeps up with one lane."""
     ours = seconds["default"]
     chosen = result.devices[-1]["schedule"].split(",")
-    kinds = ("lanes", "refill", "gather", "spread", "sort")
+    kinds = ("lanes", "refill", "gather", "coalesce", "spread", "sort")
     brief = ",".join(c for c in chosen if c.partition("=")[0] in kinds and not c.endswith("=off"))
     others = "".join(f"; {key} {t / ours:.2f}x" for key, t in seconds.items() if key != "default")
-    print(f"{name:24}{ours * 1e9:10.2f} ns  {brief}{others}", flush=True)
+    print(f"{name:32}{ours * 1e9:10.2f} ns  {brief}{others}", flush=True)
     return ours <= GOAL * seconds.get("lanes=1", ours)
 
 
