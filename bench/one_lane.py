@@ -67,9 +67,13 @@ def jobs(folder: Path, data: Path) -> dict[str, Maker]:
         "examples/npy/line": columns("f8", "x", "y"),
         "examples/python/z_peak": lambda: columns("f8", "mass", scale=120)() | peak,
         "examples/z/toy": events(1 << 16),
-        "examples/z/analysis": lambda: written(folder, "examples/z/toy", "Events", 1 << 16) | weights,
+        "examples/z/analysis": lambda: (
+            written(folder, "examples/z/toy", "Events", 1 << 16) | weights
+        ),
         "examples/tracking/resolution": events(1 << 11),
-        "examples/tracking/fit_hits": lambda: written(folder, "examples/tracking/resolution", "tracks", 1 << 11),
+        "examples/tracking/fit_hits": lambda: written(
+            folder, "examples/tracking/resolution", "tracks", 1 << 11
+        ),
         "bench/kernels/collisions": events(1 << 16),
         "bench/kernels/skim": collisions,
         "bench/kernels/heavy": columns("f8", "x"),

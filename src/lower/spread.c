@@ -37,6 +37,7 @@ typedef struct spreader {
     function_notes *functions;
     bool *chosen; // by loop
     double least_gain;
+    bool fills_in_parallel;
 
     wf_inst **insts; // the copies
     wf_var **vars;
@@ -130,10 +131,20 @@ static wf_inst *copy_inst(spreader *s, const wf_inst *inst, wf_block *to) {
     return wf_copy_inst(&(wf_builder){s->module, to, inst->where}, inst, s->insts, s->vars);
 }
 
+static bool is_fill(const wf_inst *inst) {
+    return (wf_ops[inst->op].flags & WF_INDEXED) && !wf_yields_value(inst);
+}
+
+static wf_inst *copy_for_lanes(spreader *s, const wf_inst *inst, wf_block *to) {
+    wf_inst *copy = copy_inst(s, inst, to);
+    if (inst->callee) copy->callee = copy_callee(s, inst->callee);
+    s->fills_in_parallel |= is_fill(inst);
+    return copy;
+}
+
 static void copy_block(spreader *s, const wf_block *from, wf_block *to) {
     WF_EACH (inst, from) {
-        wf_inst *copy = copy_inst(s, inst, to);
-        if (inst->callee) copy->callee = copy_callee(s, inst->callee);
+        wf_inst *copy = copy_for_lanes(s, inst, to);
         copy_block(s, &inst->body, &copy->body);
         copy_block(s, &inst->otherwise, &copy->otherwise);
     }
@@ -146,8 +157,7 @@ static bool is_frame(const spreader *s, const wf_inst *inst) {
 static void copy_parallel(spreader *s, const wf_block *from, wf_block *to) {
     WF_EACH (inst, from) {
         if (s->slicer.insts[inst->id].serial || is_frame(s, inst)) continue;
-        wf_inst *copy = copy_inst(s, inst, to);
-        if (inst->callee) copy->callee = copy_callee(s, inst->callee);
+        wf_inst *copy = copy_for_lanes(s, inst, to);
         copy_parallel(s, &inst->body, &copy->body);
         copy_parallel(s, &inst->otherwise, &copy->otherwise);
         if (!s->passed[inst->id]) continue;
@@ -272,7 +282,7 @@ static void fill_from_first_lane(wf_module *module, wf_block *block) {
     for (wf_inst *inst = wf_block_take(block), *next; inst; inst = next) {
         next = inst->next;
         wf_builder b = {module, block, inst->where};
-        if ((wf_ops[inst->op].flags & WF_INDEXED) && !wf_yields_value(inst))
+        if (is_fill(inst))
             b.block = &wf_build_if(&b, wf_build_with(&b, WF_OP_EQ,
                                                      wf_build(&b, WF_OP_LANE, WF_I32, 0, NULL), 0))
                            ->body;
@@ -326,4 +336,7 @@ void wf_spread(wf_lowered *lowered) {
         fill_from_first_lane(module, &function->body);
     }
     wf_list_functions(module);
+    // Fills from one thread do not contend, and their tiles would take the room of the cache.
+    if (wf_for_gpu(lowered) && !s.fills_in_parallel && !schedule->bins)
+        schedule->bins = WF_BINS_GLOBAL;
 }
