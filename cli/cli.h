@@ -44,6 +44,7 @@ typedef enum option_id {
     OPTION_OUTPUT,
     OPTION_INCLUDE,
     OPTION_DEFINE,
+    OPTION_IMPORT,
     OPTION_IR,
     OPTION_LOWERED,
     OPTION_PASSES,

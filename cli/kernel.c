@@ -6,9 +6,11 @@
 static wf_status compile(const arguments *given, char **flags, wf_kernel **out, wf_error *err) {
     for (int i = 0, count = 0; i < given->setting_count; i++) {
         const setting *s = &given->settings[i];
-        if (s->option->id != OPTION_INCLUDE && s->option->id != OPTION_DEFINE) continue;
+        bool imports = s->option->id == OPTION_IMPORT;
+        if (!imports && s->option->id != OPTION_INCLUDE && s->option->id != OPTION_DEFINE) continue;
         char *flag;
-        if (asprintf(&flag, "%s%s", s->option->name, s->value) < 0) return WF_ENOMEM;
+        if (asprintf(&flag, "%s%s%s", s->option->name, imports ? "=" : "", s->value) < 0)
+            return WF_ENOMEM;
         flags[count++] = flag;
     }
     wf_status status =

@@ -4,6 +4,8 @@
 const option kernel_options[] = {
     {"-I", "FOLDER", OPTION_INCLUDE, "look there for included files"},
     {"-D", "NAME[=VALUE]", OPTION_DEFINE, "define a macro"},
+    {"--correction", "NAME=FILE[:KEY]", OPTION_IMPORT, "the correctionlib file of a correction"},
+    {"--model", "NAME=FILE[:KEY]", OPTION_IMPORT, "the XGBoost or ONNX file of a model"},
     {0},
 };
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from . import _options, _streams
+from . import _imports, _options, _streams
 from ._columns import paths_of
 from ._options import Options, Progress
 from ._result import Result, merge
@@ -65,7 +65,13 @@ def _parcel(data: Any, options: Options) -> bytes:
     paths = paths_of(data)
     threads = _options.count_of("threads", options.get("threads") or 1)
     friends = list(map(_absolute, _options.friends_of(options)))
-    sent = {**options, "friends": friends, "tables": tables, "threads": threads}
+    sent = {
+        **options,
+        **_imports.files_of(options),
+        "friends": friends,
+        "tables": tables,
+        "threads": threads,
+    }
     return pickle.dumps((list(map(_absolute, paths)) if paths else data, sent))
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal, Unpack
 
-from . import _core, _pool, _streams
+from . import _core, _imports, _pool, _streams
 from ._columns import Declaration
 from ._job import Job, run_job, set_up
 from ._options import Options, Path, Progress, check_names, new_job, placement_of, save_flags
@@ -17,6 +17,7 @@ from ._views import DTYPES
 from .errors import UsageError
 
 _OPTIONS = tuple(Options.__annotations__)
+MOST_COMPLETED = 16
 
 
 def _declare(found: Sequence[Any]) -> dict[str, Declaration]:
@@ -83,6 +84,24 @@ class Kernel:
         self.tables = _declare(tables)
         self.outputs = tuple(name for name, _ in outputs)
         self._fields = {name: _declare(fields) for name, fields in outputs if fields}
+        self._completed: dict[tuple[Hashable, ...], Kernel] = {}
+
+    def _with_files(self, options: Mapping[str, Any]) -> Kernel:
+        """This kernel, with the code of the corrections and the models that the options name."""
+        files = _imports.files_of(options)
+        if not files:
+            return self
+        added = _imports.flags_of(files)
+        key = (*added, *_imports.stamps_of(files))
+        kernel = self._completed.pop(key, None)
+        if not kernel:
+            name, source, flags = self._recipe
+            kernel = Kernel.__new__(Kernel)
+            kernel.__setstate__((name, source, [*flags, *added]))
+        self._completed[key] = kernel
+        for oldest in list(self._completed)[:-MOST_COMPLETED]:
+            self._completed.pop(oldest, None)
+        return kernel
 
     def __getstate__(self) -> tuple[str, str, list[str]]:
         return self._recipe
@@ -116,11 +135,12 @@ class Kernel:
             return run_on_cluster(self, data, client, pieces, progress, options)
         if pieces is not None:
             raise UsageError("pieces needs a client")
+        kernel = self._with_files(options)
         if not _streams.suit(options):
             data = _streams.whole(data)
         elif (batches := _streams.batches_of(data)) is not None:
-            return _streams.run(self, batches, progress, options)
-        return self._run(data, progress, options)
+            return _streams.run(kernel, batches, progress, options)
+        return kernel._run(data, progress, options)
 
     def _run(
         self, data: Any, progress: Progress | None, options: Options, first: int = 0
@@ -147,7 +167,7 @@ class Kernel:
     def bind(self, data: Any = None, **options: Unpack[Options]) -> Job:
         """Reads the data once, leaves them on the device, and compiles the best code."""
         check_names(options, _OPTIONS)
-        return Job(self, _streams.whole(data), options)
+        return Job(self._with_files(options), _streams.whole(data), options)
 
     def tune(
         self,
@@ -180,9 +200,10 @@ class Kernel:
         self, data: Any, options: Options, step: Callable[[_core.Job], tuple[str, ...]]
     ) -> tuple[str, ...]:
         check_names(options, _OPTIONS)
-        job = new_job(self._core, placement_of(options), True)
+        kernel = self._with_files(options)
+        job = new_job(kernel._core, placement_of(options), True)
         views: list[_core.View] = []
-        set_up(job, self, _streams.whole(data), options, views)
+        set_up(job, kernel, _streams.whole(data), options, views)
         return _pool.interruptibly(job, lambda: step(job))
 
     def emit(
@@ -191,9 +212,12 @@ class Kernel:
         *,
         schedule: str | None = None,
         stage: Literal["source", "ir", "lowered"] = "source",
+        corrections: Mapping[str, Path] | None = None,
+        models: Mapping[str, Path] | None = None,
     ) -> str:
         """The code for "cpu", "cuda" or "opencl", which need not be present."""
         stages = ("source", "ir", "lowered")
         if stage not in stages:
             raise UsageError(f"the stages are {', '.join(stages)}, not {stage!r}")
-        return self._core.emit(stages.index(stage), device, schedule)
+        kernel = self._with_files({"corrections": corrections, "models": models})
+        return kernel._core.emit(stages.index(stage), device, schedule)

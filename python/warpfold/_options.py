@@ -46,6 +46,8 @@ class Options(Placement, total=False):
     seed: int | None
     params: Mapping[str, Any] | None
     tables: Mapping[str, Any] | None
+    corrections: Mapping[str, Path] | None
+    models: Mapping[str, Path] | None
     tree: str | None
     friends: Path | Sequence[Path] | None
     csv: str | None

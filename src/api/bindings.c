@@ -7,6 +7,7 @@
 #include "api/api.h"
 #include "data/convert.h"
 #include "format/phrases.h"
+#include "front/import/import.h"
 #include "source/grid_axes.h"
 #include "source/mask.h"
 
@@ -329,5 +330,5 @@ wf_status wf_job_check_bindings(const wf_job *job, wf_error *err) {
         if (!job->tables[i].present && !module->tables[i].optional)
             return wf_fail(err, WF_EUSAGE, "table '%s' needs values (--table %s=FILE)", name, name);
     }
-    return WF_OK;
+    return wf_import_check_given(module, err);
 }

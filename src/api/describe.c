@@ -1,5 +1,6 @@
 // describe.c: tells a user what a data file holds.
 #include "api/api.h"
+#include "front/import/import.h"
 #include "source/declare.h"
 
 wf_status wf_describe_file(const char *path, const char *tree, unsigned flags, char **out,
@@ -13,9 +14,10 @@ wf_status wf_describe_file_of(const wf_file_format *formats, const char *csv, co
     wf_text text = {0};
     if ((flags & WF_AS_INPUTS) && (flags & WF_AS_JSON))
         return wf_fail(err, WF_EUSAGE, "ask for either declarations or JSON, not both");
-    wf_status status =
-        flags & WF_AS_INPUTS
-            ? wf_source_declare(path, formats, csv, tree, &text, err)
-            : wf_source_list(path, formats, csv, tree, flags & WF_AS_JSON, &text, err);
+    wf_status status = wf_import_describe(path, flags, &text, err);
+    if (status != WF_EDECLINED) return wf_hand_over(status, &text, out, err);
+    status = flags & WF_AS_INPUTS
+                 ? wf_source_declare(path, formats, csv, tree, &text, err)
+                 : wf_source_list(path, formats, csv, tree, flags & WF_AS_JSON, &text, err);
     return wf_hand_over(status, &text, out, err);
 }

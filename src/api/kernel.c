@@ -4,20 +4,32 @@
 
 #include "api/api.h"
 #include "device/device.h"
-#include "front/c/lang.h"
+#include "front/import/import.h"
 
-// `room` holds 2 * count pointers.
+static const char *behind(const char *option, const char *prefix) {
+    return strncmp(option, prefix, strlen(prefix)) == 0 ? option + strlen(prefix) : NULL;
+}
+
+// `room` holds 2 * count pointers, and `imports` has room for all.
 static wf_status sort_options(const char *const *options, size_t count, const char **room,
-                              wf_lang_options *out, wf_error *err) {
-    *out = (wf_lang_options){.include_folders = room, .defines = room + count};
+                              wf_import_file_name *imports, wf_lang_options *out, wf_error *err) {
+    *out = (wf_lang_options){.include_folders = room,
+                             .defines = room + count,
+                             .imports = imports,
+                             .load_import = wf_import_load};
     for (size_t i = 0; i < count; i++) {
-        const char *option = options[i];
-        if (strncmp(option, "-I", 2) == 0 && option[2]) {
+        const char *option = options[i], *correction = behind(option, "--correction="),
+                   *model = behind(option, "--model=");
+        if (correction || model) {
+            imports[out->import_count++] = (wf_import_file_name){model ? model : correction, model};
+        } else if (strncmp(option, "-I", 2) == 0 && option[2]) {
             room[out->include_count++] = option + 2;
         } else if (strncmp(option, "-D", 2) == 0 && option[2]) {
             room[count + (size_t)out->define_count++] = option + 2;
         } else {
-            return wf_fail(err, WF_EUSAGE, "a kernel's option is -IFOLDER or -DNAME, not '%s'",
+            return wf_fail(err, WF_EUSAGE,
+                           "a kernel's option is -IFOLDER or -DNAME, or --correction=NAME=FILE or "
+                           "--model=NAME=FILE, not '%s'",
                            option);
         }
     }
@@ -29,13 +41,16 @@ static wf_status compile(const char *name, const char *text, size_t size,
     size_t count = 0;
     while (options && options[count]) count++;
     const char **room = calloc(2 * count + 1, sizeof *room);
+    wf_import_file_name *imports = calloc(count + 1, sizeof *imports);
     wf_kernel *kernel = calloc(1, sizeof *kernel);
     wf_lang_options sorted;
-    wf_status status =
-        room && kernel ? sort_options(options, count, room, &sorted, err) : wf_out_of_memory(err);
+    wf_status status = room && imports && kernel
+                           ? sort_options(options, count, room, imports, &sorted, err)
+                           : wf_out_of_memory(err);
     if (!status) status = wf_lang_compile(name, text, size, &sorted, &kernel->module, err);
     if (!status) status = wf_kernel_list_declarations(kernel, err);
     free(room);
+    free(imports);
     if (status) {
         wf_kernel_free(kernel);
         return status;
@@ -72,6 +87,7 @@ wf_status wf_kernel_emit(const wf_kernel *kernel, wf_stage stage, const char *de
                          const char *schedule, char **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
     wf_text text = {0};
+    WF_TRY(wf_import_check_given(kernel->module, err));
     if (stage == WF_STAGE_IR) {
         wf_module_print(kernel->module, &text);
         return wf_hand_over(WF_OK, &text, out, err);

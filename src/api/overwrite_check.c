@@ -51,6 +51,8 @@ wf_status wf_job_note_reads(const wf_job *job, wf_result *result, wf_error *err)
         find_table_file(job->table_files[i], file);
         WF_TRY(wf_result_note_read(result, file, err));
     }
+    for (int i = 0; i < job->module->import_count; i++)
+        WF_TRY(wf_result_note_read(result, WF_LOCAL(job->module->imports[i].path), err));
     return WF_OK;
 }
 
@@ -73,6 +75,9 @@ static bool job_reads(const wf_job *job, const char *path) {
         if (same_file(job->lists.items[i], path)) return true;
     for (int i = 0; i < job->module->table_count; i++)
         if (job->table_files[i] && is_table_file(job->table_files[i], path)) return true;
+    for (int i = 0; i < job->module->import_count; i++)
+        if (job->module->imports[i].path && same_file(job->module->imports[i].path, path))
+            return true;
     return same_file(job->module->name, path);
 }
 

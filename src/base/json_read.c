@@ -88,6 +88,7 @@ typedef struct scanner {
     wf_json_index *index;
     const char *at, *end;
     int depth;
+    bool lax;
 } scanner;
 
 static char peek(const scanner *s) { return s->at < s->end ? *s->at : '\0'; }
@@ -115,6 +116,8 @@ static bool take_digits(scanner *s) {
 
 static bool take_number(scanner *s) {
     take(s, '-');
+    if (s->lax && (peek(s) == 'I' || peek(s) == 'N'))
+        return take_word(s, peek(s) == 'I' ? "Infinity" : "NaN");
     if (!take(s, '0') && !take_digits(s)) return false;
     if (take(s, '.') && !take_digits(s)) return false;
     if (!take(s, 'e') && !take(s, 'E')) return true;
@@ -217,9 +220,9 @@ static bool take_value(scanner *s) {
     return taken;
 }
 
-wf_status wf_json_scan(wf_arena *arena, const char *text, size_t size, wf_json *root,
-                       wf_error *err) {
-    scanner s = {WF_NEW(arena, wf_json_index, 1), text, text + size, 0};
+static wf_status scan(wf_arena *arena, const char *text, size_t size, bool lax, wf_json *root,
+                      wf_error *err) {
+    scanner s = {WF_NEW(arena, wf_json_index, 1), text, text + size, 0, lax};
     if (!s.index) return wf_out_of_memory(err);
     s.index->arena = arena;
     take_spaces(&s);
@@ -233,6 +236,16 @@ wf_status wf_json_scan(wf_arena *arena, const char *text, size_t size, wf_json *
     }
     if (s.at == s.end) return wf_fail(err, WF_EDATA, "it is cut short, at line %zu", line);
     return wf_fail(err, WF_EDATA, "bad JSON at line %zu, column %zu", line, column);
+}
+
+wf_status wf_json_scan(wf_arena *arena, const char *text, size_t size, wf_json *root,
+                       wf_error *err) {
+    return scan(arena, text, size, false, root, err);
+}
+
+wf_status wf_json_scan_lax(wf_arena *arena, const char *text, size_t size, wf_json *root,
+                           wf_error *err) {
+    return scan(arena, text, size, true, root, err);
 }
 
 // ---- The walk. It stays within the root, whose closing bracket ends any number or word.
@@ -304,7 +317,7 @@ size_t wf_json_length(wf_json value) {
 
 bool wf_json_number(wf_json value, double *out) {
     const char *at = value.at;
-    if (!at || (*at != '-' && !wf_is_digit(*at))) return false;
+    if (!at || (*at != '-' && *at != 'I' && *at != 'N' && !wf_is_digit(*at))) return false;
     uint64_t whole = 0;
     for (; wf_is_digit(*at) && at < value.at + 15; at++) whole = 10 * whole + (uint64_t)(*at - '0');
     *out = *at == ',' || *at == ']' ? (double)whole : wf_parse_double(value.at, NULL);

@@ -22,6 +22,9 @@ typedef struct wf_json {
 // and the message gives the place. A root that is neither an object nor an array is absent.
 wf_status wf_json_scan(wf_arena *, const char *text, size_t size, wf_json *root, wf_error *err);
 
+// The same, but Infinity, -Infinity and NaN are numbers, as Python writes them.
+wf_status wf_json_scan_lax(wf_arena *, const char *text, size_t size, wf_json *root, wf_error *err);
+
 // Whether memory ran out in wf_json_text, for any value of the same text.
 bool wf_json_starved(wf_json);
 

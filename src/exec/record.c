@@ -21,6 +21,8 @@ static wf_status describe_settings(const wf_module *module, const wf_bindings *b
         if (!bindings->tables[i].present) continue;
         WF_TRY(wf_result_set_table(result, table->name, &table->shape, &bindings->tables[i], err));
     }
+    for (const wf_import *i = module->imports; i < module->imports + module->import_count; i++)
+        WF_TRY(wf_result_set(result, WF_SETTING_TABLE, i->name, i->hash, err));
     return WF_OK;
 }
 

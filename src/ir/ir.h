@@ -143,13 +143,22 @@ typedef struct wf_table_decl {
     bool sizes_arrays; // some local array grows with it
 } wf_table_decl;
 
+// A correction or a model. It has become ordinary code and constants, if it was given a file.
+typedef struct wf_import {
+    const char *name;
+    bool is_model;
+    const char *path, *key; // NULL if it was not
+    char hash[33];          // of the file
+} wf_import;
+
 typedef struct wf_module {
     wf_arena arena; // holds everything below
     wf_input *inputs;
     wf_param *params;
     wf_table_decl *tables;
     wf_output *outputs;
-    int input_count, param_count, table_count, output_count;
+    wf_import *imports;
+    int input_count, param_count, table_count, output_count, import_count;
     wf_function *event;      // has no parameters
     wf_function **functions; // once passes have listed them: those in use, callees first
     int listed, function_count, var_count, inst_count;

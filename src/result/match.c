@@ -11,10 +11,12 @@ typedef struct pair {
 } pair;
 
 // Checks the settings that `listed`, which is one of the two, has.
-static wf_status check_settings(const pair *both, const wf_result *listed, wf_error *err) {
+static wf_status check_settings(const pair *both, const wf_result *listed, bool only_tables,
+                                wf_error *err) {
     static const char *const nouns[] = {"parameter", "hash of the table", "column for"};
     for (size_t i = 0; i < listed->setting_count; i++) {
         const wf_setting *setting = &listed->settings[i];
+        if (only_tables && setting->kind != WF_SETTING_TABLE) continue;
         const char *first = wf_result_setting(both->a, setting);
         const char *second = wf_result_setting(both->b, setting);
         if (strcmp(first, second) != 0)
@@ -36,14 +38,17 @@ static wf_status check_origin(const pair *both, wf_error *err) {
                 a->output_count == b->output_count;
     for (int i = 0; same && i < a->output_count; i++)
         same = wf_output_equal(&a->outputs[i], &b->outputs[i]);
-    if (!same && strcmp(a->kernel, b->kernel) == 0)
+    // The files of corrections and models are part of a kernel, and are noted among its tables.
+    bool namesakes = !same && strcmp(a->kernel, b->kernel) == 0;
+    if (namesakes) WF_TRY(check_settings(both, a, true, err));
+    if (namesakes)
         return wf_fail(err, WF_EDATA, "there are different versions of the kernel %s %s and %s",
                        a->kernel, both->in_a, both->in_b);
     if (!same)
         return wf_fail(err, WF_EDATA, "the kernel is %s %s and %s %s", a->kernel, both->in_a,
                        b->kernel, both->in_b);
-    WF_TRY(check_settings(both, a, err));
-    return check_settings(both, b, err);
+    WF_TRY(check_settings(both, a, false, err));
+    return check_settings(both, b, false, err);
 }
 
 wf_status wf_result_check_origin(const wf_result *a, const wf_result *b, wf_error *err) {

@@ -4,7 +4,7 @@
 // struct; its other leaves go as references to a copy. What a pointer, function or output stands
 // for is settled at compile time as far as it can be: that is its form, and a function has one
 // instance for each list of forms. The rest of a pointer goes as references and values.
-#include "front/c/parse.h"
+#include "front/c/imported.h"
 
 enum { MAX_INSTANCES = 1 << 14 };
 enum { LENGTH_PASSED = -1, LENGTH_OF_LIST = -2 };
@@ -15,6 +15,7 @@ typedef struct wf_form {
     bool shared;  // it points to variables that every function can name
     bool indexed; // its index is passed
     int32_t length;
+    const wf_choices *choices; // of a correction's string
 } wf_form;
 
 // The operands of a call, or the parameters that receive them.
@@ -76,7 +77,7 @@ static void pass_struct(wf_compiler *c, operands *call, wf_value value, const wf
 static wf_form pass_pointer(wf_compiler *c, operands *call, wf_value pointer) {
     wf_var *var = pointer.vars[0];
     wf_form form = {pointer, var->storage >= WF_STORAGE_STATE, !wf_is_zero(pointer.index),
-                    LENGTH_PASSED};
+                    .length = LENGTH_PASSED};
     if (pointer.length->op == WF_OP_LENGTH && pointer.length->var == var)
         form.length = LENGTH_OF_LIST;
     // &a[1] and &a[2] share an instance, although the length of each is known.
@@ -136,12 +137,20 @@ static wf_form pass(wf_compiler *c, operands *call, wf_value value, const wf_cty
     }
 }
 
+static wf_form pass_string(wf_compiler *c, operands *call, wf_value value, const wf_ctype *type) {
+    wf_inst *which;
+    c->b.where = value.token->where;
+    wf_form form = {.choices = wf_choices_of(c, value, type, &which)};
+    pass_value(c, call, which);
+    return form;
+}
+
 static bool same_form(const wf_form *a, const wf_form *b) {
     const wf_value *x = &a->first, *y = &b->first;
     if (x->routine != y->routine || x->output != y->output || x->null != y->null ||
         x->stand_in != y->stand_in)
         return false;
-    if (!x->vars) return true;
+    if (!x->vars) return wf_same_choices(a->choices, b->choices);
     if (a->shared != b->shared || a->indexed != b->indexed || a->length != b->length ||
         x->readonly != y->readonly || !wf_same_type(x->type, y->type))
         return false;
@@ -192,18 +201,26 @@ void wf_parse_instance(wf_compiler *c, wf_instance *instance) {
         result = receive_object(c, "result", type->base, WF_STORAGE_REFERENCE);
         frame.result = &result;
     }
+    const wf_imported *imported = routine->imported;
+    wf_argument *arguments =
+        imported ? WF_NEW(&c->arena, wf_argument, (size_t)type->parameter_count) : NULL;
     for (int i = 0; i < type->parameter_count; i++) {
         wf_declared parameter = type->parameters[i];
+        if (instance->forms[i].choices) parameter.type = wf_number_type(WF_I32);
         const char *name = parameter.name ? parameter.name->name->text : "unnamed";
         wf_value value = instance->forms[i].first;
         if (!value.type)
             value = receive_object(c, name, parameter.type, WF_STORAGE_VALUE);
         else if (value.vars)
             value = receive_pointer(c, name, &instance->forms[i]);
-        if (parameter.name)
+        if (arguments)
+            arguments[i] = (wf_argument){value, instance->forms[i].choices};
+        else if (parameter.name)
             wf_declare(c, parameter.name->name, parameter.name->where, SYMBOL_VALUE, value);
     }
-    if (routine->body) {
+    if (imported) {
+        if (imported->define) imported->define(c, imported, arguments, frame.result);
+    } else if (routine->body) {
         wf_parse_body(c);
         wf_spend(c, routine->name->where, c->token - routine->body);
     }
@@ -311,11 +328,23 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
     for (int i = 0; i < type->parameter_count; i++) {
         wf_value argument = wf_parse_argument(c, name, i, type->parameter_count);
         reject_floating_abs(c, routine, &argument);
-        forms[i] = pass(c, &call, argument, type->parameters[i].type);
+        bool is_string = routine->imported && routine->imported->takes_string[i];
+        forms[i] = (is_string ? pass_string : pass)(c, &call, argument, type->parameters[i].type);
     }
     wf_end_arguments(c, name, type->parameter_count);
     wf_inst *inst = wf_build(&c->b, WF_OP_CALL, WF_BOOL, call.value_count, call.values);
     inst->callee = instance_for(c, routine, forms, name->where)->function;
     inst->references = call.references;
     return wf_read(c, result);
+}
+
+wf_inst *wf_call_builtin(wf_compiler *c, const char *name, wf_inst *x, wf_inst *y) {
+    wf_routine *routine = wf_name_of(c, name)->globals[LEVEL_BUILTIN]->value.routine;
+    wf_var *result = wf_build_local(&c->b, wf_phrase(c, "%s", name), x->type);
+    operands call = {0};
+    pass_reference(c, &call, result);
+    wf_inst *inst = wf_build(&c->b, WF_OP_CALL, WF_BOOL, y ? 2 : 1, (wf_inst *[]){x, y});
+    inst->callee = instance_for(c, routine, WF_NEW(&c->arena, wf_form, 2), c->b.where)->function;
+    inst->references = call.references;
+    return wf_build_load(&c->b, result, NULL);
 }

@@ -65,6 +65,8 @@ struct wf_compiler {
     int collection_count;
     struct wf_constant_machine *machine; // computes constants
     struct wf_categories *categories;    // by output
+    struct wf_import_file *imported_files;
+    int64_t imported_values; // in their tables
 };
 
 // diagnose.c

@@ -1,5 +1,5 @@
 // declaration.c: parses declarations of types, functions, constants and local variables.
-#include "front/c/parse.h"
+#include "front/c/imported.h"
 
 static wf_symbol *declare(wf_compiler *c, const wf_token *name, wf_symbol_kind kind,
                           wf_value value) {
@@ -231,7 +231,7 @@ static void parse_state(wf_compiler *c) {
     wf_expect(c, ';');
 }
 
-// unit = (declaration | interface | state | ";")*
+// unit = (declaration | interface | import | state | ";")*
 void wf_parse_unit(wf_compiler *c, const wf_token *tokens) {
     for (c->token = tokens; !wf_next_is(c, TOKEN_END);) {
         wf_block unused = {0};
@@ -241,6 +241,8 @@ void wf_parse_unit(wf_compiler *c, const wf_token *tokens) {
         if (wf_accept(c, ';')) continue;
         if (c->frame->level == LEVEL_BUILTIN && wf_accept_word(c, "event_state"))
             parse_state(c);
+        else if (wf_starts_import(c))
+            wf_parse_import(c);
         else if (wf_starts_interface(c))
             wf_parse_interface(c);
         else if (wf_next_is(c, TOKEN_NAME) || wf_starts_declaration(c))

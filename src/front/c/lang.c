@@ -3,7 +3,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "front/c/parse.h"
+#include "front/c/imported.h"
 
 // Spacing, comments, file names and macros that are never used do not count. Nor does the
 // library's text: the arithmetic revision stands for that, so that checkpoints outlast a release.
@@ -30,6 +30,7 @@ static void compile(wf_compiler *c, const char *name, const char *text, size_t s
     wf_parse_unit(c, builtins);
     wf_parse_unit(c, kernel);
     c->frame->level = LEVEL_USER;
+    wf_finish_imports(c);
     wf_link(c);
     c->module->draws = wf_draws_own_numbers(&c->arena, c->module);
 }

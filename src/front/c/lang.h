@@ -6,11 +6,24 @@
 
 enum { WF_MAX_SOURCE_BYTES = 1 << 24 }; // of a kernel and its includes together
 
+typedef struct wf_import_file_name {
+    const char *text; // "NAME=FILE" or "NAME=FILE:KEY"
+    bool is_model;
+} wf_import_file_name;
+
+// Reads the file of a correction or a model, and fills in the rest of both. See imported.h.
+struct wf_compiler;
+struct wf_imported;
+typedef void wf_import_loader(struct wf_compiler *, struct wf_imported *, wf_import *);
+
 typedef struct wf_lang_options {
     const char *const *include_folders; // -I
     int include_count;
     const char *const *defines; // -D: "NAME" or "NAME=VALUE"
     int define_count;
+    const wf_import_file_name *imports; // --correction and --model
+    int import_count;
+    wf_import_loader *load_import;
 } wf_lang_options;
 
 // `name` is the kernel's path, or any label: messages show it, and "quoted" includes are looked

@@ -44,6 +44,7 @@ typedef struct wf_routine {
     bool stand_in; // for an argument, and so does nothing
     bool called, is_inline;
     struct wf_instance *instances;
+    const struct wf_imported *imported; // if a file defines it
 } wf_routine;
 
 // A function as it is compiled for arguments of one form.
