@@ -638,6 +638,17 @@ double wf_result_error(const wf_result *result, int output, size_t cell);
 double wf_result_weight(const wf_result *result, int output, size_t cell);
 double wf_result_squared_weight(const wf_result *result, int output, size_t cell);
 
+// One of those five doubles for every cell, far sooner than cell by cell. `out` has room for
+// wf_result_cells of them.
+typedef enum wf_quantity {
+    WF_VALUES,
+    WF_VARIANCES,
+    WF_ERRORS,
+    WF_WEIGHTS,
+    WF_SQUARED_WEIGHTS
+} wf_quantity;
+void wf_result_array(const wf_result *result, int output, wf_quantity quantity, double *out);
+
 // The event that gave a min or max its value. UINT64_MAX if there is none.
 uint64_t wf_result_event(const wf_result *result, int output, size_t cell);
 
@@ -673,6 +684,11 @@ wf_status wf_job_check_result_path(const wf_job *job, const char *path, wf_error
 // Reads a .json result. WF_EIO, or WF_EDATA if it is something else or has been changed.
 wf_status wf_result_load(const char *path, wf_result **out, wf_error *err);
 wf_status wf_result_from_json(const char *text, size_t size, wf_result **out, wf_error *err);
+
+// The whole result in a binary form that is quick to make and to read, as a pickle has it. Free the
+// bytes with wf_text_free. The second also takes JSON, and fails as wf_result_from_json does.
+wf_status wf_result_to_bytes(const wf_result *result, char **out, size_t *size, wf_error *err);
+wf_status wf_result_from_bytes(const char *bytes, size_t size, wf_result **out, wf_error *err);
 
 // ---- One-liners ---------------------------------------------------------------------------------
 //

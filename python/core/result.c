@@ -94,14 +94,14 @@ static PyObject *axis(PyObject *self, PyObject *arguments) {
 static const struct quantity {
     const char *name;
     uint64_t (*whole)(const wf_result *, int, size_t);
-    double (*real)(const wf_result *, int, size_t);
-} quantities[] = {{"count", wf_result_count, NULL},
-                  {"event", wf_result_event, NULL},
-                  {"value", NULL, wf_result_value},
-                  {"variance", NULL, wf_result_variance},
-                  {"error", NULL, wf_result_error},
-                  {"weight", NULL, wf_result_weight},
-                  {"squared_weight", NULL, wf_result_squared_weight},
+    wf_quantity real;
+} quantities[] = {{"count", .whole = wf_result_count},
+                  {"event", .whole = wf_result_event},
+                  {"value", .real = WF_VALUES},
+                  {"variance", .real = WF_VARIANCES},
+                  {"error", .real = WF_ERRORS},
+                  {"weight", .real = WF_WEIGHTS},
+                  {"squared_weight", .real = WF_SQUARED_WEIGHTS},
                   {0}};
 
 // One quantity of every cell, as a bytearray of 64-bit numbers.
@@ -116,10 +116,9 @@ static PyObject *cells(PyObject *self, PyObject *arguments) {
     size_t count = wf_result_cells(result, at);
     PyObject *array = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(count * sizeof(double)));
     void *room = array ? PyByteArray_AsString(array) : NULL;
-    for (size_t cell = 0; room && cell < count; cell++) {
-        if (wanted->whole) ((uint64_t *)room)[cell] = wanted->whole(result, at, cell);
-        if (wanted->real) ((double *)room)[cell] = wanted->real(result, at, cell);
-    }
+    if (room && !wanted->whole) wf_result_array(result, at, wanted->real, room);
+    for (size_t cell = 0; room && wanted->whole && cell < count; cell++)
+        ((uint64_t *)room)[cell] = wanted->whole(result, at, cell);
     return array;
 }
 
@@ -139,6 +138,18 @@ static PyObject *render(PyObject *self, PyObject *arguments) {
     PyThreadState *thread = PyEval_SaveThread();
     wf_status status = wf_result_render(result_of(self), extension, &bytes, &size, &err);
     PyEval_RestoreThread(thread);
+    if (status) return raise_failure(status, &err);
+    PyObject *copy = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+    wf_text_free(bytes);
+    return copy;
+}
+
+static PyObject *to_bytes(PyObject *self, PyObject *unused) {
+    (void)unused;
+    char *bytes;
+    size_t size;
+    wf_error err;
+    wf_status status = wf_result_to_bytes(result_of(self), &bytes, &size, &err);
     if (status) return raise_failure(status, &err);
     PyObject *copy = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
     wf_text_free(bytes);
@@ -212,7 +223,7 @@ PyObject *parse_result(PyObject *module, PyObject *json) {
     if (PyBytes_AsStringAndSize(json, &text, &size) < 0) return NULL;
     wf_result *result = NULL;
     wf_error err;
-    wf_status status = wf_result_from_json(text, (size_t)size, &result, &err);
+    wf_status status = wf_result_from_bytes(text, (size_t)size, &result, &err);
     return wrap_result(status, result, &err);
 }
 
@@ -240,14 +251,21 @@ PyObject *add_results(PyObject *module, PyObject *arguments) {
     return ready ? wrap_result(status, sum, &err) : NULL;
 }
 
-static PyMethodDef methods[] = {
-    {"scalar", scalar, METH_O, NULL},        {"summary", summary, METH_NOARGS, NULL},
-    {"digest", digest, METH_NOARGS, NULL},   {"output", output, METH_VARARGS, NULL},
-    {"axis", axis, METH_VARARGS, NULL},      {"cells", cells, METH_VARARGS, NULL},
-    {"exact", exact, METH_VARARGS, NULL},    {"render", render, METH_VARARGS, NULL},
-    {"draw", draw, METH_VARARGS, NULL},      {"save", save, METH_VARARGS, NULL},
-    {"missing", missing, METH_NOARGS, NULL}, {"copy", copy, METH_NOARGS, NULL},
-    {"absorb", absorb, METH_VARARGS, NULL},  {0}};
+static PyMethodDef methods[] = {{"scalar", scalar, METH_O, NULL},
+                                {"summary", summary, METH_NOARGS, NULL},
+                                {"digest", digest, METH_NOARGS, NULL},
+                                {"output", output, METH_VARARGS, NULL},
+                                {"axis", axis, METH_VARARGS, NULL},
+                                {"cells", cells, METH_VARARGS, NULL},
+                                {"exact", exact, METH_VARARGS, NULL},
+                                {"render", render, METH_VARARGS, NULL},
+                                {"to_bytes", to_bytes, METH_NOARGS, NULL},
+                                {"draw", draw, METH_VARARGS, NULL},
+                                {"save", save, METH_VARARGS, NULL},
+                                {"missing", missing, METH_NOARGS, NULL},
+                                {"copy", copy, METH_NOARGS, NULL},
+                                {"absorb", absorb, METH_VARARGS, NULL},
+                                {0}};
 static PyType_Slot slots[] = {{Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};
 PyType_Spec result_spec = {"warpfold._core.Result", sizeof(result_object), 0,
                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

@@ -120,7 +120,7 @@ class Result(Mapping[str, Any]):
     __rmul__ = __mul__
 
     def __getstate__(self) -> tuple[bytes, Mapping[str, Rows] | None]:
-        return self._core.render(".json"), self._rows
+        return self._core.to_bytes(), self._rows
 
     def __setstate__(self, state: tuple[bytes, Mapping[str, Rows] | None]) -> None:
         self._core, self._rows = _core.parse_result(state[0]), state[1]

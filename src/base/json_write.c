@@ -33,7 +33,12 @@ void wf_json_double(wf_text *out, double value) {
     if (!strpbrk(number.text, ".e")) wf_text_put(out, ".0");
 }
 
-void wf_json_count(wf_text *out, uint64_t count) { wf_text_printf(out, "%" PRIu64, count); }
+void wf_json_count(wf_text *out, uint64_t count) {
+    char digits[20], *end = digits + sizeof digits, *first = end;
+    do *--first = (char)('0' + count % 10);
+    while (count /= 10);
+    wf_text_append(out, first, (size_t)(end - first));
+}
 
 void wf_json_exact_count(wf_text *out, uint64_t count) {
     if (count >> 53)

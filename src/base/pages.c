@@ -1,7 +1,11 @@
 // pages.c: memory by the page, straight from the system.
 #include "base/pages.h"
 
+#include <stdint.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20, LARGE_ARRAY = 512 << 10 };
 
 void *wf_pages_map(size_t size) {
     void *pages = mmap(NULL, size ? size : 1, PROT_READ | PROT_WRITE,
@@ -11,4 +15,29 @@ void *wf_pages_map(size_t size) {
 
 void wf_pages_unmap(void *pages, size_t size) {
     if (pages) munmap(pages, size ? size : 1);
+}
+
+static size_t in_huge_pages(size_t size) { return (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE; }
+
+void *wf_array_new(size_t size) {
+    if (size < LARGE_ARRAY) return calloc(size ? size : 1, 1);
+    size = in_huge_pages(size);
+    char *pages = wf_pages_map(size + HUGE_PAGE);
+    if (!pages) return NULL;
+    size_t before = -(uintptr_t)pages % HUGE_PAGE;
+    if (before) munmap(pages, before);
+    munmap(pages + before + size, HUGE_PAGE - before);
+    return pages + before;
+}
+
+void wf_array_free(void *array, size_t size) {
+    if (size < LARGE_ARRAY) {
+        free(array);
+    } else {
+        wf_pages_unmap(array, in_huge_pages(size));
+    }
+}
+
+void wf_array_expect_dense(void *array, size_t size) {
+    if (array && size >= LARGE_ARRAY) madvise(array, in_huge_pages(size), MADV_HUGEPAGE);
 }

@@ -8,4 +8,11 @@
 void *wf_pages_map(size_t size);
 void wf_pages_unmap(void *pages, size_t size);
 
+// The same for an array of any size. A small one comes from the heap, and has malloc's alignment.
+void *wf_array_new(size_t size);
+void wf_array_free(void *array, size_t size);
+
+// Says that much of it will be written, so that the system may give it huge pages.
+void wf_array_expect_dense(void *array, size_t size);
+
 #endif

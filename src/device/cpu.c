@@ -10,6 +10,7 @@
 #include "device/library.h"
 #include "device/rounding.h"
 #include "emit/prelude/frame.h"
+#include "fold/tiles.h"
 
 typedef struct entry_points {
     void (*main)(wf_frame *);
@@ -26,6 +27,7 @@ typedef struct cpu_queue {
     wf_queue base;
     wf_frame frame;
     wf_frame_column *columns;
+    wf_tiles *tiles;
     void **arrays; // of the rows, for each field of each output
     // These serve the callbacks, while a chunk runs.
     jmp_buf escape;
@@ -168,19 +170,41 @@ static unsigned long *on_append(wf_frame *frame, int index) {
     return record;
 }
 
+static int on_miss(wf_frame *frame, int tile, int lanes, const double *values, const int *cells,
+                   unsigned long active, unsigned long missed) {
+    cpu_queue *queue = queue_of(frame);
+    wf_gang_fills gang = {tile, lanes, values, cells, active, missed};
+    bool moved;
+    queue->status = wf_tiles_miss(queue->tiles, &gang, &moved, queue->err);
+    if (queue->status) _longjmp(queue->escape, 1);
+    return moved;
+}
+
+static void on_full(wf_frame *frame, unsigned long word) {
+    cpu_queue *queue = queue_of(frame);
+    queue->status = wf_tiles_relieve(queue->tiles, word, queue->err);
+    if (queue->status) _longjmp(queue->escape, 1);
+}
+
 static wf_status open_queue(wf_queue *base, wf_error *err) {
     cpu_queue *queue = (cpu_queue *)base;
     const wf_program *program = &base->plan->program;
+    WF_TRY(wf_tiles_new(&program->layout, &queue->tiles, err));
     queue->columns = calloc((size_t)base->plan->module->input_count + 1, sizeof *queue->columns);
     queue->arrays = calloc((size_t)program->row_places + 1, sizeof *queue->arrays);
     queue->frame = (wf_frame){
         .columns = queue->columns,
         .rows = calloc((size_t)base->plan->module->output_count + 1, sizeof(wf_frame_rows)),
         .data = base->data.data,
-        .totals = wf_pages_map(program->layout.words * sizeof(uint64_t)),
+        .totals = wf_array_new(program->layout.words * sizeof(uint64_t)),
+        .records = (unsigned long *)wf_tiles_records(queue->tiles),
+        .bases = wf_tiles_bases(queue->tiles),
         .scratch = wf_pages_map(program->scratch_bytes),
         .append = on_append,
+        .miss = on_miss,
+        .relieve = on_full,
         .fault = on_fault};
+    wf_array_expect_dense(queue->frame.totals, program->layout.words * sizeof(uint64_t));
     bool complete = queue->columns && queue->arrays && queue->frame.rows && queue->frame.totals &&
                     queue->frame.scratch;
     return complete ? WF_OK : wf_out_of_memory(err);
@@ -189,7 +213,8 @@ static wf_status open_queue(wf_queue *base, wf_error *err) {
 static void close_queue(wf_queue *base) {
     cpu_queue *queue = (cpu_queue *)base;
     const wf_program *program = &base->plan->program;
-    wf_pages_unmap(queue->frame.totals, program->layout.words * sizeof(uint64_t));
+    wf_tiles_free(queue->tiles);
+    wf_array_free(queue->frame.totals, program->layout.words * sizeof(uint64_t));
     wf_pages_unmap(queue->frame.scratch, program->scratch_bytes);
     free(queue->columns);
     free(queue->arrays);
@@ -254,9 +279,11 @@ static wf_status submit(wf_queue *base, const wf_chunk *chunk, wf_rows *rows, wf
 
 static wf_status drain(wf_queue *base, wf_tally *into, wf_error *err) {
     const wf_layout *layout = &base->plan->program.layout;
-    uint64_t *totals = ((cpu_queue *)base)->frame.totals;
-    WF_TRY(wf_tally_add_totals(into, layout, totals, err));
-    wf_totals_clear(layout, totals);
+    const cpu_queue *queue = (cpu_queue *)base;
+    WF_TRY(wf_tiles_reserve(queue->tiles, into, err));
+    WF_TRY(wf_tally_add_totals(into, layout, queue->frame.totals, err));
+    wf_tiles_drain(queue->tiles, into);
+    wf_totals_clear(layout, queue->frame.totals);
     return WF_OK;
 }
 

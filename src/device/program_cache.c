@@ -85,6 +85,7 @@ static wf_status write_entry(wf_plan *plan, const wf_recipe *recipe, wf_error *e
     put(&plan->entry, program.rows, (size_t)plan->module->output_count * sizeof *program.rows);
     put(&plan->entry, layout->accumulators,
         (size_t)layout->accumulator_count * sizeof(wf_accumulator));
+    put(&plan->entry, layout->tiles, (size_t)layout->tile_count * sizeof(wf_tile));
     put(&plan->entry, layout->row_counters, (size_t)plan->module->output_count * sizeof(size_t));
     put(&plan->entry, packer.bytes.data, packer.bytes.size);
     wf_text_release(&packer.bytes);
@@ -101,6 +102,7 @@ static void read_entry(wf_plan *plan) {
     program->row_order = next(&at);
     program->rows = (const wf_row_plan *)next(&at).data;
     program->layout.accumulators = (const wf_accumulator *)next(&at).data;
+    program->layout.tiles = (const wf_tile *)next(&at).data;
     program->layout.row_counters = (const size_t *)next(&at).data;
     plan->packer.bytes = next(&at);
 }

@@ -39,6 +39,34 @@ static void print_queues(wf_printer *p) {
     wf_print_define(p, "QUEUE_ROOM", wf_queue_room(p->lowered));
 }
 
+static void print_bins(wf_printer *p) {
+    enum { NEAR_WORDS = 64 << 10 }; // more than these may not stay in a core's own cache
+    const wf_lowered *lowered = p->lowered;
+    const wf_layout *layout = &lowered->layout;
+    unsigned term_counts = 1;
+    wf_text_put(p->out, "#define WF_BIN_TILES");
+    for (const wf_tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++) {
+        wf_text_printf(p->out, " \\\n    {%zu, %d, %d, %d, %d},", tile->at, tile->words,
+                       tile->replicas, tile->base, tile->memo);
+        term_counts |= 1U << tile->terms;
+    }
+    wf_text_put(p->out, "\n#define WF_TERM_COUNTS(X)");
+    int most = 1;
+    for (int terms = 1; terms <= WF_MOST_TILE_TERMS; terms++)
+        if (term_counts >> terms & 1) wf_text_printf(p->out, " X(%d)", most = terms);
+    wf_text_put(p->out, "\n");
+    bool notes = false;
+    for (const wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count;
+         c++)
+        notes |= c->accumulator->role == WF_ROLE_FILLS && c->slot < 0 && !c->words;
+    bool far = layout->tile_words + layout->head_words > NEAR_WORDS;
+    wf_print_define(p, "MOST_TERMS", most);
+    wf_print_define(p, "MEMOS", lowered->memo_count);
+    wf_print_define(p, "TILE_FILLS", lowered->tile_fills);
+    wf_print_define(p, "COUNT_NOTES", notes);
+    wf_print_define(p, "FAR_BINS", far);
+}
+
 void wf_print_for_cpu(wf_printer *p) {
     static const char *const isa_preludes[] = {
         [WF_ISA_PORTABLE] = "portable", [WF_ISA_AVX2] = "avx2", [WF_ISA_AVX512] = "avx512"};
@@ -54,6 +82,7 @@ void wf_print_for_cpu(wf_printer *p) {
     print_streams(p);
     print_lists(p);
     print_queues(p);
+    print_bins(p);
     wf_print_define(p, "SPREADS", p->lowered->spread);
 
     wf_print_prelude(p, "frame");

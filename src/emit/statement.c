@@ -159,7 +159,9 @@ static void print_accumulation(wf_printer *p) {
                    p->lowered->channels[inst->index].slot < 0;
     indent(p);
     wf_print(p, by_call ? "wf_call_" : "wf_");
-    wf_print(p, binned ? "$n_at" : "$n");
+    bool in_one_cell =
+        wf_for_cpu(p) && inst->op == WF_OP_COUNT && binned && !inst->args[0]->varying;
+    wf_print(p, in_one_cell ? "$n_in" : binned ? "$n_at" : "$n");
     if (inst->op == WF_OP_DEPOSIT) wf_print(p, "_$a");
     if (by_call) {
         wf_print(p, "(t, $i");
@@ -180,6 +182,19 @@ static void print_accumulation(wf_printer *p) {
         wf_text_put(p->out, ")");
     }
     wf_text_put(p->out, wf_for_cpu(p) && !inst->mask ? ", wf_gang(vbit, 1));\n" : ");\n");
+}
+
+static void print_deposit_all(wf_printer *p) {
+    const wf_inst *inst = p->inst, *cell = inst->args[inst->arg_count - 1];
+    indent(p);
+    wf_text_printf(p->out, "wf_deposit_all_%s_%d(t, %d, wf_gang(vf64", cell->varying ? "at" : "in",
+                   inst->arg_count - 1, inst->index);
+    for (int i = 0; i < inst->arg_count - 1; i++) print_argument(p, inst->args[i]);
+    wf_text_put(p->out, "), wf_gang(vi32");
+    print_argument(p, cell);
+    wf_text_put(p->out, "), wf_gang(vbit");
+    if (inst->mask) print_argument(p, inst->mask);
+    wf_text_put(p->out, inst->mask ? "));\n" : ", 1));\n");
 }
 
 static void print_append(wf_printer *p) {
@@ -296,6 +311,7 @@ static void print_block(function_printer *f, const wf_block *block) {
         case WF_OP_COUNT:
         case WF_OP_DEPOSIT:
         case WF_OP_BEST: print_accumulation(p); break;
+        case WF_OP_DEPOSIT_ALL: print_deposit_all(p); break;
         case WF_OP_APPEND: print_append(p); break;
         case WF_OP_IF:
         case WF_OP_BLOCK:

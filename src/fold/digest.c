@@ -15,13 +15,41 @@ static void hash_sum(wf_hash *hash, const wf_state *state, wf_role role, int32_t
     wf_hash_bytes(hash, sum.limbs, (size_t)sum.size * sizeof *sum.limbs);
 }
 
+// The same bytes for a run of cells. All limbs are stored, and the head and the next cell then
+// overwrite those that trimming drops.
+static void hash_run(wf_hash *hash, const wf_big_run *run, int32_t first, int count) {
+    enum { HEAD = 5 * sizeof(uint64_t), LIMB = sizeof(uint32_t) };
+    _Static_assert(WF_RUN_LIMBS * LIMB <= HEAD, "dropped limbs must lie within the head");
+    char bytes[WF_RUN * (HEAD + WF_RUN_LIMBS * LIMB)], *at = bytes;
+    for (int i = 0; i < count; i++) {
+        int low = run->low[i], size = run->high[i] - low;
+        for (int k = 0; k < run->size; k++)
+            memcpy(at + HEAD + (k - low) * LIMB, &run->limbs[k][i], LIMB);
+        uint64_t head[] = {(uint64_t)(first + i), 0, run->negative[i] & 1,
+                           (uint64_t)(run->scale + low), (uint64_t)size};
+        for (int k = 0; k < 5; k++) memcpy(at + k * sizeof *head, &head[k], sizeof *head);
+        at += size > 0 ? HEAD + size * LIMB : 0;
+    }
+    wf_hash_bytes(hash, bytes, (size_t)(at - bytes));
+}
+
+static void hash_sums(wf_hash *hash, const wf_state *state, wf_role role) {
+    const wf_sums *sums = &state->sums[role - WF_ROLE_W];
+    for (int32_t first = 0; !wf_sums_are_empty(sums) && first < state->cells; first += WF_RUN) {
+        int count = wf_run_length(state->cells, first);
+        wf_big_run run;
+        bool plain = wf_sums_get_run(sums, first, count, &run);
+        if (plain) hash_run(hash, &run, first, count);
+        for (int i = 0; !plain && i < count; i++) hash_sum(hash, state, role, first + i);
+    }
+}
+
 // Lists the cells that are not empty.
 static void hash_cells(wf_hash *hash, const wf_output *output, const wf_state *state,
                        wf_role role) {
-    for (int32_t cell = 0; cell < state->cells; cell++) {
-        if (wf_role_is_sum(role)) {
-            hash_sum(hash, state, role, cell);
-        } else if (role == WF_ROLE_FILLS && state->fills[cell]) {
+    if (wf_role_is_sum(role)) hash_sums(hash, state, role);
+    for (int32_t cell = 0; !wf_role_is_sum(role) && cell < state->cells; cell++) {
+        if (role == WF_ROLE_FILLS && state->fills[cell]) {
             uint64_t words[] = {(uint64_t)cell, state->fills[cell]};
             wf_hash_bytes(hash, words, sizeof words);
         } else if (role == WF_ROLE_BEST && state->best[cell].rank) {

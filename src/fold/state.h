@@ -4,21 +4,8 @@
 
 #include <math.h>
 
-#include "fold/big.h"
+#include "fold/sums.h"
 #include "fold/values.h"
-
-// A tally's planes have the units of those in totals.h, and a few more on top for carries.
-enum { WF_DIGITS = 72, WF_UNIT_EXPONENT = -1074 };
-
-typedef unsigned __int128 wf_plane_set; // bit k stands for plane k
-
-// An exact sum per cell, in signed 32-bit digits. Every number has just one such form, and a
-// negative one is as short as a positive one, so only the planes that the data reach are ever used.
-typedef struct wf_sums {
-    int32_t *planes[WF_DIGITS];
-    wf_plane_set used; // the rest hold only zeros, or are NULL
-    uint8_t *seen;     // WF_SEEN_ flags per cell, or NULL while there are none
-} wf_sums;
 
 typedef struct wf_best {
     uint64_t rank, event; // as in totals.h
@@ -28,8 +15,6 @@ typedef struct wf_best {
 typedef struct wf_state {
     int32_t cells;
     uint64_t *fills;
-    bool mapped;  // `fills` is from wf_pages_map, and not from malloc
-    bool counted; // something has been added to it
     uint64_t nans;
     wf_sums sums[WF_ROLE_XX - WF_ROLE_W + 1];
     wf_best *best;
@@ -43,10 +28,16 @@ struct wf_tally {
     wf_state states[];
 };
 
-// The finite part of a sum in *finite, and 0. Or else the infinity or NaN that the sum has become.
-double wf_state_sum(const wf_state *, wf_role, int32_t cell, wf_big *finite);
+static inline wf_sums *wf_tally_sums(wf_tally *tally, int output, wf_role role) {
+    return &tally->states[output].sums[role - WF_ROLE_W];
+}
 
-// The same for any sum. With no weights, both sums of weights are the number of fills.
+static inline double wf_state_sum(const wf_state *state, wf_role role, int32_t cell,
+                                  wf_big *finite) {
+    return wf_sums_get(&state->sums[role - WF_ROLE_W], cell, finite);
+}
+
+// As wf_sums_get, for any role. With no weights, both sums of weights are the number of fills.
 typedef struct wf_moment {
     wf_big exact;
     double special;

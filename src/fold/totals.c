@@ -10,8 +10,8 @@ static size_t head_words_of(const wf_accumulator *accumulator) {
     return (size_t)accumulator->cells * (accumulator->role == WF_ROLE_BEST ? WF_BEST_WORDS : 1);
 }
 
-wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, wf_layout *out,
-                         wf_error *err) {
+wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, bool tiled,
+                         wf_layout *out, wf_error *err) {
     wf_accumulator *accumulators = WF_NEW(arena, wf_accumulator, (size_t)count * WF_ROLE_COUNT);
     size_t *row_counters = WF_NEW(arena, size_t, (size_t)count);
     if (!accumulators || !row_counters) return wf_out_of_memory(err);
@@ -34,6 +34,7 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, w
     for (int i = 0; i < made; i++) {
         if (!wf_role_is_sum(accumulators[i].role)) continue;
         accumulators[i].at = words;
+        if (tiled && outputs[accumulators[i].output].axis_count) continue;
         words += (size_t)accumulators[i].cells * WF_PLANES;
     }
     out->words = words;

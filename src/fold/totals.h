@@ -3,7 +3,8 @@
 // All zeros is the empty state. An exact sum is WF_LIMBS planes of one signed word per cell, where
 // a unit of plane k is worth 2^(32 k - 1074), and then one plane of non-finite flags. An addition
 // that wraps a word carries into the plane two above. Real data touch few planes, and the marks
-// say which, so the others are never read, copied or cleared, and on a CPU never become resident.
+// say which, so the others are never read, copied or cleared. On a CPU a sum with axes has no
+// planes here, but tiles: see tiles.h.
 #ifndef WF_FOLD_TOTALS_H
 #define WF_FOLD_TOTALS_H
 
@@ -36,6 +37,24 @@ static inline bool wf_plane_in_use(const uint64_t *marks, int plane) {
     return marks[plane] || (plane > 0 && marks[plane - 1]);
 }
 
+enum { WF_MOST_TILE_TERMS = 9 }; // of a weighted mean
+
+// Its records lie cell by cell, and then replica by replica.
+typedef struct wf_tile {
+    int output, terms;
+    int accumulators[WF_MOST_TILE_TERMS];
+    int32_t cells;
+    int words, replicas; // of a record
+    int base;            // the first of one for each term; other tiles may share them
+    int memo;            // where generated code remembers the values that it last cut, or -1
+    size_t at;           // its first word
+} wf_tile;
+
+// A record lies in as few cache lines as it can.
+static inline int wf_record_words(int terms) {
+    return terms <= 2 ? 2 * terms : (terms + 1) / 2 * 4;
+}
+
 typedef struct wf_layout {
     const wf_accumulator *accumulators; // by output, then by role
     int accumulator_count;
@@ -43,9 +62,14 @@ typedef struct wf_layout {
     const size_t *row_counters;
     size_t head_words; // everything but the sums' planes comes first
     size_t words;
+    const wf_tile *tiles; // by output
+    int tile_count, base_count;
+    size_t tile_words;
 } wf_layout;
 
-wf_status wf_layout_make(wf_arena *, const wf_output *, int count, wf_layout *out, wf_error *err);
+// If it is to be `tiled`, the caller adds the tiles.
+wf_status wf_layout_make(wf_arena *, const wf_output *, int count, bool tiled, wf_layout *out,
+                         wf_error *err);
 
 // NULL if the output has no accumulator in that role.
 const wf_accumulator *wf_layout_find(const wf_layout *, int output, wf_role);

@@ -40,10 +40,44 @@ bool wf_moment_underflows(const wf_moment *sum, uint64_t products) {
     return isfinite(sum->special) && wf_big_compare(&sum->exact, &least) < 0;
 }
 
-wf_cell wf_tally_cell(const wf_tally *tally, int output, int32_t cell) {
-    wf_cell result = {
-        .count = wf_tally_count(tally, output, cell), .value = NAN, .variance = NAN, .error = NAN};
+static wf_cell describe(const wf_tally *tally, int output, int32_t cell, bool only_value) {
+    wf_cell result = {.count = wf_tally_count(tally, output, cell),
+                      .value = NAN,
+                      .variance = NAN,
+                      .error = NAN,
+                      .only_value = only_value};
     const wf_output *declared = &tally->outputs[output];
     wf_kind_of(declared)->describe(declared, &tally->states[output], cell, &result);
     return result;
+}
+
+wf_cell wf_tally_cell(const wf_tally *tally, int output, int32_t cell) {
+    return describe(tally, output, cell, false);
+}
+
+// The one accumulator that a quantity is, rounded. WF_ROLE_COUNT if it takes more than that.
+static wf_role role_of(const wf_output *output, wf_quantity quantity) {
+    if (quantity >= WF_WEIGHTS) return quantity == WF_WEIGHTS ? WF_ROLE_W : WF_ROLE_WW;
+    if (output->kind == WF_OUTPUT_SUM && quantity == WF_VALUES) return WF_ROLE_X;
+    if (output->kind != WF_OUTPUT_HISTOGRAM || quantity == WF_ERRORS) return WF_ROLE_COUNT;
+    return !output->weighted ? WF_ROLE_FILLS : quantity == WF_VALUES ? WF_ROLE_W : WF_ROLE_WW;
+}
+
+void wf_tally_array(const wf_tally *tally, int output, wf_quantity quantity, double *out) {
+    const wf_state *state = &tally->states[output];
+    wf_role role = role_of(&tally->outputs[output], quantity);
+    if (wf_role_is_sum(role)) {
+        for (int32_t first = 0; first < state->cells; first += WF_RUN)
+            wf_sums_round(&state->sums[role - WF_ROLE_W], first, wf_run_length(state->cells, first),
+                          out + first);
+    } else if (role == WF_ROLE_FILLS) {
+        for (int32_t at = 0; at < state->cells; at++) out[at] = (double)state->fills[at];
+    } else {
+        for (int32_t at = 0; at < state->cells; at++) {
+            wf_cell cell = describe(tally, output, at, quantity == WF_VALUES);
+            out[at] = quantity == WF_VALUES      ? cell.value
+                      : quantity == WF_VARIANCES ? cell.variance
+                                                 : cell.error;
+        }
+    }
 }

@@ -22,9 +22,12 @@ typedef struct wf_cell {
     uint64_t event; // min and max, if they have a value
     double value, variance, error;
     bool has_value, has_variance, has_error;
+    bool only_value; // is wanted
 } wf_cell;
 
 wf_cell wf_tally_cell(const wf_tally *, int output, int32_t cell);
+
+void wf_tally_array(const wf_tally *, int output, wf_quantity, double *out); // for each cell
 
 // Single accumulators, which are quicker to get. Each is 0 for an output that has no such thing.
 uint64_t wf_tally_count(const wf_tally *, int output, int32_t cell); // fills, or rows

@@ -87,6 +87,7 @@ enum {
     X(TWIN, "twin", 1, WF_READS)                /* that next one; it comes straight after */       \
     X(COUNT, "count", WF_VARIADIC, WF_INDEXED)      /* adds 1 to a channel */                      \
     X(DEPOSIT, "deposit", WF_VARIADIC, WF_INDEXED)  /* adds a float or double to one, exactly */   \
+    X(DEPOSIT_ALL, "deposit_all", WF_VARIADIC, WF_INDEXED) /* a fill's terms, to a CPU's tile */   \
     X(BEST, "best", WF_VARIADIC, WF_INDEXED)        /* offers one a U64 rank */                    \
     X(APPEND, "append", WF_VARIADIC, WF_INDEXED)    /* gives an output a row of U64 words */       \
     X(CLAIM, "claim", 0, 0)                     /* moves on to the next event, if there is one */  \

@@ -36,8 +36,8 @@ static const pass passes[] = {
 static wf_status run_passes(wf_lowered *lowered, wf_optimiser *o, bool masked, wf_error *err) {
     wf_module *module = &lowered->module;
     WF_TRY(wf_choose_early(lowered, err));
-    WF_TRY(wf_layout_make(&module->arena, module->outputs, module->output_count, &lowered->layout,
-                          err));
+    WF_TRY(wf_layout_make(&module->arena, module->outputs, module->output_count,
+                          !wf_for_gpu(lowered), &lowered->layout, err));
     o->inlining = lowered->recipe.schedule.inlining;
     WF_TRY(wf_run_passes(o, WF_PASS_INLINE, WF_PASS_CHECKS, err));
     if (o->budget_mattered) lowered->traits |= WF_TRAIT_CALLS;
@@ -51,6 +51,7 @@ static wf_status run_passes(wf_lowered *lowered, wf_optimiser *o, bool masked, w
     }
     if (lowered->registers) wf_find_varying(lowered);
     if (lowered->registers && masked) wf_mask(lowered);
+    if (!wf_for_gpu(lowered) && masked) wf_join_records(lowered);
     o->verifies = true;
     return wf_after_pass(o, "mask", err);
 }

@@ -109,6 +109,7 @@ typedef struct wf_lowered {
     int channel_count;
     int counter_count, window_count, base_count, best_count; // the slots of each kind
     int tile_words, record_words;
+    int memo_count, tile_fills;   // for the tiles of a CPU's layout
     int room_at, tickets_at;      // among the tiles: for combining, and for refilling
     wf_row_plan *rows;            // for each output
     int row_places;               // 0 if there are no rows

@@ -24,6 +24,7 @@ void wf_find_varying(wf_lowered *);
 void wf_forget_varying(wf_lowered *);
 void wf_drop_votes(wf_lowered *);
 void wf_mask(wf_lowered *);
+void wf_join_records(wf_lowered *);
 
 // Whether a sort would scatter a GPU's reads for nothing. Three lengths have far more combinations
 // than a batch has warps, and their lists together outgrow the cache.

@@ -2,13 +2,13 @@
 //
 // One without axes has a slot in every thread. A GPU then gathers a block's channels in tiles, in
 // local memory, for as many as fit; the rest go straight to the totals. A CPU's totals are the
-// thread's own, so it has tiles only to keep the lanes of a small histogram from queueing, and to
-// give each bin of a small sum two words in place of the full range.
+// thread's own, so it has tiles only to keep the lanes of a small histogram from queueing. Those
+// of its sums are laid out by records.c.
 #include <stdlib.h>
 
 #include "lower/passes.h"
 
-enum { SMALL_HISTOGRAM = 258, SMALL_SUM = 1026, MOST_CPU_WORDS = 8192, CPU_REPLICAS = 4 };
+enum { SMALL_HISTOGRAM = 258, MOST_CPU_WORDS = 8192, CPU_REPLICAS = 4 };
 enum { LINE_WORDS = 8, BLOCK_FOR_BITS = 1024 };
 enum { SPARE_COUNTERS = 4, MOST_TILE_BYTES = 128 << 10, FEWEST_ROWS = 16, MOST_ROWS = 2048 };
 enum { FULL_RANGE_WORDS = 66, BYTES_PER_THREAD = 124 }; // what leaves room for a full complement
@@ -39,20 +39,15 @@ static void give_slots(wf_lowered *lowered) {
 // A count's tile has one more cell, for idle lanes, and room for a gang's places.
 static void place_on_cpu(wf_lowered *lowered) {
     for (wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count; c++) {
-        bool sum = wf_role_is_sum(c->accumulator->role);
         int cells = c->accumulator->cells;
-        if ((!sum && c->accumulator->role != WF_ROLE_FILLS) || c->slot >= 0 || !lowered->registers)
-            continue;
-        if (cells > (sum ? SMALL_SUM : SMALL_HISTOGRAM)) continue;
-        int words = sum ? 2 : 1, replicas = cells > SMALL_HISTOGRAM ? 1 : CPU_REPLICAS / words;
-        int size = (cells + !sum) * words * replicas + !sum * lowered->recipe.schedule.lanes / 2;
+        if (c->accumulator->role != WF_ROLE_FILLS || c->slot >= 0 || !lowered->registers) continue;
+        int size = (cells + 1) * CPU_REPLICAS + lowered->recipe.schedule.lanes / 2;
         size += -size & (LINE_WORDS - 1);
-        if (lowered->tile_words + size > MOST_CPU_WORDS) continue;
-        c->words = words;
-        c->replicas = replicas;
+        if (cells > SMALL_HISTOGRAM || lowered->tile_words + size > MOST_CPU_WORDS) continue;
+        c->words = 1;
+        c->replicas = CPU_REPLICAS;
         c->tile_at = lowered->tile_words;
         lowered->tile_words += size;
-        if (sum) c->slot = lowered->base_count++;
     }
 }
 

@@ -241,6 +241,11 @@ wf_status wf_result_unpack(const char *text, size_t size, wf_result **out, wf_er
 wf_status wf_result_pack_totals(wf_result *, wf_text *out, wf_error *err);
 wf_status wf_result_add_totals(wf_result *into, const char *bytes, size_t size, wf_error *err);
 
+// A whole result, with its totals in that form, which docs/results.md lays out.
+wf_status wf_result_write_image(const wf_result *, wf_text *out, wf_error *err);
+bool wf_result_is_image(const char *bytes, size_t size);
+wf_status wf_result_read_image(const char *bytes, size_t size, wf_result **out, wf_error *err);
+
 // The result through a file, which is replaced atomically. Messages name the path.
 wf_status wf_result_write_file(const wf_result *, const char *path, wf_error *err);
 wf_status wf_result_read_file(const char *path, wf_result **out, wf_error *err);

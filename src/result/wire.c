@@ -1,11 +1,14 @@
-// wire.c: a run's totals as bytes, for another process of the same job. This is no file format: it
-// is the tally's own arrays, so that a million bins cross in milliseconds.
+// wire.c: totals as bytes, for another process. They are the tally's own arrays, so that a million
+// bins cross in milliseconds. Users keep them in pickles, so what is there now must stay readable.
 //
 // An array goes in blocks. Each has a byte that says whether it holds anything, and is left out if
 // it does not.
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fuzzing.h"
+#include "base/pages.h"
+#include "fold/hash.h"
 #include "fold/state.h"
 #include "result/result.h"
 
@@ -42,8 +45,9 @@ static void pass_array(wire *w, void *array, size_t size) {
 // Returns the array, which is new if it was NULL.
 static void *pass_optional(wire *w, void *array, size_t size) {
     if (w->status) return array;
-    if (!array) array = calloc(size, 1);
+    if (!array) array = wf_array_new(size);
     if (!array) w->status = WF_ENOMEM;
+    if (!w->out && size <= (size_t)(w->end - w->at)) wf_array_expect_dense(array, size);
     pass_array(w, array, size);
     return array;
 }
@@ -52,10 +56,14 @@ static void pass_sums(wire *w, wf_sums *sums, size_t cells) {
     char flagged = sums->seen ? 1 : 0;
     pass(w, &flagged, 1);
     pass(w, &sums->used, sizeof sums->used);
-    if (flagged) sums->seen = pass_optional(w, sums->seen, cells);
-    for (int k = 0; k < WF_DIGITS; k++)
-        if (sums->used >> k & 1)
-            sums->planes[k] = pass_optional(w, sums->planes[k], cells * sizeof(int32_t));
+    uint8_t *seen = flagged ? pass_optional(w, sums->seen, cells) : NULL;
+    if (!w->out) sums->seen = seen;
+    if (sums->used >> WF_DIGITS) w->status = WF_EINTERNAL;
+    if (!w->out) sums->held = sums->used &= wf_plane_bit(WF_DIGITS) - 1;
+    WF_EACH_PLANE (k, sums->used) {
+        int32_t *plane = pass_optional(w, sums->planes[k], cells * sizeof *plane);
+        if (!w->out) sums->planes[k] = plane;
+    }
 }
 
 static void pass_tally(wire *w, wf_tally *tally) {
@@ -124,4 +132,59 @@ wf_status wf_result_add_totals(wf_result *into, const char *bytes, size_t size, 
         w.status = wf_tally_add(into->tally, tally, err);
     wf_tally_free(tally);
     return w.status;
+}
+
+// ---- Whole results
+
+static const char image_mark[8] = "WARPFLD\1";
+
+// All but the totals is the JSON of a result that has none.
+wf_status wf_result_write_image(const wf_result *result, wf_text *out, wf_error *err) {
+    wf_result emptied = *result;
+    wf_text head = {0};
+    WF_TRY(wf_tally_new(result->outputs, result->output_count, &emptied.tally, err));
+    wf_status status = wf_result_pack(&emptied, &head, err);
+    wf_tally_free(emptied.tally);
+    wf_text_append(out, image_mark, sizeof image_mark);
+    wf_text_append(out, &(uint64_t){head.size}, sizeof(uint64_t));
+    wf_text_append(out, head.data, head.size);
+    wf_text_release(&head);
+    WF_TRY(status);
+    pass_tally(&(wire){.out = out}, result->tally);
+    WF_TRY(wf_text_status(out, err));
+    wf_text_append(out, &(uint64_t){XXH3_64bits(out->data, out->size)}, sizeof(uint64_t));
+    return wf_text_status(out, err);
+}
+
+bool wf_result_is_image(const char *bytes, size_t size) {
+    return size >= sizeof image_mark && memcmp(bytes, image_mark, sizeof image_mark - 1) == 0;
+}
+
+wf_status wf_result_read_image(const char *bytes, size_t size, wf_result **out, wf_error *err) {
+    if (bytes[sizeof image_mark - 1] != image_mark[sizeof image_mark - 1])
+        return wf_fail(err, WF_EDATA, "the result needs a newer Warpfold");
+    uint64_t head = 0, hash;
+    size -= sizeof hash;
+    memcpy(&hash, bytes + size, sizeof hash);
+    wire w = {.at = bytes, .end = bytes + size};
+    pass(&w, &head, sizeof image_mark);
+    pass(&w, &head, sizeof head);
+    if (w.status || head > (size_t)(w.end - w.at) ||
+        !wf_checks_out(hash == XXH3_64bits(bytes, size)))
+        return wf_fail(err, WF_EDATA, "the result is damaged: it does not match its checksum");
+    wf_result *result;
+    WF_TRY(wf_result_unpack(w.at, head, &result, err));
+    w.at += head;
+    wf_tally_free(result->tally);
+    result->tally = NULL;
+    wf_status status = wf_tally_new(result->outputs, result->output_count, &result->tally, err);
+    if (!status) pass_tally(&w, result->tally);
+    if (w.status == WF_ENOMEM) {
+        status = wf_out_of_memory(err);
+    } else if (!status && (w.status || w.at != w.end)) {
+        status = wf_fail(err, WF_EDATA, "the result is damaged: its totals are of other outputs");
+    }
+    if (status) wf_result_free(result);
+    if (!status) *out = result;
+    return status;
 }

@@ -252,7 +252,8 @@ static void put_state(wf_text *out, const wf_output *output, const wf_state *sta
         if (role == WF_ROLE_NANS || !wf_output_has(output, role)) continue;
         wf_text_printf(out, ",%s\"%s\": [", output->axis_count ? "\n   " : " ", wf_role_key(role));
         size_t written = 0;
-        for (int32_t cell = 0; cell < state->cells; cell++)
+        bool empty = wf_role_is_sum(role) && wf_sums_are_empty(&state->sums[role - WF_ROLE_W]);
+        for (int32_t cell = 0; !empty && cell < state->cells; cell++)
             written += put_entry(out, output, state, role, cell, written);
         wf_text_put(out, "]");
     }

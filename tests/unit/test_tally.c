@@ -196,7 +196,7 @@ typedef struct raw {
 
 static void make_raw(raw *r) {
     *r = (raw){0};
-    MUST(wf_layout_make(&r->arena, outputs, OUTPUTS, &r->layout, &err));
+    MUST(wf_layout_make(&r->arena, outputs, OUTPUTS, false, &r->layout, &err));
     r->totals = WF_NEW(&r->arena, uint64_t, r->layout.words);
 }
 
@@ -346,7 +346,7 @@ static void many_counts_add_in_any_order(void **state) {
     const int32_t cells = wf_output_cells(&output);
     wf_arena arena = {0};
     wf_layout layout;
-    MUST(wf_layout_make(&arena, &output, 1, &layout, &err));
+    MUST(wf_layout_make(&arena, &output, 1, false, &layout, &err));
     uint64_t *totals = WF_NEW(&arena, uint64_t, layout.words);
     uint64_t *counts = totals + wf_layout_find(&layout, 0, WF_ROLE_FILLS)->at;
     for (int round = 0; round < 6; round++) {

@@ -1,120 +1,334 @@
-// cpu_bins.h: how a gang adds to a sum with axes.
+// cpu_bins.h: how a gang adds to the tiles of fold/tiles.h, and to counts with many cells.
 //
-// A tile gives each cell a pair of integers, in units that the channel's base sets. Two biases cut
-// a value into such a pair without error, as a window's do, and one vector addition deposits it. A
-// gang with a value that is too large for that, or too fine, goes to the full-range totals, and the
-// base then follows the data.
+// The vector unit cuts a gang's values into pairs, and packs a note for each active lane into a
+// backlog. One tight loop later works that off. So no branch depends on which lanes are active, the
+// cache misses of many fills overlap, and values that fill several tiles are cut only once.
 
-#define WF_PIECE_BITS 47      // with the sign
-#define WF_MOST_FILLS 0x10000 // of such pieces, and a gang more, fit in a word
-#define WF_BASE_HEADROOM 9    // binades from a gang's largest value to the base; 7 would just do
-#define WF_FIRST_BASE (1023 + WF_BASE_HEADROOM)
+#define WF_HALF_FULL (1ul << 62) // added to a word, it sets the sign of one that is full
+#define WF_EACH_TERM(j, terms) _Pragma("GCC unroll 10") for (int j = 0; j < (terms); j++)
+
+typedef struct wf_tile {
+    u64 at;
+    i32 words, replicas, base, memo;
+} wf_tile;
+
+WF_TABLE wf_tile wf_tiles[] = {WF_BIN_TILES{0}};
+
+// ---- Counts
 
 #if WF_LANES > 1
+WF_OUTLINE void wf_work_off_counts(wf_thread *t) {
+    const u64 *notes = t->counts.notes, count = t->counts.count;
+    u64 *totals = t->totals;
+    for (u64 i = 0; WF_FAR_BINS && i < WF_AHEAD; i++) __builtin_prefetch(totals + notes[i], 1);
+    _Pragma("GCC unroll 4") for (u64 i = 0; i < count; i++) {
+        if (WF_FAR_BINS) __builtin_prefetch(totals + notes[i + WF_AHEAD], 1);
+        totals[notes[i]]++;
+    }
+    t->counts.count = 0;
+}
+#endif
+
+// In a small histogram's tile, neighbouring lanes have their own copy of each cell, and idle lanes
+// waste the first. A gang only notes its places, in front of the cells, and the next one counts
+// them: a lane of a register that has just been stored is slow to load.
+WF_INLINE void wf_count_noted(wf_channel c) {
+    u64 *cells = c.tile + WF_GANG / 2;
+    _Pragma("GCC unroll 64") for (int lane = 0; lane < WF_GANG;
+                                  lane++)(cells + lane % c.replicas)[((const u32 *)c.tile)[lane]]++;
+}
+
+WF_OUTLINE void wf_close_count_tile(wf_channel c) {
+    const u64 *cells = c.tile + WF_GANG / 2 + c.replicas;
+    wf_count_noted(c);
+    for (i32 i = 0; i < c.cells * c.replicas; i++) c.words[i / c.replicas] += cells[i];
+}
+
+// For a cell that is the same in all lanes.
+WF_INLINE void wf_count_in(wf_thread *t, wf_channel c, const vi32 *cell, const vbit *mask) {
+    c.words[wf_lane(i32, cell[0], 0)] += wf_gang_count(mask);
+}
+
+#if WF_LANES > 1
+WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, const vi32 *cell, const vbit *mask) {
+    if (c.replicas) {
+        wf_count_noted(c);
+        WF_EACH_REGISTER (r)
+            ((vi32 *)c.tile)[r] =
+                wf_select(i32, mask[r], cell[r] + 1, wf_splat(i32, 0)) * c.replicas;
+        return;
+    }
+    if (WF_RARELY(t->counts.count >= WF_NOTES)) wf_work_off_counts(t);
+    u64 count = t->counts.count;
+    WF_EACH_REGISTER (r) {
+        const vu64 notes = wf_convert(u64, u32, (vu32)cell[r]) + (u64)(c.words - t->totals);
+        wf_compress(u64, t->counts.notes + count, notes, mask[r]);
+        count += wf_lane_count(mask[r]);
+    }
+    t->counts.count = count;
+}
+#endif
+
+// ---- Sums
+
+typedef struct wf_halves {
+    vu64 first, second;
+    vbit fits;
+} wf_halves;
+
+WF_INLINE wf_halves wf_cut_value(const wf_base *base, vf64 x) {
+    const vf64 upper = wf_splat(f64, base->upper), lower = wf_splat(f64, base->lower);
+    const vf64 first = upper + x, rest = x - (first - upper), second = lower + rest;
+    const vf64 size = wf_as_f64(wf_as_u64(x) & (~0ul >> 1));
+    return (wf_halves){wf_as_u64(first) - wf_as_u64(upper), wf_as_u64(second) - wf_as_u64(lower),
+                       wf_le(f64, size, wf_splat(f64, base->limit)) &
+                           wf_eq(f64, second - lower, rest)};
+}
+
+WF_OUTLINE __attribute__((cold)) void wf_relieve(wf_thread *t, u64 at, i32 words) {
+    for (u64 word = at; word < at + words; word++)
+        if ((i64)(t->records[word] + WF_HALF_FULL) < 0) t->frame->relieve(t->frame, word);
+}
+
+#if WF_LANES > 1
+// A note is the byte of a record, above 16 bits for the byte of its first pair among those cut. The
+// pairs of one term fill two registers: those of the even lanes, and those of the odd.
 typedef u64 wf_pair __attribute__((vector_size(16), may_alias));
+typedef u64 wf_quad __attribute__((vector_size(32), may_alias));
+#define WF_TERM_BYTES (2 * sizeof(vu64))
+#define wf_pair_at(pairs, term) (*(const wf_pair *)((pairs) + (term)*WF_TERM_BYTES))
+#define WF_PAIR_PLACE(lane, unused) ((lane) % 2 * sizeof(vu64) + (lane) / 2 * sizeof(wf_pair))
 
-// A unit of the sum is the last place of a double with that exponent.
-WF_INLINE void wf_add_units(wf_channel c, i32 cell, i64 sum, i32 exponent) {
-    if (!sum) return;
-    const u64 plane = (exponent - 1) >> 5, shift = (exponent - 1) & 31;
-    const u64 place = plane * c.cells + cell;
-    c.marks[plane] = 1;
-    wf_add_piece(c.words, c.marks, c.cells, place, (u32)((u64)sum << shift));
-    wf_add_piece(c.words, c.marks, c.cells, place + c.cells, sum >> (32 - shift));
+#define wf_record_words(terms) ((terms) <= 2 ? 2 * (terms) : ((terms) + 1) / 2 * 4)
+
+#if WF_LANES >= 4
+WF_INLINE wf_quad wf_join(wf_pair low, wf_pair high) {
+    wf_quad both;
+    __asm__("vinserti128 $1, %2, %t1, %0" : "=x"(both) : "x"(low), "xm"(high));
+    return both;
+}
+#endif
+
+WF_INLINE wf_pair wf_add_pairs(vu64 pairs) {
+    const union {
+        vu64 all;
+        wf_pair each[WF_LANES / 2];
+    } split = {pairs};
+    wf_pair sum = split.each[0];
+    WF_EACH_TERM (i, WF_LANES / 2 - 1) sum += split.each[i + 1];
+    return sum;
 }
 
-WF_OUTLINE void wf_empty_tile(wf_base *base, wf_channel c) {
-    wf_pair *pair = (wf_pair *)c.tile;
-    for (i32 cell = 0; base->fills && cell < c.cells; cell++) {
-        wf_pair sum = {0, 0};
-        for (i32 copy = 0; copy < c.replicas / 2; copy++, pair++) {
-            sum += *pair;
-            *pair = (wf_pair){0, 0};
+WF_INLINE void wf_work_off(wf_thread *t, wf_backlog *b, i32 terms) {
+    const u64 *notes = b->notes, count = b->count;
+    u8 *records = (u8 *)t->records;
+    wf_pair full = {0};
+    wf_quad fuller = {0};
+    for (u64 i = 0; WF_FAR_BINS && i < WF_AHEAD; i++)
+        __builtin_prefetch(records + (notes[i] >> 16), 1);
+    _Pragma("GCC unroll 4") for (u64 i = 0; i < count; i++) {
+        for (int line = 0; WF_FAR_BINS && line < terms * 16; line += 64)
+            __builtin_prefetch(records + (notes[i + WF_AHEAD] >> 16) + line, 1);
+        const u64 note = notes[i];
+        u8 *record = records + (note >> 16);
+        const u8 *pairs = (const u8 *)b->cut + (u16)note;
+        const int quads = WF_LANES >= 4 ? terms / 2 : 0;
+#if WF_LANES >= 4
+        WF_EACH_TERM (j, quads)
+            fuller |= WF_HALF_FULL + (((wf_quad *)record)[j] += wf_join(
+                                          wf_pair_at(pairs, 2 * j), wf_pair_at(pairs, 2 * j + 1)));
+#endif
+        WF_EACH_TERM (j, terms - 2 * quads)
+            full |= WF_HALF_FULL +
+                    (((wf_pair *)record)[2 * quads + j] += wf_pair_at(pairs, 2 * quads + j));
+    }
+    if (WF_RARELY((i64)(full[0] | full[1] | fuller[0] | fuller[1] | fuller[2] | fuller[3]) < 0))
+        for (u64 i = 0; i < count; i++) wf_relieve(t, (notes[i] >> 16) / 8, 2 * terms);
+    b->count = b->used = 0;
+    b->round++;
+}
+
+#define WF_WORKER(terms) \
+    WF_OUTLINE void wf_work_off_##terms(wf_thread *t) { wf_work_off(t, &t->backlog##terms, terms); }
+#define WF_WORK_OFF(terms) wf_work_off_##terms(t);
+#else
+#define WF_WORKER(terms)
+#define WF_WORK_OFF(terms)
+#endif
+WF_TERM_COUNTS(WF_WORKER)
+
+WF_INLINE void wf_close_backlogs(wf_thread *t) {
+    WF_TERM_COUNTS(WF_WORK_OFF)
+#if WF_LANES > 1
+    if (WF_COUNT_NOTES) wf_work_off_counts(t);
+#endif
+}
+
+// Hands the lanes that do not fit to the host, unless that can move the bases to them. The others
+// are added one by one.
+WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, const vf64 *values,
+                             const vi32 *cell, u64 active) {
+    const wf_tile *tile = &wf_tiles[number];
+    WF_LANE_ARRAY(u64, words)[2 * WF_MOST_TERMS];
+    u64 missed;
+    wf_close_backlogs(t);
+    do {
+        missed = 0;
+        for (i32 i = 0; i < terms * WF_REGISTERS; i++) {
+            const i32 j = i / WF_REGISTERS, r = i % WF_REGISTERS;
+            const wf_halves cut = wf_cut_value(t->bases + tile->base + j, values[i]);
+            words[2 * j].registers[r] = cut.first;
+            words[2 * j + 1].registers[r] = cut.second;
+            missed |= (u64)(wf_lane_bits(cut.fits) ^ ((1 << WF_LANES) - 1)) << r * WF_LANES;
         }
-        wf_add_units(c, cell, sum[0], base->exponent);
-        wf_add_units(c, cell, sum[1], base->exponent - WF_PIECE_BITS);
+        missed &= active;
+    } while (missed && t->frame->miss(t->frame, number, WF_GANG, (const f64 *)values,
+                                      (const i32 *)cell, active, missed));
+    WF_EACH_LANE (lane, active & ~missed) {
+        const u64 at = tile->at + (u64)((const i32 *)cell)[lane] * tile->words * tile->replicas;
+        u64 full = 0;
+        for (i32 i = 0; i < 2 * terms; i++)
+            full |= WF_HALF_FULL + (t->records[at + i] += words[i].lanes[lane]);
+        if (WF_RARELY((i64)full < 0)) wf_relieve(t, at, 2 * terms);
     }
-    base->fills = 0;
 }
 
-// The base rises at once, but sinks ever less eagerly.
-WF_OUTLINE void wf_miss_tile(wf_base *base, wf_channel c, const vf64 *x, const vi32 *cell,
-                             const vbit *mask) {
-    wf_spill_at(c.words, c.marks, c.cells, x, cell, mask);
-    i32 wanted = wf_largest_exponent(x) + WF_BASE_HEADROOM;
-    if (wanted <= WF_PIECE_BITS) wanted = WF_PIECE_BITS + 1;
-    if (wanted >= WF_NOT_FINITE || wanted == base->exponent) return;
-    if (wanted < base->exponent) {
-        const u32 count = ++base->strays;
-        if ((count & (count - 1)) && count % 1024) return;
+// The operands are copied, so that they need to be in memory only now.
+WF_INLINE void wf_give_up(wf_thread *t, i32 number, i32 terms, const vf64 *values, const vi32 *cell,
+                          const vbit *mask) {
+    vf64 x[WF_MOST_TERMS * WF_REGISTERS];
+    vi32 cells[WF_REGISTERS];
+    WF_EACH_REGISTER (r) {
+        WF_EACH_TERM (j, terms) x[j * WF_REGISTERS + r] = values[j * WF_REGISTERS + r];
+        cells[r] = cell[r];
     }
-    wf_empty_tile(base, c);
-    base->exponent = wanted;
+    wf_miss_tile(t, number, terms, x, cells, wf_gang_bits(mask));
 }
 
-// A copy at each fill is a little quicker, but many take long to compile.
-#if WF_BASES > 2
+// For a cell that is the same in all lanes, the pairs are first added up.
+WF_INLINE void wf_deposit_all_in(wf_thread *t, i32 number, i32 terms, const vf64 *values,
+                                 const vi32 *cell, const vbit *mask) {
+    const wf_tile *tile = &wf_tiles[number];
+    vu64 sums[2 * WF_MOST_TERMS];
+    vbit fits = wf_splat_bit(1);
+    WF_EACH_TERM (j, terms) {
+        sums[2 * j] = sums[2 * j + 1] = wf_splat(u64, 0);
+        WF_EACH_REGISTER (r) {
+            const wf_halves cut = wf_cut_value(t->bases + tile->base + j,
+                                               wf_or_zero(mask[r], values[j * WF_REGISTERS + r]));
+            sums[2 * j] += cut.first;
+            sums[2 * j + 1] += cut.second;
+            fits &= cut.fits;
+        }
+    }
+    if (WF_RARELY(wf_lane_bits(fits) != (1 << WF_LANES) - 1))
+        return wf_give_up(t, number, terms, values, cell, mask);
+    const u64 at = tile->at + (u64)wf_lane(i32, cell[0], 0) * tile->words * tile->replicas;
+#if WF_LANES > 1
+    wf_pair full = {0};
+    WF_EACH_TERM (j, terms) {
+        const vf64 first = wf_as_f64(sums[2 * j]), second = wf_as_f64(sums[2 * j + 1]);
+        const vu64 pairs =
+            wf_as_u64(wf_firsts(first, second)) + wf_as_u64(wf_seconds(first, second));
+        full |= WF_HALF_FULL + (((wf_pair *)(t->records + at))[j] += wf_add_pairs(pairs));
+    }
+    if (WF_RARELY((i64)(full[0] | full[1]) < 0)) wf_relieve(t, at, 2 * terms);
+#else
+    u64 full = 0;
+    WF_EACH_TERM (j, terms)
+        full |= (WF_HALF_FULL + (t->records[at + 2 * j] += sums[2 * j])) |
+                (WF_HALF_FULL + (t->records[at + 2 * j + 1] += sums[2 * j + 1]));
+    if (WF_RARELY((i64)full < 0)) wf_relieve(t, at, 2 * terms);
+#endif
+}
+
+#if WF_LANES > 1
+WF_INLINE bit wf_recalls(const wf_memo *memo, const wf_backlog *b, i32 terms, const vf64 *values) {
+    vu64 differences = wf_splat(u64, 0);
+    WF_EACH_TERM (j, terms)
+        WF_EACH_REGISTER (r)
+            differences |= wf_as_u64(values[j * WF_REGISTERS + r]) ^ memo->values[j][r];
+    return memo->round == b->round + 1 && !wf_any(wf_ne(u64, differences, wf_splat(u64, 0)));
+}
+
+// Idle lanes are cut too, since another fill may want them.
+WF_INLINE void wf_cut_gang(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
+                           const vf64 *values, wf_memo *memo) {
+    vf64 *to = (vf64 *)((u8 *)b->cut + b->used);
+    memo->round = b->round + 1;
+    memo->at = b->used;
+    b->used += terms * WF_REGISTERS * WF_TERM_BYTES;
+    WF_EACH_REGISTER (r) {
+        vbit fits = wf_splat_bit(1);
+        WF_EACH_TERM (j, terms) {
+            const vf64 x = values[j * WF_REGISTERS + r];
+            const wf_halves cut = wf_cut_value(t->bases + tile->base + j, x);
+            memo->values[j][r] = wf_as_u64(x);
+            fits &= cut.fits;
+            *to++ = wf_firsts(wf_as_f64(cut.first), wf_as_f64(cut.second));
+            *to++ = wf_seconds(wf_as_f64(cut.first), wf_as_f64(cut.second));
+        }
+        memo->fits[r] = fits;
+    }
+}
+
+WF_INLINE void wf_note_gang(wf_thread *t, wf_backlog *b, i32 number, i32 terms, const vf64 *values,
+                            const vi32 *cell, const vbit *mask, const wf_memo *memo) {
+    const wf_tile *tile = &wf_tiles[number];
+    vbit missed = wf_splat_bit(0);
+    WF_EACH_REGISTER (r) missed |= mask[r] & ~memo->fits[r];
+    if (WF_RARELY(wf_any(missed))) return wf_give_up(t, number, terms, values, cell, mask);
+    const vu64 copies = (wf_lane_numbers(u64) & (u64)(tile->replicas - 1)) << 19;
+    const vu64 start = wf_mul_wide(copies, wf_splat(u64, wf_record_words(terms))) +
+                       wf_vector(u64, WF_PAIR_PLACE, 0) + ((tile->at << 19) + memo->at);
+    const vu64 stride = wf_splat(u64, (u64)tile->replicas * wf_record_words(terms) << 19);
+    u64 count = b->count;
+    WF_EACH_REGISTER (r) {
+        const vu64 notes = wf_mul_wide(wf_convert(u64, u32, (vu32)cell[r]), stride) + start +
+                           r * terms * WF_TERM_BYTES;
+        wf_compress(u64, b->notes + count, notes, mask[r]);
+        count += wf_lane_count(mask[r]);
+    }
+    b->count = count;
+}
+
+WF_INLINE void wf_deposit_all_at(wf_thread *t, i32 number, i32 terms, const vf64 *values,
+                                 const vi32 *cell, const vbit *mask, wf_backlog *b,
+                                 void work_off(wf_thread *)) {
+    const wf_tile *tile = &wf_tiles[number];
+    if (WF_MEMOS && tile->memo >= 0) {
+        wf_memo *memo = &t->memos[tile->memo];
+        if (!wf_recalls(memo, b, terms, values)) wf_cut_gang(t, b, tile, terms, values, memo);
+        wf_note_gang(t, b, number, terms, values, cell, mask, memo);
+    } else {
+        wf_memo memo;
+        wf_cut_gang(t, b, tile, terms, values, &memo);
+        wf_note_gang(t, b, number, terms, values, cell, mask, &memo);
+    }
+    if (WF_RARELY(b->count >= WF_NOTES || b->used >= WF_CUT_BYTES)) work_off(t);
+}
+#endif
+
+// Generated code calls wf_deposit_all_in_2, wf_deposit_all_at_2 and so on, with a list of
+// registers. A copy at each fill is a little quicker, but many take long to compile.
+#if WF_TILE_FILLS > 4
 #define WF_DEPOSITOR WF_OUTLINE __attribute__((noclone))
 #else
 #define WF_DEPOSITOR WF_INLINE
 #endif
 
-WF_DEPOSITOR void wf_deposit_in_tile(wf_base *base, wf_channel c, const vf64 *values,
-                                     const vi32 *cell, const vbit *mask) {
-    const vf64 upper = wf_splat(f64, wf_bias(base->exponent));
-    const vf64 lower = wf_splat(f64, wf_bias(base->exponent - WF_PIECE_BITS));
-    union {
-        vf64 registers[2][WF_REGISTERS];
-        wf_pair pairs[2][WF_GANG / 2]; // those of the even lanes, and those of the odd
-    } cut;
-    WF_LANE_ARRAY(i32, at);
-    vu64 sizes = wf_splat(u64, 0);
-    vbit left_over = {0};
-    WF_EACH_REGISTER (r) {
-        const vf64 x = wf_or_zero(mask[r], values[r]), first = upper + x;
-        const vf64 rest = x - (first - upper), second = lower + rest;
-        const vu64 high = wf_as_u64(first) - wf_as_u64(upper);
-        const vu64 low = wf_as_u64(second) - wf_as_u64(lower);
-        sizes |= high + (1ul << (WF_PIECE_BITS - 1));
-        left_over |= wf_ne(f64, second - lower, rest);
-        cut.registers[0][r] = wf_firsts(wf_as_f64(high), wf_as_f64(low));
-        cut.registers[1][r] = wf_seconds(wf_as_f64(high), wf_as_f64(low));
-        at.registers[r] = cell[r] * c.replicas;
+#define WF_DEPOSITOR_IN(terms)                                                                \
+    WF_DEPOSITOR void wf_deposit_all_in_##terms(wf_thread *t, i32 number, const vf64 *values, \
+                                                const vi32 *cell, const vbit *mask) {         \
+        wf_deposit_all_in(t, number, terms, values, cell, mask);                              \
     }
-    if (WF_RARELY(wf_any(left_over | wf_ne(u64, sizes >> WF_PIECE_BITS, wf_splat(u64, 0))))) {
-        vf64 x[WF_REGISTERS];
-        vi32 cells[WF_REGISTERS];
-        vbit masks[WF_REGISTERS];
-        WF_EACH_REGISTER (r)
-            x[r] = wf_or_zero(mask[r], values[r]), cells[r] = cell[r], masks[r] = mask[r];
-        wf_miss_tile(base, c, x, cells, masks);
-        return;
+#define WF_DEPOSITOR_AT(terms)                                                                \
+    WF_DEPOSITOR void wf_deposit_all_at_##terms(wf_thread *t, i32 number, const vf64 *values, \
+                                                const vi32 *cell, const vbit *mask) {         \
+        wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,           \
+                          wf_work_off_##terms);                                               \
     }
-    WF_IN_MEMORY(cut);
-    WF_IN_MEMORY(at);
-#define WF_ADD_PAIR(lane)                                                           \
-    *(wf_pair *)(c.tile + (2 * (lane) & (c.replicas - 1)) + (u32)at.lanes[lane]) += \
-        cut.pairs[(lane) % 2][(lane) / 2]
-    const u64 lanes = wf_gang_bits(mask);
-    if (lanes == ~0ul >> (64 - WF_GANG)) {
-        _Pragma("GCC unroll 64") for (int lane = 0; lane < WF_GANG; lane++) WF_ADD_PAIR(lane);
-    } else {
-        WF_EACH_LANE (lane, lanes) WF_ADD_PAIR(lane);
-    }
-    if (WF_RARELY((base->fills += WF_GANG) >= WF_MOST_FILLS)) wf_empty_tile(base, c);
-}
-#endif
-
-WF_INLINE void wf_deposit_at_f64(wf_thread *t, wf_channel c, const vf64 *values, const vi32 *cell,
-                                 const vbit *mask) {
+WF_TERM_COUNTS(WF_DEPOSITOR_IN)
 #if WF_LANES > 1
-    if (c.replicas) {
-        wf_deposit_in_tile(&t->bases[c.slot], c, values, cell, mask);
-        return;
-    }
+WF_TERM_COUNTS(WF_DEPOSITOR_AT)
 #endif
-    wf_spill_at(c.words, c.marks, c.cells, values, cell, mask);
-}
-
-#define wf_close_base_slot(t, c) wf_empty_tile(&(t)->bases[(c).slot], c)
-#define wf_close_sum_tile(c)

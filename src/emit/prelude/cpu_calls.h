@@ -5,16 +5,15 @@ WF_OUTLINE void wf_call_count(wf_thread *t, i32 number, vbit mask) {
     wf_count(t, wf_channel_of(t, number), &mask);
 }
 
+WF_OUTLINE void wf_call_count_in(wf_thread *t, i32 number, vi32 cell, vbit mask) {
+    wf_count_in(t, wf_channel_of(t, number), &cell, &mask);
+}
+
+#if WF_LANES > 1
 WF_OUTLINE void wf_call_count_at(wf_thread *t, i32 number, vi32 cell, vbit mask) {
     wf_count_at(t, wf_channel_of(t, number), &cell, &mask);
 }
 
-WF_OUTLINE void wf_call_deposit_at_f64(wf_thread *t, i32 number, vf64 x, vi32 cell, vbit mask) {
-    const wf_channel c = wf_channel_of(t, number);
-    wf_deposit_at_f64(t, c, &x, &cell, &mask);
-}
-
-#if WF_LANES > 1
 #define WF_GATHER_BY_CALL(T)                                       \
     WF_OUTLINE __attribute__((pure))                               \
     v##T wf_gather_##T(const void *array, vi32 index, vbit mask) { \

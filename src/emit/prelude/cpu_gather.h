@@ -5,14 +5,6 @@
     ((T *)((u8 *)(t)->frame->scratch + WF_QUEUES_AT + (u64)(row)*WF_QUEUE_ROOM * 8) + \
      (t)->waiting[queue])
 
-// Stores the lanes of a mask one after another, and perhaps rubbish behind them.
-#ifndef wf_compress
-#define wf_compress(T, to, x, mask)                                                         \
-    _Pragma("GCC unroll 8") for (u32 lane = 0, bits = wf_lane_bits(mask), count = 0;        \
-                                 lane < WF_LANES; count += bits >> lane++ & 1)(to)[count] = \
-        (x)[lane]
-#endif
-
 #define wf_park(T, t, queue, row, values, masks)   \
     do {                                           \
         T *to = wf_row(T, t, queue, row);          \

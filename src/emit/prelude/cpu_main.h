@@ -156,8 +156,10 @@ void wf_main(wf_frame *frame) {
               *t = &thread;
     WF_STREAMS(WF_OPEN_STREAM)
     for (i32 i = 0; i < WF_WINDOWS; i++) wf_open_window(&t->windows[i], WF_FIRST_WINDOW);
-    for (i32 i = 0; i < WF_BASES; i++) t->bases[i].exponent = WF_FIRST_BASE;
+    t->records = frame->records;
+    t->bases = frame->bases;
     wf_run_events(t);
+    wf_close_backlogs(t);
     WF_SLOTS(WF_CLOSE_SLOT)
     WF_TILES(WF_CLOSE_TILE)
     WF_COMPACTED_ROWS(WF_EMPTY_QUEUE)

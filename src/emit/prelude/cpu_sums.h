@@ -1,17 +1,17 @@
-// cpu_sums.h: exact sums on a CPU: additions to the limbs, and the window and stash in front of
-// them.
+// cpu_sums.h: exact sums without axes on a CPU: additions to the limbs, and the window and stash in
+// front of them.
 
 // The word at `place` has just wrapped round, upwards if it is now negative.
-WF_OUTLINE __attribute__((cold)) void wf_carry(i64 *words, u64 *marks, u64 cells, u64 place) {
-    for (i64 carry = words[place] < 0 ? 1 : -1; (place += 2 * cells) < WF_LIMBS * cells;) {
-        marks[place / cells] = 1;
+WF_OUTLINE __attribute__((cold)) void wf_carry(i64 *words, u64 *marks, u64 place) {
+    for (i64 carry = words[place] < 0 ? 1 : -1; (place += 2) < WF_LIMBS;) {
+        marks[place] = 1;
         if (!__builtin_add_overflow(words[place], carry, &words[place])) return;
     }
 }
 
-WF_OUTLINE __attribute__((cold)) void wf_flag(u64 *words, u64 *marks, u64 cells, i32 cell, f64 x) {
+WF_OUTLINE __attribute__((cold)) void wf_flag(u64 *words, u64 *marks, f64 x) {
     marks[WF_LIMBS] = 1;
-    words[WF_LIMBS * cells + cell] |= wf_non_finite_flag(x);
+    words[WF_LIMBS] |= wf_non_finite_flag(x);
 }
 
 // A finite value is `digits` times 2^(position - 1074), negated if `sign` is all ones. Others are
@@ -49,41 +49,24 @@ WF_INLINE void wf_cut(const vf64 *x, wf_pieces *p) {
     WF_IN_MEMORY(*p);
 }
 
-WF_INLINE void wf_add_piece(u64 *words, u64 *marks, u64 cells, u64 place, u64 piece) {
+WF_INLINE void wf_add_piece(u64 *words, u64 *marks, u64 place, u64 piece) {
     i64 *word = (i64 *)words + place;
     if (WF_RARELY(__builtin_add_overflow(*word, (i64)piece, word)))
-        wf_carry((i64 *)words, marks, cells, place);
-}
-
-WF_OUTLINE void wf_spill_at(u64 *words, u64 *marks, u64 cells, const vf64 *x, const vi32 *cell,
-                            const vbit *mask) {
-    wf_pieces p;
-    wf_cut(x, &p);
-    vbit counts[WF_REGISTERS];
-    WF_EACH_REGISTER (r) counts[r] = mask[r] & wf_ne(f64, x[r], wf_splat(f64, 0));
-    const u64 lanes = wf_gang_bits(counts);
-    WF_EACH_LANE (lane, lanes & p.finite) {
-        const u64 plane = p.planes.lanes[lane], place = plane * cells + ((const u32 *)cell)[lane];
-        marks[plane] = 1;
-        wf_add_piece(words, marks, cells, place, p.lows.lanes[lane]);
-        wf_add_piece(words, marks, cells, place + cells, p.highs.lanes[lane]);
-    }
-    WF_EACH_LANE (lane, lanes & ~p.finite)
-        wf_flag(words, marks, cells, ((const i32 *)cell)[lane], ((const f64 *)x)[lane]);
+        wf_carry((i64 *)words, marks, place);
 }
 
 WF_INLINE void wf_flag_all(u64 *words, u64 *marks, const vf64 *x, u64 finite) {
     WF_EACH_LANE (lane, ~finite & (~0ul >> (64 - WF_GANG)))
-        wf_flag(words, marks, 1, 0, ((const f64 *)x)[lane]);
+        wf_flag(words, marks, ((const f64 *)x)[lane]);
 }
 
-// Without axes every plane is marked in the end, and idle lanes add zero.
+// Every plane is marked in the end, and idle lanes add zero.
 WF_OUTLINE void wf_spill_all(u64 *words, u64 *marks, const vf64 *x) {
     wf_pieces p;
     wf_cut(x, &p);
     _Pragma("GCC unroll 4") for (int lane = 0; lane < WF_GANG; lane++) {
-        wf_add_piece(words, marks, 1, p.planes.lanes[lane], p.lows.lanes[lane]);
-        wf_add_piece(words, marks, 1, p.planes.lanes[lane] + 1, p.highs.lanes[lane]);
+        wf_add_piece(words, marks, p.planes.lanes[lane], p.lows.lanes[lane]);
+        wf_add_piece(words, marks, p.planes.lanes[lane] + 1, p.highs.lanes[lane]);
     }
     wf_flag_all(words, marks, x, p.finite);
 }
@@ -122,8 +105,8 @@ WF_INLINE i32 wf_largest_exponent(const vf64 *x) {
 
 // Adds `digits` to the limbs, in the units of a word of the stash.
 WF_OUTLINE void wf_unstash(u64 *words, u64 *marks, u64 place, i64 digits) {
-    wf_add_piece(words, marks, 1, place / 8, (u64)(u32)digits << place % 8 * 4);
-    wf_add_piece(words, marks, 1, place / 8 + 1, (u64)(digits >> 32) << place % 8 * 4);
+    wf_add_piece(words, marks, place / 8, (u64)(u32)digits << place % 8 * 4);
+    wf_add_piece(words, marks, place / 8 + 1, (u64)(digits >> 32) << place % 8 * 4);
 }
 
 WF_INLINE void wf_stash_all(wf_stash *stash, u64 *words, u64 *marks, const vf64 *x) {

@@ -21,11 +21,27 @@ typedef struct wf_stash {
     i64 words[512];
 } wf_stash;
 
-// Where the tile of a sum with axes stands: see cpu_bins.h.
+// What is on its way to the tiles of sums with axes, and to counts: see cpu_bins.h.
+#define WF_NOTES 256
+#define WF_AHEAD 32 // notes, for prefetching
+#define WF_CUT_BYTES 8192
+
 typedef struct wf_base {
-    i32 exponent;
-    u32 fills, strays;
+    f64 upper, lower, limit;
 } wf_base;
+
+typedef struct wf_backlog {
+    u64 count, used, round; // its notes, the bytes of `cut`, and how often it has been worked off
+    u64 notes[WF_NOTES + WF_GANG + WF_AHEAD];
+    vu64 cut[WF_CUT_BYTES / sizeof(vu64) + 2 * WF_MOST_TERMS * WF_REGISTERS];
+} wf_backlog;
+#define WF_BACKLOG(terms) wf_backlog backlog##terms;
+
+typedef struct wf_memo {
+    vu64 values[WF_MOST_TERMS][WF_REGISTERS];
+    vbit fits[WF_REGISTERS];
+    u64 round, at; // 1 + the backlog's round, and the byte of the first pair
+} wf_memo;
 
 // What is known of an output's rows so far: see cpu_rows.h.
 typedef struct wf_row_sums {
@@ -48,7 +64,15 @@ typedef struct wf_thread {
     WF_DIRECT_ROWS(WF_ROW_SUMS)
     WF_COMPACTED_ROWS(WF_UNHASHED)
     wf_stash stash;
-    wf_base bases[WF_BASES];
+    u64 *records;
+    const wf_base *bases;
+#if WF_LANES > 1
+    WF_TERM_COUNTS(WF_BACKLOG)
+    wf_memo memos[WF_MEMOS];
+    struct {
+        u64 count, notes[WF_COUNT_NOTES ? WF_NOTES + WF_GANG + WF_AHEAD : 0];
+    } counts;
+#endif
     u64 tiles[WF_TILE_WORDS] __attribute__((aligned(64)));
 #if WF_REFILL // see cpu_refill.h
     WF_LANE_ARRAY(i32, places), claimed;
@@ -115,6 +139,14 @@ WF_INLINE u32 wf_gang_count(const vbit *mask) {
     return count;
 }
 
+// Stores the lanes of a mask one after another, and perhaps rubbish behind them.
+#ifndef wf_compress
+#define wf_compress(T, to, x, mask)                                                           \
+    _Pragma("GCC unroll 8") for (u32 lane = 0, bits = wf_lane_bits(mask), packed = 0;         \
+                                 lane < WF_LANES; packed += bits >> lane++ & 1)(to)[packed] = \
+        (x)[lane]
+#endif
+
 WF_INLINE bit wf_are_equal(const i32 *a, const i32 *b, i32 count) {
     i32 at = a == b ? count : 0;
 #if WF_LANES > 1
@@ -132,36 +164,7 @@ WF_INLINE void wf_count(wf_thread *t, wf_channel c, const vbit *mask) {
     *(c.slot >= 0 ? &t->counters[c.slot] : c.words) += wf_gang_count(mask);
 }
 
-// In a tile, neighbouring lanes have their own copy of each cell, and idle lanes waste the first. A
-// gang only notes its places, in front of the cells, and the next one counts them: a lane of a
-// register that has just been stored is slow to load.
-WF_INLINE void wf_count_noted(wf_channel c) {
-    u64 *cells = c.tile + WF_GANG / 2;
-    _Pragma("GCC unroll 64") for (int lane = 0; lane < WF_GANG;
-                                  lane++)(cells + lane % c.replicas)[((const u32 *)c.tile)[lane]]++;
-}
-
-WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, const vi32 *cell, const vbit *mask) {
-    if (c.replicas) {
-        wf_count_noted(c);
-        WF_EACH_REGISTER (r)
-            ((vi32 *)c.tile)[r] =
-                wf_select(i32, mask[r], cell[r] + 1, wf_splat(i32, 0)) * c.replicas;
-        return;
-    }
-    WF_LANE_ARRAY(i32, at);
-    WF_EACH_REGISTER (r) at.registers[r] = cell[r];
-    WF_IN_MEMORY(at);
-    WF_EACH_LANE (lane, wf_gang_bits(mask)) c.words[at.lanes[lane]]++;
-}
-
 WF_INLINE void wf_close_count_slot(wf_thread *t, wf_channel c) { *c.words += t->counters[c.slot]; }
-
-WF_OUTLINE void wf_close_count_tile(wf_channel c) {
-    const u64 *cells = c.tile + WF_GANG / 2 + c.replicas;
-    wf_count_noted(c);
-    for (i32 i = 0; i < c.cells * c.replicas; i++) c.words[i / c.replicas] += cells[i];
-}
 
 // Best values
 

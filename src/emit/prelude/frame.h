@@ -22,10 +22,16 @@ typedef struct wf_frame {
     const wf_frame_column *columns; // one for each input
     const void *data;               // from wf_lowered_pack
     unsigned long *totals;          // as the program's layout describes them
+    unsigned long *records;         // of its tiles
+    const void *bases;              // theirs
     void *scratch;                  // the program's scratch_bytes, aligned to 64
     wf_frame_rows *rows;            // one for each output
     // Room for one more record of an output. If there is none to be had, it does not return.
     unsigned long *(*append)(struct wf_frame *, int output);
+    // These two are wf_tiles_miss, which returns whether it moved the bases, and wf_tiles_relieve.
+    int (*miss)(struct wf_frame *, int tile, int lanes, const double *values, const int *cells,
+                unsigned long active, unsigned long missed);
+    void (*relieve)(struct wf_frame *, unsigned long word);
     // Never returns. No event before `event` faults, and it or one of the next few does.
     void (*fault)(struct wf_frame *, unsigned long event);
 } wf_frame;

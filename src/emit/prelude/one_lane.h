@@ -13,6 +13,8 @@ typedef f64 vf64;
 #define wf_eq(T, x, y) ((x) == (y))
 #define wf_ne(T, x, y) ((x) != (y))
 #define wf_lt(T, x, y) ((x) < (y))
+#define wf_le(T, x, y) ((x) <= (y))
+#define wf_splat_bit(x) ((bit)(x))
 #define wf_select(T, mask, x, y) ((mask) ? (x) : (y))
 #define wf_or_zero(mask, x) ((mask) ? (x) : 0)
 #define wf_mul_wide(x, y) ((x) * (y))

@@ -34,7 +34,7 @@ static void describe(const wf_output *output, const wf_state *state, int32_t at,
     cell->value = finite ? wf_big_round_ratio(&x->exact, &w->exact) : special_ratio(x, w);
     bool squares_lost = finite && squares_are_lost(x, xx, cell);
     if (finite && output->weighted && mean_is_lost(ww, x, xx, cell)) cell->value = NAN;
-    if (cell->count < 2) return;
+    if (cell->count < 2 || cell->only_value) return;
     bool lost = output->weighted && (squares_lost || wf_moment_underflows(ww, cell->count));
     if (!finite || lost || !isfinite(xx->special) || !isfinite(ww->special)) {
         cell->has_variance = cell->has_error = true; // and both are NaN

@@ -1,0 +1,324 @@
+// tiles.c: all that is rare about a CPU's tiles: misses, moving their bases, and emptying them.
+#include "fold/tiles.h"
+
+#include <stdlib.h>
+
+#include "base/bits.h"
+#include "base/pages.h"
+#include "data/wide.h"
+#include "fold/state.h"
+
+enum { LINE = 64, NOT_FINITE = 0x7ff, LOWEST_BASE = 53, HIGHEST_BASE = 2045 };
+enum { GAP = 52 };   // binades from the unit of a pair's first word down to its second's
+enum { REACH = 52 }; // and from a base down to the least value whose every digit is sure to fit
+enum { SAMPLES = 32, HEADROOM = 10, BLIND_HEADROOM = 24, FEW_SAMPLES = 4 };
+enum { CELLS_PER_MISS = 8, LEAST_PATIENCE = 16, MOST_DOUBLINGS = 12 };
+
+// What is known of the values that one base has to cut.
+typedef struct follower {
+    int exponent;             // of its upper bias, or 0 while it has none
+    int16_t samples[SAMPLES]; // the latest exponents, in gangs that missed
+    uint64_t sampled;
+    // These serve all of a tile's terms, and are kept with the first.
+    uint64_t misses, cells;
+    int doublings;
+} follower;
+
+struct wf_tiles {
+    const wf_layout *layout;
+    void *memory;
+    int64_t *records;
+    wf_base *bases;
+    follower *followers;
+    wf_sums **spills; // for each accumulator, once something has not fitted
+};
+
+static size_t memory_size(const wf_layout *layout) {
+    return layout->tile_words * sizeof(int64_t) + LINE;
+}
+
+wf_status wf_tiles_new(const wf_layout *layout, wf_tiles **out, wf_error *err) {
+    wf_tiles *t = malloc(sizeof *t);
+    if (!t) return wf_out_of_memory(err);
+    *t = (wf_tiles){layout, wf_array_new(memory_size(layout)),
+                    .bases = calloc((size_t)layout->base_count + 1, sizeof *t->bases),
+                    .followers = calloc((size_t)layout->base_count + 1, sizeof *t->followers),
+                    .spills = calloc((size_t)layout->accumulator_count + 1, sizeof(wf_sums *))};
+    if (!t->memory || !t->bases || !t->followers || !t->spills) {
+        wf_tiles_free(t);
+        return wf_out_of_memory(err);
+    }
+    wf_array_expect_dense(t->memory, memory_size(layout));
+    t->records = (int64_t *)((char *)t->memory + -(uintptr_t)t->memory % LINE);
+    for (const wf_tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++)
+        t->followers[tile->base].cells += (uint64_t)tile->cells;
+    *out = t;
+    return WF_OK;
+}
+
+void wf_tiles_free(wf_tiles *t) {
+    if (!t) return;
+    for (int i = 0; t->spills && i < t->layout->accumulator_count; i++) {
+        if (t->spills[i]) wf_sums_clear(t->spills[i]);
+        free(t->spills[i]);
+    }
+    wf_array_free(t->memory, memory_size(t->layout));
+    free(t->bases);
+    free(t->followers);
+    free(t->spills);
+    free(t);
+}
+
+int64_t *wf_tiles_records(const wf_tiles *t) { return t->records; }
+const wf_base *wf_tiles_bases(const wf_tiles *t) { return t->bases; }
+
+// ---- Emptying
+
+// A unit of a pair's first or second word is 2^position units of plane 0.
+static int position_of(int exponent, int word) { return exponent - 1 - word * GAP; }
+
+static wf_plane_set planes_of_pair(int exponent) {
+    if (!exponent) return 0;
+    return wf_plane_bit(position_of(exponent, 0) / 32 + 2) -
+           wf_plane_bit(position_of(exponent, 1) / 32);
+}
+
+// What a word adds to the plane that its position lies in, and to the next.
+WF_INLINE int64_t low_part(int64_t word, int shift) { return (uint32_t)((uint64_t)word << shift); }
+
+WF_INLINE int64_t high_part(int64_t word, int shift) { // AVX2 has no arithmetic shift
+    uint64_t sign = UINT64_C(1) << 63;
+    return (int64_t)((((uint64_t)word ^ sign) >> (32 - shift)) - (sign >> (32 - shift)));
+}
+
+// Adds one pair of each record in a run. The planes of its two words overlap or adjoin.
+WF_INLINE void add_pairs(wf_adder *a, const int64_t *restrict pairs, size_t stride, int exponent) {
+    int first = position_of(exponent, 0), second = position_of(exponent, 1), count = a->count;
+    int64_t firsts[WF_RUN], seconds[WF_RUN], words[4][WF_RUN];
+    for (int i = 0; i < count; i++) {
+        firsts[i] = pairs[(size_t)i * stride];
+        seconds[i] = pairs[(size_t)i * stride + 1];
+    }
+    int apart = first / 32 - second / 32;
+    int64_t overlap = apart == 1 ? -1 : 0;
+    for (int i = 0; i < count; i++) {
+        words[0][i] = low_part(seconds[i], second % 32);
+        words[2][i] = low_part(firsts[i], first % 32);
+        words[1][i] = high_part(seconds[i], second % 32) + (words[2][i] & overlap);
+        words[3][i] = high_part(firsts[i], first % 32);
+    }
+    wf_adder_add(a, second / 32, words[0]);
+    wf_adder_add(a, second / 32 + 1, words[1]);
+    if (!overlap) wf_adder_add(a, first / 32, words[2]);
+    wf_adder_add(a, first / 32 + 1, words[3]);
+}
+
+WF_INLINE void empty_run(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
+                         int32_t first) {
+    int count = wf_run_length(tile->cells, first);
+    size_t stride = (size_t)tile->replicas * (size_t)tile->words, words = stride * (size_t)count;
+    int64_t *records = t->records + tile->at + (size_t)first * stride, any = 0;
+    for (size_t i = 0; i < words; i++) any |= records[i];
+    if (!any) return;
+    for (int j = 0; j < tile->terms; j++) {
+        int exponent = t->followers[tile->base + j].exponent;
+        for (int copy = 0; exponent && copy < tile->replicas; copy++) {
+            wf_adder a;
+            wf_adder_start(&a, into[j], first, count);
+            add_pairs(&a, records + (copy * tile->words + 2 * j), stride, exponent);
+            wf_adder_finish(&a);
+        }
+    }
+    memset(records, 0, words * sizeof *records);
+}
+
+WF_WIDE static void empty_run_wide(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
+                                   int32_t first) {
+    empty_run(t, tile, into, first);
+}
+
+// Each term's sums must have room for it.
+static void empty_tile(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into) {
+    for (int32_t first = 0; first < tile->cells; first += WF_RUN)
+        wf_has_wide_vectors() ? empty_run_wide(t, tile, into, first)
+                              : empty_run(t, tile, into, first);
+}
+
+// The planes that all of an accumulator's tiles add to, from the one given on.
+static wf_plane_set incoming(const wf_tiles *t, const wf_tile *tile, int accumulator) {
+    const wf_tile *end = t->layout->tiles + t->layout->tile_count;
+    wf_plane_set planes = 0;
+    for (int output = tile->output; tile < end && tile->output == output; tile++)
+        for (int j = 0; j < tile->terms; j++)
+            if (tile->accumulators[j] == accumulator)
+                planes |= planes_of_pair(t->followers[tile->base + j].exponent);
+    return planes;
+}
+
+static wf_sums *sums_for(const wf_tiles *t, wf_tally *tally, int accumulator) {
+    const wf_accumulator *sum = &t->layout->accumulators[accumulator];
+    return wf_tally_sums(tally, sum->output, sum->role);
+}
+
+wf_status wf_tiles_reserve(wf_tiles *t, wf_tally *into, wf_error *err) {
+    const wf_tile *tiles = t->layout->tiles;
+    for (const wf_tile *tile = tiles; tile < tiles + t->layout->tile_count; tile++)
+        for (const int *sum = tile->accumulators; sum < tile->accumulators + tile->terms; sum++) {
+            const wf_sums *spill = t->spills[*sum];
+            wf_plane_set planes = incoming(t, tile, *sum) | (spill ? spill->used : 0);
+            WF_TRY(wf_sums_reserve(sums_for(t, into, *sum), planes, spill && spill->seen, err));
+        }
+    return WF_OK;
+}
+
+void wf_tiles_drain(wf_tiles *t, wf_tally *into) {
+    const wf_tile *tiles = t->layout->tiles;
+    for (const wf_tile *tile = tiles; tile < tiles + t->layout->tile_count; tile++) {
+        wf_sums *sums[WF_MOST_TILE_TERMS];
+        for (int j = 0; j < tile->terms; j++) sums[j] = sums_for(t, into, tile->accumulators[j]);
+        empty_tile(t, tile, sums);
+    }
+    for (int i = 0; i < t->layout->accumulator_count; i++) {
+        if (!t->spills[i]) continue;
+        wf_sums_add(sums_for(t, into, i), t->spills[i]);
+        wf_sums_clear(t->spills[i]);
+    }
+}
+
+// ---- Spilling
+
+static wf_status find_spill(wf_tiles *t, int accumulator, wf_sums **out, wf_error *err) {
+    if (!t->spills[accumulator]) t->spills[accumulator] = calloc(1, sizeof(wf_sums));
+    *out = t->spills[accumulator];
+    if (!*out) return wf_out_of_memory(err);
+    (*out)->cells = t->layout->accumulators[accumulator].cells;
+    return WF_OK;
+}
+
+static wf_status spill_word(wf_tiles *t, int accumulator, int32_t cell, int64_t word, int position,
+                            unsigned seen, wf_error *err) {
+    wf_sums *sums;
+    WF_TRY(find_spill(t, accumulator, &sums, err));
+    int64_t parts[] = {low_part(word, position % 32), high_part(word, position % 32)};
+    return wf_sums_add_words(sums, cell, &(wf_words){parts, position / 32, word ? 2 : 0, seen},
+                             err);
+}
+
+static int exponent_of(double x) { return (int)(wf_bits_of_double(x) >> 52) & NOT_FINITE; }
+
+static wf_status spill_value(wf_tiles *t, int accumulator, int32_t cell, double x, wf_error *err) {
+    int exponent = exponent_of(x);
+    if (exponent == NOT_FINITE) {
+        unsigned seen = isnan(x) ? WF_SEEN_NAN
+                        : x > 0  ? WF_SEEN_PLUS_INFINITY
+                                 : WF_SEEN_MINUS_INFINITY;
+        return spill_word(t, accumulator, cell, 0, 0, seen, err);
+    }
+    int64_t hidden = INT64_C(1) << 52;
+    int64_t digits = ((int64_t)wf_bits_of_double(x) & (hidden - 1)) | (exponent ? hidden : 0);
+    return spill_word(t, accumulator, cell, x < 0 ? -digits : digits, exponent ? exponent - 1 : 0,
+                      0, err);
+}
+
+wf_status wf_tiles_relieve(wf_tiles *t, size_t word, wf_error *err) {
+    const wf_tile *tile = t->layout->tiles + t->layout->tile_count - 1;
+    while (tile->at > word) tile--;
+    size_t record = (word - tile->at) / (size_t)tile->words;
+    int place = (int)((word - tile->at) % (size_t)tile->words);
+    int position = position_of(t->followers[tile->base + place / 2].exponent, place % 2);
+    WF_TRY(spill_word(t, tile->accumulators[place / 2], (int32_t)(record / (size_t)tile->replicas),
+                      t->records[word], position, 0, err));
+    t->records[word] = 0;
+    return WF_OK;
+}
+
+// ---- Following the data
+
+static int sample_count(const follower *f) {
+    return f->sampled < SAMPLES ? (int)f->sampled : SAMPLES;
+}
+
+static int fitting(const follower *f, int exponent) {
+    int count = 0;
+    for (int i = 0; i < sample_count(f); i++)
+        count += f->samples[i] < exponent - 1 && f->samples[i] >= exponent - REACH;
+    return count;
+}
+
+// The base that fits most samples. Of equals, that is the present one, or else the highest.
+static int best_exponent(const follower *f) {
+    int headroom = sample_count(f) < FEW_SAMPLES ? BLIND_HEADROOM : HEADROOM;
+    int best = f->exponent, most = best ? fitting(f, best) : -1;
+    for (int i = 0; i < sample_count(f); i++) {
+        int wanted = f->samples[i] + headroom;
+        wanted = wanted < LOWEST_BASE ? LOWEST_BASE : wanted > HIGHEST_BASE ? HIGHEST_BASE : wanted;
+        int fits = fitting(f, wanted);
+        if (fits < most || (fits == most && (best == f->exponent || wanted < best))) continue;
+        best = wanted;
+        most = fits;
+    }
+    return best;
+}
+
+static void set_base(wf_tiles *t, int base, int exponent) {
+    uint64_t half = UINT64_C(1) << 51;
+    t->followers[base].exponent = exponent;
+    t->bases[base] = (wf_base){wf_double_of_bits((uint64_t)exponent << 52 | half),
+                               wf_double_of_bits((uint64_t)(exponent - GAP) << 52 | half),
+                               wf_double_of_bits((uint64_t)(exponent - 1) << 52)};
+}
+
+static wf_status spill_tile(wf_tiles *t, const wf_tile *tile, wf_error *err) {
+    wf_sums *sums[WF_MOST_TILE_TERMS];
+    for (int j = 0; j < tile->terms; j++) {
+        WF_TRY(find_spill(t, tile->accumulators[j], &sums[j], err));
+        WF_TRY(wf_sums_reserve(sums[j], incoming(t, tile, tile->accumulators[j]), false, err));
+    }
+    empty_tile(t, tile, sums);
+    return WF_OK;
+}
+
+// To move a base, all its tiles must be emptied. So it waits until the misses have cost as much,
+// and ever longer, so that data which no base fits do not pay for moving it all the time.
+static wf_status reconsider(wf_tiles *t, const wf_tile *missed, bool *moved, wf_error *err) {
+    follower *f = &t->followers[missed->base];
+    if (f->misses < (LEAST_PATIENCE + f->cells / CELLS_PER_MISS) << f->doublings) return WF_OK;
+    f->misses = 0;
+    f->doublings += f->doublings < MOST_DOUBLINGS;
+    int wanted[WF_MOST_TILE_TERMS];
+    for (int j = 0; j < missed->terms; j++) {
+        wanted[j] = best_exponent(&f[j]);
+        *moved |= wanted[j] != f[j].exponent;
+    }
+    if (!*moved) return WF_OK;
+    const wf_tile *tiles = t->layout->tiles;
+    for (const wf_tile *tile = tiles; tile < tiles + t->layout->tile_count; tile++)
+        if (tile->base == missed->base) WF_TRY(spill_tile(t, tile, err));
+    for (int j = 0; j < missed->terms; j++)
+        if (wanted[j]) set_base(t, missed->base + j, wanted[j]);
+    return WF_OK;
+}
+
+wf_status wf_tiles_miss(wf_tiles *t, const wf_gang_fills *gang, bool *moved, wf_error *err) {
+    const wf_tile *tile = &t->layout->tiles[gang->tile];
+    *moved = false;
+    for (int j = 0; j < tile->terms; j++) {
+        follower *f = &t->followers[tile->base + j];
+        for (uint64_t rest = gang->active; rest; rest &= rest - 1) {
+            double x = gang->values[j * gang->lanes + __builtin_ctzll(rest)];
+            if (x != 0 && isfinite(x)) f->samples[f->sampled++ % SAMPLES] = (int16_t)exponent_of(x);
+        }
+        if (f->exponent || !f->sampled) continue;
+        set_base(t, tile->base + j, best_exponent(f)); // its words are still empty
+        *moved = true;
+    }
+    if (!*moved) WF_TRY(reconsider(t, tile, moved, err));
+    for (uint64_t rest = *moved ? 0 : gang->missed; rest; rest &= rest - 1) {
+        int lane = __builtin_ctzll(rest);
+        t->followers[tile->base].misses++;
+        for (int j = 0; j < tile->terms; j++)
+            WF_TRY(spill_value(t, tile->accumulators[j], gang->cells[lane],
+                               gang->values[j * gang->lanes + lane], err));
+    }
+    return WF_OK;
+}

@@ -1,0 +1,176 @@
+// records.c: joins the terms that one fill adds to a cell, and lays out the CPU's tiles for them.
+//
+// Tiles that only ever get one and the same value share their bases, so that it is cut once.
+#include <stdlib.h>
+#include <string.h>
+
+#include "lower/passes.h"
+
+enum { LINE_WORDS = 8, MOST_REPLICAS = 4, NEAR_WORDS = 2048, MOST_MEMO_REGISTERS = 128 };
+
+// Where a fill's first term comes from: a variable that it loads, or else its instruction.
+typedef const void *source;
+
+typedef struct tile_notes {
+    wf_tile tile;
+    source source; // NULL if there are several
+    int number;    // before the tiles are sorted
+    bool repeats;  // one value may well come to it twice in a row
+} tile_notes;
+
+typedef struct joiner {
+    wf_lowered *lowered;
+    tile_notes *tiles;
+    int count;
+    int *latest;  // by output: 1 + its latest tile
+    int *earlier; // by tile: the same, before it
+    int *depths;  // by instruction: the loops around it
+    wf_inst **fills;
+    int fill_count;
+} joiner;
+
+static bool is_binned(const wf_inst *inst) {
+    return inst->op == WF_OP_DEPOSIT && inst->arg_count == 2;
+}
+
+static const wf_accumulator *sum_of(const joiner *j, const wf_inst *deposit) {
+    return j->lowered->channels[deposit->index].accumulator;
+}
+
+// A fill's deposits come by role and then by term, with only arithmetic between them.
+static wf_inst *next_term(const joiner *j, const wf_inst *deposit) {
+    wf_inst *next = deposit->next;
+    while (next && wf_yields_value(next)) next = next->next;
+    if (!next || !is_binned(next) || next->args[1] != deposit->args[1] ||
+        next->mask != deposit->mask)
+        return NULL;
+    const wf_channel *a = &j->lowered->channels[deposit->index];
+    const wf_channel *b = &j->lowered->channels[next->index];
+    bool follows =
+        a->accumulator == b->accumulator ? a->term < b->term : a->accumulator < b->accumulator;
+    return follows && a->accumulator->output == b->accumulator->output ? next : NULL;
+}
+
+static tile_notes *find_tile(joiner *j, const wf_tile *wanted, source from) {
+    for (int at = j->latest[wanted->output]; at; at = j->earlier[at - 1]) {
+        tile_notes *notes = &j->tiles[at - 1];
+        if (notes->tile.terms != wanted->terms ||
+            memcmp(notes->tile.accumulators, wanted->accumulators, sizeof wanted->accumulators) !=
+                0)
+            continue;
+        notes->repeats |= notes->source == from;
+        if (notes->source != from) notes->source = NULL;
+        return notes;
+    }
+    wf_arena *arena = &j->lowered->module.arena;
+    int count = j->count;
+    WF_PUSH(arena, j->earlier, count, j->latest[wanted->output]);
+    tile_notes notes = {*wanted, from, j->count, false};
+    WF_PUSH(arena, j->tiles, j->count, notes);
+    j->latest[wanted->output] = j->count;
+    return &j->tiles[j->count - 1];
+}
+
+// The last deposit of the fill becomes the whole of it, and the others are dropped.
+static void join(joiner *j, wf_inst *first, int depth) {
+    wf_lowered *lowered = j->lowered;
+    wf_inst **args = WF_NOTES(&lowered->module, wf_inst *, WF_MOST_TILE_TERMS + 1), *last = first;
+    wf_tile wanted = {.output = sum_of(j, first)->output, .cells = sum_of(j, first)->cells};
+    for (wf_inst *term = first; term; term = next_term(j, term)) {
+        wanted.accumulators[wanted.terms] = (int)(sum_of(j, term) - lowered->layout.accumulators);
+        args[wanted.terms++] = term->args[0];
+        last = term;
+    }
+    args[wanted.terms] = first->args[1];
+    for (wf_inst *term = first; term != last; term = term->next)
+        if (is_binned(term)) term->arg_count = 0;
+
+    const wf_inst *value = args[0];
+    while (value->op == WF_OP_CONVERT) value = value->args[0];
+    bool loaded = value->op == WF_OP_LOAD && !value->var->array;
+    tile_notes *notes = find_tile(j, &wanted, loaded ? (source)value->var : value);
+    notes->repeats |= j->depths[value->id] < depth;
+    last->op = WF_OP_DEPOSIT_ALL;
+    last->args = args;
+    last->arg_count = wanted.terms + 1;
+    last->index = notes->number;
+    WF_PUSH(&lowered->module.arena, j->fills, j->fill_count, last);
+}
+
+static void join_block(joiner *j, wf_block *block, int depth) {
+    for (wf_inst *inst = wf_block_take(block), *next; inst; inst = next) {
+        j->depths[inst->id] = depth;
+        if (is_binned(inst)) join(j, inst, depth);
+        join_block(j, &inst->body, depth + (inst->op == WF_OP_LOOP));
+        join_block(j, &inst->otherwise, depth);
+        next = inst->next;
+        if (inst->op != WF_OP_DEPOSIT || inst->arg_count) wf_block_append(block, inst);
+    }
+}
+
+static int by_output(const void *first, const void *second) {
+    const tile_notes *a = first, *b = second;
+    return a->tile.output != b->tile.output ? a->tile.output - b->tile.output
+                                            : a->number - b->number;
+}
+
+static bool share_values(const tile_notes *a, const tile_notes *b) {
+    return a->source && a->source == b->source && a->tile.terms == b->tile.terms;
+}
+
+static void give_bases(joiner *j) {
+    wf_lowered *lowered = j->lowered;
+    for (tile_notes *notes = j->tiles; notes < j->tiles + j->count; notes++) {
+        tile_notes *leader = j->tiles;
+        while (leader < notes && !share_values(leader, notes)) leader++;
+        notes->tile.base = leader < notes ? leader->tile.base : lowered->layout.base_count;
+        if (leader == notes) lowered->layout.base_count += notes->tile.terms;
+        leader->repeats |= leader < notes;
+    }
+    int *memos = WF_NOTES(&lowered->module, int, lowered->layout.base_count);
+    for (tile_notes *notes = j->tiles; notes < j->tiles + j->count; notes++) {
+        int *memo = &memos[notes->tile.base];
+        bool has_room = lowered->memo_count * lowered->registers < MOST_MEMO_REGISTERS;
+        if (!*memo && notes->repeats && has_room) *memo = ++lowered->memo_count;
+        notes->tile.memo = *memo - 1;
+    }
+}
+
+// While all tiles together stay near the core, neighbouring lanes have their own copy of each cell,
+// so that they need not wait for each other where most fills go to one.
+static void give_places(joiner *j) {
+    wf_lowered *lowered = j->lowered;
+    size_t words = 0;
+    for (tile_notes *notes = j->tiles; notes < j->tiles + j->count; notes++) {
+        notes->tile.words = wf_record_words(notes->tile.terms);
+        words += (size_t)notes->tile.cells * (size_t)notes->tile.words;
+    }
+    int replicas = lowered->registers ? MOST_REPLICAS : 1;
+    while (replicas > 1 && words * (size_t)replicas > NEAR_WORDS) replicas /= 2;
+
+    wf_tile *tiles = WF_NOTES(&lowered->module, wf_tile, j->count);
+    int *numbers = WF_NOTES(&lowered->module, int, j->count);
+    for (int i = 0; i < j->count; i++) {
+        wf_tile *tile = memcpy(&tiles[i], &j->tiles[i].tile, sizeof *tile);
+        tile->replicas = replicas;
+        tile->at = lowered->layout.tile_words;
+        size_t size = (size_t)tile->cells * (size_t)(tile->words * replicas);
+        lowered->layout.tile_words += size + -size % LINE_WORDS;
+        numbers[j->tiles[i].number] = i;
+    }
+    for (int i = 0; i < j->fill_count; i++) j->fills[i]->index = numbers[j->fills[i]->index];
+    lowered->layout.tiles = tiles;
+    lowered->layout.tile_count = j->count;
+}
+
+void wf_join_records(wf_lowered *lowered) {
+    wf_module *module = &lowered->module;
+    joiner j = {lowered, .latest = WF_NOTES(module, int, module->output_count),
+                .depths = WF_NOTES(module, int, module->inst_count)};
+    WF_EACH_FUNCTION (function, module) join_block(&j, &function->body, 0);
+    if (!j.count) return;
+    qsort(j.tiles, (size_t)j.count, sizeof *j.tiles, by_output);
+    give_bases(&j);
+    give_places(&j);
+    lowered->tile_fills = j.fill_count;
+}

@@ -1,0 +1,123 @@
+"""Sums with axes: every way into their tiles gives the reference's bits, and their values are right."""
+
+import math
+import pickle
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+KERNEL = """
+input int k;
+input double w;
+output weighted histogram some(integer(0, 700)), same(integer(0, 5)), twice(integer(0, 5));
+output weighted mean profile(integer(0, 3));
+output sum total(integer(0, 700)), looped(integer(0, 3));
+output histogram counts(integer(0, 700));
+void event() {
+    if (k % 3) fill(some, k, w);
+    fill(same, k % 5, w);
+    for (int i = 0; i < 2; i++)
+        if (k > 100 * i) fill(twice, (k + i) % 5, w);
+    fill(profile, k % 3, k * 0.1, w);
+    fill(total, k, w);
+    for (int i = 0; i < 3; i++) {
+        if (k % 2) fill(looped, i, w * i);
+        fill(counts, i);
+    }
+    if (k % 5) fill(counts, k);
+}
+"""
+COUNT = 30_000
+
+
+def weights(name):
+    rng = np.random.default_rng(1)
+    usual = rng.normal(size=COUNT)
+    special = [np.nan, np.inf, -np.inf, 5e-324, -0.0, 1.7e308, 1e-300]
+    return {
+        "usual": usual,
+        "zeros first": usual * (np.arange(COUNT) > 1000),
+        "drifting": usual * np.exp2(np.linspace(-300, 300, COUNT).round()),
+        "wide": usual * np.exp2(rng.integers(-1070, 1020, COUNT)),
+        "special": np.where(rng.random(COUNT) < 0.002, rng.choice(special, COUNT), usual),
+        # After the first have set the base, these fill a word within a few thousand fills.
+        "filling": np.where(np.arange(COUNT) < 64, 1.0, 511.75),
+        "emptying": np.where(np.arange(COUNT) < 64, 1.0, -511.75),
+    }[name]
+
+
+NAMES = ["usual", "zeros first", "drifting", "wide", "special", "filling", "emptying"]
+
+
+def columns(name):
+    keys = np.random.default_rng(2).integers(-1, 702, COUNT).astype("i4")
+    return {
+        "k": np.full_like(keys, 101) if name.endswith("ying") or name == "filling" else keys,
+        "w": weights(name),
+    }
+
+
+@pytest.fixture(scope="module")
+def kernel(wf):
+    return wf.Kernel(KERNEL)
+
+
+@pytest.fixture(scope="module")
+def expected(kernel):
+    with pytest.warns(match="not finite|infinite|NaN"):
+        return {name: kernel.run(columns(name), device="reference") for name in NAMES}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("schedule", ["lanes=1", "isa=portable,lanes=4", "lanes=16"])
+def test_a_core_gives_the_bits_of_the_reference(kernel, expected, schedule):
+    for name in NAMES:
+        job = kernel.bind(columns(name), device="cpu", threads=1, schedule=schedule)
+        for _ in range(2):  # the second starts with the bases that the first left
+            assert job.run().digest == expected[name].digest, name
+
+
+def exact_sums(name):
+    data, sums = columns(name), [Fraction(0)] * 702
+    for k, w in zip(data["k"], data["w"], strict=True):
+        sums[min(k, 700) + 1] += Fraction(w)
+    return sums
+
+
+@pytest.mark.parametrize("name", ["usual", "drifting", "wide", "emptying"])
+def test_values_are_rounded_once(expected, name):
+    sums = exact_sums(name)
+    assert expected[name]["total"].values(flow=True).tolist() == [float(x) for x in sums]
+    for factor in (0.37, -3.0, 2.0**-70):
+        scaled = (expected[name] * factor)["total"].values(flow=True)
+        assert scaled.tolist() == [float(x * Fraction(factor)) for x in sums]
+
+
+def test_a_far_digit_breaks_a_tie(wf):
+    kernel = wf.Kernel(
+        "input int k; input double w; output sum s(integer(0, 999)); void event() { fill(s, k, w); }"
+    )
+    cases = [
+        [sign * first * 2.0**shift, half * 2.0 ** (shift - 53), rest * 2.0 ** (shift - 200)]
+        for shift in range(32)
+        for sign in (1, -1)
+        for first in (1, 1 + 2.0**-52)
+        for half in (1, -0.5)
+        for rest in (-1, 0, 1)
+    ]
+    data = {"k": np.arange(len(cases), dtype="i4").repeat(3), "w": np.ravel(cases)}
+    values = kernel.run(data, device="reference")["s"].values()
+    assert values[: len(cases)].tolist() == [math.fsum(case) for case in cases]
+
+
+@pytest.mark.parametrize("name", ["usual", "wide", "special"])
+def test_a_pickle_keeps_every_bit_and_shows_damage(wf, expected, name):
+    result = expected[name]
+    saved = pickle.dumps(result)
+    loaded = pickle.loads(saved)
+    assert (loaded.digest, repr(loaded)) == (result.digest, repr(result))
+    damaged = bytearray(saved)
+    damaged[len(saved) // 2] ^= 1
+    with pytest.raises(wf.Error, match="damaged"):
+        pickle.loads(damaged)
