@@ -15,7 +15,7 @@ void wf_hide_secrets(char *text) {
     for (char *host = text; (host = strstr(host, "://"));) {
         host += 3;
         const char *user_end = memrchr(host, '@', strcspn(host, "/?# \n"));
-        if (user_end) memmove(host, user_end + 1, strlen(user_end));
+        if (user_end) memmove(host, user_end + 1, strlen(user_end + 1) + 1);
         char *query = host + strcspn(host, "? \n"), *end = query + strcspn(query, " \n");
         while (end > query && strchr(":,;')", end[-1])) end--;
         memmove(query, end, strlen(end) + 1);

@@ -154,6 +154,7 @@ static void on_unused_columns(adviser *a) {
     double unused = 0, most = 0;
     const char *worst = NULL;
     for (int i = 0; i < module->input_count; i++) {
+        if (module->inputs[i].unused) continue;
         const wf_locality *column = &a->t->arrays[2 * i].found;
         double bytes =
             column->size - column->accesses * (double)wf_type_size(module->inputs[i].shape.type);
@@ -163,7 +164,7 @@ static void on_unused_columns(adviser *a) {
     if (worst && unused > 2 * notable * a->request->column_bytes)
         advise(a,
                "The kernel never looks at %d%% of the bytes that are read, above all those of %s. "
-               "Drop the inputs that it does not need, or skim the events once with a rows output.",
+               "Skim the events once with a rows output.",
                percent(unused / a->request->column_bytes), worst);
 }
 

@@ -82,12 +82,12 @@ void *wf_plain_new(int slots, const wf_extents *fetched) {
 
 void wf_plain_forget(void *state) { ((wf_plain_state *)state)->kept = NULL; }
 
-void wf_plain_free(void *opaque) {
-    wf_plain_state *state = opaque;
-    for (int i = 0; i < state->slot_count; i++) {
-        wf_buffer_release(&state->slots[i].values);
-        wf_buffer_release(&state->slots[i].offsets);
+void wf_plain_free(void *state) {
+    wf_plain_state *plain = state;
+    for (int i = 0; i < plain->slot_count; i++) {
+        wf_buffer_release(&plain->slots[i].values);
+        wf_buffer_release(&plain->slots[i].offsets);
     }
-    for (size_t i = 0; i < WF_COUNT_OF(state->spare); i++) wf_buffer_release(&state->spare[i]);
+    for (size_t i = 0; i < WF_COUNT_OF(plain->spare); i++) wf_buffer_release(&plain->spare[i]);
     free(state);
 }

@@ -30,7 +30,7 @@ static wf_file_stamp stamp_of(const struct stat *status) {
 // A write within the same tick as the last would leave the times as they are, so that tick must
 // pass.
 static void outwait(uint64_t changed) {
-    for (struct timespec now;
+    for (struct timespec now = {0};
          !clock_gettime(CLOCK_REALTIME_COARSE, &now) && changed - nanoseconds(now) < TICK;)
         usleep(250);
 }

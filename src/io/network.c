@@ -76,7 +76,7 @@ static wf_status check_reply(const wf_remote *file, wf_attempt *a, size_t before
 
 wf_status wf_network_request(wf_remote *file, wf_attempt *out, wf_error *err) {
     wf_network *network = file->network;
-    size_t before = bytes_filled(out), filled[WF_MOST_RANGES];
+    size_t before = bytes_filled(out), filled[WF_MOST_RANGES] = {0};
     for (int i = 0; i < out->count; i++) filled[i] = out->ranges[i].filled;
     out->url = file->url;
     out->for_metadata = file->in_metadata;

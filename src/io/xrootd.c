@@ -134,7 +134,7 @@ static wf_status fetch(void **state, pthread_mutex_t *lock, wf_attempt *a, wf_er
     }
     pthread_mutex_unlock(lock);
     drop(file);
-    return status;
+    return status; // NOLINT(clang-analyzer-unix.Malloc): its users are counted
 }
 
 const wf_protocol wf_xrootd = {fetch, drop};

@@ -24,12 +24,14 @@ wf_status wf_friend_chains_add(wf_friend_chains *friends, const char *argument, 
     if (strcmp(argument, "none") != 0) {
         if (friends->count == WF_MOST_FRIENDS)
             return wf_fail(err, WF_EUSAGE, "a tree may have %d friends", WF_MOST_FRIENDS);
-        struct wf_friend_chain chain = {.argument = strdup(argument)};
-        if (!chain.argument) return wf_out_of_memory(err);
-        chain.tree = split_tree(chain.argument);
-        wf_status status = wf_paths_expand(&chain.files, chain.argument, err);
-        if (status) return release(&chain), status;
-        friends->chains[friends->count++] = chain;
+        struct wf_friend_chain *chain = &friends->chains[friends->count];
+        *chain = (struct wf_friend_chain){.argument = strdup(argument)};
+        if (!chain->argument) return wf_out_of_memory(err);
+        chain->tree = split_tree(chain->argument);
+        wf_status status = wf_paths_expand(&chain->files, chain->argument, err);
+        if (status) release(chain);
+        WF_TRY(status);
+        friends->count++;
     }
     friends->replace_recorded = true;
     return WF_OK;
