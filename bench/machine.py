@@ -14,7 +14,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 SAMPLE = "root/NanoAODv5_sample.root"
-CODECS = ["zlib", "zstd"]
+CODECS = ["zlib", "zstd", "lzma"]
 PACKAGES = ["pyarrow", "polars", "numpy", "uproot", "awkward", "numba", "torch", "cupy"]
 
 
@@ -107,8 +107,11 @@ class Machine:
         path, codec = self.files[need], need if need in CODECS else "zlib"
         print(f"Making {path}", flush=True)
         self.folder.mkdir(parents=True, exist_ok=True)
+        events = "1e5" if codec == "lzma" else "2e6"
         script = HERE / "adl" / "make_input.py"
-        subprocess.run([sys.executable, script, self.data / SAMPLE, path, codec], check=True)
+        subprocess.run(
+            [sys.executable, script, self.data / SAMPLE, path, codec, events], check=True
+        )
 
     def command(self, text: str) -> list[str]:
         """Fills in a benchmark's command, whose first word is a script here or a built program."""

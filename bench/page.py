@@ -22,15 +22,30 @@ Rows = list[tuple[str, ...]]
 
 # The figure, its value, the work, and the peer.
 HEADLINES = [
+    (
+        "gpu-unpacking/zlib-10000, 16 cores, auto",
+        "speed",
+        "The eight ADL queries on zlib files, with a GPU",
+        "its 16 cores alone",
+    ),
+    (
+        "gpu-unpacking/lzma-10000, 16 cores, auto",
+        "speed",
+        "The same on LZMA files",
+        "its 16 cores alone",
+    ),
     ("gpu-sums/sum-double", "speed", "Sum of 2^28 doubles", "CUB's inexact sum"),
     ("gpu-python/weighted, cupy", "speed", "Weighted histogram", "CuPy"),
-    ("adl-zlib/mean", "rdataframe", "The eight ADL queries on zlib files, one core", "RDataFrame"),
+    ("adl-zlib/mean", "rdataframe", "The queries on zlib files, one core", "RDataFrame"),
     ("adl-zstd/mean", "rdataframe", "The same on zstd files", "RDataFrame"),
     ("cpu/ep", "speed", "NAS EP, one core", "scalar C"),
     ("propagation/propagation", "speed", "Tracks through a field map, one core", "ACTS"),
 ]
 PLOTTED = {
     "On a GPU": [
+        ("gpu-unpacking/zlib-10000, 16 cores, auto", "speed", "ADL 1 to 8, zlib", "16 cores"),
+        ("gpu-unpacking/lzma-10000, 16 cores, auto", "speed", "ADL 1 to 8, LZMA", "16 cores"),
+        ("gpu-codecs/zlib, 150 kB", "speed", "Inflating", "nvCOMP"),
         ("gpu-sums/sum-float", "speed", "Sum of floats", "CUB"),
         ("gpu-sums/sum-double", "speed", "Sum of doubles", "CUB"),
         ("gpu-torch/map-sum", "speed", "Sum of a formula", "torch.compile"),
@@ -177,13 +192,28 @@ LISTS: dict[str, Rows] = {
 # The benchmarks, the head of the figures' names, and the other columns.
 LISTINGS: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
     "adl": (
-        {"adl-zlib": ", zlib", "adl-zstd": ", zstd"},
+        {"adl-zlib": ", zlib", "adl-zstd": ", zstd", "adl-lzma": ", LZMA"},
         "Query",
         {
             "Time": "{seconds:time}",
             "Beside RDataFrame": "{rdataframe:x}",
             "Beside uproot and numba": "{numba:x}",
         },
+    ),
+    "unpacking": (
+        {"gpu-unpacking": "", "gpu-unpacking-few": ""},
+        "Codec, events in a basket, cores, devices",
+        {
+            "Cores alone, GB/s": "{peer_rate:G}",
+            "With the GPU": "{rate:G}",
+            "Speed": "{speed:x}",
+            "Of the slowest query": "{least:x}",
+        },
+    ),
+    "codecs": (
+        {"gpu-codecs": ""},
+        "Codec, mean basket",
+        {"GB/s": "{rate:G}", "nvCOMP": "{peer_rate:G}", "Speed": "{speed:x}"},
     ),
     "projection": (
         {"cluster": ""},

@@ -19,6 +19,9 @@ DIMUON = "root/nanoAOD_2015_CMS_Open_Data_ttbar.root"
 PEERS = "cpu root uproot awkward numba"
 TRACKING = "tracking/cpu.py --binary {warpfold} --work {build}/bench --rounds 5"
 STUDY = "tuning.py {warpfold} study"
+INPUTS = " {data}/root/NanoAODv5_sample.root {build}/bench/inputs"
+UNPACKING = "adl/unpacking.py {warpfold}" + INPUTS
+UNPACKS = "cuda cpu uproot awkward root/NanoAODv5_sample.root"
 
 SUITE = [
     Benchmark(
@@ -35,6 +38,15 @@ SUITE = [
         "bench_gpu opencl-float opencl-double",
         "cuda opencl nvcc",
         "bench_gpu_program",
+    ),
+    Benchmark("gpu-unpacking", 150, UNPACKING, UNPACKS),
+    Benchmark("gpu-unpacking-few", 30, UNPACKING + " --cores 4 --cases zlib-10000", UNPACKS),
+    Benchmark(
+        "gpu-codecs",
+        8,
+        "adl/unpacking.py {build}/bench/bench_codecs" + INPUTS + " --decoders",
+        UNPACKS,
+        "bench_codecs",
     ),
     Benchmark("gpu-adl", 8, "bench_adl q6 {adl} cuda 6e6", "cuda adl", "bench_adl"),
     Benchmark(
@@ -74,6 +86,7 @@ SUITE = [
     Benchmark("pocl", 8, "bench_opencl", "pocl", "bench_opencl"),
     Benchmark("dimuon", 6, "dimuon.py {warpfold} {data}/" + DIMUON, f"cpu uproot awkward {DIMUON}"),
     Benchmark("adl-zlib", 75, "adl/peers.py {warpfold} {zlib} --rounds 2", f"{PEERS} zlib"),
+    Benchmark("adl-lzma", 60, "adl/peers.py {warpfold} {lzma} --rounds 3", f"{PEERS} lzma"),
     Benchmark("adl-zstd", 65, "adl/peers.py {warpfold} {zstd} --rounds 3", f"{PEERS} zstd"),
     Benchmark(
         "reading-zlib",

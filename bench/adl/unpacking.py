@@ -84,12 +84,17 @@ def main() -> None:
     parser.add_argument("--gigabytes", type=float, default=20, help="for LZMA, a fifth of that")
     parser.add_argument("--cores", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--warm", action="store_true", help="all that is needed is compiled")
+    parser.add_argument("--decoders", action="store_true", help="the program is bench_codecs")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     files = [[f"{case}-{seed}.root" for seed in range(FILES)] for case in given.cases]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         paths = [given.folder / name for names in files for name in names]
         list(pool.map(lambda path: make(given.sample, path), paths))
+    if given.decoders:
+        trees = [given.folder / names[0] for names in files if "rntuple" not in names[0]]
+        subprocess.run([given.warpfold, "cuda", "16000", *trees], check=True)
+        return
     bench = Bench(given.warpfold, given.folder, given.cores)
     if not given.warm:
         os.environ["WARPFOLD_UNPACK"] = "device"

@@ -259,11 +259,11 @@ void wf_balancer_end_batch(wf_device_load *load, uint64_t events, double seconds
 static int within(int least, double value, int most) { return (int)fmin(fmax(least, value), most); }
 
 // The cores that a device's feeders keep busy. Those that fetch get room to spare, since a GPU that
-// waits for one loses more than a core could make up. At first they all fetch.
+// waits for one loses more than a core could make up. At first one compiles, and then all fetch.
 static double cores_taken(const wf_balancer *balancer, const wf_device_load *fed, double now) {
     double rate = dependable_rate(balancer, fed, now);
     if (!fed->unpacks) return rate * (chores(balancer, fed) + wf_cost_each(&fed->copying));
-    if (rate_of(balancer, fed) == 0) return fed->workers;
+    if (rate_of(balancer, fed) == 0) return fed->unpacking ? fed->workers : fed->workers > 0;
     return fmin(fed->workers, 2 * rate * wf_cost_each(&fed->fetching));
 }
 

@@ -69,8 +69,6 @@ static wf_status equip(wf_worker *worker, uint64_t event, double room, wf_error 
                           capacity < LEAST_CAPACITY))
             return WF_EDECLINED;
     }
-    wf_unpacker_expect(worker->unpacker,
-                       worker->runner->balancer.packed_bytes * (double)worker->runner->run->total);
     status = wf_unpacker_prepare(worker->unpacker, worker->runner->run->task->source, event, err);
     return status == WF_EDECLINED ? WF_OK : status;
 }

@@ -368,11 +368,6 @@ wf_status wf_unpacker_open(wf_gpu_decoders *decoders, uint64_t capacity, wf_unpa
     return status;
 }
 
-void wf_unpacker_expect(wf_unpacker *u, double packed_bytes) {
-    const double long_job = 20e9;
-    if (packed_bytes > long_job) u->batch.staging.piece_bytes = WF_STAGING_PIECE_BYTES;
-}
-
 void wf_unpacker_close(wf_unpacker *u) {
     if (!u) return;
     wf_gpu *gpu = u->batch.gpu;

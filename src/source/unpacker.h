@@ -23,9 +23,6 @@ typedef struct wf_unpacker wf_unpacker; // has one user at a time
 
 // It takes `capacity` bytes of the device's memory, and at first 2 MB of the host's.
 wf_status wf_unpacker_open(wf_gpu_decoders *, uint64_t capacity, wf_unpacker **out, wf_error *err);
-// Pins more memory, which takes time and then saves some, if the job has so many packed bytes. Call
-// it before the first batch.
-void wf_unpacker_expect(wf_unpacker *, double packed_bytes);
 void wf_unpacker_close(wf_unpacker *); // takes NULL
 
 // Builds the decoders that an event needs.
