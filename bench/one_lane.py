@@ -75,6 +75,7 @@ def jobs(folder: Path, data: Path) -> dict[str, Maker]:
             folder, "examples/tracking/resolution", "tracks", 1 << 11
         ),
         "bench/kernels/collisions": events(1 << 16),
+        "bench/tracking/dalitz": events(1 << 17),
         "bench/kernels/skim": collisions,
         "bench/kernels/heavy": columns("f8", "x"),
         "bench/kernels/histogram": columns("f4", "x"),

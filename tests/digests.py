@@ -17,7 +17,7 @@ from typing import Any
 from digest_jobs import ROOT, Job, all_jobs
 
 RECORD = ROOT / "tests" / "digests.json"
-FROZEN = {"random_bits", "uniform", "reseed", "philox4x32"}  # under every revision
+FROZEN = {"random_bits", "uniform", "uniformf", "reseed", "philox4x32"}  # under every revision
 
 Record = dict[str, Any]  # "arithmetic", and under "jobs" a fingerprint and a digest for each
 

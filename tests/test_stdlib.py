@@ -127,6 +127,32 @@ def uniform(bits):
     return ((bits >> 12) + 0.5) / 2**52
 
 
+def test_floats_share_draws_in_pairs(warpfold, devices):
+    kernel = """
+        output rows values(float a, uint64_t between, float b, float c, float fresh);
+        void event(void) {
+            for (int i = 0; i < event_number() % 3 * 2; i++) uniformf();
+            float a = uniformf();
+            uint64_t between = random_bits();
+            float b = uniformf(), c = uniformf();
+            reseed(7, 0);
+            fill(values, a, between, b, c, uniformf());
+        }"""
+
+    def of_word(word):
+        return ((word % 2**32 >> 9) + 0.5) / 2**23
+
+    fresh = next(draws(2**63, 7, philox(2**64 - 1, 2**64 - 1, 0)[0]))
+    rows = rows_on(warpfold, devices, kernel, "-n", 40)
+    assert len(rows) == 40
+    for event, row in enumerate(rows):
+        stream = draws(0, event, 0)
+        *_, pair, between, last = (next(stream) for _ in range(3 + event % 3))
+        found = [np.float32(row[name]) for name in ("a", "b", "c", "fresh")]
+        assert found == [of_word(word) for word in (pair, pair >> 32, last, fresh)]
+        assert int(row["between"]) == between
+
+
 def test_streams_follow_the_manual(warpfold, devices):
     # Events skip different numbers of draws, so lanes disagree on whether half a block is left.
     kernel = """

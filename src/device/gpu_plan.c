@@ -106,8 +106,8 @@ static uint64_t granule_of(const wf_gpu *gpu, const wf_gpu_plan *plan) {
     bool limited = !schedule->events && schedule->blocks < plan->kernel.resident;
     int blocks = limited ? schedule->blocks : plan->kernel.resident;
     int events = schedule->events > schedule->unroll ? schedule->events : schedule->unroll;
-    return (uint64_t)gpu->base.info.compute_units * (uint64_t)blocks *
-           (uint64_t)wf_events_at_once(schedule) * (uint64_t)events;
+    return (uint64_t)gpu->base.info.compute_units * (uint64_t)blocks * (uint64_t)schedule->block *
+           (uint64_t)events;
 }
 
 wf_status wf_gpu_compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_error *err) {

@@ -16,6 +16,7 @@ enum { HANDOVER = 6 };          // what the serial part costs anyway, for each i
 enum { FEW = 4, SLIGHT = 400 }; // so few iterations run as they did, if that code is no larger
 enum { SHARE = 32 };            // a loop must save this part of the whole kernel's weight
 enum { GANG_REGISTERS = 4 };
+enum { THREAD_REGISTERS = 64 }; // a warp with one event waits much, so there must be many warps
 
 // What spreading saves: in all, in loops of one length for all events, and in such loops within
 // others that lanes leave one by one. Lanes that have events of their own are mostly idle there.
@@ -336,6 +337,7 @@ void wf_spread(wf_lowered *lowered) {
         fill_from_first_lane(module, &function->body);
     }
     wf_list_functions(module);
+    if (wf_for_gpu(lowered) && !schedule->registers) schedule->registers = THREAD_REGISTERS;
     // Fills from one thread do not contend, and their tiles would take the room of the cache.
     if (wf_for_gpu(lowered) && !s.fills_in_parallel && !schedule->bins)
         schedule->bins = WF_BINS_GLOBAL;

@@ -86,19 +86,12 @@ wf_value wf_read(wf_compiler *c, wf_value value) {
 }
 
 wf_counted_loop wf_open_count(wf_compiler *c, wf_inst *count) {
-    wf_var *counter = wf_build_local(&c->b, "position", WF_I32);
-    wf_inst *loop = wf_build(&c->b, WF_OP_LOOP, WF_BOOL, 0, NULL);
-    wf_block *outer = wf_divert(c, &loop->body);
-    wf_inst *position = wf_build_load(&c->b, counter, NULL);
-    wf_inst *test = wf_build_if(&c->b, wf_operate(c, WF_OP_LT, position, count));
-    wf_builder done = wf_inside(&c->b, &test->otherwise);
-    wf_build_exit(&done, loop);
-    return (wf_counted_loop){position, outer};
+    wf_index_loop loop = wf_begin_loop(&c->b, count);
+    return (wf_counted_loop){loop.index, wf_divert(c, loop.body.block)};
 }
 
 void wf_close_count(wf_compiler *c, wf_counted_loop loop) {
-    wf_inst *next = wf_operate(c, WF_OP_ADD, loop.position, wf_build_int(&c->b, 1));
-    wf_build_store(&c->b, loop.position->var, next, NULL);
+    wf_end_loop(&(wf_index_loop){c->b, loop.position});
     wf_divert(c, loop.outer);
 }
 
