@@ -70,7 +70,7 @@ wf_status wf_input_file_open_on(wf_network *network, wf_input_file *file, const 
     }
     // Without O_NONBLOCK, opening a named pipe would wait for its writer.
     *file = (wf_input_file){.descriptor = open(WF_LOCAL(path), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
-    struct stat status;
+    struct stat status = {0};
     const char *problem = NULL;
     if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
         problem = strerror(errno);
