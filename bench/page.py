@@ -142,6 +142,29 @@ RACES: dict[str, Rows] = {
         ("rows/npz, polars", "2 million rows to `.npz`", "polars"),
         ("rows/csv, polars", "2 million rows to CSV", "polars"),
     ],
+    "lanes": [
+        (
+            "lanes/forest",
+            "A forest of 251 trees, behind a cut and in nested loops",
+            "the same with every lane busy",
+        ),
+        ("gpu-lanes/forest", "The same on the GPU", "the same with every thread busy"),
+        *(
+            (f"lanes/{shape}", f"Solving an equation {where}", "the same for every event")
+            for shape, where in [
+                ("cut", "for 2% of the events"),
+                ("call", "behind a cut in three calls"),
+                ("items", "for 3% of the items of lists"),
+                ("cases", "in one of four cases"),
+            ]
+        ),
+        ("lanes/rejection", "A draw in a rejection loop", "a draw in step"),
+        ("lanes/neutrons", "Neutrons through a slab", "gcc `-O3 -march=native` with xorshift"),
+        ("lanes/photons", "Photons through a slab", "gcc `-O3 -march=native` with xorshift"),
+        ("lanes/sort", "An insertion sort of 100 values", "numba"),
+        ("lanes/lists", "A running mean along lists of heavy-tailed length", "numba"),
+        ("lanes/amplitude", "A matrix element of 160 vertices", "the same with every call inlined"),
+    ],
     "tracking": [
         ("propagation/propagation", "Propagation, one core", "ACTS without its cell cache"),
         ("gpu-tracking/propagation", "Propagation on the GPU", "plain CUDA"),

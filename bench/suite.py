@@ -65,6 +65,9 @@ SUITE = [
         "bench_tracking_gpu_program",
     ),
     Benchmark("gpu-rows", 8, "rows.py gpu", "cuda cpu cupy package"),
+    Benchmark(
+        "gpu-lanes", 15, "lanes.py forest --device cuda --scale 20", "cuda numpy pyarrow package"
+    ),
     Benchmark("gpu-hybrid", 44, "bench_hybrid", "cuda cpu", "bench_hybrid"),
     Benchmark("gpu-auto", 48, "auto.py {warpfold}", "cuda cpu numpy"),
     Benchmark("gpu-study-cuda", 12, STUDY + " --device cuda --budget 5", "cuda numpy"),
@@ -109,6 +112,8 @@ SUITE = [
     Benchmark("columns", 25, "columns.py", "cpu numpy pyarrow polars package"),
     Benchmark("rows", 10, "rows.py", "cpu numpy polars package"),
     Benchmark("cluster", 16, "cluster.py {build}", "cpu mpi", "bench_messages"),
+    Benchmark("lanes", 60, "lanes.py", "cpu numpy numba pyarrow package"),
+    Benchmark("one-lane", 150, "one_lane.py --data {data}", "cpu numpy pyarrow package"),
     Benchmark("python", 25, "package.py cpu small start", "cpu numpy package"),
     Benchmark(
         "propagation", 20, TRACKING + " --acts {acts} propagation", f"cpu acts numpy {TRACKS}"

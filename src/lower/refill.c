@@ -33,9 +33,21 @@ static void add_cost(void *total, wf_inst *inst) {
     *(int64_t *)total += wf_cost(inst) + (inst->callee ? wf_block_cost(&inst->callee->body) : 0);
 }
 
+static void find_exit(void *loop, wf_inst *inst) {
+    if (inst->target == *(wf_inst **)loop) *(wf_inst **)loop = NULL;
+}
+
+// One that has an end for all lanes alike is seldom left sooner.
+static bool is_uneven(wf_inst *inst) {
+    if (!wf_is_ragged(inst)) return false;
+    wf_inst *endless = inst;
+    wf_visit(&inst->body, find_exit, (void *)&endless);
+    return inst->varying || endless;
+}
+
 static void find_in(long_loop *found, wf_block *block) {
     WF_EACH (inst, block) {
-        if (!wf_is_ragged(inst)) {
+        if (!is_uneven(inst)) {
             find_in(found, &inst->body);
             find_in(found, &inst->otherwise);
             continue;
