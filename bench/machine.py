@@ -15,7 +15,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 SAMPLE = "root/NanoAODv5_sample.root"
 CODECS = ["zlib", "zstd", "lzma"]
-PACKAGES = ["pyarrow", "polars", "numpy", "uproot", "awkward", "numba", "torch", "cupy"]
+PACKAGES = ["pyarrow", "polars", "aiohttp", "numpy", "uproot", "awkward", "numba", "torch", "cupy"]
 
 
 def compiler_version(program: str) -> str:
@@ -92,6 +92,8 @@ class Machine:
             "root": (self.finds("root-config"), "no ROOT (--root)"),
             "acts": (acts and (acts / "include" / "Acts").is_dir(), "no ACTS (--acts)"),
             "mpi": (self.finds("mpiexec") and (self.build / "warpfold-mpi").exists(), "no MPI"),
+            "nginx": (self.finds("nginx", "/usr/sbin"), "no nginx"),
+            "xrootd": (self.finds("xrootd"), "no xrootd"),
             "time": (self.finds("time"), "no GNU time"),
             "valgrind": (self.finds("valgrind"), "no valgrind"),
             "package": (any(self.build.glob("python/warpfold/_core*.so")), "no Python package"),

@@ -1,11 +1,11 @@
 """Times whole commands on remote files, at a round trip of 50 ms, beside local files and uproot.
 
-    remote.py WARPFOLD FILE [--only adl,chain] [--rounds N] [--no-uproot]
+    remote.py WARPFOLD FILE [--only adl,chain] [--rounds N] [--threads N] [--no-uproot]
 
 FILE is a large TTree with the ADL columns. nginx, over TLS, and xrootd serve it on 127.0.0.1 behind
 the tests' proxy, which adds the delay and counts the bytes. All of them share the machine's cores.
 
-adl     ADL 7 on the file. uproot only reads its columns.
+adl     ADL 7 on the file. uproot only reads its columns, and for root:// needs fsspec-xrootd.
 chain   ADL 7 on 200 files of 1,000 of its events each.
 """
 
@@ -20,6 +20,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +81,13 @@ def needed(warpfold: str, file: Path) -> tuple[list[str], int]:
 def compare(given: argparse.Namespace, folder: Path, part: str, names: list[str]) -> None:
     files, pem = folder / "files", folder / "authorities" / "server.pem"
 
+    threads = ["--threads", given.threads] if given.threads else []
+
     def run(start: str) -> str:
         paths = (start + name for name in names)
-        return str(output_of(given.warpfold, "run", QUERY, *paths, "--device", "cpu")["digest"])
+        return str(
+            output_of(given.warpfold, "run", QUERY, *paths, "--device", "cpu", *threads)["digest"]
+        )
 
     local, digest = best(given.rounds + 1, partial(run, f"{files}/"))
     columns, baskets = needed(given.warpfold, given.file)
@@ -98,7 +103,11 @@ def compare(given: argparse.Namespace, folder: Path, part: str, names: list[str]
             values = {"seconds": seconds, "local_seconds": local}
             if part == "adl":
                 values["fetched"] = proxy.bytes / given.rounds / baskets
-            if part == "adl" and not given.no_uproot:
+            if (
+                part == "adl"
+                and not given.no_uproot
+                and (scheme == "https" or find_spec("fsspec_xrootd"))
+            ):
                 peer, _ = best(1, partial(read_with_uproot, start + names[0], columns, pem))
                 values |= {"peer_seconds": peer, "speed": peer / seconds}
         print(
@@ -113,6 +122,7 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--only", default="adl,chain")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--threads", type=int)
     parser.add_argument("--no-uproot", action="store_true")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

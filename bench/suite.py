@@ -111,6 +111,9 @@ SUITE = [
     Benchmark("text", 10, "text.py {warpfold} 1e6", "cpu numpy"),
     Benchmark("columns", 25, "columns.py", "cpu numpy pyarrow polars package"),
     Benchmark("rows", 10, "rows.py", "cpu numpy polars package"),
+    Benchmark(
+        "remote", 90, "remote.py {warpfold} {zstd}", "cpu nginx xrootd uproot awkward aiohttp zstd"
+    ),
     Benchmark("cluster", 16, "cluster.py {build}", "cpu mpi", "bench_messages"),
     Benchmark("lanes", 60, "lanes.py", "cpu numpy numba pyarrow package"),
     Benchmark("one-lane", 150, "one_lane.py --data {data}", "cpu numpy pyarrow package"),
