@@ -38,6 +38,12 @@ void wf_array_free(void *array, size_t size) {
     }
 }
 
+void wf_pages_expect_dense(void *bytes, size_t size) {
+    size_t before = -(uintptr_t)bytes % HUGE_PAGE;
+    if (bytes && size >= before + HUGE_PAGE)
+        madvise((char *)bytes + before, (size - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 void wf_array_expect_dense(void *array, size_t size) {
-    if (array && size >= LARGE_ARRAY) madvise(array, in_huge_pages(size), MADV_HUGEPAGE);
+    if (size >= LARGE_ARRAY) wf_pages_expect_dense(array, in_huge_pages(size));
 }

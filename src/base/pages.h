@@ -12,7 +12,9 @@ void wf_pages_unmap(void *pages, size_t size);
 void *wf_array_new(size_t size);
 void wf_array_free(void *array, size_t size);
 
-// Says that much of it will be written, so that the system may give it huge pages.
+// These say that much of it will be written, so that the system may give it huge pages. The first
+// takes any memory.
+void wf_pages_expect_dense(void *bytes, size_t size);
 void wf_array_expect_dense(void *array, size_t size);
 
 #endif

@@ -127,7 +127,6 @@ static wf_status launch_taker(pipeline *p, void *taker, wf_error *err) {
 // Waits for every kernel, moves all totals that are in use to the mirror, and notes any fault.
 static wf_status take_totals(pipeline *p, wf_error *err) {
     bool small = has_small_totals(p);
-    if (!small) wf_totals_clear(p->layout, p->mirror);
     void *taker = small ? ((const wf_gpu_plan *)p->queue->plan)->kernel.taker : NULL;
     WF_TRY(taker ? launch_taker(p, taker, err)
                  : take_words(p, 0, small ? p->layout->words : p->layout->head_words, err));
@@ -135,8 +134,10 @@ static wf_status take_totals(pipeline *p, wf_error *err) {
     mark_idle(p);
     note_fault(p, p->mirror[WF_FAULT_WORD]);
     if (small) return WF_OK;
-    for (wf_span span = {0}; wf_layout_next_span(p->layout, p->mirror, &span);)
+    for (wf_span span = {0}; wf_layout_next_span(p->layout, p->mirror, &span);) {
+        wf_pages_expect_dense(p->mirror + span.at, span.words * WORD);
         WF_TRY(take_words(p, span.at, span.words, err));
+    }
     return wf_gpu_await(p->gpu, &p->mirrored, err);
 }
 

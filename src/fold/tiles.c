@@ -263,9 +263,9 @@ static int best_exponent(const follower *f) {
 static void set_base(wf_tiles *t, int base, int exponent) {
     uint64_t half = UINT64_C(1) << 51;
     t->followers[base].exponent = exponent;
-    t->bases[base] = (wf_base){wf_double_of_bits((uint64_t)exponent << 52 | half),
-                               wf_double_of_bits((uint64_t)(exponent - GAP) << 52 | half),
-                               wf_double_of_bits((uint64_t)(exponent - 1) << 52)};
+    t->bases[base] =
+        (wf_base){wf_double_of_bits((uint64_t)exponent << 52 | half),
+                  wf_double_of_bits((uint64_t)(exponent - GAP) << 52 | half), 2 * half - 1};
 }
 
 static wf_status spill_tile(wf_tiles *t, const wf_tile *tile, wf_error *err) {

@@ -8,10 +8,12 @@
 
 #include "fold/tally.h"
 
-// With the biases `upper` and `lower`, two additions cut a value of up to `limit` into a pair, as
-// they do in a window: see emit/prelude/common.h. While all three are 0, only zeros fit.
+// With the biases `upper` and `lower`, two additions cut a value into a pair, as they do in a
+// window: see emit/prelude/common.h. It fits if nothing is left over, and the first addition
+// changes no bit of `upper` that is not `free`. While all three are 0, only zeros fit.
 typedef struct wf_base {
-    double upper, lower, limit;
+    double upper, lower;
+    uint64_t free;
 } wf_base;
 
 // Neither word of such a pair is larger than 2^51. One in a record that has left [-2^62, 2^62) is

@@ -3,6 +3,7 @@
 
 #include <float.h>
 
+#include "base/pages.h"
 #include "fold/state.h"
 
 uint64_t wf_tally_count(const wf_tally *tally, int output, int32_t cell) {
@@ -66,6 +67,7 @@ static wf_role role_of(const wf_output *output, wf_quantity quantity) {
 void wf_tally_array(const wf_tally *tally, int output, wf_quantity quantity, double *out) {
     const wf_state *state = &tally->states[output];
     wf_role role = role_of(&tally->outputs[output], quantity);
+    wf_pages_expect_dense(out, (size_t)state->cells * sizeof *out);
     if (wf_role_is_sum(role)) {
         for (int32_t first = 0; first < state->cells; first += WF_RUN)
             wf_sums_round(&state->sums[role - WF_ROLE_W], first, wf_run_length(state->cells, first),

@@ -53,6 +53,24 @@ static void cut_to_units(wf_big *x) {
     wf_big_trim(x);
 }
 
+// WF_EDECLINED if they must be scaled one by one.
+static wf_status add_scaled_counts(wf_sums *into, const wf_state *from, const wf_big *times,
+                                   wf_error *err) {
+    enum { PLANE = -WF_UNIT_EXPONENT / 32 }; // which the bit for 1 lies in
+    uint64_t all = 0;
+    for (int32_t cell = 0; cell < from->cells; cell++) all |= from->fills[cell];
+    if (all > INT64_MAX) return WF_EDECLINED;
+    wf_big factor;
+    wf_big_set(&factor, 1, -WF_UNIT_EXPONENT % 32);
+    wf_big_multiply(&factor, &factor, times);
+    wf_sums counts = {.cells = from->cells};
+    wf_status status = wf_sums_reserve(&counts, wf_plane_bit(PLANE), false, err);
+    if (!status) wf_sums_add_planes(&counts, wf_plane_bit(PLANE), (const int64_t *)from->fills, 0);
+    if (!status) status = wf_sums_add_scaled(into, &counts, &factor, err);
+    wf_sums_clear(&counts);
+    return status;
+}
+
 static wf_status add_sums(wf_tally *into, int output, const wf_tally *from, int source,
                           wf_role role, double factor, wf_error *err) {
     const wf_state *state = &from->states[source];
@@ -60,6 +78,11 @@ static wf_status add_sums(wf_tally *into, int output, const wf_tally *from, int 
     wf_big times, sum;
     wf_big_set_double(&times, factor);
     if (role == WF_ROLE_WW) wf_big_multiply(&times, &times, &times);
+    wf_sums *sums = wf_tally_sums(into, output, role);
+    wf_status status = counted
+                           ? add_scaled_counts(sums, state, &times, err)
+                           : wf_sums_add_scaled(sums, &state->sums[role - WF_ROLE_W], &times, err);
+    if (status != WF_EDECLINED) return status;
     for (int32_t cell = 0; cell < state->cells; cell++) {
         double special = counted ? 0 : wf_state_sum(state, role, cell, &sum);
         if (counted) wf_big_set(&sum, state->fills[cell], 0);
@@ -86,7 +109,7 @@ static wf_status add_output(wf_tally *into, int output, const wf_tally *from, in
             WF_TRY(add_sums(into, output, from, source, role, factor, err));
     wf_state *state = &into->states[output];
     const wf_state *given = &from->states[source];
-    for (int32_t cell = 0; cell < state->cells; cell++) {
+    for (int32_t cell = 0; (state->fills || state->best) && cell < state->cells; cell++) {
         if (state->fills) wf_tally_add_count(into, output, WF_ROLE_FILLS, cell, given->fills[cell]);
         if (!state->best || !given->best[cell].rank) continue;
         double best = wf_best_value(declared->kind, given->best[cell].rank);

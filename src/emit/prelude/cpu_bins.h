@@ -71,18 +71,25 @@ WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, const vi32 *cell, const v
 
 // ---- Sums
 
+// The words of a value's pair, plus the bits of their biases.
 typedef struct wf_halves {
     vu64 first, second;
-    vbit fits;
+    vu64 drift; // of the first from its bias
+    vbit whole; // nothing is left over
 } wf_halves;
 
-WF_INLINE wf_halves wf_cut_value(const wf_base *base, vf64 x) {
+WF_INLINE wf_halves wf_cut_biased(const wf_base *base, vf64 x) {
     const vf64 upper = wf_splat(f64, base->upper), lower = wf_splat(f64, base->lower);
     const vf64 first = upper + x, rest = x - (first - upper), second = lower + rest;
-    const vf64 size = wf_as_f64(wf_as_u64(x) & (~0ul >> 1));
-    return (wf_halves){wf_as_u64(first) - wf_as_u64(upper), wf_as_u64(second) - wf_as_u64(lower),
-                       wf_le(f64, size, wf_splat(f64, base->limit)) &
-                           wf_eq(f64, second - lower, rest)};
+    return (wf_halves){wf_as_u64(first), wf_as_u64(second), wf_as_u64(first) ^ wf_as_u64(upper),
+                       wf_eq(f64, second - lower, rest)};
+}
+
+// Takes away the biases of that many values, and returns the lanes in which all fitted.
+WF_INLINE vbit wf_unbias(const wf_base *base, wf_halves *cut, u64 count) {
+    cut->first -= count * wf_bitcast_u64(base->upper);
+    cut->second -= count * wf_bitcast_u64(base->lower);
+    return cut->whole & wf_le(u64, cut->drift, wf_splat(u64, base->free));
 }
 
 WF_OUTLINE __attribute__((cold)) void wf_relieve(wf_thread *t, u64 at, i32 words) {
@@ -176,10 +183,11 @@ WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, const vf64 *va
         missed = 0;
         for (i32 i = 0; i < terms * WF_REGISTERS; i++) {
             const i32 j = i / WF_REGISTERS, r = i % WF_REGISTERS;
-            const wf_halves cut = wf_cut_value(t->bases + tile->base + j, values[i]);
+            wf_halves cut = wf_cut_biased(t->bases + tile->base + j, values[i]);
+            const vbit fits = wf_unbias(t->bases + tile->base + j, &cut, 1);
             words[2 * j].registers[r] = cut.first;
             words[2 * j + 1].registers[r] = cut.second;
-            missed |= (u64)(wf_lane_bits(cut.fits) ^ ((1 << WF_LANES) - 1)) << r * WF_LANES;
+            missed |= (u64)(wf_lane_bits(fits) ^ ((1 << WF_LANES) - 1)) << r * WF_LANES;
         }
         missed &= active;
     } while (missed && t->frame->miss(t->frame, number, WF_GANG, (const f64 *)values,
@@ -212,14 +220,17 @@ WF_INLINE void wf_deposit_all_in(wf_thread *t, i32 number, i32 terms, const vf64
     vu64 sums[2 * WF_MOST_TERMS];
     vbit fits = wf_splat_bit(1);
     WF_EACH_TERM (j, terms) {
-        sums[2 * j] = sums[2 * j + 1] = wf_splat(u64, 0);
+        const wf_base *base = t->bases + tile->base + j;
+        wf_halves all = {.whole = wf_splat_bit(1)};
         WF_EACH_REGISTER (r) {
-            const wf_halves cut = wf_cut_value(t->bases + tile->base + j,
-                                               wf_or_zero(mask[r], values[j * WF_REGISTERS + r]));
-            sums[2 * j] += cut.first;
-            sums[2 * j + 1] += cut.second;
-            fits &= cut.fits;
+            const wf_halves cut =
+                wf_cut_biased(base, wf_or_zero(mask[r], values[j * WF_REGISTERS + r]));
+            all = (wf_halves){all.first + cut.first, all.second + cut.second, all.drift | cut.drift,
+                              all.whole & cut.whole};
         }
+        fits &= wf_unbias(base, &all, WF_REGISTERS);
+        sums[2 * j] = all.first;
+        sums[2 * j + 1] = all.second;
     }
     if (WF_RARELY(wf_lane_bits(fits) != (1 << WF_LANES) - 1))
         return wf_give_up(t, number, terms, values, cell, mask);
@@ -262,9 +273,9 @@ WF_INLINE void wf_cut_gang(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32
         vbit fits = wf_splat_bit(1);
         WF_EACH_TERM (j, terms) {
             const vf64 x = values[j * WF_REGISTERS + r];
-            const wf_halves cut = wf_cut_value(t->bases + tile->base + j, x);
+            wf_halves cut = wf_cut_biased(t->bases + tile->base + j, x);
             memo->values[j][r] = wf_as_u64(x);
-            fits &= cut.fits;
+            fits &= wf_unbias(t->bases + tile->base + j, &cut, 1);
             *to++ = wf_firsts(wf_as_f64(cut.first), wf_as_f64(cut.second));
             *to++ = wf_seconds(wf_as_f64(cut.first), wf_as_f64(cut.second));
         }
@@ -317,10 +328,16 @@ WF_INLINE void wf_deposit_all_at(wf_thread *t, i32 number, i32 terms, const vf64
 #define WF_DEPOSITOR WF_INLINE
 #endif
 
-#define WF_DEPOSITOR_IN(terms)                                                                \
-    WF_DEPOSITOR void wf_deposit_all_in_##terms(wf_thread *t, i32 number, const vf64 *values, \
-                                                const vi32 *cell, const vbit *mask) {         \
-        wf_deposit_all_in(t, number, terms, values, cell, mask);                              \
+#if WF_TILE_FILLS > 32
+#define WF_ADDER WF_OUTLINE __attribute__((noclone))
+#else
+#define WF_ADDER WF_INLINE
+#endif
+
+#define WF_DEPOSITOR_IN(terms)                                                            \
+    WF_ADDER void wf_deposit_all_in_##terms(wf_thread *t, i32 number, const vf64 *values, \
+                                            const vi32 *cell, const vbit *mask) {         \
+        wf_deposit_all_in(t, number, terms, values, cell, mask);                          \
     }
 #define WF_DEPOSITOR_AT(terms)                                                                \
     WF_DEPOSITOR void wf_deposit_all_at_##terms(wf_thread *t, i32 number, const vf64 *values, \

@@ -27,7 +27,8 @@ typedef struct wf_stash {
 #define WF_CUT_BYTES 8192
 
 typedef struct wf_base {
-    f64 upper, lower, limit;
+    f64 upper, lower;
+    u64 free;
 } wf_base;
 
 typedef struct wf_backlog {

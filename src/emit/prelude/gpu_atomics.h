@@ -11,10 +11,15 @@ typedef volatile u32 wf_lock_flag;
 
 #if WF_WIDE_ATOMICS
 
-// Returns the carry: 1 or -1 if the signed word has wrapped round, else 0.
-WF_INLINE i32 wf_add_signed(WF_GLOBAL u64 *word, i64 amount) {
-    const i64 old = (i64)wf_add_64(word, (u64)amount), sum = (i64)((u64)old + (u64)amount);
+// 1 or -1 if the addition makes the signed word wrap round, else 0.
+WF_INLINE i32 wf_carry_of(i64 old, i64 amount) {
+    const i64 sum = (i64)((u64)old + (u64)amount);
     return ((old ^ sum) & (amount ^ sum)) >= 0 ? 0 : amount < 0 ? -1 : 1;
+}
+
+// Returns that carry.
+WF_INLINE i32 wf_add_signed(WF_GLOBAL u64 *word, i64 amount) {
+    return wf_carry_of((i64)wf_add_64(word, (u64)amount), amount);
 }
 
 #define wf_add_unsigned(word, amount) wf_add_64(word, (u64)(amount))

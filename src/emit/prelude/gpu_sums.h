@@ -16,10 +16,26 @@ WF_INLINE void wf_add_to_limb(wf_channel c, i32 cell, i32 plane, i64 amount) {
     }
 }
 
+// Both additions are under way at once. All threads share the marks, and would queue for them, so
+// only one that finds a word empty looks there.
 WF_OUTLINE void wf_add_to_totals(wf_channel c, i32 cell, i64 digits, i32 position) {
     const i32 shift = position & 31;
-    wf_add_to_limb(c, cell, position >> 5, (u32)digits << shift);
-    wf_add_to_limb(c, cell, (position >> 5) + 1, digits >> (32 - shift));
+    i32 plane = position >> 5;
+    i64 low = (u32)digits << shift, high = digits >> (32 - shift);
+#if WF_WIDE_ATOMICS
+    if (plane + 1 < WF_LIMBS) {
+        WF_GLOBAL u64 *word = wf_words(c) + (u64)plane * wf_cells(c) + cell;
+        const i64 below = low ? (i64)wf_add_64(word, (u64)low) : 1;
+        const i64 above = high ? (i64)wf_add_64(word + wf_cells(c), (u64)high) : 1;
+        if (WF_RARELY(!below || !above)) wf_set_bits(wf_marks(c) + plane, 1);
+        low = wf_carry_of(below, low);
+        high = wf_carry_of(above, high);
+        if (!WF_RARELY(low | high)) return;
+        plane += 2;
+    }
+#endif
+    wf_add_to_limb(c, cell, plane, low);
+    wf_add_to_limb(c, cell, plane + 1, high);
 }
 
 // Adds digits that begin `place` bits above the tile's position `base`, and fit in `spanned` words.
