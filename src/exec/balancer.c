@@ -212,10 +212,6 @@ double wf_balancer_finish(wf_device_load *load, const wf_claim *claim, double no
 
 // ---- Batches
 
-int wf_most_unpacking_feeders(const wf_device_load *load) {
-    return (int)fmax(1, fmin(load->most_workers, WF_MOST_UNPACKING_FEEDERS));
-}
-
 // Each takes milliseconds to equip, and CUDA runs only 8 streams side by side. So there are more
 // only in a long job, where it is the fetching that takes the time.
 static int unpacking_feeders(const wf_balancer *balancer, const wf_device_load *load) {
@@ -223,7 +219,8 @@ static int unpacking_feeders(const wf_balancer *balancer, const wf_device_load *
     bool more = rate > 0 && (double)balancer->unclaimed > rate * more_feeders_seconds &&
                 wf_cost_each(&load->fetching) > wf_cost_each(&load->batches) / 2;
     int wanted = more ? WF_MOST_UNPACKING_FEEDERS : WF_LEAST_UNPACKING_FEEDERS;
-    return (int)fmin(fmax(wanted, load->quota), wf_most_unpacking_feeders(load));
+    return (int)fmin(fmax(wanted, load->quota),
+                     fmax(1, fmin(load->most_workers, WF_MOST_UNPACKING_FEEDERS)));
 }
 
 // However small a batch is, it lasts as long as its largest basket. So batches shrink only a little

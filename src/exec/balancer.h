@@ -73,7 +73,6 @@ wf_claim wf_balancer_claim(wf_balancer *, wf_device_load *, uint64_t events, dou
 // what it does for an offer.
 uint64_t wf_balancer_batch(const wf_balancer *, const wf_device_load *, double most, double now);
 void wf_balancer_end_batch(wf_device_load *, uint64_t events, double seconds);
-int wf_most_unpacking_feeders(const wf_device_load *);
 
 // Learns from a claim that has ended, and returns when the device must have started on it.
 double wf_balancer_finish(wf_device_load *, const wf_claim *, double now);

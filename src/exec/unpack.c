@@ -49,7 +49,7 @@ static wf_status size_batches(const wf_worker *worker, double room, uint64_t *ca
         WF_TRY(wf_unpacking_memory(device, &shared->memory, err));
         WF_TRY(wf_gpu_decoders_new(device, &shared->decoders, err));
     }
-    uint64_t feeders = (uint64_t)wf_most_unpacking_feeders(&worker->pool->load);
+    uint64_t feeders = wf_smaller((uint64_t)worker->pool->worker_count, WF_MOST_UNPACKING_FEEDERS);
     *capacity = wf_batch_capacity(shared->memory / feeders, room, run->total);
     return WF_OK;
 }

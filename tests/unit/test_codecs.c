@@ -47,7 +47,7 @@ static void decode_on_device(wf_device *device, const made_stream *streams, size
     for (size_t i = 0; i < count; i++)
         capacity += streams[i].in.packed_size + streams[i].in.size + 256;
     uint8_t *image = calloc(capacity, 1);
-    uint32_t *places = calloc(count, sizeof *places);
+    uint32_t *places = calloc(count + 1, sizeof *places);
     OK(wf_gpu_decoders_new(device, &decoders, &err));
     OK(wf_gpu_enter(gpu, &err));
     OK(wf_gpu_batch_open(decoders, capacity, &batch, &err));

@@ -259,9 +259,10 @@ static void a_whole_input_can_be_kept_there(void **state) {
     uint64_t next = 7, end = wf_source_events(source) - 9;
     wf_kept *blocks = NULL, right;
     int count = 0;
+    atomic_bool cancelled = false;
     setenv("WARPFOLD_UNPACK", "device", 1);
     setenv("WARPFOLD_UNPACK_MEMORY", "1", 1);
-    wf_unpack_to_keep(source, device, next, end, 4, &(atomic_bool){false}, &blocks, &count);
+    wf_unpack_to_keep(source, device, next, end, 4, &cancelled, &blocks, &count);
     unsetenv("WARPFOLD_UNPACK");
     unsetenv("WARPFOLD_UNPACK_MEMORY");
     assert_true(count > 1);

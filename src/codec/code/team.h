@@ -120,7 +120,7 @@ typedef WF_LOCAL u32 *wf_team;
 
 #if WF_SERIAL
 #define WF_THREADS 1
-#define WF_EACH_LANE(lane) for (u32 lane = 0; lane < WF_LANES; lane++)
+#define WF_EACH_LANE(lane) for (u32 lane = 0; (lane) < WF_LANES; (lane)++)
 #define OWN lane
 #define wf_sync() ((void)0)
 typedef u32 wf_lanes[WF_LANES];
@@ -138,7 +138,7 @@ typedef u32 wf_lanes[1];
 
 // The indices below `count`, dealt out among the lanes.
 #if WF_SERIAL
-#define WF_EACH(i, count) for (u32 i = 0; i < (count); i++)
+#define WF_EACH(i, count) for (u32 i = 0; (i) < (count); (i)++)
 #else
 #define WF_EACH(i, count) for (u32 i = wf_thread(); i < (count); i += WF_LANES)
 #endif

@@ -103,7 +103,7 @@ static wf_status list_lengths(wf_gpu_batch *batch, unsigned number, wf_gpu_recor
     return WF_OK;
 }
 
-wf_status wf_root_list_pages(wf_gpu_batch *batch, unsigned number, wf_gpu_records records,
+wf_status wf_root_list_pages(wf_gpu_batch *batch, unsigned column, wf_gpu_records records,
                              uint64_t *first_entry, wf_error *err) {
     const wf_ntuple_index *index = records.items->extent.column;
     wf_gpu_records values = {records.items, 0};
@@ -113,7 +113,7 @@ wf_status wf_root_list_pages(wf_gpu_batch *batch, unsigned number, wf_gpu_record
     }
     wf_gpu_records ends = {records.items + values.count, records.count - values.count};
     if (ends.count) *first_entry = page_of(ends.items)->first;
-    if (!index->values) return list_lengths(batch, number, ends, err);
+    if (!index->values) return list_lengths(batch, column, ends, err);
 
     // With no item to go by, the lists must be empty, and lie at the start of their cluster.
     uint64_t width = (uint64_t)wf_shape_width(&index->shape);
@@ -121,10 +121,10 @@ wf_status wf_root_list_pages(wf_gpu_batch *batch, unsigned number, wf_gpu_record
                          ? page_of(values.items)->first
                          : index->values->cluster_starts[cluster_of(index, page_of(ends.items))];
     uint64_t origin = first - first % width;
-    wf_batch_column *column = wf_gpu_batch_column(batch, number);
+    wf_batch_column *made = wf_gpu_batch_column(batch, column);
     if (!ends.count) *first_entry = origin / width;
-    if (ends.count && !column->entries) column->filled.first_item = first != origin;
-    if (ends.count) WF_TRY(list_ends(batch, number, ends, origin));
-    list_values(batch, number, values, origin);
+    if (ends.count && !made->entries) made->filled.first_item = first != origin;
+    if (ends.count) WF_TRY(list_ends(batch, column, ends, origin));
+    list_values(batch, column, values, origin);
     return WF_OK;
 }
