@@ -1,5 +1,6 @@
 """What the tests of corrections and models share: synthetic files, and calls on arrays."""
 
+import itertools
 import json
 
 import numpy as np
@@ -108,3 +109,109 @@ def every_kind(seed, depth=3):
     compound = {"name": "f", "stack": ["a", "b"], "inputs_update": ["pt"]}
     compound |= {"input_op": "+*/"[seed % 3], "output_op": ["*", "last", "+", "/"][seed % 4]}
     return corrections([compound], a=first, b=second)
+
+
+def random_tree(rng, features, depth):
+    """As XGBoost lists one."""
+    tree = {
+        key: []
+        for key in (
+            "left_children",
+            "right_children",
+            "split_indices",
+            "split_conditions",
+            "default_left",
+        )
+    }
+
+    def grow(levels):
+        place = len(tree["left_children"])
+        values = (
+            -1,
+            -1,
+            int(rng.integers(features)),
+            int(rng.integers(-30, 30)) / 10,
+            int(rng.integers(2)),
+        )
+        for column, value in zip(tree.values(), values, strict=True):
+            column.append(value)
+        if levels and rng.random() < 0.85:
+            tree["left_children"][place], tree["right_children"][place] = (
+                grow(levels - 1),
+                grow(levels - 1),
+            )
+        return place
+
+    grow(depth)
+    return tree
+
+
+def booster(trees, features, classes=1, objective="reg:squarederror", name="gbtree"):
+    """The part of XGBoost's document that Warpfold reads."""
+    model = {"trees": trees, "tree_info": [i % classes for i in range(len(trees))]}
+    settings = {"base_score": "5E-1", "num_class": str(classes), "num_feature": str(features)}
+    learner = {"learner_model_param": settings, "objective": {"name": objective}}
+    return {"learner": {**learner, "gradient_booster": {"name": name, "model": model}}}
+
+
+def graph(nodes, constants, shape=(None, 6), opset=20):
+    """An ONNX file from "x" to "y". A node is (operator, inputs, output, attributes)."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    made = [
+        helper.make_node(op, given.split(" ") if given else [], out.split(), **more)
+        for op, given, out, more in nodes
+    ]
+    x, y = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, size)
+        for name, size in [("x", shape), ("y", None)]
+    )
+    tensors = [
+        numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()
+    ]
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("ai.onnx.ml", 3)]
+    model = helper.make_model(
+        helper.make_graph(made, "g", [x], [y], tensors), opset_imports=opsets, ir_version=9
+    )
+    return model.SerializeToString()
+
+
+def network(widths, activation="Relu", last="Sigmoid"):
+    rng, nodes, constants = np.random.default_rng(3), [], {}
+    for i, (before, after) in enumerate(itertools.pairwise(widths)):
+        constants[f"w{i}"] = rng.normal(0, before**-0.5, (after, before)).astype("f4")
+        constants[f"b{i}"] = rng.normal(0, 0.3, after).astype("f4")
+        nodes.append(("Gemm", f"{f'a{i}' if i else 'x'} w{i} b{i}", f"z{i}", {"transB": 1}))
+        nodes.append((activation, f"z{i}", f"a{i + 1}", {}))
+    nodes[-1] = (last, nodes[-1][1], "y", {})
+    return graph(nodes, constants, (None, widths[0]))
+
+
+SCALAR = """model float m(const float x[2]); output sum y;
+    void event(void) { float x[2] = {0}; fill(y, m(x)); }"""
+
+
+def features(count, width, missing=0.0):
+    """Half of them are on a grid that has the cuts of synthetic trees."""
+    rng = np.random.default_rng(4)
+    x = rng.normal(0, 1.5, (count, width))
+    x = np.where(rng.random(x.shape) < 0.5, x, x.round(1)).astype("f4")
+    return np.where(rng.random(x.shape) < missing, np.float32("nan"), x)
+
+
+def save(warpfold, name, content):
+    (warpfold.folder / name).write_bytes(
+        content if isinstance(content, bytes) else json.dumps(content).encode()
+    )
+    return name
+
+
+def scores(warpfold, path, x, key="", device="reference"):
+    """Through the declaration that `ls` prints."""
+    declaration = warpfold("ls", "--declare", path).stdout
+    name = declaration.split()[2].split("(")[0]
+    count = json.loads(warpfold("ls", "--json", path).stdout)["scores"]
+    call = f"y[0] = {name}(x)" if count == 1 else f"{name}(x, y)"
+    text = f"""{declaration} input float x[{x.shape[1]}]; output rows r(float y[{count}]);
+        void event(void) {{ float y[{count}]; {call}; fill(r, y); }}"""
+    return evaluate(warpfold, text, {"x": x}, "--model", f"{name}={path}{key}", device=device)["y"]

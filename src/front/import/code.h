@@ -26,6 +26,10 @@ static inline void wf_set(wf_compiler *c, wf_var *var, wf_inst *x) {
     wf_build_store(&c->b, var, x, NULL);
 }
 
+static inline bool wf_is_floating(const wf_ctype *type) {
+    return type->kind == TYPE_NUMBER && wf_type_is_float(type->number);
+}
+
 // A new local scalar that starts as x.
 wf_var *wf_local(wf_compiler *, const char *name, wf_inst *x);
 wf_var *wf_local_array(wf_compiler *, const char *name, wf_type, int32_t size);

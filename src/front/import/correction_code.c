@@ -152,10 +152,6 @@ static void define(wf_compiler *c, const wf_imported *imported, const wf_argumen
     wf_write(c, *result, wf_number_value(WF_F64, total, imported->name));
 }
 
-static bool is_floating(const wf_ctype *type) {
-    return type->kind == TYPE_NUMBER && wf_type_is_float(type->number);
-}
-
 static void check_parameter(wf_compiler *c, const wf_imported *imported,
                             const wf_correction *correction, int index) {
     static const char *const types[] = {"double", "int", "const char *"};
@@ -172,7 +168,7 @@ static void check_parameter(wf_compiler *c, const wf_imported *imported,
     }
     bool fits = input->kind == WF_INPUT_STRING ? wf_is_string_type(parameter.type)
                 : input->kind == WF_INPUT_INT  ? wf_is_integer(parameter.type)
-                                               : is_floating(parameter.type);
+                                               : wf_is_floating(parameter.type);
     if (!fits)
         wf_reject(c, where, "input %d of '%s' is '%s', which is declared %s, not %s", index + 1,
                   correction->text, name, types[input->kind], wf_describe(c, parameter.type));
@@ -181,7 +177,7 @@ static void check_parameter(wf_compiler *c, const wf_imported *imported,
 
 void wf_import_correction(wf_compiler *c, wf_imported *imported, const wf_correction *correction) {
     const wf_ctype *type = imported->type;
-    if (!is_floating(type->base))
+    if (!wf_is_floating(type->base))
         wf_reject(c, imported->name->where, "a correction returns a double, or a float");
     if (type->parameter_count != correction->inputs_size)
         wf_reject(c, imported->name->where,

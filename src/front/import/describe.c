@@ -37,6 +37,8 @@ static bool ends_in(const char *path, const char *ending) {
     return size >= tail && strcasecmp(path + size - tail, ending) == 0;
 }
 
+static bool is_binary(const char *path) { return ends_in(path, ".ubj") || ends_in(path, ".onnx"); }
+
 static bool mentions(const wf_import_file *file, const char *word) {
     return memmem(file->bytes, file->size, word, strlen(word));
 }
@@ -45,7 +47,10 @@ static bool mentions(const wf_import_file *file, const char *word) {
 static void describe(wf_import_file *file, unsigned flags, wf_text *out) {
     wf_import_read(file);
     wf_import_unpack(file);
-    if (mentions(file, "\"schema_version\"") && mentions(file, "\"corrections\""))
+    if (is_binary(file->path) ||
+        (mentions(file, "\"learner\"") && mentions(file, "\"gradient_booster\"")))
+        wf_describe_model(file, flags, out);
+    else if (mentions(file, "\"schema_version\"") && mentions(file, "\"corrections\""))
         wf_describe_corrections(file, flags, out);
     else
         *file->status = WF_EDECLINED;
@@ -62,7 +67,8 @@ static void try_to_describe(wf_import_file *file, unsigned flags, wf_text *out) 
 }
 
 wf_status wf_import_describe(const char *path, unsigned flags, wf_text *out, wf_error *err) {
-    if (!ends_in(path, ".json") && !ends_in(path, ".json.gz")) return WF_EDECLINED;
+    if (!is_binary(path) && !ends_in(path, ".json") && !ends_in(path, ".json.gz"))
+        return WF_EDECLINED;
     wf_arena arena = {0};
     wf_status status = WF_OK;
     wf_error why;

@@ -4,6 +4,7 @@
 
 #include "front/import/correction.h"
 #include "front/import/import.h"
+#include "front/import/model.h"
 #include "io/url.h"
 
 // Cuts ":KEY" off, and returns the key, or NULL. A file's name, and a key, may have colons too.
@@ -38,9 +39,15 @@ void wf_import_load(wf_compiler *c, wf_imported *imported, wf_import *out) {
     const char *key = split_key(path);
     if (!key) key = imported->key;
     wf_import_file *file = open_file(c, path);
-    const wf_correction *correction = wf_correction_load(file, key, out->name);
-    wf_import_correction(c, imported, correction);
-    key = correction->text;
+    if (out->is_model) {
+        const wf_model *model = wf_model_read(file, key);
+        wf_import_model(c, imported, model);
+        key = model->key;
+    } else {
+        const wf_correction *correction = wf_correction_load(file, key, out->name);
+        wf_import_correction(c, imported, correction);
+        key = correction->text;
+    }
     out->path = path;
     out->key = wf_arena_copy(&c->module->arena, key, strlen(key));
     memcpy(out->hash, file->hash, sizeof out->hash);
