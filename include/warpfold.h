@@ -175,6 +175,10 @@ wf_status wf_machine_check_path(const char *path, wf_error *err);
 
 // ---- Kernels ------------------------------------------------------------------------------------
 
+// A kernel's option, which one-liners use. Its code is a little slower, but one compile serves any
+// numbers in the comparisons and float arithmetic of `event`, and regular axes of about its size.
+#define WF_OPEN_NUMBERS "-fopen-numbers"
+
 // Each checks a kernel, and uses no device. `options` is NULL, or a list of "-IFOLDER", "-DNAME"
 // and "-DNAME=VALUE" that ends in NULL. Messages call a text by `name`, and look for its quoted
 // includes beside that path. WF_EIO, WF_EUSAGE, or WF_ECOMPILE with the source line and a caret.

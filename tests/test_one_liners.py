@@ -296,3 +296,27 @@ def test_columns_with_no_header_are_not_mixed_by_accident(warpfold, tmp_path):
 def test_an_empty_cell_points_to_a_kernel(warpfold, tmp_path):
     (tmp_path / "a.csv").write_text("x,y\n1.5,2\n,3\n")
     assert "stats --kernel" in warpfold("hist", "x", "a.csv", status=1).stderr
+
+
+def test_new_numbers_compile_nothing(warpfold, fixtures, tmp_path, device):
+    cache = tmp_path / "cache"
+
+    def code():
+        entries = [path.read_bytes() for path in cache.rglob("*") if path.is_file()]
+        return [entry for entry in entries if b"wf_main" in entry and b"#define WF_" not in entry]
+
+    def digest(where, cut, count, bins):
+        words = ["hist", "Muon_eta:Muon_pt", fixtures / "muons.root", "--bins", bins, "--json"]
+        words += ["--where", f"Muon_pt > {cut} && nMuon >= {count}", "--weight", f"Muon_pt * {cut}"]
+        done = warpfold(*words, "--device", where, env={"WARPFOLD_CACHE": cache})
+        return json.loads(done.stdout)["digest"]
+
+    compiled = []
+    for numbers in (
+        (25, 2, "20,0,100,8,-2,2"),
+        (-0.3, 0, "3,0.1,7,190,0,1e-3"),
+        (1, 1, "1,5,9,1,0,1"),
+    ):
+        assert digest(device, *numbers) == digest("reference", *numbers)
+        compiled.append(len(code()))
+    assert len(set(compiled)) == 1 and (compiled[0] == 1 or device != "cpu")

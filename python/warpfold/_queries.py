@@ -15,6 +15,12 @@ from ._result import Result
 from .errors import UsageError
 
 
+def _kernel_of(text: str) -> Kernel:
+    kernel = Kernel.__new__(Kernel)
+    kernel._check("the one-liner", text, ["-fopen-numbers"])
+    return kernel
+
+
 def _answer(
     is_stats: bool,
     formulas: tuple[str, str | None, str | None, str | None],
@@ -29,9 +35,9 @@ def _answer(
     text, needs_range = _core.write_query(is_stats, *formulas, encoded, friends, tree, csv, None)
     if needs_range:  # that of the whole job, so that all its shards have the same bins
         whole: Options = {**options, "shard": None, "checkpoint": None, "checkpoint_every": None}
-        found = Kernel(text, name="the one-liner").run(paths, **whole)
+        found = _kernel_of(text).run(paths, **whole)
         text, _ = _core.write_query(is_stats, *formulas, encoded, friends, tree, csv, found._core)
-    return Kernel(text, name="the one-liner").run(paths, **options)
+    return _kernel_of(text).run(paths, **options)
 
 
 def draw(

@@ -5,6 +5,7 @@
 #include "api/api.h"
 #include "device/device.h"
 #include "front/import/import.h"
+#include "opt/opt.h"
 
 static const char *behind(const char *option, const char *prefix) {
     return strncmp(option, prefix, strlen(prefix)) == 0 ? option + strlen(prefix) : NULL;
@@ -26,7 +27,7 @@ static wf_status sort_options(const char *const *options, size_t count, const ch
             room[out->include_count++] = option + 2;
         } else if (strncmp(option, "-D", 2) == 0 && option[2]) {
             room[count + (size_t)out->define_count++] = option + 2;
-        } else {
+        } else if (strcmp(option, WF_OPEN_NUMBERS) != 0) {
             return wf_fail(err, WF_EUSAGE,
                            "a kernel's option is -IFOLDER or -DNAME, or --correction=NAME=FILE or "
                            "--model=NAME=FILE, not '%s'",
@@ -48,6 +49,8 @@ static wf_status compile(const char *name, const char *text, size_t size,
                            ? sort_options(options, count, room, imports, &sorted, err)
                            : wf_out_of_memory(err);
     if (!status) status = wf_lang_compile(name, text, size, &sorted, &kernel->module, err);
+    for (size_t i = 0; i < count && !status; i++)
+        if (strcmp(options[i], WF_OPEN_NUMBERS) == 0) status = wf_open_numbers(kernel->module, err);
     if (!status) status = wf_kernel_list_declarations(kernel, err);
     free(room);
     free(imports);

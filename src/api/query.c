@@ -9,7 +9,8 @@
 static wf_status write_kernel(wf_query *query, wf_error *err) {
     bool range = wf_query_needs_range(query);
     WF_TRY(wf_query_write(query, err));
-    return wf_kernel_from_text("the one-liner", query->texts[range], NULL, &query->kernels[range],
+    return wf_kernel_from_text("the one-liner", query->texts[range],
+                               (const char *const[]){WF_OPEN_NUMBERS, NULL}, &query->kernels[range],
                                err);
 }
 

@@ -49,6 +49,7 @@ static bool make_key(const wf_plan *plan, const wf_recipe *recipe, wf_cache_key 
     bool made = code.size && !code.failed && wf_cache_key_add_build(key);
     wf_cache_key_add(key, code.data, code.size);
     wf_cache_key_add(key, module->fingerprint, sizeof module->fingerprint);
+    wf_cache_key_add(key, &module->open_numbers, sizeof module->open_numbers);
     wf_cache_key_add(key, &plan->device->info.target, sizeof(wf_target));
     wf_cache_key_add(key, &recipe->schedule, sizeof recipe->schedule);
     wf_cache_key_add(key, &recipe->max_steps, sizeof recipe->max_steps);
@@ -113,7 +114,8 @@ wf_status wf_plan_find_program(wf_plan *plan, const wf_recipe *recipe, wf_compil
     wf_cache_locate(&cache);
     bool has_key = make_key(plan, recipe, key);
     if (!has_key || !wf_cache_load(&cache, *key, &plan->entry)) {
-        if (has_key && mode == WF_ONLY_IF_CACHED) return WF_OK;
+        // Other numbers may have left the same code.
+        if (has_key && mode == WF_ONLY_IF_CACHED && !plan->module->open_numbers) return WF_OK;
         WF_TRY(write_entry(plan, recipe, err));
         *fresh = has_key;
     }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "emit/printer.h"
+#include "opt/opt.h"
 
 // A stream is an array that is read in step with the events: single values, or a list's offsets.
 static void print_streams(wf_printer *p) {
@@ -67,10 +68,36 @@ static void print_bins(wf_printer *p) {
     wf_print_define(p, "FAR_BINS", far);
 }
 
+typedef struct constants {
+    bool seen[1 << 12]; // by a hash
+    int count;
+} constants;
+
+static void count_constant(void *context, wf_inst *inst) {
+    constants *found = context;
+    if (inst->op != WF_OP_CONST || !wf_type_is_float(inst->type)) return;
+    bool *seen = &found->seen[inst->bits * UINT64_C(0x9e3779b97f4a7c15) >> 52];
+    found->count += !*seen;
+    *seen = true;
+}
+
+// gcc lifts every constant out of the loop over events. With hundreds of them the code is slower
+// for that, and the time to allocate its registers grows with the square of its length.
+static void print_pragmas(wf_printer *p) {
+    enum { MANY_CONSTANTS = 300 };
+    constants found = {0};
+    wf_visit(&p->lowered->module.event->body, count_constant, &found);
+    if (found.count < MANY_CONSTANTS) return;
+    wf_text_put(p->out, "#if __GNUC__ >= 12 && !defined(__clang__)\n"
+                        "#pragma GCC optimize(\"no-tree-pta\", \"no-move-loop-invariants\", "
+                        "\"no-gcse\")\n#endif\n");
+}
+
 void wf_print_for_cpu(wf_printer *p) {
     static const char *const isa_preludes[] = {
         [WF_ISA_PORTABLE] = "portable", [WF_ISA_AVX2] = "avx2", [WF_ISA_AVX512] = "avx512"};
     int registers = p->lowered->registers, isa = p->lowered->recipe.schedule.isa;
+    print_pragmas(p);
     wf_print_constants(p);
     wf_print_channels(p);
     wf_print_rows(p);

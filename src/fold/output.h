@@ -65,6 +65,7 @@ typedef struct wf_output {
     int field_count; // rows only
     const wf_field *fields;
     wf_fills fills;
+    int32_t room; // the cells that generated code has, if that is more than the axes need; or 0
 } wf_output;
 
 // One cell for each combination of slots, in C order: the last axis varies fastest.

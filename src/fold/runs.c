@@ -61,9 +61,10 @@ void wf_adder_finish(wf_adder *a) {
     while (a->carrying) step(a, no_words);
 }
 
+// Any cells of `from` beyond those of `into` are empty.
 void wf_sums_add(wf_sums *into, const wf_sums *from) {
-    for (int32_t first = 0; from->used && first < from->cells; first += WF_RUN) {
-        int count = wf_run_length(from->cells, first);
+    for (int32_t first = 0; from->used && first < into->cells; first += WF_RUN) {
+        int count = wf_run_length(into->cells, first);
         wf_adder a;
         wf_adder_start(&a, into, first, count);
         WF_EACH_PLANE (k, from->used) {
@@ -73,7 +74,7 @@ void wf_sums_add(wf_sums *into, const wf_sums *from) {
         }
         wf_adder_finish(&a);
     }
-    for (int32_t cell = 0; from->seen && cell < from->cells; cell++)
+    for (int32_t cell = 0; from->seen && cell < into->cells; cell++)
         if (from->seen[cell]) into->seen[cell] |= from->seen[cell];
 }
 

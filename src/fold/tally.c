@@ -116,7 +116,7 @@ static void add_raw_sums(wf_sums *into, const wf_accumulator *sum, const uint64_
     size_t cells = (size_t)sum->cells;
     wf_sums_add_planes(into, limbs_in_use(sum, totals), words, cells);
     if (!wf_plane_in_use(totals + sum->marks, WF_LIMBS)) return;
-    for (size_t cell = 0; cell < cells; cell++) {
+    for (size_t cell = 0; cell < (size_t)into->cells; cell++) {
         int64_t flags = words[WF_LIMBS * cells + cell];
         if (flags) into->seen[cell] |= flags & WF_SEEN_ALL;
     }
@@ -138,7 +138,7 @@ wf_status wf_tally_add_totals(wf_tally *into, const wf_layout *layout, const uin
         case WF_ROLE_FILLS: add_counts(state, words); break;
         case WF_ROLE_NANS: state->nans += *words; break;
         case WF_ROLE_BEST:
-            for (int32_t cell = 0; cell < raw->cells; cell++, words += WF_BEST_WORDS)
+            for (int32_t cell = 0; cell < state->cells; cell++, words += WF_BEST_WORDS)
                 offer(&state->best[cell], words[WF_BEST_RANK], words[WF_BEST_EVENT]);
             break;
         default: add_raw_sums(wf_tally_sums(into, raw->output, raw->role), raw, totals);

@@ -115,7 +115,7 @@ WF_INLINE void add_pairs(wf_adder *a, const int64_t *restrict pairs, size_t stri
 
 WF_INLINE void empty_run(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
                          int32_t first) {
-    int count = wf_run_length(tile->cells, first);
+    int count = wf_run_length((*into)->cells, first);
     size_t stride = (size_t)tile->replicas * (size_t)tile->words, words = stride * (size_t)count;
     int64_t *records = t->records + tile->at + (size_t)first * stride, any = 0;
     for (size_t i = 0; i < words; i++) any |= records[i];
@@ -137,9 +137,9 @@ WF_WIDE static void empty_run_wide(const wf_tiles *t, const wf_tile *tile, wf_su
     empty_run(t, tile, into, first);
 }
 
-// Each term's sums must have room for it.
+// Each term's sums must have room for it. Any cells of the tile beyond theirs are empty.
 static void empty_tile(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into) {
-    for (int32_t first = 0; first < tile->cells; first += WF_RUN)
+    for (int32_t first = 0; first < (*into)->cells; first += WF_RUN)
         wf_has_wide_vectors() ? empty_run_wide(t, tile, into, first)
                               : empty_run(t, tile, into, first);
 }

@@ -26,7 +26,9 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, b
         for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
             if (!wf_output_has(&outputs[i], role)) continue;
             wf_accumulator *next = &accumulators[made++];
-            int32_t cells = role == WF_ROLE_NANS ? 1 : wf_output_cells(&outputs[i]);
+            int32_t cells = role == WF_ROLE_NANS ? 1
+                            : outputs[i].room    ? outputs[i].room
+                                                 : wf_output_cells(&outputs[i]);
             *next = (wf_accumulator){i, role, cells, words, wf_role_is_sum(role) ? words : 0};
             words += head_words_of(next);
         }

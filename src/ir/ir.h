@@ -58,6 +58,7 @@ typedef struct wf_var {
     int32_t size;
     int degree;
     const wf_scalar *values; // of a constant
+    bool opaque;             // no pass may look at those
     int index;               // of an input, param or table, in the module's list
     int id;                  // below the module's var_count
 
@@ -162,6 +163,7 @@ typedef struct wf_module {
     wf_function *event;      // has no parameters
     wf_function **functions; // once passes have listed them: those in use, callees first
     int listed, function_count, var_count, inst_count;
+    bool open_numbers;   // see wf_open_numbers
     bool growing_arrays; // wf_build_declare sets it
     bool draws;          // from wf_draws_own_numbers
     // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.

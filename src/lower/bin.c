@@ -19,27 +19,36 @@ static double apply(formula f, double x) {
     return floor(t > f.least ? t : f.least) - f.least;
 }
 
-static wf_inst *build_clamp(wf_builder *b, wf_inst *x, int32_t least, int32_t most) {
-    wf_inst *low = wf_build_int(b, least), *high = wf_build_int(b, most);
+wf_inst *wf_build_number(wf_builder *b, wf_type type, wf_scalar bits) {
+    if (!b->module->open_numbers) return wf_build_const(b, type, bits);
+    return wf_build_load(b, wf_new_number(b->module, type, bits), NULL);
+}
+
+static wf_inst *build_real(wf_builder *b, double x) {
+    return wf_build_number(b, WF_F64, wf_bits_of_double(x));
+}
+
+static wf_inst *build_clamp(wf_builder *b, wf_inst *x, int32_t least, wf_inst *high) {
+    wf_inst *low = wf_build_int(b, least);
     x = wf_build_select(b, wf_build_binary(b, WF_OP_LT, x, high), x, high);
     return wf_build_select(b, wf_build_binary(b, WF_OP_LT, low, x), x, low);
 }
 
 // A CPU clamps doubles in one instruction. A GPU does not, but its conversion saturates.
 static wf_inst *build_formula(wf_builder *b, formula f, wf_inst *x, bool gpu) {
-    wf_inst *t = wf_build_convert(b, WF_F64, x), *scale = wf_build_double(b, f.scale), *whole;
-    if (f.shift != 0) {
-        t = wf_build_ternary(b, WF_OP_FMA, t, scale, wf_build_double(b, f.shift));
+    wf_inst *t = wf_build_convert(b, WF_F64, x), *scale = build_real(b, f.scale), *whole;
+    if (f.shift != 0 || b->module->open_numbers) {
+        t = wf_build_ternary(b, WF_OP_FMA, t, scale, build_real(b, f.shift));
     } else if (f.scale != 1) {
         t = wf_build_binary(b, WF_OP_MUL, t, scale);
     }
     if (gpu) {
-        whole = build_clamp(b, wf_build(b, WF_OP_SATURATE, WF_I32, 1, &t), (int32_t)f.least,
-                            (int32_t)f.most);
-        whole = wf_build_select(b, wf_build_binary(b, WF_OP_NE, x, x),
-                                wf_build_int(b, (int32_t)f.most), whole);
+        wf_inst *most =
+            wf_build_number(b, WF_I32, wf_scalar_wrap(WF_I32, (wf_scalar)(int64_t)f.most));
+        whole = build_clamp(b, wf_build(b, WF_OP_SATURATE, WF_I32, 1, &t), (int32_t)f.least, most);
+        whole = wf_build_select(b, wf_build_binary(b, WF_OP_NE, x, x), most, whole);
     } else {
-        t = wf_build_binary(b, WF_OP_LESSER, t, wf_build_double(b, f.most));
+        t = wf_build_binary(b, WF_OP_LESSER, t, build_real(b, f.most));
         t = wf_build_binary(b, WF_OP_GREATER, t, wf_build_double(b, f.least));
         whole = wf_build_convert(b, WF_I32, f.least != 0 ? wf_build_unary(b, WF_OP_FLOOR, t) : t);
     }
@@ -100,6 +109,8 @@ static bool find_edge_formula(const wf_axis *axis, double scale, formula *out) {
 static wf_var *make_table(wf_module *module, const wf_axis *axis) {
     wf_var *table = wf_new_var(module, "edges", WF_STORAGE_CONSTANT, WF_F64);
     table->array = true;
+    table->opaque = module->open_numbers;
+    if (table->opaque) table->size = (1 << 11) - 1;
     while (table->size <= axis->bins) table->size = 2 * table->size + 1;
     wf_scalar *values = WF_NEW(&module->arena, wf_scalar, (size_t)table->size);
     for (int32_t i = 0; i < table->size; i++)
@@ -126,14 +137,15 @@ wf_inst *wf_build_slot(wf_builder *b, const wf_axis *axis, wf_var **edges, wf_in
     if (axis->kind == WF_AXIS_CATEGORY) return x;
     double lo = axis->edges[0], hi = axis->edges[axis->bins], scale = axis->bins / (hi - lo);
     if (axis->kind == WF_AXIS_INTEGER && x->type == WF_I32 && lo > INT32_MIN && hi <= INT32_MAX) {
-        wf_inst *clamped = build_clamp(b, x, (int32_t)lo - 1, (int32_t)hi);
+        wf_inst *clamped = build_clamp(b, x, (int32_t)lo - 1, wf_build_int(b, (int32_t)hi));
         return wf_build_binary(b, WF_OP_SUB, clamped, wf_build_int(b, (int32_t)lo - 1));
     }
 
     wf_inst *wide = wf_build_convert(b, WF_F64, x);
     bool has_scale = isnormal(scale);
     formula f;
-    if (has_scale && find_slot_formula(axis, x->type, scale, &f))
+    // One form must serve all open numbers, and nearly all axes have an edge formula.
+    if (has_scale && !b->module->open_numbers && find_slot_formula(axis, x->type, scale, &f))
         return build_formula(b, f, x, gpu);
     if (!*edges) *edges = make_table(b->module, axis);
     if (has_scale && find_edge_formula(axis, scale, &f))

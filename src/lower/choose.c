@@ -196,7 +196,8 @@ void wf_choose_late(wf_lowered *lowered) {
     for (int i = 0; i < p.module->output_count; i++) {
         const wf_output *output = &p.module->outputs[i];
         p.rows |= output->field_count > 0;
-        if (wf_output_cells(output) > p.most_cells) p.most_cells = wf_output_cells(output);
+        int32_t cells = output->room ? output->room : wf_output_cells(output);
+        if (cells > p.most_cells) p.most_cells = cells;
     }
     if (p.column_bytes) lowered->traits |= WF_TRAIT_SINGLES;
     if (p.cost <= LIGHT) lowered->traits |= WF_TRAIT_LIGHT;

@@ -153,7 +153,10 @@ static void find_cell(depositor *d, const wf_output *output, wf_inst *const *coo
         const wf_axis *axis = &output->axes[a];
         wf_inst *x = coordinates[a], *slot = wf_build_slot(b, axis, d->notes[d->output].edges[a], x,
                                                            wf_for_gpu(d->lowered));
-        wf_inst *row = wf_build_with(b, WF_OP_MUL, d->cell, (wf_scalar)wf_axis_slots(axis));
+        wf_inst *row =
+            a ? wf_build_binary(b, WF_OP_MUL, d->cell,
+                                wf_build_number(b, WF_I32, (wf_scalar)wf_axis_slots(axis)))
+              : d->cell;
         d->cell = wf_build_binary(b, WF_OP_ADD, row, slot);
         if (wf_type_is_float(x->type))
             any_nan = wf_build_binary(b, WF_OP_OR, any_nan, is_nan(b, x));

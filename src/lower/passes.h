@@ -48,6 +48,9 @@ int64_t wf_ragged_loop_cost(wf_lowered *);
 // Builds a loop that clears the first `size` values of an array.
 void wf_build_zeroing(wf_builder *, wf_var *array, wf_inst *size);
 
+// A constant, or data if the module's numbers are open.
+wf_inst *wf_build_number(wf_builder *, wf_type, wf_scalar bits);
+
 // Builds the slot of `x` on an axis. `edges` holds the axis's table from one call to the next.
 wf_inst *wf_build_slot(wf_builder *, const wf_axis *, wf_var **edges, wf_inst *x, bool gpu);
 

@@ -38,6 +38,11 @@ wf_status wf_optimise(wf_optimiser *, wf_error *err);
 // Dumps and verifies the code, as far as that is asked for.
 wf_status wf_after_pass(const wf_optimiser *, const char *name, wf_error *err);
 
+// Has a source module's code depend on no number that its event function compares or computes
+// with, nor on the limits of its regular axes, and on their bins only roughly.
+wf_status wf_open_numbers(wf_module *, wf_error *err);
+wf_var *wf_new_number(wf_module *, wf_type, wf_scalar bits); // an opaque constant
+
 // Zeroed room in a module's arena.
 #define WF_NOTES(module, type, count) WF_NEW(&(module)->arena, type, (size_t)(count))
 

@@ -157,7 +157,7 @@ static wf_inst *fold(simplifier *s, wf_block *block, wf_inst *inst) {
 
 static wf_inst *simplify_load(simplifier *s, wf_block *block, wf_inst *load) {
     const wf_var *var = load->var;
-    if (var->storage == WF_STORAGE_CONSTANT) {
+    if (var->storage == WF_STORAGE_CONSTANT && !var->opaque) {
         if (!var->array) return constant(s, block, var->type, var->values[0]);
         const wf_inst *index = load->args[0];
         if (index->op == WF_OP_CONST && index->bits < (wf_scalar)var->size)

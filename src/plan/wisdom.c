@@ -11,11 +11,20 @@ static int class_of(uint64_t events) {
     return job_class;
 }
 
+// Kernels that differ only in their open numbers count as one, and their code is printed alike.
+static void add_kernel(wf_cache_key *key, const wf_module *module) {
+    wf_text code = {0};
+    if (module->open_numbers) wf_module_print(module, &code);
+    if (code.size) wf_cache_key_add(key, code.data, code.size);
+    if (!code.size) wf_cache_key_add(key, module->fingerprint, sizeof module->fingerprint);
+    wf_text_release(&code);
+}
+
 static wf_cache_key key_of(const wf_device *device, const wf_module *module, int job_class) {
     wf_cache_key key = {0};
     wf_cache_key_add_string(&key, "wisdom " WF_VERSION);
     wf_device_identify(device, &key);
-    wf_cache_key_add(&key, module->fingerprint, sizeof module->fingerprint);
+    add_kernel(&key, module);
     wf_cache_key_add(&key, &job_class, sizeof job_class);
     return key;
 }
@@ -69,7 +78,7 @@ unsigned wf_wisdom_count_unfinished(const char *device, const wf_module *module)
     wf_cache_key key = {0};
     wf_cache_key_add_string(&key, "unfinished " WF_VERSION);
     wf_cache_key_add_string(&key, device);
-    wf_cache_key_add(&key, module->fingerprint, sizeof module->fingerprint);
+    add_kernel(&key, module);
     wf_text text = {0};
     unsigned count = 0;
     if (wf_cache_load(&cache, key, &text) && text.size == sizeof count)
