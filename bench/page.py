@@ -100,6 +100,10 @@ RACES: dict[str, Rows] = {
         ("cpu/ep", "NAS EP, class S, one core", "scalar C with libm, `-O3 -march=native`"),
         ("cpu/sum", "Sum of 2^28 doubles, all cores", "a plain SIMD sum under OpenMP"),
         ("cpu/wide-sum", "Sum of 2^25 doubles over 600 decades, one core", "its own usual case"),
+        *(
+            (f"floats/{call}", f"The largest `{call}`, one core", "gcc `-ffast-math` with libmvec")
+            for call in ("erff(x)", "erfcf(x)", "tanhf(x)", "cbrtf(x)", "powf(x, 3)")
+        ),
         ("pocl/sum-float", "Sum of 2^25 floats on PoCL", "the textbook tree in local memory"),
         ("pocl/sum-double", "Sum of 2^25 doubles on PoCL", "the textbook tree in local memory"),
     ],

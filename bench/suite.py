@@ -116,6 +116,7 @@ SUITE = [
     ),
     Benchmark("cluster", 16, "cluster.py {build}", "cpu mpi", "bench_messages"),
     Benchmark("lanes", 60, "lanes.py", "cpu numpy numba pyarrow package"),
+    Benchmark("floats", 10, "floats.py", "cpu numpy package"),
     Benchmark("one-lane", 150, "one_lane.py --data {data}", "cpu numpy pyarrow package"),
     Benchmark("python", 25, "package.py cpu small start", "cpu numpy package"),
     Benchmark(

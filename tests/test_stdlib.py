@@ -105,6 +105,19 @@ def test_philox_known_answers(warpfold, device, shared_data):
     assert result["outputs"]["right"]["value"] == 4 * len(vectors) == 12
 
 
+def test_estimated_floats_are_the_rounded_doubles(warpfold):
+    """Their estimates leave the hard cases to the double functions, so no bit may differ."""
+    kernel = """
+        output count right;
+        #define TRY(f) if (float_to_bits(f##f(x)) == float_to_bits((float)f(x))) fill(right);
+        void event(void) {
+            float x = float_from_bits(event_number() << 9 | random_bits() >> 55);
+            TRY(erf) TRY(erfc) TRY(cbrt)
+        }"""
+    result = warpfold.run(kernel, "-n", 2**23, "--device", "cpu", "--schedule", "effort=1,lanes=8")
+    assert result["outputs"]["right"]["value"] == 3 * 2**23
+
+
 def philox(position, stream, key):
     """P of docs/language.md, as its two halves."""
     low = 2**32 - 1
