@@ -28,7 +28,7 @@ CALLS = ["erff(x)", "erfcf(x)", "tanhf(x)", "cbrtf(x)", "powf(x, 3)"]
 
 
 def peer(call: str) -> Callable[..., float]:
-    """-ffast-math is only for compiling: in the link it would make this process flush subnormals."""
+    """Linking with -ffast-math would make this process flush subnormals."""
     with tempfile.TemporaryDirectory() as folder:
         flags = ["-O3", "-march=native", "-mprefer-vector-width=512", "-ffast-math", "-fPIC", "-c"]
         source = (PEER % call).encode()

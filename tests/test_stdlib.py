@@ -109,7 +109,7 @@ def test_estimated_floats_are_the_rounded_doubles(warpfold):
     """Their estimates leave the hard cases to the double functions, so no bit may differ."""
     kernel = """
         output count right;
-        #define TRY(f) if (float_to_bits(f##f(x)) == float_to_bits((float)f(x))) fill(right);
+        #define TRY(g) if (float_to_bits(g##f(x)) == float_to_bits((float)g(x))) fill(right);
         void event(void) {
             float x = float_from_bits(event_number() << 9 | random_bits() >> 55);
             TRY(erf) TRY(erfc) TRY(cbrt)
