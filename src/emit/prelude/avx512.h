@@ -43,7 +43,7 @@ typedef long long wf_quads __attribute__((vector_size(64)));
 WF_INLINE wf_quads wf_load_words(const void *from, i32 count) {
     const u16 those = count >= 16 ? 0xffff : count > 0 ? (1u << count) - 1 : 0;
     wf_quads words;
-    __asm__("vmovdqu32 %1, %0%{%2%}%{z%}" : "=v"(words) : "m"(*(const u8(*)[])from), "Yk"(those));
+    __asm__("vmovdqu32 %1, %0%{%2%}%{z%}" : "=v"(words) : "m"(*(const u8(*)[64])from), "Yk"(those));
     return words;
 }
 
