@@ -32,8 +32,8 @@ def best(work: Callable[[], object], repeats: int = 5, number: int = 1) -> float
 
 
 def show(name: str, ours: float, theirs: float, peer: str) -> None:
-    print(f"{name:22} {1e3 * ours:10.3f} ms   {peer} {1e3 * theirs:.3f} ms", flush=True)
-    report.race(f"first/{name}", ours, theirs)
+    print(f"{name:50} {1e3 * ours:10.3f} ms   {peer} {1e3 * theirs:.3f} ms", flush=True)
+    report.race(name, ours, theirs, peer=peer)
 
 
 def cold() -> dict[str, str]:
@@ -63,7 +63,12 @@ def warm() -> None:
     def seconds(kernel: Path) -> float:
         return min(command("run", kernel, "-n", 8, *ONE_CORE, env=env)[0] for _ in range(8))
 
-    show("warm", seconds(EXAMPLES / "tracking" / "resolution.wf"), seconds(tiny), "a tiny kernel")
+    show(
+        "A warm command: 8 events of `resolution.wf`",
+        seconds(EXAMPLES / "tracking" / "resolution.wf"),
+        seconds(tiny),
+        "a tiny kernel",
+    )
 
 
 def one_liner() -> None:
@@ -75,7 +80,12 @@ def one_liner() -> None:
         return command("hist", "x", path, *words, *ONE_CORE, env=env)[0]
 
     same = min(seconds(0.5, 50) for _ in range(8))
-    show("one-liner", min(seconds(i / 7, 60 + i) for i in range(1, 6)), same, "the same numbers")
+    show(
+        "A one-liner with a new cut and new bins",
+        min(seconds(i / 7, 60 + i) for i in range(1, 6)),
+        same,
+        "the same numbers",
+    )
 
 
 def leaving() -> None:
@@ -84,7 +94,12 @@ def leaving() -> None:
     values = ", ".join(f"uniform() * {i}" for i in fields)
     text = f"output rows r({declared}); void event(void) {{ fill(r, {values}); }}"
     whole, output = command("run", write("wide.wf", text), "-n", 3000, "--json", env=cold())
-    show("leaving", whole, json.loads(output)["run"]["seconds"], "its events")
+    show(
+        "A cold command with 300 fields of rows",
+        whole,
+        json.loads(output)["run"]["seconds"],
+        "its events",
+    )
 
 
 def branchy(lines: int) -> Path:
@@ -102,7 +117,7 @@ def branchy(lines: int) -> Path:
 def growth() -> None:
     words = ["-n", 1, *ONE_CORE, "--schedule", "default"]
     small, large = (command("run", branchy(n), *words, env=cold())[0] for n in (500, 2000))
-    show("compile-2000-lines", large, 4 * small, "500 lines, times 4")
+    show("Compiling 2000 branchy lines", large, 4 * small, "500 lines, times 4")
 
 
 def cuda_compile() -> None:
@@ -116,7 +131,7 @@ def cuda_compile() -> None:
 
     if tool.exists() and subprocess.run([tool, os.devnull]).returncode == 0:
         zmumu, tiny = (seconds(EXAMPLES / f"{name}.wf") for name in ("zmumu", "integral"))
-        show("cuda-compile", zmumu, tiny, "integral.wf")
+        show("Compiling `zmumu.wf` with NVRTC", zmumu, tiny, "`integral.wf`")
 
 
 def zig() -> None:
@@ -130,7 +145,7 @@ def zig() -> None:
         results.append([json.loads(command(*words, env=env)[1]) for _ in range(3)])
     assert results[0][0]["digest"] == results[1][0]["digest"]
     ours, theirs = (min(run["run"]["seconds"] for run in runs) for runs in results)
-    show("cc-extra", ours, theirs, "the system's compiler")
+    show("`zmumu.wf` under `warpfold[cc]`", ours, theirs, "the system's compiler")
 
 
 # ---- The package
@@ -145,7 +160,12 @@ start = time.perf_counter(); call(x); print(time.perf_counter() - start)"""
         line = [sys.executable, "-c", script, library]
         return min(float(subprocess.check_output(line, env=os.environ | cold())) for _ in range(3))
 
-    show("cold-array", seconds("warpfold"), seconds("numpy"), "numpy")
+    show(
+        "A first `histogram` of 1000 values, cache cold",
+        seconds("warpfold"),
+        seconds("numpy"),
+        "numpy",
+    )
 
 
 def stream() -> None:
@@ -163,7 +183,7 @@ def stream() -> None:
         return run({"x": a, "y": b} for a, b in zip(x, y, strict=True))
 
     assert batches().digest == run(whole).digest
-    show("stream", best(batches), best(lambda: run(whole)), "in one piece")
+    show("400 batches into 200² bins", best(batches), best(lambda: run(whole)), "in one piece")
 
 
 def table() -> None:
@@ -177,7 +197,12 @@ def table() -> None:
         return kernel.run(n=1000, tables={"t": given}, device="cpu")
 
     assert run(kept).digest == run(values).digest
-    show("kept-table", best(lambda: run(kept)), best(lambda: run(values), 2), "the array again")
+    show(
+        "A second run with a `Table` of 80 MB",
+        best(lambda: run(kept)),
+        best(lambda: run(values), 2),
+        "the array again",
+    )
 
 
 FIT = """input double x; param double slope = 1; output sum nll;
@@ -197,7 +222,7 @@ def bind() -> None:
 
     bound()
     plain = best(lambda: kernel.run(data, device="cpu"), number=100)
-    show("bind", best(bound, number=100), plain, "run")
+    show("`bind` and its first run, again", best(bound, number=100), plain, "`run`")
 
 
 def normalisation() -> None:
@@ -207,7 +232,7 @@ def normalisation() -> None:
 
     grid = (np.arange(1000) + 0.5) / 1000
     theirs = best(lambda: np.exp(-1.1 * grid).mean(), 9, 200)
-    show("normalisation", seconds(1000) - seconds(1), theirs, "numpy")
+    show("A normalisation over 1000 points", seconds(1000) - seconds(1), theirs, "numpy")
 
 
 ROWS = [warm, one_liner, leaving, growth, cuda_compile, zig]

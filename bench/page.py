@@ -287,6 +287,11 @@ LISTINGS: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
             "Gain from the advice": "{gain:x}|{advice}",
         },
     ),
+    "first": (
+        {"first": ""},
+        "Row",
+        {"Time": "{seconds:time}", "Beside": "{peer}", "Which takes": "{peer_seconds:time}"},
+    ),
     "growth": (
         {"growth": ""},
         "What grows",

@@ -132,5 +132,6 @@ SUITE = [
     Benchmark("probe", 10, "probe.py {warpfold}", "cpu", "bench_peaks"),
     Benchmark("advice", 15, "explain.py {warpfold} advice", "cpu numpy"),
     Benchmark("caches", 15, "explain.py {warpfold} caches", "cpu numpy valgrind"),
+    Benchmark("first", 50, "first_runs.py {warpfold}", "cpu numpy package", "compile_cuda"),
     Benchmark("growth", 45, "growth.py {warpfold}", "cpu time"),
 ]

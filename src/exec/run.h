@@ -78,7 +78,7 @@ typedef struct wf_runner wf_runner;
 // Opens the devices that are named. The module must outlive the runner.
 wf_status wf_runner_open(const wf_module *, const wf_placement *, wf_runner **out, wf_error *err);
 
-// Waits for any compiler that is at work, so that the next process finds its code in the cache.
+// Stops any compiler that is at work.
 void wf_runner_close(wf_runner *);
 
 // A runner holds on to the bindings and the source of its last task. Call these before either is
