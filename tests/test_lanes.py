@@ -3,7 +3,9 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from imports import booster, random_tree
 from kernelgen import flow
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -74,6 +76,25 @@ def test_the_steps_of_all_lanes_count(warpfold, device):
     job = [LATE_FAULT, "-n", 30, "--device", device, "--schedule", "spread=on,effort=1"]
     assert warpfold.run(*job, "--max-steps", 100)["events"] == 30  # 40, and 60 inside those
     assert "event 5 " in warpfold.fail(*job, "--max-steps", 99)
+
+
+def test_an_imported_forest_within_ragged_loops_is_spread(warpfold, device):
+    on_cpu_or_gpu(device, "spread=on")
+    rng, path = np.random.default_rng(1), warpfold.folder / "m.json"
+    path.write_text(json.dumps(booster([random_tree(rng, 3, 5) for _ in range(101)], 3)))
+    kernel = """
+        model float m(const float x[3]);
+        output sum s;
+        void event(void) {
+            for (int i = 0; i < event_number() % 5; i++) {
+                float x[3] = {uniformf() - 0.5f, i == 2 ? NAN : i - 1, 2 * uniformf() - 1};
+                fill(s, m(x));
+            }
+        }"""
+    job = [kernel, "--model", f"m={path}", "-n", 100]
+    found = warpfold.run(*job, "--device", device, "--schedule", "effort=1")
+    assert "spread=on" in found["run"]["devices"][0]["schedule"]
+    assert found["digest"] == warpfold.run(*job, "--device", "reference")["digest"]
 
 
 def default(warpfold, kernel, *words, device="cpu"):

@@ -307,6 +307,18 @@ static int lanes_for_spreading(const wf_lowered *lowered) {
     return schedule->lanes ? schedule->lanes : GANG_REGISTERS * wf_isa_lanes(schedule->isa);
 }
 
+static void find_parallel(void *found, wf_inst *inst) { *(bool *)found |= inst->op == WF_OP_LANE; }
+
+// Of two ways to do the same, the second stays only if it has been spread.
+static wf_inst *keep_one_way(void *context, wf_builder *b, wf_inst *inst) {
+    (void)context;
+    if (!wf_is_either(inst)) return inst;
+    bool spread = false;
+    wf_visit(&inst->otherwise, find_parallel, &spread);
+    wf_block_splice(b->block, spread ? &inst->otherwise : &inst->body);
+    return NULL;
+}
+
 void wf_spread(wf_lowered *lowered) {
     wf_module *module = &lowered->module;
     wf_schedule *schedule = &lowered->recipe.schedule;
@@ -320,6 +332,7 @@ void wf_spread(wf_lowered *lowered) {
     if (!schedule->spread && shares.stranded > 2. / 3 && !wants_another) schedule->spread = WF_ON;
     if (schedule->spread != WF_ON || !(shares.all > 0) || schedule->flatten == WF_ON) {
         schedule->spread = WF_OFF;
+        wf_rewrite(module, keep_one_way, NULL);
         return;
     }
     lowered->spread = true;
@@ -337,6 +350,7 @@ void wf_spread(wf_lowered *lowered) {
         fill_from_first_lane(module, &function->body);
     }
     wf_list_functions(module);
+    wf_rewrite(module, keep_one_way, NULL);
     if (wf_for_gpu(lowered) && !schedule->registers) schedule->registers = THREAD_REGISTERS;
     // Fills from one thread do not contend, and their tiles would take the room of the cache.
     if (wf_for_gpu(lowered) && !s.fills_in_parallel && !schedule->bins)

@@ -30,6 +30,7 @@ bool wf_is_ragged(const wf_inst *inst) {
 
 // What differs between events is a list's length, or ends early. What does not is a table's.
 int64_t wf_guess_trips(const wf_inst *loop) {
+    if (loop->index) return loop->index;
     int64_t bound = loop->bits && loop->bits <= MOST_COUNTED ? (int64_t)loop->bits : 0;
     if (wf_is_ragged(loop)) return bound && bound < FEW_TRIPS ? bound : FEW_TRIPS;
     return bound ? bound : MANY_TRIPS;
@@ -46,6 +47,7 @@ static int64_t weigh(int64_t *weights, const int64_t *callees, const wf_block *b
     WF_EACH (inst, block) {
         int64_t inner =
             weigh(weights, callees, &inst->body) + weigh(weights, callees, &inst->otherwise);
+        if (wf_is_either(inst)) inner = wf_block_weight(weights, &inst->otherwise);
         if (inst->callee) inner = callees[inst->callee->id];
         if (inst->op == WF_OP_LOOP) inner *= wf_guess_trips(inst);
         if (wf_is_builtin_branch(inst) && inner > RARE_PATH) inner = RARE_PATH;

@@ -3,6 +3,7 @@
 #define WF_OPT_OPT_H
 
 #include "ir/build.h"
+#include "ir/hints.h"
 
 // X(NAME, its name in a dump, function), in the order in which they first run.
 #define WF_PASSES(X)                       \
@@ -84,14 +85,6 @@ int64_t wf_block_cost(const wf_block *);
 
 static inline bool wf_ends_in_exit(const wf_block *block) {
     return block->last && block->last->op == WF_OP_EXIT;
-}
-
-// An IF's .index: it is the maths library's, whose costly branches are rare; or it holds the lanes'
-// shares of a spread loop.
-enum { WF_IF_BUILTIN = 1, WF_IF_SPREAD };
-
-static inline bool wf_is_builtin_branch(const wf_inst *inst) {
-    return inst->op == WF_OP_IF && inst->index == WF_IF_BUILTIN;
 }
 
 static inline bool wf_is_const(const wf_inst *inst, wf_scalar bits) {

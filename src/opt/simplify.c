@@ -200,7 +200,7 @@ static void simplify_nested(simplifier *s, wf_block *block, wf_inst *condition, 
 
 static void simplify_if(simplifier *s, wf_block *block, wf_inst *inst) {
     wf_inst *condition = inst->args[0];
-    if (condition->op == WF_OP_CONST) {
+    if (condition->op == WF_OP_CONST && !wf_is_either(inst)) {
         simplify_into(s, block, (condition->bits ? inst->body : inst->otherwise).first);
         return;
     }

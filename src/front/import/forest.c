@@ -3,12 +3,15 @@
 // All the trees of an output are one graph, in which a leaf leads on to the next tree's root. So a
 // single loop with no branch in it walks them all, and a lane never waits at the end of a tree for
 // one that went deeper. A node is one word, and its two children lie side by side.
+//
+// Where lanes are spread over one event, each takes a tree instead. The leaves are added in order.
 #include <math.h>
 
 #include "front/import/code.h"
 #include "front/import/model.h"
+#include "ir/hints.h"
 
-enum { DEEPEST = 2000 };
+enum { DEEPEST = 2000, USUAL_DEPTH = 6 };
 
 // The low half of a word, from its lowest bit: these, the feature, and the first child's place.
 enum { IS_LEAF = 1, MISSING_IS_HIGH = 2, FEATURE_SHIFT = 2 };
@@ -48,6 +51,8 @@ typedef struct layout {
     uint32_t *children; // by node: their place, if that is not below `tree`
     uint32_t count, tree, next;
     int child_shift;
+    uint32_t *roots; // the last tree first
+    int root_count;
     bool some_missing_low, some_missing_high;
 } layout;
 
@@ -85,6 +90,7 @@ static void lay_out_trees(layout *l, wf_scalar *starts) {
         if (root->feature < 0 && root->value == 0) continue;
         l->next = (uint32_t)starts[tree->output];
         starts[tree->output] = l->tree = add_pair(l);
+        WF_PUSH(&l->c->arena, l->roots, l->root_count, l->tree);
         uint64_t word = lay_out(l, tree->root);
         l->words[l->tree] = l->words[l->tree + 1] = word;
     }
@@ -105,13 +111,12 @@ static wf_inst *goes_high(const layout *l, wf_inst *x, wf_inst *cut, wf_inst *bi
                       wf_operate(c, WF_OP_AND, is_missing, has_bit(c, bits, MISSING_IS_HIGH)));
 }
 
-static void build_walk(const layout *l, wf_var *nodes, wf_var *features, wf_var *at, wf_var *sum) {
-    wf_compiler *c = l->c;
-    wf_inst *loop = wf_build(&c->b, WF_OP_LOOP, WF_BOOL, 0, NULL);
-    wf_block *outer = wf_divert(c, &loop->body);
-    wf_inst *place = wf_get(c, at);
-    wf_build_exit_unless(&c->b, wf_operate(c, WF_OP_LT, wf_int(c, 1), place), loop);
+typedef struct visit {
+    wf_inst *value, *is_leaf, *next;
+} visit;
 
+static visit build_visit(const layout *l, wf_var *nodes, wf_var *features, wf_inst *place) {
+    wf_compiler *c = l->c;
     wf_inst *word = wf_build_load(&c->b, nodes, place), *bits = wf_cast_number(c, word, WF_U32);
     wf_inst *value =
         wf_build_bitcast(&c->b, wf_cast_number(c, wf_with(c, WF_OP_SHR, word, 32), WF_U32));
@@ -119,10 +124,55 @@ static void build_walk(const layout *l, wf_var *nodes, wf_var *features, wf_var 
                                FEATURE_SHIFT);
     wf_inst *x = wf_build_load(&c->b, features, wf_cast_number(c, feature, WF_I32));
     wf_inst *low = wf_cast_number(c, wf_with(c, WF_OP_SHR, bits, l->child_shift), WF_I32);
-    wf_inst *high = wf_with(c, WF_OP_ADD, low, 1), *before = wf_get(c, sum);
-    wf_set(c, at, wf_select(c, goes_high(l, x, value, bits), high, low));
-    wf_inst *after = wf_operate(c, WF_OP_ADD, before, value);
-    wf_set(c, sum, wf_select(c, has_bit(c, bits, IS_LEAF), after, before));
+    wf_inst *high = wf_with(c, WF_OP_ADD, low, 1);
+    wf_inst *next = wf_select(c, goes_high(l, x, value, bits), high, low);
+    return (visit){value, has_bit(c, bits, IS_LEAF), next};
+}
+
+static void build_walk(const layout *l, wf_var *nodes, wf_var *features, wf_var *at, wf_var *sum) {
+    wf_compiler *c = l->c;
+    wf_inst *loop = wf_build(&c->b, WF_OP_LOOP, WF_BOOL, 0, NULL);
+    loop->index = USUAL_DEPTH * l->root_count;
+    wf_block *outer = wf_divert(c, &loop->body);
+    wf_inst *place = wf_get(c, at);
+    wf_build_exit_unless(&c->b, wf_operate(c, WF_OP_LT, wf_int(c, 1), place), loop);
+    visit node = build_visit(l, nodes, features, place);
+    wf_inst *before = wf_get(c, sum);
+    wf_set(c, at, node.next);
+    wf_set(c, sum,
+           wf_select(c, node.is_leaf, wf_operate(c, WF_OP_ADD, before, node.value), before));
+    wf_divert(c, outer);
+}
+
+// For a forest with one output.
+static void build_walk_by_trees(const layout *l, wf_var *nodes, wf_var *features, wf_var *sum) {
+    wf_compiler *c = l->c;
+    wf_scalar *places;
+    wf_var *roots = wf_constants(c, "trees", WF_I32, l->root_count, &places);
+    for (int i = 0; i < l->root_count; i++) places[i] = l->roots[l->root_count - 1 - i];
+    wf_counted_loop each = wf_open_count(c, wf_int(c, l->root_count));
+    wf_var *at = wf_local(c, "node", wf_look_up(c, roots, each.position));
+    wf_var *leaf = wf_build_local(&c->b, "leaf", WF_F32);
+    wf_inst *loop = wf_build(&c->b, WF_OP_LOOP, WF_BOOL, 0, NULL);
+    wf_block *outer = wf_divert(c, &loop->body);
+    visit node = build_visit(l, nodes, features, wf_get(c, at));
+    wf_set(c, leaf, node.value);
+    wf_set(c, at, node.next);
+    wf_build_exit_unless(&c->b, wf_operate(c, WF_OP_NOT, node.is_leaf, NULL), loop);
+    wf_divert(c, outer);
+    wf_set(c, sum, wf_operate(c, WF_OP_ADD, wf_get(c, sum), wf_get(c, leaf)));
+    wf_close_count(c, each);
+}
+
+static void build_either_walk(const layout *l, wf_var *nodes, wf_var *features, wf_var *at,
+                              wf_var *sum) {
+    wf_compiler *c = l->c;
+    wf_inst *either = wf_build_if(&c->b, wf_build_const(&c->b, WF_BOOL, true));
+    either->index = WF_IF_EITHER;
+    wf_block *outer = wf_divert(c, &either->body);
+    build_walk(l, nodes, features, at, sum);
+    wf_divert(c, &either->otherwise);
+    build_walk_by_trees(l, nodes, features, sum);
     wf_divert(c, outer);
 }
 
@@ -141,7 +191,8 @@ void wf_build_forest(wf_compiler *c, const wf_layer *layer, wf_var *features, wf
     wf_counted_loop each = wf_open_count(c, wf_int(c, layer->width));
     wf_var *at = wf_local(c, "node", wf_look_up(c, starts, each.position));
     wf_var *sum = wf_local(c, "sum", wf_look_up(c, bases, each.position));
-    build_walk(&l, nodes, features, at, sum);
+    (layer->width == 1 && l.root_count ? build_either_walk : build_walk)(&l, nodes, features, at,
+                                                                         sum);
     wf_build_store(&c->b, out, wf_get(c, sum), each.position);
     wf_close_count(c, each);
 }

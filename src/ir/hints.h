@@ -1,0 +1,22 @@
+// hints.h: what an IF or a LOOP tells the passes in its .index. The interpreter needs none of it.
+#ifndef WF_IR_HINTS_H
+#define WF_IR_HINTS_H
+
+#include "ir/ir.h"
+
+// A LOOP's is the likely number of its rounds, or 0.
+//
+// An IF is the maths library's, whose costly branches are rare; or it holds the lanes'
+// shares of a spread loop; or both its branches do the same, and the second is for spreading. The
+// condition of that kind is true, but is not folded until the schedule is known.
+enum { WF_IF_BUILTIN = 1, WF_IF_SPREAD, WF_IF_EITHER };
+
+static inline bool wf_is_either(const wf_inst *inst) {
+    return inst->op == WF_OP_IF && inst->index == WF_IF_EITHER;
+}
+
+static inline bool wf_is_builtin_branch(const wf_inst *inst) {
+    return inst->op == WF_OP_IF && inst->index == WF_IF_BUILTIN;
+}
+
+#endif
