@@ -8,6 +8,7 @@ Each row has a peer, or else the same work with the cost in question left out.
 import json
 import os
 import random
+import resource
 import subprocess
 import sys
 import tempfile
@@ -40,12 +41,16 @@ def cold() -> dict[str, str]:
     return {"WARPFOLD_CACHE": tempfile.mkdtemp(dir=FOLDER)}
 
 
+def timed(*words: object, env: dict[str, str]) -> tuple[float, str]:
+    """Returns a program's processor time, with that of its compilers, and its output."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    output = subprocess.check_output(list(map(str, words)), env=os.environ | env, text=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
+
+
 def command(*words: object, env: dict[str, str]) -> tuple[float, str]:
-    """Returns its seconds and its output."""
-    start = time.perf_counter()
-    line = [str(word) for word in (sys.argv[1], *words)]
-    output = subprocess.check_output(line, env=os.environ | env, text=True)
-    return time.perf_counter() - start, output
+    return timed(sys.argv[1], *words, env=env)
 
 
 def write(name: str, text: str) -> Path:
@@ -93,7 +98,9 @@ def leaving() -> None:
     declared = ", ".join(f"float x{i}" for i in fields)
     values = ", ".join(f"uniform() * {i}" for i in fields)
     text = f"output rows r({declared}); void event(void) {{ fill(r, {values}); }}"
-    whole, output = command("run", write("wide.wf", text), "-n", 3000, "--json", env=cold())
+    start = time.perf_counter()
+    _, output = command("run", write("wide.wf", text), "-n", 3000, "--json", env=cold())
+    whole = time.perf_counter() - start
     show(
         "A cold command with 300 fields of rows",
         whole,
@@ -127,7 +134,7 @@ def cuda_compile() -> None:
     def seconds(kernel: Path) -> float:
         emitting, source = command("emit", kernel, "--device", "cuda", env={})
         path = write("kernel.cu", source)
-        return emitting + best(lambda: subprocess.run([tool, path], check=True), 1)
+        return emitting + timed(tool, path, env={})[0]
 
     if tool.exists() and subprocess.run([tool, os.devnull]).returncode == 0:
         zmumu, tiny = (seconds(EXAMPLES / f"{name}.wf") for name in ("zmumu", "integral"))
