@@ -24,6 +24,12 @@ typedef enum option_id {
     OPTION_COLUMN,
     OPTION_EVENTS,
     OPTION_SHARD,
+    OPTION_SAMPLES,
+    OPTION_SCALE,
+    OPTION_SKIP_BAD_FILES,
+    OPTION_SPLIT,
+    OPTION_KEEP,
+    OPTION_COPY,
     OPTION_CHECKPOINT,
     OPTION_CHECKPOINT_EVERY,
     OPTION_PARTIAL,
@@ -161,6 +167,10 @@ extern const option result_options[], partial_options[], report_options[];
 
 int apply_setting(wf_job *, const setting *);
 int configure_job(wf_job *, const arguments *); // with all its settings, and the files
+int set_copied_trees(wf_job *, const arguments *);
+// Joins an option's values by an operator or a comma. *out starts as NULL, and stays so without
+// any.
+int join_values(const arguments *, option_id, const char *joint, char **out);
 int read_budget(const char *text, double *out); // 0 if the text is NULL
 
 // kernel.c
@@ -185,8 +195,8 @@ int check_complete(const arguments *, const wf_result *, const char *name);
 int deliver_result(const arguments *, const wf_result *);
 
 // The commands.
-extern const command run_command, hist_command, stats_command, ls_command, show_command,
-    merge_command, add_command, emit_command, tune_command, explain_command, devices_command,
-    probe_command;
+extern const command run_command, hist_command, stats_command, skim_command, ls_command,
+    show_command, merge_command, add_command, emit_command, tune_command, explain_command,
+    devices_command, probe_command;
 
 #endif

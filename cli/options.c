@@ -45,6 +45,7 @@ const option studying_options[] = {
 
 const option result_options[] = {
     {"-o", "FILE", OPTION_OUTPUT, "also save the result: .json, .root, .html, .svg or .txt"},
+    {"--split", "PATTERN", OPTION_SPLIT, "cut up a .root result: '{output}_{sample}_{variation}'"},
     {"--force", NULL, OPTION_FORCE, "let an output replace a file of another kind"},
     {"--json", NULL, OPTION_JSON, "print the result as JSON"},
     {0},

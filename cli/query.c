@@ -1,4 +1,4 @@
-// query.c: `warpfold hist` and `warpfold stats`, which need no kernel file.
+// query.c: `warpfold hist`, `stats` and `skim`, which need no kernel file.
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,20 +37,22 @@ static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
     return failure;
 }
 
-// Joins an option's values by an operator. *out starts as NULL, and stays so if there are none.
-static int join_values(const arguments *given, option_id id, const char *joint, char **out) {
-    for (int i = 0; i < given->setting_count; i++) {
-        if (given->settings[i].option->id != id) continue;
-        char *earlier = *out, *value = given->settings[i].value;
-        if (!earlier) {
-            *out = strdup(value);
-        } else if (asprintf(out, "(%s) %s (%s)", earlier, joint, value) < 0) {
-            *out = NULL;
-        }
-        free(earlier);
-        if (!*out) return complain(EXIT_FAILED, "out of memory");
-    }
-    return 0;
+static int run_skim(wf_query *query, const arguments *given, wf_job **job) {
+    wf_error err;
+    const char *path = last_value(given, OPTION_OUTPUT);
+    int failure = report(wf_query_job(query, job, &err), &err);
+    if (!failure) failure = set_options(*job, given, false);
+    if (!failure) failure = set_copied_trees(*job, given);
+    if (!failure)
+        failure = report(wf_job_set_rows_file(*job, wf_query_output(query), path, &err), &err);
+    if (failure) return failure;
+
+    watch_job(*job);
+    wf_result *result = NULL;
+    failure = report(run_guarded(*job, &result, &err), &err);
+    if (!failure) failure = print_result(result, last_value(given, OPTION_JSON));
+    wf_result_free(result);
+    return failure;
 }
 
 static int check_order(const arguments *given) {
@@ -59,7 +61,9 @@ static int check_order(const arguments *given) {
     return complain(EXIT_USAGE, "the expression comes first, and then files such as %s", first);
 }
 
-static int ask(const arguments *given, wf_query_kind kind, const char *where, const char *weight) {
+static int ask(const arguments *given, wf_query_kind kind, const char *expression,
+               const char *where, const char *weight) {
+    bool skims = kind == WF_QUERY_SKIM;
     const char **friends = calloc((size_t)given->setting_count + 1, sizeof *friends);
     if (!friends) return complain(EXIT_FAILED, "out of memory");
     for (int i = 0, count = 0; i < given->setting_count; i++)
@@ -67,25 +71,25 @@ static int ask(const arguments *given, wf_query_kind kind, const char *where, co
             friends[count++] = given->settings[i].value;
     wf_query_spec spec = {.size = sizeof spec,
                           .kind = kind,
-                          .expression = given->operands[0],
+                          .expression = expression,
                           .where = where,
                           .weight = weight,
                           .bins = last_value(given, OPTION_BINS),
-                          .paths = (const char *const *)given->operands + 1,
-                          .path_count = (size_t)given->operand_count - 1,
+                          .paths = (const char *const *)given->operands + !skims,
+                          .path_count = (size_t)given->operand_count - !skims,
                           .friends = friends,
                           .csv = last_value(given, OPTION_CSV),
                           .tree = last_value(given, OPTION_TREE)};
     wf_query *query = NULL;
     wf_job *first = NULL, *second = NULL;
     wf_error err;
-    int failure = check_output_formats(given, WF_SAVED_RESULT);
+    int failure = skims ? 0 : check_output_formats(given, WF_SAVED_RESULT);
     if (!failure) failure = report(wf_query_new(&spec, &query, &err), &err);
     if (!failure && wf_query_needs_range(query)) failure = run_pass(query, given, &first);
     if (!failure && last_value(given, OPTION_KERNEL)) {
         failure = fputs(wf_query_text(query), stdout) < 0 || fflush(stdout) ? EXIT_FAILED : 0;
     } else if (!failure) {
-        failure = run_pass(query, given, &second);
+        failure = (skims ? run_skim : run_pass)(query, given, &second);
     }
     finish_guarded_jobs();
     wf_job_free(first);
@@ -100,7 +104,7 @@ static int answer(const arguments *given, wf_query_kind kind) {
     int failure = check_order(given);
     if (!failure) failure = join_values(given, OPTION_WHERE, "&&", &where);
     if (!failure) failure = join_values(given, OPTION_WEIGHT, "*", &weight);
-    if (!failure) failure = ask(given, kind, where, weight);
+    if (!failure) failure = ask(given, kind, given->operands[0], where, weight);
     free(where);
     free(weight);
     return failure;
@@ -108,6 +112,20 @@ static int answer(const arguments *given, wf_query_kind kind) {
 
 static int hist(const arguments *given) { return answer(given, WF_QUERY_HIST); }
 static int stats(const arguments *given) { return answer(given, WF_QUERY_STATS); }
+
+static int skim(const arguments *given) {
+    int outputs = 0;
+    for (int at = 0; next_value(given, OPTION_OUTPUT, &at);) outputs++;
+    if (outputs != 1 && !last_value(given, OPTION_KERNEL))
+        return complain(EXIT_USAGE, "skim needs one -o FILE");
+    char *where = NULL, *patterns = NULL;
+    int failure = join_values(given, OPTION_WHERE, "&&", &where);
+    if (!failure) failure = join_values(given, OPTION_KEEP, ",", &patterns);
+    if (!failure) failure = ask(given, WF_QUERY_SKIM, patterns ? patterns : "*", where, NULL);
+    free(where);
+    free(patterns);
+    return failure;
+}
 
 // stats has all but the first two.
 static const option options[] = {
@@ -136,3 +154,22 @@ const command stats_command = {
     .options = {options + 2, event_options, running_options, result_options},
     .formula_first = true,
     .run = stats};
+
+static const option skim_options[] = {
+    {"--keep", "PATTERNS", OPTION_KEEP, "the columns, such as 'Jet_*,!Jet_raw*' (default: all)"},
+    {"--where", "EXPR", OPTION_WHERE, "take only the entries where it is not 0, for some element"},
+    {"--copy", "TREES", OPTION_COPY, "small trees to carry along whole, such as Runs"},
+    {"-o", "FILE", OPTION_OUTPUT, "the skim: .root, .npz or .csv"},
+    {"--force", NULL, OPTION_FORCE, "let it replace a file of another kind"},
+    {"--json", NULL, OPTION_JSON, "print the result as JSON"},
+    {"--kernel", NULL, OPTION_KERNEL, "print the kernel that it would run, to build on"},
+    {0},
+};
+
+const command skim_command = {.name = "skim",
+                              .operands = "FILE...",
+                              .summary = "copy some columns of some entries to a new file",
+                              .least_operands = 1,
+                              .most_operands = INT_MAX,
+                              .options = {skim_options, event_options, running_options},
+                              .run = skim};

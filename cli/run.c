@@ -5,7 +5,12 @@
 #include "cli.h"
 
 static const option options[] = {
+    {"--samples", "FILE", OPTION_SAMPLES, "run the samples that it lists, in place of files"},
+    {"--scale", "FORMULA", OPTION_SCALE, "of samples that have none, such as 'xsec*lumi/entries'"},
+    {"--skip-bad-files", "LIST", OPTION_SKIP_BAD_FILES,
+     "go on past damaged files, and list them there"},
     {"--rows", "OUTPUT=FILE", OPTION_ROWS, "write a rows output: .csv, .npz or .root"},
+    {"--copy", "TREES", OPTION_COPY, "of the input, such as Runs, into each .root file of rows"},
     {"--checkpoint", "FILE", OPTION_CHECKPOINT, "save progress there, and resume from it"},
     {"--checkpoint-every", "S", OPTION_CHECKPOINT_EVERY,
      "seconds between saves (default: 1 to 60)"},

@@ -73,6 +73,10 @@ static int apply(wf_job *job, const setting *given) {
     case OPTION_ROWS: return set_named(job, given, wf_job_set_rows_file);
     case OPTION_FORCE: wf_job_set_force(job, 1); return 0;
     case OPTION_ALLOW_REPEATS: wf_job_allow_repeats(job, 1); return 0;
+    case OPTION_SAMPLES: return report(wf_job_set_samples_file(job, given->value, &err), &err);
+    case OPTION_SCALE: return report(wf_job_set_scale(job, given->value, &err), &err);
+    case OPTION_SKIP_BAD_FILES:
+        return report(wf_job_skip_bad_files(job, 1, given->value, &err), &err);
     case OPTION_TREE: return report(wf_job_set_tree(job, given->value, &err), &err);
     case OPTION_FRIEND: return report(wf_job_add_friend(job, given->value, &err), &err);
     case OPTION_CSV: return report(wf_job_set_csv(job, given->value, &err), &err);
@@ -92,11 +96,37 @@ int apply_setting(wf_job *job, const setting *given) {
     return failure;
 }
 
+int join_values(const arguments *given, option_id id, const char *joint, char **out) {
+    for (int i = 0; i < given->setting_count; i++) {
+        if (given->settings[i].option->id != id) continue;
+        char *earlier = *out, *value = given->settings[i].value;
+        if (!earlier) {
+            *out = strdup(value);
+        } else if (asprintf(out, *joint == ',' ? "%s%s%s" : "(%s) %s (%s)", earlier, joint, value) <
+                   0) {
+            *out = NULL;
+        }
+        free(earlier);
+        if (!*out) return complain(EXIT_FAILED, "out of memory");
+    }
+    return 0;
+}
+
+int set_copied_trees(wf_job *job, const arguments *given) {
+    char *trees = NULL;
+    wf_error err;
+    int failure = join_values(given, OPTION_COPY, ",", &trees);
+    if (!failure) failure = report(wf_job_copy_trees(job, trees, &err), &err);
+    free(trees);
+    return failure;
+}
+
 int configure_job(wf_job *job, const arguments *given) {
     wf_error err;
     int failure = 0;
     for (int i = 0; i < given->setting_count && !failure; i++)
         failure = apply_setting(job, &given->settings[i]);
+    if (!failure) failure = set_copied_trees(job, given);
     for (int i = 1; i < given->operand_count && !failure; i++)
         failure = report(wf_job_add_file(job, given->operands[i], &err), &err);
     return failure;

@@ -381,6 +381,10 @@ wf_status wf_job_set_named_grid(wf_job *job, const char *name, wf_grid_kind kind
 // cannot hold the rows, and WF_EIO if the file could not be written.
 wf_status wf_job_set_rows_file(wf_job *job, const char *output, const char *path, wf_error *err);
 
+// Has each .root file of rows hold these trees of the input too, such as "Runs,LuminosityBlocks".
+// Each input file's go whole to the shard that has its first event. NULL, the default, is none.
+wf_status wf_job_copy_trees(wf_job *job, const char *trees, wf_error *err);
+
 // Has each run hand over a rows output in batches, in event order, in place of writing a file. A
 // batch has an array for each field, and a list's values come after an array of their int32_t
 // lengths. The arrays may be unaligned, and last until the callback returns. It is called on any
@@ -473,6 +477,28 @@ void wf_job_cancel(wf_job *job);
 // Removes the temporary files of a run that will not stop, for a process that is about to end. Any
 // thread may call it during the run.
 void wf_job_abandon(const wf_job *job);
+
+// ---- Samples ------------------------------------------------------------------------------------
+
+// Has each run go through samples, each with its own files, params and scale, in place of any other
+// input. The list is JSON, in coffea's form or the Analysis Grand Challenge's. A relative path that
+// is not in the current folder is looked for in `folder`, which may be NULL, or beside the list's
+// file. A NULL list stops that. WF_EIO, WF_EDATA.
+//
+// Counts, ranges and shards of events apply to each sample. A checkpoint is then a folder. The name
+// of a rows file or a trace must hold "{sample}", and rows can only go to files.
+wf_status wf_job_set_samples(wf_job *job, const char *json, const char *folder, wf_error *err);
+wf_status wf_job_set_samples_file(wf_job *job, const char *path, wf_error *err);
+
+// The scale of the samples that have none and are not data, such as "xsec * lumi /
+// sum(Runs.genEventSumw)". The next run checks it. The default is NULL.
+wf_status wf_job_set_scale(wf_job *job, const char *formula, wf_error *err);
+
+// Has each run leave out whole any file that is missing or damaged, from the scale too, and name it
+// in the result, in a warning, and in the file `list` unless that is NULL. A run still fails if a
+// sample has no good file, or if a sound one lacks a column. With shards, a checkpoint or a
+// cluster, every file is read once beforehand.
+wf_status wf_job_skip_bad_files(wf_job *job, int skip, const char *list, wf_error *err);
 
 // ---- Checkpoints and clusters -------------------------------------------------------------------
 
@@ -589,6 +615,15 @@ double wf_result_seconds(const wf_result *result);
 // The optional tables that were not bound, from index 0, and then NULL.
 const char *wf_result_table_left_out(const wf_result *result, int index);
 
+// The bad files that were skipped, from index 0, and then NULL.
+const char *wf_result_skipped_file(const wf_result *result, int index);
+
+// The result of a run over samples has no outputs, but a scaled result for each, from index 0. Past
+// the last, and for any other result, these return NULL or NaN.
+const wf_result *wf_result_sample(const wf_result *result, int index);
+const char *wf_result_sample_name(const wf_result *result, int index);
+double wf_result_sample_scale(const wf_result *result, int index);
+
 // How many cells or nulls of an input took its default. A missing column has one for each event.
 uint64_t wf_result_defaults(const wf_result *result, const char *input);
 
@@ -613,9 +648,10 @@ int wf_result_bins(const wf_result *result, int output, int axis);
 const double *wf_result_edges(const wf_result *result, int output, int axis);
 const char *wf_result_category(const wf_result *result, int output, int axis, int bin);
 
-// "regular", "logarithmic", "edges", "integer" or "category"; and its label, or NULL.
+// "regular", "logarithmic", "edges", "integer" or "category"; and its label and name, or NULL.
 const char *wf_result_axis_kind(const wf_result *result, int output, int axis);
 const char *wf_result_axis_label(const wf_result *result, int output, int axis);
+const char *wf_result_axis_name(const wf_result *result, int output, int axis);
 
 // Whether its fills have weights, as they do once scaled; and whether it is a sum of integers.
 int wf_result_is_weighted(const wf_result *result, int output);
@@ -701,7 +737,10 @@ wf_status wf_result_from_bytes(const char *bytes, size_t size, wf_result **out, 
 // then make and run another. A query has one user at a time.
 
 typedef struct wf_query wf_query;
-typedef enum wf_query_kind { WF_QUERY_HIST, WF_QUERY_STATS } wf_query_kind;
+
+// A skim's expression is the patterns of the columns to keep, such as "Jet_*,HLT_Iso*". Give its
+// job a file for the rows that wf_query_output names.
+typedef enum wf_query_kind { WF_QUERY_HIST, WF_QUERY_STATS, WF_QUERY_SKIM } wf_query_kind;
 
 // Describes a column that the caller holds in memory.
 typedef struct wf_query_column {
@@ -743,8 +782,9 @@ const char *wf_query_input(const wf_query *query, size_t column);
 int wf_query_needs_range(const wf_query *query);
 wf_status wf_query_set_range(wf_query *query, const wf_result *range, wf_error *err);
 
-// The kernel of the next job.
+// The kernel of the next job, and the name of its first output.
 const char *wf_query_text(const wf_query *query);
+const char *wf_query_output(const wf_query *query);
 
 // ---- Combining results --------------------------------------------------------------------------
 
@@ -773,6 +813,16 @@ wf_status wf_result_add(const wf_result *const *results, const double *factors,
 
 // The same for one result.
 wf_status wf_result_scale(const wf_result *result, double factor, wf_result **out, wf_error *err);
+
+// Cuts the outputs into the pieces that a fit reads, which are named by a pattern such as
+// "{output}_{sample}_{variation}". Its other fields are names of axes of categories. Samples of one
+// process are added, and "nominal" is left out of a name. The result is derived. WF_EUSAGE.
+wf_status wf_result_split(const wf_result *result, const char *pattern, wf_result **out,
+                          wf_error *err);
+
+// What wf_job_check_result_path is, for a result that will be split.
+wf_status wf_job_check_split_path(const wf_job *job, const char *pattern, const char *path,
+                                  wf_error *err);
 
 // How many results a derived one was made of. 0 if it is not derived.
 size_t wf_result_samples(const wf_result *result);

@@ -82,9 +82,9 @@ static PyObject *emit(PyObject *self, PyObject *arguments) {
 PyObject *write_query(PyObject *module, PyObject *arguments) {
     (void)module;
     wf_query_spec spec = {.size = sizeof spec, .formats = &parquet_format};
-    int is_stats;
+    int kind;
     PyObject *paths, *friends, *range;
-    if (!PyArg_ParseTuple(arguments, "pszzzOOzzO", &is_stats, &spec.expression, &spec.where,
+    if (!PyArg_ParseTuple(arguments, "iszzzOOzzO", &kind, &spec.expression, &spec.where,
                           &spec.weight, &spec.bins, &paths, &friends, &spec.tree, &spec.csv,
                           &range))
         return NULL;
@@ -92,7 +92,7 @@ PyObject *write_query(PyObject *module, PyObject *arguments) {
     const char **friend_strings = strings ? strings_of(friends) : NULL;
     if (!friend_strings) return PyMem_Free(strings), NULL;
     spec.friends = friend_strings;
-    spec.kind = is_stats ? WF_QUERY_STATS : WF_QUERY_HIST;
+    spec.kind = (wf_query_kind)kind;
     spec.paths = strings;
     spec.path_count = (size_t)PyTuple_Size(paths);
     wf_query *query = NULL;

@@ -73,7 +73,7 @@ static PyObject *output(PyObject *self, PyObject *arguments) {
                          wf_result_axes(result, at));
 }
 
-// Its kind, its label, and its edges as bytes or else its categories.
+// Its kind, its label, its edges as bytes or else its categories, and its name.
 static PyObject *axis(PyObject *self, PyObject *arguments) {
     const wf_result *result = result_of(self);
     int at, which;
@@ -87,8 +87,9 @@ static PyObject *axis(PyObject *self, PyObject *arguments) {
         PyObject *name = string_of(wf_result_category(result, at, which, bin));
         if (!name || PyList_SetItem(parts, bin, name) < 0) Py_CLEAR(parts);
     }
-    return Py_BuildValue("zNN", wf_result_axis_kind(result, at, which),
-                         string_of(wf_result_axis_label(result, at, which)), parts);
+    return Py_BuildValue("zNNN", wf_result_axis_kind(result, at, which),
+                         string_of(wf_result_axis_label(result, at, which)), parts,
+                         string_of(wf_result_axis_name(result, at, which)));
 }
 
 static const struct quantity {
@@ -193,6 +194,40 @@ static PyObject *copy(PyObject *self, PyObject *unused) {
     return wrap_result(status, twin, &err);
 }
 
+// The name and the scale of each sample.
+static PyObject *samples(PyObject *self, PyObject *unused) {
+    (void)unused;
+    const wf_result *result = result_of(self);
+    PyObject *all = PyList_New(0);
+    for (int i = 0; all && wf_result_sample(result, i); i++) {
+        PyObject *pair = Py_BuildValue("sd", wf_result_sample_name(result, i),
+                                       wf_result_sample_scale(result, i));
+        if (!pair || PyList_Append(all, pair) < 0) Py_CLEAR(all);
+        Py_XDECREF(pair);
+    }
+    return all;
+}
+
+static PyObject *sample(PyObject *self, PyObject *arguments) {
+    int at;
+    if (!PyArg_ParseTuple(arguments, "i", &at)) return NULL;
+    const wf_result *found = wf_result_sample(result_of(self), at);
+    if (!found) return PyErr_Format(PyExc_IndexError, "%d", at);
+    wf_result *twin = NULL;
+    wf_error err;
+    wf_status status = wf_result_copy(found, &twin, &err);
+    return wrap_result(status, twin, &err);
+}
+
+static PyObject *split(PyObject *self, PyObject *arguments) {
+    const char *pattern;
+    if (!PyArg_ParseTuple(arguments, "s", &pattern)) return NULL;
+    wf_result *pieces = NULL;
+    wf_error err;
+    wf_status status = wf_result_split(result_of(self), pattern, &pieces, &err);
+    return wrap_result(status, pieces, &err);
+}
+
 // Changes the result, so it is only for a copy that nothing else has seen yet.
 static PyObject *absorb(PyObject *self, PyObject *arguments) {
     PyObject *other;
@@ -251,21 +286,16 @@ PyObject *add_results(PyObject *module, PyObject *arguments) {
     return ready ? wrap_result(status, sum, &err) : NULL;
 }
 
-static PyMethodDef methods[] = {{"scalar", scalar, METH_O, NULL},
-                                {"summary", summary, METH_NOARGS, NULL},
-                                {"digest", digest, METH_NOARGS, NULL},
-                                {"output", output, METH_VARARGS, NULL},
-                                {"axis", axis, METH_VARARGS, NULL},
-                                {"cells", cells, METH_VARARGS, NULL},
-                                {"exact", exact, METH_VARARGS, NULL},
-                                {"render", render, METH_VARARGS, NULL},
-                                {"to_bytes", to_bytes, METH_NOARGS, NULL},
-                                {"draw", draw, METH_VARARGS, NULL},
-                                {"save", save, METH_VARARGS, NULL},
-                                {"missing", missing, METH_NOARGS, NULL},
-                                {"copy", copy, METH_NOARGS, NULL},
-                                {"absorb", absorb, METH_VARARGS, NULL},
-                                {0}};
+static PyMethodDef methods[] = {
+    {"scalar", scalar, METH_O, NULL},          {"summary", summary, METH_NOARGS, NULL},
+    {"digest", digest, METH_NOARGS, NULL},     {"output", output, METH_VARARGS, NULL},
+    {"axis", axis, METH_VARARGS, NULL},        {"cells", cells, METH_VARARGS, NULL},
+    {"exact", exact, METH_VARARGS, NULL},      {"render", render, METH_VARARGS, NULL},
+    {"to_bytes", to_bytes, METH_NOARGS, NULL}, {"draw", draw, METH_VARARGS, NULL},
+    {"save", save, METH_VARARGS, NULL},        {"missing", missing, METH_NOARGS, NULL},
+    {"copy", copy, METH_NOARGS, NULL},         {"samples", samples, METH_NOARGS, NULL},
+    {"sample", sample, METH_VARARGS, NULL},    {"split", split, METH_VARARGS, NULL},
+    {"absorb", absorb, METH_VARARGS, NULL},    {0}};
 static PyType_Slot slots[] = {{Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};
 PyType_Spec result_spec = {"warpfold._core.Result", sizeof(result_object), 0,
                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

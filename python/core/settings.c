@@ -25,6 +25,10 @@ PyObject *job_set(PyObject *self, PyObject *arguments) {
                        : is(what, "device")         ? wf_job_set_devices(job, text, &err)
                        : is(what, "schedule")       ? wf_job_set_schedule(job, text, &err)
                        : is(what, "tune")           ? wf_job_set_tuning(job, text, &err)
+                       : is(what, "samples")        ? wf_job_set_samples_file(job, text, &err)
+                       : is(what, "copy")           ? wf_job_copy_trees(job, text, &err)
+                       : is(what, "scale")          ? wf_job_set_scale(job, text, &err)
+                       : is(what, "skip")           ? wf_job_skip_bad_files(job, 1, text, &err)
                        : is(what, "trace")          ? wf_job_set_trace(job, text, &err)
                                                     : unknown(what, &err);
     release_string(&given);
@@ -42,6 +46,7 @@ PyObject *job_set_named(PyObject *self, PyObject *arguments) {
     PyThreadState *thread = PyEval_SaveThread();
     wf_status status = is(what, "column")          ? wf_job_set_column_name(job, name, text, &err)
                        : is(what, "rows")          ? wf_job_set_rows_file(job, name, text, &err)
+                       : is(what, "samples")       ? wf_job_set_samples(job, name, text, &err)
                        : is(what, "param") && text ? wf_job_set_param_text(job, name, text, &err)
                        : is(what, "table") && text ? wf_job_set_table_file(job, name, text, &err)
                                                    : unknown(what, &err);

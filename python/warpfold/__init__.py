@@ -17,7 +17,7 @@ from ._job import Job
 from ._kernel import Kernel
 from ._options import Grid, Options
 from ._outputs import Axis, Extreme, Histogram, Mean, Rows
-from ._queries import declare, devices, draw, ls, probe, summarize
+from ._queries import declare, devices, draw, ls, probe, skim, summarize
 from ._reports import Report, Tuning
 from ._result import Result, add, load
 from ._rows import DeviceArray
@@ -70,6 +70,7 @@ __all__ = [
     "load",
     "ls",
     "probe",
+    "skim",
     "stats",
     "sum",
     "summarize",

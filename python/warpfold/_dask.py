@@ -72,6 +72,10 @@ def _parcel(data: Any, options: Options) -> bytes:
         "tables": tables,
         "threads": threads,
     }
+    if samples := options.get("samples"):
+        sent["samples"] = _options.portable_samples(samples)
+    if isinstance(bad_list := options.get("skip_bad_files"), str | os.PathLike):
+        sent["skip_bad_files"] = os.path.abspath(bad_list)
     return pickle.dumps((list(map(_absolute, paths)) if paths else data, sent))
 
 

@@ -29,6 +29,34 @@ class Grid(NamedTuple):
     coordinates: Sequence[Any] | Mapping[str, Any]
 
 
+class ListedSamples(NamedTuple):
+    """A list of samples as JSON, and the folder that its relative paths start in."""
+
+    text: str
+    folder: str
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def portable_samples(samples: Any) -> str | ListedSamples:
+    """In a form that means the same in another process."""
+    import json
+
+    if isinstance(samples, ListedSamples):
+        return samples
+    if isinstance(samples, str | os.PathLike):
+        return str(os.path.abspath(samples))
+    return ListedSamples(json.dumps(_plain(samples), default=repr), os.getcwd())
+
+
 class Placement(TypedDict, total=False):
     """Where and how a kernel runs. None of these changes a result's bits."""
 
@@ -62,6 +90,10 @@ class Options(Placement, total=False):
     trace: Path | None
     force: bool
     allow_repeats: bool
+    samples: Mapping[str, Any] | Path | ListedSamples | None
+    scale: str | None
+    copy: str | Sequence[str] | None
+    skip_bad_files: bool | Path
 
 
 PLACEMENT = tuple(Placement.__annotations__)
@@ -205,6 +237,17 @@ def set_events(job: _core.Job, options: Options) -> None:
     job.set("tree", options.get("tree"))
     job.set("csv", options.get("csv"))
     job.set("trace", options.get("trace"))
+    if (samples := options.get("samples")) is not None:
+        if isinstance(listed := portable_samples(samples), ListedSamples):
+            job.set_named("samples", *listed)
+        else:
+            job.set("samples", listed)
+    if (scale := options.get("scale")) is not None:
+        job.set("scale", str(scale))
+    if trees := options.get("copy"):
+        job.set("copy", trees if isinstance(trees, str) else ",".join(trees))
+    if skip := options.get("skip_bad_files"):
+        job.set("skip", None if skip is True else skip)
     for name, column in (options.get("columns") or {}).items():
         job.set_named("column", name, column)
     if checkpoint := options.get("checkpoint"):

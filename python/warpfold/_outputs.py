@@ -40,10 +40,13 @@ class Traits(NamedTuple):
 class Axis(Sequence[Any]):
     """A UHI axis. Each bin is its two edges, its integer, or its category."""
 
-    def __init__(self, kind: str, label: str | None, parts: bytes | list[str]) -> None:
+    def __init__(
+        self, kind: str, label: str | None, parts: bytes | list[str], name: str | None
+    ) -> None:
         import numpy as np
 
         self.kind = kind
+        self.name = name or ""
         self.label = label or ""
         self.categories = parts if isinstance(parts, list) else None
         self.edges: NDArray[np.float64] = (

@@ -21,23 +21,30 @@ def _kernel_of(text: str) -> Kernel:
     return kernel
 
 
+HIST, STATS, SKIM = range(3)  # wf_query_kind
+
+
 def _answer(
-    is_stats: bool,
+    kind: int,
     formulas: tuple[str, str | None, str | None, str | None],
     files: Path | Sequence[Path],
     options: Options,
+    rows_file: Path | None = None,
 ) -> Result:
     paths = paths_of(files)
     if not paths:
         raise UsageError("a one-liner reads files; for arrays there are histogram and stats")
     encoded, tree = tuple(map(os.fsencode, paths)), options.get("tree")
     csv, friends = options.get("csv"), tuple(map(os.fsencode, friends_of(options)))
-    text, needs_range = _core.write_query(is_stats, *formulas, encoded, friends, tree, csv, None)
+    text, needs_range = _core.write_query(kind, *formulas, encoded, friends, tree, csv, None)
     if needs_range:  # that of the whole job, so that all its shards have the same bins
         whole: Options = {**options, "shard": None, "checkpoint": None, "checkpoint_every": None}
         found = _kernel_of(text).run(paths, **whole)
-        text, _ = _core.write_query(is_stats, *formulas, encoded, friends, tree, csv, found._core)
-    return _kernel_of(text).run(paths, **options)
+        text, _ = _core.write_query(kind, *formulas, encoded, friends, tree, csv, found._core)
+    kernel = _kernel_of(text)
+    if rows_file is not None:
+        options = {**options, "rows": {kernel.outputs[0]: rows_file}}
+    return kernel.run(paths, **options)
 
 
 def draw(
@@ -53,7 +60,7 @@ def draw(
     if isinstance(bins, Sequence) and not isinstance(bins, str):
         bins = ",".join(map(str, bins))
     spelt = None if bins is None else str(bins)
-    return _answer(False, (expression, where, weight, spelt), files, options)
+    return _answer(HIST, (expression, where, weight, spelt), files, options)
 
 
 def summarize(
@@ -64,7 +71,20 @@ def summarize(
     **options: Unpack[Options],
 ) -> Result:
     """`warpfold stats`: a formula's count, sum, mean, min and max."""
-    return _answer(True, (expression, where, None, None), files, options)
+    return _answer(STATS, (expression, where, None, None), files, options)
+
+
+def skim(
+    files: Path | Sequence[Path],
+    output: Path,
+    *,
+    keep: str | Sequence[str] = "*",
+    where: str | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """`warpfold skim`: copies the columns that match, of the entries that pass, to a file."""
+    patterns = keep if isinstance(keep, str) else ",".join(keep)
+    return _answer(SKIM, (patterns, where, None, None), files, options, output)
 
 
 def ls(path: Path, tree: str | None = None, *, csv: str | None = None) -> dict[str, Any]:

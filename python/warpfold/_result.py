@@ -15,6 +15,8 @@ from .errors import UsageError
 class Result(Mapping[str, Any]):
     """Maps each output's name to a number, a Mean, an Extreme, a Histogram or Rows.
 
+    After a run over samples it maps each sample's name to its scaled Result instead.
+
     It never changes. `a + b` merges results of other events exactly, and `a * 0.5` scales weights.
     """
 
@@ -31,16 +33,31 @@ class Result(Mapping[str, Any]):
             return value
         if self._rows and name in self._rows:
             return self._rows[name]
-        names = list(self)
+        names, kind = list(self), "sample" if self.scales else "output"
         if name not in names:
-            raise KeyError(f"there is no output {name!r}; the outputs are {', '.join(names)}")
-        return read_output(self._core, names.index(name))
+            raise KeyError(f"there is no {kind} {name!r}; the {kind}s are {', '.join(names)}")
+        index = names.index(name)
+        return Result(self._core.sample(index)) if self.scales else read_output(self._core, index)
 
     def __iter__(self) -> Iterator[str]:
-        return (self._core.output(index)[0] for index in range(len(self)))
+        return iter(self.scales or (self._core.output(index)[0] for index in range(len(self))))
 
     def __len__(self) -> int:
-        return self._core.summary()[3]
+        return self._core.summary()[3] or len(self.scales)
+
+    @property
+    def scales(self) -> dict[str, float]:
+        """What each sample's weights were multiplied by. It is empty if there are no samples."""
+        return dict(self._core.samples())
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Each bad file that was left out, and what is wrong with it."""
+        return self._remarks("skipped", "place")
+
+    def split(self, pattern: str = "{output}_{sample}_{variation}") -> Result:
+        """Cuts the outputs into the pieces that a fit reads, to save as .root or to look at."""
+        return Result(self._core.split(pattern))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Result) and self.digest == other.digest

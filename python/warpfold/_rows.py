@@ -88,9 +88,9 @@ def keep(job: _core.Job, kernel: Kernel, options: Options, views: list[_core.Vie
         raise UsageError(f"rows_on is 'host' or 'device', not {rows_on!r}")
     for name, path in files.items():
         job.set_named("rows", name, path)
-    if options.get("checkpoint"):
+    if options.get("checkpoint") or options.get("samples"):
         if stay_with_caller(options):
-            raise UsageError("with a checkpoint, rows can only go to a file")
+            raise UsageError("with a checkpoint or samples, rows can only go to a file")
         return {}
     kept: Kept = {name: {} for name in kernel._fields if name not in files}
     if not isinstance(out, Mapping) or not all(isinstance(a, Mapping) for a in out.values()):

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/state.h"
+#include "cluster/rank.h"
 #include "data/kept.h"
 #include "data/number.h"
 #include "exec/run.h"
@@ -11,6 +12,7 @@
 #include "sink/store.h"
 #include "source/friend_chain.h"
 #include "source/identity.h"
+#include "source/samples.h"
 
 typedef struct wf_declarations {
     wf_declaration *items;
@@ -50,6 +52,10 @@ struct wf_job {
     void *cuda_stream;
     wf_kept_offsets *offsets; // of the source's lists in CUDA memory; NULL if it has none
 
+    wf_sample_list *samples; // or NULL
+    char *scale, *bad_list;
+    bool skips_bad_files;
+
     bool has_event_count;
     uint64_t event_count, begin, end;
     uint64_t shard;
@@ -62,7 +68,11 @@ struct wf_job {
     wf_bindings bindings;
 
     wf_rows_file *rows_files; // for each output
-    wf_device *rows_holder;   // the GPU that keeps rows where `holder` does not; or NULL
+    char *copied_trees;
+    wf_side_tree *side_trees; // during a run
+    int side_tree_count;
+    wf_arena side_arena;
+    wf_device *rows_holder; // the GPU that keeps rows where `holder` does not; or NULL
 
     char *devices;
     wf_placement placement;
@@ -88,10 +98,19 @@ wf_status wf_job_make_task(wf_job *, wf_task *, wf_error *err);
 // Adds what the runner does not know: the columns that were renamed, and the other shards.
 wf_status wf_job_label_result(const wf_job *, wf_result *, wf_error *err);
 
+// Runs the input that the job has now, whatever its samples. `rank` is NULL unless the caller has
+// joined the cluster, and will leave it.
+wf_status wf_job_run_input(wf_job *, wf_rank *, wf_result **out, wf_error *err);
+
+// samples.c
+
+// Does what wf_job_run does, for a job that has samples or skips bad files.
+wf_status wf_job_run_samples(wf_job *, wf_result **out, wf_error *err);
+
 // staged.c
 
-// Does what wf_job_run does, for a job with a checkpoint or a cluster.
-wf_status wf_job_run_in_stages(wf_job *, wf_result **out, wf_error *err);
+// Does what wf_job_run_input does, for a job with a checkpoint or a cluster.
+wf_status wf_job_run_in_stages(wf_job *, wf_rank *, wf_result **out, wf_error *err);
 
 // common.c
 
@@ -141,6 +160,9 @@ wf_status wf_job_check_no_files(const wf_job *, wf_error *err);
 void wf_job_replace_column(wf_job *, int index, wf_memory_column);
 
 // open.c
+
+// For the job's files as they are now.
+wf_source_request wf_job_source_request(wf_job *);
 
 // Sets the job's holder.
 wf_status wf_job_open_holder(wf_job *, const char *name, wf_error *err);
@@ -195,6 +217,11 @@ bool wf_job_keeps_rows_on_gpu(const wf_job *);
 // Checks the arrays that were given for rows, and finds the GPU that has the columns or is to keep
 // the rows, or NULL.
 wf_status wf_job_place_rows(wf_job *, wf_device **gpu, wf_error *err);
+
+// skims.c. The first comes before any rows file is opened, and the second after all are closed.
+
+wf_status wf_job_open_skims(wf_job *, const wf_task *, wf_error *err);
+void wf_job_close_skims(wf_job *);
 
 // rows.c
 

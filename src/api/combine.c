@@ -1,7 +1,9 @@
 // combine.c: merges public results, scales and adds them, and says what they lack.
+#include <math.h>
 #include <string.h>
 
 #include "api/api.h"
+#include "result/datasets.h"
 
 wf_status wf_result_copy(const wf_result *result, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
@@ -38,15 +40,40 @@ wf_status wf_result_gaps(const wf_result *result, char **out, wf_error *err) {
 wf_status wf_result_add(const wf_result *const *results, const double *factors,
                         const char *const *names, size_t count, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
+    for (size_t i = 0; i < count; i++)
+        if (results[i]->dataset_count)
+            return wf_fail(err, WF_EDATA,
+                           "a run over samples has its scales, and cannot be added or scaled");
     return wf_result_add_samples(results, factors, names, count, out, err);
 }
 
 wf_status wf_result_scale(const wf_result *result, double factor, wf_result **out, wf_error *err) {
-    WF_IN_STANDARD_STATE;
-    return wf_result_add_samples(&result, &factor, NULL, 1, out, err);
+    return wf_result_add(&result, &factor, NULL, 1, out, err);
 }
 
 size_t wf_result_samples(const wf_result *result) { return result->sample_count; }
+
+static const wf_dataset *dataset_at(const wf_result *result, int index) {
+    return index >= 0 && (size_t)index < result->dataset_count ? &result->datasets[index] : NULL;
+}
+
+const wf_result *wf_result_sample(const wf_result *result, int index) {
+    return dataset_at(result, index) ? result->datasets[index].scaled : NULL;
+}
+
+const char *wf_result_sample_name(const wf_result *result, int index) {
+    return dataset_at(result, index) ? result->datasets[index].name : NULL;
+}
+
+double wf_result_sample_scale(const wf_result *result, int index) {
+    return dataset_at(result, index) ? result->datasets[index].scale : NAN;
+}
+
+wf_status wf_result_split(const wf_result *result, const char *pattern, wf_result **out,
+                          wf_error *err) {
+    WF_IN_STANDARD_STATE;
+    return wf_result_split_by(result, pattern, out, err);
+}
 
 static const wf_remark *find_remark(const wf_result *result, wf_remark_kind kind,
                                     const char *name) {
@@ -56,11 +83,18 @@ static const wf_remark *find_remark(const wf_result *result, wf_remark_kind kind
     return NULL;
 }
 
-const char *wf_result_table_left_out(const wf_result *result, int index) {
+static const char *remarked_on(const wf_result *result, wf_remark_kind kind, int index) {
     for (size_t i = 0; i < result->remark_count; i++)
-        if (result->remarks[i].kind == WF_REMARK_LEFT_OUT && index-- == 0)
-            return result->remarks[i].name;
+        if (result->remarks[i].kind == kind && index-- == 0) return result->remarks[i].name;
     return NULL;
+}
+
+const char *wf_result_table_left_out(const wf_result *result, int index) {
+    return remarked_on(result, WF_REMARK_LEFT_OUT, index);
+}
+
+const char *wf_result_skipped_file(const wf_result *result, int index) {
+    return remarked_on(result, WF_REMARK_SKIPPED, index);
 }
 
 uint64_t wf_result_defaults(const wf_result *result, const char *input) {

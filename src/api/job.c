@@ -75,6 +75,10 @@ void wf_job_free(wf_job *job) {
     free_arrays(job);
     free(job->tree);
     free(job->csv);
+    wf_samples_free(job->samples);
+    free(job->scale);
+    free(job->copied_trees);
+    free(job->bad_list);
     free(job->checkpoint);
     free(job->devices);
     free(job->trace);
@@ -94,6 +98,10 @@ void wf_job_reset_but_tables(wf_job *job) {
     for (int i = 0; i < job->module->output_count; i++) wf_job_stop_rows(job, i);
     wf_keep_string(&job->tree, NULL, NULL);
     wf_keep_string(&job->csv, NULL, NULL);
+    wf_job_set_samples(job, NULL, NULL, NULL);
+    wf_job_set_scale(job, NULL, NULL);
+    wf_job_copy_trees(job, NULL, NULL);
+    wf_job_skip_bad_files(job, false, NULL, NULL);
     wf_keep_string(&job->checkpoint, NULL, NULL);
     wf_keep_string(&job->trace, NULL, NULL);
     job->cuda_stream = NULL;
@@ -177,8 +185,13 @@ wf_status wf_job_make_task(wf_job *job, wf_task *task, wf_error *err) {
     return waits ? wf_device_await_stream(job->holder, job->cuda_stream, err) : WF_OK;
 }
 
+static bool runs_by_sample(const wf_job *job) {
+    return job->samples || job->scale || job->skips_bad_files;
+}
+
 wf_status wf_job_prepare(wf_job *job, wf_error *err) {
     WF_IN_STANDARD_STATE;
+    if (runs_by_sample(job)) return WF_OK;
     wf_task task;
     WF_TRY(wf_job_make_task(job, &task, err));
     return wf_runner_prepare(job->runner, &task, err);
@@ -202,7 +215,12 @@ wf_status wf_job_label_result(const wf_job *job, wf_result *result, wf_error *er
 
 wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
-    if (job->checkpoint || job->cluster.ranks > 1) return wf_job_run_in_stages(job, out, err);
+    return runs_by_sample(job) ? wf_job_run_samples(job, out, err)
+                               : wf_job_run_input(job, NULL, out, err);
+}
+
+wf_status wf_job_run_input(wf_job *job, wf_rank *rank, wf_result **out, wf_error *err) {
+    if (job->checkpoint || job->cluster.ranks > 1) return wf_job_run_in_stages(job, rank, out, err);
     wf_task task;
     wf_row_sink sink = {0};
     wf_result *result = NULL;

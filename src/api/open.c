@@ -13,19 +13,23 @@ static bool is_in_some_part(const wf_source *source, int input) {
     return false;
 }
 
-static wf_status open_files(wf_job *job, wf_error *err) {
+wf_source_request wf_job_source_request(wf_job *job) {
     for (int i = 0; i < job->module->input_count; i++)
         job->inputs[i] = wf_job_renamed_input(job, i);
-    wf_source_request request = {.inputs = job->inputs,
-                                 .input_count = job->module->input_count,
-                                 .paths = (const char *const *)job->paths,
-                                 .path_count = job->path_count,
-                                 .tree = job->tree,
-                                 .csv = job->csv,
-                                 .cancelled = &job->cancelled,
-                                 .friends = &job->friends,
-                                 .formats = job->formats,
-                                 .threads = wf_job_reading_threads(job)};
+    return (wf_source_request){.inputs = job->inputs,
+                               .input_count = job->module->input_count,
+                               .paths = (const char *const *)job->paths,
+                               .path_count = job->path_count,
+                               .tree = job->tree,
+                               .csv = job->csv,
+                               .cancelled = &job->cancelled,
+                               .friends = &job->friends,
+                               .formats = job->formats,
+                               .threads = wf_job_reading_threads(job)};
+}
+
+static wf_status open_files(wf_job *job, wf_error *err) {
+    wf_source_request request = wf_job_source_request(job);
     WF_TRY(wf_source_open(&request, &job->source, err));
     // A column that the job names must be in some file. Without its default, the input says why
     // not.
@@ -155,6 +159,7 @@ static wf_status open_source(wf_job *job, wf_error *err) {
         return status;
     }
     if (job->friends.count) return wf_fail(err, WF_EUSAGE, "a friend goes with files");
+    if (job->samples) return wf_fail(err, WF_EUSAGE, "a job with samples can only be run");
     if (wf_job_has_columns(job)) return open_columns(job, err);
     if (module->input_count)
         return wf_fail(err, WF_EUSAGE, "%s has the input '%s', so it needs a file to read",

@@ -18,10 +18,10 @@ wf_status wf_query_new(const wf_query_spec *spec, wf_query **out, wf_error *err)
     WF_IN_STANDARD_STATE;
     wf_query_spec known = {0};
     memcpy(&known, spec, spec->size < sizeof known ? spec->size : sizeof known);
-    if (!known.expression || (unsigned)known.kind > WF_QUERY_STATS)
+    if (!known.expression || (unsigned)known.kind > WF_QUERY_SKIM)
         return wf_fail(err, WF_EUSAGE, "a one-liner needs its size, a kind and an expression");
-    if (known.kind == WF_QUERY_STATS && (known.weight || known.bins))
-        return wf_fail(err, WF_EUSAGE, "stats takes no weight and no bins");
+    if (known.kind != WF_QUERY_HIST && (known.weight || known.bins))
+        return wf_fail(err, WF_EUSAGE, "only a histogram takes a weight and bins");
     wf_query *query = calloc(1, sizeof *query);
     if (!query) return wf_out_of_memory(err);
     query->kind = known.kind;
@@ -65,6 +65,10 @@ wf_status wf_query_set_range(wf_query *query, const wf_result *range, wf_error *
 
 const char *wf_query_text(const wf_query *query) {
     return query->texts[wf_query_needs_range(query)];
+}
+
+const char *wf_query_output(const wf_query *query) {
+    return wf_kernel_output(query->kernels[wf_query_needs_range(query)], 0);
 }
 
 const char *wf_query_input(const wf_query *query, size_t column) {

@@ -4,12 +4,13 @@
 #include "api/api.h"
 #include "io/url.h"
 #include "report/report.h"
+#include "result/datasets.h"
 
 uint64_t wf_result_events(const wf_result *result) { return result->events; }
 double wf_result_seconds(const wf_result *result) { return result->seconds; }
 
 void wf_result_digest(const wf_result *result, char digest[33]) {
-    wf_tally_digest(result->tally, digest);
+    wf_result_hash_values(result, digest);
 }
 
 int wf_result_outputs(const wf_result *result) { return result->output_count; }
@@ -55,6 +56,10 @@ const char *wf_result_axis_kind(const wf_result *result, int output, int axis) {
 
 const char *wf_result_axis_label(const wf_result *result, int output, int axis) {
     return axis_at(result, output, axis).label;
+}
+
+const char *wf_result_axis_name(const wf_result *result, int output, int axis) {
+    return axis_at(result, output, axis).name;
 }
 
 int wf_result_is_weighted(const wf_result *result, int output) {

@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "format/rows_format.h"
+#include "sink/skim.h"
 
 static wf_status check_path(const wf_job *job, int output, const char *path, wf_error *err) {
     WF_TRY(wf_rows_check(&job->module->outputs[output], path, err));
@@ -55,6 +56,8 @@ static wf_status encode(void *context, int output, const wf_rows *rows, wf_text 
     if (job->rows_files[output].callback)
         return wf_batch_of_rows(&job->module->outputs[output], rows, false, out, err);
     const wf_rows_writer *writer = job->rows_files[output].writer;
+    if (writer && job->rows_files[output].skim)
+        return wf_skim_encode(job->rows_files[output].skim, writer, rows, out, err);
     return writer ? wf_rows_encode(writer, rows, out, err) : WF_OK;
 }
 
@@ -62,6 +65,7 @@ static wf_status write_encoded(void *context, int output, const wf_text *encoded
     const wf_job *job = context;
     const wf_rows_file *file = &job->rows_files[output];
     if (file->kept) return wf_row_store_write(file->store, encoded, err);
+    if (file->skim) return wf_skim_write(file->writer, encoded, err);
     if (!file->callback) return wf_rows_write(file->writer, encoded, err);
     const uint64_t *head = (const uint64_t *)encoded->data;
     int arrays = wf_row_array_count(&job->module->outputs[output]);
@@ -83,6 +87,7 @@ wf_row_sink wf_job_row_sink(wf_job *job) {
 }
 
 wf_status wf_job_start_rows(wf_job *job, const wf_task *task, wf_row_sink *out, wf_error *err) {
+    WF_TRY(wf_job_open_skims(job, task, err));
     // Others may still be at work on memory that they have lent or given back.
     wf_device *gpu = wf_job_keeps_rows_on_gpu(job) ? job->placement.holder : NULL;
     if (gpu) WF_TRY(wf_device_await_stream(gpu, NULL, err));
@@ -93,8 +98,8 @@ wf_status wf_job_start_rows(wf_job *job, const wf_task *task, wf_row_sink *out, 
             WF_TRY(wf_row_store_begin(file->store, space, (wf_range){task->begin, task->end}, err));
         if (!file->path) continue;
         WF_TRY(wf_job_check_unused(job, i, file->path, err));
-        WF_TRY(wf_rows_open(&job->module->outputs[i], file->path, NULL, &file->writer, err));
-        if (job->module->outputs[i].fills == WF_FILLS_ONCE)
+        WF_TRY(wf_rows_open(file->layout, file->path, NULL, &file->writer, err));
+        if (job->module->outputs[i].fills == WF_FILLS_ONCE && !file->skim)
             WF_TRY(wf_rows_expect(file->writer, task->end - task->begin, err));
     }
     *out = wf_job_row_sink(job);
@@ -102,8 +107,12 @@ wf_status wf_job_start_rows(wf_job *job, const wf_task *task, wf_row_sink *out, 
 }
 
 wf_status wf_job_finish_rows(wf_job *job, wf_status status, wf_error *err) {
-    for (int i = 0; i < job->module->output_count && !status && wf_job_leads(job); i++)
-        if (job->rows_files[i].writer) status = wf_rows_seal(job->rows_files[i].writer, err);
+    for (int i = 0; i < job->module->output_count && !status && wf_job_leads(job); i++) {
+        wf_rows_writer *writer = job->rows_files[i].writer;
+        if (!writer) continue;
+        wf_rows_add_trees(writer, job->side_trees, job->side_tree_count);
+        status = wf_rows_seal(writer, err);
+    }
     for (int i = 0; i < job->module->output_count; i++) {
         wf_rows_file *file = &job->rows_files[i];
         if (file->writer && !status && wf_job_leads(job))
@@ -113,5 +122,6 @@ wf_status wf_job_finish_rows(wf_job *job, wf_status status, wf_error *err) {
     }
     for (int i = 0; i < job->module->output_count && status; i++)
         if (job->rows_files[i].kept) wf_row_store_drop(job->rows_files[i].store);
+    wf_job_close_skims(job);
     return status;
 }

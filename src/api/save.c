@@ -1,8 +1,11 @@
 // save.c: writes a result in the format that a path names.
+#include <string.h>
+
 #include "api/api.h"
 #include "api/file_kind.h"
 #include "format/root/write_result.h"
 #include "report/report.h"
+#include "result/datasets.h"
 
 typedef struct format {
     const char *extension;
@@ -14,8 +17,20 @@ static wf_status write_text(const wf_result *result, wf_text *out, wf_error *err
     return wf_report_text(result, &(wf_report_style){.unicode = true}, out, err);
 }
 
+static wf_status write_root(const wf_result *result, wf_text *out, wf_error *err) {
+    if (!result->dataset_count) return wf_root_write_result(result, out, err);
+    wf_result *pieces;
+    WF_TRY(wf_result_split_by(result, "{output}_{sample}", &pieces, err));
+    wf_status status = WF_OK;
+    for (int i = 0; i < pieces->output_count && !status; i++)
+        status = wf_root_check_output(&pieces->outputs[i], err);
+    if (!status) status = wf_root_write_result(pieces, out, err);
+    wf_result_free(pieces);
+    return status;
+}
+
 static const format formats[] = {{".json", wf_result_to_json, NULL},
-                                 {".root", wf_root_write_result, wf_root_check_output},
+                                 {".root", write_root, wf_root_check_output},
                                  {".html", wf_report_html, NULL},
                                  {".svg", wf_report_svg, NULL},
                                  {".txt", write_text, NULL}};
@@ -58,6 +73,23 @@ wf_status wf_job_check_result_path(const wf_job *job, const char *path, wf_error
     const format *found;
     WF_TRY(find_format(path, job->module->outputs, job->module->output_count, &found, err));
     return wf_job_check_unused(job, WF_FOR_RESULT, path, err);
+}
+
+wf_status wf_job_check_split_path(const wf_job *job, const char *pattern, const char *path,
+                                  wf_error *err) {
+    WF_IN_STANDARD_STATE;
+    const wf_module *module = job->module;
+    if (job->samples && job->samples->count > 1 && !strstr(pattern, "{sample}"))
+        return wf_fail(err, WF_EUSAGE, "cannot split by '%s': it needs {sample}", pattern);
+    wf_result *blank = NULL, *pieces = NULL;
+    const format *found;
+    wf_status status = wf_result_new_from(&module->arena, module->outputs, module->output_count,
+                                          module->name, module->fingerprint, &blank, err);
+    if (!status) status = wf_result_split_by(blank, pattern, &pieces, err);
+    if (!status) status = find_format(path, pieces->outputs, pieces->output_count, &found, err);
+    wf_result_free(pieces);
+    wf_result_free(blank);
+    return status ? status : wf_job_check_unused(job, WF_FOR_RESULT, path, err);
 }
 
 wf_status wf_result_render(const wf_result *result, const char *extension, char **out, size_t *size,

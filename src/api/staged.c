@@ -81,23 +81,24 @@ static wf_status finish(wf_job *job, wf_checkpoint *checkpoint, wf_status status
     return WF_OK;
 }
 
-wf_status wf_job_run_in_stages(wf_job *job, wf_result **out, wf_error *err) {
+wf_status wf_job_run_in_stages(wf_job *job, wf_rank *joined, wf_result **out, wf_error *err) {
     wf_error cause;
-    wf_rank *rank = NULL;
+    wf_rank *rank = joined;
     wf_checkpoint checkpoint = {0};
     wf_task task;
     wf_status status = WF_OK;
-    if (job->cluster.ranks > 1)
+    if (job->cluster.ranks > 1 && !joined)
         status = wf_rank_join(&job->cluster, &job->cancelled, job->checkpoint, &rank, &cause);
     if (!status) status = check_no_rows_callback(job, &cause);
     if (!status) status = wf_job_make_task(job, &task, &cause);
+    if (!status) status = wf_job_open_skims(job, &task, &cause);
     if (!status) status = open_checkpoint(job, &task, &checkpoint, &cause);
     wf_row_sink sink = wf_job_row_sink(job);
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_run_in_stages(&checkpoint, rank, job->runner, &task, &cause);
-    if (rank) status = wf_rank_leave(rank, status, &cause);
+    if (rank && !joined) status = wf_rank_leave(rank, status, &cause);
     if (!status && wf_job_leads(job)) wf_remark_on_not_finite(job->runner, &task, checkpoint.done);
-    if (atomic_exchange(&job->cancelled, false) && !rank)
+    if (!joined && atomic_exchange(&job->cancelled, false) && !rank)
         status = wf_fail(&cause, WF_ECANCELLED, "the run was cancelled");
 
     status = finish(job, &checkpoint, status, &cause);

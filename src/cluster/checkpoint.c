@@ -143,8 +143,7 @@ static wf_status resume_rows(const wf_checkpoint *checkpoint, int output, wf_err
     char *rest;
     wf_rows_mark mark = {.size = strtoull(draft, &rest, 10)};
     mark.check = strtoull(rest, NULL, 10);
-    return wf_rows_open(&checkpoint->module->outputs[output], file->path, &mark, &file->writer,
-                        err);
+    return wf_rows_open(file->layout, file->path, &mark, &file->writer, err);
 }
 
 static wf_status take_over(wf_checkpoint *checkpoint, wf_error *err) {
@@ -194,7 +193,7 @@ static wf_status resume(wf_checkpoint *checkpoint, const wf_listener *listener, 
 static wf_status start(wf_checkpoint *checkpoint, wf_error *err) {
     WF_TRY(wf_result_clone(checkpoint->blank, &checkpoint->done, err));
     for (int i = 0; i < checkpoint->module->output_count; i++) {
-        const wf_output *output = &checkpoint->module->outputs[i];
+        const wf_output *output = checkpoint->rows_files[i].layout;
         wf_rows_file *file = &checkpoint->rows_files[i];
         if (!file->path) continue;
         const wf_rows_mark *mark = checkpoint->path ? &(const wf_rows_mark){0} : NULL;

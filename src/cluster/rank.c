@@ -30,6 +30,7 @@ struct wf_rank {
     pthread_cond_t changed;
     bool started, leased, closed, stopped, judged;
     wf_text job;
+    uint64_t started_sample;
     wf_message_header lease;
     uint64_t granted;
     struct {
@@ -46,6 +47,7 @@ struct wf_rank {
     const wf_task *task;
     wf_range
         *ranges; // of the latest round, which the coordinator may read until the transport closes
+    uint64_t sample;      // counts the samples of a job that has them
     uint64_t done_before; // events of earlier rounds
     double cancelled_at;  // or 0
     bool asking, has_led;
@@ -104,6 +106,7 @@ static void file_message(wf_rank *rank, const wf_received *received) {
                               received->size);
         if (!rank->coordinator) wf_text_append(&rank->job, received->body, received->size);
         rank->started = true;
+        rank->started_sample = header->number;
         break;
     case WF_MESSAGE_LEASE:
         rank->lease = *header;
@@ -320,7 +323,8 @@ wf_status wf_rank_lead(wf_rank *rank, wf_runner *runner, const wf_task *task, co
                       sizeof round);
     wf_text packed = {0};
     wf_status status = rank->has_led ? WF_OK : wf_result_pack(job, &packed, err);
-    WF_TRY(send_packed(rank, 0, (wf_message_header){.kind = WF_MESSAGE_START}, status, &packed));
+    WF_TRY(send_packed(rank, 0, (wf_message_header){WF_MESSAGE_START, .number = rank->sample},
+                       status, &packed));
     rank->has_led = true;
 
     wf_result *totals = NULL;
@@ -347,6 +351,10 @@ wf_status wf_rank_follow(wf_rank *rank, wf_runner *runner, const wf_task *task,
     rank->task = task;
     for (;;) {
         WF_TRY(await(rank, &rank->started, err));
+        pthread_mutex_lock(&rank->lock);
+        bool has_moved_on = rank->started = rank->started_sample != rank->sample;
+        pthread_mutex_unlock(&rank->lock);
+        if (has_moved_on) return WF_OK;
         WF_TRY(check_job(rank, job, err));
         wf_result *totals = NULL;
         wf_message_header header = {.kind = WF_MESSAGE_TOTALS};
@@ -356,6 +364,11 @@ wf_status wf_rank_follow(wf_rank *rank, wf_runner *runner, const wf_task *task,
         wf_result_free(totals);
         WF_TRY(send_packed(rank, (rank->cluster->rank - 1) / CHILDREN, header, status, &packed));
     }
+}
+
+void wf_rank_next_sample(wf_rank *rank) {
+    rank->sample++;
+    rank->has_led = false;
 }
 
 static void release(wf_rank *rank) {

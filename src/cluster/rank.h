@@ -29,4 +29,8 @@ wf_status wf_rank_follow(wf_rank *, wf_runner *, const wf_task *, const wf_resul
 // Tells the cluster how this rank has fared, frees it, and returns the verdict. *err is not NULL.
 wf_status wf_rank_leave(wf_rank *, wf_status, wf_error *err);
 
+// All ranks call this before each sample of a job. Following one ends, with WF_OK, when rank 0
+// starts a later one.
+void wf_rank_next_sample(wf_rank *);
+
 #endif

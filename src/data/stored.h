@@ -13,6 +13,7 @@ typedef struct wf_stored_column {
     bool is_split;         // refused only because its members are columns of their own
     wf_shape shape;
     uint64_t bytes, file_bytes; // its size unpacked, and on disk
+    const char *counter;        // NULL, or the column that holds a list's length
 } wf_stored_column;
 
 // An entry that has no value to give, such as a cell of text that is no number.

@@ -50,6 +50,7 @@ typedef enum wf_output_kind { WF_KINDS(WF_KIND_AS_ENUM) WF_KIND_TOTAL } wf_outpu
 typedef struct wf_field {
     const char *name;
     wf_shape shape;
+    const char *counter; // NULL, or the name of one that lists of equal lengths share in a TTree
 } wf_field;
 
 // How many rows an event gives, as far as the code shows. With lists it is always FREELY.
@@ -65,7 +66,8 @@ typedef struct wf_output {
     int field_count; // rows only
     const wf_field *fields;
     wf_fills fills;
-    int32_t room; // the cells that generated code has, if that is more than the axes need; or 0
+    const char *keep; // NULL, or patterns: see sink/skim.h. The first field is then the event.
+    int32_t room;     // the cells that generated code has, if that is more than the axes need; or 0
 } wf_output;
 
 // One cell for each combination of slots, in C order: the last axis varies fastest.

@@ -190,6 +190,11 @@ wf_status wf_rows_commit(wf_rows_writer *writer, wf_rows_mark *out, wf_error *er
 
 void wf_rows_forget_marks(wf_rows_writer *writer) { writer->marked = false; }
 
+void wf_rows_add_trees(wf_rows_writer *writer, const wf_side_tree *trees, int count) {
+    writer->side_trees = trees;
+    writer->side_tree_count = count;
+}
+
 static wf_draft *final_draft(wf_rows_writer *writer) {
     return writer->format->convert ? &writer->converted : &writer->draft;
 }

@@ -46,6 +46,15 @@ wf_status wf_rows_commit(wf_rows_writer *, wf_rows_mark *out, wf_error *err);
 // For when none of the draft's marks could be stored: closing then removes it.
 void wf_rows_forget_marks(wf_rows_writer *);
 
+// A whole tree that a ROOT file holds beside its rows.
+typedef struct wf_side_tree {
+    wf_output layout;
+    wf_text batch; // big-endian, as in rows_format.h
+} wf_side_tree;
+
+// They must last until the file is sealed. Other formats pass over them.
+void wf_rows_add_trees(wf_rows_writer *, const wf_side_tree *, int count);
+
 // Completes the file on disk, but under another name. That is all of finishing that needs room or
 // memory, so files that belong together are all sealed before any is finished.
 wf_status wf_rows_seal(wf_rows_writer *, wf_error *err);
@@ -59,8 +68,10 @@ void wf_rows_close(wf_rows_writer *);
 
 // Where one output's rows go.
 typedef struct wf_rows_file {
-    char *path;                 // NULL if the output is not written
-    wf_rows_writer *writer;     // during a run
+    char *path;              // NULL if the output is not written
+    wf_rows_writer *writer;  // during a run
+    const wf_output *layout; // of the file, during a run: the output, or else its skim's
+    struct wf_skim *skim;
     wf_rows_callback *callback; // in place of a file
     void *context;
     bool kept; // in place of either

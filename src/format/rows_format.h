@@ -32,9 +32,11 @@ struct wf_rows_writer {
     wf_draft converted; // what the format has made of the complete draft, if it converts
     uint64_t size;      // of the draft
     uint64_t expected;  // the number of rows, for a `counted` format
-    bool lasting;       // the draft is PATH.part
-    bool marked;        // a mark refers to it
-    bool sealed;        // only the rename is left
+    const wf_side_tree *side_trees;
+    int side_tree_count;
+    bool lasting; // the draft is PATH.part
+    bool marked;  // a mark refers to it
+    bool sealed;  // only the rename is left
 };
 
 extern const wf_rows_format wf_csv_rows, wf_npz_rows, wf_tree_rows;

@@ -5,6 +5,7 @@
 #include "report/html.h"
 #include "report/phrases.h"
 #include "report/report.h"
+#include "report/stack.h"
 
 // Tips are most of a chart's bytes, and a page of hundreds of charts must still open quickly.
 enum { MOST_OUTPUTS_WITH_TIPS = 100, MOST_LISTED_FILES = 20 };
@@ -62,6 +63,45 @@ static wf_status put_charts(writer *w, wf_error *err) {
     return WF_OK;
 }
 
+static void put_sample_table(writer *w) {
+    const wf_result *result = w->result;
+    wf_html_table table = wf_html_table_begin(
+        w->out, "clrrl", (const char *[]){"Sample", "Process", "Events", "Scale", "Remarks"});
+    for (size_t i = 0; i < result->dataset_count; i++) {
+        const wf_dataset *dataset = &result->datasets[i];
+        wf_html_cell(&table, "%s", dataset->name);
+        wf_html_cell(&table, "%s", dataset->is_data ? "data" : dataset->process);
+        wf_html_cell(&table, "%" PRIu64, dataset->run->events);
+        wf_html_cell(&table, "%s", wf_brief(dataset->scale, 6).text);
+        for (size_t k = 0; k < dataset->run->remark_count; k++) {
+            wf_text_put(&w->said, k ? "; " : "");
+            wf_remark_say(&dataset->run->remarks[k], &w->said);
+        }
+        wf_html_cell(&table, "%s", take_said(w));
+    }
+    wf_html_table_end(&table);
+}
+
+static wf_status put_datasets(writer *w, wf_error *err) {
+    const wf_result *result = w->result, *first = result->datasets->run;
+    put_sample_table(w);
+    wf_chart_taker taker = {put_chart, w, first->output_count <= MOST_OUTPUTS_WITH_TIPS};
+    for (int i = 0; i < first->output_count; i++) WF_TRY(wf_stacks_of(result, i, &taker, err));
+    wf_html_heading(w->out, "Nominal totals");
+    wf_html_table table =
+        wf_html_table_begin(w->out, "ccl", (const char *[]){"Output", "Sample", "Value"});
+    for (int i = 0; i < first->output_count; i++) {
+        for (size_t k = 0; k < result->dataset_count; k++) {
+            wf_html_cell(&table, "%s", k ? "" : first->outputs[i].name);
+            wf_html_cell(&table, "%s", result->datasets[k].name);
+            wf_say_yield(&w->page, &result->datasets[k], i);
+            wf_html_cell(&table, "%s", take_said(w));
+        }
+    }
+    wf_html_table_end(&table);
+    return WF_OK;
+}
+
 static void put_parts(wf_html_table *table, const wf_result *result) {
     for (size_t i = 0; i < result->part_count && i < MOST_LISTED_FILES; i++) {
         const wf_covered_part *part = &result->parts[i];
@@ -91,7 +131,7 @@ static void put_origin(const writer *w) {
     }
     put_parts(&table, result);
     char digest[33];
-    wf_tally_digest(result->tally, digest);
+    wf_result_hash_values(result, digest);
     wf_html_cell(&table, "digest");
     wf_html_cell(&table, "%s", digest);
     wf_html_table_end(&table);
@@ -109,7 +149,7 @@ wf_status wf_report_html(const wf_result *result, wf_text *out, wf_error *err) {
         wf_html_paragraph(out, take_said(&w));
     }
     put_values(&w);
-    wf_status status = put_charts(&w, err);
+    wf_status status = result->dataset_count ? put_datasets(&w, err) : put_charts(&w, err);
     put_origin(&w);
     wf_html_end(out);
     out->failed |= w.said.failed;

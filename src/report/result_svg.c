@@ -6,6 +6,7 @@
 #include "report/markup.h"
 #include "report/phrases.h"
 #include "report/report.h"
+#include "report/stack.h"
 
 typedef struct sheet {
     wf_text body;
@@ -62,6 +63,8 @@ static wf_status fill_sheet(sheet *s, const wf_result *result, wf_error *err) {
         if (result->outputs[i].axis_count && shows(s, i))
             WF_TRY(wf_charts_of(&(wf_figure){NULL, result->tally, &result->outputs[i], i},
                                 &(wf_chart_taker){add_chart, s, false}, err));
+    for (int i = 0; result->dataset_count && i < result->datasets->run->output_count; i++)
+        WF_TRY(wf_stacks_of(result, i, &(wf_chart_taker){add_chart, s, false}, err));
     s->narrow = !s->heights[1];
     size_t most = (size_t)result->output_count + 1;
     const char **strings = calloc(2 * most, sizeof *strings);
@@ -82,7 +85,7 @@ wf_status wf_report_svg_of(const wf_result *result, int output, wf_text *out, wf
         int width = (s.heights[1] ? 2 : 1) * WF_CHART_WIDTH;
         int height = s.heights[s.heights[1] > s.heights[0]];
         char digest[33];
-        wf_tally_digest(result->tally, digest);
+        wf_result_hash_values(result, digest);
         wf_markup(out,
                   "<?xml version='1.0' encoding='UTF-8'?>\n<svg xmlns='http://www.w3.org/2000/svg' "
                   "width='%d' height='%d' viewBox='0 0 %d %d'>\n<desc>%s, digest %s</desc>\n"

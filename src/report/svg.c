@@ -5,6 +5,7 @@
 #include "report/svg_marks.h"
 
 enum { USUAL_HEIGHT = 440, TALLEST_FRAME = 4000, LINE = 20, KEY_WIDTH = 24, KEY_GAP = 14 };
+enum { PANEL = 100 };
 
 static void open_svg(wf_text *out, int height, const char *title) {
     wf_markup(out,
@@ -89,7 +90,7 @@ static void draw_frame(const wf_plot_frame *f, int height) {
               top, right, bottom, left);
     wf_ruler_draw(&f->x, bottom, top, true, f->out);
     wf_ruler_draw(&f->y, left, right, true, f->out);
-    if (chart->x.label) {
+    if (chart->x.label && !chart->below) {
         wf_markup(f->out, "<text x='%f' y='%d' text-anchor='end'", right, height - 12);
         put_text(f->out, chart->x.label, WF_LARGE_FONT, right - 8);
     }
@@ -105,6 +106,7 @@ static int lay_out(wf_plot_frame *f, int heading) {
     double scale = chart->map ? 28 + wf_ruler_depth(&f->z) + (chart->z.label ? 26 : 6) : 22;
     f->x.from = round(wf_ruler_depth(&f->y) + (chart->y.label ? 30 : 12)) + 0.5;
     f->x.to = round(WF_CHART_WIDTH - scale) - 0.5;
+    if (chart->below) f->x.from = fmax(f->x.from, 70.5);
     int top = heading + run_legend(f, 0, false) + 2;
     int foot = (int)wf_ruler_depth(&f->x) + (chart->x.label ? 30 : 10);
     double frame = fmax(USUAL_HEIGHT - top - foot, 300);
@@ -120,6 +122,19 @@ static int lay_out(wf_plot_frame *f, int heading) {
     return top + (int)frame + foot;
 }
 
+// The panel starts where the chart's label would have been, and takes that along.
+static void draw_panel(const wf_plot_frame *above, int height) {
+    const wf_chart *chart = above->chart->below;
+    double top = round(above->z.from + wf_ruler_depth(&above->x)) + 8.5;
+    wf_ruler y = {&chart->y, true, .from = top + PANEL, .to = top};
+    wf_ruler_settle(&y, 0, 0);
+    wf_plot_frame f = {chart, above->x, y, y, above->out};
+    wf_markup(f.out, "<path class='unity' stroke='" WF_FAINT_INK "' d='M%f %fH%f'/>\n", f.x.from,
+              wf_ruler_pixel(&y, 1), f.x.to);
+    for (int i = 0; i < chart->series_count; i++) wf_series_draw(&f, i);
+    draw_frame(&f, height);
+}
+
 int wf_svg_chart(const wf_chart *chart, wf_text *out) {
     wf_plot_frame f = {chart,
                        {.axis = &chart->x},
@@ -128,12 +143,14 @@ int wf_svg_chart(const wf_chart *chart, wf_text *out) {
                        out};
     settle_ranges(&f);
     int heading = chart->title || chart->note ? 32 : 12, height = lay_out(&f, heading);
+    if (chart->below) height += PANEL + 8 + (int)wf_ruler_depth(&f.x);
     open_svg(out, height, chart->title ? chart->title : "chart");
     draw_heading(&f);
     run_legend(&f, heading - 2, true);
     if (chart->map) wf_map_draw(&f);
     for (int i = 0; i < chart->series_count; i++) wf_series_draw(&f, i);
     draw_frame(&f, height);
+    if (chart->below) draw_panel(&f, height);
     wf_markup(out, "</svg>\n");
     return height;
 }

@@ -26,8 +26,12 @@ typedef enum wf_series_style {
     WF_SERIES_POINTS,
     WF_SERIES_LINE,
     WF_SERIES_STEPS, // a histogram's outline; it needs `edges`
-    WF_SERIES_BARS   // from zero: upright, or level where y has names
+    WF_SERIES_BARS,  // from zero: upright, or level where y has names
+    WF_SERIES_STACK, // these two fill each bin from `floor` up to y, and need `edges`
+    WF_SERIES_BAND
 } wf_series_style;
+
+enum { WF_COLOUR_OF_INK = -1 };
 
 typedef struct wf_series {
     wf_series_style style;
@@ -39,6 +43,7 @@ typedef struct wf_series {
     // For each value, or NULL: text to write beside it, and text to show under the pointer.
     const char *const *labels, *const *tips;
     int colour; // from 1; by default each series takes the next
+    const double *floor;
 } wf_series;
 
 // A grid of coloured cells. The z axis is its scale.
@@ -55,6 +60,7 @@ typedef struct wf_chart {
     const wf_series *series;
     int series_count;
     const wf_map *map;
+    const struct wf_chart *below; // a low panel of series, which shares the x axis; or NULL
 } wf_chart;
 
 enum { WF_CHART_WIDTH = 640 }; // in pixels

@@ -28,7 +28,8 @@ static view view_of(const wf_plot_frame *f, int index) {
                   level,
                   index,
                   f->chart->series_count,
-                  colours[colour % WF_COUNT_OF(colours)],
+                  series->colour == WF_COLOUR_OF_INK ? WF_INK
+                                                     : colours[colour % WF_COUNT_OF(colours)],
                   f->out};
 }
 
@@ -60,7 +61,8 @@ void wf_series_include(wf_plot_frame *f, int series) {
                          values->axis->log ? fmax(value - error, value / 2) : value - error);
         wf_ruler_include(values, value);
     }
-    if (s->style == WF_SERIES_STEPS || s->style == WF_SERIES_BARS) wf_ruler_include(values, 0);
+    if (s->style == WF_SERIES_STEPS || s->style == WF_SERIES_BARS || s->style == WF_SERIES_STACK)
+        wf_ruler_include(values, 0);
 }
 
 // In pixels: the stretch of its axis that a value has, and where the value is.
@@ -117,6 +119,8 @@ static void trace(const view *v) {
         spot p = spot_at(v, i);
         if (!p.shown) {
             joined = false;
+        } else if (v->series->floor) {
+            box(v, p.begin, p.end, wf_ruler_pixel(v->values, v->series->floor[i]), p.value);
         } else if (v->series->style == WF_SERIES_BARS) {
             box(v, p.begin, p.end, wf_ruler_pixel(v->values, 0), p.value);
         } else {
@@ -129,7 +133,7 @@ static void trace(const view *v) {
 
 // Opens a path in the series' style, up to its data.
 static void open_path(const view *v) {
-    wf_markup(v->out, "<path class='series' stroke='%s' ", v->colour);
+    wf_markup(v->out, "<path class='series' stroke='%s' ", v->series->floor ? "none" : v->colour);
     switch (v->series->style) {
     case WF_SERIES_POINTS:
         wf_markup(v->out, "fill='none' stroke-linecap='round' stroke-width='%d'",
@@ -143,6 +147,8 @@ static void open_path(const view *v) {
         wf_markup(v->out, "fill='%s' fill-opacity='.22' stroke-width='1.4'",
                   v->of == 1 ? v->colour : "none");
         break;
+    case WF_SERIES_STACK: wf_markup(v->out, "fill='%s'", v->colour); break;
+    case WF_SERIES_BAND: wf_markup(v->out, "fill='%s' fill-opacity='.25'", v->colour); break;
     case WF_SERIES_BARS: wf_markup(v->out, "fill='%s' fill-opacity='.6'", v->colour);
     }
     wf_markup(v->out, " d='");

@@ -1,7 +1,11 @@
 // text.c: reports a result to a terminal: its outputs in their order, and then the run.
+#include <inttypes.h>
+
+#include "base/small.h"
 #include "report/phrases.h"
 #include "report/plot.h"
 #include "report/report.h"
+#include "report/stack.h"
 
 enum { MOST_LISTED_BINS = 32, WIDEST_NAME = 32 };
 
@@ -52,12 +56,33 @@ static void put_standing(const wf_page *page, const wf_result *result) {
     }
 }
 
+static void put_datasets(const wf_page *page, const wf_result *result) {
+    const wf_dataset *all = result->datasets, *end = all + result->dataset_count;
+    int width = 0;
+    for (const wf_dataset *dataset = all; dataset < end; dataset++)
+        width = (int)wf_larger((uint64_t)width, (uint64_t)wf_page_measure(page, dataset->name));
+    for (int output = -1; output < all->run->output_count; output++) {
+        wf_page_put(page, output < 0 ? "samples" : all->run->outputs[output].name);
+        wf_page_end_line(page);
+        for (const wf_dataset *dataset = all; dataset < end; dataset++) {
+            wf_page_repeat(page, " ", WF_PLOT_INDENT);
+            wf_page_put_left(page, dataset->name, width + 2);
+            if (output >= 0) wf_say_yield(page, dataset, output);
+            if (output < 0) wf_text_printf(page->out, "%" PRIu64 " events", dataset->run->events);
+            if (output < 0 && dataset->is_scaled)
+                wf_text_printf(page->out, ", scaled by %s", wf_brief(dataset->scale, 6).text);
+            wf_page_end_line(page);
+        }
+        wf_text_put(page->out, "\n");
+    }
+}
+
 static void put_run(const wf_page *page, const wf_result *result) {
     wf_text line = {0};
     wf_say_run(result, &line);
     wf_page_put_paragraph(page, &line, 0, WF_PLOT_INDENT);
     char digest[33];
-    wf_tally_digest(result->tally, digest);
+    wf_result_hash_values(result, digest);
     wf_text_printf(page->out, "digest %s\n", digest);
 }
 
@@ -82,6 +107,7 @@ wf_status wf_report_text(const wf_result *result, const wf_report_style *style, 
             result->outputs[i + 1].axis_count)
             wf_text_put(out, "\n");
     }
+    if (result->dataset_count) put_datasets(&page, result);
     put_standing(&page, result);
     put_run(&page, result);
     return wf_text_status(out, err);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/unicode.h"
+#include "result/datasets.h"
 #include "result/internal.h"
 
 enum { MOST_GAPS = 8, MOST_SHARD_RUNS = 40, MOST_JOBS = 4 }; // that a message lists
@@ -32,6 +33,8 @@ wf_status wf_result_expect(wf_result *result, const wf_split *split, wf_error *e
 }
 
 bool wf_result_is_complete(const wf_result *result) {
+    for (size_t i = 0; i < result->dataset_count; i++)
+        if (!wf_result_is_complete(result->datasets[i].run)) return false;
     for (size_t i = 0; i < result->part_count; i++)
         if (result->parts[i].split_count) return false;
     for (size_t i = 0; i < result->remark_count; i++)
@@ -99,7 +102,18 @@ wf_status wf_result_list_gaps(const wf_result *result, wf_range events, wf_range
     return WF_OK;
 }
 
+// Of the first sample of which there is something to say.
+static void name_in_datasets(const wf_result *result, void (*name)(const wf_result *, wf_text *),
+                             wf_text *out) {
+    size_t before = out->size;
+    for (size_t i = 0; i < result->dataset_count && out->size == before; i++) {
+        name(result->datasets[i].run, out);
+        if (out->size > before) wf_text_printf(out, " (in sample '%s')", result->datasets[i].name);
+    }
+}
+
 void wf_result_name_uncovered(const wf_result *result, wf_text *out) {
+    name_in_datasets(result, wf_result_name_uncovered, out);
     listing gaps = {.most = MOST_GAPS};
     for (size_t i = 0; i < result->part_count; i++) {
         const wf_covered_part *part = &result->parts[i];
@@ -158,6 +172,7 @@ static void name_job(const wf_result *result, const wf_covered_part *part, const
 }
 
 void wf_result_name_missing(const wf_result *result, wf_text *out) {
+    name_in_datasets(result, wf_result_name_missing, out);
     for (size_t i = 0, named = 0; i < result->remark_count; i++) {
         if (result->remarks[i].kind != WF_REMARK_INCOMPLETE || named++ > MOST_JOBS) continue;
         wf_text_put(out, named > 1 ? "; " : "");

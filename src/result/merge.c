@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/small.h"
+#include "result/datasets.h"
 #include "result/internal.h"
 
 // The same events at the same place in a job.
@@ -170,7 +171,17 @@ static wf_status add_history(wf_result *into, const wf_result *from, undo *u, wf
     return wf_result_add_remarks(into, from, err);
 }
 
+static wf_status absorb_datasets(wf_result *into, const wf_result *from, wf_error *err) {
+    wf_result *sum, before = *into;
+    WF_TRY(wf_datasets_merge(into, from, &sum, err));
+    *into = *sum;
+    *sum = before;
+    wf_result_free(sum);
+    return WF_OK;
+}
+
 wf_status wf_result_absorb(wf_result *into, const wf_result *from, wf_error *err) {
+    if (into->dataset_count || from->dataset_count) return absorb_datasets(into, from, err);
     if (into->sample_count || from->sample_count)
         return wf_fail(err, WF_EDATA,
                        "a result that was scaled or added cannot be merged; use add");
@@ -234,6 +245,7 @@ static wf_status fill_copy(wf_result *copy, const wf_result *from, wf_error *err
 }
 
 wf_status wf_result_clone(const wf_result *from, wf_result **out, wf_error *err) {
+    if (from->dataset_count) return wf_datasets_merge(from, NULL, out, err);
     wf_result *copy;
     WF_TRY(wf_result_new(from->outputs, from->output_count, from->kernel, from->fingerprint, &copy,
                          err));

@@ -4,12 +4,14 @@
 // and its rounded values. Spacing and the order of members are free, and unknown ones are skipped.
 #include "result/read.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/fuzzing.h"
 #include "io/input_file.h"
 #include "io/url.h"
+#include "result/datasets.h"
 
 static wf_status read_origin(wf_result *result, wf_json origin, wf_error *err) {
     uint64_t revision;
@@ -158,7 +160,7 @@ static wf_status check_outputs(wf_arena *scratch, const wf_result *result, wf_js
 
 static wf_status check_hashes(const wf_result *result, wf_json root, wf_error *err) {
     char digest[33], checksum[33];
-    wf_tally_digest(result->tally, digest);
+    wf_result_hash_values(result, digest);
     if (!wf_checks_out(wf_read_is(wf_json_get(root, "digest"), digest)))
         return wf_fail(err, WF_EDATA, WF_DAMAGED "its exact state does not match its digest");
     wf_result_checksum(result, digest, checksum);
@@ -211,6 +213,36 @@ static wf_status read_root(wf_arena *scratch, wf_json root, uint64_t most_cells,
     return check_hashes(*out, root, err);
 }
 
+// A scaled sample is made anew from its unscaled result, and must then give the file's values.
+static wf_status read_dataset(wf_arena *scratch, wf_json root, wf_json json, wf_result **out,
+                              wf_error *err) {
+    wf_dataset dataset = {.variation = wf_json_text(wf_json_get(json, "variation")),
+                          .is_data = wf_json_is_true(wf_json_get(json, "is_data")),
+                          .is_scaled = wf_json_get(json, "scale").at != NULL,
+                          .scale = 1};
+    WF_TRY(wf_read_string(json, "name", &dataset.name, err));
+    WF_TRY(wf_read_string(json, "process", &dataset.process, err));
+    if (dataset.is_scaled) WF_TRY(wf_read_double(json, "scale", &dataset.scale, err));
+    wf_json shown = wf_json_get(wf_json_get(root, "samples"), dataset.name);
+    wf_json run = dataset.is_scaled ? wf_json_get(json, "unscaled") : shown;
+    if (!shown.at || !isfinite(dataset.scale)) return wf_read_invalid("samples", err);
+    wf_status status = read_root(scratch, run, wf_json_span(shown), &dataset.run, err);
+    if (status) wf_result_free(dataset.run);
+    WF_TRY(status);
+    WF_TRY(wf_result_add_dataset(out, &dataset, err));
+    return check_outputs(scratch, (*out)->datasets[(*out)->dataset_count - 1].scaled,
+                         wf_json_get(shown, "outputs"), err);
+}
+
+static wf_status read_datasets(wf_arena *scratch, wf_json root, wf_result **out, wf_error *err) {
+    WF_TRY(check_format(root, err));
+    WF_JSON_EACH (json, wf_json_get(root, "sample_list"))
+        WF_TRY(read_dataset(scratch, root, json, out, err));
+    if (!*out || wf_json_length(wf_json_get(root, "samples")) != (*out)->dataset_count)
+        return wf_read_invalid("samples", err);
+    return check_hashes(*out, root, err);
+}
+
 static wf_status read_text(const char *text, size_t size, bool rounded, wf_result **out,
                            wf_error *err) {
     if (!size) return wf_fail(err, WF_EDATA, "the result is empty");
@@ -226,7 +258,9 @@ static wf_status read_text(const char *text, size_t size, bool rounded, wf_resul
     if (status == WF_EDATA) wf_error_prefix(err, "not a result, or a damaged one: ");
     if (!status) {
         // Each cell has a rounded value somewhere in a file, so its size bounds its cells.
-        status = read_root(&scratch, root, rounded ? size : UINT64_MAX, &result, err);
+        status = wf_json_get(root, "sample_list").at
+                     ? read_datasets(&scratch, root, &result, err)
+                     : read_root(&scratch, root, rounded ? size : UINT64_MAX, &result, err);
         if (!status && rounded)
             status = check_outputs(&scratch, result, wf_json_get(root, "outputs"), err);
         if (wf_json_starved(root)) status = wf_out_of_memory(err);

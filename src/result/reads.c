@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "result/datasets.h"
 #include "result/internal.h"
 
 static bool identify(const char *path, wf_file_id *out) {
@@ -36,6 +37,8 @@ wf_status wf_result_add_reads(wf_result *into, const wf_result *from, wf_error *
 bool wf_result_has_read(const wf_result *result, const char *path) {
     wf_file_id id, input;
     if (!identify(path, &id)) return false;
+    for (size_t i = 0; i < result->dataset_count; i++)
+        if (wf_result_has_read(result->datasets[i].run, path)) return true;
     for (size_t i = 0; i < result->read_count; i++)
         if (memcmp(&result->reads[i], &id, sizeof id) == 0) return true;
     for (const wf_covered_part *part = result->parts; part < result->parts + result->part_count;

@@ -6,8 +6,8 @@
 #include "result/internal.h"
 
 const char *wf_remark_kind_name(wf_remark_kind kind) {
-    static const char *const names[WF_REMARK_KINDS] = {"table_left_out", "defaults", "not_finite",
-                                                       "incomplete", "correlated"};
+    static const char *const names[WF_REMARK_KINDS] = {"table_left_out", "defaults",   "not_finite",
+                                                       "incomplete",     "correlated", "skipped"};
     return names[kind];
 }
 
@@ -72,6 +72,7 @@ void wf_remark_say(const wf_remark *remark, wf_text *out) {
                      name, remark->number, *place ? " (" : "", place, *place ? ")" : "");
         break;
     case WF_REMARK_INCOMPLETE: wf_error_set(&line, "incomplete: missing %s", name); break;
+    case WF_REMARK_SKIPPED: wf_error_set(&line, "skipped a bad file: %s", place); break;
     default:
         wf_error_set(
             &line, "%s share events or random numbers, so their errors are not independent", name);

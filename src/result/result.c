@@ -4,6 +4,7 @@
 #include "base/bits.h"
 #include "base/unicode.h"
 #include "fold/hash.h"
+#include "result/datasets.h"
 #include "result/internal.h"
 
 const char *wf_result_string(wf_arena *arena, const char *string) {
@@ -40,6 +41,7 @@ static bool own_output(wf_arena *arena, wf_output *output) {
     wf_field *fields =
         wf_arena_copy(arena, output->fields, (size_t)output->field_count * sizeof *fields);
     output->fields = fields;
+    output->keep = NULL;
     if (!fields || !own_string(arena, &output->name)) return false;
     for (int i = 0; i < output->field_count; i++)
         if (!own_string(arena, &fields[i].name)) return false;
@@ -77,6 +79,10 @@ wf_status wf_result_new_from(const wf_arena *home, const wf_output *outputs, int
 
 void wf_result_free(wf_result *result) {
     if (!result) return;
+    for (size_t i = 0; i < result->dataset_count; i++) {
+        if (result->datasets[i].is_scaled) wf_result_free(result->datasets[i].scaled);
+        wf_result_free(result->datasets[i].run);
+    }
     wf_tally_free(result->tally);
     wf_arena_release(&result->arena);
     wf_arena_release(&result->history);
@@ -270,6 +276,16 @@ static void hash_additions(wf_hash *hash, const wf_result *result) {
         const wf_covered_part *part = &result->parts[i];
         if (part->stream_shift || part->identity)
             HASH_WORDS(hash, 'i', i, part->stream_shift, part->identity);
+    }
+    for (size_t i = 0; i < result->dataset_count; i++) {
+        const wf_dataset *dataset = &result->datasets[i];
+        char checksum[33];
+        wf_result_checksum(dataset->run, "", checksum);
+        HASH_WORDS(hash, 'm', dataset->is_data, dataset->is_scaled,
+                   wf_bits_of_double(dataset->scale));
+        wf_hash_string(hash, dataset->process);
+        wf_hash_string(hash, dataset->variation ? dataset->variation : "");
+        wf_hash_string(hash, checksum);
     }
     for (size_t i = 0; i < result->span_count; i++) {
         const wf_event_span *span = &result->spans[i];

@@ -79,6 +79,7 @@ typedef enum wf_remark_kind {
     WF_REMARK_NOT_FINITE, // an output, the lowest event that made it so, and its place in a file
     WF_REMARK_INCOMPLETE, // what a sample of a derived result lacks, in words
     WF_REMARK_CORRELATED, // two samples that share events or random numbers, in words
+    WF_REMARK_SKIPPED,    // a bad file that was left out, and in `place` what is wrong with it
     WF_REMARK_KINDS
 } wf_remark_kind;
 
@@ -125,6 +126,8 @@ typedef struct wf_result {
     size_t sample_count;
     wf_event_span *spans; // and these
     size_t span_count;
+    struct wf_dataset *datasets; // of a run over samples: see datasets.h
+    size_t dataset_count;
     wf_remark *remarks; // by kind, then by name
     size_t remark_count;
     wf_file_id *reads; // its tables, and the results that it was loaded from; these are not stored

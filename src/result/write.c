@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/json_write.h"
 #include "fold/state.h"
+#include "result/datasets.h"
 #include "result/internal.h"
 
 const char *wf_role_key(wf_role role) {
@@ -261,14 +262,41 @@ static void put_state(wf_text *out, const wf_output *output, const wf_state *sta
     wf_text_put(out, "}");
 }
 
+static wf_status put_result(const wf_result *, bool rounded, wf_text *out, wf_error *err);
+
+static wf_status put_datasets(wf_text *out, const wf_result *result, wf_error *err) {
+    for (size_t i = 0; i < result->dataset_count; i++) {
+        wf_text_put(out, i ? ", " : ",\n \"samples\": {\n");
+        wf_json_string(out, result->datasets[i].name);
+        wf_text_put(out, ": ");
+        WF_TRY(put_result(result->datasets[i].scaled, true, out, err));
+    }
+    for (size_t i = 0; i < result->dataset_count; i++) {
+        const wf_dataset *dataset = &result->datasets[i];
+        wf_text_put(out, i ? ",\n  " : "},\n \"sample_list\": [\n  ");
+        open_named(out, dataset->name);
+        put_string(out, "process", dataset->process);
+        if (dataset->variation) put_string(out, "variation", dataset->variation);
+        wf_text_printf(out, ", \"is_data\": %s", wf_json_bool(dataset->is_data));
+        if (dataset->is_scaled) {
+            put_double(out, "scale", dataset->scale);
+            wf_text_put(out, ", \"unscaled\": ");
+            WF_TRY(put_result(dataset->run, false, out, err));
+        }
+        wf_text_put(out, i + 1 < result->dataset_count ? "}" : "}]");
+    }
+    return WF_OK;
+}
+
 static wf_status put_result(const wf_result *result, bool rounded, wf_text *out, wf_error *err) {
     char digest[33], checksum[33];
-    wf_tally_digest(result->tally, digest);
+    wf_result_hash_values(result, digest);
     wf_result_checksum(result, digest, checksum);
     wf_text_printf(out, "{\"format\": %d, \"events\": %" PRIu64 ", \"digest\": \"%s\",\n",
                    WF_RESULT_FORMAT, result->events, digest);
     wf_text_put(out, rounded ? " \"outputs\": " : " \"outputs\": null");
     if (rounded) WF_TRY(wf_result_write_outputs(result, out, err));
+    WF_TRY(put_datasets(out, result, err));
     wf_text_put(out, ",\n \"run\": ");
     put_run(out, result);
     wf_text_put(out, ",\n \"origin\": ");

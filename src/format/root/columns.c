@@ -276,6 +276,16 @@ static void add_branch(builder *b, int index) {
     }
 }
 
+// A counter mostly comes just before its lists, so the search goes backwards.
+static const char *counter_of(const wf_root_columns *all, int list) {
+    for (int step = 1; all->layouts[list].counter && step < all->count; step++) {
+        int i = (list - step + all->count) % all->count;
+        if (all->layouts[i].leaf != all->layouts[list].counter) continue;
+        return all->columns[i].refusal ? NULL : all->columns[i].name;
+    }
+    return NULL;
+}
+
 wf_root_columns wf_root_columns_of(const wf_root_file *file, const wf_root_tree *tree,
                                    wf_arena *arena) {
     builder b = {tree, arena, .streamers = {.file = file, .arena = arena}};
@@ -295,6 +305,7 @@ wf_root_columns wf_root_columns_of(const wf_root_file *file, const wf_root_tree 
         const wf_root_branch *branch = &tree->branches[b.out.layouts[i].branch];
         column->shape = b.out.layouts[i].shape;
         if (column->refusal) continue;
+        if (column->shape.open) column->counter = counter_of(&b.out, i);
         if (branch->elsewhere) column->refusal = "its baskets are in another file";
         if (branch->entries != tree->entries)
             column->refusal = "it does not have as many entries as its tree";

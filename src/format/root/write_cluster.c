@@ -68,14 +68,14 @@ static uint32_t largest_of(const wf_root_array *counts) {
 static wf_status put_basket(packing *p, int index, wf_error *err) {
     enum { EXTRA_SIZE = 19 };
     const wf_root_branch_plan *branch = &p->tree->branches[index];
-    wf_root_array values = p->arrays[index];
+    wf_root_array values = p->arrays[branch->array];
     wf_root_label label = {"TBasket", branch->name, p->tree->name, NULL};
     size_t key_size = wf_root_key_size(&label) + EXTRA_SIZE, last = key_size + values.size;
     size_t item_size = wf_shape_bytes(branch->shape);
     p->payload.size = p->extra.size = 0;
     if (branch->shape.open) {
         if (values.size) wf_text_append(&p->payload, values.bytes, values.size);
-        put_offsets(p, &p->arrays[index - 1], item_size, key_size);
+        put_offsets(p, &p->arrays[branch->array - 1], item_size, key_size);
         values = (wf_root_array){p->payload.data, p->payload.size};
     }
     wf_root_put(&p->extra, 3, 2);

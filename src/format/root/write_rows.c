@@ -14,7 +14,7 @@ typedef struct tree_state {
     wf_arena arena;
     wf_root_tree_plan plan;
     wf_text notes;
-    wf_text *gathered; // for each branch
+    wf_text *gathered; // for each array of a batch
     uint64_t gathered_rows, gathered_bytes;
 } tree_state;
 
@@ -29,7 +29,7 @@ static wf_status check(const wf_output *output, wf_error *err) {
 
 static void release(void *state) {
     tree_state *tree = state;
-    for (int i = 0; tree->gathered && i < tree->plan.branch_count; i++)
+    for (int i = 0; tree->gathered && i < tree->plan.array_count; i++)
         wf_text_release(&tree->gathered[i]);
     wf_text_release(&tree->notes);
     wf_arena_release(&tree->arena);
@@ -54,7 +54,7 @@ static wf_status start(wf_rows_writer *writer, wf_error *err) {
     tree_state *tree = writer->state = calloc(1, sizeof *tree);
     if (!tree) return wf_out_of_memory(err);
     WF_TRY(wf_root_plan_tree(&tree->arena, writer->output, &tree->plan, err));
-    tree->gathered = WF_NEW(&tree->arena, wf_text, (size_t)tree->plan.branch_count);
+    tree->gathered = WF_NEW(&tree->arena, wf_text, (size_t)tree->plan.array_count);
     if (!tree->gathered) return wf_out_of_memory(err);
     if (writer->size) return recover_notes(writer, tree, err);
     // Until the header is written, nothing takes the draft for a ROOT file.
@@ -70,15 +70,15 @@ static uint64_t number_at(const wf_text *batch, int index) {
 }
 
 static const char *first_array(const tree_state *tree, const wf_text *batch) {
-    return batch->data + (1 + (size_t)tree->plan.branch_count) * sizeof(uint64_t);
+    return batch->data + (1 + (size_t)tree->plan.array_count) * sizeof(uint64_t);
 }
 
 // Packs a batch, or else what has been gathered.
 static wf_status pack(const tree_state *tree, const wf_text *batch, wf_text *out, wf_error *err) {
-    wf_root_array *arrays = calloc((size_t)tree->plan.branch_count, sizeof *arrays);
+    wf_root_array *arrays = calloc((size_t)tree->plan.array_count, sizeof *arrays);
     if (!arrays) return wf_out_of_memory(err);
     const char *at = batch ? first_array(tree, batch) : NULL;
-    for (int i = 0; i < tree->plan.branch_count; i++) {
+    for (int i = 0; i < tree->plan.array_count; i++) {
         arrays[i] = batch ? (wf_root_array){at, number_at(batch, 1 + i)}
                           : (wf_root_array){tree->gathered[i].data, tree->gathered[i].size};
         if (batch) at += arrays[i].size;
@@ -97,7 +97,7 @@ static wf_status encode(const wf_rows_writer *writer, const wf_rows *rows, wf_te
     const tree_state *tree = writer->state;
     WF_TRY(wf_batch_of_rows(writer->output, rows, true, out, err));
     bool is_large = out->size >= MOST_GATHERED ||
-                    out->size >= LEAST_CLUSTER + LEAST_BASKET * (size_t)tree->plan.branch_count;
+                    out->size >= LEAST_CLUSTER + LEAST_BASKET * (size_t)tree->plan.array_count;
     if (is_large) {
         wf_text batch = *out;
         *out = (wf_text){0};
@@ -124,7 +124,7 @@ static wf_status flush(wf_rows_writer *writer, wf_error *err) {
     wf_status status = pack(tree, NULL, &cluster, err);
     if (!status) status = append_cluster(writer, &cluster, err);
     wf_text_release(&cluster);
-    for (int i = 0; i < tree->plan.branch_count; i++) tree->gathered[i].size = 0;
+    for (int i = 0; i < tree->plan.array_count; i++) tree->gathered[i].size = 0;
     tree->gathered_rows = tree->gathered_bytes = 0;
     return status;
 }
@@ -132,7 +132,7 @@ static wf_status flush(wf_rows_writer *writer, wf_error *err) {
 static wf_status gather(wf_rows_writer *writer, const wf_text *batch, wf_error *err) {
     tree_state *tree = writer->state;
     const char *at = first_array(tree, batch);
-    for (int i = 0; i < tree->plan.branch_count; i++) {
+    for (int i = 0; i < tree->plan.array_count; i++) {
         wf_text_append(&tree->gathered[i], at, number_at(batch, 1 + i));
         WF_TRY(wf_text_status(&tree->gathered[i], err));
         at += number_at(batch, 1 + i);
@@ -149,12 +149,33 @@ static wf_status write_encoded(wf_rows_writer *writer, const wf_text *encoded, w
     return append_cluster(writer, &piece, err);
 }
 
+// Its one cluster lies among the file's last records.
+static wf_status add_side_tree(wf_root_draft *end, const wf_side_tree *side, wf_error *err) {
+    tree_state tree = {0};
+    wf_text cluster = {0};
+    uint64_t position = end->origin + end->bytes.size;
+    wf_status status = check(&side->layout, err);
+    if (!status) status = wf_root_plan_tree(&tree.arena, &side->layout, &tree.plan, err);
+    if (!status && number_at(&side->batch, 0)) status = pack(&tree, &side->batch, &cluster, err);
+    if (!status && cluster.size) {
+        wf_root_place_cluster(&tree.plan, cluster.data, position);
+        wf_text_append(&end->bytes, cluster.data, cluster.size);
+        cluster.size = wf_root_note_size(&tree.plan);
+    }
+    if (!status) status = wf_root_add_tree(end, &tree.plan, position, &cluster, err);
+    wf_text_release(&cluster);
+    wf_arena_release(&tree.arena);
+    return status;
+}
+
 static wf_status finish(wf_rows_writer *writer, wf_error *err) {
     tree_state *tree = writer->state;
     wf_root_draft end = {"", .origin = writer->size};
     wf_text header = {0};
     wf_status status =
         wf_root_add_tree(&end, &tree->plan, WF_ROOT_UNTITLED_HEADER_SIZE, &tree->notes, err);
+    for (int i = 0; i < writer->side_tree_count && !status; i++)
+        status = add_side_tree(&end, &writer->side_trees[i], err);
     if (!status) status = wf_root_draft_finish(&end, &header, err);
     if (!status) status = wf_rows_append(writer, &end.bytes, err);
     if (!status) status = wf_draft_write_at(&writer->draft, 0, header.data, header.size, err);

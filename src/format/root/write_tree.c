@@ -24,19 +24,39 @@ static const char *counter_name(wf_arena *arena, const wf_output *output,
     return kept;
 }
 
+static int find_counter(const wf_root_tree_plan *tree, const char *name) {
+    for (int i = tree->branch_count; name && i--;)
+        if (tree->branches[i].is_counter && !strcmp(tree->branches[i].name, name)) return i;
+    return -1;
+}
+
+static bool is_shared_counter(const wf_output *output, const char *name) {
+    for (const wf_field *f = output->fields; f < output->fields + output->field_count; f++)
+        if (f->counter && !strcmp(f->counter, name)) return true;
+    return false;
+}
+
+// A field that is a shared counter is written as that, from the lengths of its first list.
 wf_status wf_root_plan_tree(wf_arena *arena, const wf_output *output, wf_root_tree_plan *out,
                             wf_error *err) {
-    wf_root_tree_plan tree = {
-        output->name, WF_NEW(arena, wf_root_branch_plan, 2 * (size_t)output->field_count), 0};
+    wf_root_tree_plan tree = {output->name, .branches = WF_NEW(arena, wf_root_branch_plan,
+                                                               2 * (size_t)output->field_count)};
     if (!tree.branches) return wf_out_of_memory(err);
     for (const wf_field *f = output->fields; f < output->fields + output->field_count; f++) {
-        if (f->shape.open) {
-            const char *name = counter_name(arena, output, &tree, f->name);
+        int counter = find_counter(&tree, f->counter);
+        if (f->shape.open && counter < 0) {
+            const char *name =
+                f->counter ? f->counter : counter_name(arena, output, &tree, f->name);
             if (!name) return wf_out_of_memory(err);
-            tree.branches[tree.branch_count++] =
-                (wf_root_branch_plan){name, {.type = WF_I32}, true};
+            counter = tree.branch_count++;
+            tree.branches[counter] =
+                (wf_root_branch_plan){name, {.type = WF_I32}, true, .array = tree.array_count};
         }
-        tree.branches[tree.branch_count++] = (wf_root_branch_plan){f->name, f->shape, false};
+        tree.array_count += 1 + f->shape.open;
+        if (f->shape.open || !wf_type_is_integer(f->shape.type) ||
+            !is_shared_counter(output, f->name))
+            tree.branches[tree.branch_count++] =
+                (wf_root_branch_plan){f->name, f->shape, false, tree.array_count - 1, counter};
     }
     *out = tree;
     return WF_OK;
@@ -76,7 +96,7 @@ static void put_names(tree_writer *w, int index, const char *suffix) {
     const wf_root_branch_plan *branch = &w->tree->branches[index];
     wf_text title = {0};
     wf_text_put(&title, branch->name);
-    if (branch->shape.open) wf_text_printf(&title, "[%s]", branch[-1].name);
+    if (branch->shape.open) wf_text_printf(&title, "[%s]", w->tree->branches[branch->counter].name);
     for (int i = 0; i < branch->shape.rank; i++)
         wf_text_printf(&title, "[%" PRId32 "]", branch->shape.extents[i]);
     wf_text_put(&title, suffix);
@@ -101,7 +121,7 @@ static void put_leaf(tree_writer *w, int index) {
     wf_root_put(out, 0, 4);                                                    // fOffset
     wf_root_put(out, branch->is_counter, 1);                                   // fIsRange
     wf_root_put(out, wf_type_is_integer(type) && !wf_type_is_signed(type), 1); // fIsUnsigned
-    wf_root_put(out, branch->shape.open ? w->leaves[index - 1] : 0, 4);        // fLeafCount
+    wf_root_put(out, branch->shape.open ? w->leaves[branch->counter] : 0, 4);  // fLeafCount
     wf_root_end(out, leaf);
     wf_root_put(out, 0, size); // fMinimum; ROOT sizes its buffers by a counter's fMaximum
     wf_root_put(out, total_of(w, index, index + 1, WF_ROOT_LARGEST), size);

@@ -1,4 +1,4 @@
-// write_tree.h: a rows output as a TTree, with a branch for each field and a counter for each list.
+// write_tree.h: a rows output as a TTree, with a branch for each field and the lists' counters.
 //
 // Entries are written in clusters, each with one basket of every branch. A cluster opens with a
 // note of what is in it, which ROOT takes for a gap between records. The notes are all that the
@@ -11,15 +11,17 @@
 
 typedef struct wf_root_branch_plan {
     const char *name;
-    wf_shape shape; // a list's counter is the branch before it
+    wf_shape shape;
     bool is_counter;
+    int array;   // of a batch
+    int counter; // of a list: an earlier branch
 } wf_root_branch_plan;
 
 // Threads may share one.
 typedef struct wf_root_tree_plan {
     const char *name;
     wf_root_branch_plan *branches;
-    int branch_count;
+    int branch_count, array_count;
 } wf_root_tree_plan;
 
 wf_status wf_root_plan_tree(wf_arena *, const wf_output *, wf_root_tree_plan *out, wf_error *err);
@@ -30,7 +32,7 @@ typedef struct wf_root_array {
     size_t size;
 } wf_root_array;
 
-// Compresses an array for each branch into a cluster, in an empty text.
+// Compresses the arrays of a batch into a cluster, in an empty text.
 wf_status wf_root_pack_cluster(const wf_root_tree_plan *, uint64_t entries, const wf_root_array *,
                                wf_text *out, wf_error *err);
 

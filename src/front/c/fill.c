@@ -26,7 +26,7 @@ static _Noreturn void reject_count(const filling *f, const char *fault) {
     static const char *const coordinates[WF_MAX_AXES] = {"x", "y", "z", "t", "u", "v", "r", "s"};
     wf_compiler *c = f->c;
     const char *usage = f->name->name->text;
-    for (int i = 0; i < f->output.field_count; i++)
+    for (int i = f->output.keep != NULL; i < f->output.field_count; i++)
         usage = wf_phrase(c, "%s, %s", usage, f->output.fields[i].name);
     for (int i = 0; i < f->output.axis_count; i++) {
         const wf_axis *axis = &f->output.axes[i];
@@ -225,7 +225,8 @@ wf_value wf_parse_fill(wf_compiler *c, const wf_token *name) {
     }
     filling f = {c, target.token, .output = c->module->outputs[target.output],
                  .index = target.output};
-    for (int i = 0; i < f.output.field_count; i++)
+    if (f.output.keep) add(&f, wf_build(&c->b, WF_OP_EVENT, WF_U64, 0, NULL));
+    for (int i = f.output.keep != NULL; i < f.output.field_count; i++)
         add_field(&f, &f.output.fields[i], parse_operand(&f));
     for (int i = 0;
          i < f.output.axis_count + wf_kind_of(&f.output)->takes_value + f.output.weighted; i++) {

@@ -202,16 +202,38 @@ static void parse_axes(wf_compiler *c, wf_output *output) {
     for (int i = 0; i < output->axis_count; i++) output->axes[i] = make_axis(c, &given[i]);
 }
 
-// fields = "(" specifiers declarator ("," specifiers declarator)* ")"
+// keep = "keep" "(" string ("," string)* ")"
+static const char *parse_keep(wf_compiler *c) {
+    wf_expect(c, '(');
+    char *all = NULL;
+    size_t size = 0;
+    do {
+        const char *patterns = wf_parse_label(c);
+        if (size) all[size - 1] = ',';
+        do WF_PUSH(&c->module->arena, all, size, *patterns);
+        while (*patterns++);
+    } while (wf_accept(c, ','));
+    wf_expect(c, ')');
+    return all;
+}
+
+// fields = "(" (keep | specifiers declarator) ("," specifiers declarator)* ")"
 static void parse_fields(wf_compiler *c, wf_output *output) {
     wf_field *fields = NULL;
     int32_t values = 0;
     do {
+        if (!wf_starts_type(c, c->token) && wf_accept_word(c, "keep")) {
+            if (fields) wf_reject(c, c->token[-1].where, "keep() comes once, before the fields");
+            output->keep = parse_keep(c);
+            WF_PUSH(&c->module->arena, fields, output->field_count,
+                    ((wf_field){"event_number", .shape.type = WF_U64}));
+            continue;
+        }
         wf_declared declared = wf_parse_declarator(c, wf_parse_specifiers(c).type, NAME_REQUIRED);
         const wf_name *name = declared.name->name;
         wf_location where = declared.name->where;
         wf_field field = {wf_arena_copy(&c->module->arena, name->text, name->size),
-                          wf_shape_of(c, declared, "a field")};
+                          .shape = wf_shape_of(c, declared, "a field")};
         values += wf_shape_width(&field.shape);
         if (values > MAX_ROW_VALUES)
             wf_reject(c, where, "a row has at most %d values", MAX_ROW_VALUES);

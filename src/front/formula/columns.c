@@ -58,6 +58,7 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
     if (catalog.doubt && !catalog.columns[0].name)
         return wf_fail(err, WF_EDATA, "%s", catalog.doubt);
     if (catalog.doubt) l->query->formula.advice = keep(l->query, catalog.doubt);
+    if (!l->query->found_tree) l->query->found_tree = keep(l->query, catalog.tree);
     int first = 0, end = catalog.column_count;
     if (l->has_entries) *l->has_entries = catalog.entries > 0;
     if (l->name) {

@@ -28,8 +28,11 @@ static void read_formulas(wf_query *query, const wf_query_spec *spec) {
 
     // As in TTree::Draw, "y:x" names the horizontal axis last.
     wf_term terms[WF_MOST_QUERY_AXES];
-    query->axis_count = wf_formula_read(f, "the expression", spec->expression, terms,
-                                        spec->kind == WF_QUERY_HIST ? WF_MOST_QUERY_AXES : 1);
+    if (spec->kind == WF_QUERY_SKIM)
+        query->patterns = wf_arena_copy(f->arena, spec->expression, strlen(spec->expression));
+    else
+        query->axis_count = wf_formula_read(f, "the expression", spec->expression, terms,
+                                            spec->kind == WF_QUERY_HIST ? WF_MOST_QUERY_AXES : 1);
     for (int i = 0; i < query->axis_count; i++)
         query->axes[i].term = terms[query->axis_count - 1 - i];
     if (spec->where) {
@@ -135,6 +138,17 @@ static filling fill_stats(wf_query *query) {
                          type, term.code)};
 }
 
+// As in TTree::CopyTree, an entry is kept if any of its elements passes.
+static filling fill_skim(wf_query *query) {
+    wf_formula *f = &query->formula;
+    const char *tree = query->found_tree ? query->found_tree : "Events";
+    if (strrchr(tree, '/')) tree = strrchr(tree, '/') + 1;
+    tree = wf_arena_copy(f->arena, tree, strcspn(tree, ";="));
+    return (filling){wf_formula_print(f, "output rows skim(keep(%s)) as %s;\n",
+                                      quote(f, query->patterns), quote(f, tree)),
+                     "fill(skim);\nreturn;\n"};
+}
+
 static wf_status write_kernel(wf_query *query, const void *context, wf_error *err) {
     (void)context, (void)err;
     wf_formula *f = &query->formula;
@@ -143,6 +157,7 @@ static wf_status write_kernel(wf_query *query, const void *context, wf_error *er
     bool range = query->kind == WF_QUERY_HIST && !query->axes->limited;
     filling fills = range                          ? fill_range(query)
                     : query->kind == WF_QUERY_HIST ? fill_histogram(query)
+                    : query->kind == WF_QUERY_SKIM ? fill_skim(query)
                                                    : fill_stats(query);
     const char *body = fills.statements;
     if (query->where)

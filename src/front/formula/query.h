@@ -21,6 +21,7 @@ struct wf_query {
     const char **friend_arguments;
     int friend_count;
     const char *tree, *csv;
+    const char *patterns, *found_tree; // what a skim keeps, and what the first file calls its tree
     const wf_file_format *formats;
     const char **paths; // side by side, there is one for each column
     int path_count;
