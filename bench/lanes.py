@@ -40,7 +40,7 @@ class Shape(NamedTuple):
     peer: str = ""  # another shape, a schedule, or one of PEERS
 
 
-def lists(lengths: Any, dtype: str) -> Any:
+def lists(lengths: Any, dtype: Any) -> Any:
     offsets = np.concatenate([[0], np.cumsum(lengths)]).astype("i4")
     return pa.ListArray.from_arrays(offsets, np.random.default_rng(2).random(offsets[-1], dtype))
 

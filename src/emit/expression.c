@@ -191,8 +191,8 @@ static bool idles_on_headers(const wf_printer *p) {
 // The values in the constant array or the parameter that a DATA reads, or 0 for a table.
 static int datum_width(const wf_printer *p) {
     const wf_lowered *lowered = p->lowered;
-    for (const wf_datum *datum = lowered->data; datum < lowered->data + lowered->datum_count;
-         datum++) {
+    for (int i = 0; i < lowered->datum_count; i++) {
+        const wf_datum *datum = &lowered->data[i];
         wf_shape shape = wf_datum_shape(&lowered->module, datum->var);
         if (datum->at == p->inst->bits && p->inst->op == WF_OP_DATA) return wf_shape_width(&shape);
     }

@@ -13,7 +13,7 @@
 // A queue is rows of scratch memory: one for the events' positions, and one for each live value.
 #include "lower/resume.h"
 
-enum { MOST_STOPS = 8, DETOUR = 24 }; // what parking costs, apart from the state
+enum { MOST_STOPS = 16, DETOUR = 24 }; // what parking costs, apart from the state
 
 typedef struct gatherer {
     wf_lowered *lowered;

@@ -94,7 +94,10 @@ void wf_refill(wf_lowered *lowered) {
     wf_stop before = {.marker =
                           found.loop ? wf_mark_before(module, found.block, found.loop) : NULL},
             *stop = &before;
-    if (gathers) wf_find_stops(lowered, 1, &stop);
+    if (gathers && !wf_find_stops(lowered, 1, &stop)) {
+        stop = &before; // later passes have left no place worth a stop, and this one is harmless
+        before.marker = wf_mark_before(module, &module->event->body, module->event->body.first);
+    }
     wf_builder b = {.module = module, .block = &module->event->body};
     wf_var *inside = wf_new_var(module, "inside", WF_STORAGE_LOCAL, WF_BOOL);
     wf_block event = wf_make_resumable(&b, b.block, stop, 1, inside);

@@ -108,12 +108,12 @@ static wf_inst *drop_if_unused(void *context, wf_builder *b, wf_inst *inst) {
 int wf_find_stops(wf_lowered *lowered, int most, wf_stop **out) {
     wf_module *module = &lowered->module;
     wf_find_varying(lowered);
-    finder f = {module, wf_weigh(module), depths[lowered->recipe.schedule.gather],
-                .stops = WF_NOTES(module, wf_stop, MOST_CANDIDATES)};
+    wf_stop *room = WF_NOTES(module, wf_stop, MOST_CANDIDATES);
+    finder f = {module, wf_weigh(module), depths[lowered->recipe.schedule.gather], .stops = room};
     search(&f, &module->event->body, 0, NULL);
     wf_forget_varying(lowered);
 
-    wf_stop *stops = *out = f.stops + MOST_CANDIDATES - f.count;
+    wf_stop *stops = *out = room + MOST_CANDIDATES - f.count;
     if (!wf_for_gpu(lowered)) wf_find_live(module, stops, f.count);
     for (int i = 0; i < f.count; i++) stops[i].weight -= WF_PARKING_COST * stops[i].state;
     int count = 0;
