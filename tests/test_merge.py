@@ -54,7 +54,7 @@ def test_shards_of_every_device_hold_all_rows_in_order(warpfold, devices):
 
 def test_shards_of_files(warpfold, fixtures):
     kernel = "input float Muon_pt[]; output sum n; void event(void) { fill(n, len(Muon_pt)); }"
-    words = [fixtures / "muons.root", fixtures / "muons.root", "--events", "100:5100"]
+    words = [*[fixtures / "muons.root"] * 2, "--allow-repeats", "--events", "100:5100"]
     names = shards(warpfold, 5, *words, kernel=kernel)
     whole = save(warpfold, "whole.json", *words, kernel=kernel)
     assert combine(warpfold, "merge", *reversed(names))["digest"] == whole["digest"]

@@ -229,7 +229,7 @@ wf_status wf_job_run_input(wf_job *job, wf_rank *rank, wf_result **out, wf_error
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_runner_run(job->runner, &task, &result, err);
     if (!status) status = wf_remark_on_defaults(job->source, result, result, err);
-    if (!status) wf_remark_on_not_finite(job->runner, &task, result);
+    if (!status) status = wf_remark_on_not_finite(job->runner, &task, result, err);
     if (!status && job->source && !job->hold) status = wf_source_check_unchanged(job->source, err);
     if (!status) status = wf_job_label_result(job, result, err);
     if (atomic_exchange(&job->cancelled, false))

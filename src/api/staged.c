@@ -97,7 +97,8 @@ wf_status wf_job_run_in_stages(wf_job *job, wf_rank *joined, wf_result **out, wf
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_run_in_stages(&checkpoint, rank, job->runner, &task, &cause);
     if (rank && !joined) status = wf_rank_leave(rank, status, &cause);
-    if (!status && wf_job_leads(job)) wf_remark_on_not_finite(job->runner, &task, checkpoint.done);
+    if (!status && wf_job_leads(job))
+        status = wf_remark_on_not_finite(job->runner, &task, checkpoint.done, &cause);
     if (!joined && atomic_exchange(&job->cancelled, false) && !rank)
         status = wf_fail(&cause, WF_ECANCELLED, "the run was cancelled");
 

@@ -59,6 +59,7 @@ typedef struct search {
     wf_runner *runner;
     const wf_task *whole;
     wf_result *result;
+    wf_error *err;
 } search;
 
 static wf_status blame(const search *s, int output, uint64_t event) {
@@ -70,7 +71,7 @@ static wf_status blame(const search *s, int output, uint64_t event) {
     }
     wf_remark remark = {WF_REMARK_NOT_FINITE, s->result->outputs[output].name, event,
                         place.message};
-    return wf_result_remark(s->result, &remark, NULL);
+    return wf_result_remark(s->result, &remark, s->err);
 }
 
 static wf_status run_again(const search *s, uint64_t begin, uint64_t end, wf_result **out) {
@@ -84,8 +85,7 @@ static wf_status run_again(const search *s, uint64_t begin, uint64_t end, wf_res
                     .bindings = whole->bindings,
                     .listener = &no_one,
                     .cancelled = whole->cancelled};
-    wf_error err;
-    return wf_runner_run(s->runner, &task, out, &err);
+    return wf_runner_run(s->runner, &task, out, s->err);
 }
 
 // Each of these outputs is spoilt within the range, and not before it. The range is cut after
@@ -139,8 +139,9 @@ static wf_status blame_extremes(const search *s, int output) {
     return event == UINT64_MAX ? WF_OK : blame(s, output, event);
 }
 
-void wf_remark_on_not_finite(wf_runner *runner, const wf_task *task, wf_result *result) {
-    search s = {runner, task, result};
+wf_status wf_remark_on_not_finite(wf_runner *runner, const wf_task *task, wf_result *result,
+                                  wf_error *err) {
+    search s = {runner, task, result, err};
     int *spoilt = NULL, count = 0;
     wf_status status = WF_OK;
     for (int i = 0; i < result->output_count && !status; i++) {
@@ -149,9 +150,11 @@ void wf_remark_on_not_finite(wf_runner *runner, const wf_task *task, wf_result *
             continue;
         }
         if (!spoilt) spoilt = malloc((size_t)result->output_count * sizeof *spoilt);
-        if (!spoilt) return;
+        if (!spoilt) return wf_out_of_memory(err);
         spoilt[count++] = i;
     }
-    if (!status) find_spoilers(&s, (wf_range){task->begin, task->end}, FIRST_STRIDE, spoilt, count);
+    if (!status)
+        status = find_spoilers(&s, (wf_range){task->begin, task->end}, FIRST_STRIDE, spoilt, count);
     free(spoilt);
+    return status;
 }

@@ -10,8 +10,7 @@ wf_status wf_remark_on_defaults(wf_source *, const wf_result *covered, wf_result
                                 wf_error *err);
 
 // For each output that is infinite or NaN in the result of all a task's events, finds the lowest
-// event that made it so, by running some of them again. A result that is finite costs no run. A
-// failure leaves the result without the remark, and is no failure of the job.
-void wf_remark_on_not_finite(wf_runner *, const wf_task *, wf_result *);
+// event that made it so, by running some of them again. A result that is finite costs no run.
+wf_status wf_remark_on_not_finite(wf_runner *, const wf_task *, wf_result *, wf_error *err);
 
 #endif

@@ -41,7 +41,7 @@ def test_a_cluster_gives_the_local_result(wf, dimuon, muons, tmp_path, monkeypat
         path = tmp_path / "x.parquet"
         parquet.write_table(pa.table({"x": x}), path, row_group_size=7)
         found = skim.run(path, client=client, events=(3, 90), **HERE)
-        assert found == skim.run(x, events=(3, 90), **HERE) and found.events == 87
+        assert found == skim.run(path, events=(3, 90), **HERE) and found.events == 87
 
         victims = [next(iter(client.run(os.getpid).values()))]
         unfinished = []

@@ -6,8 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-
-from .conftest import ROOT
+from conftest import ROOT
 
 HERE = {"device": "reference"}
 MIXED = """

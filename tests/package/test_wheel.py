@@ -11,8 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
-
-from .conftest import ROOT
+from conftest import ROOT
 
 DIMUON = """
 import sys, warpfold
