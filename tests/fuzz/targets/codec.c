@@ -11,7 +11,9 @@ enum { HEADER = 3, LZ4_HASH = 8 };
 
 bool fuzz(const char *bytes, size_t size) {
     if (size < HEADER) return false;
-    uint8_t *copy = (uint8_t *)as_string(bytes, size);
+    uint8_t *copy = malloc(size);
+    REQUIRE(copy);
+    memcpy(copy, bytes, size);
     const wf_compressed stream = {(wf_codec)(copy[0] % CODECS), copy + HEADER, size - HEADER,
                                   copy[1] | (size_t)copy[2] << 8};
     // Every other codec has a form without a checksum.
