@@ -17,7 +17,7 @@
 enum { LONE_ASKS = 100, BURSTS = 100, BURST = 100 };
 
 static wf_error err;
-static wf_transport *transport;
+static wf_transport *channel;
 static wf_coordinator *coordinator; // on rank 0
 static wf_result *sum;              // likewise
 static sem_t answered;
@@ -30,7 +30,7 @@ static void must(wf_status status) {
 
 static void add_totals(const wf_received *received) {
     must(wf_result_add_totals(sum, received->body, received->size, &err));
-    wf_transport_send(transport, 1, (wf_message_header){.kind = WF_MESSAGE_CLOSED}, NULL, 0);
+    wf_transport_send(channel, 1, (wf_message_header){.kind = WF_MESSAGE_CLOSED}, NULL, 0);
 }
 
 static void receive(void *context, const wf_received *received) {
@@ -38,18 +38,18 @@ static void receive(void *context, const wf_received *received) {
     if (received->header.kind == WF_MESSAGE_TROUBLE)
         must(wf_fail(&err, WF_EIO, "%s", received->body));
     if (received->header.kind < WF_MESSAGE_START) {
-        wf_coordinator_take(coordinator, transport, received);
+        wf_coordinator_take(coordinator, channel, received);
     } else if (received->header.kind == WF_MESSAGE_TOTALS) {
         add_totals(received);
     } else {
-        sem_transport(&answered);
+        sem_post(&answered);
     }
 }
 
 static double time_asks(int count) {
     double start = wf_now();
     for (int i = 0; i < count; i++)
-        wf_transport_send(transport, 0, (wf_message_header){WF_MESSAGE_ASK, .rate = 1e6}, NULL, 0);
+        wf_transport_send(channel, 0, (wf_message_header){WF_MESSAGE_ASK, .rate = 1e6}, NULL, 0);
     for (int i = 0; i < count; i++) sem_wait(&answered);
     return wf_now() - start;
 }
@@ -68,7 +68,7 @@ static void measure_totals(wf_result *totals, bool first) {
     wf_text packed = {0};
     double start = wf_now();
     must(wf_result_pack_totals(totals, &packed, &err));
-    wf_transport_send(transport, 0, (wf_message_header){.kind = WF_MESSAGE_TOTALS}, packed.data,
+    wf_transport_send(channel, 0, (wf_message_header){.kind = WF_MESSAGE_TOTALS}, packed.data,
                       packed.size);
     sem_wait(&answered);
     printf("%s{\"bytes\": %zu, \"seconds\": %g}", first ? "" : ", ", packed.size, wf_now() - start);
@@ -78,7 +78,7 @@ static void measure_totals(wf_result *totals, bool first) {
 // Rank 1 says that it is ready, and rank 0 answers when it is too.
 static void meet(int rank) {
     if (rank == 0) sem_wait(&answered);
-    wf_transport_send(transport, !rank, (wf_message_header){.kind = WF_MESSAGE_START}, NULL, 0);
+    wf_transport_send(channel, !rank, (wf_message_header){.kind = WF_MESSAGE_START}, NULL, 0);
     if (rank == 1) sem_wait(&answered);
 }
 
@@ -93,12 +93,12 @@ int main(int argc, char **argv) {
     if (cluster.ranks != 2) must(wf_fail(&err, WF_EUSAGE, "run this on 2 ranks"));
     sem_init(&answered, 0, 0);
     must(wf_coordinator_new(2, &coordinator, &err));
-    must(wf_transport_open(&cluster, receive, NULL, &transport, &err));
+    must(wf_transport_open(&cluster, receive, NULL, &channel, &err));
 
     static const wf_range events = {0, UINT64_MAX / 2};
     wf_round round = {&events, 1, 1e9, NULL};
     if (cluster.rank == 0)
-        wf_transport_send(transport, 0, (wf_message_header){.kind = WF_MESSAGE_OPEN}, &round,
+        wf_transport_send(channel, 0, (wf_message_header){.kind = WF_MESSAGE_OPEN}, &round,
                           sizeof round);
     meet(cluster.rank);
     if (cluster.rank == 1) measure_leases();
@@ -111,7 +111,7 @@ int main(int argc, char **argv) {
     }
     meet(cluster.rank);
     if (cluster.rank == 1) puts("]}");
-    wf_transport_close(transport);
+    wf_transport_close(channel);
     while (!transport_settle(&wire)) continue;
     MPI_Finalize();
     return 0;

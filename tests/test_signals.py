@@ -93,6 +93,11 @@ def test_before_and_during_the_run(warpfold, compiler, device, events, signal_nu
 
 @pytest.mark.threads
 def test_after_the_result_is_saved(warpfold, compiler):
+    """Only a job that comes back waits for its compiler."""
+    with compiler.start(*run_words(warpfold, 6000, "auto")) as process:
+        assert process.wait(timeout=60) == 0
+    for path in warpfold.folder.glob("out.*"):
+        path.unlink()
     with compiler.start(*run_words(warpfold, 6000, "auto")) as process:
         wait_until((warpfold.folder / "out.json").exists, process)
         process.terminate()

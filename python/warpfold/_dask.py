@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from . import _imports, _options, _streams
+from . import _imports, _options, _pieces
 from ._columns import paths_of
 from ._options import Options, Progress
 from ._result import Result, merge
@@ -88,7 +88,7 @@ def run_on_cluster(
     options: Options,
 ) -> Result:
     if isinstance(data, Iterator):
-        data = _streams.joined(data)
+        data = _pieces.joined(data)
     if pieces is None:
         pieces = PIECES_PER_THREAD * max(1, sum(client.nthreads().values()))
     if _options.count_of("pieces", pieces) == 0:

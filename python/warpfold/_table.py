@@ -18,7 +18,7 @@ class Table:
     def __init__(self, values: Any) -> None:
         if isinstance(values, str) or hasattr(values, "__fspath__"):
             raise UsageError("a Table takes values; to read a file only once, use Kernel.bind")
-        self._values = values._values if isinstance(values, Table) else copy.deepcopy(values)
+        self._values: Any = values._values if isinstance(values, Table) else copy.deepcopy(values)
         self._token = object()
         weakref.finalize(self, _pool.drop_all_with, self._token)
 

@@ -57,7 +57,8 @@ static bool find_zig_near(const char *own, char path[PATH_MAX]) {
 }
 
 static bool is_zig(const wf_c_compiler *compiler) {
-    return strcmp(strrchr(compiler->path, '/'), "/zig") == 0;
+    const char *name = strrchr(compiler->path, '/');
+    return name && strcmp(name, "/zig") == 0;
 }
 
 wf_status wf_compiler_find(wf_c_compiler *compiler, wf_error *err) {
@@ -284,8 +285,7 @@ wf_status wf_compiler_run(const wf_c_compiler *compiler, const wf_schedule *sche
                           wf_error *err) {
     workshop shop;
     WF_TRY(open_workshop(&shop, source, err));
-    command line = {0};
-    ADD(&line, compiler->path);
+    command line = {{compiler->path}, 1};
     if (is_zig(compiler)) ADD(&line, "cc");
     ADD(&line, shop.source, "-o", shop.object);
     add_flags(&line, compiler, schedule);

@@ -97,7 +97,8 @@ static wf_status write_entry(wf_plan *plan, const wf_recipe *recipe, wf_error *e
 // Every pointer of a wf_program is set anew.
 static void read_entry(wf_plan *plan) {
     char *at = plan->entry.data;
-    wf_program *program = memcpy(&plan->program, next(&at).data, sizeof *program);
+    wf_program *program = memcpy(&plan->program, at + sizeof(size_t), sizeof *program);
+    next(&at);
     program->lowered = NULL;
     program->source = next(&at);
     program->row_order = next(&at);

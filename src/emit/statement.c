@@ -66,7 +66,7 @@ static void print_definition(wf_printer *p) {
         if (inst->op == WF_OP_TWINS)
             line(p, p->vector ? "const wf_gang_twins both_$v = wf_gather_twins((const f64 *)(data "
                                 "+ $b), $0, $m);"
-                              : "const wf_part_index both_$v = wf_read_twins((WF_GLOBAL const f64 "
+                              : "const wf_twins both_$v = wf_read_twins((WF_GLOBAL const f64 "
                                 "*)(data + $b) + $0);");
         indent(p);
         wf_print(p, "const $T ");

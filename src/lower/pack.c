@@ -187,7 +187,7 @@ wf_status wf_packer_make(const wf_lowered *lowered, wf_packer *packer, wf_error 
     put(out, &list, MEMORY, prologue->memory,
         (size_t)prologue->memory_size * sizeof *prologue->memory);
     WF_TRY(wf_text_status(out, err));
-    memcpy(out->data, &list, sizeof list);
+    if (out->data) memcpy(out->data, &list, sizeof list);
     return WF_OK;
 }
 

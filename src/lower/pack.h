@@ -10,8 +10,8 @@ typedef struct wf_packer {
     wf_prologue_code *code; // NULL while the prologue is interpreted
 } wf_packer;
 
-// Fills a zeroed *out, whose bytes the caller releases in any case.
-wf_status wf_packer_make(const wf_lowered *, wf_packer *out, wf_error *err);
+// Fills a zeroed packer, whose bytes the caller releases in any case.
+wf_status wf_packer_make(const wf_lowered *, wf_packer *, wf_error *err);
 
 wf_prologue wf_packer_prologue(const wf_packer *);
 size_t wf_packer_head_bytes(const wf_packer *); // those before the tables' values

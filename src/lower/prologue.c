@@ -24,18 +24,21 @@ struct wf_prologue_builder {
 
 wf_prologue_builder *wf_prologue_start(wf_prologue *prologue, wf_module *module) {
     wf_arena *arena = &module->arena;
-    wf_prologue_builder *b = WF_NEW(arena, wf_prologue_builder, 1);
     *prologue = (wf_prologue){.register_count = 1};
-    *b = (wf_prologue_builder){prologue, module, WF_NEW(arena, int32_t, (size_t)module->inst_count),
-                               WF_NEW(arena, int32_t, (size_t)module->inst_count),
-                               .places = WF_NEW(arena, place, (size_t)module->var_count)};
-    return b;
+    wf_prologue_builder b = {prologue, module, WF_NEW(arena, int32_t, (size_t)module->inst_count),
+                             WF_NEW(arena, int32_t, (size_t)module->inst_count),
+                             .places = WF_NEW(arena, place, (size_t)module->var_count)};
+    return memcpy(WF_NEW(arena, wf_prologue_builder, 1), &b, sizeof b);
 }
 
-static void add(wf_prologue_builder *b, wf_prologue_step step, int32_t *jumps) {
-    if (jumps) step.jump = *jumps;
+static void add(wf_prologue_builder *b, wf_prologue_step step) {
     WF_PUSH(&b->module->arena, b->prologue->steps, b->prologue->step_count, step);
-    if (jumps) *jumps = b->prologue->step_count;
+}
+
+static void add_jump(wf_prologue_builder *b, wf_prologue_step step, int32_t *jumps) {
+    step.jump = *jumps;
+    add(b, step);
+    *jumps = b->prologue->step_count;
 }
 
 static void land_here(wf_prologue_builder *b, int32_t *jumps) {
@@ -53,7 +56,7 @@ static int32_t add_word(wf_prologue_builder *b, wf_scalar value) {
 
 static int32_t add_constant(wf_prologue_builder *b, wf_type type, wf_scalar bits) {
     int32_t to = b->prologue->register_count++;
-    add(b, (wf_prologue_step){bits, WF_OP_CONST, type, .to = to}, NULL);
+    add(b, (wf_prologue_step){bits, WF_OP_CONST, type, .to = to});
     return to;
 }
 
@@ -76,7 +79,7 @@ static place place_of(wf_prologue_builder *b, const wf_var *var) {
 }
 
 static void add_move(wf_prologue_builder *b, wf_type type, int32_t to, int32_t from) {
-    add(b, (wf_prologue_step){.op = WF_OP_BLOCK, .type = type, .to = to, .from = {from}}, NULL);
+    add(b, (wf_prologue_step){.op = WF_OP_BLOCK, .type = type, .to = to, .from = {from}});
 }
 
 static void add_access(wf_prologue_builder *b, const wf_inst *inst, wf_prologue_step step) {
@@ -85,7 +88,7 @@ static void add_access(wf_prologue_builder *b, const wf_inst *inst, wf_prologue_
     step.at = var.at;
     step.bits = (wf_scalar)var.size;
     if (!var.reg) {
-        add(b, step, &b->failures);
+        add_jump(b, step, &b->failures);
     } else if (inst->op == WF_OP_LOAD) {
         add_move(b, step.type, step.to, var.reg);
     } else {
@@ -104,14 +107,13 @@ static void add_control(wf_prologue_builder *b, const wf_inst *inst, int32_t con
     int32_t count = inst->op == WF_OP_LOOP ? add_constant(b, WF_U64, 0) : 0;
     int32_t start = b->prologue->step_count;
     if (inst->op == WF_OP_IF)
-        add(b, (wf_prologue_step){.op = WF_OP_IF, .from = {condition}}, &skips);
+        add_jump(b, (wf_prologue_step){.op = WF_OP_IF, .from = {condition}}, &skips);
     add_block(b, &inst->body);
     if (count) {
-        add(b, (wf_prologue_step){inst->bits, WF_OP_LOOP, WF_U64, .to = count, .jump = start},
-            NULL);
-        add(b, (wf_prologue_step){.op = WF_OP_EXIT}, &b->failures);
+        add(b, (wf_prologue_step){inst->bits, WF_OP_LOOP, WF_U64, .to = count, .jump = start});
+        add_jump(b, (wf_prologue_step){.op = WF_OP_EXIT}, &b->failures);
     }
-    if (inst->otherwise.first) add(b, (wf_prologue_step){.op = WF_OP_EXIT}, exits);
+    if (inst->otherwise.first) add_jump(b, (wf_prologue_step){.op = WF_OP_EXIT}, exits);
     land_here(b, &skips);
     add_block(b, &inst->otherwise);
     land_here(b, exits);
@@ -140,12 +142,12 @@ static void add_inst(wf_prologue_builder *b, const wf_inst *inst) {
     case WF_OP_IF:
     case WF_OP_BLOCK:
     case WF_OP_LOOP: add_control(b, inst, step.from[0]); break;
-    case WF_OP_EXIT: add(b, step, &b->exits[inst->target->id]); break;
+    case WF_OP_EXIT: add_jump(b, step, &b->exits[inst->target->id]); break;
     case WF_OP_CALL: add_call(b, inst); break;
     case WF_OP_CHECK:
-        add(b, (wf_prologue_step){.op = WF_OP_IF, .from = {*step.from}}, &b->failures);
+        add_jump(b, (wf_prologue_step){.op = WF_OP_IF, .from = {*step.from}}, &b->failures);
         break;
-    default: add(b, step, NULL); // a CHECK stands for any fault
+    default: add(b, step); // a CHECK stands for any fault
     }
 }
 
@@ -156,7 +158,7 @@ int wf_prologue_add(wf_prologue_builder *b, const wf_inst *statement) {
         1, WF_OP_STORE, yields ? statement->type : WF_BOOL,
         .from = {yields ? b->registers[statement->id] : add_constant(b, WF_BOOL, true)},
         .at = add_word(b, 0)};
-    add(b, store, &b->failures);
+    add_jump(b, store, &b->failures);
     land_here(b, &b->failures);
     return store.at;
 }

@@ -10,11 +10,11 @@ typedef struct wf_route {
 WF_TABLE wf_route wf_routes[] = {WF_ROUTES{0}};
 
 // Two neighbouring doubles, in one load. A GPU is given only those that are aligned for it.
-typedef struct WF_TWINS_ALIGNMENT wf_part_index {
+typedef struct WF_TWINS_ALIGNMENT wf_twins {
     f64 first, second;
-} wf_part_index;
+} wf_twins;
 
-#define wf_read_twins(address) (*(WF_GLOBAL const wf_part_index *)(address))
+#define wf_read_twins(address) (*(WF_GLOBAL const wf_twins *)(address))
 
 // The kernel has checked its divisors, but an idle lane may hold anything.
 #define WF_DIVISION(T, U)                                                                  \

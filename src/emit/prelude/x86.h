@@ -90,7 +90,7 @@ WF_ASM_2(f64, wf_firsts, "vunpcklpd")
 WF_ASM_2(f64, wf_seconds, "vunpckhpd")
 
 WF_INLINE vf64 wf_load_every_other(const f64 *array, const u32 *places) {
-#define WF_TWINS_AT(lane) "m"(*(const wf_part_index *)(array + places[lane]))
+#define WF_TWINS_AT(lane) "m"(*(const wf_twins *)(array + places[lane]))
     vf64 result;
 #if WF_LANES == 8
     __asm__("vmovupd %1, %x0; vinsertf64x2 $1, %2, %t0, %t0; vinsertf64x2 $2, %3, %0, %0; "
