@@ -1,5 +1,7 @@
 // merge.c: `warpfold merge`: joins the results of disjoint events.
 #include <limits.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,13 +24,51 @@ static int report_conflict(const arguments *given, int index, const wf_result *r
     return complain(EXIT_FAILED, "cannot merge %s: %s", path, cause->message);
 }
 
-static int merge_file(const arguments *given, int index, wf_result *into) {
-    wf_result *next = NULL;
+enum { MOST_READERS = 8 };
+
+typedef struct reader {
+    const char *path;
+    pthread_t thread;
+    bool has_thread;
+    wf_result *result;
+    wf_status status;
     wf_error err;
-    int failure = report(wf_result_load(given->operands[index], &next, &err), &err);
-    if (!failure && wf_result_merge(into, next, &err))
-        failure = report_conflict(given, index, next, &err);
-    wf_result_free(next);
+} reader;
+
+static void *read_result(void *context) {
+    reader *r = context;
+    r->status = wf_result_load(r->path, &r->result, &r->err);
+    return NULL;
+}
+
+static int count_readers(void) {
+    cpu_set_t allowed;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
+    return cores < MOST_READERS ? cores : MOST_READERS;
+}
+
+// To read and check a file takes far longer than to add it, so several are read at once.
+static int merge_some(const arguments *given, int first, int count, wf_result **whole) {
+    reader readers[MOST_READERS];
+    for (int i = 0; i < count; i++) {
+        reader *r = &readers[i];
+        *r = (reader){.path = given->operands[first + i]};
+        r->has_thread = i > 0 && pthread_create(&r->thread, NULL, read_result, r) == 0;
+    }
+    int failure = 0;
+    for (int i = 0; i < count; i++) {
+        reader *r = &readers[i];
+        if (r->has_thread) pthread_join(r->thread, NULL);
+        if (!r->has_thread && !failure) read_result(r);
+        if (!failure) failure = report(r->status, &r->err);
+        if (!failure && !*whole) {
+            *whole = r->result;
+            continue;
+        }
+        if (!failure && wf_result_merge(*whole, r->result, &r->err))
+            failure = report_conflict(given, first + i, r->result, &r->err);
+        wf_result_free(r->result);
+    }
     return failure;
 }
 
@@ -44,11 +84,9 @@ static int warn_of_gaps(const wf_result *result) {
 
 static int merge_files(const arguments *given) {
     wf_result *whole = NULL;
-    wf_error err;
-    int failure = check_outputs(given, WF_SAVED_RESULT);
-    if (!failure) failure = report(wf_result_load(given->operands[0], &whole, &err), &err);
-    for (int i = 1; i < given->operand_count && !failure; i++)
-        failure = merge_file(given, i, whole);
+    int failure = check_outputs(given, WF_SAVED_RESULT), most = count_readers();
+    for (int first = 0, left; !failure && (left = given->operand_count - first) > 0; first += most)
+        failure = merge_some(given, first, left < most ? left : most, &whole);
     if (!failure) failure = check_complete(given, whole, "the merged result");
     if (!failure) failure = warn_of_gaps(whole);
     if (!failure) failure = deliver_result(given, whole);

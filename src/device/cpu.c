@@ -171,7 +171,7 @@ static unsigned long *on_append(wf_frame *frame, int index) {
 }
 
 static int on_miss(wf_frame *frame, int tile, int lanes, const double *values, const int *cells,
-                   unsigned long active, unsigned long missed) {
+                   unsigned long active, const unsigned long *missed) {
     cpu_queue *queue = queue_of(frame);
     wf_gang_fills gang = {tile, lanes, values, cells, active, missed};
     bool moved;

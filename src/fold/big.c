@@ -229,12 +229,15 @@ bool wf_big_parse_hex(wf_big *x, const char *text) {
 
     x->scale = exponent >> 5;
     x->size = (int)count / 8 + 2;
-    memset(x->limbs, 0, (size_t)x->size * sizeof *x->limbs);
-    for (size_t i = 0, bit = (size_t)(exponent & 31); i < count; i++, bit += 4) {
-        char letter = text[count - 1 - i];
-        uint64_t digit = (uint64_t)(letter <= '9' ? letter - '0' : letter - 'a' + 10) << bit % 32;
-        x->limbs[bit / 32] |= (uint32_t)digit;
-        if (digit >> 32) x->limbs[bit / 32 + 1] |= (uint32_t)(digit >> 32);
+    uint64_t carry = 0;
+    for (int i = 0; i < x->size; i++) {
+        uint64_t limb = 0;
+        for (size_t at = count < 8 ? 0 : count - 8; at < count; at++)
+            limb = limb << 4 | (uint64_t)((text[at] & 15) + 9 * (text[at] >> 6));
+        count -= count < 8 ? count : 8;
+        carry |= limb << (exponent & 31);
+        x->limbs[i] = (uint32_t)carry;
+        carry >>= 32;
     }
     wf_big_trim(x);
     return true;

@@ -188,8 +188,8 @@ void wf_tiles_drain(wf_tiles *t, wf_tally *into) {
 // ---- Spilling
 
 static wf_status find_spill(wf_tiles *t, int accumulator, wf_sums **out, wf_error *err) {
-    if (!t->spills[accumulator]) t->spills[accumulator] = calloc(1, sizeof(wf_sums));
-    *out = t->spills[accumulator];
+    if ((*out = t->spills[accumulator])) return WF_OK;
+    *out = t->spills[accumulator] = calloc(1, sizeof(wf_sums));
     if (!*out) return wf_out_of_memory(err);
     (*out)->cells = t->layout->accumulators[accumulator].cells;
     return WF_OK;
@@ -199,6 +199,7 @@ static wf_status spill_word(wf_tiles *t, int accumulator, int32_t cell, int64_t 
                             unsigned seen, wf_error *err) {
     wf_sums *sums;
     WF_TRY(find_spill(t, accumulator, &sums, err));
+    if (!seen && wf_sums_try_word(sums, cell, &word, &position)) return WF_OK;
     int64_t parts[] = {low_part(word, position % 32), high_part(word, position % 32)};
     return wf_sums_add_words(sums, cell, &(wf_words){parts, position / 32, word ? 2 : 0, seen},
                              err);
@@ -304,21 +305,24 @@ wf_status wf_tiles_miss(wf_tiles *t, const wf_gang_fills *gang, bool *moved, wf_
     *moved = false;
     for (int j = 0; j < tile->terms; j++) {
         follower *f = &t->followers[tile->base + j];
-        for (uint64_t rest = gang->active; rest; rest &= rest - 1) {
+        int wanted = f->exponent ? FEW_SAMPLES : SAMPLES;
+        for (uint64_t rest = gang->active; rest && wanted; rest &= rest - 1) {
             double x = gang->values[j * gang->lanes + __builtin_ctzll(rest)];
-            if (x != 0 && isfinite(x)) f->samples[f->sampled++ % SAMPLES] = (int16_t)exponent_of(x);
+            if (x == 0 || !isfinite(x)) continue;
+            f->samples[f->sampled++ % SAMPLES] = (int16_t)exponent_of(x);
+            wanted--;
         }
         if (f->exponent || !f->sampled) continue;
         set_base(t, tile->base + j, best_exponent(f)); // its words are still empty
         *moved = true;
     }
     if (!*moved) WF_TRY(reconsider(t, tile, moved, err));
-    for (uint64_t rest = *moved ? 0 : gang->missed; rest; rest &= rest - 1) {
-        int lane = __builtin_ctzll(rest);
-        t->followers[tile->base].misses++;
-        for (int j = 0; j < tile->terms; j++)
+    for (int j = 0; !*moved && j < tile->terms; j++)
+        for (uint64_t rest = gang->missed[j]; rest; rest &= rest - 1) {
+            int lane = __builtin_ctzll(rest);
+            t->followers[tile->base].misses++;
             WF_TRY(spill_value(t, tile->accumulators[j], gang->cells[lane],
                                gang->values[j * gang->lanes + lane], err));
-    }
+        }
     return WF_OK;
 }

@@ -33,10 +33,11 @@ typedef struct wf_gang_fills {
     int tile, lanes;
     const double *values;
     const int32_t *cells;
-    uint64_t active, missed; // a bit for each lane
+    uint64_t active;        // a bit for each lane
+    const uint64_t *missed; // likewise, for each term
 } wf_gang_fills;
 
-// Either takes the lanes that missed, or moves the tile's bases and takes none. No pair that was
+// Either takes the values that missed, or moves the tile's bases and takes none. No pair that was
 // cut with those may still be on its way to a record.
 wf_status wf_tiles_miss(wf_tiles *, const wf_gang_fills *, bool *moved, wf_error *err);
 

@@ -5,6 +5,8 @@
 
 #include "lower/passes.h"
 
+enum { MOST_EARLY_SLOTS = 16 };
+
 typedef struct output_notes {
     wf_var **edges[WF_MAX_AXES]; // where each numeric axis keeps its table
     int *channels, channel_count;
@@ -13,6 +15,7 @@ typedef struct output_notes {
 typedef struct depositor {
     wf_lowered *lowered;
     output_notes *notes;
+    wf_inst ***early_slots; // by FILL and then by axis: those that were found before a loop
     // The FILL being expanded.
     wf_builder *b;
     int output;
@@ -145,14 +148,64 @@ static void share_edges(wf_lowered *lowered, output_notes *notes) {
                             : WF_NOTES(&lowered->module, wf_var *, 1);
 }
 
-static void find_cell(depositor *d, const wf_output *output, wf_inst *const *coordinates) {
+static wf_inst *build_slot(depositor *d, wf_builder *b, int output, int axis, wf_inst *x) {
+    return wf_build_slot(b, &b->module->outputs[output].axes[axis], d->notes[output].edges[axis], x,
+                         wf_for_gpu(d->lowered));
+}
+
+typedef struct loop_entry {
+    depositor *d;
+    wf_builder *before;
+    const wf_inst *loop;
+    int room; // each slot that is found early takes a register
+} loop_entry;
+
+static bool stays_the_same(const wf_inst *x, const wf_inst *loop) {
+    return x->op == WF_OP_LOAD && !x->var->array && !x->arg_count &&
+           (x->var->storage == WF_STORAGE_INPUT ||
+            (wf_is_own_scalar(x->var) && !wf_count_writes(&loop->body, x->var)));
+}
+
+static void bin_before_loop(void *context, wf_inst *fill) {
+    loop_entry *e = context;
+    if (fill->op != WF_OP_FILL) return;
+    wf_module *module = e->before->module;
+    const wf_output *output = &module->outputs[fill->index];
+    wf_inst ***slots = &e->d->early_slots[fill->id];
+    for (int a = 0; e->room && a < output->axis_count; a++) {
+        const wf_inst *x = fill->args[a];
+        if ((*slots && (*slots)[a]) || !output->axes[a].edges || !stays_the_same(x, e->loop))
+            continue;
+        if (!*slots) *slots = WF_NOTES(module, wf_inst *, output->axis_count);
+        e->before->where = fill->where;
+        (*slots)[a] =
+            build_slot(e->d, e->before, fill->index, a, wf_build_load(e->before, x->var, NULL));
+        e->room--;
+    }
+}
+
+// A coordinate that a loop leaves alone, such as one that goes with many weights, is binned once.
+static void bin_early(depositor *d, wf_block *block) {
+    wf_builder b = {.module = &d->lowered->module, .block = block};
+    for (wf_inst *inst = wf_block_take(block), *next; inst; inst = next) {
+        next = inst->next;
+        if (inst->op == WF_OP_LOOP)
+            wf_visit(&inst->body, bin_before_loop, &(loop_entry){d, &b, inst, MOST_EARLY_SLOTS});
+        bin_early(d, &inst->body);
+        bin_early(d, &inst->otherwise);
+        wf_block_append(block, inst);
+    }
+}
+
+static void find_cell(depositor *d, const wf_output *output, const wf_inst *fill) {
     wf_builder *b = d->b;
+    wf_inst **early = d->early_slots[fill->id];
     wf_inst *any_nan = wf_build_const(b, WF_BOOL, false);
     d->cell = wf_build_int(b, 0);
     for (int a = 0; a < output->axis_count; a++) {
         const wf_axis *axis = &output->axes[a];
-        wf_inst *x = coordinates[a], *slot = wf_build_slot(b, axis, d->notes[d->output].edges[a], x,
-                                                           wf_for_gpu(d->lowered));
+        wf_inst *x = fill->args[a];
+        wf_inst *slot = early && early[a] ? early[a] : build_slot(d, b, d->output, a, x);
         wf_inst *row =
             a ? wf_build_binary(b, WF_OP_MUL, d->cell,
                                 wf_build_number(b, WF_I32, (wf_scalar)wf_axis_slots(axis)))
@@ -174,7 +227,7 @@ static wf_inst *expand(void *context, wf_builder *b, wf_inst *inst) {
     d->output = inst->index;
     d->cell = NULL;
     const wf_output *output = &b->module->outputs[inst->index];
-    if (output->axis_count) find_cell(d, output, inst->args);
+    if (output->axis_count) find_cell(d, output, inst);
     wf_inst *const *rest = inst->args + output->axis_count;
 
     if (wf_output_has(output, WF_ROLE_BEST)) {
@@ -195,5 +248,7 @@ void wf_expand_fills(wf_lowered *lowered) {
                    .notes = WF_NOTES(&lowered->module, output_notes, lowered->module.output_count)};
     wf_expand_rows(lowered);
     share_edges(lowered, d.notes);
+    d.early_slots = WF_NOTES(&lowered->module, wf_inst **, lowered->module.inst_count);
+    WF_EACH_FUNCTION (function, &lowered->module) bin_early(&d, &function->body);
     wf_rewrite(&lowered->module, expand, &d);
 }

@@ -7,15 +7,14 @@
 #include "lower/passes.h"
 
 enum { LINE_WORDS = 8, MOST_REPLICAS = 4, NEAR_WORDS = 2048, MOST_MEMO_REGISTERS = 128 };
-
-// Where a fill's first term comes from: a variable that it loads, or else its instruction.
-typedef const void *source;
+enum { SOURCE_DEPTH = 4 };
+#define MIXER UINT64_C(0x9e3779b97f4a7c15)
 
 typedef struct tile_notes {
     wf_tile tile;
-    source source; // NULL if there are several
-    int number;    // before the tiles are sorted
-    bool repeats;  // one value may well come to it twice in a row
+    uint64_t source; // of its first term, or 0 if there are several
+    int number;      // before the tiles are sorted
+    bool repeats;    // one value may well come to it twice in a row
 } tile_notes;
 
 typedef struct joiner {
@@ -51,7 +50,20 @@ static wf_inst *next_term(const joiner *j, const wf_inst *deposit) {
     return follows && a->accumulator->output == b->accumulator->output ? next : NULL;
 }
 
-static tile_notes *find_tile(joiner *j, const wf_tile *wanted, source from) {
+// A hash of how a value is made. Those with the same are likely to be equal, which is checked
+// later.
+static uint64_t source_of(const wf_inst *value, int depth) {
+    uint64_t fields[] = {value->op, value->bits, (uint64_t)value->index,
+                         value->var ? (uint64_t)value->var->id : 0,
+                         depth ? 0 : (uint64_t)value->id};
+    uint64_t hash = 1;
+    for (size_t i = 0; i < WF_COUNT_OF(fields); i++) hash = (hash ^ fields[i]) * MIXER;
+    for (int i = 0; depth && i < value->arg_count; i++)
+        hash = (hash ^ source_of(value->args[i], depth - 1) >> 1) * MIXER;
+    return hash | 1;
+}
+
+static tile_notes *find_tile(joiner *j, const wf_tile *wanted, uint64_t from) {
     for (int at = j->latest[wanted->output]; at; at = j->earlier[at - 1]) {
         tile_notes *notes = &j->tiles[at - 1];
         if (notes->tile.terms != wanted->terms ||
@@ -59,7 +71,7 @@ static tile_notes *find_tile(joiner *j, const wf_tile *wanted, source from) {
                 0)
             continue;
         notes->repeats |= notes->source == from;
-        if (notes->source != from) notes->source = NULL;
+        if (notes->source != from) notes->source = 0;
         return notes;
     }
     wf_arena *arena = &j->lowered->module.arena;
@@ -87,9 +99,8 @@ static void join(joiner *j, wf_inst *first, int depth) {
 
     const wf_inst *value = args[0];
     while (value->op == WF_OP_CONVERT) value = value->args[0];
-    bool loaded = value->op == WF_OP_LOAD && !value->var->array;
-    tile_notes *notes = find_tile(j, &wanted, loaded ? (source)value->var : value);
-    notes->repeats |= j->depths[value->id] < depth;
+    tile_notes *notes = find_tile(j, &wanted, source_of(value, SOURCE_DEPTH));
+    notes->repeats |= (value->op == WF_OP_COLUMN ? 0 : j->depths[value->id]) < depth;
     last->op = WF_OP_DEPOSIT_ALL;
     last->args = args;
     last->arg_count = wanted.terms + 1;

@@ -26,6 +26,7 @@ typedef struct writer {
     const wf_output *output;
     int index;
     wf_cell *cells; // for a mean, min or max
+    double *sums;   // of the member that is being written, if it is one
 } writer;
 
 static void put_defined(wf_text *out, bool defined, double value, const char *otherwise) {
@@ -53,9 +54,9 @@ static void put_statistic(wf_text *out, const wf_cell *cell, quantity what) {
 static void put_cell(const writer *w, quantity what, int32_t at) {
     switch (what) {
     case COUNT: wf_json_count(w->out, wf_tally_count(w->tally, w->index, at)); break;
-    case SUM_OF_W: wf_json_double(w->out, wf_tally_sum(w->tally, w->index, WF_ROLE_W, at)); break;
-    case SUM_OF_WW: wf_json_double(w->out, wf_tally_sum(w->tally, w->index, WF_ROLE_WW, at)); break;
-    case SUM_OF_X: wf_json_double(w->out, wf_tally_sum(w->tally, w->index, WF_ROLE_X, at)); break;
+    case SUM_OF_W:
+    case SUM_OF_WW:
+    case SUM_OF_X: wf_json_double(w->out, w->sums[at]); break;
     case EXACT:
         wf_text_put(w->out, "\"");
         wf_tally_exact(w->tally, w->index, at, w->out);
@@ -82,6 +83,12 @@ static void put_cells(const writer *w, quantity what, int axis, int32_t outer) {
 
 static void put_member(const writer *w, const char *key, quantity what) {
     wf_text_printf(w->out, w->output->axis_count ? ",\n     \"%s\": " : ", \"%s\": ", key);
+    if (what >= SUM_OF_W && what <= SUM_OF_X)
+        wf_tally_array(w->tally, w->index,
+                       what == SUM_OF_W    ? WF_WEIGHTS
+                       : what == SUM_OF_WW ? WF_SQUARED_WEIGHTS
+                                           : WF_VALUES,
+                       w->sums);
     put_cells(w, what, 0, 0);
 }
 
@@ -184,15 +191,18 @@ static void put_output(const writer *w) {
 wf_status wf_result_write_outputs(const wf_result *result, wf_text *out, wf_error *err) {
     wf_text_put(out, "{");
     for (int i = 0; i < result->output_count; i++) {
-        writer w = {out, result->tally, &result->outputs[i], i, NULL};
+        writer w = {out, result->tally, &result->outputs[i], i, NULL, NULL};
+        int32_t count = wf_output_cells(w.output);
         if (wf_output_has(w.output, WF_ROLE_XX) || wf_output_has(w.output, WF_ROLE_BEST)) {
-            int32_t count = wf_output_cells(w.output);
             w.cells = calloc((size_t)count, sizeof *w.cells);
             if (!w.cells) return wf_out_of_memory(err);
             for (int32_t at = 0; at < count; at++) w.cells[at] = wf_tally_cell(w.tally, i, at);
         }
         wf_text_put(out, i ? ",\n  " : "\n  ");
-        put_output(&w);
+        w.sums = malloc((size_t)count * sizeof *w.sums);
+        out->failed |= !w.sums;
+        if (w.sums) put_output(&w);
+        free(w.sums);
         free(w.cells);
     }
     wf_text_put(out, "}");

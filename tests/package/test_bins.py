@@ -70,7 +70,7 @@ def expected(kernel):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("schedule", ["lanes=1", "isa=portable,lanes=4", "lanes=16"])
+@pytest.mark.parametrize("schedule", ["lanes=1", "isa=portable,lanes=4", "lanes=4", "lanes=16"])
 def test_a_core_gives_the_bits_of_the_reference(kernel, expected, schedule):
     for name in NAMES:
         job = kernel.bind(columns(name), device="cpu", threads=1, schedule=schedule)
@@ -121,3 +121,20 @@ def test_a_pickle_keeps_every_bit_and_shows_damage(wf, expected, name):
     damaged[len(saved) // 2] ^= 1
     with pytest.raises(wf.Error, match="damaged"):
         pickle.loads(damaged)
+
+
+def test_a_weighted_bin_takes_little_address_space(python):
+    script = """
+import numpy as np, warpfold
+def mapped():
+    return int(open("/proc/self/statm").read().split()[0]) * 4096
+kernel = warpfold.Kernel("input double x, w; output weighted histogram h(regular(2000, 0, 1), regular(2000, 0, 1));"
+    "void event() { fill(h, x, x, w); }")
+rng = np.random.default_rng(1)
+data = {"x": rng.random(5000), "w": np.exp2(rng.uniform(-10, 10, 5000))}
+job = kernel.bind(data, device="cpu", threads=1)
+before = mapped()
+result = job.run()
+print((mapped() - before) / 2002**2)
+"""
+    assert float(python(script)) < 128  # with the result's own

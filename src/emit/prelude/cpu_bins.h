@@ -9,7 +9,7 @@
 
 typedef struct wf_tile {
     u64 at;
-    i32 words, replicas, base, memo;
+    i32 base, memo;
 } wf_tile;
 
 WF_TABLE wf_tile wf_tiles[] = {WF_BIN_TILES{0}};
@@ -20,9 +20,11 @@ WF_TABLE wf_tile wf_tiles[] = {WF_BIN_TILES{0}};
 WF_OUTLINE void wf_work_off_counts(wf_thread *t) {
     const u64 *notes = t->counts.notes, count = t->counts.count;
     u64 *totals = t->totals;
-    for (u64 i = 0; WF_FAR_BINS && i < WF_AHEAD; i++) __builtin_prefetch(totals + notes[i], 1);
+    for (u64 i = 0; WF_FAR_BINS && i < WF_AHEAD && i < count; i++)
+        __builtin_prefetch(totals + notes[i], 1);
     _Pragma("GCC unroll 4") for (u64 i = 0; i < count; i++) {
-        if (WF_FAR_BINS) __builtin_prefetch(totals + notes[i + WF_AHEAD], 1);
+        if (WF_FAR_BINS && i + WF_AHEAD < count)
+            __builtin_prefetch(totals + notes[i + WF_AHEAD], 1);
         totals[notes[i]]++;
     }
     t->counts.count = 0;
@@ -97,24 +99,24 @@ WF_OUTLINE __attribute__((cold)) void wf_relieve(wf_thread *t, u64 at, i32 words
         if ((i64)(t->records[word] + WF_HALF_FULL) < 0) t->frame->relieve(t->frame, word);
 }
 
+#define wf_record_words(terms) ((terms) == 1 ? 2 : ((terms) + 1) / 2 * 4)
+
 #if WF_LANES > 1
-// A note is the byte of a record, above 16 bits for the byte of its first pair among those cut. The
-// pairs of one term fill two registers: those of the even lanes, and those of the odd.
+// Terms are cut in groups of two, or singly if there is only one or registers are narrow. A group
+// fills some registers with each lane's words in turn. A note is the byte of a record, above 16
+// bits for the byte of its first group.
 typedef u64 wf_pair __attribute__((vector_size(16), may_alias));
 typedef u64 wf_quad __attribute__((vector_size(32), may_alias));
-#define WF_TERM_BYTES (2 * sizeof(vu64))
-#define wf_pair_at(pairs, term) (*(const wf_pair *)((pairs) + (term)*WF_TERM_BYTES))
-#define WF_PAIR_PLACE(lane, unused) ((lane) % 2 * sizeof(vu64) + (lane) / 2 * sizeof(wf_pair))
+#define wf_group_terms(terms) ((terms) > 1 && WF_LANES > 2 ? 2 : 1)
+#define wf_groups(terms) (((terms)-1) / wf_group_terms(terms) + 1)
+#define wf_group_bytes(terms) (2 * wf_group_terms(terms) * sizeof(vu64))
 
-#define wf_record_words(terms) ((terms) <= 2 ? 2 * (terms) : ((terms) + 1) / 2 * 4)
-
-#if WF_LANES >= 4
-WF_INLINE wf_quad wf_join(wf_pair low, wf_pair high) {
-    wf_quad both;
-    __asm__("vinserti128 $1, %2, %t1, %0" : "=x"(both) : "x"(low), "xm"(high));
-    return both;
-}
-#endif
+// One half of two registers, which take turns to give `run` words.
+#define WF_ZIPPED(lane, a, b, half, run) \
+    ((lane) / (run) % 2                  \
+         ? (b)                           \
+         : (a))[((half)*WF_LANES / 2 + (lane) / (2 * (run)) * (run) + (lane) % (run)) % WF_LANES]
+#define wf_zip(a, b, half, run) wf_vector(u64, WF_ZIPPED, a, b, half, run)
 
 WF_INLINE wf_pair wf_add_pairs(vu64 pairs) {
     const union {
@@ -126,28 +128,31 @@ WF_INLINE wf_pair wf_add_pairs(vu64 pairs) {
     return sum;
 }
 
+WF_INLINE void wf_prefetch_record(const u8 *records, u64 note, i32 terms) {
+    for (int line = 0; line < terms * 16; line += 64)
+        __builtin_prefetch(records + (note >> 16) + line, 1);
+}
+
 WF_INLINE void wf_work_off(wf_thread *t, wf_backlog *b, i32 terms) {
     const u64 *notes = b->notes, count = b->count;
     u8 *records = (u8 *)t->records;
     wf_pair full = {0};
     wf_quad fuller = {0};
-    for (u64 i = 0; WF_FAR_BINS && i < WF_AHEAD; i++)
-        __builtin_prefetch(records + (notes[i] >> 16), 1);
+    for (u64 i = 0; WF_FAR_BINS && i < WF_AHEAD && i < count; i++)
+        wf_prefetch_record(records, notes[i], terms);
     _Pragma("GCC unroll 4") for (u64 i = 0; i < count; i++) {
-        for (int line = 0; WF_FAR_BINS && line < terms * 16; line += 64)
-            __builtin_prefetch(records + (notes[i + WF_AHEAD] >> 16) + line, 1);
+        if (WF_FAR_BINS && i + WF_AHEAD < count)
+            wf_prefetch_record(records, notes[i + WF_AHEAD], terms);
         const u64 note = notes[i];
         u8 *record = records + (note >> 16);
-        const u8 *pairs = (const u8 *)b->cut + (u16)note;
-        const int quads = WF_LANES >= 4 ? terms / 2 : 0;
-#if WF_LANES >= 4
-        WF_EACH_TERM (j, quads)
-            fuller |= WF_HALF_FULL + (((wf_quad *)record)[j] += wf_join(
-                                          wf_pair_at(pairs, 2 * j), wf_pair_at(pairs, 2 * j + 1)));
-#endif
-        WF_EACH_TERM (j, terms - 2 * quads)
-            full |= WF_HALF_FULL +
-                    (((wf_pair *)record)[2 * quads + j] += wf_pair_at(pairs, 2 * quads + j));
+        WF_EACH_TERM (j, wf_groups(terms)) {
+            const u8 *group = (const u8 *)b->cut + (u16)note + j * wf_group_bytes(terms);
+            if (wf_group_terms(terms) == 2) {
+                fuller |= WF_HALF_FULL + (((wf_quad *)record)[j] += *(const wf_quad *)group);
+            } else {
+                full |= WF_HALF_FULL + (((wf_pair *)record)[j] += *(const wf_pair *)group);
+            }
+        }
     }
     if (WF_RARELY((i64)(full[0] | full[1] | fuller[0] | fuller[1] | fuller[2] | fuller[3]) < 0))
         for (u64 i = 0; i < count; i++) wf_relieve(t, (notes[i] >> 16) / 8, 2 * terms);
@@ -171,32 +176,39 @@ WF_INLINE void wf_close_backlogs(wf_thread *t) {
 #endif
 }
 
-// Hands the lanes that do not fit to the host, unless that can move the bases to them. The others
+// Hands the values that do not fit to the host, unless that can move the bases to them. The others
 // are added one by one.
 WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, const vf64 *values,
                              const vi32 *cell, u64 active) {
     const wf_tile *tile = &wf_tiles[number];
     WF_LANE_ARRAY(u64, words)[2 * WF_MOST_TERMS];
-    u64 missed;
+    u64 missed[WF_MOST_TERMS], any;
     wf_close_backlogs(t);
     do {
-        missed = 0;
-        for (i32 i = 0; i < terms * WF_REGISTERS; i++) {
-            const i32 j = i / WF_REGISTERS, r = i % WF_REGISTERS;
-            wf_halves cut = wf_cut_biased(t->bases + tile->base + j, values[i]);
-            const vbit fits = wf_unbias(t->bases + tile->base + j, &cut, 1);
-            words[2 * j].registers[r] = cut.first;
-            words[2 * j + 1].registers[r] = cut.second;
-            missed |= (u64)(wf_lane_bits(fits) ^ ((1 << WF_LANES) - 1)) << r * WF_LANES;
+        any = 0;
+        for (i32 j = 0; j < terms; j++) {
+            const wf_base *base = t->bases + tile->base + j;
+            u64 fitting = 0;
+            for (i32 r = 0; r < WF_REGISTERS; r++) {
+                wf_halves cut = wf_cut_biased(base, values[j * WF_REGISTERS + r]);
+                const vbit fits = wf_unbias(base, &cut, 1);
+                words[2 * j].registers[r] = wf_select(u64, fits, cut.first, wf_splat(u64, 0));
+                words[2 * j + 1].registers[r] = wf_select(u64, fits, cut.second, wf_splat(u64, 0));
+                fitting |= (u64)wf_lane_bits(fits) << r * WF_LANES;
+            }
+            any |= missed[j] = active & ~fitting;
         }
-        missed &= active;
-    } while (missed && t->frame->miss(t->frame, number, WF_GANG, (const f64 *)values,
-                                      (const i32 *)cell, active, missed));
-    WF_EACH_LANE (lane, active & ~missed) {
-        const u64 at = tile->at + (u64)((const i32 *)cell)[lane] * tile->words * tile->replicas;
+    } while (any && t->frame->miss(t->frame, number, WF_GANG, (const f64 *)values,
+                                   (const i32 *)cell, active, missed));
+    u64 *records = t->records;
+    WF_EACH_LANE (lane, active) {
+        const u64 at =
+            tile->at + (u64)((const i32 *)cell)[lane] * wf_record_words(terms) * WF_REPLICAS;
         u64 full = 0;
-        for (i32 i = 0; i < 2 * terms; i++)
-            full |= WF_HALF_FULL + (t->records[at + i] += words[i].lanes[lane]);
+        WF_EACH_TERM (j, WF_MOST_TERMS)
+            if (j < terms)
+                full |= (WF_HALF_FULL + (records[at + 2 * j] += words[2 * j].lanes[lane])) |
+                        (WF_HALF_FULL + (records[at + 2 * j + 1] += words[2 * j + 1].lanes[lane]));
         if (WF_RARELY((i64)full < 0)) wf_relieve(t, at, 2 * terms);
     }
 }
@@ -234,7 +246,7 @@ WF_INLINE void wf_deposit_all_in(wf_thread *t, i32 number, i32 terms, const vf64
     }
     if (WF_RARELY(wf_lane_bits(fits) != (1 << WF_LANES) - 1))
         return wf_give_up(t, number, terms, values, cell, mask);
-    const u64 at = tile->at + (u64)wf_lane(i32, cell[0], 0) * tile->words * tile->replicas;
+    const u64 at = tile->at + (u64)wf_lane(i32, cell[0], 0) * wf_record_words(terms) * WF_REPLICAS;
 #if WF_LANES > 1
     wf_pair full = {0};
     WF_EACH_TERM (j, terms) {
@@ -265,38 +277,56 @@ WF_INLINE bit wf_recalls(const wf_memo *memo, const wf_backlog *b, i32 terms, co
 // Idle lanes are cut too, since another fill may want them.
 WF_INLINE void wf_cut_gang(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
                            const vf64 *values, wf_memo *memo) {
-    vf64 *to = (vf64 *)((u8 *)b->cut + b->used);
+    wf_base bases[WF_MOST_TERMS]; // copies, which no store can change
+    WF_EACH_TERM (j, terms) bases[j] = t->bases[tile->base + j];
+    vu64 *to = (vu64 *)((u8 *)b->cut + b->used);
     memo->round = b->round + 1;
     memo->at = b->used;
-    b->used += terms * WF_REGISTERS * WF_TERM_BYTES;
+    b->used += WF_REGISTERS * wf_groups(terms) * wf_group_bytes(terms);
     WF_EACH_REGISTER (r) {
         vbit fits = wf_splat_bit(1);
+        vu64 pairs[WF_MOST_TERMS + 1][2];
+        pairs[terms][0] = pairs[terms][1] = wf_splat(u64, 0);
         WF_EACH_TERM (j, terms) {
             const vf64 x = values[j * WF_REGISTERS + r];
-            wf_halves cut = wf_cut_biased(t->bases + tile->base + j, x);
+            wf_halves cut = wf_cut_biased(&bases[j], x);
             memo->values[j][r] = wf_as_u64(x);
-            fits &= wf_unbias(t->bases + tile->base + j, &cut, 1);
-            *to++ = wf_firsts(wf_as_f64(cut.first), wf_as_f64(cut.second));
-            *to++ = wf_seconds(wf_as_f64(cut.first), wf_as_f64(cut.second));
+            fits &= wf_unbias(&bases[j], &cut, 1);
+            pairs[j][0] = wf_zip(cut.first, cut.second, 0, 1);
+            pairs[j][1] = wf_zip(cut.first, cut.second, 1, 1);
         }
+        WF_EACH_TERM (g, wf_groups(terms))
+            WF_EACH_TERM (half, 2) {
+                if (wf_group_terms(terms) == 1) {
+                    *to++ = pairs[g][half];
+                    continue;
+                }
+                const vu64 a = pairs[2 * g][half], b = pairs[2 * g + 1][half];
+                *to++ = wf_zip(a, b, 0, 2);
+                *to++ = wf_zip(a, b, 1, 2);
+            }
         memo->fits[r] = fits;
     }
 }
 
-WF_INLINE void wf_note_gang(wf_thread *t, wf_backlog *b, i32 number, i32 terms, const vf64 *values,
-                            const vi32 *cell, const vbit *mask, const wf_memo *memo) {
-    const wf_tile *tile = &wf_tiles[number];
+WF_INLINE bit wf_all_fit(const wf_memo *memo, const vbit *mask) {
     vbit missed = wf_splat_bit(0);
     WF_EACH_REGISTER (r) missed |= mask[r] & ~memo->fits[r];
-    if (WF_RARELY(wf_any(missed))) return wf_give_up(t, number, terms, values, cell, mask);
-    const vu64 copies = (wf_lane_numbers(u64) & (u64)(tile->replicas - 1)) << 19;
-    const vu64 start = wf_mul_wide(copies, wf_splat(u64, wf_record_words(terms))) +
-                       wf_vector(u64, WF_PAIR_PLACE, 0) + ((tile->at << 19) + memo->at);
-    const vu64 stride = wf_splat(u64, (u64)tile->replicas * wf_record_words(terms) << 19);
+    return !wf_any(missed);
+}
+
+WF_INLINE void wf_note_gang(wf_backlog *b, i32 number, i32 terms, const vi32 *cell,
+                            const vbit *mask, const wf_memo *memo) {
+    const wf_tile *tile = &wf_tiles[number];
+    const u64 record = (u64)wf_record_words(terms) << 19;
+    const vu64 start = (wf_lane_numbers(u64) % WF_REPLICAS * record +
+                        wf_lane_numbers(u64) * (u64)(wf_group_bytes(terms) / WF_LANES)) +
+                       ((tile->at << 19) + memo->at);
     u64 count = b->count;
     WF_EACH_REGISTER (r) {
-        const vu64 notes = wf_mul_wide(wf_convert(u64, u32, (vu32)cell[r]), stride) + start +
-                           r * terms * WF_TERM_BYTES;
+        const vu64 notes =
+            wf_mul_wide(wf_convert(u64, u32, (vu32)cell[r]), wf_splat(u64, WF_REPLICAS * record)) +
+            start + r * wf_groups(terms) * wf_group_bytes(terms);
         wf_compress(u64, b->notes + count, notes, mask[r]);
         count += wf_lane_count(mask[r]);
     }
@@ -307,45 +337,61 @@ WF_INLINE void wf_deposit_all_at(wf_thread *t, i32 number, i32 terms, const vf64
                                  const vi32 *cell, const vbit *mask, wf_backlog *b,
                                  void work_off(wf_thread *)) {
     const wf_tile *tile = &wf_tiles[number];
-    if (WF_MEMOS && tile->memo >= 0) {
-        wf_memo *memo = &t->memos[tile->memo];
-        if (!wf_recalls(memo, b, terms, values)) wf_cut_gang(t, b, tile, terms, values, memo);
-        wf_note_gang(t, b, number, terms, values, cell, mask, memo);
-    } else {
-        wf_memo memo;
-        wf_cut_gang(t, b, tile, terms, values, &memo);
-        wf_note_gang(t, b, number, terms, values, cell, mask, &memo);
-    }
+    const bit remembers = WF_MEMOS && tile->memo >= 0;
+    wf_memo own, *memo = remembers ? &t->memos[tile->memo] : &own;
+    if (!remembers || !wf_recalls(memo, b, terms, values))
+        wf_cut_gang(t, b, tile, terms, values, memo);
+    if (WF_RARELY(!wf_all_fit(memo, mask))) return wf_give_up(t, number, terms, values, cell, mask);
+    wf_note_gang(b, number, terms, cell, mask, memo);
     if (WF_RARELY(b->count >= WF_NOTES || b->used >= WF_CUT_BYTES)) work_off(t);
 }
 #endif
 
-// Generated code calls wf_deposit_all_in_2, wf_deposit_all_at_2 and so on, with a list of
-// registers. A copy at each fill is a little quicker, but many take long to compile.
-#if WF_TILE_FILLS > 4
-#define WF_DEPOSITOR WF_OUTLINE __attribute__((noclone))
-#else
-#define WF_DEPOSITOR WF_INLINE
-#endif
-
+// Generated code calls wf_deposit_all_in_2, wf_deposit_all_at_2 and so on, by the number of terms.
+// A copy at each fill is quicker, but many take long to compile.
+#define WF_APART WF_OUTLINE __attribute__((noclone))
 #if WF_TILE_FILLS > 32
-#define WF_ADDER WF_OUTLINE __attribute__((noclone))
+#define WF_ADDER WF_APART
 #else
 #define WF_ADDER WF_INLINE
 #endif
 
-#define WF_DEPOSITOR_IN(terms)                                                            \
-    WF_ADDER void wf_deposit_all_in_##terms(wf_thread *t, i32 number, const vf64 *values, \
-                                            const vi32 *cell, const vbit *mask) {         \
-        wf_deposit_all_in(t, number, terms, values, cell, mask);                          \
-    }
-#define WF_DEPOSITOR_AT(terms)                                                                \
-    WF_DEPOSITOR void wf_deposit_all_at_##terms(wf_thread *t, i32 number, const vf64 *values, \
-                                                const vi32 *cell, const vbit *mask) {         \
-        wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,           \
-                          wf_work_off_##terms);                                               \
+#define WF_OPERANDS const vf64 *values, const vi32 *cell, const vbit *mask
+#define WF_DEPOSITOR_IN(terms)                                                       \
+    WF_ADDER void wf_deposit_all_in_##terms(wf_thread *t, i32 number, WF_OPERANDS) { \
+        wf_deposit_all_in(t, number, terms, values, cell, mask);                     \
     }
 WF_TERM_COUNTS(WF_DEPOSITOR_IN)
+
+// One or two registers of values that have been cut already go by value, to a function so small
+// that it needs no frame.
+#define WF_BY_VALUE vf64 first, vf64 last, vi32 cell, vbit mask
+#define WF_DEPOSITOR_AT(terms)                                                                    \
+    WF_APART void wf_deposit_apart_##terms(wf_thread *t, i32 number, WF_OPERANDS) {               \
+        wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,               \
+                          wf_work_off_##terms);                                                   \
+    }                                                                                             \
+    WF_APART void wf_deposit_anew_##terms(wf_thread *t, i32 number, WF_BY_VALUE) {                \
+        wf_deposit_apart_##terms(t, number, wf_gang(vf64, first, last), &cell, &mask);            \
+    }                                                                                             \
+    WF_APART void wf_deposit_again_##terms(wf_thread *t, i32 number, const wf_memo *memo,         \
+                                           WF_BY_VALUE) {                                         \
+        wf_backlog *b = &t->backlog##terms;                                                       \
+        if (WF_RARELY(!wf_recalls(memo, b, terms, wf_gang(vf64, first, last)) ||                  \
+                      !wf_all_fit(memo, wf_gang(vbit, mask)) || b->count >= WF_NOTES - WF_GANG))  \
+            return wf_deposit_anew_##terms(t, number, first, last, cell, mask);                   \
+        wf_note_gang(b, number, terms, wf_gang(vi32, cell), wf_gang(vbit, mask), memo);           \
+    }                                                                                             \
+    WF_INLINE void wf_deposit_all_at_##terms(wf_thread *t, i32 number, WF_OPERANDS) {             \
+        const i32 memo = wf_tiles[number].memo;                                                   \
+        if (WF_TILE_FILLS <= 4)                                                                   \
+            return wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,    \
+                                     wf_work_off_##terms);                                        \
+        if (WF_REGISTERS > 1 || terms > 2 || memo < 0)                                            \
+            return wf_deposit_apart_##terms(t, number, values, cell, mask);                       \
+        wf_deposit_again_##terms(t, number, &t->memos[memo], values[0], values[terms - 1], *cell, \
+                                 *mask);                                                          \
+    }
 #if WF_LANES > 1
 WF_TERM_COUNTS(WF_DEPOSITOR_AT)
 #endif

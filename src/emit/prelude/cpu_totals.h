@@ -22,9 +22,9 @@ typedef struct wf_stash {
 } wf_stash;
 
 // What is on its way to the tiles of sums with axes, and to counts: see cpu_bins.h.
-#define WF_NOTES 256
-#define WF_AHEAD 32 // notes, for prefetching
-#define WF_CUT_BYTES 8192
+#define WF_NOTES (WF_FAR_BINS ? 512 : 256)
+#define WF_AHEAD 128 // notes, for prefetching
+#define WF_CUT_BYTES (32 * WF_NOTES)
 
 typedef struct wf_base {
     f64 upper, lower;
@@ -33,8 +33,8 @@ typedef struct wf_base {
 
 typedef struct wf_backlog {
     u64 count, used, round; // its notes, the bytes of `cut`, and how often it has been worked off
-    u64 notes[WF_NOTES + WF_GANG + WF_AHEAD];
-    vu64 cut[WF_CUT_BYTES / sizeof(vu64) + 2 * WF_MOST_TERMS * WF_REGISTERS];
+    u64 notes[WF_NOTES + WF_GANG + WF_LANES];
+    vu64 cut[WF_CUT_BYTES / sizeof(vu64) + 2 * (WF_MOST_TERMS + 1) * WF_REGISTERS];
 } wf_backlog;
 #define WF_BACKLOG(terms) wf_backlog backlog##terms;
 
@@ -71,7 +71,7 @@ typedef struct wf_thread {
     WF_TERM_COUNTS(WF_BACKLOG)
     wf_memo memos[WF_MEMOS];
     struct {
-        u64 count, notes[WF_COUNT_NOTES ? WF_NOTES + WF_GANG + WF_AHEAD : 0];
+        u64 count, notes[WF_COUNT_NOTES ? WF_NOTES + WF_GANG + WF_LANES : 0];
     } counts;
 #endif
     u64 tiles[WF_TILE_WORDS] __attribute__((aligned(64)));

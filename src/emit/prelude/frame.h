@@ -30,7 +30,7 @@ typedef struct wf_frame {
     unsigned long *(*append)(struct wf_frame *, int output);
     // These two are wf_tiles_miss, which returns whether it moved the bases, and wf_tiles_relieve.
     int (*miss)(struct wf_frame *, int tile, int lanes, const double *values, const int *cells,
-                unsigned long active, unsigned long missed);
+                unsigned long active, const unsigned long *missed);
     void (*relieve)(struct wf_frame *, unsigned long word);
     // Never returns. No event before `event` faults, and it or one of the next few does.
     void (*fault)(struct wf_frame *, unsigned long event);
