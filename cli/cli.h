@@ -137,7 +137,7 @@ void end_if_interrupted(void);
 // wf_job_run between those two.
 wf_status run_guarded(wf_job *, wf_result **out, wf_error *err);
 
-// Waits for the guarded jobs' compilers, so it belongs after the result is out. The jobs may then
+// May wait for the jobs' compilers, so it belongs after the result is out. The jobs may then
 // be freed.
 void finish_guarded_jobs(void);
 

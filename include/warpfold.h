@@ -227,8 +227,8 @@ wf_status wf_kernel_emit(const wf_kernel *kernel, wf_stage stage, const char *de
 
 wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err);
 
-// Each waits for any compiler that a run has left at work, so that its code reaches the cache,
-// unless the job is cancelled. After the first, the next run opens the devices anew.
+// Each stops any compiler that a run has left at work. Where earlier jobs have done so for the same
+// kernel, it may first wait for up to 3 s. After the first, the next run opens the devices anew.
 void wf_job_release_devices(wf_job *job);
 void wf_job_free(wf_job *job);
 
@@ -471,7 +471,7 @@ wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err);
 
 // Ends the run in progress, or else the next one, with WF_ECANCELLED. Any thread may call it at any
 // time, and so may a signal handler. It stops the C compiler too, even that of wf_job_prepare, but
-// it cannot cut short a GPU's compiler or an event.
+// it cannot cut short an event, OpenCL's compiler, or NVRTC before 12.8.
 void wf_job_cancel(wf_job *job);
 
 // Removes the temporary files of a run that will not stop, for a process that is about to end. Any
