@@ -36,7 +36,8 @@ def main() -> None:
             seconds, counts = timed([sys.executable, str(HERE / "dimuon_uproot.py"), file], Path())
             times.setdefault("uproot and awkward", []).append(seconds)
             for device in ("cpu", "auto"):
-                for state in ("cold", "warm"):
+                # A short job that comes back waits for its compiler on its second and third runs.
+                for state in ("cold", "second", "third", "warm"):
                     seconds, text = timed(
                         [*ours, "--device", device], Path(folder, f"{device}{turn}")
                     )
