@@ -8,6 +8,7 @@
 #include "base/unicode.h"
 
 enum { DEEPEST = 200 };
+enum { FEW_MEMBERS = 4 }; // a power of two, as wf_arena_grow needs
 
 typedef struct member {
     const char *key, *value;
@@ -99,8 +100,13 @@ static bool take(scanner *s, char c) {
     return found;
 }
 
-static void take_spaces(scanner *s) {
-    while (is_space(peek(s))) s->at++;
+// Most of an indented file is its margin.
+static inline void take_spaces(scanner *s) {
+    static const char margin[8] = "        ";
+    const char *at = s->at;
+    while (at < s->end && is_space(*at))
+        for (at++; s->end - at >= 8 && memcmp(at, margin, sizeof margin) == 0;) at += sizeof margin;
+    s->at = at;
 }
 
 static bool take_word(scanner *s, const char *word) {
@@ -109,9 +115,10 @@ static bool take_word(scanner *s, const char *word) {
 }
 
 static bool take_digits(scanner *s) {
-    const char *first = s->at;
-    while (wf_is_digit(peek(s))) s->at++;
-    return s->at > first;
+    const char *first = s->at, *at = first;
+    while (at < s->end && wf_is_digit(*at)) at++;
+    s->at = at;
+    return at > first;
 }
 
 static bool take_number(scanner *s) {
@@ -171,13 +178,30 @@ static bool take_member(scanner *s, object *into) {
     take_spaces(s);
     if (!take(s, ':')) return false;
     take_spaces(s);
-    into->members = grow(s->index, into->members, into->count, sizeof(member));
+    if (!into->count) into->members = WF_NEW(s->index->arena, member, FEW_MEMBERS);
+    if (into->count >= FEW_MEMBERS)
+        into->members = grow(s->index, into->members, into->count, sizeof(member));
+    s->index->starved |= !into->members;
     if (into->members) into->members[into->count++] = (member){wf_json_text(key), s->at};
     return !s->index->starved && take_value(s);
 }
 
 static int compare_members(const void *a, const void *b) {
-    return strcmp(((const member *)a)->key, ((const member *)b)->key);
+    const char *x = ((const member *)a)->key, *y = ((const member *)b)->key;
+    return *x != *y ? (unsigned char)*x - (unsigned char)*y : strcmp(x, y);
+}
+
+static void sort_members(member *members, size_t count) {
+    if (count > FEW_MEMBERS) {
+        qsort(members, count, sizeof(member), compare_members);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        member next = members[i];
+        size_t k = i;
+        for (; k && compare_members(&members[k - 1], &next) > 0; k--) members[k] = members[k - 1];
+        members[k] = next;
+    }
 }
 
 static bool take_object(scanner *s) {
@@ -191,7 +215,7 @@ static bool take_object(scanner *s) {
         if (!take_member(s, &found)) return false;
     if (!take(s, '}')) return false;
     found.end = s->at;
-    if (found.count) qsort(found.members, found.count, sizeof(member), compare_members);
+    sort_members(found.members, found.count);
     for (size_t i = 1; i < found.count; i++) {
         if (compare_members(&found.members[i - 1], &found.members[i]) != 0) continue;
         s->at = found.members[i].value;
@@ -295,8 +319,8 @@ wf_json wf_json_member(wf_json value, size_t index, const char **key) {
 }
 
 static const char *past_spaces(const char *at) {
-    while (is_space(*at)) at++;
-    return at;
+    at += *at == ' ';
+    return is_space(*at) ? at + strspn(at, " \n\r\t") : at;
 }
 
 wf_json wf_json_first(wf_json array) {
@@ -318,9 +342,16 @@ size_t wf_json_length(wf_json value) {
 bool wf_json_number(wf_json value, double *out) {
     const char *at = value.at;
     if (!at || (*at != '-' && *at != 'I' && *at != 'N' && !wf_is_digit(*at))) return false;
-    uint64_t whole = 0;
-    for (; wf_is_digit(*at) && at < value.at + 15; at++) whole = 10 * whole + (uint64_t)(*at - '0');
-    *out = *at == ',' || *at == ']' ? (double)whole : wf_parse_double(value.at, NULL);
+    // Up to 15 digits and their power of ten are exact, so their quotient is rounded only once.
+    uint64_t digits = 0, scale = 0;
+    const char *first = at += *at == '-';
+    for (; (wf_is_digit(*at) || *at == '.') && at < first + 15; at++) {
+        scale = *at == '.' ? 1 : 10 * scale;
+        if (*at != '.') digits = 10 * digits + (uint64_t)(*at - '0');
+    }
+    double size = (double)digits / (double)(scale ? scale : 1);
+    bool is_all = *at == ',' || *at == ']' || *at == '}' || is_space(*at);
+    *out = !is_all ? wf_parse_double(value.at, NULL) : *value.at == '-' ? -size : size;
     return true;
 }
 
