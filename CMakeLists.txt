@@ -56,6 +56,7 @@ require_library(LIBRARIES lz4 lz4.h liblz4-dev)
 require_library(LIBRARIES lzma lzma.h liblzma-dev)
 require_library(LIBRARIES xxhash xxhash.h libxxhash-dev)
 require_library(LIBRARIES jansson jansson.h libjansson-dev)
+require_library(LIBRARIES protobuf-c protobuf-c/protobuf-c.h libprotobuf-c-dev)
 
 # OpenCL is loaded at run time, so only its headers are needed.
 find_path(OPENCL_INCLUDE CL/cl.h)

@@ -10,7 +10,7 @@ build | python | test | toolchains | fuzz | lint) ;;
 esac
 
 packages="gcc libc6-dev make cmake libdeflate-dev zlib1g-dev libzstd-dev liblz4-dev liblzma-dev libxxhash-dev
-          libjansson-dev libhwloc-dev opencl-c-headers pkg-config"
+          libjansson-dev libprotobuf-c-dev libhwloc-dev opencl-c-headers pkg-config"
 if [ "$purpose" = python ]; then
     packages="$packages python3-dev python3-venv"
 elif [ "$purpose" = fuzz ]; then

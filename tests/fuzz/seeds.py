@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import cramjam
+import imports
 import numpy as np
 
 FOLDER = Path(__file__).parent
@@ -237,3 +238,34 @@ def streams(_: Path) -> Seeds:
             (4, zlib.compress(plain, 0)[2:-4]),
         ]
         yield from (struct.pack("<BH", codec, len(plain)) + data for codec, data in packed)
+
+
+def corrections(_: Path) -> Seeds:
+    rng = np.random.default_rng(1)
+    texts = (imports.corrections(f=imports.random_node(rng, 1 + i % 2)) for i in range(60))
+    yield from (text for text in texts if len(text) < 3000)
+    steps = {"name": "f", "stack": ["a", "b"], "inputs_update": ["pt"], "input_op": "*"}
+    first = imports.binning("eta", ["-inf", 0, np.inf], [1, 2], "error")
+    second = imports.category("syst", {"up": imports.formula("x")})
+    text = imports.corrections([{**steps, "output_op": "last"}], a=first, b=second)
+    yield from (text, gzip.compress(text.encode(), mtime=0))
+
+
+def ubjson(value: Any) -> bytes:
+    if isinstance(value, dict):
+        members = (ubjson(key)[1:] + ubjson(item) for key, item in value.items())
+        return b"{" + b"".join(members) + b"}"
+    if isinstance(value, str):
+        return b"SU" + bytes([len(value)]) + value.encode()
+    if isinstance(value, int):
+        return b"I" + struct.pack(">h", value)
+    if isinstance(value[0], float):
+        return b"[$d#" + ubjson(len(value)) + np.array(value, ">f4").tobytes()
+    return b"[" + b"".join(map(ubjson, value)) + b"]"
+
+
+def boosters(_: Path) -> Seeds:
+    trees = [imports.random_tree(np.random.default_rng(seed), 3, 2) for seed in range(3)]
+    for classes, objective in (1, "binary:logistic"), (3, "multi:softprob"):
+        document = imports.booster(trees, 3, classes, objective)
+        yield from (json.dumps(document), ubjson(document))

@@ -30,10 +30,10 @@ typedef struct wf_correction_input {
 } wf_correction_input;
 
 // X(type, name)
-#define WF_CORRECTION_ARRAYS(X)                                                             \
-    X(double, numbers)                                                                      \
-    X(wf_node, nodes) X(int32_t, children) X(wf_correction_input, inputs) X(int32_t, steps) \
-        X(char, text)
+#define WF_CORRECTION_ARRAYS(X) \
+    X(double, numbers)          \
+    X(wf_node, nodes)           \
+    X(int32_t, children) X(wf_correction_input, inputs) X(int32_t, steps) X(char, text)
 
 // It has one step, which is a root among its nodes, unless it is compound. The text starts with
 // its name.
@@ -65,18 +65,26 @@ void wf_import_correction(wf_compiler *, wf_imported *, const wf_correction *);
 
 // tformula.c. Formulas that differ only in their numbers have the same code.
 
+// One of a formula's numbers: a literal, or one of its parameters.
+typedef struct wf_tformula_number {
+    double value;
+    int parameter; // -1 for a literal
+} wf_tformula_number;
+
 typedef struct wf_tformula {
     const char *expression;
     const int32_t *variables; // as inputs
-    const double *parameters;
-    int variable_count, parameter_count;
+    int variable_count;
+
+    int32_t code; // reading sets these. It is a place in the correction's text
+    wf_tformula_number *numbers;
+    int number_count;
 } wf_tformula;
 
 enum { WF_MAX_FORMULA_BYTES = 1 << 13 };
 #define WF_CODE_OF_NUMBER "n"
 
-// Appends its code to the correction's text, and its numbers to the others.
-void wf_tformula_read(const wf_import_file *, const wf_tformula *, wf_correction *);
+void wf_tformula_read(const wf_import_file *, wf_tformula *, wf_correction *);
 wf_inst *wf_tformula_build(wf_compiler *, const char *code, wf_inst *const *inputs,
                            wf_inst *const *numbers);
 

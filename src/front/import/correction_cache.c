@@ -7,7 +7,7 @@
 #include "front/import/correction.h"
 
 enum { LEAST_CACHED = 1 << 17 }; // bytes of JSON
-enum { REVISION = 1 };           // raise it when a correction is read, or laid out, in another way
+enum { REVISION = 2 };           // raise it when a correction is read, or laid out, in another way
 
 static size_t padded(size_t size) { return (size + 7) & ~(size_t)7; }
 

@@ -116,7 +116,7 @@ static void check_strings(const settler *s) {
     for (int32_t i = 0; i < correction->inputs_size; i++) {
         const wf_node *node = s->outcomes[i].refusing;
         const wf_choices *choices = s->walk.arguments[i].choices;
-        if (!node || s->outcomes[i].taken) continue;
+        if (!node || !choices || s->outcomes[i].taken) continue;
         wf_reject(c, choices->where, "'%s' has no %s \"%.100s\"%s%s", s->walk.name,
                   correction->text + correction->inputs[i].name, choices->names[0],
                   choices->count > 1 ? ", nor any other that this may be" : "",

@@ -8,12 +8,12 @@
 
 #include "front/import/correction.h"
 
-enum { MOST_VALUES = 1 << 25, MOST_STEPS = 256, MOST_AXES = 16 };
+enum { MOST_VALUES = 1 << 25, MOST_STEPS = 256, MOST_AXES = 16, MOST_PARAMETERS = 1024 };
 
 typedef struct reader {
     wf_import_file *file;
     wf_correction *out;
-    wf_tformula *generic; // of the correction being read, without parameters
+    wf_tformula *generic; // of the correction being read
     int generic_count;
 } reader;
 
@@ -67,18 +67,27 @@ static wf_tformula read_expression(const reader *r, wf_json json) {
     WF_JSON_EACH (name, wf_need_array(r->file, json, "variables"))
         WF_PUSH(r->file->arena, variables, formula.variable_count, find_input(r, name, false));
     formula.variables = variables;
+    wf_tformula_read(r->file, &formula, r->out);
     return formula;
 }
 
 static int32_t add_formula(const reader *r, wf_tformula formula, wf_json json) {
-    double *parameters = NULL;
-    WF_JSON_EACH (item, wf_json_get(json, "parameters"))
-        WF_PUSH(r->file->arena, parameters, formula.parameter_count,
-                wf_need_number(r->file, item, "a parameter"));
-    formula.parameters = parameters;
-    wf_node node = {WF_NODE_FORMULA, .text = r->out->text_size, .numbers = r->out->numbers_size};
-    wf_tformula_read(r->file, &formula, r->out);
-    node.count = r->out->numbers_size - node.numbers;
+    double parameters[MOST_PARAMETERS];
+    int count = 0;
+    WF_JSON_EACH (item, wf_json_get(json, "parameters")) {
+        if (count == MOST_PARAMETERS)
+            wf_refuse(r->file, "a formula has more than %d parameters", MOST_PARAMETERS);
+        parameters[count++] = wf_need_number(r->file, item, "a parameter");
+    }
+    wf_node node = {WF_NODE_FORMULA, .count = formula.number_count, .text = formula.code,
+                    .numbers = r->out->numbers_size};
+    for (int i = 0; i < formula.number_count; i++) {
+        wf_tformula_number x = formula.numbers[i];
+        if (x.parameter >= count)
+            wf_refuse(r->file, "there are too few parameters for the formula %.300s",
+                      formula.expression);
+        PUSH(r, numbers, x.parameter < 0 ? x.value : parameters[x.parameter]);
+    }
     return add_node(r, node, NULL, 0);
 }
 
@@ -266,10 +275,12 @@ static int32_t read_node(reader *r, wf_json json) {
         PUSH(r, numbers, wf_need_number(r->file, json, "a value"));
         return add_node(r, node, NULL, 0);
     }
-    const char *type = wf_need_text(r->file, json, "nodetype");
+    char type[32] = "";
+    wf_json_copy(wf_json_get(json, "nodetype"), type, sizeof type);
     for (size_t i = 0; i < WF_COUNT_OF(types); i++)
         if (strcmp(type, types[i].type) == 0) return types[i].read(r, json);
-    wf_refuse(r->file, "nodes of the type '%.100s' are not supported", type);
+    wf_refuse(r->file, "nodes of the type '%.100s' are not supported",
+              wf_need_text(r->file, json, "nodetype"));
 }
 
 // ---- Whole corrections

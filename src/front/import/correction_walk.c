@@ -34,7 +34,7 @@ static int size_class(const wf_vertex *v) { return v->count > 63 ? ilogb(v->coun
 static bool is_alike(const wf_vertex *a, const wf_vertex *b) {
     return a->height == b->height && a->kind == b->kind && a->input == b->input &&
            a->wraps == b->wraps && size_class(a) == size_class(b) &&
-           (a->kind != WF_NODE_FORMULA || strcmp(a->code, b->code) == 0);
+           (a->kind != WF_NODE_FORMULA || a->code == b->code || strcmp(a->code, b->code) == 0);
 }
 
 static void enrol(walker *w, wf_vertex *v) {
@@ -182,7 +182,7 @@ static search build_search(wf_compiler *c, const stage *s, wf_inst *which, wf_in
     }
     wf_inst *row = wf_with(c, WF_OP_MUL, which, found.width);
     wf_inst *place = found.edges ? wf_int(c, 0) : row;
-    for (int32_t k = span; k <= found.edge_count; k += span)
+    for (int32_t k = span; found.edges && k <= found.edge_count; k += span)
         place = wf_select(c, wf_operate(c, WF_OP_LT, x, wf_double(c, found.edges[k - 1])), place,
                           wf_int(c, k));
     for (int32_t step = span / 2; step; step /= 2)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/pages.h"
 #include "fold/hash.h"
 #include "io/input_file.h"
 
@@ -56,6 +57,7 @@ void wf_import_unpack(wf_import_file *file) {
     bool unpacked = false;
     if (size <= WF_MAX_IMPORT_BYTES && size / MOST_RATIO <= file->size) {
         char *text = WF_NEW(file->arena, char, (size_t)size + 1);
+        wf_pages_expect_dense(text, size);
         struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
         if (!inflater) fail(file, wf_out_of_memory(file->err));
         unpacked = !libdeflate_gzip_decompress(inflater, file->bytes, file->size, text, size, NULL);

@@ -11,8 +11,7 @@ const wf_model *wf_model_read(wf_import_file *file, const char *key) {
     const char *start = file->bytes + strspn(file->bytes, " \t\r\n\xef\xbb\xbf");
     if (*start != '{' && *file->bytes != IR_VERSION_TAG)
         wf_refuse(file, "it is not an ONNX model, nor one that XGBoost saved as .json or .ubj");
-    if (*start != '{') wf_refuse(file, "ONNX models are not supported");
-    wf_read_xgboost(model, key);
+    (*start == '{' ? wf_read_xgboost : wf_read_onnx)(model, key);
     return model;
 }
 

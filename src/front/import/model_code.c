@@ -5,13 +5,17 @@
 #include "front/import/code.h"
 #include "front/import/model.h"
 
-enum { DENSE_BLOCK = 8 }; // sums that grow together, in registers
-enum { MOST_FUSED = 16 }; // maps in one loop
+enum { DENSE_BLOCK = 8 };   // sums that grow together, in registers
+enum { MOST_FUSED = 16 };   // maps in one loop
+enum { NOT_UNROLLED = 65 }; // a smaller array would become scalars, and its loop many copies
 
+// A layer whose one user is a map is not stored. That map computes it, in the same loop.
 typedef struct built_layer {
-    wf_var *array; // NULL for a map that its one user computes
+    wf_var *array;
+    const wf_layer *dense; // that is still to be computed for it
+    wf_inst *sum;          // of a dense layer, while maps are applied to that
     int users, depth;
-    bool is_read_at_will;
+    bool must_be_stored;
 } built_layer;
 
 typedef struct builder {
@@ -28,6 +32,7 @@ static wf_inst *apply(wf_compiler *c, const wf_layer *layer, wf_inst *x, wf_inst
 
 static wf_inst *element(const builder *b, const wf_layer *layer, wf_inst *index) {
     wf_var *array = b->built[layer->id].array;
+    if (!array && layer->kind == WF_LAYER_DENSE) return b->built[layer->id].sum;
     if (layer->width == 1) index = wf_int(b->c, 0);
     if (array)
         return array->values ? wf_look_up(b->c, array, index)
@@ -71,12 +76,18 @@ static wf_var *pack_weights(wf_compiler *c, const wf_layer *layer, int32_t k, in
     return table;
 }
 
-static wf_var *build_dense(const builder *b, const wf_layer *layer) {
+static int32_t block_count(const wf_layer *layer) {
+    return (layer->width + DENSE_BLOCK - 1) / DENSE_BLOCK;
+}
+
+// Stores `last`, which is the layer itself or a map of it.
+static wf_var *build_dense(const builder *b, const wf_layer *layer, const wf_layer *last) {
     wf_compiler *c = b->c;
-    int32_t blocks = (layer->width + DENSE_BLOCK - 1) / DENSE_BLOCK,
-            block = (layer->width + blocks - 1) / blocks;
+    int32_t blocks = block_count(layer), block = (layer->width + blocks - 1) / blocks;
     wf_var *weights[DENSE_BLOCK], *sums[DENSE_BLOCK];
-    wf_var *out = wf_local_array(c, "layer", WF_F32, blocks * block);
+    wf_var *out =
+        wf_local_array(c, "layer", WF_F32,
+                       blocks > 1 && blocks * block < NOT_UNROLLED ? NOT_UNROLLED : blocks * block);
     wf_counted_loop each_block = wf_open_count(c, wf_int(c, blocks));
     wf_inst *first = wf_with(c, WF_OP_MUL, each_block.position, block);
     wf_inst *start = wf_with(c, WF_OP_MUL, each_block.position, layer->x->width + 1);
@@ -95,8 +106,9 @@ static wf_var *build_dense(const builder *b, const wf_layer *layer) {
     wf_close_count(c, each_input);
 
     for (int32_t k = 0; k < block; k++) {
-        wf_inst *sum = wf_get(c, sums[k]);
-        wf_build_store(&c->b, out, sum, wf_with(c, WF_OP_ADD, first, k));
+        wf_inst *index = wf_with(c, WF_OP_ADD, first, k);
+        b->built[layer->id].sum = wf_get(c, sums[k]);
+        wf_build_store(&c->b, out, element(b, last, index), index);
     }
     wf_close_count(c, each_block);
     return out;
@@ -133,16 +145,26 @@ static wf_var *build_input(wf_compiler *c, const wf_imported *imported, wf_value
     return out;
 }
 
+// One loop computes one dense layer, so if both operands wait for one, the second is stored.
+static void fuse_operands(const builder *b, const wf_layer *map) {
+    built_layer none = {0}, *x = &b->built[map->x->id], *y = map->y ? &b->built[map->y->id] : &none;
+    if (x->dense && y->dense) *y = (built_layer){.array = build_dense(b, y->dense, map->y)};
+    b->built[map->id].dense = x->dense ? x->dense : y->dense;
+    b->built[map->id].depth = 1 + x->depth + y->depth;
+}
+
 static wf_var *build_layer(const builder *b, const wf_layer *layer) {
     if (layer->kind == WF_LAYER_CONSTANT) return build_constant(b->c, layer);
-    if (layer->kind == WF_LAYER_DENSE) return build_dense(b, layer);
     built_layer *built = &b->built[layer->id];
-    if (layer->kind == WF_LAYER_MAP) {
-        built->depth =
-            1 + b->built[layer->x->id].depth + (layer->y ? b->built[layer->y->id].depth : 0);
-        if (built->users == 1 && !built->is_read_at_will && built->depth < MOST_FUSED) return NULL;
-        built->depth = 0;
-    }
+    bool is_dense = layer->kind == WF_LAYER_DENSE, is_map = layer->kind == WF_LAYER_MAP;
+    if (is_dense) built->dense = layer;
+    if (is_map) fuse_operands(b, layer);
+    bool may_wait = is_map || (is_dense && layer->width % block_count(layer) == 0);
+    if (may_wait && built->users == 1 && !built->must_be_stored && built->depth < MOST_FUSED)
+        return NULL;
+    const wf_layer *dense = built->dense;
+    *built = (built_layer){0};
+    if (dense) return build_dense(b, dense, layer);
     wf_var *out = wf_local_array(b->c, "layer", WF_F32, layer->width);
     switch (layer->kind) {
     case WF_LAYER_MAP: copy_layer(b, layer, out, 0); break;
@@ -159,15 +181,15 @@ static wf_var *build_layer(const builder *b, const wf_layer *layer) {
 static void note_use(const builder *b, const wf_layer *user, const wf_layer *operand) {
     if (!operand) return;
     b->built[operand->id].users++;
-    b->built[operand->id].is_read_at_will |=
-        user->kind != WF_LAYER_JOIN && (user->kind != WF_LAYER_MAP || operand->width < user->width);
+    b->built[operand->id].must_be_stored |=
+        user->kind != WF_LAYER_MAP || operand->width < user->width;
 }
 
 static void define(wf_compiler *c, const wf_imported *imported, const wf_argument *arguments,
                    const wf_value *result) {
     const wf_model *model = imported->content;
     builder b = {c, WF_NEW(&c->arena, built_layer, (size_t)model->layer_count)};
-    b.built[model->output->id].users = 1;
+    b.built[model->output->id] = (built_layer){.users = 1, .must_be_stored = true};
     for (int i = model->layer_count; i--;) {
         if (!b.built[i].users) continue;
         note_use(&b, model->layers[i], model->layers[i]->x);

@@ -60,7 +60,7 @@ static const operation *const operations_end = operations + WF_COUNT_OF(operatio
 
 typedef struct parser {
     const wf_import_file *file;
-    const wf_tformula *formula;
+    wf_tformula *formula;
     wf_correction *out;
     const char *at;
     int depth;
@@ -75,9 +75,10 @@ static void put(const parser *p, long byte) {
     WF_PUSH(p->file->arena, p->out->text, p->out->text_size, (char)byte);
 }
 
-static void put_number(const parser *p, double x) {
+static void put_number(const parser *p, double value, int parameter) {
     put(p, NUMBER);
-    WF_PUSH(p->file->arena, p->out->numbers, p->out->numbers_size, x);
+    WF_PUSH(p->file->arena, p->formula->numbers, p->formula->number_count,
+            ((wf_tformula_number){value, parameter}));
 }
 
 static char peek(parser *p) {
@@ -136,12 +137,10 @@ static void parse_atom(parser *p) {
     char first = peek(p), *end;
     const char *digits = p->at + (first == '-');
     if (wf_is_digit(digits[*digits == '.'])) {
-        put_number(p, wf_parse_double(p->at, &end));
+        put_number(p, wf_parse_double(p->at, &end), -1);
         p->at = end;
     } else if (first == '[') {
-        int index = parse_index(p);
-        if (index >= p->formula->parameter_count) refuse(p, "there are too few parameters");
-        put_number(p, p->formula->parameters[index]);
+        put_number(p, 0, parse_index(p));
     } else if (first == '-') {
         p->at++;
         parse_atom(p);
@@ -175,10 +174,11 @@ static void parse_expression(parser *p, int least_precedence) {
     }
 }
 
-void wf_tformula_read(const wf_import_file *file, const wf_tformula *formula, wf_correction *out) {
+void wf_tformula_read(const wf_import_file *file, wf_tformula *formula, wf_correction *out) {
     parser p = {file, formula, out, formula->expression, 0};
     if (strlen(p.at) > WF_MAX_FORMULA_BYTES)
         wf_refuse(file, "a formula has more than %d characters", WF_MAX_FORMULA_BYTES);
+    formula->code = out->text_size;
     parse_expression(&p, 1);
     if (peek(&p)) refuse(&p, "an operator is missing");
     put(&p, 0);

@@ -16,7 +16,7 @@ typedef struct reader {
 } reader;
 
 static bool take(reader *r, char marker) {
-    bool found = r->at < r->end && *r->at == marker;
+    bool found = r->at < r->end && *r->at == (uint8_t)marker;
     r->at += found;
     return found;
 }
