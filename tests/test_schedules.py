@@ -36,8 +36,29 @@ output sum s;
 void event(void) { for (int i = 0; i < len(x); i++) fill(s, x[i]); }
 """
 
+# Work behind a branch at each depth of loops, the deeper the heavier, and then a loop to spread.
+UNEVEN = """
+input float x;
+output sum s;
+float bend(float v, int n) { for (int i = 0; i < n; i++) v = v / 3 + 1 / (v * v + 1); return v; }
+void event(void) {
+    float y = x, total = 0;
+    if (y > 0.5f) y = bend(y, 12);
+    for (int i = 0; i < 3; i++) {
+        if (y > 0.7f) y = bend(y, 12);
+        for (int k = 0; k < x * 3; k++)
+            if (y > 0.8f) y = bend(y, 40);
+    }
+    if (y < 0.9f)
+        for (int i = 0; i < 400; i++) total += logf(i + y * y) * sqrtf(i) / (i + 1);
+    fill(s, total);
+}
+"""
+
 
 def kernel_for(schedule):
+    if any(choice in schedule for choice in ("gather=", "coalesce=", "spread=")):
+        return UNEVEN
     return OVER_LISTS if "sort=" in schedule or "flatten=" in schedule else SMALL
 
 
@@ -46,7 +67,8 @@ def test_the_tests_and_the_manual_know_every_choice(warpfold):
     names = set(message.partition("it has ")[2].strip().split(", "))
     assert names == {*CPU_CHOICES, *GPU_CHOICES}
     manual = (Path(__file__).parent.parent / "docs" / "tuning.md").read_text()
-    assert names == set(re.findall(r"\| `(\w+)` \|", manual))
+    tables = manual.partition("### On a CPU")[2].partition("### Idle lanes")[0]
+    assert names == set(re.findall(r"\| `(\w+)` \|", tables))
 
 
 def emit(warpfold, device, schedule, bins=4):
@@ -73,7 +95,7 @@ def test_a_choice_changes_the_gpus_machine_code(warpfold, binary, tmp_path, choi
         assert len({machine_code(value, 10**6) for value in ("block", "tiled", "packed")}) == 3
         values = values[:-2]
     values = values[-2:] if choice in ("block", "unroll") else values
-    values = values[:2] if choice == "registers" else values
+    values = values[:2] if choice in ("registers", "gather") else values  # a GPU has one stop
     assert len({machine_code(value) for value in values}) == len(values)
 
 

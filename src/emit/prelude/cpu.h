@@ -40,7 +40,7 @@ WF_BITCAST(u32, f32)
 WF_BITCAST(f64, u64)
 WF_BITCAST(u64, f64)
 
-#define wf_mul_halves(x, y) ((u64)(u32)(x) * (u32)(y))
+#define wf_mul_32_to_64(x, y) ((u64)(u32)(x) * (u32)(y))
 #define wf_sqrt_f32 __builtin_sqrtf
 #define wf_sqrt_f64 __builtin_sqrt
 #define wf_fma_f32 __builtin_fmaf

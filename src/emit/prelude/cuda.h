@@ -75,7 +75,7 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
     asm("add.cc.u64 %0, %0, %2; addc.u64 %1, %1, %3;" : "+l"(low), "+l"(high) : "l"(x), "l"(y))
 
 // The compiler would multiply 64 bits, and add a product of zeros.
-WF_INLINE u64 wf_mul_halves(u32 x, u32 y) {
+WF_INLINE u64 wf_mul_32_to_64(u32 x, u32 y) {
     u64 product;
     asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(x), "r"(y));
     return product;

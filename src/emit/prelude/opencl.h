@@ -178,5 +178,5 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
 #define wf_rint_f32(x) (fabs(x) < 0x1p23f ? rint(x) : (x))
 #define wf_rint_f64(x) (fabs(x) < 0x1p52 ? rint(x) : (x))
 
-#define wf_mul_halves(x, y) ((u64)(u32)(x) * (u32)(y))
+#define wf_mul_32_to_64(x, y) ((u64)(u32)(x) * (u32)(y))
 #define wf_some(condition) (condition)
