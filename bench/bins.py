@@ -285,7 +285,7 @@ def measure_merging(options: argparse.Namespace) -> None:
             "-o",
             f"{folder}/all.json",
         ]
-        theirs = [options.hadd, "-f", f"{folder}/all.root", *(f"{name}.root" for name in names)]
+        theirs = ["hadd", "-f", f"{folder}/all.root", *(f"{name}.root" for name in names)]
         run = partial(subprocess.run, check=True, capture_output=True)
         calls: dict[str, Call] = {"": partial(run, ours), "hadd": partial(run, theirs)}
         race("merge", calls, 8 * 500**2, options, time.perf_counter)
@@ -298,7 +298,6 @@ def main() -> int:
     parser.add_argument("--also", action="append", default=[], metavar="SCHEDULE")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--merge", metavar="WARPFOLD", help="time only this command's merge")
-    parser.add_argument("--hadd", default="hadd")
     options = parser.parse_intermixed_args()
     if options.merge:
         measure_merging(options)

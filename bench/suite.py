@@ -64,6 +64,7 @@ SUITE = [
         f"cuda nvcc {TRACKS}",
         "bench_tracking_gpu_program",
     ),
+    Benchmark("gpu-bins", 20, "bins.py --device cuda", "cuda torch numpy package"),
     Benchmark("gpu-rows", 8, "rows.py gpu", "cuda cpu cupy package"),
     Benchmark(
         "gpu-lanes", 15, "lanes.py forest --device cuda --scale 20", "cuda numpy pyarrow package"
@@ -116,6 +117,8 @@ SUITE = [
     ),
     Benchmark("cluster", 16, "cluster.py {build}", "cpu mpi", "bench_messages"),
     Benchmark("lanes", 60, "lanes.py", "cpu numpy numba pyarrow package"),
+    Benchmark("bins", 45, "bins.py", "cpu numpy numba pyarrow package"),
+    Benchmark("merge", 20, "bins.py --merge {warpfold} --rounds 2", "cpu root numpy package"),
     Benchmark("floats", 10, "floats.py", "cpu numpy package"),
     Benchmark("one-lane", 150, "one_lane.py --data {data}", "cpu numpy pyarrow package"),
     Benchmark("python", 25, "package.py cpu small start", "cpu numpy package"),

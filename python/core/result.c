@@ -92,6 +92,14 @@ static PyObject *axis(PyObject *self, PyObject *arguments) {
                          string_of(wf_result_axis_name(result, at, which)));
 }
 
+// Its bins, and whether it has flow bins too. Its edges may be millions.
+static PyObject *axis_size(PyObject *self, PyObject *arguments) {
+    int at, which;
+    if (!PyArg_ParseTuple(arguments, "ii", &at, &which)) return NULL;
+    return Py_BuildValue("iN", wf_result_bins(result_of(self), at, which),
+                         PyBool_FromLong(wf_result_edges(result_of(self), at, which) != NULL));
+}
+
 static const struct quantity {
     const char *name;
     uint64_t (*whole)(const wf_result *, int, size_t);
@@ -286,16 +294,25 @@ PyObject *add_results(PyObject *module, PyObject *arguments) {
     return ready ? wrap_result(status, sum, &err) : NULL;
 }
 
-static PyMethodDef methods[] = {
-    {"scalar", scalar, METH_O, NULL},          {"summary", summary, METH_NOARGS, NULL},
-    {"digest", digest, METH_NOARGS, NULL},     {"output", output, METH_VARARGS, NULL},
-    {"axis", axis, METH_VARARGS, NULL},        {"cells", cells, METH_VARARGS, NULL},
-    {"exact", exact, METH_VARARGS, NULL},      {"render", render, METH_VARARGS, NULL},
-    {"to_bytes", to_bytes, METH_NOARGS, NULL}, {"draw", draw, METH_VARARGS, NULL},
-    {"save", save, METH_VARARGS, NULL},        {"missing", missing, METH_NOARGS, NULL},
-    {"copy", copy, METH_NOARGS, NULL},         {"samples", samples, METH_NOARGS, NULL},
-    {"sample", sample, METH_VARARGS, NULL},    {"split", split, METH_VARARGS, NULL},
-    {"absorb", absorb, METH_VARARGS, NULL},    {0}};
+static PyMethodDef methods[] = {{"scalar", scalar, METH_O, NULL},
+                                {"summary", summary, METH_NOARGS, NULL},
+                                {"digest", digest, METH_NOARGS, NULL},
+                                {"output", output, METH_VARARGS, NULL},
+                                {"axis", axis, METH_VARARGS, NULL},
+                                {"cells", cells, METH_VARARGS, NULL},
+                                {"exact", exact, METH_VARARGS, NULL},
+                                {"render", render, METH_VARARGS, NULL},
+                                {"to_bytes", to_bytes, METH_NOARGS, NULL},
+                                {"axis_size", axis_size, METH_VARARGS, NULL},
+                                {"draw", draw, METH_VARARGS, NULL},
+                                {"save", save, METH_VARARGS, NULL},
+                                {"missing", missing, METH_NOARGS, NULL},
+                                {"copy", copy, METH_NOARGS, NULL},
+                                {"samples", samples, METH_NOARGS, NULL},
+                                {"sample", sample, METH_VARARGS, NULL},
+                                {"split", split, METH_VARARGS, NULL},
+                                {"absorb", absorb, METH_VARARGS, NULL},
+                                {0}};
 static PyType_Slot slots[] = {{Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};
 PyType_Spec result_spec = {"warpfold._core.Result", sizeof(result_object), 0,
                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
@@ -90,8 +91,12 @@ class Histogram:
     def __init__(self, core: _core.Result, index: int) -> None:
         self._core, self._index = core, index
         self.name, self._kind, self.weighted, self._integer, rank = core.output(index)
-        self.axes = tuple(Axis(*core.axis(index, axis)) for axis in range(rank))
+        self._rank = rank
         self.kind = "MEAN" if self._kind == "mean" else "COUNT"
+
+    @cached_property
+    def axes(self) -> tuple[Axis, ...]:
+        return tuple(Axis(*self._core.axis(self._index, axis)) for axis in range(self._rank))
 
     def _cells(self, quantity: str, flow: bool) -> NDArray[Any]:
         import numpy as np
@@ -101,8 +106,9 @@ class Histogram:
         return self._shaped(cells, flow)
 
     def _shaped(self, cells: NDArray[Any], flow: bool) -> NDArray[Any]:
-        cells = cells.reshape([len(axis) + 2 * axis.traits.overflow for axis in self.axes])
-        inner = [slice(1, -1) if axis.traits.overflow else slice(None) for axis in self.axes]
+        sizes = [self._core.axis_size(self._index, axis) for axis in range(self._rank)]
+        cells = cells.reshape([bins + 2 * has_flow for bins, has_flow in sizes])
+        inner = [slice(1, -1) if has_flow else slice(None) for _, has_flow in sizes]
         return cells if flow else cells[tuple(inner)]
 
     def values(self, flow: bool = False) -> NDArray[Any]:

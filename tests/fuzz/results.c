@@ -25,7 +25,27 @@ void check_round_trip(const wf_result *result) {
     wf_text_free(text);
 }
 
+// A fuzzing build passes the checksum, so there the changed byte reaches the reader.
+static void check_image(const wf_result *result) {
+    char *bytes, before[33], after[33];
+    size_t size;
+    wf_result *again;
+    MUST_SUCCEED(wf_result_to_bytes(result, &bytes, &size, &error));
+    MUST_SUCCEED(wf_result_from_bytes(bytes, size, &again, &error));
+    wf_result_digest(result, before);
+    wf_result_digest(again, after);
+    REQUIRE(strcmp(before, after) == 0);
+    wf_result_free(again);
+    bytes[size - 1 - (size_t)(before[0] * before[1] + before[2]) % size] ^= before[3];
+    if (SUCCEEDS(wf_result_from_bytes(bytes, size, &again, &error), STATUS(EDATA))) {
+        wf_result_digest(again, after);
+        wf_result_free(again);
+    }
+    wf_text_free(bytes);
+}
+
 void check_result(const wf_result *result) {
+    check_image(result);
     check_round_trip(result);
     char *text = as_json(result);
     REQUIRE(is_json(text));

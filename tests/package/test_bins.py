@@ -1,4 +1,4 @@
-"""Sums with axes: every way into their tiles gives the reference's bits, and their values are right."""
+"""Sums with axes: every way into their tiles gives the right bits, and so does every way out."""
 
 import math
 import pickle
@@ -96,7 +96,7 @@ def test_values_are_rounded_once(expected, name):
 
 def test_a_far_digit_breaks_a_tie(wf):
     kernel = wf.Kernel(
-        "input int k; input double w; output sum s(integer(0, 999)); void event() { fill(s, k, w); }"
+        "input int k; input double w; output sum s(integer(0, 999));void event() { fill(s, k, w); }"
     )
     cases = [
         [sign * first * 2.0**shift, half * 2.0 ** (shift - 53), rest * 2.0 ** (shift - 200)]
@@ -128,7 +128,8 @@ def test_a_weighted_bin_takes_little_address_space(python):
 import numpy as np, warpfold
 def mapped():
     return int(open("/proc/self/statm").read().split()[0]) * 4096
-kernel = warpfold.Kernel("input double x, w; output weighted histogram h(regular(2000, 0, 1), regular(2000, 0, 1));"
+kernel = warpfold.Kernel("input double x, w;"
+    "output weighted histogram h(regular(2000, 0, 1), regular(2000, 0, 1));"
     "void event() { fill(h, x, x, w); }")
 rng = np.random.default_rng(1)
 data = {"x": rng.random(5000), "w": np.exp2(rng.uniform(-10, 10, 5000))}
