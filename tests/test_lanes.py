@@ -13,9 +13,9 @@ KERNELS = ROOT / "bench" / "kernels" / "lanes"
 
 # For each, seeds whose kernels have a place for it.
 WAYS = {
-    "spread=on": [7, 2, 11],
+    "spread=on": [7, 108, 11],
     "gather=nests": [0, 4, 13],
-    "coalesce=on": [14, 23, 32],
+    "coalesce=on": [108, 23, 32],
 }
 GANGS = ["lanes=8", "lanes=4,isa=portable,sort=on", "lanes=16,inline=1"]
 
