@@ -16,6 +16,7 @@ HERE = Path(__file__).resolve().parent
 SAMPLE = "root/NanoAODv5_sample.root"
 CODECS = ["zlib", "zstd", "lzma"]
 PACKAGES = ["pyarrow", "polars", "aiohttp", "numpy", "uproot", "awkward", "numba", "torch", "cupy"]
+PACKAGES += ["correctionlib", "xgboost", "pandas", "onnx", "onnxruntime"]
 
 
 def compiler_version(program: str) -> str:

@@ -109,6 +109,13 @@ SUITE = [
     Benchmark("memory", 10, "reading.py {build} {zstd} --only memory", "cpu zstd"),
     Benchmark("scaling", 6, "adl/scaling.py {warpfold} {adl}", "cpu adl"),
     Benchmark("skim", 20, "skim.py {warpfold} {zstd}", "cpu root uproot awkward zstd"),
+    Benchmark(
+        "imports",
+        15,
+        "corrections.py {data}",
+        "cpu numpy package correctionlib xgboost pandas onnx onnxruntime"
+        " agc/model_even.json corrections/BTV_2018_UL_btagging.json.gz",
+    ),
     Benchmark("text", 10, "text.py {warpfold} 1e6", "cpu numpy"),
     Benchmark("columns", 25, "columns.py", "cpu numpy pyarrow polars package"),
     Benchmark("rows", 10, "rows.py", "cpu numpy polars package"),

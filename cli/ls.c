@@ -13,14 +13,14 @@ static int list_file(const arguments *given) {
 static const option options[] = {
     {"--tree", "PATH", OPTION_TREE, "list only this tree"},
     {"--csv", "OPTIONS", OPTION_CSV, "how text is written, such as decimal=comma,header=2"},
-    {"--declare", NULL, OPTION_DECLARE, "print the columns as a kernel's input lines"},
+    {"--declare", NULL, OPTION_DECLARE, "print them as a kernel declares them"},
     {"--json", NULL, OPTION_JSON, "print JSON"},
     {0},
 };
 
 const command ls_command = {.name = "ls",
                             .operands = "FILE",
-                            .summary = "list a file's trees and columns",
+                            .summary = "list a file's trees and columns, corrections or model",
                             .least_operands = 1,
                             .most_operands = 1,
                             .options = {options},

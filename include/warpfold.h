@@ -124,7 +124,7 @@ wf_status wf_input_file_read(const wf_input_file *file, uint64_t at, size_t size
                              wf_error *err);
 
 // Lists a data file's trees and columns. `tree` may be NULL for all, or with WF_AS_INPUTS for the
-// one that a run would read. WF_EIO, WF_EDATA.
+// one that a run would read. It lists corrections and models too. WF_EIO, WF_EDATA.
 wf_status wf_describe_file(const char *path, const char *tree, unsigned flags, char **out,
                            wf_error *err);
 
@@ -179,9 +179,11 @@ wf_status wf_machine_check_path(const char *path, wf_error *err);
 // numbers in the comparisons and float arithmetic of `event`, and regular axes of about its size.
 #define WF_OPEN_NUMBERS "-fopen-numbers"
 
-// Each checks a kernel, and uses no device. `options` is NULL, or a list of "-IFOLDER", "-DNAME"
-// and "-DNAME=VALUE" that ends in NULL. Messages call a text by `name`, and look for its quoted
-// includes beside that path. WF_EIO, WF_EUSAGE, or WF_ECOMPILE with the source line and a caret.
+// Each checks a kernel, and uses no device. `options` is NULL, or a list of "-IFOLDER", "-DNAME",
+// "-DNAME=VALUE", "--correction=NAME=FILE[:KEY]" and "--model=NAME=FILE[:KEY]" that ends in NULL.
+// Those files are read now; a kernel that lacks one is checked, but its jobs do not run. Messages
+// call a text by `name`, and look for its quoted includes beside that path. WF_EIO, WF_EUSAGE,
+// WF_EDATA for a flaw in such a file, or WF_ECOMPILE with the source line and a caret.
 wf_status wf_kernel_from_file(const char *path, const char *const *options, wf_kernel **out,
                               wf_error *err);
 wf_status wf_kernel_from_text(const char *name, const char *text, const char *const *options,

@@ -106,3 +106,23 @@ def test_ls_describes_a_model(warpfold):
         listing.split()
         == "XGBoost model features 2 scores 1 trees 4 outputs margin, prediction".split()
     )
+
+
+@pytest.mark.parametrize("schedule", ["lanes=1", "gather=cuts", "gather=nests", "spread=on"])
+def test_trees_behind_a_cut_and_in_loops_do_not_depend_on_the_schedule(warpfold, schedule):
+    trees = [random_tree(np.random.default_rng(seed), 3, 6) for seed in range(9)]
+    text = """model float m(const float x[3]); output sum y;
+        void event(void) {
+            float shift = uniformf(), best = -99;
+            if (shift > 0.2f) return;
+            for (int a = 0; a < 4 + event_number() % 3; a++)
+                for (int b = 0; b < a; b++)
+                    best = fmaxf(best, m((float[]){a - 2, b - 1, 9 * shift}));
+            fill(y, best);
+        }"""
+    words = "--model", f"m={save(warpfold, 'm.json', booster(trees, 3))}", "-n", 500
+    digests = [
+        warpfold("run", warpfold.kernel(text), *words, *how).stdout.split()[-1]
+        for how in (["--device", "reference"], ["--device", "cpu", "--schedule", schedule])
+    ]
+    assert digests[0] == digests[1] and len(digests[0]) == 32
