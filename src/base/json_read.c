@@ -32,7 +32,7 @@ static bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c ==
 // ---- Strings that have been checked
 
 static const char *after_string(const char *at) {
-    for (at++; *at != '"'; at++) at += *at == '\\';
+    for (at++; *(at += strcspn(at, "\"\\")) != '"';) at += 2;
     return at + 1;
 }
 
@@ -56,10 +56,12 @@ static const char escapes[] = "\"\\/bfnrt", escaped[] = "\"\\/\b\f\n\r\t";
 
 // Writes fewer bytes than spell the string.
 static void decode(const char *at, char *out) {
-    for (at++; *at != '"'; at++) {
-        if (*at != '\\')
-            *out++ = *at;
-        else if (*++at == 'u')
+    for (at++;; at++) {
+        size_t plain = strcspn(at, "\"\\");
+        out = mempcpy(out, at, plain);
+        at += plain;
+        if (*at == '"') break;
+        if (*++at == 'u')
             at = decode_unicode(at, &out);
         else
             *out++ = escaped[strchr(escapes, *at) - escapes];
