@@ -51,6 +51,7 @@ def grid(kind: str, bins: int, rank: int, count: int, spread: float = 0) -> Shap
     data |= {} if kind == "histogram" else {"w": weights(count, spread)}
     axes, names = ", ".join([f"regular({bins}, -4, 4)"] * rank), ", ".join(data)
     source = f"input double {names}; output {kind} h({axes}); void event() {{ fill(h, {names}); }}"
+    storage: Any
     storage, keyword = {
         "histogram": (bh.storage.Int64(), ""),
         "weighted histogram": (bh.storage.Weight(), "weight"),

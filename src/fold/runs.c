@@ -88,7 +88,8 @@ void wf_sums_add_planes(wf_sums *sums, wf_plane_set set, const int64_t *words, s
 }
 
 static const int32_t *digits_of(const wf_sums *sums, int plane, int32_t first) {
-    return plane >= 0 && sums->used & wf_plane_bit(plane) ? sums->planes[plane] + first : no_digits;
+    bool used = plane >= 0 && plane < WF_DIGITS && sums->used & wf_plane_bit(plane);
+    return used ? sums->planes[plane] + first : no_digits;
 }
 
 static int highest_plane(wf_plane_set set) {

@@ -139,7 +139,7 @@ WF_WIDE static void empty_run_wide(const wf_tiles *t, const wf_tile *tile, wf_su
 
 // Each term's sums must have room for it. Any cells of the tile beyond theirs are empty.
 static void empty_tile(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into) {
-    for (int32_t first = 0; first < (*into)->cells; first += WF_RUN)
+    for (int32_t first = 0; tile->terms > 0 && first < (*into)->cells; first += WF_RUN)
         wf_has_wide_vectors() ? empty_run_wide(t, tile, into, first)
                               : empty_run(t, tile, into, first);
 }
