@@ -16,6 +16,7 @@ class Benchmark(NamedTuple):
 
 TRACKS = "fields/ild_tracks.csv"
 DIMUON = "root/nanoAOD_2015_CMS_Open_Data_ttbar.root"
+PHYSLITE = "root/PHYSLITE_example.root"
 PEERS = "cpu root uproot awkward numba"
 TRACKING = "tracking/cpu.py --binary {warpfold} --work {build}/bench --rounds 5"
 STUDY = "tuning.py {warpfold} study"
@@ -115,6 +116,12 @@ SUITE = [
         "corrections.py {data}",
         "cpu numpy package correctionlib xgboost pandas onnx onnxruntime"
         " agc/model_even.json corrections/BTV_2018_UL_btagging.json.gz",
+    ),
+    Benchmark(
+        "nested",
+        60,
+        "nested.py {warpfold} {data}/" + PHYSLITE,
+        f"cpu root uproot awkward {PHYSLITE}",
     ),
     Benchmark("text", 10, "text.py {warpfold} 1e6", "cpu numpy"),
     Benchmark("columns", 25, "columns.py", "cpu numpy pyarrow polars package"),

@@ -20,6 +20,7 @@ class Job:
     events: int
     words: str = ""
     files: dict[str, str] = field(default_factory=dict)
+    fixture: str = ""  # its input, where no maker can write that
 
 
 # ---- The examples
@@ -113,7 +114,10 @@ def example_jobs() -> dict[str, Job]:
         "z/toy.wf": (1000, "", {}),
         "zmumu.wf": (2000, "", {}),
     }
-    return {f"examples/{name}": Job(EXAMPLES / name, *recipe) for name, recipe in recipes.items()}
+    jobs = {name: Job(EXAMPLES / name, *recipe) for name, recipe in recipes.items()}
+    atlas = "atlas/electron_tracks.wf"
+    jobs[atlas] = Job(EXAMPLES / atlas, 40, "--tree CollectionTree", fixture="nested.root")
+    return {f"examples/{name}": job for name, job in jobs.items()}
 
 
 # ---- The library
@@ -137,6 +141,7 @@ double masses[4] = {0.1, 0, uniform(), 0.14};
 p4 parent = {1, -2, 2, 5, 16}, p[4];
 int n = 2 + event_number() % 3;
 """
+WORD = "char word[2] = {64 * (random_bits() % 4), 64 * (random_bits() % 4)};"
 PRODUCTS = "p[0].px, p[1].py, p[2].pz, p[3].e"
 # What no rule can call: statements, and the values to record after them.
 DRAWS = {
@@ -146,6 +151,9 @@ DRAWS = {
     ),
     "reseed": ("reseed(random_bits(), event_number() % 3);", "uniform(), uniform(), uniform()"),
     "uniformf": ("", "uniformf(), uniform(), uniformf(), uniformf()"),
+    "strlen": (WORD, "strlen(word)"),
+    "strncmp": (WORD, 'strncmp(word, "@a", event_number() % 4)'),
+    "strcmp": (WORD, 'strcmp(word, "@")'),
     "normal": ("", "normal(), normal(), normal()"),
     "draw_exponential": ("", "draw_exponential(2.5)"),
     "draw_poisson": ("", "draw_poisson(10 * uniform()), draw_poisson(10 / uniform())"),

@@ -63,6 +63,9 @@ def run(binary: Path, job: Job, where: str = "--device reference") -> dict[str, 
     if "maker.wf" in files:
         files["input.root"] = made_input(binary, job.files["maker.wf"], job.events)
         events = "input.root"
+    if job.fixture:
+        files[job.fixture] = (ROOT / "tests" / "fixtures" / job.fixture).read_bytes()
+        events = job.fixture
     words = f"{where} {events} {job.words} -o result.json".split()
     result: dict[str, Any] = json.loads(output_of(binary, job.kernel, files, words))
     return result

@@ -253,7 +253,7 @@ def test_ls_lists_columns(warpfold, fixtures):
 def test_ls_declares_inputs(warpfold, fixtures):
     lines = warpfold("ls", "--declare", "--tree", "packed", fixtures / "ntuples.root").stdout
     assert 'input int16_t summary_clusters_cell[][2] from "summary.clusters.cell";\n' in lines
-    assert "// text (std::string) cannot be read" in lines
+    assert "input char text[];\ninput float nested[][];\n// either (std::variant<" in lines
 
 
 def test_emit_needs_no_device(warpfold, examples):

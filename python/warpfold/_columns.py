@@ -137,7 +137,7 @@ def _from_awkward(array: Any) -> Any:
     innermost = items
     while innermost.is_regular or (innermost.is_indexed and not innermost.is_option):
         innermost = innermost.content
-    if not innermost.is_numpy:
+    if not innermost.is_numpy or innermost.parameter("__array__") == "char":
         return ak.to_arrow(array, extensionarray=False)
     if items is layout:
         return ak.to_cupy(layout) if ak.backend(layout) == "cuda" else ak.to_numpy(layout)

@@ -21,8 +21,10 @@ static wf_status bind(wf_job *job, const char *input, wf_arrow_data *data, wf_er
     int first = 0, end = job->module->input_count;
     if (input) {
         WF_TRY(wf_find_declared(job->module, WF_DECLARED_INPUT, input, &first, err));
-        end = first + 1;
-    } else if (end > 1 && !wf_arrow_has_fields(data)) {
+        first -= job->module->inputs[first].level;
+        end = first + 1 + job->module->inputs[first].shape.nested;
+    } else if (end > 1 && end > 1 + job->module->inputs->shape.nested &&
+               !wf_arrow_has_fields(data)) {
         return wf_fail(err, WF_EUSAGE, "the Arrow data are one column; say which input it is for");
     }
     WF_TRY(wf_job_check_no_files(job, err));

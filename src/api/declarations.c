@@ -40,6 +40,7 @@ wf_status wf_kernel_list_declarations(wf_kernel *kernel, wf_error *err) {
     for (int i = 0; i < module->input_count; i++) {
         wf_input *input = &module->inputs[i];
         input->unused = true;
+        if (input->level) continue;
         wf_declaration *declared = declare(&kernel->inputs, input->name, &input->shape);
         declared->columns = input->columns;
         declared->column_count = input->column_count;

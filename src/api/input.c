@@ -136,6 +136,10 @@ static wf_status set_column(wf_job *job, wf_memory_column column, bool list, wf_
     const wf_input *input = &job->module->inputs[index];
     uint64_t width = (uint64_t)wf_shape_width(&input->shape);
     if (job->path_count) return not_both(err);
+    if (input->shape.nested || input->level)
+        return wf_fail(err, WF_EUSAGE,
+                       "input '%s' is a nested list, so it needs an Arrow or awkward array",
+                       input->name);
     if ((unsigned)column.type > WF_F64)
         return wf_fail(err, WF_EUSAGE, "input '%s' is given an unknown type", input->name);
     if ((column.value_count && !column.values) || (list && !column.offsets))
@@ -208,6 +212,7 @@ wf_status wf_job_set_shard(wf_job *job, uint64_t index, uint64_t count, wf_error
 
 wf_input wf_job_renamed_input(const wf_job *job, int index) {
     wf_input input = job->module->inputs[index];
+    index -= input.level;
     if (!job->column_names[index]) return input;
     input.columns = (const char *const *)&job->column_names[index];
     input.column_count = 1;

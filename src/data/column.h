@@ -14,6 +14,8 @@ typedef struct wf_shape {
     bool open; // the first dimension is `[]`: a list per event, or a table's rows
     int rank;  // how many fixed dimensions follow
     int32_t extents[WF_MAX_RANK];
+    int nested;     // columns only: how many more `[]` follow the first, as in `T x[][]`
+    bool is_string; // stored columns only: the innermost lists hold characters
 } wf_shape;
 
 // How many values the fixed dimensions hold: 1 if there are none.
@@ -40,6 +42,10 @@ typedef struct wf_input {
     const void *fallback;
     int32_t fallback_length;
     bool unused; // by any code, so its column is checked but not read, and chunks hold zeros
+    // A nested input is a flat list of each event's values, and `shape.nested` hidden lists of int
+    // follow it. That of level k says where each list at depth k ends among the event's items of
+    // the next depth. They have its columns, and devices see nothing but flat lists.
+    int level;
 } wf_input;
 
 // One input's values in one chunk, already in the declared type. Bools are 0 or 1.

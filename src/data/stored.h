@@ -13,6 +13,7 @@ typedef struct wf_stored_column {
     bool is_split;         // refused only because its members are columns of their own
     wf_shape shape;
     uint64_t bytes, file_bytes; // its size unpacked, and on disk
+    bool host_only;             // a GPU cannot unpack it
     const char *counter;        // NULL, or the column that holds a list's length
 } wf_stored_column;
 

@@ -76,7 +76,8 @@ static wf_status report_missing(const wf_catalog *catalog, const wf_input *input
 
 // A fixed array also serves as a list whose length never changes.
 static bool shape_serves(const wf_shape *stored, const wf_shape *declared) {
-    if (stored->open && !declared->open) return false;
+    if ((stored->open && !declared->open) || stored->nested != declared->nested) return false;
+    if (stored->is_string && declared->type != WF_I8) return false;
     int dropped = declared->open && !stored->open;
     return stored->rank - dropped == declared->rank &&
            memcmp(stored->extents + dropped, declared->extents,
@@ -84,14 +85,19 @@ static bool shape_serves(const wf_shape *stored, const wf_shape *declared) {
 }
 
 static const char *kind_of(const wf_shape *shape) {
+    if (shape->is_string) return shape->nested ? "a list of strings" : "a string";
+    if (shape->nested) return "a list of lists";
     return shape->open ? "a list" : shape->rank ? "an array" : "one value";
 }
 
 static wf_status check_column(const wf_catalog *catalog, const wf_stored_column *column,
                               const wf_input *input, wf_error *err) {
     const wf_shape *shape = &column->shape;
+    if (input->level) return WF_OK; // the list of its values has been checked
     // A list in a cell of text is cut into whatever is declared.
-    if (catalog->is_text && shape->open && (input->shape.open || input->shape.rank)) return WF_OK;
+    if (catalog->is_text && shape->open && !input->shape.nested &&
+        (input->shape.open || input->shape.rank))
+        return WF_OK;
     if (column->refusal)
         wf_error_set(err, " (%s) cannot be read: %s", column->file_type, column->refusal);
     else if (!shape_serves(shape, &input->shape))
@@ -99,8 +105,8 @@ static wf_status check_column(const wf_catalog *catalog, const wf_stored_column 
                      " holds %s per entry, which does not suit `input %s %s%s`; declare it as "
                      "`input %s %s%s`",
                      kind_of(shape), wf_type_name(input->shape.type), input->name,
-                     wf_spell_dimensions(&input->shape).text, wf_type_name(shape->type),
-                     input->name, wf_spell_dimensions(shape).text);
+                     wf_spell_dimensions(&input->shape).text, wf_spell_type(shape), input->name,
+                     wf_spell_dimensions(shape).text);
     else
         return WF_OK;
     if (column->name)

@@ -9,6 +9,8 @@
 wf_dimensions_text wf_spell_dimensions(const wf_shape *shape) {
     wf_dimensions_text out;
     size_t size = (size_t)snprintf(out.text, sizeof out.text, "%s", shape->open ? "[]" : "");
+    for (int i = 0; i < shape->nested; i++)
+        size += (size_t)snprintf(out.text + size, sizeof out.text - size, "[]");
     for (int i = 0; i < shape->rank; i++)
         size += (size_t)snprintf(out.text + size, sizeof out.text - size, "[%" PRId32 "]",
                                  shape->extents[i]);

@@ -7,10 +7,14 @@
 
 // A shape's dimensions as a kernel declares them: "", "[]" or "[3][2]".
 typedef struct wf_dimensions_text {
-    char text[3 + 13 * WF_MAX_RANK];
+    char text[3 + 15 * WF_MAX_RANK];
 } wf_dimensions_text;
 
 wf_dimensions_text wf_spell_dimensions(const wf_shape *);
+
+static inline const char *wf_spell_type(const wf_shape *shape) {
+    return shape->is_string ? "char" : wf_type_name(shape->type);
+}
 
 // Appends a string, with \xNN for each byte that is not UTF-8 or that could steer a terminal.
 // Returns the number of characters that this takes.

@@ -142,7 +142,7 @@ static void put_comment(wf_text *out, const wf_stored_column *column, const char
 }
 
 static void put_input(wf_text *out, const wf_stored_column *column, const char *name) {
-    wf_text_printf(out, "input %s %s%s", wf_type_name(column->shape.type), name,
+    wf_text_printf(out, "input %s %s%s", wf_spell_type(&column->shape), name,
                    wf_spell_dimensions(&column->shape).text);
     if (column->name && column->name != name) {
         wf_text_put(out, " from ");
@@ -153,7 +153,8 @@ static void put_input(wf_text *out, const wf_stored_column *column, const char *
 
 // Says why the language has no type for a shape, or is NULL.
 static const char *refuse_shape(const wf_shape *shape) {
-    if (shape->rank + shape->open > WF_MAX_RANK) return "it has too many dimensions for an input";
+    if (shape->rank + shape->open + shape->nested > WF_MAX_RANK)
+        return "it has too many dimensions for an input";
     return wf_shape_width(shape) > WF_MAX_LOCAL_VALUES ? "it is too large for an input" : NULL;
 }
 

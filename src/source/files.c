@@ -59,7 +59,7 @@ static wf_status arrange_side_by_side(const wf_source_request *request, wf_file_
             return wf_fail(err, WF_EUSAGE, "input '%s' is given two files, %s and %s",
                            declared->name, WF_SHOWN(files[first].path),
                            WF_SHOWN(files[first + 1].path));
-        if (at == first && !declared->optional)
+        if (at == first && !declared->optional && !declared->level)
             return wf_fail(err, WF_EUSAGE, "input '%s' has no file; add %s=FILE", declared->name,
                            declared->name);
     }

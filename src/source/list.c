@@ -58,8 +58,7 @@ static void print_tree(listing *l, const char *path, const char *refusal,
     for (int i = 0; i < catalog->column_count; i++) {
         const wf_stored_column *column = &catalog->columns[i];
         int width = spell_declarator(l, column);
-        wf_text_printf(l->out, "  %-8s  ",
-                       column->refusal ? "-" : wf_type_name(column->shape.type));
+        wf_text_printf(l->out, "  %-8s  ", column->refusal ? "-" : wf_spell_type(&column->shape));
         wf_text_append(l->out, l->word.data, l->word.size);
         wf_text_printf(l->out, "%*s  %8s  %8s", width < widest ? widest - width : 0, "",
                        wf_spell_bytes((double)column->bytes).text,
@@ -88,13 +87,15 @@ static void put_column(listing *l, const wf_stored_column *column) {
     if (column->refusal) {
         wf_json_put_string(out, "unreadable", column->refusal);
     } else {
-        wf_json_put_string(out, "type", wf_type_name(column->shape.type));
+        wf_json_put_string(out, "type", wf_spell_type(&column->shape));
         wf_json_begin_list(out, "shape");
         if (column->shape.open) wf_text_put(out, "null");
+        for (int i = 0; i < column->shape.nested; i++) wf_text_put(out, ", null");
         for (int i = 0; i < column->shape.rank; i++)
             wf_text_printf(out, "%s%d", i || column->shape.open ? ", " : "",
                            column->shape.extents[i]);
         wf_json_end_list(out);
+        if (column->host_only) wf_json_put_bool(out, "host_only", true);
     }
     put_name(l, "file_type", column->file_type);
     wf_json_put_count(out, "bytes", column->bytes);

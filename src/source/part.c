@@ -125,7 +125,8 @@ static wf_status match_inputs(const wf_part_request *request, const wf_file_requ
                               const wf_catalog *catalog, int *columns, wf_error *err) {
     bool nameless = catalog->column_count == 1 && !catalog->columns[0].name;
     int needed = 0;
-    for (int i = 0; i < request->input_count; i++) needed += !wf_position_of(&request->inputs[i]);
+    for (int i = 0; i < request->input_count; i++)
+        needed += !wf_position_of(&request->inputs[i]) && !request->inputs[i].level;
     if (nameless && wanted->input < 0 && needed > 1)
         return wf_fail(err, WF_EUSAGE,
                        "it %s one array, and the kernel has %d inputs; say which it is for, "
@@ -136,7 +137,8 @@ static wf_status match_inputs(const wf_part_request *request, const wf_file_requ
 
     for (int i = 0; i < request->input_count; i++) {
         columns[i] = -1;
-        if ((wanted->input >= 0 && wanted->input != i) || wf_position_of(&request->inputs[i]))
+        if ((wanted->input >= 0 && wanted->input != i - request->inputs[i].level) ||
+            wf_position_of(&request->inputs[i]))
             continue;
         wf_input input = request->inputs[i];
         input.optional &= wanted->input < 0; // a file that is given for it must have it
@@ -154,9 +156,11 @@ static wf_status bind_inputs(const wf_part_request *request, wf_catalog *catalog
     for (int i = 0; i < request->input_count; i++) {
         if (columns[i] < 0) continue;
         const wf_stored_column *column = &catalog->columns[columns[i]];
-        part->bindings[i] = (wf_binding){.file = file, .stored = column->shape};
+        part->bindings[i] =
+            (wf_binding){.file = file, .stored = column->shape, .host_only = column->host_only};
         if (catalog->is_text) part->bindings[i].stored.type = request->inputs[i].shape.type;
-        if (catalog->converts || (catalog->is_text && !column->shape.rank))
+        if (catalog->converts || request->inputs[i].level ||
+            (catalog->is_text && !column->shape.rank))
             part->bindings[i].stored = request->inputs[i].shape;
         part->bindings[i].column = keep(part, column->name);
         part->bindings[i].unit = keep(part, catalog->units ? catalog->units[columns[i]] : NULL);

@@ -41,6 +41,7 @@ typedef struct wf_binding {
     bool skipped;  // its column is there, but unused
     bool borrowed; // a chunk points at the caller's memory, so it costs none
     bool on_device;
+    bool host_only;   // a GPU cannot unpack it
     const char *unit; // NULL unless the file states one
 } wf_binding;
 

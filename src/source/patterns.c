@@ -78,10 +78,12 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
         const wf_stored_column *column = &catalog.columns[i];
         const char *name = column->name ? column->name : "x", *counter = column->counter;
         if (column->is_split || !is_wanted(found->search, name)) continue;
-        if (column->refusal)
+        const char *refusal = column->refusal;
+        if (!refusal && column->shape.nested) refusal = "lists of lists cannot be written";
+        if (refusal)
             return wf_fail(err, WF_EDATA,
                            "column '%s' (%s) cannot be kept: %s; '!%s' leaves it out", name,
-                           column->file_type, column->refusal, name);
+                           column->file_type, refusal, name);
         if (column->shape.open && !has_counters) counter = guess_counter(&catalog, name);
         wf_field field = {copy(&found->arena, name), column->shape, copy(&found->arena, counter)};
         WF_PUSH(&found->arena, found->fields, found->count, field);

@@ -31,6 +31,7 @@ static bool is_unpackable(const wf_source *source, const wf_part *part) {
     for (int i = 0; i < source->input_count; i++) {
         const wf_binding *binding = &part->bindings[i];
         if (source->inputs[i].unused) continue;
+        if (binding->host_only) return false;
         if (binding->file ? binding->file->format != &wf_root_format
                           : wf_position_of(&source->inputs[i]))
             return false;

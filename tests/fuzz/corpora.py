@@ -19,13 +19,14 @@ class Corpus(NamedTuple):
 
 JSON_WORDS = '"nan" "inf" null true [] {} \\u00e9 \\ud800 1e308 1e-320 "18446744073709551615"'
 TREE = " ".join(
-    f"format/root/{name}" for name in "basket columns file object packed streamers tree".split()
+    f"format/root/{name}"
+    for name in "basket columns file object packed streamed streamers tree types".split()
 )
 TEXT = "format/csv/*"
 CORPORA = {
     "kernel": Corpus("kernel", seeds.kernels, "front/c/* opt/* lower/*", 8000, depth=1),
     "formula": Corpus("formula", seeds.formulas, "front/formula/*", 200, "pt[ m[ v[ :"),
-    "ttree": Corpus("events", seeds.ttrees, TREE + " format/root/values", 48000),
+    "ttree": Corpus("events", seeds.ttrees, TREE + " format/root/values format/nest", 48000),
     "rntuple": Corpus(
         "events",
         seeds.files("tests/fuzz/seeds/rntuple/*"),

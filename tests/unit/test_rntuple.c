@@ -129,10 +129,9 @@ static void lists_of_one_collection_share_their_offsets(void **state) {
 static void other_types_are_refused_by_name(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"text", "'text' (std::string) cannot be read"},
-        {"nested", "'nested' (std::vector<std::vector<float>>) cannot be read"},
-        {"either", "'either' (std::variant<std::int32_t,float>) cannot be read"},
-        {"strips", "'summary.clusters.strips' (std::vector<std::int32_t>) cannot be read"},
+        {"nested", "declare it as `input float nested[][]`"},
+        {"either", "'either' (std::variant<std::int32_t,float>) cannot be read: it is a variant"},
+        {"strips", "'summary.clusters.strips' holds a list of lists"},
         {"summary", "its members are columns of their own"},
         {"x", "could be 'summary.vertex.x' or 'summary.clusters.x'"}};
     for (size_t i = 0; i < WF_COUNT_OF(cases); i++) {

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "data/convert.h"
+#include "format/phrases.h"
 #include "support/sources.h"
 
 static const char *corpus_file(const char *name) {
@@ -129,10 +130,13 @@ static void every_column_matches(void **state) {
 
 static wf_shape listed_shape(json_t *column) {
     wf_shape shape = {0};
-    while (strcmp(wf_type_name(shape.type), string_at(column, "type")) != 0) shape.type++;
+    shape.is_string = strcmp(string_at(column, "type"), "char") == 0;
+    if (shape.is_string) shape.type = WF_I8;
+    while (strcmp(wf_spell_type(&shape), string_at(column, "type")) != 0) shape.type++;
     size_t i;
     json_t *extent;
     json_array_foreach (json_object_get(column, "shape"), i, extent) {
+        shape.nested += shape.open && json_is_null(extent);
         if (json_is_null(extent))
             shape.open = true;
         else
@@ -232,9 +236,9 @@ static void assert_column_refused(const char *name, const char *tree, const char
 
 static void other_types_are_refused_by_name(void **state) {
     (void)state;
-    assert_column_refused("uproot-Zmumu.root", NULL, "Type", "'Type' (char *) cannot be read");
+    assert_column_refused("uproot-Zmumu.root", NULL, "Type", "'Type' holds a string per entry");
     assert_column_refused("PHYSLITE_example.root", "CollectionTree",
-                          "AnalysisJetsAuxDyn.EnergyPerSampling", "(vector<vector<float> >)");
+                          "AnalysisJetsAuxDyn.EnergyPerSampling", "holds a list of lists");
     assert_column_refused("uproot-nesteddirs.root", "three/tree", "evt", "its members are columns");
     assert_column_refused("tree_cycles_hist.root", "Events;3", "Jet_pt", "Events;2, Events;1");
 }

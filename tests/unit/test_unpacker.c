@@ -181,7 +181,7 @@ static void check_tree(const char *path, json_t *tree, census *all) {
     int count = 0;
     for (size_t i = 0, size = json_array_size(columns); i < size; i += size / MOST + 1) {
         json_t *column = json_array_get(columns, i);
-        if (json_object_get(column, "unreadable")) continue;
+        if (json_object_get(column, "unreadable") || json_object_get(column, "host_only")) continue;
         wf_input *input = &inputs[count++];
         *input = (wf_input){json_string_value(json_object_get(column, "name")),
                             listed_shape(column), &input->name, .column_count = 1};

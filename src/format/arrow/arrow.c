@@ -151,12 +151,17 @@ static void flatten_fields(flattening *f, const struct ArrowSchema *schema, path
 
 // Fills in the step into a list. Returns NULL, or why there is none.
 static const char *enter_list(const char *format, wf_shape *shape, wf_arrow_step *step) {
-    if (strcmp(format, "+l") == 0 || strcmp(format, "+L") == 0) {
-        if (shape->open || shape->rank) return "it holds lists within lists";
-        *step = (wf_arrow_step){WF_ARROW_LIST, .size = format[1] == 'l' ? 4 : 8};
+    shape->is_string = strcmp(format, "u") == 0 || strcmp(format, "U") == 0;
+    if (shape->is_string || strcmp(format, "+l") == 0 || strcmp(format, "+L") == 0) {
+        if (shape->rank) return "it holds lists or strings within fixed arrays";
+        if (shape->nested == WF_MAX_RANK - 1) return "it is nested too deeply";
+        *step = (wf_arrow_step){WF_ARROW_LIST, .size = strpbrk(format, "lu") ? 4 : 8,
+                                .is_string = shape->is_string};
+        shape->nested += shape->open;
         shape->open = true;
         return NULL;
     }
+    if (strcmp(format, "vu") == 0) return "it holds string views; cast it to large_string first";
     if (strncmp(format, "+w:", 3) != 0) return "it does not hold plain numbers";
     *step = (wf_arrow_step){WF_ARROW_FIXED, .size = strtoll(format + 3, NULL, 10)};
     if (shape->rank == WF_MAX_RANK || step->size < 1 ||
@@ -168,7 +173,7 @@ static const char *enter_list(const char *format, wf_shape *shape, wf_arrow_step
 
 static void flatten(flattening *f, const struct ArrowSchema *schema, path p) {
     const char *format = schema && schema->format ? schema->format : "";
-    p.column.file_type = format;
+    if (!p.column.shape.is_string) p.column.file_type = format;
     const char *refusal = !*format || (schema->n_children && !schema->children) ? "it is malformed"
                           : schema->dictionary ? "it is dictionary-encoded; decode it first"
                           : p.depth == WF_ARROW_DEEPEST ? "it is nested too deeply"
@@ -186,10 +191,13 @@ static void flatten(flattening *f, const struct ArrowSchema *schema, path p) {
         add_column(f, &p, NULL);
         return;
     }
+    static const struct ArrowSchema characters = {.format = "c"};
     if (strcmp(format, "+s") == 0)
         flatten_fields(f, schema, p);
     else if ((refusal = enter_list(format, &p.column.shape, step)))
         add_column(f, &p, refusal);
+    else if (step->is_string)
+        flatten(f, &characters, p);
     else
         flatten(f, schema->n_children == 1 ? schema->children[0] : NULL, p);
 }

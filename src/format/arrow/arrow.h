@@ -26,9 +26,10 @@ enum { WF_ARROW_DEEPEST = 16 };
 // One level on the way from a batch down to its numbers.
 typedef struct wf_arrow_step {
     enum { WF_ARROW_STRUCT, WF_ARROW_LIST, WF_ARROW_FIXED, WF_ARROW_VALUES } kind;
-    int64_t child; // of a struct
-    int64_t size;  // of a list's offsets or a value in bytes (0 for a bit), or of a fixed list
-    bool are_null; // the values have Arrow's type null, as those of lists that are all empty do
+    int64_t child;  // of a struct
+    int64_t size;   // of a list's offsets or a value in bytes (0 for a bit), or of a fixed list
+    bool are_null;  // the values have Arrow's type null, as those of lists that are all empty do
+    bool is_string; // a list whose values, the next step, are its own third buffer
 } wf_arrow_step;
 
 // The columns of a schema, which must outlast them. The arena must have `on_failure` set.

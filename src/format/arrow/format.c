@@ -12,6 +12,13 @@ enum {
     PIECE = 1024,                  // values that are widened at once
 };
 
+// The offsets of some consecutive lists.
+typedef struct lists {
+    const uint8_t *offsets;
+    size_t size; // of one
+    int64_t count;
+} lists;
+
 // Where some consecutive entries of a batch lie. Places count from a buffer's start.
 typedef struct span {
     const uint8_t *values;
@@ -26,6 +33,8 @@ typedef struct span {
     } masks[WF_ARROW_DEEPEST];
     int mask_count;
     bool has_null_items;
+    lists levels[WF_MAX_RANK]; // from the outside in
+    int depth;
 } span;
 
 static int64_t load_offset(const uint8_t *offsets, size_t size, int64_t index) {
@@ -69,6 +78,10 @@ static void widen_bits(uint8_t *into, const uint8_t *bits, int64_t first, int64_
 
 static bool is_well_formed(const struct ArrowArray *array, const wf_arrow_step *step, int64_t begin,
                            int64_t end) {
+    if (step->is_string)
+        return array && begin >= 0 && begin <= end && end <= array->length && array->offset >= 0 &&
+               array->offset <= INT64_MAX / 8 - end && array->n_buffers == 3 && array->buffers &&
+               (begin == end || array->buffers[1]);
     int buffers = step->kind == WF_ARROW_LIST || step->kind == WF_ARROW_VALUES ? 2 : 1;
     return array && begin >= 0 && begin <= end && end <= array->length && array->offset >= 0 &&
            array->offset <= INT64_MAX / 8 - end && array->n_buffers == buffers && array->buffers &&
@@ -76,10 +89,28 @@ static bool is_well_formed(const struct ArrowArray *array, const wf_arrow_step *
            (step->kind == WF_ARROW_VALUES || (array->children && step->child < array->n_children));
 }
 
+static int64_t offset_of(const lists *l, int64_t index) {
+    return l->count ? load_offset(l->offsets, l->size, index) : 0;
+}
+
+static bool rises(const lists *l) {
+    for (int64_t i = 0; i < l->count; i++)
+        if (offset_of(l, i) > offset_of(l, i + 1)) return false;
+    return true;
+}
+
+// How many items lie before one of a span's entries, `depth` lists down.
+static int64_t items_before(const span *s, int64_t entry, int depth) {
+    for (const lists *l = s->levels; l < s->levels + depth; l++)
+        entry = offset_of(l, entry) - offset_of(l, 0);
+    return entry;
+}
+
 // Follows entries down to their values. Returns false if the arrays on the way are malformed.
-static bool locate(const wf_arrow_column *column, const struct ArrowArray *array, int64_t begin,
-                   int64_t end, span *out) {
+static bool locate_values(const wf_arrow_column *column, const struct ArrowArray *array,
+                          int64_t begin, int64_t end, span *out) {
     out->offsets = NULL;
+    out->depth = 0;
     out->null_step = -1;
     out->mask_count = out->has_null_items = 0;
     bool of_entries = true;
@@ -109,16 +140,34 @@ static bool locate(const wf_arrow_column *column, const struct ArrowArray *array
             return true;
         }
         if (step->kind == WF_ARROW_LIST) {
-            out->offset_size = (size_t)step->size;
-            out->offsets = (const uint8_t *)array->buffers[1] + begin * step->size;
-            end = load_offset(out->offsets, out->offset_size, end - begin);
-            begin = load_offset(out->offsets, out->offset_size, 0);
+            lists *l = &out->levels[out->depth++];
+            *l = (lists){array->buffers[1], (size_t)step->size, end - begin};
+            if (l->count) l->offsets += begin * step->size;
+            if (column->stored.nested && !rises(l)) return false;
+            out->offsets = out->levels->offsets;
+            out->offset_size = out->levels->size;
+            end = offset_of(l, l->count);
+            begin = offset_of(l, 0);
+            if (!step->is_string) continue;
+            out->values = array->buffers[2];
+            out->first = begin;
+            if (begin < 0 || begin > end) return false;
+            out->count = end - begin;
+            return !out->count || out->values;
         } else if (step->kind == WF_ARROW_FIXED) {
             if (end > INT64_MAX / step->size) return false;
             begin *= step->size;
             end *= step->size;
         }
     }
+}
+
+// The values of a nested input's hidden list are the ends of its lists.
+static bool locate(const wf_arrow_column *column, const struct ArrowArray *array, int64_t begin,
+                   int64_t end, span *out) {
+    if (!locate_values(column, array, begin, end, out)) return false;
+    if (column->input.level) out->count = out->levels[column->input.level].count;
+    return true;
 }
 
 static size_t batch_of(const wf_arrow_data *data, uint64_t entry) {
@@ -187,9 +236,15 @@ static wf_status close_entries(reading *r, const span *s, size_t entries, size_t
         int32_t *offsets = (int32_t *)r->slot->offsets.bytes + r->entries;
         int64_t items = (int64_t)count / wf_shape_width(shape), before = 0;
         bool stored = s && s->offsets;
-        int64_t base = stored ? load_offset(s->offsets, s->offset_size, 0) : 0;
+        const wf_input *input = &r->column->input;
+        int depth = !stored || !r->column->stored.nested ? 0
+                    : input->level                       ? input->level
+                                                         : s->depth;
+        int64_t base = stored && !depth ? load_offset(s->offsets, s->offset_size, 0) : 0;
         for (int64_t i = 1, each = items / (int64_t)entries; i <= (int64_t)entries; i++) {
-            int64_t end = stored ? load_offset(s->offsets, s->offset_size, i) : i * each;
+            int64_t end = depth    ? items_before(s, i, depth)
+                          : stored ? load_offset(s->offsets, s->offset_size, i)
+                                   : i * each;
             if (end < base + before || end > base + items) return malformed(r, err);
             before = end - base;
             offsets[i] = offsets[0] + (int32_t)before;
@@ -202,12 +257,26 @@ static wf_status close_entries(reading *r, const span *s, size_t entries, size_t
 
 static bool is_as_declared(const reading *r) {
     wf_type type = r->column->input.shape.type;
-    return r->column->stored.type == type && (size_t)r->size == wf_type_size(type);
+    return !r->column->input.level && r->column->stored.type == type &&
+           (size_t)r->size == wf_type_size(type);
+}
+
+static wf_status put_ends(const reading *r, const span *s, int32_t *into) {
+    int level = r->column->input.level;
+    const lists *l = &s->levels[level];
+    for (int64_t entry = 0, at = 0; entry < s->levels->count; entry++) {
+        int64_t base = offset_of(l, at), stop = items_before(s, entry + 1, level);
+        if (offset_of(l, stop) - base > WF_MAX_CHUNK)
+            return wf_fail(&r->slot->flaw.error, WF_EFAULT, "it has more than 2^30 items");
+        for (; at < stop; at++) into[at] = (int32_t)(offset_of(l, at + 1) - base);
+    }
+    return WF_OK;
 }
 
 // WF_EFAULT if a value does not fit, with the flaw's message.
 static wf_status convert(const reading *r, const span *s, uint8_t *into) {
     const wf_input *input = &r->column->input;
+    if (input->level) return put_ends(r, s, (int32_t *)into);
     wf_type from = r->column->stored.type, to = input->shape.type;
     bool packed = (size_t)r->size != wf_type_size(from);
     if (from == to && !r->size) return widen_bits(into, s->values, s->first, s->count), WF_OK;

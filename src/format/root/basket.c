@@ -163,6 +163,8 @@ wf_status wf_root_index_column(const wf_root_file *file, const wf_root_tree *tre
     const char *name = columns->columns[column].name;
     index->name = wf_arena_copy(arena, name, strlen(name));
     index->layout = columns->layouts[column];
+    wf_root_route *route = &index->layout.route;
+    if (route->type) route->type = wf_root_type_copy(arena, route->type);
     const wf_root_branch *branch = &tree->branches[index->layout.branch];
     index->expansion = branch->file_bytes && branch->bytes > branch->file_bytes
                            ? (double)branch->bytes / (double)branch->file_bytes

@@ -4,78 +4,16 @@
 #include <stdlib.h>
 
 #include "format/root/refusal.h"
-#include "format/root/streamers.h"
 
 enum {
-    COLLECTION = 300, // two streamer types
-    OLD_COLLECTION = 500,
     // The roles of a TBranchElement that holds a split collection's length, or one of its members.
     SPLIT_CLONES = 3,
     SPLIT_COLLECTION = 4,
     CLONES_MEMBER = 31,
     COLLECTION_MEMBER = 41,
     VECTOR_HEADER_BYTES = 10, // a byte count, a version and a length
+    MOST_COLUMNS = 1 << 17,   // beyond which objects are not listed member by member
 };
-
-static const char UNKNOWN_RANGE[] = "the range of its packed floats is not understood";
-
-static const struct number {
-    wf_type type;
-    bool packed;
-    int streamer_type;
-    const char *leaf_class; // an unsigned type shares that of its signed twin
-    const char *names[5];
-} numbers[] = {
-    {WF_F32, false, 5, "TLeafF", {"float", "Float_t"}},
-    {WF_BOOL, false, 18, "TLeafO", {"bool", "Bool_t"}},
-    {WF_I32, false, 3, "TLeafI", {"int", "Int_t", "int32_t"}},
-    {WF_U32, false, 13, "TLeafI", {"unsigned int", "UInt_t", "uint32_t", "unsigned"}},
-    {WF_F64, false, 8, "TLeafD", {"double", "Double_t"}},
-    {WF_I8, false, 1, "TLeafB", {"char", "Char_t", "int8_t", "signed char"}},
-    {WF_U8, false, 11, "TLeafB", {"unsigned char", "UChar_t", "uint8_t"}},
-    {WF_I16, false, 2, "TLeafS", {"short", "Short_t", "int16_t"}},
-    {WF_U16, false, 12, "TLeafS", {"unsigned short", "UShort_t", "uint16_t"}},
-    {WF_I64, false, 16, "TLeafL", {"Long64_t", "long long", "int64_t"}},
-    {WF_U64, false, 17, "TLeafL", {"ULong64_t", "unsigned long long", "uint64_t"}},
-    {WF_I64, false, 4, "TLeafG", {"long", "Long_t"}},
-    {WF_U64, false, 14, "TLeafG", {"unsigned long", "ULong_t", "size_t"}},
-    {WF_F32, true, 19, "TLeafF16", {"Float16_t"}},
-    {WF_F64, true, 9, "TLeafD32", {"Double32_t"}},
-    {WF_I32, false, 6, "", {"int"}}, // the counter of an array
-};
-
-#define NUMBERS_END (numbers + WF_COUNT_OF(numbers))
-
-static const struct number *number_of_leaf(const wf_root_leaf *leaf) {
-    for (const struct number *n = numbers; n < NUMBERS_END; n++)
-        if (wf_root_is(leaf->class_name, n->leaf_class) &&
-            (!wf_type_is_integer(n->type) || wf_type_is_signed(n->type) != leaf->is_unsigned))
-            return n;
-    return NULL;
-}
-
-static const struct number *number_of_streamer_type(int streamer_type) {
-    if (streamer_type >= WF_ROOT_COUNTED_ARRAY + WF_ROOT_FIXED_ARRAY) return NULL;
-    for (const struct number *n = numbers; n < NUMBERS_END; n++)
-        if (n->streamer_type == streamer_type % WF_ROOT_FIXED_ARRAY) return n;
-    return NULL;
-}
-
-// The T of "vector<T>" or "RVec<T>", in any namespace and with any allocator.
-static const struct number *number_of_vector(const char *type_name) {
-    static const char *const vectors[] = {"vector<", "std::vector<", "ROOT::VecOps::RVec<",
-                                          "ROOT::RVec<"};
-    for (size_t v = 0; v < WF_COUNT_OF(vectors); v++) {
-        if (strncmp(type_name, vectors[v], strlen(vectors[v])) != 0) continue;
-        const char *item = type_name + strlen(vectors[v]);
-        wf_root_string name = {item, strcspn(item, ",>")};
-        if (type_name[strlen(type_name) - 1] != '>') return NULL;
-        for (const struct number *n = numbers; n < NUMBERS_END; n++)
-            for (int i = 0; n->names[i]; i++)
-                if (wf_root_is(name, n->names[i])) return n;
-    }
-    return NULL;
-}
 
 typedef struct builder {
     const wf_root_tree *tree;
@@ -111,6 +49,13 @@ static const char *path_of(builder *b, const wf_root_branch *branch) {
     return path;
 }
 
+static int append(builder *b, wf_stored_column column, wf_root_layout layout) {
+    int count = b->out.count;
+    WF_PUSH(b->arena, b->out.columns, count, column);
+    WF_PUSH(b->arena, b->out.layouts, b->out.count, layout);
+    return count - 1;
+}
+
 // Appends a column named after a branch. A member's name starts with that of its object.
 static int add_column(builder *b, int index) {
     const wf_root_branch *branch = &b->tree->branches[index];
@@ -128,9 +73,7 @@ static int add_column(builder *b, int index) {
             column.name = dotted(b, object, column.alias);
         }
     }
-    b->out.columns[b->out.count] = column;
-    b->out.layouts[b->out.count] = (wf_root_layout){.branch = index};
-    return b->out.count++;
+    return append(b, column, (wf_root_layout){.branch = index});
 }
 
 // Takes the fixed dimensions from a title such as "x[n][3][2]". Where that does not give the
@@ -156,22 +99,25 @@ static uint32_t item_bytes(const wf_root_layout *layout) {
 }
 
 // Each of the describe functions returns the reason to refuse the column, or NULL.
-static const char *describe_values(const struct number *number, const char *dimensions,
+static const char *describe_values(const wf_root_number *number, const char *dimensions,
                                    uint32_t length, const char *range, wf_root_layout *layout) {
     if (length > WF_ROOT_WIDEST_ENTRY) return WF_ROOT_TOO_WIDE;
     layout->shape.type = number->type;
     set_extents(dimensions, length, &layout->shape);
     if (number->packed && !wf_root_parse_packing(number->type, range, &layout->packing))
-        return UNKNOWN_RANGE;
+        return WF_ROOT_UNKNOWN_RANGE;
     return NULL;
 }
 
 static const char *describe_leaf(builder *b, const wf_root_branch *branch, const wf_root_leaf *leaf,
                                  wf_stored_column *column, wf_root_layout *layout) {
-    const struct number *number = number_of_leaf(leaf);
+    const wf_root_number *number = wf_root_number_of_leaf(leaf);
     bool is_text = wf_root_is(leaf->class_name, "TLeafC");
     column->file_type = number ? number->names[0] : is_text ? "char *" : copy(b, leaf->class_name);
-    if (!number) return WF_ROOT_NOT_NUMBERS;
+    if (is_text && branch->leaf_count > 1) return "it is a string in a leaf list";
+    static const wf_root_type string = {.kind = WF_ROOT_STRING};
+    if (is_text) layout->route.type = &string;
+    if (!number) return is_text ? NULL : "its kind of leaf is not supported";
     layout->leaf = leaf->identity;
     layout->counter = leaf->counter;
     layout->shape.open = leaf->counter != 0;
@@ -200,19 +146,37 @@ static void add_leaves(builder *b, int index) {
         if (size_varies || size > INT32_MAX || (layout->shape.open && i + 1 < branch->leaf_count))
             column->refusal = "in a leaf list, only the last leaf may vary in size";
         layout->skip = (uint32_t)size;
-        size_varies |= column->refusal || layout->shape.open;
+        size_varies |= column->refusal || layout->shape.open || layout->route.type;
         if (!size_varies) size += item_bytes(layout);
     }
     for (int at = first; at < b->out.count && !size_varies && size <= INT32_MAX; at++)
         b->out.layouts[at].stride = (uint32_t)size;
 }
 
-static const char *describe_vector(const char *type_name, wf_root_layout *layout) {
-    const struct number *number = number_of_vector(type_name);
-    if (!number) return WF_ROOT_NOT_NUMBERS;
+static const char *describe_vector(const wf_root_number *number, wf_root_layout *layout) {
     layout->shape.open = layout->states_length = true;
     layout->skip = VECTOR_HEADER_BYTES;
     return describe_values(number, "", 1, "", layout);
+}
+
+static const char *describe_streamed(builder *b, wf_root_type type, wf_root_layout *layout) {
+    layout->route.type = wf_arena_copy(b->arena, &type, sizeof type);
+    return NULL;
+}
+
+// A whole object has a frame only if its class writes itself, and a whole string has none.
+static wf_root_type type_of_whole(builder *b, const wf_root_branch *branch) {
+    wf_root_type type =
+        wf_root_type_named(&b->streamers, copy(b, branch->holder), branch->holder_version);
+    type.framed = type.kind == WF_ROOT_LIST || (type.framed && branch->role < 0);
+    return type;
+}
+
+// Each member of a split collection is a run with a value for each of its objects.
+static wf_root_type type_of_run(builder *b, wf_root_type member) {
+    wf_root_type list = {WF_ROOT_LIST, .type_name = member.type_name, .fills_entry = true};
+    member.name = NULL;
+    return wf_root_type_around(b->arena, list, &member, 1);
 }
 
 static bool find_member(builder *b, const wf_root_branch *branch, wf_root_member *member) {
@@ -224,7 +188,7 @@ static bool find_member(builder *b, const wf_root_branch *branch, wf_root_member
 
 static const char *describe_element(builder *b, const wf_root_branch *branch,
                                     wf_stored_column *column, wf_root_layout *layout) {
-    const struct number *number = number_of_streamer_type(branch->streamer_type);
+    const wf_root_number *number = wf_root_number_of_code(branch->streamer_type);
     bool whole = branch->member < 0 || branch->role == SPLIT_CLONES;
     if ((branch->role == SPLIT_CLONES || branch->role == SPLIT_COLLECTION) &&
         branch->leaf_count == 1) {
@@ -236,20 +200,27 @@ static const char *describe_element(builder *b, const wf_root_branch *branch,
     wf_root_member member = {.type_name = branch->holder, .comment = {"", 0}};
     if (!whole && (!number || number->packed) && !find_member(b, branch, &member)) {
         column->file_type = "object";
-        return WF_ROOT_NOT_NUMBERS;
+        return "the file does not describe this member of its class";
     }
     column->file_type = number && !whole ? number->names[0] : copy(b, member.type_name);
     column->is_split = branch->has_children;
     if (column->is_split) return WF_ROOT_SPLIT;
     bool per_item = branch->role == CLONES_MEMBER || branch->role == COLLECTION_MEMBER;
-    if (branch->leaf_count != 1 || (branch->role > 0 && !per_item)) return WF_ROOT_NOT_NUMBERS;
+    if (branch->leaf_count != 1 || (branch->role > 0 && !per_item))
+        return "it is a split object or collection with no members";
 
     const wf_root_leaf *leaf = &branch->leaves[0];
-    if (whole || branch->streamer_type == COLLECTION || branch->streamer_type == OLD_COLLECTION)
-        return per_item || leaf->length > 1 ? WF_ROOT_NOT_NUMBERS
-                                            : describe_vector(column->file_type, layout);
+    if (whole || !number) {
+        const wf_root_number *item = wf_root_number_of_vector(column->file_type);
+        if (leaf->length > 1 && !whole && member.array_length) return "it is an array of objects";
+        if (item && !per_item) return describe_vector(item, layout);
+        if (whole) return describe_streamed(b, type_of_whole(b, branch), layout);
+        wf_root_type type = wf_root_type_of_member(&b->streamers, &member);
+        return describe_streamed(b, per_item ? type_of_run(b, type) : type, layout);
+    }
     bool counted = branch->streamer_type >= WF_ROOT_COUNTED_ARRAY;
-    if (!number || (counted && (per_item || leaf->length > 1))) return WF_ROOT_NOT_NUMBERS;
+    if (counted && (per_item || leaf->length > 1))
+        return "it is a pointer to an array, within a collection or an array";
     layout->leaf = leaf->identity;
     layout->counter = leaf->counter;
     layout->shape.open = counted || per_item;
@@ -260,20 +231,85 @@ static const char *describe_element(builder *b, const wf_root_branch *branch,
     return refusal;
 }
 
+// A TBranchObject puts its class's name before each object.
+static const char *describe_object(builder *b, const char *class_name, wf_root_layout *layout) {
+    wf_root_type parts[] = {{.kind = WF_ROOT_CLASS_NAME},
+                            wf_root_type_named(&b->streamers, class_name, -1)};
+    if (parts[1].refusal) return parts[1].refusal;
+    parts[1].is_base = true;
+    wf_root_type both = {.kind = WF_ROOT_CLASS};
+    return describe_streamed(b, wf_root_type_around(b->arena, both, parts, 2), layout);
+}
+
+static void add_members(builder *, const wf_root_type *, wf_stored_column, wf_root_layout,
+                        int depth);
+
+// Adds what lies at the end of a route so far: a column, or an object and its members.
+static void add_streamed(builder *b, const wf_root_type *type, wf_stored_column column,
+                         wf_root_layout layout, int depth) {
+    wf_shape *shape = &layout.shape;
+    for (; type->kind == WF_ROOT_LIST || type->kind == WF_ROOT_STRING; type = type->members) {
+        shape->nested += shape->open;
+        shape->open = true;
+        if (type->kind == WF_ROOT_STRING) break;
+        depth++;
+    }
+    if (!column.refusal)
+        column.refusal = shape->nested < WF_MAX_RANK ? type->refusal : WF_ROOT_TOO_DEEP;
+    shape->is_string = type->kind == WF_ROOT_STRING;
+    shape->type = shape->is_string ? WF_I8 : type->shape.type;
+    shape->rank = type->shape.rank;
+    shape->extents[0] = type->shape.extents[0];
+    layout.packing = type->packing;
+    column.host_only = true;
+    int at = append(b, column, layout);
+    if (column.refusal || shape->is_string || type->kind == WF_ROOT_NUMBERS) return;
+    add_members(b, type, column, layout, depth);
+    b->out.columns[at].is_split = b->out.count > at + 1;
+    b->out.columns[at].refusal = b->out.count > at + 1
+                                     ? "it is an object, and its members are columns of their own"
+                                     : "its class stores no values";
+}
+
+static void add_members(builder *b, const wf_root_type *type, wf_stored_column object,
+                        wf_root_layout layout, int depth) {
+    for (int i = 0; i < type->member_count; i++) {
+        const wf_root_type *member = &type->members[i];
+        layout.route.members[depth] = (uint16_t)i;
+        if (member->is_base && member->kind == WF_ROOT_CLASS)
+            add_members(b, member, object, layout, depth + 1);
+        if (member->name && b->out.count < MOST_COLUMNS) {
+            wf_stored_column column = {dotted(b, object.name, member->name),
+                                       object.alias ? dotted(b, object.alias, member->name) : NULL,
+                                       .file_type = member->type_name, .refusal = object.refusal};
+            add_streamed(b, member, column, layout, depth + 1);
+        }
+        if (member->kind == WF_ROOT_UNKNOWN)
+            object.refusal = "it lies behind a member whose size cannot be told";
+    }
+}
+
 static void add_branch(builder *b, int index) {
     const wf_root_branch *branch = &b->tree->branches[index];
     if (wf_root_is(branch->class_name, "TBranch") && branch->leaf_count > 0) {
         add_leaves(b, index);
-        return;
-    }
-    int at = add_column(b, index);
-    wf_stored_column *column = &b->out.columns[at];
-    if (wf_root_is(branch->class_name, "TBranchElement")) {
-        column->refusal = describe_element(b, branch, column, &b->out.layouts[at]);
     } else {
+        int at = add_column(b, index);
+        wf_stored_column *column = &b->out.columns[at];
+        wf_root_layout *layout = &b->out.layouts[at];
         column->file_type = copy(b, branch->holder.size ? branch->holder : branch->class_name);
-        column->refusal = WF_ROOT_NOT_NUMBERS;
+        if (wf_root_is(branch->class_name, "TBranchElement"))
+            column->refusal = describe_element(b, branch, column, layout);
+        else if (wf_root_is(branch->class_name, "TBranchObject") && !branch->has_children)
+            column->refusal = describe_object(b, column->file_type, layout);
+        else
+            column->refusal = "its kind of branch is not supported";
     }
+    int last = b->out.count - 1;
+    wf_root_layout layout = b->out.layouts[last];
+    if (!layout.route.type) return;
+    b->out.count--;
+    add_streamed(b, layout.route.type, b->out.columns[last], layout, 0);
 }
 
 // A counter mostly comes just before its lists, so the search goes backwards.
@@ -289,11 +325,6 @@ static const char *counter_of(const wf_root_columns *all, int list) {
 wf_root_columns wf_root_columns_of(const wf_root_file *file, const wf_root_tree *tree,
                                    wf_arena *arena) {
     builder b = {tree, arena, .streamers = {.file = file, .arena = arena}};
-    size_t most = 0;
-    for (int i = 0; i < tree->branch_count; i++)
-        most += tree->branches[i].leaf_count ? tree->branches[i].leaf_count : 1;
-    b.out.columns = WF_NEW(arena, wf_stored_column, most);
-    b.out.layouts = WF_NEW(arena, wf_root_layout, most);
     b.paths = WF_NEW(arena, const char *, (size_t)tree->branch_count);
     for (int i = 0; i < tree->branch_count; i++) {
         b.paths[i] = path_of(&b, &tree->branches[i]);

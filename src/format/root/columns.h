@@ -3,8 +3,7 @@
 #define WF_FORMAT_ROOT_COLUMNS_H
 
 #include "data/stored.h"
-#include "format/root/packed.h"
-#include "format/root/tree.h"
+#include "format/root/types.h"
 
 // How one entry lies in a basket: `skip` bytes, then the values.
 typedef struct wf_root_layout {
@@ -15,9 +14,11 @@ typedef struct wf_root_layout {
     bool states_length;   // the last four skipped bytes hold the number of items
     int branch;           // in the tree
     size_t leaf, counter; // identities, or 0: of its leaf, and of the leaf that holds its lengths
+    wf_root_route route;  // if it has a type, that lies behind `skip`, and says what is where
 } wf_root_layout;
 
-// One for each leaf of a leaf list, and one for every other branch.
+// One for each leaf of a leaf list, one for every other branch, and one for each member of an
+// object that is not split.
 typedef struct wf_root_columns {
     wf_stored_column *columns;
     wf_root_layout *layouts; // a refused column's means nothing, unless it has a stride

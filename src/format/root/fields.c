@@ -5,10 +5,12 @@
 
 enum { DEEPEST_FIELD = 64 };
 
+static const char MISMATCHED[] = "its columns do not suit its type";
+
 // What a field has from itself and from those above it.
 typedef struct node {
     wf_stored_column column;
-    const wf_ntuple_field *lists; // the collection that it lies in
+    wf_ntuple_layout layout; // with the collections that it lies in
     int depth;
     bool settled; // it, or one above it, is refused as a whole
     bool made_up; // it lies in a collection that ROOT invented while importing a TTree
@@ -66,14 +68,15 @@ static const char *describe_columns(const builder *b, const wf_ntuple_field *fie
         const wf_ntuple_column *column = &b->ntuple->columns[field->columns[i]];
         wf_type stored = column->coding.type;
         if (column->coding.kind == WF_NTUPLE_UNKNOWN) return "its encoding is not supported";
-        if ((column->coding.kind == WF_NTUPLE_INDEX) != index) return WF_ROOT_NOT_NUMBERS;
-        if (column->leading_zeros && n->lists) return "it was added late to an existing collection";
+        if ((column->coding.kind == WF_NTUPLE_INDEX) != index) return MISMATCHED;
+        if (column->leading_zeros && n->layout.lists)
+            return "it was added late to an existing collection";
         if (wf_type_is_float(stored) && wf_root_is(field->type_name, "double")) stored = WF_F64;
         if (i > 0 && stored != *type && !(wf_type_is_float(stored) && wf_type_is_float(*type)))
             return "its type differs between clusters";
         if (i == 0 || stored == WF_F64) *type = stored;
     }
-    return field->column_count ? NULL : WF_ROOT_NOT_NUMBERS;
+    return field->column_count ? NULL : "it holds no values";
 }
 
 static bool is_length(const wf_ntuple_field *field) {
@@ -83,19 +86,27 @@ static bool is_length(const wf_ntuple_field *field) {
 
 static const char *describe(const builder *b, const wf_ntuple_field *field, node *n) {
     wf_shape *shape = &n->column.shape;
-    if (field->role > WF_NTUPLE_RECORD || n->depth > DEEPEST_FIELD) return WF_ROOT_NOT_NUMBERS;
+    if (field->role == WF_NTUPLE_RECORD + 1) return "it is a variant";
+    if (field->role > WF_NTUPLE_RECORD) return "it is an object that was stored whole, as bytes";
+    if (n->depth > DEEPEST_FIELD) return WF_ROOT_TOO_DEEP;
     const char *refusal = field->is_array ? describe_array(field->array_size, shape) : NULL;
     if (refusal) return refusal;
-    if (field->role != WF_NTUPLE_COLLECTION && !is_length(field))
+    if (field->role != WF_NTUPLE_COLLECTION && !is_length(field) && !field->characters)
         return field->has_children ? NULL : describe_columns(b, field, false, n, &shape->type);
 
-    if (shape->open || shape->rank || field->has_children == is_length(field))
-        return WF_ROOT_NOT_NUMBERS;
+    if (shape->rank) return "it is a list or a string within a fixed array";
+    if (shape->open && is_length(field)) return "it is the length of an inner list; use len()";
+    if (field->has_children == (is_length(field) || field->characters) ||
+        (is_length(field) && field->characters))
+        return MISMATCHED;
+    if (shape->nested == WF_MAX_RANK - 1) return WF_ROOT_TOO_DEEP;
     refusal = describe_columns(b, field, true, n, &shape->type);
+    *(shape->open ? &n->layout.inner[shape->nested++] : &n->layout.lists) = field;
     shape->open = !is_length(field);
     if (!shape->open && strstr(n->column.file_type, "uint32_t")) shape->type = WF_U32;
-    n->lists = field;
-    return refusal;
+    shape->is_string = field->characters != NULL;
+    if (refusal || !shape->is_string) return refusal;
+    return describe_columns(b, field->characters, false, n, &shape->type);
 }
 
 static void add_sizes(const builder *b, const wf_ntuple_field *field, wf_stored_column *column) {
@@ -129,7 +140,10 @@ static void visit(builder *b, uint32_t index) {
     column.file_type = *n->column.file_type ? n->column.file_type : "untyped";
     column.shape = n->column.shape;
     add_sizes(b, field, &column);
-    b->out.layouts[b->out.count] = (wf_ntuple_layout){is_length(field) ? NULL : field, n->lists};
+    if (field->characters) add_sizes(b, field->characters, &column);
+    column.host_only = column.shape.nested || column.shape.is_string;
+    n->layout.values = is_length(field) ? NULL : field->characters ? field->characters : field;
+    b->out.layouts[b->out.count] = n->layout;
     b->out.columns[b->out.count++] = column;
 }
 

@@ -8,6 +8,7 @@
 // A list has both, and a list's length (an RNTupleCardinality) has only `lists`.
 typedef struct wf_ntuple_layout {
     const wf_ntuple_field *values, *lists;
+    const wf_ntuple_field *inner[WF_MAX_RANK - 1]; // the lists within those, from the outside in
 } wf_ntuple_layout;
 
 // One for each number in the tree of types, and one for each thing that cannot be read.

@@ -10,6 +10,10 @@ typedef struct of_kind {
     const void *own;
     const char *tree;
     wf_root_cuts cuts; // in a selection
+    // The same, by slot. Of a nested input's lists, the first that is read decodes for them all.
+    struct slot {
+        int level, decoder;
+    } * slots;
 } of_kind;
 
 static bool recognises(const uint8_t *head, size_t size) {
@@ -67,7 +71,15 @@ static wf_status select_columns(const wf_catalog *catalog, const int *columns, i
     selection->kind = detail->kind;
     selection->tree = wf_arena_copy(arena, detail->tree, strlen(detail->tree));
     *out = selection;
-    wf_status status = detail->kind->select(detail->own, columns, slots, arena, &selection->own,
+    selection->slots = WF_NEW(arena, struct slot, (size_t)slots);
+    int *decoded = WF_NEW(arena, int, (size_t)slots);
+    for (int slot = 0; slot < slots; slot++) {
+        int level = catalog->inputs ? catalog->inputs[slot].level : 0, decoder = slot - level;
+        while (decoder < slot && columns[decoder] < 0) decoder++;
+        selection->slots[slot] = (struct slot){level, decoder};
+        decoded[slot] = decoder == slot ? columns[slot] : -1;
+    }
+    wf_status status = detail->kind->select(detail->own, decoded, slots, arena, &selection->own,
                                             &selection->cuts, err);
     return name_tree(status, selection, err);
 }
@@ -79,6 +91,7 @@ static uint64_t cut(const void *selection, uint64_t begin, uint64_t target) {
 static wf_status locate(const void *opaque, int slot, uint64_t begin, uint64_t end,
                         wf_extents *extents, wf_error *err) {
     const of_kind *selection = opaque;
+    if (selection->slots[slot].decoder != slot) return WF_OK;
     return selection->kind->locate(selection->own, slot, begin, end, extents, err);
 }
 
@@ -89,6 +102,7 @@ static void free_state(void *opaque) {
         wf_ntuple_cursor_release(&state->ntuple_cursors[slot]);
     }
     wf_root_workspace_release(&state->workspace);
+    if (state->levels) wf_plain_free(state->levels);
     free(state->tree_cursors);
     free(state->ntuple_cursors);
     free(state);
@@ -99,7 +113,8 @@ static void *new_state(int slots, const wf_extents *fetched) {
     if (!state) return NULL;
     state->tree_cursors = calloc((size_t)slots + 1, sizeof *state->tree_cursors);
     state->ntuple_cursors = calloc((size_t)slots + 1, sizeof *state->ntuple_cursors);
-    if (!state->tree_cursors || !state->ntuple_cursors) {
+    state->levels = wf_plain_new(slots, NULL);
+    if (!state->levels || !state->tree_cursors || !state->ntuple_cursors) {
         free_state(state);
         return NULL;
     }
@@ -120,7 +135,15 @@ static void forget(void *opaque) {
 static wf_status read_values(const void *opaque, void *state, int slot, uint64_t begin,
                              uint64_t end, wf_stored_values *out, wf_error *err) {
     const of_kind *selection = opaque;
-    wf_status status = selection->kind->decode(selection->own, state, slot, begin, end, out, err);
+    const wf_root_kind *kind = selection->kind;
+    struct slot role = selection->slots[slot];
+    struct wf_plain_slot *buffers = &((wf_root_state *)state)->levels->slots[slot];
+    wf_status status = role.decoder == slot
+                           ? kind->decode(selection->own, state, slot, begin, end, out, err)
+                           : WF_OK;
+    if (!status && role.level)
+        status = wf_nest_flatten(kind->nest(state, role.decoder), role.level, &buffers->offsets,
+                                 &buffers->values, out, err);
     return name_tree(status, selection, err);
 }
 

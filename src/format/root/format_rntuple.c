@@ -44,14 +44,17 @@ static wf_status locate(const void *opaque, int slot, uint64_t begin, uint64_t e
                         wf_extents *extents, wf_error *err) {
     const wf_ntuple_selection *selection = opaque;
     const wf_ntuple_index *index = &selection->indexes[slot];
-    for (wf_extent_kind kind = WF_EXTENT_PAGE; kind <= WF_EXTENT_INDEX_PAGE; kind++) {
-        const wf_ntuple_stream *stream = kind == WF_EXTENT_PAGE ? index->values : index->lists;
+    for (int i = 0; i < 2 + index->shape.nested; i++) {
+        wf_extent_kind kind = i ? WF_EXTENT_INDEX_PAGE : WF_EXTENT_PAGE;
+        const wf_ntuple_stream *stream = i > 1 ? index->inner[i - 2]
+                                         : i   ? index->lists
+                                               : index->values;
         if (!stream || !stream->page_count) continue;
-        bool of_items = kind == WF_EXTENT_PAGE && index->lists, guessed = false;
+        bool of_items = i != 1 && index->lists, guessed = false;
         uint64_t first = element_of(selection, stream, begin, of_items, &guessed);
         uint64_t last = element_of(selection, stream, end, of_items, &guessed);
         // A list starts where the one before it ends, unless it opens a cluster.
-        bool looks_back = kind == WF_EXTENT_INDEX_PAGE &&
+        bool looks_back = i > 0 && first > 0 &&
                           begin > selection->first_entries[wf_ntuple_cluster_of(selection, begin)];
         extents->guessed |= guessed;
         for (const wf_ntuple_page *page = wf_ntuple_page_of(stream, first - looks_back);
@@ -77,4 +80,9 @@ static wf_status read_values(const void *selection, wf_root_state *state, int sl
                                  end, out, err);
 }
 
-const wf_root_kind wf_rntuple_kind = {"RNTuple", read_catalog, select_columns, locate, read_values};
+static const wf_nest *nest_of(const wf_root_state *state, int slot) {
+    return &state->ntuple_cursors[slot].nest;
+}
+
+const wf_root_kind wf_rntuple_kind = {"RNTuple", read_catalog, select_columns,
+                                      locate,    read_values,  nest_of};

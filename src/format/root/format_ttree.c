@@ -72,4 +72,9 @@ static wf_status read_values(const void *opaque, wf_root_state *state, int slot,
                                &state->tree_cursors[slot], begin, end, out, err);
 }
 
-const wf_root_kind wf_ttree_kind = {"tree", read_catalog, select_columns, locate, read_values};
+static const wf_nest *nest_of(const wf_root_state *state, int slot) {
+    return &state->tree_cursors[slot].nest;
+}
+
+const wf_root_kind wf_ttree_kind = {"tree", read_catalog, select_columns,
+                                    locate, read_values,  nest_of};

@@ -11,6 +11,7 @@ typedef struct wf_root_state {
     int slots;
     wf_root_cursor *tree_cursors;
     wf_ntuple_cursor *ntuple_cursors;
+    wf_plain_state *levels; // for the hidden lists of nested inputs
 } wf_root_state;
 
 // As in wf_format, but messages leave the tree's name to the caller.
@@ -25,6 +26,8 @@ typedef struct wf_root_kind {
                         wf_error *err);
     wf_status (*decode)(const void *selection, wf_root_state *, int slot, uint64_t begin,
                         uint64_t end, wf_stored_values *out, wf_error *err);
+    // The lists of a nested column that a slot has just decoded.
+    const wf_nest *(*nest)(const wf_root_state *, int slot);
 } wf_root_kind;
 
 extern const wf_root_kind wf_ttree_kind, wf_rntuple_kind;

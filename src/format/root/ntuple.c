@@ -71,13 +71,18 @@ static void read_field(const parser *p, wf_root_bytes *in) {
     WF_PUSH(p->arena, ntuple->fields, ntuple->field_count, field);
 }
 
-// Only strings and streamed objects have a second column in a representation, and they are refused.
+// Only strings and streamed objects have a second column in a representation.
 static void attach(const parser *p, uint64_t column, uint64_t to, wf_root_bytes *in) {
     const wf_ntuple *ntuple = p->ntuple;
     if (column >= ntuple->column_count || to >= ntuple->field_count) in->failed = true;
     if (in->failed) return;
     wf_ntuple_field *field = &ntuple->fields[to];
-    if (ntuple->columns[column].representation >= field->column_count)
+    unsigned representation = ntuple->columns[column].representation;
+    if (representation < field->column_count && wf_root_is(field->type_name, "std::string")) {
+        if (!field->characters) field->characters = WF_NEW(p->arena, wf_ntuple_field, 1);
+        field = field->characters;
+    }
+    if (representation >= field->column_count)
         WF_PUSH(p->arena, field->columns, field->column_count, (uint32_t)column);
 }
 

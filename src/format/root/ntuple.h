@@ -20,6 +20,7 @@ typedef struct wf_ntuple_field {
     // Its first column in each of its representations, of which every cluster uses one.
     uint32_t *columns;
     uint32_t column_count;
+    struct wf_ntuple_field *characters; // NULL, or a string's second columns
 } wf_ntuple_field;
 
 typedef struct wf_ntuple_column {

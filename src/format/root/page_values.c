@@ -208,11 +208,86 @@ static wf_status read_column(const reading *r, wf_ntuple_cursor *cursor, wf_ntup
     return WF_OK;
 }
 
+// Some elements of one cluster, counted from its first.
+typedef struct stretch {
+    uint32_t cluster;
+    uint64_t begin, end;
+} stretch;
+
+static bool lies_within(const wf_ntuple_stream *stream, stretch s, uint64_t width) {
+    return s.end <=
+           (stream->cluster_starts[s.cluster + 1] - stream->cluster_starts[s.cluster]) / width;
+}
+
+// Appends some lists to a level of the nest, and makes the stretch that of their items.
+static wf_status descend(const reading *r, wf_ntuple_cursor *cursor, int level, stretch *s) {
+    const wf_ntuple_stream *stream = level ? r->index->inner[level - 1] : r->index->lists;
+    if (!lies_within(stream, *s, 1)) return misfit(r, s->cluster);
+    wf_ntuple_held *held = &cursor->held_levels[level];
+    uint64_t at = stream->cluster_starts[s->cluster] + s->begin, stop = at + (s->end - s->begin);
+    const uint64_t *ends;
+    uint64_t start = 0;
+    if (s->begin && at < stop) {
+        const wf_ntuple_page *before = wf_ntuple_page_of(stream, at - 1);
+        if (before->coding) {
+            WF_TRY(load_ends(r, before, held, &ends));
+            start = ends[at - 1 - before->first];
+        }
+        if (start > INT64_MAX) return misfit(r, s->cluster);
+    }
+    s->begin = start;
+    for (const wf_ntuple_page *page = wf_ntuple_page_of(stream, at); at < stop; page++) {
+        size_t count = wf_smaller(page[1].first, stop) - at;
+        int32_t *offsets;
+        WF_TRY(wf_nest_extend(&cursor->nest, level, count, &offsets, r->err));
+        if (page->coding) {
+            WF_TRY(load_ends(r, page, held, &ends));
+            ends += at - page->first;
+            if (!append_offsets(ends, count, start, (uint32_t *)offsets))
+                return misfit(r, s->cluster);
+            if (ends[count - 1] - start > (uint64_t)(WF_MAX_CHUNK - offsets[0])) return too_many(r);
+            start = ends[count - 1];
+        } else {
+            for (size_t i = 1; i <= count; i++) offsets[i] = offsets[0];
+        }
+        at += count;
+    }
+    s->end = start;
+    return WF_OK;
+}
+
+static wf_status read_nested(const reading *r, wf_ntuple_cursor *cursor, wf_stored_values *out) {
+    const wf_ntuple_index *index = r->index;
+    const uint64_t *first_entries = r->selection->first_entries;
+    size_t width = (size_t)wf_shape_width(&index->shape), size = wf_type_size(index->shape.type);
+    size_t count = 0;
+    WF_TRY(wf_nest_start(&cursor->nest, 1 + index->shape.nested, r->err));
+    for (uint32_t c = wf_ntuple_cluster_of(r->selection, r->begin); first_entries[c] < r->end;
+         c++) {
+        stretch s = {c, wf_larger(r->begin, first_entries[c]) - first_entries[c],
+                     wf_smaller(r->end, first_entries[c + 1]) - first_entries[c]};
+        for (int level = 0; level <= index->shape.nested; level++)
+            WF_TRY(descend(r, cursor, level, &s));
+        if (!lies_within(index->values, s, width)) return misfit(r, c);
+        uint64_t first = index->values->cluster_starts[c] + s.begin * width;
+        size_t more = (s.end - s.begin) * width;
+        if (more > WF_MAX_CHUNK - count) return too_many(r);
+        WF_TRY(wf_buffer_reserve(&cursor->values, (count + more) * size, count * size, r->err));
+        WF_TRY(read_elements(r, &cursor->held_values, first, first + more,
+                             cursor->values.bytes + count * size));
+        count += more;
+    }
+    *out = (wf_stored_values){cursor->values.bytes, .count = count};
+    return wf_nest_flatten(&cursor->nest, 0, &cursor->flat_offsets, NULL, out, r->err);
+}
+
 wf_status wf_ntuple_read_values(const wf_ntuple_selection *selection, wf_root_workspace *workspace,
                                 wf_ntuple_cursor *cursors, int slot, uint64_t begin, uint64_t end,
                                 wf_stored_values *out, wf_error *err) {
     const reading r = {selection, &selection->indexes[slot], workspace, begin, end, err};
-    wf_status status = read_column(&r, &cursors[slot], &cursors[r.index->lists_slot], out);
+    wf_status status = r.index->shape.nested
+                           ? read_nested(&r, &cursors[slot], out)
+                           : read_column(&r, &cursors[slot], &cursors[r.index->lists_slot], out);
     if (status)
         wf_error_prefix(err, "column '%s', entries %" PRIu64 " to %" PRIu64 ", ", r.index->name,
                         begin, end - 1);
@@ -221,6 +296,7 @@ wf_status wf_ntuple_read_values(const wf_ntuple_selection *selection, wf_root_wo
 
 void wf_ntuple_cursor_forget(wf_ntuple_cursor *cursor) {
     cursor->held_values.page = cursor->held_lists.page = NULL;
+    for (int level = 0; level < WF_MAX_RANK; level++) cursor->held_levels[level].page = NULL;
     cursor->end = 0;
 }
 
@@ -229,5 +305,9 @@ void wf_ntuple_cursor_release(wf_ntuple_cursor *cursor) {
     wf_buffer_release(&cursor->held_lists.bytes);
     wf_buffer_release(&cursor->values);
     wf_buffer_release(&cursor->offsets);
+    for (int level = 0; level < WF_MAX_RANK; level++)
+        wf_buffer_release(&cursor->held_levels[level].bytes);
+    wf_buffer_release(&cursor->flat_offsets);
+    wf_nest_release(&cursor->nest);
     *cursor = (wf_ntuple_cursor){0};
 }

@@ -19,6 +19,10 @@ typedef struct wf_ntuple_cursor {
     uint64_t begin, end;
     wf_buffer offsets;
     uint64_t first_item; // within the cluster of `begin`
+    // A nested column keeps its lists to itself.
+    wf_ntuple_held held_levels[WF_MAX_RANK];
+    wf_nest nest;
+    wf_buffer flat_offsets;
 } wf_ntuple_cursor;
 
 // Must be called before a cursor turns to another selection.

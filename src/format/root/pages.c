@@ -102,6 +102,8 @@ static wf_status index_slot(const indexer *x, const wf_ntuple_view *view, const 
     index->lists_slot = other;
     index->lists = indexes[other].lists;
     if (layout->lists && other == slot) WF_TRY(index_field(x, layout->lists, 1, &index->lists));
+    for (int k = 0; k < column->shape.nested; k++)
+        WF_TRY(index_field(x, layout->inner[k], 0, &index->inner[k]));
     if (!layout->values) return WF_OK;
     uint64_t per_entry = layout->lists ? 0 : (uint64_t)wf_shape_width(&column->shape);
     return index_field(x, layout->values, per_entry, &index->values);
@@ -152,6 +154,7 @@ static wf_root_cuts plan_cuts(const wf_ntuple_selection *selection, int slots, w
         for (int slot = 0; slot < slots; slot++) {
             const wf_ntuple_index *index = &selection->indexes[slot];
             add_load(index->values, c, &total);
+            for (int k = 0; k < index->shape.nested; k++) add_load(index->inner[k], c, &total);
             if (index->lists_slot == slot) add_load(index->lists, c, &total);
         }
         uint64_t left = selection->first_entries[c + 1] - at.entry;

@@ -30,6 +30,7 @@ typedef struct wf_ntuple_index {
     wf_shape shape;
     const wf_ntuple_stream *values, *lists; // as in wf_ntuple_layout
     int lists_slot;                         // the first slot that has the same `lists`
+    const wf_ntuple_stream *inner[WF_MAX_RANK - 1];
 } wf_ntuple_index;
 
 // It refers to nothing in the RNTuple's metadata.

@@ -2,7 +2,8 @@
 #ifndef WF_FORMAT_ROOT_REFUSAL_H
 #define WF_FORMAT_ROOT_REFUSAL_H
 
-#define WF_ROOT_NOT_NUMBERS "only numbers, and arrays and vectors of numbers, can be read"
+#define WF_ROOT_TOO_DEEP "it is nested too deeply"
+#define WF_ROOT_UNKNOWN_RANGE "the range of its packed floats is not understood"
 #define WF_ROOT_SPLIT "it is split, and its members are columns of their own"
 #define WF_ROOT_TOO_WIDE "its entries are too large"
 

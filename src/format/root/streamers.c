@@ -6,6 +6,7 @@
 struct wf_root_class {
     wf_root_string name;
     int32_t version;
+    uint32_t checksum;
     wf_root_bytes members; // at a TObjArray of TStreamerElement
 };
 
@@ -24,7 +25,7 @@ static void load(wf_root_streamers *streamers) {
         wf_root_string title;
         wf_root_enter(&info.body);
         wf_root_read_named(&info.body, &described.name, &title);
-        wf_root_take(&info.body, 4); // the checksum
+        described.checksum = wf_root_u32(&info.body);
         described.version = (int32_t)wf_root_u32(&info.body);
         described.members = wf_root_read_pointer(&info.body).body;
         WF_PUSH(streamers->arena, streamers->classes, streamers->class_count, described);
@@ -74,6 +75,22 @@ bool wf_root_find_member(wf_root_streamers *streamers, wf_root_string class_name
     if ((uint32_t)index >= count) return false;
     for (int32_t i = 0; i < index; i++) wf_root_read_pointer(&members);
     return read_member(&members, out) && wf_root_same(out->name, name);
+}
+
+bool wf_root_describe_class(wf_root_streamers *streamers, wf_root_string class_name,
+                            int32_t version, wf_root_description *out) {
+    if (!streamers->loaded) load(streamers);
+    const struct wf_root_class *found = NULL;
+    for (uint32_t i = 0; i < streamers->class_count && !(found && found->version == version); i++)
+        if (wf_root_same(streamers->classes[i].name, class_name)) found = &streamers->classes[i];
+    if (!found) return false;
+    *out = (wf_root_description){found->version, found->checksum, .members = found->members};
+    wf_root_enter_array(&out->members, &out->member_count);
+    return !out->members.failed;
+}
+
+bool wf_root_next_member(wf_root_description *description, wf_root_member *out) {
+    return read_member(&description->members, out);
 }
 
 // `counter` is the last one that was met. In ROOT's own classes it sizes the arrays that follow.

@@ -37,6 +37,17 @@ typedef struct wf_root_streamers {
 bool wf_root_find_member(wf_root_streamers *, wf_root_string class_name, int32_t version,
                          int32_t index, wf_root_string name, wf_root_member *out);
 
+typedef struct wf_root_description {
+    int32_t version;
+    uint32_t checksum, member_count;
+    wf_root_bytes members; // at the next one
+} wf_root_description;
+
+// Finds that version of a class, or else its last.
+bool wf_root_describe_class(wf_root_streamers *, wf_root_string class_name, int32_t version,
+                            wf_root_description *out);
+bool wf_root_next_member(wf_root_description *, wf_root_member *out);
+
 // Moves `in` from an object's first base class or member to the member `name`, and returns that
 // one's type. If the file does not describe the way there, `in` fails.
 uint32_t wf_root_seek_member(wf_root_streamers *, const char *class_name, int32_t version,

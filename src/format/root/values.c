@@ -10,6 +10,7 @@
 
 #include "data/convert.h"
 #include "data/wide.h"
+#include "format/root/streamed.h"
 
 // A stretch of a counter, which serves all of its lists whose baskets have no table.
 typedef struct wf_root_counts {
@@ -40,6 +41,7 @@ static wf_status misfit(const reading *r) {
 }
 
 static bool is_contiguous(const reading *r) {
+    if (r->layout->route.type) return false;
     return r->layout->skip == 0 && (r->layout->shape.open || r->layout->stride == r->item_bytes);
 }
 
@@ -143,10 +145,17 @@ static wf_status find_entries(const reading *r, const wf_root_basket_place *plac
     if (r->layout->stride && !r->layout->shape.open)
         return (uint64_t)basket->entries * r->layout->stride == basket->data_size ? WF_OK
                                                                                   : misfit(r);
-    if (!basket->table && !r->index->counter) return misfit(r);
+    const wf_root_type *streamed = r->layout->route.type;
+    bool can_measure = streamed && basket->entries <= basket->data_size;
+    if (!basket->table && !r->index->counter && !can_measure) return misfit(r);
     WF_TRY(
         wf_buffer_reserve(&cursor->starts, (basket->entries + 1ULL) * sizeof(uint32_t), 0, r->err));
     uint32_t *starts = (uint32_t *)cursor->starts.bytes;
+    if (streamed && !basket->table)
+        return wf_root_measure_streamed(streamed, basket->data, basket->data_size, basket->entries,
+                                        starts)
+                   ? WF_OK
+                   : misfit(r);
     return basket->table ? starts_from_table(r, starts) : starts_from_counter(r, place, starts);
 }
 
@@ -278,6 +287,24 @@ static wf_status append(reading *r, size_t first, size_t entries) {
     return WF_OK;
 }
 
+static wf_status append_streamed(reading *r, size_t first, size_t entries) {
+    wf_root_cursor *cursor = r->cursor;
+    const wf_root_layout *layout = r->layout;
+    const uint32_t *starts = (const uint32_t *)cursor->starts.bytes + first;
+    wf_buffer *gathered = &r->workspace->gathered;
+    size_t size = starts[entries] - starts[0];
+    WF_TRY(wf_buffer_reserve(gathered, size, 0, r->err));
+    WF_TRY(wf_root_read_streamed(&layout->route, cursor->basket.data, starts, entries,
+                                 &cursor->nest, gathered->bytes, &size, r->err));
+    size_t count = size / r->item_bytes * r->width;
+    uint8_t *into;
+    WF_TRY(extend_values(r, count, &into));
+    wf_root_decode(layout->shape.type, &layout->packing, into, gathered->bytes, count);
+    cursor->count += count;
+    r->entries += entries;
+    return wf_nest_holds(&cursor->nest, r->entries, cursor->count / r->width) ? WF_OK : misfit(r);
+}
+
 // Turns a whole table into offsets in one pass, for items of 2^shift bytes. Tells whether it is
 // sound.
 WF_INLINE bool table_to_offsets(const wf_root_basket *basket, int shift, uint32_t before,
@@ -361,7 +388,8 @@ static wf_status take(reading *r, const wf_root_basket_place *place, uint64_t be
         WF_TRY(find_entries(r, place));
         if (!whole) r->cursor->held = place;
     }
-    return append(r, begin - place->first_entry, end - begin);
+    size_t first = begin - place->first_entry;
+    return (r->layout->route.type ? append_streamed : append)(r, first, end - begin);
 }
 
 static void name_place(const wf_root_index *index, const wf_root_basket_place *place,
@@ -386,6 +414,8 @@ wf_status wf_root_read_values(const wf_input_file *file, const wf_root_index *in
     if (sibling && sibling->begin == begin && sibling->end == end) r.shared = sibling->lists;
     cursor->count = 0;
     cursor->lists = NULL;
+    if (layout->route.type)
+        WF_TRY(wf_nest_start(&cursor->nest, layout->shape.open + layout->shape.nested, err));
 
     const wf_root_basket_place *place = &index->places[wf_root_basket_of(index, begin)];
     for (uint64_t at = begin; at < end; place++) {
@@ -397,12 +427,14 @@ wf_status wf_root_read_values(const wf_input_file *file, const wf_root_index *in
         }
         at = stop;
     }
-    if (layout->shape.open) cursor->lists = r.shared ? r.shared : (uint32_t *)cursor->offsets.bytes;
+    if (layout->shape.open && !layout->route.type)
+        cursor->lists = r.shared ? r.shared : (uint32_t *)cursor->offsets.bytes;
     cursor->begin = begin;
     cursor->end = end;
     *out = (wf_stored_values){cursor->values.bytes, cursor->count,
                               .offsets = (const int32_t *)cursor->lists};
-    return WF_OK;
+    if (!layout->shape.open || !layout->route.type) return WF_OK;
+    return wf_nest_flatten(&cursor->nest, 0, &cursor->offsets, NULL, out, err);
 }
 
 void wf_root_workspace_forget(wf_root_workspace *workspace) {
@@ -433,5 +465,6 @@ void wf_root_cursor_release(wf_root_cursor *cursor) {
     wf_buffer_release(&cursor->offsets);
     wf_buffer_release(&cursor->object);
     wf_buffer_release(&cursor->starts);
+    wf_nest_release(&cursor->nest);
     *cursor = (wf_root_cursor){0};
 }

@@ -2,6 +2,7 @@
 #ifndef WF_FORMAT_ROOT_VALUES_H
 #define WF_FORMAT_ROOT_VALUES_H
 
+#include "format/nest.h"
 #include "format/root/basket.h"
 #include "format/root/unpack.h"
 #include "io/extents.h"
@@ -33,6 +34,7 @@ typedef struct wf_root_cursor {
     wf_root_basket basket;
     wf_buffer object;
     wf_buffer starts; // where each of its entries starts and the last ends, if they differ in size
+    wf_nest nest;     // the lists of the last read, if its column is streamed
 } wf_root_cursor;
 
 // Must be called before a cursor turns to another index.

@@ -63,6 +63,8 @@ struct wf_compiler {
     int tail_count;
     struct wf_collection *collections; // the inputs that are lists of structs
     int collection_count;
+    wf_var **levels; // the hidden lists of nested inputs
+    int level_count;
     struct wf_constant_machine *machine; // computes constants
     struct wf_categories *categories;    // by output
     struct wf_import_file *imported_files;

@@ -80,6 +80,7 @@ static wf_value parse_sizeof(wf_compiler *c, const wf_token *op) {
         if (type->length) continue;
         if (!type->extent && !x.vars)
             wf_reject(c, op->where, "%s has no size", wf_describe(c, type));
+        wf_require_rectangular(c, type, &x);
         wf_inst *extent = type->extent ? type->extent : wf_extent(c, type, x.vars[0]);
         size = wf_operate(c, WF_OP_MUL, size, wf_cast_number(c, extent, WF_U64));
     }

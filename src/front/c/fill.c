@@ -92,10 +92,51 @@ static const struct category *find_category(const filling *f, const wf_axis *axi
     return bsearch(&(struct category){.name = name}, *sorted, count, sizeof **sorted, by_name);
 }
 
+static void go_on_if(wf_compiler *c, wf_inst *condition) {
+    wf_divert(c, &wf_build_if(&c->b, condition)->body);
+}
+
+static wf_inst *has_character(wf_compiler *c, wf_value string, int32_t at, char character) {
+    wf_inst *found = wf_read(c, wf_element(c, string, wf_build_int(&c->b, at))).inst;
+    return wf_operate(c, WF_OP_EQ, wf_cast_number(c, found, WF_I32),
+                      wf_build_int(&c->b, (signed char)character));
+}
+
+// For a string that is only known at run time. It ends with its list, or at a NUL.
+static wf_inst *search_categories(const filling *f, const wf_axis *axis, wf_value string) {
+    wf_compiler *c = f->c;
+    wf_block *outer = c->b.block;
+    wf_var *found = wf_build_local(&c->b, "category", WF_I32); // counted from 1
+    for (int32_t bin = 0; bin < axis->bins; bin++) {
+        int32_t size = (int32_t)strlen(axis->names[bin]);
+        wf_spend(c, string.token->where, 64 + 16 * (int64_t)size);
+        wf_inst *length = wf_build_int(&c->b, size), *number = wf_build_int(&c->b, bin + 1);
+        go_on_if(c, wf_operate(c, WF_OP_LE, length, string.length));
+        wf_inst *same = wf_build_const(&c->b, WF_BOOL, 1), *no = wf_build_const(&c->b, WF_BOOL, 0);
+        for (int32_t i = 0; i < size; i++)
+            same =
+                wf_build_select(&c->b, has_character(c, string, i, axis->names[bin][i]), same, no);
+        go_on_if(c, same);
+        wf_inst *ends = wf_build_if(&c->b, wf_operate(c, WF_OP_EQ, length, string.length));
+        wf_divert(c, &ends->body);
+        wf_build_store(&c->b, found, number, NULL);
+        wf_divert(c, &ends->otherwise);
+        go_on_if(c, has_character(c, string, size, 0));
+        wf_build_store(&c->b, found, number, NULL);
+        wf_divert(c, outer);
+    }
+    wf_inst *number = wf_build_load(&c->b, found, NULL);
+    wf_check(c, wf_operate(c, WF_OP_NE, number, wf_build_int(&c->b, 0)), WF_FAULT_ASSERT,
+             wf_phrase(c, "the string is a category of %s", f->output.name), NULL);
+    return wf_operate(c, WF_OP_SUB, number, wf_build_int(&c->b, 1));
+}
+
 static wf_inst *category_index(const filling *f, const wf_axis *axis, wf_value x) {
     wf_compiler *c = f->c;
     if (x.stand_in) return wf_build_int(&c->b, 0);
     const char *text = text_of(c, &x);
+    if (!text && x.length && wf_same_type(x.type->base, wf_number_type(WF_I8)))
+        return search_categories(f, axis, x);
     if (!text) {
         wf_inst *index = wf_as_integer(c, x, "a category's index");
         wf_check_index(c, index, wf_build_int(&c->b, axis->bins),

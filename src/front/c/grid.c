@@ -8,7 +8,7 @@ static const wf_ctype *parse_fixed_dimensions(wf_compiler *c, const wf_ctype *ba
     const wf_token *open = c->token;
     if (!wf_accept(c, '[')) return base;
     if (wf_next_is(c, ']'))
-        wf_reject(c, open->where, "a grid's open dimensions come first, as in B[][][2]");
+        wf_reject(c, open->where, "the open dimensions come first, as in B[][][2]");
     if (depth == WF_MAX_RANK)
         wf_reject(c, open->where, "an array has at most %d dimensions", WF_MAX_RANK);
     int64_t length = wf_parse_constant_integer(c, "an array's size");
@@ -59,7 +59,7 @@ static wf_inst *length_of(wf_compiler *c, wf_var *table) {
     return wf_extent(c, &(wf_ctype){.kind = TYPE_ARRAY}, table);
 }
 
-static int open_dimensions(const wf_ctype *type) {
+int wf_open_dimensions(const wf_ctype *type) {
     int count = 0;
     for (; type->kind == TYPE_ARRAY && !type->length; type = type->base) count++;
     return count;
@@ -67,7 +67,7 @@ static int open_dimensions(const wf_ctype *type) {
 
 wf_inst *wf_grid_extent(wf_compiler *c, const wf_ctype *array, const wf_var *grid) {
     int rank = wf_grid_rank(c, grid);
-    wf_inst *coordinates = length_of(c, companion(c, grid, rank - open_dimensions(array)));
+    wf_inst *coordinates = length_of(c, companion(c, grid, rank - wf_open_dimensions(array)));
     return wf_operate(c, WF_OP_SUB, coordinates, length_of(c, companion(c, grid, rank)));
 }
 
@@ -75,7 +75,7 @@ wf_inst *wf_grid_extent(wf_compiler *c, const wf_ctype *array, const wf_var *gri
 wf_value wf_parse_coordinates(wf_compiler *c, const wf_token *name) {
     wf_value grid = wf_read(c, wf_parse_argument(c, name, 0, 2));
     bool is_pointer = grid.type->kind == TYPE_POINTER && grid.vars;
-    int rank = is_pointer ? 1 + open_dimensions(grid.type->base) : 0;
+    int rank = is_pointer ? 1 + wf_open_dimensions(grid.type->base) : 0;
     // Where a function is given NULL for a grid, its coordinates are as empty.
     bool unknown = is_pointer && (grid.stand_in || grid.null);
     if (!unknown && (!rank || wf_grid_rank(c, grid.vars[0]) != rank || !wf_is_zero(grid.index)))

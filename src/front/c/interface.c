@@ -63,6 +63,8 @@ static void parse_fallback(wf_compiler *c, wf_declared declared, wf_input *input
     if (!wf_accept(c, '=')) return;
     input->optional = true;
     if (input->shape.open && accept_empty_braces(c)) return;
+    if (input->shape.nested)
+        wf_reject(c, c->token->where, "the default of a nested list can only be {}");
     *values = wf_parse_constant_object(c, input->name, declared.type);
     if (input->shape.open) input->fallback_length = values->type->length;
 }
@@ -79,6 +81,11 @@ static void parse_input(wf_compiler *c, wf_declared declared) {
         wf_require_object(c, type, declared.name->where);
     else
         input.shape = wf_shape_of(c, declared, "an input");
+    if (input.shape.open) input.shape.nested = wf_open_dimensions(type) - 1;
+    if (is_struct && input.shape.nested)
+        wf_reject(c, declared.name->where,
+                  "a nested list holds numbers; declare each member, as in int index[][] from "
+                  "\"links.index\"");
     const char **columns = NULL;
     wf_value fallback = {0};
     parse_fallback(c, declared, &input, &fallback);
@@ -97,6 +104,7 @@ static void parse_input(wf_compiler *c, wf_declared declared) {
     if (fallback.vars) input.fallback = wf_pack_leaf(c, &fallback, 0);
     declare(c, declared, WF_STORAGE_INPUT, module->input_count);
     WF_PUSH(&module->arena, module->inputs, module->input_count, input);
+    wf_add_levels(c, declared.name, &input);
 }
 
 // param = declarator ("=" initializer)?
@@ -165,6 +173,11 @@ bool wf_starts_interface(const wf_compiler *c) {
     return next->kind == TOKEN_NAME || next->kind >= TOKEN_VOID;
 }
 
+static bool starts_nested(const wf_token *name) {
+    return name->kind == TOKEN_NAME && name[1].kind == '[' && name[2].kind == ']' &&
+           name[3].kind == '[' && name[4].kind == ']';
+}
+
 // interface = "input" specifiers input ("," input)* ";" | "param" specifiers param ("," param)* ";"
 //           | "table" "grid"? specifiers table ("," table)* ";" | "output" outputs
 void wf_parse_interface(wf_compiler *c) {
@@ -185,8 +198,9 @@ void wf_parse_interface(wf_compiler *c) {
     const wf_ctype *base = wf_parse_specifiers(c).type;
     do {
         int grid_rank = 0;
-        wf_declared declared = is_grid ? wf_parse_grid_declarator(c, base, &grid_rank)
-                                       : wf_parse_declarator(c, base, NAME_REQUIRED);
+        bool is_nested = wf_spells(word, "input") && starts_nested(c->token);
+        wf_declared declared = is_grid || is_nested ? wf_parse_grid_declarator(c, base, &grid_rank)
+                                                    : wf_parse_declarator(c, base, NAME_REQUIRED);
         if (wf_spells(word, "input")) parse_input(c, declared);
         if (wf_spells(word, "param")) parse_param(c, declared);
         if (wf_spells(word, "table")) parse_table(c, declared, grid_rank);

@@ -109,6 +109,9 @@ void wf_declare_collection(wf_compiler *, wf_declared, const wf_input *whole,
                            const wf_value *fallback);
 void wf_measure_collections(wf_compiler *, wf_function **functions, int count);
 
+// nested.c
+void wf_add_levels(wf_compiler *, const wf_token *name, const wf_input *); // straight after it
+
 // grid.c
 wf_declared wf_parse_grid_declarator(wf_compiler *, const wf_ctype *, int *rank);
 void wf_add_grid_companions(wf_compiler *, const char *name, int rank); // straight after the grid

@@ -21,6 +21,7 @@ wf_inst *wf_index_of(wf_compiler *c, wf_inst *outer, wf_inst *extent, wf_inst *p
 }
 
 wf_value wf_decay(wf_compiler *c, wf_value array) {
+    if (wf_is_nested(c, array.type, array.vars[0])) return wf_enter_list(c, array);
     wf_value pointer = array;
     pointer.type = wf_pointer_to(c, array.type->base);
     pointer.length = wf_extent(c, array.type, array.vars[0]);
@@ -90,6 +91,7 @@ wf_value wf_address_of(wf_compiler *c, wf_value object) {
 }
 
 wf_value wf_flatten(wf_compiler *c, wf_value pointer) {
+    wf_require_rectangular(c, pointer.type->base, &pointer);
     wf_inst *extent = wf_extent(c, pointer.type->base, pointer.vars[0]);
     pointer.type = wf_pointer_to(c, pointer.type->base->base);
     pointer.index = wf_index_of(c, pointer.index, extent, NULL);

@@ -97,7 +97,14 @@ wf_value wf_null_pointer(wf_compiler *, const wf_ctype *, const wf_token *);
 // Converts to a pointer, function or output type, as an initialiser or an argument.
 wf_value wf_bind(wf_compiler *, wf_value, const wf_ctype *);
 
+// nested.c
+bool wf_is_nested(const wf_compiler *, const wf_ctype *,
+                  const wf_var *);                    // a list of a nested input
+wf_value wf_enter_list(wf_compiler *, wf_value list); // to a pointer to its items
+void wf_require_rectangular(wf_compiler *, const wf_ctype *, const wf_value *); // a type within it
+
 // grid.c
+int wf_open_dimensions(const wf_ctype *);
 int wf_grid_rank(const wf_compiler *, const wf_var *); // 0 unless it is a grid table
 wf_inst *wf_grid_extent(wf_compiler *, const wf_ctype *array, const wf_var *grid);
 

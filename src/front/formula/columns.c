@@ -72,7 +72,7 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
         const wf_stored_column *stored = &catalog.columns[i];
         wf_formula_column column = {stored->name,    stored->alias, stored->path,
                                     stored->refusal, stored->shape, .in_text = catalog.is_text};
-        if (l->chained) column.shape.type = widest(column.shape.type);
+        if (l->chained && !column.shape.is_string) column.shape.type = widest(column.shape.type);
         if (l->name) column.name = l->name;
         add_column(l->query, column);
     }
@@ -117,7 +117,7 @@ static wf_status take_described(wf_query *query, const wf_query_spec *spec, wf_e
         const wf_query_column *given = &spec->columns[i];
         if (!given->name || (unsigned)given->type > WF_F64 || given->width < 0)
             return wf_fail(err, WF_EUSAGE, "column %zu has no valid name, type or width", i);
-        wf_shape shape = {given->type, given->is_list, given->width > 0, {given->width}};
+        wf_shape shape = {given->type, given->is_list, given->width > 0, .extents = {given->width}};
         add_column(query, (wf_formula_column){.name = given->name, .shape = shape});
     }
     return WF_OK;
@@ -160,7 +160,7 @@ static wf_status take_chain(wf_query *query, wf_error *err) {
 }
 
 static bool is_open_to_doubt(const wf_formula_column *column) {
-    return column->input && !wf_type_is_float(column->shape.type);
+    return column->input && !column->shape.is_string && !wf_type_is_float(column->shape.type);
 }
 
 typedef struct survey {

@@ -109,9 +109,12 @@ static void name_input(wf_formula *f, wf_formula_column *column) {
 }
 
 // An element that does not exist is skipped.
-static const char *pick(wf_formula *f, const char *length, int32_t extent, const char *name) {
+static const char *pick(wf_formula *f, const char *length, int32_t extent, const char *name,
+                        const char **reachable) {
     const char *where = f->at;
     int followers = f->loops->followers;
+    const char *earlier = f->loops->guard;
+    f->loops->guard = NULL;
     wf_term index = wf_formula_expression(f);
     wf_formula_expect(f, "]");
     // It selects in RDataFrame and NumPy, and in TTree::Draw it would pick element 0 or 1.
@@ -131,11 +134,31 @@ static const char *pick(wf_formula *f, const char *length, int32_t extent, const
     const char *test = wf_formula_print(f, "%s < %s", code, length);
     if (index.kind == WF_TERM_REAL || index.kind == WF_TERM_SIGNED)
         test = wf_formula_print(f, "%s >= 0 && %s", code, test);
-    f->loops->guard = and_also(f, f->loops->guard, test);
+    test = and_also(f, f->loops->guard, test); // behind those of the index's own indices
+    f->loops->guard = and_also(f, earlier, test);
+    *reachable = and_also(f, *reachable, test);
     return index.kind == WF_TERM_REAL ? wf_formula_print(f, "(int)%s", code) : code;
 }
 
-// column = name ("[" expression? "]")*
+static const char *read_quoted(wf_formula *);
+
+// Beside a string, double quotes hold text and not a column's name.
+static wf_term compare_string(wf_formula *f, const wf_formula_column *column, const char *code) {
+    const char *test = wf_formula_accept(f, "==") ? "!" : wf_formula_accept(f, "!=") ? "!!" : NULL;
+    if (!test || !wf_formula_accept(f, "\""))
+        wf_formula_reject(f, WF_EUSAGE, f->at,
+                          "column '%s' holds text; compare it, as in %s == \"text\"", column->name,
+                          column->name);
+    f->at--;
+    const char *literal = "";
+    for (const unsigned char *c = (const unsigned char *)read_quoted(f); *c; c++)
+        literal = wf_formula_print(f, *c < 0x80 && isalnum(*c) ? "%s%c" : "%s\\%03o", literal, *c);
+    return (wf_term){.code = wf_formula_print(f, "%sstrcmp(%s, \"%s\")", test, code, literal),
+                     WF_TERM_NATURAL,
+                     .truth = true};
+}
+
+// column = name ("[" expression? "]")* (("==" | "!=") string)?
 static wf_term read_column(wf_formula *f, wf_formula_column *column, const char *where) {
     if (column->refusal)
         wf_formula_reject(f, WF_EDATA, where, "column '%s' cannot be read: %s", column->name,
@@ -144,14 +167,22 @@ static wf_term read_column(wf_formula *f, wf_formula_column *column, const char 
     const wf_shape *shape = &column->shape;
     const char *code = column->input;
     bool has_list_as_index = false, has_open_index = false;
-    for (int dimension = -shape->open, level = 0; dimension < shape->rank; dimension++) {
+    const char *reachable = NULL; // an inner list exists only if the indices to it are in range
+    for (int dimension = -shape->open - shape->nested, level = 0; dimension < shape->rank;
+         dimension++) {
+        if (shape->is_string && dimension == -1 && f->at[strspn(f->at, " ")] != '[')
+            return compare_string(f, column, code);
         int32_t extent = dimension < 0 ? 0 : shape->extents[dimension];
-        const char *length = dimension < 0 ? wf_formula_print(f, "len(%s)", column->input)
-                                           : wf_formula_print(f, "%d", extent);
+        const char *length = dimension >= 0 ? wf_formula_print(f, "%d", extent)
+                             : reachable
+                                 ? wf_formula_print(f, "(%s ? len(%s) : 0)", reachable, code)
+                                 : wf_formula_print(f, "len(%s)", code);
         bool given = wf_formula_accept(f, "[") && !wf_formula_accept(f, "]");
         int followers = f->loops->followers;
-        const char *index =
-            given ? pick(f, length, extent, column->name) : run_over(f, level++, length);
+        const char *index = given ? pick(f, length, extent, column->name, &reachable)
+                                  : run_over(f, level++, length);
+        if (!given && f->loops->inside_alt)
+            reachable = and_also(f, reachable, wf_formula_print(f, "%s < %s", index, length));
         has_list_as_index |= given && f->loops->followers > followers;
         has_open_index |= !given;
         code = wf_formula_print(f, "%s[%s]", code, index);

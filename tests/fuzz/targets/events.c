@@ -15,6 +15,17 @@ typedef struct reading {
     bool accepted;
 } reading;
 
+// Kernels trust that the ends of a nested input's lists rise to the length of its next flat list.
+static void check_ends(const wf_chunk *chunk, const wf_input *inputs, int i, int32_t event) {
+    int values = i - inputs[i].level;
+    const int32_t *ends = chunk->columns[i].values, *own = chunk->columns[i].offsets;
+    const int32_t *next =
+        chunk->columns[i < values + inputs[values].shape.nested ? i + 1 : values].offsets;
+    int32_t end = 0;
+    for (int32_t k = own[event]; k < own[event + 1]; end = ends[k++]) REQUIRE(ends[k] >= end);
+    REQUIRE(end == next[event + 1] - next[event]);
+}
+
 static void hash_chunk(const wf_chunk *chunk, const wf_source_request *request, wf_hash *hash) {
     for (int32_t event = 0; event < chunk->events; event++) {
         for (int i = 0; i < request->input_count; i++) {
@@ -24,6 +35,7 @@ static void hash_chunk(const wf_chunk *chunk, const wf_source_request *request, 
             int32_t items = shape->open ? column->offsets[event + 1] - first : 1;
             REQUIRE(first >= 0 && items >= 0 && (!shape->open || items <= column->longest));
             REQUIRE((uintptr_t)column->values % wf_type_size(shape->type) == 0);
+            if (request->inputs[i].level) check_ends(chunk, request->inputs, i, event);
             size_t size = (size_t)wf_shape_width(shape) * wf_type_size(shape->type);
             wf_hash_word(hash, (uint64_t)items);
             if (!items || !size) continue;
@@ -79,7 +91,7 @@ static int declare(const wf_catalog *catalog, int other_type, wf_input *inputs) 
         if (column->refusal || (catalog->lengths && catalog->lengths[i] != catalog->entries))
             continue;
         int32_t width = wf_shape_width(&column->shape);
-        if (width < 1 || width > WIDEST) continue;
+        if (width < 1 || width > WIDEST || count + column->shape.nested >= MOST_INPUTS) continue;
         static const char *const any = "x";
         wf_input *input = &inputs[count++];
         *input = (wf_input){any,
@@ -89,6 +101,11 @@ static int declare(const wf_catalog *catalog, int other_type, wf_input *inputs) 
                             .optional = other_type >= 0,
                             .fallback = zeros};
         if (other_type >= 0) input->shape.type = (wf_type)other_type;
+        for (int level = 1; level <= column->shape.nested; level++) {
+            inputs[count] = *input;
+            inputs[count].shape = (wf_shape){WF_I32, .open = true};
+            inputs[count++].level = level;
+        }
     }
     return count;
 }
