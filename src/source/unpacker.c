@@ -24,6 +24,8 @@ struct wf_unpacker {
     wf_column *columns;
     int column_count;
     unsigned zeros; // the batch's column that serves all unused inputs
+    wf_gpu_buffer
+        zeros_view; // they share it: NVIDIA's OpenCL fails to release views that start together
 };
 
 static bool is_unpackable(const wf_source *source, const wf_part *part) {
@@ -277,12 +279,15 @@ static wf_status add_part(wf_unpacker *u, wf_source *source, uint64_t begin, uin
 
 static void release_views(wf_unpacker *u) {
     wf_gpu *gpu = u->batch.gpu;
+    gpu->driver->release_view(gpu, u->zeros_view);
     for (int i = 0; i < u->column_count; i++) {
+        if (u->columns[i].values == u->zeros_view) continue;
         gpu->driver->release_view(gpu, (wf_gpu_buffer)u->columns[i].values);
         gpu->driver->release_view(gpu, (wf_gpu_buffer)u->columns[i].offsets);
     }
     free(u->columns);
     u->columns = NULL;
+    u->zeros_view = NULL;
     u->column_count = 0;
 }
 
@@ -338,14 +343,18 @@ static wf_status view_columns(wf_unpacker *u, wf_error *err) {
         column->longest = made->longest;
         column->from_zero = true;
         size_t size = made->values * made->filled.type.size + WF_STREAM_SLACK;
-        WF_TRY(gpu->driver->view(gpu, batch->memory, made->filled.values_at, size,
-                                 (wf_gpu_buffer *)&column->values, err));
-        if (u->inputs[i].shape.open)
+        bool unused = u->inputs[i].unused;
+        wf_gpu_buffer *values = unused ? &u->zeros_view : (wf_gpu_buffer *)&column->values;
+        if (!*values)
             WF_TRY(
-                gpu->driver->view(gpu, batch->memory,
-                                  made->is_list ? made->filled.offsets_at : made->filled.values_at,
-                                  ((size_t)u->chunk.events + 1) * sizeof(int32_t),
-                                  (wf_gpu_buffer *)&column->offsets, err));
+                gpu->driver->view(gpu, batch->memory, made->filled.values_at, size, values, err));
+        if (unused) column->values = u->zeros_view;
+        if (u->inputs[i].shape.open && unused)
+            column->offsets = u->zeros_view;
+        else if (u->inputs[i].shape.open)
+            WF_TRY(gpu->driver->view(gpu, batch->memory, made->filled.offsets_at,
+                                     ((size_t)u->chunk.events + 1) * sizeof(int32_t),
+                                     (wf_gpu_buffer *)&column->offsets, err));
     }
     return WF_OK;
 }
