@@ -78,6 +78,14 @@ def test_each_sample_has_its_params_and_scale(run, device):
     assert result["events"] == 1600
 
 
+def test_a_param_that_is_set_is_not_guessed(run):
+    def varied(*words):
+        outputs = run(*words, samples={"SingleMuon": "a.root"})["samples"]["SingleMuon"]["outputs"]
+        return outputs["4j1b"]["value"]["storage"]["values"][1][0][1]
+
+    assert (varied(), varied("--set", "is_data=true")) == (600, 0)
+
+
 def test_shards_and_checkpoints_give_the_whole(warpfold, run):
     whole = run(*SCALE)
     for index in range(3):

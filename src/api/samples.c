@@ -106,6 +106,7 @@ static wf_status take_params(tour *t, wf_error *err) {
         const wf_sample_value *latest = wf_sample_find(values, value->name);
         if (status || is_formula || (latest != value && (latest->is_param || !value->is_param)))
             continue;
+        if (value->is_implied && job->params[index]) continue;
         const void *before = job->param_values[index];
         WF_TRY(replace(t, &job->param_values[index], &before, sizeof before, err));
         WF_TRY(replace(t, &job->params[index], &(void *){NULL}, sizeof(void *), err));

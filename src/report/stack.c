@@ -25,6 +25,7 @@ typedef struct curves {
 
 typedef struct stacker {
     wf_arena arena;
+    jmp_buf on_failure;
     const wf_result *result;
     const wf_output *output;
     int index, variation_axis;
@@ -251,9 +252,8 @@ static void draw_each(stacker *s, int axis, const char *title) {
 }
 
 static wf_status try_to_draw(stacker *s, wf_error *err) {
-    jmp_buf on_failure;
-    if (setjmp(on_failure)) return wf_out_of_memory(err);
-    s->arena.on_failure = &on_failure;
+    if (setjmp(s->on_failure)) return wf_out_of_memory(err);
+    s->arena.on_failure = &s->on_failure;
     draw_each(s, 0, s->output->name);
     return WF_OK;
 }

@@ -7,9 +7,9 @@
 
 // The charts of one output: the processes stacked under the data, with a band and a ratio. What
 // does not add up, such as a mean, has charts for each sample.
-wf_status wf_stacks_of(const wf_result *, int output, const wf_chart_taker *, wf_error *err);
+wf_status wf_stacks_of(const wf_result *, int index, const wf_chart_taker *, wf_error *err);
 
 // One sample's value of an output, or its nominal total over all bins.
-void wf_say_yield(const wf_page *, const wf_dataset *, int output);
+void wf_say_yield(const wf_page *, const wf_dataset *, int index);
 
 #endif

@@ -8,7 +8,7 @@
 #include "result/internal.h"
 
 static wf_status check_joins(const wf_result *result, const wf_dataset *given, wf_error *err) {
-    const wf_result *run = given->run, *first = result->datasets ? result->datasets->run : run;
+    const wf_result *run = given->run, *first = result->dataset_count ? result->datasets->run : run;
     bool fits = !run->dataset_count && !run->sample_count &&
                 run->output_count == first->output_count &&
                 run->events <= UINT64_MAX - result->events;

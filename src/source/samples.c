@@ -44,8 +44,13 @@ static const char *text_of(const wf_listed_sample *sample, const char *name) {
 
 static void say(wf_sample_list *list, wf_listed_sample *sample, const char *name, const char *text,
                 bool is_param) {
-    wf_sample_value value = {name, text, is_param, sample->values};
+    wf_sample_value value = {name, text, is_param, .earlier = sample->values};
     sample->values = wf_arena_copy(&list->arena, &value, sizeof value);
+}
+
+static void imply(wf_sample_list *list, wf_listed_sample *sample, const char *name, bool holds) {
+    wf_sample_value value = {name, holds ? "1" : "0", false, sample->values, true};
+    if (!text_of(sample, name)) sample->values = wf_arena_copy(&list->arena, &value, sizeof value);
 }
 
 static void say_member(wf_sample_list *list, wf_listed_sample *sample, const member *m,
@@ -128,10 +133,8 @@ static wf_status add_sample(wf_sample_list *list, wf_listed_sample sample, wf_js
     if (sample.variation && is(sample.variation, "nominal")) sample.variation = NULL;
     sample.is_data = is_data(&sample);
     if (sample.is_data && sample.scale == inherited_scale) sample.scale = NULL;
-    if (!text_of(&sample, "is_data"))
-        say(list, &sample, "is_data", sample.is_data ? "1" : "0", false);
-    if (!text_of(&sample, "is_nominal"))
-        say(list, &sample, "is_nominal", sample.variation ? "0" : "1", false);
+    imply(list, &sample, "is_data", sample.is_data);
+    imply(list, &sample, "is_nominal", !sample.variation);
     char *stem = wf_arena_copy(&list->arena, sample.name, strlen(sample.name));
     for (char *slash = stem; (slash = strchr(slash, '/'));) *slash = '_';
     sample.stem = stem;

@@ -14,6 +14,7 @@ typedef struct wf_sample_value {
     const char *name, *text; // as --set would spell it
     bool is_param;           // so the kernel must have one of that name
     const struct wf_sample_value *earlier;
+    bool is_implied; // by the sample's name or place, so it gives way to a job's own param
 } wf_sample_value;
 
 typedef struct wf_sample_file {

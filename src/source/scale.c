@@ -50,7 +50,7 @@ static wf_status parse_terms(parser *, double *out);
 
 // factor = "-"* (NUMBER | NAME | total | "(" terms ")")
 static wf_status parse_factor(parser *p, double *out) {
-    double sign = 1;
+    double sign = *out = 1;
     while (accept(p, '-')) sign = -sign;
     char name[LONGEST_NAME + 1], *end;
     if (accept(p, '(')) {

@@ -44,6 +44,7 @@ CORPORA = {
     "csv": Corpus("events", seeds.texts, TEXT, 600),
     "cell": Corpus("cell", seeds.cells, "format/csv/cell", 60, "\u2212 \u00a0 \u2019 000 e-"),
     "list": Corpus("list", seeds.lists, "source/expand", 100),
+    "samples": Corpus("samples", seeds.samples, "source/samples source/scale", 600, JSON_WORDS),
     "http": Corpus("http", seeds.replies, "io/http_reply", 400),
     "json": Corpus("json", seeds.jsons, "base/json_read", 200, JSON_WORDS),
     "grid": Corpus("table", seeds.grids, "source/grid* format/csv/sheet", 400, "inf nan 1e308"),

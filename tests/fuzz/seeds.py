@@ -157,6 +157,11 @@ def outputs(warpfold: Path, *commands: str) -> list[str]:
         folder = Path(name)
         (folder / "k.wf").write_bytes((FOLDER / "every_output.wf").read_bytes())
         (folder / "a.csv").write_text("x,w\n1,2\n3,4\n0.5,-1\n")
+        (folder / "s.wf").write_text(
+            'input double x; output histogram h(regular(1, 0, 4), category("nominal", "up"));'
+            "void event(void) { fill(h, x, x > 2); }"
+        )
+        (folder / "samples.txt").write_text('{"scale": 2, "top": "a.csv", "data": "a.csv"}')
         for command in commands:
             device = [] if command.startswith("add") else ["--device", "reference"]
             words = [str(warpfold), *command.split(), *device]
@@ -172,6 +177,7 @@ def results(warpfold: Path) -> Seeds:
         "hist x a.csv --weight w --bins 2,0,4 --shard 1/3 -o hist.json",
         "hist x:w:x a.csv --bins 1,1,1 -o cube.json",
         "add stats.json:2 -o scaled.json",
+        "run s.wf --samples samples.txt --shard 0/2 -o samples.json",
     )
     yield from (json.dumps(json.loads(text), separators=(",", ":")) for text in made)
     yield from files("tests/unit/result_format_1.json")(warpfold)
@@ -208,6 +214,14 @@ def cells(_: Path) -> Seeds:
 
 def lists(_: Path) -> Seeds:
     yield "\ufeff# two arrays\r\n x.npy \r\n'y.npy'\n\nshapes-[lz]*.root"
+
+
+def samples(_: Path) -> Seeds:
+    scale = "-(xsec + 1.5e3) * lumi / sum(Runs.genEventSumw) - sum(w)"
+    coffea = {"files": {"a.root": "Events"}, "metadata": {"xsec": 1, "isMC": True}, "scale": scale}
+    yield json.dumps({"lumi": 2, "top": coffea, "data": ["d.root"]})
+    nominal = {"nevts_total": 2, "files": [{"path": "a.root", "nevts": 2}]}
+    yield json.dumps({"w": {"params": {"p": [1, 2]}, "nominal": nominal, "up": nominal}})
 
 
 def replies(_: Path) -> Seeds:
