@@ -143,6 +143,16 @@ def test_a_long_loop_within_ragged_ones_is_spread(warpfold, device):
     assert spreads() and not spreads("-DFULL")
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("test", ["j < i", "j <= i", "j < i - 1"])
+def test_the_pairs_of_a_list_are_not_spread(warpfold, tmp_path, device, test):
+    kernel = tmp_path / "pairs.wf"
+    kernel.write_text((KERNELS.parent / "shapes" / "pairs.wf").read_text().replace("j < i", test))
+    words = ["emit", kernel, "--device", device]
+    assert "WF_SPREADS 1" not in warpfold(*words).stdout
+    assert "WF_SPREADS 1" in warpfold(*words, "--schedule", "spread=on").stdout
+
+
 def test_a_rejection_loop_is_coalesced(warpfold):
     assert "coalesce=on" in default(warpfold, KERNELS / "rejection.wf", "-n", 100)
 

@@ -15,6 +15,7 @@ enum { ROUND_COST = 4 };        // of the lanes' work, in that of one iteration
 enum { HANDOVER = 6 };          // what the serial part costs anyway, for each iteration
 enum { FEW = 4, SLIGHT = 400 }; // so few iterations run as they did, if that code is no larger
 enum { SHARE = 32 };            // a loop must save this part of the whole kernel's weight
+enum { FARTHEST = 4 };          // operations between a loop's bound and a counter that decides it
 enum { GANG_REGISTERS = 4 };
 enum { THREAD_REGISTERS = 64 }; // a warp with one event waits much, so there must be many warps
 
@@ -37,6 +38,7 @@ typedef struct spreader {
     int lanes;
     function_notes *functions;
     bool *chosen; // by loop
+    bool *counts; // by variable: every round of some loop sets it
     double least_gain;
     bool fills_in_parallel;
 
@@ -72,11 +74,31 @@ static gains add(gains a, gains b, double times) {
     return (gains){a.all + b.all * times, a.even + b.even * times, a.stranded + b.stranded * times};
 }
 
+static void note_counters(spreader *s, const wf_inst *loop) {
+    WF_EACH (inst, &loop->body)
+        if (inst->op == WF_OP_STORE) s->counts[inst->var->id] = true;
+}
+
+static bool follows_counter(const spreader *s, const wf_inst *value, int reach) {
+    if (value->op == WF_OP_LOAD) return s->counts[value->var->id];
+    for (int i = 0; reach && (wf_ops[value->op].flags & WF_PURE) && i < value->arg_count; i++)
+        if (follows_counter(s, value->args[i], reach - 1)) return true;
+    return false;
+}
+
+// Of the loop that was sliced last. All lanes agree on `j < i`, but that is no table's length: in
+// the pairs of a list, it is as short as the list.
+static bool has_one_length(const spreader *s) {
+    const wf_inst *bound = s->slicer.test->args[0]->args[1];
+    return !s->slicer.loop->varying && !follows_counter(s, bound, FARTHEST);
+}
+
 // The block runs so many times in an event. Its gains are those of one time.
 static gains choose_loops(spreader *s, const wf_block *block, double times) {
     gains total = {0};
     WF_EACH (inst, block) {
         if (wf_is_builtin_branch(inst)) continue;
+        if (inst->op == WF_OP_LOOP) note_counters(s, inst);
         double trips = trips_of(inst);
         gains inner = add(choose_loops(s, &inst->otherwise, times),
                           choose_loops(s, &inst->body, times * trips), trips);
@@ -84,7 +106,8 @@ static gains choose_loops(spreader *s, const wf_block *block, double times) {
         if (wf_is_ragged(inst)) inner.stranded = inner.even;
         double own = gain_of(s, inst, times);
         s->chosen[inst->id] = own > inner.all;
-        total = add(total, own > inner.all ? (gains){own, inst->varying ? 0 : own, 0} : inner, 1);
+        if (s->chosen[inst->id]) inner = (gains){own, has_one_length(s) ? own : 0, 0};
+        total = add(total, inner, 1);
     }
     return total;
 }
@@ -322,9 +345,12 @@ static wf_inst *keep_one_way(void *context, wf_builder *b, wf_inst *inst) {
 void wf_spread(wf_lowered *lowered) {
     wf_module *module = &lowered->module;
     wf_schedule *schedule = &lowered->recipe.schedule;
-    spreader s = {lowered, module, .lanes = lanes_for_spreading(lowered),
+    spreader s = {lowered,
+                  module,
+                  .lanes = lanes_for_spreading(lowered),
                   .functions = WF_NOTES(module, function_notes, module->function_count),
-                  .chosen = WF_NOTES(module, bool, module->inst_count)};
+                  .chosen = WF_NOTES(module, bool, module->inst_count),
+                  .counts = WF_NOTES(module, bool, module->var_count)};
     gains shares = s.lanes > 1 ? survey(&s) : (gains){0};
     if (shares.all > 0) lowered->traits |= WF_TRAIT_SPREADS;
     bool wants_another =
