@@ -24,6 +24,14 @@ typedef struct follower {
     int doublings;
 } follower;
 
+// In front of a spill with few cells: planes of words as in totals.h, which take a value in two
+// additions.
+typedef struct stash {
+    int64_t *words;
+    bool marks[WF_LIMBS];
+} stash;
+enum { MOST_STASHED_CELLS = 1 << 14 };
+
 struct wf_tiles {
     const wf_layout *layout;
     void *memory;
@@ -31,6 +39,7 @@ struct wf_tiles {
     wf_base *bases;
     follower *followers;
     wf_sums **spills; // for each accumulator, once something has not fitted
+    stash *stashes;   // likewise
 };
 
 static size_t memory_size(const wf_layout *layout) {
@@ -40,11 +49,13 @@ static size_t memory_size(const wf_layout *layout) {
 wf_status wf_tiles_new(const wf_layout *layout, wf_tiles **out, wf_error *err) {
     wf_tiles *t = malloc(sizeof *t);
     if (!t) return wf_out_of_memory(err);
-    *t = (wf_tiles){layout, wf_array_new(memory_size(layout)),
+    *t = (wf_tiles){layout,
+                    wf_array_new(memory_size(layout)),
                     .bases = calloc((size_t)layout->base_count + 1, sizeof *t->bases),
                     .followers = calloc((size_t)layout->base_count + 1, sizeof *t->followers),
-                    .spills = calloc((size_t)layout->accumulator_count + 1, sizeof(wf_sums *))};
-    if (!t->memory || !t->bases || !t->followers || !t->spills) {
+                    .spills = calloc((size_t)layout->accumulator_count + 1, sizeof(wf_sums *)),
+                    .stashes = calloc((size_t)layout->accumulator_count + 1, sizeof(stash))};
+    if (!t->memory || !t->bases || !t->followers || !t->spills || !t->stashes) {
         wf_tiles_free(t);
         return wf_out_of_memory(err);
     }
@@ -56,16 +67,23 @@ wf_status wf_tiles_new(const wf_layout *layout, wf_tiles **out, wf_error *err) {
     return WF_OK;
 }
 
+static size_t stash_size(const wf_sums *spill) {
+    return (size_t)spill->cells * WF_LIMBS * sizeof(int64_t);
+}
+
 void wf_tiles_free(wf_tiles *t) {
     if (!t) return;
     for (int i = 0; t->spills && i < t->layout->accumulator_count; i++) {
-        if (t->spills[i]) wf_sums_clear(t->spills[i]);
+        if (!t->spills[i]) continue;
+        wf_array_free(t->stashes[i].words, stash_size(t->spills[i]));
+        wf_sums_clear(t->spills[i]);
         free(t->spills[i]);
     }
     wf_array_free(t->memory, memory_size(t->layout));
     free(t->bases);
     free(t->followers);
     free(t->spills);
+    free(t->stashes);
     free(t);
 }
 
@@ -160,7 +178,20 @@ static wf_sums *sums_for(const wf_tiles *t, wf_tally *tally, int accumulator) {
     return wf_tally_sums(tally, sum->output, sum->role);
 }
 
+static wf_status empty_stash(stash *s, wf_sums *spill, wf_error *err) {
+    wf_plane_set planes = 0;
+    for (int k = 0; k < WF_LIMBS; k++) planes |= (wf_plane_set)(s->marks[k] ? 3 : 0) << k;
+    WF_TRY(wf_sums_reserve(spill, planes, false, err));
+    size_t cells = (size_t)spill->cells;
+    wf_sums_add_planes(spill, planes, s->words, cells);
+    WF_EACH_PLANE (k, planes) memset(s->words + (size_t)k * cells, 0, cells * sizeof *s->words);
+    memset(s->marks, 0, sizeof s->marks);
+    return WF_OK;
+}
+
 wf_status wf_tiles_reserve(wf_tiles *t, wf_tally *into, wf_error *err) {
+    for (int i = 0; i < t->layout->accumulator_count; i++)
+        if (t->stashes[i].words) WF_TRY(empty_stash(&t->stashes[i], t->spills[i], err));
     const wf_tile *tiles = t->layout->tiles;
     for (const wf_tile *tile = tiles; tile < tiles + t->layout->tile_count; tile++)
         for (const int *sum = tile->accumulators; sum < tile->accumulators + tile->terms; sum++) {
@@ -207,18 +238,44 @@ static wf_status spill_word(wf_tiles *t, int accumulator, int32_t cell, int64_t 
 
 static int exponent_of(double x) { return (int)(wf_bits_of_double(x) >> 52) & NOT_FINITE; }
 
-static wf_status spill_value(wf_tiles *t, int accumulator, int32_t cell, double x, wf_error *err) {
-    int exponent = exponent_of(x);
-    if (exponent == NOT_FINITE) {
-        unsigned seen = isnan(x) ? WF_SEEN_NAN
-                        : x > 0  ? WF_SEEN_PLUS_INFINITY
-                                 : WF_SEEN_MINUS_INFINITY;
-        return spill_word(t, accumulator, cell, 0, 0, seen, err);
+// Returns false, and adds nothing, if a word would wrap round.
+static inline bool stash_word(stash *s, size_t cells, int32_t cell, int64_t word, int position) {
+    size_t plane = (unsigned)position / 32;
+    int shift = position & 31;
+    int64_t *low = s->words + plane * cells + cell, *high = low + cells, lower, upper;
+    if (__builtin_add_overflow(*low, low_part(word, shift), &lower) ||
+        __builtin_add_overflow(*high, word >> (32 - shift), &upper))
+        return false;
+    *low = lower;
+    *high = upper;
+    s->marks[plane] = true;
+    return true;
+}
+
+static wf_status spill_values(wf_tiles *t, int accumulator, const int32_t *cells,
+                              const double *values, uint64_t lanes, wf_error *err) {
+    wf_sums *spill;
+    WF_TRY(find_spill(t, accumulator, &spill, err));
+    stash *s = &t->stashes[accumulator];
+    if (!s->words && spill->cells <= MOST_STASHED_CELLS) s->words = wf_array_new(stash_size(spill));
+    for (size_t count = (size_t)spill->cells; lanes; lanes &= lanes - 1) {
+        int32_t cell = cells[__builtin_ctzll(lanes)];
+        double x = values[__builtin_ctzll(lanes)];
+        int exponent = exponent_of(x), position = exponent - (exponent > 0);
+        if (exponent == NOT_FINITE) {
+            unsigned seen = isnan(x) ? WF_SEEN_NAN
+                            : x > 0  ? WF_SEEN_PLUS_INFINITY
+                                     : WF_SEEN_MINUS_INFINITY;
+            WF_TRY(spill_word(t, accumulator, cell, 0, 0, seen, err));
+            continue;
+        }
+        int64_t bits = (int64_t)wf_bits_of_double(x), sign = bits >> 63, hidden = INT64_C(1) << 52;
+        int64_t digits = (((bits & (hidden - 1)) | (exponent ? hidden : 0)) ^ sign) - sign;
+        if (s->words && stash_word(s, count, cell, digits, position)) continue;
+        WF_TRY(spill_word(t, accumulator, cell, digits, position, 0, err));
+        if (s->words) WF_TRY(empty_stash(s, spill, err));
     }
-    int64_t hidden = INT64_C(1) << 52;
-    int64_t digits = ((int64_t)wf_bits_of_double(x) & (hidden - 1)) | (exponent ? hidden : 0);
-    return spill_word(t, accumulator, cell, x < 0 ? -digits : digits, exponent ? exponent - 1 : 0,
-                      0, err);
+    return WF_OK;
 }
 
 wf_status wf_tiles_relieve(wf_tiles *t, size_t word, wf_error *err) {
@@ -317,12 +374,11 @@ wf_status wf_tiles_miss(wf_tiles *t, const wf_gang_fills *gang, bool *moved, wf_
         *moved = true;
     }
     if (!*moved) WF_TRY(reconsider(t, tile, moved, err));
-    for (int j = 0; !*moved && j < tile->terms; j++)
-        for (uint64_t rest = gang->missed[j]; rest; rest &= rest - 1) {
-            int lane = __builtin_ctzll(rest);
-            t->followers[tile->base].misses++;
-            WF_TRY(spill_value(t, tile->accumulators[j], gang->cells[lane],
-                               gang->values[j * gang->lanes + lane], err));
-        }
+    for (int j = 0; !*moved && j < tile->terms; j++) {
+        if (!gang->missed[j]) continue;
+        t->followers[tile->base].misses += (uint64_t)__builtin_popcountll(gang->missed[j]);
+        WF_TRY(spill_values(t, tile->accumulators[j], gang->cells,
+                            gang->values + (size_t)j * (size_t)gang->lanes, gang->missed[j], err));
+    }
     return WF_OK;
 }

@@ -43,17 +43,18 @@ def weights(name):
         "special": np.where(rng.random(COUNT) < 0.002, rng.choice(special, COUNT), usual),
         # After the first have set the base, these fill a word within a few thousand fills.
         "filling": np.where(np.arange(COUNT) < 64, 1.0, 511.75),
+        "stashing": np.where(np.arange(COUNT) % 3, 1.0, 1.9 * 2.0**109),  # the same for misses
         "emptying": np.where(np.arange(COUNT) < 64, 1.0, -511.75),
     }[name]
 
 
-NAMES = ["usual", "zeros first", "drifting", "wide", "special", "filling", "emptying"]
+NAMES = ["usual", "zeros first", "drifting", "wide", "special", "filling", "emptying", "stashing"]
 
 
 def columns(name):
     keys = np.random.default_rng(2).integers(-1, 702, COUNT).astype("i4")
     return {
-        "k": np.full_like(keys, 101) if name.endswith("ying") or name == "filling" else keys,
+        "k": np.full_like(keys, 101) if name in NAMES[-3:] else keys,
         "w": weights(name),
     }
 

@@ -200,8 +200,9 @@ WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, const vf64 *va
         }
     } while (any && t->frame->miss(t->frame, number, WF_GANG, (const f64 *)values,
                                    (const i32 *)cell, active, missed));
-    u64 *records = t->records;
-    WF_EACH_LANE (lane, active) {
+    u64 *records = t->records, left = 0;
+    for (i32 j = 0; j < terms; j++) left |= active & ~missed[j];
+    WF_EACH_LANE (lane, left) {
         const u64 at =
             tile->at + (u64)((const i32 *)cell)[lane] * wf_record_words(terms) * WF_REPLICAS;
         u64 full = 0;
