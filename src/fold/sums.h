@@ -44,23 +44,6 @@ void wf_sums_clear(wf_sums *); // and frees its memory
 // Adds everything, or on failure nothing.
 wf_status wf_sums_add_words(wf_sums *, int32_t cell, const wf_words *, wf_error *err);
 
-// Adds *word times 2^*position units with no branch on its value, if its planes are in use already.
-// Returns false if something is left to add, and leaves that in the two.
-static inline bool wf_sums_try_word(wf_sums *sums, int32_t cell, int64_t *word, int *position) {
-    int plane = *position / 32;
-    if ((sums->used >> plane & 7) != 7) return false;
-    __int128 total = (__int128)*word * (INT64_C(1) << *position % 32);
-    for (int k = 0; k < 3; k++) {
-        int32_t *digit = &sums->planes[plane + k][cell];
-        total += *digit;
-        *digit = (int32_t)(uint32_t)total;
-        total = (total - *digit) >> 32;
-    }
-    *word = (int64_t)total;
-    *position = 32 * (plane + 3);
-    return !total;
-}
-
 // Makes room for any 64-bit word in each of the incoming planes, and for flags if there are any.
 // A reserved plane costs no memory until it is written.
 wf_status wf_sums_reserve(wf_sums *, wf_plane_set incoming, bool flags, wf_error *err);

@@ -227,29 +227,50 @@ static wf_status find_spill(wf_tiles *t, int accumulator, wf_sums **out, wf_erro
 }
 
 static wf_status spill_word(wf_tiles *t, int accumulator, int32_t cell, int64_t word, int position,
-                            unsigned seen, wf_error *err) {
+                            wf_error *err) {
     wf_sums *sums;
     WF_TRY(find_spill(t, accumulator, &sums, err));
-    if (!seen && wf_sums_try_word(sums, cell, &word, &position)) return WF_OK;
     int64_t parts[] = {low_part(word, position % 32), high_part(word, position % 32)};
-    return wf_sums_add_words(sums, cell, &(wf_words){parts, position / 32, word ? 2 : 0, seen},
-                             err);
+    return wf_sums_add_words(sums, cell, &(wf_words){parts, position / 32, 2, 0}, err);
 }
 
 static int exponent_of(double x) { return (int)(wf_bits_of_double(x) >> 52) & NOT_FINITE; }
 
-// Returns false, and adds nothing, if a word would wrap round.
-static inline bool stash_word(stash *s, size_t cells, int32_t cell, int64_t word, int position) {
-    size_t plane = (unsigned)position / 32;
-    int shift = position & 31;
-    int64_t *low = s->words + plane * cells + cell, *high = low + cells, lower, upper;
-    if (__builtin_add_overflow(*low, low_part(word, shift), &lower) ||
-        __builtin_add_overflow(*high, word >> (32 - shift), &upper))
-        return false;
-    *low = lower;
-    *high = upper;
-    s->marks[plane] = true;
-    return true;
+// A gang's values, each cut into what it adds to two neighbouring planes.
+enum { MOST_LANES = 64 };
+typedef struct pieces {
+    int64_t planes[MOST_LANES], lows[MOST_LANES], highs[MOST_LANES];
+} pieces;
+
+WF_INLINE void cut_values(const double *restrict values, int count, pieces *restrict out) {
+    for (int i = 0; i < count; i++) {
+        uint64_t bits = wf_bits_of_double(values[i]), sign = 0 - (bits >> 63);
+        uint64_t field = bits << 1 >> 53, normal = (field + NOT_FINITE) >> 11;
+        uint64_t digits = bits << 12 >> 12 | normal << 52, shift = (field - normal) & 31;
+        out->planes[i] = (int64_t)((field - normal) >> 5);
+        out->lows[i] = (int64_t)(((digits << shift & UINT32_MAX) ^ sign) - sign);
+        out->highs[i] = (int64_t)((digits >> (32 - shift) ^ sign) - sign);
+    }
+}
+
+WF_WIDE static void cut_values_wide(const double *values, int count, pieces *out) {
+    cut_values(values, count, out);
+}
+
+// Returns the lanes that are left: from the first that is not finite, or would make a word wrap.
+static uint64_t stash_pieces(stash *s, size_t count, const int32_t *cells, const double *values,
+                             const pieces *p, uint64_t lanes) {
+    for (int64_t *words = s->words; words && lanes; lanes &= lanes - 1) {
+        int i = __builtin_ctzll(lanes);
+        int64_t *low = words + (size_t)p->planes[i] * count + cells[i], lower, upper;
+        if (!isfinite(values[i]) || __builtin_add_overflow(*low, p->lows[i], &lower) ||
+            __builtin_add_overflow(low[count], p->highs[i], &upper))
+            break;
+        *low = lower;
+        low[count] = upper;
+        s->marks[p->planes[i]] = true;
+    }
+    return lanes;
 }
 
 static wf_status spill_values(wf_tiles *t, int accumulator, const int32_t *cells,
@@ -258,22 +279,19 @@ static wf_status spill_values(wf_tiles *t, int accumulator, const int32_t *cells
     WF_TRY(find_spill(t, accumulator, &spill, err));
     stash *s = &t->stashes[accumulator];
     if (!s->words && spill->cells <= MOST_STASHED_CELLS) s->words = wf_array_new(stash_size(spill));
-    for (size_t count = (size_t)spill->cells; lanes; lanes &= lanes - 1) {
-        int32_t cell = cells[__builtin_ctzll(lanes)];
-        double x = values[__builtin_ctzll(lanes)];
-        int exponent = exponent_of(x), position = exponent - (exponent > 0);
-        if (exponent == NOT_FINITE) {
-            unsigned seen = isnan(x) ? WF_SEEN_NAN
-                            : x > 0  ? WF_SEEN_PLUS_INFINITY
-                                     : WF_SEEN_MINUS_INFINITY;
-            WF_TRY(spill_word(t, accumulator, cell, 0, 0, seen, err));
-            continue;
-        }
-        int64_t bits = (int64_t)wf_bits_of_double(x), sign = bits >> 63, hidden = INT64_C(1) << 52;
-        int64_t digits = (((bits & (hidden - 1)) | (exponent ? hidden : 0)) ^ sign) - sign;
-        if (s->words && stash_word(s, count, cell, digits, position)) continue;
-        WF_TRY(spill_word(t, accumulator, cell, digits, position, 0, err));
-        if (s->words) WF_TRY(empty_stash(s, spill, err));
+    pieces p;
+    int count = MOST_LANES - __builtin_clzll(lanes);
+    wf_has_wide_vectors() ? cut_values_wide(values, count, &p) : cut_values(values, count, &p);
+    for (; (lanes = stash_pieces(s, (size_t)spill->cells, cells, values, &p, lanes));
+         lanes &= lanes - 1) {
+        int i = __builtin_ctzll(lanes);
+        wf_words sum = {(int64_t[]){p.lows[i], p.highs[i]}, (int)p.planes[i], 2, 0};
+        if (!isfinite(values[i]))
+            sum = (wf_words){.seen = isnan(values[i]) ? WF_SEEN_NAN
+                                     : values[i] > 0  ? WF_SEEN_PLUS_INFINITY
+                                                      : WF_SEEN_MINUS_INFINITY};
+        WF_TRY(wf_sums_add_words(spill, cells[i], &sum, err));
+        if (s->words && sum.count) WF_TRY(empty_stash(s, spill, err));
     }
     return WF_OK;
 }
@@ -285,7 +303,7 @@ wf_status wf_tiles_relieve(wf_tiles *t, size_t word, wf_error *err) {
     int place = (int)((word - tile->at) % (size_t)tile->words);
     int position = position_of(t->followers[tile->base + place / 2].exponent, place % 2);
     WF_TRY(spill_word(t, tile->accumulators[place / 2], (int32_t)(record / (size_t)tile->replicas),
-                      t->records[word], position, 0, err));
+                      t->records[word], position, err));
     t->records[word] = 0;
     return WF_OK;
 }
