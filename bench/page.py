@@ -114,6 +114,8 @@ RACES: dict[str, Rows] = {
             for cache in ("cold", "warm")
         ),
         ("skim/skim", "A skim that keeps lists, one core", "RDataFrame's `Snapshot`"),
+        ("nested/RDataFrame", "PHYSLITE's nested columns, one core", "RDataFrame"),
+        ("nested/uproot", "PHYSLITE's nested columns, one core", "uproot"),
         ("text/pyarrow, one core", "Sums of a CSV file, one core", "pyarrow"),
         ("text/pandas, one core", "Sums of a CSV file, one core", "pandas"),
         ("text/numpy.loadtxt, one core", "Sums of a CSV file, one core", "`numpy.loadtxt`"),

@@ -116,7 +116,12 @@ def test_parquet_and_arrow(warpfold, tmp_path):
     events = ak.Array(COMMON)
     ak.to_parquet(events, tmp_path / "nested.parquet", extensionarray=False, row_group_size=25)
     table = ak.to_arrow_table(events, extensionarray=False, list_to32=True, string_to32=True)
-    for data, first in ((events[7:], 7), (table[13:], 13), (tmp_path / "nested.parquet", 0)):
+    for data, first in (
+        (events[7:], 7),
+        (table[13:], 13),
+        (COMMON, 0),
+        (tmp_path / "nested.parquet", 0),
+    ):
         entries = zip(*(values[first:] for values in COMMON.values()), strict=True)
         numbers = [number for entry in entries for value in entry for number in spelled_out(value)]
         assert kernel.run(data, device="reference")["r"]["x"].tolist() == numbers
@@ -153,6 +158,7 @@ def test_inner_lists_are_arrays_and_strings_compare(warpfold, fixtures, device):
     result = warpfold.run(kernel, fixtures / "nested.root", "--tree", "tree", "--device", device)
     found = {name: output["value"] for name, output in result["outputs"].items()}
     assert found.pop("channels")["storage"]["values"] == [15] * 4
+    assert "absent.1" not in json.dumps(result)
     assert found == {
         "last": sum(cov[-1][-1] for cov in COMMON["cov"] if cov and cov[-1]),
         "others": 0,

@@ -200,6 +200,19 @@ def _with_nulls(column: Any, missing_lists: NDArray[Any] | None = None) -> Any:
     return array
 
 
+def _holds_text_or_lists(column: Any, declared: Declaration) -> bool:
+    """Whether Python's own rows are strings, or have more lists in them than a Jagged can hold."""
+    if not is_sequence(column) and getattr(getattr(column, "dtype", None), "kind", "") not in (
+        "O",
+        "U",
+    ):
+        return False
+    row = next((row for row in column if isinstance(row, str | list | tuple) and row), None)
+    if row is None or isinstance(row, str):
+        return row is not None
+    return not declared.shape and isinstance(row[0], str | list | tuple)
+
+
 def _convert(declared: Declaration, column: Any) -> Any:
     """To something that speaks Arrow, a Jagged, or something that view_of takes."""
     library = library_of(column)
@@ -214,6 +227,15 @@ def _convert(declared: Declaration, column: Any) -> Any:
     if speaks_arrow(column):
         return column
     missing = None
+    if declared.is_list and _holds_text_or_lists(column, declared):
+        try:
+            import pyarrow as pa
+
+            return pa.array(column)
+        except (ImportError, TypeError, ValueError) as error:
+            raise DataError(
+                f"input '{declared.name}' holds text or nested lists: {error}"
+            ) from None
     if declared.is_list and not isinstance(column, Jagged):
         column, missing = _lists_of(column, declared)
     values = column.values if isinstance(column, Jagged) else column

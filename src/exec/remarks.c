@@ -23,7 +23,7 @@ wf_status wf_remark_on_defaults(wf_source *source, const wf_result *covered, wf_
                                 wf_error *err) {
     for (int input = 0; source && input < source->input_count; input++) {
         const wf_input *declared = &source->inputs[input];
-        if (!declared->optional || declared->unused) continue;
+        if (!declared->optional || declared->unused || declared->level) continue;
         wf_remark remark = {WF_REMARK_DEFAULTS, .name = declared->name};
         for (size_t i = 0; i < covered->part_count; i++) {
             const wf_covered_part *part = &covered->parts[i];

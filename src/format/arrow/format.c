@@ -111,6 +111,7 @@ static bool locate_values(const wf_arrow_column *column, const struct ArrowArray
                           int64_t begin, int64_t end, span *out) {
     out->offsets = NULL;
     out->depth = 0;
+    out->levels[0].count = 0;
     out->null_step = -1;
     out->mask_count = out->has_null_items = 0;
     bool of_entries = true;
