@@ -15,7 +15,18 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 SAMPLE = "root/NanoAODv5_sample.root"
 CODECS = ["zlib", "zstd", "lzma"]
-PACKAGES = ["pyarrow", "polars", "aiohttp", "numpy", "uproot", "awkward", "numba", "torch", "cupy"]
+PACKAGES = [
+    "pyarrow",
+    "coffea",
+    "polars",
+    "aiohttp",
+    "numpy",
+    "uproot",
+    "awkward",
+    "numba",
+    "torch",
+    "cupy",
+]
 PACKAGES += ["correctionlib", "xgboost", "pandas", "onnx", "onnxruntime"]
 
 

@@ -116,6 +116,8 @@ RACES: dict[str, Rows] = {
         ("skim/skim", "A skim that keeps lists, one core", "RDataFrame's `Snapshot`"),
         ("nested/RDataFrame", "PHYSLITE's nested columns, one core", "RDataFrame"),
         ("nested/uproot", "PHYSLITE's nested columns, one core", "uproot"),
+        ("agc/analysis", "The Analysis Grand Challenge with its BDT, one core", "coffea"),
+        ("gpu-agc/analysis", "The same with a GPU and 16 cores", "those cores alone"),
         ("text/pyarrow, one core", "Sums of a CSV file, one core", "pyarrow"),
         ("text/pandas, one core", "Sums of a CSV file, one core", "pandas"),
         ("text/numpy.loadtxt, one core", "Sums of a CSV file, one core", "`numpy.loadtxt`"),
@@ -186,6 +188,7 @@ LISTS: dict[str, Rows] = {
             (f"reading-{codec}/all", RANGE, f"Queries 1 to 5 on {codec}: time over bare unpacking")
             for codec in ("zlib", "zstd")
         ),
+        ("agc/skim", "{seconds:time}", "A skim of 1,479 branches of 1,000 events, cache cold"),
         ("memory/peak", "{bytes:M} MB (query {query})", "Peak memory on two threads"),
         ("memory/peak", "{chain_bytes:M} MB", "The same at ten times the events"),
         ("scaling/q7", "{speed:x} on {cores} cores", "Query 7 on all cores, beside one"),

@@ -17,6 +17,7 @@ class Benchmark(NamedTuple):
 TRACKS = "fields/ild_tracks.csv"
 DIMUON = "root/nanoAOD_2015_CMS_Open_Data_ttbar.root"
 PHYSLITE = "root/PHYSLITE_example.root"
+AGC = "uproot awkward agc/model_odd.json root/NanoAODv5_sample.root"
 PEERS = "cpu root uproot awkward numba"
 TRACKING = "tracking/cpu.py --binary {warpfold} --work {build}/bench --rounds 5"
 STUDY = "tuning.py {warpfold} study"
@@ -70,6 +71,7 @@ SUITE = [
     Benchmark(
         "gpu-lanes", 15, "lanes.py forest --device cuda --scale 20", "cuda numpy pyarrow package"
     ),
+    Benchmark("gpu-agc", 30, "agc.py {warpfold} {data} --gpu", f"cuda cpu {AGC}"),
     Benchmark("gpu-hybrid", 44, "bench_hybrid", "cuda cpu", "bench_hybrid"),
     Benchmark("gpu-auto", 48, "auto.py {warpfold}", "cuda cpu numpy"),
     Benchmark("gpu-study-cuda", 12, STUDY + " --device cuda --budget 5", "cuda numpy"),
@@ -109,6 +111,7 @@ SUITE = [
     ),
     Benchmark("memory", 10, "reading.py {build} {zstd} --only memory", "cpu zstd"),
     Benchmark("scaling", 6, "adl/scaling.py {warpfold} {adl}", "cpu adl"),
+    Benchmark("agc", 20, "agc.py {warpfold} {data}", f"cpu coffea xgboost correctionlib {AGC}"),
     Benchmark("skim", 20, "skim.py {warpfold} {zstd}", "cpu root uproot awkward zstd"),
     Benchmark(
         "imports",

@@ -1,4 +1,4 @@
-"""examples/agc: the Analysis Grand Challenge, against its own histograms and through its own fit."""
+"""The Analysis Grand Challenge, against its own histograms and through its own fit."""
 
 import json
 import subprocess
