@@ -150,6 +150,16 @@ RACES: dict[str, Rows] = {
         ("rows/npz, polars", "2 million rows to `.npz`", "polars"),
         ("rows/csv, polars", "2 million rows to CSV", "polars"),
     ],
+    "imports": [
+        ("imports/correction-btag", "A b-tag scale factor", "correctionlib"),
+        ("imports/correction-muon", "A muon scale factor", "correctionlib"),
+        ("imports/correction-jet-scale", "A compound jet energy correction", "correctionlib"),
+        ("imports/correction-jet-uncertainty", "Its uncertainty", "correctionlib"),
+        ("imports/correction-load-cold", "Loading the 18 MB b-tag file", "correctionlib"),
+        ("imports/correction-load-warm", "The same from the cache", "correctionlib"),
+        ("imports/model-trees", "251 boosted trees", "XGBoost"),
+        ("imports/model-network", "A 16-64-64-1 network", "onnxruntime"),
+    ],
     "lanes": [
         (
             "lanes/forest",
