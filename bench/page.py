@@ -160,6 +160,31 @@ RACES: dict[str, Rows] = {
         ("imports/model-trees", "251 boosted trees", "XGBoost"),
         ("imports/model-network", "A 16-64-64-1 network", "onnxruntime"),
     ],
+    "bins": [
+        ("bins/300 histograms", "Jets into 300 weighted histograms, each behind a cut", "numba"),
+        ("bins/100 weights", "100 weights for each event into 50 bins", "numba"),
+        *(
+            (f"bins/{shape}", work, "boost-histogram")
+            for shape, work in [
+                ("weighted 100^2", "100² weighted bins"),
+                ("weighted 20^4", "20⁴ weighted bins"),
+                ("weighted 100^3", "100³ weighted bins"),
+                ("wide weights 100^2", "100² bins, with weights e^(5z) for a normal z"),
+                ("counts 1000^2", "1000² counts"),
+                ("profile 300^2", "A profile of 300² bins"),
+            ]
+        ),
+        *((f"bins/sums 10^{k}", f"Sums into 10^{k} bins", "`numpy.bincount`") for k in (5, 6, 7)),
+        ("bins/constant bins", "8 sums in bins that are constants", "8 sums without axes"),
+        ("bins/counter bins", "8 sums in the bins of a loop's counter", "8 sums without axes"),
+        ("bins/result, pickled", "Pickling 500² weighted bins, and back", "boost-histogram"),
+        ("bins/result, scaled", "Scaling them", "boost-histogram"),
+        ("bins/result, added", "Adding two such results", "boost-histogram"),
+        ("merge/merge", "`warpfold merge` of eight, start to end on all cores", "`hadd`"),
+        ("gpu-bins/sums 10^6", "Sums into 10^6 bins on the GPU", "deterministic `index_add_`"),
+        ("gpu-bins/weighted 200^2", "200² weighted bins on the GPU", "`torch.bincount` twice"),
+        ("gpu-bins/constant bins", "8 sums in constant bins on the GPU", "8 sums without axes"),
+    ],
     "lanes": [
         (
             "lanes/forest",
