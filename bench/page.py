@@ -332,6 +332,18 @@ LISTINGS: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
         "Row",
         {"Time": "{seconds:time}", "Beside": "{peer}", "Which takes": "{peer_seconds:time}"},
     ),
+    "shapes": (
+        {"shapes": ""},
+        "Job",
+        {
+            "Peer": "{peer}",
+            "An event": "{seconds:time}",
+            "Speed in Python": "{speed:x}",
+            "Of the command": "{command:x}",
+            "1,000 events in Python / the peer": "{small:time} / {small_peer:time}",
+            "By the command": "{small_command:time}",
+        },
+    ),
     "growth": (
         {"growth": ""},
         "What grows",

@@ -136,6 +136,9 @@ SUITE = [
     Benchmark("lanes", 60, "lanes.py", "cpu numpy numba pyarrow package"),
     Benchmark("bins", 45, "bins.py", "cpu numpy numba pyarrow package"),
     Benchmark("merge", 20, "bins.py --merge {warpfold} --rounds 2", "cpu root numpy package"),
+    Benchmark(
+        "shapes", 30, "shapes.py {warpfold}", "cpu numpy numba pyarrow uproot awkward package"
+    ),
     Benchmark("floats", 10, "floats.py", "cpu numpy package"),
     Benchmark("one-lane", 150, "one_lane.py --data {data}", "cpu numpy pyarrow package"),
     Benchmark("python", 25, "package.py cpu small start", "cpu numpy package"),
