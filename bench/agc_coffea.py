@@ -73,7 +73,7 @@ class Analysis:
         return x[np.cumsum(counts) - counts + best]
 
     def weights(self, shift: str, jets: Any) -> dict[str, Any]:
-        found = {shift: np.ones(len(jets))}
+        found: dict[str, Any] = {shift: np.ones(len(jets))}
         for index, name in enumerate(WEIGHTS if shift == "nominal" else []):
             source = "scale_var" if name.startswith("scale") else "btag_var"
             pt = jets.pt[:, index // 2 % 4].to_numpy()

@@ -3,6 +3,7 @@
 Their inputs come from random_bits(), uniform() and basic arithmetic, which never change.
 """
 
+import json
 import re
 from dataclasses import dataclass, field
 from itertools import product
@@ -44,7 +45,7 @@ def maker(columns: dict[str, str], before: str = "") -> dict[str, str]:
     return {"maker.wf": f"output rows Events({', '.join(columns)});\nvoid event(void) {{{body}}}"}
 
 
-def collisions() -> dict[str, str]:
+def collisions(properties: dict[str, tuple[str, str]] = PROPERTIES) -> dict[str, str]:
     columns = {
         "uint32_t run": "1000 + random_bits() % 3",
         "uint32_t luminosityBlock": "1 + random_bits() % 100",
@@ -54,12 +55,52 @@ def collisions() -> dict[str, str]:
         "float MET_phi": "6 * uniform() - 3",
     }
     lines = [f"int n{particle} = random_bits() % {most};" for particle, most in PARTICLES.items()]
-    for particle, (name, (kind, value)) in product(PARTICLES, PROPERTIES.items()):
+    for particle, (name, (kind, value)) in product(PARTICLES, properties.items()):
         array = f"{particle}_{name}"
         lines.append(f"{kind} {array}[8];")
         lines.append(f"for (int i = 0; i < n{particle}; i++) {array}[i] = {value};")
         columns[f"{kind} {array}[]"] = f"first({array}, n{particle})"
     return maker(columns, "\n".join(lines))
+
+
+def top_pairs() -> dict[str, str]:
+    """With a correction, and a tree of one cut."""
+    more = {
+        "eta": ("float", "4 * uniform() - 2"),
+        "btagCSVV2": ("float", "uniform()"),
+        "qgl": ("float", "uniform()"),
+        "sip3d": ("float", "8 * uniform()"),
+        "jetId": ("int", "6"),
+        "cutBased": ("int", "3 + random_bits() % 2"),
+    }
+    made = collisions(PROPERTIES | more)["maker.wf"].replace("uint32_t run", "uint64_t event")
+    inputs = [{"name": name, "type": "string"} for name in ("name", "direction")]
+    slope = {"nodetype": "formula", "expression": "1+x/500", "parser": "TFormula"}
+    correction = {
+        "name": "event_systematics",
+        "version": 1,
+        "inputs": [*inputs, {"name": "pt", "type": "real"}],
+        "output": {"name": "weight", "type": "real"},
+        "data": {**slope, "variables": ["pt"]},
+    }
+    tree = {
+        "left_children": [1, -1, -1],
+        "right_children": [2, -1, -1],
+        "split_indices": [5, 0, 0],
+        "split_conditions": [80.0, -1.0, 1.0],
+        "default_left": [0, 0, 0],
+    }
+    settings = {"base_score": "5E-1", "num_class": "0", "num_feature": "20"}
+    learner = {
+        "gradient_booster": {"name": "gbtree", "model": {"trees": [tree], "tree_info": [0]}},
+        "learner_model_param": settings,
+        "objective": {"name": "reg:squarederror"},
+    }
+    return {
+        "maker.wf": made,
+        "c.json": json.dumps({"schema_version": 2, "corrections": [correction]}),
+        "m.json": json.dumps({"learner": learner}),
+    }
 
 
 def tracks() -> dict[str, str]:
@@ -98,8 +139,12 @@ def example_jobs() -> dict[str, Job]:
     corrections = {file: (EXAMPLES / "z" / file).read_text() for file in tables.values()}
     corrected = " ".join(f"--table {name}={file}" for name, file in tables.items())
     fit = "--set mu=91 --set sigma=2.5 --set slope=0.02 --set fraction=0.7"
+    imported = (
+        "--correction event_systematics=c.json --model bdt_even=m.json --model bdt_odd=m.json"
+    )
     recipes: dict[str, tuple[int, str, dict[str, str]]] = {
         **{f"adl/q{number}.wf": nano for number in range(1, 9)},
+        "agc/analysis.wf": (60, imported, top_pairs()),
         "dimuon.wf": nano,
         "ep.wf": (20, "", {}),
         "integral.wf": (5000, "--seed 7", {}),

@@ -3,7 +3,6 @@
 import json
 
 import awkward as ak
-import hist
 import numpy as np
 import pytest
 import uproot
@@ -87,7 +86,7 @@ def test_names_reach_uhi_and_survive_saving(warpfold, device):
     assert "4j1b" in warpfold("show", "r.json").stdout
     saved = json.loads(warpfold("show", "r.json", "--json").stdout)["outputs"]["4j1b"]["value"]
     saved["storage"]["values"] = np.array(saved["storage"]["values"])
-    h = hist.Hist(saved)
+    h = pytest.importorskip("hist").Hist(saved)
     assert h.axes["ht"].label == "HT"
     assert h[{"ht": 1, "region": "b", "variation": "up"}].sum() == h.sum() == 3
 

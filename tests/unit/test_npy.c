@@ -120,7 +120,7 @@ static void bad_files_are_explained(void **state) {
 static void tables_take_their_declared_shape_and_type(void **state) {
     (void)state;
     write_npy("t.npy", "<f8", "(3, 2)", (double[]){1, 2, 3, 4, 5, 6.5}, 48);
-    wf_shape shape = {WF_F32, true, 1, {2}};
+    wf_shape shape = {WF_F32, true, 1, .extents = {2}};
     const wf_table_request request = {"t", .shape = &shape};
     wf_arena arena = {0};
     wf_table_values table;
@@ -131,7 +131,7 @@ static void tables_take_their_declared_shape_and_type(void **state) {
     shape.type = WF_I32;
     assert_refused(wf_table_read("t.npy", &request, &arena, &table, &err), WF_EDATA, &err,
                    "t.npy: row 2: table 't' is declared int, which cannot hold the value 6.5");
-    shape = (wf_shape){WF_F64, true, 1, {4}};
+    shape = (wf_shape){WF_F64, true, 1, .extents = {4}};
     assert_refused(wf_table_read("t.npy", &request, &arena, &table, &err), WF_EDATA, &err,
                    "declare it as `table double t[][2]`");
     wf_arena_release(&arena);

@@ -26,7 +26,7 @@ static void fill_event(wf_result *result, uint64_t event) {
 // Every kind of output, over some events of a chain of two files of ten entries.
 static wf_result *make_sample(uint64_t begin, uint64_t end) {
     wf_arena arena = {0};
-    const wf_field field = {"pair", {.type = WF_U8, .rank = 1, .extents = {2}}};
+    const wf_field field = {"pair", .shape = {.type = WF_U8, .rank = 1, .extents = {2}}};
     wf_output outputs[] = {
         {.name = "count", .kind = WF_OUTPUT_COUNT},
         {.name = "sum", .kind = WF_OUTPUT_SUM},

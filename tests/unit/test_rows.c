@@ -45,10 +45,10 @@ static void put_row(wf_rows_writer *writer, const uint64_t *words) {
 }
 
 static void rows_become_csv(void **state) {
-    const wf_field fields[] = {{"x", {.type = WF_F32}},
-                               {"a,\"b", {.type = WF_F64}},
-                               {"n", {.type = WF_I64, .rank = 2, .extents = {2, 1}}},
-                               {"u", {.type = WF_U64}}};
+    const wf_field fields[] = {{"x", .shape = {.type = WF_F32}},
+                               {"a,\"b", .shape = {.type = WF_F64}},
+                               {"n", .shape = {.type = WF_I64, .rank = 2, .extents = {2, 1}}},
+                               {"u", .shape = {.type = WF_U64}}};
     wf_output output = {.name = "r", .kind = WF_OUTPUT_ROWS, .field_count = 4, .fields = fields};
     wf_rows_writer *writer;
     MUST(wf_rows_open(&output, path_in(state, "r.csv", ""), NULL, &writer, &err));
@@ -63,8 +63,8 @@ static void rows_become_csv(void **state) {
     assert_int_equal(visit_files(*state, NULL), 1);
 }
 
-static const wf_field two_fields[] = {{"n", {.type = WF_I32}},
-                                      {"list", {.type = WF_I16, .open = true}}};
+static const wf_field two_fields[] = {{"n", .shape = {.type = WF_I32}},
+                                      {"list", .shape = {.type = WF_I16, .open = true}}};
 
 static wf_output output_for(const char *name) {
     return (wf_output){"r", WF_OUTPUT_ROWS, .field_count = strstr(name, ".csv") ? 1 : 2,

@@ -315,7 +315,7 @@ static void add_records(wf_result *into, wf_rows *rows, const uint64_t *words, s
 
 static void rows_settle_and_hash_in_any_split(void **state) {
     (void)state;
-    const wf_field fields[] = {{"x", {.type = WF_F32}}, {"n", {.type = WF_I8}}};
+    const wf_field fields[] = {{"x", .shape = {.type = WF_F32}}, {"n", .shape = {.type = WF_I8}}};
     wf_output output = {.name = "r", .kind = WF_OUTPUT_ROWS, .field_count = 2, .fields = fields};
     const uint64_t raw_words[] = {7, 1, 0xabcffc00001, 0x1ff, 7, 0, 0, 1, 2, 5, 0x13f800000, 2};
     uint64_t settled[] = {2, 5, 0x3f800000, 2, 7, 0, 0, 1, 7, 1, WF_NAN_F32, UINT64_MAX};

@@ -35,7 +35,7 @@ static void check_mask(const uint32_t (*rows)[3], size_t count) {
 }
 
 static bool read_as(const char *path, const char *choice, declaration d, bool is_mask) {
-    wf_shape shape = {d.type, true, d.width > 1, {d.width}};
+    wf_shape shape = {d.type, true, d.width > 1, .extents = {d.width}};
     wf_text name = {0};
     wf_text_printf(&name, "%s%s%s", path, *choice ? ":" : "", choice);
     wf_arena arena = {0};
