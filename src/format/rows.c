@@ -30,13 +30,25 @@ static wf_status cannot_write(const char *path, wf_error *err) {
     return wf_fail(err, WF_EIO, "cannot write %s: %s", path, strerror(errno));
 }
 
+static const char *first_nested(const wf_output *output) {
+    for (int f = 0; f < output->field_count; f++)
+        if (output->fields[f].shape.nested) return output->fields[f].name;
+    return NULL;
+}
+
 static wf_status check(const wf_rows_format *format, const wf_output *output, const char *path,
                        wf_error *err) {
+    const char *nested = first_nested(output);
     wf_status status = WF_OK;
     if (!format) {
         status = wf_fail(err, WF_EUSAGE, "the format must be .csv, .npz or .root");
     } else if (!format->streams && is_special(path)) {
         status = wf_fail(err, WF_EUSAGE, "only .csv can go to a pipe or a device");
+    } else if (nested && !format->nests) {
+        status =
+            wf_fail(err, WF_EUSAGE,
+                    "only .root can hold '%s', a list of lists or of strings; '!%s' leaves it out",
+                    nested, nested);
     } else if (format->check) {
         status = format->check(output, err);
     }

@@ -10,6 +10,7 @@
 typedef struct wf_rows_format {
     const char *extension;
     bool streams;    // it never seeks, and so can go down a pipe
+    bool nests;      // it joins a nested field and the `shape.nested` lists of ends that follow it
     size_t preamble; // the bytes at the start of the draft that `finish` may change
     const struct wf_rows_format *counted; // takes its place once the number of rows is known
     wf_status (*check)(const wf_output *, wf_error *);

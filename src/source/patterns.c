@@ -78,13 +78,12 @@ static wf_status take_columns(wf_visit *visit, void *context, wf_error *err) {
         const wf_stored_column *column = &catalog.columns[i];
         const char *name = column->name ? column->name : "x", *counter = column->counter;
         if (column->is_split || !is_wanted(found->search, name)) continue;
-        const char *refusal = column->refusal;
-        if (!refusal && column->shape.nested) refusal = "lists of lists cannot be written";
-        if (refusal)
+        if (column->refusal)
             return wf_fail(err, WF_EDATA,
                            "column '%s' (%s) cannot be kept: %s; '!%s' leaves it out", name,
-                           column->file_type, refusal, name);
+                           column->file_type, column->refusal, name);
         if (column->shape.open && !has_counters) counter = guess_counter(&catalog, name);
+        if (column->shape.nested || column->shape.is_string) counter = NULL;
         wf_field field = {copy(&found->arena, name), column->shape, copy(&found->arena, counter)};
         WF_PUSH(&found->arena, found->fields, found->count, field);
     }
@@ -135,9 +134,28 @@ static void split_patterns(search *s, const char *patterns, wf_arena *arena) {
     }
 }
 
+static void declare(wf_arena *arena, const wf_matched_columns *columns, wf_matched_columns *out) {
+    static const bool unset = false;
+    size_t count = 0;
+    for (int i = 0; i < columns->count; i++) count += 1 + (size_t)columns->fields[i].shape.nested;
+    out->fields = WF_NEW(arena, wf_field, count);
+    out->inputs = WF_NEW(arena, wf_input, count);
+    for (const wf_field *column = columns->fields; column < columns->fields + columns->count;
+         column++) {
+        wf_field field = *column;
+        bool is_flag = field.shape.type == WF_BOOL && !field.shape.open && !field.shape.rank;
+        for (int level = 0; level <= column->shape.nested; level++) {
+            if (level) field.shape = (wf_shape){WF_I32, .open = true};
+            out->fields[out->count] = field;
+            out->inputs[out->count++] = (wf_input){field.name, field.shape,        &column->name, 1,
+                                                   is_flag,    .fallback = &unset, .level = level};
+        }
+    }
+}
+
 static wf_status match(search *s, const char *patterns, wf_arena *arena, wf_matched_columns *out,
                        wf_error *err) {
-    static const bool unset = false;
+    wf_matched_columns columns = {0};
     split_patterns(s, patterns, arena);
     for (int first = 0; first < s->request->path_count; first += FILES_AT_ONCE) {
         int count = (int)wf_smaller(FILES_AT_ONCE, (uint64_t)(s->request->path_count - first));
@@ -146,20 +164,14 @@ static wf_status match(search *s, const char *patterns, wf_arena *arena, wf_matc
             s->findings[i] = (finding){.search = s, .place = first + i};
         }
         WF_TRY(wf_in_parallel(count, s->request->threads, look_into, s, err));
-        for (int i = 0; i < count; i++) join(arena, &s->findings[i], out);
+        for (int i = 0; i < count; i++) join(arena, &s->findings[i], &columns);
     }
     for (const pattern *p = s->patterns; p < s->patterns + s->pattern_count; p++)
         if (!p->has_matched && !p->excludes)
             return wf_fail(err, WF_EDATA, "no column matches '%s'; `warpfold ls` shows them",
                            p->text);
-    if (!out->count) return wf_fail(err, WF_EDATA, "'%s' leaves no column", patterns);
-    out->inputs = WF_NEW(arena, wf_input, (size_t)out->count);
-    for (int i = 0; i < out->count; i++) {
-        const wf_field *field = &out->fields[i];
-        bool is_flag = field->shape.type == WF_BOOL && !field->shape.open && !field->shape.rank;
-        out->inputs[i] =
-            (wf_input){field->name, field->shape, &field->name, 1, is_flag, .fallback = &unset};
-    }
+    if (!columns.count) return wf_fail(err, WF_EDATA, "'%s' leaves no column", patterns);
+    declare(arena, &columns, out);
     return WF_OK;
 }
 

@@ -5,7 +5,8 @@
 #include "fold/output.h"
 #include "source/source.h"
 
-// Each column as an input, and as a field of rows.
+// Each column as an input, and as a field of rows. A nested one is followed by its hidden lists
+// of ends (see wf_input), which have its name.
 typedef struct wf_matched_columns {
     wf_input *inputs;
     wf_field *fields;

@@ -42,7 +42,7 @@ typedef struct packing {
     uint64_t entries;
     const wf_root_array *arrays;
     wf_root_packer packer;
-    wf_text extra, payload;
+    wf_text extra, payload, sizes;
     wf_text *out;
 } packing;
 
@@ -72,12 +72,18 @@ static wf_status put_basket(packing *p, int index, wf_error *err) {
     wf_root_label label = {"TBasket", branch->name, p->tree->name, NULL};
     size_t key_size = wf_root_key_size(&label) + EXTRA_SIZE, last = key_size + values.size;
     size_t item_size = wf_shape_bytes(branch->shape);
-    p->payload.size = p->extra.size = 0;
-    if (branch->shape.open) {
+    p->payload.size = p->extra.size = p->sizes.size = 0;
+    if (wf_root_is_container(&branch->shape)) {
+        wf_root_put_containers(&p->payload, &branch->shape, &p->arrays[branch->array], p->entries,
+                               &p->sizes);
+        WF_TRY(wf_text_status(&p->sizes, err));
+        last = key_size + p->payload.size;
+        put_offsets(p, &(wf_root_array){p->sizes.data, p->sizes.size}, 1, key_size);
+    } else if (branch->shape.open) {
         if (values.size) wf_text_append(&p->payload, values.bytes, values.size);
         put_offsets(p, &p->arrays[branch->array - 1], item_size, key_size);
-        values = (wf_root_array){p->payload.data, p->payload.size};
     }
+    if (branch->shape.open) values = (wf_root_array){p->payload.data, p->payload.size};
     wf_root_put(&p->extra, 3, 2);
     wf_root_put(&p->extra, key_size + values.size, 4);                          // fBufferSize
     wf_root_put(&p->extra, branch->shape.open ? p->entries + 1 : item_size, 4); // fNevBufSize
@@ -107,5 +113,6 @@ wf_status wf_root_pack_cluster(const wf_root_tree_plan *tree, uint64_t entries,
     wf_root_packer_release(&p.packer);
     wf_text_release(&p.extra);
     wf_text_release(&p.payload);
+    wf_text_release(&p.sizes);
     return status;
 }

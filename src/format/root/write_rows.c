@@ -185,6 +185,7 @@ static wf_status finish(wf_rows_writer *writer, wf_error *err) {
 }
 
 const wf_rows_format wf_tree_rows = {.extension = ".root",
+                                     .nests = true,
                                      .preamble = WF_ROOT_UNTITLED_HEADER_SIZE,
                                      .check = check,
                                      .start = start,

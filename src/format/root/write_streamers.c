@@ -78,8 +78,13 @@ static const class_layout classes[] = {
      "Long64_t fZipBytes;TObjArray fBranches;TObjArray fLeaves;TObjArray fBaskets;"
      "int fBasketBytes[fMaxBaskets];Long64_t fBasketEntry[fMaxBaskets];"
      "Long64_t fBasketSeek[fMaxBaskets];TString fFileName;"},
+    {"TBranchElement", 10, 0xe74f5e63,
+     "TBranch;TString fClassName;TString fParentName;TString fClonesName;unsigned int fCheckSum;"
+     "short fClassVersion;int fID;int fType;int fStreamerType;int fMaximum;"
+     "TBranchElement* fBranchCount;TBranchElement* fBranchCount2;"},
     {"TLeaf", 2, 0x6d1e8152,
      "TNamed;int fLen;int fLenType;int fOffset;bool fIsRange;bool fIsUnsigned;TLeaf* fLeafCount;"},
+    {"TLeafElement", 1, 0xa04f8893, "TLeaf;int fID;int fType;"},
     {"TLeafO", 1, 0x2ae48d3, LEAF("bool")},
     {"TLeafB", 1, 0xf1e4b5e, LEAF("char")},
     {"TLeafS", 1, 0x150ceecf, LEAF("short")},

@@ -43,6 +43,13 @@ wf_status wf_root_plan_tree(wf_arena *arena, const wf_output *output, wf_root_tr
                                                                2 * (size_t)output->field_count)};
     if (!tree.branches) return wf_out_of_memory(err);
     for (const wf_field *f = output->fields; f < output->fields + output->field_count; f++) {
+        if (wf_root_is_container(&f->shape)) {
+            tree.branches[tree.branch_count++] =
+                (wf_root_branch_plan){f->name, f->shape, .array = tree.array_count + 1};
+            tree.array_count += 2 * (1 + f->shape.nested);
+            f += f->shape.nested;
+            continue;
+        }
         int counter = find_counter(&tree, f->counter);
         if (f->shape.open && counter < 0) {
             const char *name =
@@ -105,15 +112,35 @@ static void put_names(tree_writer *w, int index, const char *suffix) {
     wf_text_release(&title);
 }
 
-static void put_leaf(tree_writer *w, int index) {
+static size_t begin_leaf(tree_writer *w, int index, const char *class_name) {
     enum { FIRST_REFERENCE = 2 };
+    size_t pointer = wf_root_begin_pointer(&w->out, class_name);
+    w->leaves[index] = (uint32_t)(w->key_size + pointer + FIRST_REFERENCE);
+    return pointer;
+}
+
+static void put_container_leaf(tree_writer *w, int index) {
+    const char *name = w->tree->branches[index].name;
+    wf_text *out = &w->out;
+    size_t pointer = begin_leaf(w, index, "TLeafElement");
+    size_t derived = wf_root_begin(out, 1), leaf = wf_root_begin(out, 2);
+    wf_root_put_tnamed(out, name, name);
+    wf_root_put(out, 1, 4);                    // fLen
+    wf_root_put_zeros(out, 4 + 4 + 1 + 1 + 4); // no size, offset, range, sign or counter
+    wf_root_end(out, leaf);
+    wf_root_put(out, UINT32_MAX, 4); // fID
+    wf_root_put(out, UINT32_MAX, 4); // fType
+    wf_root_end(out, derived);
+    wf_root_end(out, pointer);
+}
+
+static void put_leaf(tree_writer *w, int index) {
     const wf_root_branch_plan *branch = &w->tree->branches[index];
     wf_type type = branch->shape.type;
     wf_text *out = &w->out;
     char class_name[] = "TLeaf?";
     class_name[5] = letter_of(type) & ~0x20;
-    size_t pointer = wf_root_begin_pointer(out, class_name), size = wf_type_size(type);
-    w->leaves[index] = (uint32_t)(w->key_size + pointer + FIRST_REFERENCE);
+    size_t pointer = begin_leaf(w, index, class_name), size = wf_type_size(type);
     size_t derived = wf_root_begin(out, 1), leaf = wf_root_begin(out, 2);
     put_names(w, index, "");
     wf_root_put(out, (uint64_t)wf_shape_width(&branch->shape), 4);             // fLen
@@ -157,11 +184,15 @@ static void put_baskets(tree_writer *w, int branch) {
     wf_root_put(out, 0, 8);
 }
 
-static void put_branch(tree_writer *w, int index) {
+static void put_tbranch(tree_writer *w, int index) {
     const wf_shape *shape = &w->tree->branches[index].shape;
+    const char *name = w->tree->branches[index].name;
     wf_text *out = &w->out;
-    size_t pointer = wf_root_begin_pointer(out, "TBranch"), branch = wf_root_begin(out, 13);
-    put_names(w, index, (char[]){'/', letter_of(shape->type), 0});
+    size_t branch = wf_root_begin(out, 13);
+    if (wf_root_is_container(shape))
+        wf_root_put_tnamed(out, name, name);
+    else
+        put_names(w, index, (char[]){'/', letter_of(shape->type), 0});
     wf_root_put_fill_attributes(out);
     wf_root_put(out, WF_ROOT_ZSTD, 4);
     wf_root_put(out, 32000, 4);                  // fBasketSize, should ROOT add entries
@@ -178,13 +209,38 @@ static void put_branch(tree_writer *w, int index) {
     wf_root_put(out, total_of(w, index, index + 1, WF_ROOT_STORED), 8);
     wf_root_end(out, wf_root_begin_array(out, 0)); // fBranches
     size_t leaves = wf_root_begin_array(out, 1);
-    put_leaf(w, index);
+    (wf_root_is_container(shape) ? put_container_leaf : put_leaf)(w, index);
     wf_root_end(out, leaves);
     wf_root_end(out, wf_root_begin_array(out, 0)); // fBaskets
     put_baskets(w, index);
     wf_root_put_string(out, ""); // fFileName
     wf_root_end(out, branch);
-    wf_root_end(out, pointer);
+}
+
+static void put_tbranch_element(tree_writer *w, int index) {
+    const wf_shape *shape = &w->tree->branches[index].shape;
+    bool is_vector = shape->nested;
+    wf_text *out = &w->out, class_name = {0};
+    size_t element = wf_root_begin(out, 10);
+    put_tbranch(w, index);
+    wf_root_put_container_name(&class_name, shape);
+    wf_root_put_string(out, class_name.failed ? "" : class_name.data);
+    out->failed |= class_name.failed;
+    wf_text_release(&class_name);
+    wf_root_put_zeros(out, 1 + 1 + 4);               // no parent, clones or checksum
+    wf_root_put(out, is_vector ? 6 : 2, 2);          // fClassVersion
+    wf_root_put(out, UINT32_MAX, 4);                 // fID: the whole object
+    wf_root_put(out, is_vector ? 0 : UINT32_MAX, 4); // fType: a string streams itself
+    wf_root_put(out, UINT32_MAX, 4);                 // fStreamerType
+    wf_root_put_zeros(out, 3 * 4);                   // no maximum or counters
+    wf_root_end(out, element);
+}
+
+static void put_branch(tree_writer *w, int index) {
+    bool is_element = wf_root_is_container(&w->tree->branches[index].shape);
+    size_t pointer = wf_root_begin_pointer(&w->out, is_element ? "TBranchElement" : "TBranch");
+    (is_element ? put_tbranch_element : put_tbranch)(w, index);
+    wf_root_end(&w->out, pointer);
 }
 
 // ROOT splits its work at clusters. As ours differ in size, each is a range of its own.

@@ -17,6 +17,11 @@ typedef struct wf_root_branch_plan {
     int counter; // of a list: an earlier branch
 } wf_root_branch_plan;
 
+// Whether the branch holds a std::string or nested std::vectors, which need no counter.
+static inline bool wf_root_is_container(const wf_shape *shape) {
+    return shape->nested || shape->is_string;
+}
+
 // Threads may share one.
 typedef struct wf_root_tree_plan {
     const char *name;
@@ -31,6 +36,12 @@ typedef struct wf_root_array {
     const char *bytes;
     size_t size;
 } wf_root_array;
+
+// write_nested.c: a container's class, and its entries from the arrays of a batch around `values`.
+// The bytes of each entry are appended to `sizes`, big-endian. Fixed dimensions become vectors too.
+void wf_root_put_container_name(wf_text *, const wf_shape *);
+void wf_root_put_containers(wf_text *, const wf_shape *, const wf_root_array *values,
+                            uint64_t entries, wf_text *sizes);
 
 // Compresses the arrays of a batch into a cluster, in an empty text.
 wf_status wf_root_pack_cluster(const wf_root_tree_plan *, uint64_t entries, const wf_root_array *,
