@@ -22,6 +22,7 @@ FAULTY = [("faulty", seed, 3) for seed in range(len(FAULTS))]
 # PoCL and NVRTC take seconds over each kernel, so they get a fault of each family and no more.
 FEWER_FAULTY = [FAULTY[seed] for seed in (1, 3, 6, 8)]
 CARELESS = [("careless", seed, 3) for seed in range(4)]
+NESTED = [("nested", 0, 2)]
 CPU_TURNS, GPU_TURNS = 3, 1  # for each full kernel
 
 
@@ -53,7 +54,7 @@ def name_of(recipe):
     return f"{recipe[0]}-{recipe[1]}"
 
 
-@pytest.mark.parametrize("recipe", FULL + FEWER_FAULTY, ids=name_of)
+@pytest.mark.parametrize("recipe", FULL + FEWER_FAULTY + NESTED, ids=name_of)
 def test_devices_agree(bench, device, recipe):
     check(bench, recipe, variants_of(device, recipe))
 

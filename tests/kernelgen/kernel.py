@@ -33,6 +33,7 @@ FLAVOURS = {
     "full": {0},  # uses the whole language
     "faulty": {1},  # and fails the run
     "careless": {0, 1},  # has a guard or two that are off by one
+    "nested": {0},  # reads lists of lists, and compares strings
     "plain": {0},  # is also a C program
 }
 PLAIN_EVENTS = 777
@@ -100,6 +101,16 @@ SOURCES: list[tuple[list[str], dict[str, Variable]]] = [
         },
     ),
 ]
+
+NESTED_SOURCE = (
+    [str(FIXTURES / "nested.root"), "--tree", "tree", "--events", "1:60"],
+    {
+        "float cov[][]": column("len(cov)", INT),
+        "int deep[][][]": column("len(deep)", INT),
+        "char channel[]": column('strcmp(channel, "ee")', INT),
+        "char paths[][]": column("len(paths)", INT),
+    },
+)
 
 AXES = [
     "regular(20, -2, 2)",
@@ -190,6 +201,8 @@ class Author(Statements):
 
     def declare_inputs(self) -> None:
         arguments, inputs = SOURCES[self.seed % len(SOURCES)]
+        if self.flavour == "nested":
+            arguments, inputs = NESTED_SOURCE
         self.kernel.arguments += [*arguments, "--seed", str(self.random.getrandbits(63))]
         self.kernel.arguments += ["--max-steps", "20000" if self.flavour == "faulty" else "1000000"]
         self.declare_parameters()
@@ -284,12 +297,31 @@ class Author(Statements):
         modulus = self.random.choice([29, 53, 97])
         return Statement(f"if (seed % {modulus} == {self.random.randrange(29)}) {statement}\n")
 
+    def inner_lists(self, scope: Scope, text: str, scalar: Scalar, depth: int) -> Node:
+        """Random statements for each innermost list, which they see as any other list."""
+        if depth:
+            index = self.world.name("i")
+            header = f"for (int {index} = 0; {index} < len({text}); {index}++) {{\n"
+            body = self.inner_lists(scope, f"{text}[{index}]", scalar, depth - 1)
+            return Statement(header, body, "}\n")
+        items = column(text, scalar, f"len({text})")
+        word = f"(len({text}) ? word_of({text}[seed % len({text})]) : 0)"
+        if scalar == INT8:
+            other = self.random.choice(["channel", '"aa"', '"bbb"', '""'])
+            word = self.random.choice(
+                [f"strcmp({text}, {other})", f"strncmp({other}, {text}, seed % 4)"]
+            )
+        return Node(Statement(f"hash = mix(hash, {word});\n"), self.body(scope.plus(items), 2))
+
     def duties(self) -> list[Maker]:
         """Everything is used at least once, somewhere between the random statements."""
         duties: list[Maker] = [partial(self.fill, output=o) for o in self.world.outputs]
         duties += [partial(self.call_statement, function=f) for f in self.world.functions]
         if self.flavour == "full":
             duties.append(self.draw)
+        if self.flavour == "nested":
+            lists = [("cov", FLOAT, 1), ("deep", INT, 2), ("paths", INT8, 1)]
+            duties += [partial(self.inner_lists, text=x, scalar=t, depth=n) for x, t, n in lists]
         if self.flavour == "faulty":
             duties += [partial(self.fault, turn=self.seed) for _ in range(2)]
         return duties

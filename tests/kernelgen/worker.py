@@ -17,6 +17,7 @@ PARSER = argparse.ArgumentParser("warpfold run")
 PARSER.add_argument("files", nargs="+")
 for flag in ("-n", "--events", "--seed", "--max-steps", "--device", "--threads", "--schedule"):
     PARSER.add_argument(flag)
+PARSER.add_argument("--tree")
 for flag in ("--set", "--table", "--rows"):
     PARSER.add_argument(flag, action="append", default=[])
 
@@ -36,7 +37,7 @@ def run(words: list[str]) -> dict[str, Any]:
     options["params"] = dict(pair.split("=", 1) for pair in given.set)
     options["tables"] = dict(pair.split("=", 1) for pair in given.table)
     options["rows"] = dict(pair.split("=", 1) for pair in given.rows)
-    result = warpfold.Kernel.from_file(path).run(files or None, **options)
+    result = warpfold.Kernel.from_file(path).run(files or None, tree=given.tree, **options)
     hashes = result.to_dict()["outputs"]["hashes"]
     return {
         "digest": result.digest,
