@@ -155,7 +155,7 @@ def test_shapes_axes_and_masks_from_memory(wf, tmp_path):
         void event(void) { fill(h, 25, 1.5, 7); }"""
     wf.Kernel(titled).run(n=1, **HERE).save(tmp_path / "h.root")
     histogram = pytest.importorskip("uproot").open(tmp_path / "h.root")["h"]
-    assert value(tables={"g": histogram}) == value(tables={"g": histogram.to_hist()}) == 7
+    assert value(tables={"g": histogram}) == 7
     for options, words in [
         ({"params": {"z": np.zeros((3, 2))}}, "another shape"),
         ({"params": {"z": [[1, 2], [3, 4, 5, 6]]}}, "another shape"),
@@ -164,6 +164,8 @@ def test_shapes_axes_and_masks_from_memory(wf, tmp_path):
     ]:
         with pytest.raises(wf.Error, match=words):
             value(**options)
+    pytest.importorskip("hist")
+    assert value(tables={"g": histogram.to_hist()}) == 7
 
 
 def test_columns_that_name_nothing_and_csv_options(wf, tmp_path):

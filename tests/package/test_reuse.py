@@ -5,8 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
-import warpfold
-from warpfold import _pieces, _pool
+
+warpfold = pytest.importorskip("warpfold", reason="this build has no Python package")
+_pieces, _pool = map(pytest.importorskip, ["warpfold._pieces", "warpfold._pool"])
 
 HERE = {"device": "reference"}
 LOOKUP = """table double t[]; table int extra[] = {}; param double k = 1; output sum s;
