@@ -1,6 +1,7 @@
 """The kernels of kernels/shapes, as a user of numba, numpy or boost-histogram would write them."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import boost_histogram as bh
 import numpy as np
@@ -8,9 +9,10 @@ from numba import njit
 
 NODES = np.linspace(0, 1, 1000) ** 2
 TABLES = {"nodes": NODES, "values": np.sin(3 * NODES)}
+compiled = cast(Callable[[Callable[..., Any]], Callable[..., Any]], njit)
 
 
-@njit
+@compiled
 def close_pairs(offsets: Any, x: Any, y: Any) -> float:
     total = 0.0
     for event in range(len(offsets) - 1):
@@ -30,7 +32,7 @@ def interpolation(x: Any) -> Any:
     return np.interp(x, NODES, TABLES["values"]).sum()
 
 
-@njit
+@compiled
 def hashing(key: Any) -> Any:
     counts = np.zeros(1009, np.int64)
     for k in key:
@@ -40,7 +42,7 @@ def hashing(key: Any) -> Any:
     return counts
 
 
-@njit
+@compiled
 def records(energy: Any, weight: Any, quality: Any) -> float:
     total = 0.0
     for i in range(len(energy)):
@@ -49,7 +51,7 @@ def records(energy: Any, weight: Any, quality: Any) -> float:
     return total
 
 
-@njit
+@compiled
 def metropolis(start: Any) -> float:
     total = 0.0
     for first in start:
@@ -72,7 +74,7 @@ def axes(x: Any, y: Any, layer: Any) -> Any:
     return histogram.fill(x, y, layer).values()
 
 
-@njit
+@compiled
 def waveforms(adc: Any) -> int:
     total = 0
     for row in adc:

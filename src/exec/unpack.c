@@ -36,6 +36,9 @@ void wf_choose_unpacking(const wf_runner *runner, wf_device_pool *pool) {
                          wf_ranges_first_event(&run->pending) >= pool->unpacking.declined_end &&
                          (info->target.dialect == WF_DIALECT_CUDA ||
                           !wf_bundles_columns(runner->module, &info->target));
+    // A device that is a CPU leaves no core idle for further feeders, and Oclgrind takes only one.
+    if (pool->load.unpacks && !info->is_gpu && pool->load.most_workers > runner->balancer.cores)
+        pool->load.most_workers = runner->balancer.cores;
 }
 
 // ---- Memory
