@@ -9,7 +9,9 @@ from numba import njit
 
 NODES = np.linspace(0, 1, 1000) ** 2
 TABLES = {"nodes": NODES, "values": np.sin(3 * NODES)}
-compiled = cast(Callable[[Callable[..., Any]], Callable[..., Any]], njit)
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+compiled = cast(Decorator, njit)
+compiled_unchecked = cast(Decorator, njit(error_model="numpy"))  # no test of divisors
 
 
 @compiled
@@ -88,7 +90,7 @@ def waveforms(adc: Any) -> int:
     return total
 
 
-@njit(error_model="numpy")
+@compiled_unchecked
 def cholesky(cov: Any, r: Any) -> float:
     total, low, z = 0.0, np.empty((5, 5)), np.empty(5)
     for event in range(len(r)):
@@ -111,7 +113,7 @@ def groups(station: Any, reading: Any) -> Any:
     return profile.fill(station, sample=reading).values()
 
 
-@njit(error_model="numpy")
+@compiled_unchecked
 def newton(price: Any) -> float:
     total = 0.0
     for target in price:

@@ -67,10 +67,10 @@ static void awkward_names_get_readable_ones(void **state) {
 static void shapes_beyond_the_language_become_comments(void **state) {
     (void)state;
     const wf_stored_column columns[] = {
-        {"widest", .file_type = "u1", .shape = {WF_U8, true, 2, {1024, 1024}}},
-        {"wider", .file_type = "u1", .shape = {WF_U8, false, 2, {1024, 1025}}},
-        {"deepest", .file_type = "u1", .shape = {WF_U8, false, 6, {1, 1, 1, 1, 1, 2}}},
-        {"deeper", .file_type = "u1", .shape = {WF_U8, true, 6, {1, 1, 1, 1, 1, 2}}}};
+        {"widest", .file_type = "u1", .shape = {WF_U8, true, 2, .extents = {1024, 1024}}},
+        {"wider", .file_type = "u1", .shape = {WF_U8, false, 2, .extents = {1024, 1025}}},
+        {"deepest", .file_type = "u1", .shape = {WF_U8, false, 6, .extents = {1, 1, 1, 1, 1, 2}}},
+        {"deeper", .file_type = "u1", .shape = {WF_U8, true, 6, .extents = {1, 1, 1, 1, 1, 2}}}};
     wf_arena arena = {0};
     wf_text text = {0};
     wf_declare_columns(&(wf_catalog){.columns = columns, .column_count = 4}, &arena, &text);

@@ -100,7 +100,7 @@ bool wf_starts_interface(const wf_compiler *);
 void wf_parse_interface(wf_compiler *);
 wf_shape wf_shape_of(wf_compiler *, wf_declared, const char *role);
 void wf_number_declaration(wf_compiler *, const wf_token *name, wf_var *, int index);
-const void *wf_pack_leaf(wf_compiler *, const wf_value *constant, int leaf); // in its own type
+const void *wf_pack_leaf(wf_compiler *, const wf_value *constant, int index); // in its own type
 const wf_ctype *wf_parse_output_type(wf_compiler *);
 void wf_parse_outputs(wf_compiler *);
 

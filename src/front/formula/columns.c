@@ -131,9 +131,8 @@ static wf_status list_chain(wf_query *query, wf_error *err) {
     jmp_buf *on_failure = query->arena.on_failure;
     query->arena.on_failure = NULL; // so that the list is released
     query->chain = WF_NEW(&query->arena, const char *, (size_t)paths.count);
-    while (query->chain && query->chain_count < paths.count &&
-           (query->chain[query->chain_count] = keep(query, paths.items[query->chain_count])))
-        query->chain_count++;
+    for (int i = 0; query->chain && i < paths.count; i++)
+        query->chain_count += (query->chain[i] = keep(query, paths.items[i])) != NULL;
     if (!status && query->chain_count < paths.count) status = wf_out_of_memory(err);
     query->arena.on_failure = on_failure;
     wf_paths_release(&paths);
