@@ -100,6 +100,10 @@ PyObject *read_file(PyObject *module, PyObject *arguments);
 
 // view.c
 
+// A view of a numpy.ndarray on the host, if it can be read as it lies and has the declaration's
+// dimensions after `leading` others. Otherwise NULL, with no exception.
+view_object *view_if_plain(PyObject *array, const wf_declaration *, int leading);
+
 PyObject *arrow_format(PyObject *module, PyObject *capsule);
 
 #endif

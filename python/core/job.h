@@ -33,6 +33,7 @@ PyObject *job_set_named(PyObject *self, PyObject *arguments);
 PyObject *job_set_count(PyObject *self, PyObject *arguments);
 PyObject *job_set_checkpoint(PyObject *self, PyObject *arguments);
 PyObject *job_set_number(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
+PyObject *job_set_plain_columns(PyObject *self, PyObject *data);
 PyObject *job_set_column(PyObject *self, PyObject *arguments);
 PyObject *job_set_arrow(PyObject *self, PyObject *arguments);
 PyObject *job_set_table(PyObject *self, PyObject *arguments);

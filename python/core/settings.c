@@ -94,13 +94,25 @@ PyObject *job_set_checkpoint(PyObject *self, PyObject *arguments) {
     return none_or_failure(wf_job_set_checkpoint(job_of(self), path, seconds, &err), &err);
 }
 
+static bool set_array(PyObject *self, const char *name, PyObject *array) {
+    const wf_kernel *kernel = ((job_object *)self)->kernel->kernel;
+    const wf_declaration *param;
+    for (int i = 0; (param = wf_kernel_param(kernel, i)) && !is(param->name, name);) i++;
+    view_object *view = param ? view_if_plain(array, param, 0) : NULL;
+    bool is_set =
+        view && !view->strided && view->type == param->type &&
+        !wf_job_set_param(job_of(self), name, view->type, view->values, view->count, NULL);
+    Py_XDECREF((PyObject *)view);
+    return is_set;
+}
+
 // set_number(name, value): the quick way to set a parameter. It returns False, and does nothing,
-// unless the value is a float that the parameter holds unchanged.
+// unless the value is a float that the parameter holds unchanged, or an array just like it.
 PyObject *job_set_number(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
-    if (count != 2 || !PyUnicode_Check(arguments[0]) || !PyFloat_Check(arguments[1]))
-        Py_RETURN_FALSE;
+    if (count != 2 || !PyUnicode_Check(arguments[0])) Py_RETURN_FALSE;
     const char *name = PyUnicode_AsUTF8AndSize(arguments[0], NULL);
     if (!name) return NULL;
+    if (!PyFloat_Check(arguments[1])) return PyBool_FromLong(set_array(self, name, arguments[1]));
     double value = PyFloat_AsDouble(arguments[1]);
     return PyBool_FromLong(wf_job_set_param(job_of(self), name, WF_F64, &value, 1, NULL) == WF_OK);
 }
@@ -142,6 +154,25 @@ PyObject *job_set_column(PyObject *self, PyObject *arguments) {
                                                   values->values, values->count, offsets->values,
                                                   offsets->count - 1, &err),
                            &err);
+}
+
+// set_plain_columns(data): the quick way to set all inputs, from a dict of numpy's arrays or from
+// just one. It returns their views, or None if the data are anything else, having set only some.
+PyObject *job_set_plain_columns(PyObject *self, PyObject *data) {
+    const wf_kernel *kernel = ((job_object *)self)->kernel->kernel;
+    bool is_dict = PyDict_CheckExact(data);
+    if (!wf_kernel_input(kernel, 0) || (!is_dict && wf_kernel_input(kernel, 1))) Py_RETURN_NONE;
+    PyObject *views = PyList_New(0);
+    const wf_declaration *input;
+    for (int i = 0; views && (input = wf_kernel_input(kernel, i)); i++) {
+        const char *name = input->column_count ? input->columns[0] : input->name;
+        PyObject *array = is_dict ? PyDict_GetItemString(data, name) : data;
+        view_object *view = array ? view_if_plain(array, input, 1) : NULL;
+        bool is_set = view && !give_view(job_of(self), input->name, view, NULL);
+        if (!is_set || PyList_Append(views, (PyObject *)view) < 0) Py_CLEAR(views);
+        Py_XDECREF((PyObject *)view);
+    }
+    return views || PyErr_Occurred() ? views : Py_NewRef(Py_None);
 }
 
 // set_arrow(input, stream) or set_arrow(input, schema, array)

@@ -104,6 +104,28 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
     return (PyObject *)self;
 }
 
+// A subclass may have a mask or units, which its buffer does not show.
+static bool is_ndarray(PyObject *array) {
+    static PyObject *ndarray; // NOLINT: found once, under the GIL
+    if (!ndarray) {
+        PyObject *numpy = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
+        if (numpy && !(ndarray = PyObject_GetAttrString(numpy, "ndarray"))) PyErr_Clear();
+    }
+    return (PyObject *)Py_TYPE(array) == ndarray;
+}
+
+view_object *view_if_plain(PyObject *array, const wf_declaration *declared, int leading) {
+    if (declared->is_open || !is_ndarray(array)) return NULL;
+    view_object *self = new_object(view_type);
+    bool suits = self && take_buffer(self, array) && self->rank == leading + declared->rank;
+    for (int i = 0; suits && i < declared->rank; i++)
+        suits = self->shape[leading + i] == declared->extents[i];
+    if (suits) return self;
+    PyErr_Clear();
+    Py_XDECREF((PyObject *)self);
+    return NULL;
+}
+
 static void destroy(PyObject *opaque) {
     view_object *self = (view_object *)opaque;
     if (self->buffer.obj) PyBuffer_Release(&self->buffer);

@@ -273,6 +273,8 @@ def give_data(
     job: _core.Job, inputs: Sequence[Declaration], data: Any, renamed: Mapping[str, str]
 ) -> list[_core.View]:
     """Returns the views, which must be kept for as long as the job uses them."""
+    if not renamed and (plain := job.set_plain_columns(data)):
+        return plain
     if paths := paths_of(data):
         for path in paths:
             job.set("file", path)

@@ -29,9 +29,13 @@ def set_up(
     views: list[_core.View],
     is_new: bool = True,
 ) -> _rows.Kept:
-    """Returns the rows outputs that stay in memory. `views` gets what the job borrows."""
-    _options.set_events(job, options)
-    job.set_count("seed", _options.count_of("seed", options.get("seed") or 0))
+    """The job must be new, or reset. Returns the rows outputs that stay in memory, and `views`
+    gets what the job borrows."""
+    is_usual = options.keys() <= _options.USUAL
+    if not is_usual:
+        _options.set_events(job, options)
+    if seed := options.get("seed"):
+        job.set_count("seed", _options.count_of("seed", seed))
     for name, value in (options.get("params") or {}).items():
         _options.set_param(job, kernel.params, name, value)
     for name, table in (options.get("tables") or {}).items():
@@ -41,7 +45,7 @@ def set_up(
             _options.set_table(job, kernel.tables.get(name), name, table._values)
     if data is not None:
         views += give_data(job, list(kernel.inputs.values()), data, options.get("columns") or {})
-    return _rows.keep(job, kernel, options, views)
+    return {} if is_usual and not kernel._fields else _rows.keep(job, kernel, options, views)
 
 
 def run_job(job: _core.Job, kernel: Kernel, kept: _rows.Kept, progress: Progress | None) -> Result:

@@ -9,14 +9,23 @@ from typing import Any, Literal, Unpack
 from . import _core, _imports, _pool, _streams
 from ._columns import Declaration
 from ._job import Job, run_job, set_up
-from ._options import Options, Path, Progress, check_names, new_job, placement_of, save_flags
+from ._options import (
+    PLACEMENT,
+    Options,
+    Path,
+    Progress,
+    check_names,
+    new_job,
+    placement_of,
+    save_flags,
+)
 from ._reports import Report, Tuning, printable
 from ._result import Result
 from ._table import tokens_of
 from ._views import DTYPES
 from .errors import UsageError
 
-_OPTIONS = tuple(Options.__annotations__)
+_OPTIONS = dict.fromkeys(Options.__annotations__)
 MOST_COMPLETED = 16
 
 
@@ -128,6 +137,8 @@ class Kernel:
         `progress(done, total)` is called about twenty times a second. A dask.distributed `client`
         spreads the job over its cluster, in that many `pieces`.
         """
+        if client is pieces is progress is None and (result := self._run_plain(data, options)):
+            return Result(result)
         check_names(options, _OPTIONS)
         if client is not None:
             from ._dask import run_on_cluster
@@ -142,6 +153,20 @@ class Kernel:
             return _streams.run(kernel, batches, progress, options)
         return kernel._run(data, progress, options)
 
+    def _run_plain(self, data: Any, options: Options) -> _core.Result | None:
+        """Numpy's arrays need only be handed to an idle job, unless more than a place is given."""
+        if self._fields or not options.keys() <= PLACEMENT:
+            return None
+        key = (self._core, placement_of(options) if options else ())
+        job = _pool.idle.pop(key, None)
+        if not job:
+            return None
+        try:
+            views = job.set_plain_columns(data)
+            return job.run(None) if views else None
+        finally:
+            _pool.idle[key] = job
+
     def _run(
         self, data: Any, progress: Progress | None, options: Options, first: int = 0
     ) -> Result:
@@ -153,9 +178,11 @@ class Kernel:
         has_tables = bool(used)
         views: list[_core.View] = []
         try:
+            job.reset(bool(tokens))  # a plain run leaves its columns set
             kept = set_up(job, self, data, options, views, not used)
             has_tables = True
-            job.set_count("first", first)
+            if first:
+                job.set_count("first", first)
             if options.get("schedule"):  # its compiler may take long
                 _pool.interruptibly(job, job.prepare)
             return run_job(job, self, kept, progress)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 from . import _core
@@ -96,14 +96,15 @@ class Options(Placement, total=False):
     skip_bad_files: bool | Path
 
 
-PLACEMENT = tuple(Placement.__annotations__)
+PLACEMENT = dict.fromkeys(Placement.__annotations__).keys()
+USUAL = {*PLACEMENT, "seed", "params", "tables"}  # the options of most small runs
 
 
 def save_flags(force: object) -> int:
     return 1 << 8 if force else 0  # WF_FORCE
 
 
-def check_names(options: Mapping[str, Any], known: Sequence[str]) -> None:
+def check_names(options: Mapping[str, Any], known: Collection[str]) -> None:
     for name in options:
         if name not in known:
             raise TypeError(f"there is no option '{name}'; the options are {', '.join(known)}")
@@ -129,12 +130,12 @@ def range_of(options: Options) -> tuple[int, int]:
 
 def placement_of(options: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
     """Jobs of one kernel for which this is equal can stand in for each other."""
-    given = ((name, options.get(name)) for name in PLACEMENT)
-    return tuple(
-        (name, ",".join(value) if isinstance(value, list | tuple) else value)
-        for name, value in given
-        if value is not None
-    )
+    given = [
+        (name, ",".join(value) if isinstance(value, (list, tuple)) else value)
+        for name, value in options.items()
+        if name in PLACEMENT and value is not None
+    ]
+    return tuple(given)
 
 
 def new_job(kernel: _core.Kernel, placement: tuple[tuple[str, Any], ...], warns: bool) -> _core.Job:

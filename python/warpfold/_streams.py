@@ -27,6 +27,8 @@ def range_to_run(options: Options) -> tuple[int, int]:
 
 def batches_of(data: Any) -> Iterator[Any] | None:
     """None unless the data come in batches."""
+    if type(data) is dict:
+        return None
     if type(data).__name__.endswith("Reader") and library_of(data) == "pyarrow":
         return (batch for batch in data)
     if isinstance(data, Iterator):

@@ -168,6 +168,8 @@ wf_status wf_find_chunk(wf_worker *worker, wf_shared_chunk **out, wf_error *err)
     *out = NULL;
     for (;;) {
         WF_TRY(wf_run_heed_cancellation(run, err));
+        bool is_overdue = run->patience > 0 && run->busy > run->patience;
+        if (run->unattended && (is_overdue || !runner->balancer.unclaimed)) return WF_OK;
         uint64_t wanted = offer_to(worker);
         if (!wanted) return WF_OK;
         uint64_t gate = wf_smaller(stop_of(run), wf_order_gate(&run->order));

@@ -3,11 +3,14 @@
 #include <inttypes.h>
 
 #include "exec/runner.h"
+#include "source/chain.h"
 
 enum { FIRST_LOOK_EVENTS = 1 << 16 };
 
 // Seconds of work that take less than sharing them out would, on a core and on a GPU.
 static const double brief_on_host = 200e-6, brief_on_gpu = 1e-3;
+// The same where there is no one to share with, and only Ctrl-C and progress have to wait.
+static const double brief_on_one_core = 20e-3;
 
 // The size of plan that the task starts with. Trouble in reading is left for the run to report.
 static int first_size(const wf_runner *runner, const wf_task *task) {
@@ -177,7 +180,8 @@ static void muster(wf_device_pool *pool) {
 }
 
 // The pool with which the calling thread does the job alone, if waking another would cost more than
-// it could save. Resident columns need no reading, and so only one thread anyway.
+// it could save. Resident columns need no reading, and so only one thread anyway. A job in memory
+// that has changed is likely to be as brief as it was, and gets its workers if it proves not to be.
 static wf_device_pool *pool_for_brief_job(const wf_runner *runner) {
     const wf_task *task = runner->run->task;
     wf_device_pool *chosen = runner->pools;
@@ -187,9 +191,15 @@ static wf_device_pool *pool_for_brief_job(const wf_runner *runner) {
     if (runner->placement.holder && stays) return chosen;
     WF_EACH_POOL (pool, runner)
         if (chosen->load.is_fed && !pool->load.is_fed) chosen = pool;
-    double seconds = runner->seconds_per_event * (double)runner->balancer.unclaimed;
-    return seconds > 0 && seconds < (chosen->load.is_fed ? brief_on_gpu : brief_on_host) ? chosen
-                                                                                         : NULL;
+    bool is_alone = !runner->automatic && !runner->pools->next && chosen->worker_count == 1;
+    double brief = chosen->load.is_fed ? brief_on_gpu
+                   : is_alone          ? brief_on_one_core
+                                       : brief_on_host;
+    double each = runner->seconds_per_event;
+    if (each == 0 && !chosen->load.is_fed && (!task->from_files || task->source->held_count))
+        each = runner->stale_seconds;
+    if (!chosen->load.is_fed) runner->run->patience = 2 * brief;
+    return each > 0 && each * (double)runner->balancer.unclaimed < brief ? chosen : NULL;
 }
 
 static void run_events(wf_runner *runner) {
@@ -221,7 +231,8 @@ static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
     }
     if (run->faulted && run->task->fault_event) *run->task->fault_event = run->limit;
     if (run->faulted) return wf_explain_fault(runner->module, run->task, run->limit, err);
-    if (run->done) runner->seconds_per_event = run->busy / (double)run->done;
+    if (run->done)
+        runner->seconds_per_event = runner->stale_seconds = run->busy / (double)run->done;
     runner->spent += run->result->seconds;
     wf_count_forgone(runner, run->result->seconds);
     wf_report_progress(run, run->done);

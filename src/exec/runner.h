@@ -96,6 +96,7 @@ typedef struct wf_run {
     wf_timeline *trace; // NULL for none
     double start;
     bool unattended; // the calling thread is the only worker
+    double patience; // 0, or the seconds of work after which it leaves the rest to workers
     int table_size;  // the least size of plan that the tables allow
     int working;     // how many workers have work
     int reading;     // how many of those are reading a chunk
@@ -143,6 +144,7 @@ struct wf_runner {
     double last_setup;        // when a compiler or a driver was last seen at work
     double spent;             // seconds of earlier runs on the present plans
     double seconds_per_event; // of work in the last run; 0 if the job has changed since
+    double stale_seconds;     // the same, whatever has changed
 };
 
 #define WF_EACH_POOL(pool, runner) \

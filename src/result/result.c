@@ -8,8 +8,12 @@
 #include "result/internal.h"
 
 const char *wf_result_string(wf_arena *arena, const char *string) {
+    if (!string) string = "";
+    size_t ascii = 0;
+    while ((signed char)string[ascii] > 0) ascii++;
+    if (!string[ascii]) return wf_arena_copy(arena, string, ascii);
     wf_text text = {0};
-    wf_text_put_valid(&text, string ? string : "");
+    wf_text_put_valid(&text, string);
     const char *copy = text.failed ? NULL : wf_arena_copy(arena, text.data, text.size);
     wf_text_release(&text);
     return copy;
@@ -140,7 +144,8 @@ wf_status wf_result_set_param(wf_result *result, const char *name, const wf_shap
     wf_text text = {0};
     for (int32_t i = 0; i < wf_shape_width(shape); i++) {
         wf_scalar value = wf_scalar_load(shape->type, values, (size_t)i);
-        wf_text_printf(&text, "%s%s", i ? "," : "", wf_scalar_format(shape->type, value).text);
+        if (i) wf_text_put(&text, ",");
+        wf_text_put(&text, wf_scalar_format(shape->type, value).text);
     }
     wf_status status = wf_text_status(&text, err);
     if (!status) status = wf_result_set(result, WF_SETTING_PARAM, name, text.data, err);

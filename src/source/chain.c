@@ -25,7 +25,7 @@ wf_source *wf_chain_new(const wf_input *inputs, int input_count, int link_count)
                           .input_count = input_count,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .opened = PTHREAD_COND_INITIALIZER,
-                          .open_limit = choose_open_limit(WF_MOST_OPEN_PARTS)};
+                          .open_limit = link_count > 1 ? choose_open_limit(WF_MOST_OPEN_PARTS) : 1};
     source->links = WF_NEW(&source->arena, wf_link, (size_t)link_count);
     source->open_links = WF_NEW(&source->arena, int, (size_t)link_count);
     bool *present = WF_NEW(&source->arena, bool, (size_t)link_count *(size_t)input_count);
