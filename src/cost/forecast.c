@@ -87,12 +87,12 @@ static void find_scores(const wf_trace *t, double *scores) {
     scores[WF_CONCERN_LAUNCH] = launch > 0 ? launch / (launch + kernel) : 0;
 }
 
-static double code_size(const wf_block *block, int registers) {
+static double code_size(const wf_lowered *code, const wf_block *block) {
     double size = 0;
     WF_EACH (inst, block) {
-        bool repeated = registers && (inst->varying || !wf_yields_value(inst));
-        size += wf_cost(inst) * (repeated ? registers : 1) + code_size(&inst->body, registers) +
-                code_size(&inst->otherwise, registers);
+        bool repeated = code->registers && (inst->varying || !wf_yields_value(inst));
+        size += wf_cost(inst) * (repeated ? code->registers >> wf_is_paired(code, inst) : 1) +
+                code_size(code, &inst->body) + code_size(code, &inst->otherwise);
     }
     return size;
 }
@@ -114,7 +114,7 @@ static reading reading_of(const wf_trace *t, const wf_schedule *asked) {
     find_scores(t, r.forecast.scores);
     r.forecast.compiling = least_compiling;
     WF_EACH_FUNCTION (function, &t->code->module)
-        r.forecast.compiling += compiling_each * code_size(&function->body, t->code->registers);
+        r.forecast.compiling += compiling_each * code_size(t->code, &function->body);
     if (t->sorting_time) r.sorting = t->sorting_time * events / t->events / t->kernel_seconds;
     return r;
 }

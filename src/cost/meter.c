@@ -130,7 +130,7 @@ static void set_price(wf_trace *t, const wf_inst *inst, price *p) {
     int registers = inst->varying || effect ? t->code->registers : 0;
     double units = units_of(t, inst, type, registers ? (double)t->lanes / registers : 1);
     if (!profile->is_gpu) {
-        double issues = registers                ? registers
+        double issues = registers                ? registers >> wf_is_paired(t->code, inst)
                         : wf_type_is_float(type) ? 1
                         : t->code->registers     ? 0.5
                                                  : 0.35;

@@ -118,6 +118,7 @@ void wf_print_for_cpu(wf_printer *p) {
     wf_print_prelude(p, registers ? "gang" : "one_lane");
     if (registers && isa != WF_ISA_PORTABLE) wf_print_prelude(p, "x86");
     if (registers) wf_print_prelude(p, isa_preludes[isa]);
+    if (p->lowered->pairs) wf_print_prelude(p, "cpu_pairs");
     wf_print_prelude(p, "cpu_totals");
     wf_print_prelude(p, "cpu_sums");
     wf_print_prelude(p, "cpu_bins");

@@ -14,7 +14,8 @@ const char *wf_c_type(wf_type type) {
 }
 
 static void print_type(wf_printer *p, wf_type type, bool vector) {
-    wf_text_printf(p->out, "%s%s", vector ? "v" : "", type == WF_BOOL ? "bit" : wf_c_type(type));
+    wf_text_put(p->out, !vector ? "" : p->paired ? "w" : "v");
+    wf_text_put(p->out, type == WF_BOOL ? "bit" : wf_c_type(type));
 }
 
 // In hexadecimal, which is exact, and with no point, which would depend on the locale.
@@ -49,11 +50,24 @@ static void print_constant(wf_printer *p, wf_type type, wf_scalar bits) {
     }
 }
 
+// Joins two registers of a value, or takes half of a pair.
+static void print_in_other_form(wf_printer *p, const wf_inst *value) {
+    wf_text_put(p->out, p->paired ? "wf_join" : "wf_half");
+    if (value->type == WF_BOOL) wf_text_put(p->out, "_bit(");
+    if (value->type != WF_BOOL) wf_text_printf(p->out, "(%s, ", wf_c_type(value->type));
+    wf_text_printf(p->out, "v%d_%d, ", value->id, p->part & ~1);
+    if (p->paired) wf_text_printf(p->out, "v%d_%d)", value->id, p->part + 1);
+    if (!p->paired) wf_text_printf(p->out, "%d)", p->part & 1);
+}
+
 void wf_print_value(wf_printer *p, const wf_inst *value) {
+    if (value->varying && wf_is_paired(p->lowered, value) != p->paired) {
+        print_in_other_form(p, value);
+        return;
+    }
     bool spread = p->vector && !value->varying;
-    if (spread && value->type == WF_BOOL) wf_text_put(p->out, "wf_splat_bit(");
-    if (spread && value->type != WF_BOOL)
-        wf_text_printf(p->out, "wf_splat(%s, ", wf_c_type(value->type));
+    if (spread) wf_print(p, value->type == WF_BOOL ? "wf_$psplat_bit(" : "wf_$psplat(");
+    if (spread && value->type != WF_BOOL) wf_text_printf(p->out, "%s, ", wf_c_type(value->type));
     if (value->op == WF_OP_CONST) {
         print_constant(p, value->type, value->bits);
     } else {
@@ -79,6 +93,9 @@ static void print_part(wf_printer *p, char key) {
     case 'i': wf_text_printf(p->out, "%d", inst->index); break;
     case 'b': wf_text_printf(p->out, "%" PRIu64, inst->bits); break;
     case 'r': wf_text_printf(p->out, "%d", p->part); break;
+    case 'p': wf_text_put(p->out, p->paired ? "pair_" : ""); break;
+    case 's': wf_text_printf(p->out, "%d", p->part >> p->paired); break;
+    case 'S': wf_text_printf(p->out, "%d", p->lowered->registers >> p->paired); break;
     default: wf_print_value(p, inst->args[key - '0']);
     }
 }
@@ -112,12 +129,12 @@ static const form forms[WF_OP_TOTAL] = {
     [WF_OP_NOT] = {"!$0", "~$0", "~$0"},
     [WF_OP_SHL] = {"($T)(($U)$0 << (($U)$1 & $w))", NULL, NULL},
     [WF_OP_SHR] = {"$0 >> ($1 & $w)", NULL, NULL},
-    [WF_OP_EQ] = {"$0 == $1", NULL, "wf_eq($a, $0, $1)"},
-    [WF_OP_NE] = {"$0 != $1", NULL, "wf_ne($a, $0, $1)"},
-    [WF_OP_LT] = {"$0 < $1", NULL, "wf_lt($a, $0, $1)"},
-    [WF_OP_LE] = {"$0 <= $1", NULL, "wf_le($a, $0, $1)"},
-    [WF_OP_SELECT] = {"$0 ? $1 : $2", NULL, "wf_select($t, $0, $1, $2)"},
-    [WF_OP_CONVERT] = {"($T)$0", NULL, "wf_convert($t, $a, $0)"},
+    [WF_OP_EQ] = {"$0 == $1", NULL, "wf_$peq($a, $0, $1)"},
+    [WF_OP_NE] = {"$0 != $1", NULL, "wf_$pne($a, $0, $1)"},
+    [WF_OP_LT] = {"$0 < $1", NULL, "wf_$plt($a, $0, $1)"},
+    [WF_OP_LE] = {"$0 <= $1", NULL, "wf_$ple($a, $0, $1)"},
+    [WF_OP_SELECT] = {"$0 ? $1 : $2", NULL, "wf_$pselect($t, $0, $1, $2)"},
+    [WF_OP_CONVERT] = {"($T)$0", NULL, "wf_$pconvert($t, $a, $0)"},
     [WF_OP_BITCAST] = {"wf_bitcast_$t($0)", NULL, "($T)$0"},
     [WF_OP_SQRT] = {"wf_$n_$T($0)", NULL, NULL},
     [WF_OP_FMA] = {"wf_$n_$T($0, $1, $2)", NULL, NULL},
@@ -174,9 +191,9 @@ static void print_load(wf_printer *p) {
     }
     p->vector = false;
     if (var->array) {
-        wf_print(p, var->varying ? "$x[$0 * WF_REGISTERS + $r]" : "$x[$0]");
+        wf_print(p, var->varying ? "$x[$0 * $S + $s]" : "$x[$0]");
     } else {
-        wf_print(p, var->varying ? "$x[$r]" : var->storage == WF_STORAGE_REFERENCE ? "*$x" : "$x");
+        wf_print(p, var->varying ? "$x[$s]" : var->storage == WF_STORAGE_REFERENCE ? "*$x" : "$x");
     }
 }
 
@@ -204,12 +221,14 @@ static void print_read(wf_printer *p) {
     wf_type stored = inst->op == WF_OP_DATA ? (wf_type)inst->index
                                             : p->lowered->module.inputs[inst->index].shape.type;
     if (inst->op == WF_OP_COLUMN) {
-        wf_text_printf(p->out, p->vector ? "wf_columns(%s, " : "wf_column(%s, ", wf_c_type(stored));
+        wf_print(p, p->vector ? "wf_$pcolumns(" : "wf_column(");
+        wf_text_printf(p->out, "%s, ", wf_c_type(stored));
         wf_print(p, p->vector ? "$t, t, $i, $r)" : "t, $i)");
         return;
     }
     if (inst->op == WF_OP_NEXT_ITEM) {
-        wf_text_printf(p->out, "wf_next_item%s(%s, ", p->vector ? "s" : "", wf_c_type(stored));
+        wf_print(p, p->vector ? "wf_$pnext_items(" : "wf_next_item(");
+        wf_text_printf(p->out, "%s, ", wf_c_type(stored));
         wf_print(p, p->vector ? "$t, t, $i, $r)" : "t, $i)");
         return;
     }
@@ -231,9 +250,10 @@ static void print_read(wf_printer *p) {
 
 static void print_any(wf_printer *p) {
     p->vector = p->lowered->registers;
+    p->paired = wf_is_paired(p->lowered, p->inst->args[0]);
     p->part = 0;
-    wf_print(p, "wf_any($0");
-    while (++p->part < p->lowered->registers) wf_print(p, " | $0");
+    wf_print(p, "wf_$pany($0");
+    for (wf_next_part(p); p->part < p->lowered->registers; wf_next_part(p)) wf_print(p, " | $0");
     wf_text_put(p->out, ")");
 }
 

@@ -15,7 +15,8 @@ typedef struct wf_printer {
     // What the templates of wf_print refer to.
     const wf_inst *inst;
     bool vector; // values are wanted as vectors
-    int part;    // the register of the gang
+    bool paired; // and as pairs
+    int part;    // the register of the gang, or the first of a pair
 } wf_printer;
 
 // Prints a template, in which these stand for parts of the current instruction:
@@ -24,7 +25,7 @@ typedef struct wf_printer {
 //   $m       the mask          $a  the first operand's type   $U  its unsigned twin, likewise
 //   $x       the variable      $n  the op's spelling          $w  the type's width, less one
 //   $i       .index            $b  .bits                      $r  the register
-//   $v       its own value
+//   $v       its own value     $p  "pair_", if need be        $s  its slot, among $S in a row
 void wf_print(wf_printer *, const char *template);
 
 void wf_print_value(wf_printer *, const wf_inst *value);
@@ -52,6 +53,8 @@ bool wf_is_pooled(const wf_printer *, wf_scalar bits);
 static inline bool wf_for_cpu(const wf_printer *p) {
     return p->lowered->target.dialect == WF_DIALECT_C;
 }
+
+static inline void wf_next_part(wf_printer *p) { p->part += 1 + p->paired; }
 
 // Whether each event has one value of this input.
 static inline bool wf_is_single(const wf_input *input) {

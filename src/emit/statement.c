@@ -60,7 +60,8 @@ static int parts(const wf_printer *p, bool varying) { return varying ? p->lowere
 
 static void print_definition(wf_printer *p) {
     const wf_inst *inst = p->inst;
-    for (int part = 0; inst->op != WF_OP_CONST && part < parts(p, inst->varying); part++) {
+    const int step = 1 + p->paired;
+    for (int part = 0; inst->op != WF_OP_CONST && part < parts(p, inst->varying); part += step) {
         p->vector = inst->varying;
         p->part = part;
         if (inst->op == WF_OP_TWINS)
@@ -81,13 +82,22 @@ static const char *type_of(const wf_var *var) {
     return var->type == WF_BOOL ? "bit" : wf_c_type(var->type);
 }
 
+static const char *prefix_of(const wf_printer *p, const wf_var *var) {
+    return !var->varying ? "" : wf_holds_pairs(p->lowered, var) ? "w" : "v";
+}
+
+// The values or registers that one element of a variable takes.
+static int slots(const wf_printer *p, const wf_var *var) {
+    return parts(p, var->varying) >> wf_holds_pairs(p->lowered, var);
+}
+
 static void print_declaration(wf_printer *p) {
     const wf_var *var = p->inst->var;
     bool zeroed = p->inst->arg_count == 0; // a growing array is zeroed by the code that follows
-    int count = (var->array ? var->size : 1) * parts(p, var->varying);
+    int count = (var->array ? var->size : 1) * slots(p, var);
     p->vector = var->varying;
     indent(p);
-    wf_text_printf(p->out, "%s%s ", var->varying ? "v" : "", type_of(var));
+    wf_text_printf(p->out, "%s%s ", prefix_of(p, var), type_of(var));
     if (var->scratch_at) {
         wf_text_printf(p->out, "*const x%d = wf_scratch(t, %zu, %d * sizeof *x%d);\n", var->id,
                        var->scratch_at - 1, zeroed ? count : 0, var->id);
@@ -101,7 +111,7 @@ static void print_declaration(wf_printer *p) {
 static void print_store(wf_printer *p) {
     const wf_inst *store = p->inst;
     const wf_var *var = store->var;
-    for (p->part = 0; p->part < parts(p, var->varying); p->part++) {
+    for (p->part = 0; p->part < parts(p, var->varying); wf_next_part(p)) {
         p->vector = store->mask;
         if (store->mask) {
             line(p, "wf_scatter($a, ($a *)$x, wf_lane_places($1, $r), $0, $m);");
@@ -109,9 +119,9 @@ static void print_store(wf_printer *p) {
         }
         indent(p);
         if (var->array) {
-            wf_print(p, var->varying ? "$x[$1 * WF_REGISTERS + $r]" : "$x[$1]");
+            wf_print(p, var->varying ? "$x[$1 * $S + $s]" : "$x[$1]");
         } else {
-            wf_print(p, var->varying                           ? "$x[$r]"
+            wf_print(p, var->varying                           ? "$x[$s]"
                         : var->storage == WF_STORAGE_REFERENCE ? "*$x"
                                                                : "$x");
         }
@@ -123,7 +133,7 @@ static void print_store(wf_printer *p) {
 // Prints ", " and the value: once, or for each register of a gang.
 static void print_passed(wf_printer *p, const wf_inst *value, bool vector) {
     p->vector = vector;
-    for (p->part = 0; p->part < parts(p, p->vector); p->part++) {
+    for (p->part = 0; p->part < parts(p, p->vector); wf_next_part(p)) {
         wf_text_put(p->out, ", ");
         wf_print_value(p, value);
     }
@@ -140,8 +150,10 @@ static void print_call(function_printer *f) {
     indent(p);
     wf_text_printf(p->out, "%sfunction%d(%sdata", f->faults[id] ? "if (" : "", id,
                    f->takes_thread[id] ? "t, " : "");
-    for (int i = 0; i < call->arg_count; i++)
+    for (int i = 0; i < call->arg_count; i++) {
+        p->paired = wf_holds_pairs(p->lowered, call->callee->values[i]);
         print_passed(p, call->args[i], call->callee->values[i]->varying);
+    }
     for (int i = 0; i < call->callee->reference_count; i++) {
         const wf_var *var = call->references[i];
         bool is_pointer = var->array || var->varying || var->storage == WF_STORAGE_REFERENCE;
@@ -296,6 +308,7 @@ static void print_block(function_printer *f, const wf_block *block) {
     WF_EACH (inst, block) {
         p->inst = inst;
         p->vector = false;
+        p->paired = wf_is_paired(p->lowered, inst);
         switch (inst->op) {
         case WF_OP_DECLARE: print_declaration(p); break;
         case WF_OP_STORE: print_store(p); break;
@@ -328,22 +341,21 @@ static void print_block(function_printer *f, const wf_block *block) {
 
 // A gang's values arrive register by register, and are gathered into rows.
 static void print_parameters(wf_printer *p, const wf_function *function) {
-    int registers = p->lowered->registers;
     for (int i = 0; i < function->value_count; i++) {
         const wf_var *var = function->values[i];
         if (!var->varying) wf_text_printf(p->out, ", %s x%d", type_of(var), var->id);
-        for (int r = 0; var->varying && r < registers; r++)
-            wf_text_printf(p->out, ", v%s x%d_%d", type_of(var), var->id, r);
+        for (int r = 0; var->varying && r < slots(p, var); r++)
+            wf_text_printf(p->out, ", %s%s x%d_%d", prefix_of(p, var), type_of(var), var->id, r);
     }
     for (int i = 0; i < function->reference_count; i++)
-        wf_text_printf(p->out, ", %s%s *x%d", function->references[i]->varying ? "v" : "",
+        wf_text_printf(p->out, ", %s%s *x%d", prefix_of(p, function->references[i]),
                        type_of(function->references[i]), function->references[i]->id);
     wf_text_put(p->out, ") {\n");
     for (int i = 0; i < function->value_count; i++) {
         const wf_var *var = function->values[i];
         if (!var->varying) continue;
-        wf_text_printf(p->out, "    v%s x%d[] = {", type_of(var), var->id);
-        for (int r = 0; r < registers; r++)
+        wf_text_printf(p->out, "    %s%s x%d[] = {", prefix_of(p, var), type_of(var), var->id);
+        for (int r = 0; r < slots(p, var); r++)
             wf_text_printf(p->out, "%sx%d_%d", r ? ", " : "", var->id, r);
         wf_text_put(p->out, "};\n");
     }

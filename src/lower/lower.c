@@ -52,6 +52,7 @@ static wf_status run_passes(wf_lowered *lowered, wf_optimiser *o, bool masked, w
     if (lowered->registers) wf_find_varying(lowered);
     if (lowered->registers && masked) wf_mask(lowered);
     if (!wf_for_gpu(lowered) && masked) wf_join_records(lowered);
+    if (lowered->registers) wf_find_pairs(lowered);
     o->verifies = true;
     return wf_after_pass(o, "mask", err);
 }

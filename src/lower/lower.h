@@ -103,6 +103,7 @@ typedef struct wf_lowered {
     wf_target target;
     wf_recipe recipe; // its schedule has every choice made
     int registers;    // in a gang; 0 where the code is scalar
+    bool *pairs;      // NULL, or by instruction and then by variable: see pairs.c
 
     wf_layout layout;
     wf_channel *channels;
@@ -137,6 +138,14 @@ typedef struct wf_lowered {
     int32_t block_events;
     bool counts_may_wrap;
 } wf_lowered;
+
+static inline bool wf_is_paired(const wf_lowered *lowered, const wf_inst *inst) {
+    return lowered->pairs && lowered->pairs[inst->id];
+}
+
+static inline bool wf_holds_pairs(const wf_lowered *lowered, const wf_var *var) {
+    return lowered->pairs && lowered->pairs[lowered->module.inst_count + var->id];
+}
 
 // The events that a queue has room for. Less than a gang waits in each when another gang starts.
 static inline int wf_queue_room(const wf_lowered *lowered) {

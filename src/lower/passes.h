@@ -25,6 +25,7 @@ void wf_forget_varying(wf_lowered *);
 void wf_drop_votes(wf_lowered *);
 void wf_mask(wf_lowered *);
 void wf_join_records(wf_lowered *);
+void wf_find_pairs(wf_lowered *); // comes last, since its notes cannot grow
 
 // Whether a sort would scatter a GPU's reads for nothing. Three lengths have far more combinations
 // than a batch has warps, and their lists together outgrow the cache.

@@ -2,14 +2,14 @@
 // them, so single instructions are given in assembly, which is the same for all.
 
 #define WF_ASM_1(to, name, from, instruction)                   \
-    WF_INLINE v##to name(v##from x) {                           \
-        v##to result;                                           \
+    WF_INLINE to name(from x) {                           \
+        to result;                                           \
         __asm__(instruction " %1, %0" : "=v"(result) : "v"(x)); \
         return result;                                          \
     }
 #define WF_ASM_2(T, name, instruction)                                      \
-    WF_INLINE v##T name(v##T x, v##T y) {                                   \
-        v##T result;                                                        \
+    WF_INLINE T name(T x, T y) {                                   \
+        T result;                                                        \
         __asm__(instruction " %2, %1, %0" : "=v"(result) : "v"(x), "v"(y)); \
         return result;                                                      \
     }
@@ -21,16 +21,16 @@
 #endif
 
 #define WF_FLOAT_OPS(T, suffix)                            \
-    WF_ASM_1(T, wf_sqrt_v##T, T, "vsqrt" suffix)           \
-    WF_ASM_1(T, wf_rint_v##T, T, WF_ROUND suffix " $8,")   \
-    WF_ASM_1(T, wf_floor_v##T, T, WF_ROUND suffix " $9,")  \
-    WF_ASM_1(T, wf_ceil_v##T, T, WF_ROUND suffix " $10,")  \
-    WF_ASM_1(T, wf_trunc_v##T, T, WF_ROUND suffix " $11,") \
-    WF_ASM_2(T, wf_lesser_v##T, "vmin" suffix)             \
-    WF_ASM_2(T, wf_greater_v##T, "vmax" suffix)
-WF_FLOAT_OPS(f32, "ps")
-WF_FLOAT_OPS(f64, "pd")
-WF_ASM_2(u64, wf_mul_wide, "vpmuludq")
+    WF_ASM_1(T, wf_sqrt_##T, T, "vsqrt" suffix)           \
+    WF_ASM_1(T, wf_rint_##T, T, WF_ROUND suffix " $8,")   \
+    WF_ASM_1(T, wf_floor_##T, T, WF_ROUND suffix " $9,")  \
+    WF_ASM_1(T, wf_ceil_##T, T, WF_ROUND suffix " $10,")  \
+    WF_ASM_1(T, wf_trunc_##T, T, WF_ROUND suffix " $11,") \
+    WF_ASM_2(T, wf_lesser_##T, "vmin" suffix)             \
+    WF_ASM_2(T, wf_greater_##T, "vmax" suffix)
+WF_FLOAT_OPS(vf32, "ps")
+WF_FLOAT_OPS(vf64, "pd")
+WF_ASM_2(vu64, wf_mul_wide, "vpmuludq")
 
 #ifndef __has_builtin // before gcc 10
 #define __has_builtin(name) 0
@@ -49,12 +49,12 @@ WF_ASM_2(u64, wf_mul_wide, "vpmuludq")
 #endif
 
 // gcc widens a vector in two halves, unless it is told the instruction.
-WF_ASM_1(f64, wf_f64_of_f32, f32, "vcvtps2pd")
-WF_ASM_1(f64, wf_f64_of_i32, i32, "vcvtdq2pd")
-WF_ASM_1(f32, wf_f32_of_f64, f64, "vcvtpd2ps")
-WF_ASM_1(i32, wf_i32_of_f64, f64, "vcvttpd2dq")
-WF_ASM_1(i64, wf_i64_of_i32, i32, "vpmovsxdq")
-WF_ASM_1(i64, wf_i64_of_u32, u32, "vpmovzxdq")
+WF_ASM_1(vf64, wf_f64_of_f32, vf32, "vcvtps2pd")
+WF_ASM_1(vf64, wf_f64_of_i32, vi32, "vcvtdq2pd")
+WF_ASM_1(vf32, wf_f32_of_f64, vf64, "vcvtpd2ps")
+WF_ASM_1(vi32, wf_i32_of_f64, vf64, "vcvttpd2dq")
+WF_ASM_1(vi64, wf_i64_of_i32, vi32, "vpmovsxdq")
+WF_ASM_1(vi64, wf_i64_of_u32, vu32, "vpmovzxdq")
 
 #define WF_GENERIC(to, x) __builtin_convertvector(x, v##to)
 #define WF_FROM_f32(to, x) _Generic((to)0, f64 : wf_f64_of_f32(x), default : WF_GENERIC(to, x))
@@ -86,8 +86,8 @@ WF_ASM_1(i64, wf_i64_of_u32, u32, "vpmovzxdq")
 #define wf_lane_count(mask) ((u32)__builtin_popcount(wf_lane_bits(mask)))
 
 // The twins of every other lane fill a register, and two such registers unzip into the result.
-WF_ASM_2(f64, wf_firsts, "vunpcklpd")
-WF_ASM_2(f64, wf_seconds, "vunpckhpd")
+WF_ASM_2(vf64, wf_firsts, "vunpcklpd")
+WF_ASM_2(vf64, wf_seconds, "vunpckhpd")
 
 WF_INLINE vf64 wf_load_every_other(const f64 *array, const u32 *places) {
 #define WF_TWINS_AT(lane) "m"(*(const wf_twins *)(array + places[lane]))
