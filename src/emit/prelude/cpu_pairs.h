@@ -1,7 +1,8 @@
-// cpu_pairs.h: two registers' worth of 32-bit values, or of masks, in one. Their types begin with w.
+// cpu_pairs.h: two registers' worth of 32-bit values, or of masks, in one. Their types begin with
+// w.
 
-#define WF_PAIR(T, bytes)                                \
-    typedef T w##T __attribute__((vector_size(bytes)));  \
+#define WF_PAIR(T, bytes)                               \
+    typedef T w##T __attribute__((vector_size(bytes))); \
     typedef w##T loose_pair_##T __attribute__((aligned(1), may_alias));
 WF_PAIR(i8, 2 * WF_LANES)
 WF_PAIR(u8, 2 * WF_LANES)
@@ -16,9 +17,9 @@ WF_PAIR(f32, 8 * WF_LANES)
 #define wf_pair_splat(T, x) ((w##T){WF_BOTH(WF_SAME, x)})
 #define wf_pair_convert(to, from, x) wf_pair_cast(to, x)
 #if __GNUC__ < 9 && !defined(__clang__)
-#define wf_pair_cast(T, x)                 \
-    ({                                     \
-        const __auto_type unconverted = x; \
+#define wf_pair_cast(T, x)                        \
+    ({                                            \
+        const __auto_type unconverted = x;        \
         (w##T){WF_BOTH(WF_ELEMENT, unconverted)}; \
     })
 #else
@@ -30,11 +31,12 @@ WF_PAIR(f32, 8 * WF_LANES)
     wf_pair_at(stored, T, wf_stream(stored, t, input), r)
 #define wf_pair_next_items(stored, T, t, input, r) wf_pair_at(stored, T, (t)->items[input], r)
 
-#define wf_half(T, x, high)  \
-    ((union {                \
-         w##T pair;          \
-         v##T halves[2];     \
-     }){x}.halves[high])
+#define wf_half(T, x, high) \
+    ((union {               \
+         w##T pair;         \
+         v##T halves[2];    \
+     }){x}                  \
+         .halves[high])
 #define wf_join(T, low, high) ((w##T)wf_join_words((vf32)(low), (vf32)(high)))
 
 WF_INLINE wf32 wf_join_words(vf32 low, vf32 high) {

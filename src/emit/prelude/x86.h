@@ -2,14 +2,14 @@
 // them, so single instructions are given in assembly, which is the same for all.
 
 #define WF_ASM_1(to, name, from, instruction)                   \
-    WF_INLINE to name(from x) {                           \
-        to result;                                           \
+    WF_INLINE to name(from x) {                                 \
+        to result;                                              \
         __asm__(instruction " %1, %0" : "=v"(result) : "v"(x)); \
         return result;                                          \
     }
 #define WF_ASM_2(T, name, instruction)                                      \
-    WF_INLINE T name(T x, T y) {                                   \
-        T result;                                                        \
+    WF_INLINE T name(T x, T y) {                                            \
+        T result;                                                           \
         __asm__(instruction " %2, %1, %0" : "=v"(result) : "v"(x), "v"(y)); \
         return result;                                                      \
     }
@@ -20,7 +20,7 @@
 #define WF_ROUND "vround"
 #endif
 
-#define WF_FLOAT_OPS(T, suffix)                            \
+#define WF_FLOAT_OPS(T, suffix)                           \
     WF_ASM_1(T, wf_sqrt_##T, T, "vsqrt" suffix)           \
     WF_ASM_1(T, wf_rint_##T, T, WF_ROUND suffix " $8,")   \
     WF_ASM_1(T, wf_floor_##T, T, WF_ROUND suffix " $9,")  \
