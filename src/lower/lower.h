@@ -115,6 +115,7 @@ typedef struct wf_lowered {
     wf_row_plan *rows;            // for each output
     int row_places;               // 0 if there are no rows
     int noted_values, row_ticket; // the second is among the tiles
+    int runs_at, run_words;       // among the tiles, to transpose; the words for each thread
     unsigned traits;
     bool calls_fills; // those of outputs with axes are too many to be inline
 

@@ -49,6 +49,7 @@ typedef struct wf_schedule {
     int block, blocks, registers;      // the thread hierarchy
     int events, unroll, accumulators;  // work per thread
     int order, width, prefetch, reads; // memory access
+    int transpose;                     // the same, for the runs of GET and PUT
     int combine, finish, atomics;      // combining in a block, and blocks
     int window, depth, checks;         // the accumulators of sums without axes
     int bins, replicas;                // those of outputs with axes

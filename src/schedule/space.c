@@ -97,8 +97,9 @@ static const wf_choice choices[] = {
 
     {"order", "memory access", AT(order), GPU, WORDS("interleaved", "contiguous"), WF_TRAIT_SINGLES, NULL},
     {"width", "memory access", AT(width), GPU, 4, NULL, WF_TRAIT_SINGLES, one_two_four},
-    {"prefetch", "memory access", AT(prefetch), CPU | GPU, WORDS("off", "on"), WF_TRAIT_SINGLES, NULL},
-    {"reads", "memory access", AT(reads), GPU, WORDS("plain", "read-only"), WF_TRAIT_SINGLES | WF_TRAIT_TABLES, NULL},
+    {"prefetch", "memory access", AT(prefetch), CPU | GPU, WORDS("off", "on"), WF_TRAIT_SINGLES | WF_TRAIT_RUNS, NULL},
+    {"transpose", "memory access", AT(transpose), CPU | GPU, WORDS("off", "on"), WF_TRAIT_RUNS, NULL},
+    {"reads", "memory access", AT(reads), GPU, WORDS("plain", "read-only"), WF_TRAIT_SINGLES | WF_TRAIT_TABLES | WF_TRAIT_RUNS, NULL},
 
     {"layout", "table layout", AT(layout), CPU | GPU, WORDS("rows", "cells", "tiles"), WF_TRAIT_GRIDS, NULL},
 

@@ -13,6 +13,7 @@ GPU_CHOICES: dict[str, list[object]] = {
     "order": ["interleaved", "contiguous"],
     "width": [1, 2, 4],
     "prefetch": ["off", "on"],
+    "transpose": ["off", "on"],
     "reads": ["plain", "read-only"],
     "combine": ["interleaved", "sequential", "unrolled", "shuffle", "atomics"],
     "finish": ["pass", "atomics", "last"],
@@ -41,6 +42,7 @@ CPU_CHOICES: dict[str, list[object]] = {
     "coalesce": ["off", "on"],
     "flatten": ["off", "on"],
     "prefetch": ["off", "on"],
+    "transpose": ["off", "on"],
     "depth": [1, 2, 3],
     "inline": [1, 2000],
 }

@@ -24,6 +24,9 @@ typedef struct wf_lang_options {
     const wf_import_file_name *imports; // --correction and --model
     int import_count;
     wf_import_loader *load_import;
+    // For the engine's own kernels, which may reach memory directly: where their includes are
+    // embedded. Those count in the fingerprint, as a user's do.
+    const char *own_folder;
 } wf_lang_options;
 
 // `name` is the kernel's path, or any label: messages show it, and "quoted" includes are looked

@@ -134,6 +134,14 @@ static void include(wf_preprocessor *p, const wf_token *line) {
         wf_reject(c, line->where, "includes are nested more than %d deep; add #pragma once",
                   MAX_INCLUDE_DEPTH);
 
+    const char *folder = quoted ? c->options->own_folder : NULL;
+    const wf_embedded *own =
+        folder ? wf_embedded_find(join(c, folder, strlen(folder), "/", name)) : NULL;
+    if (own) {
+        open_source(p, (wf_source_file){own->path, own->text, own->size, false},
+                    (wf_file_key){.embedded = own}, p->file->depth + 1);
+        return;
+    }
     if (!p->file->lexer.file->library && open_from_disk(p, name, quoted, line->where)) return;
     wf_nearest nearest = {.wanted = name};
     for (const wf_embedded *file = wf_embedded_files; file->path; file++) {
