@@ -56,6 +56,15 @@ typedef struct wf_field {
 // How many rows an event gives, as far as the code shows. With lists it is always FREELY.
 typedef enum wf_fills { WF_FILLS_FREELY, WF_FILLS_AT_MOST_ONCE, WF_FILLS_ONCE } wf_fills;
 
+// Derivatives are sums, which follow a kernel's own outputs: see derivatives.h.
+typedef enum wf_derivative {
+    WF_NO_DERIVATIVE,
+    WF_GRADIENT,
+    WF_GRADIENT_OF_WEIGHTS,
+    WF_HESSIAN,
+    WF_HESSIAN_OF_WEIGHTS
+} wf_derivative;
+
 typedef struct wf_output {
     const char *name;
     wf_output_kind kind;
@@ -68,6 +77,7 @@ typedef struct wf_output {
     wf_fills fills;
     const char *keep; // NULL, or patterns: see sink/skim.h. The first field is then the event.
     int32_t room;     // the cells that generated code has, if that is more than the axes need; or 0
+    wf_derivative derivative;
 } wf_output;
 
 // One cell for each combination of slots, in C order: the last axis varies fastest.

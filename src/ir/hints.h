@@ -11,6 +11,10 @@
 // condition of that kind is true, but is not folded until the schedule is known.
 enum { WF_IF_BUILTIN = 1, WF_IF_SPREAD, WF_IF_EITHER };
 
+// While a kernel is differentiated, the arithmetic on derivatives is marked. No zero's sign matters
+// there, and a guarded product is 0 if its first factor is, whatever the second.
+enum { WF_LINEAR = 1, WF_LINEAR_GUARDED };
+
 static inline bool wf_is_either(const wf_inst *inst) {
     return inst->op == WF_OP_IF && inst->index == WF_IF_EITHER;
 }

@@ -59,6 +59,7 @@ typedef struct wf_var {
     int degree;
     const wf_scalar *values; // of a constant
     bool opaque;             // no pass may look at those
+    bool is_tape;            // a local array that needs no zeroing
     int index;               // of an input, param or table, in the module's list
     int id;                  // below the module's var_count
 
@@ -121,6 +122,11 @@ struct wf_function {
     wf_block body;
     bool is_inline; // its author asks for a copy at each call
     int id;         // below the module's function_count
+
+    // If it declares any: by value, NULL or the derivative of its results, which are its first
+    // references. That takes the same operands, followed by those results as values.
+    wf_function **derivatives;
+    int result_count;
 };
 
 typedef struct wf_param {
@@ -169,6 +175,8 @@ typedef struct wf_module {
     // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.
     uint8_t fingerprint[16];
     const char *name; // of its main file
+    const struct wf_module
+        *original; // if this is that one with derivatives; it has the same faults
 } wf_module;
 
 // What a run gives a kernel besides its events.

@@ -71,6 +71,7 @@ enum {
 
 // Only lowering makes these. Where an accumulator has axes, the I32 cell is the last operand.
 #define WF_LOWERED_OPS(X)                                                                          \
+    X(CHAIN, "chain", WF_VARIADIC, WF_READS)    /* inside opt/diff alone: see diff.h there */      \
     X(MUL_WIDE, "mul_wide", 2, WF_PURE | WF_COMMUTES) /* 64-bit integers: their low halves */      \
     X(LESSER, "lesser", 2, WF_PURE)             /* floats: x < y ? x : y */                        \
     X(GREATER, "greater", 2, WF_PURE)           /* floats: x > y ? x : y */                        \

@@ -186,6 +186,13 @@ static wf_instance *instance_for(wf_compiler *c, wf_routine *routine, const wf_f
     return routine->instances = instance;
 }
 
+wf_instance *wf_extend_instance(wf_compiler *c, const wf_instance *instance, wf_routine *routine) {
+    int count = instance->routine->type->parameter_count;
+    wf_form *forms = WF_NEW(&c->arena, wf_form, (size_t)count + 1);
+    for (int i = 0; i < count; i++) forms[i] = instance->forms[i];
+    return instance_for(c, routine, forms, instance->caller);
+}
+
 void wf_parse_instance(wf_compiler *c, wf_instance *instance) {
     const wf_routine *routine = instance->routine;
     const wf_ctype *type = routine->type;

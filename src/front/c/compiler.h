@@ -59,6 +59,8 @@ struct wf_compiler {
     int routine_count;
     struct wf_instance **instances; // by the id of their function
     int instance_count;
+    struct wf_rule *rules; // the derivatives that are declared
+    int rule_count;
     wf_inst **tails; // the lengths that `&a[i]` leaves
     int tail_count;
     struct wf_collection *collections; // the inputs that are lists of structs

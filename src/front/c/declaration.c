@@ -231,7 +231,7 @@ static void parse_state(wf_compiler *c) {
     wf_expect(c, ';');
 }
 
-// unit = (declaration | interface | import | state | ";")*
+// unit = (declaration | interface | import | derivative | state | ";")*
 void wf_parse_unit(wf_compiler *c, const wf_token *tokens) {
     for (c->token = tokens; !wf_next_is(c, TOKEN_END);) {
         wf_block unused = {0};
@@ -241,6 +241,8 @@ void wf_parse_unit(wf_compiler *c, const wf_token *tokens) {
         if (wf_accept(c, ';')) continue;
         if (c->frame->level == LEVEL_BUILTIN && wf_accept_word(c, "event_state"))
             parse_state(c);
+        else if (wf_starts_derivative(c))
+            wf_parse_derivative(c);
         else if (wf_starts_import(c))
             wf_parse_import(c);
         else if (wf_starts_interface(c))

@@ -123,6 +123,8 @@ void wf_link(wf_compiler *c) {
     for (int i = 0; i < c->routine_count; i++)
         if (!c->routines[i]->called) complete(c, trials[i], NULL, 0, c->routines[i]->name->where);
 
+    wf_attach_derivatives(c);
+
     wf_module *module = c->module;
     module->event = event->function;
     int count;

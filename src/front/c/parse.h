@@ -138,6 +138,13 @@ wf_value wf_parse_argument(wf_compiler *, const wf_token *callee, int index, int
 void wf_end_arguments(wf_compiler *, const wf_token *callee, int count);
 wf_instance *wf_trial_of(wf_compiler *, wf_routine *);
 void wf_parse_instance(wf_compiler *, wf_instance *);
+// An instance for the same arguments, of a routine that takes a further number or struct.
+wf_instance *wf_extend_instance(wf_compiler *, const wf_instance *, wf_routine *);
+
+// derivative.c
+bool wf_starts_derivative(const wf_compiler *);
+void wf_parse_derivative(wf_compiler *);
+void wf_attach_derivatives(wf_compiler *); // to the functions that are complete
 
 // link.c
 void wf_complete_block(wf_compiler *, const wf_block *); // parses all that it calls

@@ -1,0 +1,130 @@
+// derivative.c: parses the derivatives that a kernel or the library declares for its functions.
+//
+// Each is a function of its own. It has the parameters of the one that it belongs to, and then that
+// one's `result`.
+#include <string.h>
+
+#include "front/c/parse.h"
+
+typedef struct wf_rule {
+    const wf_token *function, *parameter, *body;
+    const char *leaf; // the parameter with the path to a member, as its variable is named
+    wf_level level;
+    wf_routine *of, *routine; // the second is made when it is first needed
+} wf_rule;
+
+bool wf_starts_derivative(const wf_compiler *c) {
+    const wf_token *t = c->token;
+    if (!wf_spells(t, "derivative") || t[1].kind != '(' || t[2].kind != TOKEN_NAME ||
+        t[3].kind != ',' || t[4].kind != TOKEN_NAME)
+        return false;
+    for (t += 5; t->kind == '.' && t[1].kind == TOKEN_NAME;) t += 2;
+    return t->kind == ')' && t[1].kind == '{';
+}
+
+// derivative = "derivative" "(" name "," name ("." name)* ")" body
+void wf_parse_derivative(wf_compiler *c) {
+    wf_rule rule = {.function = c->token + 2, .parameter = c->token + 4, .level = c->frame->level};
+    rule.leaf = rule.parameter->name->text;
+    for (c->token += 5; wf_accept(c, '.'); c->token++)
+        rule.leaf = wf_phrase(c, "%s.%s", rule.leaf, c->token->name->text);
+    wf_expect(c, ')');
+    rule.body = c->token;
+    wf_skip_group(c);
+    WF_PUSH(&c->arena, c->rules, c->rule_count, rule);
+}
+
+static wf_routine *find_function(wf_compiler *c, const wf_rule *rule) {
+    wf_level outer = c->frame->level;
+    c->frame->level = rule->level;
+    const wf_symbol *symbol = wf_lookup(c, rule->function->name);
+    if (!symbol) wf_reject_unknown(c, rule->function, "function");
+    c->frame->level = outer;
+    wf_routine *routine = symbol->value.routine;
+    if (!routine || !routine->body || routine->imported)
+        wf_reject(c, rule->function->where, "'%s' is not a function with a definition",
+                  rule->function->name->text);
+    return routine;
+}
+
+static void check_signature(wf_compiler *c, const wf_rule *rule) {
+    const wf_ctype *type = rule->of->type;
+    const char *name = rule->function->name->text;
+    bool returns_numbers = type->base->kind == TYPE_NUMBER || type->base->kind == TYPE_STRUCT;
+    for (int i = 0; returns_numbers && i < wf_leaf_count(type->base); i++)
+        returns_numbers = !wf_leaf_of(type->base, i).array;
+    if (!returns_numbers)
+        wf_reject(c, rule->function->where,
+                  "to have a derivative, '%s' must return a number, or a struct of them", name);
+    for (int i = 0; i < type->parameter_count; i++) {
+        const wf_ctype *parameter = type->parameters[i].type;
+        if (parameter->kind == TYPE_POINTER && !parameter->base->constant &&
+            !wf_is_integer(wf_innermost(parameter->base)))
+            wf_reject(c, rule->function->where,
+                      "'%s' could yield more through a pointer than a derivative covers; make "
+                      "the pointer const, and return a struct",
+                      name);
+    }
+}
+
+static wf_routine *routine_of(wf_compiler *c, const wf_rule *rule) {
+    check_signature(c, rule);
+    wf_ctype type = *rule->of->type;
+    size_t count = (size_t)type.parameter_count++;
+    wf_declared *parameters = WF_NEW(&c->arena, wf_declared, count + 1);
+    if (count) memcpy(parameters, type.parameters, count * sizeof *parameters);
+    wf_token *result = wf_arena_copy(&c->arena, rule->function, sizeof *result);
+    result->name = wf_name_of(c, "result");
+    parameters[count] = (wf_declared){.name = result, .type = type.base};
+    type.parameters = parameters;
+    wf_routine routine = {.name = rule->function,
+                          .type = wf_new_type(c, type),
+                          .body = rule->body,
+                          .level = rule->level};
+    return wf_arena_copy(&c->arena, &routine, sizeof routine);
+}
+
+static int find_parameter(wf_compiler *c, const wf_rule *rule, const wf_function *function) {
+    wf_nearest nearest = {.wanted = rule->leaf};
+    for (int i = 0; i < function->value_count; i++) {
+        if (!wf_type_is_float(function->values[i]->type)) continue;
+        if (strcmp(function->values[i]->name, rule->leaf) == 0) return i;
+        wf_nearest_offer(&nearest, function->values[i]->name);
+    }
+    wf_reject(c, rule->parameter->where, "'%s' takes no float or double that is called '%s'%s",
+              function->name, rule->leaf, wf_suggestion(c, &nearest));
+}
+
+static void attach(wf_compiler *c, wf_rule *rule, const wf_instance *instance) {
+    wf_function *function = instance->function;
+    if (!rule->routine) rule->routine = routine_of(c, rule);
+    int parameter = find_parameter(c, rule, function);
+    wf_instance *derivative = wf_extend_instance(c, instance, rule->routine);
+    wf_parse_instance(c, derivative);
+    wf_complete_block(c, &derivative->function->body);
+    if (!function->derivatives)
+        function->derivatives =
+            WF_NEW(&c->module->arena, wf_function *, (size_t)function->value_count);
+    function->derivatives[parameter] = derivative->function;
+    function->result_count = wf_leaf_count(rule->of->type->base);
+}
+
+static bool has_real_param(const wf_module *module) {
+    for (int i = 0; i < module->param_count; i++)
+        if (wf_type_is_float(module->params[i].shape.type)) return true;
+    return false;
+}
+
+// A derivative may call further functions, whose instances then join the list.
+void wf_attach_derivatives(wf_compiler *c) {
+    bool may_be_used = has_real_param(c->module);
+    for (wf_rule *rule = c->rules; rule < c->rules + c->rule_count; rule++)
+        if (may_be_used || rule->level == LEVEL_USER) rule->of = find_function(c, rule);
+    for (int i = 0; i < c->instance_count; i++) {
+        const wf_instance *instance = c->instances[i];
+        if (instance->state != INSTANCE_COMPLETE) continue;
+        wf_spend(c, instance->routine->name->where, c->rule_count / 16);
+        for (int k = 0; k < c->rule_count; k++)
+            if (c->rules[k].of == instance->routine) attach(c, &c->rules[k], instance);
+    }
+}
