@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/pages.h"
+#include "device/gpu_digits.h"
 #include "device/gpu_rows.h"
 #include "device/staging.h"
 #include "emit/arguments.h"
@@ -63,6 +64,7 @@ typedef struct wf_gpu_pipeline {
     wf_gpu_pinned inbox; // a fault word for each slot, and then the mirror if the totals are small
     uint64_t *mirror;    // the host's copy of the totals
     wf_gpu_fence mirrored;
+    wf_gpu_digits *digits; // of sums with many cells, which do not go to the mirror
 
     // A chunk whose rows did not fit runs again, and its first totals are thrown away. So a kernel
     // with rows has the device's totals moved here after every chunk.
@@ -134,11 +136,16 @@ static wf_status take_totals(pipeline *p, wf_error *err) {
     mark_idle(p);
     note_fault(p, p->mirror[WF_FAULT_WORD]);
     if (small) return WF_OK;
+    if (p->digits) WF_TRY(wf_gpu_digits_take(p->digits, p->totals, p->mirror, err));
     for (wf_span span = {0}; wf_layout_next_span(p->layout, p->mirror, &span);) {
         wf_pages_expect_dense(p->mirror + span.at, span.words * WORD);
         WF_TRY(take_words(p, span.at, span.words, err));
     }
     return wf_gpu_await(p->gpu, &p->mirrored, err);
+}
+
+static wf_status add_taken(pipeline *p, wf_tally *into, wf_error *err) {
+    return wf_tally_add_carried(into, p->layout, p->mirror, wf_gpu_digits_taken(p->digits), err);
 }
 
 static wf_status copy_fault_word(pipeline *p, wf_error *err) {
@@ -158,7 +165,7 @@ static wf_status wait_for_all(pipeline *p, wf_error *err) {
 static wf_status drain(pipeline *p, wf_tally *into, wf_error *err) {
     if (!p->settled) {
         WF_TRY(take_totals(p, err));
-        return p->queue->faulted ? WF_OK : wf_tally_add_totals(into, p->layout, p->mirror, err);
+        return p->queue->faulted ? WF_OK : add_taken(p, into, err);
     }
     wf_tally *full = p->settled, *empty;
     WF_TRY(wf_tally_new(p->module->outputs, p->module->output_count, &empty, err));
@@ -367,7 +374,7 @@ static wf_status run_with_rows(pipeline *p, int32_t events, wf_rows *rows, wf_er
         return wf_fail(err, WF_EDEVICE, "%s cannot hold the rows of %d events at once",
                        p->gpu->base.info.name, (int)events);
     WF_TRY(wf_gpu_rows_collect(p->rows, p->mirror, rows, err));
-    return wf_tally_add_totals(p->settled, p->layout, p->mirror, err);
+    return add_taken(p, p->settled, err);
 }
 
 static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_error *err) {
@@ -410,6 +417,7 @@ static wf_status open_on_device(pipeline *p, wf_error *err) {
     WF_TRY(p->driver->pin(p->gpu, p->stream, MIRROR_AT + (small ? size : 0), &p->inbox, err));
     if (p->settled)
         WF_TRY(wf_gpu_rows_open((const wf_gpu_plan *)p->queue->plan, p->stream, &p->rows, err));
+    WF_TRY(wf_gpu_digits_open(p->gpu, p->stream, p->layout, &p->digits, err));
     p->mirror = small ? (uint64_t *)p->inbox.bytes + MIRROR_AT / WORD : wf_pages_map(size);
     return p->mirror ? WF_OK : wf_out_of_memory(err);
 }
@@ -423,6 +431,7 @@ static void close_on_device(pipeline *p) {
         p->driver->remove(p->gpu, &slot->done);
     }
     wf_gpu_rows_close(p->rows);
+    wf_gpu_digits_close(p->digits);
     p->driver->remove(p->gpu, &p->mirrored);
     p->driver->release(p->gpu, p->data);
     p->driver->release(p->gpu, p->totals);

@@ -40,6 +40,9 @@ wf_status wf_program_make(const wf_module *, const wf_target *, const wf_recipe 
                           wf_error *err);
 void wf_program_release(wf_program *);
 
+// Appends the source of prelude/gpu_carry.h's kernel, and returns the threads of its blocks.
+int wf_print_carrier(const wf_target *, wf_text *out);
+
 // Appends the source of a wf_prologue_code for the CPU, whose name is wf_main too.
 wf_status wf_prologue_print(const wf_prologue *, wf_text *out, wf_error *err);
 

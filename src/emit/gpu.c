@@ -4,9 +4,12 @@
 
 #include "base/bits.h"
 #include "emit/arguments.h"
+#include "emit/emit.h"
 #include "emit/printer.h"
+#include "fold/sums.h"
 
 enum { REGISTER_FILE = 1 << 16 }; // of a CUDA multiprocessor
+enum { CARRIER_BLOCK = 256 };
 
 // The columns' parts and the kernel's arguments, in the order that emit.h promises, as X(type,
 // name).
@@ -138,4 +141,24 @@ void wf_print_for_gpu(wf_printer *p) {
     if (lowered->spread) wf_print_prelude(p, "gpu_spread");
     if (wf_has_route(lowered, WF_ROWS_COMPACTED)) wf_print_prelude(p, "gpu_compact");
     wf_print_prelude(p, "gpu_main");
+}
+
+void wf_print_dialect(wf_printer *p, const wf_target *target, int block, int local_words) {
+    wf_print_define(p, "BLOCK", block);
+    wf_print_define(p, "TILE_WORDS", local_words);
+    wf_print_define(p, "RESIDENT_BLOCKS", 1);
+    wf_print_define(p, "WIDTH", 1);
+    wf_print_define(p, "WIDE_ATOMICS", target->wide_atomics);
+    wf_print_define(p, "READS_READ_ONLY", 0);
+    wf_print_prelude(p, target->dialect == WF_DIALECT_CUDA ? "cuda" : "opencl");
+}
+
+int wf_print_carrier(const wf_target *target, wf_text *out) {
+    wf_printer *p = &(wf_printer){.out = out};
+    int block = CARRIER_BLOCK < target->max_block ? CARRIER_BLOCK : target->max_block;
+    wf_print_define(p, "LIMBS", WF_LIMBS);
+    wf_print_define(p, "DIGITS", WF_DIGITS);
+    wf_print_dialect(p, target, block, 0);
+    wf_print_prelude(p, "gpu_carry");
+    return block;
 }

@@ -42,6 +42,9 @@ void wf_print_row_order(const wf_target *, wf_text *out);
 void wf_print_for_cpu(wf_printer *);
 void wf_print_for_gpu(wf_printer *);
 
+// What a GPU's kernel needs that is no part of a program, and has that many words of local memory.
+void wf_print_dialect(wf_printer *, const wf_target *, int block, int local_words);
+
 // The definitions that both kinds of program begin with, and their channels.
 void wf_print_constants(wf_printer *);
 void wf_print_channels(wf_printer *);

@@ -80,17 +80,11 @@ void wf_print_rows(wf_printer *p) {
 
 void wf_print_row_order(const wf_target *target, wf_text *out) {
     wf_printer *p = &(wf_printer){.out = out};
-    wf_print_define(p, "BLOCK", wf_spool_tile(target));
-    wf_print_define(p, "TILE_WORDS", WF_HASH_PIECES + wf_spool_tile(target));
-    wf_print_define(p, "RESIDENT_BLOCKS", 1);
-    wf_print_define(p, "WIDTH", 1);
-    wf_print_define(p, "WIDE_ATOMICS", target->wide_atomics);
-    wf_print_define(p, "READS_READ_ONLY", 0);
     wf_text_printf(out, "#define WF_NAN_F32 0x%" PRIx64 "ul\n#define WF_NAN_F64 0x%" PRIx64 "ul\n",
                    (uint64_t)WF_NAN_F32, (uint64_t)WF_NAN_F64);
     wf_text_put(out, "#define WF_ROW_SPACE WF_GLOBAL\n");
     print_hash_constants(p);
-    wf_print_prelude(p, target->dialect == WF_DIALECT_CUDA ? "cuda" : "opencl");
+    wf_print_dialect(p, target, wf_spool_tile(target), WF_HASH_PIECES + wf_spool_tile(target));
     static const char *const preludes[] = {"gpu_atomics", "row_places", "gpu_words", "row_hash",
                                            "gpu_order"};
     for (size_t i = 0; i < WF_COUNT_OF(preludes); i++) wf_print_prelude(p, preludes[i]);

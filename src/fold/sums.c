@@ -34,6 +34,31 @@ wf_status wf_sums_reserve(wf_sums *sums, wf_plane_set incoming, bool flags, wf_e
     return WF_OK;
 }
 
+wf_status wf_sums_expect_plane(wf_sums *sums, int plane, wf_error *err) {
+    sums->planes[plane] = wf_array_new(plane_size(sums));
+    if (!sums->planes[plane]) return wf_out_of_memory(err);
+    wf_array_expect_dense(sums->planes[plane], plane_size(sums));
+    sums->held |= wf_plane_bit(plane);
+    sums->used |= wf_plane_bit(plane);
+    sums->dense |= wf_plane_bit(plane);
+    return WF_OK;
+}
+
+void wf_sums_move(wf_sums *into, wf_sums *from) {
+    if (!into->used && into->cells == from->cells) {
+        WF_EACH_PLANE (k, from->used) {
+            int32_t *empty = into->planes[k];
+            into->planes[k] = from->planes[k];
+            from->planes[k] = empty;
+        }
+        into->used = from->used;
+        into->dense = from->dense & from->used;
+        from->used = 0;
+    }
+    wf_sums_add(into, from);
+    wf_sums_clear(from);
+}
+
 void wf_sums_deposit(wf_sums *sums, int plane, int32_t cell, int64_t word) {
     for (; word; plane++) {
         int32_t *digit = &sums->planes[plane][cell];

@@ -53,6 +53,12 @@ void wf_sums_deposit(wf_sums *, int plane, int32_t cell, int64_t word);
 void wf_sums_add(wf_sums *into, const wf_sums *);
 void wf_sums_add_planes(wf_sums *, wf_plane_set, const int64_t *words, size_t stride);
 
+// As wf_sums_add, but leaves `from` empty. Where it can, it moves the planes and adds nothing.
+void wf_sums_move(wf_sums *into, wf_sums *from);
+
+// Makes a plane that is not yet held, for the caller to write all of its digits.
+wf_status wf_sums_expect_plane(wf_sums *, int plane, wf_error *err);
+
 // The finite part of a sum in *finite, and 0. Or else the infinity or NaN that the sum has become.
 double wf_sums_get(const wf_sums *, int32_t cell, wf_big *finite);
 

@@ -124,12 +124,19 @@ static void add_raw_sums(wf_sums *into, const wf_accumulator *sum, const uint64_
 
 wf_status wf_tally_add_totals(wf_tally *into, const wf_layout *layout, const uint64_t *totals,
                               wf_error *err) {
+    return wf_tally_add_carried(into, layout, totals, NULL, err);
+}
+
+wf_status wf_tally_add_carried(wf_tally *into, const wf_layout *layout, const uint64_t *totals,
+                               wf_sums *carried, wf_error *err) {
     const wf_accumulator *end = layout->accumulators + layout->accumulator_count;
-    for (const wf_accumulator *sum = layout->accumulators; sum < end; sum++)
-        if (wf_role_is_sum(sum->role))
-            WF_TRY(wf_sums_reserve(wf_tally_sums(into, sum->output, sum->role),
-                                   limbs_in_use(sum, totals),
-                                   wf_plane_in_use(totals + sum->marks, WF_LIMBS), err));
+    for (const wf_accumulator *sum = layout->accumulators; sum < end; sum++) {
+        if (!wf_role_is_sum(sum->role)) continue;
+        wf_plane_set digits = carried ? carried[sum - layout->accumulators].used : 0;
+        WF_TRY(wf_sums_reserve(wf_tally_sums(into, sum->output, sum->role),
+                               limbs_in_use(sum, totals) | digits,
+                               wf_plane_in_use(totals + sum->marks, WF_LIMBS), err));
+    }
 
     for (const wf_accumulator *raw = layout->accumulators; raw < end; raw++) {
         wf_state *state = &into->states[raw->output];
@@ -141,7 +148,11 @@ wf_status wf_tally_add_totals(wf_tally *into, const wf_layout *layout, const uin
             for (int32_t cell = 0; cell < state->cells; cell++, words += WF_BEST_WORDS)
                 offer(&state->best[cell], words[WF_BEST_RANK], words[WF_BEST_EVENT]);
             break;
-        default: add_raw_sums(wf_tally_sums(into, raw->output, raw->role), raw, totals);
+        default: {
+            wf_sums *sums = wf_tally_sums(into, raw->output, raw->role);
+            if (carried) wf_sums_move(sums, &carried[raw - layout->accumulators]);
+            add_raw_sums(sums, raw, totals);
+        }
         }
     }
     return WF_OK;

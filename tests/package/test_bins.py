@@ -79,6 +79,26 @@ def test_a_core_gives_the_bits_of_the_reference(kernel, expected, schedule):
             assert job.run().digest == expected[name].digest, name
 
 
+LARGE = """
+input int k;
+input double w;
+output weighted histogram many(integer(0, 5000));
+output sum few(integer(0, 9));
+void event() { fill(many, k * 7, w); fill(few, k % 9, w); }
+"""
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("rows", [False, True])  # with rows, a GPU drains after every chunk
+def test_large_sums_leave_a_device_whole(wf, device, rows):
+    source = LARGE.replace("void event() {", "output rows r(int k); void event() { fill(r, k);")
+    kernel = wf.Kernel(source if rows else LARGE)
+    for name in ["usual"] if rows else ["wide", "special", "emptying"]:
+        job = kernel.bind(columns(name), device=device)
+        digest = kernel.run(columns(name), device="reference").digest
+        assert [job.run().digest for _ in range(2)] == [digest] * 2, name
+
+
 def exact_sums(name):
     data, sums = columns(name), [Fraction(0)] * 702
     for k, w in zip(data["k"], data["w"], strict=True):
