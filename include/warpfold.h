@@ -330,6 +330,11 @@ void wf_job_set_first_event(wf_job *job, uint64_t first);
 // host's memory, unpacked and converted. It fails and is cancelled as wf_job_run is.
 wf_status wf_job_hold_input(wf_job *job, wf_error *err);
 
+// Holds other events in place of the job's own, and keeps its code and all its settings. They are
+// the files, friends or columns that were given to `from`, another job of the same kernel, which is
+// left with none. The job keeps its old events until it has the new ones, and after a failure.
+wf_status wf_job_rebind(wf_job *job, wf_job *from, wf_error *err);
+
 // How many events a job without input has. With input, the most that are read.
 void wf_job_set_event_count(wf_job *job, uint64_t count);
 
@@ -470,6 +475,20 @@ wf_status wf_job_prepare(wf_job *job, wf_error *err);
 //   WF_EFAULT        the message names the lowest event that fails, and is the same on any device
 //   WF_ECANCELLED
 wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err);
+
+// Runs the job for many sets of params in one pass over its events, and fills `out` with a result
+// for each, which has the bits of a run alone. Params that are not listed have the job's values,
+// and the job's own stay as they are. It first compiles the best code. It fails as wf_job_run would
+// for the first set that fails, and with WF_EUSAGE if the job has rows, samples, bad files to skip,
+// a checkpoint or a cluster.
+typedef struct wf_param_values {
+    const char *name;
+    wf_type type;
+    const void *values; // those of one set after another's
+    size_t count;
+} wf_param_values;
+wf_status wf_job_run_many(wf_job *job, const wf_param_values *params, size_t param_count,
+                          size_t sets, wf_result **out, wf_error *err);
 
 // Ends the run in progress, or else the next one, with WF_ECANCELLED. Any thread may call it at any
 // time, and so may a signal handler. It stops the C compiler too, even that of wf_job_prepare, but

@@ -102,6 +102,62 @@ static PyObject *run_on(PyObject *opaque, PyObject *const *views, Py_ssize_t cou
     return run_job(self);
 }
 
+static bool take_param_values(PyObject *pairs, wf_param_values *params) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(pairs); i++) {
+        const view_object *view;
+        const char *name;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(pairs, i), "sO!", &name, view_type, &view))
+            return false;
+        params[i] = (wf_param_values){name, view->type, view->values, view->count};
+    }
+    return true;
+}
+
+// Takes over the results, of which some may be NULL after a failure.
+static PyObject *list_results(wf_result **results, Py_ssize_t count, bool succeeded) {
+    PyObject *list = succeeded ? PyList_New(count) : NULL;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (!list) wf_result_free(results[i]);
+        PyObject *result = list ? wrap_result(WF_OK, results[i], NULL) : NULL;
+        if (!result || PyList_SetItem(list, i, result) < 0) Py_CLEAR(list);
+    }
+    return list;
+}
+
+// run_many(((name, view)…), sets, progress): the views are contiguous, and on the host.
+static PyObject *run_many(PyObject *opaque, PyObject *arguments) {
+    job_object *self = (job_object *)opaque;
+    PyObject *pairs, *progress, *list = NULL;
+    Py_ssize_t sets;
+    if (!PyArg_ParseTuple(arguments, "O!nO", &PyTuple_Type, &pairs, &sets, &progress)) return NULL;
+    size_t count = (size_t)PyTuple_Size(pairs);
+    wf_param_values *params = PyMem_Calloc(count + 1, sizeof *params);
+    wf_result **results = PyMem_Calloc((size_t)sets + 1, sizeof(wf_result *));
+    if (!params || !results) {
+        PyErr_NoMemory();
+    } else if (take_param_values(pairs, params)) {
+        wf_error err;
+        self->progress = progress == Py_None ? NULL : progress;
+        begin_work(self);
+        wf_status status = wf_job_run_many(self->job, params, count, (size_t)sets, results, &err);
+        list = list_results(results, sets, end_work(self, status, &err));
+    }
+    PyMem_Free(params);
+    PyMem_Free(results);
+    return list;
+}
+
+// rebind(job): see wf_job_rebind.
+static PyObject *rebind(PyObject *opaque, PyObject *arguments) {
+    job_object *self = (job_object *)opaque;
+    PyObject *from;
+    if (!PyArg_ParseTuple(arguments, "O!", job_type, &from)) return NULL;
+    wf_error err;
+    begin_work(self);
+    wf_status status = wf_job_rebind(self->job, job_of(from), &err);
+    return end_work(self, status, &err) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *work(PyObject *opaque, wf_status (*step)(wf_job *, wf_error *)) {
     job_object *self = (job_object *)opaque;
     wf_error err;
@@ -241,6 +297,8 @@ static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"take_rows", take_rows, METH_VARARGS, NULL},
                                 {"run", run, METH_O, NULL},
                                 {"run_on", FAST(run_on), NULL},
+                                {"run_many", run_many, METH_VARARGS, NULL},
+                                {"rebind", rebind, METH_VARARGS, NULL},
                                 {"prepare", prepare, METH_NOARGS, NULL},
                                 {"hold_input", hold_input, METH_NOARGS, NULL},
                                 {"tune", tune, METH_VARARGS, NULL},

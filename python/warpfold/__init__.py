@@ -19,7 +19,7 @@ from ._options import Grid, Options
 from ._outputs import Axis, Extreme, Histogram, Mean, Rows
 from ._queries import declare, devices, draw, ls, probe, skim, summarize
 from ._reports import Report, Tuning
-from ._result import Result, add, load
+from ._result import Result, Results, add, load
 from ._rows import DeviceArray
 from ._table import Table
 from .errors import (
@@ -56,6 +56,7 @@ __all__ = [
     "Options",
     "Report",
     "Result",
+    "Results",
     "Rows",
     "RunWarning",
     "Stats",

@@ -7,14 +7,15 @@ import os
 import sys
 import weakref
 from _thread import allocate_lock
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from . import _core, _options, _pool, _rows
+from . import _core, _options, _pool, _rows, _sets, _streams
 from ._columns import give_data
-from ._options import Options, Progress
-from ._result import Result
+from ._options import Options, Path, Progress
+from ._result import Result, Results
 from ._table import Table, tokens_of
+from ._views import copy_for_host
 from .errors import UsageError
 
 if TYPE_CHECKING:
@@ -71,7 +72,8 @@ class Job:
         self._lock = allocate_lock()
         self._job: _core.Job | None = None
         self._data = data
-        self._options: Options = {**options, "tables": dict(options.get("tables") or {})}
+        self._tables = dict(options.get("tables") or {})
+        self._options: Options = {**options, "tables": self._tables}
         self._params = self._options["params"] = dict(options.get("params") or {})
         self._closed = False
         self._open()
@@ -81,13 +83,15 @@ class Job:
         if self._closed:
             raise UsageError("the job is closed")
         kernel, options = self.kernel, self._options
-        placement, tokens = _options.placement_of(options), tokens_of(options.get("tables"))
-        self._key = (kernel._core, placement, "bound", *tokens)
-        used = _pool.idle.pop(self._key, None)  # which has compiled the best code already
+        placement = _options.placement_of(options)
+        self._key = (kernel._core, placement, "bound")
+        key = (*self._key, *tokens_of(self._tables))
+        used = _pool.idle.pop(key, None)  # which has compiled the best code already
         job = used or _options.new_job(kernel._core, placement, True)
         self._views: list[_core.View] = []
-        self._kept = set_up(job, kernel, self._data, options, self._views, not used)
-        if used and _is_quick(self._data, self._views):
+        self._kept = set_up(job, kernel, None, options, self._views, not used)
+        self._columns = [] if self._data is None else self._give(job, self._data)
+        if used and _is_quick(self._data, self._columns):
             job.hold_input()
         else:
             _pool.interruptibly(job, job.hold_input)
@@ -99,28 +103,90 @@ class Job:
         params: Mapping[str, Any] | None = None,
         *,
         seed: int | None = None,
+        tables: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
     ) -> Result:
-        """Runs again. The parameters and the seed keep their values until they are set again."""
+        """Runs again. Parameters, tables and the seed keep their values until they are set again."""
         with self._lock:
             job = self._job or self._open()
             if params:
-                for name, value in params.items():
-                    if not job.set_number(name, value):
-                        _options.set_param(job, self.kernel.params, name, value)
-                    self._params[name] = value
-            if seed is not None:
-                job.set_count("seed", _options.count_of("seed", seed))
-                self._options["seed"] = seed
+                self._set_params(job, params)
+            if seed is not None or tables:
+                self._set_rest(job, seed, tables)
             if not self._prepared:  # only now does every parameter have a value
-                self._job = None  # an interruption may leave it cancelled
-                try:
-                    _pool.interruptibly(job, job.prepare)
-                except Exception:
-                    self._job = job
-                    raise
-                self._job, self._prepared = job, True
-            return run_job(job, self.kernel, self._kept, progress)
+                self._interruptibly(job, job.prepare)
+                self._prepared = True
+            if self._kept:
+                return run_job(job, self.kernel, self._kept, progress)
+            return Result(job.run(progress))
+
+    def run_many(
+        self,
+        params: Mapping[str, Any],
+        *,
+        seed: int | None = None,
+        tables: Mapping[str, Any] | None = None,
+        progress: Progress | None = None,
+    ) -> Results:
+        """Runs for many sets of params in one pass. Each result has the bits of a run alone.
+
+        A param's array has one more dimension in front, for the sets. One that has only its declared
+        shape is the same in all. The job's own params stay as they are.
+        """
+        arrays, count = _sets.arrays_of(self.kernel.params, params)
+        with self._lock:
+            job = self._job or self._open()
+            self._set_rest(job, seed, tables)
+            if count and not self._prepared:  # the compiler reports no progress
+                first = tuple((name, copy_for_host(array[0])) for name, array in arrays.items())
+                self._interruptibly(job, lambda: job.run_many(first, 1, None))
+                self._prepared = True
+            views = tuple((name, copy_for_host(array)) for name, array in arrays.items())
+            return Results(map(Result, job.run_many(views, count, progress)))
+
+    def rebind(self, data: Any, *, friends: Path | Sequence[Path] | None = None) -> None:
+        """Takes other events, and keeps the code and all settings. If it fails, nothing changes."""
+        data = _streams.whole(data)
+        with self._lock:
+            job, source = self._job or self._open(), _core.Job(self.kernel._core, False)
+            views = self._give(source, data)
+            for friend in _options.friends_of({"friends": friends}):
+                source.set("friend", friend)
+            if _is_quick(data, views):
+                job.rebind(source)
+            else:
+                self._interruptibly(job, lambda: job.rebind(source))
+            self._data, self._columns, self._options["friends"] = data, views, friends
+
+    def _give(self, job: _core.Job, data: Any) -> list[_core.View]:
+        inputs = list(self.kernel.inputs.values())
+        return give_data(job, inputs, data, self._options.get("columns") or {})
+
+    def _set_params(self, job: _core.Job, params: Mapping[str, Any]) -> None:
+        for name, value in params.items():
+            if not job.set_number(name, value):
+                _options.set_param(job, self.kernel.params, name, value)
+            self._params[name] = value
+
+    def _set_rest(self, job: _core.Job, seed: int | None, tables: Mapping[str, Any] | None) -> None:
+        if seed is not None:
+            job.set_count("seed", _options.count_of("seed", seed))
+            self._options["seed"] = seed
+        for name, table in (tables or {}).items():
+            if not isinstance(table, Table):
+                _options.set_table(job, self.kernel.tables.get(name), name, table)
+            elif table is not self._tables.get(name):
+                _options.set_table(job, self.kernel.tables.get(name), name, table._values)
+            self._tables[name] = table
+
+    def _interruptibly(self, job: _core.Job, step: Callable[[], object]) -> None:
+        self._job = None  # an interruption may leave it cancelled
+        try:
+            _pool.interruptibly(job, step)
+        except Exception:
+            self._job = job
+            raise
+        self._job = job
 
     def cancel(self) -> None:
         """From any thread, ends the run in progress, or else the next one, with Cancelled."""
@@ -132,9 +198,10 @@ class Job:
         with self._lock:
             job, self._job, self._closed = self._job, None, True
             if job and self._prepared:
-                job.reset(bool(tokens_of(self._options.get("tables"))))
-                _pool.put_back(self._key, job)
-            self._views, self._data = [], None
+                tokens = tokens_of(self._tables)
+                job.reset(bool(tokens))
+                _pool.put_back((*self._key, *tokens), job)
+            self._views, self._columns, self._data = [], [], None
 
     def __del__(self) -> None:
         if not sys.is_finalizing():

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _core
 from ._options import Path, save_flags
-from ._outputs import Rows, read_output
+from ._outputs import Histogram, Rows, read_output
 from .errors import UsageError
 
 
@@ -147,6 +147,19 @@ class Result(Mapping[str, Any]):
 
     def _repr_svg_(self) -> str:
         return self._core.render(".svg").decode()
+
+
+class Results(list[Result]):
+    """A Result for each set of params. An output's name gives its values for all, as an array."""
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            import numpy as np
+
+            values = [result[key] for result in self]
+            return np.array([v.values() if isinstance(v, Histogram) else v for v in values])
+        found = super().__getitem__(key)
+        return Results(found) if isinstance(key, slice) else found
 
 
 def _joined_rows(parts: Sequence[Mapping[str, Rows] | None]) -> dict[str, Rows]:

@@ -188,6 +188,11 @@ bool wf_results_tell_files_apart(wf_result *, wf_result *);
 void wf_job_reset_tables(wf_job *);
 void wf_job_reset_params(wf_job *);
 
+// A caller's values in a declared type, which must hold each unchanged. The caller frees *out, even
+// after a failure.
+wf_status wf_convert_given(wf_type to, wf_type from, const void *values, size_t count, void **out,
+                           wf_error *err);
+
 // Fails if a parameter or a table that the kernel needs has no value.
 wf_status wf_job_check_bindings(const wf_job *, wf_error *err);
 

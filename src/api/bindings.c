@@ -116,9 +116,8 @@ wf_status wf_job_set_param_text(wf_job *job, const char *name, const char *text,
     return keep_param(job, index, values, status, err);
 }
 
-// The caller frees *out, even after a failure.
-static wf_status convert(wf_type to, wf_type from, const void *values, size_t count, void **out,
-                         wf_error *err) {
+wf_status wf_convert_given(wf_type to, wf_type from, const void *values, size_t count, void **out,
+                           wf_error *err) {
     if ((unsigned)from > WF_F64) return wf_fail(err, WF_EUSAGE, "the values' type is unknown");
     if (count && !values) return wf_fail(err, WF_EUSAGE, "the values are a null pointer");
     *out = calloc(count + 1, wf_type_size(to));
@@ -137,7 +136,7 @@ wf_status wf_job_set_param(wf_job *job, const char *name, wf_type type, const vo
     const wf_shape *shape = &job->module->params[index].shape;
     void *converted = NULL;
     wf_status status = check_count(shape, count, err);
-    if (!status) status = convert(shape->type, type, values, count, &converted, err);
+    if (!status) status = wf_convert_given(shape->type, type, values, count, &converted, err);
     return keep_param(job, index, converted, status, err);
 }
 
@@ -253,7 +252,7 @@ wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const vo
     const wf_shape *shape = &job->module->tables[index].shape;
     void *converted = NULL;
     wf_status status = check_rows(shape, count, err);
-    if (!status) status = convert(shape->type, type, values, count, &converted, err);
+    if (!status) status = wf_convert_given(shape->type, type, values, count, &converted, err);
     wf_table table = {converted, (int32_t)(count / (size_t)wf_shape_width(shape)), .present = true};
     if (!status) status = sort_if_mask(&job->module->tables[index], &table, err);
     if (status) {
@@ -302,7 +301,8 @@ wf_status wf_job_set_named_grid(wf_job *job, const char *name, wf_grid_kind kind
                             .binned = kind == WF_GRID_OF_BINS};
     void *converted = NULL;
     wf_status status = take_axes(declared, axes, rank, count, &grid, err);
-    if (!status) status = convert(declared->shape.type, type, values, count, &converted, err);
+    if (!status)
+        status = wf_convert_given(declared->shape.type, type, values, count, &converted, err);
     grid.values = converted;
     wf_axis_names given = {0};
     for (int k = 0; !status && axis_names && k < rank; k++) given.names[k] = axis_names[k];
@@ -322,7 +322,7 @@ wf_status wf_job_check_bindings(const wf_job *job, wf_error *err) {
     const wf_module *module = job->module;
     for (int i = 0; i < module->param_count; i++) {
         const char *name = module->params[i].name;
-        if (!job->param_values[i])
+        if (!job->bindings.params[i])
             return wf_fail(err, WF_EUSAGE, "param '%s' needs a value (--set %s=VALUE)", name, name);
     }
     for (int i = 0; i < module->table_count; i++) {

@@ -126,3 +126,32 @@ wf_status wf_job_hold_input(wf_job *job, wf_error *err) {
     job->hold = hold;
     return WF_OK;
 }
+
+static void swap_bytes(void *a, void *b, size_t size) {
+    for (char *x = a, *y = b; size--; x++, y++) {
+        char kept = *x;
+        *x = *y;
+        *y = kept;
+    }
+}
+
+// Each job keeps the settings that say how its input is read.
+static void swap_inputs(wf_job *a, wf_job *b) {
+    wf_runner_forget_source(a->runner);
+    wf_runner_forget_source(b->runner);
+#define SWAP(member) swap_bytes(&a->member, &b->member, sizeof(__typeof__(a->member)))
+    SWAP(paths), SWAP(path_count), SWAP(lists), SWAP(friends), SWAP(columns), SWAP(inputs);
+    SWAP(holder), SWAP(source), SWAP(identities), SWAP(hold), SWAP(offsets), SWAP(cuda_stream);
+#undef SWAP
+}
+
+wf_status wf_job_rebind(wf_job *job, wf_job *from, wf_error *err) {
+    if (from == job || from->module != job->module)
+        return wf_fail(err, WF_EUSAGE, "a job takes its input from another of the same kernel");
+    wf_job_close_source(from);
+    swap_inputs(job, from);
+    wf_status status = wf_job_hold_input(job, err);
+    if (status) swap_inputs(job, from);
+    wf_job_clear_input(from);
+    return status;
+}

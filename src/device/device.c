@@ -243,13 +243,21 @@ static wf_status check_reachable(const wf_plan *plan, const wf_chunk *chunk, wf_
 }
 
 static wf_status follow_bindings(wf_queue *queue, wf_error *err) {
-    if (queue->revision == queue->bindings->revision) return WF_OK;
     queue->revision = queue->bindings->revision;
     const wf_backend *backend = backend_of(queue);
     if (!backend->interprets)
         WF_TRY(wf_pack_params(&queue->plan->packer, queue->plan->module, queue->bindings,
                               queue->data.data, err));
     return backend->refresh ? backend->refresh(queue, err) : WF_OK;
+}
+
+wf_status wf_queue_follow(wf_queue *queue, const wf_bindings *bindings, wf_error *err) {
+    WF_TRY(check_unbroken(queue, err));
+    queue->bindings = bindings;
+    wf_float_mode saved = wf_float_mode_enter();
+    wf_status status = follow_bindings(queue, err);
+    wf_float_mode_leave(&saved);
+    return conclude(queue, status, err);
 }
 
 static wf_status submit_piece(wf_queue *queue, const wf_chunk *piece, wf_rows *rows,
@@ -297,7 +305,8 @@ wf_status wf_queue_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows,
         return conclude(queue, WF_OK, err);
     WF_TRY(check_reachable(queue->plan, chunk, err));
     wf_float_mode saved = wf_float_mode_enter();
-    wf_status status = follow_bindings(queue, err);
+    bool is_stale = queue->revision != queue->bindings->revision;
+    wf_status status = is_stale ? follow_bindings(queue, err) : WF_OK;
     if (!status) status = submit_by_stream(queue, chunk, rows, err);
     wf_float_mode_leave(&saved);
     return conclude(queue, status, err);

@@ -83,6 +83,9 @@ uint64_t wf_plan_granule(const wf_plan *);
 wf_status wf_queue_open(wf_plan *, const wf_bindings *, wf_queue **out, wf_error *err);
 void wf_queue_close(wf_queue *);
 
+// Gives a drained queue other bindings, which have the same tables.
+wf_status wf_queue_follow(wf_queue *, const wf_bindings *, wf_error *err);
+
 // Starts a chunk, whose memory is free again when this returns (unless it is on the device). A GPU
 // keeps two chunks in flight, and blocks only when it is given a third.
 //

@@ -11,6 +11,7 @@ enum {
     FIRST_BATCHES_SHARE = 8, // the same as FIRST_SHARE, for its first batches together
     GROWTH = 16,             // from the largest claim measured to the next
     FIRST_SHARE = 64,        // an untried device gets no more than one part in this of what is left
+    MOST_SHORTENING = 16,    // of the shortest claim, where each runs many times
     FED_BYTES = 16 << 20,    // of a feeder's claim
     WIDEST_BYTES = 128 << 20 // the same, where that would leave the device partly idle
 };
@@ -167,7 +168,8 @@ static double next_claim(const wf_balancer *balancer, const wf_device_load *load
         double left = (double)balancer->unclaimed / fmax(rate, wf_balancer_rate(balancer, now));
         seconds = fmin(seconds, left / (pace->shared ? 2 * WF_STREAM_DEPTH : 2));
     }
-    double events = rate * fmax(seconds, pace->shortest) / workers;
+    double shortest = pace->shortest / fmin(fmax(balancer->repeats, 1), MOST_SHORTENING);
+    double events = rate * fmax(seconds, shortest) / workers;
     return fmax((double)pace->granule, fmin(events, (double)pace->largest * GROWTH));
 }
 

@@ -45,6 +45,7 @@ typedef struct wf_balancer {
     double start;        // of the run
     bool is_resident;    // the events are on the one device already, which takes all that it can
     bool open_ended;     // more events are to come
+    double repeats;      // how often a claim runs, though it is timed once; 0 counts as 1
     wf_cost writing;     // an event's rows, on one core
     double event_bytes;  // that a feeder has to copy
     double packed_bytes; // that it has to fetch instead, if a GPU can unpack them; or 0

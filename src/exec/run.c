@@ -188,13 +188,14 @@ static wf_device_pool *pool_for_brief_job(const wf_runner *runner) {
     if (task->supply || task->snapshots) return NULL;
     bool stays = !wf_has_chunk_outputs(runner->module) ||
                  (task->sink && task->sink->on_device && task->source && !task->from_files);
-    if (runner->placement.holder && stays) return chosen;
+    if (runner->placement.holder && stays && !task->sets) return chosen;
     WF_EACH_POOL (pool, runner)
         if (chosen->load.is_fed && !pool->load.is_fed) chosen = pool;
     bool is_alone = !runner->automatic && !runner->pools->next && chosen->worker_count == 1;
     double brief = chosen->load.is_fed ? brief_on_gpu
                    : is_alone          ? brief_on_one_core
                                        : brief_on_host;
+    brief /= runner->balancer.repeats;
     double each = runner->seconds_per_event;
     if (each == 0 && !chosen->load.is_fed && (!task->from_files || task->source->held_count))
         each = runner->stale_seconds;
@@ -230,6 +231,7 @@ static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
         return wf_fail(err, run->failure, "%s", run->error.message);
     }
     if (run->faulted && run->task->fault_event) *run->task->fault_event = run->limit;
+    if (run->faulted && run->task->sets) return wf_fail(err, WF_EFAULT, "an event failed");
     if (run->faulted) return wf_explain_fault(runner->module, run->task, run->limit, err);
     if (run->done)
         runner->seconds_per_event = runner->stale_seconds = run->busy / (double)run->done;
@@ -255,6 +257,7 @@ static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
     run->size = run->generated.size = run->table_size;
     runner->balancer.is_resident = runner->placement.holder;
     runner->balancer.packed_bytes = 0;
+    runner->balancer.repeats = task->sets ? (double)task->set_count : 1;
     WF_EACH_POOL (pool, runner)
         if (pool->load.is_fed && !run->is_weighed) wf_weigh_input(runner);
     run->start = runner->balancer.start = wf_now();
@@ -278,6 +281,9 @@ wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out,
     if (task->trace) WF_TRY(wf_trace_open(task->trace, &run.trace, err));
     wf_order_open(&run.order);
     pthread_mutex_init(&run.result_lock, NULL);
+    pthread_mutex_t set_locks[WF_SET_LOCKS];
+    for (int i = 0; task->sets && i < WF_SET_LOCKS; i++) pthread_mutex_init(&set_locks[i], NULL);
+    run.set_locks = set_locks;
     runner->run = &run;
     wf_status status = perform(runner, &run, err);
     WF_EACH_POOL (pool, runner) wf_plan_cache_end(pool->plans);
@@ -286,6 +292,7 @@ wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out,
     runner->run = NULL;
 
     pthread_mutex_destroy(&run.result_lock);
+    for (int i = 0; task->sets && i < WF_SET_LOCKS; i++) pthread_mutex_destroy(&set_locks[i]);
     wf_order_close(&run.order);
     wf_ranges_release(&run.pending);
     wf_ranges_release(&run.uncovered);

@@ -50,6 +50,12 @@ typedef struct wf_snapshots {
     wf_status (*take)(void *context, const wf_result *partial, wf_error *err);
 } wf_snapshots;
 
+// One of many sets of params that a run evaluates in one pass, and where its totals go.
+typedef struct wf_param_set {
+    wf_bindings bindings; // the task's, but for the params
+    wf_tally *tally;
+} wf_param_set;
+
 typedef struct wf_task {
     wf_source *source; // NULL where events have no input
     bool from_files;
@@ -67,6 +73,10 @@ typedef struct wf_task {
     const char *trace; // the file for a timeline, or NULL
     const atomic_bool *cancelled;
     uint64_t *fault_event; // gets a number that orders the faults of different runs; may be NULL
+    // With these the run's own result has no totals, a fault is not explained, and a GPU that fails
+    // ends the run. The kernel has no rows.
+    const wf_param_set *sets;
+    size_t set_count;
 } wf_task;
 
 static inline wf_workload wf_workload_of(const wf_task *task) {

@@ -89,6 +89,8 @@ typedef struct wf_device_pool {
     double overdue; // the seconds for which the supervisor has seen its claims to be so
 } wf_device_pool;
 
+enum { WF_SET_LOCKS = 64 };
+
 // One run. The runner's lock guards all that changes, except where noted.
 typedef struct wf_run {
     const wf_task *task;
@@ -123,6 +125,7 @@ typedef struct wf_run {
     wf_order order;              // has its own lock
     pthread_mutex_t result_lock; // guards the result
     wf_result *result;
+    pthread_mutex_t *set_locks; // guard the tallies of the task's sets, each every WF_SET_LOCKS-th
 } wf_run;
 
 struct wf_runner {
@@ -254,6 +257,12 @@ wf_status wf_read_batch(wf_worker *, uint64_t wanted, wf_error *err);
 // Waits for the claim on a batch, and makes the rest of it pending again.
 wf_status wf_end_batch(wf_worker *, wf_error *err);
 void wf_worker_close_unpacker(wf_worker *);
+
+// sets.c
+
+// Runs the worker's claim for each of the task's sets, and adds to their tallies. It leaves the
+// queue with the params of one of them. *seconds is what one set took to compute.
+wf_status wf_run_sets(wf_worker *, wf_queue *, const wf_chunk *, double *seconds, wf_error *err);
 
 // work.c
 

@@ -161,6 +161,15 @@ static wf_status pass_on(wf_stream *stream, wf_range events, wf_error *err) {
     return WF_OK;
 }
 
+// The claim is timed as if it had run once, so that a pace holds for any number of sets.
+static wf_status submit_sets(wf_stream *stream, const wf_chunk *chunk, wf_error *err) {
+    double seconds;
+    WF_TRY(wf_run_sets(stream->worker, stream->queue, chunk, &seconds, err));
+    WF_TRY(wf_queue_follow(stream->queue, stream->worker->runner->run->task->bindings, err));
+    stream->flying[stream->flying_count - 1].start = wf_now() - seconds;
+    return wf_stream_catch_up(stream, 0, err);
+}
+
 wf_status wf_stream_submit(wf_stream *stream, const wf_claim *claim, const wf_chunk *chunk,
                            wf_error *err) {
     bool on_host = stream->plan->info->on_host;
@@ -170,6 +179,8 @@ wf_status wf_stream_submit(wf_stream *stream, const wf_claim *claim, const wf_ch
     if (!stream->at_risk.count) stream->at_risk_since = claim->start;
     if (!on_host) WF_TRY(wf_ranges_add(&stream->at_risk, wf_claimed(claim), err));
     stream->events += claim->events;
+    if (stream->worker->runner->run->task->sets)
+        return absorb_fault(stream, submit_sets(stream, chunk, err));
     double before = wf_queue_copy_seconds(stream->queue);
     WF_TRY(absorb_fault(stream, wf_intake_submit(&stream->intake, stream->queue, chunk, err)));
     if (on_host) WF_TRY(wf_stream_catch_up(stream, 0, err));

@@ -90,7 +90,7 @@ void wf_work(wf_worker *worker) {
     pthread_mutex_lock(&runner->lock);
     if (leave(worker, &err)) status = WF_ENOMEM;
     pthread_mutex_unlock(&runner->lock);
-    if (status == WF_EDEVICE && worker->pool->load.is_fed) {
+    if (status == WF_EDEVICE && worker->pool->load.is_fed && !runner->run->task->sets) {
         wf_stream_give_up(worker->stream, &err);
     } else {
         wf_run_fail(runner, status, &err);
