@@ -106,7 +106,7 @@ class Job:
         tables: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
     ) -> Result:
-        """Runs again. Parameters, tables and the seed keep their values until they are set again."""
+        """Runs again. Params, tables and the seed keep their values until they are set again."""
         with self._lock:
             job = self._job or self._open()
             if params:
@@ -130,8 +130,8 @@ class Job:
     ) -> Results:
         """Runs for many sets of params in one pass. Each result has the bits of a run alone.
 
-        A param's array has one more dimension in front, for the sets. One that has only its declared
-        shape is the same in all. The job's own params stay as they are.
+        A param's array has one more dimension in front, for the sets. One that has only its
+        declared shape is the same in all. The job's own params stay as they are.
         """
         arrays, count = _sets.arrays_of(self.kernel.params, params)
         with self._lock:

@@ -43,8 +43,8 @@ def test_each_set_has_the_bits_of_a_run_alone(device):
         ]
         assert many == alone == job.run_many(sets)
     assert len({result.digest for result in many}) == 7
-    assert many[4].to_dict()["kernel"] == alone[4].to_dict()["kernel"]
-    assert many[4].to_dict()["kernel"] != alone[3].to_dict()["kernel"]  # it has the params
+    assert many[4].to_dict()["origin"] == alone[4].to_dict()["origin"]
+    assert many[4].to_dict()["origin"] != alone[3].to_dict()["origin"]  # it has the params
     assert many[4].events == count
     assert list(many["nll"]) == [result["nll"] for result in alone]
     assert many[2:]["h"].shape == (5, 8)
