@@ -2,7 +2,8 @@
 
     PYTHONPATH=build/python python bench/floats.py
 
-Each side finds the largest result over values that lie in the cache.
+Each side finds the largest result over values that lie in the cache. Constant powers stand beside
+products instead, in a sum.
 """
 
 import ctypes
@@ -11,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import warpfold
@@ -24,7 +26,8 @@ float run(const float *values, int count) {
     for (int i = 0; i < count; i++) { float x = values[i], y = %s; most = y > most ? y : most; }
     return most;
 }"""
-CALLS = ["erff(x)", "erfcf(x)", "tanhf(x)", "cbrtf(x)", "powf(x, 3)"]
+CALLS = ["erff(x)", "erfcf(x)", "tanhf(x)", "cbrtf(x)"]
+POWERS = {"pow(x, 2)": "x * x", "pow(x, 3)": "x * x * x", "pow(x, 4)": "(x * x) * (x * x)"}
 
 
 def peer(call: str) -> Callable[..., float]:
@@ -48,18 +51,30 @@ def seconds_each(call: Callable[[], object]) -> float:
     return (time.process_time() - start) / (20 * VALUES)
 
 
+def race(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
+    own, other = np.min([[seconds_each(ours), seconds_each(theirs)] for _ in range(9)], axis=0)
+    print(f"{name:12}{own * 1e9:7.2f} ns{other * 1e9:7.2f} ns{other / own:7.2f}x")
+    report.race(name, float(own), float(other))
+
+
+def bound(x: Any, output: str, value: str) -> Callable[[], warpfold.Result]:
+    real = "float" if x.dtype == "f4" else "double"
+    text = f"input {real} x; output {output} y; void event(void) {{ fill(y, {value}); }}"
+    return warpfold.Kernel(text).bind({"x": x}, device="cpu", threads=1).run
+
+
 def main() -> None:
-    x = np.random.default_rng(1).normal(0, 1.5, VALUES).astype("f4")
+    wide = np.random.default_rng(1).normal(0, 1.5, VALUES)
+    x = wide.astype("f4")
     for call in CALLS:
-        text = f"input float x; output max most; void event(void) {{ fill(most, {call}); }}"
-        ours = warpfold.Kernel(text).bind({"x": x}, device="cpu", threads=1).run
+        ours = bound(x, "max", call)
         theirs = partial(peer(call), ctypes.c_void_p(x.ctypes.data), VALUES)
-        assert np.isclose(float(ours()["most"]), theirs()), "the results differ"
-        times = np.min([[seconds_each(ours), seconds_each(theirs)] for _ in range(5)], axis=0)
-        print(
-            f"{call:12}{times[0] * 1e9:7.2f} ns{times[1] * 1e9:7.2f} ns{times[1] / times[0]:7.2f}x"
-        )
-        report.race(call, float(times[0]), float(times[1]))
+        assert np.isclose(float(ours()["y"]), theirs()), "the results differ"
+        race(call, ours, theirs)
+    for values, function in (wide, "pow"), (x, "powf"):
+        for call, products in POWERS.items():
+            name = call.replace("pow", function)
+            race(name, bound(values, "sum", name), bound(values, "sum", products))
 
 
 if __name__ == "__main__":

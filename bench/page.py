@@ -102,7 +102,11 @@ RACES: dict[str, Rows] = {
         ("cpu/wide-sum", "Sum of 2^25 doubles over 600 decades, one core", "its own usual case"),
         *(
             (f"floats/{call}", f"The largest `{call}`, one core", "gcc `-ffast-math` with libmvec")
-            for call in ("erff(x)", "erfcf(x)", "tanhf(x)", "cbrtf(x)", "powf(x, 3)")
+            for call in ("erff(x)", "erfcf(x)", "tanhf(x)", "cbrtf(x)")
+        ),
+        *(
+            (f"floats/{call}", f"Sum of `{call}`, one core", "the same as products")
+            for call in ("pow(x, 2)", "pow(x, 3)", "powf(x, 3)")
         ),
         ("pocl/sum-float", "Sum of 2^25 floats on PoCL", "the textbook tree in local memory"),
         ("pocl/sum-double", "Sum of 2^25 doubles on PoCL", "the textbook tree in local memory"),

@@ -167,7 +167,7 @@ def example_jobs() -> dict[str, Job]:
 
 # ---- The library
 
-PUBLIC = re.compile(r"^(?!static)[a-z][\w ]* (?!warpfold_)\w+\([^)]*\)(?= \{)", re.M)
+PUBLIC = re.compile(r"^(?!static)[a-z][\w ]* (?!warpfold_|__pow)\w+\([^)]*\)(?= \{)", re.M)
 ARGUMENTS = """
 const double specials[16] = {0, INFINITY, NAN, 1, 0.5, 2, 3, M_PI_2, 88.8, 709.9, 745, 1e22,
                              5e-324, 1e-44, 3e38, 1.7e308};
@@ -241,7 +241,8 @@ def function_kernel(result: str, name: str, parameters: list[str]) -> str:
 
 
 def library_jobs() -> dict[str, Job]:
-    jobs = {}
+    powers = ", ".join(f"pow{f}(x, {y})" for f in ("", "f") for y in (0.5, *range(-8, 9)))
+    jobs = {"constant powers": Job(draw_kernel("double x = 9 * normal();", powers), 1000)}
     for path in [*(ROOT / "stdlib" / "builtin").glob("*.wf"), ROOT / "stdlib" / "generation.wf"]:
         for definition in PUBLIC.findall(path.read_text()):
             start, _, listed = definition[:-1].partition("(")

@@ -73,8 +73,10 @@ def run(binary: Path, job: Job, where: str = "--device reference") -> dict[str, 
 
 def measure(binary: Path, jobs: dict[str, Job]) -> Record:
     results = {name: run(binary, job) for name, job in jobs.items()}
-    (revision,) = {result["origin"]["arithmetic"] for result in results.values()}
-    entries = {name: f"{fingerprint(jobs[name])} {results[name]['digest']}" for name in jobs}
+    revisions = {name: result["origin"]["arithmetic"] for name, result in results.items()}
+    revision = min(revisions.values())
+    marks = {name: f"/{own}" * (own > revision) for name, own in revisions.items()}
+    entries = {n: f"{fingerprint(jobs[n])}{marks[n]} {results[n]['digest']}" for n in jobs}
     return {"arithmetic": revision, "jobs": entries}
 
 

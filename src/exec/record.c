@@ -47,6 +47,7 @@ wf_status wf_result_of_task(const wf_module *module, const wf_task *task, wf_res
     wf_result *result;
     WF_TRY(wf_result_new_from(&module->arena, module->outputs, module->output_count, module->name,
                               module->fingerprint, &result, err));
+    if (module->arithmetic > result->arithmetic) result->arithmetic = module->arithmetic;
     wf_status status = describe_settings(module, task->bindings, result, err);
     if (!status) status = describe_parts(task, result, err);
     if (status) {

@@ -171,6 +171,7 @@ typedef struct wf_module {
     int listed, function_count, var_count, inst_count;
     bool open_numbers;   // see wf_open_numbers
     bool growing_arrays; // wf_build_declare sets it
+    int arithmetic;      // the latest revision that changed one of its calls, or 0
     bool draws;          // from wf_draws_own_numbers
     // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.
     uint8_t fingerprint[16];

@@ -32,7 +32,8 @@ static wf_status check_origin(const pair *both, wf_error *err) {
     if (a->arithmetic != b->arithmetic)
         return wf_fail(
             err, WF_EDATA,
-            "the releases compute differently: the arithmetic revision is %d %s and %d %s",
+            "the releases compute differently: the arithmetic revision is %d %s and %d %s; "
+            "a run with -D WARPFOLD_ARITHMETIC=1 keeps to the first",
             a->arithmetic, both->in_a, b->arithmetic, both->in_b);
     bool same = memcmp(a->fingerprint, b->fingerprint, sizeof a->fingerprint) == 0 &&
                 a->output_count == b->output_count;

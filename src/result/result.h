@@ -8,7 +8,8 @@
 
 #include "fold/values.h"
 
-// Rises whenever a release changes the bits that some kernel computes.
+// Rises whenever a release changes the bits that all kernels may compute. A change to some calls
+// raises only the revision of the kernels that make them.
 enum { WF_ARITHMETIC_REVISION = 1 };
 
 typedef enum wf_setting_kind {

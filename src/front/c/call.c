@@ -340,6 +340,7 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
     }
     wf_end_arguments(c, name, type->parameter_count);
     wf_inst *inst = wf_build(&c->b, WF_OP_CALL, WF_BOOL, call.value_count, call.values);
+    routine = wf_revised_routine(c, routine, call.values);
     inst->callee = instance_for(c, routine, forms, name->where)->function;
     inst->references = call.references;
     return wf_read(c, result);

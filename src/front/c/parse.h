@@ -132,6 +132,9 @@ wf_value wf_parse_postfix(wf_compiler *, bool addressed);
 // statement.c
 void wf_parse_body(wf_compiler *);
 
+// revision.c: the routine that a call with these arguments really goes to.
+wf_routine *wf_revised_routine(wf_compiler *, wf_routine *, wf_inst *const *arguments);
+
 // call.c
 wf_value wf_parse_call(wf_compiler *, wf_value callee);
 wf_value wf_parse_argument(wf_compiler *, const wf_token *callee, int index, int count);
