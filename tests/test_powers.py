@@ -42,7 +42,7 @@ def test_they_are_within_an_ulp_and_agree_at_the_limits(warpfold, devices, real,
     ordinary = np.isfinite(general) & (general != 0)
     assert cheap[~ordinary].tobytes() == general[~ordinary].tobytes()
     assert (cheap[:, -1] == np.sqrt(abs(x)))[ordinary[:, -1]].all()
-    for i, j in zip(*np.nonzero(ordinary[:, :-1] & (abs(general[:, :-1]) < np.finfo(x.dtype).max))):
+    for i, j in np.argwhere((ordinary & (abs(general) < np.finfo(x.dtype).max))[:, :-1]):
         error = abs(Fraction(float(cheap[i, j])) - Fraction(float(x[i])) ** EXPONENTS[j])
         assert error < Fraction(float(np.spacing(abs(general[i, j])))), (x[i], EXPONENTS[j])
 

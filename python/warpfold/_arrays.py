@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _core, _pool
 from ._core import View
-from ._flat import Arrow, column_of, is_plain, present, present_pairs
+from ._flat import Arrow, arrow_with_nulls, column_of, is_plain, present, present_pairs
 from ._host import (
     EXACT_INTEGERS,
     Mixed,
@@ -70,17 +70,14 @@ def _run(
 ) -> _core.Result:
     check_names(placement, PLACEMENT)
     first = columns["x"]
+    plain, warns = name == "sum" and not flags, name != "histogram" and "-DNULLS" not in flags
     flags += tuple(f"-D{input.upper()}={C_TYPES[c.type]}" for input, c in columns.items())
     where, on_gpu = placement_of(placement), any(c.on_gpu for c in columns.values())
-    key = (
-        (name, first.type, on_gpu) if name == "sum" and not where else (name, flags, where, on_gpu)
-    )
+    key = (name, first.type, on_gpu) if plain and not where else (name, flags, where, on_gpu)
     job = idle.pop(key, None)
     if job is None:
         _until_compiled[key] = 0 if where or on_gpu else _COMPILE_AFTER
-    job = job or new_job(
-        _kernel(name, flags), where, warns=name != "histogram"
-    )  # it drops NaN on purpose
+    job = job or new_job(_kernel(name, flags), where, warns)  # some drop NaN or nulls on purpose
     if edges:
         job.set_table("edges", edges)
     for param, value in params.items():
@@ -133,6 +130,8 @@ def sum(array: Any, **placement: Unpack[Placement]) -> int | float:
             result = job.run_on(view)
             idle[key] = job
             return result.scalar("sum")  # type: ignore[return-value]
+    if holey := arrow_with_nulls(array):
+        return _run("sum", {"x": holey}, placement, ("-DNULLS",)).scalar("sum")  # type: ignore[return-value]
     try:
         column = column_of(present(array)[0], False)
     except Mixed:

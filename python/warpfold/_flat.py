@@ -103,13 +103,31 @@ def is_plain(array: Any) -> bool:
     return not is_masked(array) and not speaks_arrow(array)
 
 
+def _null_count(array: Any) -> int:
+    return int(
+        array.null_count() if library_of(array) == "polars" else getattr(array, "null_count", 0)
+    )
+
+
+def _is_arrow_column(array: Any) -> bool:
+    return library_of(array) in ("pyarrow", "polars") and not columns_of_frame(array)
+
+
+def arrow_with_nulls(array: Any) -> Arrow | None:
+    """If it is a flat Arrow column of numbers, of which some are missing."""
+    if not _is_arrow_column(array) or not _null_count(array):
+        return None
+    try:
+        return Arrow(array)
+    except UsageError:
+        return None
+
+
 def values_of(array: Any) -> Any:
     """A masked array if any value is missing; or else something that `column_of` takes."""
     array = _items_of(array) if _is_nested(array) else array
-    library = library_of(array)
-    if library in ("pyarrow", "polars") and not columns_of_frame(array):
-        nulls = array.null_count() if library == "polars" else getattr(array, "null_count", 0)
-        return to_numpy(array) if nulls or not len(array) else array
+    if _is_arrow_column(array):
+        return to_numpy(array) if _null_count(array) or not len(array) else array
     return array if is_plain(array) and not is_sequence(array) else to_numpy(array)
 
 

@@ -206,39 +206,62 @@ void wf_copy_strided(void *into, int64_t into_step, const void *from, int64_t fr
 }
 
 #ifdef __x86_64__
-// Copies as many whole registers as there are, of items of 4 or 8 bytes, and returns their number.
-WF_WIDE static size_t blend_registers(char *into, const char *from, size_t count, size_t size,
-                                      uint64_t missing, const void *fallback) {
+// For items of 4 or 8 bytes, which come eight to a byte of `valid`.
+WF_WIDE static size_t blend_groups(char *into, const char *from, size_t groups, size_t size,
+                                   const uint8_t *valid, const void *fallback) {
     int64_t twice;
     memcpy(&twice, fallback, 4);
     memcpy((char *)&twice + 4, (const char *)fallback + size - 4, 4);
-    __m256i spare = _mm256_set1_epi64x(twice);
-    __m256i bits = size == 4 ? _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128)
-                             : _mm256_setr_epi32(1, 1, 2, 2, 4, 4, 8, 8);
-    size_t done = 0, each = size == 4 ? 8 : 4;
-    for (; done + each <= count; done += each, missing >>= each) {
-        __builtin_prefetch(from + done * size + 8192, 0, 2);
-        __m256i lacks = _mm256_cmpeq_epi32(_mm256_set1_epi32((int)missing) & bits, bits);
-        __m256i group = _mm256_loadu_si256((const __m256i_u *)(from + done * size));
-        _mm256_storeu_si256((__m256i_u *)(into + done * size),
-                            _mm256_blendv_epi8(group, spare, lacks));
+    __m256 spare = (__m256)_mm256_set1_epi64x(twice);
+    __m256i to_sign = size == 4 ? _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24)
+                                : _mm256_setr_epi32(31, 31, 30, 30, 29, 29, 28, 28);
+    size_t present = 0;
+    for (size_t g = 0; g < groups; g++, into += 8 * size, from += 8 * size) {
+        __builtin_prefetch(from + 8192, 0, 2);
+        present += (size_t)__builtin_popcount(valid[g]);
+        __m256i bits = _mm256_set1_epi8((char)valid[g]);
+        __m256 low = _mm256_blendv_ps(spare, _mm256_loadu_ps((const float *)from),
+                                      (__m256)_mm256_sllv_epi32(bits, to_sign));
+        _mm256_storeu_ps((float *)into, low);
+        if (size == 4) continue;
+        __m256 high =
+            _mm256_blendv_ps(spare, _mm256_loadu_ps((const float *)from + 8),
+                             (__m256)_mm256_sllv_epi32(_mm256_srli_epi32(bits, 4), to_sign));
+        _mm256_storeu_ps((float *)into + 8, high);
     }
-    return done;
+    return 8 * groups - present;
 }
 #endif
 
-void wf_copy_present(void *into, const void *from, size_t count, size_t size, uint64_t missing,
-                     const void *fallback) {
-    size_t done = 0;
+static size_t copy_and_patch(char *into, const char *from, size_t count, size_t size,
+                             const uint8_t *valid, size_t first, const void *fallback) {
+    if (count && into != from) memcpy(into, from, count * size);
+    size_t missing = 0;
+    for (size_t at = first / 8 * 8, end = first + count; at < end; at += 8)
+        for (unsigned nulls = (uint8_t)~valid[at / 8]; nulls; nulls &= nulls - 1) {
+            size_t bit = at + (size_t)__builtin_ctz(nulls);
+            if (bit < first || bit >= end) continue;
+            memcpy(into + (bit - first) * size, fallback, size);
+            missing++;
+        }
+    return missing;
+}
+
+size_t wf_copy_present(void *into, const void *from, size_t count, size_t size,
+                       const uint8_t *valid, size_t first, const void *fallback) {
+    size_t done = 0, missing = 0;
 #ifdef __x86_64__
-    if ((size == 4 || size == 8) && wf_has_wide_vectors())
-        done = blend_registers(into, from, count, size, missing, fallback);
+    if (count >= 16 && (size == 4 || size == 8) && wf_has_wide_vectors()) {
+        size_t head = -first % 8, groups = (count - head) / 8;
+        missing = copy_and_patch(into, from, head, size, valid, first, fallback) +
+                  blend_groups((char *)into + head * size, (const char *)from + head * size, groups,
+                               size, valid + (first + head) / 8, fallback);
+        done = head + 8 * groups;
+    }
 #endif
-    if (done == count) return;
-    if (into != from)
-        memcpy((char *)into + done * size, (const char *)from + done * size, (count - done) * size);
-    for (missing = missing >> done << done; missing; missing &= missing - 1)
-        memcpy((char *)into + (size_t)__builtin_ctzll(missing) * size, fallback, size);
+    if (done == count) return missing;
+    return missing + copy_and_patch((char *)into + done * size, (const char *)from + done * size,
+                                    count - done, size, valid, first + done, fallback);
 }
 
 WF_INLINE int32_t longest_list(const int32_t *offsets, size_t lists) {

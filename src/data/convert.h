@@ -22,10 +22,10 @@ void wf_swap_bytes(void *into, const void *values, size_t count, size_t size);
 void wf_copy_strided(void *into, int64_t into_step, const void *from, int64_t from_step,
                      size_t count, size_t size);
 
-// Copies up to 64 items of `size` bytes, but puts `fallback` for each whose bit is set in
-// `missing`. `into` may equal `from`.
-void wf_copy_present(void *into, const void *from, size_t count, size_t size, uint64_t missing,
-                     const void *fallback);
+// Copies items of `size` bytes, but puts `fallback` for each whose bit in `valid`, counted from bit
+// `first`, is clear. Returns how many those are. `into` may equal `from`.
+size_t wf_copy_present(void *into, const void *from, size_t count, size_t size,
+                       const uint8_t *valid, size_t first, const void *fallback);
 
 // Widens IEEE 754 numbers of 16 bits.
 void wf_widen_halves(float *into, const void *halves, size_t count);

@@ -271,3 +271,17 @@ if os.fork() == 0:
 os.wait()"""
     said = python(script)
     assert "after a fork" in said and said.endswith(" 7\n")
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2", "?"])
+def test_nulls_are_found_in_any_slice(wf, dtype):
+    rng = np.random.default_rng(1)
+    values, missing = rng.integers(0, 99, 200).astype(dtype), rng.random(200) < 0.3
+    whole = pa.array(values, mask=missing)
+    kernel = wf.Kernel("input double x = -1; output rows r(double x); void event() { fill(r, x); }")
+    for first, count in (0, 200), (3, 16), (5, 190), (8, 64), (71, 9):
+        part = slice(first, first + count)
+        assert wf.sum(whole[part]) == values[part][~missing[part]].sum()
+        result = kernel.run({"x": whole[part]}, **HERE)
+        assert result.defaults == {"x": missing[part].sum()}
+        assert (result["r"]["x"] == np.where(missing, -1.0, values)[part]).all()

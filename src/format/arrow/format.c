@@ -345,15 +345,20 @@ static bool takes_default_in_place(const wf_input *input, const span *s, size_t 
     return true;
 }
 
-static wf_status convert_with_defaults(const reading *r, const span *s, size_t entries,
-                                       uint8_t *into) {
+static wf_status convert_with_defaults(reading *r, const span *s, size_t entries, uint8_t *into) {
     const wf_input *input = &r->column->input;
-    if (s->null_step < 0 || input->shape.open) return convert(r, s, into);
-    const uint8_t *from = is_as_declared(r) ? s->values + s->first * r->size : into;
-    if (from == into) WF_TRY(convert(r, s, into));
-    for (size_t at = 0, size = wf_shape_bytes(input->shape); at < entries; at += WORD)
-        wf_copy_present(into + at * size, from + at * size, wf_smaller(WORD, entries - at), size,
-                        nulls_at(s, at, entries), input->fallback);
+    if (s->null_step < 0) return convert(r, s, into);
+    bool copies = is_as_declared(r) && !input->shape.open && s->mask_count;
+    if (!copies) WF_TRY(convert(r, s, into));
+    size_t nulls = 0;
+    for (int i = 0; i < s->mask_count && !input->shape.open; i++)
+        nulls = wf_copy_present(into, copies && !i ? s->values + s->first * r->size : into, entries,
+                                wf_shape_bytes(input->shape), s->masks[i].valid,
+                                (size_t)s->masks[i].first, input->fallback);
+    bool counted = s->mask_count == 1 && !input->shape.open;
+    r->defaults += counted ? nulls : 0;
+    for (uint64_t at = 0; !counted && at < entries; at += WORD)
+        r->defaults += (size_t)__builtin_popcountll(nulls_at(s, at, entries));
     return WF_OK;
 }
 
@@ -366,11 +371,8 @@ static wf_status copy_entries(reading *r, size_t entries, wf_error *err) {
     if (s.null_step < 0 || takes_default_in_place(input, &s, entries)) {
         uint8_t *into;
         WF_TRY(make_room(r, (size_t)s.count, &into, err));
-        if (!convert_with_defaults(r, &s, entries, into)) {
-            for (uint64_t at = 0; s.null_step >= 0 && at < entries; at += WORD)
-                r->defaults += (size_t)__builtin_popcountll(nulls_at(&s, at, entries));
+        if (!convert_with_defaults(r, &s, entries, into))
             return close_entries(r, &s, entries, (size_t)s.count, err);
-        }
     }
     if (entries == 1) return s.null_step < 0 ? WF_EFAULT : put_default(r, &s, err);
     WF_TRY(copy_entries(r, entries / 2, err));
