@@ -202,6 +202,7 @@ DRAWS = {
     "normal": ("", "normal(), normal(), normal()"),
     "draw_exponential": ("", "draw_exponential(2.5)"),
     "draw_poisson": ("", "draw_poisson(10 * uniform()), draw_poisson(10 / uniform())"),
+    "draw_gamma": ("", "draw_gamma(uniform(), 2), draw_gamma(1 / uniform(), 2)"),
     "draw_breit_wigner": ("", "draw_breit_wigner(91.2, 2.5)"),
     "draw_relativistic_breit_wigner": ("", "draw_relativistic_breit_wigner(91.2, 2.5, 60, 120)"),
     "draw_isotropic": ("vec3 v = draw_isotropic();", "v.x, v.y, v.z"),
@@ -258,5 +259,19 @@ def library_jobs() -> dict[str, Job]:
     return jobs
 
 
+def shape_jobs() -> dict[str, Job]:
+    """Each shape's density and cumulative share, over the range from 1 to 5."""
+    arguments = {"x": "6 * uniform()", "low": "1", "high": "5", "c[]": "c", "n": "3"}
+    jobs = {}
+    for path in (ROOT / "stdlib" / "shapes").glob("*.wf"):
+        for name, listed in re.findall(r"double (\w+)_pdf\(([^)]*)\)", path.read_text()):
+            names = [parameter.split()[-1] for parameter in listed.split(",")]
+            given = ", ".join(arguments.get(name, "1 + 4 * uniform()") for name in names)
+            values = f"{name}_pdf({given}), {name}_cdf({given})"
+            text = draw_kernel("double c[3] = {uniform(), 0.25, 0.125};", values)
+            jobs[f"{name}_pdf"] = Job(f"#include <shapes.wf>\n{text}", 300, "--seed 5")
+    return jobs
+
+
 def all_jobs() -> dict[str, Job]:
-    return example_jobs() | dict(sorted(library_jobs().items()))
+    return example_jobs() | dict(sorted((library_jobs() | shape_jobs()).items()))

@@ -160,7 +160,7 @@ def library_names(code, is_builtin):
 def kernel_library(warpfold):
     for path in (ROOT / "stdlib").rglob("*.*"):
         folder = path.relative_to(ROOT / "stdlib").parts[0]
-        if folder not in ("builtin", "tracking") and path.parent.name != "warpfold":
+        if folder not in ("builtin", "tracking", "shapes") and path.parent.name != "warpfold":
             yield f"kernel #include <{path.name}>"
         for name, fact in library_names(without_comments(path.read_text()), folder == "builtin"):
             if not OPAQUE.search(name):

@@ -229,6 +229,7 @@ static const function functions[] = {
     {"asin", 1, NULL}, {"acos", 1, NULL}, {"atan", 1, NULL}, {"atan2", 2, NULL},
     {"sinh", 1, NULL}, {"cosh", 1, NULL}, {"tanh", 1, NULL},
     {"asinh", 1, NULL}, {"acosh", 1, NULL}, {"atanh", 1, NULL}, {"erf", 1, NULL}, {"erfc", 1, NULL},
+    {"erfinv", 1, NULL}, {"erfinverse", 1, "erfinv"},
     {"lgamma", 1, NULL}, {"tgamma", 1, NULL}, {"lngamma", 1, "lgamma"}, {"gamma", 1, "tgamma"},
     {"floor", 1, NULL}, {"ceil", 1, NULL}, {"round", 1, NULL}, {"rint", 1, NULL},
     {"trunc", 1, NULL}, {"int", 1, "trunc"}, {"nint", 1, "rint"},
