@@ -129,7 +129,13 @@ def length_of(inputs: Sequence[Declaration], data: Any, renamed: Mapping[str, st
 def _from_awkward(array: Any) -> Any:
     """A numpy array or a Jagged that shares its memory; or Arrow, which can say more."""
     import awkward as ak
+    import numpy as np
 
+    layout = getattr(array, "layout", None)
+    if isinstance(layout, ak.contents.ListOffsetArray) and not layout.content.parameters:
+        values, offsets = getattr(layout.content, "data", None), layout.offsets.data
+        if type(values) is type(offsets) is np.ndarray and values.dtype.kind in "biuf":
+            return Jagged(values, offsets)  # awkward's own functions take a hundred times longer
     layout = ak.to_layout(ak.materialize(array) if hasattr(ak, "materialize") else array)
     if layout.is_indexed and not layout.is_option:
         layout = layout.project()

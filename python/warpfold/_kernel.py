@@ -183,7 +183,7 @@ class Kernel:
             has_tables = True
             if first:
                 job.set_count("first", first)
-            if options.get("schedule"):  # its compiler may take long
+            if options.get("schedule") and not used:  # its compiler may take long
                 _pool.interruptibly(job, job.prepare)
             return run_job(job, self, kept, progress)
         finally:

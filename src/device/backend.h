@@ -2,6 +2,7 @@
 #ifndef WF_DEVICE_BACKEND_H
 #define WF_DEVICE_BACKEND_H
 
+#include "base/thread.h"
 #include "device/facts.h"
 #include "device/library.h"
 #include "lower/pack.h"
@@ -16,13 +17,22 @@ struct wf_device {
     bool is_surveyed; // `open` is only to describe it, and to say whether it could be used
 };
 
+// The packer's code, which a thread compiles once the interpreter has spent long enough.
+typedef struct wf_compiled_prologue {
+    wf_image image;
+    atomic_int runs; // by the interpreter
+    atomic_bool is_abandoned;
+    pthread_t thread;
+    bool has_thread;
+} wf_compiled_prologue;
+
 struct wf_plan {
     wf_device *device;
     const wf_module *module;
     wf_text entry; // holds what the next two point at; all stay zeroed if the back end interprets
     wf_program program;
     wf_packer packer;
-    wf_image prologue; // has the packer's code, if it has any
+    wf_compiled_prologue prologue;
     wf_text schedule;
     uint64_t granule; // 0 for the schedule's lanes
 };
@@ -73,6 +83,11 @@ extern const wf_space wf_gpu_space;
 
 // cpu.c: compiles a plan's prologue if it is heavy. Without a compiler it is only slower.
 void wf_compile_prologue(wf_plan *, wf_compile_mode);
+
+// The first counts a run of the prologue, and has a light one compiled too once it has run often.
+// The second stops that, and unloads the code.
+void wf_count_prologue_run(wf_plan *);
+void wf_release_prologue(wf_plan *);
 
 static inline void wf_queue_note_fault(wf_queue *queue, uint64_t event) {
     if (!queue->faulted || event < queue->fault) queue->fault = event;

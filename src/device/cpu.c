@@ -134,19 +134,45 @@ static wf_status compile(wf_plan *base, wf_compile_mode mode, bool *ready, wf_er
     return obtain(&code, mode, ready, err);
 }
 
-// Code pays where loops repeat the steps, each of which takes a compiler far longer than a run.
-void wf_compile_prologue(wf_plan *plan, wf_compile_mode mode) {
-    enum { LEAST_WORK = 4000, LEAST_REPEATS = 4 };
+static void obtain_prologue(wf_plan *plan, wf_compile_mode mode, const wf_stop_flags *stop) {
     wf_prologue prologue = wf_packer_prologue(&plan->packer);
-    if (prologue.work < LEAST_WORK || prologue.work / LEAST_REPEATS < prologue.step_count) return;
     wf_text source = {0};
     wf_schedule schedule = {.isa = (int)wf_host_isa()};
     entry_points entries;
-    host_code code = {&source, &schedule, &plan->device->stop, &plan->prologue, &entries};
+    host_code code = {&source, &schedule, stop, &plan->prologue.image, &entries};
     bool ready = false;
     if (!wf_prologue_print(&prologue, &source, NULL)) obtain(&code, mode, &ready, NULL);
     if (ready) plan->packer.code = (wf_prologue_code *)entries.main;
     wf_text_release(&source);
+}
+
+// Code pays where loops repeat the steps, each of which takes a compiler far longer than a run.
+void wf_compile_prologue(wf_plan *plan, wf_compile_mode mode) {
+    enum { LEAST_WORK = 4000, LEAST_REPEATS = 4 };
+    wf_prologue prologue = wf_packer_prologue(&plan->packer);
+    if (prologue.work >= LEAST_WORK && prologue.work / LEAST_REPEATS >= prologue.step_count)
+        obtain_prologue(plan, mode, &plan->device->stop);
+}
+
+static void *compile_in_background(void *argument) {
+    wf_plan *plan = argument;
+    obtain_prologue(plan, WF_COMPILE, &(wf_stop_flags){.abandoned = &plan->prologue.is_abandoned});
+    return NULL;
+}
+
+// The compiler's time, too, grows with the steps. So what it takes to repay it is a number of runs.
+void wf_count_prologue_run(wf_plan *plan) {
+    enum { LEAST_STEPS = 30, RUNS = 2000 };
+    wf_compiled_prologue *own = &plan->prologue;
+    if (plan->packer.code || own->runs > RUNS || ++own->runs != RUNS) return;
+    own->has_thread = wf_packer_prologue(&plan->packer).step_count >= LEAST_STEPS &&
+                      wf_thread_start(&own->thread, compile_in_background, plan, NULL) == WF_OK;
+}
+
+void wf_release_prologue(wf_plan *plan) {
+    plan->prologue.is_abandoned = true;
+    if (plan->prologue.has_thread) pthread_join(plan->prologue.thread, NULL);
+    wf_image_unload(&plan->prologue.image);
 }
 
 static void free_plan(wf_plan *base) { wf_image_unload(&((cpu_plan *)base)->image); }

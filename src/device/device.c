@@ -175,7 +175,7 @@ wf_status wf_plan_make(wf_device *device, const wf_module *module, const wf_reci
 void wf_plan_free(wf_plan *plan) {
     if (!plan) return;
     if (plan->device->backend->free_plan) plan->device->backend->free_plan(plan);
-    wf_image_unload(&plan->prologue);
+    wf_release_prologue(plan);
     wf_text_release(&plan->entry);
     wf_text_release(&plan->schedule);
     free(plan);
@@ -245,9 +245,11 @@ static wf_status check_reachable(const wf_plan *plan, const wf_chunk *chunk, wf_
 static wf_status follow_bindings(wf_queue *queue, wf_error *err) {
     queue->revision = queue->bindings->revision;
     const wf_backend *backend = backend_of(queue);
-    if (!backend->interprets)
+    if (!backend->interprets) {
         WF_TRY(wf_pack_params(&queue->plan->packer, queue->plan->module, queue->bindings,
                               queue->data.data, err));
+        wf_count_prologue_run(queue->plan);
+    }
     return backend->refresh ? backend->refresh(queue, err) : WF_OK;
 }
 

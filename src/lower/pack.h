@@ -7,7 +7,7 @@
 // It needs nothing of the lowered code. Its bytes hold no pointer, so the cache can keep them.
 typedef struct wf_packer {
     wf_text bytes;
-    wf_prologue_code *code; // NULL while the prologue is interpreted
+    wf_prologue_code *_Atomic code; // NULL while the prologue is interpreted
 } wf_packer;
 
 // Fills a zeroed packer, whose bytes the caller releases in any case.

@@ -1,6 +1,7 @@
 """A bound job takes other events, other tables, and many sets of params at once."""
 
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -163,3 +164,19 @@ def test_a_plain_run_leaves_nothing_behind():
             assert kernel.run({"x": x}, device="reference")["s"] == 44
         masked = {"x": x, "y": np.ma.array(x, mask=[1, 0, 0, 0])}
         assert kernel.run(masked, device="reference")["s"] == 17
+
+
+def test_what_depends_on_params_is_compiled_after_many_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("WARPFOLD_CACHE", str(tmp_path))
+    kernel = warpfold.Kernel("param double a; output sum s; void event(void) { fill(s, erfc(a)); }")
+    values = {"a": np.linspace(-3, 30, 2100)}
+    with kernel.bind(n=1, device="cpu") as job:
+        job.run({"a": 0.0})
+        entries = len(list(tmp_path.rglob("*")))
+        interpreted = job.run_many(values)
+        deadline = time.monotonic() + 60
+        while len(list(tmp_path.rglob("*"))) == entries:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        time.sleep(0.05)
+        assert job.run_many(values) == interpreted
