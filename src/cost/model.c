@@ -62,7 +62,7 @@ static double seconds_for(double count, double rate) { return rate > 0 ? count /
 static bool counts_fills(const wf_lowered *code, const wf_channel *channel) {
     const wf_accumulator *own = channel->accumulator, *first = code->layout.accumulators;
     while (first->output != own->output || first->role == WF_ROLE_NANS) first++;
-    return own == first && channel->term == 0;
+    return own->role == first->role && channel->term == 0;
 }
 
 // Returns the bytes of rows that an event makes. A warp takes its places for rows together.

@@ -63,9 +63,7 @@ static const char *kind_of(const wf_lowered *lowered, const wf_channel *channel,
     const wf_accumulator *accumulator = channel->accumulator;
     if (!wf_role_is_sum(accumulator->role))
         return accumulator->role == WF_ROLE_BEST ? "best" : "count";
-    return tile                                                      ? "sum"
-           : lowered->module.outputs[accumulator->output].axis_count ? "base"
-                                                                     : "window";
+    return tile ? "sum" : wf_has_cells(lowered, channel) ? "base" : "window";
 }
 
 // WF_SLOTS and WF_TILES list the channels that have one, as X(kind, number).

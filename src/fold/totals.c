@@ -12,7 +12,8 @@ static size_t head_words_of(const wf_accumulator *accumulator) {
 
 wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, bool tiled,
                          wf_layout *out, wf_error *err) {
-    wf_accumulator *accumulators = WF_NEW(arena, wf_accumulator, (size_t)count * WF_ROLE_COUNT);
+    wf_accumulator *accumulators =
+        WF_NEW(arena, wf_accumulator, (size_t)count * WF_ROLE_COUNT + WF_MOST_PINNED);
     size_t *row_counters = WF_NEW(arena, size_t, (size_t)count);
     if (!accumulators || !row_counters) return wf_out_of_memory(err);
 
@@ -29,10 +30,17 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, b
             int32_t cells = role == WF_ROLE_NANS ? 1
                             : outputs[i].room    ? outputs[i].room
                                                  : wf_output_cells(&outputs[i]);
-            *next = (wf_accumulator){i, role, cells, words, wf_role_is_sum(role) ? words : 0};
+            *next = (wf_accumulator){.output = i,
+                                     .role = role,
+                                     .cells = cells,
+                                     .at = words,
+                                     .marks = wf_role_is_sum(role) ? words : 0};
             words += head_words_of(next);
         }
-    *out = (wf_layout){accumulators, made, row_counters, .head_words = words};
+    *out = (wf_layout){.accumulators = accumulators,
+                       .accumulator_count = made,
+                       .row_counters = row_counters,
+                       .head_words = words};
     for (int i = 0; i < made; i++) {
         if (!wf_role_is_sum(accumulators[i].role)) continue;
         accumulators[i].at = words;
@@ -43,6 +51,28 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, b
     return WF_OK;
 }
 
+const wf_accumulator *wf_layout_pin(wf_layout *layout, const wf_accumulator *sum, int32_t cell) {
+    wf_accumulator *all = (wf_accumulator *)layout->accumulators;
+    wf_accumulator *end = all + layout->accumulator_count;
+    for (const wf_accumulator *known = end - layout->pinned_count; known < end; known++)
+        if (known->output == sum->output && known->role == sum->role && known->cell == cell)
+            return known;
+    for (wf_accumulator *other = all; other < end; other++)
+        if (wf_role_is_sum(other->role)) other->at += WF_PLANES; // behind the new marks
+    *end = (wf_accumulator){.output = sum->output,
+                            .role = sum->role,
+                            .cells = 1,
+                            .at = layout->words + WF_PLANES,
+                            .marks = layout->head_words,
+                            .is_pinned = true,
+                            .cell = cell};
+    layout->head_words += WF_PLANES;
+    layout->words = end->at + WF_PLANES;
+    layout->accumulator_count++;
+    layout->pinned_count++;
+    return end;
+}
+
 static int by_place(const void *first, const void *second) {
     const wf_accumulator *a = first, *b = second;
     return a->output != b->output ? a->output - b->output : (int)a->role - (int)b->role;
@@ -50,7 +80,8 @@ static int by_place(const void *first, const void *second) {
 
 const wf_accumulator *wf_layout_find(const wf_layout *layout, int output, wf_role role) {
     return bsearch(&(wf_accumulator){.output = output, .role = role}, layout->accumulators,
-                   (size_t)layout->accumulator_count, sizeof(wf_accumulator), by_place);
+                   (size_t)(layout->accumulator_count - layout->pinned_count),
+                   sizeof(wf_accumulator), by_place);
 }
 
 bool wf_layout_next_span(const wf_layout *layout, const uint64_t *head, wf_span *span) {

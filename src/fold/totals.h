@@ -31,7 +31,12 @@ typedef struct wf_accumulator {
     size_t at; // its first word
     size_t
         marks; // sums only: WF_PLANES words; where word k is not 0, planes k and k + 1 are in use
+    // If it is pinned, it has one cell, which stands for this one of the output's.
+    bool is_pinned;
+    int32_t cell;
 } wf_accumulator;
+
+enum { WF_MOST_PINNED = 32 };
 
 static inline bool wf_plane_in_use(const uint64_t *marks, int plane) {
     return marks[plane] || (plane > 0 && marks[plane - 1]);
@@ -56,8 +61,8 @@ static inline int wf_record_words(int terms) {
 }
 
 typedef struct wf_layout {
-    const wf_accumulator *accumulators; // by output, then by role
-    int accumulator_count;
+    const wf_accumulator *accumulators; // by output, then by role; and then the pinned ones
+    int accumulator_count, pinned_count;
     // For each rows output, where a GPU counts rows or spooled words. The pieces of a hash follow.
     const size_t *row_counters;
     size_t head_words; // everything but the sums' planes comes first
@@ -70,6 +75,10 @@ typedef struct wf_layout {
 // If it is to be `tiled`, the caller adds the tiles.
 wf_status wf_layout_make(wf_arena *, const wf_output *, int count, bool tiled, wf_layout *out,
                          wf_error *err);
+
+// Finds or adds the accumulator that is pinned to one cell of a sum. There is room for
+// WF_MOST_PINNED. The planes of all sums may move.
+const wf_accumulator *wf_layout_pin(wf_layout *, const wf_accumulator *sum, int32_t cell);
 
 // NULL if the output has no accumulator in that role.
 const wf_accumulator *wf_layout_find(const wf_layout *, int output, wf_role);

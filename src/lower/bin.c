@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "base/bits.h"
+#include "fold/big.h"
 #include "lower/passes.h"
 
 // floor(clamp(x * scale + shift, least, most)) - least, where NaN counts as the most.
@@ -105,6 +106,61 @@ static bool find_edge_formula(const wf_axis *axis, double scale, formula *out) {
     return isfinite(out->shift);
 }
 
+// Evenly spaced edges, which are far quicker to compute than to gather. That which is `steps` after
+// the origin is the sum of steps * width + start for two parts. The first part has few digits and
+// is exact. The origin is the edge nearest 0, since the others need fewer digits below the first
+// part's.
+typedef struct ladder {
+    int32_t origin;
+    double widths[2], starts[2];
+} ladder;
+
+// Splits (a lo + b hi) / bins into a multiple of `unit` and the rest.
+static void split(const wf_axis *axis, double a, double b, double unit, double parts[2]) {
+    const double factors[][2] = {{a, axis->edges[0]}, {b, axis->edges[axis->bins]}};
+    wf_big sum, bins, x, y;
+    wf_big_set(&sum, 0, 0);
+    wf_big_set(&bins, (uint64_t)axis->bins, 0);
+    for (size_t i = 0; i < WF_COUNT_OF(factors); i++) {
+        wf_big_set_double(&x, factors[i][0]);
+        wf_big_set_double(&y, factors[i][1]);
+        wf_big_multiply(&x, &x, &y);
+        wf_big_add(&sum, &sum, &x);
+    }
+    parts[0] = trunc(wf_big_round_ratio(&sum, &bins) / unit) * unit;
+    wf_big_set_double(&x, parts[0]);
+    wf_big_multiply(&x, &x, &bins);
+    wf_big_subtract(&sum, &sum, &x);
+    parts[1] = wf_big_round_ratio(&sum, &bins);
+}
+
+// An edge that lies just half way between two doubles may come out wrong, and then there is none.
+static bool find_ladder(const wf_axis *axis, ladder *out) {
+    const double *edges = axis->edges;
+    double unit = ldexp(1, ilogb(fmax(-edges[0], edges[axis->bins])) - 51);
+    if (!isnormal(unit)) return false;
+    int32_t origin = 0;
+    while (origin < axis->bins && fabs(edges[origin + 1]) < fabs(edges[origin])) origin++;
+    out->origin = origin;
+    split(axis, -1, 1, unit, out->widths);
+    split(axis, axis->bins - origin, origin, unit, out->starts);
+    for (int32_t i = 0; i <= axis->bins; i++) {
+        double steps = i - origin, first = fma(steps, out->widths[0], out->starts[0]);
+        if (first + fma(steps, out->widths[1], out->starts[1]) != edges[i]) return false;
+    }
+    return true;
+}
+
+static wf_inst *build_rung(wf_builder *b, const ladder *l, wf_inst *number) {
+    wf_inst *origin = wf_build_number(b, WF_I32, (wf_scalar)l->origin), *parts[2];
+    wf_inst *steps = wf_build_convert(b, WF_F64, wf_build_binary(b, WF_OP_SUB, number, origin));
+    for (int i = 0; i < 2; i++) {
+        wf_inst *width = build_real(b, l->widths[i]);
+        parts[i] = wf_build_ternary(b, WF_OP_FMA, steps, width, build_real(b, l->starts[i]));
+    }
+    return wf_build_binary(b, WF_OP_ADD, parts[0], parts[1]);
+}
+
 // The edges, padded with infinities to one less than a power of two.
 static wf_var *make_table(wf_module *module, const wf_axis *axis) {
     wf_var *table = wf_new_var(module, "edges", WF_STORAGE_CONSTANT, WF_F64);
@@ -119,11 +175,16 @@ static wf_var *make_table(wf_module *module, const wf_axis *axis) {
     return table;
 }
 
-// slot, or slot + step if x is not below edge number slot + step - 1.
-static wf_inst *advance(wf_builder *b, wf_var *edges, wf_inst *x, wf_inst *slot, int32_t step) {
-    wf_inst *edge = wf_build_load(b, edges, wf_build_with(b, WF_OP_ADD, slot, (wf_scalar)step - 1));
+// slot, or slot + step if x is not below the edge.
+static wf_inst *pass_edge(wf_builder *b, wf_inst *edge, wf_inst *x, wf_inst *slot, int32_t step) {
     wf_inst *is_below = wf_build_binary(b, WF_OP_LT, x, edge);
     return wf_build_select(b, is_below, slot, wf_build_with(b, WF_OP_ADD, slot, (wf_scalar)step));
+}
+
+// The same for edge number slot + step - 1.
+static wf_inst *advance(wf_builder *b, wf_var *edges, wf_inst *x, wf_inst *slot, int32_t step) {
+    wf_inst *edge = wf_build_load(b, edges, wf_build_with(b, WF_OP_ADD, slot, (wf_scalar)step - 1));
+    return pass_edge(b, edge, x, slot, step);
 }
 
 static wf_inst *build_search(wf_builder *b, const wf_axis *axis, wf_var *edges, wf_inst *x) {
@@ -147,8 +208,10 @@ wf_inst *wf_build_slot(wf_builder *b, const wf_axis *axis, wf_var **edges, wf_in
     // One form must serve all open numbers, and nearly all axes have an edge formula.
     if (has_scale && !b->module->open_numbers && find_slot_formula(axis, x->type, scale, &f))
         return build_formula(b, f, x, gpu);
+    wf_inst *near =
+        has_scale && find_edge_formula(axis, scale, &f) ? build_formula(b, f, x, gpu) : NULL;
+    ladder l;
+    if (near && find_ladder(axis, &l)) return pass_edge(b, build_rung(b, &l, near), wide, near, 1);
     if (!*edges) *edges = make_table(b->module, axis);
-    if (has_scale && find_edge_formula(axis, scale, &f))
-        return advance(b, *edges, wide, build_formula(b, f, x, gpu), 1);
-    return build_search(b, axis, *edges, wide);
+    return near ? advance(b, *edges, wide, near, 1) : build_search(b, axis, *edges, wide);
 }

@@ -160,6 +160,11 @@ wf_status wf_lower(const wf_module *source, const wf_target *, const wf_recipe *
                    wf_text *dump, wf_lowered **out, wf_error *err);
 void wf_lowered_free(wf_lowered *);
 
+// Whether a channel's fills name a cell.
+static inline bool wf_has_cells(const wf_lowered *lowered, const wf_channel *c) {
+    return lowered->module.outputs[c->accumulator->output].axis_count && !c->accumulator->is_pinned;
+}
+
 bool wf_has_route(const wf_lowered *, wf_row_route);
 
 // Fills an empty `out` with the read-only data, which is never empty and must be aligned to 8

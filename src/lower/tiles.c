@@ -13,16 +13,12 @@ enum { LINE_WORDS = 8, BLOCK_FOR_BITS = 1024 };
 enum { SPARE_COUNTERS = 4, MOST_TILE_BYTES = 128 << 10, FEWEST_ROWS = 16, MOST_ROWS = 2048 };
 enum { FULL_RANGE_WORDS = 66, BYTES_PER_THREAD = 124 }; // what leaves room for a full complement
 
-static bool has_axes(const wf_lowered *lowered, const wf_channel *c) {
-    return lowered->module.outputs[c->accumulator->output].axis_count > 0;
-}
-
 // On a GPU a slot also keeps the base of a sum's tile, and saves the first few NaN counts a branch.
 static void give_slots(wf_lowered *lowered) {
     int spare = SPARE_COUNTERS;
     for (wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count; c++) {
         wf_role role = c->accumulator->role;
-        bool sum = wf_role_is_sum(role), binned = has_axes(lowered, c);
+        bool sum = wf_role_is_sum(role), binned = wf_has_cells(lowered, c);
         int *count = sum                    ? binned ? &lowered->base_count : &lowered->window_count
                      : role == WF_ROLE_BEST ? &lowered->best_count
                                             : &lowered->counter_count;
@@ -53,7 +49,7 @@ static void place_on_cpu(wf_lowered *lowered) {
 
 // A sum's tile spans its values' digits and 64 or more powers of two. Squares spread twice as far.
 static int words_per_cell(const wf_lowered *lowered, const wf_channel *c) {
-    bool binned = has_axes(lowered, c);
+    bool binned = wf_has_cells(lowered, c);
     switch (c->accumulator->role) {
     case WF_ROLE_NANS: return 0;
     case WF_ROLE_FILLS: return 1;
@@ -86,8 +82,9 @@ static int64_t replicate(const wf_lowered *lowered, wf_channel *const *channels,
     int64_t words = 0;
     for (int i = 0; i < count; i++) {
         wf_channel *c = channels[i];
-        bool own = replicas >= lowered->recipe.schedule.block && has_axes(lowered, c);
-        int most = has_axes(lowered, c) || lowered->target.serial ? replicas : lowered->target.warp;
+        bool own = replicas >= lowered->recipe.schedule.block && wf_has_cells(lowered, c);
+        int most =
+            wf_has_cells(lowered, c) || lowered->target.serial ? replicas : lowered->target.warp;
         c->replicas =
             own || wf_role_is_sum(c->accumulator->role) ? (replicas < most ? replicas : most) : 1;
         words += tile_size(c);
@@ -176,7 +173,7 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
     wf_channel **order = WF_NOTES(&lowered->module, wf_channel *, total);
     for (int i = 0; i < total; i++) {
         wf_channel *c = order[i] = &lowered->channels[i];
-        c->words = schedule->bins == WF_BINS_GLOBAL && has_axes(lowered, c)
+        c->words = schedule->bins == WF_BINS_GLOBAL && wf_has_cells(lowered, c)
                        ? 0
                        : words_per_cell(lowered, c);
         c->replicas = 1;

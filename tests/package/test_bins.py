@@ -99,6 +99,26 @@ def test_large_sums_leave_a_device_whole(wf, device, rows):
         assert [job.run().digest for _ in range(2)] == [digest] * 2, name
 
 
+def test_computed_edges_are_the_axes_own(wf, device):
+    axes = [(100, -4, 4), (30, -0.1, 0.7), (7, 1e9, 1e9 + 1), (64, -3.3e-200, -1e-201), (999, 0, 1)]
+    names = range(len(axes))
+    kernel = wf.Kernel(
+        "input double x;"
+        + "".join(f"output histogram h{k}(regular{axes[k]});" for k in names)
+        + "void event() {"
+        + "".join(f"fill(h{k}, x);" for k in names)
+        + "}"
+    )
+    empty = kernel.run({"x": np.zeros(0)}, device="reference")
+    edges = [empty[f"h{k}"].axes[0].edges for k in names]
+    x = np.concatenate(edges)
+    x = np.concatenate([x, np.nextafter(x, np.inf), np.nextafter(x, -np.inf)])
+    result = kernel.bind({"x": x}, device=device).run()
+    for k in names:
+        expected = np.bincount(np.searchsorted(edges[k], x, "right"), minlength=axes[k][0] + 2)
+        assert result[f"h{k}"].values(flow=True).tolist() == expected.tolist()
+
+
 def exact_sums(name):
     data, sums = columns(name), [Fraction(0)] * 702
     for k, w in zip(data["k"], data["w"], strict=True):
