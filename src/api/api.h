@@ -98,6 +98,9 @@ wf_status wf_job_make_task(wf_job *, wf_task *, wf_error *err);
 // Adds what the runner does not know: the columns that were renamed, and the other shards.
 wf_status wf_job_label_result(const wf_job *, wf_result *, wf_error *err);
 
+// Takes the hidden outputs out of a finished result, and warns about its values.
+void wf_job_conclude(const wf_job *, wf_result *);
+
 // Runs the input that the job has now, whatever its samples. `rank` is NULL unless the caller has
 // joined the cluster, and will leave it.
 wf_status wf_job_run_input(wf_job *, wf_rank *, wf_result **out, wf_error *err);

@@ -77,7 +77,8 @@ const wf_declaration *wf_kernel_table(const wf_kernel *kernel, int index) {
 }
 
 const char *wf_kernel_output(const wf_kernel *kernel, int output) {
-    bool exists = output >= 0 && output < kernel->module->output_count;
+    bool exists = output >= 0 && output < kernel->module->output_count &&
+                  !kernel->module->outputs[output].hidden;
     return exists ? kernel->module->outputs[output].name : NULL;
 }
 

@@ -213,6 +213,13 @@ wf_status wf_job_label_result(const wf_job *job, wf_result *result, wf_error *er
     return wf_result_expect(result, &job->split, err);
 }
 
+void wf_job_conclude(const wf_job *job, wf_result *result) {
+    const wf_sampler *sampler = &job->module->sampler;
+    if (sampler->dimensions)
+        wf_result_drop_outputs(result, sampler->first_output, WF_SAMPLER_OUTPUTS);
+    wf_warn_about_totals(&job->listener, result);
+}
+
 wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
     return runs_by_sample(job) ? wf_job_run_samples(job, out, err)
@@ -239,7 +246,7 @@ wf_status wf_job_run_input(wf_job *job, wf_rank *rank, wf_result **out, wf_error
         wf_result_free(result);
         return status;
     }
-    wf_warn_about_totals(&job->listener, result);
+    wf_job_conclude(job, result);
     *out = result;
     return WF_OK;
 }

@@ -41,10 +41,12 @@ static wf_status find_format(const char *path, const wf_output *outputs, int cou
         if (!wf_has_extension(path, f->extension)) continue;
         *out = f;
         wf_error why;
-        for (int i = 0; f->check && i < count; i++)
-            if (f->check(&outputs[i], &why))
+        for (int i = 0; f->check && i < count; i++) {
+            wf_output shown = wf_output_as_shown(&outputs[i]);
+            if (f->check(&shown, &why))
                 return wf_fail(err, WF_EUSAGE, "cannot write a result to %s: %s; use .json", path,
                                why.message);
+        }
         return WF_OK;
     }
     bool suits_rows = wf_has_extension(path, ".csv") || wf_has_extension(path, ".npz");

@@ -110,7 +110,7 @@ wf_status wf_job_run_in_stages(wf_job *job, wf_rank *joined, wf_result **out, wf
     const wf_listener *listener = &job->listener;
     if (result && listener->progress)
         listener->progress(listener->progress_context, result->events, result->events);
-    if (result) wf_warn_about_totals(listener, result);
+    if (result) wf_job_conclude(job, result);
     *out = result;
     return WF_OK;
 }

@@ -48,9 +48,10 @@ static bool is_spoilt(const wf_result *result, int output) {
 // Whether finite fills add up to more than a double holds.
 static bool overflows(const wf_result *result, int output) {
     const wf_state *state = &result->tally->states[output];
+    size_t cells = (size_t)wf_output_cells(&result->outputs[output]);
     wf_plane_set used = 0;
     for (size_t i = 0; i < WF_COUNT_OF(state->sums); i++) used |= state->sums[i].used;
-    for (size_t cell = 0; used >> HUGE_PLANE && cell < (size_t)state->cells; cell++)
+    for (size_t cell = 0; used >> HUGE_PLANE && cell < cells; cell++)
         if (isinf(wf_tally_cell(result->tally, output, (int32_t)cell).value)) return true;
     return false;
 }

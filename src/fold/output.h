@@ -41,7 +41,7 @@ static inline int32_t wf_axis_slots(const wf_axis *axis) {
 // X(NAME, name) for each kind of output. A file in kinds/ defines its wf_kind_NAME.
 // clang-format off
 #define WF_KINDS(X) X(COUNT, count) X(SUM, sum) X(MEAN, mean) X(MIN, min) X(MAX, max) \
-    X(HISTOGRAM, histogram) X(ROWS, rows)
+    X(HISTOGRAM, histogram) X(ROWS, rows) X(INTEGRAL, integral)
 // clang-format on
 
 #define WF_KIND_AS_ENUM(NAME, name) WF_OUTPUT_##NAME,
@@ -65,11 +65,17 @@ typedef enum wf_derivative {
     WF_HESSIAN_OF_WEIGHTS
 } wf_derivative;
 
+// Event e belongs to replica e mod this. To a module and to devices an integral is a sum whose last
+// axis is the replica. A result does not show that axis, but its tally keeps the cells.
+enum { WF_INTEGRAL_REPLICAS = 32 };
+
 typedef struct wf_output {
     const char *name;
     wf_output_kind kind;
-    bool weighted; // see wf_output_takes_weights
-    bool integer;  // a sum that has fills, all of integer type
+    bool weighted;   // see wf_output_takes_weights
+    bool integer;    // a sum that has fills, all of integer type
+    bool replicated; // an integral as a result shows it
+    bool hidden;     // the sampler's, which results lose before anyone sees them
     int axis_count;
     wf_axis axes[WF_MAX_AXES];
     int field_count; // rows only
@@ -87,11 +93,20 @@ static inline int32_t wf_output_cells(const wf_output *output) {
     return cells;
 }
 
+// An output as a result has it, given a module's or a result's.
+wf_output wf_output_as_shown(const wf_output *);
+
+// Whether wf_tally_sum gives it sums of weights. For an integral they are its value and variance.
+static inline bool wf_output_shows_weights(const wf_output *output) {
+    return output->weighted || output->replicated;
+}
+
 // An output's state is some of these accumulators. With x the value and w the weight, a fill adds:
 //
 //   count, histogram     FILLS 1
 //   weighted histogram   W w;  WW the double w*w
 //   sum                  X x (an integer is added exactly, whatever its size)
+//   integral             X x
 //   mean                 FILLS 1;  X x;  XX product(x, x)
 //   weighted mean        FILLS 1;  W w;  WW product(w, w);  X product(w, x);
 //                        XX product(t, x) for each term t of product(w, x)

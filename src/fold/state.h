@@ -18,6 +18,7 @@ typedef struct wf_state {
     uint64_t nans;
     wf_sums sums[WF_ROLE_XX - WF_ROLE_W + 1];
     wf_best *best;
+    const uint64_t *events; // the tally's
     uint64_t rows;
     unsigned __int128 row_hashes; // their sum
 } wf_state;
@@ -25,6 +26,7 @@ typedef struct wf_state {
 struct wf_tally {
     const wf_output *outputs;
     int output_count;
+    uint64_t events[WF_INTEGRAL_REPLICAS]; // of each replica; only a result counts them
     wf_state states[];
 };
 
@@ -56,6 +58,14 @@ static inline double wf_moment_round(const wf_moment *sum) {
 // Adds a number, which must be a whole number of units and within range, or else is WF_EDATA.
 wf_status wf_tally_add_big(wf_tally *, int output, wf_role, int32_t cell, const wf_big *,
                            wf_error *err);
+
+// Notes that the events from `begin` up to `end` are in the tally. Adding tallies leaves that
+// alone.
+void wf_tally_count_events(wf_tally *, uint64_t begin, uint64_t end);
+
+// Adds a multiple of an integral's cell to one that is weighted.
+wf_status wf_tally_add_estimate(wf_tally *, int output, int32_t cell, const wf_cell *,
+                                double factor, wf_error *err);
 
 // The value that a rank other than 0 stands for.
 double wf_best_value(wf_output_kind, uint64_t rank);

@@ -25,6 +25,8 @@ wf_status wf_tally_new(const wf_output *outputs, int output_count, wf_tally **ou
     for (int i = 0; i < output_count; i++) {
         wf_state *state = &tally->states[i];
         state->cells = wf_output_cells(&outputs[i]);
+        if (outputs[i].replicated) state->cells *= WF_INTEGRAL_REPLICAS;
+        state->events = tally->events;
         bool fills = wf_output_has(&outputs[i], WF_ROLE_FILLS);
         bool best = wf_output_has(&outputs[i], WF_ROLE_BEST);
         for (size_t k = 0; k < WF_COUNT_OF(state->sums); k++) state->sums[k].cells = state->cells;
@@ -39,14 +41,20 @@ wf_status wf_tally_new(const wf_output *outputs, int output_count, wf_tally **ou
     return WF_OK;
 }
 
-void wf_tally_free(wf_tally *tally) {
-    if (!tally) return;
-    for (int i = 0; i < tally->output_count; i++) {
+void wf_tally_drop(wf_tally *tally, int first, int count) {
+    for (int i = first; i < first + count; i++) {
         wf_state *state = &tally->states[i];
         for (size_t k = 0; k < WF_COUNT_OF(state->sums); k++) wf_sums_clear(&state->sums[k]);
         wf_array_free(state->fills, size_of_fills(state));
         free(state->best);
     }
+    tally->output_count -= count;
+    wf_state *place = tally->states + first;
+    memmove(place, place + count, (size_t)(tally->output_count - first) * sizeof *place);
+}
+
+void wf_tally_free(wf_tally *tally) {
+    if (tally) wf_tally_drop(tally, 0, tally->output_count);
     free(tally);
 }
 

@@ -11,6 +11,9 @@ typedef struct wf_tally wf_tally;
 wf_status wf_tally_new(const wf_output *, int output_count, wf_tally **out, wf_error *err);
 void wf_tally_free(wf_tally *);
 
+// Forgets the states of some outputs, which the caller takes out of their array.
+void wf_tally_drop(wf_tally *, int first, int count);
+
 // Each of these adds everything, or on failure nothing.
 wf_status wf_tally_add(wf_tally *into, const wf_tally *, wf_error *err);
 wf_status wf_tally_add_totals(wf_tally *into, const wf_layout *, const uint64_t *totals,

@@ -15,6 +15,11 @@ uint64_t wf_tally_nans(const wf_tally *tally, int output) { return tally->states
 
 double wf_tally_sum(const wf_tally *tally, int output, wf_role role, int32_t cell) {
     if (!wf_role_is_sum(role)) return 0;
+    if (tally->outputs[output].replicated) {
+        if (role != WF_ROLE_W && role != WF_ROLE_WW) return 0;
+        wf_cell estimate = wf_tally_cell(tally, output, cell);
+        return role == WF_ROLE_W ? estimate.value : estimate.variance;
+    }
     wf_big sum;
     double special = wf_state_sum(&tally->states[output], role, cell, &sum);
     return isfinite(special) ? wf_big_round(&sum) : special;
@@ -58,6 +63,7 @@ wf_cell wf_tally_cell(const wf_tally *tally, int output, int32_t cell) {
 
 // The one accumulator that a quantity is, rounded. WF_ROLE_COUNT if it takes more than that.
 static wf_role role_of(const wf_output *output, wf_quantity quantity) {
+    if (output->replicated) return WF_ROLE_COUNT;
     if (quantity >= WF_WEIGHTS) return quantity == WF_WEIGHTS ? WF_ROLE_W : WF_ROLE_WW;
     if (output->kind == WF_OUTPUT_SUM && quantity == WF_VALUES) return WF_ROLE_X;
     if (output->kind != WF_OUTPUT_HISTOGRAM || quantity == WF_ERRORS) return WF_ROLE_COUNT;
@@ -67,7 +73,9 @@ static wf_role role_of(const wf_output *output, wf_quantity quantity) {
 void wf_tally_array(const wf_tally *tally, int output, wf_quantity quantity, double *out) {
     const wf_state *state = &tally->states[output];
     wf_role role = role_of(&tally->outputs[output], quantity);
-    wf_pages_expect_dense(out, (size_t)state->cells * sizeof *out);
+    int32_t cells = wf_output_cells(&tally->outputs[output]);
+    if (quantity >= WF_WEIGHTS) quantity = quantity == WF_WEIGHTS ? WF_VALUES : WF_VARIANCES;
+    wf_pages_expect_dense(out, (size_t)cells * sizeof *out);
     if (wf_role_is_sum(role)) {
         for (int32_t first = 0; first < state->cells; first += WF_RUN)
             wf_sums_round(&state->sums[role - WF_ROLE_W], first, wf_run_length(state->cells, first),
@@ -75,7 +83,7 @@ void wf_tally_array(const wf_tally *tally, int output, wf_quantity quantity, dou
     } else if (role == WF_ROLE_FILLS) {
         for (int32_t at = 0; at < state->cells; at++) out[at] = (double)state->fills[at];
     } else {
-        for (int32_t at = 0; at < state->cells; at++) {
+        for (int32_t at = 0; at < cells; at++) {
             wf_cell cell = describe(tally, output, at, quantity == WF_VALUES);
             out[at] = quantity == WF_VALUES      ? cell.value
                       : quantity == WF_VARIANCES ? cell.variance

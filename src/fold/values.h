@@ -14,6 +14,7 @@
 //   count, histogram    fills   the same   the same           its root
 //   weighted histogram  0       sum of w   sum of w*w         its root
 //   sum                 0       the sum
+//   integral            0       the mean   of that estimate   its root
 //   mean                fills   the mean   of the sample      of the mean
 //   min, max            0       the best
 //   rows                rows    the same
@@ -26,6 +27,8 @@ typedef struct wf_cell {
 } wf_cell;
 
 wf_cell wf_tally_cell(const wf_tally *, int output, int32_t cell);
+
+wf_cell wf_tally_integral(const wf_tally *, int output); // over all the cells of a replicated one
 
 void wf_tally_array(const wf_tally *, int output, wf_quantity, double *out); // for each cell
 

@@ -106,9 +106,12 @@ static void assemble(wf_arena *arena, const wf_module *module, wf_interp_program
 
     // Each event starts by clearing the variables that all functions share.
     program->entry = program->step_count;
-    for (int id = 0; id < module->var_count; id++)
-        if (program->vars[id] && program->vars[id]->storage == WF_STORAGE_STATE)
-            add_move(&a, program->first_var_slot + id, program->zero_slot);
+    for (int id = 0; id < module->var_count; id++) {
+        if (!program->vars[id] || program->vars[id]->storage != WF_STORAGE_STATE) continue;
+        wf_inst *clear = WF_NEW(arena, wf_inst, 1);
+        *clear = (wf_inst){.op = WF_OP_DECLARE, .var = (wf_var *)program->vars[id]};
+        add_access(&a, clear);
+    }
     add_step(&a, WF_DO_JUMP, NULL, a.entries[module->event->id]);
 }
 

@@ -15,6 +15,7 @@
 #include "data/streams.h"
 #include "fold/output.h"
 #include "ir/ops.h"
+#include "ir/sampler.h"
 
 // Limits that the front end enforces, so that no later stage needs to.
 enum {
@@ -40,9 +41,9 @@ typedef enum wf_storage {
     WF_STORAGE_LOCAL,     // opened by a DECLARE
     WF_STORAGE_VALUE,     // a scalar parameter; the function may store to its copy
     WF_STORAGE_REFERENCE, // a parameter that is a caller's variable; two may be the same one
-    WF_STORAGE_STATE,     // a scalar that all functions share, zero at the start of each event
-    WF_STORAGE_CONSTANT,  // the rest are read-only
-    WF_STORAGE_INPUT,     // this event's values of an input
+    WF_STORAGE_STATE, // shared by all functions, and zero at the start of each event; never grows
+    WF_STORAGE_CONSTANT, // the rest are read-only
+    WF_STORAGE_INPUT,    // this event's values of an input
     WF_STORAGE_PARAM,
     WF_STORAGE_TABLE
 } wf_storage;
@@ -169,6 +170,7 @@ typedef struct wf_module {
     wf_function *event;      // has no parameters
     wf_function **functions; // once passes have listed them: those in use, callees first
     int listed, function_count, var_count, inst_count;
+    wf_sampler sampler;
     bool open_numbers;   // see wf_open_numbers
     bool growing_arrays; // wf_build_declare sets it
     int arithmetic;      // the latest revision that changed one of its calls, or 0

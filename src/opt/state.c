@@ -28,8 +28,11 @@ static wf_var *stand_in(localiser *l, wf_var *state) {
     if (l->function == l->module->event) {
         var = wf_build_local(&(wf_builder){.module = l->module, .block = &l->declarations},
                              state->name, state->type);
+        var->array = state->array;
+        var->size = state->size;
     } else {
         var = wf_new_var(l->module, state->name, WF_STORAGE_REFERENCE, state->type);
+        var->array = state->array;
         WF_PUSH(arena, l->function->references, l->function->reference_count, var);
     }
     int count = uses->count;

@@ -30,8 +30,9 @@ static void describe_range(const wf_axis *axis, int32_t slot, bin_line *line) {
 static void describe_value(const wf_figure *figure, int32_t slot, const wf_region *region,
                            bin_line *line) {
     wf_cell cell = wf_tally_cell(figure->tally, figure->index, slot);
-    bool shows_error = cell.has_error && region->filled &&
-                       (figure->output->weighted || wf_output_has(figure->output, WF_ROLE_XX));
+    bool shows_error =
+        cell.has_error && region->filled &&
+        (wf_output_shows_weights(figure->output) || wf_output_has(figure->output, WF_ROLE_XX));
     int digits = shows_error && cell.error > 0 ? wf_digits_for(cell.value, cell.error) : 7;
     line->value = wf_region_text(figure, region, digits);
     if (shows_error) line->error = wf_brief(cell.error, 3);

@@ -74,7 +74,8 @@ static const char *name_group(const view *v, const side *s, int group) {
 // What the values are. Along a regular axis that is "Entries / 0.5 GeV", if its label has a unit.
 static const char *name_values(const view *v, const side *along) {
     const wf_output *output = v->figure->output;
-    static const char *const nouns[] = {"Count", "Sum", "Mean", "Minimum", "Maximum", "Entries"};
+    static const char *const nouns[] = {
+        "Count", "Sum", "Mean", "Minimum", "Maximum", "Entries", [WF_OUTPUT_INTEGRAL] = "Integral"};
     bool is_histogram = !wf_kind_of(output)->takes_value;
     const char *noun = is_histogram && output->weighted ? "Weighted entries" : nouns[output->kind];
     if (!is_histogram || !along || along->axis->kind != WF_AXIS_REGULAR) return noun;
@@ -120,7 +121,8 @@ static const char *spell(const view *v, double value, double error) {
 // `outer` is NULL where there is one axis. In a map an empty cell is blank, whatever the output.
 static numbers read_numbers(const view *v, const side *outer, const side *inner, bool is_map) {
     const wf_output *output = v->figure->output;
-    bool has_errors = !wf_kind_of(output)->takes_value || wf_output_has(output, WF_ROLE_XX);
+    bool has_errors = !wf_kind_of(output)->takes_value || wf_output_shows_weights(output) ||
+                      wf_output_has(output, WF_ROLE_XX);
     int along = inner->groups.count;
     numbers n = {.count = along * (outer ? outer->groups.count : 1)};
     n.values = WF_NEW(v->arena, double, (size_t)n.count);

@@ -9,7 +9,7 @@
 
 static const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
 
-static void put_mean(const wf_page *page, const wf_cell *cell) {
+static void put_estimate(const wf_page *page, const wf_cell *cell) {
     if (!cell->has_value) {
         wf_text_put(page->out, "undefined");
     } else if (!cell->has_error) {
@@ -19,6 +19,10 @@ static void put_mean(const wf_page *page, const wf_cell *cell) {
                        wf_brief(cell->value, wf_digits_for(cell->value, cell->error)).text,
                        wf_glyph(page, "±", "+-"), wf_brief(cell->error, 3).text);
     }
+}
+
+static void put_mean(const wf_page *page, const wf_cell *cell) {
+    put_estimate(page, cell);
     wf_text_printf(page->out, "  (%" PRIu64 " fill%s", cell->count, plural(cell->count));
     if (cell->has_error)
         wf_text_printf(page->out, ", std dev %s", wf_brief(sqrt(cell->variance), 4).text);
@@ -31,6 +35,8 @@ void wf_say_value(const wf_figure *figure) {
     wf_cell cell = wf_tally_cell(figure->tally, figure->index, 0);
     if (wf_output_has(output, WF_ROLE_XX))
         put_mean(page, &cell);
+    else if (output->kind == WF_OUTPUT_INTEGRAL)
+        put_estimate(page, &cell);
     else if (output->field_count)
         wf_text_printf(page->out, "%" PRIu64 " row%s", cell.count, plural(cell.count));
     else if (output->weighted) // a count that was scaled
@@ -63,7 +69,8 @@ static void describe_axis(const wf_axis *axis, wf_text *out) {
 
 void wf_say_contents(const wf_figure *figure, wf_text *out) {
     const wf_output *output = figure->output;
-    wf_text_printf(out, "%s%s", output->weighted ? "weighted " : "",
+    wf_text_printf(out, "%s%s",
+                   output->weighted && output->kind != WF_OUTPUT_INTEGRAL ? "weighted " : "",
                    wf_output_kind_name(output->kind));
     for (int i = 0; i < output->axis_count; i++) {
         wf_text_put(out, i ? ", by " : ", ");

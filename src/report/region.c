@@ -43,15 +43,18 @@ static void gather_cell(const wf_figure *figure, int32_t at, gathered *all) {
         return;
     }
     uint64_t count = wf_tally_count(tally, figure->index, at);
-    double w = figure->output->weighted ? wf_tally_sum(tally, figure->index, WF_ROLE_W, at)
-                                        : (double)count;
+    double w = wf_output_shows_weights(figure->output)
+                   ? wf_tally_sum(tally, figure->index, WF_ROLE_W, at)
+                   : (double)count;
     double x = wf_tally_sum(tally, figure->index, WF_ROLE_X, at);
     region->filled |= count || w != 0 || x != 0;
     region->count += count;
     all->w += w;
     all->x += x;
     if (!all->wants_error) return;
-    all->ww += figure->output->weighted ? wf_tally_sum(tally, figure->index, WF_ROLE_WW, at) : w;
+    all->ww += wf_output_shows_weights(figure->output)
+                   ? wf_tally_sum(tally, figure->index, WF_ROLE_WW, at)
+                   : w;
     all->xx += wf_tally_sum(tally, figure->index, WF_ROLE_XX, at);
     all->cells++;
     all->last = at;
@@ -74,7 +77,7 @@ wf_region wf_region_of(const wf_figure *figure, const wf_box *box) {
     if (wf_output_has(figure->output, WF_ROLE_XX))
         all.region.value = all.w != 0 ? all.x / all.w : NAN;
     else if (!wf_output_has(figure->output, WF_ROLE_BEST))
-        all.region.value = wf_output_has(figure->output, WF_ROLE_X) ? all.x : all.w;
+        all.region.value = figure->output->kind == WF_OUTPUT_SUM ? all.x : all.w;
     return all.region;
 }
 

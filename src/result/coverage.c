@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/small.h"
+#include "fold/state.h"
 #include "result/internal.h"
 
 wf_status wf_result_add_part(wf_result *result, const wf_covered_part *given, wf_error *err) {
@@ -106,6 +107,8 @@ wf_status wf_part_cover(wf_result *result, wf_covered_part *part, wf_range range
         part->range_count++;
     }
     result->events += range.end - range.begin;
+    wf_tally_count_events(result->tally, part->first_event + range.begin,
+                          part->first_event + range.end);
     drop_complete_splits(part);
     return WF_OK;
 }

@@ -13,7 +13,7 @@
 static wf_output scaled_form(const wf_output *output) {
     wf_output form = *output;
     form.weighted = wf_output_takes_weights(output->kind);
-    form.integer = false;
+    form.integer = form.replicated = false;
     return form;
 }
 
@@ -104,7 +104,12 @@ static wf_status add_sums(wf_tally *into, int output, const wf_tally *from, int 
 static wf_status add_output(wf_tally *into, int output, const wf_tally *from, int source,
                             double factor, wf_error *err) {
     const wf_output *declared = &into->outputs[output];
-    for (wf_role role = WF_ROLE_W; role <= WF_ROLE_XX; role++)
+    bool replicated = from->outputs[source].replicated;
+    for (int32_t cell = 0; replicated && cell < into->states[output].cells; cell++) {
+        wf_cell estimate = wf_tally_cell(from, source, cell);
+        WF_TRY(wf_tally_add_estimate(into, output, cell, &estimate, factor, err));
+    }
+    for (wf_role role = WF_ROLE_W; !replicated && role <= WF_ROLE_XX; role++)
         if (wf_output_has(declared, role))
             WF_TRY(add_sums(into, output, from, source, role, factor, err));
     wf_state *state = &into->states[output];

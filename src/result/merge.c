@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/small.h"
+#include "fold/state.h"
 #include "result/datasets.h"
 #include "result/internal.h"
 
@@ -142,7 +143,8 @@ static bool remember_part(undo *u, wf_covered_part *part) {
 
 // With no `u`, none of the parts can be in *into yet.
 static wf_status add_history(wf_result *into, const wf_result *from, undo *u, wf_error *err) {
-    if (u && !(remember(u, into->devices, into->device_count * sizeof *into->devices) &&
+    if (u && !(remember(u, into->tally->events, sizeof into->tally->events) &&
+               remember(u, into->devices, into->device_count * sizeof *into->devices) &&
                remember(u, into->remarks, into->remark_count * sizeof *into->remarks)))
         return wf_out_of_memory(err);
     for (size_t i = 0; i < from->part_count; i++) {

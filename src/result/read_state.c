@@ -88,6 +88,8 @@ wf_status wf_read_output(wf_arena *arena, wf_json json, uint64_t *room, wf_outpu
         return wf_read_invalid("weighted", err);
     if (output->integer && output->kind != WF_OUTPUT_SUM) return wf_read_invalid("integer", err);
 
+    output->replicated = output->kind == WF_OUTPUT_INTEGRAL && !output->weighted;
+
     wf_json axes = wf_json_get(json, "axes");
     if (wf_json_length(axes) > WF_MAX_AXES) return wf_read_invalid("axes", err);
     uint64_t cells = 1, most = *room < WF_MAX_CELLS ? *room : WF_MAX_CELLS;
@@ -100,6 +102,8 @@ wf_status wf_read_output(wf_arena *arena, wf_json json, uint64_t *room, wf_outpu
         cells *= (uint64_t)wf_axis_slots(axis);
         if (cells > most) return wf_read_invalid("axes", err);
     }
+    if (output->replicated && cells > WF_MAX_CELLS / WF_INTEGRAL_REPLICAS)
+        return wf_read_invalid("axes", err);
     if (output->axis_count) *room -= cells;
     return WF_OK;
 }

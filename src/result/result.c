@@ -42,6 +42,7 @@ static bool own_axis(wf_arena *arena, wf_axis *axis) {
 }
 
 static bool own_output(wf_arena *arena, wf_output *output) {
+    *output = wf_output_as_shown(output);
     wf_field *fields =
         wf_arena_copy(arena, output->fields, (size_t)output->field_count * sizeof *fields);
     output->fields = fields;
@@ -91,6 +92,21 @@ void wf_result_free(wf_result *result) {
     wf_arena_release(&result->arena);
     wf_arena_release(&result->history);
     free(result);
+}
+
+void wf_result_drop_outputs(wf_result *result, int first, int count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < result->remark_count; i++) {
+        const wf_remark *remark = &result->remarks[i];
+        int about =
+            remark->kind == WF_REMARK_NOT_FINITE ? wf_result_find(result, remark->name) : -1;
+        if (about < first || about >= first + count) result->remarks[kept++] = *remark;
+    }
+    result->remark_count = kept;
+    wf_tally_drop(result->tally, first, count);
+    result->output_count -= count;
+    wf_output *place = (wf_output *)result->outputs + first;
+    memmove(place, place + count, (size_t)(result->output_count - first) * sizeof *place);
 }
 
 int wf_result_find(const wf_result *result, const char *name) {

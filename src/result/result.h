@@ -149,6 +149,9 @@ wf_status wf_result_new_from(const wf_arena *home, const wf_output *, int output
                              const char *kernel, const uint8_t fingerprint[16], wf_result **out,
                              wf_error *err);
 
+// Forgets some outputs, and what it remarks on them.
+void wf_result_drop_outputs(wf_result *, int first, int count);
+
 // Each replaces an earlier setting of its kind and name. Leave out a table that was not bound.
 wf_status wf_result_set(wf_result *, wf_setting_kind, const char *name, const char *value,
                         wf_error *err);

@@ -113,6 +113,8 @@ static wf_status add_piece(splitter *s, const group *g, const piece *p, wf_error
     const wf_output *whole = &p->from->outputs[p->output];
     wf_output output = *whole;
     output.axis_count = 0;
+    output.weighted = wf_output_shows_weights(whole);
+    output.replicated = false;
     for (int i = 0; i < whole->axis_count; i++)
         if (p->slots[i] == WHOLE) output.axes[output.axis_count++] = whole->axes[i];
     if (!output.axis_count && output.kind == WF_OUTPUT_HISTOGRAM) output.kind = WF_OUTPUT_COUNT;
@@ -171,6 +173,10 @@ static wf_status copy_cell(wf_tally *into, int index, int32_t cell, const piece 
                            wf_error *err) {
     const wf_output *whole = &p->from->outputs[p->output];
     const wf_state *given = &p->from->tally->states[p->output];
+    if (whole->replicated) {
+        wf_cell estimate = wf_tally_cell(p->from->tally, p->output, source);
+        return wf_tally_add_estimate(into, index, cell, &estimate, 1, err);
+    }
     for (wf_role role = WF_ROLE_W; role <= WF_ROLE_XX; role++) {
         if (!wf_output_has(whole, role)) continue;
         wf_big sum;

@@ -175,10 +175,13 @@ wf_status wf_result_read_image(const char *bytes, size_t size, wf_result **out, 
     wf_result *result;
     WF_TRY(wf_result_unpack(w.at, head, &result, err));
     w.at += head;
-    wf_tally_free(result->tally);
-    result->tally = NULL;
+    wf_tally *empty = result->tally;
     wf_status status = wf_tally_new(result->outputs, result->output_count, &result->tally, err);
-    if (!status) pass_tally(&w, result->tally);
+    if (!status) {
+        memcpy(result->tally->events, empty->events, sizeof empty->events);
+        wf_tally_free(empty);
+        pass_tally(&w, result->tally);
+    }
     if (w.status == WF_ENOMEM) {
         status = wf_out_of_memory(err);
     } else if (!status && (w.status || w.at != w.end)) {

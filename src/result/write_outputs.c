@@ -130,6 +130,12 @@ static void put_axis(wf_text *out, const wf_axis *axis) {
 
 static void put_storage(const writer *w) {
     bool weighted = w->output->weighted;
+    if (w->output->kind == WF_OUTPUT_INTEGRAL) {
+        wf_text_put(w->out, "\"weighted\"");
+        put_member(w, "values", VALUE_OR_ZERO);
+        put_member(w, "variances", VARIANCE_OR_ZERO);
+        return;
+    }
     if (wf_output_has(w->output, WF_ROLE_XX)) {
         wf_text_put(w->out, weighted ? "\"weighted_mean\"" : "\"mean\"");
         put_member(w, weighted ? "sum_of_weights" : "counts", weighted ? SUM_OF_W : COUNT);
@@ -174,6 +180,7 @@ static void put_output(const writer *w) {
     else
         put_member(w, "value", w->cells ? VALUE : output->kind == WF_OUTPUT_SUM ? SUM_OF_X : COUNT);
 
+    if (output->kind == WF_OUTPUT_INTEGRAL) put_member(w, "error", ERROR);
     if (output->integer) put_member(w, "exact", EXACT);
     if (wf_output_has(output, WF_ROLE_BEST)) put_member(w, "event", EVENT);
     if (wf_output_has(output, WF_ROLE_XX)) {
@@ -193,7 +200,8 @@ wf_status wf_result_write_outputs(const wf_result *result, wf_text *out, wf_erro
     for (int i = 0; i < result->output_count; i++) {
         writer w = {out, result->tally, &result->outputs[i], i, NULL, NULL};
         int32_t count = wf_output_cells(w.output);
-        if (wf_output_has(w.output, WF_ROLE_XX) || wf_output_has(w.output, WF_ROLE_BEST)) {
+        if (wf_output_has(w.output, WF_ROLE_XX) || wf_output_has(w.output, WF_ROLE_BEST) ||
+            w.output->kind == WF_OUTPUT_INTEGRAL) {
             w.cells = calloc((size_t)count, sizeof *w.cells);
             if (!w.cells) return wf_out_of_memory(err);
             for (int32_t at = 0; at < count; at++) w.cells[at] = wf_tally_cell(w.tally, i, at);

@@ -41,7 +41,7 @@ static int32_t cell_for(const histogram *h, int32_t global, int32_t bins[DIMENSI
 // Without weights, the sums of w and of its square are the count.
 static double sum_of(const histogram *h, wf_role role, int32_t cell) {
     if (cell < 0) return 0;
-    if (role <= WF_ROLE_WW && !h->output->weighted)
+    if (role <= WF_ROLE_WW && !wf_output_shows_weights(h->output))
         return (double)wf_tally_count(h->tally, h->index, cell);
     return wf_tally_sum(h->tally, h->index, role, cell);
 }
@@ -178,7 +178,8 @@ static void put_th1(const histogram *h) {
     wf_root_put(out, 0, 4);            // fContour
     // fSumw2. A sum's is all zeros, or ROOT would take the roots of its contents for errors.
     put_cells(h, kind == WF_OUTPUT_MEAN ? WF_ROLE_XX : WF_ROLE_WW,
-              kind == WF_OUTPUT_SUM || kind == WF_OUTPUT_MEAN || h->output->weighted);
+              kind == WF_OUTPUT_SUM || kind == WF_OUTPUT_MEAN ||
+                  wf_output_shows_weights(h->output));
     wf_root_put_string(out, kind == WF_OUTPUT_SUM && h->rank == 1 ? "hist" : "");
     wf_root_end(out, wf_root_begin_list(out, 0)); // fFunctions
     wf_root_put_zeros(out, 4 + 1 + 4);            // fBufferSize, fBuffer, fBinStatErrOpt
@@ -226,7 +227,7 @@ static void put_profile(const histogram *h) {
     put_cells(h, WF_ROLE_W, true);
     wf_root_put_zeros(h->out, 4 + 8 + 8); // errors are those of the mean; values have no limits
     PUT_DOUBLES(h->out, h->sums.value, h->sums.square);
-    put_cells(h, WF_ROLE_WW, h->output->weighted);
+    put_cells(h, WF_ROLE_WW, wf_output_shows_weights(h->output));
     wf_root_end(h->out, start);
 }
 

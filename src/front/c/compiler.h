@@ -46,8 +46,8 @@ struct wf_compiler {
 
     wf_name **buckets;
     size_t bucket_count, name_count;
-    wf_name *spellings[TOKEN_KINDS]; // of punctuators and keywords
-    wf_tokens builtins, kernel;      // from malloc
+    wf_name *spellings[TOKEN_KINDS];     // of punctuators and keywords
+    wf_tokens builtins, kernel, sampler; // from malloc
 
     const wf_token *token; // the next to parse
     wf_builder b;
@@ -67,6 +67,9 @@ struct wf_compiler {
     int collection_count;
     wf_var **levels; // the hidden lists of nested inputs
     int level_count;
+    wf_var **samples;
+    int sample_count;
+    wf_location early_fill;              // one that was parsed while there was no sampler
     struct wf_constant_machine *machine; // computes constants
     struct wf_categories *categories;    // by output
     struct wf_import_file *imported_files;

@@ -1,5 +1,6 @@
 // declaration.c: parses declarations of types, functions, constants and local variables.
 #include "front/c/imported.h"
+#include "front/c/sample.h"
 
 static wf_symbol *declare(wf_compiler *c, const wf_token *name, wf_symbol_kind kind,
                           wf_value value) {
@@ -222,8 +223,6 @@ static void parse_state(wf_compiler *c) {
     const wf_ctype *base = wf_parse_specifiers(c).type;
     do {
         wf_declared declared = wf_parse_declarator(c, base, NAME_REQUIRED);
-        if (declared.type->kind != TYPE_NUMBER)
-            wf_reject(c, declared.name->where, "state is one number");
         wf_value state =
             wf_new_variables(c, declared.name->name->text, declared.type, WF_STORAGE_STATE);
         declare(c, declared.name, SYMBOL_VALUE, state)->private = true;
@@ -231,12 +230,12 @@ static void parse_state(wf_compiler *c) {
     wf_expect(c, ';');
 }
 
-// unit = (declaration | interface | import | derivative | state | ";")*
+// unit = (declaration | interface | sample | import | derivative | state | ";")*
 void wf_parse_unit(wf_compiler *c, const wf_token *tokens) {
     for (c->token = tokens; !wf_next_is(c, TOKEN_END);) {
         wf_block unused = {0};
         wf_divert(c, &unused);
-        if (tokens != c->builtins.items)
+        if (tokens == c->kernel.items)
             c->frame->level = c->token->where.file->library ? LEVEL_LIBRARY : LEVEL_USER;
         if (wf_accept(c, ';')) continue;
         if (c->frame->level == LEVEL_BUILTIN && wf_accept_word(c, "event_state"))
@@ -245,6 +244,8 @@ void wf_parse_unit(wf_compiler *c, const wf_token *tokens) {
             wf_parse_derivative(c);
         else if (wf_starts_import(c))
             wf_parse_import(c);
+        else if (wf_starts_sample(c))
+            wf_parse_sample(c);
         else if (wf_starts_interface(c))
             wf_parse_interface(c);
         else if (wf_next_is(c, TOKEN_NAME) || wf_starts_declaration(c))

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "front/c/parse.h"
+#include "front/c/sample.h"
 
 // What a field that is a list was given: a pointer to all its values, flattened.
 typedef struct list {
@@ -34,7 +34,8 @@ static _Noreturn void reject_count(const filling *f, const char *fault) {
         usage = wf_phrase(c, "%s, %s", usage, axis->name ? axis->name : unnamed);
     }
     const wf_kind *kind = wf_kind_of(&f->output);
-    bool lacks_weight = kind->axes && kind->roles[1] && !f->output.weighted && wf_next_is(c, ',');
+    bool lacks_weight =
+        kind->axes && kind->roles[1] && !wf_output_shows_weights(&f->output) && wf_next_is(c, ',');
     wf_reject(c, c->token->where, "too %s arguments: write fill(%s%s%s)%s", fault, usage,
               kind->takes_value ? ", value" : "", f->output.weighted ? ", weight" : "",
               lacks_weight ? ", or declare it 'output weighted'" : "");
@@ -264,7 +265,7 @@ wf_value wf_parse_fill(wf_compiler *c, const wf_token *name) {
         wf_expect(c, ')');
         return wf_no_value(name);
     }
-    filling f = {c, target.token, .output = c->module->outputs[target.output],
+    filling f = {c, target.token, .output = wf_output_as_shown(&c->module->outputs[target.output]),
                  .index = target.output};
     if (f.output.keep) add(&f, wf_build(&c->b, WF_OP_EVENT, WF_U64, 0, NULL));
     for (int i = f.output.keep != NULL; i < f.output.field_count; i++)
@@ -278,10 +279,18 @@ wf_value wf_parse_fill(wf_compiler *c, const wf_token *name) {
     if (wf_next_is(c, ',')) reject_count(&f, "many");
     wf_expect(c, ')');
     c->b.where = name->where;
+    if (f.output.replicated) {
+        wf_inst *value = wf_weigh_by_sample(c, f.index, f.operands[f.count - 1]);
+        f.operands[f.count - 1] = wf_build_replica(c);
+        add(&f, value);
+    }
+    wf_block *outer = c->b.block;
+    if (f.output.field_count) wf_divert_to_sampled_rows(c);
     wf_inst *list_values = f.list_count ? place_lists(&f) : NULL;
     while (list_values && (size_t)f.count + 2 < wf_row_words(&f.output))
         add(&f, wf_build_const(&c->b, WF_U64, 0));
     wf_build(&c->b, WF_OP_FILL, WF_BOOL, f.count, f.operands)->index = target.output;
     if (list_values) append_lists(&f, target.output, list_values);
+    wf_divert(c, outer);
     return wf_no_value(name);
 }

@@ -1,5 +1,5 @@
 // intrinsic.c: the built-in names that cannot be written in the language.
-#include "front/c/parse.h"
+#include "front/c/sample.h"
 
 typedef struct wf_intrinsic {
     const char *name;
@@ -119,6 +119,7 @@ static const wf_intrinsic intrinsics[] = {
     {"coordinates", .parse = wf_parse_coordinates},
     {"__builtin_sorted_mask", .parse = parse_sorted_mask},
     {"fill", .parse = wf_parse_fill},
+    {"__set_samples", .parse = wf_parse_set_samples},
     {"assert", .parse = parse_assert},
     {"event_number", .parse = parse_event_number},
     {"isnormal", .parse = parse_generic},

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "front/c/imported.h"
+#include "front/c/sample.h"
 
 // Spacing, comments, file names and macros that are never used do not count. Nor does the
 // library's text: the arithmetic revision stands for that, so that checkpoints outlast a release.
@@ -31,6 +32,7 @@ static void compile(wf_compiler *c, const char *name, const char *text, size_t s
     wf_parse_unit(c, kernel);
     c->frame->level = LEVEL_USER;
     wf_finish_imports(c);
+    wf_add_sampler(c);
     wf_link(c);
     c->module->draws = wf_draws_own_numbers(&c->arena, c->module);
 }
@@ -54,6 +56,7 @@ wf_status wf_lang_compile(const char *name, const char *text, size_t size,
     module->arena.on_failure = NULL;
     free(c.builtins.items);
     free(c.kernel.items);
+    free(c.sampler.items);
     wf_arena_release(&c.arena);
     if (status)
         wf_module_free(module);

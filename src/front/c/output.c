@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "base/bits.h"
-#include "front/c/parse.h"
+#include "front/c/sample.h"
 
 enum { MAX_ROW_VALUES = 1 << 12, MAX_ALL_CELLS = 1 << 28 };
 
-// output-type = "weighted"? ("count" | "sum" | "mean" | "min" | "max" | "histogram" | "rows")
+// output-type = "weighted"? ("count" | "sum" | "mean" | "min" | "max" | "histogram" | "rows" |
+// "integral")
 const wf_ctype *wf_parse_output_type(wf_compiler *c) {
     wf_ctype type = {TYPE_OUTPUT, .weighted = wf_accept_word(c, "weighted")};
     const wf_token *word = c->token;
@@ -16,7 +17,8 @@ const wf_ctype *wf_parse_output_type(wf_compiler *c) {
     for (wf_output_kind kind = 0; kind < WF_KIND_TOTAL; kind++) {
         wf_nearest_offer(&nearest, wf_output_kind_name(kind));
         if (!wf_accept_word(c, wf_output_kind_name(kind))) continue;
-        if (type.weighted && (!wf_output_takes_weights(kind) || !wf_kinds[kind]->axes))
+        if (type.weighted &&
+            (!wf_output_takes_weights(kind) || !wf_kinds[kind]->axes || kind == WF_OUTPUT_INTEGRAL))
             wf_reject(c, word->where,
                       "only a histogram or a mean can be weighted; for a weighted "
                       "total, fill a sum with w or w * x");
@@ -25,7 +27,7 @@ const wf_ctype *wf_parse_output_type(wf_compiler *c) {
     }
     wf_reject(c, word->where, "'%s' is not a kind of output%s", word->name->text,
               nearest.best ? wf_suggestion(c, &nearest)
-                           : "; write count, sum, mean, min, max, histogram or rows");
+                           : "; write count, sum, mean, min, max, histogram, integral or rows");
 }
 
 // An axis's arguments, before it is known what they mean.
@@ -281,6 +283,7 @@ static void parse_output(wf_compiler *c, const wf_ctype *type) {
     } else if (kind->has_fields) {
         wf_reject(c, name->where, "rows need fields, as in %s(double x, int n)", text);
     }
+    if (output.kind == WF_OUTPUT_INTEGRAL) wf_add_replicas(c, name, &output);
     wf_declare(c, name->name, name->where, SYMBOL_VALUE,
                (wf_value){type, .output = module->output_count});
     parse_public_name(c, name, &output);

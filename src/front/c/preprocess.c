@@ -292,6 +292,12 @@ const wf_token *wf_preprocess_builtins(wf_compiler *c) {
     return tokens;
 }
 
+const wf_token *wf_preprocess_library(wf_compiler *c, const char *path, wf_tokens *out) {
+    wf_preprocessor p = {.c = c};
+    open_embedded(&p, wf_embedded_find(path), 0);
+    return gather(&p, out);
+}
+
 // -D NAME=VALUE is the file "#define NAME VALUE".
 static void open_definition(wf_preprocessor *p, const char *definition) {
     const char *equals = strchr(definition, '=');

@@ -108,6 +108,7 @@ const char *wf_parse_label(wf_compiler *);                   // the same as UTF-
 
 // preprocess.c. Each returns a translation unit that ends in TOKEN_END.
 const wf_token *wf_preprocess_builtins(wf_compiler *);
+const wf_token *wf_preprocess_library(wf_compiler *, const char *path, wf_tokens *out);
 const wf_token *wf_preprocess_kernel(wf_compiler *, const wf_source_file *);
 
 #endif
