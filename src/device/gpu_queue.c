@@ -304,6 +304,7 @@ static wf_status pass_chunk(pipeline *p, const wf_chunk *chunk, wf_error *err) {
     pass(p, wf_gpu_wide_argument(p->queue->stream_shift));
     WF_TRY(find_parts(p, chunk, err));
     WF_TRY((p->bundle_head ? pass_bundle : pass_parts)(p, p->slots[p->turn].columns, err));
+    if (p->module->is_direct) pass(p, wf_gpu_buffer_argument(p->queue->bindings->memory));
     p->queue->copying = p->staging.seconds;
     return wf_staging_precede(&p->staging, p->stream, err);
 }
@@ -391,7 +392,7 @@ static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_er
 static wf_status open_on_host(pipeline *p, wf_error *err) {
     p->part_count = wf_column_arguments(p->module);
     size_t parts = (size_t)p->part_count;
-    p->arguments = calloc(8 + parts, sizeof *p->arguments);
+    p->arguments = calloc(9 + parts, sizeof *p->arguments);
     p->parts = calloc(parts + 1, sizeof *p->parts);
     bool bundles = wf_bundles_columns(p->module, &p->gpu->base.info.target);
     p->bundle_head = bundles ? calloc(parts + 1, WORD) : NULL;

@@ -7,6 +7,7 @@
 //   uint64 first_event, int32 events, the packed data, the totals, uint64 stream_shift,
 //   for each input:       its values; if it is a list, its events + 1 offsets, and then the values
 //                         start at item offsets[0]; if it is optional, int32 present
+//   if it is direct:      the bindings' memory
 //   if it has rows:       a buffer for them, and the table of prelude/row_places.h
 //   if it has records:    a buffer of 1 + blocks * record_words words, of which the first is 0
 //

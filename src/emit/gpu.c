@@ -28,6 +28,7 @@ static void print_arguments(wf_printer *p) {
     }
     wf_text_printf(p->out, "\n#define WF_ARGUMENTS(X) %s",
                    bundles ? "X(WF_GLOBAL const u8 *, bundle)" : "WF_COLUMN_PARTS(X)");
+    if (module->is_direct) wf_text_put(p->out, " X(WF_GLOBAL u8 *, memory)");
     if (p->lowered->row_places)
         wf_text_put(p->out,
                     " X(WF_GLOBAL u8 *, rows) X(WF_GLOBAL const u64 *WF_READ_ONLY, places)");
@@ -132,6 +133,12 @@ void wf_print_for_gpu(wf_printer *p) {
         wf_print_prelude(p, "gpu_rows");
     }
     if (lowered->calls_fills) wf_print_prelude(p, "gpu_calls");
+    if (lowered->module.is_direct) {
+        wf_print_define(p, "RUNS_AT", lowered->runs_at);
+        wf_print_define(p, "RUN_WORDS", lowered->run_words);
+        wf_print_define(p, "TRANSPOSES", lowered->run_words > 0);
+        wf_print_prelude(p, "gpu_direct");
+    }
 
     for (int f = 0; lowered->target.dialect == WF_DIALECT_CUDA && f < lowered->module.listed; f++)
         pool_constants(p, &lowered->module.functions[f]->body);

@@ -32,7 +32,8 @@ void wf_print_value(wf_printer *, const wf_inst *value);
 void wf_print_expression(wf_printer *); // of the current instruction
 void wf_print_lanes_call(wf_printer *); // the same for an op that takes only its mask
 void wf_print_row(wf_printer *,
-                  int operand); // the row of a queue, plus that operand if there is one
+                  int operand);     // the row of a queue, plus that operand if there is one
+void wf_print_direct(wf_printer *); // the current GET, GOT or PUT, as whole lines
 void wf_print_prelude(wf_printer *, const char *name);
 void wf_print_define(wf_printer *, const char *name, int value); // as WF_NAME
 void wf_print_functions(wf_printer *);

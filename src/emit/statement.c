@@ -19,7 +19,8 @@ static bool is_check(const wf_inst *inst) { return inst->op == WF_OP_CHECK; }
 
 static bool uses_thread(const wf_inst *inst) {
     return (wf_ops[inst->op].flags & WF_INDEXED) || inst->op == WF_OP_EVENT ||
-           inst->op == WF_OP_STREAM_SHIFT || inst->op == WF_OP_POSITION;
+           inst->op == WF_OP_GET || inst->op == WF_OP_PUT || inst->op == WF_OP_STREAM_SHIFT ||
+           inst->op == WF_OP_POSITION;
 }
 
 // On a GPU a function returns whether it faulted, and takes the thread's state only if it must:
@@ -326,6 +327,9 @@ static void print_block(function_printer *f, const wf_block *block) {
         case WF_OP_BEST: print_accumulation(p); break;
         case WF_OP_DEPOSIT_ALL: print_deposit_all(p); break;
         case WF_OP_APPEND: print_append(p); break;
+        case WF_OP_GET:
+        case WF_OP_GOT:
+        case WF_OP_PUT: wf_print_direct(p); break;
         case WF_OP_IF:
         case WF_OP_BLOCK:
         case WF_OP_LOOP: print_guarded_control(f, inst); break;

@@ -145,7 +145,8 @@ static int speed_up(supervisor *s, double left) {
     if (!s->run->is_weighed && runner->automatic &&
         runner->spent + elapsed > WF_SETTLING_SECONDS / 5)
         wf_weigh_input(runner);
-    int busy = runner->automatic ? wf_start_gpus(runner, elapsed, left) : 0;
+    bool may_move = runner->automatic && !runner->module->is_direct; // or its memory is the host's
+    int busy = may_move ? wf_start_gpus(runner, elapsed, left) : 0;
     WF_EACH_POOL (pool, runner)
         busy += wf_plan_cache_improve(pool->plans, runner->spent + elapsed, left);
     if (busy) runner->last_setup = s->now;

@@ -47,6 +47,7 @@ struct wf_interp {
     wf_rows *rows;
     const wf_step **calls;
     int call_count;
+    uint64_t run[WF_LONGEST_RUN]; // of the latest GET, whose GOTs follow it at once
 };
 
 static void bind_var(wf_interp *interp, const wf_var *var) {
@@ -200,6 +201,26 @@ static wf_status fill(wf_interp *interp, const wf_inst *inst, wf_error *err) {
                           interp->event, err);
 }
 
+// A device's memory is read for the tuner's proof, and the device alone writes to it.
+static wf_status transfer(wf_interp *interp, const wf_inst *inst, uint64_t address, wf_error *err) {
+    wf_scalar *slots = interp->program.slots;
+    const wf_inst *run = inst->op == WF_OP_GOT ? inst->args[0] : inst;
+    wf_type type = (wf_type)run->index;
+    const wf_bindings *bindings = interp->bindings;
+    if (inst->op == WF_OP_PUT) {
+        for (int i = 2; i < inst->arg_count && !bindings->space; i++)
+            wf_scalar_store(type, (void *)address, (size_t)i - 2, slots[inst->args[i]->id]);
+        return WF_OK;
+    }
+    if (inst == run) {
+        const void *from = bindings->memory ? bindings->memory : (void *)address;
+        WF_TRY(wf_space_read(bindings->space, from, bindings->memory ? address : 0,
+                             run->bits * wf_type_size(type), interp->run, err));
+    }
+    slots[inst->id] = wf_scalar_load(type, interp->run, inst == run ? 0 : inst->bits);
+    return WF_OK;
+}
+
 // Runs an instruction that is neither pure nor control. Operands that it lacks read as zero.
 static wf_status run_instruction(wf_interp *interp, const wf_step *step, wf_error *err) {
     const wf_inst *inst = step->inst;
@@ -231,6 +252,9 @@ static wf_status run_instruction(wf_interp *interp, const wf_step *step, wf_erro
     case WF_OP_CHECK: return x ? WF_OK : fault_at(interp, inst, err);
     case WF_OP_STEP:
         return ++interp->steps <= interp->bindings->max_steps ? WF_OK : fault_at(interp, inst, err);
+    case WF_OP_GET:
+    case WF_OP_GOT:
+    case WF_OP_PUT: return transfer(interp, inst, x + y, err);
     case WF_OP_FILL: return fill(interp, inst, err);
     default:
         return wf_fail(err, WF_EINTERNAL, "the interpreter cannot run the lowered operation %s",

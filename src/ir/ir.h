@@ -174,6 +174,7 @@ typedef struct wf_module {
     bool open_numbers;   // see wf_open_numbers
     bool growing_arrays; // wf_build_declare sets it
     int arithmetic;      // the latest revision that changed one of its calls, or 0
+    bool is_direct;      // it has GET or PUT
     bool draws;          // from wf_draws_own_numbers
     // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.
     uint8_t fingerprint[16];
@@ -190,6 +191,9 @@ typedef struct wf_bindings {
     const wf_table *tables;
     uint64_t revision;  // raise it, between runs, after a change to the seed or a parameter
     wf_streams streams; // may change between runs; empty unless the module draws
+    // What GET and PUT reach. Addresses count from `memory`, which on the host is NULL.
+    wf_space *space;
+    void *memory;
 } wf_bindings;
 
 void wf_module_free(wf_module *); // the module itself is from calloc

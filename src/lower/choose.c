@@ -73,7 +73,7 @@ static void observe(void *context, wf_inst *inst) {
     p->cost += wf_cost(inst);
     p->loops |= inst->op == WF_OP_LOOP;
     p->flat |= inst->op == WF_OP_FLAT;
-    p->lists |= inst->op == WF_OP_OFFSET;
+    p->lists |= inst->op == WF_OP_OFFSET || inst->op == WF_OP_GET;
     p->sums |= inst->op == WF_OP_DEPOSIT && inst->arg_count == 1;
     p->binned_sums |= inst->op == WF_OP_DEPOSIT && inst->arg_count == 2;
     if (inst->op == WF_OP_DEPOSIT || inst->op == WF_OP_COUNT)

@@ -197,6 +197,8 @@ static void mask_simple(wf_builder *b, wf_inst *inst, wf_inst *mask) {
         inst->args = args;
         break;
     }
+    case WF_OP_GET:
+    case WF_OP_PUT:
     case WF_OP_CLAIM:
     case WF_OP_CROWDED:
     case WF_OP_PARK:

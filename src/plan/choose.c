@@ -61,7 +61,8 @@ static wf_status follow_forecast(const wf_plan_order *order, wf_plan_slot *out, 
     const wf_device_info *info = wf_device_describe(cache->device);
     wf_forecast made = {.schedule = placement->schedule};
     bool known = wf_wisdom_recall_default(cache->device, cache->module, &made.schedule);
-    bool wanted = !known && wf_forecast_suits(&info->target, placement->events, placement->holder);
+    bool wanted = !known && !cache->module->is_direct &&
+                  wf_forecast_suits(&info->target, placement->events, placement->holder);
     if (wanted && order->mode == WF_ONLY_IF_CACHED) return WF_OK;
     bool fresh = wanted && forecast(order, &made);
     wf_status status = follow(order, known || fresh ? &made.schedule : &placement->schedule,

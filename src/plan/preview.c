@@ -33,7 +33,7 @@ wf_status wf_preview_take(wf_preview *p, wf_error *err) {
     int least = wf_size_of_tables(p->module, work->bindings);
     int32_t longest = WF_SHORTEST_LONGEST << wf_size_of_chunk(p->module, &p->sample.chunk, least);
     if (longest > p->recipe.longest) p->recipe.longest = longest;
-    p->has_forecast = !p->skips_forecast && forecast(p);
+    p->has_forecast = !p->skips_forecast && !p->module->is_direct && forecast(p);
     return WF_OK;
 }
 
