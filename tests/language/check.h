@@ -13,9 +13,11 @@
 #ifdef __WARPFOLD__
 output count checks;
 #define CHECK(...) (assert((__VA_ARGS__)), fill(checks))
+#define ONE (1 + (int)(event_number() >> 40)) // which no compiler can know
 #else
 #include <stdio.h>
 static int checks;
+#define ONE 1
 #define CHECK(...) (assert((__VA_ARGS__)), (void)checks++)
 void event(void);
 int main(void) {

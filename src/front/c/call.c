@@ -3,17 +3,17 @@
 // A result is stored through references. A number goes by value, and so does each scalar leaf of a
 // struct; its other leaves go as references to a copy. What a pointer, function or output stands
 // for is settled at compile time as far as it can be: that is its form, and a function has one
-// instance for each list of forms. The rest of a pointer goes as references and values.
+// instance for each list of forms. The rest of a pointer goes as values, and as cargo.
 #include "front/c/imported.h"
+#include "front/c/indirect.h"
 
 enum { MAX_INSTANCES = 1 << 14 };
 enum { LENGTH_PASSED = -1, LENGTH_OF_LIST = -2 };
 
 typedef struct wf_form {
     wf_value
-        first;    // the argument that first had this form; its instructions are another function's
-    bool shared;  // it points to variables that every function can name
-    bool indexed; // its index is passed
+        first; // the argument that first had this form; its instructions are another function's
+    bool indexed, moved; // its origin is passed, and its position
     int32_t length;
     const wf_choices *choices; // of a correction's string
 } wf_form;
@@ -74,21 +74,48 @@ static void pass_struct(wf_compiler *c, operands *call, wf_value value, const wf
     }
 }
 
-static wf_form pass_pointer(wf_compiler *c, operands *call, wf_value pointer) {
-    wf_var *var = pointer.vars[0];
-    wf_form form = {pointer, var->storage >= WF_STORAGE_STATE, !wf_is_zero(pointer.index),
-                    .length = LENGTH_PASSED};
-    if (pointer.length->op == WF_OP_LENGTH && pointer.length->var == var)
-        form.length = LENGTH_OF_LIST;
-    // &a[1] and &a[2] share an instance, although the length of each is known.
-    if (wf_is_const(pointer.length) && !(pointer.tail && form.indexed))
-        form.length = (int32_t)pointer.length->bits;
-    if (form.length < 0 && wf_is_const(pointer.length)) form.length = LENGTH_PASSED;
+static wf_form pass_aimed(wf_compiler *c, operands *call, wf_value pointer) {
+    pointer.aim = wf_aim_of(c, &pointer);
+    pass_value(c, call, pointer.aim.which);
+    if (pointer.type->kind == TYPE_POINTER) {
+        wf_window window = wf_window_of(c, &pointer);
+        pass_value(c, call, window.origin);
+        pass_value(c, call, window.extent);
+        pass_value(c, call, window.position);
+    }
+    return (wf_form){.first = pointer};
+}
 
-    for (int i = 0; !form.shared && i < wf_leaf_count(pointer.type->base); i++)
-        pass_reference(c, call, pointer.vars[i]);
-    if (form.indexed) pass_value(c, call, pointer.index);
-    if (form.length == LENGTH_PASSED) pass_value(c, call, pointer.length);
+static wf_value receive_aimed(wf_compiler *c, const char *name, const wf_value *first) {
+    wf_aim aim = {receive_int(c, name, "tag"), wf_targets_across_call(c, first->aim.targets)};
+    wf_window window = {0};
+    if (first->type->kind == TYPE_POINTER) {
+        window.origin = receive_int(c, name, "offset");
+        window.extent = receive_int(c, name, "length");
+        window.position = receive_int(c, name, "position");
+    }
+    wf_value pointer = wf_aimed_pointer(c, first->type, first->token, aim, window);
+    pointer.readonly = first->readonly;
+    pointer.stand_in = first->stand_in;
+    return pointer;
+}
+
+static wf_form pass_pointer(wf_compiler *c, operands *call, wf_value pointer) {
+    wf_var *var = pointer.vars ? pointer.vars[0] : NULL;
+    if (wf_is_aimed(&pointer) || (var && wf_notes_of(c, var)->choice))
+        return pass_aimed(c, call, pointer);
+    if (!var) return (wf_form){.first = pointer};
+    wf_window window = wf_window_of(c, &pointer);
+    wf_form form = {pointer, !wf_is_zero(window.origin), !wf_is_zero(window.position),
+                    .length = LENGTH_PASSED};
+    if (window.extent->op == WF_OP_LENGTH && window.extent->var == var)
+        form.length = LENGTH_OF_LIST;
+    if (wf_is_const(window.extent) && (int32_t)window.extent->bits >= 0)
+        form.length = (int32_t)window.extent->bits;
+
+    if (form.indexed) pass_value(c, call, window.origin);
+    if (form.length == LENGTH_PASSED) pass_value(c, call, window.extent);
+    if (form.moved) pass_value(c, call, window.position);
     for (const wf_ctype *type = pointer.type->base; type->kind == TYPE_ARRAY; type = type->base)
         if (!type->length) pass_value(c, call, wf_extent(c, type, var));
     return form;
@@ -106,23 +133,18 @@ static const wf_ctype *receive_extents(wf_compiler *c, const char *name, const w
 static wf_value receive_pointer(wf_compiler *c, const char *name, const wf_form *form) {
     wf_value pointer = form->first;
     const wf_ctype *target = pointer.type->base;
-    if (!form->shared) {
-        pointer.vars = receive_object(c, name, target, WF_STORAGE_REFERENCE).vars;
-        for (int i = 0; i < wf_leaf_count(target); i++) {
-            pointer.vars[i]->array = form->first.vars[i]->array;
-            pointer.vars[i]->size = 0;
-        }
-    }
-    pointer.index = form->indexed ? receive_int(c, name, "offset") : NULL;
+    pointer.vars = wf_across_call(c, pointer.vars, wf_leaf_count(target));
+    wf_window window = {.origin = form->indexed ? receive_int(c, name, "offset")
+                                                : wf_build_int(&c->b, 0)};
     if (form->length == LENGTH_PASSED)
-        pointer.length = receive_int(c, name, "length");
+        window.extent = receive_int(c, name, "length");
     else if (form->length == LENGTH_OF_LIST)
-        pointer.length = wf_extent(c, &(wf_ctype){.kind = TYPE_ARRAY}, pointer.vars[0]);
+        window.extent = wf_extent(c, &(wf_ctype){.kind = TYPE_ARRAY}, pointer.vars[0]);
     else
-        pointer.length = wf_build_int(&c->b, form->length);
+        window.extent = wf_build_int(&c->b, form->length);
+    window.position = form->moved ? receive_int(c, name, "position") : wf_build_int(&c->b, 0);
     pointer.type = wf_pointer_to(c, receive_extents(c, name, target));
-    pointer.tail = false;
-    return pointer;
+    return wf_placed(c, pointer, window);
 }
 
 static wf_form pass(wf_compiler *c, operands *call, wf_value value, const wf_ctype *type) {
@@ -132,8 +154,7 @@ static wf_form pass(wf_compiler *c, operands *call, wf_value value, const wf_cty
         pass_value(c, call, wf_as_number(c, value, type->number));
         return (wf_form){0};
     case TYPE_STRUCT: pass_struct(c, call, value, type); return (wf_form){0};
-    case TYPE_POINTER: return pass_pointer(c, call, wf_bind(c, value, type));
-    default: return (wf_form){.first = wf_bind(c, value, type)};
+    default: return pass_pointer(c, call, wf_bind(c, value, type));
     }
 }
 
@@ -150,23 +171,27 @@ static bool same_form(const wf_form *a, const wf_form *b) {
     if (x->routine != y->routine || x->output != y->output || x->null != y->null ||
         x->stand_in != y->stand_in)
         return false;
-    if (!x->vars) return wf_same_choices(a->choices, b->choices);
-    if (a->shared != b->shared || a->indexed != b->indexed || a->length != b->length ||
-        x->readonly != y->readonly || !wf_same_type(x->type, y->type))
-        return false;
-    if (a->shared) return x->vars[0] == y->vars[0];
-    for (int i = 0; i < wf_leaf_count(x->type->base); i++)
-        if (x->vars[i]->array != y->vars[i]->array) return false;
-    return true;
+    if (!x->type) return wf_same_choices(a->choices, b->choices);
+    return wf_is_aimed(x) == wf_is_aimed(y) && a->indexed == b->indexed && a->moved == b->moved &&
+           a->length == b->length && x->readonly == y->readonly &&
+           (!x->vars || wf_same_type(x->type, y->type));
+}
+
+// Adds to the call's references.
+static wf_cargo *cargo_of(wf_compiler *c, operands *call, const wf_form *forms, int count) {
+    wf_cargo *cargo = wf_new_cargo(c, call->references, call->reference_count);
+    for (int i = 0; i < count; i++) wf_add_to_cargo(c, cargo, &forms[i].first);
+    wf_seal_cargo(c, cargo, &call->references, &call->reference_count);
+    return cargo;
 }
 
 static wf_instance *instance_for(wf_compiler *c, wf_routine *routine, const wf_form *forms,
-                                 wf_location caller) {
+                                 const wf_cargo *cargo, wf_location caller) {
     int count = routine->type->parameter_count;
     for (wf_instance *instance = routine->instances; instance; instance = instance->next) {
         int same = 0;
         while (same < count && same_form(&instance->forms[same], &forms[same])) same++;
-        if (same == count) return instance;
+        if (same == count && wf_same_cargo(instance->cargo, cargo)) return instance;
         wf_spend(c, caller, 4 * (1 + same));
     }
     if (c->instance_count == MAX_INSTANCES)
@@ -177,7 +202,7 @@ static wf_instance *instance_for(wf_compiler *c, wf_routine *routine, const wf_f
     wf_instance *instance = WF_NEW(&c->arena, wf_instance, 1);
     *instance = (wf_instance){
         routine, wf_new_function(c->module, wf_phrase(c, "%s", routine->name->name->text)), forms,
-        .next = routine->instances};
+        .cargo = wf_copy_cargo(c, cargo), .next = routine->instances};
     for (int i = 0; i < count; i++) {
         if (forms[i].first.type) instance->caller = caller;
         instance->trial |= forms[i].first.stand_in;
@@ -190,7 +215,7 @@ wf_instance *wf_extend_instance(wf_compiler *c, const wf_instance *instance, wf_
     int count = instance->routine->type->parameter_count;
     wf_form *forms = WF_NEW(&c->arena, wf_form, (size_t)count + 1);
     for (int i = 0; i < count; i++) forms[i] = instance->forms[i];
-    return instance_for(c, routine, forms, instance->caller);
+    return instance_for(c, routine, forms, instance->cargo, instance->caller);
 }
 
 void wf_parse_instance(wf_compiler *c, wf_instance *instance) {
@@ -204,6 +229,7 @@ void wf_parse_instance(wf_compiler *c, wf_instance *instance) {
     wf_enter_frame(c, &frame, routine->body ? routine->body : routine->name,
                    &instance->function->body);
     wf_open_scope(c, &scope);
+    wf_receive_cargo(c, instance->cargo);
     if (type->base->kind != TYPE_VOID) {
         result = receive_object(c, "result", type->base, WF_STORAGE_REFERENCE);
         frame.result = &result;
@@ -218,19 +244,26 @@ void wf_parse_instance(wf_compiler *c, wf_instance *instance) {
         wf_value value = instance->forms[i].first;
         if (!value.type)
             value = receive_object(c, name, parameter.type, WF_STORAGE_VALUE);
+        else if (wf_is_aimed(&value))
+            value = receive_aimed(c, name, &value);
         else if (value.vars)
             value = receive_pointer(c, name, &instance->forms[i]);
+        if (!imported && parameter.name && routine->body && wf_is_address(parameter.type) &&
+            wf_may_change(c, (wf_declared){parameter.name, value.type}, routine->body + 1))
+            value = wf_hold(c, parameter, value);
         if (arguments)
             arguments[i] = (wf_argument){value, instance->forms[i].choices};
         else if (parameter.name)
             wf_declare(c, parameter.name->name, parameter.name->where, SYMBOL_VALUE, value);
     }
+    wf_unload_cargo(c, instance->cargo, instance->function);
     if (imported) {
         if (imported->define) imported->define(c, imported, arguments, frame.result);
     } else if (routine->body) {
         wf_parse_body(c);
         wf_spend(c, routine->name->where, c->token - routine->body);
     }
+    wf_extend_lifetimes(c, instance->function);
     wf_close_scope(c);
     wf_leave_frame(c);
     instance->state = INSTANCE_PARSED;
@@ -245,11 +278,22 @@ static wf_value stand_in_for(wf_compiler *c, const wf_ctype *type, const wf_toke
         *value.routine = (wf_routine){name, type, .level = LEVEL_USER, .stand_in = true};
     } else if (type->kind == TYPE_POINTER) {
         value.vars = wf_null_pointer(c, type, name).vars;
-        value.length = wf_build_load(&c->b, wf_build_local(&c->b, "length", WF_I32), NULL);
+        value.null = !value.vars;
+        if (value.vars)
+            value.length = wf_build_load(&c->b, wf_build_local(&c->b, "length", WF_I32), NULL);
     } else if (type->kind != TYPE_OUTPUT) {
         value.vars = wf_new_object(c, "argument", type).vars;
     }
     return value;
+}
+
+static wf_value pass_result(wf_compiler *c, operands *call, const wf_routine *routine,
+                            const wf_token *name) {
+    wf_value result = wf_new_object(c, routine->name->name->text, routine->type->base);
+    result.token = name;
+    result.temporary = true;
+    for (int i = 0; i < wf_leaf_count(result.type); i++) pass_reference(c, call, result.vars[i]);
+    return result;
 }
 
 wf_instance *wf_trial_of(wf_compiler *c, wf_routine *routine) {
@@ -257,6 +301,7 @@ wf_instance *wf_trial_of(wf_compiler *c, wf_routine *routine) {
     wf_form *forms = WF_NEW(&c->arena, wf_form, (size_t)type->parameter_count);
     wf_block unused = {0}, *outer = wf_divert(c, &unused);
     operands call = {0};
+    if (type->base->kind != TYPE_VOID) pass_result(c, &call, routine, routine->name);
     for (int i = 0; i < type->parameter_count; i++) {
         wf_declared parameter = type->parameters[i];
         wf_value value =
@@ -264,7 +309,8 @@ wf_instance *wf_trial_of(wf_compiler *c, wf_routine *routine) {
         forms[i] = pass(c, &call, value, parameter.type);
     }
     wf_divert(c, outer);
-    return instance_for(c, routine, forms, (wf_location){0});
+    return instance_for(c, routine, forms, cargo_of(c, &call, forms, type->parameter_count),
+                        (wf_location){0});
 }
 
 static _Noreturn void reject_count(wf_compiler *c, const wf_token *callee, int count,
@@ -302,6 +348,39 @@ static void reject_floating_abs(wf_compiler *c, const wf_routine *routine,
                   wf_type_name(argument->type->number));
 }
 
+// A callee that may change what pointers point at is parsed at once, for the code that follows.
+static void make_call(wf_compiler *c, wf_routine *routine, const operands *call,
+                      const wf_form *forms, const wf_cargo *cargo) {
+    wf_inst *inst = wf_build(&c->b, WF_OP_CALL, WF_BOOL, call->value_count, call->values);
+    wf_instance *instance = instance_for(c, routine, forms, cargo, c->b.where);
+    inst->callee = instance->function;
+    inst->references = call->references;
+    if (!cargo->holds_pointers) return;
+    if (instance->state == INSTANCE_WAITING) wf_parse_instance(c, instance);
+    wf_take_back_cargo(c, cargo, instance->cargo);
+}
+
+static void call_each_target(wf_compiler *c, wf_value callee, const operands *call,
+                             const wf_form *forms, const wf_cargo *cargo) {
+    const wf_routine *first = callee.aim.targets->routine;
+    wf_check(c, wf_is_on_target(c, callee.aim), WF_FAULT_ASSERT,
+             wf_phrase(c, "%s != NULL", callee.token->name->text), NULL);
+    for (const wf_target *t = callee.aim.targets; t; t = t->next) {
+        wf_routine *routine = t->routine;
+        if (!wf_same_type(routine->type, first->type) || routine->imported ||
+            routine->type->parameter_count != first->type->parameter_count ||
+            (!routine->body && !routine->stand_in))
+            wf_reject(c, callee.token->where,
+                      "a pointer cannot choose '%s' at run time; write an if, with a call in "
+                      "each branch",
+                      routine->name->name->text);
+        wf_block *outer =
+            wf_divert(c, &wf_build_if(&c->b, wf_has_tag(c, callee.aim.which, t->tag))->body);
+        make_call(c, routine, call, forms, cargo);
+        wf_divert(c, outer);
+    }
+}
+
 wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
     const wf_token *name = callee.token;
     if (callee.type->kind != TYPE_FUNCTION)
@@ -312,7 +391,7 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
                  wf_phrase(c, "%s != NULL", name->name->text), NULL);
         callee = stand_in_for(c, callee.type, name);
     }
-    wf_routine *routine = callee.routine;
+    wf_routine *routine = wf_is_aimed(&callee) ? callee.aim.targets->routine : callee.routine;
     const wf_ctype *type = routine->type;
     if (!routine->body && !routine->stand_in)
         wf_reject(c, name->where, "'%s' has a prototype, but no definition",
@@ -324,13 +403,7 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
     operands call = {0};
     wf_value result = wf_no_value(name);
     c->b.where = name->where;
-    if (type->base->kind != TYPE_VOID) {
-        result = wf_new_object(c, routine->name->name->text, type->base);
-        result.token = name;
-        result.temporary = true;
-        for (int i = 0; i < wf_leaf_count(type->base); i++)
-            pass_reference(c, &call, result.vars[i]);
-    }
+    if (type->base->kind != TYPE_VOID) result = pass_result(c, &call, routine, name);
     wf_form *forms = WF_NEW(&c->arena, wf_form, (size_t)type->parameter_count);
     for (int i = 0; i < type->parameter_count; i++) {
         wf_value argument = wf_parse_argument(c, name, i, type->parameter_count);
@@ -339,10 +412,11 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
         forms[i] = (is_string ? pass_string : pass)(c, &call, argument, type->parameters[i].type);
     }
     wf_end_arguments(c, name, type->parameter_count);
-    wf_inst *inst = wf_build(&c->b, WF_OP_CALL, WF_BOOL, call.value_count, call.values);
-    routine = wf_revised_routine(c, routine, call.values);
-    inst->callee = instance_for(c, routine, forms, name->where)->function;
-    inst->references = call.references;
+    const wf_cargo *cargo = cargo_of(c, &call, forms, type->parameter_count);
+    if (wf_is_aimed(&callee))
+        call_each_target(c, callee, &call, forms, cargo);
+    else
+        make_call(c, routine, &call, forms, cargo);
     return wf_read(c, result);
 }
 
@@ -351,8 +425,8 @@ wf_inst *wf_call_builtin(wf_compiler *c, const char *name, wf_inst *x, wf_inst *
     wf_var *result = wf_build_local(&c->b, wf_phrase(c, "%s", name), x->type);
     operands call = {0};
     pass_reference(c, &call, result);
-    wf_inst *inst = wf_build(&c->b, WF_OP_CALL, WF_BOOL, y ? 2 : 1, (wf_inst *[]){x, y});
-    inst->callee = instance_for(c, routine, WF_NEW(&c->arena, wf_form, 2), c->b.where)->function;
-    inst->references = call.references;
+    pass_value(c, &call, x);
+    if (y) pass_value(c, &call, y);
+    make_call(c, routine, &call, WF_NEW(&c->arena, wf_form, 2), cargo_of(c, &call, NULL, 0));
     return wf_build_load(&c->b, result, NULL);
 }

@@ -1,7 +1,7 @@
 // choice.c: the operators that skip an operand: ?:, && and ||.
 //
 // Where nobody could tell that the skipped side ran, both sides run and there is no branch.
-#include "front/c/value.h"
+#include "front/c/indirect.h"
 
 enum { MOST_SPECULATED = 8 };
 
@@ -28,7 +28,7 @@ static void branch(wf_compiler *c, wf_inst *condition, wf_block blocks[2]) {
     fork->otherwise = blocks[1];
 }
 
-// Runs one of the blocks, and picks that side of each of one or two pairs of values.
+// Runs one of the blocks, and picks that side of each of up to four pairs of values.
 static void pick(wf_compiler *c, wf_inst *condition, wf_block blocks[2], int count,
                  wf_inst *pairs[][2], wf_inst **picked) {
     if (wf_is_const(condition)) {
@@ -38,9 +38,9 @@ static void pick(wf_compiler *c, wf_inst *condition, wf_block blocks[2], int cou
         wf_block_splice(c->b.block, &blocks[0]);
         wf_block_splice(c->b.block, &blocks[1]);
         for (int i = 0; i < count; i++)
-            picked[i] = wf_build_ternary(&c->b, WF_OP_SELECT, condition, pairs[i][0], pairs[i][1]);
+            picked[i] = wf_select(c, condition, pairs[i][0], pairs[i][1]);
     } else {
-        wf_var *results[2];
+        wf_var *results[4];
         for (int i = 0; i < count; i++) {
             results[i] = wf_build_local(&c->b, "choice", pairs[i][0]->type);
             for (int side = 0; side < 2; side++) {
@@ -98,22 +98,40 @@ static wf_value choose_struct(wf_compiler *c, wf_inst *condition, wf_block block
     return result;
 }
 
-// Both point into one object.
+static bool are_in_one_object(const wf_value sides[2]) {
+    return sides[0].length && sides[1].length && sides[0].vars[0] == sides[1].vars[0] &&
+           !wf_is_aimed(&sides[0]) && !wf_is_aimed(&sides[1]) &&
+           wf_same_type(sides[0].type, sides[1].type);
+}
+
 static wf_value choose_pointer(wf_compiler *c, wf_inst *condition, wf_block blocks[2],
-                               wf_value sides[2]) {
-    wf_inst *pairs[2][2], *picked[2];
+                               wf_value sides[2], const wf_ctype *type) {
+    bool in_one = are_in_one_object(sides);
+    wf_inst *pairs[4][2], *picked[4];
+    const wf_target *targets = NULL;
     for (int side = 0; side < 2; side++) {
-        pairs[0][side] = sides[side].index ? sides[side].index : wf_build_int(&c->b, 0);
-        pairs[1][side] = sides[side].length;
+        wf_block *outer = wf_divert(c, &blocks[side]);
+        wf_window window = wf_window_of(c, &sides[side]);
+        pairs[0][side] = window.origin;
+        pairs[1][side] = window.extent;
+        pairs[2][side] = window.position;
+        if (!in_one) {
+            wf_value pointer = wf_bind(c, sides[side], type);
+            wf_aim aim = wf_aim_of(c, &pointer);
+            pairs[3][side] = aim.which;
+            targets = wf_join_targets(c, targets, aim.targets);
+        }
+        wf_divert(c, outer);
     }
-    pick(c, condition, blocks, 2, pairs, picked);
-    return (wf_value){sides[0].type,
-                      sides[0].token,
-                      .vars = sides[0].vars,
-                      .index = picked[0],
-                      .length = picked[1],
-                      .readonly = sides[0].readonly || sides[1].readonly,
-                      .stand_in = sides[0].stand_in || sides[1].stand_in};
+    pick(c, condition, blocks, in_one ? 3 : 4, pairs, picked);
+    wf_window window = {picked[0], picked[1], picked[2]};
+    c->frame->has_strays = true; // a side may have made its own target
+    wf_value pointer =
+        in_one ? wf_placed(c, (wf_value){type, sides[0].token, .vars = sides[0].vars}, window)
+               : wf_aimed_pointer(c, type, sides[0].token, (wf_aim){picked[3], targets}, window);
+    pointer.readonly = sides[0].readonly || sides[1].readonly;
+    pointer.stand_in = sides[0].stand_in || sides[1].stand_in;
+    return pointer;
 }
 
 wf_value wf_choose(wf_compiler *c, const wf_token *op, wf_inst *condition, wf_block blocks[2],
@@ -126,18 +144,22 @@ wf_value wf_choose(wf_compiler *c, const wf_token *op, wf_inst *condition, wf_bl
         branch(c, condition, blocks);
         return wf_no_value(op);
     }
-    if (!wf_same_type(first, second) && !sides[0].null && !sides[1].null)
+    const wf_ctype *type = wf_is_null(&sides[0]) && wf_is_address(second) ? second : first;
+    if (first->kind == TYPE_POINTER && wf_is_void_pointer(second) && !sides[1].null) type = second;
+    bool converts = wf_is_address(type) && (wf_is_null(&sides[0]) || wf_is_null(&sides[1]));
+    converts |= first->kind == second->kind && wf_is_void_pointer(type);
+    if (!wf_same_type(first, second) && !converts)
         wf_reject(c, op->where, "the two sides of '?:' are %s and %s", wf_describe(c, first),
                   wf_describe(c, second));
     if (first->kind == TYPE_STRUCT && second->kind == TYPE_STRUCT)
         return choose_struct(c, condition, blocks, sides);
     if (wf_is_const(condition)) {
         wf_block_splice(c->b.block, &blocks[!condition->bits]);
-        return sides[!condition->bits];
+        return wf_is_address(type) ? wf_bind(c, sides[!condition->bits], type)
+                                   : sides[!condition->bits];
     }
-    if (sides[0].length && sides[1].length && sides[0].vars[0] == sides[1].vars[0])
-        return choose_pointer(c, condition, blocks, sides);
+    if (wf_is_address(type)) return choose_pointer(c, condition, blocks, sides, type);
     wf_reject(c, op->where,
-              "'?:' cannot choose between two arrays, strings, functions or outputs "
-              "at run time; write an if, with one of them in each branch");
+              "'?:' cannot choose between two outputs at run time; write an if, with one of "
+              "them in each branch");
 }

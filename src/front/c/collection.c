@@ -58,6 +58,8 @@ static void split(splitting *s, const wf_ctype *type, wf_shape shape) {
         add_member(s, shape);
         return;
     }
+    if (type->kind != TYPE_STRUCT || type->record->is_union)
+        wf_reject(s->c, s->name->where, "a column holds numbers, not %s", wf_describe(s->c, type));
     wf_descend(s->c, s->name->where);
     for (int i = 0; i < type->record->member_count; i++)
         split(s, type->record->members[i].type, shape);

@@ -30,6 +30,9 @@ typedef struct wf_function_frame {
     const struct wf_value *result;
     wf_inst *on_return, *on_break, *on_continue; // what each leaves
     bool continued;                              // the innermost loop has a `continue`
+    const struct wf_gain *gains;                 // the targets that its pointers have got
+    wf_var *nan_keepers[2];                      // see view.c
+    bool has_strays; // a local may be used outside the block that declares it
 
     struct wf_function_frame *outer; // and where to go on there:
     const wf_token *outer_token;
@@ -63,6 +66,9 @@ struct wf_compiler {
     int rule_count;
     wf_inst **tails; // the lengths that `&a[i]` leaves
     int tail_count;
+    struct wf_var_notes **notes; // by variable, for those that pointers lead to
+    int note_count, cargo_count, tagged_routines;
+    struct wf_shared_constant **constants;
     struct wf_collection *collections; // the inputs that are lists of structs
     int collection_count;
     wf_var **levels; // the hidden lists of nested inputs

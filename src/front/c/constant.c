@@ -1,6 +1,7 @@
 // constant.c: runs code at compile time, so that a constant may be any expression of constants.
 #include <string.h>
 
+#include "front/c/indirect.h"
 #include "front/c/parse.h"
 
 // The value of an instruction, or the values of a variable, if they date from the present run.
@@ -163,15 +164,26 @@ wf_scalar wf_compute(wf_compiler *c, wf_block *block, wf_inst *result) {
     return value_of(c, result);
 }
 
+// What its pointers point at, such as a compound literal, becomes constant with it.
+static void freeze_var(wf_compiler *c, wf_var *var) {
+    if (var->storage >= WF_STORAGE_STATE) return;
+    const wf_var_notes *notes = wf_notes_of(c, var);
+    for (int i = 0; notes->view && i < notes->view->backing_count; i++)
+        freeze_var(c, notes->view->backing[i]);
+    if (notes->view) return;
+    const wf_scalar *cells = cells_of(c, &(wf_inst){.where = c->b.where}, var);
+    size_t size = (size_t)(var->array ? var->size : 1) * sizeof *var->values;
+    var->values = wf_arena_copy(&c->module->arena, cells, size);
+    var->storage = WF_STORAGE_CONSTANT;
+    for (const wf_target *t = notes->targets; t; t = t->next)
+        for (int i = 0; t->vars && i < wf_leaf_count(t->type); i++) freeze_var(c, t->vars[i]);
+}
+
 void wf_freeze(wf_compiler *c, wf_block *block, wf_value *object) {
     if (wf_is_variable(object->type))
         wf_reject(c, c->b.where, "a static array needs a constant size");
     run_afresh(c, block);
-    for (int i = 0; i < wf_leaf_count(object->type); i++) {
-        wf_var *var = object->vars[i];
-        size_t size = (size_t)(var->array ? var->size : 1) * sizeof *var->values;
-        var->values = wf_arena_copy(&c->module->arena, c->machine->vars.items[var->id].cells, size);
-        var->storage = WF_STORAGE_CONSTANT;
-    }
+    for (int i = 0; i < wf_leaf_count(object->type); i++) freeze_var(c, object->vars[i]);
+    wf_share_constant(c, object);
     object->readonly = true;
 }

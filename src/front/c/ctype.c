@@ -29,7 +29,10 @@ const wf_ctype *wf_const_type(wf_compiler *c, const wf_ctype *type) {
 
 const wf_ctype *wf_pointer_to(wf_compiler *c, const wf_ctype *type) {
     if (type->kind == TYPE_FUNCTION) return type;
-    return wf_new_type(c, (wf_ctype){TYPE_POINTER, .base = type});
+    int depth = 0;
+    for (const wf_ctype *t = type; t; t = t->base)
+        if (++depth > MAX_DEPTH) wf_reject(c, c->token->where, "this is nested too deeply");
+    return wf_new_type(c, (wf_ctype){TYPE_POINTER, .base = type, .order = type->order});
 }
 
 const wf_ctype *wf_array_of(wf_compiler *c, const wf_ctype *element, int64_t length,
@@ -43,39 +46,73 @@ const wf_ctype *wf_array_of(wf_compiler *c, const wf_ctype *element, int64_t len
             wf_reject(c, where, "an array holds at most %d values; put more in a table",
                       WF_MAX_LOCAL_VALUES);
     return wf_new_type(c, (wf_ctype){TYPE_ARRAY, element->constant, .base = element,
-                                     .length = (int32_t)length, .extent = extent});
+                                     .length = (int32_t)length, .extent = extent,
+                                     .order = element->order});
 }
 
 static int64_t round_up(int64_t size, int64_t unit) { return (size + unit - 1) / unit * unit; }
 
-void wf_add_member(wf_compiler *c, wf_struct_type *record, wf_declared member) {
-    wf_location where = member.name->where;
-    const char *name = member.name->name->text;
-    if (member.type->kind == TYPE_POINTER || member.type->kind == TYPE_FUNCTION)
-        wf_reject(c, where,
-                  "a struct cannot hold a pointer; hold an array or an index, or pass "
-                  "the pointer as an argument");
+static const wf_member *member_with(const wf_struct_type *record, const wf_name *name) {
+    for (const wf_member *m = record->members; m < record->members + record->member_count; m++)
+        if (m->name ? m->name->name == name : member_with(m->type->record, name) != NULL) return m;
+    return NULL;
+}
+
+static void reject_twins(wf_compiler *c, const wf_struct_type *record, const wf_member *added) {
+    wf_spend(c, c->token->where, record->leaf_count + record->member_count);
+    if (added->name && member_with(record, added->name->name))
+        wf_reject(c, added->name->where, "the %s has two members named '%s'",
+                  record->is_union ? "union" : "struct", added->name->name->text);
+    for (int i = 0; !added->name && i < added->type->record->member_count; i++)
+        reject_twins(c, record, &added->type->record->members[i]);
+}
+
+// A union's words are numbers of its members' type if they have only one, and otherwise bits.
+static void share_words(wf_compiler *c, wf_struct_type *record, const wf_ctype *member,
+                        wf_location where) {
+    static const wf_type bits[] = {[1] = WF_U8, [2] = WF_U16, [4] = WF_U32, [8] = WF_U64};
+    if (wf_holds_pointers(member))
+        wf_reject(c, where, "a union holds numbers, not pointers; use a struct");
+    if (!record->leaf_count)
+        WF_PUSH(&c->arena, record->leaves, record->leaf_count, wf_leaf_of(member, 0));
+    wf_type word = record->leaves->type;
+    for (int i = 0; i < wf_leaf_count(member); i++)
+        if (wf_leaf_of(member, i).type != word) word = bits[record->alignment];
+    int64_t count = record->size / (int64_t)wf_type_size(word);
+    if (count > WF_MAX_LOCAL_VALUES)
+        wf_reject(c, where, "a union holds at most %d values", WF_MAX_LOCAL_VALUES);
+    *record->leaves = (wf_leaf){"", word, count > 1, .count = (int32_t)count};
+}
+
+void wf_add_member(wf_compiler *c, wf_struct_type *record, wf_declared member, wf_location where) {
+    const char *name = member.name ? member.name->name->text : "";
     wf_require_object(c, member.type, where);
     if (wf_is_variable(member.type)) wf_reject(c, where, "member '%s' needs a constant size", name);
     int64_t end = 0, alignment = wf_alignment(member.type);
-    for (int i = 0; i < record->member_count; i++) {
-        const wf_member *earlier = &record->members[i];
-        if (earlier->name->name == member.name->name)
-            wf_reject(c, where, "the struct has two members named '%s'", name);
-        end = earlier->offset + wf_fixed_size(earlier->type);
+    if (record->member_count && !record->is_union) {
+        const wf_member *last = &record->members[record->member_count - 1];
+        end = last->offset + wf_fixed_size(last->type);
     }
     wf_member added = {member.name, member.type, record->leaf_count, round_up(end, alignment)};
+    reject_twins(c, record, &added);
     WF_PUSH(&c->arena, record->members, record->member_count, added);
     if (alignment > record->alignment) record->alignment = alignment;
-    record->size = round_up(added.offset + wf_fixed_size(member.type), record->alignment);
+    end = added.offset + wf_fixed_size(member.type);
+    record->size = round_up(end > record->size ? end : record->size, record->alignment);
+    record->holds_pointers |= wf_holds_pointers(member.type);
+    if (record->is_union) {
+        share_words(c, record, member.type, where);
+        return;
+    }
 
     int count = wf_leaf_count(member.type);
     if (record->leaf_count + count > MAX_LEAVES)
         wf_reject(c, where, "a struct has at most %d members, nested ones included", MAX_LEAVES);
-    wf_spend(c, where, 16 * count + record->member_count);
+    wf_spend(c, where, 16 * (int64_t)count);
     for (int i = 0; i < count; i++) {
         wf_leaf leaf = wf_leaf_of(member.type, i);
-        leaf.path = wf_phrase(c, ".%s%s", name, leaf.path);
+        if (member.name) leaf.path = wf_phrase(c, ".%s%s", name, leaf.path);
+        leaf.array |= leaf.holds_tags; // so that it is passed as a variable, with its targets
         WF_PUSH(&c->arena, record->leaves, record->leaf_count, leaf);
     }
 }
@@ -83,10 +120,11 @@ void wf_add_member(wf_compiler *c, wf_struct_type *record, wf_declared member) {
 const wf_member *wf_find_member(wf_compiler *c, const wf_ctype *type, const wf_token *name) {
     wf_nearest nearest = {.wanted = name->name->text};
     const wf_struct_type *record = type->record;
+    const wf_member *found = member_with(record, name->name);
+    if (found) return found;
     for (int i = 0; i < record->member_count; i++)
-        if (record->members[i].name->name == name->name) return &record->members[i];
-    for (int i = 0; i < record->member_count; i++)
-        wf_nearest_offer(&nearest, record->members[i].name->name->text);
+        if (record->members[i].name)
+            wf_nearest_offer(&nearest, record->members[i].name->name->text);
     wf_reject(c, name->where, "%s has no member '%s'%s", wf_describe(c, type), name->name->text,
               wf_suggestion(c, &nearest));
 }
@@ -104,14 +142,21 @@ bool wf_is_variable(const wf_ctype *type) {
     return type->kind == TYPE_ARRAY && (!type->length || wf_is_variable(type->base));
 }
 
+bool wf_holds_pointers(const wf_ctype *type) {
+    type = wf_innermost(type);
+    return type->kind == TYPE_STRUCT ? type->record->holds_pointers : wf_is_address(type);
+}
+
 int wf_leaf_count(const wf_ctype *type) {
     type = wf_innermost(type);
-    return type->kind == TYPE_STRUCT ? type->record->leaf_count : 1;
+    return type->kind == TYPE_STRUCT ? type->record->leaf_count : wf_is_address(type) ? 4 : 1;
 }
 
 wf_leaf wf_leaf_of(const wf_ctype *type, int index) {
+    static const char *const parts[] = {"", ".origin", ".extent", ".position"};
     if (type->kind == TYPE_STRUCT) return type->record->leaves[index];
-    if (type->kind != TYPE_ARRAY) return (wf_leaf){"", type->number, false, 1};
+    if (wf_is_address(type)) return (wf_leaf){parts[index], WF_I32, false, 1, !index};
+    if (type->kind != TYPE_ARRAY) return (wf_leaf){"", type->number, false, .count = 1};
     wf_leaf leaf = wf_leaf_of(type->base, index);
     leaf.array = true;
     if (type->length) leaf.count *= type->length;
@@ -159,10 +204,6 @@ bool wf_compatible(const wf_ctype *a, const wf_ctype *b) { return matches(a, b, 
 
 void wf_require_object(wf_compiler *c, const wf_ctype *type, wf_location where) {
     type = wf_innermost(type);
-    if (type->kind == TYPE_POINTER || type->kind == TYPE_FUNCTION)
-        wf_reject(c, where,
-                  "a pointer can only be a parameter or a local variable, bound once; "
-                  "use an array such as a[3][3], or an index");
     if (type->kind == TYPE_VOID) wf_reject(c, where, "void cannot be stored; name the real type");
     if (type->kind == TYPE_OUTPUT)
         wf_reject(c, where, "an output can only be filled, or passed on");
@@ -179,7 +220,11 @@ const char *wf_describe(wf_compiler *c, const wf_ctype *type) {
         switch (type->kind) {
         case TYPE_VOID: name = "void"; break;
         case TYPE_NUMBER: name = type->number == WF_I8 ? "char" : wf_type_name(type->number); break;
-        case TYPE_STRUCT: name = type->record->name ? type->record->name : "the struct"; break;
+        case TYPE_STRUCT:
+            name = type->record->name       ? type->record->name
+                   : type->record->is_union ? "the union"
+                                            : "the struct";
+            break;
         case TYPE_OUTPUT:
             name = wf_phrase(c, "output %s%s", type->weighted ? "weighted " : "",
                              wf_output_kind_name(type->output_kind));

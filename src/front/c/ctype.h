@@ -1,7 +1,8 @@
 // ctype.h: C's types, and how an object of each splits into variables.
 //
 // An object has one variable for each leaf: each number that can be reached through its members.
-// Arrays on the way there make that variable a flat array.
+// Arrays on the way there make that variable a flat array. A pointer has four leaves, and a union
+// has one, of the words that its members share.
 #ifndef WF_FRONT_C_CTYPE_H
 #define WF_FRONT_C_CTYPE_H
 
@@ -26,10 +27,11 @@ typedef struct wf_leaf {
     wf_type type;
     bool array;
     int32_t count;
+    bool holds_tags; // it is the first of a pointer's
 } wf_leaf;
 
 typedef struct wf_member {
-    const wf_token *name;
+    const wf_token *name; // NULL for a struct or union whose members count as the outer one's
     const wf_ctype *type;
     int first_leaf;
     int64_t offset; // in bytes
@@ -37,7 +39,7 @@ typedef struct wf_member {
 
 typedef struct wf_struct_type {
     const char *name;
-    bool complete;
+    bool complete, is_union, holds_pointers;
     wf_member *members;
     wf_leaf *leaves;
     int member_count, leaf_count;
@@ -85,12 +87,20 @@ const wf_ctype *wf_const_type(wf_compiler *, const wf_ctype *);
 const wf_ctype *wf_pointer_to(wf_compiler *, const wf_ctype *);
 const wf_ctype *wf_array_of(wf_compiler *, const wf_ctype *, int64_t length, wf_inst *extent,
                             wf_location);
-void wf_add_member(wf_compiler *, wf_struct_type *, wf_declared);
+void wf_add_member(wf_compiler *, wf_struct_type *, wf_declared, wf_location);
+// The member of this name, or the one without a name that has it.
 const wf_member *wf_find_member(wf_compiler *, const wf_ctype *, const wf_token *name);
 
 const wf_ctype *wf_innermost(const wf_ctype *); // what is left without the dimensions
 bool wf_is_integer(const wf_ctype *);           // or a bool
 bool wf_is_variable(const wf_ctype *);          // it has a dimension that is not fixed
+bool wf_holds_pointers(const wf_ctype *);
+static inline bool wf_is_address(const wf_ctype *type) {
+    return type->kind == TYPE_POINTER || type->kind == TYPE_FUNCTION;
+}
+static inline bool wf_is_void_pointer(const wf_ctype *type) {
+    return type->kind == TYPE_POINTER && type->base->kind == TYPE_VOID;
+}
 int wf_leaf_count(const wf_ctype *);
 wf_leaf wf_leaf_of(const wf_ctype *, int index); // dimensions that are not fixed count as 1
 int64_t wf_fixed_size(const wf_ctype *);         // likewise
@@ -100,7 +110,7 @@ int64_t wf_alignment(const wf_ctype *);
 bool wf_same_type(const wf_ctype *, const wf_ctype *);
 bool wf_compatible(const wf_ctype *, const wf_ctype *);
 
-// Rejects a type that is not a number, a complete struct, or an array of those.
+// Rejects a type that is not a number, a pointer, a complete struct, or an array of those.
 void wf_require_object(wf_compiler *, const wf_ctype *, wf_location);
 const char *wf_describe(wf_compiler *, const wf_ctype *);
 

@@ -1,5 +1,6 @@
 // declaration.c: parses declarations of types, functions, constants and local variables.
 #include "front/c/imported.h"
+#include "front/c/indirect.h"
 #include "front/c/sample.h"
 
 static wf_symbol *declare(wf_compiler *c, const wf_token *name, wf_symbol_kind kind,
@@ -18,17 +19,12 @@ static void declare_typedef(wf_compiler *c, wf_declared declared) {
 
 void wf_check_signature(wf_compiler *c, wf_declared function) {
     const wf_ctype *result = function.type->base;
-    if (result->kind == TYPE_POINTER)
-        wf_reject(c, function.name->where,
-                  "a function cannot return a pointer; return an index, "
-                  "a value or a struct");
     if (result->kind != TYPE_VOID) wf_require_object(c, result, function.name->where);
     for (int i = 0; i < function.type->parameter_count; i++) {
         wf_declared parameter = function.type->parameters[i];
         const wf_ctype *type = parameter.type;
-        if (type->kind == TYPE_FUNCTION || type->kind == TYPE_OUTPUT) continue;
-        wf_require_object(c, type->kind == TYPE_POINTER ? type->base : type,
-                          (parameter.name ? parameter.name : function.name)->where);
+        if (type->kind != TYPE_OUTPUT)
+            wf_require_object(c, type, (parameter.name ? parameter.name : function.name)->where);
     }
 }
 
@@ -118,15 +114,6 @@ static void declare_constant(wf_compiler *c, wf_declared declared, wf_specifiers
     skip_initializer(c);
 }
 
-static void declare_pointer(wf_compiler *c, wf_declared declared) {
-    if (!wf_accept(c, '='))
-        wf_reject(c, declared.name->where,
-                  "a pointer is bound once, where it is declared; write "
-                  "%s = &x, or = an array",
-                  declared.name->name->text);
-    declare(c, declared.name, SYMBOL_VALUE, wf_bind(c, wf_parse_assignment(c), declared.type));
-}
-
 // Whether the code does nothing but store constants in the object.
 static bool only_sets_up(const wf_block *code, const wf_value *object) {
     int first = object->vars[0]->id, end = first + wf_leaf_count(object->type);
@@ -157,7 +144,7 @@ static void declare_local(wf_compiler *c, wf_declared declared, wf_block *openin
     wf_divert(c, outer);
 
     bool variable = wf_is_variable(object->type);
-    if (type->constant && !variable && only_sets_up(&code, object)) {
+    if (type->constant && !variable && !wf_holds_pointers(type) && only_sets_up(&code, object)) {
         wf_block_splice(&declarations, &code);
         wf_freeze(c, &declarations, object);
         return;
@@ -209,8 +196,9 @@ void wf_parse_declaration(wf_compiler *c, wf_block *opening) {
             if (declare_function(c, declared, specifiers)) return;
         } else if (!is_local) {
             declare_constant(c, declared, specifiers);
-        } else if (kind == TYPE_POINTER || kind == TYPE_FUNCTION) {
-            declare_pointer(c, declared);
+        } else if (wf_is_address(declared.type) && wf_is_bound_once(c, declared)) {
+            wf_value target = wf_parse_assignment(c);
+            declare(c, declared.name, SYMBOL_VALUE, wf_bind(c, target, declared.type));
         } else {
             declare_local(c, declared, opening);
         }

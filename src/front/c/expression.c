@@ -21,21 +21,6 @@ static const wf_ctype *parse_bracketed_type(wf_compiler *c) {
     return type;
 }
 
-// A pointer keeps its target's type, except that a pointer to rows may become one to their
-// elements.
-static wf_value cast_pointer(wf_compiler *c, wf_value x, const wf_ctype *type) {
-    x = wf_read(c, x);
-    if (wf_is_null(&x)) return wf_null_pointer(c, type, x.token);
-    while (x.length && x.type->base->kind == TYPE_ARRAY && !wf_compatible(x.type, type))
-        x = wf_flatten(c, x);
-    if (!wf_compatible(x.type, type))
-        wf_reject(c, x.token->where,
-                  "%s cannot be cast to %s; convert the values one by one, or "
-                  "use memcpy() to see a float's bits",
-                  wf_describe(c, x.type), wf_describe(c, type));
-    return wf_bind(c, x, type);
-}
-
 // cast = "(" type-name ")" unary
 static wf_value parse_cast(wf_compiler *c) {
     const wf_token *open = c->token;
@@ -50,7 +35,7 @@ static wf_value parse_cast(wf_compiler *c) {
             type->number,
             type->number == WF_BOOL ? wf_as_truth(c, x) : wf_as_number(c, x, type->number), open);
     case TYPE_POINTER:
-    case TYPE_FUNCTION: return cast_pointer(c, x, type);
+    case TYPE_FUNCTION: return wf_cast_pointer(c, x, type);
     default:
         if (type->kind == TYPE_STRUCT && wf_same_type(type, x.type)) return x;
         wf_reject(c, open->where, "nothing can be cast to %s; list its values in braces",
@@ -69,8 +54,7 @@ static wf_value parse_sizeof(wf_compiler *c, const wf_token *op) {
         wf_divert(c, outer);
         if (wf_is_variable(x.type)) wf_block_splice(outer, &unevaluated); // as in C
     }
-    if (x.type->kind != TYPE_POINTER && x.type->kind != TYPE_FUNCTION)
-        wf_require_object(c, x.type, op->where);
+    wf_require_object(c, x.type, op->where);
     c->b.where = op->where;
     if (op->kind == TOKEN_ALIGNOF)
         return wf_number_value(WF_U64,
@@ -176,7 +160,7 @@ wf_value wf_parse_assignment(wf_compiler *c) {
     wf_value x = wf_parse_assignment(c);
     wf_ascend(c);
     // C makes `x += f()` one step that follows the call, so x is read only now.
-    if (op->kind != '=') x = wf_binary_operator(c, op, compounded(op->kind), target, x);
+    if (op->kind != '=') return wf_update(c, op, compounded(op->kind), target, target, x);
     c->b.where = op->where;
     return wf_write(c, target, x);
 }

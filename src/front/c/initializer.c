@@ -16,9 +16,13 @@ typedef struct part {
 
 static void parse_part(initializer *, part);
 
+static bool is_scalar(const wf_ctype *type) {
+    return type->kind == TYPE_NUMBER || wf_is_address(type);
+}
+
 // How many elements or members it has. An array with no length takes any number.
 static int64_t capacity(const wf_ctype *type) {
-    if (type->kind == TYPE_STRUCT) return type->record->member_count;
+    if (type->kind == TYPE_STRUCT) return type->record->is_union ? 1 : type->record->member_count;
     return type->length ? type->length : WF_MAX_LOCAL_VALUES;
 }
 
@@ -27,7 +31,7 @@ static part piece_of(initializer *in, part whole, int64_t position) {
     const wf_ctype *type = whole.object.type;
     if (type->kind == TYPE_STRUCT) {
         const wf_member *member = &type->record->members[position];
-        return (part){wf_member_of(whole.object, member), whole.offset + member->offset};
+        return (part){wf_member_of(c, whole.object, member), whole.offset + member->offset};
     }
     if (!type->length && position >= in->length) in->length = position + 1;
     int64_t outer = whole.object.index ? (int64_t)whole.object.index->bits : 0;
@@ -65,8 +69,11 @@ static int64_t parse_designator(wf_compiler *c, const wf_ctype *type) {
     if (type->kind != (first->kind == '.' ? TYPE_STRUCT : TYPE_ARRAY))
         wf_reject(c, first->where, "%s has no %s", wf_describe(c, type),
                   first->kind == '.' ? "members" : "elements");
-    if (first->kind == '.')
-        return wf_find_member(c, type, wf_expect(c, TOKEN_NAME)) - type->record->members;
+    if (first->kind == '.') {
+        const wf_member *member = wf_find_member(c, type, wf_expect(c, TOKEN_NAME));
+        if (!member->name) c->token = first; // it names something inside that one
+        return member - type->record->members;
+    }
     int64_t position = wf_parse_constant_integer(c, "an index");
     if (position < 0 || position >= capacity(type))
         wf_reject(c, first->where, "this index is outside %s", wf_describe(c, type));
@@ -113,7 +120,7 @@ static void parse_text(initializer *in, part array) {
 static void parse_braces(initializer *in, part whole) {
     wf_compiler *c = in->c;
     const wf_ctype *type = whole.object.type;
-    bool is_single = type->kind == TYPE_NUMBER || starts_text(c, type);
+    bool is_single = is_scalar(type) || starts_text(c, type);
     for (int64_t position = 0; !wf_next_is(c, '}'); position++) {
         if (is_designator(c->token))
             position = parse_designation(in, whole);
@@ -137,7 +144,7 @@ static void parse_part(initializer *in, part target) {
     } else {
         if (!in->ahead.type && type->kind != TYPE_ARRAY && !wf_next_is(c, TOKEN_STRING))
             in->ahead = wf_parse_assignment(c);
-        if (type->kind == TYPE_NUMBER ||
+        if (is_scalar(type) ||
             (in->ahead.type && type->kind == TYPE_STRUCT && wf_same_type(type, in->ahead.type))) {
             store(in, target, in->ahead.type ? in->ahead : wf_parse_assignment(c));
             in->ahead.type = NULL;

@@ -42,12 +42,14 @@ static wf_value parse_first(wf_compiler *c, const wf_token *name) {
     x.length = wf_operate(c, WF_OP_SUB, x.length, rest);
     WF_PUSH(&c->arena, c->tails, c->tail_count, x.length);
     x.array = NULL;
+    x.window = NULL;
     return x;
 }
 
 // has = "has" "(" assignment ")"
 static wf_value parse_has(wf_compiler *c, const wf_token *name) {
     wf_value x = parse_only_argument(c, name);
+    if (wf_is_holder(&x)) x = wf_read(c, x);
     wf_storage storage = x.vars ? x.vars[0]->storage : WF_STORAGE_LOCAL;
     if (storage == WF_STORAGE_INPUT || storage == WF_STORAGE_TABLE) {
         wf_inst *given = wf_build(&c->b, WF_OP_HAS, WF_BOOL, 0, NULL);
@@ -56,7 +58,7 @@ static wf_value parse_has(wf_compiler *c, const wf_token *name) {
     }
     if (x.type->kind != TYPE_POINTER && !x.stand_in)
         wf_reject(c, x.token->where, "has() takes an input or a table");
-    return wf_number_value(WF_BOOL, wf_build_const(&c->b, WF_BOOL, !x.null), name);
+    return wf_number_value(WF_BOOL, wf_is_not_null(c, x), name);
 }
 
 // sorted-mask = "__builtin_sorted_mask" "(" assignment ")"

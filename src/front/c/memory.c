@@ -1,9 +1,10 @@
 // memory.c: parses the uses of memset() and memcpy() that make sense for whole elements.
-#include "base/bits.h"
+#include "front/c/indirect.h"
 #include "front/c/parse.h"
 
 static wf_value parse_elements(wf_compiler *c, const wf_token *name, int index) {
-    wf_value x = wf_read(c, wf_parse_argument(c, name, index, 3));
+    wf_value x = wf_restore_type(c, wf_read(c, wf_parse_argument(c, name, index, 3)), NULL);
+    if (x.null) x = wf_null_pointer(c, wf_pointer_to(c, wf_number_type(WF_I8)), x.token);
     if (!x.length)
         wf_reject(c, x.token->where, "%s() takes an array or an address, not %s", name->name->text,
                   wf_describe(c, x.type));
@@ -14,18 +15,24 @@ static wf_value parse_elements(wf_compiler *c, const wf_token *name, int index) 
     return x;
 }
 
-// Parses the count of bytes, and returns it as a count of elements that all the pointers reach.
-static wf_inst *parse_count(wf_compiler *c, const wf_token *name, const wf_value *pointers,
-                            int pointer_count) {
-    wf_inst *bytes =
-        wf_cast_number(c, wf_as_integer(c, wf_parse_argument(c, name, 2, 3), "a size"), WF_U64);
+static wf_inst *parse_size(wf_compiler *c, const wf_token *name) {
+    wf_inst *bytes = wf_as_integer(c, wf_parse_argument(c, name, 2, 3), "a size");
     wf_end_arguments(c, name, 3);
+    return wf_cast_number(c, bytes, WF_U64);
+}
+
+// As a count of the first pointer's elements. All the pointers reach that far.
+static wf_inst *count_of(wf_compiler *c, const wf_token *name, wf_inst *bytes,
+                         const wf_value *pointers, int pointer_count) {
     wf_inst *size = wf_build_const(&c->b, WF_U64, (wf_scalar)wf_fixed_size(pointers->type->base));
     wf_inst *count = wf_operate(c, WF_OP_DIV, bytes, size);
     wf_inst *fits = wf_operate(c, WF_OP_EQ, wf_operate(c, WF_OP_MUL, count, size), bytes);
     for (int i = 0; i < pointer_count; i++) {
         wf_inst *length = wf_cast_number(c, pointers[i].length, WF_U64);
-        fits = wf_operate(c, WF_OP_AND, fits, wf_operate(c, WF_OP_LE, count, length));
+        wf_inst *own =
+            wf_build_const(&c->b, WF_U64, (wf_scalar)wf_fixed_size(pointers[i].type->base));
+        fits = wf_operate(c, WF_OP_AND, fits,
+                          wf_operate(c, WF_OP_LE, wf_operate(c, WF_OP_DIV, bytes, own), length));
     }
     wf_check(c, fits, WF_FAULT_ASSERT,
              wf_phrase(c, "%s covers whole elements, inside the array", name->name->text), NULL);
@@ -37,45 +44,50 @@ wf_value wf_parse_memset(wf_compiler *c, const wf_token *name) {
     wf_value to = parse_elements(c, name, 0), byte = wf_parse_argument(c, name, 1, 3);
     if (!wf_is_zero(wf_as_number(c, byte, WF_I32)))
         wf_reject(c, byte.token->where, "memset() can only set 0; write a loop over the elements");
-    wf_counted_loop loop = wf_open_count(c, parse_count(c, name, &to, 1));
+    wf_counted_loop loop = wf_open_count(c, count_of(c, name, parse_size(c, name), &to, 1));
     wf_value element = wf_element(c, to, loop.position);
     wf_clear(c, &element);
     wf_close_count(c, loop);
     return wf_no_value(name);
 }
 
-// A number's bits as another type of its size. Every NaN has the same ones.
-static wf_value reinterpret(wf_compiler *c, wf_value value, wf_type to) {
-    wf_inst *x = wf_read(c, value).inst;
-    bool is_wide = wf_type_size(to) == 8;
-    wf_type bits = is_wide ? WF_U64 : WF_U32;
-    if (wf_type_is_float(x->type)) {
-        wf_inst *is_number = wf_operate(c, WF_OP_EQ, x, x), *raw = wf_build_bitcast(&c->b, x);
-        wf_inst *nan = wf_build_const(&c->b, bits, is_wide ? WF_NAN_F64 : WF_NAN_F32);
-        x = wf_build_ternary(&c->b, WF_OP_SELECT, is_number, raw, nan);
-    } else if (wf_type_is_float(to)) {
-        x = wf_build_bitcast(&c->b, wf_cast_number(c, x, bits));
-    }
-    return wf_number_value(x->type, x, value.token);
+static wf_value seen_as(wf_compiler *c, wf_value pointer, const wf_value *other) {
+    return wf_cast_pointer(c, pointer, other->type);
 }
 
+// The source's elements may be smaller, and then need not start at a multiple of the other size.
 static void copy_element(wf_compiler *c, const wf_value pointers[2], wf_inst *position) {
-    wf_value to = wf_element(c, pointers[0], position), from = wf_element(c, pointers[1], position);
-    wf_write(c, to,
-             wf_same_type(to.type, from.type) ? from : reinterpret(c, from, to.type->number));
+    wf_value to = wf_element(c, pointers[0], position);
+    const wf_ctype *piece = pointers[1].type->base;
+    if (wf_same_type(to.type, piece)) {
+        wf_write(c, to, wf_element(c, pointers[1], position));
+        return;
+    }
+    int64_t count = wf_fixed_size(to.type) / wf_fixed_size(piece);
+    wf_value pieces = wf_new_object(c, "pieces", wf_array_of(c, piece, count, NULL, c->b.where));
+    wf_value from = pointers[1];
+    from.index = wf_index_of(c, from.index, NULL,
+                             wf_index_of(c, position, wf_build_int(&c->b, (int32_t)count), NULL));
+    pieces = wf_decay(c, pieces);
+    wf_counted_loop loop = wf_open_count(c, pieces.length);
+    wf_write(c, wf_element(c, pieces, loop.position), wf_element(c, from, loop.position));
+    wf_close_count(c, loop);
+    wf_write(c, to, wf_element(c, seen_as(c, pieces, &pointers[0]), NULL));
 }
 
 // memcpy = "memcpy" "(" assignment "," assignment "," assignment ")"
 wf_value wf_parse_memcpy(wf_compiler *c, const wf_token *name) {
     wf_value pointers[2];
     for (int i = 0; i < 2; i++) pointers[i] = parse_elements(c, name, i);
-    const wf_ctype *to = pointers[0].type->base, *from = pointers[1].type->base;
-    bool are_twins = to->kind == TYPE_NUMBER && from->kind == TYPE_NUMBER &&
-                     wf_fixed_size(to) == wf_fixed_size(from);
-    if (!are_twins && !wf_same_type(to, from))
-        wf_reject(c, name->where, "memcpy() cannot copy %s to %s; assign the elements in a loop",
-                  wf_describe(c, from), wf_describe(c, to));
-    wf_inst *count = parse_count(c, name, pointers, 2);
+    wf_inst *bytes = parse_size(c, name);
+    int64_t to = wf_fixed_size(pointers[0].type->base),
+            from = wf_fixed_size(pointers[1].type->base);
+    bool is_partial = wf_is_const(bytes) && bytes->bits % (wf_scalar)to;
+    if (to <= from || to % from)
+        pointers[1] = seen_as(c, pointers[1], &pointers[0]);
+    else if (is_partial)
+        pointers[0] = seen_as(c, pointers[0], &pointers[1]);
+    wf_inst *count = count_of(c, name, bytes, pointers, 2);
     if (wf_is_const(count) && count->bits == 1) {
         copy_element(c, pointers, NULL);
     } else {

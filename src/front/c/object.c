@@ -1,5 +1,5 @@
 // object.c: makes, reads and writes objects, leaf by leaf.
-#include "front/c/value.h"
+#include "front/c/indirect.h"
 
 enum { MOST_UNROLLED = 36 };
 
@@ -14,6 +14,7 @@ wf_value wf_new_variables(wf_compiler *c, const char *name, const wf_ctype *type
                              wf_type_widened(leaf.type));
         vars[i]->array = leaf.array;
         vars[i]->size = leaf.array ? leaf.count : 0;
+        if (leaf.holds_tags) wf_notes_of(c, vars[i])->holds_tags = true;
     }
     return (wf_value){type, c->token, .vars = vars, .readonly = type->constant};
 }
@@ -39,9 +40,11 @@ wf_value wf_new_object(wf_compiler *c, const char *name, const wf_ctype *type) {
     bool grows = false;
     for (const wf_ctype *t = type; t->kind == TYPE_ARRAY; t = t->base) grows |= t->extent != NULL;
     wf_value object = wf_new_variables(c, name, type, WF_STORAGE_LOCAL);
-    for (int i = 0; i < wf_leaf_count(type); i++)
+    for (int i = 0; i < wf_leaf_count(type); i++) {
         wf_build_declare(&c->b, object.vars[i],
                          grows ? variable_size(c, type, object.vars[i]) : NULL);
+        object.vars[i]->degree = grows; // until wf_bound_arrays knows
+    }
     return object;
 }
 
@@ -53,32 +56,25 @@ wf_value wf_string_object(wf_compiler *c, const wf_name *string, const wf_token 
     for (size_t i = 0; i < string->size; i++) values[i] = wf_scalar_load(WF_I8, string->text, i);
     object.vars[0]->values = values;
     object.token = token;
+    wf_share_constant(c, &object);
     return object;
 }
 
-// The flat index of value `position` of a leaf, or NULL if its variable is a scalar.
+// The flat index of value `position` of a leaf. NULL means 0.
 static wf_inst *leaf_index(wf_compiler *c, const wf_value *object, int leaf, wf_inst *position) {
-    if (!object->vars[leaf]->array) return NULL;
     int32_t count = wf_leaf_of(object->type, leaf).count;
     wf_inst *index = object->index;
-    if (count > 1)
-        index = wf_index_of(c, index, index ? wf_build_int(&c->b, count) : NULL, position);
-    return index ? index : wf_build_int(&c->b, 0);
+    if (count == 1) return index;
+    return wf_index_of(c, index, index ? wf_build_int(&c->b, count) : NULL, position);
 }
 
 wf_inst *wf_load_leaf(wf_compiler *c, const wf_value *object, int leaf, wf_inst *position) {
-    wf_var *var = object->vars[leaf];
-    wf_inst *index = leaf_index(c, object, leaf, position);
-    if (var->storage == WF_STORAGE_CONSTANT) {
-        if (!index) return wf_build_const(&c->b, var->type, var->values[0]);
-        if (wf_is_const(index) && index->bits < (wf_scalar)var->size)
-            return wf_build_const(&c->b, var->type, var->values[index->bits]);
-    }
-    return wf_build_load(&c->b, var, index);
+    return wf_load_var(c, object->vars[leaf], leaf_index(c, object, leaf, position));
 }
 
 wf_value wf_read(wf_compiler *c, wf_value value) {
     if (value.type->kind == TYPE_ARRAY) return wf_decay(c, value);
+    if (wf_is_holder(&value)) return wf_load_pointer(c, value);
     if (value.type->kind != TYPE_NUMBER || value.inst) return value;
     const wf_ctype *type =
         value.type->enumeration ? value.type : wf_number_type(value.type->number);
@@ -99,13 +95,15 @@ static void copy_value(wf_compiler *c, const wf_value *to, const wf_value *from,
                        wf_inst *position) {
     wf_var *var = to->vars[leaf];
     wf_inst *x = from ? wf_load_leaf(c, from, leaf, position) : wf_build_const(&c->b, var->type, 0);
-    wf_build_store(&c->b, var, x, leaf_index(c, to, leaf, position));
+    wf_store_var(c, var, x, leaf_index(c, to, leaf, position));
 }
 
 // With no `from`, it stores zeros.
 void wf_copy_leaf(wf_compiler *c, const wf_value *to, const wf_value *from, int leaf) {
     int32_t count = wf_leaf_of(to->type, leaf).count;
     wf_spend(c, c->b.where, 1);
+    if (from && wf_leaf_of(to->type, leaf).holds_tags)
+        wf_add_targets(c, to->vars[leaf], wf_targets_in(c, from->vars[leaf]));
     if (count <= MOST_UNROLLED) {
         for (int32_t i = 0; i < count; i++)
             copy_value(c, to, from, leaf, i ? wf_build_int(&c->b, i) : NULL);
@@ -123,9 +121,10 @@ void wf_clear(wf_compiler *c, const wf_value *object) {
 wf_value wf_write(wf_compiler *c, wf_value object, wf_value value) {
     if (object.type->kind == TYPE_NUMBER) {
         wf_inst *x = wf_as_number(c, value, object.type->number);
-        wf_build_store(&c->b, object.vars[0], x, leaf_index(c, &object, 0, NULL));
+        wf_store_var(c, object.vars[0], x, object.index);
         return wf_number_value(object.type->number, x, object.token);
     }
+    if (wf_is_address(object.type)) return wf_store_pointer(c, object, value);
     if (!wf_same_type(object.type, value.type))
         wf_reject(c, value.token->where, "expected %s, but this is %s", wf_describe(c, object.type),
                   wf_describe(c, value.type));
@@ -141,20 +140,16 @@ void wf_require_writable(wf_compiler *c, const wf_value *object, const wf_token 
                                                    [WF_STORAGE_PARAM] = "a param",
                                                    [WF_STORAGE_TABLE] = "a table"};
     wf_ctype_kind kind = object->type->kind;
-    if (kind == TYPE_POINTER && op->kind != '=')
-        wf_reject(c, op->where, "there is no pointer arithmetic; keep an index, and write p[i]");
-    if (kind == TYPE_POINTER || kind == TYPE_FUNCTION)
-        wf_reject(c, op->where,
-                  "a pointer is bound once, where it is declared; declare another, "
-                  "or keep an index");
+    if (!wf_is_holder(object)) wf_require_fixed_rows(c, object);
     if (kind == TYPE_OUTPUT)
         wf_reject(c, op->where, "an output cannot be assigned; write fill(%s, ...)",
                   object->token->name->text);
     if (kind == TYPE_ARRAY)
         wf_reject(c, op->where,
                   "an array cannot be assigned; assign its elements, or put it in a struct");
-    if (!object->vars) wf_reject(c, op->where, "'%s' needs a variable to change", op->name->text);
-    const wf_var *var = object->vars[0];
+    if (!object->vars || object->length)
+        wf_reject(c, op->where, "'%s' needs a variable to change", op->name->text);
+    const wf_var *var = wf_real_var(c, object->vars[0]);
     if (readonly_storage[var->storage])
         wf_reject(c, op->where, "'%s' is %s, and cannot be changed; copy it to a local variable",
                   var->name, readonly_storage[var->storage]);
@@ -162,9 +157,16 @@ void wf_require_writable(wf_compiler *c, const wf_value *object, const wf_token 
         wf_reject(c, op->where, "'%s' is const, and cannot be changed", object->token->name->text);
 }
 
-wf_value wf_member_of(wf_value object, const wf_member *member) {
+wf_value wf_member_of(wf_compiler *c, wf_value object, const wf_member *member) {
+    const wf_struct_type *record = object.type->record;
     object.type = member->type;
-    object.vars += member->first_leaf;
+    if (record->is_union) {
+        object.vars =
+            wf_view_objects(c, object.vars, 1, record->leaves->type, member->type, 0, record->size);
+        object.temporary = false;
+    } else {
+        object.vars += member->first_leaf;
+    }
     object.readonly |= member->type->constant;
     object.array = NULL;
     return object;

@@ -1,5 +1,5 @@
 // operator.c: C's conversions and arithmetic operators.
-#include "front/c/value.h"
+#include "front/c/indirect.h"
 
 wf_inst *wf_folded(wf_inst *inst) {
     wf_scalar args[3], bits;
@@ -17,6 +17,12 @@ wf_inst *wf_folded(wf_inst *inst) {
 
 wf_inst *wf_operate(wf_compiler *c, wf_op op, wf_inst *x, wf_inst *y) {
     return wf_folded(y ? wf_build_binary(&c->b, op, x, y) : wf_build_unary(&c->b, op, x));
+}
+
+wf_inst *wf_select(wf_compiler *c, wf_inst *condition, wf_inst *x, wf_inst *y) {
+    if (wf_is_const(condition)) return condition->bits ? x : y;
+    if (wf_is_const(x) && wf_is_const(y) && x->bits == y->bits) return x;
+    return wf_build_select(&c->b, condition, x, y);
 }
 
 void wf_check(wf_compiler *c, wf_inst *holds, wf_fault_kind fault, const char *text,
@@ -94,13 +100,9 @@ wf_inst *wf_as_integer(wf_compiler *c, wf_value value, const char *role) {
     return x;
 }
 
-static bool is_address(const wf_value *value) {
-    return value->type->kind == TYPE_POINTER || value->type->kind == TYPE_FUNCTION;
-}
-
 wf_inst *wf_as_truth(wf_compiler *c, wf_value value) {
-    if (is_address(&value) || value.type->kind == TYPE_ARRAY)
-        return wf_build_const(&c->b, WF_BOOL, !value.null);
+    if (wf_is_address(value.type) || value.type->kind == TYPE_ARRAY)
+        return wf_is_not_null(c, value);
     return wf_as_number(c, value, WF_BOOL);
 }
 
@@ -112,26 +114,6 @@ wf_value wf_unary_operator(wf_compiler *c, const wf_token *op, wf_value x) {
         op->kind == '~' ? wf_as_integer(c, x, "the operand of '~'") : wf_as_promoted(c, x);
     if (op->kind != '+') inst = wf_operate(c, op->kind == '-' ? WF_OP_NEG : WF_OP_NOT, inst, NULL);
     return wf_number_value(inst->type, inst, op);
-}
-
-// The one thing that operators can do with a pointer is to compare it with NULL.
-static wf_value pointer_operator(wf_compiler *c, const wf_token *op, int kind, wf_value x,
-                                 wf_value y) {
-    bool x_is_null = wf_is_null(&x), y_is_null = wf_is_null(&y);
-    if ((kind == TOKEN_EQ || kind == TOKEN_NE) && (x_is_null || y_is_null)) {
-        bool holds = (x_is_null && y_is_null) == (kind == TOKEN_EQ);
-        return wf_number_value(WF_I32, wf_build_const(&c->b, WF_BOOL, holds), x.token);
-    }
-    const wf_value *address = is_address(&x) ? &x : &y;
-    if (address->type->kind == TYPE_FUNCTION) require_number(c, *address);
-    if (kind == '+' || kind == '-')
-        wf_reject(c, op->where,
-                  "there is no pointer arithmetic; write a[i] for an element, or "
-                  "&a[i] for the rest of the array");
-    wf_reject(c, op->where,
-              "'%s' takes numbers, not a list, array or pointer; pick an element "
-              "with [i]",
-              op->name->text);
 }
 
 // clang-format off
@@ -147,7 +129,8 @@ wf_value wf_binary_operator(wf_compiler *c, const wf_token *token, int kind, wf_
     x = wf_read(c, x);
     y = wf_read(c, y);
     c->b.where = token->where;
-    if (is_address(&x) || is_address(&y)) return pointer_operator(c, token, kind, x, y);
+    if (wf_is_address(x.type) || wf_is_address(y.type))
+        return wf_pointer_operator(c, token, kind, x, y);
     x = require_number(c, x);
     y = require_number(c, y);
     wf_op op = operators[kind];
@@ -168,10 +151,18 @@ wf_value wf_binary_operator(wf_compiler *c, const wf_token *token, int kind, wf_
     return wf_number_value(promoted(inst->type), inst, x.token);
 }
 
+wf_value wf_update(wf_compiler *c, const wf_token *op, int kind, wf_value target, wf_value old,
+                   wf_value x) {
+    x = wf_binary_operator(c, op, kind, old, x);
+    if (target.type->kind != TYPE_POINTER || x.type->kind != TYPE_POINTER)
+        return wf_write(c, target, x);
+    wf_store_place(c, &target, &x);
+    return x;
+}
+
 wf_value wf_increment(wf_compiler *c, const wf_token *op, wf_value target, bool yields_old) {
     wf_require_writable(c, &target, op);
     wf_value old = wf_read(c, target), one = wf_number_value(WF_I32, wf_build_int(&c->b, 1), op);
-    wf_value stored = wf_write(
-        c, target, wf_binary_operator(c, op, op->kind == TOKEN_INCREMENT ? '+' : '-', old, one));
+    wf_value stored = wf_update(c, op, op->kind == TOKEN_INCREMENT ? '+' : '-', target, old, one);
     return yields_old ? old : stored;
 }

@@ -43,6 +43,7 @@ typedef struct wf_routine {
     wf_level level;
     bool stand_in; // for an argument, and so does nothing
     bool called, is_inline;
+    int32_t tag; // once a pointer holds it
     struct wf_instance *instances;
     const struct wf_imported *imported; // if a file defines it
 } wf_routine;
@@ -55,7 +56,8 @@ typedef struct wf_instance {
     wf_location caller;          // the first, if it has a say in the code
     bool trial;                  // it has a stand-in for an argument
     enum { INSTANCE_WAITING, INSTANCE_PARSED, INSTANCE_BUSY, INSTANCE_COMPLETE } state;
-    int height; // of its nested blocks, through its calls
+    int height;             // of its nested blocks, through its calls
+    struct wf_cargo *cargo; // of its first call
     struct wf_instance *next;
 } wf_instance;
 

@@ -97,6 +97,7 @@ static wf_value parse_member(wf_compiler *c, wf_value x, const wf_token *first) 
     const wf_token *op = c->token++;
     const wf_ctype *given = x.type;
     bool points = given->kind == TYPE_POINTER || given->kind == TYPE_ARRAY;
+    if (wf_is_void_pointer(given)) wf_subscript(c, x, NULL, wf_spelling(c, first, op), false);
     if (given->kind == TYPE_OUTPUT)
         wf_reject(c, op->where, "an output has no members; write fill(%s, ...)",
                   wf_spelling(c, first, op));
@@ -113,7 +114,13 @@ static wf_value parse_member(wf_compiler *c, wf_value x, const wf_token *first) 
     if (points)
         x = wf_subscript(c, wf_read(c, x), wf_build_int(&c->b, 0), wf_spelling(c, first, op),
                          false);
-    return wf_member_of(x, wf_find_member(c, x.type, wf_expect(c, TOKEN_NAME)));
+    const wf_token *name = wf_expect(c, TOKEN_NAME);
+    const wf_member *member;
+    do {
+        member = wf_find_member(c, x.type, name);
+        x = wf_member_of(c, x, member);
+    } while (!member->name);
+    return x;
 }
 
 // postfix = primary (subscript | member | arguments | "++" | "--")*
@@ -123,7 +130,7 @@ wf_value wf_parse_postfix(wf_compiler *c, bool addressed) {
     while (is_suffix(c->token)) {
         switch (c->token->kind) {
         case '[': x = parse_subscript(c, x, wf_spelling(c, first, c->token), addressed); break;
-        case '(': x = wf_parse_call(c, x); break;
+        case '(': x = wf_parse_call(c, wf_is_holder(&x) ? wf_read(c, x) : x); break;
         case '.':
         case TOKEN_ARROW: x = parse_member(c, x, first); break;
         default: x = wf_increment(c, c->token++, x, true);

@@ -20,7 +20,7 @@ bool wf_skip_attributes(wf_compiler *c) {
     return c->token != first;
 }
 
-// members = "{" (specifiers declarator ("," declarator)* ";" | static-assert)+ "}"
+// members = "{" (specifiers (declarator ("," declarator)*)? ";" | static-assert)+ "}"
 static void parse_members(wf_compiler *c, wf_struct_type *record) {
     const wf_token *open = wf_expect(c, '{');
     while (!wf_accept(c, '}')) {
@@ -29,8 +29,13 @@ static void parse_members(wf_compiler *c, wf_struct_type *record) {
             continue;
         }
         const wf_ctype *base = wf_parse_specifiers(c).type;
+        if (base->kind == TYPE_STRUCT && !base->record->name && wf_accept(c, ';')) {
+            wf_add_member(c, record, (wf_declared){.type = base}, c->token[-1].where);
+            continue;
+        }
         do {
-            wf_add_member(c, record, wf_parse_declarator(c, base, NAME_REQUIRED));
+            wf_declared member = wf_parse_declarator(c, base, NAME_REQUIRED);
+            wf_add_member(c, record, member, member.name->where);
             if (wf_next_is(c, ':'))
                 wf_reject(c, c->token->where, "there are no bit-fields; use a whole integer");
         } while (wf_accept(c, ','));
@@ -58,15 +63,16 @@ static void declare_tag(wf_compiler *c, const wf_token *tag, const wf_ctype *typ
         wf_declare(c, wf_tag_of(c, tag->name), tag->where, SYMBOL_TYPE, (wf_value){.type = type});
 }
 
-// struct = "struct" (NAME members? | members)
-static const wf_ctype *parse_struct(wf_compiler *c) {
+// struct = ("struct" | "union") (NAME members? | members)
+static const wf_ctype *parse_struct(wf_compiler *c, const wf_token *keyword) {
     wf_skip_attributes(c);
     const wf_token *tag = wf_next_is(c, TOKEN_NAME) ? c->token++ : NULL;
     const wf_ctype *type = find_tag(c, tag, TYPE_STRUCT);
     if (!type) {
         type =
             wf_new_type(c, (wf_ctype){TYPE_STRUCT, .record = WF_NEW(&c->arena, wf_struct_type, 1)});
-        if (tag) type->record->name = wf_phrase(c, "struct %s", tag->name->text);
+        type->record->is_union = keyword->kind == TOKEN_UNION;
+        if (tag) type->record->name = wf_phrase(c, "%s %s", keyword->name->text, tag->name->text);
         declare_tag(c, tag, type);
     }
     if (!wf_next_is(c, '{')) return type;
@@ -154,16 +160,14 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
             wf_reject(c, token->where, "this is a second type; is a ';' missing before it?");
         switch (token->kind) {
         case TOKEN_NAME: specifiers.type = named_type(c, token); break;
-        case TOKEN_STRUCT: specifiers.type = parse_struct(c); break;
+        case TOKEN_STRUCT:
+        case TOKEN_UNION: specifiers.type = parse_struct(c, token); break;
         case TOKEN_ENUM: specifiers.type = parse_enum(c); break;
         case TOKEN_TYPEDEF: specifiers.is_typedef = true; break;
         case TOKEN_STATIC: specifiers.is_static = true; break;
         case TOKEN_EXTERN: specifiers.is_extern = true; break;
         case TOKEN_INLINE: specifiers.is_inline = true; break;
         case TOKEN_CONST: constant = true; break;
-        case TOKEN_UNION:
-            wf_reject(c, token->where,
-                      "there is no union; use a struct, or memcpy() to see a float's bits");
         case TOKEN_COMPLEX:
             wf_reject(c, token->where, "there are no complex numbers; use a struct of two doubles");
         default:

@@ -1,4 +1,5 @@
 // statement.c: parses statements into blocks, loops and exits.
+#include "front/c/indirect.h"
 #include "front/c/parse.h"
 
 enum { MAX_CASES = 1 << 12 };
@@ -93,24 +94,12 @@ static void refuse_range_loop(wf_compiler *c) {
                   "a kernel is C, with no range loops; write for (int i = 0; i < len(list); i++)");
 }
 
-// for = "for" "(" (declaration | expression? ";") expression? ";" expression? ")" statement
-// while = "while" condition statement
-// do = "do" statement "while" condition ";"
-static void parse_loop(wf_compiler *c, int kind) {
+// All of a loop but its start.
+static wf_inst *parse_turns(wf_compiler *c, int kind, wf_location where) {
+    c->b.where = where;
     wf_inst *loop = detached(c, WF_OP_LOOP);
-    wf_block *outer = c->b.block, tail = {0}; // the tail follows the body
-    wf_scope scope;
-    wf_open_scope(c, &scope);
+    wf_block *outer = wf_divert(c, &loop->body), tail = {0}; // the tail follows the body
     if (kind == TOKEN_FOR) {
-        wf_expect(c, '(');
-        refuse_range_loop(c);
-        if (wf_starts_declaration(c)) {
-            wf_parse_declaration(c, outer);
-        } else {
-            if (!wf_next_is(c, ';')) wf_parse_expression(c);
-            wf_expect(c, ';');
-        }
-        wf_divert(c, &loop->body);
         if (!wf_next_is(c, ';')) leave_unless(c, wf_as_truth(c, wf_parse_expression(c)), loop);
         wf_expect(c, ';');
         wf_divert(c, &tail);
@@ -127,9 +116,32 @@ static void parse_loop(wf_compiler *c, int kind) {
         wf_expect(c, ';');
     }
     if (!has_left(&loop->body)) wf_block_splice(&loop->body, &tail);
-    wf_close_scope(c);
     wf_divert(c, outer);
-    wf_block_append(outer, loop);
+    return loop;
+}
+
+// for = "for" "(" (declaration | expression? ";") expression? ";" expression? ")" statement
+// while = "while" condition statement
+// do = "do" statement "while" condition ";"
+static void parse_loop(wf_compiler *c, int kind) {
+    wf_location where = c->b.where;
+    wf_scope scope;
+    wf_open_scope(c, &scope);
+    if (kind == TOKEN_FOR) {
+        wf_expect(c, '(');
+        refuse_range_loop(c);
+        if (wf_starts_declaration(c)) {
+            wf_parse_declaration(c, c->b.block);
+        } else {
+            if (!wf_next_is(c, ';')) wf_parse_expression(c);
+            wf_expect(c, ';');
+        }
+    }
+    wf_loop_start start = wf_start_of_loop(c);
+    wf_inst *loop = parse_turns(c, kind, where);
+    while (wf_rewind_loop(c, &start)) loop = parse_turns(c, kind, where);
+    wf_close_scope(c);
+    wf_block_append(c->b.block, loop);
 }
 
 // The statements from one group of labels to the next.
@@ -180,7 +192,8 @@ static bool starts_label(const wf_compiler *c) {
 // Past a label, a variable is still there, but what needed code to set it up is not.
 static void bypass_declarations(const wf_scope *scope) {
     for (wf_symbol *symbol = scope->latest; symbol; symbol = symbol->earlier)
-        if (symbol->value.type->kind == TYPE_POINTER || wf_is_variable(symbol->value.type))
+        if (symbol->value.length || wf_is_aimed(&symbol->value) ||
+            wf_is_variable(symbol->value.type))
             symbol->kind = SYMBOL_BYPASSED;
 }
 

@@ -4,6 +4,18 @@
 
 #include "front/c/ctype.h"
 
+// The objects that a pointer can reach, and its place, which may lie outside them.
+typedef struct wf_window {
+    wf_inst *origin, *extent; // the index of the first, and how many there are
+    wf_inst *position;        // from the origin
+} wf_window;
+
+// What a pointer may point at, and the tag of the one that it does: see indirect.h.
+typedef struct wf_aim {
+    wf_inst *which;
+    const struct wf_target *targets;
+} wf_aim;
+
 // One of: a number, an object (C's lvalue, or any struct or array), a pointer, a function, an
 // output, or nothing.
 typedef struct wf_value {
@@ -15,13 +27,14 @@ typedef struct wf_value {
     // type that `vars` hold. NULL means 0.
     wf_var **vars;
     wf_inst *index;
-    wf_inst *length; // how many objects a pointer reaches
+    wf_inst *length;         // how many objects a pointer reaches from there on
+    const wf_window *window; // unless those are all
+    wf_aim aim;              // of a void *, or of a pointer whose target only the run can tell
     // An element knows the pointer and the subscript that led to it, for the sake of `&`.
     const struct wf_value *array;
     wf_inst *position;
     bool readonly;
     bool temporary; // nothing else can see the object
-    bool tail;      // a pointer from `&a[i]`
     bool null;
     bool stand_in; // made up, to check a function apart from its calls
 
@@ -33,6 +46,10 @@ static inline bool wf_is_const(const wf_inst *inst) { return inst->op == WF_OP_C
 static inline bool wf_is_zero(const wf_inst *inst) {
     return !inst || (wf_is_const(inst) && !inst->bits);
 }
+// An object that holds a pointer, rather than the pointer itself.
+static inline bool wf_is_holder(const wf_value *value) {
+    return wf_is_address(value->type) && value->vars && !value->length;
+}
 static inline wf_value wf_number_value(wf_type type, wf_inst *inst, const wf_token *token) {
     return (wf_value){wf_number_type(type), token, .inst = inst};
 }
@@ -43,6 +60,7 @@ static inline wf_value wf_no_value(const wf_token *token) {
 // operator.c: arithmetic. What is constant is computed at once, as C's constant expressions need.
 wf_inst *wf_folded(wf_inst *);
 wf_inst *wf_operate(wf_compiler *, wf_op, wf_inst *x, wf_inst *y);
+wf_inst *wf_select(wf_compiler *, wf_inst *condition, wf_inst *x, wf_inst *y);
 wf_inst *wf_cast_number(wf_compiler *, wf_inst *, wf_type to);
 void wf_check(wf_compiler *, wf_inst *holds, wf_fault_kind, const char *text, wf_inst *quoted);
 wf_inst *wf_as_number(wf_compiler *, wf_value, wf_type to);
@@ -51,6 +69,9 @@ wf_inst *wf_as_integer(wf_compiler *, wf_value, const char *role);
 wf_inst *wf_as_truth(wf_compiler *, wf_value);
 wf_value wf_unary_operator(wf_compiler *, const wf_token *op, wf_value);
 wf_value wf_binary_operator(wf_compiler *, const wf_token *, int kind, wf_value x, wf_value y);
+// The rest of `target += x`, and of the like.
+wf_value wf_update(wf_compiler *, const wf_token *, int kind, wf_value target, wf_value old,
+                   wf_value x);
 wf_value wf_increment(wf_compiler *, const wf_token *op, wf_value, bool yields_old);
 
 // choice.c: operators that skip an operand. Each side's code is in a block of its own.
@@ -70,7 +91,7 @@ void wf_copy_leaf(wf_compiler *, const wf_value *to, const wf_value *from, int l
 void wf_clear(wf_compiler *, const wf_value *);
 wf_value wf_write(wf_compiler *, wf_value object, wf_value); // converts; yields what was stored
 void wf_require_writable(wf_compiler *, const wf_value *, const wf_token *op);
-wf_value wf_member_of(wf_value, const wf_member *);
+wf_value wf_member_of(wf_compiler *, wf_value, const wf_member *);
 
 // The code between this pair runs for each position from 0 up to a count, and takes no steps.
 typedef struct wf_counted_loop {
@@ -87,15 +108,28 @@ wf_inst *wf_index_of(wf_compiler *, wf_inst *outer, wf_inst *extent, wf_inst *po
 wf_value wf_decay(wf_compiler *, wf_value array);
 void wf_check_index(wf_compiler *, wf_inst *index, wf_inst *length, const char *text);
 wf_value wf_element(wf_compiler *, wf_value pointer, wf_inst *position); // unchecked
-// With `addressed`, the subscript may be the length, as in `&a[n]`.
+// With `addressed`, as in `&a[n]`, the subscript may be anything.
 wf_value wf_subscript(wf_compiler *, wf_value pointer, wf_inst *, const char *text, bool addressed);
 wf_value wf_address_of(wf_compiler *, wf_value);
 wf_value wf_flatten(wf_compiler *,
                     wf_value pointer); // from pointing to a row, to its first element
+wf_window wf_window_of(wf_compiler *, const wf_value *pointer);
+wf_value wf_placed(wf_compiler *, wf_value pointer, wf_window);
+wf_value wf_whole(wf_value pointer); // to the first object that it can reach
+wf_value wf_move(wf_compiler *, wf_value pointer, wf_op add_or_sub, wf_inst *count);
 bool wf_is_null(const wf_value *);
 wf_value wf_null_pointer(wf_compiler *, const wf_ctype *, const wf_token *);
 // Converts to a pointer, function or output type, as an initialiser or an argument.
 wf_value wf_bind(wf_compiler *, wf_value, const wf_ctype *);
+
+// pointer_operator.c
+wf_inst *wf_is_not_null(wf_compiler *, wf_value pointer);
+wf_value wf_pointer_operator(wf_compiler *, const wf_token *, int kind, wf_value x, wf_value y);
+
+// pun.c
+wf_value wf_cast_pointer(wf_compiler *, wf_value, const wf_ctype *);
+// Gives a void * the type of its targets. Where they differ, `wanted` picks among them.
+wf_value wf_restore_type(wf_compiler *, wf_value pointer, const wf_ctype *wanted);
 
 // nested.c
 bool wf_is_nested(const wf_compiler *, const wf_ctype *,

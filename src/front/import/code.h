@@ -12,9 +12,6 @@ static inline wf_inst *wf_double(wf_compiler *c, double x) { return wf_build_dou
 static inline wf_inst *wf_float(wf_compiler *c, float x) {
     return wf_build_const(&c->b, WF_F32, wf_bits_of_float(x));
 }
-static inline wf_inst *wf_select(wf_compiler *c, wf_inst *test, wf_inst *x, wf_inst *y) {
-    return wf_build_select(&c->b, test, x, y);
-}
 static inline wf_inst *wf_with(wf_compiler *c, wf_op op, wf_inst *x, int64_t integer) {
     return wf_operate(c, op, x, wf_build_const(&c->b, x->type, (wf_scalar)integer));
 }
