@@ -30,6 +30,9 @@ static void list_input(wf_trace *t, const wf_input *input, const wf_column *colu
 // A grid's hidden tables follow it.
 static const char *table_name(wf_trace *t, const wf_table_decl *decl) {
     const wf_table_decl *grid = decl;
+    const wf_sampler *sampler = &t->code->module.sampler;
+    if (sampler->dimensions && decl >= t->code->module.tables + sampler->first_table)
+        return decl->name;
     while (grid->hidden) grid--;
     if (grid == decl) return decl->name;
     size_t room = strlen(grid->name) + sizeof "coordinates(, -2147483648)";
