@@ -18,7 +18,7 @@ static void print_transfer(wf_printer *p) {
     wf_text_put(p->out, " ");
     print_name(p, run);
     wf_print(p, "[$b]");
-    for (int i = 2; i < run->arg_count; i++) {
+    for (int i = 2; run->op == WF_OP_PUT && i < run->arg_count; i++) {
         wf_text_put(p->out, i == 2 ? " = {wf_as_stored(" : ", wf_as_stored(");
         print_stored_type(p, run);
         wf_text_put(p->out, ", ");
@@ -32,6 +32,8 @@ static void print_transfer(wf_printer *p) {
     wf_print(p, ", $0");
     p->vector = run->args[1]->varying;
     wf_print(p, p->vector ? " + $1, 0" : ", $1");
+    p->vector = false;
+    if (run->op == WF_OP_GET) wf_print(p, run->args[2]->varying ? ", 0" : ", $2");
     p->vector = vector;
     wf_print(p, vector ? ", $m);\n" : ");\n");
 }

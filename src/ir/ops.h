@@ -57,7 +57,7 @@ enum {
     X(CHECK_INDEX, "check_index", 2, 0)         /* any integer i, an I32 n: faults unless 0 <= i < n */ \
     X(CHECK, "check", WF_VARIADIC, 0)           /* a bool: .fault unless true; then a value to quote */ \
     X(STEP, "step", 0, 0)                       /* counts a loop iteration towards the limit */    \
-    X(GET, "get", 2, WF_READS)                  /* the first of a run; see below */                \
+    X(GET, "get", 3, WF_READS)                  /* the first of a run; see below */                \
     X(GOT, "got", 1, WF_READS)                  /* value .bits of the run of a GET */              \
     X(PUT, "put", WF_VARIADIC, 0)               /* writes a run, whose values are further operands */ \
     X(FILL, "fill", WF_VARIADIC, WF_INDEXED)    /* output .index; see below */                     \
@@ -74,7 +74,7 @@ enum {
 
 // Only the engine's own kernels have GET and PUT. A run is .bits neighbouring values of the type
 // .index in the job's memory, at the sum of two U64 operands. No event reads what another writes,
-// nor what it has written itself.
+// nor what it has written itself. GET's third operand is a distance to prefetch at, or 0.
 enum { WF_LONGEST_RUN = 32 };
 
 // Only lowering makes these. Where an accumulator has axes, the I32 cell is the last operand.

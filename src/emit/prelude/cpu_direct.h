@@ -5,17 +5,21 @@
 
 #define WF_EACH_OF(k, count, step) _Pragma("GCC unroll 32") for (i32 k = 0; k < (count); k += step)
 
+WF_INLINE void wf_expect(u64 address, u64 ahead) {
+    if (WF_PREFETCH && !(__builtin_constant_p(ahead) && !ahead))
+        __builtin_prefetch((const void *)(address + ahead), 0, 2);
+}
+
 #if WF_LANES == 1
 #define wf_as_stored(T, x) ((T)(x))
-#define wf_get(T, count, t, run, address, offset) \
+#define wf_get(T, count, t, run, address, offset, ahead) \
+    wf_expect((address) + (offset), ahead);              \
     __builtin_memcpy(run, (const void *)((address) + (offset)), sizeof run)
 #define wf_put(T, count, t, run, address, offset) \
     __builtin_memcpy((void *)((address) + (offset)), run, sizeof run)
 #else
 #define wf_as_stored(T, x) __builtin_convertvector(x, v##T)
 #define wf_is_full(mask) (wf_lane_bits(mask) == (1u << WF_LANES) - 1)
-
-#define WF_DIRECT_AHEAD 512 // bytes
 
 #ifdef __clang__
 #define wf_shuffle(I, x, y, f, by) __builtin_shufflevector(x, y, WF_LANES_OF(WF_LANES)(f, 0, by))
@@ -42,11 +46,11 @@
         if (WF_LANES > 4) WF_EXCHANGE(T, I, rows, 4 % WF_LANES)                                   \
     }                                                                                             \
     WF_INLINE void wf_move_##T(bit puts, i32 count, v##T *run, vu64 address, u64 offset,          \
-                               vbit mask) {                                                       \
+                               u64 ahead, vbit mask) {                                            \
         const vu64 row = wf_splat(u64, address[0]) + wf_lane_numbers(u64) * sizeof(T);            \
         if (count == 1 && wf_is_full(mask & wf_eq(u64, address, row))) {                          \
             loose_##T *const all = (loose_##T *)(address[0] + offset);                            \
-            if (WF_PREFETCH) __builtin_prefetch((const u8 *)all + WF_DIRECT_AHEAD, 0, 2);         \
+            wf_expect((u64)all, ahead);                                                           \
             if (puts) *all = *run;                                                                \
             if (!puts) *run = *all;                                                               \
             return;                                                                               \
@@ -55,11 +59,11 @@
         const u64 spare = (u64)(puts ? wf_spare_runs[1] : wf_spare_runs[0]);                      \
         wf_spill(at, wf_select(u64, mask, address + offset, wf_splat(u64, spare)));               \
         const i32 whole = WF_TRANSPOSES ? count - count % WF_LANES : 0;                           \
+        WF_EACH_OF(lane, WF_LANES, count == 1 ? WF_LANES : 1) wf_expect(at[lane], ahead);         \
         WF_EACH_OF(k, whole, WF_LANES) {                                                          \
             if (puts) wf_transpose_##T(run + k);                                                  \
             WF_EACH_OF(lane, WF_LANES, 1) {                                                       \
                 loose_##T *const part = (loose_##T *)(at[lane] + k * sizeof(T));                  \
-                if (WF_PREFETCH) __builtin_prefetch((const u8 *)part + WF_DIRECT_AHEAD);          \
                 if (puts) *part = run[k + lane];                                                  \
                 if (!puts) run[k + lane] = *part;                                                 \
             }                                                                                     \
@@ -93,5 +97,6 @@ WF_TRANSFERS(f32, i32)
 WF_TRANSFERS(f64, i64)
 
 #define wf_get(T, count, t, ...) wf_move_##T(0, count, __VA_ARGS__)
-#define wf_put(T, count, t, ...) wf_move_##T(1, count, __VA_ARGS__)
+#define wf_put(T, count, t, run, address, offset, mask) \
+    wf_move_##T(1, count, run, address, offset, 0, mask)
 #endif

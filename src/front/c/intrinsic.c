@@ -1,4 +1,5 @@
 // intrinsic.c: the built-in names that cannot be written in the language.
+#include "front/c/direct.h"
 #include "front/c/sample.h"
 
 typedef struct wf_intrinsic {
@@ -145,7 +146,14 @@ static const wf_intrinsic intrinsics[] = {
     {"__stream_shift", NULL, WF_OP_STREAM_SHIFT, WF_U64, WF_U64},
 };
 
+static const wf_intrinsic own_intrinsics[] = {{"__get", .parse = wf_parse_get},
+                                              {"__put", .parse = wf_parse_put}};
+
 void wf_declare_intrinsics(wf_compiler *c) {
+    for (size_t i = 0; c->options->own_folder && i < WF_COUNT_OF(own_intrinsics); i++)
+        wf_declare(c, wf_name_of(c, own_intrinsics[i].name), (wf_location){0}, SYMBOL_INTRINSIC,
+                   (wf_value){0})
+            ->intrinsic = &own_intrinsics[i];
     for (const wf_intrinsic *row = intrinsics; row < intrinsics + WF_COUNT_OF(intrinsics); row++) {
         wf_symbol *symbol = wf_declare(c, wf_name_of(c, row->name), (wf_location){0},
                                        SYMBOL_INTRINSIC, (wf_value){0});
