@@ -51,6 +51,8 @@ typedef enum option_id {
     OPTION_INCLUDE,
     OPTION_DEFINE,
     OPTION_IMPORT,
+    OPTION_GRAD,
+    OPTION_HESSIAN,
     OPTION_IR,
     OPTION_LOWERED,
     OPTION_PASSES,

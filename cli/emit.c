@@ -1,14 +1,11 @@
 // emit.c: `warpfold emit`: prints the code that a kernel becomes.
 #include "cli.h"
 
-static int emit(const arguments *given) {
+static int emit_job(wf_job *job, const arguments *given) {
     bool ir = last_value(given, OPTION_IR), lowered = last_value(given, OPTION_LOWERED);
     bool passes = last_value(given, OPTION_PASSES);
     if (ir + lowered + passes > 1)
         return complain(EXIT_USAGE, "emit takes only one of --ir, --lowered and --passes");
-    wf_kernel *kernel = NULL;
-    int failure = load_kernel(given, &kernel);
-    if (failure) return failure;
     wf_stage stage = ir        ? WF_STAGE_IR
                      : lowered ? WF_STAGE_LOWERED
                      : passes  ? WF_STAGE_PASSES
@@ -16,11 +13,12 @@ static int emit(const arguments *given) {
     const char *device = last_value(given, OPTION_DEVICE);
     char *text = NULL;
     wf_error err;
-    wf_status status = wf_kernel_emit(kernel, stage, device ? device : "cpu",
-                                      last_value(given, OPTION_SCHEDULE), &text, &err);
-    wf_kernel_free(kernel);
+    wf_status status = wf_job_emit(job, stage, device ? device : "cpu",
+                                   last_value(given, OPTION_SCHEDULE), &text, &err);
     return print_text(status, text, &err);
 }
+
+static int emit(const arguments *given) { return with_job(given, emit_job); }
 
 static const option options[] = {
     {"--device", "KIND", OPTION_DEVICE, "cpu (the default), cuda or opencl; it need not be here"},

@@ -1,5 +1,6 @@
 // kernel.c: makes the kernel that a command line names, and its job.
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli.h"
 
@@ -35,12 +36,28 @@ int set_up_study(wf_job *job, const arguments *given, wf_saved what) {
     return failure;
 }
 
+static int set_derivatives(wf_job *job, const arguments *given) {
+    char *list = NULL;
+    int failure = join_values(given, OPTION_GRAD, ",", &list);
+    int order = last_value(given, OPTION_HESSIAN) ? 2 : list != NULL;
+    const char **names = calloc((list ? strlen(list) : 0) + 2, sizeof *names);
+    size_t count = 0;
+    for (char *rest = list; names && rest;) names[count++] = strsep(&rest, ",");
+    wf_error err = {"out of memory"};
+    if (!failure)
+        failure = report(names ? wf_job_set_derivatives(job, order, names, &err) : WF_ENOMEM, &err);
+    free(names);
+    free(list);
+    return failure;
+}
+
 int with_job(const arguments *given, int (*use)(wf_job *, const arguments *)) {
     wf_kernel *kernel = NULL;
     wf_job *job = NULL;
     wf_error err;
     int failure = load_kernel(given, &kernel);
     if (!failure) failure = report(wf_job_new(kernel, &job, &err), &err);
+    if (!failure) failure = set_derivatives(job, given);
     if (!failure) failure = use(job, given);
     finish_guarded_jobs();
     wf_job_free(job);

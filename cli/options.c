@@ -6,6 +6,8 @@ const option kernel_options[] = {
     {"-D", "NAME[=VALUE]", OPTION_DEFINE, "define a macro"},
     {"--correction", "NAME=FILE[:KEY]", OPTION_IMPORT, "the correctionlib file of a correction"},
     {"--model", "NAME=FILE[:KEY]", OPTION_IMPORT, "the XGBoost or ONNX file of a model"},
+    {"--grad", "PARAM", OPTION_GRAD, "differentiate the outputs by it; a comma list, or repeated"},
+    {"--hessian", NULL, OPTION_HESSIAN, "twice; without --grad, by every floating param"},
     {0},
 };
 

@@ -358,6 +358,17 @@ wf_status wf_job_set_param_text(wf_job *job, const char *name, const char *text,
 wf_status wf_job_set_param(wf_job *job, const char *name, wf_type type, const void *values,
                            size_t count, wf_error *err);
 
+// Has each run differentiate its sums, means, integrals and weighted histograms: order 1 gives
+// their gradients, 2 their Hessians too, and 0 (the default) stops that. `params` is a list of
+// floating params that ends in NULL; with NULL or none, it is all of them. The outputs' own bits do
+// not change. The job keeps the code for each request, so going back to one is quick. WF_ECOMPILE,
+// with the line, for code that has no derivative.
+wf_status wf_job_set_derivatives(wf_job *job, int order, const char *const *params, wf_error *err);
+
+// As wf_kernel_emit, for the kernel with the derivatives that the job has been asked for.
+wf_status wf_job_emit(const wf_job *job, wf_stage stage, const char *device, const char *schedule,
+                      char **out, wf_error *err);
+
 // Binds a table to a file, which is read at once. "FILE:NAME" picks a histogram or an array, and
 // "FILE:A,B" some columns of text, which CSV options may follow. WF_EIO, WF_EDATA.
 wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path, wf_error *err);
@@ -709,6 +720,20 @@ typedef enum wf_quantity {
     WF_SQUARED_WEIGHTS
 } wf_quantity;
 void wf_result_array(const wf_result *result, int output, wf_quantity quantity, double *out);
+
+// A gradient's components are the values of the params that were varied: in the order of the
+// request, and in C order within each. They have names such as "mu" and "p[2][0]".
+int wf_result_components(const wf_result *result);
+const char *wf_result_component(const wf_result *result, int index);
+
+// Gives the extents of the param whose first component that is, and returns its rank.
+enum { WF_MOST_EXTENTS = 8 };
+int wf_result_param_shape(const wf_result *result, int first, int32_t extents[WF_MOST_EXTENTS]);
+
+// With n components, gives for each cell in turn the n derivatives of its value (order 1), or its
+// n by n Hessian (order 2). WF_EUSAGE if it has none, which a NULL `out` only finds out.
+wf_status wf_result_derivatives(const wf_result *result, int output, int order, double *out,
+                                wf_error *err);
 
 // The event that gave a min or max its value. UINT64_MAX if there is none.
 uint64_t wf_result_event(const wf_result *result, int output, size_t cell);

@@ -106,4 +106,8 @@ view_object *view_if_plain(PyObject *array, const wf_declaration *, int leading)
 
 PyObject *arrow_format(PyObject *module, PyObject *capsule);
 
+// derivatives.c
+PyObject *result_derivatives(PyObject *self, PyObject *arguments);
+PyObject *result_varied(PyObject *self, PyObject *unused);
+
 #endif

@@ -286,6 +286,7 @@ static void destroy(PyObject *opaque) {
 static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"set_named", job_set_named, METH_VARARGS, NULL},
                                 {"set_count", job_set_count, METH_VARARGS, NULL},
+                                {"set_derivatives", job_set_derivatives, METH_VARARGS, NULL},
                                 {"set_checkpoint", job_set_checkpoint, METH_VARARGS, NULL},
                                 {"set_number", FAST(job_set_number), NULL},
                                 {"set_column", job_set_column, METH_VARARGS, NULL},

@@ -27,6 +27,9 @@ static inline wf_job *job_of(PyObject *self) { return ((job_object *)self)->job;
 
 wf_status give_view(wf_job *, const char *input, const view_object *, wf_error *);
 
+// derivatives.c
+PyObject *job_set_derivatives(PyObject *self, PyObject *arguments);
+
 // settings.c
 PyObject *job_set(PyObject *self, PyObject *arguments);
 PyObject *job_set_named(PyObject *self, PyObject *arguments);

@@ -47,6 +47,14 @@ static PyObject *scalar(PyObject *self, PyObject *name) {
     return text ? result_scalar(result_of(self), wf_result_find(result_of(self), text)) : NULL;
 }
 
+// The number of an output, or -1.
+static PyObject *find(PyObject *self, PyObject *arguments) {
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "s", &name)) return NULL;
+    int output = wf_result_find(result_of(self), name);
+    return PyLong_FromLong(wf_result_name(result_of(self), output) ? output : -1);
+}
+
 static PyObject *summary(PyObject *self, PyObject *unused) {
     (void)unused;
     const wf_result *result = result_of(self);
@@ -300,6 +308,9 @@ static PyMethodDef methods[] = {{"scalar", scalar, METH_O, NULL},
                                 {"output", output, METH_VARARGS, NULL},
                                 {"axis", axis, METH_VARARGS, NULL},
                                 {"cells", cells, METH_VARARGS, NULL},
+                                {"derivatives", result_derivatives, METH_VARARGS, NULL},
+                                {"varied", result_varied, METH_NOARGS, NULL},
+                                {"find", find, METH_VARARGS, NULL},
                                 {"exact", exact, METH_VARARGS, NULL},
                                 {"render", render, METH_VARARGS, NULL},
                                 {"to_bytes", to_bytes, METH_NOARGS, NULL},

@@ -10,8 +10,9 @@ from _thread import allocate_lock
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from . import _core, _options, _pool, _rows, _sets, _streams
+from . import _core, _derivatives, _options, _pool, _rows, _sets, _streams
 from ._columns import give_data
+from ._derivatives import Grad, Request
 from ._options import Options, Path, Progress
 from ._result import Result, Results
 from ._table import Table, tokens_of
@@ -35,6 +36,8 @@ def set_up(
     is_usual = options.keys() <= _options.USUAL
     if not is_usual:
         _options.set_events(job, options)
+    if options.get("grad") or options.get("hessian"):
+        job.set_derivatives(*_derivatives.request_of(options.get("grad"), options.get("hessian")))
     if seed := options.get("seed"):
         job.set_count("seed", _options.count_of("seed", seed))
     for name, value in (options.get("params") or {}).items():
@@ -95,6 +98,9 @@ class Job:
             job.hold_input()
         else:
             _pool.interruptibly(job, job.hold_input)
+        self._usual = _derivatives.request_of(options.get("grad"), options.get("hessian"))
+        self._request = self._usual
+        self._ready: set[Request] = set()  # which have been compiled
         self._job, self._prepared = job, bool(used)
         return job
 
@@ -102,17 +108,24 @@ class Job:
         self,
         params: Mapping[str, Any] | None = None,
         *,
+        grad: Grad = None,
+        hessian: bool | None = None,
         seed: int | None = None,
         tables: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
     ) -> Result:
-        """Runs again. Params, tables and the seed keep their values until they are set again."""
+        """Runs again. Params, tables and the seed keep their values until they are set again.
+
+        `grad` and `hessian` are for this run alone, in place of those that `bind` was given.
+        """
         with self._lock:
             job = self._job or self._open()
             if params:
                 self._set_params(job, params)
             if seed is not None or tables:
                 self._set_rest(job, seed, tables)
+            if grad is not None or hessian is not None or self._request is not self._usual:
+                self._ask(job, grad, hessian)
             if not self._prepared:  # only now does every parameter have a value
                 self._interruptibly(job, job.prepare)
                 self._prepared = True
@@ -124,6 +137,8 @@ class Job:
         self,
         params: Mapping[str, Any],
         *,
+        grad: Grad = None,
+        hessian: bool | None = None,
         seed: int | None = None,
         tables: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
@@ -137,6 +152,7 @@ class Job:
         with self._lock:
             job = self._job or self._open()
             self._set_rest(job, seed, tables)
+            self._ask(job, grad, hessian)
             if count and not self._prepared:  # the compiler reports no progress
                 first = tuple((name, copy_for_host(array[0])) for name, array in arrays.items())
                 self._interruptibly(job, lambda: job.run_many(first, 1, None))
@@ -157,6 +173,19 @@ class Job:
             else:
                 self._interruptibly(job, lambda: job.rebind(source))
             self._data, self._columns, self._options["friends"] = data, views, friends
+
+    def _ask(self, job: _core.Job, grad: Grad, hessian: bool | None) -> None:
+        request = self._usual
+        if grad is not None or hessian is not None:
+            request = _derivatives.request_of(
+                self._options.get("grad") if grad is None else grad, hessian
+            )
+        if request != self._request:
+            job.set_derivatives(*request)
+            if self._prepared:
+                self._ready.add(self._request)
+            self._prepared = request in self._ready
+        self._request = request
 
     def _give(self, job: _core.Job, data: Any) -> list[_core.View]:
         inputs = list(self.kernel.inputs.values())
@@ -197,7 +226,7 @@ class Job:
         """Frees the data now. The code is kept for the kernel's next job, as after Kernel.run."""
         with self._lock:
             job, self._job, self._closed = self._job, None, True
-            if job and self._prepared:
+            if job and (self._prepared or self._ready):
                 tokens = tokens_of(self._tables)
                 job.reset(bool(tokens))
                 _pool.put_back((*self._key, *tokens), job)

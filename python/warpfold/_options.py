@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from . import _core
 from ._columns import Declaration
+from ._derivatives import Grad
 from ._host import speaks_arrow, to_whole_numpy
 from ._views import copy_for_host
 from .errors import UsageError
@@ -74,6 +75,8 @@ class Options(Placement, total=False):
     seed: int | None
     params: Mapping[str, Any] | None
     tables: Mapping[str, Any] | None
+    grad: Grad
+    hessian: bool
     corrections: Mapping[str, Path] | None
     models: Mapping[str, Path] | None
     tree: str | None
@@ -97,7 +100,14 @@ class Options(Placement, total=False):
 
 
 PLACEMENT = dict.fromkeys(Placement.__annotations__).keys()
-USUAL = {*PLACEMENT, "seed", "params", "tables"}  # the options of most small runs
+USUAL = {
+    *PLACEMENT,
+    "seed",
+    "params",
+    "tables",
+    "grad",
+    "hessian",
+}  # the options of most small runs
 
 
 def save_flags(force: object) -> int:

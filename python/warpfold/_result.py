@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from . import _core
+from . import _core, _derivatives
 from ._options import Path, save_flags
 from ._outputs import Histogram, Rows, read_output
 from .errors import UsageError
@@ -44,6 +44,25 @@ class Result(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return self._core.summary()[3] or len(self.scales)
+
+    def grad(self, output: str, *, flow: bool = False) -> dict[str, Any]:
+        """For each param that was varied, the output's derivative, in that param's shape.
+
+        An output's own axes come first, with their flow bins if `flow` says so.
+        """
+        return _derivatives.gradient(self._core, self._number_of(output), flow)
+
+    def hessian(self, output: str, *, flow: bool = False) -> Any:
+        """The matrix of second derivatives, over the values of the params in `grad`'s order."""
+        return _derivatives.hessian(self._core, self._number_of(output), flow)
+
+    def _number_of(self, output: str) -> int:
+        number = self._core.find(output)
+        if number < 0 and self.scales:
+            raise KeyError(f"take one sample's result first: {', '.join(self)}")
+        if number < 0:
+            raise KeyError(f"there is no output {output!r}; the outputs are {', '.join(self)}")
+        return number
 
     @property
     def scales(self) -> dict[str, float]:

@@ -30,8 +30,12 @@ wf_status wf_kernel_list_declarations(wf_kernel *, wf_error *err);
 
 typedef struct wf_hold wf_hold;
 
+typedef struct wf_variant wf_variant;
+
 struct wf_job {
-    const wf_module *module;
+    const wf_module *module; // in use: the kernel's, which is `plain`, or one with derivatives
+    const wf_module *plain;
+    wf_variant *variant; // NULL until it is first asked for derivatives
 
     // The input. Arrays are by the kernel's inputs, but for `paths`.
     char **paths;
@@ -104,6 +108,14 @@ void wf_job_conclude(const wf_job *, wf_result *);
 // Runs the input that the job has now, whatever its samples. `rank` is NULL unless the caller has
 // joined the cluster, and will leave it.
 wf_status wf_job_run_input(wf_job *, wf_rank *, wf_result **out, wf_error *err);
+
+// derivatives.c
+
+// Calls that for the job's runner, and for those that it has parked. It must take NULL.
+void wf_job_tell_runners(wf_job *, void (*tell)(wf_runner *));
+void wf_job_close_parked_runners(wf_job *, int spared); // the latest so many stay open
+void wf_job_drop_derivatives(wf_job *);
+void wf_job_free_variants(wf_job *);
 
 // samples.c
 

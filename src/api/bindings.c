@@ -38,7 +38,8 @@ static wf_status keep_param(wf_job *job, int index, void *values, wf_status stat
         free(values);
         return status;
     }
-    if (!old || !is_small_step(&param->shape, old, values)) wf_runner_forget_paces(job->runner);
+    if (!old || !is_small_step(&param->shape, old, values))
+        wf_job_tell_runners(job, wf_runner_forget_paces);
     job->bindings.revision++;
     free(job->params[index]);
     job->param_values[index] = job->params[index] = values;
@@ -150,7 +151,7 @@ static void keep_table(wf_job *job, int index, wf_table table) {
         free((void *)table.values);
         return;
     }
-    wf_runner_forget_bindings(job->runner);
+    wf_job_tell_runners(job, wf_runner_forget_bindings);
     free((void *)old->values);
     if (table.present) wf_table_hash(shape, &table, table.hash);
     *old = table;
@@ -168,7 +169,7 @@ void wf_job_reset_params(wf_job *job) {
     }
     job->bindings.seed = 0;
     job->bindings.revision++;
-    wf_runner_forget_paces(job->runner);
+    wf_job_tell_runners(job, wf_runner_forget_paces);
 }
 
 static wf_table copy_of(const void *values, size_t rows, size_t row_size) {

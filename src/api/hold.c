@@ -121,7 +121,7 @@ wf_status wf_job_hold_input(wf_job *job, wf_error *err) {
         wf_hold_free(hold);
         return status;
     }
-    wf_runner_forget_source(job->runner);
+    wf_job_tell_runners(job, wf_runner_forget_source);
     wf_source_hold(job->source, hold->chunks, hold->count);
     job->hold = hold;
     return WF_OK;
@@ -137,8 +137,8 @@ static void swap_bytes(void *a, void *b, size_t size) {
 
 // Each job keeps the settings that say how its input is read.
 static void swap_inputs(wf_job *a, wf_job *b) {
-    wf_runner_forget_source(a->runner);
-    wf_runner_forget_source(b->runner);
+    wf_job_tell_runners(a, wf_runner_forget_source);
+    wf_job_tell_runners(b, wf_runner_forget_source);
 #define SWAP(member) swap_bytes(&a->member, &b->member, sizeof(__typeof__(a->member)))
     SWAP(paths), SWAP(path_count), SWAP(lists), SWAP(friends), SWAP(columns), SWAP(inputs);
     SWAP(holder), SWAP(source), SWAP(identities), SWAP(hold), SWAP(offsets), SWAP(cuda_stream);
@@ -146,7 +146,7 @@ static void swap_inputs(wf_job *a, wf_job *b) {
 }
 
 wf_status wf_job_rebind(wf_job *job, wf_job *from, wf_error *err) {
-    if (from == job || from->module != job->module)
+    if (from == job || from->plain != job->plain)
         return wf_fail(err, WF_EUSAGE, "a job takes its input from another of the same kernel");
     wf_job_close_source(from);
     swap_inputs(job, from);

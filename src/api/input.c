@@ -9,7 +9,7 @@
 #include "source/expand.h"
 
 void wf_job_drop_source(wf_job *job) {
-    wf_runner_close_readers(job->runner);
+    wf_job_tell_runners(job, wf_runner_close_readers);
     wf_source_close(job->source);
     wf_hold_free(job->hold);
     job->source = NULL;
@@ -23,7 +23,7 @@ void wf_job_drop_source(wf_job *job) {
 }
 
 void wf_job_close_source(wf_job *job) {
-    wf_runner_forget_source(job->runner);
+    wf_job_tell_runners(job, wf_runner_forget_source);
     wf_job_drop_source(job);
 }
 

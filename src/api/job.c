@@ -4,6 +4,7 @@
 
 #include "api/api.h"
 #include "exec/remarks.h"
+#include "fold/derivatives.h"
 
 static void *array_of(int count, size_t size, bool *failed) {
     void *array = calloc((size_t)count + 1, size);
@@ -25,7 +26,7 @@ static void free_arrays(wf_job *job) {
 wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err) {
     wf_job *job = calloc(1, sizeof *job);
     if (!job) return wf_out_of_memory(err);
-    const wf_module *module = job->module = kernel->module;
+    const wf_module *module = job->module = job->plain = kernel->module;
     bool failed = false;
     job->column_names = array_of(module->input_count, sizeof *job->column_names, &failed);
     job->columns = array_of(module->input_count, sizeof *job->columns, &failed);
@@ -34,7 +35,8 @@ wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err) {
     job->param_values = array_of(module->param_count, sizeof *job->param_values, &failed);
     job->tables = array_of(module->table_count, sizeof *job->tables, &failed);
     job->table_files = array_of(module->table_count, sizeof *job->table_files, &failed);
-    job->rows_files = array_of(module->output_count, sizeof *job->rows_files, &failed);
+    job->rows_files = array_of((1 + WF_MOST_DERIVATIVES) * module->output_count,
+                               sizeof *job->rows_files, &failed);
     if (failed) {
         free_arrays(job);
         free(job);
@@ -56,6 +58,7 @@ void wf_job_release_devices(wf_job *job) {
     WF_IN_STANDARD_STATE;
     wf_runner_close(job->runner);
     job->runner = NULL;
+    wf_job_close_parked_runners(job, 0);
 }
 
 void wf_job_free(wf_job *job) {
@@ -82,6 +85,7 @@ void wf_job_free(wf_job *job) {
     free(job->checkpoint);
     free(job->devices);
     free(job->trace);
+    wf_job_free_variants(job);
     free(job);
 }
 
@@ -91,6 +95,7 @@ void wf_job_reset(wf_job *job) {
 }
 
 void wf_job_reset_but_tables(wf_job *job) {
+    wf_job_drop_derivatives(job);
     wf_job_clear_input(job);
     wf_job_reset_params(job);
     for (int i = 0; i < job->module->input_count; i++)

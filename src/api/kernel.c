@@ -86,13 +86,13 @@ void wf_kernel_free(wf_kernel *kernel) {
     free(kernel);
 }
 
-wf_status wf_kernel_emit(const wf_kernel *kernel, wf_stage stage, const char *device,
-                         const char *schedule, char **out, wf_error *err) {
+static wf_status emit(const wf_module *module, wf_stage stage, const char *device,
+                      const char *schedule, char **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
     wf_text text = {0};
-    WF_TRY(wf_import_check_given(kernel->module, err));
+    WF_TRY(wf_import_check_given(module, err));
     if (stage == WF_STAGE_IR) {
-        wf_module_print(kernel->module, &text);
+        wf_module_print(module, &text);
         return wf_hand_over(WF_OK, &text, out, err);
     }
     if (strcmp(device, "reference") == 0 || strcmp(device, "auto") == 0)
@@ -104,13 +104,23 @@ wf_status wf_kernel_emit(const wf_kernel *kernel, wf_stage stage, const char *de
     WF_TRY(wf_device_target(device, &target, err));
     if (stage == WF_STAGE_PASSES) {
         wf_lowered *lowered = NULL;
-        wf_status status = wf_lower(kernel->module, &target, &recipe, true, &text, &lowered, err);
+        wf_status status = wf_lower(module, &target, &recipe, true, &text, &lowered, err);
         wf_lowered_free(lowered);
         return wf_hand_over(status, &text, out, err);
     }
-    WF_TRY(wf_program_make(kernel->module, &target, &recipe, &program, err));
+    WF_TRY(wf_program_make(module, &target, &recipe, &program, err));
     if (stage == WF_STAGE_LOWERED) wf_module_print(&program.lowered->module, &text);
     if (stage == WF_STAGE_SOURCE) wf_text_append(&text, program.source.data, program.source.size);
     wf_program_release(&program);
     return wf_hand_over(WF_OK, &text, out, err);
+}
+
+wf_status wf_kernel_emit(const wf_kernel *kernel, wf_stage stage, const char *device,
+                         const char *schedule, char **out, wf_error *err) {
+    return emit(kernel->module, stage, device, schedule, out, err);
+}
+
+wf_status wf_job_emit(const wf_job *job, wf_stage stage, const char *device, const char *schedule,
+                      char **out, wf_error *err) {
+    return emit(job->module, stage, device, schedule, out, err);
 }

@@ -5,6 +5,7 @@
 #include "io/url.h"
 #include "report/report.h"
 #include "result/datasets.h"
+#include "result/derivatives.h"
 
 uint64_t wf_result_events(const wf_result *result) { return result->events; }
 double wf_result_seconds(const wf_result *result) { return result->seconds; }
@@ -13,10 +14,11 @@ void wf_result_digest(const wf_result *result, char digest[33]) {
     wf_result_hash_values(result, digest);
 }
 
-int wf_result_outputs(const wf_result *result) { return result->output_count; }
+int wf_result_outputs(const wf_result *result) { return wf_own_outputs(result); }
 
 static const wf_output *output_at(const wf_result *result, int output) {
-    return output >= 0 && output < result->output_count ? &result->outputs[output] : NULL;
+    bool exists = output >= 0 && output < result->output_count;
+    return exists && !result->outputs[output].derivative ? &result->outputs[output] : NULL;
 }
 
 const char *wf_result_name(const wf_result *result, int output) {

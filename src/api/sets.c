@@ -37,7 +37,8 @@ static wf_status take_values(many *m, const wf_param_values *given, wf_error *er
                        width, m->count, given->count);
     wf_status status = wf_convert_given(shape->type, given->type, given->values, given->count,
                                         &m->values[index], err);
-    if (shape->type < WF_F32) wf_runner_forget_paces(m->job->runner); // it may be a loop's length
+    if (shape->type < WF_F32)
+        wf_job_tell_runners(m->job, wf_runner_forget_paces); // it may be a loop's length
     if (status) wf_error_prefix(err, "param '%s': ", given->name);
     return status;
 }

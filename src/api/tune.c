@@ -16,10 +16,7 @@ enum {
 };
 static const double usual_budget = 10, most_reading_seconds = 3;
 
-static void forget_plans(wf_job *job) {
-    wf_runner_close(job->runner);
-    job->runner = NULL;
-}
+static void forget_plans(wf_job *job) { wf_job_release_devices(job); }
 
 wf_status wf_job_open_one_device(const wf_job *job, const char *verb, wf_device **out,
                                  wf_error *err) {

@@ -57,8 +57,8 @@ static wf_status replay_events(replay *r, uint64_t begin, uint64_t end, wf_error
     return WF_OK;
 }
 
-wf_status wf_explain_fault(const wf_module *module, const wf_task *task, uint64_t suspect,
-                           wf_error *err) {
+static wf_status find_fault(const wf_module *module, const wf_task *task, uint64_t suspect,
+                            wf_error *err) {
     replay r = {.module = module, .task = task};
     r.rows = WF_NEW(&r.arena, wf_rows, (size_t)module->output_count + 1);
     if (!r.rows) return wf_out_of_memory(err);
@@ -72,7 +72,14 @@ wf_status wf_explain_fault(const wf_module *module, const wf_task *task, uint64_
     for (int i = 0; i < module->output_count; i++) wf_rows_release(&r.rows[i]);
     wf_kept_release(&r.on_host);
     wf_arena_release(&r.arena);
-    if (status) return status;
+    return status;
+}
+
+// A kernel with derivatives has lost the words for its faults, but for those of the derivatives.
+wf_status wf_explain_fault(const wf_module *module, const wf_task *task, uint64_t suspect,
+                           wf_error *err) {
+    if (module->original) WF_TRY(find_fault(module->original, task, suspect, err));
+    WF_TRY(find_fault(module, task, suspect, err));
     return wf_fail(err, WF_EINTERNAL,
                    "a device reported a fault near event %" PRIu64
                    ", but the interpreter finds none; this is a bug in Warpfold",

@@ -40,6 +40,9 @@ wf_function **wf_reachable(wf_arena *arena, const wf_module *module, wf_function
     size_t most = (size_t)module->function_count;
     walk w = {WF_NEW(arena, bool, most), WF_NEW(arena, wf_function *, most), 0};
     if (w.seen && w.order) visit_function(&w, root);
+    for (int f = 0; module->original && f < w.count; f++) // while it is being differentiated
+        for (int i = 0; w.order[f]->derivatives && i < w.order[f]->value_count; i++)
+            if (w.order[f]->derivatives[i]) visit_function(&w, w.order[f]->derivatives[i]);
     *count = w.count;
     return w.count ? w.order : NULL;
 }

@@ -106,6 +106,7 @@ static void copy_block(copier *c, const wf_block *from, wf_block *to) {
 static wf_function *copy_function(copier *c, const wf_function *function) {
     wf_arena *arena = &c->module->arena;
     wf_function *copy = wf_new_function(c->module, function->name);
+    copy->is_inline = function->is_inline;
     for (int i = 0; i < function->value_count; i++)
         WF_PUSH(arena, copy->values, copy->value_count, fresh_var(c, function->values[i]));
     for (int i = 0; i < function->reference_count; i++)
@@ -113,6 +114,16 @@ static wf_function *copy_function(copier *c, const wf_function *function) {
                 fresh_var(c, function->references[i]));
     copy_block(c, &function->body, &copy->body);
     return copy;
+}
+
+static void copy_derivatives(const copier *c, const wf_function *function) {
+    wf_function *copy = c->plans[function->id].copy;
+    if (!copy || !function->derivatives) return;
+    copy->result_count = function->result_count;
+    copy->derivatives = WF_NOTES(c->module, wf_function *, function->value_count);
+    for (int i = 0; i < function->value_count; i++)
+        if (function->derivatives[i])
+            copy->derivatives[i] = c->plans[function->derivatives[i]->id].copy;
 }
 
 void wf_inline(wf_optimiser *o) {
@@ -123,11 +134,13 @@ void wf_inline(wf_optimiser *o) {
                 .vars = WF_NOTES(o->module, wf_var *, source->var_count)};
     int count;
     wf_function **functions = wf_reachable(&c.module->arena, source, source->event, &count);
-    o->budget_mattered = plan_calls(&c, functions, count, o->inlining);
+    if (!o->chosen) o->budget_mattered = plan_calls(&c, functions, count, o->inlining);
     for (int f = 0; f < count; f++) {
         callee_plan *plan = &c.plans[functions[f]->id];
         if (!plan->inlined) plan->copy = copy_function(&c, functions[f]);
+        if (o->chosen) plan->inlined = o->chosen[functions[f]->id]; // it may be a derivative too
     }
+    for (int f = 0; source->original && f < count; f++) copy_derivatives(&c, functions[f]);
     c.module->event = c.plans[source->event->id].copy;
     wf_list_functions(o->module);
 }

@@ -24,7 +24,7 @@ wf_status wf_run_passes(wf_optimiser *o, wf_pass first, wf_pass last, wf_error *
 }
 
 // Folding frees blocks, and that allows more folding. Each round unrolls one loop deeper.
-wf_status wf_optimise(wf_optimiser *o, wf_error *err) {
+wf_status wf_optimise_loops(wf_optimiser *o, wf_error *err) {
     WF_TRY(wf_run_passes(o, WF_PASS_STATE, WF_PASS_STATE, err));
     o->changed = true;
     for (int round = 0; o->changed; round++) {
@@ -34,5 +34,10 @@ wf_status wf_optimise(wf_optimiser *o, wf_error *err) {
         if (round < 7 && !o->changed)
             WF_TRY(wf_run_passes(o, WF_PASS_SCALARS, WF_PASS_SCALARS, err));
     }
+    return WF_OK;
+}
+
+wf_status wf_optimise(wf_optimiser *o, wf_error *err) {
+    WF_TRY(wf_optimise_loops(o, err));
     return wf_run_passes(o, WF_PASS_RANGES, WF_PASS_RANGES, err);
 }

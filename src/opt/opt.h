@@ -21,6 +21,8 @@ typedef struct wf_optimiser {
     const wf_module *source; // only read
     wf_module *module;       // has no code until that is inlined; its arena has `on_failure` set
     int inlining;            // the budget for that
+    const bool *chosen;      // or, by the source's function, whether to inline it
+    bool drops_loops;        // and calls, if no effect depends on them
     int32_t longest;         // no list will be longer
     wf_text *dump;           // gets the code after each pass, unless it is NULL
     bool verifies;           // after each pass
@@ -35,6 +37,7 @@ WF_PASSES(WF_PASS_AS_PROTOTYPE)
 // Runs a stretch of the list once. The second runs all from STATE on, as often as it pays.
 wf_status wf_run_passes(wf_optimiser *, wf_pass first, wf_pass last, wf_error *err);
 wf_status wf_optimise(wf_optimiser *, wf_error *err);
+wf_status wf_optimise_loops(wf_optimiser *, wf_error *err); // the same, without RANGES
 
 // Dumps and verifies the code, as far as that is asked for.
 wf_status wf_after_pass(const wf_optimiser *, const char *name, wf_error *err);
@@ -89,6 +92,11 @@ static inline bool wf_ends_in_exit(const wf_block *block) {
 
 static inline bool wf_is_const(const wf_inst *inst, wf_scalar bits) {
     return inst->op == WF_OP_CONST && inst->bits == bits;
+}
+
+// Of either sign.
+static inline bool wf_is_zero_real(const wf_inst *inst) {
+    return inst->op == WF_OP_CONST && !(inst->bits << (inst->type == WF_F32 ? 33 : 1));
 }
 
 // A scalar that only its own function's STOREs and CALLs can change.

@@ -2,6 +2,7 @@
 //
 // What the walk knows holds from where it was learnt to the end of that block, so knowledge is kept
 // in a log that is unwound there. No rule changes a float's bits.
+#include "base/bits.h"
 #include "opt/opt.h"
 
 typedef struct known_value {
@@ -132,7 +133,7 @@ static wf_inst *fold_select(wf_inst *inst) {
     wf_inst *condition = inst->args[0], *x = inst->args[1], *y = inst->args[2];
     if (condition->op == WF_OP_CONST) return condition->bits ? x : y;
     if (x == y) return x;
-    if (condition->op != WF_OP_LT || !wf_type_is_float(inst->type)) return NULL;
+    if (condition->op != WF_OP_LT || !wf_type_is_float(inst->type) || inst->index) return NULL;
     bool lesser = condition->args[0] == x && condition->args[1] == y;
     if (!lesser && !(condition->args[0] == y && condition->args[1] == x)) return NULL;
     inst->op = lesser ? WF_OP_LESSER : WF_OP_GREATER;
@@ -141,7 +142,18 @@ static wf_inst *fold_select(wf_inst *inst) {
     return NULL;
 }
 
+// Arithmetic on derivatives: see ir/hints.h. A product's factors keep their order.
+static wf_inst *fold_linear(simplifier *s, wf_block *block, wf_inst *inst) {
+    wf_scalar one = inst->type == WF_F32 ? wf_bits_of_float(1) : wf_bits_of_double(1);
+    for (int i = 0; inst->arg_count == 2 && i < 2; i++) {
+        if (wf_is_zero_real(inst->args[i])) return inst->args[inst->op == WF_OP_MUL ? i : !i];
+        if (inst->op == WF_OP_MUL && wf_is_const(inst->args[i], one)) return inst->args[!i];
+    }
+    return inst->op == WF_OP_SELECT ? fold_select(inst) : fold_constants(s, block, inst);
+}
+
 static wf_inst *fold(simplifier *s, wf_block *block, wf_inst *inst) {
+    if (inst->index) return fold_linear(s, block, inst);
     wf_inst *folded = fold_constants(s, block, inst), **args = inst->args;
     if (folded) return folded;
     if ((wf_ops[inst->op].flags & WF_COMMUTES) && args[0]->op == WF_OP_CONST) {

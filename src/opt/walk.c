@@ -27,6 +27,8 @@ wf_inst *wf_copy_inst(wf_builder *b, const wf_inst *inst, wf_inst **insts, wf_va
     if (inst->op == WF_OP_DECLARE) vars[inst->var->id] = wf_copy_var(b->module, inst->var);
     copy->bits = inst->bits;
     copy->index = inst->index;
+    copy->fault = inst->fault;
+    copy->text = inst->text;
     copy->callee = inst->callee;
     copy->var = var_for(vars, inst->var);
     copy->target = inst_for(insts, inst->target);

@@ -6,6 +6,7 @@
 #include "report/phrases.h"
 #include "report/report.h"
 #include "report/stack.h"
+#include "result/derivatives.h"
 
 // Tips are most of a chart's bytes, and a page of hundreds of charts must still open quickly.
 enum { MOST_OUTPUTS_WITH_TIPS = 100, MOST_LISTED_FILES = 20 };
@@ -50,10 +51,10 @@ static void put_chart(void *context, const wf_chart *chart, bool can_be_log) {
     wf_html_chart(w->out, chart, can_be_log, take_said(w));
 }
 
-static wf_status put_charts(writer *w, wf_error *err) {
+static wf_status put_charts_of(writer *w, const wf_result *result, wf_error *err) {
     wf_chart_taker taker = {put_chart, w, w->result->output_count <= MOST_OUTPUTS_WITH_TIPS};
-    for (int i = 0; i < w->result->output_count; i++) {
-        wf_figure figure = figure_of(w, i);
+    for (int i = 0; i < wf_own_outputs(result); i++) {
+        wf_figure figure = {&w->page, result->tally, &result->outputs[i], i};
         if (!figure.output->axis_count) continue;
         wf_say_contents(&figure, &w->said);
         if (wf_tally_nans(figure.tally, i)) wf_text_put(&w->said, "; ");
@@ -61,6 +62,15 @@ static wf_status put_charts(writer *w, wf_error *err) {
         WF_TRY(wf_charts_of(&figure, &taker, err));
     }
     return WF_OK;
+}
+
+static wf_status put_charts(writer *w, wf_error *err) {
+    wf_result *derivatives;
+    WF_TRY(put_charts_of(w, w->result, err));
+    WF_TRY(wf_result_of_derivatives(w->result, &derivatives, err));
+    wf_status status = put_charts_of(w, derivatives, err);
+    wf_result_free(derivatives);
+    return status;
 }
 
 static void put_sample_table(writer *w) {
@@ -86,11 +96,11 @@ static wf_status put_datasets(writer *w, wf_error *err) {
     const wf_result *result = w->result, *first = result->datasets->run;
     put_sample_table(w);
     wf_chart_taker taker = {put_chart, w, first->output_count <= MOST_OUTPUTS_WITH_TIPS};
-    for (int i = 0; i < first->output_count; i++) WF_TRY(wf_stacks_of(result, i, &taker, err));
+    for (int i = 0; i < wf_own_outputs(first); i++) WF_TRY(wf_stacks_of(result, i, &taker, err));
     wf_html_heading(w->out, "Nominal totals");
     wf_html_table table =
         wf_html_table_begin(w->out, "ccl", (const char *[]){"Output", "Sample", "Value"});
-    for (int i = 0; i < first->output_count; i++) {
+    for (int i = 0; i < wf_own_outputs(first); i++) {
         for (size_t k = 0; k < result->dataset_count; k++) {
             wf_html_cell(&table, "%s", k ? "" : first->outputs[i].name);
             wf_html_cell(&table, "%s", result->datasets[k].name);

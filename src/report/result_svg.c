@@ -7,6 +7,7 @@
 #include "report/phrases.h"
 #include "report/report.h"
 #include "report/stack.h"
+#include "result/derivatives.h"
 
 typedef struct sheet {
     wf_text body;
@@ -59,11 +60,11 @@ static void add_list(sheet *s, const wf_result *result, const char **names, cons
 }
 
 static wf_status fill_sheet(sheet *s, const wf_result *result, wf_error *err) {
-    for (int i = 0; i < result->output_count; i++)
+    for (int i = 0; i < wf_own_outputs(result); i++)
         if (result->outputs[i].axis_count && shows(s, i))
             WF_TRY(wf_charts_of(&(wf_figure){NULL, result->tally, &result->outputs[i], i},
                                 &(wf_chart_taker){add_chart, s, false}, err));
-    for (int i = 0; result->dataset_count && i < result->datasets->run->output_count; i++)
+    for (int i = 0; result->dataset_count && i < wf_own_outputs(result->datasets->run); i++)
         WF_TRY(wf_stacks_of(result, i, &(wf_chart_taker){add_chart, s, false}, err));
     s->narrow = !s->heights[1];
     size_t most = (size_t)result->output_count + 1;

@@ -6,6 +6,7 @@
 #include "report/plot.h"
 #include "report/report.h"
 #include "report/stack.h"
+#include "result/derivatives.h"
 
 enum { MOST_LISTED_BINS = 32, WIDEST_NAME = 32 };
 
@@ -61,7 +62,7 @@ static void put_datasets(const wf_page *page, const wf_result *result) {
     int width = 0;
     for (const wf_dataset *dataset = all; dataset < end; dataset++)
         width = (int)wf_larger((uint64_t)width, (uint64_t)wf_page_measure(page, dataset->name));
-    for (int output = -1; output < all->run->output_count; output++) {
+    for (int output = -1; output < wf_own_outputs(all->run); output++) {
         wf_page_put(page, output < 0 ? "samples" : all->run->outputs[output].name);
         wf_page_end_line(page);
         for (const wf_dataset *dataset = all; dataset < end; dataset++) {
@@ -86,27 +87,34 @@ static void put_run(const wf_page *page, const wf_result *result) {
     wf_text_printf(page->out, "digest %s\n", digest);
 }
 
+static void put_outputs(const wf_page *page, const wf_result *result) {
+    int name_width = 0, count = wf_own_outputs(result);
+    for (int i = 0; i < count; i++) {
+        int width = wf_page_measure(page, result->outputs[i].name);
+        if (!result->outputs[i].axis_count && width > name_width && width <= WIDEST_NAME)
+            name_width = width;
+    }
+    for (int i = 0; i < count; i++) {
+        wf_figure figure = {page, result->tally, &result->outputs[i], i};
+        if (figure.output->axis_count)
+            put_figure(&figure);
+        else
+            put_scalar(&figure, name_width);
+        if (i + 1 == count || figure.output->axis_count || result->outputs[i + 1].axis_count)
+            wf_text_put(page->out, "\n");
+    }
+}
+
 wf_status wf_report_text(const wf_result *result, const wf_report_style *style, wf_text *out,
                          wf_error *err) {
     wf_page page = {out, style->width > 0 ? style->width : 80, style->unicode};
     if (page.width < WF_PAGE_NARROWEST) page.width = WF_PAGE_NARROWEST;
     if (page.width > WF_PAGE_WIDEST) page.width = WF_PAGE_WIDEST;
-    int name_width = 0;
-    for (int i = 0; i < result->output_count; i++) {
-        int width = wf_page_measure(&page, result->outputs[i].name);
-        if (!result->outputs[i].axis_count && width > name_width && width <= WIDEST_NAME)
-            name_width = width;
-    }
-    for (int i = 0; i < result->output_count; i++) {
-        wf_figure figure = {&page, result->tally, &result->outputs[i], i};
-        if (figure.output->axis_count)
-            put_figure(&figure);
-        else
-            put_scalar(&figure, name_width);
-        if (i + 1 == result->output_count || figure.output->axis_count ||
-            result->outputs[i + 1].axis_count)
-            wf_text_put(out, "\n");
-    }
+    wf_result *derivatives;
+    WF_TRY(wf_result_of_derivatives(result, &derivatives, err));
+    put_outputs(&page, result);
+    put_outputs(&page, derivatives);
+    wf_result_free(derivatives);
     if (result->dataset_count) put_datasets(&page, result);
     put_standing(&page, result);
     put_run(&page, result);

@@ -56,6 +56,9 @@ const char *wf_result_setting(const wf_result *, const wf_setting *);
 // A hash of all that the digest leaves out, and of the digest.
 void wf_result_checksum(const wf_result *, const char *digest, char checksum[33]);
 
+// Appends the members "grad" and "hessian" of an output that has them.
+void wf_result_write_derivatives(const wf_result *, int output, wf_text *out);
+
 // Appends the object under "outputs" in the file.
 wf_status wf_result_write_outputs(const wf_result *, wf_text *out, wf_error *err);
 

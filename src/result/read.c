@@ -12,6 +12,7 @@
 #include "io/input_file.h"
 #include "io/url.h"
 #include "result/datasets.h"
+#include "result/derivatives.h"
 
 static wf_status read_origin(wf_result *result, wf_json origin, wf_error *err) {
     uint64_t revision;
@@ -137,7 +138,7 @@ static wf_status compare_outputs(wf_arena *scratch, const wf_result *result, wf_
     wf_status status = wf_json_scan(scratch, text->data, text->size, &expected, err);
     if (status)
         return status == WF_EDATA ? wf_read_invalid("name", err) : status; // one is repeated
-    for (int i = 0; i < result->output_count; i++) {
+    for (int i = 0; i < wf_own_outputs(result); i++) {
         const char *name = result->outputs[i].name;
         bool agrees = wf_json_includes(wf_json_get(given, name), wf_json_get(expected, name));
         if (wf_checks_out(agrees)) continue;

@@ -1,6 +1,7 @@
 // read_state.c: reads an output's declaration and its exact state from a result file.
 #include <math.h>
 
+#include "fold/derivatives.h"
 #include "fold/state.h"
 #include "result/read.h"
 
@@ -105,6 +106,13 @@ wf_status wf_read_output(wf_arena *arena, wf_json json, uint64_t *room, wf_outpu
     if (output->replicated && cells > WF_MAX_CELLS / WF_INTEGRAL_REPLICAS)
         return wf_read_invalid("axes", err);
     if (output->axis_count) *room -= cells;
+    if (!wf_json_get(json, "derivative").at) return WF_OK;
+    uint64_t derivative;
+    WF_TRY(wf_read_count(json, "derivative", WF_MOST_DERIVATIVES, &derivative, err));
+    output->derivative = (wf_derivative)derivative;
+    bool sums = output->kind == WF_OUTPUT_SUM || output->kind == WF_OUTPUT_INTEGRAL;
+    if (!sums || !output->axis_count || !output->axes[output->axis_count - 1].names)
+        return wf_read_invalid("derivative", err);
     return WF_OK;
 }
 

@@ -5,6 +5,7 @@
 
 #include "fold/state.h"
 #include "result/datasets.h"
+#include "result/derivatives.h"
 #include "result/internal.h"
 
 enum { MOST_PIECES = 1 << 17, WHOLE = -1 };
@@ -273,7 +274,7 @@ static wf_status split(splitter *s, const wf_result *result, group *groups, wf_r
     for (size_t i = 0; i < result->dataset_count; i++)
         WF_TRY(gather(s, result, i, &groups[i], err));
     for (const group *g = groups; g <= groups + result->dataset_count; g++)
-        for (int i = 0; g->result && i < g->result->output_count; i++)
+        for (int i = 0; g->result && i < wf_own_outputs(g->result); i++)
             WF_TRY(add_pieces(s, g, &(piece){g->result, .output = i}, 0, err));
     WF_TRY(check_names(s, err));
     WF_TRY(wf_result_new(s->count ? s->outputs : result->outputs, (int)s->count, result->kernel,

@@ -241,6 +241,7 @@ static void put_state(wf_text *out, const wf_output *output, const wf_state *sta
     put_string(out, "kind", wf_output_kind_name(output->kind));
     if (output->weighted) wf_text_put(out, ", \"weighted\": true");
     if (output->integer) wf_text_put(out, ", \"integer\": true");
+    if (output->derivative) put_count(out, "derivative", output->derivative);
     for (int i = 0; i < output->axis_count; i++) {
         wf_text_put(out, i ? ", " : ", \"axes\": [");
         put_axis(out, &output->axes[i]);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/json_write.h"
+#include "result/derivatives.h"
 #include "result/internal.h"
 
 typedef enum quantity {
@@ -192,12 +193,11 @@ static void put_output(const writer *w) {
             put_member(w, "sum_of_weights_squared", SUM_OF_WW);
         }
     }
-    wf_text_put(w->out, "}");
 }
 
 wf_status wf_result_write_outputs(const wf_result *result, wf_text *out, wf_error *err) {
     wf_text_put(out, "{");
-    for (int i = 0; i < result->output_count; i++) {
+    for (int i = 0; i < wf_own_outputs(result); i++) {
         writer w = {out, result->tally, &result->outputs[i], i, NULL, NULL};
         int32_t count = wf_output_cells(w.output);
         if (wf_output_has(w.output, WF_ROLE_XX) || wf_output_has(w.output, WF_ROLE_BEST) ||
@@ -210,6 +210,8 @@ wf_status wf_result_write_outputs(const wf_result *result, wf_text *out, wf_erro
         w.sums = malloc((size_t)count * sizeof *w.sums);
         out->failed |= !w.sums;
         if (w.sums) put_output(&w);
+        wf_result_write_derivatives(result, i, out);
+        wf_text_put(out, "}");
         free(w.sums);
         free(w.cells);
     }

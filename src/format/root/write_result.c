@@ -10,6 +10,7 @@
 
 #include "base/bits.h"
 #include "format/root/write_file.h"
+#include "result/derivatives.h"
 
 // The most bytes that an output's arrays, edges and names take.
 static double size_of(const wf_output *output) {
@@ -76,9 +77,8 @@ static const char *put_parameter(const wf_result *result, int index, wf_text *ou
     return is_integer ? "TParameter<Long64_t>" : "TParameter<double>";
 }
 
-static wf_status write_outputs(const wf_result *result, wf_root_draft *draft, wf_text *out,
-                               wf_error *err) {
-    for (int i = 0; i < result->output_count; i++) {
+static wf_status add_outputs(const wf_result *result, wf_root_draft *draft, wf_error *err) {
+    for (int i = 0; i < wf_own_outputs(result); i++) {
         const wf_output *output = &result->outputs[i];
         bool has_bins = output->axis_count || wf_output_has(output, WF_ROLE_XX) || output->weighted;
         wf_text object = {0};
@@ -87,6 +87,17 @@ static wf_status write_outputs(const wf_result *result, wf_root_draft *draft, wf
         wf_root_label label = {class_name, output->name, has_bins ? output->name : "", NULL};
         WF_TRY(wf_root_draft_add(draft, &label, &object, err));
     }
+    return WF_OK;
+}
+
+static wf_status write_outputs(const wf_result *result, wf_root_draft *draft, wf_text *out,
+                               wf_error *err) {
+    wf_result *derivatives;
+    WF_TRY(add_outputs(result, draft, err));
+    WF_TRY(wf_result_of_derivatives(result, &derivatives, err));
+    wf_status status = add_outputs(derivatives, draft, err);
+    wf_result_free(derivatives);
+    WF_TRY(status);
     WF_TRY(wf_root_draft_finish(draft, out, err));
     wf_text_append(out, draft->bytes.data, draft->bytes.size);
     return wf_text_status(out, err);

@@ -95,6 +95,32 @@ static int find_parameter(wf_compiler *c, const wf_rule *rule, const wf_function
               function->name, rule->leaf, wf_suggestion(c, &nearest));
 }
 
+typedef struct inspection {
+    wf_compiler *c;
+    const wf_rule *rule;
+    bool *seen; // by function
+} inspection;
+
+// No one can tell how often a derivative is computed, or when.
+static void check_purity(const inspection *in, const wf_block *block) {
+    WF_EACH (inst, block) {
+        wf_spend(in->c, in->rule->function->where, 1);
+        bool has_state = inst->var && inst->var->storage == WF_STORAGE_STATE;
+        for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
+            has_state |= inst->references[i]->storage == WF_STORAGE_STATE;
+        if (has_state || inst->op == WF_OP_FILL || (inst->op == WF_OP_DECLARE && inst->arg_count))
+            wf_reject(in->c, in->rule->function->where, "a derivative cannot %s",
+                      has_state                ? "draw, or use what changes during an event"
+                      : inst->op == WF_OP_FILL ? "fill an output"
+                                               : "size an array at run time");
+        check_purity(in, &inst->body);
+        check_purity(in, &inst->otherwise);
+        if (!inst->callee || in->seen[inst->callee->id]) continue;
+        in->seen[inst->callee->id] = true;
+        check_purity(in, &inst->callee->body);
+    }
+}
+
 static void attach(wf_compiler *c, wf_rule *rule, const wf_instance *instance) {
     wf_function *function = instance->function;
     if (!rule->routine) rule->routine = routine_of(c, rule);
@@ -102,6 +128,10 @@ static void attach(wf_compiler *c, wf_rule *rule, const wf_instance *instance) {
     wf_instance *derivative = wf_extend_instance(c, instance, rule->routine);
     wf_parse_instance(c, derivative);
     wf_complete_block(c, &derivative->function->body);
+    if (rule->level == LEVEL_USER) {
+        inspection in = {c, rule, WF_NEW(&c->arena, bool, (size_t)c->module->function_count)};
+        check_purity(&in, &derivative->function->body);
+    }
     if (!function->derivatives)
         function->derivatives =
             WF_NEW(&c->module->arena, wf_function *, (size_t)function->value_count);

@@ -1,0 +1,146 @@
+// diff.h: what the steps of differentiation share. differentiate.c has their order.
+//
+// A value is *active* if it depends on the params, and *useful* if it also leads to the fills in
+// hand. The kernel's own code is *primal*. A *sweep* is code that follows it, backwards or
+// forwards, and computes derivatives of the useful values. It may name any primal value or
+// variable, in scope or not: scopes.c mends that afterwards.
+//
+// Before a sweep, whatever is not linear in each operand is wrapped in a CHAIN (y, x1, d1, x2, d2,
+// ...). That has the value y, and the differential d1 dx1 + d2 dx2 + ...
+#ifndef WF_OPT_DIFF_DIFF_H
+#define WF_OPT_DIFF_DIFF_H
+
+#include "fold/derivatives.h"
+#include "opt/opt.h"
+
+typedef struct wf_inst_note {
+    wf_block *block; // NULL unless it is primal
+    wf_inst *parent, *next_store;
+    int loops; // around it
+    bool active;
+    // What it has been made to leave behind for the sweeps.
+    wf_var *passed, *tape;
+    struct wf_loop *loop;
+
+    int sweep; // that the rest is about
+    bool useful;
+    wf_block *frame; // of a copy: where its sweep declares variables
+    wf_var *adjoint;
+    wf_inst *tangent;
+    const wf_inst *addend; // the LOAD that it only adds to
+} wf_inst_note;
+
+typedef struct wf_var_note {
+    wf_inst *declare, *stores;
+    bool active, from_call;
+    wf_var *stands_for; // in a copy of a loop: the variable whose derivative it shares
+    int visit, place;   // for a walk that lists variables
+
+    int sweep;
+    bool useful;
+    wf_block *frame;
+    wf_var *derivative;
+} wf_var_note;
+
+typedef struct wf_function_note {
+    bool known, has_effects, fills, reads_params; // with its callees
+    wf_function *quiet;
+} wf_function_note;
+
+// Notes by id, which are made when they are first asked for.
+typedef struct wf_note_table {
+    void **items;
+    int room;
+} wf_note_table;
+
+typedef struct wf_diff {
+    wf_optimiser o;
+    wf_module *module;
+    jmp_buf failure;
+    wf_status status;
+    wf_error *err;
+
+    int32_t *first_component; // by param; -1 for those that are held constant
+    wf_axis components;
+    int *hessian_of; // by output, for a gradient
+
+    wf_note_table insts, vars, functions, inst_copies, var_copies;
+    int sweep, visit;
+    wf_block *frame; // where the sweep in hand declares variables
+    int64_t tape_room;
+} wf_diff;
+
+// notes.c
+_Noreturn void wf_cannot_derive(wf_diff *, wf_location, const char *format, ...) WF_PRINTF(3, 4);
+void wf_reserve_notes(wf_diff *, wf_note_table *, int count);
+wf_inst_note *wf_note_of(wf_diff *, const wf_inst *);
+wf_var_note *wf_note_of_var(wf_diff *, const wf_var *);
+wf_function_note *wf_note_of_function(wf_diff *, const wf_function *);
+void wf_forget_notes(wf_diff *);
+void wf_note_primal(wf_diff *, wf_block *, wf_inst *parent, wf_block *frame);
+void wf_splice_after(wf_diff *, wf_inst *primal, wf_block *code);
+void wf_splice_before(wf_diff *, const wf_inst *primal, wf_block *code);
+bool wf_is_effect(const wf_inst *); // more than a value, a variable, a call or control
+
+static inline bool wf_is_primal(wf_diff *d, const wf_inst *inst) {
+    return wf_note_of(d, inst)->block;
+}
+static inline bool wf_is_active(wf_diff *d, const wf_inst *inst) {
+    return wf_note_of(d, inst)->active;
+}
+static inline bool wf_is_useful(wf_diff *d, const wf_inst *inst) {
+    return wf_note_of(d, inst)->useful;
+}
+static inline bool wf_is_varied(const wf_diff *d, const wf_var *var) {
+    return var && var->storage == WF_STORAGE_PARAM && d->first_component[var->index] >= 0;
+}
+
+// activity.c
+bool wf_passes_on(const wf_inst *, int operand); // whether its differential has that operand's
+// Follows activity into calls, and returns by function whether it must be inlined.
+bool *wf_find_active_functions(wf_diff *, const wf_module *);
+void wf_find_activity(wf_diff *, bool through_rules); // in the event function, with new notes
+// Marks what leads to a value or a fill, for the sweep in hand. Returns whether a loop carries any.
+bool wf_mark_useful(wf_diff *, wf_inst *);
+
+// linearise.c. The first returns, by function, the derivatives that it has made calls to.
+bool *wf_linearise(wf_diff *);
+void wf_drop_chains(wf_diff *);
+
+// linear.c: arithmetic on derivatives.
+wf_inst *wf_build_real(wf_builder *, wf_type, double);
+wf_inst *wf_build_sum(wf_builder *, wf_inst *x, wf_inst *y);
+// A derivative, times that of an instruction with respect to one operand.
+wf_inst *wf_times_partial(wf_builder *, wf_inst *derivative, const wf_inst *, int operand,
+                          bool guarded);
+wf_var *wf_new_derivative(wf_diff *, wf_block *frame, wf_type);
+wf_var *wf_derivative_of(wf_diff *, const wf_var *);
+wf_inst *wf_build_component(wf_diff *, wf_builder *, const wf_inst *load_of_param);
+// Fuses products with sums, and among adjoints drops the guards that are needless.
+void wf_tighten_linear(wf_diff *, bool adjoints);
+void wf_finish_linear(wf_diff *); // spells the guards out, and drops the marks
+
+// outputs.c
+void wf_choose_components(wf_diff *, const char *const *params, int count);
+// Adds the outputs, and beside each active fill a *seed*: a fill of the gradient's first component
+// with the value to differentiate.
+void wf_plant_seeds(wf_diff *, bool hessian);
+// Fills a derivative in the cell of `like`, a fill of its output or of one of a lower order.
+// `components` has one for each order.
+void wf_build_derivative_fill(wf_builder *, int output, const wf_inst *like,
+                              wf_inst *const *components, wf_inst *value);
+int wf_count_coordinates(const wf_output *); // of those fills: the axes that the kernel declared
+
+// exits.c
+bool wf_may_leave(wf_diff *, const wf_inst *); // for a BLOCK or LOOP around it
+// A builder for code that is to run if the primal got past a statement. That may be NULL for none.
+wf_builder wf_if_passed(wf_diff *, wf_builder *, wf_inst *statement);
+
+// reverse.c and forward.c
+void wf_sweep_gradients(wf_diff *);
+void wf_sweep_hessians(wf_diff *);
+
+// scopes.c
+void wf_mend_scopes(wf_diff *);
+
+#endif
