@@ -47,7 +47,6 @@ static float __float_of_bits(uint32_t bits) {
 #include "../../stdlib/builtin/generic.wf"
 #include "../../stdlib/builtin/exp.wf"
 #include "../../stdlib/builtin/exp_float.wf"
-#include "../../stdlib/builtin/gaussian.wf"
 #include "../../stdlib/builtin/log.wf"
 #include "../../stdlib/builtin/log_float.wf"
 #include "../../stdlib/builtin/hyperbolic.wf"
@@ -59,6 +58,7 @@ static float __float_of_bits(uint32_t bits) {
 #include "../../stdlib/builtin/reduction.wf"
 #include "../../stdlib/builtin/trigonometric.wf"
 #include "../../stdlib/builtin/trigonometric_float.wf"
+#include "../../stdlib/builtin/gaussian.wf"
 #include "../../stdlib/builtin/gamma.wf"
 // clang-format on
 
