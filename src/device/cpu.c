@@ -197,13 +197,13 @@ static unsigned long *on_append(wf_frame *frame, int index) {
 }
 
 static int on_miss(wf_frame *frame, int tile, int lanes, const double *values, const int *cells,
-                   unsigned long active, const unsigned long *missed) {
+                   unsigned long active, const unsigned long *missed, int settled) {
     cpu_queue *queue = queue_of(frame);
-    wf_gang_fills gang = {tile, lanes, values, cells, active, missed};
-    bool moved;
-    queue->status = wf_tiles_miss(queue->tiles, &gang, &moved, queue->err);
+    wf_gang_fills gang = {tile, lanes, values, cells, active, missed, settled};
+    bool taken;
+    queue->status = wf_tiles_miss(queue->tiles, &gang, &taken, queue->err);
     if (queue->status) _longjmp(queue->escape, 1);
-    return moved;
+    return taken;
 }
 
 static void on_full(wf_frame *frame, unsigned long word) {
@@ -215,7 +215,6 @@ static void on_full(wf_frame *frame, unsigned long word) {
 static wf_status open_queue(wf_queue *base, wf_error *err) {
     cpu_queue *queue = (cpu_queue *)base;
     const wf_program *program = &base->plan->program;
-    WF_TRY(wf_tiles_new(&program->layout, &queue->tiles, err));
     queue->columns = calloc((size_t)base->plan->module->input_count + 1, sizeof *queue->columns);
     queue->arrays = calloc((size_t)program->row_places + 1, sizeof *queue->arrays);
     queue->frame = (wf_frame){
@@ -223,13 +222,14 @@ static wf_status open_queue(wf_queue *base, wf_error *err) {
         .rows = calloc((size_t)base->plan->module->output_count + 1, sizeof(wf_frame_rows)),
         .data = base->data.data,
         .totals = wf_array_new(program->layout.words * sizeof(uint64_t)),
-        .records = (unsigned long *)wf_tiles_records(queue->tiles),
-        .bases = wf_tiles_bases(queue->tiles),
         .scratch = wf_pages_map(program->scratch_bytes),
         .append = on_append,
         .miss = on_miss,
         .relieve = on_full,
         .fault = on_fault};
+    WF_TRY(wf_tiles_new(&program->layout, queue->frame.totals, &queue->tiles, err));
+    queue->frame.records = (unsigned long *)wf_tiles_records(queue->tiles);
+    queue->frame.bases = wf_tiles_bases(queue->tiles);
     wf_array_expect_dense(queue->frame.totals, program->layout.words * sizeof(uint64_t));
     bool complete = queue->columns && queue->arrays && queue->frame.rows && queue->frame.totals &&
                     queue->frame.scratch;

@@ -47,7 +47,8 @@ static void print_bins(wf_printer *p) {
     unsigned term_counts = 1;
     wf_text_put(p->out, "#define WF_BIN_TILES");
     for (const wf_tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++) {
-        wf_text_printf(p->out, " \\\n    {%zu, %d, %d},", tile->at, tile->base, tile->memo);
+        wf_text_printf(p->out, " \\\n    {%zu, %d, %d, %d, %d},", tile->at, tile->base, tile->memo,
+                       tile->replicas, tile->in_runs);
         term_counts |= 1U << tile->terms;
     }
     wf_text_put(p->out, "\n#define WF_TERM_COUNTS(X)");
@@ -61,7 +62,7 @@ static void print_bins(wf_printer *p) {
         notes |= c->accumulator->role == WF_ROLE_FILLS && c->slot < 0 && !c->words;
     bool far = layout->tile_words + layout->head_words > NEAR_WORDS;
     wf_print_define(p, "MOST_TERMS", most);
-    wf_print_define(p, "REPLICAS", layout->tile_count ? layout->tiles->replicas : 1);
+    wf_print_define(p, "REPLICAS", lowered->tile_replicas);
     wf_print_define(p, "MEMOS", lowered->memo_count);
     wf_print_define(p, "TILE_FILLS", lowered->tile_fills);
     wf_print_define(p, "COUNT_NOTES", notes);

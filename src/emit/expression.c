@@ -239,9 +239,12 @@ static void print_read(wf_printer *p) {
         wf_print(p, ", $0, $m)");
         return;
     }
-    wf_print(p, idles_on_headers(p) ? "wf_gather_or_zero($t, "
-                : p->vector         ? "wf_gather($t, "
-                                    : "wf_read(");
+    bool in_run = p->vector && inst->type != WF_BOOL && wf_follows_lanes(inst->args[0], false);
+    if (in_run) wf_text_printf(p->out, "wf_gather_run(%s, ", wf_c_type(stored));
+    wf_print(p, in_run                ? "$t, "
+                : idles_on_headers(p) ? "wf_gather_or_zero($t, "
+                : p->vector           ? "wf_gather($t, "
+                                      : "wf_read(");
     wf_text_printf(p->out, "(WF_GLOBAL const %s *)", wf_c_type(stored));
     wf_print(p, inst->op == WF_OP_DATA ? "(data + $b)" : "wf_values(t, $i)");
     if (inst->op == WF_OP_ITEM && inst->bits) wf_print(p, " + $b");

@@ -122,11 +122,16 @@ static wf_plane_set limbs_in_use(const wf_accumulator *sum, const uint64_t *tota
 static void add_raw_sums(wf_sums *into, const wf_accumulator *sum, const uint64_t *totals) {
     const int64_t *words = (const int64_t *)totals + sum->at;
     size_t cells = (size_t)sum->cells;
-    wf_sums_add_planes(into, limbs_in_use(sum, totals), words, cells);
+    wf_plane_set limbs = limbs_in_use(sum, totals);
+    if (sum->is_pinned) {
+        WF_EACH_PLANE (k, limbs) wf_sums_deposit(into, k, sum->cell, words[k]);
+    } else {
+        wf_sums_add_planes(into, limbs, words, cells);
+    }
     if (!wf_plane_in_use(totals + sum->marks, WF_LIMBS)) return;
-    for (size_t cell = 0; cell < (size_t)into->cells; cell++) {
+    for (size_t cell = 0; cell < (sum->is_pinned ? 1 : (size_t)into->cells); cell++) {
         int64_t flags = words[WF_LIMBS * cells + cell];
-        if (flags) into->seen[cell] |= flags & WF_SEEN_ALL;
+        if (flags) into->seen[(size_t)sum->cell + cell] |= flags & WF_SEEN_ALL;
     }
 }
 

@@ -9,6 +9,7 @@
 #include "fold/state.h"
 
 enum { LINE = 64, NOT_FINITE = 0x7ff, LOWEST_BASE = 53, HIGHEST_BASE = 2045 };
+enum { MOST_LANES = 64, MARGIN = 4 * MOST_LANES }; // the second in words
 enum { GAP = 52 };   // binades from the unit of a pair's first word down to its second's
 enum { REACH = 52 }; // and from a base down to the least value whose every digit is sure to fit
 enum { SAMPLES = 32, HEADROOM = 10, BLIND_HEADROOM = 24, FEW_SAMPLES = 4 };
@@ -34,6 +35,7 @@ enum { MOST_STASHED_CELLS = 1 << 14 };
 
 struct wf_tiles {
     const wf_layout *layout;
+    uint64_t *totals;
     void *memory;
     int64_t *records;
     wf_base *bases;
@@ -43,13 +45,14 @@ struct wf_tiles {
 };
 
 static size_t memory_size(const wf_layout *layout) {
-    return layout->tile_words * sizeof(int64_t) + LINE;
+    return (layout->tile_words + MARGIN) * sizeof(int64_t) + LINE;
 }
 
-wf_status wf_tiles_new(const wf_layout *layout, wf_tiles **out, wf_error *err) {
+wf_status wf_tiles_new(const wf_layout *layout, uint64_t *totals, wf_tiles **out, wf_error *err) {
     wf_tiles *t = malloc(sizeof *t);
     if (!t) return wf_out_of_memory(err);
     *t = (wf_tiles){layout,
+                    totals,
                     wf_array_new(memory_size(layout)),
                     .bases = calloc((size_t)layout->base_count + 1, sizeof *t->bases),
                     .followers = calloc((size_t)layout->base_count + 1, sizeof *t->followers),
@@ -132,7 +135,7 @@ WF_INLINE void add_pairs(wf_adder *a, const int64_t *restrict pairs, size_t stri
 }
 
 WF_INLINE void empty_run(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
-                         int32_t first) {
+                         uint64_t *fills, int32_t first) {
     int count = wf_run_length((*into)->cells, first);
     size_t stride = (size_t)tile->replicas * (size_t)tile->words, words = stride * (size_t)count;
     int64_t *records = t->records + tile->at + (size_t)first * stride, any = 0;
@@ -147,19 +150,24 @@ WF_INLINE void empty_run(const wf_tiles *t, const wf_tile *tile, wf_sums *const 
             wf_adder_finish(&a);
         }
     }
+    for (int copy = 0; fills && copy < tile->replicas; copy++) {
+        const int64_t *counts = records + (copy * tile->words + 2 * tile->terms);
+        for (int i = 0; i < count; i++) fills[first + i] += (uint64_t)counts[(size_t)i * stride];
+    }
     memset(records, 0, words * sizeof *records);
 }
 
 WF_WIDE static void empty_run_wide(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
-                                   int32_t first) {
-    empty_run(t, tile, into, first);
+                                   uint64_t *fills, int32_t first) {
+    empty_run(t, tile, into, fills, first);
 }
 
 // Each term's sums must have room for it. Any cells of the tile beyond theirs are empty.
-static void empty_tile(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into) {
+static void empty_tile(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
+                       uint64_t *fills) {
     for (int32_t first = 0; tile->terms > 0 && first < (*into)->cells; first += WF_RUN)
-        wf_has_wide_vectors() ? empty_run_wide(t, tile, into, first)
-                              : empty_run(t, tile, into, first);
+        wf_has_wide_vectors() ? empty_run_wide(t, tile, into, fills, first)
+                              : empty_run(t, tile, into, fills, first);
 }
 
 // The planes that all of an accumulator's tiles add to, from the one given on.
@@ -207,7 +215,7 @@ void wf_tiles_drain(wf_tiles *t, wf_tally *into) {
     for (const wf_tile *tile = tiles; tile < tiles + t->layout->tile_count; tile++) {
         wf_sums *sums[WF_MOST_TILE_TERMS];
         for (int j = 0; j < tile->terms; j++) sums[j] = sums_for(t, into, tile->accumulators[j]);
-        empty_tile(t, tile, sums);
+        empty_tile(t, tile, sums, tile->counts ? into->states[tile->output].fills : NULL);
     }
     for (int i = 0; i < t->layout->accumulator_count; i++) {
         if (!t->spills[i]) continue;
@@ -236,39 +244,35 @@ static wf_status spill_word(wf_tiles *t, int accumulator, int32_t cell, int64_t 
 
 static int exponent_of(double x) { return (int)(wf_bits_of_double(x) >> 52) & NOT_FINITE; }
 
-// A gang's values, each cut into what it adds to two neighbouring planes.
-enum { MOST_LANES = 64 };
-typedef struct pieces {
-    int64_t planes[MOST_LANES], lows[MOST_LANES], highs[MOST_LANES];
-} pieces;
+// What a finite value adds to a plane and to the next.
+typedef struct piece {
+    int plane;
+    int64_t parts[2];
+} piece;
 
-WF_INLINE void cut_values(const double *restrict values, int count, pieces *restrict out) {
-    for (int i = 0; i < count; i++) {
-        uint64_t bits = wf_bits_of_double(values[i]), sign = 0 - (bits >> 63);
-        uint64_t field = bits << 1 >> 53, normal = (field + NOT_FINITE) >> 11;
-        uint64_t digits = bits << 12 >> 12 | normal << 52, shift = (field - normal) & 31;
-        out->planes[i] = (int64_t)((field - normal) >> 5);
-        out->lows[i] = (int64_t)(((digits << shift & UINT32_MAX) ^ sign) - sign);
-        out->highs[i] = (int64_t)((digits >> (32 - shift) ^ sign) - sign);
-    }
-}
-
-WF_WIDE static void cut_values_wide(const double *values, int count, pieces *out) {
-    cut_values(values, count, out);
+WF_INLINE piece cut_value(double x) {
+    uint64_t bits = wf_bits_of_double(x), sign = 0 - (bits >> 63);
+    uint64_t field = bits << 1 >> 53, normal = field != 0;
+    int64_t digits = (int64_t)(((bits << 12 >> 12 | normal << 52) ^ sign) - sign);
+    int position = (int)(field - normal);
+    return (piece){position / 32,
+                   {low_part(digits, position & 31), digits >> (32 - (position & 31))}};
 }
 
 // Returns the lanes that are left: from the first that is not finite, or would make a word wrap.
-static uint64_t stash_pieces(stash *s, size_t count, const int32_t *cells, const double *values,
-                             const pieces *p, uint64_t lanes) {
+WF_INLINE uint64_t stash_values(stash *s, size_t count, const int32_t *cells, const double *values,
+                                uint64_t lanes) {
     for (int64_t *words = s->words; words && lanes; lanes &= lanes - 1) {
         int i = __builtin_ctzll(lanes);
-        int64_t *low = words + (size_t)p->planes[i] * count + cells[i], lower, upper;
-        if (!isfinite(values[i]) || __builtin_add_overflow(*low, p->lows[i], &lower) ||
-            __builtin_add_overflow(low[count], p->highs[i], &upper))
+        piece p = cut_value(values[i]);
+        int64_t *low = words + (size_t)p.plane * count + cells[i], lower, upper;
+        if (exponent_of(values[i]) == NOT_FINITE ||
+            __builtin_add_overflow(*low, p.parts[0], &lower) ||
+            __builtin_add_overflow(low[count], p.parts[1], &upper))
             break;
         *low = lower;
         low[count] = upper;
-        s->marks[p->planes[i]] = true;
+        s->marks[p.plane] = true;
     }
     return lanes;
 }
@@ -279,13 +283,11 @@ static wf_status spill_values(wf_tiles *t, int accumulator, const int32_t *cells
     WF_TRY(find_spill(t, accumulator, &spill, err));
     stash *s = &t->stashes[accumulator];
     if (!s->words && spill->cells <= MOST_STASHED_CELLS) s->words = wf_array_new(stash_size(spill));
-    pieces p;
-    int count = MOST_LANES - __builtin_clzll(lanes);
-    wf_has_wide_vectors() ? cut_values_wide(values, count, &p) : cut_values(values, count, &p);
-    for (; (lanes = stash_pieces(s, (size_t)spill->cells, cells, values, &p, lanes));
+    for (; (lanes = stash_values(s, (size_t)spill->cells, cells, values, lanes));
          lanes &= lanes - 1) {
         int i = __builtin_ctzll(lanes);
-        wf_words sum = {(int64_t[]){p.lows[i], p.highs[i]}, (int)p.planes[i], 2, 0};
+        piece p = cut_value(values[i]);
+        wf_words sum = {p.parts, p.plane, 2, 0};
         if (!isfinite(values[i]))
             sum = (wf_words){.seen = isnan(values[i]) ? WF_SEEN_NAN
                                      : values[i] > 0  ? WF_SEEN_PLUS_INFINITY
@@ -350,23 +352,27 @@ static wf_status spill_tile(wf_tiles *t, const wf_tile *tile, wf_error *err) {
         WF_TRY(find_spill(t, tile->accumulators[j], &sums[j], err));
         WF_TRY(wf_sums_reserve(sums[j], incoming(t, tile, tile->accumulators[j]), false, err));
     }
-    empty_tile(t, tile, sums);
+    const wf_accumulator *fills = wf_layout_find(t->layout, tile->output, WF_ROLE_FILLS);
+    empty_tile(t, tile, sums, tile->counts ? t->totals + fills->at : NULL);
     return WF_OK;
 }
 
 // To move a base, all its tiles must be emptied. So it waits until the misses have cost as much,
 // and ever longer, so that data which no base fits do not pay for moving it all the time.
-static wf_status reconsider(wf_tiles *t, const wf_tile *missed, bool *moved, wf_error *err) {
+static wf_status reconsider(wf_tiles *t, const wf_tile *missed, bool settled, bool *moves,
+                            wf_error *err) {
     follower *f = &t->followers[missed->base];
     if (f->misses < (LEAST_PATIENCE + f->cells / CELLS_PER_MISS) << f->doublings) return WF_OK;
+    *moves = !settled;
+    if (!settled) return WF_OK;
     f->misses = 0;
     f->doublings += f->doublings < MOST_DOUBLINGS;
     int wanted[WF_MOST_TILE_TERMS];
     for (int j = 0; j < missed->terms; j++) {
         wanted[j] = best_exponent(&f[j]);
-        *moved |= wanted[j] != f[j].exponent;
+        *moves |= wanted[j] != f[j].exponent;
     }
-    if (!*moved) return WF_OK;
+    if (!*moves) return WF_OK;
     const wf_tile *tiles = t->layout->tiles;
     for (const wf_tile *tile = tiles; tile < tiles + t->layout->tile_count; tile++)
         if (tile->base == missed->base) WF_TRY(spill_tile(t, tile, err));
@@ -375,9 +381,9 @@ static wf_status reconsider(wf_tiles *t, const wf_tile *missed, bool *moved, wf_
     return WF_OK;
 }
 
-wf_status wf_tiles_miss(wf_tiles *t, const wf_gang_fills *gang, bool *moved, wf_error *err) {
+wf_status wf_tiles_miss(wf_tiles *t, const wf_gang_fills *gang, bool *taken, wf_error *err) {
     const wf_tile *tile = &t->layout->tiles[gang->tile];
-    *moved = false;
+    bool moves = false;
     for (int j = 0; j < tile->terms; j++) {
         follower *f = &t->followers[tile->base + j];
         int wanted = f->exponent ? FEW_SAMPLES : SAMPLES;
@@ -389,10 +395,11 @@ wf_status wf_tiles_miss(wf_tiles *t, const wf_gang_fills *gang, bool *moved, wf_
         }
         if (f->exponent || !f->sampled) continue;
         set_base(t, tile->base + j, best_exponent(f)); // its words are still empty
-        *moved = true;
+        moves = true;
     }
-    if (!*moved) WF_TRY(reconsider(t, tile, moved, err));
-    for (int j = 0; !*moved && j < tile->terms; j++) {
+    if (!moves) WF_TRY(reconsider(t, tile, gang->settled, &moves, err));
+    *taken = !moves;
+    for (int j = 0; *taken && j < tile->terms; j++) {
         if (!gang->missed[j]) continue;
         t->followers[tile->base].misses += (uint64_t)__builtin_popcountll(gang->missed[j]);
         WF_TRY(spill_values(t, tile->accumulators[j], gang->cells,

@@ -21,8 +21,8 @@ typedef struct wf_base {
 
 typedef struct wf_tiles wf_tiles;
 
-// The layout must outlive them.
-wf_status wf_tiles_new(const wf_layout *, wf_tiles **out, wf_error *err);
+// The layout and its totals must outlive them. The records have room behind them for a gang's.
+wf_status wf_tiles_new(const wf_layout *, uint64_t *totals, wf_tiles **out, wf_error *err);
 void wf_tiles_free(wf_tiles *);
 
 int64_t *wf_tiles_records(const wf_tiles *); // aligned to a cache line
@@ -35,11 +35,12 @@ typedef struct wf_gang_fills {
     const int32_t *cells;
     uint64_t active;        // a bit for each lane
     const uint64_t *missed; // likewise, for each term
+    bool settled;           // no pair is on its way to a record
 } wf_gang_fills;
 
-// Either takes the values that missed, or moves the tile's bases and takes none. No pair that was
-// cut with those may still be on its way to a record.
-wf_status wf_tiles_miss(wf_tiles *, const wf_gang_fills *, bool *moved, wf_error *err);
+// Either takes the values that missed, or moves the tile's bases, or waits to do that until all is
+// settled. If it takes none, the caller settles all pairs that were cut, and cuts these again.
+wf_status wf_tiles_miss(wf_tiles *, const wf_gang_fills *, bool *taken, wf_error *err);
 
 // Empties one word of the records.
 wf_status wf_tiles_relieve(wf_tiles *, size_t word, wf_error *err);

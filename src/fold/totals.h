@@ -53,6 +53,8 @@ typedef struct wf_tile {
     int base;            // the first of one for each term; other tiles may share them
     int memo;            // where generated code remembers the values that it last cut, or -1
     size_t at;           // its first word
+    bool counts;         // the word behind a record's pairs counts the output's fills
+    bool in_runs;        // a gang's cells are likely to follow one another
 } wf_tile;
 
 // A record lies in as few cache lines as it can.

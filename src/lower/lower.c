@@ -12,6 +12,7 @@ typedef struct pass {
 } pass;
 
 static const pass passes[] = {
+    {"pin", .run = wf_pin_cells},
     {"flatten", .run = wf_flatten_loop},
     {"steps", .run = wf_count_steps},
     {.first = WF_PASS_STATE, .last = WF_PASS_STATE},

@@ -110,12 +110,12 @@ typedef struct wf_lowered {
     int channel_count;
     int counter_count, window_count, base_count, best_count; // the slots of each kind
     int tile_words, record_words;
-    int memo_count, tile_fills;   // for the tiles of a CPU's layout
-    int room_at, tickets_at;      // among the tiles: for combining, and for refilling
-    wf_row_plan *rows;            // for each output
-    int row_places;               // 0 if there are no rows
-    int noted_values, row_ticket; // the second is among the tiles
-    int runs_at, run_words;       // among the tiles, to transpose; the words for each thread
+    int memo_count, tile_fills, tile_replicas; // for the tiles of a CPU's layout
+    int room_at, tickets_at;                   // among the tiles: for combining, and for refilling
+    wf_row_plan *rows;                         // for each output
+    int row_places;                            // 0 if there are no rows
+    int noted_values, row_ticket;              // the second is among the tiles
+    int runs_at, run_words; // among the tiles, to transpose; the words for each thread
     unsigned traits;
     bool calls_fills; // those of outputs with axes are too many to be inline
 
@@ -164,6 +164,10 @@ void wf_lowered_free(wf_lowered *);
 static inline bool wf_has_cells(const wf_lowered *lowered, const wf_channel *c) {
     return lowered->module.outputs[c->accumulator->output].axis_count && !c->accumulator->is_pinned;
 }
+
+// Whether an integer is one more in each lane than in the one before. If it need only be `likely`,
+// it may have been clamped.
+bool wf_follows_lanes(const wf_inst *, bool likely);
 
 bool wf_has_route(const wf_lowered *, wf_row_route);
 

@@ -7,6 +7,7 @@
 
 void wf_expand_fills(wf_lowered *);
 void wf_expand_rows(wf_lowered *); // the first part of that
+void wf_pin_cells(wf_lowered *);
 void wf_route_rows(wf_lowered *);
 void wf_flatten_loop(wf_lowered *);
 void wf_flatten_reads(wf_lowered *);

@@ -7,13 +7,14 @@
 #include "lower/passes.h"
 
 enum { LINE_WORDS = 8, MOST_REPLICAS = 4, NEAR_WORDS = 2048, MOST_MEMO_REGISTERS = 128 };
-enum { SOURCE_DEPTH = 4 };
+enum { SOURCE_DEPTH = 4, MOST_CELLS_FOR_REGISTERS = 512 };
 #define MIXER UINT64_C(0x9e3779b97f4a7c15)
 
 typedef struct tile_notes {
     wf_tile tile;
     uint64_t source; // of its first term, or 0 if there are several
     int number;      // before the tiles are sorted
+    bool scatters;   // some fill's cell differs between lanes
     bool repeats;    // one value may well come to it twice in a row
 } tile_notes;
 
@@ -66,7 +67,7 @@ static uint64_t source_of(const wf_inst *value, int depth) {
 static tile_notes *find_tile(joiner *j, const wf_tile *wanted, uint64_t from) {
     for (int at = j->latest[wanted->output]; at; at = j->earlier[at - 1]) {
         tile_notes *notes = &j->tiles[at - 1];
-        if (notes->tile.terms != wanted->terms ||
+        if (notes->tile.terms != wanted->terms || notes->tile.counts != wanted->counts ||
             memcmp(notes->tile.accumulators, wanted->accumulators, sizeof wanted->accumulators) !=
                 0)
             continue;
@@ -77,14 +78,14 @@ static tile_notes *find_tile(joiner *j, const wf_tile *wanted, uint64_t from) {
     wf_arena *arena = &j->lowered->module.arena;
     int count = j->count;
     WF_PUSH(arena, j->earlier, count, j->latest[wanted->output]);
-    tile_notes notes = {*wanted, from, j->count, false};
+    tile_notes notes = {.tile = *wanted, .source = from, .number = j->count};
     WF_PUSH(arena, j->tiles, j->count, notes);
     j->latest[wanted->output] = j->count;
     return &j->tiles[j->count - 1];
 }
 
 // The last deposit of the fill becomes the whole of it, and the others are dropped.
-static void join(joiner *j, wf_inst *first, int depth) {
+static const wf_tile *join(joiner *j, wf_inst *first, const wf_inst *count, int depth) {
     wf_lowered *lowered = j->lowered;
     wf_inst **args = WF_NOTES(&lowered->module, wf_inst *, WF_MOST_TILE_TERMS + 1), *last = first;
     wf_tile wanted = {.output = sum_of(j, first)->output, .cells = sum_of(j, first)->cells};
@@ -94,6 +95,11 @@ static void join(joiner *j, wf_inst *first, int depth) {
         last = term;
     }
     args[wanted.terms] = first->args[1];
+    wanted.words = wf_record_words(wanted.terms);
+    wanted.counts = wanted.words > 2 * wanted.terms && lowered->registers &&
+                    lowered->recipe.schedule.isa > WF_ISA_PORTABLE && count &&
+                    count->args[0] == first->args[1] && count->mask == first->mask &&
+                    sum_of(j, count)->output == wanted.output;
     for (wf_inst *term = first; term != last; term = term->next)
         if (is_binned(term)) term->arg_count = 0;
 
@@ -101,22 +107,36 @@ static void join(joiner *j, wf_inst *first, int depth) {
     while (value->op == WF_OP_CONVERT) value = value->args[0];
     tile_notes *notes = find_tile(j, &wanted, source_of(value, SOURCE_DEPTH));
     notes->repeats |= (value->op == WF_OP_COLUMN ? 0 : j->depths[value->id]) < depth;
+    notes->scatters |= first->args[1]->varying;
+    notes->tile.in_runs |= wf_follows_lanes(first->args[1], true);
     last->op = WF_OP_DEPOSIT_ALL;
     last->args = args;
     last->arg_count = wanted.terms + 1;
     last->index = notes->number;
     WF_PUSH(&lowered->module.arena, j->fills, j->fill_count, last);
+    return &notes->tile;
 }
 
+// A fill's count comes before its terms, and waits to see whether their tile takes it over.
 static void join_block(joiner *j, wf_block *block, int depth) {
+    wf_inst *count = NULL;
     for (wf_inst *inst = wf_block_take(block), *next; inst; inst = next) {
         j->depths[inst->id] = depth;
-        if (is_binned(inst)) join(j, inst, depth);
+        if (is_binned(inst) && join(j, inst, count, depth)->counts) count = NULL;
         join_block(j, &inst->body, depth + (inst->op == WF_OP_LOOP));
         join_block(j, &inst->otherwise, depth);
         next = inst->next;
-        if (inst->op != WF_OP_DEPOSIT || inst->arg_count) wf_block_append(block, inst);
+        if (count && !wf_yields_value(inst)) {
+            wf_block_append(block, count);
+            count = NULL;
+        }
+        if (inst->op == WF_OP_COUNT && inst->arg_count) {
+            count = inst;
+        } else if (inst->op != WF_OP_DEPOSIT || inst->arg_count) {
+            wf_block_append(block, inst);
+        }
     }
+    if (count) wf_block_append(block, count);
 }
 
 static int by_output(const void *first, const void *second) {
@@ -148,24 +168,30 @@ static void give_bases(joiner *j) {
 }
 
 // While all tiles together stay near the core, neighbouring lanes have their own copy of each cell,
-// so that they need not wait for each other where most fills go to one.
+// so that they need not wait for each other where most fills go to one. Where all lanes go to one
+// cell, it has a register's worth of copies.
 static void give_places(joiner *j) {
     wf_lowered *lowered = j->lowered;
     size_t words = 0;
+    bool in_runs = false;
     for (tile_notes *notes = j->tiles; notes < j->tiles + j->count; notes++) {
-        notes->tile.words = wf_record_words(notes->tile.terms);
+        in_runs |= notes->tile.in_runs;
         words += (size_t)notes->tile.cells * (size_t)notes->tile.words;
     }
-    int replicas = lowered->registers ? MOST_REPLICAS : 1;
+    int replicas = lowered->registers && !in_runs ? MOST_REPLICAS : 1;
     while (replicas > 1 && words * (size_t)replicas > NEAR_WORDS) replicas /= 2;
+    lowered->tile_replicas = replicas;
+    int in_register = lowered->registers ? wf_isa_lanes(lowered->recipe.schedule.isa) / 2 : 1;
 
     wf_tile *tiles = WF_NOTES(&lowered->module, wf_tile, j->count);
     int *numbers = WF_NOTES(&lowered->module, int, j->count);
     for (int i = 0; i < j->count; i++) {
         wf_tile *tile = memcpy(&tiles[i], &j->tiles[i].tile, sizeof *tile);
-        tile->replicas = replicas;
+        bool whole =
+            !j->tiles[i].scatters && tile->terms == 1 && tile->cells <= MOST_CELLS_FOR_REGISTERS;
+        tile->replicas = whole ? in_register : replicas;
         tile->at = lowered->layout.tile_words;
-        size_t size = (size_t)tile->cells * (size_t)(tile->words * replicas);
+        size_t size = (size_t)tile->cells * (size_t)(tile->words * tile->replicas);
         lowered->layout.tile_words += size + -size % LINE_WORDS;
         numbers[j->tiles[i].number] = i;
     }

@@ -6,6 +6,8 @@
 // A parameter differs if it does at any call, and a reference does just as its variables do.
 #include "lower/passes.h"
 
+enum { FARTHEST = 12 }; // operations from a lane's number to an index
+
 // A stretch of a function, in steps of a walk through it.
 typedef struct extent {
     int begin, end;
@@ -124,6 +126,25 @@ void wf_find_varying(wf_lowered *lowered) {
             propagate(&f, &module->functions[i]->body, (extent){0});
     } while (f.changed);
 }
+
+static bool follows_lanes(const wf_inst *x, bool likely, int reach) {
+    if (x->op == WF_OP_LANE) return true;
+    if (!x->varying || !reach-- || !wf_type_is_integer(x->type)) return false;
+    wf_inst *const *args = x->args;
+    switch (x->op) {
+    case WF_OP_ADD:
+        return args[0]->varying != args[1]->varying &&
+               follows_lanes(args[args[1]->varying], likely, reach);
+    case WF_OP_SUB: return !args[1]->varying && follows_lanes(args[0], likely, reach);
+    case WF_OP_CONVERT: return follows_lanes(args[0], likely, reach);
+    case WF_OP_SELECT:
+        return likely &&
+               (follows_lanes(args[1], true, reach) || follows_lanes(args[2], true, reach));
+    default: return false;
+    }
+}
+
+bool wf_follows_lanes(const wf_inst *x, bool likely) { return follows_lanes(x, likely, FARTHEST); }
 
 static void forget(void *context, wf_inst *inst) {
     (void)context;

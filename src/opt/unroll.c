@@ -1,9 +1,11 @@
 // unroll.c: unrolls short counted loops over small local arrays, so that their indices are
-// constants and the arrays can become scalars. Each call takes the outermost such loops of every
-// nest; folding their counters then shows how long the inner ones are.
+// constants and the arrays can become scalars; and likewise those over a few cells of a sum. Each
+// call takes the outermost such loops of every nest; folding their counters then shows how long the
+// inner ones are.
 #include "opt/opt.h"
 
 enum { MOST_TRIPS = 36, MOST_COPIED = 6000, MOST_IN_KERNEL = 1 << 16 };
+enum { MOST_CELLS = 16 };
 enum { COST_PER_ACCESS = 32 }; // in a loop that does more than this, the array hardly matters
 
 // The latest instruction that may have changed a variable.
@@ -37,12 +39,13 @@ static void count_access(void *accesses, wf_inst *inst) {
     *(int *)accesses += index->op != WF_OP_CONST && is_made_of_scalars(index, 0);
 }
 
-// Computes a value that depends on constants and on `counter`, a LOAD, alone.
-static bool evaluate(const wf_inst *value, const wf_inst *counter, wf_scalar now, int depth,
+// Computes a value that depends on constants and on `counter` alone.
+static bool evaluate(const wf_inst *value, const wf_var *counter, wf_scalar now, int depth,
                      wf_scalar *out) {
-    *out = value == counter ? now : value->bits;
-    if (value == counter || value->op == WF_OP_CONST) return true;
-    if (depth > 4 || !(wf_ops[value->op].flags & WF_PURE)) return false;
+    bool counts = value->op == WF_OP_LOAD && value->var == counter;
+    *out = counts ? now : value->bits;
+    if (counts || value->op == WF_OP_CONST) return true;
+    if (depth > 7 || !(wf_ops[value->op].flags & WF_PURE)) return false;
     wf_scalar args[3];
     for (int i = 0; i < value->arg_count; i++)
         if (!evaluate(value->args[i], counter, now, depth + 1, &args[i])) return false;
@@ -67,10 +70,11 @@ static bool find_start(last_write last, const wf_block *block, wf_scalar *start)
 
 // How often the body passes its test, for `loop { if (!test(i)) exit; …; i = next(i) }`, or -1.
 static int count_trips(const unroller *u, const wf_block *block, const wf_inst *loop) {
-    const wf_inst *step = loop->body.last, *test = loop->body.first, *counter = NULL;
+    const wf_inst *step = loop->body.last, *test = loop->body.first;
+    const wf_var *counter = NULL;
     if (!step || step->op != WF_OP_STORE || !wf_is_own_scalar(step->var)) return -1;
     for (; wf_yields_value(test); test = test->next)
-        if (test->op == WF_OP_LOAD && test->var == step->var) counter = test;
+        if (test->op == WF_OP_LOAD && test->var == step->var) counter = step->var;
     if (!counter || test->op != WF_OP_IF || !wf_ends_in_exit(&test->otherwise)) return -1;
 
     wf_scalar now = 0, passes;
@@ -92,11 +96,27 @@ static void copy_block(unroller *u, const wf_block *from, wf_block *to) {
     }
 }
 
+// The deposits of a loop's own body whose cell its counter settles.
+static int count_cells(const wf_inst *loop, const wf_block *block) {
+    int count = 0;
+    WF_EACH (inst, block) {
+        wf_scalar cell;
+        if (inst->op != WF_OP_LOOP)
+            count += count_cells(loop, &inst->body) + count_cells(loop, &inst->otherwise);
+        count += inst->op == WF_OP_DEPOSIT && inst->arg_count == 2 &&
+                 inst->args[1]->op != WF_OP_CONST &&
+                 evaluate(inst->args[1], loop->body.last->var, 0, 0, &cell);
+    }
+    return count;
+}
+
 // The loop becomes a BLOCK of copies. Each keeps its test, and the last one's fails.
 static bool unroll(unroller *u, const wf_block *block, wf_inst *loop) {
     int trips = count_trips(u, block, loop), accesses = 0;
     if (trips < 0 || wf_count_writes(&loop->body, loop->body.last->var) != 1) return false;
     wf_visit(&loop->body, count_access, &accesses);
+    int cells = count_cells(loop, &loop->body);
+    if (cells * trips <= MOST_CELLS) accesses += 2 * cells;
     int64_t cost = wf_block_cost(&loop->body), copied = trips * cost;
     if (!accesses || cost > (int64_t)COST_PER_ACCESS * accesses || copied > MOST_COPIED ||
         copied > u->room)

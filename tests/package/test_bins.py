@@ -10,10 +10,13 @@ import pytest
 KERNEL = """
 input int k;
 input double w;
+param int step = 20;
 output weighted histogram some(integer(0, 700)), same(integer(0, 5)), twice(integer(0, 5));
 output weighted mean profile(integer(0, 3));
 output sum total(integer(0, 700)), looped(integer(0, 3));
 output histogram counts(integer(0, 700));
+output mean plain(integer(0, 700)), alike(integer(0, 40));
+output sum fixed(integer(0, 3)), long_loop(integer(0, 40));
 void event() {
     if (k % 3) fill(some, k, w);
     fill(same, k % 5, w);
@@ -26,6 +29,13 @@ void event() {
         fill(counts, i);
     }
     if (k % 5) fill(counts, k);
+    if (k % 7) fill(plain, k, w);
+    fill(fixed, 1, w);
+    fill(fixed, k % 3, w);
+    for (int i = 0; i < 41; i += step) {
+        if (k % 4) fill(alike, i, w);
+        fill(long_loop, i, w);
+    }
 }
 """
 COUNT = 30_000
@@ -77,6 +87,35 @@ def test_a_core_gives_the_bits_of_the_reference(kernel, expected, schedule):
         job = kernel.bind(columns(name), device="cpu", threads=1, schedule=schedule)
         for _ in range(2):  # the second starts with the bases that the first left
             assert job.run().digest == expected[name].digest, name
+
+
+RUNS = """
+input int k;
+input double w;
+input float factors[37];
+output weighted histogram both(integer(0, 3), integer(0, 30));
+output sum one(integer(0, 37));
+void event() {
+    for (int i = 0; i < 37; i++) {
+        fill(both, k % 3, i, w * factors[i]);
+        if ((i + k) % 5) fill(one, i, w * factors[i]);
+    }
+}
+"""
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("lanes", ["isa=portable,lanes=8", "lanes=12", "lanes=16"])
+def test_lanes_across_a_loop_fill_runs_of_cells(wf, lanes):
+    kernel = wf.Kernel(RUNS)
+    factors = np.random.default_rng(3).normal(size=(6000, 37)).astype("f4")
+    for name in ("usual", "special", "wide", "filling"):
+        data = {key: column[:6000] for key, column in columns(name).items()}
+        data["factors"] = factors if name != "filling" else np.ones_like(factors)
+        job = kernel.bind(data, device="cpu", threads=1, schedule=f"spread=on,{lanes}")
+        result = job.run()
+        assert "spread=on" in result.devices[0]["schedule"]
+        assert result.digest == kernel.run(data, device="reference").digest, name
 
 
 LARGE = """

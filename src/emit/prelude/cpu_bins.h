@@ -9,7 +9,7 @@
 
 typedef struct wf_tile {
     u64 at;
-    i32 base, memo;
+    i32 base, memo, replicas, in_runs;
 } wf_tile;
 
 WF_TABLE wf_tile wf_tiles[] = {WF_BIN_TILES{0}};
@@ -100,11 +100,12 @@ WF_OUTLINE __attribute__((cold)) void wf_relieve(wf_thread *t, u64 at, i32 words
 }
 
 #define wf_record_words(terms) ((terms) == 1 ? 2 : ((terms) + 1) / 2 * 4)
+#define wf_counts_fills(terms) (WF_LANES > 2 && wf_record_words(terms) > 2 * (terms))
 
 #if WF_LANES > 1
 // Terms are cut in groups of two, or singly if there is only one or registers are narrow. A group
-// fills some registers with each lane's words in turn. A note is the byte of a record, above 16
-// bits for the byte of its first group.
+// fills some registers with each lane's words in turn. A note is the address of a record, above 16
+// bits for the byte of its first group. A group's spare pair counts the fills.
 typedef u64 wf_pair __attribute__((vector_size(16), may_alias));
 typedef u64 wf_quad __attribute__((vector_size(32), may_alias));
 #define wf_group_terms(terms) ((terms) > 1 && WF_LANES > 2 ? 2 : 1)
@@ -128,25 +129,23 @@ WF_INLINE wf_pair wf_add_pairs(vu64 pairs) {
     return sum;
 }
 
-WF_INLINE void wf_prefetch_record(const u8 *records, u64 note, i32 terms) {
+WF_INLINE void wf_prefetch_record(u64 note, i32 terms) {
     for (int line = 0; line < terms * 16; line += 64)
-        __builtin_prefetch(records + (note >> 16) + line, 1);
+        __builtin_prefetch((const u8 *)(note >> 16) + line, 1);
 }
 
 WF_INLINE void wf_work_off(wf_thread *t, wf_backlog *b, i32 terms) {
     const u64 *notes = b->notes, count = b->count;
-    u8 *records = (u8 *)t->records;
     wf_pair full = {0};
     wf_quad fuller = {0};
     for (u64 i = 0; WF_FAR_BINS && i < WF_AHEAD && i < count; i++)
-        wf_prefetch_record(records, notes[i], terms);
+        wf_prefetch_record(notes[i], terms);
     _Pragma("GCC unroll 4") for (u64 i = 0; i < count; i++) {
-        if (WF_FAR_BINS && i + WF_AHEAD < count)
-            wf_prefetch_record(records, notes[i + WF_AHEAD], terms);
-        const u64 note = notes[i];
-        u8 *record = records + (note >> 16);
+        if (WF_FAR_BINS && i + WF_AHEAD < count) wf_prefetch_record(notes[i + WF_AHEAD], terms);
+        u8 *record = (u8 *)(notes[i] >> 16);
+        const u8 *groups = (const u8 *)b->cut + *(const u16 *)(notes + i);
         WF_EACH_TERM (j, wf_groups(terms)) {
-            const u8 *group = (const u8 *)b->cut + (u16)note + j * wf_group_bytes(terms);
+            const u8 *group = groups + j * wf_group_bytes(terms);
             if (wf_group_terms(terms) == 2) {
                 fuller |= WF_HALF_FULL + (((wf_quad *)record)[j] += *(const wf_quad *)group);
             } else {
@@ -155,7 +154,8 @@ WF_INLINE void wf_work_off(wf_thread *t, wf_backlog *b, i32 terms) {
         }
     }
     if (WF_RARELY((i64)(full[0] | full[1] | fuller[0] | fuller[1] | fuller[2] | fuller[3]) < 0))
-        for (u64 i = 0; i < count; i++) wf_relieve(t, (notes[i] >> 16) / 8, 2 * terms);
+        for (u64 i = 0; i < count; i++)
+            wf_relieve(t, (u64 *)(notes[i] >> 16) - t->records, 2 * terms);
     b->count = b->used = 0;
     b->round++;
 }
@@ -176,86 +176,98 @@ WF_INLINE void wf_close_backlogs(wf_thread *t) {
 #endif
 }
 
-// Hands the values that do not fit to the host, unless that can move the bases to them. The others
-// are added one by one.
-WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, const vf64 *values,
-                             const vi32 *cell, u64 active) {
-    const wf_tile *tile = &wf_tiles[number];
-    WF_LANE_ARRAY(u64, words)[2 * WF_MOST_TERMS];
-    u64 missed[WF_MOST_TERMS], any;
-    wf_close_backlogs(t);
-    do {
-        any = 0;
+// Hands the values that do not fit to the host, unless that can move the bases to them, and puts
+// zeros in their place. Then all fit.
+WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, vf64 *values, const vi32 *cell,
+                             u64 active) {
+    vf64 kept[WF_MOST_TERMS * WF_REGISTERS];
+    u64 missed[WF_MOST_TERMS];
+    for (bit settled = 0;; settled = 1) {
+        u64 any = 0;
         for (i32 j = 0; j < terms; j++) {
-            const wf_base *base = t->bases + tile->base + j;
+            const wf_base base = t->bases[wf_tiles[number].base + j];
             u64 fitting = 0;
             for (i32 r = 0; r < WF_REGISTERS; r++) {
-                wf_halves cut = wf_cut_biased(base, values[j * WF_REGISTERS + r]);
-                const vbit fits = wf_unbias(base, &cut, 1);
-                words[2 * j].registers[r] = wf_select(u64, fits, cut.first, wf_splat(u64, 0));
-                words[2 * j + 1].registers[r] = wf_select(u64, fits, cut.second, wf_splat(u64, 0));
+                const vf64 x = values[j * WF_REGISTERS + r];
+                wf_halves cut = wf_cut_biased(&base, x);
+                const vbit fits = wf_unbias(&base, &cut, 1);
+                kept[j * WF_REGISTERS + r] = wf_or_zero(fits, x);
                 fitting |= (u64)wf_lane_bits(fits) << r * WF_LANES;
             }
             any |= missed[j] = active & ~fitting;
         }
-    } while (any && t->frame->miss(t->frame, number, WF_GANG, (const f64 *)values,
-                                   (const i32 *)cell, active, missed));
-    u64 *records = t->records, left = 0;
-    for (i32 j = 0; j < terms; j++) left |= active & ~missed[j];
-    WF_EACH_LANE (lane, left) {
-        const u64 at =
-            tile->at + (u64)((const i32 *)cell)[lane] * wf_record_words(terms) * WF_REPLICAS;
-        u64 full = 0;
-        WF_EACH_TERM (j, WF_MOST_TERMS)
-            if (j < terms)
-                full |= (WF_HALF_FULL + (records[at + 2 * j] += words[2 * j].lanes[lane])) |
-                        (WF_HALF_FULL + (records[at + 2 * j + 1] += words[2 * j + 1].lanes[lane]));
-        if (WF_RARELY((i64)full < 0)) wf_relieve(t, at, 2 * terms);
+        if (!any || t->frame->miss(t->frame, number, WF_GANG, (const f64 *)values,
+                                   (const i32 *)cell, active, missed, settled))
+            break;
+        wf_close_backlogs(t);
     }
+    for (i32 i = 0; i < terms * WF_REGISTERS; i++) values[i] = kept[i];
+}
+
+WF_INLINE void wf_copy_terms(i32 terms, vf64 *to, const vf64 *from) {
+    WF_EACH_TERM (j, terms)
+        WF_EACH_REGISTER (r) to[j * WF_REGISTERS + r] = from[j * WF_REGISTERS + r];
 }
 
 // The operands are copied, so that they need to be in memory only now.
-WF_INLINE void wf_give_up(wf_thread *t, i32 number, i32 terms, const vf64 *values, const vi32 *cell,
+WF_INLINE void wf_give_up(wf_thread *t, i32 number, i32 terms, vf64 *values, const vi32 *cell,
                           const vbit *mask) {
     vf64 x[WF_MOST_TERMS * WF_REGISTERS];
     vi32 cells[WF_REGISTERS];
-    WF_EACH_REGISTER (r) {
-        WF_EACH_TERM (j, terms) x[j * WF_REGISTERS + r] = values[j * WF_REGISTERS + r];
-        cells[r] = cell[r];
-    }
+    wf_copy_terms(terms, x, values);
+    WF_EACH_REGISTER (r) cells[r] = cell[r];
     wf_miss_tile(t, number, terms, x, cells, wf_gang_bits(mask));
+    wf_copy_terms(terms, values, x);
 }
 
-// For a cell that is the same in all lanes, the pairs are first added up.
-WF_INLINE void wf_deposit_all_in(wf_thread *t, i32 number, i32 terms, const vf64 *values,
-                                 const vi32 *cell, const vbit *mask) {
-    const wf_tile *tile = &wf_tiles[number];
-    vu64 sums[2 * WF_MOST_TERMS];
+#define wf_has_full_word(biased) wf_any(wf_lt(i64, (vi64)(biased), wf_splat(i64, 0)))
+#define wf_all(mask) (wf_lane_bits(mask) == (1 << WF_LANES) - 1)
+
+// Adds up the registers' pairs, and returns whether all fitted.
+WF_INLINE bit wf_cut_and_add(const wf_base *bases, i32 terms, const vf64 *values, const vbit *mask,
+                             vu64 *sums) {
     vbit fits = wf_splat_bit(1);
     WF_EACH_TERM (j, terms) {
-        const wf_base *base = t->bases + tile->base + j;
         wf_halves all = {.whole = wf_splat_bit(1)};
         WF_EACH_REGISTER (r) {
             const wf_halves cut =
-                wf_cut_biased(base, wf_or_zero(mask[r], values[j * WF_REGISTERS + r]));
+                wf_cut_biased(bases + j, wf_or_zero(mask[r], values[j * WF_REGISTERS + r]));
             all = (wf_halves){all.first + cut.first, all.second + cut.second, all.drift | cut.drift,
                               all.whole & cut.whole};
         }
-        fits &= wf_unbias(base, &all, WF_REGISTERS);
+        fits &= wf_unbias(bases + j, &all, WF_REGISTERS);
         sums[2 * j] = all.first;
         sums[2 * j + 1] = all.second;
     }
-    if (WF_RARELY(wf_lane_bits(fits) != (1 << WF_LANES) - 1))
-        return wf_give_up(t, number, terms, values, cell, mask);
-    const u64 at = tile->at + (u64)wf_lane(i32, cell[0], 0) * wf_record_words(terms) * WF_REPLICAS;
+    return wf_all(fits);
+}
+
+// For a cell that is the same in all lanes, the pairs are first added up: to one, or to a register
+// of them if the cell has as many replicas.
+WF_INLINE void wf_deposit_all_in(wf_thread *t, i32 number, i32 terms, const vf64 *values,
+                                 const vi32 *cell, const vbit *mask) {
+    const wf_tile *tile = &wf_tiles[number];
+    vf64 x[WF_MOST_TERMS * WF_REGISTERS];
+    vu64 sums[2 * WF_MOST_TERMS];
+    wf_copy_terms(terms, x, values);
+    while (WF_RARELY(!wf_cut_and_add(t->bases + tile->base, terms, x, mask, sums)))
+        wf_give_up(t, number, terms, x, cell, mask);
+    const u64 at =
+        tile->at + (u64)wf_lane(i32, cell[0], 0) * wf_record_words(terms) * tile->replicas;
 #if WF_LANES > 1
     wf_pair full = {0};
     WF_EACH_TERM (j, terms) {
         const vf64 first = wf_as_f64(sums[2 * j]), second = wf_as_f64(sums[2 * j + 1]);
         const vu64 pairs =
             wf_as_u64(wf_firsts(first, second)) + wf_as_u64(wf_seconds(first, second));
-        full |= WF_HALF_FULL + (((wf_pair *)(t->records + at))[j] += wf_add_pairs(pairs));
+        if (terms > 1 || tile->replicas < WF_LANES / 2) {
+            full |= WF_HALF_FULL + (((wf_pair *)(t->records + at))[j] += wf_add_pairs(pairs));
+        } else if (WF_RARELY(
+                       wf_has_full_word(WF_HALF_FULL + (*(vu64 *)(t->records + at) += pairs)))) {
+            wf_relieve(t, at, WF_LANES);
+        }
     }
+    if (wf_counts_fills(terms)) t->records[at + 2 * terms] += wf_gang_count(mask);
     if (WF_RARELY((i64)(full[0] | full[1]) < 0)) wf_relieve(t, at, 2 * terms);
 #else
     u64 full = 0;
@@ -275,38 +287,44 @@ WF_INLINE bit wf_recalls(const wf_memo *memo, const wf_backlog *b, i32 terms, co
     return memo->round == b->round + 1 && !wf_any(wf_ne(u64, differences, wf_splat(u64, 0)));
 }
 
+// Cuts register r of each term into groups, and returns the lanes in which all fitted.
+#define WF_ONE_AND_ZERO(lane, unused) 1 - (lane) % 2
+WF_INLINE vbit wf_cut_groups(const wf_base *bases, i32 terms, const vf64 *values, i32 r, vu64 *to) {
+    vbit fits = wf_splat_bit(1);
+    vu64 pairs[WF_MOST_TERMS + 1][2];
+    pairs[terms][0] = pairs[terms][1] = wf_vector(u64, WF_ONE_AND_ZERO, 0);
+    WF_EACH_TERM (j, terms) {
+        wf_halves cut = wf_cut_biased(&bases[j], values[j * WF_REGISTERS + r]);
+        fits &= wf_unbias(&bases[j], &cut, 1);
+        pairs[j][0] = wf_zip(cut.first, cut.second, 0, 1);
+        pairs[j][1] = wf_zip(cut.first, cut.second, 1, 1);
+    }
+    WF_EACH_TERM (g, wf_groups(terms))
+        WF_EACH_TERM (half, 2) {
+            if (wf_group_terms(terms) == 1) {
+                *to++ = pairs[g][half];
+                continue;
+            }
+            const vu64 a = pairs[2 * g][half], b = pairs[2 * g + 1][half];
+            *to++ = wf_zip(a, b, 0, 2);
+            *to++ = wf_zip(a, b, 1, 2);
+        }
+    return fits;
+}
+
 // Idle lanes are cut too, since another fill may want them.
 WF_INLINE void wf_cut_gang(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
                            const vf64 *values, wf_memo *memo) {
     wf_base bases[WF_MOST_TERMS]; // copies, which no store can change
     WF_EACH_TERM (j, terms) bases[j] = t->bases[tile->base + j];
-    vu64 *to = (vu64 *)((u8 *)b->cut + b->used);
+    const u64 size = wf_groups(terms) * wf_group_bytes(terms);
+    u8 *to = (u8 *)b->cut + b->used;
     memo->round = b->round + 1;
     memo->at = b->used;
-    b->used += WF_REGISTERS * wf_groups(terms) * wf_group_bytes(terms);
+    b->used += WF_REGISTERS * size;
     WF_EACH_REGISTER (r) {
-        vbit fits = wf_splat_bit(1);
-        vu64 pairs[WF_MOST_TERMS + 1][2];
-        pairs[terms][0] = pairs[terms][1] = wf_splat(u64, 0);
-        WF_EACH_TERM (j, terms) {
-            const vf64 x = values[j * WF_REGISTERS + r];
-            wf_halves cut = wf_cut_biased(&bases[j], x);
-            memo->values[j][r] = wf_as_u64(x);
-            fits &= wf_unbias(&bases[j], &cut, 1);
-            pairs[j][0] = wf_zip(cut.first, cut.second, 0, 1);
-            pairs[j][1] = wf_zip(cut.first, cut.second, 1, 1);
-        }
-        WF_EACH_TERM (g, wf_groups(terms))
-            WF_EACH_TERM (half, 2) {
-                if (wf_group_terms(terms) == 1) {
-                    *to++ = pairs[g][half];
-                    continue;
-                }
-                const vu64 a = pairs[2 * g][half], b = pairs[2 * g + 1][half];
-                *to++ = wf_zip(a, b, 0, 2);
-                *to++ = wf_zip(a, b, 1, 2);
-            }
-        memo->fits[r] = fits;
+        WF_EACH_TERM (j, terms) memo->values[j][r] = wf_as_u64(values[j * WF_REGISTERS + r]);
+        memo->fits[r] = wf_cut_groups(bases, terms, values, r, (vu64 *)(to + r * size));
     }
 }
 
@@ -316,13 +334,13 @@ WF_INLINE bit wf_all_fit(const wf_memo *memo, const vbit *mask) {
     return !wf_any(missed);
 }
 
-WF_INLINE void wf_note_gang(wf_backlog *b, i32 number, i32 terms, const vi32 *cell,
+WF_INLINE void wf_note_gang(wf_thread *t, wf_backlog *b, i32 number, i32 terms, const vi32 *cell,
                             const vbit *mask, const wf_memo *memo) {
     const wf_tile *tile = &wf_tiles[number];
     const u64 record = (u64)wf_record_words(terms) << 19;
     const vu64 start = (wf_lane_numbers(u64) % WF_REPLICAS * record +
                         wf_lane_numbers(u64) * (u64)(wf_group_bytes(terms) / WF_LANES)) +
-                       ((tile->at << 19) + memo->at);
+                       (((u64)(t->records + tile->at) << 16) + memo->at);
     u64 count = b->count;
     WF_EACH_REGISTER (r) {
         const vu64 notes =
@@ -340,11 +358,40 @@ WF_INLINE void wf_deposit_all_at(wf_thread *t, i32 number, i32 terms, const vf64
     const wf_tile *tile = &wf_tiles[number];
     const bit remembers = WF_MEMOS && tile->memo >= 0;
     wf_memo own, *memo = remembers ? &t->memos[tile->memo] : &own;
-    if (!remembers || !wf_recalls(memo, b, terms, values))
-        wf_cut_gang(t, b, tile, terms, values, memo);
-    if (WF_RARELY(!wf_all_fit(memo, mask))) return wf_give_up(t, number, terms, values, cell, mask);
-    wf_note_gang(b, number, terms, cell, mask, memo);
+    vf64 x[WF_MOST_TERMS * WF_REGISTERS];
+    wf_copy_terms(terms, x, values);
+    for (;;) {
+        if (!remembers || !wf_recalls(memo, b, terms, x)) wf_cut_gang(t, b, tile, terms, x, memo);
+        if (!WF_RARELY(!wf_all_fit(memo, mask))) break;
+        wf_give_up(t, number, terms, x, cell, mask);
+    }
+    wf_note_gang(t, b, number, terms, cell, mask, memo);
     if (WF_RARELY(b->count >= WF_NOTES || b->used >= WF_CUT_BYTES)) work_off(t);
+}
+
+// Where the lanes' cells follow one another, their groups are a stretch of the tile as they stand.
+// Idle lanes add zeros, perhaps beyond its end. Returns false, and adds nothing, unless all fit.
+WF_INLINE bit wf_deposit_run(wf_thread *t, i32 number, i32 terms, const vf64 *values,
+                             const vi32 *cell, const vbit *mask) {
+    const wf_tile *tile = &wf_tiles[number];
+    const i32 first = wf_lane(i32, cell[0], 0), each = wf_record_words(terms);
+    vf64 x[2 * WF_REGISTERS];
+    vu64 groups[4 * WF_REGISTERS], full = {0};
+    vbit amiss = wf_splat_bit(first < 0);
+    WF_EACH_REGISTER (r) {
+        WF_EACH_TERM (j, terms)
+            x[j * WF_REGISTERS + r] = wf_or_zero(mask[r], values[j * WF_REGISTERS + r]);
+        amiss |= ~wf_cut_groups(t->bases + tile->base, terms, x, r, groups + r * each) |
+                 (mask[r] & wf_ne(i32, cell[r], wf_lane_numbers(i32) + (first + r * WF_LANES)));
+    }
+    if (WF_RARELY(wf_any(amiss))) return 0;
+    const u64 at = tile->at + (u64)first * each;
+    loose_u64 *records = (loose_u64 *)(t->records + at);
+    WF_EACH_REGISTER (r)
+        WF_EACH_TERM (i, each)
+            full |= WF_HALF_FULL + (records[r * each + i] += groups[r * each + i]);
+    if (WF_RARELY(wf_has_full_word(full))) wf_relieve(t, at, WF_GANG * each);
+    return 1;
 }
 #endif
 
@@ -364,34 +411,50 @@ WF_INLINE void wf_deposit_all_at(wf_thread *t, i32 number, i32 terms, const vf64
     }
 WF_TERM_COUNTS(WF_DEPOSITOR_IN)
 
+// The operands are copied, as in wf_give_up.
+WF_INLINE void wf_deposit_copies(wf_thread *t, i32 number, i32 terms, WF_OPERANDS,
+                                 void deposit(wf_thread *, i32, WF_OPERANDS)) {
+    vf64 x[WF_MOST_TERMS * WF_REGISTERS];
+    vi32 cells[WF_REGISTERS];
+    vbit masks[WF_REGISTERS];
+    wf_copy_terms(terms, x, values);
+    WF_EACH_REGISTER (r) cells[r] = cell[r], masks[r] = mask[r];
+    deposit(t, number, x, cells, masks);
+}
+
 // One or two registers of values that have been cut already go by value, to a function so small
 // that it needs no frame.
 #define WF_BY_VALUE vf64 first, vf64 last, vi32 cell, vbit mask
-#define WF_DEPOSITOR_AT(terms)                                                                    \
-    WF_APART void wf_deposit_apart_##terms(wf_thread *t, i32 number, WF_OPERANDS) {               \
-        wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,               \
-                          wf_work_off_##terms);                                                   \
-    }                                                                                             \
-    WF_APART void wf_deposit_anew_##terms(wf_thread *t, i32 number, WF_BY_VALUE) {                \
-        wf_deposit_apart_##terms(t, number, wf_gang(vf64, first, last), &cell, &mask);            \
-    }                                                                                             \
-    WF_APART void wf_deposit_again_##terms(wf_thread *t, i32 number, const wf_memo *memo,         \
-                                           WF_BY_VALUE) {                                         \
-        wf_backlog *b = &t->backlog##terms;                                                       \
-        if (WF_RARELY(!wf_recalls(memo, b, terms, wf_gang(vf64, first, last)) ||                  \
-                      !wf_all_fit(memo, wf_gang(vbit, mask)) || b->count >= WF_NOTES - WF_GANG))  \
-            return wf_deposit_anew_##terms(t, number, first, last, cell, mask);                   \
-        wf_note_gang(b, number, terms, wf_gang(vi32, cell), wf_gang(vbit, mask), memo);           \
-    }                                                                                             \
-    WF_INLINE void wf_deposit_all_at_##terms(wf_thread *t, i32 number, WF_OPERANDS) {             \
-        const i32 memo = wf_tiles[number].memo;                                                   \
-        if (WF_TILE_FILLS <= 4)                                                                   \
-            return wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,    \
-                                     wf_work_off_##terms);                                        \
-        if (WF_REGISTERS > 1 || terms > 2 || memo < 0)                                            \
-            return wf_deposit_apart_##terms(t, number, values, cell, mask);                       \
-        wf_deposit_again_##terms(t, number, &t->memos[memo], values[0], values[terms - 1], *cell, \
-                                 *mask);                                                          \
+#define WF_DEPOSITOR_AT(terms)                                                                     \
+    WF_APART void wf_deposit_apart_##terms(wf_thread *t, i32 number, WF_OPERANDS) {                \
+        wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,                \
+                          wf_work_off_##terms);                                                    \
+    }                                                                                              \
+    WF_APART void wf_deposit_anew_##terms(wf_thread *t, i32 number, WF_BY_VALUE) {                 \
+        wf_deposit_apart_##terms(t, number, wf_gang(vf64, first, last), &cell, &mask);             \
+    }                                                                                              \
+    WF_APART void wf_deposit_again_##terms(wf_thread *t, i32 number, const wf_memo *memo,          \
+                                           WF_BY_VALUE) {                                          \
+        wf_backlog *b = &t->backlog##terms;                                                        \
+        if (WF_RARELY(!wf_recalls(memo, b, terms, wf_gang(vf64, first, last)) ||                   \
+                      !wf_all_fit(memo, wf_gang(vbit, mask)) || b->count >= WF_NOTES - WF_GANG))   \
+            return wf_deposit_anew_##terms(t, number, first, last, cell, mask);                    \
+        wf_note_gang(t, b, number, terms, wf_gang(vi32, cell), wf_gang(vbit, mask), memo);         \
+    }                                                                                              \
+    WF_INLINE void wf_deposit_all_at_##terms(wf_thread *t, i32 number, WF_OPERANDS) {              \
+        const i32 memo = wf_tiles[number].memo;                                                    \
+        if (wf_tiles[number].in_runs && terms <= wf_group_terms(terms)) {                          \
+            if (WF_RARELY(!wf_deposit_run(t, number, terms, values, cell, mask)))                  \
+                wf_deposit_copies(t, number, terms, values, cell, mask, wf_deposit_apart_##terms); \
+            return;                                                                                \
+        }                                                                                          \
+        if (WF_TILE_FILLS <= 4)                                                                    \
+            return wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,     \
+                                     wf_work_off_##terms);                                         \
+        if (WF_REGISTERS > 1 || terms > 2 || memo < 0)                                             \
+            return wf_deposit_apart_##terms(t, number, values, cell, mask);                        \
+        wf_deposit_again_##terms(t, number, &t->memos[memo], values[0], values[terms - 1], *cell,  \
+                                 *mask);                                                           \
     }
 #if WF_LANES > 1
 WF_TERM_COUNTS(WF_DEPOSITOR_AT)

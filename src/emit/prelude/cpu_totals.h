@@ -34,7 +34,8 @@ typedef struct wf_base {
 typedef struct wf_backlog {
     u64 count, used, round; // its notes, the bytes of `cut`, and how often it has been worked off
     u64 notes[WF_NOTES + WF_GANG + WF_LANES];
-    vu64 cut[WF_CUT_BYTES / sizeof(vu64) + 2 * (WF_MOST_TERMS + 1) * WF_REGISTERS];
+    vu64
+        cut[WF_CUT_BYTES / sizeof(vu64) + 4 * (WF_MOST_TERMS + 1) * WF_REGISTERS]; // two gangs more
 } wf_backlog;
 #define WF_BACKLOG(terms) wf_backlog backlog##terms;
 

@@ -28,9 +28,9 @@ typedef struct wf_frame {
     wf_frame_rows *rows;            // one for each output
     // Room for one more record of an output. If there is none to be had, it does not return.
     unsigned long *(*append)(struct wf_frame *, int output);
-    // These two are wf_tiles_miss, which returns whether it moved the bases, and wf_tiles_relieve.
+    // These two are wf_tiles_miss, which returns whether it took the values, and wf_tiles_relieve.
     int (*miss)(struct wf_frame *, int tile, int lanes, const double *values, const int *cells,
-                unsigned long active, const unsigned long *missed);
+                unsigned long active, const unsigned long *missed, int settled);
     void (*relieve)(struct wf_frame *, unsigned long word);
     // Never returns. No event before `event` faults, and it or one of the next few does.
     void (*fault)(struct wf_frame *, unsigned long event);

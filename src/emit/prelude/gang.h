@@ -79,6 +79,12 @@ WF_VECTOR(f64)
         wf_vector(T, WF_ITEM, array, places);                              \
     })
 
+// The same where each lane's index is one more than its neighbour's.
+#define wf_gather_run(stored, T, array, index, mask)                                           \
+    (wf_lane_bits(mask) == (1 << WF_LANES) - 1                                                 \
+         ? __builtin_convertvector(*(const loose_##stored *)((array) + (u32)(index)[0]), v##T) \
+         : wf_gather_or_zero(T, array, index, mask))
+
 // The same for an array of 128 bytes at most.
 #define wf_look_up(T, array, count, index, mask) wf_gather(T, array, index, mask)
 

@@ -1,0 +1,73 @@
+// pin.c: makes a sum whose cell is a constant a sum without axes, which has a window of its own.
+#include "lower/passes.h"
+
+// More windows than these would not stay in a GPU's registers, and would be slow to compile.
+enum { MOST_ON_GPU = 8 };
+
+typedef struct pin {
+    int from, to; // channels
+    int32_t cell;
+} pin;
+
+typedef struct pinner {
+    wf_lowered *lowered;
+    pin pins[WF_MOST_PINNED];
+    int count, room;
+    int *numbers; // by channel: 1 + its new number, once it is known to be in use
+} pinner;
+
+static const pin *find_pin(pinner *p, int from, int32_t cell) {
+    for (const pin *known = p->pins; known < p->pins + p->count; known++)
+        if (known->from == from && known->cell == cell) return known;
+    wf_lowered *lowered = p->lowered;
+    wf_channel channel = lowered->channels[from];
+    if (p->count >= p->room || cell < 0 || cell >= channel.accumulator->cells) return NULL;
+    channel.accumulator = wf_layout_pin(&lowered->layout, channel.accumulator, cell);
+    p->pins[p->count] = (pin){from, lowered->channel_count, cell};
+    WF_PUSH(&lowered->module.arena, lowered->channels, lowered->channel_count, channel);
+    return &p->pins[p->count++];
+}
+
+static void pin_deposit(void *context, wf_inst *inst) {
+    if (inst->op != WF_OP_DEPOSIT || inst->arg_count != 2 || inst->args[1]->op != WF_OP_CONST)
+        return;
+    const pin *found = find_pin(context, inst->index, (int32_t)inst->args[1]->bits);
+    if (!found) return;
+    inst->index = found->to;
+    inst->arg_count = 1;
+}
+
+static bool names_channel(const wf_inst *inst) {
+    return inst->op == WF_OP_COUNT || inst->op == WF_OP_DEPOSIT || inst->op == WF_OP_BEST;
+}
+
+static void note_use(void *context, wf_inst *inst) {
+    if (names_channel(inst)) ((pinner *)context)->numbers[inst->index] = 1;
+}
+
+static void renumber(void *context, wf_inst *inst) {
+    if (names_channel(inst)) inst->index = ((pinner *)context)->numbers[inst->index] - 1;
+}
+
+static void drop_unused_channels(pinner *p) {
+    wf_lowered *lowered = p->lowered;
+    p->numbers = WF_NOTES(&lowered->module, int, lowered->channel_count);
+    WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, note_use, p);
+    int kept = 0;
+    for (int i = 0; i < lowered->channel_count; i++) {
+        if (!p->numbers[i]) continue;
+        lowered->channels[kept] = lowered->channels[i];
+        p->numbers[i] = ++kept;
+    }
+    lowered->channel_count = kept;
+    WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, renumber, p);
+}
+
+void wf_pin_cells(wf_lowered *lowered) {
+    pinner p = {.lowered = lowered, .room = wf_for_gpu(lowered) ? MOST_ON_GPU : WF_MOST_PINNED};
+    for (const wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count;
+         c++)
+        p.room -= wf_role_is_sum(c->accumulator->role) && !wf_has_cells(lowered, c);
+    WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, pin_deposit, &p);
+    if (p.count) drop_unused_channels(&p);
+}
