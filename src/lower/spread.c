@@ -324,7 +324,8 @@ static int lanes_for_spreading(const wf_lowered *lowered) {
     const wf_schedule *schedule = &lowered->recipe.schedule;
     bool loops = false;
     WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, find_loop, &loops);
-    if (!loops || lowered->target.dialect == WF_DIALECT_OPENCL) return 1;
+    if (!loops || lowered->module.is_direct || lowered->target.dialect == WF_DIALECT_OPENCL)
+        return 1;
     if (wf_for_gpu(lowered))
         return schedule->block % lowered->target.warp ? 1 : lowered->target.warp;
     return schedule->lanes ? schedule->lanes : GANG_REGISTERS * wf_isa_lanes(schedule->isa);

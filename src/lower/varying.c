@@ -66,8 +66,8 @@ static void raise_flag(finder *f, bool *flag, bool condition) {
 // A gang that is spread has only one event.
 static bool is_per_lane(const finder *f, wf_op op) {
     if (f->spread) return op == WF_OP_LANE;
-    return op == WF_OP_EVENT || op == WF_OP_POSITION || op == WF_OP_COLUMN || op == WF_OP_OFFSET ||
-           op == WF_OP_CLAIMED || op == WF_OP_NEXT_ITEM || op == WF_OP_UNPARK;
+    return op == WF_OP_GET || op == WF_OP_EVENT || op == WF_OP_POSITION || op == WF_OP_COLUMN ||
+           op == WF_OP_OFFSET || op == WF_OP_CLAIMED || op == WF_OP_NEXT_ITEM || op == WF_OP_UNPARK;
 }
 
 // `parted` is the innermost stretch around a place that only some lanes run, or {0, 0}.
