@@ -11,6 +11,10 @@ enum { EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
 typedef enum option_id {
     OPTION_COUNT,
+    OPTION_RTOL,
+    OPTION_ATOL,
+    OPTION_SAMPLER,
+    OPTION_UNWEIGHT,
     OPTION_SEED,
     OPTION_SET,
     OPTION_TABLE,
@@ -84,7 +88,7 @@ typedef struct arguments {
 typedef struct command {
     const char *name, *operands, *summary;
     int least_operands, most_operands;
-    const option *options[8];      // its tables, and then NULL
+    const option *options[10];     // its tables, and then NULL
     bool formula_first;            // so the first operand may start with a minus sign
     int (*run)(const arguments *); // returns the exit status
 } command;
@@ -161,6 +165,8 @@ int agree_to_run(void);
 extern const option kernel_options[];   // of any command that compiles a kernel file
 extern const option binding_options[];  // that gives it values
 extern const option event_options[];    // that runs events
+extern const option worker_options[];   // likewise, and any that integrates
+extern const option saving_options[];   // that writes rows and checkpoints
 extern const option running_options[];  // that runs all of them
 extern const option studying_options[]; // that studies them on one device
 extern const option result_options[], partial_options[], report_options[];
@@ -183,6 +189,10 @@ int with_job(const arguments *, int (*use)(wf_job *, const arguments *)); // of 
 // For a command that reports on a job: checks where the report goes, and configures the job.
 int set_up_study(wf_job *, const arguments *, wf_saved);
 
+// run.c
+
+int run_job(wf_job *, const arguments *); // configures it, runs it, and delivers its result
+
 // outputs.c
 
 unsigned flags_of(const arguments *); // for what the library describes
@@ -197,8 +207,8 @@ int check_complete(const arguments *, const wf_result *, const char *name);
 int deliver_result(const arguments *, const wf_result *);
 
 // The commands.
-extern const command run_command, hist_command, stats_command, skim_command, ls_command,
-    show_command, merge_command, add_command, emit_command, tune_command, explain_command,
-    devices_command, probe_command;
+extern const command run_command, integrate_command, hist_command, stats_command, skim_command,
+    ls_command, show_command, merge_command, add_command, emit_command, tune_command,
+    explain_command, devices_command, probe_command;
 
 #endif

@@ -46,5 +46,6 @@ const command explain_command = {.name = "explain",
                                  .least_operands = 1,
                                  .most_operands = INT_MAX,
                                  .options = {studying_options, options, report_options,
-                                             event_options, binding_options, kernel_options},
+                                             event_options, worker_options, binding_options,
+                                             kernel_options},
                                  .run = explain};

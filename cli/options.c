@@ -26,6 +26,10 @@ const option event_options[] = {
     {"--friend", "FILES[:TREE]", OPTION_FRIEND, "further columns: a file for each of the chain's"},
     {"--csv", "OPTIONS", OPTION_CSV, "how text is written, such as decimal=comma,header=2"},
     {"--allow-repeats", NULL, OPTION_ALLOW_REPEATS, "read a file as often as it is given"},
+    {0},
+};
+
+const option worker_options[] = {
     {"--max-steps", "N", OPTION_MAX_STEPS, "the most loop iterations in an event (default 1e8)"},
     {"--threads", "N", OPTION_THREADS, "host threads (default: every usable core)"},
     {0},
@@ -37,6 +41,14 @@ const option running_options[] = {
     {"--tune", "MODE", OPTION_TUNE,
      "auto (recall a winner, or search if long), recall, always, off"},
     {"--shard", "I/N", OPTION_SHARD, "run only the I-th of N equal parts, from 0; see merge"},
+    {0},
+};
+
+const option saving_options[] = {
+    {"--rows", "OUTPUT=FILE", OPTION_ROWS, "write a rows output: .csv, .npz or .root"},
+    {"--checkpoint", "FILE", OPTION_CHECKPOINT, "save progress there, and resume from it"},
+    {"--checkpoint-every", "S", OPTION_CHECKPOINT_EVERY,
+     "seconds between saves (default: 1 to 60)"},
     {0},
 };
 

@@ -136,14 +136,15 @@ static const option options[] = {
     {0},
 };
 
-const command hist_command = {.name = "hist",
-                              .operands = "EXPR FILE...",
-                              .summary = "histogram an expression of columns, as TTree::Draw does",
-                              .least_operands = 2,
-                              .most_operands = INT_MAX,
-                              .options = {options, event_options, running_options, result_options},
-                              .formula_first = true,
-                              .run = hist};
+const command hist_command = {
+    .name = "hist",
+    .operands = "EXPR FILE...",
+    .summary = "histogram an expression of columns, as TTree::Draw does",
+    .least_operands = 2,
+    .most_operands = INT_MAX,
+    .options = {options, event_options, worker_options, running_options, result_options},
+    .formula_first = true,
+    .run = hist};
 
 const command stats_command = {
     .name = "stats",
@@ -151,7 +152,7 @@ const command stats_command = {
     .summary = "print an expression's count, sum, mean, min and max",
     .least_operands = 2,
     .most_operands = INT_MAX,
-    .options = {options + 2, event_options, running_options, result_options},
+    .options = {options + 2, event_options, worker_options, running_options, result_options},
     .formula_first = true,
     .run = stats};
 
@@ -166,10 +167,11 @@ static const option skim_options[] = {
     {0},
 };
 
-const command skim_command = {.name = "skim",
-                              .operands = "FILE...",
-                              .summary = "copy some columns of some entries to a new file",
-                              .least_operands = 1,
-                              .most_operands = INT_MAX,
-                              .options = {skim_options, event_options, running_options},
-                              .run = skim};
+const command skim_command = {
+    .name = "skim",
+    .operands = "FILE...",
+    .summary = "copy some columns of some entries to a new file",
+    .least_operands = 1,
+    .most_operands = INT_MAX,
+    .options = {skim_options, event_options, worker_options, running_options},
+    .run = skim};

@@ -9,11 +9,7 @@ static const option options[] = {
     {"--scale", "FORMULA", OPTION_SCALE, "of samples that have none, such as 'xsec*lumi/entries'"},
     {"--skip-bad-files", "LIST", OPTION_SKIP_BAD_FILES,
      "go on past damaged files, and list them there"},
-    {"--rows", "OUTPUT=FILE", OPTION_ROWS, "write a rows output: .csv, .npz or .root"},
     {"--copy", "TREES", OPTION_COPY, "of the input, such as Runs, into each .root file of rows"},
-    {"--checkpoint", "FILE", OPTION_CHECKPOINT, "save progress there, and resume from it"},
-    {"--checkpoint-every", "S", OPTION_CHECKPOINT_EVERY,
-     "seconds between saves (default: 1 to 60)"},
     {"--trace", "FILE", OPTION_TRACE, "write a timeline of the run, for ui.perfetto.dev"},
     {0},
 };
@@ -30,7 +26,7 @@ static int set_checkpoint(wf_job *job, const arguments *given) {
     return report(wf_job_set_checkpoint(job, path, seconds, &err), &err);
 }
 
-static int run_job(wf_job *job, const arguments *given) {
+int run_job(wf_job *job, const arguments *given) {
     wf_error err;
     int failure = join_cluster(job, given);
     if (!failure && is_leading()) failure = check_output_formats(given, WF_SAVED_RESULT);
@@ -55,6 +51,7 @@ const command run_command = {.name = "run",
                              .summary = "run a kernel over files, or over -n events",
                              .least_operands = 1,
                              .most_operands = INT_MAX,
-                             .options = {event_options, binding_options, running_options,
-                                         result_options, options, kernel_options},
+                             .options = {event_options, worker_options, binding_options,
+                                         running_options, result_options, saving_options, options,
+                                         kernel_options},
                              .run = run};

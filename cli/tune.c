@@ -49,5 +49,5 @@ const command tune_command = {.name = "tune",
                               .least_operands = 1,
                               .most_operands = INT_MAX,
                               .options = {studying_options, options, report_options, event_options,
-                                          binding_options, kernel_options},
+                                          worker_options, binding_options, kernel_options},
                               .run = tune};

@@ -532,6 +532,51 @@ wf_status wf_job_set_scale(wf_job *job, const char *formula, wf_error *err);
 // cluster, every file is read once beforehand.
 wf_status wf_job_skip_bad_files(wf_job *job, int skip, const char *list, wf_error *err);
 
+// ---- Integrals ----------------------------------------------------------------------------------
+
+// An estimate of a kernel's first integral, over all its bins. The last is the result's own, and
+// the others served to adapt the sampler.
+typedef struct wf_iteration {
+    uint64_t points;
+    double value, error;
+    int resolved; // it had enough points where they matter for its error to mean something
+} wf_iteration;
+
+typedef struct wf_integration {
+    const char *sampler;
+    double rtol, atol;
+    int converged;   // there is a tolerance, and the error is within it
+    uint64_t points; // of all iterations
+    double chi2;     // between the last few that were resolved
+    int dof;
+    const wf_iteration *iterations;
+    int iteration_count;
+    // Of the events that were tried, each was accepted with the chance |weight| / ceiling. The
+    // overweight had more than 1, so that the rows lack the share `excess` of the integral.
+    uint64_t unweighted, tried, overweight, negative;
+    double ceiling, largest_weight, excess;
+} wf_integration;
+
+// Zero what is not wanted.
+typedef struct wf_integration_spec {
+    size_t size;         // of this struct
+    const char *sampler; // "sobol" (the default), "vegas" or "flat"
+    double rtol, atol;   // for the first integral; either will do
+    uint64_t unweighted; // makes the rows those of the first so many events that are accepted
+    // Is called as a progress callback is, after each estimate.
+    void (*on_iteration)(void *context, const wf_integration *so_far);
+    void *context;
+} wf_integration_spec;
+
+// Has each run adapt its points to the kernel's integrals, and go on until the error is within the
+// tolerance. The job's event count is the most points, or else 10^9; with a count and no tolerance
+// it takes about that many, and with neither rtol is 10^-3. A run that falls short succeeds, with a
+// warning, and one whose integrand is not finite is WF_EFAULT. NULL stops that.
+wf_status wf_job_set_integration(wf_job *job, const wf_integration_spec *spec, wf_error *err);
+
+// NULL unless an integration made the result.
+const wf_integration *wf_result_integration(const wf_result *result);
+
 // ---- Checkpoints and clusters -------------------------------------------------------------------
 
 // Has each run resume from this file if it exists, and save to it: every `seconds` (0 chooses),
@@ -670,7 +715,7 @@ void wf_result_digest(const wf_result *result, char digest[33]);
 int wf_result_outputs(const wf_result *result);
 int wf_result_find(const wf_result *result, const char *name);
 const char *wf_result_name(const wf_result *result, int output);
-// "count", "sum", "mean", "min", "max", "histogram" or "rows".
+// "count", "sum", "mean", "min", "max", "histogram", "integral" or "rows".
 const char *wf_result_kind(const wf_result *result, int output);
 
 // A numeric axis has bins + 1 edges, and bins + 2 slots: underflow comes first, and overflow last.
@@ -698,6 +743,7 @@ size_t wf_result_cells(const wf_result *result, int output);
 //   count, histogram    fills   the same   the same        its root
 //   weighted histogram          sum of w   sum of w*w      its root
 //   sum                         the sum
+//   integral                    its value  of that value   its root
 //   mean                fills   the mean   of the sample   of the mean
 //   min, max                    the best
 //   rows                rows    the same

@@ -32,6 +32,7 @@ LAYERS = [
     "plan",
     "exec",
     "cluster",
+    "integrate",
     "report",
     "api",
 ]

@@ -34,6 +34,7 @@ PyObject *job_set_derivatives(PyObject *self, PyObject *arguments);
 PyObject *job_set(PyObject *self, PyObject *arguments);
 PyObject *job_set_named(PyObject *self, PyObject *arguments);
 PyObject *job_set_count(PyObject *self, PyObject *arguments);
+PyObject *job_set_integration(PyObject *self, PyObject *arguments);
 PyObject *job_set_checkpoint(PyObject *self, PyObject *arguments);
 PyObject *job_set_number(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
 PyObject *job_set_plain_columns(PyObject *self, PyObject *data);

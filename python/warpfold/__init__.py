@@ -16,7 +16,7 @@ from ._columns import Declaration, Jagged
 from ._job import Job
 from ._kernel import Kernel
 from ._options import Grid, Options
-from ._outputs import Axis, Extreme, Histogram, Mean, Rows
+from ._outputs import Axis, Extreme, Histogram, Integral, Mean, Rows
 from ._queries import declare, devices, draw, ls, probe, skim, summarize
 from ._reports import Report, Tuning
 from ._result import Result, Results, add, load
@@ -49,6 +49,7 @@ __all__ = [
     "FileError",
     "Grid",
     "Histogram",
+    "Integral",
     "Jagged",
     "Job",
     "Kernel",

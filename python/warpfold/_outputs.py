@@ -25,6 +25,16 @@ class Mean(float):
     error: float  # of the mean
 
 
+class Integral(float):
+    """An integral's estimate."""
+
+    error: float  # its standard deviation
+
+    @property
+    def value(self) -> float:
+        return float(self)
+
+
 class Extreme(float):
     """A minimum or a maximum. If there were no fills, it is NaN and has no event."""
 
@@ -129,7 +139,7 @@ class Histogram:
 
         if self._kind in ("sum", "min", "max"):
             return None
-        if not self.weighted:
+        if not self.weighted and self._kind != "integral":
             return self._cells("count", flow).view("int64")
         weights, squares = self._cells("weight", flow), self._cells("squared_weight", flow)
         effective = np.zeros_like(weights)
@@ -261,7 +271,7 @@ def _offsets(lengths: NDArray[Any]) -> NDArray[Any]:
     return offsets
 
 
-def read_output(core: _core.Result, index: int) -> Histogram | Mean | Extreme | Rows:
+def read_output(core: _core.Result, index: int) -> Histogram | Mean | Integral | Extreme | Rows:
     """Reads any output but a count or a sum without axes."""
     _, kind, _, _, rank = core.output(index)
     if rank or kind == "histogram":
@@ -279,6 +289,10 @@ def read_output(core: _core.Result, index: int) -> Histogram | Mean | Extreme | 
         mean = Mean(real("value"))
         mean.count, mean.variance, mean.error = whole("count"), real("variance"), real("error")
         return mean
+    if kind == "integral":
+        integral = Integral(real("value"))
+        integral.error = real("error")
+        return integral
     extreme = Extreme(real("value"))
     extreme.event = None if whole("event") == _NO_EVENT else whole("event")
     return extreme

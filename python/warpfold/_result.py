@@ -13,7 +13,7 @@ from .errors import UsageError
 
 
 class Result(Mapping[str, Any]):
-    """Maps each output's name to a number, a Mean, an Extreme, a Histogram or Rows.
+    """Maps each output's name to a number, a Mean, an Integral, an Extreme, a Histogram or Rows.
 
     After a run over samples it maps each sample's name to its scaled Result instead.
 
@@ -107,6 +107,11 @@ class Result(Mapping[str, Any]):
     def devices(self) -> list[dict[str, Any]]:
         """The name, the number of events and the schedule of each device that took part."""
         return list(self.to_dict()["run"]["devices"])
+
+    @property
+    def integration(self) -> dict[str, Any] | None:
+        """How Kernel.integrate went: "converged", "chi2", "dof", "iterations", "unweighting"."""
+        return self.to_dict().get("integration")
 
     @property
     def tables_left_out(self) -> list[str]:

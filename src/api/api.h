@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/state.h"
-#include "cluster/rank.h"
+#include "cluster/checkpoint.h"
 #include "data/kept.h"
 #include "data/number.h"
 #include "exec/run.h"
@@ -82,6 +82,9 @@ struct wf_job {
     wf_placement placement;
     wf_runner *runner; // NULL until it is needed
 
+    wf_integration_spec integration;   // with no sampler if there is none
+    const wf_stage_notes *stage_notes; // while a stage of it runs
+
     char *checkpoint; // or NULL
     double checkpoint_period;
     wf_cluster cluster; // zeroed if there is none
@@ -102,7 +105,8 @@ wf_status wf_job_make_task(wf_job *, wf_task *, wf_error *err);
 // Adds what the runner does not know: the columns that were renamed, and the other shards.
 wf_status wf_job_label_result(const wf_job *, wf_result *, wf_error *err);
 
-// Takes the hidden outputs out of a finished result, and warns about its values.
+// Takes the hidden outputs out of a finished result, and warns about its values. A stage of an
+// integration is not finished.
 void wf_job_conclude(const wf_job *, wf_result *);
 
 // Runs the input that the job has now, whatever its samples. `rank` is NULL unless the caller has
@@ -121,6 +125,11 @@ void wf_job_free_variants(wf_job *);
 
 // Does what wf_job_run does, for a job that has samples or skips bad files.
 wf_status wf_job_run_samples(wf_job *, wf_result **out, wf_error *err);
+
+// integrate.c
+
+// Does what wf_job_run does, for a job that integrates.
+wf_status wf_job_run_integration(wf_job *, wf_result **out, wf_error *err);
 
 // staged.c
 
@@ -207,6 +216,9 @@ void wf_job_reset_params(wf_job *);
 // after a failure.
 wf_status wf_convert_given(wf_type to, wf_type from, const void *values, size_t count, void **out,
                            wf_error *err);
+
+// Takes over the values.
+void wf_job_keep_table(wf_job *, int index, wf_table);
 
 // Fails if a parameter or a table that the kernel needs has no value.
 wf_status wf_job_check_bindings(const wf_job *, wf_error *err);

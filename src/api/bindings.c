@@ -141,8 +141,7 @@ wf_status wf_job_set_param(wf_job *job, const char *name, wf_type type, const vo
     return keep_param(job, index, converted, status, err);
 }
 
-// Takes over the table's values.
-static void keep_table(wf_job *job, int index, wf_table table) {
+void wf_job_keep_table(wf_job *job, int index, wf_table table) {
     const wf_shape *shape = &job->module->tables[index].shape;
     wf_table *old = &job->tables[index];
     if (old->present == table.present && old->rows == table.rows &&
@@ -158,7 +157,7 @@ static void keep_table(wf_job *job, int index, wf_table table) {
 }
 
 void wf_job_reset_tables(wf_job *job) {
-    for (int i = 0; i < job->module->table_count; i++) keep_table(job, i, (wf_table){0});
+    for (int i = 0; i < job->module->table_count; i++) wf_job_keep_table(job, i, (wf_table){0});
 }
 
 void wf_job_reset_params(wf_job *job) {
@@ -208,7 +207,7 @@ static wf_status keep_values(wf_job *job, int index, const wf_table_values *give
         if (status)
             free((void *)tables[i].values);
         else
-            keep_table(job, index + i, tables[i]);
+            wf_job_keep_table(job, index + i, tables[i]);
     }
     return status;
 }
@@ -261,7 +260,7 @@ wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const vo
         wf_error_prefix(err, "table '%s': ", name);
         return status;
     }
-    keep_table(job, index, table);
+    wf_job_keep_table(job, index, table);
     return WF_OK;
 }
 

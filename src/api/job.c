@@ -109,6 +109,7 @@ void wf_job_reset_but_tables(wf_job *job) {
     wf_job_skip_bad_files(job, false, NULL, NULL);
     wf_keep_string(&job->checkpoint, NULL, NULL);
     wf_keep_string(&job->trace, NULL, NULL);
+    job->integration = (wf_integration_spec){0};
     job->cuda_stream = NULL;
     job->has_event_count = job->force = job->allows_repeats = false;
     job->first_event = job->begin = job->shard = 0;
@@ -196,7 +197,7 @@ static bool runs_by_sample(const wf_job *job) {
 
 wf_status wf_job_prepare(wf_job *job, wf_error *err) {
     WF_IN_STANDARD_STATE;
-    if (runs_by_sample(job)) return WF_OK;
+    if (runs_by_sample(job) || job->integration.sampler) return WF_OK;
     wf_task task;
     WF_TRY(wf_job_make_task(job, &task, err));
     return wf_runner_prepare(job->runner, &task, err);
@@ -220,6 +221,7 @@ wf_status wf_job_label_result(const wf_job *job, wf_result *result, wf_error *er
 
 void wf_job_conclude(const wf_job *job, wf_result *result) {
     const wf_sampler *sampler = &job->module->sampler;
+    if (job->stage_notes) return;
     if (sampler->dimensions)
         wf_result_drop_outputs(result, sampler->first_output, WF_SAMPLER_OUTPUTS);
     wf_warn_about_totals(&job->listener, result);
@@ -227,6 +229,7 @@ void wf_job_conclude(const wf_job *job, wf_result *result) {
 
 wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
+    if (job->integration.sampler) return wf_job_run_integration(job, out, err);
     return runs_by_sample(job) ? wf_job_run_samples(job, out, err)
                                : wf_job_run_input(job, NULL, out, err);
 }

@@ -59,6 +59,7 @@ static wf_status open_checkpoint(wf_job *job, const wf_task *task, wf_checkpoint
                                   .streams = &job->bindings.streams,
                                   .shard = job->shard,
                                   .shards = job->split.shards};
+    if (job->stage_notes) checkpoint->notes = *job->stage_notes;
     for (int i = 0; i < job->module->output_count; i++)
         if (job->rows_files[i].path)
             WF_TRY(wf_job_check_unused(job, i, job->rows_files[i].path, err));

@@ -58,6 +58,8 @@ static wf_status note_job(const wf_checkpoint *checkpoint, wf_result *result, wf
     wf_status status = events.failed || rows.failed ? wf_out_of_memory(err) : WF_OK;
     if (!status) status = wf_result_set_note(result, "events", events.data, err);
     if (!status) status = wf_result_set_note(result, "rows files", rows.data, err);
+    if (!status && checkpoint->notes.stage)
+        status = wf_result_set_note(result, WF_STAGE_NOTE, checkpoint->notes.stage, err);
     wf_text_release(&events);
     wf_text_release(&rows);
     return status;
@@ -88,6 +90,8 @@ static wf_status write_checkpoint(const wf_checkpoint *checkpoint, wf_result *re
                                   wf_error *err) {
     WF_TRY(note_job(checkpoint, result, err));
     WF_TRY(note_rows(checkpoint, result, err));
+    if (checkpoint->notes.carried)
+        WF_TRY(wf_result_set_note(result, WF_CARRIED_NOTE, checkpoint->notes.carried, err));
     return wf_result_write_file(result, checkpoint->path, err);
 }
 
@@ -149,6 +153,8 @@ static wf_status resume_rows(const wf_checkpoint *checkpoint, int output, wf_err
 static wf_status take_over(wf_checkpoint *checkpoint, wf_error *err) {
     if (!checkpoint->done->note_count)
         return wf_fail(err, WF_EDATA, "it is a result, but no checkpoint");
+    if (!checkpoint->notes.stage && wf_result_note(checkpoint->done, WF_STAGE_NOTE))
+        return wf_fail(err, WF_EDATA, "it is that of an integration");
     wf_checkpoint_keep_streams(checkpoint, checkpoint->done);
     WF_TRY(wf_result_check_job(checkpoint->blank, "in this job", checkpoint->done,
                                "in the checkpoint", err));
@@ -218,7 +224,7 @@ static wf_status check_place(const wf_checkpoint *checkpoint, const wf_task *tas
         return wf_fail(err, WF_EIO, "cannot open %s: %s", checkpoint->path, strerror(errno));
     if (found && !S_ISREG(file.st_mode))
         return wf_fail(err, WF_EUSAGE, "the checkpoint %s is not a file", checkpoint->path);
-    *exists = found && file.st_size > 0; // mktemp makes an empty one
+    *exists = found && file.st_size > 0 && !checkpoint->notes.starts_over; // mktemp's is empty
     return WF_OK;
 }
 

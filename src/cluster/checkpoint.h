@@ -6,6 +6,15 @@
 #include "cluster/rank.h"
 #include "format/rows.h"
 
+// What a job notes if it is one stage of many, such as an integration's. Either text may be NULL.
+#define WF_STAGE_NOTE "settings of the stage"
+#define WF_CARRIED_NOTE "totals of earlier stages"
+typedef struct wf_stage_notes {
+    const char *stage;   // which all ranks get too
+    const char *carried; // which is only saved
+    bool starts_over;    // the file is that of the stage before
+} wf_stage_notes;
+
 typedef struct wf_checkpoint {
     // The caller sets these, and zeroes the rest.
     const char *path;    // NULL if the job is not saved
@@ -14,6 +23,7 @@ typedef struct wf_checkpoint {
     const wf_module *module;
     wf_rows_file *rows_files; // for each output
     uint64_t shard, shards;
+    wf_stage_notes notes;
     int threads;         // that may hash its input
     wf_streams *streams; // of the task's bindings
     wf_result *blank;    // of no event; it gains the notes that tell this job from others

@@ -371,6 +371,16 @@ void wf_rank_next_sample(wf_rank *rank) {
     rank->has_led = false;
 }
 
+wf_status wf_rank_await_job(wf_rank *rank, wf_result **out, wf_error *err) {
+    WF_TRY(await(rank, &rank->started, err));
+    pthread_mutex_lock(&rank->lock);
+    rank->started = true;
+    rank->sample = rank->started_sample;
+    pthread_mutex_unlock(&rank->lock);
+    WF_TRY(wf_text_status(&rank->job, err));
+    return wf_result_unpack(rank->job.data, rank->job.size, out, err);
+}
+
 static void release(wf_rank *rank) {
     wf_coordinator_free(rank->coordinator);
     free(rank->ranges);

@@ -33,4 +33,8 @@ wf_status wf_rank_leave(wf_rank *, wf_status, wf_error *err);
 // starts a later one.
 void wf_rank_next_sample(wf_rank *);
 
+// Where only rank 0 knows what comes next, the others call this instead. It waits for rank 0 to
+// start a sample, and gives the empty result that describes it. It fails as wf_rank_follow does.
+wf_status wf_rank_await_job(wf_rank *, wf_result **out, wf_error *err);
+
 #endif

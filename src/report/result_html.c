@@ -3,6 +3,7 @@
 
 #include "report/charts.h"
 #include "report/html.h"
+#include "report/integration.h"
 #include "report/phrases.h"
 #include "report/report.h"
 #include "report/stack.h"
@@ -151,6 +152,10 @@ wf_status wf_report_html(const wf_result *result, wf_text *out, wf_error *err) {
     writer w = {result, out, .page = {&w.said, .unicode = true}};
     wf_say_run(result, &w.said);
     wf_html_begin(out, result->kernel, take_said(&w));
+    for (int i = 0; i < WF_INTEGRATION_LINES; i++) {
+        wf_say_integration(result, i, &w.said);
+        if (w.said.size) wf_html_paragraph(out, take_said(&w));
+    }
     wf_say_standing(&w.page, result, &w.said);
     if (w.said.size) wf_html_paragraph(out, take_said(&w));
     for (size_t i = 0; i < result->remark_count; i++) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/small.h"
+#include "report/integration.h"
 #include "report/phrases.h"
 #include "report/plot.h"
 #include "report/report.h"
@@ -46,6 +47,12 @@ static void put_figure(const wf_figure *figure) {
 }
 
 static void put_standing(const wf_page *page, const wf_result *result) {
+    for (int i = 0; i < WF_INTEGRATION_LINES; i++) {
+        wf_text sentence = {0};
+        wf_say_integration(result, i, &sentence);
+        if (sentence.size || sentence.failed)
+            wf_page_put_paragraph(page, &sentence, 0, WF_PLOT_INDENT);
+    }
     wf_text line = {0};
     wf_say_standing(page, result, &line);
     if (line.size || line.failed) wf_page_put_paragraph(page, &line, 0, WF_PLOT_INDENT);

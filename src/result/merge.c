@@ -6,6 +6,7 @@
 #include "base/small.h"
 #include "fold/state.h"
 #include "result/datasets.h"
+#include "result/integration.h"
 #include "result/internal.h"
 
 // The same events at the same place in a job.
@@ -170,6 +171,8 @@ static wf_status add_history(wf_result *into, const wf_result *from, undo *u, wf
     into->seconds += from->seconds;
     WF_TRY(wf_result_add_reads(into, from, err));
     if (!into->draws) into->draws = from->draws;
+    if (!into->integration && from->integration)
+        WF_TRY(wf_result_set_integration(into, from->integration, err));
     return wf_result_add_remarks(into, from, err);
 }
 
@@ -208,6 +211,7 @@ wf_status wf_result_absorb(wf_result *into, const wf_result *from, wf_error *err
         before.history = into->history;
         *into = before;
     } else {
+        wf_result_update_integration(into);
         into->notes = NULL;
         into->note_count = 0;
     }

@@ -13,6 +13,7 @@
 #include "io/url.h"
 #include "result/datasets.h"
 #include "result/derivatives.h"
+#include "result/integration.h"
 
 static wf_status read_origin(wf_result *result, wf_json origin, wf_error *err) {
     uint64_t revision;
@@ -40,6 +41,13 @@ static wf_status read_notes(wf_result *result, wf_json notes, wf_error *err) {
         WF_TRY(wf_result_set_note(result, key, value, err));
     }
     return WF_OK;
+}
+
+static wf_status read_integration(wf_result *result, wf_json json, wf_error *err) {
+    wf_integration_record record;
+    if (!json.at) return WF_OK;
+    WF_TRY(wf_integration_read(json, &record, err));
+    return wf_result_set_integration(result, &record, err);
 }
 
 static wf_status read_sample(wf_result *result, wf_json json, wf_error *err) {
@@ -209,6 +217,7 @@ static wf_status read_root(wf_arena *scratch, wf_json root, uint64_t most_cells,
     WF_JSON_EACH (span, wf_json_get(root, "spans")) WF_TRY(read_span(*out, span, err));
     WF_JSON_EACH (remark, wf_json_get(root, "remarks")) WF_TRY(read_remark(*out, remark, err));
     WF_TRY(read_notes(*out, wf_json_get(root, "checkpoint"), err));
+    WF_TRY(read_integration(*out, wf_json_get(root, "integration"), err));
     WF_TRY(read_origin(*out, origin, err));
     WF_TRY(read_run(*out, wf_json_get(root, "run"), err));
     return check_hashes(*out, root, err);

@@ -5,6 +5,7 @@
 #include "base/unicode.h"
 #include "fold/hash.h"
 #include "result/datasets.h"
+#include "result/integration.h"
 #include "result/internal.h"
 
 const char *wf_result_string(wf_arena *arena, const char *string) {
@@ -286,6 +287,7 @@ static void hash_extras(wf_hash *hash, const wf_result *result) {
 // What format 2 added. Each is left out where it has the value that format 1 implies.
 static void hash_additions(wf_hash *hash, const wf_result *result) {
     if (result->draws) HASH_WORDS(hash, 'd', result->draws);
+    if (result->integration) wf_integration_hash(result->integration, hash);
     for (int i = 0; i < result->output_count; i++) {
         for (int k = 0; k < result->outputs[i].axis_count; k++) {
             if (!result->outputs[i].axes[k].name) continue;

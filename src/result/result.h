@@ -129,7 +129,8 @@ typedef struct wf_result {
     size_t span_count;
     struct wf_dataset *datasets; // of a run over samples: see datasets.h
     size_t dataset_count;
-    wf_remark *remarks; // by kind, then by name
+    struct wf_integration_record *integration; // NULL unless one made it: see integration.h
+    wf_remark *remarks;                        // by kind, then by name
     size_t remark_count;
     wf_file_id *reads; // its tables, and the results that it was loaded from; these are not stored
     size_t read_count;

@@ -6,6 +6,7 @@
 #include "base/json_write.h"
 #include "fold/state.h"
 #include "result/datasets.h"
+#include "result/integration.h"
 #include "result/internal.h"
 
 const char *wf_role_key(wf_role role) {
@@ -298,6 +299,10 @@ static wf_status put_result(const wf_result *result, bool rounded, wf_text *out,
     wf_text_put(out, rounded ? " \"outputs\": " : " \"outputs\": null");
     if (rounded) WF_TRY(wf_result_write_outputs(result, out, err));
     WF_TRY(put_datasets(out, result, err));
+    if (result->integration) {
+        wf_text_put(out, ",\n \"integration\": ");
+        wf_integration_write(result->integration, out);
+    }
     wf_text_put(out, ",\n \"run\": ");
     put_run(out, result);
     wf_text_put(out, ",\n \"origin\": ");

@@ -1,0 +1,112 @@
+// integrator.h: steers an integration from one stage to the next.
+//
+// A stage is an ordinary run, whose hidden tables tell stdlib/sampler/ what to do. The first stages
+// adapt the map and the strata, and are thrown away. The next measure with those frozen, so that
+// the estimate is unbiased and is an ordinary result. The last find and write unweighted events.
+//
+// Each decision follows from exact totals by the operations that IEEE 754 defines, and so is the
+// same on every machine.
+#ifndef WF_INTEGRATE_INTEGRATOR_H
+#define WF_INTEGRATE_INTEGRATOR_H
+
+#include "ir/ir.h"
+#include "result/integration.h"
+
+enum { WF_MAP_BINS = 1 << WF_SAMPLE_MAP_BITS, WF_MOST_SLOT_BITS = WF_SAMPLE_CUBE_BITS + 3 };
+
+// What was asked for, besides the sampler and the tolerances that the report has.
+typedef struct wf_integration_goal {
+    uint64_t seed, most_points, unweighted;
+    uint64_t writes_rows; // 1 if some go to a file or to the caller
+} wf_integration_goal;
+
+typedef struct wf_integration_stage {
+    uint64_t purpose; // WF_SAMPLE_MEASURE and so on
+    uint64_t seed;
+    wf_range events;
+    uint64_t writes_rows; // 1 for the stage whose rows are the job's
+    uint64_t slot_bits;   // a replica's sweep over the strata has 2^this points; 0 for no strata
+} wf_integration_stage;
+
+typedef struct wf_integrator {
+    wf_sampler sampler;
+    int target; // the first integral among the outputs
+    wf_integration_goal goal;
+    wf_integration_record record;
+    wf_integration_stage stage; // the next to run
+    bool finished;
+    wf_result *measured; // NULL, or all that the finished stages have measured
+
+    uint64_t is_mapped; // or else the edges are even
+    double *edges;      // WF_MAP_BINS + 1 for each dimension
+    uint64_t cube_bits;
+    double *spreads;                        // of the integrand in each of 2^cube_bits hypercubes
+    double units[WF_SAMPLE_MOST_INTEGRALS]; // 0 until an integral's size is known
+    double roughness; // at the latest iteration: the weights' mean square over their squared mean
+    uint64_t adapted_from; // the iteration with which adapting last began
+    uint64_t restarts;     // how often measuring has found what the map had missed
+    uint64_t lacking;      // unweighted events that the stage is to find
+} wf_integrator;
+
+static inline int wf_bits_for(uint64_t x) { return x ? 64 - __builtin_clzll(x) : 0; }
+
+// Sets up the first stage. Release the integrator even after a failure.
+wf_status wf_integrator_start(wf_integrator *, const wf_module *,
+                              const wf_integration_record *asked, const wf_integration_goal *,
+                              wf_error *err);
+void wf_integrator_release(wf_integrator *);
+
+// Takes over the result of the stage, and sets up the next, or else finishes. `measured` is then
+// the job's result, but for its record. WF_EFAULT if an integrand is not finite.
+wf_status wf_integrator_advance(wf_integrator *, wf_result *, wf_error *err);
+
+// The value in a bin of one of the sampler's outputs.
+static inline double wf_integrator_read(const wf_integrator *self, const wf_result *result,
+                                        int output, int32_t bin) {
+    return wf_tally_sum(result->tally, self->sampler.first_output + output, WF_ROLE_X, bin + 1);
+}
+
+// All bins of one, from index 1 on. The caller frees them; NULL if memory has run out.
+double *wf_integrator_read_all(const wf_integrator *, const wf_result *, int output);
+
+double wf_integrator_largest(const wf_integrator *, const wf_result *); // weight, in magnitude
+
+// The seed of a stage whose points must be independent of the job's own.
+uint64_t wf_integrator_fresh_seed(const wf_integrator *);
+
+// map.c. `profile` has the sum of the squared weights in each bin, from as many points as
+// `effective` of equal weight would be worth to one dimension.
+void wf_map_refine(double edges[WF_MAP_BINS + 1], const double profile[WF_MAP_BINS],
+                   double effective);
+
+// strata.c
+
+static inline int wf_cube_bits_of(uint64_t slot_bits) {
+    return slot_bits > WF_SAMPLE_CUBE_BITS + 2 ? WF_SAMPLE_CUBE_BITS
+           : slot_bits > 2                     ? (int)slot_bits - 2
+                                               : 0;
+}
+
+// `sums` has the weights of each hypercube and then their squares, from that many points in all.
+void wf_strata_learn(wf_integrator *, const double *sums, uint64_t points);
+wf_status wf_strata_allot(const wf_integrator *, uint32_t *slots, wf_error *err); // for the stage
+
+// unweight.c. The first follows the last measurement, and the second each stage after it.
+wf_status wf_unweighting_start(wf_integrator *, wf_error *err);
+wf_status wf_unweighting_advance(wf_integrator *, const wf_result *, wf_error *err);
+
+// Accepted events are counted in blocks of 2^this, in the bins that the hypercubes have otherwise.
+static inline int wf_block_bits_of(wf_range events) {
+    return wf_bits_for((events.end - events.begin - 1) >> (WF_SAMPLE_CUBE_BITS + 1));
+}
+
+// tables.c: makes the stage's tables. The caller frees their values, even after a failure.
+wf_status wf_integrator_tables(const wf_integrator *, wf_table tables[WF_SAMPLER_TABLES],
+                               wf_error *err);
+
+// state.c: all but `measured` as JSON, for a checkpoint or another rank. Reading needs an
+// integrator that was started, and is WF_EDATA unless it had the same goal.
+wf_status wf_integrator_write(const wf_integrator *, wf_text *out, wf_error *err);
+wf_status wf_integrator_parse(wf_integrator *, const char *text, wf_error *err);
+
+#endif

@@ -1,0 +1,73 @@
+// map.c: refines one dimension of the VEGAS map (Lepage, 1978), whose bins each get as many points.
+#include <math.h>
+#include <string.h>
+
+#include "integrate/integrator.h"
+
+enum { BINS = WF_MAP_BINS };
+
+// How many effective points a window of the smoothing should hold.
+static const double points_per_window = 12;
+// How fast bins may widen: by this much of the distance. That is about twofold from one to the
+// next.
+static const double grading = 0.7;
+
+// Under a triangle, which is cut off at the ends.
+static void smooth(const double *profile, double effective, double *out) {
+    double reach = 1 + fmin(points_per_window * BINS / effective, BINS / 4.0) / 2;
+    for (int i = 0; i < BINS; i++) {
+        double sum = 0, weights = 0;
+        for (int j = i < reach ? 0 : i - (int)reach; j < BINS && j < i + reach; j++) {
+            double weight = reach - fabs((double)(j - i));
+            sum += weight * profile[j];
+            weights += weight;
+        }
+        out[i] = sum / weights;
+    }
+}
+
+static void normalise(double *shares) {
+    double sum = 0;
+    for (int i = 0; i < BINS; i++) sum += shares[i];
+    for (int i = 0; i < BINS; i++) shares[i] *= BINS / sum;
+}
+
+// A wide bin beside narrow ones would hold the foot of a peak or a step in a sliver. Its few points
+// would have huge weights, and until one came the error would be too small.
+static void grade(const double *edges, double *shares) {
+    double widths[BINS]; // that the new bins will have, within each old one
+    for (int i = 0; i < BINS; i++) widths[i] = (edges[i + 1] - edges[i]) / shares[i];
+    for (int i = 1; i < BINS; i++)
+        widths[i] = fmin(widths[i], widths[i - 1] + grading * (edges[i + 1] - edges[i - 1]) / 2);
+    for (int i = BINS - 1; i--;)
+        widths[i] = fmin(widths[i], widths[i + 1] + grading * (edges[i + 2] - edges[i]) / 2);
+    for (int i = 0; i < BINS; i++)
+        shares[i] = widths[i] > 0 ? (edges[i + 1] - edges[i]) / widths[i] : 0;
+}
+
+// Gives each old bin its share of the new ones.
+static void move_edges(double *edges, const double *shares) {
+    double old[BINS + 1], before = 0;
+    memcpy(old, edges, sizeof old);
+    for (int edge = 1, i = 0; edge < BINS; edge++) {
+        while (i < BINS - 1 && before + shares[i] <= edge) before += shares[i++];
+        double part = shares[i] > 0 ? fmin((edge - before) / shares[i], 1) : 1;
+        edges[edge] = fmin(old[i] + part * (old[i + 1] - old[i]), old[i + 1]);
+    }
+}
+
+void wf_map_refine(double edges[BINS + 1], const double profile[BINS], double effective) {
+    double shares[BINS], largest = 0;
+    smooth(profile, effective, shares);
+    for (int i = 0; i < BINS; i++) largest = fmax(largest, shares[i]);
+    if (!(largest > 0 && isfinite(largest))) return;
+    for (int i = 0; i < BINS; i++) shares[i] = sqrt(shares[i] / largest);
+    normalise(shares);
+    // The fewer points there were, the more of the old map stays.
+    double inertia = 0.01 + 0.5 / (1 + effective / 8);
+    for (int i = 0; i < BINS; i++) shares[i] += inertia;
+    normalise(shares);
+    grade(edges, shares);
+    normalise(shares);
+    move_edges(edges, shares);
+}

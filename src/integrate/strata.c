@@ -1,0 +1,53 @@
+// strata.c: adaptive stratification (Lepage, 2021): a hypercube gets more of a sweep's slots where
+// the integrand varies more.
+//
+// The cube is halved along each dimension in turn. A hypercube's number has its coordinates side by
+// side, with the first in the lowest bits.
+#include <math.h>
+#include <stdlib.h>
+
+#include "integrate/integrator.h"
+
+void wf_strata_learn(wf_integrator *self, const double *sums, uint64_t points) {
+    self->cube_bits = (uint64_t)wf_cube_bits_of(self->stage.slot_bits);
+    size_t cubes = (size_t)1 << self->cube_bits;
+    double each = (double)cubes / (double)points;
+    for (size_t cube = 0; cube < cubes; cube++) {
+        double mean = sums[2 * cube] * each, variance = sums[2 * cube + 1] * each - mean * mean;
+        double root = variance > 0 && isfinite(variance) ? sqrt(sqrt(variance)) : 0;
+        self->spreads[cube] =
+            root * sqrt(root); // the deviation to the power 3/4, which damps noise
+    }
+}
+
+// A hypercube of another halving that overlaps this one.
+static uint32_t counterpart(uint32_t cube, int bits, int other_bits, int dimensions) {
+    uint32_t other = 0;
+    for (int d = 0, at = 0; d < dimensions && at < other_bits; d++) {
+        int own = bits / dimensions + (d < bits % dimensions);
+        int wanted = other_bits / dimensions + (d < other_bits % dimensions);
+        other |= (cube & ((1U << own) - 1)) << wanted >> own << at;
+        cube >>= own;
+        at += wanted;
+    }
+    return other;
+}
+
+// Each hypercube has one slot, and the rest are shared out by their spreads.
+wf_status wf_strata_allot(const wf_integrator *self, uint32_t *slots, wf_error *err) {
+    int bits = wf_cube_bits_of(self->stage.slot_bits);
+    uint32_t cubes = 1U << bits, spare = (1U << self->stage.slot_bits) - cubes;
+    double *ends = malloc(cubes * sizeof *ends), sum = 0;
+    if (!ends) return wf_out_of_memory(err);
+    for (uint32_t cube = 0; cube < cubes; cube++)
+        ends[cube] = sum +=
+            self->spreads[counterpart(cube, bits, (int)self->cube_bits, self->sampler.dimensions)];
+    for (uint32_t cube = 0, given = 0; cube < cubes; cube++) {
+        double part = sum > 0 && isfinite(sum) ? ends[cube] / sum : (cube + 1.0) / cubes;
+        uint32_t end = (uint32_t)(part * spare), count = 1 + end - given;
+        for (uint32_t i = 0; i < count; i++) *slots++ = count << WF_SAMPLE_CUBE_BITS | cube;
+        given = end;
+    }
+    free(ends);
+    return WF_OK;
+}
