@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum { HUGE_PAGE = 2 << 20, LARGE_ARRAY = 512 << 10 };
@@ -36,6 +37,18 @@ void wf_array_free(void *array, size_t size) {
     } else {
         wf_pages_unmap(array, in_huge_pages(size));
     }
+}
+
+void *wf_array_grow(void *array, size_t size, size_t larger) {
+    void *grown = wf_array_new(larger);
+    if (!grown || !array) return grown;
+    if (size >= LARGE_ARRAY && mremap(array, in_huge_pages(size), in_huge_pages(size),
+                                      MREMAP_MAYMOVE | MREMAP_FIXED, grown) == grown)
+        return grown;
+    wf_array_expect_dense(grown, larger);
+    memcpy(grown, array, size);
+    wf_array_free(array, size);
+    return grown;
 }
 
 void wf_pages_expect_dense(void *bytes, size_t size) {

@@ -12,6 +12,9 @@ void wf_pages_unmap(void *pages, size_t size);
 void *wf_array_new(size_t size);
 void wf_array_free(void *array, size_t size);
 
+// As realloc, but what it adds is zeroed. The array may be NULL if its size is 0.
+void *wf_array_grow(void *array, size_t size, size_t larger);
+
 // These say that much of it will be written, so that the system may give it huge pages. The first
 // takes any memory.
 void wf_pages_expect_dense(void *bytes, size_t size);

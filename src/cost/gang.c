@@ -302,6 +302,7 @@ static void run_simple(machine *m, const wf_inst *inst, int site, wf_lanes activ
     case WF_OP_COUNT: wf_meter_fill(m->t, inst, site, operand(m, inst, 0), active); break;
     case WF_OP_DEPOSIT:
     case WF_OP_BEST: wf_meter_fill(m->t, inst, site, operand(m, inst, 1), active); break;
+    case WF_OP_POST: break;
     case WF_OP_APPEND: m->t->rows[inst->index] += wf_lane_count(active); break;
     default:
         if ((wf_ops[inst->op].flags & WF_PURE) && inst->op != WF_OP_SOME) {

@@ -113,6 +113,7 @@ static double units_of(const wf_trace *t, const wf_inst *inst, wf_type type, dou
         if (!is_summing(inst)) return 14 + 6 * apart;
         return sums_in_integers(t) ? INTEGER_WINDOW : 3 * t->code->recipe.schedule.depth + 2;
     case WF_OP_BEST: return inst->arg_count == 2 ? 6 * apart : 2;
+    case WF_OP_POST: return t->code->module.outputs[inst->index].kept ? 2 : 16 * apart;
     case WF_OP_APPEND: return inst->arg_count * apart;
     default: return wide && gpu ? 2 : 1;
     }

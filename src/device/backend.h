@@ -76,6 +76,8 @@ typedef struct wf_backend {
     wf_status (*wait)(wf_queue *, wf_error *);                                // may be NULL
     wf_status (*catch_up)(wf_queue *, int unfinished, wf_error *);            // may be NULL
     wf_status (*drain)(wf_queue *, wf_tally *into, wf_error *); // adds nothing after a fault
+    // Follows that, with a tally whose sparse outputs are empty. NULL if `drain` takes those too.
+    wf_status (*drain_sparse)(wf_queue *, wf_tally *into, wf_error *);
 } wf_backend;
 
 extern const wf_backend wf_backend_reference, wf_backend_cpu, wf_backend_cuda, wf_backend_opencl;

@@ -10,6 +10,7 @@
 #include "device/library.h"
 #include "device/rounding.h"
 #include "emit/prelude/frame.h"
+#include "fold/collector.h"
 #include "fold/tiles.h"
 
 typedef struct entry_points {
@@ -28,7 +29,8 @@ typedef struct cpu_queue {
     wf_frame frame;
     wf_frame_column *columns;
     wf_tiles *tiles;
-    void **arrays; // of the rows, for each field of each output
+    wf_collector *collectors; // for each output, if any is sparse
+    void **arrays;            // of the rows, for each field of each output
     // These serve the callbacks, while a chunk runs.
     jmp_buf escape;
     wf_rows *rows;
@@ -212,6 +214,53 @@ static void on_full(wf_frame *frame, unsigned long word) {
     if (queue->status) _longjmp(queue->escape, 1);
 }
 
+static wf_status collect(cpu_queue *queue, int output, wf_error *err) {
+    wf_frame_posts *posts = &queue->frame.posts[output];
+    wf_posted posted = {posts->columns, posts->count, 1, WF_POSTS_STRIDE};
+    posts->count = 0;
+    WF_TRY(wf_collect(&queue->collectors[output], &posted, err));
+    memcpy(posts->bar, queue->collectors[output].bar, sizeof posts->bar);
+    posts->most = wf_collector_is_near(&queue->collectors[output]) ? WF_POSTS / 4 : WF_POSTS;
+    return WF_OK;
+}
+
+static void on_posts(wf_frame *frame, int output) {
+    cpu_queue *queue = queue_of(frame);
+    queue->status = collect(queue, output, queue->err);
+    if (queue->status) _longjmp(queue->escape, 1);
+}
+
+static wf_status open_posts(cpu_queue *queue, wf_error *err) {
+    const wf_module *module = queue->base.plan->module;
+    if (!wf_has_sparse_outputs(module->outputs, module->output_count)) return WF_OK;
+    queue->frame.collect = on_posts;
+    queue->frame.posts = calloc((size_t)module->output_count, sizeof(wf_frame_posts));
+    if (queue->frame.posts)
+        queue->collectors = calloc((size_t)module->output_count, sizeof(wf_collector));
+    if (!queue->collectors) return wf_out_of_memory(err);
+    for (int i = 0; i < module->output_count; i++) {
+        const wf_output *output = &module->outputs[i];
+        if (!wf_output_is_sparse(output)) continue;
+        queue->collectors[i] = wf_collector_of(output);
+        queue->frame.posts[i] = (wf_frame_posts){
+            calloc((size_t)wf_posted_words(output) * WF_POSTS_STRIDE, sizeof(uint64_t)),
+            .most = WF_POSTS, .bar = {UINT64_MAX, UINT64_MAX}};
+        if (!queue->frame.posts[i].columns) return wf_out_of_memory(err);
+    }
+    return WF_OK;
+}
+
+static wf_status drain_sparse(wf_queue *base, wf_tally *into, wf_error *err) {
+    cpu_queue *queue = (cpu_queue *)base;
+    for (int i = 0; i < base->plan->module->output_count; i++) {
+        if (!queue->collectors[i].output) continue;
+        WF_TRY(collect(queue, i, err));
+        WF_TRY(wf_collector_drain(&queue->collectors[i], into, i, err));
+        memcpy(queue->frame.posts[i].bar, queue->collectors[i].bar, sizeof queue->collectors->bar);
+    }
+    return WF_OK;
+}
+
 static wf_status open_queue(wf_queue *base, wf_error *err) {
     cpu_queue *queue = (cpu_queue *)base;
     const wf_program *program = &base->plan->program;
@@ -233,13 +282,19 @@ static wf_status open_queue(wf_queue *base, wf_error *err) {
     wf_array_expect_dense(queue->frame.totals, program->layout.words * sizeof(uint64_t));
     bool complete = queue->columns && queue->arrays && queue->frame.rows && queue->frame.totals &&
                     queue->frame.scratch;
-    return complete ? WF_OK : wf_out_of_memory(err);
+    return complete ? open_posts(queue, err) : wf_out_of_memory(err);
 }
 
 static void close_queue(wf_queue *base) {
     cpu_queue *queue = (cpu_queue *)base;
     const wf_program *program = &base->plan->program;
     wf_tiles_free(queue->tiles);
+    for (int i = 0; queue->collectors && i < base->plan->module->output_count; i++) {
+        wf_collector_clear(&queue->collectors[i]);
+        free(queue->frame.posts[i].columns);
+    }
+    free(queue->collectors);
+    free(queue->frame.posts);
     wf_array_free(queue->frame.totals, program->layout.words * sizeof(uint64_t));
     wf_pages_unmap(queue->frame.scratch, program->scratch_bytes);
     free(queue->columns);
@@ -328,4 +383,5 @@ const wf_backend wf_backend_cpu = {
     .close_queue = close_queue,
     .submit = submit,
     .drain = drain,
+    .drain_sparse = drain_sparse,
 };

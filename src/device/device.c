@@ -8,6 +8,7 @@
 #include "device/backend.h"
 #include "device/host.h"
 #include "device/program_cache.h"
+#include "fold/sparse.h"
 
 static const wf_backend *const backends[] = {&wf_backend_cpu, &wf_backend_cuda, &wf_backend_opencl,
                                              &wf_backend_reference};
@@ -329,11 +330,26 @@ wf_status wf_queue_wait(wf_queue *queue, wf_error *err) {
     return conclude(queue, backend->wait ? backend->wait(queue, err) : WF_OK, err);
 }
 
+// Sparse outputs go by way of a tally of their own, so that *into gets everything or nothing.
+static wf_status drain(wf_queue *queue, wf_tally *into, wf_error *err) {
+    const wf_backend *backend = backend_of(queue);
+    const wf_module *module = queue->plan->module;
+    if (!backend->drain_sparse || !wf_has_sparse_outputs(module->outputs, module->output_count))
+        return backend->drain(queue, into, err);
+    wf_tally *whole;
+    WF_TRY(wf_tally_new(module->outputs, module->output_count, &whole, err));
+    wf_status status = backend->drain(queue, whole, err);
+    if (!status && !queue->faulted) status = backend->drain_sparse(queue, whole, err);
+    if (!status && !queue->faulted) status = wf_tally_take(into, whole, err);
+    wf_tally_free(whole);
+    return status;
+}
+
 wf_status wf_queue_drain(wf_queue *queue, wf_tally *into, wf_error *err) {
     WF_TRY(check_unbroken(queue, err));
     if (queue->faulted) return conclude(queue, WF_OK, err);
     wf_float_mode saved = wf_float_mode_enter();
-    wf_status status = backend_of(queue)->drain(queue, into, err);
+    wf_status status = drain(queue, into, err);
     wf_float_mode_leave(&saved);
     return conclude(queue, status, err);
 }

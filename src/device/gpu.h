@@ -150,6 +150,7 @@ wf_status wf_gpu_submit(wf_queue *, const wf_chunk *, wf_rows *, wf_error *);
 wf_status wf_gpu_catch_up(wf_queue *, int unfinished, wf_error *);
 wf_status wf_gpu_wait(wf_queue *, wf_error *);
 wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
+wf_status wf_gpu_drain_sparse(wf_queue *, wf_tally *into, wf_error *);
 
 // The rows of a wf_backend that all GPUs share.
 #define WF_GPU_BACKEND                                                                         \
@@ -157,6 +158,6 @@ wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
     .compile = wf_gpu_compile, .free_plan = wf_gpu_free_plan, .open_queue = wf_gpu_open_queue, \
     .close_queue = wf_gpu_close_queue, .submit = wf_gpu_submit, .wait = wf_gpu_wait,           \
     .catch_up = wf_gpu_catch_up, .drain = wf_gpu_drain, .identify = wf_gpu_identify,           \
-    .refresh = wf_gpu_refresh
+    .refresh = wf_gpu_refresh, .drain_sparse = wf_gpu_drain_sparse
 
 #endif

@@ -7,12 +7,15 @@
 #include "base/pages.h"
 #include "device/gpu_digits.h"
 #include "device/gpu_rows.h"
+#include "device/gpu_sparse.h"
 #include "device/staging.h"
 #include "emit/arguments.h"
+#include "fold/sparse.h"
 
 enum {
     SLOTS = 2,
     EVENTS_ARGUMENT = 1,
+    TOTALS_ARGUMENT = 3,
     WORD = sizeof(uint64_t),
     SMALL_TOTALS = 256 << 10, // to copy this many bytes is quicker than to ask twice
     MOST_PINNED_TOTALS = 64 << 20,
@@ -70,6 +73,9 @@ typedef struct wf_gpu_pipeline {
     // with rows has the device's totals moved here after every chunk.
     wf_tally *settled;
     wf_gpu_rows *rows;
+
+    wf_gpu_sparse *sparse;
+    wf_gpu_buffer waste; // totals for the launches that must not count
 } pipeline;
 
 // Whether the totals are copied whole. Their head always is, but most of a sum's planes are empty.
@@ -362,12 +368,43 @@ static wf_status try_rows(pipeline *p, int32_t events, wf_rows *rows, wf_error *
     return take_totals(p, err);
 }
 
+// ---- Sparse outputs
+
+typedef struct attempt {
+    pipeline *p;
+    wf_rows *rows;
+    int sparse_argument;
+} attempt;
+
+static wf_status launch_attempt(void *context, int32_t events, bool real, wf_error *err) {
+    const attempt *a = context;
+    pipeline *p = a->p;
+    p->argument_count = a->sparse_argument;
+    pass(p, wf_gpu_buffer_argument(wf_gpu_sparse_buffer(p->sparse)));
+    if (p->settled) return try_rows(p, events, a->rows, err);
+    if (!real && !p->waste) {
+        WF_TRY(p->driver->allocate(p->gpu, p->layout->words * WORD, &p->waste, err));
+        WF_TRY(p->driver->zero(p->gpu, p->stream, p->waste, 0, p->layout->words * WORD, err));
+    }
+    p->arguments[TOTALS_ARGUMENT] = wf_gpu_buffer_argument(real ? p->totals : p->waste);
+    return launch(p, events, err);
+}
+
+// Any further launch of the chunk leaves the sparse outputs alone.
+static wf_status run_sparse(pipeline *p, int32_t events, wf_rows *rows, wf_error *err) {
+    attempt a = {p, rows, p->argument_count};
+    WF_TRY(wf_gpu_sparse_run(p->sparse, events, launch_attempt, &a, err));
+    p->arguments[a.sparse_argument] = wf_gpu_buffer_argument(wf_gpu_sparse_buffer(p->sparse));
+    if (!p->settled || p->queue->faulted || wf_gpu_rows_fitted(p->rows, p->mirror)) return WF_OK;
+    return wf_gpu_sparse_ignore(p->sparse, err);
+}
+
 static wf_status run_with_rows(pipeline *p, int32_t events, wf_rows *rows, wf_error *err) {
     // Many threads may be waiting for rows that go to the host, but one for those that stay.
     p->mirrored.sleeps = true;
     for (int i = 0; i < p->module->output_count; i++)
         if (rows[i].array_count && rows[i].arrays->buffer.space) p->mirrored.sleeps = false;
-    WF_TRY(try_rows(p, events, rows, err));
+    WF_TRY((p->sparse ? run_sparse : try_rows)(p, events, rows, err));
     if (!p->queue->faulted && !wf_gpu_rows_fitted(p->rows, p->mirror))
         WF_TRY(try_rows(p, events, rows, err));
     if (p->queue->faulted) return WF_OK;
@@ -382,7 +419,7 @@ static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_er
     WF_TRY(take_turn(p, err));
     WF_TRY(pass_chunk(p, chunk, err));
     if (p->settled) return run_with_rows(p, chunk->events, rows, err);
-    WF_TRY(launch(p, chunk->events, err));
+    WF_TRY(p->sparse ? run_sparse(p, chunk->events, NULL, err) : launch(p, chunk->events, err));
     // A chunk that is still in flight may hold an earlier fault than the one that was seen.
     return p->queue->faulted ? wait_for_all(p, err) : WF_OK;
 }
@@ -392,7 +429,7 @@ static wf_status submit(pipeline *p, const wf_chunk *chunk, wf_rows *rows, wf_er
 static wf_status open_on_host(pipeline *p, wf_error *err) {
     p->part_count = wf_column_arguments(p->module);
     size_t parts = (size_t)p->part_count;
-    p->arguments = calloc(9 + parts, sizeof *p->arguments);
+    p->arguments = calloc(10 + parts, sizeof *p->arguments);
     p->parts = calloc(parts + 1, sizeof *p->parts);
     bool bundles = wf_bundles_columns(p->module, &p->gpu->base.info.target);
     p->bundle_head = bundles ? calloc(parts + 1, WORD) : NULL;
@@ -419,6 +456,8 @@ static wf_status open_on_device(pipeline *p, wf_error *err) {
     if (p->settled)
         WF_TRY(wf_gpu_rows_open((const wf_gpu_plan *)p->queue->plan, p->stream, &p->rows, err));
     WF_TRY(wf_gpu_digits_open(p->gpu, p->stream, p->layout, &p->digits, err));
+    if (wf_has_sparse_outputs(p->module->outputs, p->module->output_count))
+        WF_TRY(wf_gpu_sparse_open(p->queue->plan, p->stream, &p->sparse, err));
     p->mirror = small ? (uint64_t *)p->inbox.bytes + MIRROR_AT / WORD : wf_pages_map(size);
     return p->mirror ? WF_OK : wf_out_of_memory(err);
 }
@@ -432,6 +471,8 @@ static void close_on_device(pipeline *p) {
         p->driver->remove(p->gpu, &slot->done);
     }
     wf_gpu_rows_close(p->rows);
+    wf_gpu_sparse_close(p->sparse);
+    p->driver->release(p->gpu, p->waste);
     wf_gpu_digits_close(p->digits);
     p->driver->remove(p->gpu, &p->mirrored);
     p->driver->release(p->gpu, p->data);
@@ -503,6 +544,12 @@ wf_status wf_gpu_wait(wf_queue *queue, wf_error *err) {
     pipeline *p = pipeline_of(queue);
     WF_TRY(wf_gpu_enter(p->gpu, err));
     return leave(p, wait_for_all(p, err));
+}
+
+wf_status wf_gpu_drain_sparse(wf_queue *queue, wf_tally *into, wf_error *err) {
+    pipeline *p = pipeline_of(queue);
+    WF_TRY(wf_gpu_enter(p->gpu, err));
+    return leave(p, wf_gpu_sparse_drain(p->sparse, into, err));
 }
 
 wf_status wf_gpu_drain(wf_queue *queue, wf_tally *into, wf_error *err) {

@@ -123,6 +123,7 @@ void wf_print_for_cpu(wf_printer *p) {
     wf_print_prelude(p, "cpu_totals");
     wf_print_prelude(p, "cpu_sums");
     wf_print_prelude(p, "cpu_bins");
+    if (wf_is_sparse(p)) wf_print_prelude(p, "cpu_sparse");
     if (p->lowered->recipe.schedule.refill != WF_OFF) wf_print_prelude(p, "cpu_refill");
     if (p->lowered->recipe.schedule.sort == WF_ON) wf_print_prelude(p, "cpu_sort");
     if (p->lowered->recipe.schedule.flatten == WF_ON) wf_print_prelude(p, "cpu_flat");

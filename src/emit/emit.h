@@ -8,6 +8,7 @@
 //   for each input:       its values; if it is a list, its events + 1 offsets, and then the values
 //                         start at item offsets[0]; if it is optional, int32 present
 //   if it is direct:      the bindings' memory
+//   with sparse outputs:  the buffer of prelude/sparse_head.h
 //   if it has rows:       a buffer for them, and the table of prelude/row_places.h
 //   if it has records:    a buffer of 1 + blocks * record_words words, of which the first is 0
 //
@@ -43,6 +44,9 @@ void wf_program_release(wf_program *);
 
 // Appends the source of prelude/gpu_carry.h's kernel, and returns the threads of its blocks.
 int wf_print_carrier(const wf_target *, wf_text *out);
+
+// Appends the source of prelude/gpu_entry_tools.h's kernel.
+void wf_print_entry_tools(const wf_target *, int block, wf_text *out);
 
 // Appends the source of a wf_prologue_code for the CPU, whose name is wf_main too.
 wf_status wf_prologue_print(const wf_prologue *, wf_text *out, wf_error *err);

@@ -29,6 +29,7 @@ static void print_arguments(wf_printer *p) {
     wf_text_printf(p->out, "\n#define WF_ARGUMENTS(X) %s",
                    bundles ? "X(WF_GLOBAL const u8 *, bundle)" : "WF_COLUMN_PARTS(X)");
     if (module->is_direct) wf_text_put(p->out, " X(WF_GLOBAL u8 *, memory)");
+    if (wf_is_sparse(p)) wf_text_put(p->out, " X(WF_GLOBAL u64 *, sparse)");
     if (p->lowered->row_places)
         wf_text_put(p->out,
                     " X(WF_GLOBAL u8 *, rows) X(WF_GLOBAL const u64 *WF_READ_ONLY, places)");
@@ -125,6 +126,7 @@ void wf_print_for_gpu(wf_printer *p) {
     wf_print_prelude(p, "gpu_windows");
     wf_print_prelude(p, "gpu_totals");
     wf_print_prelude(p, "gpu_finish");
+    if (wf_is_sparse(p)) wf_print_gpu_sparse(p);
     if (lowered->recipe.schedule.refill != WF_OFF) wf_print_prelude(p, "gpu_refill");
     if (lowered->row_places) {
         wf_print_prelude(p, "row_places");

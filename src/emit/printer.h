@@ -38,6 +38,10 @@ void wf_print_prelude(wf_printer *, const char *name);
 void wf_print_define(wf_printer *, const char *name, int value); // as WF_NAME
 void wf_print_functions(wf_printer *);
 
+bool wf_is_sparse(const wf_printer *); // whether any output is
+void wf_print_post(wf_printer *);      // the current instruction
+void wf_print_gpu_sparse(wf_printer *);
+
 // Each prints a whole program.
 void wf_print_row_order(const wf_target *, wf_text *out);
 void wf_print_for_cpu(wf_printer *);

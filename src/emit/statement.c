@@ -326,6 +326,7 @@ static void print_block(function_printer *f, const wf_block *block) {
         case WF_OP_DEPOSIT:
         case WF_OP_BEST: print_accumulation(p); break;
         case WF_OP_DEPOSIT_ALL: print_deposit_all(p); break;
+        case WF_OP_POST: wf_print_post(p); break;
         case WF_OP_APPEND: print_append(p); break;
         case WF_OP_GET:
         case WF_OP_GOT:

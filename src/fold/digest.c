@@ -69,6 +69,7 @@ void wf_tally_digest(const wf_tally *tally, char digest[33]) {
         const wf_state *state = &tally->states[i];
         wf_hash_string(&hash, wf_output_kind_name(output->kind));
         wf_hash_word(&hash, (uint64_t)state->cells);
+        wf_hash_bytes(&hash, state->items, state->item_bytes);
         for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
             if (!wf_output_has(output, role)) continue;
             if (role == WF_ROLE_NANS)

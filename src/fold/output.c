@@ -9,7 +9,8 @@ WF_KINDS(AS_DECLARATION)
 const wf_kind *const wf_kinds[] = {WF_KINDS(AS_ROW)};
 
 const char *wf_axis_kind_name(wf_axis_kind kind) {
-    static const char *const names[] = {"regular", "logarithmic", "edges", "integer", "category"};
+    static const char *const names[] = {"regular", "logarithmic", "edges",
+                                        "integer", "category",    "key"};
     return names[kind];
 }
 
@@ -51,7 +52,7 @@ size_t wf_row_words(const wf_output *output) {
 }
 
 static bool same_axis(const wf_axis *a, const wf_axis *b) {
-    if (a->kind != b->kind || a->bins != b->bins) return false;
+    if (a->kind != b->kind || a->bins != b->bins || a->type != b->type) return false;
     for (int32_t i = 0; a->edges && i <= a->bins; i++)
         if (a->edges[i] != b->edges[i]) return false;
     for (int32_t i = 0; a->names && i < a->bins; i++)
@@ -69,11 +70,14 @@ static bool same_field(const wf_field *a, const wf_field *b) {
 bool wf_output_equal(const wf_output *a, const wf_output *b) {
     if (strcmp(a->name, b->name) != 0 || a->kind != b->kind || a->weighted != b->weighted ||
         a->integer != b->integer || a->axis_count != b->axis_count ||
-        a->field_count != b->field_count)
+        a->field_count != b->field_count || a->kept != b->kept || a->value_type != b->value_type ||
+        a->payload_count != b->payload_count)
         return false;
     for (int i = 0; i < a->axis_count; i++)
         if (!same_axis(&a->axes[i], &b->axes[i])) return false;
     for (int i = 0; i < a->field_count; i++)
         if (!same_field(&a->fields[i], &b->fields[i])) return false;
+    for (int i = 0; i < a->payload_count; i++)
+        if (!same_field(&a->payloads[i], &b->payloads[i])) return false;
     return true;
 }

@@ -7,13 +7,16 @@
 #include "data/column.h"
 
 enum { WF_MAX_AXES = 8, WF_MAX_CELLS = 1 << 26 };
+enum { WF_MAX_CELLS_OF_KEY = 1 << 22, WF_MAX_KEYED_CELLS = 1 << 30 };
+enum { WF_MAX_KEPT = 1 << 24, WF_MAX_PAYLOADS = 64 };
 
 typedef enum wf_axis_kind {
     WF_AXIS_REGULAR,
     WF_AXIS_LOGARITHMIC,
     WF_AXIS_EDGES,
     WF_AXIS_INTEGER,
-    WF_AXIS_CATEGORY
+    WF_AXIS_CATEGORY,
+    WF_AXIS_KEY // has no bins of its own: see sparse.h
 } wf_axis_kind;
 
 typedef struct wf_axis {
@@ -22,6 +25,8 @@ typedef struct wf_axis {
     const double *edges;      // bins + 1, strictly rising; NULL for categories
     const char *const *names; // categories only
     const char *label, *name; // each NULL if there is none
+    wf_type type;             // of keys
+    bool of_keys;             // its categories stand for keys: see view.h
 } wf_axis;
 
 // Each makes an axis without a label, or says what is wrong with the arguments (WF_ECOMPILE).
@@ -35,13 +40,14 @@ wf_status wf_axis_category(wf_arena *, const char *const *given, size_t count, w
 
 // A numeric axis has slot 0 for underflow, and slot bins + 1 for overflow and NaN.
 static inline int32_t wf_axis_slots(const wf_axis *axis) {
+    if (axis->kind == WF_AXIS_KEY) return 1;
     return axis->kind == WF_AXIS_CATEGORY ? axis->bins : axis->bins + 2;
 }
 
 // X(NAME, name) for each kind of output. A file in kinds/ defines its wf_kind_NAME.
 // clang-format off
 #define WF_KINDS(X) X(COUNT, count) X(SUM, sum) X(MEAN, mean) X(MIN, min) X(MAX, max) \
-    X(HISTOGRAM, histogram) X(ROWS, rows) X(INTEGRAL, integral)
+    X(HISTOGRAM, histogram) X(ROWS, rows) X(TOP, top) X(INTEGRAL, integral)
 // clang-format on
 
 #define WF_KIND_AS_ENUM(NAME, name) WF_OUTPUT_##NAME,
@@ -84,6 +90,11 @@ typedef struct wf_output {
     const char *keep; // NULL, or patterns: see sink/skim.h. The first field is then the event.
     int32_t room;     // the cells that generated code has, if that is more than the axes need; or 0
     wf_derivative derivative;
+    int32_t kept;         // how many fills a `top` keeps; 0 for other kinds
+    wf_type value_type;   // of those: WF_I64 or WF_U64 if all their values fit that, or else WF_F64
+    unsigned value_types; // those that its fills have, as bits
+    int payload_count;
+    const wf_field *payloads; // single values
 } wf_output;
 
 // One cell for each combination of slots, in C order: the last axis varies fastest.
@@ -91,6 +102,17 @@ static inline int32_t wf_output_cells(const wf_output *output) {
     int32_t cells = 1;
     for (int i = 0; i < output->axis_count; i++) cells *= wf_axis_slots(&output->axes[i]);
     return cells;
+}
+
+static inline int wf_key_axes(const wf_output *output) {
+    int count = 0;
+    for (int i = 0; i < output->axis_count; i++) count += output->axes[i].kind == WF_AXIS_KEY;
+    return count;
+}
+
+// Whether its cells depend on the data. It then has wf_output_cells for each of its items.
+static inline bool wf_output_is_sparse(const wf_output *output) {
+    return output->kept || wf_key_axes(output);
 }
 
 // An output as a result has it, given a module's or a result's.

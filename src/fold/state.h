@@ -14,6 +14,8 @@ typedef struct wf_best {
 // One output's accumulators. Those that it does not have stay empty.
 typedef struct wf_state {
     int32_t cells;
+    uint64_t *items; // see sparse.h
+    size_t item_count, item_bytes;
     uint64_t *fills;
     uint64_t nans;
     wf_sums sums[WF_ROLE_XX - WF_ROLE_W + 1];
@@ -29,6 +31,30 @@ struct wf_tally {
     uint64_t events[WF_INTEGRAL_REPLICAS]; // of each replica; only a result counts them
     wf_state states[];
 };
+
+// The cells that a state has for each that its output shows.
+static inline int32_t wf_state_copies(const wf_output *output) {
+    return output->replicated ? WF_INTEGRAL_REPLICAS : 1;
+}
+
+// Gives a zeroed state its empty accumulators. Release it even after a failure.
+wf_status wf_state_open(wf_state *, const wf_output *, int32_t cells, wf_error *err);
+void wf_state_release(wf_state *);
+
+// For states with the same cells. The first makes the room that the second needs.
+wf_status wf_state_reserve(wf_state *into, const wf_state *, wf_error *err);
+void wf_state_add(wf_state *into, const wf_state *);
+
+// Copies `count` groups of `each` cells to the groups that `places` names, in an empty state.
+wf_status wf_state_spread(wf_state *into, const wf_state *, size_t count, size_t each,
+                          const int32_t *places, wf_error *err);
+
+wf_status wf_tally_add_sparse(wf_tally *into, const wf_tally *, wf_error *err);
+
+static inline void wf_best_offer(wf_best *best, uint64_t rank, uint64_t event) {
+    if (rank > best->rank || (rank && rank == best->rank && event < best->event))
+        *best = (wf_best){rank, event};
+}
 
 static inline wf_sums *wf_tally_sums(wf_tally *tally, int output, wf_role role) {
     return &tally->states[output].sums[role - WF_ROLE_W];

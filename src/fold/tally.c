@@ -7,6 +7,7 @@
 
 #include "base/bits.h"
 #include "base/pages.h"
+#include "fold/sparse.h"
 #include "fold/state.h"
 
 #define SIGN_BIT (UINT64_C(1) << 63)
@@ -17,6 +18,22 @@ static size_t size_of_fills(const wf_state *state) {
     return (size_t)state->cells * sizeof *state->fills;
 }
 
+wf_status wf_state_open(wf_state *state, const wf_output *output, int32_t cells, wf_error *err) {
+    bool fills = wf_output_has(output, WF_ROLE_FILLS), best = wf_output_has(output, WF_ROLE_BEST);
+    state->cells = cells;
+    for (size_t k = 0; k < WF_COUNT_OF(state->sums); k++) state->sums[k].cells = cells;
+    if (fills) state->fills = wf_array_new(size_of_fills(state));
+    if (best) state->best = calloc((size_t)cells + 1, sizeof *state->best);
+    return (fills && !state->fills) || (best && !state->best) ? wf_out_of_memory(err) : WF_OK;
+}
+
+void wf_state_release(wf_state *state) {
+    for (size_t k = 0; k < WF_COUNT_OF(state->sums); k++) wf_sums_clear(&state->sums[k]);
+    wf_array_free(state->fills, size_of_fills(state));
+    free(state->best);
+    wf_array_free(state->items, state->item_bytes);
+}
+
 wf_status wf_tally_new(const wf_output *outputs, int output_count, wf_tally **out, wf_error *err) {
     wf_tally *tally = calloc(1, sizeof *tally + (size_t)output_count * sizeof *tally->states);
     if (!tally) return wf_out_of_memory(err);
@@ -24,15 +41,9 @@ wf_status wf_tally_new(const wf_output *outputs, int output_count, wf_tally **ou
     tally->output_count = output_count;
     for (int i = 0; i < output_count; i++) {
         wf_state *state = &tally->states[i];
-        state->cells = wf_output_cells(&outputs[i]);
-        if (outputs[i].replicated) state->cells *= WF_INTEGRAL_REPLICAS;
+        int32_t cells = wf_output_cells(&outputs[i]) * wf_state_copies(&outputs[i]);
         state->events = tally->events;
-        bool fills = wf_output_has(&outputs[i], WF_ROLE_FILLS);
-        bool best = wf_output_has(&outputs[i], WF_ROLE_BEST);
-        for (size_t k = 0; k < WF_COUNT_OF(state->sums); k++) state->sums[k].cells = state->cells;
-        if (fills) state->fills = wf_array_new(size_of_fills(state));
-        if (best) state->best = calloc((size_t)state->cells, sizeof *state->best);
-        if ((fills && !state->fills) || (best && !state->best)) {
+        if (wf_state_open(state, &outputs[i], wf_output_is_sparse(&outputs[i]) ? 0 : cells, err)) {
             wf_tally_free(tally);
             return wf_out_of_memory(err);
         }
@@ -42,12 +53,7 @@ wf_status wf_tally_new(const wf_output *outputs, int output_count, wf_tally **ou
 }
 
 void wf_tally_drop(wf_tally *tally, int first, int count) {
-    for (int i = first; i < first + count; i++) {
-        wf_state *state = &tally->states[i];
-        for (size_t k = 0; k < WF_COUNT_OF(state->sums); k++) wf_sums_clear(&state->sums[k]);
-        wf_array_free(state->fills, size_of_fills(state));
-        free(state->best);
-    }
+    for (int i = first; i < first + count; i++) wf_state_release(&tally->states[i]);
     tally->output_count -= count;
     wf_state *place = tally->states + first;
     memmove(place, place + count, (size_t)(tally->output_count - first) * sizeof *place);
@@ -58,11 +64,6 @@ void wf_tally_free(wf_tally *tally) {
     free(tally);
 }
 
-static void offer(wf_best *best, uint64_t rank, uint64_t event) {
-    if (rank > best->rank || (rank && rank == best->rank && event < best->event))
-        *best = (wf_best){rank, event};
-}
-
 static bool looks_dense(const uint64_t *counts, int32_t cells) {
     int filled = 0;
     for (int i = 0; i < SAMPLES; i++) filled += counts[(size_t)(cells / SAMPLES) * (size_t)i] != 0;
@@ -71,7 +72,8 @@ static bool looks_dense(const uint64_t *counts, int32_t cells) {
 
 // Runs of zeros are skipped, so that pages which hold nothing stay untouched.
 static void add_counts(wf_state *into, const uint64_t *restrict counts) {
-    if (looks_dense(counts, into->cells)) wf_array_expect_dense(into->fills, size_of_fills(into));
+    if (into->cells && looks_dense(counts, into->cells))
+        wf_array_expect_dense(into->fills, size_of_fills(into));
     for (int32_t first = 0; first < into->cells; first += WF_RUN) {
         int count = wf_run_length(into->cells, first);
         uint64_t any = 0, *restrict fills = into->fills + first;
@@ -80,12 +82,19 @@ static void add_counts(wf_state *into, const uint64_t *restrict counts) {
     }
 }
 
-static void add_state(wf_state *into, const wf_state *from) {
+wf_status wf_state_reserve(wf_state *into, const wf_state *from, wf_error *err) {
+    for (size_t i = 0; i < WF_COUNT_OF(from->sums); i++)
+        WF_TRY(
+            wf_sums_reserve(&into->sums[i], from->sums[i].used, from->sums[i].seen != NULL, err));
+    return WF_OK;
+}
+
+void wf_state_add(wf_state *into, const wf_state *from) {
     if (from->fills) add_counts(into, from->fills);
     for (size_t i = 0; i < WF_COUNT_OF(from->sums); i++)
         wf_sums_add(&into->sums[i], &from->sums[i]);
     for (int32_t cell = 0; from->best && cell < from->cells; cell++)
-        offer(&into->best[cell], from->best[cell].rank, from->best[cell].event);
+        wf_best_offer(&into->best[cell], from->best[cell].rank, from->best[cell].event);
     into->nans += from->nans;
     into->rows += from->rows;
     into->row_hashes += from->row_hashes;
@@ -96,16 +105,15 @@ wf_status wf_tally_add(wf_tally *into, const wf_tally *from, wf_error *err) {
     for (int i = 0; alike && i < from->output_count; i++)
         alike = into->outputs[i].kind == from->outputs[i].kind &&
                 into->outputs[i].weighted == from->outputs[i].weighted &&
-                into->states[i].cells == from->states[i].cells;
+                (into->states[i].cells == from->states[i].cells ||
+                 wf_output_is_sparse(&into->outputs[i]));
     if (!alike) return wf_fail(err, WF_EINTERNAL, "only two tallies of the same outputs add");
 
+    if (wf_has_sparse_outputs(into->outputs, into->output_count))
+        return wf_tally_add_sparse(into, from, err);
     for (int i = 0; i < from->output_count; i++)
-        for (wf_role role = WF_ROLE_W; role <= WF_ROLE_XX; role++) {
-            const wf_sums *sums = &from->states[i].sums[role - WF_ROLE_W];
-            WF_TRY(
-                wf_sums_reserve(wf_tally_sums(into, i, role), sums->used, sums->seen != NULL, err));
-        }
-    for (int i = 0; i < from->output_count; i++) add_state(&into->states[i], &from->states[i]);
+        WF_TRY(wf_state_reserve(&into->states[i], &from->states[i], err));
+    for (int i = 0; i < from->output_count; i++) wf_state_add(&into->states[i], &from->states[i]);
     return WF_OK;
 }
 
@@ -159,7 +167,7 @@ wf_status wf_tally_add_carried(wf_tally *into, const wf_layout *layout, const ui
         case WF_ROLE_NANS: state->nans += *words; break;
         case WF_ROLE_BEST:
             for (int32_t cell = 0; cell < state->cells; cell++, words += WF_BEST_WORDS)
-                offer(&state->best[cell], words[WF_BEST_RANK], words[WF_BEST_EVENT]);
+                wf_best_offer(&state->best[cell], words[WF_BEST_RANK], words[WF_BEST_EVENT]);
             break;
         default: {
             wf_sums *sums = wf_tally_sums(into, raw->output, raw->role);
@@ -203,7 +211,7 @@ wf_status wf_tally_add_big(wf_tally *tally, int output, wf_role role, int32_t ce
 void wf_tally_add_best(wf_tally *tally, int output, int32_t cell, double value, uint64_t event) {
     uint64_t bits = wf_bits_of_double(value), rank = bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
     if (wf_kind_of(&tally->outputs[output])->prefers_lowest) rank = ~rank;
-    offer(&tally->states[output].best[cell], isnan(value) ? UINT64_MAX : rank, event);
+    wf_best_offer(&tally->states[output].best[cell], isnan(value) ? UINT64_MAX : rank, event);
 }
 
 double wf_best_value(wf_output_kind kind, uint64_t rank) {

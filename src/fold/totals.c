@@ -26,6 +26,7 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, b
     for (int i = 0; i < count; i++)
         for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
             if (!wf_output_has(&outputs[i], role)) continue;
+            if (role != WF_ROLE_NANS && wf_key_axes(&outputs[i])) continue;
             wf_accumulator *next = &accumulators[made++];
             int32_t cells = role == WF_ROLE_NANS ? 1
                             : outputs[i].room    ? outputs[i].room

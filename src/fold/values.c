@@ -4,6 +4,7 @@
 #include <float.h>
 
 #include "base/pages.h"
+#include "fold/sparse.h"
 #include "fold/state.h"
 
 uint64_t wf_tally_count(const wf_tally *tally, int output, int32_t cell) {
@@ -73,7 +74,7 @@ static wf_role role_of(const wf_output *output, wf_quantity quantity) {
 void wf_tally_array(const wf_tally *tally, int output, wf_quantity quantity, double *out) {
     const wf_state *state = &tally->states[output];
     wf_role role = role_of(&tally->outputs[output], quantity);
-    int32_t cells = wf_output_cells(&tally->outputs[output]);
+    int32_t cells = wf_tally_cells(tally, output);
     if (quantity >= WF_WEIGHTS) quantity = quantity == WF_WEIGHTS ? WF_VALUES : WF_VARIANCES;
     wf_pages_expect_dense(out, (size_t)cells * sizeof *out);
     if (wf_role_is_sum(role)) {

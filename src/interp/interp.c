@@ -7,7 +7,7 @@
 
 #include "base/state.h"
 #include "interp/fault.h"
-#include "interp/ledger.h"
+#include "interp/sparse.h"
 
 // The front end bounds what is fixed. This is for arrays that grow with an event's lists.
 enum { MOST_BUFFERED_VALUES = 1 << 27 };
@@ -39,7 +39,8 @@ struct wf_interp {
     int64_t buffered;      // the values in them all
     const wf_var **inputs; // the variables that are inputs
     int input_count;
-    wf_ledger *ledgers; // by output
+    wf_ledger *ledgers;      // by output
+    wf_sparse_ledger *books; // likewise
 
     // The event that is running.
     uint64_t event, steps;
@@ -102,10 +103,11 @@ static wf_status prepare(wf_interp *interp, wf_error *err) {
     interp->buffers = WF_NEW(arena, buffer, vars);
     interp->inputs = WF_NEW(arena, const wf_var *, vars);
     interp->ledgers = WF_NEW(arena, wf_ledger, outputs);
+    interp->books = WF_NEW(arena, wf_sparse_ledger, outputs);
     interp->ordinals = WF_NEW(arena, uint64_t, outputs);
     interp->calls = WF_NEW(arena, const wf_step *, (size_t)module->function_count);
     if (!interp->places || !interp->buffers || !interp->inputs || !interp->ledgers ||
-        !interp->ordinals || !interp->calls)
+        !interp->books || !interp->ordinals || !interp->calls)
         return wf_out_of_memory(err);
     interp->var_count = module->var_count;
     for (int id = 0; id < interp->var_count; id++)
@@ -128,8 +130,10 @@ wf_status wf_interp_new(const wf_module *module, const wf_bindings *bindings, wf
 }
 
 static void clear_ledgers(wf_interp *interp) {
-    for (int i = 0; interp->ledgers && i < interp->module->output_count; i++)
+    for (int i = 0; interp->ledgers && interp->books && i < interp->module->output_count; i++) {
         wf_ledger_release(&interp->ledgers[i]);
+        wf_sparse_ledger_release(&interp->books[i]);
+    }
 }
 
 void wf_interp_free(wf_interp *interp) {
@@ -197,6 +201,10 @@ static wf_status append_row(wf_interp *interp, const wf_inst *fill, wf_error *er
 static wf_status fill(wf_interp *interp, const wf_inst *inst, wf_error *err) {
     const wf_output *output = &interp->module->outputs[inst->index];
     if (output->field_count) return append_row(interp, inst, err);
+    if (wf_output_is_sparse(output))
+        return wf_sparse_ledger_fill(&interp->books[inst->index], output, inst,
+                                     interp->program.slots, interp->event,
+                                     interp->ordinals[inst->index]++, err);
     return wf_ledger_fill(&interp->ledgers[inst->index], output, inst, interp->program.slots,
                           interp->event, err);
 }
@@ -329,7 +337,9 @@ wf_status wf_interp_drain(wf_interp *interp, wf_tally *into, wf_error *err) {
     WF_TRY(wf_tally_new(module->outputs, module->output_count, &whole, err));
     wf_status status = WF_OK;
     for (int i = 0; i < module->output_count && !status; i++)
-        status = wf_ledger_post(&interp->ledgers[i], &module->outputs[i], i, whole, err);
+        status = wf_output_is_sparse(&module->outputs[i])
+                     ? wf_sparse_ledger_post(&interp->books[i], &module->outputs[i], i, whole, err)
+                     : wf_ledger_post(&interp->ledgers[i], &module->outputs[i], i, 0, whole, err);
     if (!status) status = wf_tally_add(into, whole, err);
     if (!status) clear_ledgers(interp);
     wf_tally_free(whole);

@@ -97,7 +97,7 @@ static void offer_best(entry *at, bool lowest, double x, uint64_t event) {
     at->best_event = event;
 }
 
-static double operand(const wf_inst *fill, int index, const wf_scalar *slots) {
+double wf_ledger_operand(const wf_inst *fill, int index, const wf_scalar *slots) {
     const wf_inst *arg = fill->args[index];
     wf_scalar x = slots[arg->id];
     if (arg->type == WF_F64) return wf_double_of_bits(x);
@@ -111,14 +111,14 @@ static bool add_fill(entry *at, const wf_output *output, const wf_inst *fill,
     int next = output->axis_count;
     if (next == fill->arg_count) return true;
     const wf_inst *value = fill->args[next];
-    double x = operand(fill, next, slots);
+    double x = wf_ledger_operand(fill, next, slots);
     if (wf_output_has(output, WF_ROLE_BEST)) {
         offer_best(at, wf_kind_of(output)->prefers_lowest, x, event);
         return true;
     }
     if (!wf_kind_of(output)->takes_value) // so that x is the weight
         return add_double(sum_of(at, WF_ROLE_W), x) && add_double(sum_of(at, WF_ROLE_WW), x * x);
-    if (output->weighted) return add_weighted_mean(at, x, operand(fill, next + 1, slots));
+    if (output->weighted) return add_weighted_mean(at, x, wf_ledger_operand(fill, next + 1, slots));
     if (wf_output_has(output, WF_ROLE_XX))
         return add_double(sum_of(at, WF_ROLE_X), x) && add_product(sum_of(at, WF_ROLE_XX), x, x);
     if (wf_type_is_float(value->type)) return add_double(sum_of(at, WF_ROLE_X), x);
@@ -156,7 +156,8 @@ wf_status wf_ledger_fill(wf_ledger *ledger, const wf_output *output, const wf_in
     bool nan = false;
     for (int i = 0; i < output->axis_count; i++) {
         const wf_axis *axis = &output->axes[i];
-        double x = operand(fill, i, slots);
+        if (axis->kind == WF_AXIS_KEY) continue;
+        double x = wf_ledger_operand(fill, i, slots);
         if (axis->kind == WF_AXIS_CATEGORY && !(x >= 0 && x < axis->bins))
             return wf_fail(err, WF_EINTERNAL, "a category of %s was not checked", output->name);
         cell = cell * wf_axis_slots(axis) +
@@ -170,14 +171,14 @@ wf_status wf_ledger_fill(wf_ledger *ledger, const wf_output *output, const wf_in
     return WF_OK;
 }
 
-wf_status wf_ledger_post(const wf_ledger *ledger, const wf_output *output, int index,
+wf_status wf_ledger_post(const wf_ledger *ledger, const wf_output *output, int index, int32_t first,
                          wf_tally *into, wf_error *err) {
     if (ledger->nans) wf_tally_add_count(into, index, WF_ROLE_NANS, 0, ledger->nans);
     for (entry *at = ledger->newest; at; at = at->older) {
         if (wf_output_has(output, WF_ROLE_FILLS))
-            wf_tally_add_count(into, index, WF_ROLE_FILLS, at->cell, at->fills);
+            wf_tally_add_count(into, index, WF_ROLE_FILLS, first + at->cell, at->fills);
         if (wf_output_has(output, WF_ROLE_BEST))
-            wf_tally_add_best(into, index, at->cell, at->best, at->best_event);
+            wf_tally_add_best(into, index, first + at->cell, at->best, at->best_event);
         for (wf_role role = WF_ROLE_W; role <= WF_ROLE_XX; role++) {
             if (!wf_output_has(output, role)) continue;
             const big_sum *sum = sum_of(at, role);
@@ -185,7 +186,7 @@ wf_status wf_ledger_post(const wf_ledger *ledger, const wf_output *output, int i
             for (int i = 0; i < sum->count; i++)
                 words[i] = (int64_t)sum->limbs[i][0] - sum->limbs[i][1];
             wf_words difference = {words, sum->first, sum->count, sum->seen};
-            WF_TRY(wf_tally_add_words(into, index, role, at->cell, &difference, err));
+            WF_TRY(wf_tally_add_words(into, index, role, first + at->cell, &difference, err));
         }
     }
     return WF_OK;

@@ -16,9 +16,12 @@ typedef struct wf_ledger {
 wf_status wf_ledger_fill(wf_ledger *, const wf_output *, const wf_inst *fill,
                          const wf_scalar *slots, uint64_t event, wf_error *err);
 
-// Adds the ledger to output `index` of a tally. A failure may leave part of it added.
-wf_status wf_ledger_post(const wf_ledger *, const wf_output *, int index, wf_tally *into,
-                         wf_error *err);
+double wf_ledger_operand(const wf_inst *fill, int index, const wf_scalar *slots);
+
+// Adds the ledger to output `index` of a tally, from a cell on. A failure may leave part of it
+// added.
+wf_status wf_ledger_post(const wf_ledger *, const wf_output *, int index, int32_t first,
+                         wf_tally *into, wf_error *err);
 
 // Frees everything, and leaves the ledger empty.
 void wf_ledger_release(wf_ledger *);

@@ -99,6 +99,7 @@ enum { WF_LONGEST_RUN = 32 };
     X(DEPOSIT_ALL, "deposit_all", WF_VARIADIC, WF_INDEXED) /* a fill's terms, to a CPU's tile */   \
     X(BEST, "best", WF_VARIADIC, WF_INDEXED)        /* offers one a U64 rank */                    \
     X(APPEND, "append", WF_VARIADIC, WF_INDEXED)    /* gives an output a row of U64 words */       \
+    X(POST, "post", WF_VARIADIC, WF_INDEXED)        /* gives a sparse output such words */         \
     X(CLAIM, "claim", 0, 0)                     /* moves on to the next event, if there is one */  \
     X(CLAIMED, "claimed", 0, WF_READS)          /* bool: whether there was */                      \
     X(CROWDED, "crowded", 0, WF_READS)          /* bool: whether enough lanes are here to go on */ \

@@ -36,6 +36,7 @@ static bool fill_fits(const verifier *v, const wf_inst *fill) {
     if (fill->index < 0 || fill->index >= v->module->output_count) return false;
     const wf_output *output = &v->module->outputs[fill->index];
     if (output->field_count) return (size_t)fill->arg_count + 2 == wf_row_words(output);
+    if (output->kept) return fill->arg_count == 1 + output->payload_count;
     for (int i = 0; i < fill->arg_count; i++)
         if (fill->args[i]->type == WF_BOOL) return false;
     return fill->arg_count ==

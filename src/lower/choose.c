@@ -65,7 +65,7 @@ typedef struct profile {
     int binned_fills, noted_values;
     bool compacts;
     int32_t most_cells; // of any output
-    bool flat, loops, lists, sums, binned_sums, rows;
+    bool flat, loops, lists, sums, binned_sums, rows, entries;
 } profile;
 
 static void observe(void *context, wf_inst *inst) {
@@ -74,6 +74,7 @@ static void observe(void *context, wf_inst *inst) {
     p->loops |= inst->op == WF_OP_LOOP;
     p->flat |= inst->op == WF_OP_FLAT;
     p->lists |= inst->op == WF_OP_OFFSET || inst->op == WF_OP_GET;
+    p->entries |= inst->op == WF_OP_POST && !p->module->outputs[inst->index].kept;
     p->sums |= inst->op == WF_OP_DEPOSIT && inst->arg_count == 1;
     p->binned_sums |= inst->op == WF_OP_DEPOSIT && inst->arg_count == 2;
     if (inst->op == WF_OP_DEPOSIT || inst->op == WF_OP_COUNT)
@@ -124,7 +125,7 @@ static int choose_registers(const profile *p) {
 // The threads of a block share its tiles, so large tiles want large blocks. Refilled threads also
 // share out its events, and end most evenly if it has the compute unit to itself.
 static int choose_block(const profile *p, const wf_target *target, const wf_schedule *schedule) {
-    bool large = p->binned_sums || p->most_cells > MANY_CELLS;
+    bool large = p->binned_sums || p->entries || p->most_cells > MANY_CELLS;
     int block = target->serial ? 4 : large && p->cost <= TINY ? 1024 : 256;
     if (schedule->refill != WF_OFF && target->dialect == WF_DIALECT_CUDA)
         block = schedule->registers <= 64 ? 1024 : schedule->registers <= 128 ? 512 : 256;

@@ -19,7 +19,8 @@ typedef struct depositor {
     // The FILL being expanded.
     wf_builder *b;
     int output;
-    wf_inst *cell; // NULL if there are no axes
+    wf_inst *cell;        // NULL if there are no axes
+    const wf_inst *keyed; // the FILL, if it has keys
 } depositor;
 
 static int find_channel(depositor *d, wf_role role, int term, wf_type type) {
@@ -39,11 +40,19 @@ static int find_channel(depositor *d, wf_role role, int term, wf_type type) {
 }
 
 static void count(depositor *d) {
+    if (d->keyed) {
+        wf_build_entry(d->b, d->keyed, d->cell, WF_ROLE_FILLS, wf_build_const(d->b, WF_U64, 1));
+        return;
+    }
     int channel = find_channel(d, WF_ROLE_FILLS, 0, WF_U64);
     wf_build(d->b, WF_OP_COUNT, WF_BOOL, d->cell ? 1 : 0, &d->cell)->index = channel;
 }
 
 static void offer(depositor *d, wf_op op, wf_role role, int term, wf_inst *x) {
+    if (d->keyed) {
+        wf_build_entry(d->b, d->keyed, d->cell, role, x);
+        return;
+    }
     int channel = find_channel(d, role, term, x->type);
     wf_build(d->b, op, WF_BOOL, d->cell ? 2 : 1, (wf_inst *[]){x, d->cell})->index = channel;
 }
@@ -204,6 +213,7 @@ static void find_cell(depositor *d, const wf_output *output, const wf_inst *fill
     d->cell = wf_build_int(b, 0);
     for (int a = 0; a < output->axis_count; a++) {
         const wf_axis *axis = &output->axes[a];
+        if (axis->kind == WF_AXIS_KEY) continue;
         wf_inst *x = fill->args[a];
         wf_inst *slot = early && early[a] ? early[a] : build_slot(d, b, d->output, a, x);
         wf_inst *row =
@@ -227,6 +237,7 @@ static wf_inst *expand(void *context, wf_builder *b, wf_inst *inst) {
     d->output = inst->index;
     d->cell = NULL;
     const wf_output *output = &b->module->outputs[inst->index];
+    d->keyed = wf_key_axes(output) ? inst : NULL;
     if (output->axis_count) find_cell(d, output, inst);
     wf_inst *const *rest = inst->args + output->axis_count;
 
@@ -234,6 +245,8 @@ static wf_inst *expand(void *context, wf_builder *b, wf_inst *inst) {
         fill_best(d, rest[0], wf_kind_of(output)->prefers_lowest);
     } else if (wf_output_has(output, WF_ROLE_XX)) {
         fill_mean(d, rest[0], output->weighted ? rest[1] : NULL);
+    } else if (d->keyed && wf_output_has(output, WF_ROLE_X)) {
+        wf_build_entry(b, inst, d->cell, WF_ROLE_X, rest[0]);
     } else if (wf_output_has(output, WF_ROLE_X)) {
         bool is_wide = rest[0]->type == WF_I64 || rest[0]->type == WF_U64;
         is_wide ? deposit_halves(d, rest[0]) : deposit(d, WF_ROLE_X, 0, rest[0]);
@@ -247,6 +260,7 @@ void wf_expand_fills(wf_lowered *lowered) {
     depositor d = {.lowered = lowered,
                    .notes = WF_NOTES(&lowered->module, output_notes, lowered->module.output_count)};
     wf_expand_rows(lowered);
+    wf_expand_tops(lowered);
     share_edges(lowered, d.notes);
     d.early_slots = WF_NOTES(&lowered->module, wf_inst **, lowered->module.inst_count);
     WF_EACH_FUNCTION (function, &lowered->module) bin_early(&d, &function->body);

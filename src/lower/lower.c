@@ -25,6 +25,7 @@ static const pass passes[] = {
     {"coalesce", .run = wf_coalesce},
     {"choose", .run = wf_choose_late},
     {"tiles", .attempt = wf_place_tiles},
+    {"entries", .attempt = wf_place_entry_tile},
     {"sort", .run = wf_plan_sort},
     {"blocks", .run = wf_choose_blocks},
     {"arrays", .attempt = wf_place_arrays},

@@ -98,6 +98,15 @@ static inline int wf_spool_tile(const wf_target *target) {
     return tile < target->max_block ? tile : target->max_block;
 }
 
+enum { WF_ENTRY_ROW_WORDS = 5 };
+
+// In a GPU's table an entry ends in an aligned pair of words, or in a best value with its lock.
+static inline int wf_gpu_entry_words(const wf_output *output) {
+    return (wf_key_axes(output) + 1 + (wf_output_has(output, WF_ROLE_BEST) ? WF_BEST_WORDS : 2) +
+            1) /
+           2 * 2;
+}
+
 typedef struct wf_lowered {
     wf_module module; // the code is its own; the declarations are the source's
     wf_target target;
@@ -112,9 +121,10 @@ typedef struct wf_lowered {
     int tile_words, record_words;
     int memo_count, tile_fills, tile_replicas; // for the tiles of a CPU's layout
     int room_at, tickets_at;                   // among the tiles: for combining, and for refilling
-    wf_row_plan *rows;                         // for each output
-    int row_places;                            // 0 if there are no rows
-    int noted_values, row_ticket;              // the second is among the tiles
+    int entry_tile_at, entry_rows, entry_replicas; // see gpu_sparse.h
+    wf_row_plan *rows;                             // for each output
+    int row_places;                                // 0 if there are no rows
+    int noted_values, row_ticket;                  // the second is among the tiles
     int runs_at, run_words; // among the tiles, to transpose; the words for each thread
     unsigned traits;
     bool calls_fills; // those of outputs with axes are too many to be inline

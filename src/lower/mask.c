@@ -206,6 +206,7 @@ static void mask_simple(wf_builder *b, wf_inst *inst, wf_inst *mask) {
     case WF_OP_COUNT:
     case WF_OP_DEPOSIT:
     case WF_OP_BEST:
+    case WF_OP_POST:
     case WF_OP_APPEND: inst->mask = mask; break;
     default: break;
     }

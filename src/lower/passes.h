@@ -8,6 +8,7 @@
 void wf_expand_fills(wf_lowered *);
 void wf_expand_rows(wf_lowered *); // the first part of that
 void wf_pin_cells(wf_lowered *);
+void wf_expand_tops(wf_lowered *); // and the second
 void wf_route_rows(wf_lowered *);
 void wf_flatten_loop(wf_lowered *);
 void wf_flatten_reads(wf_lowered *);
@@ -15,6 +16,7 @@ void wf_count_steps(wf_lowered *);
 void wf_hoist(wf_lowered *);
 void wf_place_data(wf_lowered *);
 wf_status wf_place_tiles(wf_lowered *, wf_error *err);
+wf_status wf_place_entry_tile(wf_lowered *, wf_error *err);
 void wf_plan_sort(wf_lowered *);
 wf_status wf_place_arrays(wf_lowered *, wf_error *err);
 void wf_spread(wf_lowered *);
@@ -49,6 +51,12 @@ int64_t wf_ragged_loop_cost(wf_lowered *);
 
 // Builds a loop that clears the first `size` values of an array.
 void wf_build_zeroing(wf_builder *, wf_var *array, wf_inst *size);
+
+// A value as a wf_scalar, in a U64. NaNs become canonical.
+wf_inst *wf_build_word(wf_builder *, wf_inst *x);
+
+// Posts one term of a FILL that has keys: a float, an integer, or for WF_ROLE_BEST a rank.
+void wf_build_entry(wf_builder *, const wf_inst *fill, wf_inst *cell, wf_role, wf_inst *x);
 
 // A constant, or data if the module's numbers are open.
 wf_inst *wf_build_number(wf_builder *, wf_type, wf_scalar bits);

@@ -12,7 +12,7 @@ typedef struct row_notes {
     wf_var **values; // NULL unless they are noted
 } row_notes;
 
-static wf_inst *as_word(wf_builder *b, wf_inst *x) {
+wf_inst *wf_build_word(wf_builder *b, wf_inst *x) {
     if (x->type == WF_BOOL)
         return wf_build_select(b, x, wf_build_const(b, WF_U64, 1), wf_build_const(b, WF_U64, 0));
     if (wf_type_is_float(x->type)) {
@@ -35,7 +35,7 @@ static wf_inst *expand(void *context, wf_builder *b, wf_inst *fill) {
     const row_notes *notes = (row_notes *)context + fill->index;
     wf_inst **words = WF_NOTES(b->module, wf_inst *, fill->arg_count + 2);
     for (int i = 0; i < fill->arg_count; i++) {
-        words[i + 2] = as_word(b, fill->args[i]);
+        words[i + 2] = wf_build_word(b, fill->args[i]);
         if (notes->values) wf_build_store(b, notes->values[i], words[i + 2], NULL);
     }
     wf_inst *ordinal =

@@ -89,9 +89,11 @@ WF_INLINE u64 wf_mul_32_to_64(u32 x, u32 y) {
 #define wf_add_64 atomicAdd
 #define wf_max_64 atomicMax
 #define wf_swap_64 atomicExch
+#define wf_swap_if_64 atomicCAS
 #define wf_peek_32(word) (*(volatile u32 *)(word))
 #define wf_peek_64(word) (*(volatile u64 *)(word))
 #define wf_peek_local wf_peek_32
+#define wf_glance_64(word) __ldca(word) // like a peek, but it may be out of date
 
 WF_INLINE u32 wf_opaque(u32 x) {
     asm volatile("" : "+r"(x));

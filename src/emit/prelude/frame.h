@@ -16,6 +16,13 @@ typedef struct wf_frame_rows {
     unsigned __int128 hash;
 } wf_frame_rows;
 
+// What has been posted to a sparse output, and the host has yet to collect.
+enum { WF_POSTS = 1024, WF_POSTS_STRIDE = WF_POSTS + 72 };
+typedef struct wf_frame_posts {
+    unsigned long *columns; // one for each word
+    unsigned long count, most, bar[2];
+} wf_frame_posts;
+
 typedef struct wf_frame {
     unsigned long first_event, stream_shift;
     int events;
@@ -26,6 +33,8 @@ typedef struct wf_frame {
     const void *bases;              // theirs
     void *scratch;                  // the program's scratch_bytes, aligned to 64
     wf_frame_rows *rows;            // one for each output
+    wf_frame_posts *posts;          // likewise
+    void (*collect)(struct wf_frame *, int output);
     // Room for one more record of an output. If there is none to be had, it does not return.
     unsigned long *(*append)(struct wf_frame *, int output);
     // These two are wf_tiles_miss, which returns whether it took the values, and wf_tiles_relieve.

@@ -34,6 +34,9 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
 #endif
     WF_SLOTS(WF_OPEN_SLOT)
     WF_TILES(WF_OPEN_TILE)
+#ifdef WF_ENTRY_TILE
+    wf_open_entry_tile(wf_entry_tags(tiles));
+#endif
 #ifdef WF_ROWS
     t->spool_end = t->spool_left = 0;
     WF_DIRECT_ROWS(WF_OPEN_ROWS)
@@ -67,6 +70,9 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
         WF_TILES(WF_FINISH_TILE)
         return;
     }
+#endif
+#ifdef WF_ENTRY_TILE
+    wf_close_entry_tile(wf_entry_tags(tiles), sparse);
 #endif
     WF_DIRECT_ROWS(WF_CLOSE_ROWS)
     WF_TILES(WF_CLOSE_TILE)

@@ -145,6 +145,8 @@ WF_INLINE void wf_carry_64(u32 x, u32 y, u32 *low, u32 *high) {
 #define wf_add_64 atom_add
 #define wf_max_64 atom_max
 #define wf_swap_64 atom_xchg
+#define wf_swap_if_64 atom_cmpxchg
+#define wf_glance_64 wf_peek_64
 #endif
 
 #define wf_bitcast_f32(x) as_float((u32)(x))
