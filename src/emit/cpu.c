@@ -134,6 +134,10 @@ void wf_print_for_cpu(wf_printer *p) {
         wf_print_prelude(p, "cpu_rows");
     }
     if (p->lowered->calls_fills) wf_print_prelude(p, "cpu_calls");
+    if (p->lowered->module.is_direct) {
+        wf_print_define(p, "TRANSPOSES", p->lowered->recipe.schedule.transpose == WF_ON);
+        wf_print_prelude(p, "cpu_direct");
+    }
 
     wf_print_functions(p);
     wf_print_prelude(p, "cpu_main");
