@@ -1,5 +1,5 @@
 // choose.c: checks a schedule against the device, and makes the choices that it leaves open.
-#include "lower/passes.h"
+#include "lower/direct.h"
 
 enum { MOST_REGISTERS = 8 };
 
@@ -219,7 +219,7 @@ void wf_choose_late(wf_lowered *lowered) {
 
 // Where a block's set-up is slight beside its work, many blocks end more evenly than few. Otherwise
 // the device is left to launch as many as it holds at once.
-void wf_choose_blocks(wf_lowered *lowered) {
+static void choose_blocks(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool streams = lowered->module.input_count && (lowered->traits & WF_TRAIT_LIGHT);
     if (!wf_for_gpu(lowered) || lowered->spread || schedule->events || lowered->target.serial ||
@@ -229,4 +229,9 @@ void wf_choose_blocks(wf_lowered *lowered) {
     choose(&schedule->blocks, !streams                                       ? 64
                               : lowered->target.dialect == WF_DIALECT_OPENCL ? 24
                                                                              : 0);
+}
+
+void wf_choose_blocks(wf_lowered *lowered) {
+    choose_blocks(lowered);
+    wf_place_runs(lowered);
 }

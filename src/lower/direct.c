@@ -1,5 +1,5 @@
 // direct.c: chooses how the runs of GET and PUT are moved, and finds a GPU's warps room for that.
-#include "lower/passes.h"
+#include "lower/direct.h"
 
 // A thread's part of the room, in 32-bit words: its run, and one value more.
 static void measure_run(void *context, wf_inst *inst) {
