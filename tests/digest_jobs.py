@@ -187,6 +187,7 @@ p4 parent = {1, -2, 2, 5, 16}, p[4];
 int n = 2 + event_number() % 3;
 """
 WORD = "char word[2] = {64 * (random_bits() % 4), 64 * (random_bits() % 4)};"
+SEEDED = ("rand", "random", "rand48")
 PRODUCTS = "p[0].px, p[1].py, p[2].pz, p[3].e"
 # What no rule can call: statements, and the values to record after them.
 DRAWS = {
@@ -195,6 +196,7 @@ DRAWS = {
         "b[0], b[1], b[2], b[3]",
     ),
     "reseed": ("reseed(random_bits(), event_number() % 3);", "uniform(), uniform(), uniform()"),
+    **{f"s{name}": (f"s{name}(random_bits() % 3);", "rand()") for name in SEEDED},
     "uniformf": ("", "uniformf(), uniform(), uniformf(), uniformf()"),
     "strlen": (WORD, "strlen(word)"),
     "strncmp": (WORD, 'strncmp(word, "@a", event_number() % 4)'),
@@ -233,7 +235,7 @@ def function_kernel(result: str, name: str, parameters: list[str]) -> str:
             value = "(int)(random_bits() % 4400) - 2200" if place else "random_bits()"
         lines.append(f"{kind} {variable} = {value};")
         arguments.append("&" * ("*" in parameter) + variable)
-    if name.startswith(("lr", "llr")):
+    if name.startswith(("lri", "lro", "llr")):
         lines.append("if (!(a0 >= -0x1p63 && a0 < 0x1p63)) return;")  # or it fails the run
     lines.append(f"{result} result = " * (result != "void") + f"{name}({', '.join(arguments)});")
     fields = ", ".join(f"{kind} {variable}" for variable, kind in results.items())
@@ -253,6 +255,7 @@ def library_jobs() -> dict[str, Job]:
                 continue
             # Either half of a function that takes both types is called by the one name.
             called = name[2:].removesuffix("f") if name.startswith("__") else name
+            called = name if name.startswith("__builtin_") else called
             parameters = [] if listed == "void" else listed.split(", ")
             text = function_kernel(result, called, parameters)
             jobs[name.removeprefix("__")] = Job(text, 5000, "--seed 5")

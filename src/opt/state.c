@@ -2,6 +2,10 @@
 //
 // The draw counter, the step count and row ordinals are then variables like any other: they live in
 // registers, fold when they are constant, and stay scalar while all lanes agree.
+#include "opt/state.h"
+
+#include <string.h>
+
 #include "opt/opt.h"
 
 typedef struct use_list {
@@ -14,25 +18,24 @@ typedef struct localiser {
     wf_module *module;
     use_list *uses; // by function
     wf_function *function;
-    wf_block declarations;
+    wf_builder declarations;
+    const bool *spared; // by variable; NULL if none is
 } localiser;
 
 static wf_var *stand_in(localiser *l, wf_var *state) {
-    if (state->storage != WF_STORAGE_STATE) return state;
+    if (state->storage != WF_STORAGE_STATE || (l->spared && l->spared[state->id])) return state;
     use_list *uses = &l->uses[l->function->id];
     for (int i = 0; i < uses->count; i++)
         if (uses->states[i] == state) return uses->stand_ins[i];
 
     wf_arena *arena = &l->module->arena;
-    wf_var *var;
+    wf_var *var = wf_copy_var(l->module, state);
     if (l->function == l->module->event) {
-        var = wf_build_local(&(wf_builder){.module = l->module, .block = &l->declarations},
-                             state->name, state->type);
-        var->array = state->array;
-        var->size = state->size;
+        var->storage = WF_STORAGE_LOCAL;
+        wf_build_declare(&l->declarations, var, NULL);
     } else {
-        var = wf_new_var(l->module, state->name, WF_STORAGE_REFERENCE, state->type);
-        var->array = state->array;
+        var->storage = WF_STORAGE_REFERENCE;
+        var->size = 0;
         WF_PUSH(arena, l->function->references, l->function->reference_count, var);
     }
     int count = uses->count;
@@ -52,13 +55,29 @@ static void localise(void *context, wf_inst *inst) {
         WF_PUSH(&l->module->arena, inst->references, count, stand_in(l, wanted->states[i]));
 }
 
-void wf_localise_state(wf_optimiser *o) {
-    wf_module *module = o->module;
-    localiser l = {.module = module, .uses = WF_NOTES(module, use_list, module->function_count)};
-    WF_EACH_FUNCTION (function, module) {
-        l.function = function;
-        wf_visit(&function->body, localise, &l);
+static void localise_all(wf_module *module, wf_function **functions, int count, const bool *spared,
+                         wf_location where) {
+    wf_block start = {0};
+    localiser l = {.module = module,
+                   .uses = WF_NOTES(module, use_list, module->function_count),
+                   .declarations = {module, &start, where},
+                   .spared = spared};
+    for (int i = 0; i < count; i++) {
+        l.function = functions[i];
+        wf_visit(&l.function->body, localise, &l);
     }
-    wf_block_splice(&l.declarations, &module->event->body);
-    module->event->body = l.declarations;
+    wf_block_splice(&start, &module->event->body);
+    module->event->body = start;
+}
+
+void wf_localise(wf_module *module, wf_function **functions, int count, wf_var **states,
+                 int state_count, wf_location where) {
+    bool *spared = WF_NOTES(module, bool, module->var_count);
+    memset(spared, true, (size_t)module->var_count);
+    for (int i = 0; i < state_count; i++) spared[states[i]->id] = false;
+    localise_all(module, functions, count, spared, where);
+}
+
+void wf_localise_state(wf_optimiser *o) {
+    localise_all(o->module, o->module->functions, o->module->listed, NULL, (wf_location){0});
 }

@@ -1,4 +1,5 @@
 // test_lang_errors.c: each mistake in a kernel gets one message that says what to write.
+#include <stdio.h>
 #include <string.h>
 
 #include "front/c/lang.h"
@@ -12,8 +13,8 @@ static wf_error error_of(const char *text, size_t size) {
     wf_module *module = NULL;
     wf_error err = {""};
     wf_status status = wf_lang_compile("k.wf", text, size, NULL, &module, &err);
-    if (status != WF_ECOMPILE) fail_msg("status %d for: %s", status, text);
-    assert_null(module);
+    if (status != WF_ECOMPILE) snprintf(err.message, sizeof err.message, "status %d", status);
+    wf_module_free(module);
     return err;
 }
 
@@ -57,46 +58,49 @@ static const mistake in_directives[] = {
     {"#define F(a, b) a##b\nF(/, *)", "not one token"},
     {"/* open", "never closed"},
     {"input vector<float> x;", "write x[] for a list"},
-    {"output sum s; void f(void) { s.Fill(1); }", "write fill(s, ...)"},
     {"const double x = \u2212 1;", "is a typeset character; write -"},
     {"const int x = 1 @ 2;", "stray '@'"},
     {"const char s[] = \"open;", "the closing \" is missing"},
 };
 
+// Most are errors only once event() needs what they declare.
+#define USED(code) "\n#define USE " code
 static const mistake at_file_scope[] = {
-    {"int calls = 0;", "'calls' would be shared by all events"},
-    {"long double x;", "there is no long double; write double"},
-    {"union u { int i, *p; };", "a union holds numbers, not pointers"},
-    {"flaot f(void);", "unknown type 'flaot'; did you mean 'float'?"},
+    {"int calls = 0;" USED("calls++"), "'calls' would be shared by all events"},
+    {"long double x;" USED("x"), "there is no long double; write double"},
+    {"union u { int i, *p; };" USED("union u v"), "a union holds numbers, not pointers"},
+    {"flaot f(void);" USED("f()"), "unknown type 'flaot'; did you mean 'float'?"},
     {"ouput sum s;", "did you mean 'output'?"},
-    {"p4 f(void);", "add #include <physics.wf>"},
-    {"struct s { int x; }; s f(void);", "write struct or enum before it"},
+    {"p4 f(void);" USED("f()"), "add #include <physics.wf>"},
+    {"struct s { int x; }; s f(void);" USED("f()"), "write struct or enum before it"},
     {"struct s { int x; } void f(void) {}", "is a ';' missing"},
-    {"struct s { int x; struct { int x; }; };", "two members named 'x'"},
-    {"struct s { struct s inner; };", "struct s is not defined yet"},
-    {"struct s { int x : 3; };", "no bit-fields"},
-    {"struct s { int x, x; };", "two members named 'x'"},
-    {"enum { BIG = 1L << 40 };", "must fit in an int"},
+    {"struct s { int x; struct { int x; }; };" USED("struct s v"), "two members named 'x'"},
+    {"struct s { struct s inner; };" USED("struct s v"), "struct s is not defined yet"},
+    {"struct s { int x : 3; };" USED("struct s v"), "no bit-fields"},
+    {"struct s { int x, x; };" USED("struct s v"), "two members named 'x'"},
+    {"enum { BIG = 1L << 40 };" USED("BIG"), "must fit in an int"},
     {"const int n = 1; input int n;", "'n' is already declared, at k.wf:1"},
-    {"int f(int); double f(int x) { return x; }", "was declared as int (int)"},
+    {"int f(int); double f(int x) { return x; }" USED("f(1)"), "was declared as int (int)"},
     {"void f(void) {} void f(void) {}", "'f' is already declared"},
-    {"void f(double &x) {}", "no references"},
-    {"void f(int n, ...) {}", "pass an array"},
-    {"int f(int n) { return n ? f(n - 1) : 0; }", "'f' calls itself, and there is no recursion"},
-    {"void f(void) { g(); } void g(void) { f(); }", "'f' calls itself through 'g'"},
-    {"void f(int a[]) { f(&a[1]); }", "there is no recursion"},
-    {"int f(void) { static const int n = f(); return n; }", "there is no recursion"},
-    {"int f(void); int g(void) { return f(); }", "'f' has a prototype, but no definition"},
-    {"void unused(const float x[], output sum s) { fill(s, y[0]); }", "unknown name 'y'"},
-    {"void f(void) { return 1; }", "'f' is void"},
-    {"int f(void) { return; }", "'f' must return int"},
+    {"void f(double &x) {}" USED("f(1)"), "no references"},
+    {"void f(int n, ...) {}" USED("f(1)"), "pass an array"},
+    {"int f(int n) { return n ? f(n - 1) : 0; }" USED("f(1)"),
+     "'f' calls itself; say how deep"},
+    {"void f(void) { g(); } void g(void) { f(); }" USED("f()"), "'f' calls itself through 'g'"},
+    {"void f(int a[]) { f(&a[1]); }" USED("int a[9]; f(a)"), "`recursive(8) f;`"},
+    {"int f(void) { static const int n = f(); return n; }" USED("f()"), "`recursive(8) f;`"},
+    {"int f(void); int g(void) { return f(); }" USED("g()"),
+     "'f' has a prototype, but no definition"},
+    {"void f(void) { return 1; }" USED("f()"), "'f' is void"},
+    {"int f(void) { return; }" USED("f()"), "'f' must return int"},
     {"void f(void) { if (1) { }", "this '{' is never closed"},
-    {"param double p = 1; const double q = 2 * p;", "uses 'p', which is only known at run time"},
-    {"const double u = uniform();", "must be a constant, but it depends on the event"},
-    {"const int n = 1 / 0;", "divides an integer by zero"},
-    {"const int n = 1e10;", "does not fit its integer type"},
-    {"const int a[1] = {1}, n = a[1];", "has an index outside a"},
-    {"const int n;", "needs a value"},
+    {"param double p = 1; const double q = 2 * p;" USED("q"),
+     "uses 'p', which is only known at run time"},
+    {"const double u = uniform();" USED("u"), "must be a constant, but it depends on the event"},
+    {"const int n = 1 / 0;" USED("n"), "divides an integer by zero"},
+    {"const int n = 1e10;" USED("n"), "does not fit its integer type"},
+    {"const int a[1] = {1}, n = a[1];" USED("n"), "has an index outside a"},
+    {"const int n;" USED("n"), "needs a value"},
     {"_Static_assert(sizeof(int) == 8, \"wide\");", "static assertion failed: wide"},
     {"event_state int x;", "unknown type 'event_state'"},
     {"input pt[];", "'pt' needs a type"},
@@ -110,12 +114,16 @@ static const mistake at_file_scope[] = {
     {"table grid double B[2];", "a [] for each of its axes"},
     {"table grid double B[][2][];", "open dimensions come first"},
     {"table grid B[][];", "as in: table grid double B"},
-    {"table double t[]; int f(void) { return len(coordinates(t, 0)); }", "takes a whole grid"},
-    {"table grid int B[][]; int f(void) { return len(coordinates(B[0], 0)); }", "a whole grid"},
-    {"table grid int B[][]; int f(void) { return len(coordinates(B, 2)); }", "from 0 to 1"},
-    {"output rows r(float pt[]); void f(void) { fill(r, 1); }", "an array like float[]"},
-    {"output rows r(int p[][2]); void f(void) { int a[2][3]; fill(r, a); }", "[][2]"},
-    {"void f(void) { first(1, 1); }", "first() takes a list or an array"},
+    {"table double t[]; int f(void) { return len(coordinates(t, 0)); }" USED("f()"),
+     "takes a whole grid"},
+    {"table grid int B[][]; int f(void) { return len(coordinates(B[0], 0)); }" USED("f()"),
+     "a whole grid"},
+    {"table grid int B[][]; int f(void) { return len(coordinates(B, 2)); }" USED("f()"),
+     "from 0 to 1"},
+    {"output rows r(float pt[]); void f(void) { fill(r, 1); }" USED("f()"),
+     "an array like float[]"},
+    {"output rows r(int p[][2]); void f(void) { int a[2][3]; fill(r, a); }" USED("f()"), "[][2]"},
+    {"void f(void) { first(1, 1); }" USED("f()"), "first() takes a list or an array"},
     {"output rows r(int n, int n);", "two fields named 'n'"},
     {"output histgram h;", "did you mean 'histogram'?"},
     {"output double x;", "write count, sum, mean"},
@@ -150,16 +158,19 @@ static const mistake in_a_body[] = {
     {"x = *(a + x);", "'+' cannot take double * and double"},
     {"void *q = a; x = *q;", "cast it to its real type"},
     {"double *q = a; q = &i;", "expected double *, but this is int *"},
-    {"double *q; { double b[len(pt)]; q = b; } x = *q;", "a pointer outlives 'b'"},
+    {"double *q; if (i) { double b[len(pt)]; q = b; } x = *q;", "beyond the life of 'b'"},
     {"double b[2][len(pt)], (*q)[len(pt)] = b; q++;", "is bound once"},
-    {"double b[3], *q = n ? a : b;", "write an if"},
     {"struct { int i; double d; } b; long *q = (long *)&b;", "cannot be seen as int64_t"},
     {"double *q = x;", "take its address with &"},
     {"double *q = malloc(8);", "there is no heap"},
     {"printf(\"%d\", i);", "a kernel cannot print; fill an output"},
-    {"i = rand();", "call uniform()"},
-    {"goto end;", "there is no goto"},
-    {"static int calls;", "make it const, or a local variable"},
+    {"i = gRandom->Rndm();", "call uniform()"},
+    {"goto ned; end: ;", "no label 'ned'; did you mean 'end'?"},
+    {"goto end; end: ; end: ;", "the label 'end' is already on line"},
+    {"goto end; double b[len(pt)]; end: ;", "skips the declaration of 'b'"},
+    {"{ double b[len(pt)]; in: ; } goto in;", "skips the declaration of 'b'"},
+    {"static int seen; seen++;", "write `per_event seen;`"},
+    {"extern double mass; x = mass;", "no file defines it"},
     {"x = 1.0L;", "there is no long double"},
     {"x = abs(x);", "write fabs()"},
     {"x = abs(pt[0]);", "write fabsf()"},
@@ -228,6 +239,7 @@ static const mistake in_a_body[] = {
     {"switch (i) { case n: ; }", "must be a constant"},
     {"switch (i) { case 0: if (x) { case 1: ; } }", "must be directly inside a switch"},
     {"switch (i) { case 0: ; double *q = a; case 1: *q = 0; }", "set up under another case"},
+    {"total.Fill(1);", "write fill(total, ...)"},
     {"continue;", "not inside a loop"},
     {"return; y = 1;", "unknown name 'y'"},
     {"output sum s;", "go outside functions"},
@@ -240,7 +252,7 @@ static const mistake in_whole_files[] = {
     {"\nint main(void) { return 0; }", "k.wf:2:5: error: the kernel needs a function void event"},
     {"int event(int n) { return n; }", "write void event(void)"},
     {"\xff\xfev", "save it as UTF-8"},
-    {"void f(void) { first; }\nvoid event(void) { second; }", "'first'"},
+    {"void f(void) { one; }\nvoid event(void) { other; f(); }", "k.wf:1:16: error: unknown name 'one'"},
     {"#define A \\\r\n 1\r\nvoid event(void) {\r\n  wrong; }", "k.wf:4:3: error"},
     {"void event(void) {\n    int x = 1\n    x++;\n}", "k.wf:2:14: error: expected ';' before 'x'"},
 };
@@ -253,7 +265,8 @@ static void test_directives(void **state) {
 
 static void test_file_scope(void **state) {
     (void)state;
-    expect_all("", at_file_scope, WF_COUNT_OF(at_file_scope), "\nvoid event(void) {}");
+    expect_all("", at_file_scope, WF_COUNT_OF(at_file_scope),
+               "\n#ifndef USE\n#define USE\n#endif\nvoid event(void) { USE; }");
 }
 
 static void test_bodies(void **state) {

@@ -129,15 +129,16 @@ static void test_copies_that_multiply(void **state) {
 static void test_sizes(void **state) {
     (void)state;
     wf_text text = {0};
-    wf_text_put(&text, "int f(void) { for (;;) {} } const int n = f();");
+    wf_text_put(&text, "int f(void) { for (;;) {} } void event(void) { static int n = f(); }");
     expect(&text, "takes too long to compute");
     wf_text_put(&text, "typedef struct { int a, b; } s0;");
     for (int i = 0; i < 60; i++)
         wf_text_printf(&text, "typedef struct { s%d a, b; } s%d;", i, i + 1);
+    wf_text_put(&text, "void event(void) { s60 s; }");
     expect(&text, "a struct has at most");
-    wf_text_put(&text, "const char a[] = {[1L << 32] = 1};");
+    wf_text_put(&text, "const char a[] = {[1L << 32] = 1}; void event(void) { a; }");
     expect(&text, "this index is outside");
-    wf_text_put(&text, "typedef int t[1][1][1][1][1][1][1];");
+    wf_text_put(&text, "typedef int t[1][1][1][1][1][1][1]; void event(void) { t a; }");
     expect(&text, "at most 6 dimensions");
     repeat(&text, "                                                                ", 1 << 18);
     expect(&text, "exceed 16 MiB");

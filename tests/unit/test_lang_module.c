@@ -125,7 +125,7 @@ static void test_a_function_is_copied_only_where_it_must_be(void **state) {
     assert_int_equal(census_of(first, "float a[4], b[4]; first(a); first(b);").functions, 2);
     assert_int_equal(
         census_of(first, "float a[4], b[9]; first(&a[1]); first(&a[2]); first(&b[n]);").functions,
-        2);
+        3);
 }
 
 static void test_a_branch_only_guards_what_could_be_noticed(void **state) {

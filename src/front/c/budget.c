@@ -1,7 +1,7 @@
 // budget.c: refuses a kernel of which one event would take too much memory, or never end.
 //
 // --max-steps counts only loops, and functions that each call the next twice need none.
-#include "front/c/value.h"
+#include "front/c/parse.h"
 
 enum { MAX_EVENT_VALUES = 1 << 24, MAX_EVENT_CALLS = 1 << 26 };
 
@@ -27,7 +27,9 @@ static int64_t charge_block(budget *b, const wf_block *block) {
         if (inst->op == WF_OP_DECLARE && inst->var->array) charge_array(b, inst);
         int64_t inner = charge_block(b, &inst->body), other = charge_block(b, &inst->otherwise);
         calls += inner > other ? inner : other;
-        if (inst->op == WF_OP_CALL) calls += 1 + b->calls[inst->callee->id];
+        // Recursion takes steps, as a loop does.
+        if (inst->op == WF_OP_CALL && !b->c->instances[inst->callee->id]->is_copy)
+            calls += 1 + b->calls[inst->callee->id];
         if (calls > MAX_EVENT_CALLS)
             wf_reject(b->c, inst->where, "one event may make more than %d calls, without any loop",
                       MAX_EVENT_CALLS);

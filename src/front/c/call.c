@@ -185,6 +185,26 @@ static wf_cargo *cargo_of(wf_compiler *c, operands *call, const wf_form *forms, 
     return cargo;
 }
 
+static wf_instance *new_instance(wf_compiler *c, wf_routine *routine, const wf_form *forms,
+                                 const wf_cargo *cargo, wf_location caller) {
+    if (c->instance_count == MAX_INSTANCES)
+        wf_give_up(
+            c, wf_diagnose(c, caller,
+                           "the kernel needs more than %d functions, since one is copied for each "
+                           "list or function that it is given",
+                           MAX_INSTANCES));
+    wf_instance *instance = WF_NEW(&c->arena, wf_instance, 1);
+    *instance = (wf_instance){
+        routine, wf_new_function(c->module, wf_phrase(c, "%s", routine->name->name->text)), forms,
+        .cargo = wf_copy_cargo(c, cargo)};
+    for (int i = 0; i < routine->type->parameter_count; i++) {
+        if (forms[i].first.type) instance->caller = caller;
+        instance->trial |= forms[i].first.stand_in;
+    }
+    WF_PUSH(&c->arena, c->instances, c->instance_count, instance);
+    return instance;
+}
+
 static wf_instance *instance_for(wf_compiler *c, wf_routine *routine, const wf_form *forms,
                                  const wf_cargo *cargo, wf_location caller) {
     int count = routine->type->parameter_count;
@@ -194,21 +214,16 @@ static wf_instance *instance_for(wf_compiler *c, wf_routine *routine, const wf_f
         if (same == count && wf_same_cargo(instance->cargo, cargo)) return instance;
         wf_spend(c, caller, 4 * (1 + same));
     }
-    if (c->instance_count == MAX_INSTANCES)
-        wf_reject(c, caller,
-                  "the kernel needs more than %d functions, since one is copied for each "
-                  "list or function that it is given",
-                  MAX_INSTANCES);
-    wf_instance *instance = WF_NEW(&c->arena, wf_instance, 1);
-    *instance = (wf_instance){
-        routine, wf_new_function(c->module, wf_phrase(c, "%s", routine->name->name->text)), forms,
-        .cargo = wf_copy_cargo(c, cargo), .next = routine->instances};
-    for (int i = 0; i < count; i++) {
-        if (forms[i].first.type) instance->caller = caller;
-        instance->trial |= forms[i].first.stand_in;
-    }
-    WF_PUSH(&c->arena, c->instances, c->instance_count, instance);
+    wf_instance *instance = new_instance(c, routine, forms, cargo, caller);
+    instance->next = routine->instances;
     return routine->instances = instance;
+}
+
+wf_instance *wf_copy_instance(wf_compiler *c, const wf_instance *original) {
+    wf_instance *copy =
+        new_instance(c, original->routine, original->forms, original->cargo, original->caller);
+    copy->is_copy = true;
+    return copy;
 }
 
 wf_instance *wf_extend_instance(wf_compiler *c, const wf_instance *instance, wf_routine *routine) {
@@ -221,7 +236,7 @@ wf_instance *wf_extend_instance(wf_compiler *c, const wf_instance *instance, wf_
 void wf_parse_instance(wf_compiler *c, wf_instance *instance) {
     const wf_routine *routine = instance->routine;
     const wf_ctype *type = routine->type;
-    wf_function_frame frame = {instance, .level = routine->level};
+    wf_function_frame frame = {instance, .level = routine->level, .unit = routine->unit};
     wf_scope scope;
     wf_value result;
     instance->state = INSTANCE_BUSY;
@@ -394,8 +409,9 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
     wf_routine *routine = wf_is_aimed(&callee) ? callee.aim.targets->routine : callee.routine;
     const wf_ctype *type = routine->type;
     if (!routine->body && !routine->stand_in)
-        wf_reject(c, name->where, "'%s' has a prototype, but no definition",
-                  routine->name->name->text);
+        wf_reject_once(c, name->where,
+                       "'%s' has a prototype, but no definition; add the source file that has one",
+                       routine->name->name->text);
     if (routine->stand_in && type->unspecified && wf_peek(c)->kind != ')')
         wf_reject(c, name->where, "list the parameters of '%s' where it is declared",
                   name->name->text);
@@ -422,7 +438,7 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
 
 wf_inst *wf_call_builtin(wf_compiler *c, const char *name, wf_inst *x, wf_inst *y) {
     wf_routine *routine = wf_name_of(c, name)->globals[LEVEL_BUILTIN]->value.routine;
-    wf_var *result = wf_build_local(&c->b, wf_phrase(c, "%s", name), x->type);
+    wf_var *result = wf_build_local(&c->b, wf_phrase(c, "%s", name), routine->type->base->number);
     operands call = {0};
     pass_reference(c, &call, result);
     pass_value(c, &call, x);

@@ -2,8 +2,8 @@
 //
 // There is no syntax tree. Each parse function checks its phrase and appends the IR for it. A
 // function's body waits as tokens until a call needs it, and is parsed again for each combination
-// of lists, tables, outputs and functions that it is given. The first error ends the compilation
-// with a longjmp.
+// of lists, tables, outputs and functions that it is given. An error ends its statement or
+// declaration with a longjmp, and parsing goes on behind that.
 #ifndef WF_FRONT_C_COMPILER_H
 #define WF_FRONT_C_COMPILER_H
 
@@ -13,7 +13,10 @@
 
 enum {
     MAX_WORD_BYTES = 1 << 12, // of a name or a number
-    MAX_TOKENS = 1 << 21,
+    MAX_TOKENS = 1 << 21,     // in one translation unit
+    MAX_ALL_TOKENS = 1 << 23,
+    MAX_SOURCES = 1 << 10,
+    MAX_ERRORS = 200,
     MAX_MACRO_TOKENS = 1 << 20,
     MAX_INCLUDE_DEPTH = 64,
     MAX_OUTPUTS = 1 << 12,
@@ -22,11 +25,27 @@ enum {
     MAX_WORK = 1 << 24          // tokens parsed, and steps taken to compute constants
 };
 
+typedef struct wf_diagnostic {
+    wf_location where;
+    const char *message;
+    wf_location cause; // for the note, if there is one
+    const char *note;
+    bool garbles; // it is one of syntax, so what follows may be misread
+    bool invalid; // no compiler would take it, so it is reported even where no event goes
+    bool foreign; // it is about a name that C or C++ has, and a kernel lacks
+    bool once;    // it is left out if its message has been given for another place
+    bool reported;
+    struct wf_diagnostic *also;
+} wf_diagnostic;
+
 // What is being parsed: the file scope, a function's body, or a library's constant.
 typedef struct wf_function_frame {
     struct wf_instance *instance; // NULL outside a function
     struct wf_scope *scope;       // the innermost block, if any
     wf_level level;
+    int unit;       // the translation unit: 0 is the kernel's, and the source files follow
+    bool unreached; // a constant condition rules out the present statement
+    struct wf_labels *labels; // NULL unless the function has a goto
     const struct wf_value *result;
     wf_inst *on_return, *on_break, *on_continue; // what each leaves
     bool continued;                              // the innermost loop has a `continue`
@@ -46,11 +65,15 @@ struct wf_compiler {
     jmp_buf failure;
     wf_status status;
     wf_error *err;
+    struct wf_trap *trap; // where an error lands
+    wf_diagnostic *raised, **errors;
+    int error_count;
 
     wf_name **buckets;
     size_t bucket_count, name_count;
-    wf_name *spellings[TOKEN_KINDS];     // of punctuators and keywords
-    wf_tokens builtins, kernel, sampler; // from malloc
+    wf_name *spellings[TOKEN_KINDS]; // of punctuators and keywords
+    int unit_count;
+    wf_tokens builtins, *units, sampler; // from malloc
 
     const wf_token *token; // the next to parse
     wf_builder b;
@@ -60,6 +83,8 @@ struct wf_compiler {
 
     struct wf_routine **routines; // that the user defined, in order
     int routine_count;
+    struct wf_global *globals; // those in use that are not declared const
+    bool all_per_event;
     struct wf_instance **instances; // by the id of their function
     int instance_count;
     struct wf_rule *rules; // the derivatives that are declared
@@ -84,10 +109,26 @@ struct wf_compiler {
 
 // diagnose.c
 _Noreturn void wf_reject(wf_compiler *, wf_location, const char *format, ...) WF_PRINTF(3, 4);
+_Noreturn void wf_reject_once(wf_compiler *, wf_location, const char *format, ...) WF_PRINTF(3, 4);
+// These only word an error.
+wf_diagnostic *wf_diagnose(wf_compiler *, wf_location, const char *format, ...) WF_PRINTF(3, 4);
+wf_diagnostic *wf_garbling(wf_diagnostic *);
 _Noreturn void wf_reject_unknown(wf_compiler *, const wf_token *, const char *what);
 const char *wf_suggestion(wf_compiler *, const wf_nearest *); // "; did you mean 'x'?", or ""
 // A short string that lives as long as the module. A long one is cut.
 const char *wf_phrase(wf_compiler *, const char *format, ...) WF_PRINTF(2, 3);
+
+// errors.c
+void wf_report(wf_compiler *, wf_diagnostic *); // the compilation will fail, but goes on
+_Noreturn void wf_give_up(wf_compiler *, wf_diagnostic *last_or_null);
+wf_status wf_list_errors(const wf_compiler *);
+
+// recover.c. An attempt returns NULL, or the error that was raised in it and is not yet reported.
+// All but the position in the tokens is then as it was before.
+typedef void wf_phrase_parser(wf_compiler *, void *context);
+wf_diagnostic *wf_attempt(wf_compiler *, wf_phrase_parser *, void *context);
+_Noreturn void wf_raise(wf_compiler *, wf_diagnostic *);
+_Noreturn void wf_raise_for(wf_compiler *, wf_diagnostic *, wf_location use); // an earlier error
 
 // cursor.c
 static inline bool wf_next_is(const wf_compiler *c, int kind) { return c->token->kind == kind; }

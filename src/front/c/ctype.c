@@ -1,6 +1,8 @@
 // ctype.c: makes, compares, measures and describes types.
 #include "front/c/ctype.h"
 
+#include <string.h>
+
 #define NUMBER(type) [type] = {.kind = TYPE_NUMBER, .number = (type)}
 
 const wf_ctype *wf_number_type(wf_type type) {
@@ -177,13 +179,36 @@ int64_t wf_alignment(const wf_ctype *type) {
     return type->kind == TYPE_STRUCT ? type->record->alignment : wf_fixed_size(type);
 }
 
+static bool matches(const wf_ctype *, const wf_ctype *, bool loosely);
+
+// Two files that declare a struct alike mean one type.
+static bool same_record(wf_struct_type *a, wf_struct_type *b) {
+    if (a == b || a->twin == b) return true;
+    if (a->unit == b->unit || !a->name != !b->name || (a->name && strcmp(a->name, b->name) != 0))
+        return false;
+    if (!a->complete || !b->complete) return true;
+    if (a->member_count != b->member_count || a->leaf_count != b->leaf_count || a->size != b->size)
+        return false;
+    for (int i = 0; i < a->member_count; i++) {
+        const wf_member *x = &a->members[i], *y = &b->members[i];
+        if (!x->name != !y->name || (x->name && x->name->name != y->name->name) ||
+            x->offset != y->offset)
+            return false;
+        if (!(wf_is_address(wf_innermost(x->type)) && wf_is_address(wf_innermost(y->type))) &&
+            !matches(x->type, y->type, false))
+            return false;
+    }
+    a->twin = b;
+    return true;
+}
+
 static bool matches(const wf_ctype *a, const wf_ctype *b, bool loosely) {
     for (; a != b; a = a->base, b = b->base) {
         if (a->kind != b->kind) return false;
         switch (a->kind) {
         case TYPE_VOID: return true;
         case TYPE_NUMBER: return a->number == b->number;
-        case TYPE_STRUCT: return a->record == b->record;
+        case TYPE_STRUCT: return same_record(a->record, b->record);
         case TYPE_OUTPUT: return a->output_kind == b->output_kind && a->weighted == b->weighted;
         case TYPE_POINTER: break;
         case TYPE_ARRAY:
@@ -207,6 +232,8 @@ void wf_require_object(wf_compiler *c, const wf_ctype *type, wf_location where) 
     if (type->kind == TYPE_VOID) wf_reject(c, where, "void cannot be stored; name the real type");
     if (type->kind == TYPE_OUTPUT)
         wf_reject(c, where, "an output can only be filled, or passed on");
+    if (type->kind == TYPE_STRUCT && type->record->error)
+        wf_raise_for(c, type->record->error, where);
     if (type->kind == TYPE_STRUCT && !type->record->complete)
         wf_reject(c, where, "%s is not defined yet", wf_describe(c, type));
 }

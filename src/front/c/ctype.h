@@ -41,6 +41,9 @@ typedef struct wf_struct_type {
     const char *name;
     bool complete, is_union, holds_pointers;
     wf_member *members;
+    wf_diagnostic *error; // in those; it then stays incomplete
+    int unit;
+    const struct wf_struct_type *twin; // of another unit, and last found to be the same
     wf_leaf *leaves;
     int member_count, leaf_count;
     int64_t size, alignment;

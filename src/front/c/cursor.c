@@ -15,15 +15,18 @@ bool wf_accept_word(wf_compiler *c, const char *word) {
     return wf_spells(c->token, word) && wf_accept(c, TOKEN_NAME);
 }
 
-static _Noreturn void reject_at(wf_compiler *c, wf_location where, const char *expected) {
-    if (wf_next_is(c, TOKEN_END)) wf_reject(c, where, "expected %s before the end", expected);
+static wf_diagnostic *diagnose_next(wf_compiler *c, wf_location where, const char *expected) {
+    if (wf_next_is(c, TOKEN_STRAY)) return wf_diagnose_stray(c, c->token);
+    if (wf_next_is(c, TOKEN_END))
+        return wf_garbling(wf_diagnose(c, where, "expected %s before the end", expected));
     bool is_logic = wf_spells(c->token, "and") || wf_spells(c->token, "or");
-    wf_reject(c, where, "expected %s before '%.64s'%s", expected, c->token->name->text,
-              is_logic ? "; write && and || for 'and' and 'or'" : "");
+    return wf_garbling(wf_diagnose(c, where, "expected %s before '%.64s'%s", expected,
+                                   c->token->name->text,
+                                   is_logic ? "; write && and || for 'and' and 'or'" : ""));
 }
 
 void wf_reject_next(wf_compiler *c, const char *expected) {
-    reject_at(c, c->token->where, expected);
+    wf_raise(c, diagnose_next(c, c->token->where, expected));
 }
 
 const wf_token *wf_expect(wf_compiler *c, int kind) {
@@ -34,7 +37,12 @@ const wf_token *wf_expect(wf_compiler *c, int kind) {
         where = c->token[-1].where;
         where = (wf_location){where.file, where.offset + where.size, 0};
     }
-    reject_at(c, where, wf_phrase(c, "'%s'", c->spellings[kind]->text));
+    wf_diagnostic *error = diagnose_next(c, where, wf_phrase(c, "'%s'", c->spellings[kind]->text));
+    bool starts_phrase = wf_next_is(c, TOKEN_NAME) || c->token->kind >= TOKEN_VOID;
+    if (kind != ';' || !(wf_next_is(c, '}') || (c->token->starts_line && starts_phrase)))
+        wf_raise(c, error);
+    wf_report(c, error); // and all goes on as if the ';' were there
+    return c->token - 1;
 }
 
 void wf_skip_group(wf_compiler *c) {
@@ -42,7 +50,8 @@ void wf_skip_group(wf_compiler *c) {
     int close = open->kind == '(' ? ')' : open->kind == '[' ? ']' : '}';
     for (int depth = 1; depth; c->token++) {
         if (wf_next_is(c, TOKEN_END))
-            wf_reject(c, open->where, "this '%s' is never closed", open->name->text);
+            wf_raise(c, wf_garbling(wf_diagnose(c, open->where, "this '%s' is never closed",
+                                                open->name->text)));
         depth += wf_next_is(c, open->kind) - wf_next_is(c, close);
     }
 }
@@ -62,13 +71,14 @@ const char *wf_spelling(wf_compiler *c, const wf_token *first, const wf_token *e
 void wf_spend(wf_compiler *c, wf_location where, int64_t work) {
     c->work += work;
     if (c->work > MAX_WORK || c->module->inst_count + c->module->var_count > MAX_INSTRUCTIONS)
-        wf_reject(c, where,
-                  "the kernel is too large to compile; put data in a table, and note "
-                  "that a function is copied for each list or function that it is given");
+        wf_give_up(
+            c, wf_diagnose(c, where,
+                           "the kernel is too large to compile; put data in a table, and note "
+                           "that a function is copied for each list or function that it is given"));
 }
 
 void wf_descend(wf_compiler *c, wf_location where) {
-    if (++c->depth > MAX_DEPTH) wf_reject(c, where, "this is nested too deeply");
+    if (++c->depth > MAX_DEPTH) wf_give_up(c, wf_diagnose(c, where, "this is nested too deeply"));
     wf_spend(c, where, 0);
 }
 

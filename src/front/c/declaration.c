@@ -1,4 +1,4 @@
-// declaration.c: parses declarations of types, functions, constants and local variables.
+// declaration.c: parses declarations of types, functions and local variables.
 #include "front/c/imported.h"
 #include "front/c/indirect.h"
 #include "front/c/sample.h"
@@ -28,90 +28,56 @@ void wf_check_signature(wf_compiler *c, wf_declared function) {
     }
 }
 
+static wf_routine *new_routine(wf_compiler *c, wf_name *key, wf_declared declared) {
+    wf_routine *routine = WF_NEW(&c->arena, wf_routine, 1);
+    *routine = (wf_routine){declared.name, declared.type, .level = c->frame->level,
+                            .unit = c->frame->unit};
+    wf_declare(c, key, declared.name->where, SYMBOL_VALUE,
+               (wf_value){declared.type, .routine = routine})
+        ->strength = STRENGTH_DECLARED;
+    return routine;
+}
+
 // Returns whether a body followed. It is only skipped for now.
 static bool declare_function(wf_compiler *c, wf_declared declared, wf_specifiers specifiers) {
     const wf_token *name = declared.name;
-    bool has_body = wf_next_is(c, '{');
+    bool has_body = wf_next_is(c, '{'), is_old_style = c->token[-1].kind == ';';
     if (c->frame->scope) {
         if (has_body) wf_reject(c, name->where, "a function cannot be defined inside another");
         return false; // every function is visible already
     }
     wf_name *key = wf_spells(name, "event") ? wf_event_name(c) : name->name;
-    wf_symbol *symbol = wf_lookup_here(c, key);
-    wf_routine *routine = symbol ? symbol->value.routine : NULL;
+    const wf_symbol *earlier = wf_lookup_here(c, key);
+    if (earlier && earlier->error && !has_body) return false;
+    wf_routine *routine = earlier && !earlier->token ? earlier->value.routine : NULL;
     if (!routine || (has_body && routine->body)) {
-        routine = WF_NEW(&c->arena, wf_routine, 1);
-        *routine = (wf_routine){name, declared.type, .level = c->frame->level};
-        symbol = wf_declare(c, key, name->where, SYMBOL_VALUE,
-                            (wf_value){declared.type, .routine = routine});
-    } else if (!wf_compatible(routine->type, declared.type)) {
-        wf_reject(c, name->where, "'%s' was declared as %s, on line %d", name->name->text,
-                  wf_describe(c, routine->type), wf_location_line(routine->name->where));
+        routine = new_routine(c, key, declared);
+    } else if (!is_old_style && !wf_compatible(routine->type, declared.type)) {
+        wf_reject(c, name->where, "'%s' was declared as %s, at %s:%d", name->name->text,
+                  wf_describe(c, routine->type), routine->name->where.file->name,
+                  wf_location_line(routine->name->where));
     }
+    wf_symbol *symbol = wf_lookup_here(c, key);
     symbol->private |= specifiers.is_static && symbol->level == LEVEL_BUILTIN;
+    symbol->internal |= specifiers.is_static;
+    if (specifiers.recursion_bound) key->recursion_bound = specifiers.recursion_bound;
     routine->is_inline |= specifiers.is_inline;
     if (!has_body) return false;
 
     wf_check_signature(c, declared);
+    const wf_token *body = c->token;
+    wf_skip_group(c);
     wf_ctype type = *declared.type;
     type.unspecified = false;
     routine->type = symbol->value.type = wf_new_type(c, type);
     routine->name = name;
-    routine->body = c->token;
+    routine->body = body;
+    symbol->where = name->where;
+    symbol->strength =
+        specifiers.is_inline && !symbol->internal ? STRENGTH_TENTATIVE : STRENGTH_DEFINED;
+    wf_export(symbol);
     if (routine->level == LEVEL_USER) WF_PUSH(&c->arena, c->routines, c->routine_count, routine);
-    wf_skip_group(c);
     return true;
-}
-
-wf_value wf_parse_constant_object(wf_compiler *c, const char *name, const wf_ctype *type) {
-    wf_block code = {0}, *outer = wf_divert(c, &code);
-    wf_value object = wf_new_object(c, name, type);
-    wf_parse_initializer(c, &object);
-    wf_divert(c, outer);
-    wf_freeze(c, &code, &object);
-    return object;
-}
-
-void wf_compute_deferred(wf_compiler *c, wf_symbol *symbol) {
-    if (!symbol->initializer)
-        wf_reject(c, symbol->where, "'%s' depends on itself", symbol->name->text);
-    wf_function_frame frame = {.level = symbol->level};
-    wf_enter_frame(c, &frame, symbol->initializer, NULL);
-    symbol->initializer = NULL;
-    symbol->value = wf_parse_constant_object(c, symbol->name->text, symbol->value.type);
-    symbol->kind = SYMBOL_VALUE;
-    wf_leave_frame(c);
-}
-
-static void skip_initializer(wf_compiler *c) {
-    while (!wf_next_is(c, ',') && !wf_next_is(c, ';') && !wf_next_is(c, TOKEN_END)) {
-        if (wf_next_is(c, '{') || wf_next_is(c, '('))
-            wf_skip_group(c);
-        else
-            c->token++;
-    }
-}
-
-// A variable at file scope, or a static one.
-static void declare_constant(wf_compiler *c, wf_declared declared, wf_specifiers specifiers) {
-    const wf_token *name = declared.name;
-    wf_require_object(c, declared.type, name->where);
-    if (!declared.type->constant)
-        wf_reject(c, name->where,
-                  "'%s' would be shared by all events, so it cannot change; make it "
-                  "const, or a local variable, or a param (set per run), or an output (a total)",
-                  name->name->text);
-    if (specifiers.is_extern && !wf_next_is(c, '=')) return;
-    if (!wf_accept(c, '=')) wf_reject(c, name->where, "const '%s' needs a value", name->name->text);
-    if (c->frame->level == LEVEL_USER || c->frame->scope) {
-        declare(c, name, SYMBOL_VALUE,
-                wf_parse_constant_object(c, name->name->text, declared.type));
-        return;
-    }
-    wf_symbol *symbol = declare(c, name, SYMBOL_DEFERRED, (wf_value){.type = declared.type});
-    symbol->initializer = c->token;
-    symbol->private = specifiers.is_static && symbol->level == LEVEL_BUILTIN;
-    skip_initializer(c);
 }
 
 // Whether the code does nothing but store constants in the object.
@@ -174,6 +140,54 @@ bool wf_starts_declaration(const wf_compiler *c) {
     return wf_starts_type(c, c->token) || wf_next_is(c, TOKEN_STATIC_ASSERT);
 }
 
+typedef struct declaration {
+    wf_specifiers specifiers;
+    wf_block *opening;
+    bool had_body;
+} declaration;
+
+// The type of a function stands for a pointer to one too.
+static bool declares_function(const wf_compiler *c, wf_declared declared) {
+    const wf_token *name = declared.name;
+    if (declared.type->kind != TYPE_FUNCTION || wf_next_is(c, '=')) return false;
+    return name[1].kind == '(' || wf_next_is(c, '{') ||
+           (name[-1].kind == '(' && name[1].kind == ')');
+}
+
+// A pointer that a goto may pass is a variable, and so is null until it is set.
+static bool may_be_skipped(const wf_compiler *c, wf_declared pointer) {
+    return c->frame->labels && !wf_is_variable(pointer.type->base);
+}
+
+static void declare_pointer(wf_compiler *c, wf_declared declared) {
+    wf_value target = wf_parse_assignment(c);
+    declare(c, declared.name, SYMBOL_VALUE, wf_bind(c, target, declared.type));
+}
+
+static void parse_declarator(wf_compiler *c, void *context) {
+    declaration *whole = context;
+    wf_specifiers specifiers = whole->specifiers;
+    wf_declared declared = wf_parse_declarator(c, specifiers.type, NAME_REQUIRED);
+    c->b.where = declared.name->where;
+    if (specifiers.is_typedef)
+        declare_typedef(c, declared);
+    else if (declares_function(c, declared))
+        whole->had_body = declare_function(c, declared, specifiers);
+    else if (!c->frame->scope || specifiers.is_static || specifiers.is_extern ||
+             specifiers.is_per_event)
+        wf_declare_global(c, declared, specifiers);
+    else if (wf_is_address(declared.type) && !may_be_skipped(c, declared) &&
+             wf_is_bound_once(c, declared))
+        declare_pointer(c, declared);
+    else
+        declare_local(c, declared, whole->opening);
+}
+
+// Outside functions, an error waits for a use of the name, unless the text is not C at all.
+static void report_if_due(wf_compiler *c, wf_diagnostic *error) {
+    if (c->frame->instance || error->invalid) wf_report(c, error);
+}
+
 // declaration = specifiers (declarator ("=" initializer)? ("," declarator ("=" initializer)?)*)?
 // ";"
 //             | specifiers declarator body | static-assert
@@ -182,28 +196,19 @@ void wf_parse_declaration(wf_compiler *c, wf_block *opening) {
         wf_parse_static_assert(c);
         return;
     }
-    wf_specifiers specifiers = wf_parse_specifiers(c);
+    declaration whole = {wf_parse_specifiers(c), opening, false};
     if (wf_accept(c, ';')) return;
-    bool is_local = c->frame->scope && !specifiers.is_static && !specifiers.is_extern;
     do {
-        wf_declared declared = wf_parse_declarator(c, specifiers.type, NAME_REQUIRED);
-        wf_ctype_kind kind = declared.type->kind;
-        c->b.where = declared.name->where;
-        if (specifiers.is_typedef) {
-            declare_typedef(c, declared);
-        } else if (kind == TYPE_FUNCTION && !wf_next_is(c, '=') &&
-                   (!is_local || declared.name[1].kind == '(')) {
-            if (declare_function(c, declared, specifiers)) return;
-        } else if (!is_local) {
-            declare_constant(c, declared, specifiers);
-        } else if (wf_is_address(declared.type) && wf_is_bound_once(c, declared)) {
-            wf_value target = wf_parse_assignment(c);
-            declare(c, declared.name, SYMBOL_VALUE, wf_bind(c, target, declared.type));
-        } else {
-            declare_local(c, declared, opening);
+        const wf_token *first = c->token;
+        wf_diagnostic *error = wf_attempt(c, parse_declarator, &whole);
+        if (error) {
+            report_if_due(c, error);
+            c->token = first;
+            whole.had_body = wf_skip_declarator(c, &whole.specifiers, error);
+            if (!wf_next_is(c, ',') && !wf_next_is(c, ';')) return;
         }
-    } while (wf_accept(c, ','));
-    wf_expect(c, ';');
+    } while (!whole.had_body && wf_accept(c, ','));
+    if (!whole.had_body) wf_expect(c, ';');
 }
 
 // state = "event_state" specifiers declarator ("," declarator)* ";"
@@ -218,28 +223,48 @@ static void parse_state(wf_compiler *c) {
     wf_expect(c, ';');
 }
 
-// unit = (declaration | interface | sample | import | derivative | state | ";")*
+// external = declaration | interface | sample | import | derivative | state
+//          | per-event-names | bounded-names | ";"
+static void parse_external(wf_compiler *c, void *opening) {
+    if (wf_accept(c, ';') || wf_accept_per_event_names(c) || wf_accept_bounded_names(c)) return;
+    if (c->frame->level == LEVEL_BUILTIN && wf_accept_word(c, "event_state"))
+        parse_state(c);
+    else if (wf_starts_derivative(c))
+        wf_parse_derivative(c);
+    else if (wf_starts_import(c))
+        wf_parse_import(c);
+    else if (wf_starts_sample(c))
+        wf_parse_sample(c);
+    else if (wf_starts_interface(c))
+        wf_parse_interface(c);
+    else if (wf_next_is(c, TOKEN_NAME) || wf_starts_declaration(c))
+        wf_parse_declaration(c, opening);
+    else
+        wf_reject_next(c, "a declaration");
+}
+
+// unit = external*
 void wf_parse_unit(wf_compiler *c, const wf_token *tokens) {
+    bool lost = false; // as behind a '}' too many, where each statement would be an error
     for (c->token = tokens; !wf_next_is(c, TOKEN_END);) {
+        const wf_token *first = c->token;
         wf_block unused = {0};
         wf_divert(c, &unused);
-        if (tokens == c->kernel.items)
-            c->frame->level = c->token->where.file->library ? LEVEL_LIBRARY : LEVEL_USER;
-        if (wf_accept(c, ';')) continue;
-        if (c->frame->level == LEVEL_BUILTIN && wf_accept_word(c, "event_state"))
-            parse_state(c);
-        else if (wf_starts_derivative(c))
-            wf_parse_derivative(c);
-        else if (wf_starts_import(c))
-            wf_parse_import(c);
-        else if (wf_starts_sample(c))
-            wf_parse_sample(c);
-        else if (wf_starts_interface(c))
-            wf_parse_interface(c);
-        else if (wf_next_is(c, TOKEN_NAME) || wf_starts_declaration(c))
-            wf_parse_declaration(c, &unused);
-        else
-            wf_reject_next(c, "a declaration");
+        if (tokens == c->units[c->frame->unit].items)
+            c->frame->level = first->where.file->library ? LEVEL_LIBRARY : LEVEL_USER;
+        bool is_needed = wf_starts_interface(c) || wf_starts_sample(c) || wf_starts_derivative(c) ||
+                         wf_starts_bound(c, first) || wf_starts_import(c) ||
+                         wf_next_is(c, TOKEN_STATIC_ASSERT);
+        wf_diagnostic *error = wf_attempt(c, parse_external, &unused);
+        if (!error) {
+            lost &= c->token[-1].kind != '}';
+            continue;
+        }
+        if (is_needed || (error->invalid && !lost)) wf_report(c, error);
+        lost |= error->garbles && !is_needed;
+        c->token = first;
+        wf_skip_declaration(c, error);
+        c->token += c->token == first;
     }
     wf_divert(c, NULL);
 }

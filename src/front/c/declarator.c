@@ -11,12 +11,7 @@ typedef struct purpose {
 
 static const wf_ctype *parse_suffixes(wf_compiler *, const wf_ctype *, const purpose *);
 
-// parameter = (specifiers | "output" output-type) declarator
-static wf_declared parse_parameter(wf_compiler *c) {
-    bool is_output = wf_spells(c->token, "output") && !wf_starts_type(c, c->token);
-    c->token += is_output;
-    const wf_ctype *base = is_output ? wf_parse_output_type(c) : wf_parse_specifiers(c).type;
-    wf_declared parameter = wf_parse_declarator(c, base, NAME_OPTIONAL);
+static wf_declared declare_parameter(wf_compiler *c, wf_declared parameter) {
     if (parameter.type->kind == TYPE_ARRAY) parameter.type = wf_pointer_to(c, parameter.type->base);
     if (parameter.name)
         wf_declare(c, parameter.name->name, parameter.name->where, SYMBOL_PARAMETER,
@@ -24,7 +19,45 @@ static wf_declared parse_parameter(wf_compiler *c) {
     return parameter;
 }
 
+// parameter = (specifiers | "output" output-type) declarator
+static wf_declared parse_parameter(wf_compiler *c) {
+    bool is_output = wf_spells(c->token, "output") && !wf_starts_type(c, c->token);
+    c->token += is_output;
+    const wf_ctype *base = is_output ? wf_parse_output_type(c) : wf_parse_specifiers(c).type;
+    return declare_parameter(c, wf_parse_declarator(c, base, NAME_OPTIONAL));
+}
+
+bool wf_lists_names(const wf_compiler *c, const wf_token *open) {
+    const wf_token *t = open;
+    do {
+        if (t[1].kind != TOKEN_NAME || wf_starts_type(c, t + 1)) return false;
+        t += 2;
+    } while (t->kind == ',');
+    return t->kind == ')' && (t[1].kind == '{' || t[1].kind == TOKEN_NAME ||
+                              (wf_starts_type(c, t + 1) && t[1].kind != TOKEN_ATTRIBUTE));
+}
+
+// parameter-declarations = (specifiers declarator ("," declarator)* ";")*, up to the body
+static void parse_old_style(wf_compiler *c, wf_declared *parameters, int count) {
+    while (!wf_next_is(c, '{')) {
+        const wf_ctype *base = wf_parse_specifiers(c).type;
+        do {
+            const wf_token *first = c->token;
+            wf_declared declared =
+                declare_parameter(c, wf_parse_declarator(c, base, NAME_OPTIONAL));
+            int i = 0;
+            while (declared.name && i < count && parameters[i].name->name != declared.name->name)
+                i++;
+            if (!declared.name || i == count)
+                wf_reject(c, first->where, "this is not one of the function's parameters");
+            parameters[i] = declared;
+        } while (wf_accept(c, ','));
+        wf_expect(c, ';');
+    }
+}
+
 // parameters = "(" ("void" | parameter ("," parameter)*)? ")"
+//            | "(" NAME ("," NAME)* ")" parameter-declarations
 static const wf_ctype *parse_parameters(wf_compiler *c, const wf_ctype *result) {
     const wf_token *open = c->token++;
     wf_ctype type = {TYPE_FUNCTION, .base = result, .unspecified = wf_next_is(c, ')'), .order = 1};
@@ -32,6 +65,7 @@ static const wf_ctype *parse_parameters(wf_compiler *c, const wf_ctype *result) 
         wf_reject(c, open->where,
                   "a function returns a number or a struct; put an array in a struct");
     if (wf_next_is(c, TOKEN_VOID) && wf_peek(c)->kind == ')') c->token++;
+    bool is_old_style = !c->frame->scope && wf_lists_names(c, open);
     wf_declared *parameters = NULL;
     wf_scope scope;
     wf_open_scope(c, &scope);
@@ -40,12 +74,14 @@ static const wf_ctype *parse_parameters(wf_compiler *c, const wf_ctype *result) 
             wf_reject(c, c->token->where, "a function cannot take '...'; pass an array");
         if (type.parameter_count == MAX_PARAMETERS)
             wf_reject(c, c->token->where, "a function has at most %d parameters", MAX_PARAMETERS);
-        wf_declared parameter = parse_parameter(c);
+        wf_declared parameter =
+            is_old_style ? (wf_declared){c->token++, wf_number_type(WF_I32)} : parse_parameter(c);
         if (parameter.type->order >= type.order) type.order = parameter.type->order + 1;
         WF_PUSH(&c->arena, parameters, type.parameter_count, parameter);
     }
-    wf_close_scope(c);
     wf_expect(c, ')');
+    if (is_old_style) parse_old_style(c, parameters, type.parameter_count);
+    wf_close_scope(c);
     if (type.order > MAX_ORDER) wf_reject(c, open->where, "function types are nested too deeply");
     type.parameters = parameters;
     return wf_new_type(c, type);

@@ -1,33 +1,53 @@
-// diagnose.c: words the one error of a compilation, and ends it.
+// diagnose.c: words errors, with advice for the names that are not known.
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/embedded.h"
-#include "base/unicode.h"
 #include "front/c/parse.h"
 
-void wf_reject(wf_compiler *c, wf_location where, const char *format, ...) {
-    char message[768] = "error: ";
+static WF_PRINTF(3, 0) wf_diagnostic *diagnose(wf_compiler *c, wf_location where,
+                                               const char *format, va_list args) {
+    char message[768];
+    vsnprintf(message, sizeof message, format, args);
+    wf_diagnostic *error = WF_NEW(&c->arena, wf_diagnostic, 1);
+    *error = (wf_diagnostic){.where = where,
+                             .message = wf_arena_copy(&c->arena, message, strlen(message)),
+                             .note = "note: with the arguments of this call"};
+    if (c->frame->instance) error->cause = c->frame->instance->caller;
+    c->work += 64;
+    return error;
+}
+
+wf_diagnostic *wf_diagnose(wf_compiler *c, wf_location where, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    vsnprintf(message + strlen(message), sizeof message - strlen(message), format, args);
+    wf_diagnostic *error = diagnose(c, where, format, args);
     va_end(args);
+    return error;
+}
 
-    wf_text harmless = {0}, text = {0};
-    wf_text_put_harmless(&harmless, message);
-    text.failed = harmless.failed;
-    if (!text.failed) wf_location_quote(where, harmless.data, &text);
-    wf_text_release(&harmless);
-    const wf_instance *instance = c->frame ? c->frame->instance : NULL;
-    if (instance && instance->caller.file) {
-        wf_text_put(&text, "\n");
-        wf_location_quote(instance->caller, "note: with the arguments of this call", &text);
-    }
-    c->status = wf_text_status(&text, c->err);
-    if (!c->status) c->status = wf_fail(c->err, WF_ECOMPILE, "%s", text.data);
-    wf_text_release(&text);
-    longjmp(c->failure, 1);
+wf_diagnostic *wf_garbling(wf_diagnostic *error) {
+    error->garbles = error->invalid = true;
+    error->cause = (wf_location){0};
+    return error;
+}
+
+void wf_reject(wf_compiler *c, wf_location where, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    wf_diagnostic *error = diagnose(c, where, format, args);
+    va_end(args);
+    wf_raise(c, error);
+}
+
+void wf_reject_once(wf_compiler *c, wf_location where, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    wf_diagnostic *error = diagnose(c, where, format, args);
+    va_end(args);
+    error->once = true;
+    wf_raise(c, error);
 }
 
 const char *wf_phrase(wf_compiler *c, const char *format, ...) {
@@ -63,14 +83,15 @@ static const char *advice_for(const char *name) {
          "a kernel cannot print; fill an output, such as `output rows r(double x);`"},
         {"scanf fscanf fopen fclose fread fgets getchar FILE stdin",
          "a kernel cannot read files; declare an input, a param or a table"},
-        {"rand srand random drand48 srand48 RAND_MAX gRandom",
+        {"gRandom rand_r erand48",
          "call uniform(), normal() or random_bits(), and set the seed with --seed"},
-        {"exit abort", "write assert(0) to fail the run, or return to end the event"},
+        {"time clock gettimeofday omp_get_wtime",
+         "a kernel has no clock; each event has its own random numbers, from --seed"},
+        {"setjmp longjmp jmp_buf", "return a status instead"},
+        {"va_list va_start va_arg va_end", "pass an array"},
         {"event", "call event_number() for the event's position, or declare an input"},
-        {"nan nanf", "write NAN"},
-        {"errno", "there is no errno; test the result with isnan() or isinf()"},
         {"memmove memcmp qsort bsearch strlen strcmp strcpy", "write a loop over the elements"},
-        {"std namespace using template class constexpr nullptr", "a kernel is C, not C++"},
+        {"std namespace using template class constexpr nullptr endl", "a kernel is C, not C++"},
         {"static_cast", "in C, a cast is written (double)x"},
         {"vector RVec", "write x[] for a list, or x[3] for an array"},
         {"TMath", "call the functions of <math.h>, such as sqrt() and fabs(); pi is M_PI"},
@@ -107,33 +128,51 @@ static const char *header_for(const char *name) {
     return NULL;
 }
 
-void wf_reject_unknown(wf_compiler *c, const wf_token *token, const char *what) {
-    const char *name = token->name->text, *advice = advice_for(name), *header = header_for(name);
-    if (advice) wf_reject(c, token->where, "unknown %s '%s': %s", what, name, advice);
-    if (header)
-        wf_reject(c, token->where, "unknown %s '%s'; add #include <%s>", what, name, header);
+// What to say behind the name.
+static const char *advice_on_unknown(wf_compiler *c, const wf_token *token, const char *what) {
+    const char *name = token->name->text, *header = header_for(name);
+    if (header) return wf_phrase(c, "; add #include <%s>", header);
 
+    c->work += 1024 + (int64_t)c->name_count / 4;
     wf_nearest own = {.wanted = name}, others = own;
     bool wants_type = !strcmp(what, "type");
     for (size_t i = 0; i < c->bucket_count; i++) {
         for (const wf_name *candidate = c->buckets[i]; candidate; candidate = candidate->next) {
             const wf_symbol *symbol = wf_lookup(c, candidate);
-            if (candidate == token->name || (symbol && wants_type && symbol->kind != SYMBOL_TYPE))
+            if (candidate == token->name || (symbol && wants_type && symbol->kind != SYMBOL_TYPE) ||
+                (symbol && symbol->error))
                 continue;
             if (symbol || candidate->macro || candidate->keyword)
                 wf_nearest_offer(symbol && symbol->level == LEVEL_USER ? &own : &others,
                                  candidate->text);
         }
     }
-    static const char *const openers[] = {"input", "param", "table", "output"};
+    static const char *const openers[] = {"input", "param", "table", "output", "per_event"};
     for (size_t i = 0; wants_type && !c->frame->scope && i < WF_COUNT_OF(openers); i++)
         wf_nearest_offer(&own, openers[i]);
     if (token->name->tag && wf_lookup(c, token->name->tag))
-        wf_reject(c, token->where, "unknown %s '%s'; write struct or enum before it", what, name);
-    if (!own.best && !others.best && c->module->input_count && !strcmp(what, "name"))
-        wf_reject(c, token->where, "unknown name '%s'; a column must be declared as an input",
-                  name);
+        return "; write struct or enum before it";
+    bool is_near = own.best || others.best;
+    if (!is_near && c->module->input_count && !c->frame->unit && !strcmp(what, "name"))
+        return "; a column must be declared as an input";
     bool own_is_nearer = own.best && (!others.best || own.distance <= others.distance);
-    wf_reject(c, token->where, "unknown %s '%s'%s", what, name,
-              wf_suggestion(c, own_is_nearer ? &own : &others));
+    return wf_suggestion(c, own_is_nearer ? &own : &others);
+}
+
+void wf_reject_unknown(wf_compiler *c, const wf_token *token, const char *what) {
+    const wf_symbol *symbol = wf_lookup(c, token->name);
+    if (symbol && symbol->kind == SYMBOL_FAULTY) wf_raise_for(c, symbol->error, token->where);
+    const char *name = token->name->text, *instead = advice_for(name);
+    wf_diagnostic *error =
+        wf_diagnose(c, token->where, "unknown %s '%s'%s%s", what, name, instead ? ": " : "",
+                    instead ? instead : advice_on_unknown(c, token, what));
+    error->cause = (wf_location){0};
+    error->once = true;
+    error->foreign = instead;
+    // A type may be from a header that is not here. No type is followed by another, though.
+    const wf_token *next = token + 1;
+    bool misplaced =
+        wf_starts_type(c, next) || (next->kind == TOKEN_NAME && next[1].kind == TOKEN_NAME);
+    error->invalid = c->frame->instance ? !instead : misplaced && next->kind != TOKEN_CONST;
+    wf_raise(c, error);
 }

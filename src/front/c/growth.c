@@ -147,11 +147,14 @@ void wf_bound_arrays(wf_compiler *c, wf_function **functions, int count) {
     for (int i = 0; i < a.array_count; i++) {
         wf_inst *declare = a.arrays[i];
         bound size = bound_of(&a, declare->args[0]);
-        if (size.state != KNOWN)
-            wf_reject(c, declare->where,
-                      "the size of '%s' must be made of len() and constants, with + - * /; "
-                      "give it the most that it can need, such as [len(list)] or [16]",
-                      declare->var->name);
+        if (size.state != KNOWN) {
+            wf_report(c, wf_diagnose(
+                             c, declare->where,
+                             "the size of '%s' must be made of len() and constants, with + - * /; "
+                             "give it the most that it can need, such as [len(list)] or [16]",
+                             declare->var->name));
+            continue;
+        }
         declare->var->size = (int32_t)fmin(fmax(ceil(size.size), 1), WF_MAX_LOCAL_VALUES);
         declare->var->degree = size.degree;
         declare->arg_count = size.degree > 0;

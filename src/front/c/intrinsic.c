@@ -1,5 +1,7 @@
 // intrinsic.c: the built-in names that cannot be written in the language.
+#include "base/bits.h"
 #include "front/c/direct.h"
+#include "front/c/imported.h"
 #include "front/c/sample.h"
 
 typedef struct wf_intrinsic {
@@ -106,6 +108,43 @@ static wf_value parse_generic(wf_compiler *c, const wf_token *name) {
     return wf_parse_call(c, callee);
 }
 
+// An integer's width depends on its type too.
+static wf_value parse_popcount(wf_compiler *c, const wf_token *name) {
+    wf_inst *x = wf_as_integer(c, parse_only_argument(c, name), "the argument of popcount()");
+    if (wf_type_size(x->type) == 8)
+        x = wf_cast_number(c, x, WF_U64);
+    else
+        x = wf_cast_number(c, x, WF_U32);
+    x = wf_call_builtin(c, x->type == WF_U64 ? "__builtin_popcountl" : "__builtin_popcount", x,
+                        NULL);
+    return wf_number_value(WF_I32, x, name);
+}
+
+// A program that ends has no result, so the event fails.
+static wf_value parse_exit(wf_compiler *c, const wf_token *name) {
+    if (wf_spells(name, "abort"))
+        wf_end_arguments(c, name, 0);
+    else
+        parse_only_argument(c, name);
+    wf_check(c, wf_build_const(&c->b, WF_BOOL, 0), WF_FAULT_ASSERT,
+             wf_phrase(c, "no event calls %s", wf_spelling(c, name, c->token)), NULL);
+    return wf_no_value(name);
+}
+
+// Every NaN has the same bits, so the argument says nothing.
+static wf_value parse_nan(wf_compiler *c, const wf_token *name) {
+    parse_only_argument(c, name);
+    bool is_float = wf_spells(name, "nanf");
+    wf_type type = is_float ? WF_F32 : WF_F64;
+    return wf_number_value(type, wf_build_const(&c->b, type, is_float ? WF_NAN_F32 : WF_NAN_F64),
+                           name);
+}
+
+static wf_value parse_function_name(wf_compiler *c, const wf_token *name) {
+    const wf_instance *instance = c->frame->instance;
+    return wf_string_object(c, instance ? instance->routine->name->name : wf_name_of(c, ""), name);
+}
+
 static wf_value parse_null(wf_compiler *c, const wf_token *name) {
     return wf_null_pointer(c, wf_pointer_to(c, wf_void_type()), name);
 }
@@ -129,6 +168,13 @@ static const wf_intrinsic intrinsics[] = {
     {"fpclassify", .parse = parse_generic},
     {"memset", .parse = wf_parse_memset},
     {"memcpy", .parse = wf_parse_memcpy},
+    {"popcount", .parse = parse_popcount},
+    {"abort", .parse = parse_exit},
+    {"exit", .parse = parse_exit},
+    {"nan", .parse = parse_nan},
+    {"nanf", .parse = parse_nan},
+    {"__builtin_nan", .parse = parse_nan},
+    {"__func__", .parse = parse_function_name},
     {"NULL", .parse = parse_null},
     FLOATING("sqrt", SQRT),
     FLOATING("fma", FMA),
@@ -163,7 +209,7 @@ void wf_declare_intrinsics(wf_compiler *c) {
 }
 
 wf_value wf_parse_intrinsic(wf_compiler *c, const wf_intrinsic *row, const wf_token *name) {
-    if (row->parse != parse_null && !wf_next_is(c, '('))
+    if (row->parse != parse_null && row->parse != parse_function_name && !wf_next_is(c, '('))
         wf_reject(c, name->where, "'%s' is built in, and can only be called, with ()", row->name);
     if (row->parse) return row->parse(c, name);
     wf_inst *args[3];

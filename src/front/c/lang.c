@@ -9,10 +9,13 @@
 // Spacing, comments, file names and macros that are never used do not count. Nor does the
 // library's text: the arithmetic revision stands for that, so that checkpoints outlast a release.
 static void take_fingerprint(wf_compiler *c) {
-    uint64_t *hashes = WF_NEW(&c->arena, uint64_t, c->kernel.count);
     size_t count = 0;
-    for (const wf_token *t = c->kernel.items; t < c->kernel.items + c->kernel.count; t++)
-        if (!wf_is_library_token(t)) hashes[count++] = t->name->hash;
+    for (int i = 0; i < c->unit_count; i++) count += c->units[i].count;
+    uint64_t *hashes = WF_NEW(&c->arena, uint64_t, count);
+    count = 0;
+    for (const wf_tokens *unit = c->units; unit < c->units + c->unit_count; unit++)
+        for (const wf_token *t = unit->items; t < unit->items + unit->count; t++)
+            if (!wf_is_library_token(t)) hashes[count++] = t->name->hash;
     XXH128_canonical_t digest;
     XXH128_canonicalFromHash(&digest, XXH3_128bits(hashes, count * sizeof *hashes));
     memcpy(c->module->fingerprint, digest.digest, sizeof c->module->fingerprint);
@@ -20,16 +23,17 @@ static void take_fingerprint(wf_compiler *c) {
 
 static void compile(wf_compiler *c, const char *name, const char *text, size_t size) {
     c->module->name = wf_arena_copy(&c->module->arena, name, strlen(name));
+    c->frame = WF_NEW(&c->arena, wf_function_frame, 1);
     wf_names_start(c);
     const wf_token *builtins = wf_preprocess_builtins(c);
-    const wf_token *kernel =
-        wf_preprocess_kernel(c, &(wf_source_file){c->module->name, text, size, false});
+    wf_preprocess_units(c, &(wf_source_file){c->module->name, text, size, false});
     take_fingerprint(c);
 
-    c->frame = WF_NEW(&c->arena, wf_function_frame, 1);
     wf_declare_intrinsics(c);
     wf_parse_unit(c, builtins);
-    wf_parse_unit(c, kernel);
+    for (; c->frame->unit < c->unit_count; c->frame->unit++)
+        wf_parse_unit(c, c->units[c->frame->unit].items);
+    c->frame->unit = 0;
     c->frame->level = LEVEL_USER;
     wf_finish_imports(c);
     wf_add_sampler(c);
@@ -38,8 +42,11 @@ static void compile(wf_compiler *c, const char *name, const char *text, size_t s
 }
 
 static wf_status try_to_compile(wf_compiler *c, const char *name, const char *text, size_t size) {
-    // wf_reject sets a status before it jumps here, and a failed allocation does not.
-    if (setjmp(c->failure)) return c->status ? c->status : wf_out_of_memory(c->err);
+    // A failed allocation jumps here too, with no status and no error.
+    if (setjmp(c->failure))
+        return c->status        ? c->status
+               : c->error_count ? wf_list_errors(c)
+                                : wf_out_of_memory(c->err);
     compile(c, name, text, size);
     return WF_OK;
 }
@@ -55,7 +62,7 @@ wf_status wf_lang_compile(const char *name, const char *text, size_t size,
     wf_status status = try_to_compile(&c, name, text, size);
     module->arena.on_failure = NULL;
     free(c.builtins.items);
-    free(c.kernel.items);
+    for (int i = 0; i < c.unit_count; i++) free(c.units[i].items);
     free(c.sampler.items);
     wf_arena_release(&c.arena);
     if (status)

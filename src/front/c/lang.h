@@ -4,7 +4,7 @@
 
 #include "ir/ir.h"
 
-enum { WF_MAX_SOURCE_BYTES = 1 << 24 }; // of a kernel and its includes together
+enum { WF_MAX_SOURCE_BYTES = 1 << 24 }; // of a kernel or a source file, with its includes
 
 typedef struct wf_import_file_name {
     const char *text; // "NAME=FILE" or "NAME=FILE:KEY"
@@ -21,6 +21,9 @@ typedef struct wf_lang_options {
     int include_count;
     const char *const *defines; // -D: "NAME" or "NAME=VALUE"
     int define_count;
+    const char *const *sources; // the paths of further translation units
+    int source_count;
+    wf_text *errors; // NULL, or takes them all in full, which a wf_error has no room for
     const wf_import_file_name *imports; // --correction and --model
     int import_count;
     wf_import_loader *load_import;
@@ -30,8 +33,8 @@ typedef struct wf_lang_options {
 } wf_lang_options;
 
 // `name` is the kernel's path, or any label: messages show it, and "quoted" includes are looked
-// for beside it. `options` may be NULL. A kernel at fault is WF_ECOMPILE, with the source line and
-// a caret. The caller frees *out with wf_module_free; it does not refer to the arguments.
+// for beside it. `options` may be NULL. A kernel at fault is WF_ECOMPILE, with each error's source
+// line and a caret. The caller frees *out with wf_module_free; it does not refer to the arguments.
 wf_status wf_lang_compile(const char *name, const char *text, size_t size,
                           const wf_lang_options *options, wf_module **out, wf_error *err);
 

@@ -152,7 +152,7 @@ wf_token wf_lex(wf_compiler *c, wf_lexer *lexer, bool in_line) {
     return token;
 }
 
-void wf_reject_stray(wf_compiler *c, const wf_token *token) {
+static wf_diagnostic *diagnose_stray(wf_compiler *c, const wf_token *token) {
     static const struct {
         const char *typeset, *plain;
     } lookalikes[] = {{"\u2212", "-"}, {"\u2013", "-"}, {"\u2014", "-"},  {"\u00d7", "*"},
@@ -161,11 +161,16 @@ void wf_reject_stray(wf_compiler *c, const wf_token *token) {
                       {"\u2260", "!="}};
     const char *text = token->name->text;
     if (*text == '"' || *text == '\'')
-        wf_reject(c, token->where, "the closing %c is missing", *text);
+        return wf_diagnose(c, token->where, "the closing %c is missing", *text);
     for (size_t i = 0; i < WF_COUNT_OF(lookalikes); i++)
         if (!strcmp(text, lookalikes[i].typeset))
-            wf_reject(c, token->where, "'%s' is a typeset character; write %s", text,
-                      lookalikes[i].plain);
-    if (*text > ' ' && *text < 127) wf_reject(c, token->where, "stray '%c' in the kernel", *text);
-    wf_reject(c, token->where, "stray byte 0x%02x in the kernel", (unsigned char)*text);
+            return wf_diagnose(c, token->where, "'%s' is a typeset character; write %s", text,
+                               lookalikes[i].plain);
+    if (*text > ' ' && *text < 127)
+        return wf_diagnose(c, token->where, "stray '%c' in the kernel", *text);
+    return wf_diagnose(c, token->where, "stray byte 0x%02x in the kernel", (unsigned char)*text);
+}
+
+wf_diagnostic *wf_diagnose_stray(wf_compiler *c, const wf_token *token) {
+    return wf_garbling(diagnose_stray(c, token));
 }

@@ -8,8 +8,8 @@ enum { BUCKETS = 1024 };
 
 void wf_reject_outliving(wf_compiler *c, const wf_var *var, wf_location where) {
     wf_reject(c, where,
-              "a pointer outlives '%s', which is sized at run time; declare the array first, in "
-              "the pointer's block",
+              "a pointer or a goto leads beyond the life of '%s', which is sized at run time; "
+              "declare the array first, in an outer block",
               var->name);
 }
 

@@ -3,39 +3,66 @@
 
 // The calls that lead to the block being followed, innermost first.
 typedef struct chain {
-    const wf_instance *instance;
+    wf_instance *instance;
     const struct chain *caller;
 } chain;
 
-enum { MOST_REENTRIES = 16 }; // as in an integral of an integral, each with its own integrand
-
 static int complete_block(wf_compiler *, const wf_block *, const chain *, int depth);
 
-static void reject_recursion(wf_compiler *c, const wf_instance *callee, const chain *callers,
+static bool refuse_recursion(wf_compiler *c, wf_instance *callee, const chain *callers,
                              wf_location where) {
     int entries = 0;
     for (const chain *link = callers; link; link = link->caller)
-        entries += link->instance->routine == callee->routine;
-    if (callee->state != INSTANCE_BUSY && entries < MOST_REENTRIES) return;
-    bool direct = !callers || callers->instance->routine == callee->routine;
-    wf_reject(c, where,
-              "'%s' calls itself%s, and there is no recursion; write a loop, with an array "
-              "for a stack if it needs one",
-              callee->function->name,
-              direct ? "" : wf_phrase(c, " through '%s'", callers->instance->function->name));
+        entries += link->instance->routine == callee->routine && !link->instance->is_copy;
+    if (callee->state != INSTANCE_BUSY && entries < MOST_REENTRIES) return false;
+    bool direct =
+        !callers || !callers->instance->routine || callers->instance->routine == callee->routine;
+    callee->error = wf_diagnose(
+        c, where,
+        "'%s' calls itself%s; say how deep that can go, as in `recursive(8) %s;`, or write a loop",
+        callee->function->name,
+        direct ? "" : wf_phrase(c, " through '%s'", callers->instance->function->name),
+        callee->function->name);
+    callee->error->once = true;
+    wf_report(c, callee->error);
+    return true;
 }
 
+static void parse_instance(wf_compiler *c, void *instance) { wf_parse_instance(c, instance); }
+
+void wf_try_instance(wf_compiler *c, wf_instance *instance) {
+    wf_diagnostic *error = wf_attempt(c, parse_instance, instance);
+    if (error) wf_report(c, error);
+}
+
+void wf_refuse_nesting(wf_compiler *c, wf_location where) {
+    wf_give_up(
+        c, wf_diagnose(c, where, "blocks and calls are nested more than %d deep", WF_MAX_NESTING));
+}
+
+// Returns 0 if the call cannot be made.
 static int complete(wf_compiler *c, wf_instance *instance, const chain *callers, int depth,
                     wf_location where) {
     if (instance->state == INSTANCE_COMPLETE) return instance->height;
-    reject_recursion(c, instance, callers, where);
-    if (instance->state == INSTANCE_WAITING) wf_parse_instance(c, instance);
+    if (refuse_recursion(c, instance, callers, where)) return 0;
+    wf_unfold_recursion(c, instance);
+    if (instance->state == INSTANCE_WAITING) wf_try_instance(c, instance);
     instance->state = INSTANCE_BUSY;
     instance->height =
         complete_block(c, &instance->function->body, &(chain){instance, callers}, depth);
     instance->state = INSTANCE_COMPLETE;
     instance->routine->called = true;
     return instance->height;
+}
+
+static int complete_call(wf_compiler *c, wf_inst *call, const chain *callers, int depth) {
+    wf_instance *callee = call->callee ? c->instances[call->callee->id] : NULL;
+    int height = callee ? complete(c, callee, callers, depth, call->where) : 0;
+    if (callee && callee->error) callers->instance->error = callee->error;
+    if (!height)
+        *call =
+            (wf_inst){.op = WF_OP_STEP, .id = call->id, .next = call->next, .where = call->where};
+    return height;
 }
 
 // Returns how deep the blocks in it are nested, counting itself. `depth` blocks lie around it.
@@ -45,25 +72,27 @@ static int complete_block(wf_compiler *c, const wf_block *block, const chain *ca
         if (inst->op != WF_OP_CALL && !inst->body.first && !inst->otherwise.first) continue;
         int inner = 1;
         if (depth + 1 < WF_MAX_NESTING && inst->op == WF_OP_CALL) {
-            inner =
-                1 + complete(c, c->instances[inst->callee->id], callers, depth + 2, inst->where);
+            inner = 1 + complete_call(c, inst, callers, depth + 2);
         } else if (depth + 1 < WF_MAX_NESTING) {
             int other = complete_block(c, &inst->otherwise, callers, depth + 1);
             inner = complete_block(c, &inst->body, callers, depth + 1);
             if (other > inner) inner = other;
         }
-        if (depth + inner >= WF_MAX_NESTING)
-            wf_reject(c, inst->where, "blocks and calls are nested more than %d deep",
-                      WF_MAX_NESTING);
+        if (depth + inner >= WF_MAX_NESTING) wf_refuse_nesting(c, inst->where);
         if (inner > height) height = inner;
     }
     return height + 1;
 }
 
-void wf_complete_block(wf_compiler *c, const wf_block *block) { complete_block(c, block, NULL, 0); }
+void wf_complete_block(wf_compiler *c, const wf_block *block) {
+    wf_instance caller = {0};
+    complete_block(c, block, &(chain){&caller, NULL}, 0);
+    if (caller.error) wf_raise(c, caller.error);
+}
 
 static wf_routine *find_event(wf_compiler *c) {
-    const wf_symbol *symbol = wf_lookup(c, wf_event_name(c));
+    const wf_symbol *symbol = wf_resolve(c, wf_event_name(c));
+    if (symbol && symbol->error) wf_raise(c, symbol->error);
     wf_routine *routine = symbol ? symbol->value.routine : NULL;
     if (routine && routine->body) {
         if (routine->type->parameter_count || routine->type->base->kind != TYPE_VOID)
@@ -72,7 +101,9 @@ static wf_routine *find_event(wf_compiler *c) {
         return routine;
     }
     wf_nearest nearest = {.wanted = "event"};
-    wf_location where = c->token->where;
+    wf_location where = c->units->items[c->units->count - 1].where;
+    for (int i = 0; i < c->error_count; i++)
+        if (c->errors[i]->garbles) wf_give_up(c, NULL); // it may be in what was skipped
     for (int i = 0; i < c->routine_count; i++) {
         const wf_token *name = c->routines[i]->name;
         wf_nearest_offer(&nearest, name->name->text);
@@ -111,25 +142,46 @@ static void sweep_block(wf_block *block, const bool *used) {
     }
 }
 
-void wf_link(wf_compiler *c) {
-    // Checking the user's functions in their order makes the first error the one that is reported.
-    wf_instance **trials = WF_NEW(&c->arena, wf_instance *, (size_t)c->routine_count);
-    for (int i = 0; i < c->routine_count; i++) {
-        trials[i] = wf_trial_of(c, c->routines[i]);
-        if (trials[i]->state == INSTANCE_WAITING) wf_parse_instance(c, trials[i]);
+// Whether a stand-in says enough about each argument.
+static bool can_be_tried(const wf_routine *routine) {
+    for (int i = 0; i < routine->type->parameter_count; i++) {
+        const wf_ctype *type = routine->type->parameters[i].type;
+        if (type->kind == TYPE_POINTER) type = wf_innermost(type->base);
+        if (type->unspecified || type->kind == TYPE_VOID || type->kind == TYPE_POINTER)
+            return false;
     }
+    return true;
+}
+
+static void try_routine(wf_compiler *c, void *context) {
+    wf_routine *routine = context;
+    complete(c, wf_trial_of(c, routine), NULL, 0, routine->name->where);
+}
+
+// Finds the errors in functions whose only calls were skipped because of another error.
+static void try_suspects(wf_compiler *c) {
+    for (int i = 0; i < c->routine_count; i++) {
+        wf_routine *routine = c->routines[i];
+        if (!routine->suspect || routine->called || !can_be_tried(routine)) continue;
+        routine->called = true;
+        wf_attempt(c, try_routine, routine);
+        i = -1;
+    }
+}
+
+void wf_link(wf_compiler *c) {
     wf_instance *event = wf_trial_of(c, find_event(c));
     complete(c, event, NULL, 0, event->routine->name->where);
-    for (int i = 0; i < c->routine_count; i++)
-        if (!c->routines[i]->called) complete(c, trials[i], NULL, 0, c->routines[i]->name->where);
-
-    wf_attach_derivatives(c);
+    if (c->error_count) try_suspects(c);
+    if (!c->error_count) wf_attach_derivatives(c);
 
     wf_module *module = c->module;
     module->event = event->function;
     int count;
     wf_function **functions = wf_reachable(&c->arena, module, module->event, &count);
     wf_bound_arrays(c, functions, count);
+    if (c->error_count) wf_give_up(c, NULL);
+    wf_start_per_event(c, functions, count);
     wf_check_budget(c, functions, count);
     wf_count_fills(&c->arena, module, functions, count);
     survey found = {WF_NEW(&c->arena, bool, (size_t)module->inst_count),

@@ -150,6 +150,7 @@ void wf_require_writable(wf_compiler *c, const wf_value *object, const wf_token 
     if (!object->vars || object->length)
         wf_reject(c, op->where, "'%s' needs a variable to change", op->name->text);
     const wf_var *var = wf_real_var(c, object->vars[0]);
+    if (var->storage == WF_STORAGE_CONSTANT) wf_refuse_change(c, var, op->where);
     if (readonly_storage[var->storage])
         wf_reject(c, op->where, "'%s' is %s, and cannot be changed; copy it to a local variable",
                   var->name, readonly_storage[var->storage]);

@@ -9,10 +9,19 @@ typedef enum wf_symbol_kind {
     SYMBOL_ENUMERATOR,
     SYMBOL_TYPE, // a typedef or a tag
     SYMBOL_INTRINSIC,
-    SYMBOL_DEFERRED,  // a library's constant, computed when it is first used
+    SYMBOL_DEFERRED,  // a variable outside functions, computed when it is first used
+    SYMBOL_EXTERN,    // one that is defined elsewhere
+    SYMBOL_FAULTY,    // its declaration has an error
     SYMBOL_PARAMETER, // while its list is being parsed
     SYMBOL_BYPASSED   // a `case` label lies between its declaration and here
 } wf_symbol_kind;
+
+// Of two declarations of a name, the stronger counts.
+typedef enum wf_strength {
+    STRENGTH_DECLARED,  // a prototype, or `extern`
+    STRENGTH_TENTATIVE, // a variable with no value, or an inline function: it may be repeated
+    STRENGTH_DEFINED
+} wf_strength;
 
 typedef struct wf_symbol {
     wf_symbol_kind kind;
@@ -21,13 +30,20 @@ typedef struct wf_symbol {
     wf_value value; // or just a type
     int32_t enumerator;
     const struct wf_intrinsic *intrinsic;
-    const wf_token *initializer; // of a deferred constant, until that is begun
+    const wf_token *token, *initializer; // of a deferred variable; the second may be NULL
+    bool per_event, busy;                // likewise
+    wf_diagnostic *error;                // of a faulty one
+    bool names_type;                     // likewise
     wf_level level;
     bool private; // to stdlib/builtin/
+    int unit;
+    wf_strength strength;
+    bool internal;           // to its unit
+    struct wf_symbol *rival; // another unit's definition
 
-    const wf_function_frame *frame; // these four are for locals
+    const wf_function_frame *frame; // these are for locals
     const struct wf_scope *scope;
-    struct wf_symbol *shadowed, *earlier;
+    struct wf_symbol *earlier, *shadowed; // the second also leads to that of an earlier unit
 } wf_symbol;
 
 typedef struct wf_scope {
@@ -41,7 +57,9 @@ typedef struct wf_routine {
     const wf_ctype *type;
     const wf_token *body; // its "{"; NULL if there is only a prototype
     wf_level level;
+    int unit;
     bool stand_in; // for an argument, and so does nothing
+    bool suspect;  // a statement with an error names it
     bool called, is_inline;
     int32_t tag; // once a pointer holds it
     struct wf_instance *instances;
@@ -56,25 +74,37 @@ typedef struct wf_instance {
     wf_location caller;          // the first, if it has a say in the code
     bool trial;                  // it has a stand-in for an argument
     enum { INSTANCE_WAITING, INSTANCE_PARSED, INSTANCE_BUSY, INSTANCE_COMPLETE } state;
-    int height;             // of its nested blocks, through its calls
-    struct wf_cargo *cargo; // of its first call
+    int height;                // of its nested blocks, through its calls
+    struct wf_cargo *cargo;    // of its first call
+    wf_diagnostic *error;      // one in it, or in what it calls
+    struct wf_call_node *node; // in the search for recursion
+    bool is_copy, unfolded;    // it stands for one depth of that; its calls lead to such copies
     struct wf_instance *next;
 } wf_instance;
 
 // scope.c
 void wf_open_scope(wf_compiler *, wf_scope *);
 void wf_close_scope(wf_compiler *);
+void wf_forget_names(wf_compiler *, const wf_symbol *last_kept); // of the innermost scope
 wf_symbol *wf_lookup(const wf_compiler *, const wf_name *);
 wf_symbol *wf_lookup_here(const wf_compiler *, const wf_name *); // in the innermost scope alone
+wf_symbol *wf_lookup_in_unit(const wf_name *, int unit);
+bool wf_is_word(const wf_compiler *, const wf_token *, const char *); // and names nothing else
 wf_symbol *wf_declare(wf_compiler *, wf_name *, wf_location, wf_symbol_kind, wf_value);
 wf_name *wf_tag_of(wf_compiler *, wf_name *);
 // The kernel's function is filed under this, since many files have a column named `event`.
 static inline wf_name *wf_event_name(wf_compiler *c) { return wf_name_of(c, "event()"); }
 
+// linkage.c
+void wf_export(wf_symbol *); // shows it to the other units, unless it is internal
+wf_symbol *wf_resolve(const wf_compiler *, const wf_name *);
+wf_symbol *wf_definition_of(wf_compiler *, const wf_token *name); // ready for use, or an error
+
 // specifier.c
 typedef struct wf_specifiers {
     const wf_ctype *type;
-    bool is_typedef, is_static, is_extern, is_inline;
+    bool is_typedef, is_static, is_extern, is_inline, is_per_event;
+    int recursion_bound;
 } wf_specifiers;
 
 bool wf_starts_type(const wf_compiler *, const wf_token *);
@@ -85,6 +115,7 @@ wf_specifiers wf_parse_specifiers(wf_compiler *);
 typedef enum wf_naming { NAME_REQUIRED, NAME_OPTIONAL, NAME_ABSENT } wf_naming;
 
 wf_declared wf_parse_declarator(wf_compiler *, const wf_ctype *, wf_naming);
+bool wf_lists_names(const wf_compiler *, const wf_token *open); // as an old-style definition does
 const wf_ctype *wf_parse_type_name(wf_compiler *);
 
 // declaration.c
@@ -94,8 +125,22 @@ bool wf_starts_declaration(const wf_compiler *);
 void wf_parse_declaration(wf_compiler *, wf_block *opening);
 void wf_parse_static_assert(wf_compiler *);
 void wf_check_signature(wf_compiler *, wf_declared function);
+
+// global.c
+void wf_declare_global(wf_compiler *, wf_declared, wf_specifiers);
 wf_value wf_parse_constant_object(wf_compiler *, const char *name, const wf_ctype *);
 void wf_compute_deferred(wf_compiler *, wf_symbol *);
+bool wf_accept_per_event_names(wf_compiler *);
+// Makes the per_event variables that change into locals of event(), and the others into constants.
+void wf_start_per_event(wf_compiler *, wf_function **functions, int count);
+
+// recover.c. Each skips a phrase with an error, from its start. The names that it declares take the
+// error. The first two leave the reporting to the caller.
+bool wf_skip_declarator(wf_compiler *, wf_specifiers *, wf_diagnostic *); // true if it had a body
+void wf_skip_declaration(wf_compiler *, wf_diagnostic *);
+void wf_skip_member(wf_compiler *, const wf_token *first, wf_struct_type *, wf_diagnostic *);
+void wf_skip_header(wf_compiler *, wf_diagnostic *); // of an `if`, a loop or a `switch`
+void wf_skip_statement(wf_compiler *, wf_diagnostic *);
 
 // interface.c and output.c
 bool wf_starts_interface(const wf_compiler *);
@@ -142,6 +187,8 @@ wf_value wf_parse_call(wf_compiler *, wf_value callee);
 wf_value wf_parse_argument(wf_compiler *, const wf_token *callee, int index, int count);
 void wf_end_arguments(wf_compiler *, const wf_token *callee, int count);
 wf_instance *wf_trial_of(wf_compiler *, wf_routine *);
+wf_instance *wf_copy_instance(wf_compiler *,
+                              const wf_instance *); // not parsed, and found by no call
 void wf_parse_instance(wf_compiler *, wf_instance *);
 // An instance for the same arguments, of a routine that takes a further number or struct.
 wf_instance *wf_extend_instance(wf_compiler *, const wf_instance *, wf_routine *);
@@ -151,7 +198,16 @@ bool wf_starts_derivative(const wf_compiler *);
 void wf_parse_derivative(wf_compiler *);
 void wf_attach_derivatives(wf_compiler *); // to the functions that are complete
 
+// recursion.c
+enum { MOST_REENTRIES = 16 }; // as in an integral of an integral, each with its own integrand
+bool wf_starts_bound(const wf_compiler *, const wf_token *);
+int wf_parse_bound(wf_compiler *);
+bool wf_accept_bounded_names(wf_compiler *);
+void wf_unfold_recursion(wf_compiler *, wf_instance *); // in all that it calls, which is parsed
+
 // link.c
+void wf_try_instance(wf_compiler *, wf_instance *); // parses it, and reports any error
+_Noreturn void wf_refuse_nesting(wf_compiler *, wf_location);
 void wf_complete_block(wf_compiler *, const wf_block *); // parses all that it calls
 void wf_link(wf_compiler *);
 

@@ -29,6 +29,7 @@ typedef struct wf_open_file {
     wf_file_key key;
     conditional *conditional;
     int depth;
+    bool macros_only;
     struct wf_open_file *outer;
 } wf_open_file;
 
@@ -40,6 +41,10 @@ static char *join(wf_compiler *c, const char *a, size_t a_size, const char *b, c
     char *text = WF_NEW(&c->arena, char, a_size + strlen(b) + strlen(d) + 1);
     stpcpy(stpcpy(mempcpy(text, a, a_size), b), d);
     return text;
+}
+
+static wf_file_key key_of(const struct stat *status) {
+    return (wf_file_key){.device = status->st_dev, .inode = status->st_ino};
 }
 
 static bool is_done_with(const wf_preprocessor *p, wf_file_key key) {
@@ -60,13 +65,16 @@ static void open_source(wf_preprocessor *p, wf_source_file source, wf_file_key k
     p->file = file;
 }
 
-// Each of the library's files is read only once.
+// Each of the library's files is read only once. Its declarations serve all units.
 static bool open_embedded(wf_preprocessor *p, const wf_embedded *file, int depth) {
     if (!file) return false;
     wf_file_key key = {.embedded = file};
     if (is_done_with(p, key)) return true;
     WF_PUSH(&p->c->arena, p->once, p->once_count, key);
     open_source(p, (wf_source_file){file->path, file->text, file->size, true}, key, depth);
+    for (size_t i = 0; i < p->declared_count; i++)
+        p->file->macros_only |= p->declared[i].embedded == file;
+    if (!p->file->macros_only) WF_PUSH(&p->c->arena, p->declared, p->declared_count, key);
     return true;
 }
 
@@ -77,24 +85,29 @@ static void count_source(wf_preprocessor *p, size_t size, wf_location where) {
                   WF_MAX_SOURCE_BYTES >> 20);
 }
 
-static bool open_path(wf_preprocessor *p, const char *path, wf_location where) {
-    struct stat status;
-    if (stat(path, &status) || !S_ISREG(status.st_mode)) return false;
-    wf_file_key key = {.device = status.st_dev, .inode = status.st_ino};
-    if (is_done_with(p, key)) return true;
-    count_source(p, (size_t)status.st_size, where);
-
+// Returns what went wrong, if anything did.
+static wf_status open_file(wf_preprocessor *p, const char *path, const struct stat *status,
+                           wf_error *err) {
     wf_arena *arena = &p->c->module->arena;
-    char *copy = WF_NEW(arena, char, (size_t)status.st_size + 1);
+    char *copy = WF_NEW(arena, char, (size_t)status->st_size + 1);
     wf_text text = {0};
-    wf_error err;
-    wf_status failed = wf_file_read(path, (size_t)status.st_size, &text, &err);
+    wf_status failed = wf_file_read(path, (size_t)status->st_size, &text, err);
     if (!failed && text.size) memcpy(copy, text.data, text.size);
     size_t size = text.size;
     wf_text_release(&text);
-    if (failed) wf_reject(p->c, where, "%s", err.message);
+    if (failed) return failed;
     wf_source_file source = {wf_arena_copy(arena, path, strlen(path)), copy, size, false};
-    open_source(p, source, key, p->file->depth + 1);
+    open_source(p, source, key_of(status), p->file ? p->file->depth + 1 : 0);
+    return WF_OK;
+}
+
+static bool open_path(wf_preprocessor *p, const char *path, wf_location where) {
+    struct stat status;
+    if (stat(path, &status) || !S_ISREG(status.st_mode)) return false;
+    if (is_done_with(p, key_of(&status))) return true;
+    count_source(p, (size_t)status.st_size, where);
+    wf_error err;
+    if (open_file(p, path, &status, &err)) wf_reject(p->c, where, "%s", err.message);
     return true;
 }
 
@@ -116,6 +129,19 @@ static const char *header_name(const wf_embedded *file) {
     if (starts_with(file->path, "stdlib/builtin/") || !starts_with(file->path, "stdlib/"))
         return NULL;
     return file->path + strlen("stdlib/");
+}
+
+// Only code that no event reaches can use what these declare, so they may as well be empty.
+static bool is_system_header(const char *name) {
+    static const char *const names[] = {
+        "alloca.h",   "ctype.h",        "fcntl.h",    "features.h", "fenv.h",      "getopt.h",
+        "libgen.h",   "locale.h",       "malloc.h",   "memory.h",   "mpi.h",       "omp.h",
+        "pthread.h",  "setjmp.h",       "signal.h",   "stdarg.h",   "stdatomic.h", "strings.h",
+        "sys/mman.h", "sys/resource.h", "sys/stat.h", "sys/time.h", "sys/times.h", "threads.h",
+        "unistd.h",   "wchar.h",        "wctype.h"};
+    for (size_t i = 0; i < WF_COUNT_OF(names); i++)
+        if (!strcmp(name, names[i])) return true;
+    return false;
 }
 
 // include = STRING | "<" token+ ">"
@@ -150,10 +176,14 @@ static void include(wf_preprocessor *p, const wf_token *line) {
         if (!strcmp(header, name) && open_embedded(p, file, p->file->depth + 1)) return;
         wf_nearest_offer(&nearest, header);
     }
+    if (is_system_header(name)) return;
     if (*name == 'c' && wf_embedded_find(wf_phrase(c, "stdlib/include/%s.h", name + 1)))
         nearest.best = wf_phrase(c, "%s.h", name + 1); // a C++ header
-    wf_reject(c, line->where, "cannot find '%s'%s", name,
-              nearest.best ? wf_suggestion(c, &nearest) : "; name its folder with -I");
+    wf_diagnostic *error =
+        wf_diagnose(c, line->where, "cannot find '%s'%s", name,
+                    nearest.best ? wf_suggestion(c, &nearest) : "; name its folder with -I");
+    error->once = p->incomplete = true;
+    wf_report(c, error);
 }
 
 static const wf_token *read_line(wf_preprocessor *p) {
@@ -225,7 +255,8 @@ static void obey(wf_preprocessor *p) {
         include(p, line + 1);
     } else if (wf_spells(line, "error")) {
         while (end->kind != TOKEN_END) end++;
-        wf_reject(c, line->where, "#%s", wf_spelling(c, line, end));
+        wf_report(c, wf_diagnose(c, line->where, "#%s", wf_spelling(c, line, end)));
+        p->incomplete = true;
     } else if (wf_spells(line, "pragma")) {
         if (wf_spells(line + 1, "once") && !is_done_with(p, p->file->key))
             WF_PUSH(&c->arena, p->once, p->once_count, p->file->key);
@@ -233,8 +264,10 @@ static void obey(wf_preprocessor *p) {
                line->kind != TOKEN_NUMBER) {
         wf_nearest nearest = {.wanted = line->name->text};
         for (size_t i = 0; i < WF_COUNT_OF(words); i++) wf_nearest_offer(&nearest, words[i]);
-        wf_reject(c, line->where, "unknown directive '#%s'%s", line->name->text,
-                  nearest.best ? wf_suggestion(c, &nearest) : "; a comment starts with //");
+        p->incomplete |= nearest.best != NULL;
+        wf_report(c, wf_diagnose(c, line->where, "unknown directive '#%s'%s", line->name->text,
+                                 nearest.best ? wf_suggestion(c, &nearest)
+                                              : "; a comment starts with //"));
     }
 }
 
@@ -248,7 +281,7 @@ wf_token wf_next_in_files(wf_preprocessor *p) {
             p->file = p->file->outer;
         } else if (token.kind == '#' && token.starts_line) {
             obey(p);
-        } else if (is_live(p->file)) {
+        } else if (is_live(p->file) && !p->file->macros_only) {
             return token;
         }
     }
@@ -258,7 +291,7 @@ wf_token wf_next_in_files(wf_preprocessor *p) {
 static const wf_token *gather(wf_preprocessor *p, wf_tokens *out) {
     for (size_t capacity = 0;;) {
         wf_token token = wf_next_expanded(p);
-        if (token.kind == TOKEN_STRAY) wf_reject_stray(p->c, &token);
+        if (token.kind == TOKEN_STRAY) wf_report(p->c, wf_diagnose_stray(p->c, &token));
         if (token.name->keyword) token.kind = (uint16_t)token.name->keyword;
         if (token.kind != TOKEN_STRING && token.name->size > MAX_WORD_BYTES)
             wf_reject(p->c, token.where, "a name or a number has at most %d characters",
@@ -276,6 +309,12 @@ static const wf_token *gather(wf_preprocessor *p, wf_tokens *out) {
     }
 }
 
+static void forget_macros(wf_compiler *c) {
+    for (size_t i = 0; i < c->bucket_count; i++)
+        for (wf_name *name = c->buckets[i]; name; name = name->next)
+            name->macro = name->library_macro = NULL;
+}
+
 // Files are opened in reverse, here and below, since the last opened is read first.
 const wf_token *wf_preprocess_builtins(wf_compiler *c) {
     wf_preprocessor p = {.c = c};
@@ -285,11 +324,7 @@ const wf_token *wf_preprocess_builtins(wf_compiler *c) {
         if (starts_with((--file)->path, "stdlib/builtin/")) open_embedded(&p, file, 0);
     open_embedded(&p, wf_embedded_find("stdlib/include/warpfold/names.h"), 0);
     open_embedded(&p, wf_embedded_find("stdlib/include/warpfold/macros.h"), 0);
-    const wf_token *tokens = gather(&p, &c->builtins);
-    for (size_t i = 0; i < c->bucket_count; i++)
-        for (wf_name *name = c->buckets[i]; name; name = name->next)
-            name->macro = name->library_macro = NULL;
-    return tokens;
+    return gather(&p, &c->builtins);
 }
 
 const wf_token *wf_preprocess_library(wf_compiler *c, const char *path, wf_tokens *out) {
@@ -309,15 +344,47 @@ static void open_definition(wf_preprocessor *p, const char *definition) {
     open_source(p, source, (wf_file_key){0}, 0);
 }
 
-const wf_token *wf_preprocess_kernel(wf_compiler *c, const wf_source_file *source) {
-    wf_preprocessor p = {.c = c};
-    count_source(&p, source->size, (wf_location){0});
-    wf_source_file copy = *source;
-    copy.text = wf_arena_copy(&c->module->arena, source->text, source->size);
+static void open_kernel(wf_preprocessor *p, wf_source_file source) {
+    count_source(p, source.size, (wf_location){0});
+    source.text = wf_arena_copy(&p->c->module->arena, source.text, source.size);
     struct stat status = {0};
-    if (stat(source->name, &status)) status = (struct stat){0};
-    open_source(&p, copy, (wf_file_key){.device = status.st_dev, .inode = status.st_ino}, 0);
-    for (int i = c->options->define_count; i--;) open_definition(&p, c->options->defines[i]);
-    open_embedded(&p, wf_embedded_find("stdlib/include/warpfold/macros.h"), 0);
-    return gather(&p, &c->kernel);
+    if (stat(source.name, &status)) status = (struct stat){0};
+    open_source(p, source, key_of(&status), 0);
+}
+
+static void open_unit(wf_preprocessor *p, const char *path) {
+    struct stat status = {0};
+    if (!stat(path, &status)) count_source(p, (size_t)status.st_size, (wf_location){0});
+    p->c->status = open_file(p, path, &status, p->c->err);
+    if (p->c->status) wf_give_up(p->c, NULL);
+}
+
+// With a file missing, most other errors would only follow from that.
+void wf_preprocess_units(wf_compiler *c, const wf_source_file *kernel) {
+    const wf_lang_options *options = c->options;
+    if (options->source_count > MAX_SOURCES)
+        wf_reject(c, (wf_location){0}, "a kernel has at most %d source files", MAX_SOURCES);
+    c->units = WF_NEW(&c->arena, wf_tokens, 1 + (size_t)options->source_count);
+    wf_preprocessor p = {0};
+    for (size_t tokens = 0; c->unit_count <= options->source_count;) {
+        p = (wf_preprocessor){.c = c,
+                              .declared = p.declared,
+                              .declared_count = p.declared_count,
+                              .incomplete = p.incomplete};
+        forget_macros(c);
+        if (c->unit_count)
+            open_unit(&p, options->sources[c->unit_count - 1]);
+        else
+            open_kernel(&p, *kernel);
+        for (int i = options->define_count; i--;) open_definition(&p, options->defines[i]);
+        open_embedded(&p, wf_embedded_find("stdlib/include/warpfold/macros.h"), 0);
+        wf_tokens *unit = &c->units[c->unit_count++];
+        gather(&p, unit);
+        tokens += unit->count;
+        if (tokens > MAX_ALL_TOKENS)
+            wf_reject(c, (wf_location){0},
+                      "the source files have more than %d tokens in all; name fewer",
+                      MAX_ALL_TOKENS);
+    }
+    if (p.incomplete) wf_give_up(c, NULL);
 }

@@ -10,6 +10,9 @@ typedef struct wf_preprocessor {
     struct wf_expansion *expansion; // the innermost; its tokens come before the file's
     struct wf_file_key *once;       // the files that are not to be read again
     size_t once_count;
+    struct wf_file_key *declared; // the library's files that an earlier unit has read
+    size_t declared_count;
+    bool incomplete;                   // a file is missing
     size_t source_bytes, macro_tokens; // so far
     wf_token end;                      // of the last file that was closed
 } wf_preprocessor;

@@ -1,25 +1,11 @@
 // primary.c: parses names and literals, and the subscripts, members and calls that follow them.
 #include "front/c/parse.h"
 
-// A prototype with no definition means the library's function of that name.
-static wf_symbol *resolve(wf_compiler *c, const wf_token *name) {
-    wf_symbol *symbol = wf_lookup(c, name->name);
-    if (!symbol) wf_reject_unknown(c, name, wf_next_is(c, '(') ? "function" : "name");
-    const wf_routine *routine = symbol->value.routine;
-    if (!routine || routine->body || symbol->scope) return symbol;
-    for (int level = (int)symbol->level - 1; level >= 0; level--) {
-        wf_symbol *outer = name->name->globals[level];
-        if (outer && !outer->private && (outer->intrinsic || outer->value.routine)) return outer;
-    }
-    return symbol;
-}
-
 static wf_value parse_name(wf_compiler *c) {
     const wf_token *name = c->token++;
-    wf_symbol *symbol = resolve(c, name);
+    wf_symbol *symbol = wf_definition_of(c, name);
     switch (symbol->kind) {
-    case SYMBOL_VALUE: break;
-    case SYMBOL_DEFERRED: wf_compute_deferred(c, symbol); break;
+    default: break;
     case SYMBOL_ENUMERATOR:
         return (wf_value){symbol->value.type, name,
                           .inst = wf_build_int(&c->b, symbol->enumerator)};

@@ -75,15 +75,16 @@ static void declare_constant(wf_compiler *c, const char *name, int32_t value) {
 }
 
 static bool mentions(const wf_compiler *c, const char *name) {
-    for (size_t i = 0; i < c->kernel.count; i++)
-        if (wf_spells(&c->kernel.items[i], name)) return true;
+    for (const wf_tokens *unit = c->units; unit < c->units + c->unit_count; unit++)
+        for (size_t i = 0; i < unit->count; i++)
+            if (wf_spells(&unit->items[i], name)) return true;
     return false;
 }
 
 void wf_add_sampler(wf_compiler *c) {
     wf_module *module = c->module;
     wf_sampler *sampler = &module->sampler;
-    wf_symbol *event = wf_lookup(c, wf_event_name(c));
+    wf_symbol *event = wf_resolve(c, wf_event_name(c));
     const wf_routine *routine = event ? event->value.routine : NULL;
     if (!sampler->dimensions || !routine || !routine->body || routine->type->parameter_count ||
         routine->type->base->kind != TYPE_VOID)

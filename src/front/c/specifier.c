@@ -1,13 +1,27 @@
 // specifier.c: parses the words that open a declaration, struct and enum definitions among them.
 #include "front/c/parse.h"
 
-static const wf_ctype *named_type(const wf_compiler *c, const wf_token *token) {
+static const wf_symbol *named_type(const wf_compiler *c, const wf_token *token) {
     const wf_symbol *symbol = token->kind == TOKEN_NAME ? wf_lookup(c, token->name) : NULL;
-    return symbol && symbol->kind == SYMBOL_TYPE ? symbol->value.type : NULL;
+    return symbol && (symbol->kind == SYMBOL_TYPE || symbol->names_type) ? symbol : NULL;
+}
+
+static const wf_ctype *type_of(wf_compiler *c, const wf_symbol *symbol, const wf_token *use) {
+    if (symbol->error) wf_raise_for(c, symbol->error, use->where);
+    return symbol->value.type;
+}
+
+static bool starts_plain_type(const wf_compiler *c, const wf_token *token) {
+    return (token->kind >= TOKEN_VOID && token->kind <= TOKEN_ATTRIBUTE) || named_type(c, token);
+}
+
+static bool is_per_event(const wf_compiler *c, const wf_token *token) {
+    return wf_is_word(c, token, "per_event") &&
+           (token[1].kind == TOKEN_NAME || starts_plain_type(c, token + 1));
 }
 
 bool wf_starts_type(const wf_compiler *c, const wf_token *token) {
-    return (token->kind >= TOKEN_VOID && token->kind <= TOKEN_ATTRIBUTE) || named_type(c, token);
+    return starts_plain_type(c, token) || is_per_event(c, token) || wf_starts_bound(c, token);
 }
 
 // attributes = (("__attribute__" | "_Alignas") "(" token* ")")*
@@ -20,27 +34,35 @@ bool wf_skip_attributes(wf_compiler *c) {
     return c->token != first;
 }
 
-// members = "{" (specifiers (declarator ("," declarator)*)? ";" | static-assert)+ "}"
+// member = specifiers (declarator ("," declarator)*)? ";" | static-assert
+static void parse_member(wf_compiler *c, void *record) {
+    if (wf_next_is(c, TOKEN_STATIC_ASSERT)) {
+        wf_parse_static_assert(c);
+        return;
+    }
+    const wf_ctype *base = wf_parse_specifiers(c).type;
+    if (base->kind == TYPE_STRUCT && !base->record->name && wf_accept(c, ';')) {
+        wf_add_member(c, record, (wf_declared){.type = base}, c->token[-1].where);
+        return;
+    }
+    do {
+        wf_declared member = wf_parse_declarator(c, base, NAME_REQUIRED);
+        wf_add_member(c, record, member, member.name->where);
+        if (wf_next_is(c, ':'))
+            wf_reject(c, c->token->where, "there are no bit-fields; use a whole integer");
+    } while (wf_accept(c, ','));
+    wf_expect(c, ';');
+}
+
+// members = "{" member+ "}"
 static void parse_members(wf_compiler *c, wf_struct_type *record) {
     const wf_token *open = wf_expect(c, '{');
     while (!wf_accept(c, '}')) {
-        if (wf_next_is(c, TOKEN_STATIC_ASSERT)) {
-            wf_parse_static_assert(c);
-            continue;
-        }
-        const wf_ctype *base = wf_parse_specifiers(c).type;
-        if (base->kind == TYPE_STRUCT && !base->record->name && wf_accept(c, ';')) {
-            wf_add_member(c, record, (wf_declared){.type = base}, c->token[-1].where);
-            continue;
-        }
-        do {
-            wf_declared member = wf_parse_declarator(c, base, NAME_REQUIRED);
-            wf_add_member(c, record, member, member.name->where);
-            if (wf_next_is(c, ':'))
-                wf_reject(c, c->token->where, "there are no bit-fields; use a whole integer");
-        } while (wf_accept(c, ','));
-        wf_expect(c, ';');
+        const wf_token *first = c->token;
+        wf_diagnostic *error = wf_attempt(c, parse_member, record);
+        if (error) wf_skip_member(c, first, record, error);
     }
+    if (record->error) return;
     if (!record->member_count) wf_reject(c, open->where, "a struct needs a member");
     if (record->complete) wf_reject(c, open->where, "%s is defined twice", record->name);
     record->complete = true;
@@ -53,7 +75,7 @@ static const wf_ctype *find_tag(wf_compiler *c, const wf_token *tag, wf_ctype_ki
     const wf_name *name = wf_tag_of(c, tag->name);
     bool declares = wf_next_is(c, '{') || wf_next_is(c, ';');
     const wf_symbol *symbol = declares ? wf_lookup_here(c, name) : wf_lookup(c, name);
-    if (symbol && symbol->value.type->kind != kind)
+    if (symbol && type_of(c, symbol, tag)->kind != kind)
         wf_reject(c, tag->where, "'%s' names both a struct and an enum", name->text);
     return symbol ? symbol->value.type : NULL;
 }
@@ -72,6 +94,7 @@ static const wf_ctype *parse_struct(wf_compiler *c, const wf_token *keyword) {
         type =
             wf_new_type(c, (wf_ctype){TYPE_STRUCT, .record = WF_NEW(&c->arena, wf_struct_type, 1)});
         type->record->is_union = keyword->kind == TOKEN_UNION;
+        type->record->unit = c->frame->unit;
         if (tag) type->record->name = wf_phrase(c, "%s %s", keyword->name->text, tag->name->text);
         declare_tag(c, tag, type);
     }
@@ -143,6 +166,18 @@ static const wf_ctype *basic_type(wf_compiler *c, const basic_words *words, wf_l
     wf_reject(c, where, "these words do not make a type");
 }
 
+// Old C leaves `int` out. That passes where no other type can have been meant: for a register
+// variable, and for a function that is itself in the old style.
+static bool implies_int(wf_compiler *c, const wf_token *first) {
+    const wf_token *name = c->token;
+    if (name->kind != TOKEN_NAME) return false;
+    if (name > first && name[-1].kind == TOKEN_REGISTER)
+        return name[1].kind != TOKEN_NAME && name[1].kind != '*';
+    if (name[1].kind != '(') return false;
+    if (name[2].kind == ')') return name > first || name[3].kind == '{';
+    return wf_lists_names(c, name + 1);
+}
+
 // specifiers = (STORAGE-CLASS | QUALIFIER | BASIC-TYPE | attributes | struct | enum |
 // TYPEDEF-NAME)+
 wf_specifiers wf_parse_specifiers(wf_compiler *c) {
@@ -153,13 +188,23 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
     wf_descend(c, first->where);
     while (wf_starts_type(c, c->token)) {
         if (wf_next_is(c, TOKEN_NAME) && (specifiers.type || words.total)) break;
+        if (wf_starts_bound(c, c->token)) {
+            specifiers.recursion_bound = wf_parse_bound(c);
+            continue;
+        }
+        if (is_per_event(c, c->token)) {
+            specifiers.is_per_event = wf_accept(c, TOKEN_NAME);
+            continue;
+        }
         if (wf_skip_attributes(c)) continue;
         const wf_token *token = c->token++;
         bool names_type = token->kind <= TOKEN_ENUM;
         if (names_type && (specifiers.type || (words.total && token->kind >= TOKEN_STRUCT)))
-            wf_reject(c, token->where, "this is a second type; is a ';' missing before it?");
+            wf_raise(
+                c, wf_garbling(wf_diagnose(c, token->where,
+                                           "this is a second type; is a ';' missing before it?")));
         switch (token->kind) {
-        case TOKEN_NAME: specifiers.type = named_type(c, token); break;
+        case TOKEN_NAME: specifiers.type = type_of(c, named_type(c, token), token); break;
         case TOKEN_STRUCT:
         case TOKEN_UNION: specifiers.type = parse_struct(c, token); break;
         case TOKEN_ENUM: specifiers.type = parse_enum(c); break;
@@ -177,6 +222,7 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
         }
     }
     if (words.total) specifiers.type = basic_type(c, &words, first->where);
+    if (!specifiers.type && implies_int(c, first)) specifiers.type = wf_number_type(WF_I32);
     if (!specifiers.type) {
         if (c->token > first && c->token[-1].kind == TOKEN_AUTO)
             wf_reject(c, c->token[-1].where, "in C, auto is no type; write one, such as double");

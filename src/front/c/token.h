@@ -53,10 +53,14 @@ typedef struct wf_name {
     uint64_t hash;
     struct wf_name *next; // in its bucket
     struct wf_macro *macro;
-    struct wf_macro *library_macro; // what the library sees, whatever a kernel defines
-    struct wf_symbol *globals[LEVEL_COUNT];
-    struct wf_symbol *local; // the innermost
-    struct wf_name *tag;     // stands for it after `struct` or `enum`
+    struct wf_macro *library_macro;         // what the library sees, whatever a kernel defines
+    struct wf_symbol *globals[LEVEL_COUNT]; // at LEVEL_USER, that of the latest unit with one
+    struct wf_symbol *external;             // the definition that other units see
+    bool per_event;                         // all variables of this name are
+    bool external_per_event;                // that one is
+    int recursion_bound;                    // of the functions of this name, or 0
+    struct wf_symbol *local;                // the innermost
+    struct wf_name *tag;                    // stands for it after `struct` or `enum`
 } wf_name;
 
 typedef struct wf_token {
@@ -94,7 +98,7 @@ typedef struct wf_lexer {
 wf_lexer wf_lexer_open(wf_compiler *, const wf_source_file *);
 // With `in_line`, the end of the line is TOKEN_END. A keyword is still a TOKEN_NAME here.
 wf_token wf_lex(wf_compiler *, wf_lexer *, bool in_line);
-_Noreturn void wf_reject_stray(wf_compiler *, const wf_token *);
+struct wf_diagnostic *wf_diagnose_stray(wf_compiler *, const wf_token *);
 
 // literal.c
 typedef struct wf_literal {
@@ -106,9 +110,9 @@ wf_literal wf_read_literal(wf_compiler *, const wf_token *); // a number or a ch
 wf_name *wf_parse_string(wf_compiler *);                     // the bytes of adjacent literals
 const char *wf_parse_label(wf_compiler *);                   // the same as UTF-8, in the module
 
-// preprocess.c. Each returns a translation unit that ends in TOKEN_END.
+// preprocess.c. Each makes translation units that end in TOKEN_END.
 const wf_token *wf_preprocess_builtins(wf_compiler *);
 const wf_token *wf_preprocess_library(wf_compiler *, const char *path, wf_tokens *out);
-const wf_token *wf_preprocess_kernel(wf_compiler *, const wf_source_file *);
+void wf_preprocess_units(wf_compiler *, const wf_source_file *kernel);
 
 #endif

@@ -146,6 +146,9 @@ wf_inst *wf_grid_extent(wf_compiler *, const wf_ctype *array, const wf_var *grid
 wf_scalar wf_compute(wf_compiler *, wf_block *, wf_inst *result);
 void wf_freeze(wf_compiler *, wf_block *, wf_value *object); // the object that the block sets up
 
+// global.c: rejects a change to a constant that is not declared as one, and ignores any other.
+void wf_refuse_change(wf_compiler *, const wf_var *, wf_location);
+
 // growth.c: finds how the arrays that are sized at run time grow with the lists.
 void wf_bound_arrays(wf_compiler *, wf_function **functions, int count);
 

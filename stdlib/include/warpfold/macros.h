@@ -3,6 +3,10 @@
 #define __STDC__ 1
 #define __STDC_VERSION__ 201112L
 #define __LP64__ 1
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __FLOAT_WORD_ORDER__ __ORDER_LITTLE_ENDIAN__
 
 // Other compilers' spellings, so that pasted functions need no editing.
 #define __inline inline
@@ -10,6 +14,21 @@
 #define __forceinline__ inline
 #define __restrict restrict
 #define __restrict__ restrict
+#define __const const
+#define __volatile__ volatile
+#define __signed__ signed
+#define __extension__
+#define __attribute __attribute__
+#define __FUNCTION__ __func__
+#define __PRETTY_FUNCTION__ __func__
+#define __builtin_popcountll __builtin_popcountl
+#define __builtin_clzll __builtin_clzl
+#define __builtin_ctzll __builtin_ctzl
+#define __builtin_parityll __builtin_parityl
+#define __builtin_ffsll __builtin_ffsl
+#define __builtin_inf() (1.0 / 0.0)
+#define __builtin_huge_val() (1.0 / 0.0)
+#define __builtin_unreachable() abort()
 #define __device__
 #define __host__
 #define __builtin_expect(value, expected) (value)

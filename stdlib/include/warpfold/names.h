@@ -20,6 +20,7 @@ typedef double double_t;
 const float INFINITY = __float_of_bits(0x7f800000), HUGE_VALF = INFINITY;
 const float NAN = __float_of_bits(0x7fc00000);
 const double HUGE_VAL = INFINITY;
+enum { RAND_MAX = 2147483647 };
 enum { FP_NAN, FP_INFINITE, FP_ZERO, FP_SUBNORMAL, FP_NORMAL };
 enum { FP_ILOGB0 = -2147483647 - 1, FP_ILOGBNAN = FP_ILOGB0 };
 
