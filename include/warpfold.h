@@ -335,6 +335,9 @@ wf_status wf_job_hold_input(wf_job *job, wf_error *err);
 // left with none. The job keeps its old events until it has the new ones, and after a failure.
 wf_status wf_job_rebind(wf_job *job, wf_job *from, wf_error *err);
 
+// How many events a run would have. It opens the input, and fails as wf_job_run would.
+wf_status wf_job_count_events(wf_job *job, uint64_t *out, wf_error *err);
+
 // How many events a job without input has. With input, the most that are read.
 void wf_job_set_event_count(wf_job *job, uint64_t count);
 

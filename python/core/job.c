@@ -239,6 +239,14 @@ static PyObject *explain(PyObject *opaque, PyObject *arguments) {
     return found;
 }
 
+static PyObject *count_events(PyObject *self, PyObject *unused) {
+    (void)unused;
+    uint64_t events;
+    wf_error err;
+    wf_status status = wf_job_count_events(job_of(self), &events, &err);
+    return status ? raise_failure(status, &err) : PyLong_FromUnsignedLongLong(events);
+}
+
 static PyObject *cancel(PyObject *self, PyObject *unused) {
     (void)unused;
     wf_job_cancel(job_of(self));
@@ -305,6 +313,7 @@ static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"hold_input", hold_input, METH_NOARGS, NULL},
                                 {"tune", tune, METH_VARARGS, NULL},
                                 {"explain", explain, METH_VARARGS, NULL},
+                                {"count_events", count_events, METH_NOARGS, NULL},
                                 {"cancel", cancel, METH_NOARGS, NULL},
                                 {"reset", reset, METH_O, NULL},
                                 {0}};

@@ -13,6 +13,7 @@ import sys as _sys
 from . import _core
 from ._arrays import Stats, histogram, stats, sum
 from ._columns import Declaration, Jagged
+from ._cost import Cost, cost
 from ._job import Job
 from ._kernel import Kernel
 from ._options import Grid, Options
@@ -39,6 +40,7 @@ __all__ = [
     "Axis",
     "Cancelled",
     "CompileError",
+    "Cost",
     "DataError",
     "Declaration",
     "DeviceArray",
@@ -65,6 +67,7 @@ __all__ = [
     "Tuning",
     "UsageError",
     "add",
+    "cost",
     "declare",
     "devices",
     "draw",

@@ -24,7 +24,7 @@ def request_of(grad: Grad, hessian: bool | None) -> Request:
     return 2 if hessian else 1, tuple(names)
 
 
-def _read(core: _core.Result, output: int, order: int, flow: bool) -> NDArray[Any]:
+def read(core: _core.Result, output: int, order: int, flow: bool) -> NDArray[Any]:
     import numpy as np
 
     values, count, axis_count = core.derivatives(output, order)
@@ -37,7 +37,7 @@ def _read(core: _core.Result, output: int, order: int, flow: bool) -> NDArray[An
 
 
 def gradient(core: _core.Result, output: int, flow: bool) -> dict[str, Any]:
-    values, first, parts = _read(core, output, 1, flow), 0, {}
+    values, first, parts = read(core, output, 1, flow), 0, {}
     for name, shape in core.varied():
         end = first + math.prod(shape)
         part = values[..., first:end].reshape(values.shape[:-1] + shape)
@@ -46,4 +46,4 @@ def gradient(core: _core.Result, output: int, flow: bool) -> dict[str, Any]:
 
 
 def hessian(core: _core.Result, output: int, flow: bool) -> NDArray[Any]:
-    return _read(core, output, 2, flow)
+    return read(core, output, 2, flow)

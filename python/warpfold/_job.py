@@ -79,6 +79,7 @@ class Job:
         self._options: Options = {**options, "tables": self._tables}
         self._params = self._options["params"] = dict(options.get("params") or {})
         self._closed = False
+        self._changes = 0  # of anything that results depend on
         self._open()
         _open_jobs.add(self)
 
@@ -173,6 +174,13 @@ class Job:
             else:
                 self._interruptibly(job, lambda: job.rebind(source))
             self._data, self._columns, self._options["friends"] = data, views, friends
+            self._changes += 1
+
+    @property
+    def events(self) -> int:
+        """How many a run has."""
+        with self._lock:
+            return (self._job or self._open()).count_events()
 
     def _ask(self, job: _core.Job, grad: Grad, hessian: bool | None) -> None:
         request = self._usual
@@ -192,12 +200,14 @@ class Job:
         return give_data(job, inputs, data, self._options.get("columns") or {})
 
     def _set_params(self, job: _core.Job, params: Mapping[str, Any]) -> None:
+        self._changes += 1
         for name, value in params.items():
             if not job.set_number(name, value):
                 _options.set_param(job, self.kernel.params, name, value)
             self._params[name] = value
 
     def _set_rest(self, job: _core.Job, seed: int | None, tables: Mapping[str, Any] | None) -> None:
+        self._changes += 1
         if seed is not None:
             job.set_count("seed", _options.count_of("seed", seed))
             self._options["seed"] = seed

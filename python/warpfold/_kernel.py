@@ -157,8 +157,11 @@ class Kernel:
         """Numpy's arrays need only be handed to an idle job, unless more than a place is given."""
         if self._fields or not options.keys() <= PLACEMENT:
             return None
-        key = (self._core, placement_of(options) if options else ())
-        job = _pool.idle.pop(key, None)
+        key = (self._core, tuple(options.items()))  # a usual placement is its own key
+        try:
+            job = _pool.idle.pop(key, None)
+        except TypeError:
+            return None
         if not job:
             return None
         try:

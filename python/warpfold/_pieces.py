@@ -10,8 +10,8 @@ from ._host import library_of
 from .errors import UsageError
 
 ARROW_PIECE_BYTES = 64 << 20
-COPIED_PIECE_BYTES = 2 << 20  # so that the kernel finds it in a cache
-MOST_COPIED_BYTES = COPIED_PIECE_BYTES // 2  # of a batch; a larger one runs where it lies
+COPIED_PIECE_BYTES = 4 << 20  # so that the kernel finds it in a cache
+MOST_COPIED_BYTES = 1 << 20  # of a batch; a larger one runs where it lies
 
 
 def _is_record_batch(batch: object) -> bool:
@@ -51,6 +51,10 @@ class _Records:
         return joined(self.batches)
 
 
+# The last stream's memory, by its size. Fresh pages would cost the next more than its copies do.
+_spare: dict[int, Any] = {}
+
+
 class _Copies:
     """numpy's arrays are copied, since the stream may fill the same ones again."""
 
@@ -59,29 +63,38 @@ class _Copies:
 
         event_bytes = sum(first[name][:1].nbytes for name in names)
         self.room, self.events, self.keys = COPIED_PIECE_BYTES // event_bytes, 0, set(first)
-        self.columns = {
-            name: np.empty((self.room, *first[name].shape[1:]), first[name].dtype) for name in names
-        }
+        self.room -= self.room % 16 if self.room > 256 else 0  # which aligns the columns
+        self.memory: Any = _spare.pop(COPIED_PIECE_BYTES, None)
+        if self.memory is None:
+            self.memory = np.empty(COPIED_PIECE_BYTES, np.uint8)
+        self.columns, start = [], 0
+        for name in names:
+            like = first[name]
+            column = np.ndarray((self.room, *like.shape[1:]), like.dtype, self.memory, start)
+            self.columns.append((name, column, like.dtype, like.shape[1:]))
+            start += column.nbytes
+
+    def __del__(self) -> None:
+        _spare[len(self.memory)] = self.memory
 
     def add(self, batch: Any) -> bool:
         if type(batch) is not dict or batch.keys() != self.keys:
             return False
-        begin, end = self.events, None
-        for name, column in self.columns.items():
+        begin, length = self.events, None
+        for name, column, dtype, shape in self.columns:
             more = batch[name]
-            if type(more) is not type(column) or more.dtype != column.dtype or not more.ndim:
+            if type(more) is not type(column) or more.dtype != dtype or not more.ndim:
                 return False
-            end = begin + len(more) if end is None else end
-            place = column[begin:end]
-            if place.shape != more.shape or end > self.room:
+            length = len(more) if length is None else length
+            if more.shape != (length, *shape) or begin + length > self.room:
                 return False
-            place[...] = more
-        self.events = end or begin
+            column[begin : begin + length] = more
+        self.events += length or 0
         return True
 
     def take(self) -> Any:
         events, self.events = self.events, 0
-        return {name: column[:events] for name, column in self.columns.items()}
+        return {name: column[:events] for name, column, *_ in self.columns}
 
 
 def _is_plain(column: Any) -> bool:

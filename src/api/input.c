@@ -33,10 +33,17 @@ static bool are_alike(const wf_memory_column *a, const wf_memory_column *b) {
            a->type == b->type && a->on_device == b->on_device && a->strided == b->strided;
 }
 
+static bool differ_only_in_place(const wf_memory_column *a, const wf_memory_column *b) {
+    return a->events == b->events && a->stride == b->stride && !a->on_device &&
+           ((uintptr_t)a->values - (uintptr_t)b->values) % wf_type_size(a->type) == 0;
+}
+
 void wf_job_replace_column(wf_job *job, int index, wf_memory_column column) {
     const wf_memory_column *old = &job->columns[index];
     if (job->hold || !are_alike(old, &column)) {
         wf_job_close_source(job);
+    } else if (job->source && differ_only_in_place(old, &column)) {
+        wf_source_move_column(job->source, index, column.values);
     } else if (old->values != column.values || old->events != column.events || old->strided) {
         wf_job_drop_source(job);
     }

@@ -196,3 +196,11 @@ wf_status wf_job_open_input(wf_job *job, wf_task *task, wf_error *err) {
     if (job->source) wf_source_start_run(job->source, task->end);
     return WF_OK;
 }
+
+wf_status wf_job_count_events(wf_job *job, uint64_t *out, wf_error *err) {
+    WF_IN_STANDARD_STATE;
+    wf_task task = {0};
+    WF_TRY(wf_job_open_input(job, &task, err));
+    *out = task.end - task.begin;
+    return WF_OK;
+}

@@ -2,11 +2,15 @@
 // constants and the arrays can become scalars; and likewise those over a few cells of a sum. Each
 // call takes the outermost such loops of every nest; folding their counters then shows how long the
 // inner ones are.
-#include "opt/opt.h"
+//
+// It also unrolls a loop over the components of a model, where each turn works on params of its
+// own, such as to normalise a shape. That work can then leave the event: see lower/hoist.c.
+#include "opt/origins.h"
 
 enum { MOST_TRIPS = 36, MOST_COPIED = 6000, MOST_IN_KERNEL = 1 << 16 };
 enum { MOST_CELLS = 16 };
 enum { COST_PER_ACCESS = 32 }; // in a loop that does more than this, the array hardly matters
+enum { MOST_COMPONENTS = 128, LEAST_HOISTED = 12, COST_PER_HOISTED = 4 };
 
 // The latest instruction that may have changed a variable.
 typedef struct last_write {
@@ -20,6 +24,8 @@ typedef struct unroller {
     wf_var **vars;
     last_write *writes; // by variable
     int64_t room, unrolled;
+    wf_origins origins;
+    bool may_hoist; // from the function in hand
 } unroller;
 
 static bool is_made_of_scalars(const wf_inst *value, int depth) {
@@ -79,7 +85,7 @@ static int count_trips(const unroller *u, const wf_block *block, const wf_inst *
 
     wf_scalar now = 0, passes;
     if (!find_start(u->writes[step->var->id], block, &now)) return -1;
-    for (int trips = 0; trips <= MOST_TRIPS; trips++) {
+    for (int trips = 0; trips <= MOST_COMPONENTS; trips++) {
         if (!evaluate(test->args[0], counter, now, 0, &passes)) return -1;
         if (!passes) return trips;
         if (!evaluate(step->args[0], counter, now, 0, &now)) return -1;
@@ -110,16 +116,28 @@ static int count_cells(const wf_inst *loop, const wf_block *block) {
     return count;
 }
 
+static bool settles_indices(const wf_inst *loop, int trips, int64_t cost) {
+    int accesses = 0, cells = count_cells(loop, &loop->body);
+    wf_visit(&loop->body, count_access, &accesses);
+    if (cells * trips <= MOST_CELLS) accesses += 2 * cells;
+    return accesses && cost <= (int64_t)COST_PER_ACCESS * accesses && trips <= MOST_TRIPS &&
+           trips * cost <= MOST_COPIED;
+}
+
+static bool frees_params(unroller *u, const wf_inst *loop, int trips) {
+    wf_loop_work work = wf_weigh_loop(&u->origins, loop, loop->body.last->var);
+    return work.of_event && work.of_counter >= LEAST_HOISTED &&
+           work.of_event <= COST_PER_HOISTED * work.of_counter &&
+           trips * work.of_event <= MOST_IN_KERNEL / 4;
+}
+
 // The loop becomes a BLOCK of copies. Each keeps its test, and the last one's fails.
 static bool unroll(unroller *u, const wf_block *block, wf_inst *loop) {
-    int trips = count_trips(u, block, loop), accesses = 0;
+    int trips = count_trips(u, block, loop);
     if (trips < 0 || wf_count_writes(&loop->body, loop->body.last->var) != 1) return false;
-    wf_visit(&loop->body, count_access, &accesses);
-    int cells = count_cells(loop, &loop->body);
-    if (cells * trips <= MOST_CELLS) accesses += 2 * cells;
     int64_t cost = wf_block_cost(&loop->body), copied = trips * cost;
-    if (!accesses || cost > (int64_t)COST_PER_ACCESS * accesses || copied > MOST_COPIED ||
-        copied > u->room)
+    if (copied > u->room ||
+        !(settles_indices(loop, trips, cost) || (u->may_hoist && frees_params(u, loop, trips))))
         return false;
 
     u->room -= copied;
@@ -150,6 +168,10 @@ void wf_unroll(wf_optimiser *o) {
                   .writes = WF_NOTES(module, last_write, module->var_count),
                   .room = MOST_IN_KERNEL};
     WF_EACH_FUNCTION (function, module) u.room -= wf_block_cost(&function->body);
-    WF_EACH_FUNCTION (function, module) unroll_block(&u, &function->body);
+    if (module->param_count) u.origins = wf_find_origins(module);
+    WF_EACH_FUNCTION (function, module) {
+        u.may_hoist = module->param_count && function == module->event;
+        unroll_block(&u, &function->body);
+    }
     o->changed |= u.unrolled > 0;
 }

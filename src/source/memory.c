@@ -223,3 +223,8 @@ void wf_source_start_at(wf_source *source, uint64_t first) {
     source->links[0].summary.first_event = first;
     source->events += first;
 }
+
+void wf_source_move_column(wf_source *source, int input, const void *values) {
+    memory_selection *selection = (memory_selection *)source->links[0].part->files[0].selection;
+    selection->slots[input].column.values = values;
+}

@@ -52,6 +52,9 @@ typedef struct wf_memory_column {
 wf_status wf_source_of_memory(const wf_input *inputs, int input_count, const wf_memory_column *,
                               int column_count, wf_source **out, wf_error *err);
 
+// Points an input of a source of memory at other values, which are in all else like its own.
+void wf_source_move_column(wf_source *, int input, const void *values);
+
 // Moves a new source of memory up, so that it has only the events from `first` on.
 void wf_source_start_at(wf_source *, uint64_t first);
 
