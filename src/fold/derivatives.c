@@ -11,7 +11,8 @@ static const char *const suffixes[] = {"", ".grad", ".weights.grad", ".hessian",
 
 bool wf_output_is_differentiable(const wf_output *output) {
     bool sums = wf_output_has(output, WF_ROLE_X) || wf_output_has(output, WF_ROLE_W);
-    return sums && !output->integer && !output->hidden && !output->derivative;
+    return sums && !wf_key_axes(output) && !output->integer && !output->hidden &&
+           !output->derivative;
 }
 
 void wf_name_derivative(const char *output, wf_derivative derivative, wf_text *out) {

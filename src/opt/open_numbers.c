@@ -43,7 +43,8 @@ wf_status wf_open_numbers(wf_module *module, wf_error *err) {
          output++) {
         int32_t room = LEAST_ROOM, cells = wf_output_cells(output);
         while (room + 2 < cells && room < MOST_ROOM) room *= 4;
-        if (output->axis_count && cells <= room + 2) output->room = room + 2;
+        if (output->axis_count && !wf_key_axes(output) && cells <= room + 2)
+            output->room = room + 2;
     }
     return WF_OK;
 }

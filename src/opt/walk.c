@@ -104,6 +104,7 @@ int wf_cost(const wf_inst *inst) {
     case WF_OP_SQRT: return 8;
     case WF_OP_DEPOSIT:
     case WF_OP_BEST:
+    case WF_OP_POST:
     case WF_OP_APPEND: return 16;
     case WF_OP_FILL: return 32;
     default: return 1;

@@ -273,7 +273,7 @@ static bool try_to_show(const view *v) {
     return true;
 }
 
-wf_status wf_charts_of(const wf_figure *figure, const wf_chart_taker *taker, wf_error *err) {
+static wf_status show_whole(const wf_figure *figure, const wf_chart_taker *taker, wf_error *err) {
     const wf_output *output = figure->output;
     wf_arena arena = {0};
     view whole = {figure,
@@ -286,4 +286,13 @@ wf_status wf_charts_of(const wf_figure *figure, const wf_chart_taker *taker, wf_
     bool shown = try_to_show(&whole);
     wf_arena_release(&arena);
     return shown ? WF_OK : wf_out_of_memory(err);
+}
+
+wf_status wf_charts_of(const wf_figure *figure, const wf_chart_taker *taker, wf_error *err) {
+    wf_dense_view plain;
+    wf_status status = wf_view_open(&plain, figure->tally, figure->index, err);
+    wf_figure seen = wf_figure_of_view(figure->page, &plain);
+    if (!status) status = show_whole(&seen, taker, err);
+    wf_view_close(&plain);
+    return status;
 }

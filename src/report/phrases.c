@@ -2,6 +2,7 @@
 #include "report/phrases.h"
 
 #include "base/units.h"
+#include "report/plot.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -33,7 +34,9 @@ void wf_say_value(const wf_figure *figure) {
     const wf_page *page = figure->page;
     const wf_output *output = figure->output;
     wf_cell cell = wf_tally_cell(figure->tally, figure->index, 0);
-    if (wf_output_has(output, WF_ROLE_XX))
+    if (output->kept)
+        wf_say_top(figure);
+    else if (wf_output_has(output, WF_ROLE_XX))
         put_mean(page, &cell);
     else if (output->kind == WF_OUTPUT_INTEGRAL)
         put_estimate(page, &cell);
@@ -55,7 +58,11 @@ void wf_say_value(const wf_figure *figure) {
 static void describe_axis(const wf_axis *axis, wf_text *out) {
     int bins = (int)axis->bins;
     if (axis->label) wf_text_printf(out, "%s in ", axis->label);
-    if (axis->kind == WF_AXIS_CATEGORY)
+    if (axis->of_keys && !*axis->names[0])
+        wf_text_put(out, "no keys");
+    else if (axis->of_keys)
+        wf_text_printf(out, "%d key%s", bins, plural((uint64_t)bins));
+    else if (axis->kind == WF_AXIS_CATEGORY)
         wf_text_printf(out, "%d categor%s", bins, bins == 1 ? "y" : "ies");
     else if (axis->kind == WF_AXIS_INTEGER)
         wf_text_printf(out, "the integers %s to %s", wf_edge_text(axis, 0, 1).text,
@@ -67,7 +74,7 @@ static void describe_axis(const wf_axis *axis, wf_text *out) {
                        wf_format_double(axis->edges[bins]).text);
 }
 
-void wf_say_contents(const wf_figure *figure, wf_text *out) {
+static void say_contents(const wf_figure *figure, wf_text *out) {
     const wf_output *output = figure->output;
     wf_text_printf(out, "%s%s",
                    output->weighted && output->kind != WF_OUTPUT_INTEGRAL ? "weighted " : "",
@@ -89,6 +96,14 @@ void wf_say_contents(const wf_figure *figure, wf_text *out) {
         if (all.value != inside.value && !isnan(inside.value))
             wf_text_printf(out, ", %s in range", wf_brief(inside.value, 7).text);
     }
+}
+
+void wf_say_contents(const wf_figure *figure, wf_text *out) {
+    wf_dense_view view;
+    out->failed |= wf_view_open(&view, figure->tally, figure->index, NULL) != WF_OK;
+    wf_figure seen = wf_figure_of_view(figure->page, &view);
+    if (!out->failed) say_contents(&seen, out);
+    wf_view_close(&view);
 }
 
 void wf_say_nans(const wf_figure *figure, wf_text *out) {

@@ -18,6 +18,10 @@ void wf_plot_map(const wf_figure *);
 // Any number of axes: a one-line sketch of the projection onto each.
 void wf_plot_projections(const wf_figure *);
 
+// A `top`: its first values as a table, and in a few words.
+void wf_plot_top(const wf_figure *);
+void wf_say_top(const wf_figure *);
+
 // Draws the axis under columns that are each `stretch` wide. Its corner comes after `margin`.
 void wf_plot_ruler(const wf_figure *, const wf_grouping *, int stretch, int margin);
 

@@ -2,6 +2,7 @@
 #ifndef WF_REPORT_REGION_H
 #define WF_REPORT_REGION_H
 
+#include "fold/view.h"
 #include "report/page.h"
 #include "result/result.h"
 
@@ -24,6 +25,11 @@ typedef struct wf_figure {
     const wf_output *output;
     int index;
 } wf_figure;
+
+// One with keys must be seen through a view, for all but its name.
+static inline wf_figure wf_figure_of_view(const wf_page *page, const wf_dense_view *view) {
+    return (wf_figure){page, view->tally, view->output, view->index};
+}
 
 static inline int32_t wf_first_bin_slot(const wf_axis *axis) {
     return axis->kind != WF_AXIS_CATEGORY;

@@ -275,7 +275,7 @@ wf_status wf_stacks_of(const wf_result *result, int index, const wf_chart_taker 
     wf_figure first = figure_of(NULL, result->datasets, index);
     const wf_output *output = first.output;
     if (!output->axis_count) return WF_OK;
-    if (!wf_figure_adds(&first)) {
+    if (!wf_figure_adds(&first) || wf_key_axes(output)) {
         for (size_t i = 0; i < result->dataset_count; i++) {
             wf_figure figure = figure_of(NULL, &result->datasets[i], index);
             noting n = {taker, result->datasets[i].name};
@@ -294,8 +294,8 @@ wf_status wf_stacks_of(const wf_result *result, int index, const wf_chart_taker 
     return status;
 }
 
-void wf_say_yield(const wf_page *page, const wf_dataset *dataset, int index) {
-    wf_figure figure = figure_of(page, dataset, index);
+static void say_yield(wf_figure figure) {
+    const wf_page *page = figure.page;
     if (!figure.output->axis_count) {
         wf_say_value(&figure);
         return;
@@ -308,4 +308,14 @@ void wf_say_yield(const wf_page *page, const wf_dataset *dataset, int index) {
     if (figure.output->kind == WF_OUTPUT_HISTOGRAM)
         wf_text_printf(page->out, " %s %s", wf_glyph(page, "±", "+-"),
                        wf_brief(wf_region_error(&figure, &box), 3).text);
+}
+
+void wf_say_yield(const wf_page *page, const wf_dataset *dataset, int index) {
+    wf_dense_view view;
+    if (wf_view_open(&view, dataset->scaled->tally, index, NULL)) {
+        page->out->failed = true;
+    } else {
+        say_yield(wf_figure_of_view(page, &view));
+    }
+    wf_view_close(&view);
 }

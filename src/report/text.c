@@ -19,6 +19,7 @@ static void put_scalar(const wf_figure *figure, int name_width) {
     wf_text_put(page->out, "  ");
     wf_say_value(figure);
     wf_page_end_line(page);
+    if (output->kept) wf_plot_top(figure);
 }
 
 static void put_heading(const wf_figure *figure) {
@@ -28,7 +29,7 @@ static void put_heading(const wf_figure *figure) {
     wf_page_put_paragraph(figure->page, &heading, 0, WF_PLOT_INDENT);
 }
 
-static void put_figure(const wf_figure *figure) {
+static void put_plain_figure(const wf_figure *figure) {
     const wf_output *output = figure->output;
     put_heading(figure);
     if (output->axis_count > 2)
@@ -44,6 +45,14 @@ static void put_figure(const wf_figure *figure) {
     wf_say_nans(figure, &note);
     if (note.size || note.failed)
         wf_page_put_paragraph(figure->page, &note, WF_PLOT_INDENT, WF_PLOT_INDENT);
+}
+
+static void put_figure(const wf_figure *figure) {
+    wf_dense_view view;
+    figure->page->out->failed |= wf_view_open(&view, figure->tally, figure->index, NULL) != WF_OK;
+    wf_figure seen = wf_figure_of_view(figure->page, &view);
+    if (!figure->page->out->failed) put_plain_figure(&seen);
+    wf_view_close(&view);
 }
 
 static void put_standing(const wf_page *page, const wf_result *result) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fold/sparse.h"
 #include "fold/state.h"
 #include "io/url.h"
 #include "result/internal.h"
@@ -40,7 +41,10 @@ static wf_status check_has_outputs(const wf_result *listed, const char *listed_n
                            wf_output_kind_name(theirs.kind), other_name);
         if (!wf_output_equal(&ours, &theirs))
             return wf_fail(err, WF_EDATA, "'%s' has other %s in %s than in %s", name,
-                           ours.field_count > 0 ? "fields" : "axes", other_name, listed_name);
+                           ours.field_count > 0 ? "fields"
+                           : ours.kept          ? "sizes, types or payloads"
+                                                : "axes",
+                           other_name, listed_name);
     }
     return WF_OK;
 }
@@ -126,6 +130,19 @@ static wf_status add_output(wf_tally *into, int output, const wf_tally *from, in
     return WF_OK;
 }
 
+// Its cells are scaled under their own items, which then join those of the sum.
+static wf_status add_sparse(wf_tally *into, int output, const wf_tally *from, int source,
+                            double factor, wf_error *err) {
+    const wf_state *given = &from->states[source];
+    wf_tally *scaled;
+    WF_TRY(wf_tally_new(&into->outputs[output], 1, &scaled, err));
+    wf_status status = wf_tally_set_items(scaled, 0, given->items, given->item_count, err);
+    if (!status) status = add_output(scaled, 0, from, source, factor, err);
+    if (!status) status = wf_tally_take_output(into, output, scaled, err);
+    wf_tally_free(scaled);
+    return status;
+}
+
 static wf_status remark_if_incomplete(wf_result *into, const wf_result *from, const char *name,
                                       wf_error *err) {
     if (!from->part_count || wf_result_is_complete(from)) return WF_OK;
@@ -149,7 +166,8 @@ static wf_status add_sample(wf_result *into, const wf_result *from, double facto
     for (int i = 0; i < into->output_count; i++) {
         const char *output = into->outputs[i].name;
         int source = find_output(from, output, i);
-        wf_status status = add_output(into->tally, i, from->tally, source, factor, err);
+        wf_status status = (wf_output_is_sparse(&into->outputs[i]) ? add_sparse : add_output)(
+            into->tally, i, from->tally, source, factor, err);
         if (status == WF_EDATA) wf_error_prefix(err, "cannot scale '%s' of %s: ", output, name);
         WF_TRY(status);
     }

@@ -62,6 +62,10 @@ void wf_result_write_derivatives(const wf_result *, int output, wf_text *out);
 // Appends the object under "outputs" in the file.
 wf_status wf_result_write_outputs(const wf_result *, wf_text *out, wf_error *err);
 
+// sparse.c: a `top`'s members among those, and a sparse output's in the state.
+void wf_write_top(wf_text *out, const wf_tally *, const wf_output *, int index);
+void wf_write_items(wf_text *out, const wf_tally *, const wf_output *, int index);
+
 // The file's spellings.
 const char *wf_role_key(wf_role);
 const char *wf_setting_key(wf_setting_kind);

@@ -31,7 +31,12 @@ static wf_status read_axis(wf_arena *arena, wf_json json, uint64_t most_bins, wf
                            wf_error *err) {
     wf_axis_kind kind = 0;
     while (!wf_read_is(wf_json_get(json, "kind"), wf_axis_kind_name(kind)))
-        if (kind++ == WF_AXIS_CATEGORY) return wf_read_invalid("kind", err);
+        if (kind++ == WF_AXIS_KEY) return wf_read_invalid("kind", err);
+    if (kind == WF_AXIS_KEY) {
+        *axis = (wf_axis){.kind = kind};
+        WF_TRY(wf_read_type(json, &axis->type, err));
+        return wf_type_is_integer(axis->type) ? WF_OK : wf_read_invalid("type", err);
+    }
     if (kind == WF_AXIS_EDGES || kind == WF_AXIS_CATEGORY)
         return read_listed_axis(arena, json, kind, axis, err);
 
@@ -53,8 +58,7 @@ static wf_status read_field(wf_json json, wf_field *field, wf_error *err) {
     wf_json extents;
     WF_TRY(wf_read_string(json, "name", &field->name, err));
     WF_TRY(wf_read_array(json, "extents", &extents, err));
-    while (!wf_read_is(wf_json_get(json, "type"), wf_type_name(shape->type)))
-        if (shape->type++ == WF_F64) return wf_read_invalid("type", err);
+    WF_TRY(wf_read_type(json, &shape->type, err));
     shape->open = wf_json_is_true(wf_json_get(json, "list"));
     uint64_t width = 1, extent;
     WF_JSON_EACH (item, extents) {
@@ -83,6 +87,7 @@ wf_status wf_read_output(wf_arena *arena, wf_json json, uint64_t *room, wf_outpu
     while (!wf_read_is(wf_json_get(json, "kind"), wf_output_kind_name(output->kind)))
         if (++output->kind == WF_KIND_TOTAL) return wf_read_invalid("kind", err);
     if (wf_kind_of(output)->has_fields) return read_fields(arena, json, output, err);
+    if (output->kind == WF_OUTPUT_TOP) return wf_read_top(arena, json, output, err);
     output->weighted = wf_json_is_true(wf_json_get(json, "weighted"));
     output->integer = wf_json_is_true(wf_json_get(json, "integer"));
     if (output->weighted && !wf_output_takes_weights(output->kind))
@@ -160,6 +165,8 @@ static wf_status read_entries(wf_tally *tally, int output, wf_role role, wf_json
 
 wf_status wf_read_state(wf_tally *tally, int output, wf_json json, wf_error *err) {
     wf_state *state = &tally->states[output];
+    if (wf_output_is_sparse(&tally->outputs[output]))
+        WF_TRY(wf_read_items(tally, &tally->outputs[output], output, json, err));
     for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
         if (!wf_output_has(&tally->outputs[output], role)) continue;
         if (role == WF_ROLE_NANS)

@@ -30,6 +30,7 @@ static bool own_string(wf_arena *arena, const char **string) {
 static bool own_axis(wf_arena *arena, wf_axis *axis) {
     size_t bins = (size_t)axis->bins;
     if (!own_string(arena, &axis->label) || !own_string(arena, &axis->name)) return false;
+    if (axis->kind == WF_AXIS_KEY) return true;
     if (axis->edges && arena->borrowed) return true;
     if (axis->edges) {
         axis->edges = wf_arena_copy(arena, axis->edges, (bins + 1) * sizeof *axis->edges);
@@ -51,6 +52,12 @@ static bool own_output(wf_arena *arena, wf_output *output) {
     if (!fields || !own_string(arena, &output->name)) return false;
     for (int i = 0; i < output->field_count; i++)
         if (!own_string(arena, &fields[i].name)) return false;
+    if (output->payload_count) {
+        output->payloads = fields =
+            wf_arena_copy(arena, output->payloads, (size_t)output->payload_count * sizeof *fields);
+        for (int i = 0; i < output->payload_count; i++)
+            if (!fields || !own_string(arena, &fields[i].name)) return false;
+    }
     for (int i = 0; i < output->axis_count; i++)
         if (!own_axis(arena, &output->axes[i])) return false;
     return true;
@@ -250,10 +257,16 @@ static void hash_output(wf_hash *hash, const wf_output *output) {
         wf_hash_string(hash, wf_axis_kind_name(axis->kind));
         wf_hash_string(hash, axis->label ? axis->label : "");
         wf_hash_word(hash, (uint64_t)axis->bins);
+        if (axis->kind == WF_AXIS_KEY) wf_hash_string(hash, wf_type_name(axis->type));
         if (axis->edges)
             wf_hash_bytes(hash, axis->edges, ((size_t)axis->bins + 1) * sizeof(double));
         for (int32_t i = 0; axis->names && i < axis->bins; i++)
             wf_hash_string(hash, axis->names[i]);
+    }
+    if (output->kept) HASH_WORDS(hash, output->kept, output->value_type, output->payload_count);
+    for (int i = 0; i < output->payload_count; i++) {
+        wf_hash_string(hash, output->payloads[i].name);
+        wf_hash_string(hash, wf_type_name(output->payloads[i].shape.type));
     }
     for (int i = 0; i < output->field_count; i++) {
         const wf_shape *shape = &output->fields[i].shape;

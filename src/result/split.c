@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "fold/sparse.h"
 #include "fold/state.h"
 #include "result/datasets.h"
 #include "result/derivatives.h"
@@ -202,8 +203,11 @@ static wf_status copy_piece(wf_tally *into, int index, const piece *p, wf_error 
     int32_t cells = 1;
     for (int i = 0; i < whole->axis_count; i++)
         if (p->slots[i] == WHOLE) cells *= wf_axis_slots(&whole->axes[i]);
-    for (int32_t cell = 0; cell < cells; cell++) {
-        int32_t source = 0, stride = 1, rest = cell;
+    size_t count;
+    const uint64_t *items = wf_tally_items(p->from->tally, p->output, &count);
+    WF_TRY(wf_tally_set_items(into, index, items, count, err));
+    for (int32_t cell = 0; cell < wf_tally_cells(into, index); cell++) {
+        int32_t source = cell / cells * wf_output_cells(whole), stride = 1, rest = cell;
         for (int i = whole->axis_count; i--;) {
             int32_t slots = wf_axis_slots(&whole->axes[i]);
             source += stride * (p->slots[i] == WHOLE ? rest % slots : p->slots[i]);

@@ -9,6 +9,7 @@
 #include "base/fuzzing.h"
 #include "base/pages.h"
 #include "fold/hash.h"
+#include "fold/sparse.h"
 #include "fold/state.h"
 #include "result/result.h"
 
@@ -66,8 +67,24 @@ static void pass_sums(wire *w, wf_sums *sums, size_t cells) {
     }
 }
 
+static void pass_items(wire *w, wf_tally *tally, int output) {
+    wf_state *state = &tally->states[output];
+    uint64_t count = state->item_count, *items = state->items;
+    pass(w, &count, sizeof count);
+    if (!count || w->status) return;
+    if (!w->out) {
+        bool fits = count <= (size_t)(w->end - w->at) / sizeof *items /
+                                 (size_t)wf_item_words(&tally->outputs[output]);
+        w->status = fits ? wf_tally_make_items(tally, output, count, &items, NULL) : WF_EINTERNAL;
+    }
+    if (!w->status) pass(w, items, state->item_bytes);
+    if (!w->out && !w->status && !wf_tally_has_sound_items(tally, output)) w->status = WF_EINTERNAL;
+}
+
 static void pass_tally(wire *w, wf_tally *tally) {
     for (wf_state *state = tally->states; state < tally->states + tally->output_count; state++) {
+        int output = (int)(state - tally->states);
+        if (wf_output_is_sparse(&tally->outputs[output])) pass_items(w, tally, output);
         size_t cells = (size_t)state->cells;
         pass(w, &state->nans, sizeof state->nans);
         pass(w, &state->rows, sizeof state->rows);

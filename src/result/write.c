@@ -169,6 +169,8 @@ static void put_axis(wf_text *out, const wf_axis *axis) {
     if (axis->kind == WF_AXIS_CATEGORY) {
         wf_text_put(out, ", \"names\": ");
         wf_json_strings(out, axis->names, bins);
+    } else if (axis->kind == WF_AXIS_KEY) {
+        put_string(out, "type", wf_type_name(axis->type));
     } else if (axis->kind == WF_AXIS_EDGES) {
         wf_text_put(out, ", \"edges\": ");
         wf_json_doubles(out, axis->edges, bins + 1);
@@ -237,7 +239,9 @@ static void put_rows_state(wf_text *out, const wf_output *output, const wf_state
     put_hash(out, "hash", (const uint8_t *)&state->row_hashes);
 }
 
-static void put_state(wf_text *out, const wf_output *output, const wf_state *state) {
+static void put_state(wf_text *out, const wf_result *result, int index) {
+    const wf_output *output = &result->outputs[index];
+    const wf_state *state = &result->tally->states[index];
     open_named(out, output->name);
     put_string(out, "kind", wf_output_kind_name(output->kind));
     if (output->weighted) wf_text_put(out, ", \"weighted\": true");
@@ -251,6 +255,7 @@ static void put_state(wf_text *out, const wf_output *output, const wf_state *sta
         wf_text_put(out, "]");
         put_count(out, wf_role_key(WF_ROLE_NANS), state->nans);
     }
+    if (wf_output_is_sparse(output)) wf_write_items(out, result->tally, output, index);
     for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
         if (role == WF_ROLE_NANS || !wf_output_has(output, role)) continue;
         wf_text_printf(out, ",%s\"%s\": [", output->axis_count ? "\n   " : " ", wf_role_key(role));
@@ -319,7 +324,7 @@ static wf_status put_result(const wf_result *result, bool rounded, wf_text *out,
     wf_text_put(out, "],\n \"state\": [");
     for (int i = 0; i < result->output_count; i++) {
         wf_text_put(out, i ? ",\n  " : "\n  ");
-        put_state(out, &result->outputs[i], &result->tally->states[i]);
+        put_state(out, result, i);
     }
     wf_text_printf(out, "],\n \"checksum\": \"%s\"}\n", checksum);
     return wf_text_status(out, err);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/json_write.h"
+#include "fold/sparse.h"
+#include "fold/view.h"
 #include "result/derivatives.h"
 #include "result/internal.h"
 
@@ -28,6 +30,7 @@ typedef struct writer {
     int index;
     wf_cell *cells; // for a mean, min or max
     double *sums;   // of the member that is being written, if it is one
+    const wf_dense_view *view;
 } writer;
 
 static void put_defined(wf_text *out, bool defined, double value, const char *otherwise) {
@@ -73,11 +76,12 @@ static void put_cells(const writer *w, quantity what, int axis, int32_t outer) {
         put_cell(w, what, outer);
         return;
     }
-    int32_t slots = wf_axis_slots(&w->output->axes[axis]);
+    bool is_flat = w->view->is_joint;
+    int32_t slots = is_flat ? wf_output_cells(w->output) : wf_axis_slots(&w->view->axes[axis]);
     wf_text_put(w->out, "[");
     for (int32_t slot = 0; slot < slots; slot++) {
         wf_json_separate(w->out, (size_t)slot);
-        put_cells(w, what, axis + 1, outer * slots + slot);
+        put_cells(w, what, is_flat ? w->output->axis_count : axis + 1, outer * slots + slot);
     }
     wf_text_put(w->out, "]");
 }
@@ -95,7 +99,14 @@ static void put_member(const writer *w, const char *key, quantity what) {
 
 static void put_axis(wf_text *out, const wf_axis *axis) {
     size_t bins = (size_t)axis->bins;
-    if (axis->kind == WF_AXIS_CATEGORY) {
+    if (axis->of_keys) {
+        wf_text_put(out, "{\"type\": \"category_int\", \"categories\": [");
+        for (size_t i = 0; i < bins; i++) {
+            wf_json_separate(out, i);
+            wf_text_put(out, axis->names[i]);
+        }
+        wf_text_put(out, "]");
+    } else if (axis->kind == WF_AXIS_CATEGORY) {
         wf_text_put(out, "{\"type\": \"category_str\", \"categories\": ");
         wf_json_strings(out, axis->names, bins);
     } else if (axis->kind == WF_AXIS_INTEGER) {
@@ -153,14 +164,27 @@ static void put_storage(const writer *w) {
     }
 }
 
+// UHI's sparse form: for each axis, the slot of every cell that is listed.
+static void put_index(const writer *w) {
+    for (int axis = 0; axis < w->view->declared->axis_count; axis++) {
+        wf_text_put(w->out, axis ? "], [" : ",\n     \"index\": [[");
+        for (int32_t cell = 0, cells = wf_output_cells(w->output); cell < cells; cell++) {
+            wf_json_separate(w->out, (size_t)cell);
+            wf_json_count(w->out, (uint64_t)wf_view_slot(w->view, cell, axis));
+        }
+    }
+    wf_text_put(w->out, "]]");
+}
+
 static void put_histogram(const writer *w) {
     wf_text_put(w->out, ", \"value\": {\"uhi_schema\": 1,\n    \"axes\": [");
-    for (int i = 0; i < w->output->axis_count; i++) {
+    for (int i = 0; i < w->view->declared->axis_count; i++) {
         if (i) wf_text_put(w->out, ",\n             ");
-        put_axis(w->out, &w->output->axes[i]);
+        put_axis(w->out, &w->view->axes[i]);
     }
     wf_text_put(w->out, "],\n    \"storage\": {\"type\": ");
     put_storage(w);
+    if (w->view->is_joint) put_index(w);
     wf_text_put(w->out, "}},\n    \"nans\": ");
     wf_json_count(w->out, wf_tally_nans(w->tally, w->index));
 }
@@ -174,7 +198,9 @@ static void put_output(const writer *w) {
     const wf_output *output = w->output;
     wf_json_string(w->out, output->name);
     wf_text_printf(w->out, ": {\"kind\": \"%s\"", wf_output_kind_name(output->kind));
-    if (output->axis_count || wf_kind_of(output)->axes == WF_REQUIRED)
+    if (output->kept)
+        wf_write_top(w->out, w->tally, output, w->index);
+    else if (output->axis_count || wf_kind_of(output)->axes == WF_REQUIRED)
         put_histogram(w);
     else if (output->weighted && !wf_kind_of(output)->takes_value)
         put_scaled_count(w);
@@ -195,25 +221,34 @@ static void put_output(const writer *w) {
     }
 }
 
+static wf_status put_view(const wf_dense_view *view, wf_text *out, wf_error *err) {
+    writer w = {out, view->tally, view->output, view->index, .view = view};
+    int32_t count = wf_output_cells(w.output);
+    if (wf_output_has(w.output, WF_ROLE_XX) || wf_output_has(w.output, WF_ROLE_BEST) ||
+        w.output->kind == WF_OUTPUT_INTEGRAL) {
+        w.cells = calloc((size_t)count, sizeof *w.cells);
+        if (!w.cells) return wf_out_of_memory(err);
+        for (int32_t at = 0; at < count; at++) w.cells[at] = wf_tally_cell(w.tally, w.index, at);
+    }
+    w.sums = malloc((size_t)count * sizeof *w.sums);
+    out->failed |= !w.sums;
+    if (w.sums) put_output(&w);
+    free(w.sums);
+    free(w.cells);
+    return WF_OK;
+}
+
 wf_status wf_result_write_outputs(const wf_result *result, wf_text *out, wf_error *err) {
     wf_text_put(out, "{");
     for (int i = 0; i < wf_own_outputs(result); i++) {
-        writer w = {out, result->tally, &result->outputs[i], i, NULL, NULL};
-        int32_t count = wf_output_cells(w.output);
-        if (wf_output_has(w.output, WF_ROLE_XX) || wf_output_has(w.output, WF_ROLE_BEST) ||
-            w.output->kind == WF_OUTPUT_INTEGRAL) {
-            w.cells = calloc((size_t)count, sizeof *w.cells);
-            if (!w.cells) return wf_out_of_memory(err);
-            for (int32_t at = 0; at < count; at++) w.cells[at] = wf_tally_cell(w.tally, i, at);
-        }
         wf_text_put(out, i ? ",\n  " : "\n  ");
-        w.sums = malloc((size_t)count * sizeof *w.sums);
-        out->failed |= !w.sums;
-        if (w.sums) put_output(&w);
+        wf_dense_view view;
+        wf_status status = wf_view_open(&view, result->tally, i, err);
+        if (!status) status = put_view(&view, out, err);
+        wf_view_close(&view);
+        WF_TRY(status);
         wf_result_write_derivatives(result, i, out);
         wf_text_put(out, "}");
-        free(w.sums);
-        free(w.cells);
     }
     wf_text_put(out, "}");
     return wf_text_status(out, err);

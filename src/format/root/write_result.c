@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "fold/view.h"
 #include "format/root/write_file.h"
 #include "result/derivatives.h"
 
@@ -27,6 +28,8 @@ static double size_of(const wf_output *output) {
 
 wf_status wf_root_check_output(const wf_output *output, wf_error *err) {
     const char *name = output->name;
+    if (output->kept)
+        return wf_fail(err, WF_EUSAGE, "'%s' is a top, which ROOT has no class for", name);
     if (output->axis_count > 3)
         return wf_fail(err, WF_EUSAGE, "'%s' has %d axes, and ROOT's histograms have at most 3",
                        name, output->axis_count);
@@ -77,15 +80,26 @@ static const char *put_parameter(const wf_result *result, int index, wf_text *ou
     return is_integer ? "TParameter<Long64_t>" : "TParameter<double>";
 }
 
+// An axis of keys becomes one of labels.
+static wf_status add_output(const wf_dense_view *view, wf_root_draft *draft, wf_error *err) {
+    const wf_output *output = view->output;
+    if (view->own) WF_TRY(wf_root_check_output(output, err));
+    wf_result seen = {.outputs = output - view->index, .tally = (wf_tally *)view->tally};
+    bool has_bins = output->axis_count || wf_output_has(output, WF_ROLE_XX) || output->weighted;
+    wf_text object = {0};
+    const char *class_name =
+        (has_bins ? wf_root_put_histogram : put_parameter)(&seen, view->index, &object);
+    wf_root_label label = {class_name, output->name, has_bins ? output->name : "", NULL};
+    return wf_root_draft_add(draft, &label, &object, err);
+}
+
 static wf_status add_outputs(const wf_result *result, wf_root_draft *draft, wf_error *err) {
     for (int i = 0; i < wf_own_outputs(result); i++) {
-        const wf_output *output = &result->outputs[i];
-        bool has_bins = output->axis_count || wf_output_has(output, WF_ROLE_XX) || output->weighted;
-        wf_text object = {0};
-        const char *class_name =
-            (has_bins ? wf_root_put_histogram : put_parameter)(result, i, &object);
-        wf_root_label label = {class_name, output->name, has_bins ? output->name : "", NULL};
-        WF_TRY(wf_root_draft_add(draft, &label, &object, err));
+        wf_dense_view view;
+        wf_status status = wf_view_open(&view, result->tally, i, err);
+        if (!status) status = add_output(&view, draft, err);
+        wf_view_close(&view);
+        WF_TRY(status);
     }
     return WF_OK;
 }

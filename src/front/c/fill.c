@@ -30,14 +30,19 @@ static _Noreturn void reject_count(const filling *f, const char *fault) {
         usage = wf_phrase(c, "%s, %s", usage, f->output.fields[i].name);
     for (int i = 0; i < f->output.axis_count; i++) {
         const wf_axis *axis = &f->output.axes[i];
-        const char *unnamed = axis->names ? "category" : coordinates[i];
+        const char *unnamed = axis->names                 ? "category"
+                              : axis->kind == WF_AXIS_KEY ? "key"
+                                                          : coordinates[i];
         usage = wf_phrase(c, "%s, %s", usage, axis->name ? axis->name : unnamed);
     }
+    const char *payloads = "";
+    for (int i = 0; i < f->output.payload_count; i++)
+        payloads = wf_phrase(c, "%s, %s", payloads, f->output.payloads[i].name);
     const wf_kind *kind = wf_kind_of(&f->output);
     bool lacks_weight =
         kind->axes && kind->roles[1] && !wf_output_shows_weights(&f->output) && wf_next_is(c, ',');
     wf_reject(c, c->token->where, "too %s arguments: write fill(%s%s%s)%s", fault, usage,
-              kind->takes_value ? ", value" : "", f->output.weighted ? ", weight" : "",
+              kind->takes_value ? ", value" : "", f->output.weighted ? ", weight" : payloads,
               lacks_weight ? ", or declare it 'output weighted'" : "");
 }
 
@@ -150,6 +155,28 @@ static wf_inst *category_index(const filling *f, const wf_axis *axis, wf_value x
     for (int32_t i = 0; i < axis->bins; i++) wf_nearest_offer(&nearest, axis->names[i]);
     wf_reject(c, x.token->where, "'%s' has no category \"%s\"%s", f->output.name, text,
               wf_suggestion(c, &nearest));
+}
+
+// Two keys must never become one, so a key that its axis cannot hold is a fault.
+static wf_inst *key_of(wf_compiler *c, const wf_axis *axis, wf_value x) {
+    wf_inst *given = wf_as_integer(c, x, "a key"), *key = wf_cast_number(c, given, axis->type);
+    if (given->type == axis->type) return key;
+    wf_inst *fits =
+        wf_operate(c, WF_OP_EQ, wf_cast_number(c, given, WF_I64), wf_cast_number(c, key, WF_I64));
+    if ((given->type == WF_U64) != (axis->type == WF_U64))
+        fits = wf_operate(c, WF_OP_AND, fits,
+                          wf_operate(c, WF_OP_LE, wf_build_const(&c->b, WF_I64, 0),
+                                     wf_cast_number(c, key, WF_I64)));
+    wf_check(c, fits, WF_FAULT_CONVERSION, wf_type_name(axis->type), given);
+    return key;
+}
+
+// A top compares its values exactly if one type holds them all.
+static void note_value(wf_output *top, wf_type type) {
+    unsigned types = top->value_types |= 1U << type;
+    top->value_type = !(types & ~(1U << WF_I32 | 1U << WF_U32 | 1U << WF_I64)) ? WF_I64
+                      : !(types & ~(1U << WF_U32 | 1U << WF_U64))              ? WF_U64
+                                                                               : WF_F64;
 }
 
 static void add_list(filling *f, const wf_field *field, wf_value x) {
@@ -273,9 +300,16 @@ wf_value wf_parse_fill(wf_compiler *c, const wf_token *name) {
     for (int i = 0;
          i < f.output.axis_count + wf_kind_of(&f.output)->takes_value + f.output.weighted; i++) {
         wf_value x = parse_operand(&f);
+        if (i < f.output.axis_count && f.output.axes[i].kind == WF_AXIS_KEY) {
+            add(&f, key_of(c, &f.output.axes[i], x));
+            continue;
+        }
         bool is_category = i < f.output.axis_count && f.output.axes[i].kind == WF_AXIS_CATEGORY;
         add(&f, is_category ? category_index(&f, &f.output.axes[i], x) : wf_as_promoted(c, x));
     }
+    if (f.output.kept) note_value(&c->module->outputs[f.index], f.operands[0]->type);
+    for (int i = 0; i < f.output.payload_count; i++)
+        add(&f, wf_as_number(c, parse_operand(&f), f.output.payloads[i].shape.type));
     if (wf_next_is(c, ',')) reject_count(&f, "many");
     wf_expect(c, ')');
     c->b.where = name->where;

@@ -8,7 +8,7 @@
 enum { MAX_ROW_VALUES = 1 << 12, MAX_ALL_CELLS = 1 << 28 };
 
 // output-type = "weighted"? ("count" | "sum" | "mean" | "min" | "max" | "histogram" | "rows" |
-// "integral")
+// "top" | "integral")
 const wf_ctype *wf_parse_output_type(wf_compiler *c) {
     wf_ctype type = {TYPE_OUTPUT, .weighted = wf_accept_word(c, "weighted")};
     const wf_token *word = c->token;
@@ -26,8 +26,9 @@ const wf_ctype *wf_parse_output_type(wf_compiler *c) {
         return wf_new_type(c, type);
     }
     wf_reject(c, word->where, "'%s' is not a kind of output%s", word->name->text,
-              nearest.best ? wf_suggestion(c, &nearest)
-                           : "; write count, sum, mean, min, max, histogram, integral or rows");
+              nearest.best
+                  ? wf_suggestion(c, &nearest)
+                  : "; write count, sum, mean, min, max, histogram, integral, top or rows");
 }
 
 // An axis's arguments, before it is known what they mean.
@@ -38,6 +39,7 @@ typedef struct arguments {
     const char **names;
     size_t number_count, name_count;
     const char *label, *name;
+    wf_type type; // of keys
 } arguments;
 
 // A constant, or all of a const array.
@@ -74,6 +76,14 @@ static void parse_enumeration(wf_compiler *c, arguments *given) {
         given->name = wf_arena_copy(&c->module->arena, listed->name, strlen(listed->name));
 }
 
+static void parse_key_type(wf_compiler *c, arguments *given) {
+    const wf_token *first = c->token;
+    const wf_ctype *type = wf_starts_type(c, first) ? wf_parse_type_name(c) : NULL;
+    if (!type || type->kind != TYPE_NUMBER || !wf_type_is_integer(type->number))
+        wf_reject(c, first->where, "a key axis takes an integer type, as in key(uint64_t)");
+    given->type = type->number;
+}
+
 static bool accept_keyword(wf_compiler *c, const char *word) {
     return wf_peek(c)->kind == '=' && wf_accept_word(c, word) && wf_accept(c, '=');
 }
@@ -83,6 +93,11 @@ static arguments parse_axis_arguments(wf_compiler *c, const wf_token *word, wf_a
     arguments given = {.word = word, .kind = kind};
     wf_expect(c, '(');
     bool named = false, enumerated = false;
+    if (kind == WF_AXIS_KEY) {
+        parse_key_type(c, &given);
+        enumerated = true;
+        if (!wf_next_is(c, ')')) wf_expect(c, ',');
+    }
     for (bool more = true; more && !wf_next_is(c, ')'); more = wf_accept(c, ',')) {
         if (!named && accept_keyword(c, "name")) {
             given.name = wf_parse_label(c);
@@ -119,6 +134,7 @@ static int64_t whole(wf_compiler *c, const wf_token *axis, double number, const 
 static int64_t count_bins(wf_compiler *c, const arguments *given) {
     const wf_token *word = given->word;
     const double *x = given->numbers;
+    if (given->kind == WF_AXIS_KEY) return 0;
     if (given->kind == WF_AXIS_CATEGORY) return (int64_t)given->name_count;
     if (given->kind == WF_AXIS_EDGES) return (int64_t)given->number_count - 1;
     bool is_integer = given->kind == WF_AXIS_INTEGER;
@@ -134,9 +150,9 @@ static wf_axis make_axis(wf_compiler *c, const arguments *given) {
     wf_arena *arena = &c->module->arena;
     const double *x = given->numbers;
     wf_axis_kind kind = given->kind;
-    wf_axis axis;
+    wf_axis axis = {kind, .type = given->type};
     wf_error err;
-    wf_status status;
+    wf_status status = WF_OK;
     if (kind == WF_AXIS_REGULAR || kind == WF_AXIS_LOGARITHMIC) {
         status = (kind == WF_AXIS_REGULAR ? wf_axis_regular : wf_axis_logarithmic)(
             arena, (int64_t)x[0], x[1], x[2], &axis, &err);
@@ -144,7 +160,7 @@ static wf_axis make_axis(wf_compiler *c, const arguments *given) {
         status = wf_axis_integer(arena, (int64_t)x[0], (int64_t)x[1], &axis, &err);
     } else if (kind == WF_AXIS_EDGES) {
         status = wf_axis_edges(arena, x, given->number_count, &axis, &err);
-    } else {
+    } else if (kind == WF_AXIS_CATEGORY) {
         status = wf_axis_category(arena, given->names, given->name_count, &axis, &err);
     }
     if (status == WF_ENOMEM) longjmp(c->failure, 1);
@@ -154,25 +170,25 @@ static wf_axis make_axis(wf_compiler *c, const arguments *given) {
     return axis;
 }
 
-// axis = ("regular" | "logarithmic" | "edges" | "integer" | "category") axis-arguments
+// axis = ("regular" | "logarithmic" | "edges" | "integer" | "category" | "key") axis-arguments
 static arguments parse_axis(wf_compiler *c) {
     const wf_token *word = c->token;
     wf_nearest nearest = {.wanted = word->name->text};
-    for (wf_axis_kind kind = WF_AXIS_REGULAR; kind <= WF_AXIS_CATEGORY; kind++) {
+    for (wf_axis_kind kind = WF_AXIS_REGULAR; kind <= WF_AXIS_KEY; kind++) {
         if (wf_accept_word(c, wf_axis_kind_name(kind))) return parse_axis_arguments(c, word, kind);
         wf_nearest_offer(&nearest, wf_axis_kind_name(kind));
     }
     wf_reject(c, word->where, "'%s' is not an axis%s", word->name->text,
               nearest.best
                   ? wf_suggestion(c, &nearest)
-                  : "; write regular(bins, lo, hi), logarithmic, edges, integer or category");
+                  : "; write regular(bins, lo, hi), logarithmic, edges, integer, category or key");
 }
 
 // Returns the output's cells, of which the earlier axes make `cells`.
 static int64_t charge_axis(wf_compiler *c, const arguments *given, int64_t cells) {
     wf_location where = given->word->where;
     int64_t bins = count_bins(c, given);
-    if (bins < 1) return cells; // which making it will refuse
+    if (bins < 1) return cells; // it has keys, or making it will refuse it
     int64_t slots = given->kind == WF_AXIS_CATEGORY ? bins : bins + 2;
     if (slots > WF_MAX_CELLS / cells)
         wf_reject(c, where, "an output has at most %d bins, with the flow bins", WF_MAX_CELLS);
@@ -247,6 +263,32 @@ static void parse_fields(wf_compiler *c, wf_output *output) {
     output->fields = fields;
 }
 
+// top = "(" constant ("," specifiers declarator)* ")"
+static void parse_top(wf_compiler *c, const wf_token *name, wf_output *output) {
+    if (!wf_accept(c, '(') || wf_starts_type(c, c->token) || wf_next_is(c, ')'))
+        wf_reject(c, name->where, "say how many values it keeps, as in %s(100, float eta)",
+                  output->name);
+    arguments given = {.word = c->token};
+    parse_numbers(c, &given);
+    double kept = given.numbers[0];
+    if (given.number_count > 1 || kept != trunc(kept) || kept < 1 || kept > WF_MAX_KEPT)
+        wf_reject(c, given.word->where, "a top keeps a whole number of values, from 1 to %d",
+                  WF_MAX_KEPT);
+    output->kept = (int32_t)kept;
+    output->value_type = WF_F64;
+    wf_output listed = {0};
+    if (wf_accept(c, ',')) parse_fields(c, &listed);
+    wf_expect(c, ')');
+    if (listed.keep || listed.field_count > WF_MAX_PAYLOADS)
+        wf_reject(c, name->where, "a top has at most %d payloads, and no keep()", WF_MAX_PAYLOADS);
+    for (const wf_field *field = listed.fields; field && field < listed.fields + listed.field_count;
+         field++)
+        if (field->shape.open || field->shape.rank)
+            wf_reject(c, name->where, "a payload is one number, and '%s' is an array", field->name);
+    output->payloads = listed.fields;
+    output->payload_count = listed.field_count;
+}
+
 // The name that results have for it. It must serve as a key of a ROOT file, and in OUTPUT=FILE.
 static void parse_public_name(wf_compiler *c, const wf_token *name, wf_output *output) {
     if (wf_accept_word(c, "as")) {
@@ -260,7 +302,7 @@ static void parse_public_name(wf_compiler *c, const wf_token *name, wf_output *o
             wf_reject(c, name->where, "two outputs are called \"%s\"", output->name);
 }
 
-// output = NAME (axes | fields)? ("as" string)?
+// output = NAME (axes | fields | top)? ("as" string)?
 static void parse_output(wf_compiler *c, const wf_ctype *type) {
     wf_module *module = c->module;
     const wf_token *name = wf_expect(c, TOKEN_NAME);
@@ -272,7 +314,9 @@ static void parse_output(wf_compiler *c, const wf_ctype *type) {
         wf_reject(c, c->token->where,
                   "there are no arrays of outputs; add an axis, such as integer(0, 4)");
     const wf_kind *kind = wf_kind_of(&output);
-    if (wf_accept(c, '(')) {
+    if (output.kind == WF_OUTPUT_TOP) {
+        parse_top(c, name, &output);
+    } else if (wf_accept(c, '(')) {
         if (!kind->axes && !kind->has_fields)
             wf_reject(c, name->where, "a %s has no axes; declare a histogram", kind->name);
         (kind->has_fields ? parse_fields : parse_axes)(c, &output);
@@ -284,6 +328,9 @@ static void parse_output(wf_compiler *c, const wf_ctype *type) {
         wf_reject(c, name->where, "rows need fields, as in %s(double x, int n)", text);
     }
     if (output.kind == WF_OUTPUT_INTEGRAL) wf_add_replicas(c, name, &output);
+    if (wf_key_axes(&output) && wf_output_cells(&output) > WF_MAX_CELLS_OF_KEY)
+        wf_reject(c, name->where, "an output has at most %d bins for each key",
+                  WF_MAX_CELLS_OF_KEY);
     wf_declare(c, name->name, name->where, SYMBOL_VALUE,
                (wf_value){type, .output = module->output_count});
     parse_public_name(c, name, &output);
