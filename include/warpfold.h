@@ -469,6 +469,9 @@ typedef void wf_warning_callback(void *context, const char *message);
 void wf_job_on_progress(wf_job *job, wf_progress_callback *callback, void *context);
 void wf_job_on_warning(wf_job *job, wf_warning_callback *callback, void *context);
 
+// Has runs neither look for the event that makes an output infinite or NaN, nor warn of it.
+void wf_job_expect_not_finite(wf_job *job, int expect);
+
 // Has each run write a timeline of its threads and devices, which Perfetto opens, even if the run
 // fails. A NULL path stops that. WF_EIO if the file could not be written.
 wf_status wf_job_set_trace(wf_job *job, const char *path, wf_error *err);
@@ -859,6 +862,7 @@ typedef struct wf_query_spec {
     const wf_file_format *formats; // as for wf_job_set_formats
     const char *csv;               // as for wf_job_set_csv
     const char *const *friends; // NULL, or a list that ends in NULL, each as for wf_job_add_friend
+    size_t quantile_count;      // for stats: not 0 if its job is for wf_job_run_quantiles
 } wf_query_spec;
 
 // Reads the first file's list of columns. WF_EUSAGE with a caret under a mistake in a formula,
@@ -877,9 +881,92 @@ const char *wf_query_input(const wf_query *query, size_t column);
 int wf_query_needs_range(const wf_query *query);
 wf_status wf_query_set_range(wf_query *query, const wf_result *range, wf_error *err);
 
+// Runs the job of such a query in place of wf_job_run, and gives its result up to 256 quantiles, as
+// wf_array_quantiles defines them. It reads the input a few times over, in bounded memory. A job
+// with shards, samples, a checkpoint or a cluster fails with WF_EUSAGE.
+wf_status wf_job_run_quantiles(wf_job *job, const double *probabilities, size_t count,
+                               const char *method, wf_result **out, wf_error *err);
+
+// NaN if the result lacks it, as any does that was merged or added.
+double wf_result_quantile(const wf_result *result, double probability);
+
 // The kernel of the next job, and the name of its first output.
 const char *wf_query_text(const wf_query *query);
 const char *wf_query_output(const wf_query *query);
+
+// ---- Arrays -------------------------------------------------------------------------------------
+//
+// Exact sums, running sums, statistics and quantiles of an array in memory. Each result is rounded
+// once, and has the same bits on every device. Results go to the caller's arrays, in C order. Those
+// lie in the same memory as the array, share none with it, and may have changed if the call fails.
+
+// Keeps the devices, threads, code and scratch memory of these functions from one call to the next.
+// It has one user at a time, and cannot be used in the child of a fork.
+typedef struct wf_workspace wf_workspace;
+
+// The three are as for a job, and may be NULL or 0. An array in CUDA memory is worked on where it
+// is. One on the host stays there too, unless the first of the devices is "cuda" or "opencl".
+wf_status wf_workspace_new(const char *devices, int threads, const char *schedule,
+                           wf_workspace **out, wf_error *err);
+void wf_workspace_free(wf_workspace *workspace);
+
+// As for a job. Progress starts anew with each pass over the array.
+void wf_workspace_on_progress(wf_workspace *workspace, wf_progress_callback *callback,
+                              void *context);
+void wf_workspace_cancel(wf_workspace *workspace);
+
+// Has the next call first do what wf_job_tune does, for each kernel that reads all its items. *out
+// gets the report of the last, and is NULL if the array was too small for any.
+void wf_workspace_tune_next(wf_workspace *workspace, double budget, unsigned flags,
+                            wf_tuning **out);
+
+// Zero what is not wanted. With offsets, the array has one dimension and is cut into lists, as for
+// wf_job_set_list_column. Each list is then taken apart from the others, whatever the axes.
+typedef struct wf_ndarray {
+    size_t size; // sizeof(wf_ndarray)
+    wf_type type;
+    wf_memory memory;
+    const void *values;
+    int rank; // up to 8
+    const int64_t *shape;
+    const int64_t *strides; // in bytes, of any sign; NULL for C order
+    const int64_t *offsets;
+    uint64_t lists;
+    void *cuda_stream; // as for wf_job_set_cuda_stream
+} wf_ndarray;
+
+// `axes` has the bit 1 << k for each dimension k that is summed over, or is this.
+enum { WF_ALL_AXES = -1 };
+
+// `out` has the shape that the other dimensions leave, or a value for each list. Its type is WF_F64
+// or WF_F32, or for integers also WF_I64 or WF_U64; a sum that those cannot hold is WF_EDATA.
+wf_status wf_array_sum(wf_workspace *workspace, const wf_ndarray *array, int axes, wf_type type,
+                       void *out, wf_error *err);
+
+// The same for running sums, along one axis or through all in C order. `out` has the array's shape.
+wf_status wf_array_cumsum(wf_workspace *workspace, const wf_ndarray *array, int axes, wf_type type,
+                          void *out, wf_error *err);
+
+// Each is NULL, or an array as for wf_array_sum. What is undefined is NaN, or else 0 for a value
+// and -1 for a position. One NaN makes the extremes NaN, and -0 ranks below +0.
+typedef struct wf_statistics {
+    size_t size; // sizeof(wf_statistics)
+    double *sum, *mean;
+    double *variance;         // of the sample
+    void *min, *max;          // of the array's type
+    int64_t *argmin, *argmax; // the first, counting through the axes in C order
+} wf_statistics;
+
+wf_status wf_array_stats(wf_workspace *workspace, const wf_ndarray *array, int axes,
+                         const wf_statistics *out, wf_error *err);
+
+// Gives an array as for wf_array_sum for each of `count` probabilities, one after another. `method`
+// is one of numpy's, or NULL for "linear". The type is WF_F64, or for a method that picks an item
+// also the array's own. One NaN makes them NaN, and so does having no items, which for an integer
+// result is WF_EDATA. `out` may also be on the host where the array is not.
+wf_status wf_array_quantiles(wf_workspace *workspace, const wf_ndarray *array, int axes,
+                             const double *probabilities, size_t count, const char *method,
+                             wf_memory memory, wf_type type, void *out, wf_error *err);
 
 // ---- Combining results --------------------------------------------------------------------------
 
