@@ -74,7 +74,7 @@ include_directories(SYSTEM ${HWLOC_INCLUDE})
 
 # The standard library and the device preludes are real files, embedded in the binary.
 file(GLOB_RECURSE EMBEDDED CONFIGURE_DEPENDS stdlib/*.wf stdlib/*.h src/emit/prelude/*
-     src/device/code/* src/codec/code/* src/cost/probe/code/*)
+     src/array/code/* src/device/code/* src/codec/code/* src/cost/probe/code/*)
 add_custom_command(
   OUTPUT embedded_files.c
   COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DFILES=${EMBEDDED}"

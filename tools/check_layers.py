@@ -35,6 +35,7 @@ LAYERS = [
     "integrate",
     "report",
     "api",
+    "array",
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 TAG = re.compile(r"\b(?:struct|union|enum) (wf_\w+) \{")

@@ -91,7 +91,7 @@ struct wf_job {
 
     wf_listener listener;
     char *trace;
-    bool force;
+    bool force, expects_not_finite;
     atomic_bool cancelled;
 };
 

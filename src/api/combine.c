@@ -1,5 +1,6 @@
 // combine.c: merges public results, scales and adds them, and says what they lack.
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/api.h"
@@ -100,6 +101,13 @@ const char *wf_result_skipped_file(const wf_result *result, int index) {
 uint64_t wf_result_defaults(const wf_result *result, const char *input) {
     const wf_remark *remark = find_remark(result, WF_REMARK_DEFAULTS, input);
     return remark ? remark->number : 0;
+}
+
+double wf_result_quantile(const wf_result *result, double probability) {
+    WF_IN_STANDARD_STATE;
+    const wf_remark *remark =
+        find_remark(result, WF_REMARK_QUANTILE, wf_format_double(probability + 0).text);
+    return remark ? strtod(remark->place, NULL) : NAN;
 }
 
 uint64_t wf_result_first_not_finite(const wf_result *result, const char *output) {

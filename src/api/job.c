@@ -160,6 +160,8 @@ void wf_job_on_warning(wf_job *job, wf_warning_callback *callback, void *context
     job->listener.warning_context = context;
 }
 
+void wf_job_expect_not_finite(wf_job *job, int expect) { job->expects_not_finite = expect; }
+
 wf_status wf_job_set_trace(wf_job *job, const char *path, wf_error *err) {
     if (path) WF_TRY(wf_check_writable(path, err));
     return wf_keep_string(&job->trace, path, err);
@@ -244,7 +246,8 @@ wf_status wf_job_run_input(wf_job *job, wf_rank *rank, wf_result **out, wf_error
     task.sink = sink.context ? &sink : NULL;
     if (!status) status = wf_runner_run(job->runner, &task, &result, err);
     if (!status) status = wf_remark_on_defaults(job->source, result, result, err);
-    if (!status) status = wf_remark_on_not_finite(job->runner, &task, result, err);
+    if (!status && !job->expects_not_finite)
+        status = wf_remark_on_not_finite(job->runner, &task, result, err);
     if (!status && job->source && !job->hold) status = wf_source_check_unchanged(job->source, err);
     if (!status) status = wf_job_label_result(job, result, err);
     if (atomic_exchange(&job->cancelled, false))

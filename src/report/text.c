@@ -55,6 +55,21 @@ static void put_figure(const wf_figure *figure) {
     wf_view_close(&view);
 }
 
+static void put_quantiles(const wf_page *page, const wf_result *result) {
+    int width = 0;
+    for (int puts = 0; puts < 2; puts++) {
+        for (size_t i = 0; i < result->remark_count; i++) {
+            const wf_remark *remark = &result->remarks[i];
+            if (remark->kind != WF_REMARK_QUANTILE) continue;
+            width = (int)wf_larger((uint64_t)width, strlen(remark->name));
+            if (puts)
+                wf_text_printf(page->out, "quantile %-*s  %s\n", width, remark->name,
+                               remark->place);
+        }
+    }
+    if (width) wf_text_put(page->out, "\n");
+}
+
 static void put_standing(const wf_page *page, const wf_result *result) {
     for (int i = 0; i < WF_INTEGRATION_LINES; i++) {
         wf_text sentence = {0};
@@ -67,6 +82,7 @@ static void put_standing(const wf_page *page, const wf_result *result) {
     if (line.size || line.failed) wf_page_put_paragraph(page, &line, 0, WF_PLOT_INDENT);
     for (size_t i = 0; i < result->remark_count; i++) {
         if (result->remarks[i].kind == WF_REMARK_INCOMPLETE) continue; // that is its standing
+        if (result->remarks[i].kind == WF_REMARK_QUANTILE) continue;
         wf_text remark = {0};
         wf_remark_say(&result->remarks[i], &remark);
         wf_page_put_paragraph(page, &remark, 0, WF_PLOT_INDENT);
@@ -132,6 +148,7 @@ wf_status wf_report_text(const wf_result *result, const wf_report_style *style, 
     put_outputs(&page, derivatives);
     wf_result_free(derivatives);
     if (result->dataset_count) put_datasets(&page, result);
+    put_quantiles(&page, result);
     put_standing(&page, result);
     put_run(&page, result);
     return wf_text_status(out, err);

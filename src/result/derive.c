@@ -175,6 +175,7 @@ static wf_status add_sample(wf_result *into, const wf_result *from, double facto
         WF_TRY(wf_result_add_device(into, &from->devices[i], err));
     WF_TRY(wf_result_add_reads(into, from, err));
     WF_TRY(wf_result_add_remarks(into, from, err));
+    wf_result_drop_quantiles(into);
     WF_TRY(remark_if_incomplete(into, from, name, err));
     into->seconds += from->seconds;
     char digest[33];

@@ -212,6 +212,7 @@ wf_status wf_result_absorb(wf_result *into, const wf_result *from, wf_error *err
         *into = before;
     } else {
         wf_result_update_integration(into);
+        wf_result_drop_quantiles(into);
         into->notes = NULL;
         into->note_count = 0;
     }

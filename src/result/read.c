@@ -68,10 +68,26 @@ static wf_status read_span(wf_result *result, wf_json json, wf_error *err) {
     return wf_result_add_span(result, &span, err);
 }
 
+static wf_status read_quantile(wf_result *result, wf_json json, wf_error *err) {
+    wf_json value = wf_json_get(json, "value");
+    char text[32] = "";
+    double probability, number;
+    if (!wf_json_number(wf_json_get(json, "probability"), &probability))
+        return wf_read_invalid("probability", err);
+    if (wf_read_is(value, "nan") || wf_read_is(value, "inf") || wf_read_is(value, "-inf")) {
+        wf_json_copy(value, text, sizeof text);
+    } else if (wf_json_number(value, &number) && wf_json_span(value) < sizeof text) {
+        memcpy(text, value.at, wf_json_span(value));
+    }
+    if (!*text) return wf_read_invalid("value", err);
+    return wf_result_note_quantile(result, probability, text, err);
+}
+
 static wf_status read_remark(wf_result *result, wf_json json, wf_error *err) {
     wf_remark remark = {.place = wf_json_text(wf_json_get(json, "place"))};
     while (!wf_read_is(wf_json_get(json, "kind"), wf_remark_kind_name(remark.kind)))
-        if (++remark.kind == WF_REMARK_KINDS) return wf_read_invalid("kind", err);
+        if (++remark.kind == WF_REMARK_KINDS || remark.kind == WF_REMARK_QUANTILE)
+            return wf_read_invalid("kind", err);
     WF_TRY(wf_read_string(json, "name", &remark.name, err));
     const char *key = wf_remark_number_key(remark.kind);
     if (key) WF_TRY(wf_read_count(json, key, UINT64_MAX, &remark.number, err));
@@ -216,6 +232,7 @@ static wf_status read_root(wf_arena *scratch, wf_json root, uint64_t most_cells,
     WF_JSON_EACH (sample, wf_json_get(root, "derived")) WF_TRY(read_sample(*out, sample, err));
     WF_JSON_EACH (span, wf_json_get(root, "spans")) WF_TRY(read_span(*out, span, err));
     WF_JSON_EACH (remark, wf_json_get(root, "remarks")) WF_TRY(read_remark(*out, remark, err));
+    WF_JSON_EACH (one, wf_json_get(root, "quantiles")) WF_TRY(read_quantile(*out, one, err));
     WF_TRY(read_notes(*out, wf_json_get(root, "checkpoint"), err));
     WF_TRY(read_integration(*out, wf_json_get(root, "integration"), err));
     WF_TRY(read_origin(*out, origin, err));

@@ -2,12 +2,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "base/unicode.h"
 #include "result/internal.h"
 
 const char *wf_remark_kind_name(wf_remark_kind kind) {
     static const char *const names[WF_REMARK_KINDS] = {"table_left_out", "defaults",   "not_finite",
-                                                       "incomplete",     "correlated", "skipped"};
+                                                       "incomplete",     "correlated", "skipped",
+                                                       "quantile"};
     return names[kind];
 }
 
@@ -18,6 +20,8 @@ const char *wf_remark_number_key(wf_remark_kind kind) {
 }
 
 static int compare(const wf_remark *a, const wf_remark *b) {
+    if (a->kind == WF_REMARK_QUANTILE && b->kind == a->kind)
+        return (a->number > b->number) - (a->number < b->number);
     return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->name, b->name);
 }
 
@@ -31,6 +35,7 @@ wf_status wf_result_remark(wf_result *result, const wf_remark *given, wf_error *
     while (at > 0 && compare(&result->remarks[at - 1], given) >= 0) at--;
     wf_remark *known =
         at < count && !compare(&result->remarks[at], given) ? &result->remarks[at] : NULL;
+    if (known && given->kind == WF_REMARK_QUANTILE) return WF_OK;
     if (known && given->kind != WF_REMARK_NOT_FINITE) {
         known->number += given->number;
         return WF_OK;
@@ -55,6 +60,25 @@ wf_status wf_result_add_remarks(wf_result *into, const wf_result *from, wf_error
     return WF_OK;
 }
 
+wf_status wf_result_note_quantile(wf_result *result, double probability, const char *value,
+                                  wf_error *err) {
+    probability += 0; // not -0
+    wf_number_text name = wf_format_double(probability);
+    wf_remark remark = {.kind = WF_REMARK_QUANTILE,
+                        .name = name.text,
+                        .number = wf_bits_of_double(probability),
+                        .place = value};
+    return wf_result_remark(result, &remark, err);
+}
+
+void wf_result_drop_quantiles(wf_result *result) {
+    size_t kept = 0;
+    for (size_t i = 0; i < result->remark_count; i++)
+        if (result->remarks[i].kind != WF_REMARK_QUANTILE)
+            result->remarks[kept++] = result->remarks[i];
+    result->remark_count = kept;
+}
+
 void wf_remark_say(const wf_remark *remark, wf_text *out) {
     wf_error line;
     const char *name = remark->name, *place = remark->place;
@@ -72,6 +96,7 @@ void wf_remark_say(const wf_remark *remark, wf_text *out) {
                      name, remark->number, *place ? " (" : "", place, *place ? ")" : "");
         break;
     case WF_REMARK_INCOMPLETE: wf_error_set(&line, "incomplete: missing %s", name); break;
+    case WF_REMARK_QUANTILE: wf_error_set(&line, "the %s quantile is %s", name, place); break;
     case WF_REMARK_SKIPPED: wf_error_set(&line, "skipped a bad file: %s", place); break;
     default:
         wf_error_set(

@@ -81,6 +81,7 @@ typedef enum wf_remark_kind {
     WF_REMARK_INCOMPLETE, // what a sample of a derived result lacks, in words
     WF_REMARK_CORRELATED, // two samples that share events or random numbers, in words
     WF_REMARK_SKIPPED,    // a bad file that was left out, and in `place` what is wrong with it
+    WF_REMARK_QUANTILE,   // a probability, as text and as bits, and in `place` the value
     WF_REMARK_KINDS
 } wf_remark_kind;
 
@@ -181,6 +182,10 @@ wf_status wf_result_add_device(wf_result *, const wf_device_share *, wf_error *e
 
 // Joins a remark to any earlier one of its kind and name: counts add up, and the lower event stays.
 wf_status wf_result_remark(wf_result *, const wf_remark *, wf_error *err);
+
+// Quantiles do not outlast a merge or a sum. The value is a number's text.
+wf_status wf_result_note_quantile(wf_result *, double probability, const char *value, wf_error *);
+void wf_result_drop_quantiles(wf_result *);
 
 // Notes that the result was made from that file, if there is one, and asks whether it was.
 wf_status wf_result_note_read(wf_result *, const char *path, wf_error *err);

@@ -125,17 +125,35 @@ static void put_spans(wf_text *out, const wf_result *result) {
     }
 }
 
-static void put_remarks(wf_text *out, const wf_result *result) {
+// JSON has only strings for what is not finite.
+static void put_quantiles(wf_text *out, const wf_result *result) {
+    int count = 0;
     for (size_t i = 0; i < result->remark_count; i++) {
         const wf_remark *remark = &result->remarks[i];
-        wf_text_put(out, i ? ",\n  " : ",\n \"remarks\": [\n  ");
+        if (remark->kind != WF_REMARK_QUANTILE) continue;
+        wf_text_put(out, count++ ? ",\n  " : ",\n \"quantiles\": [\n  ");
+        wf_text_printf(out, "{\"probability\": %s", remark->name);
+        if (strchr(remark->place, 'n')) put_string(out, "value", remark->place);
+        if (!strchr(remark->place, 'n')) wf_text_printf(out, ", \"value\": %s", remark->place);
+        wf_text_put(out, "}");
+    }
+    if (count) wf_text_put(out, "]");
+}
+
+static void put_remarks(wf_text *out, const wf_result *result) {
+    int count = 0;
+    for (size_t i = 0; i < result->remark_count; i++) {
+        const wf_remark *remark = &result->remarks[i];
+        if (remark->kind == WF_REMARK_QUANTILE) continue;
+        wf_text_put(out, count++ ? ",\n  " : ",\n \"remarks\": [\n  ");
         wf_text_printf(out, "{\"kind\": \"%s\"", wf_remark_kind_name(remark->kind));
         put_string(out, "name", remark->name);
         const char *key = wf_remark_number_key(remark->kind);
         if (key) put_count(out, key, remark->number);
         if (*remark->place) put_string(out, "place", remark->place);
-        wf_text_put(out, i + 1 < result->remark_count ? "}" : "}]");
+        wf_text_put(out, "}");
     }
+    if (count) wf_text_put(out, "]");
 }
 
 static void put_part(wf_text *out, const wf_covered_part *part) {
@@ -303,6 +321,7 @@ static wf_status put_result(const wf_result *result, bool rounded, wf_text *out,
                    WF_RESULT_FORMAT, result->events, digest);
     wf_text_put(out, rounded ? " \"outputs\": " : " \"outputs\": null");
     if (rounded) WF_TRY(wf_result_write_outputs(result, out, err));
+    put_quantiles(out, result);
     WF_TRY(put_datasets(out, result, err));
     if (result->integration) {
         wf_text_put(out, ",\n \"integration\": ");
