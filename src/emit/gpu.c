@@ -104,6 +104,21 @@ static void pool_constants(wf_printer *p, const wf_block *block) {
     }
 }
 
+static void print_far_tiles(wf_printer *p) {
+    const wf_lowered *lowered = p->lowered;
+    wf_print_define(p, "FAR_TERMS", 2 * lowered->layout.tile_count);
+    wf_print_define(p, "FAR_GAP", WF_FAR_GAP);
+    wf_text_put(p->out, "#define WF_FAR_TILES");
+    for (int i = 0; i < lowered->layout.tile_count; i++) {
+        const wf_tile *tile = &lowered->layout.tiles[i];
+        wf_text_printf(p->out, " \\\n    {%zu, %d, %d, {", tile->at, tile->base, tile->terms);
+        for (int c = 0; c < lowered->channel_count; c++)
+            if ((lowered->channels[c].far + 1) / 2 == i + 1) wf_text_printf(p->out, "%d,", c);
+        wf_text_put(p->out, "}},");
+    }
+    wf_text_put(p->out, "\n");
+}
+
 void wf_print_for_gpu(wf_printer *p) {
     const wf_lowered *lowered = p->lowered;
     wf_print_constants(p);
@@ -112,6 +127,7 @@ void wf_print_for_gpu(wf_printer *p) {
     print_schedule(p);
     print_arguments(p);
     print_singles(p);
+    print_far_tiles(p);
 
     wf_print_prelude(p, lowered->target.dialect == WF_DIALECT_CUDA ? "cuda" : "opencl");
     wf_print_prelude(p, "common");
@@ -121,6 +137,7 @@ void wf_print_for_gpu(wf_printer *p) {
     wf_print_prelude(p, "gpu_bits");
     wf_print_prelude(p, "gpu_combine");
     wf_print_prelude(p, "gpu_sums");
+    if (lowered->layout.tile_count) wf_print_prelude(p, "gpu_far");
     bool integer = lowered->recipe.schedule.window == WF_WINDOW_INTEGER;
     wf_print_prelude(p, integer ? "gpu_integer_window" : "gpu_float_window");
     wf_print_prelude(p, "gpu_windows");
@@ -168,6 +185,7 @@ int wf_print_carrier(const wf_target *target, wf_text *out) {
     wf_print_define(p, "LIMBS", WF_LIMBS);
     wf_print_define(p, "DIGITS", WF_DIGITS);
     wf_print_dialect(p, target, block, 0);
+    wf_print_prelude(p, "carry_order");
     wf_print_prelude(p, "gpu_carry");
     return block;
 }

@@ -210,35 +210,43 @@ bool wf_sums_get_run(const wf_sums *sums, int32_t first, int count, wf_big_run *
 // Sums that lie in these planes are scaled by a normal double, and round to one.
 enum { LOWEST_PLAIN = 4, HIGHEST_PLAIN = 63 };
 
+WF_INLINE double round_digits(int32_t high, int32_t middle, int32_t low, int32_t rest,
+                              int32_t top) {
+    double upper = high * 0x1p64 + (middle >> 16) * 0x1p48,
+           lower = (middle & 0xffff) * 0x1p32 + low;
+    double sticky = ((rest > 0) - (rest < 0)) * 0.25;
+    uint64_t exponent = (uint32_t)(32 * (top - 2) + WF_UNIT_EXPONENT + 1023);
+    return (upper + (lower + sticky)) * wf_double_of_bits(exponent << 52);
+}
+
 // A sum's leading three digits, and the sign of the rest, decide how it rounds. They make two
-// doubles without error, whose one addition is that rounding.
+// doubles without error, whose one addition is that rounding. The three start at the top, and move
+// down while the first is 0. Most sums have no more than three planes.
 WF_INLINE void round_plain(const wf_sums *sums, int32_t first, int count, double *restrict out) {
-    int32_t top[WF_RUN], high[WF_RUN], middle[WF_RUN], low[WF_RUN], rest[WF_RUN], below[WF_RUN];
-    for (int i = 0; i < count; i++) {
-        top[i] = LOWEST_PLAIN;
-        high[i] = middle[i] = low[i] = rest[i] = below[i] = 0;
+    int32_t top[WF_RUN], high[WF_RUN], middle[WF_RUN], low[WF_RUN], rest[WF_RUN];
+    int highest = highest_plane(sums->used), lowest = wf_next_plane(sums->used, -1);
+    if (highest < LOWEST_PLAIN) highest = LOWEST_PLAIN;
+    const int32_t *a = digits_of(sums, highest, first), *b = digits_of(sums, highest - 1, first);
+    const int32_t *c = digits_of(sums, highest - 2, first);
+    if (lowest >= highest - 2) {
+        for (int i = 0; i < count; i++) out[i] = round_digits(a[i], b[i], c[i], 0, highest);
+        return;
     }
-    wf_plane_set near = sums->used | sums->used << 1 | sums->used << 2;
-    WF_EACH_PLANE (k, near) {
-        const int32_t *a = digits_of(sums, k, first), *b = digits_of(sums, k - 1, first);
-        const int32_t *c = digits_of(sums, k - 2, first);
+    for (int i = 0; i < count; i++)
+        top[i] = highest, high[i] = a[i], middle[i] = b[i], low[i] = c[i], rest[i] = 0;
+    for (int k = highest - 3; k >= lowest; k--) {
+        const int32_t *next = digits_of(sums, k, first);
         for (int i = 0; i < count; i++) {
-            int32_t leads = -(a[i] != 0);
-            top[i] ^= (top[i] ^ k) & leads;
-            high[i] ^= (high[i] ^ a[i]) & leads;
-            middle[i] ^= (middle[i] ^ b[i]) & leads;
-            low[i] ^= (low[i] ^ c[i]) & leads;
-            rest[i] ^= (rest[i] ^ below[i]) & leads;
-            below[i] ^= (below[i] ^ c[i]) & -(c[i] != 0);
+            int32_t moves = -(high[i] == 0);
+            top[i] += moves;
+            high[i] |= middle[i] & moves;
+            middle[i] ^= (middle[i] ^ low[i]) & moves;
+            low[i] ^= (low[i] ^ next[i]) & moves;
+            rest[i] |= next[i] & ~moves & -(rest[i] == 0);
         }
     }
-    for (int i = 0; i < count; i++) {
-        double upper = high[i] * 0x1p64 + (middle[i] >> 16) * 0x1p48;
-        double lower = (middle[i] & 0xffff) * 0x1p32 + low[i];
-        double sticky = ((rest[i] > 0) - (rest[i] < 0)) * 0.25;
-        uint64_t exponent = (uint32_t)(32 * (top[i] - 2) + WF_UNIT_EXPONENT + 1023);
-        out[i] = (upper + (lower + sticky)) * wf_double_of_bits(exponent << 52);
-    }
+    for (int i = 0; i < count; i++)
+        out[i] = round_digits(high[i], middle[i], low[i], rest[i], top[i]);
 }
 
 WF_WIDE static void round_plain_wide(const wf_sums *sums, int32_t first, int count, double *out) {

@@ -34,14 +34,11 @@ wf_status wf_sums_reserve(wf_sums *sums, wf_plane_set incoming, bool flags, wf_e
     return WF_OK;
 }
 
-wf_status wf_sums_expect_plane(wf_sums *sums, int plane, wf_error *err) {
-    sums->planes[plane] = wf_array_new(plane_size(sums));
-    if (!sums->planes[plane]) return wf_out_of_memory(err);
-    wf_array_expect_dense(sums->planes[plane], plane_size(sums));
+void wf_sums_adopt_plane(wf_sums *sums, int plane, int32_t *digits) {
+    sums->planes[plane] = digits;
     sums->held |= wf_plane_bit(plane);
     sums->used |= wf_plane_bit(plane);
     sums->dense |= wf_plane_bit(plane);
-    return WF_OK;
 }
 
 void wf_sums_move(wf_sums *into, wf_sums *from) {

@@ -56,8 +56,14 @@ void wf_sums_add_planes(wf_sums *, wf_plane_set, const int64_t *words, size_t st
 // As wf_sums_add, but leaves `from` empty. Where it can, it moves the planes and adds nothing.
 void wf_sums_move(wf_sums *into, wf_sums *from);
 
-// Makes a plane that is not yet held, for the caller to write all of its digits.
-wf_status wf_sums_expect_plane(wf_sums *, int plane, wf_error *err);
+// Takes over a dense plane, from wf_array_new, in place of one that is not yet held.
+void wf_sums_adopt_plane(wf_sums *, int plane, int32_t *digits);
+
+// An accumulator as a GPU delivers it, for wf_tally_add_carried. It is empty if the totals have it.
+typedef struct wf_carried {
+    wf_sums sums;
+    uint64_t *counts; // from wf_array_new, for sums.cells
+} wf_carried;
 
 // The finite part of a sum in *finite, and 0. Or else the infinity or NaN that the sum has become.
 double wf_sums_get(const wf_sums *, int32_t cell, wf_big *finite);

@@ -127,6 +127,19 @@ static wf_plane_set limbs_in_use(const wf_accumulator *sum, const uint64_t *tota
     return set;
 }
 
+// It is the tally's own counts that are added, since they are likely to be zeros.
+static void move_counts(wf_state *into, wf_carried *from) {
+    uint64_t *counts = from->counts;
+    if (into->cells == from->sums.cells) {
+        counts = into->fills;
+        into->fills = from->counts;
+        wf_array_expect_dense(counts, size_of_fills(into)); // one page of zeros stands for many
+    }
+    add_counts(into, counts);
+    wf_array_free(counts, (size_t)from->sums.cells * sizeof *counts);
+    from->counts = NULL;
+}
+
 static void add_raw_sums(wf_sums *into, const wf_accumulator *sum, const uint64_t *totals) {
     const int64_t *words = (const int64_t *)totals + sum->at;
     size_t cells = (size_t)sum->cells;
@@ -149,11 +162,11 @@ wf_status wf_tally_add_totals(wf_tally *into, const wf_layout *layout, const uin
 }
 
 wf_status wf_tally_add_carried(wf_tally *into, const wf_layout *layout, const uint64_t *totals,
-                               wf_sums *carried, wf_error *err) {
+                               wf_carried *carried, wf_error *err) {
     const wf_accumulator *end = layout->accumulators + layout->accumulator_count;
     for (const wf_accumulator *sum = layout->accumulators; sum < end; sum++) {
         if (!wf_role_is_sum(sum->role)) continue;
-        wf_plane_set digits = carried ? carried[sum - layout->accumulators].used : 0;
+        wf_plane_set digits = carried ? carried[sum - layout->accumulators].sums.used : 0;
         WF_TRY(wf_sums_reserve(wf_tally_sums(into, sum->output, sum->role),
                                limbs_in_use(sum, totals) | digits,
                                wf_plane_in_use(totals + sum->marks, WF_LIMBS), err));
@@ -162,8 +175,11 @@ wf_status wf_tally_add_carried(wf_tally *into, const wf_layout *layout, const ui
     for (const wf_accumulator *raw = layout->accumulators; raw < end; raw++) {
         wf_state *state = &into->states[raw->output];
         const uint64_t *words = totals + raw->at;
+        wf_carried *own = carried ? &carried[raw - layout->accumulators] : NULL;
         switch (raw->role) {
-        case WF_ROLE_FILLS: add_counts(state, words); break;
+        case WF_ROLE_FILLS:
+            own && own->counts ? move_counts(state, own) : add_counts(state, words);
+            break;
         case WF_ROLE_NANS: state->nans += *words; break;
         case WF_ROLE_BEST:
             for (int32_t cell = 0; cell < state->cells; cell++, words += WF_BEST_WORDS)
@@ -171,7 +187,7 @@ wf_status wf_tally_add_carried(wf_tally *into, const wf_layout *layout, const ui
             break;
         default: {
             wf_sums *sums = wf_tally_sums(into, raw->output, raw->role);
-            if (carried) wf_sums_move(sums, &carried[raw - layout->accumulators]);
+            if (own) wf_sums_move(sums, &own->sums);
             add_raw_sums(sums, raw, totals);
         }
         }

@@ -19,11 +19,11 @@ wf_status wf_tally_add(wf_tally *into, const wf_tally *, wf_error *err);
 wf_status wf_tally_add_totals(wf_tally *into, const wf_layout *, const uint64_t *totals,
                               wf_error *err);
 
-// The same, with sums that a device has already carried into digits: one for each accumulator, or
-// NULL. On success those are left empty.
-struct wf_sums;
+// The same, with what a device has already brought into the tally's own form: one for each
+// accumulator, or NULL. On success those are left empty.
+struct wf_carried;
 wf_status wf_tally_add_carried(wf_tally *into, const wf_layout *, const uint64_t *totals,
-                               struct wf_sums *carried, wf_error *err);
+                               struct wf_carried *carried, wf_error *err);
 
 // One cell's sum: `count` words of the planes from `first` up, as in totals.h, and its flags.
 typedef struct wf_words {

@@ -10,6 +10,10 @@ static size_t head_words_of(const wf_accumulator *accumulator) {
     return (size_t)accumulator->cells * (accumulator->role == WF_ROLE_BEST ? WF_BEST_WORDS : 1);
 }
 
+static bool has_many_counts(const wf_accumulator *accumulator) {
+    return accumulator->role == WF_ROLE_FILLS && accumulator->cells >= WF_CARRIED_COUNTS;
+}
+
 wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, bool tiled,
                          wf_layout *out, wf_error *err) {
     wf_accumulator *accumulators =
@@ -36,13 +40,17 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, b
                                      .cells = cells,
                                      .at = words,
                                      .marks = wf_role_is_sum(role) ? words : 0};
-            words += head_words_of(next);
+            if (tiled || !has_many_counts(next)) words += head_words_of(next);
         }
     *out = (wf_layout){.accumulators = accumulators,
                        .accumulator_count = made,
                        .row_counters = row_counters,
                        .head_words = words};
     for (int i = 0; i < made; i++) {
+        if (!tiled && has_many_counts(&accumulators[i])) {
+            accumulators[i].at = words;
+            words += (size_t)accumulators[i].cells;
+        }
         if (!wf_role_is_sum(accumulators[i].role)) continue;
         accumulators[i].at = words;
         if (tiled && outputs[accumulators[i].output].axis_count) continue;
@@ -52,23 +60,43 @@ wf_status wf_layout_make(wf_arena *arena, const wf_output *outputs, int count, b
     return WF_OK;
 }
 
+// Returns the first of the new words.
+static size_t grow_head(wf_layout *layout, size_t words) {
+    wf_accumulator *all = (wf_accumulator *)layout->accumulators;
+    for (int i = 0; i < layout->accumulator_count; i++)
+        if (all[i].at >= layout->head_words) all[i].at += words;
+    layout->words += words;
+    layout->head_words += words;
+    return layout->head_words - words;
+}
+
+void wf_layout_place_far_tiles(wf_layout *layout) {
+    enum { SECTOR = 4 }; // words
+    size_t bases = grow_head(layout, 2 * (size_t)layout->tile_count);
+    for (int i = 0; i < layout->tile_count; i++) {
+        wf_tile *tile = (wf_tile *)&layout->tiles[i];
+        tile->words = wf_record_words(tile->terms);
+        tile->base = (int)bases + 2 * i;
+        tile->at = layout->words + -layout->words % SECTOR;
+        layout->words = tile->at + (size_t)tile->cells * (size_t)tile->words;
+    }
+}
+
 const wf_accumulator *wf_layout_pin(wf_layout *layout, const wf_accumulator *sum, int32_t cell) {
     wf_accumulator *all = (wf_accumulator *)layout->accumulators;
     wf_accumulator *end = all + layout->accumulator_count;
     for (const wf_accumulator *known = end - layout->pinned_count; known < end; known++)
         if (known->output == sum->output && known->role == sum->role && known->cell == cell)
             return known;
-    for (wf_accumulator *other = all; other < end; other++)
-        if (wf_role_is_sum(other->role)) other->at += WF_PLANES; // behind the new marks
+    size_t marks = grow_head(layout, WF_PLANES);
     *end = (wf_accumulator){.output = sum->output,
                             .role = sum->role,
                             .cells = 1,
-                            .at = layout->words + WF_PLANES,
-                            .marks = layout->head_words,
+                            .at = layout->words,
+                            .marks = marks,
                             .is_pinned = true,
                             .cell = cell};
-    layout->head_words += WF_PLANES;
-    layout->words = end->at + WF_PLANES;
+    layout->words += WF_PLANES;
     layout->accumulator_count++;
     layout->pinned_count++;
     return end;

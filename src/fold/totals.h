@@ -62,12 +62,18 @@ static inline int wf_record_words(int terms) {
     return terms <= 2 ? 2 * terms : (terms + 1) / 2 * 4;
 }
 
+// A GPU carries sums with so many cells into digits itself, and keeps counts with so many behind
+// the head: see device/gpu_digits.h. Its tiles are the far ones of emit/prelude/gpu_far.h. Their
+// records lie behind the planes, with units that are WF_FAR_GAP binades apart, and their bases in
+// the head.
+enum { WF_CARRIED_CELLS = 1 << 12, WF_CARRIED_COUNTS = 1 << 16, WF_FAR_GAP = 52 };
+
 typedef struct wf_layout {
     const wf_accumulator *accumulators; // by output, then by role; and then the pinned ones
     int accumulator_count, pinned_count;
     // For each rows output, where a GPU counts rows or spooled words. The pieces of a hash follow.
     const size_t *row_counters;
-    size_t head_words; // everything but the sums' planes comes first
+    size_t head_words; // everything but the sums' planes, and a GPU's largest counts, comes first
     size_t words;
     const wf_tile *tiles; // by output
     int tile_count, base_count;
@@ -81,6 +87,9 @@ wf_status wf_layout_make(wf_arena *, const wf_output *, int count, bool tiled, w
 // Finds or adds the accumulator that is pinned to one cell of a sum. There is room for
 // WF_MOST_PINNED. The planes of all sums may move.
 const wf_accumulator *wf_layout_pin(wf_layout *, const wf_accumulator *sum, int32_t cell);
+
+// Sets the words, base and place of each of a GPU's tiles. The planes of all sums may move.
+void wf_layout_place_far_tiles(wf_layout *);
 
 // NULL if the output has no accumulator in that role.
 const wf_accumulator *wf_layout_find(const wf_layout *, int output, wf_role);

@@ -33,6 +33,7 @@ static const pass passes[] = {
     {"rows", .run = wf_route_rows},
     {"refill", .run = wf_refill},
     {"votes", .run = wf_drop_votes},
+    {"far", .run = wf_place_far_tiles},
 };
 
 static wf_status run_passes(wf_lowered *lowered, wf_optimiser *o, bool masked, wf_error *err) {

@@ -30,6 +30,8 @@ typedef struct wf_channel {
     int record_at; // its place in what a GPU block leaves for another to add up
     int replicas;  // threads take turns among this many copies
     int tile_at;   // in 32-bit words on a GPU, and in 64-bit words on a CPU
+    int far;       // 1 + twice its far tile + its term there, or 0
+    bool in_tile;  // it has no axes, but its fills name cell 0
 } wf_channel;
 
 enum { WF_MOST_BIT_PLANES = 3 }; // then only an eighth of the fills reach the totals
@@ -172,6 +174,7 @@ void wf_lowered_free(wf_lowered *);
 
 // Whether a channel's fills name a cell.
 static inline bool wf_has_cells(const wf_lowered *lowered, const wf_channel *c) {
+    if (c->in_tile) return true;
     return lowered->module.outputs[c->accumulator->output].axis_count && !c->accumulator->is_pinned;
 }
 

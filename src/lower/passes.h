@@ -17,6 +17,7 @@ void wf_hoist(wf_lowered *);
 void wf_place_data(wf_lowered *);
 wf_status wf_place_tiles(wf_lowered *, wf_error *err);
 wf_status wf_place_entry_tile(wf_lowered *, wf_error *err);
+void wf_place_far_tiles(wf_lowered *);
 void wf_plan_sort(wf_lowered *);
 wf_status wf_place_arrays(wf_lowered *, wf_error *err);
 void wf_spread(wf_lowered *);

@@ -1,4 +1,5 @@
-// pin.c: makes a sum whose cell is a constant a sum without axes, which has a window of its own.
+// pin.c: shares out the windows. A sum whose cell is a constant gets one, as if it had no axes. On
+// a GPU, a sum without axes that is left without one fills cell 0 of a tile.
 #include "lower/passes.h"
 
 // More windows than these would not stay in a GPU's registers, and would be slow to compile.
@@ -63,11 +64,22 @@ static void drop_unused_channels(pinner *p) {
     WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, renumber, p);
 }
 
+static wf_inst *name_cell(void *context, wf_builder *b, wf_inst *inst) {
+    const wf_lowered *lowered = context;
+    if (inst->op != WF_OP_DEPOSIT || inst->arg_count > 1 || !lowered->channels[inst->index].in_tile)
+        return inst;
+    wf_build(b, WF_OP_DEPOSIT, WF_BOOL, 2, (wf_inst *[]){inst->args[0], wf_build_int(b, 0)})
+        ->index = inst->index;
+    return NULL;
+}
+
 void wf_pin_cells(wf_lowered *lowered) {
     pinner p = {.lowered = lowered, .room = wf_for_gpu(lowered) ? MOST_ON_GPU : WF_MOST_PINNED};
-    for (const wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count;
-         c++)
-        p.room -= wf_role_is_sum(c->accumulator->role) && !wf_has_cells(lowered, c);
+    bool crowded = false;
+    for (wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count; c++)
+        if (wf_role_is_sum(c->accumulator->role) && !wf_has_cells(lowered, c) && --p.room < 0)
+            crowded = c->in_tile = wf_for_gpu(lowered) && !lowered->target.serial;
+    if (crowded) wf_rewrite(&lowered->module, name_cell, lowered);
     WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, pin_deposit, &p);
     if (p.count) drop_unused_channels(&p);
 }

@@ -121,9 +121,18 @@ def test_lanes_across_a_loop_fill_runs_of_cells(wf, lanes):
 LARGE = """
 input int k;
 input double w;
-output weighted histogram many(integer(0, 5000));
-output sum few(integer(0, 9));
-void event() { fill(many, k * 7, w); fill(few, k % 9, w); }
+output weighted histogram many(integer(0, 50000));
+output sum few(integer(0, 9)), single(integer(0, 30000));
+output mean profile(integer(0, 9000));
+output histogram counts(integer(0, 70000));
+void event() {
+    fill(many, k * 64 + event_number() % 2 * 2048, w);
+    fill(few, k % 9, w);
+    // These all compete for a few rows of a GPU's local tile.
+    if (k % 3) fill(single, (k + event_number() % 2) % 14 * 2048, (float)w);
+    if (k % 5) fill(profile, (k + event_number()) % 4 * 2048, w);
+    fill(counts, k * 99);
+}
 """
 
 

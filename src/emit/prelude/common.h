@@ -5,6 +5,7 @@ typedef struct wf_route {
     u64 at, marks;
     i32 cells, slot, tile_at, words, rows, replicas, record_at, bit_words;
     i32 natural; // no value is negative
+    i32 far;     // twice its far tile, plus its term there; or -1
 } wf_route;
 
 WF_TABLE wf_route wf_routes[] = {WF_ROUTES{0}};

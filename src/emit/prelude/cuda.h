@@ -106,6 +106,10 @@ WF_INLINE u32 wf_opaque(u32 x) {
 #define wf_vote(mask, condition) __any_sync(mask, condition)
 #define wf_ballot(condition) __ballot_sync(~0u, condition)
 #define wf_popcount(x) ((u32)__popc(x))
+#define wf_active_lanes __activemask
+#define wf_lowest_bit(x) ((u32)__ffs(x) - 1)
+#define wf_highest_bit(x) (31 - (u32)__clz(x))
+#define wf_shuffle(mask, x, lane) __shfl_sync(mask, (u32)(x), lane)
 #define wf_shuffle_down(mask, x, by) __shfl_down_sync(mask, x, by)
 
 #define wf_bitcast_f32(x) __uint_as_float(x)

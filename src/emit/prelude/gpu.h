@@ -60,6 +60,10 @@ typedef struct wf_thread {
     wf_counter counters[WF_COUNTERS];
     wf_windows windows;
     i32 bases[WF_BASES];
+#if WF_FAR_TERMS
+    i32 far_bases[WF_FAR_TERMS];
+    i64 far_record[4];
+#endif
     wf_bookmark replica; // of this thread in a tile of sums with axes, were that at the very start
     u64 best_ranks[WF_BESTS];
     i32 best_positions[WF_BESTS];

@@ -113,6 +113,14 @@ WF_OUTLINE i32 wf_deposit_slowly(wf_channel c, i32 cell, i32 row, f64 x, bit sin
     (wf_replicas(c) > 1 ? wf_marked((t)->replica) + wf_tile_offset(c) : wf_tile(c))
 #define wf_tile_offset(c) (wf_route_of(c).tile_at + 2)
 
+#if WF_FAR_TERMS
+#define wf_is_far(c) (wf_route_of(c).far >= 0)
+WF_INLINE void wf_deposit_far(wf_thread *t, wf_channel c, i32 cell, f64 x);
+#else
+#define wf_is_far(c) 0
+#define wf_deposit_far(t, c, cell, x) (void)0
+#endif
+
 // Each thread keeps the tile's base in a slot, once it has learnt it.
 WF_INLINE void wf_deposit_digits(wf_thread *t, wf_channel c, i32 cell, f64 x, i64 digits,
                                  i32 position, i32 spanned) {
@@ -120,12 +128,13 @@ WF_INLINE void wf_deposit_digits(wf_thread *t, wf_channel c, i32 cell, f64 x, i6
     const i32 row = wf_find_row(c, cell);
     i32 *base = &t->bases[wf_slot(c)];
     if (wf_lacks_row(c, row)) {
-        if (x != 0) wf_spill(c, cell, x);
+        if (x != 0 && !wf_is_far(c)) wf_spill(c, cell, x);
     } else if (!WF_RARELY((u32)(position - *base) >= (u32)wf_span(c, spanned))) {
         wf_add_to_tile(c, wf_my_tile(t, c), cell, row, digits, *base, position - *base, spanned);
     } else if (x != 0) {
         *base = wf_deposit_slowly(c, cell, row, x, spanned == 2, *base);
     }
+    if (wf_is_far(c)) wf_deposit_far(t, c, cell, wf_lacks_row(c, row) ? x : 0);
 }
 
 WF_INLINE void wf_deposit_at_f64(wf_thread *t, wf_channel c, f64 x, i32 cell) {
@@ -142,6 +151,9 @@ WF_INLINE void wf_deposit_at_f32(wf_thread *t, wf_channel c, f32 x, i32 cell) {
 
 WF_INLINE void wf_open_base_slot(wf_thread *t, wf_channel c) {
     t->bases[wf_slot(c)] = -WF_BASE_BIAS;
+#if WF_FAR_TERMS
+    if (wf_is_far(c)) t->far_bases[wf_route_of(c).far] = -WF_BASE_BIAS;
+#endif
     if (wf_replicas(c) > 1)
         t->replica = wf_mark(wf_tiles(c.tiles) + (wf_thread_number() & (wf_replicas(c) - 1)));
 }

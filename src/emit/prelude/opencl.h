@@ -89,12 +89,20 @@ WF_INLINE u32 wf_opaque(u32 x) {
     return x;
 }
 
-WF_INLINE u32 wf_busy_threads(void) {
+WF_INLINE u32 wf_shuffle(u32 mask, u32 x, u32 lane) {
+    __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, %2;" : "+r"(x) : "r"(lane), "r"(mask));
+    return x;
+}
+#define wf_shuffle wf_shuffle
+
+WF_INLINE u32 wf_active_lanes(void) {
     u32 mask;
     __asm__ volatile("activemask.b32 %0;" : "=r"(mask));
-    return popcount(mask);
+    return mask;
 }
-#define wf_busy_threads wf_busy_threads
+#define wf_busy_threads() popcount(wf_active_lanes())
+#define wf_lowest_bit(x) popcount(((x)-1) & ~(x))
+#define wf_highest_bit(x) (31 - clz(x))
 #else
 #define wf_vote(mask, condition) (condition)
 #define wf_opaque(x) (x)
