@@ -4,6 +4,8 @@
 // struct; its other leaves go as references to a copy. What a pointer, function or output stands
 // for is settled at compile time as far as it can be: that is its form, and a function has one
 // instance for each list of forms. The rest of a pointer goes as values, and as cargo.
+#include <string.h>
+
 #include "front/c/imported.h"
 #include "front/c/indirect.h"
 
@@ -56,6 +58,12 @@ static wf_inst *receive_int(wf_compiler *c, const char *name, const char *role) 
 }
 
 static void pass_struct(wf_compiler *c, operands *call, wf_value value, const wf_ctype *type) {
+    if (wf_is_complex(type)) {
+        value = wf_as_complex(c, value, type->number);
+        pass_value(c, call, value.inst);
+        pass_value(c, call, value.imag);
+        return;
+    }
     if (!wf_same_type(type, value.type))
         wf_reject(c, value.token->where, "expected %s, but this is %s", wf_describe(c, type),
                   wf_describe(c, value.type));
@@ -350,6 +358,15 @@ void wf_end_arguments(wf_compiler *c, const wf_token *callee, int count) {
     c->b.where = callee->where;
 }
 
+// C would drop the imaginary part, as in sqrt(z), which nobody means.
+static void reject_complex(wf_compiler *c, const wf_routine *routine, const wf_value *argument) {
+    if (routine->level != LEVEL_BUILTIN || !wf_is_complex(argument->type)) return;
+    const char *name = routine->name->name->text;
+    const wf_name *twin = wf_name_of(c, wf_phrase(c, "c%s", strstr(name, "abs") ? "abs" : name));
+    wf_reject(c, argument->token->where, "%s() takes a real number; write %s()", name,
+              twin->globals[LEVEL_LIBRARY] ? twin->text : "creal");
+}
+
 // C would cut the value down to an integer, which nobody means.
 static void reject_floating_abs(wf_compiler *c, const wf_routine *routine,
                                 const wf_value *argument) {
@@ -380,7 +397,7 @@ static void call_each_target(wf_compiler *c, wf_value callee, const operands *ca
     const wf_routine *first = callee.aim.targets->routine;
     wf_check(c, wf_is_on_target(c, callee.aim), WF_FAULT_ASSERT,
              wf_phrase(c, "%s != NULL", callee.token->name->text), NULL);
-    for (const wf_target *t = callee.aim.targets; t; t = t->next) {
+    for (const wf_pointee *t = callee.aim.targets; t; t = t->next) {
         wf_routine *routine = t->routine;
         if (!wf_same_type(routine->type, first->type) || routine->imported ||
             routine->type->parameter_count != first->type->parameter_count ||
@@ -424,6 +441,7 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
     for (int i = 0; i < type->parameter_count; i++) {
         wf_value argument = wf_parse_argument(c, name, i, type->parameter_count);
         reject_floating_abs(c, routine, &argument);
+        reject_complex(c, routine, &argument);
         bool is_string = routine->imported && routine->imported->takes_string[i];
         forms[i] = (is_string ? pass_string : pass)(c, &call, argument, type->parameters[i].type);
     }

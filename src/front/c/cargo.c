@@ -34,8 +34,8 @@ static void add_var(wf_compiler *c, wf_cargo *cargo, wf_var *var, int reference)
     sign(c, cargo, notes->item);
 }
 
-static void add_targets(wf_compiler *c, wf_cargo *cargo, const wf_target *targets) {
-    for (const wf_target *t = targets; t; t = t->next) {
+static void add_targets(wf_compiler *c, wf_cargo *cargo, const wf_pointee *targets) {
+    for (const wf_pointee *t = targets; t; t = t->next) {
         sign(c, cargo, t->tag);
         if (t->routine) continue;
         // A void * does not say what it points to.
@@ -106,10 +106,10 @@ wf_var **wf_across_call(wf_compiler *c, wf_var **vars, int count) {
     return others;
 }
 
-const wf_target *wf_targets_across_call(wf_compiler *c, const wf_target *targets) {
-    const wf_target *others = NULL;
-    for (const wf_target *t = targets; t; t = t->next) {
-        wf_target other = *t;
+const wf_pointee *wf_targets_across_call(wf_compiler *c, const wf_pointee *targets) {
+    const wf_pointee *others = NULL;
+    for (const wf_pointee *t = targets; t; t = t->next) {
+        wf_pointee other = *t;
         if (t->vars) other.vars = wf_across_call(c, t->vars, wf_leaf_count(t->type));
         if (other.vars || t->routine) {
             others = wf_with_target(c, others, other);
@@ -168,7 +168,7 @@ void wf_take_back_cargo(wf_compiler *c, const wf_cargo *cargo, const wf_cargo *f
     c->cargo_count++;
     for (int i = 0; i < cargo->count; i++) pair(c, first->items[i].received, cargo->items[i].var);
     for (int i = 0; i < cargo->count; i++) {
-        const wf_target *targets = wf_notes_of(c, first->items[i].received)->targets;
+        const wf_pointee *targets = wf_notes_of(c, first->items[i].received)->targets;
         if (targets) wf_add_targets(c, cargo->items[i].var, wf_targets_across_call(c, targets));
     }
 }

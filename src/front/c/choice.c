@@ -84,6 +84,21 @@ static wf_value choose_number(wf_compiler *c, wf_inst *condition, wf_block block
     return wf_number_value(type, result, sides[0].token);
 }
 
+static wf_value choose_complex(wf_compiler *c, wf_inst *condition, wf_block blocks[2],
+                               wf_value sides[2]) {
+    wf_type type = wf_common_type(sides[0].type->number, sides[1].type->number);
+    wf_inst *pairs[2][2], *picked[2];
+    for (int side = 0; side < 2; side++) {
+        wf_block *outer = wf_divert(c, &blocks[side]);
+        wf_value z = wf_as_complex(c, sides[side], type);
+        pairs[0][side] = z.inst;
+        pairs[1][side] = z.imag;
+        wf_divert(c, outer);
+    }
+    pick(c, condition, blocks, 2, pairs, picked);
+    return wf_complex_value(c, picked[0], picked[1], sides[0].token);
+}
+
 static wf_value choose_struct(wf_compiler *c, wf_inst *condition, wf_block blocks[2],
                               wf_value sides[2]) {
     wf_value result = wf_new_object(c, "choice", sides[0].type);
@@ -108,7 +123,7 @@ static wf_value choose_pointer(wf_compiler *c, wf_inst *condition, wf_block bloc
                                wf_value sides[2], const wf_ctype *type) {
     bool in_one = are_in_one_object(sides);
     wf_inst *pairs[4][2], *picked[4];
-    const wf_target *targets = NULL;
+    const wf_pointee *targets = NULL;
     for (int side = 0; side < 2; side++) {
         wf_block *outer = wf_divert(c, &blocks[side]);
         wf_window window = wf_window_of(c, &sides[side]);
@@ -140,6 +155,8 @@ wf_value wf_choose(wf_compiler *c, const wf_token *op, wf_inst *condition, wf_bl
     c->b.where = op->where;
     if (first->kind == TYPE_NUMBER && second->kind == TYPE_NUMBER)
         return choose_number(c, condition, blocks, sides);
+    if (wf_is_arithmetic(first) && wf_is_arithmetic(second))
+        return choose_complex(c, condition, blocks, sides);
     if (first->kind == TYPE_VOID || second->kind == TYPE_VOID) {
         branch(c, condition, blocks);
         return wf_no_value(op);

@@ -94,6 +94,7 @@ struct wf_compiler {
     struct wf_var_notes **notes; // by variable, for those that pointers lead to
     int note_count, cargo_count, tagged_routines;
     struct wf_shared_constant **constants;
+    const struct wf_ctype *complex_types[2];
     struct wf_collection *collections; // the inputs that are lists of structs
     int collection_count;
     wf_var **levels; // the hidden lists of nested inputs

@@ -175,7 +175,7 @@ static void freeze_var(wf_compiler *c, wf_var *var) {
     size_t size = (size_t)(var->array ? var->size : 1) * sizeof *var->values;
     var->values = wf_arena_copy(&c->module->arena, cells, size);
     var->storage = WF_STORAGE_CONSTANT;
-    for (const wf_target *t = notes->targets; t; t = t->next)
+    for (const wf_pointee *t = notes->targets; t; t = t->next)
         for (int i = 0; t->vars && i < wf_leaf_count(t->type); i++) freeze_var(c, t->vars[i]);
 }
 

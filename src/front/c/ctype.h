@@ -39,7 +39,7 @@ typedef struct wf_member {
 
 typedef struct wf_struct_type {
     const char *name;
-    bool complete, is_union, holds_pointers;
+    bool complete, is_union, is_complex, holds_pointers;
     wf_member *members;
     wf_diagnostic *error; // in those; it then stays incomplete
     int unit;
@@ -68,8 +68,8 @@ typedef struct wf_declared {
 
 struct wf_ctype {
     wf_ctype_kind kind;
-    bool constant; // an array's is that of its elements
-    wf_type number;
+    bool constant;        // an array's is that of its elements
+    wf_type number;       // or a complex number's part
     const wf_ctype *base; // an array's element, a pointer's target, or a function's result
     int32_t length;       // of an array; 0 for `[]`, or if it is only known at run time:
     wf_inst *extent;
@@ -98,6 +98,12 @@ const wf_ctype *wf_innermost(const wf_ctype *); // what is left without the dime
 bool wf_is_integer(const wf_ctype *);           // or a bool
 bool wf_is_variable(const wf_ctype *);          // it has a dimension that is not fixed
 bool wf_holds_pointers(const wf_ctype *);
+static inline bool wf_is_complex(const wf_ctype *type) {
+    return type->kind == TYPE_STRUCT && type->record->is_complex;
+}
+static inline bool wf_is_arithmetic(const wf_ctype *type) {
+    return type->kind == TYPE_NUMBER || wf_is_complex(type);
+}
 static inline bool wf_is_address(const wf_ctype *type) {
     return type->kind == TYPE_POINTER || type->kind == TYPE_FUNCTION;
 }

@@ -37,6 +37,7 @@ static wf_value parse_cast(wf_compiler *c) {
     case TYPE_POINTER:
     case TYPE_FUNCTION: return wf_cast_pointer(c, x, type);
     default:
+        if (wf_is_complex(type)) return wf_as_complex(c, x, type->number);
         if (type->kind == TYPE_STRUCT && wf_same_type(type, x.type)) return x;
         wf_reject(c, open->where, "nothing can be cast to %s; list its values in braces",
                   wf_describe(c, type));
@@ -71,16 +72,36 @@ static wf_value parse_sizeof(wf_compiler *c, const wf_token *op) {
     return wf_number_value(WF_U64, size, op);
 }
 
-// unary = ("+" | "-" | "~" | "!" | "&" | "*" | "++" | "--") unary | sizeof | cast | postfix
+// As in `&(a[n])`, whose subscript may be anything.
+static bool is_bracketed_operand(wf_compiler *c) {
+    if (!wf_next_is(c, '(') || wf_starts_type(c, wf_peek(c))) return false;
+    const wf_token *open = c->token;
+    wf_skip_group(c);
+    wf_spend(c, open->where, (c->token - open) / 16);
+    bool is_all = !wf_is_suffix(c->token);
+    c->token = open;
+    return is_all;
+}
+
+// unary = ("+" | "-" | "~" | "!" | "&" | "*" | "++" | "--" | "__real__" | "__imag__") unary
+//       | sizeof | cast | postfix
 static wf_value parse_prefixed(wf_compiler *c, bool addressed) {
     const wf_token *op = c->token;
     if (starts_cast(c)) return parse_cast(c);
     if (wf_accept(c, TOKEN_SIZEOF) || wf_accept(c, TOKEN_ALIGNOF)) return parse_sizeof(c, op);
+    if (addressed && is_bracketed_operand(c)) {
+        c->token++;
+        wf_value x = parse_unary(c, true);
+        wf_expect(c, ')');
+        return x;
+    }
     if (wf_accept(c, '&')) return wf_address_of(c, parse_unary(c, true));
     if (wf_accept(c, '+') || wf_accept(c, '-') || wf_accept(c, '~') || wf_accept(c, '!'))
         return wf_unary_operator(c, op, parse_unary(c, false));
     if (wf_accept(c, TOKEN_INCREMENT) || wf_accept(c, TOKEN_DECREMENT))
         return wf_increment(c, op, parse_unary(c, false), false);
+    if (wf_accept(c, TOKEN_REAL) || wf_accept(c, TOKEN_IMAG))
+        return wf_part_of(c, parse_unary(c, false), op->kind == TOKEN_IMAG);
     if (!wf_accept(c, '*')) return wf_parse_postfix(c, addressed);
 
     wf_value x = wf_read(c, parse_unary(c, false));

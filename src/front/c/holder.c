@@ -10,15 +10,15 @@ enum { MOST_ROUNDS = 16 };
 // A target that a holder got, in the order of the frame's code, latest first.
 typedef struct wf_gain {
     const wf_var *holder;
-    const wf_target *target;
+    const wf_pointee *target;
     int read_at; // the holder's, until then
     wf_location where;
     const struct wf_gain *earlier;
 } wf_gain;
 
-const wf_target *wf_targets_in(wf_compiler *c, const wf_var *holder) {
+const wf_pointee *wf_targets_in(wf_compiler *c, const wf_var *holder) {
     wf_var_notes *notes = wf_notes_of(c, holder);
-    const wf_target *targets = notes->targets;
+    const wf_pointee *targets = notes->targets;
     notes->read_at = c->module->inst_count;
     c->frame->has_strays = true;
     for (int i = 0; notes->choice && i < notes->choice->count; i++)
@@ -26,7 +26,7 @@ const wf_target *wf_targets_in(wf_compiler *c, const wf_var *holder) {
     return targets;
 }
 
-void wf_add_targets(wf_compiler *c, const wf_var *holder, const wf_target *targets) {
+void wf_add_targets(wf_compiler *c, const wf_var *holder, const wf_pointee *targets) {
     wf_var_notes *notes = wf_notes_of(c, holder);
     if (holder->storage == WF_STORAGE_STATE)
         wf_reject(c, c->b.where,
@@ -35,8 +35,8 @@ void wf_add_targets(wf_compiler *c, const wf_var *holder, const wf_target *targe
     for (int i = 0; notes->choice && i < notes->choice->count; i++)
         wf_add_targets(c, notes->choice->options[i], targets);
     if (notes->choice || holder->storage > WF_STORAGE_STATE) return;
-    for (const wf_target *t = targets; t; t = t->next) {
-        const wf_target *grown = wf_with_target(c, notes->targets, *t);
+    for (const wf_pointee *t = targets; t; t = t->next) {
+        const wf_pointee *grown = wf_with_target(c, notes->targets, *t);
         if (grown == notes->targets) continue;
         notes->targets = grown;
         wf_gain gain = {holder, grown, notes->read_at, c->b.where, c->frame->gains};
@@ -133,15 +133,15 @@ wf_loop_start wf_start_of_loop(const wf_compiler *c) {
 }
 
 // Its variable, if the target lives for one turn of the loop.
-static const wf_var *born_in(wf_compiler *c, const wf_loop_start *loop, const wf_target *target) {
+static const wf_var *born_in(wf_compiler *c, const wf_loop_start *loop, const wf_pointee *target) {
     const wf_var *var = target->vars ? wf_real_var(c, target->vars[0]) : NULL;
     return var && var->storage == WF_STORAGE_LOCAL && var->id >= loop->var_count ? var : NULL;
 }
 
 static void forget_born_in(wf_compiler *c, const wf_loop_start *loop, const wf_var *holder) {
     wf_var_notes *notes = wf_notes_of(c, holder);
-    const wf_target *kept = NULL;
-    for (const wf_target *t = notes->targets; t; t = t->next)
+    const wf_pointee *kept = NULL;
+    for (const wf_pointee *t = notes->targets; t; t = t->next)
         if (!born_in(c, loop, t)) kept = wf_with_target(c, kept, *t);
     notes->targets = kept;
 }

@@ -9,13 +9,13 @@
 #include "front/c/value.h"
 
 // An object or a function, in a list that never changes.
-typedef struct wf_target {
+typedef struct wf_pointee {
     int32_t tag;
     const wf_ctype *type; // what is pointed to
     wf_var **vars;
     struct wf_routine *routine;
-    const struct wf_target *next;
-} wf_target;
+    const struct wf_pointee *next;
+} wf_pointee;
 
 // A proxy for one leaf of whichever target has the tag.
 typedef struct wf_switch {
@@ -51,7 +51,7 @@ typedef struct wf_var_notes {
     struct wf_pool *pools;
 
     bool holds_tags; // it is the first leaf of a pointer, or of many
-    const wf_target *targets;
+    const wf_pointee *targets;
     int read_at; // the module's count of instructions when those were last used
 
     int stamp, item;     // its place in a cargo
@@ -80,8 +80,8 @@ void wf_store_view(wf_compiler *, const wf_view *, wf_inst *value, wf_inst *inde
 
 // target.c
 int32_t wf_tag_of_var(wf_compiler *, const wf_var *);
-const wf_target *wf_with_target(wf_compiler *, const wf_target *list, wf_target); // if it is new
-const wf_target *wf_join_targets(wf_compiler *, const wf_target *, const wf_target *);
+const wf_pointee *wf_with_target(wf_compiler *, const wf_pointee *list, wf_pointee); // if it is new
+const wf_pointee *wf_join_targets(wf_compiler *, const wf_pointee *, const wf_pointee *);
 wf_inst *wf_has_tag(wf_compiler *, wf_inst *which, int32_t tag);
 wf_inst *wf_is_on_target(wf_compiler *, wf_aim);
 wf_aim wf_aim_of(wf_compiler *, const wf_value *pointer);
@@ -94,8 +94,8 @@ void wf_require_fixed_rows(wf_compiler *, const wf_value *pointer);
 wf_value wf_load_pointer(wf_compiler *, wf_value holder);
 wf_value wf_store_pointer(wf_compiler *, wf_value holder, wf_value);
 void wf_store_place(wf_compiler *, const wf_value *holder, const wf_value *moved); // it alone
-const wf_target *wf_targets_in(wf_compiler *, const wf_var *);
-void wf_add_targets(wf_compiler *, const wf_var *, const wf_target *);
+const wf_pointee *wf_targets_in(wf_compiler *, const wf_var *);
+void wf_add_targets(wf_compiler *, const wf_var *, const wf_pointee *);
 // Whether the code from here to the end of its block may change the pointer of this name.
 bool wf_may_change(wf_compiler *, wf_declared, const wf_token *code);
 // Such a local is only a name for its value. Takes the "=" if so.
@@ -121,7 +121,7 @@ void wf_share_constant(wf_compiler *, wf_value *constant);
 typedef struct wf_cargo {
     struct wf_cargo_item {
         wf_var *var;
-        const wf_target *targets;
+        const wf_pointee *targets;
         int reference;    // its place among the call's; -1 for a proxy
         wf_var *received; // the callee's own
     } * items;
@@ -141,7 +141,7 @@ wf_cargo *wf_copy_cargo(wf_compiler *, const wf_cargo *);
 void wf_receive_cargo(wf_compiler *, wf_cargo *);
 void wf_unload_cargo(wf_compiler *, wf_cargo *, wf_function *);
 wf_var **wf_across_call(wf_compiler *, wf_var **, int count);
-const wf_target *wf_targets_across_call(wf_compiler *, const wf_target *);
+const wf_pointee *wf_targets_across_call(wf_compiler *, const wf_pointee *);
 // In the caller: takes what the callee, which received `first`, has made its pointers point at.
 void wf_take_back_cargo(wf_compiler *, const wf_cargo *, const wf_cargo *first);
 

@@ -17,7 +17,7 @@ typedef struct part {
 static void parse_part(initializer *, part);
 
 static bool is_scalar(const wf_ctype *type) {
-    return type->kind == TYPE_NUMBER || wf_is_address(type);
+    return wf_is_arithmetic(type) || wf_is_address(type);
 }
 
 // How many elements or members it has. An array with no length takes any number.
@@ -66,7 +66,7 @@ static void parse_rest(initializer *in, part whole, int64_t position) {
 // designator = "." NAME | "[" constant "]"
 static int64_t parse_designator(wf_compiler *c, const wf_ctype *type) {
     const wf_token *first = c->token++;
-    if (type->kind != (first->kind == '.' ? TYPE_STRUCT : TYPE_ARRAY))
+    if (type->kind != (first->kind == '.' ? TYPE_STRUCT : TYPE_ARRAY) || wf_is_complex(type))
         wf_reject(c, first->where, "%s has no %s", wf_describe(c, type),
                   first->kind == '.' ? "members" : "elements");
     if (first->kind == '.') {
@@ -125,7 +125,9 @@ static void parse_braces(initializer *in, part whole) {
         if (is_designator(c->token))
             position = parse_designation(in, whole);
         else if (position >= (is_single ? 1 : capacity(type)))
-            wf_reject(c, c->token->where, "there are too many values for %s", wf_describe(c, type));
+            wf_reject(c, c->token->where, "there are too many values for %s%s",
+                      wf_describe(c, type),
+                      wf_is_complex(type) ? "; write CMPLX(x, y), or x + y * I" : "");
         else
             parse_part(in, is_single ? whole : piece_of(in, whole, position));
         if (!wf_accept(c, ',')) break;

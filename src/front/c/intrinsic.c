@@ -145,6 +145,15 @@ static wf_value parse_function_name(wf_compiler *c, const wf_token *name) {
     return wf_string_object(c, instance ? instance->routine->name->name : wf_name_of(c, ""), name);
 }
 
+// complex = "__builtin_complex" "(" assignment "," assignment ")"
+static wf_value parse_complex(wf_compiler *c, const wf_token *name) {
+    wf_inst *re = wf_as_promoted(c, wf_parse_argument(c, name, 0, 2));
+    if (!wf_type_is_float(re->type)) re = wf_cast_number(c, re, WF_F64);
+    wf_inst *im = wf_as_number(c, wf_parse_argument(c, name, 1, 2), re->type);
+    wf_end_arguments(c, name, 2);
+    return wf_complex_value(c, re, im, name);
+}
+
 static wf_value parse_null(wf_compiler *c, const wf_token *name) {
     return wf_null_pointer(c, wf_pointer_to(c, wf_void_type()), name);
 }
@@ -168,6 +177,7 @@ static const wf_intrinsic intrinsics[] = {
     {"fpclassify", .parse = parse_generic},
     {"memset", .parse = wf_parse_memset},
     {"memcpy", .parse = wf_parse_memcpy},
+    {"memmove", .parse = wf_parse_memcpy},
     {"popcount", .parse = parse_popcount},
     {"abort", .parse = parse_exit},
     {"exit", .parse = parse_exit},
@@ -175,6 +185,7 @@ static const wf_intrinsic intrinsics[] = {
     {"nanf", .parse = parse_nan},
     {"__builtin_nan", .parse = parse_nan},
     {"__func__", .parse = parse_function_name},
+    {"__builtin_complex", .parse = parse_complex},
     {"NULL", .parse = parse_null},
     FLOATING("sqrt", SQRT),
     FLOATING("fma", FMA),

@@ -77,7 +77,8 @@ static bool same_constant(const wf_value *a, const wf_value *b) {
     for (int i = 0; i < wf_leaf_count(a->type); i++) {
         const wf_var *x = a->vars[i], *y = b->vars[i];
         size_t size = (size_t)(x->array ? x->size : 1) * sizeof *x->values;
-        if (x->size != y->size || x->type != y->type || memcmp(x->values, y->values, size) != 0)
+        if (!x->values || x->size != y->size || x->type != y->type ||
+            memcmp(x->values, y->values, size) != 0)
             return false;
     }
     return true;

@@ -18,10 +18,13 @@ static _Noreturn void reject_number(wf_compiler *c, const wf_token *token) {
 static wf_literal read_float(wf_compiler *c, const wf_token *token) {
     char *suffix;
     double value = wf_parse_double(token->name->text, &suffix);
-    if (!*suffix) return (wf_literal){WF_F64, wf_bits_of_double(value)};
-    if (!strcasecmp(suffix, "f"))
-        return (wf_literal){WF_F32, wf_bits_of_float(wf_parse_float(token->name->text, &suffix))};
-    if (strcasecmp(suffix, "l") != 0) reject_number(c, token);
+    size_t size = strlen(suffix);
+    bool imaginary = strpbrk(suffix, "iIjJ") != NULL;
+    if (size == imaginary) return (wf_literal){WF_F64, wf_bits_of_double(value), imaginary};
+    if (size != 1U + imaginary || !strpbrk(suffix, "fFlL")) reject_number(c, token);
+    if (strpbrk(suffix, "fF"))
+        return (wf_literal){WF_F32, wf_bits_of_float(wf_parse_float(token->name->text, &suffix)),
+                            imaginary};
     wf_reject(c, token->where, "there is no long double; drop the L to get a double");
 }
 
@@ -43,12 +46,15 @@ static wf_literal read_integer(wf_compiler *c, const wf_token *token, const char
         is_unsigned = true;
         at++;
     }
+    if (*at && !at[1] && strchr("ij", *at))
+        wf_reject(c, token->where, "an imaginary number is floating; write %.0f.0 * I",
+                  (double)value);
     if (*at) reject_number(c, token);
 
-    if (!is_long && !is_unsigned && value <= INT32_MAX) return (wf_literal){WF_I32, value};
+    if (!is_long && !is_unsigned && value <= INT32_MAX) return (wf_literal){WF_I32, .bits = value};
     if (!is_long && (is_unsigned || base != 10) && value <= UINT32_MAX)
-        return (wf_literal){WF_U32, value};
-    return (wf_literal){!is_unsigned && value <= INT64_MAX ? WF_I64 : WF_U64, value};
+        return (wf_literal){WF_U32, .bits = value};
+    return (wf_literal){!is_unsigned && value <= INT64_MAX ? WF_I64 : WF_U64, .bits = value};
 }
 
 // Reads up to `most` digits.
@@ -90,7 +96,7 @@ wf_literal wf_read_literal(wf_compiler *c, const wf_token *token) {
         char *bytes = WF_NEW(&c->arena, char, token->name->size);
         if (unescape(c, token, bytes) != 1)
             wf_reject(c, token->where, "single quotes hold one character; a string takes \"\"");
-        return (wf_literal){WF_I32, wf_scalar_wrap(WF_I8, (unsigned char)bytes[0])};
+        return (wf_literal){WF_I32, .bits = wf_scalar_wrap(WF_I8, (unsigned char)bytes[0])};
     }
     if (!strncasecmp(text, "0x", 2))
         return strpbrk(text, "pP") ? read_float(c, token) : read_integer(c, token, text + 2, 16);

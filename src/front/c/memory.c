@@ -1,4 +1,4 @@
-// memory.c: parses the uses of memset() and memcpy() that make sense for whole elements.
+// memory.c: parses the uses of memset(), memcpy() and memmove() that make sense for whole elements.
 #include "front/c/indirect.h"
 #include "front/c/parse.h"
 
@@ -75,7 +75,22 @@ static void copy_element(wf_compiler *c, const wf_value pointers[2], wf_inst *po
     wf_write(c, to, wf_element(c, seen_as(c, pieces, &pointers[0]), NULL));
 }
 
-// memcpy = "memcpy" "(" assignment "," assignment "," assignment ")"
+// From the end, if the elements move up.
+static wf_inst *safe_order(wf_compiler *c, const wf_value pointers[2], wf_inst *count,
+                           wf_inst *turn) {
+    wf_inst *starts[2];
+    for (int i = 0; i < 2; i++) {
+        wf_inst *index = pointers[i].index ? pointers[i].index : wf_build_int(&c->b, 0);
+        wf_scalar size = (wf_scalar)wf_fixed_size(pointers[i].type->base);
+        starts[i] = wf_operate(c, WF_OP_MUL, wf_cast_number(c, index, WF_I64),
+                               wf_build_const(&c->b, WF_I64, size));
+    }
+    wf_inst *last = wf_operate(c, WF_OP_SUB, count, wf_build_int(&c->b, 1));
+    wf_inst *rises = wf_operate(c, WF_OP_LT, starts[1], starts[0]);
+    return wf_select(c, rises, wf_operate(c, WF_OP_SUB, last, turn), turn);
+}
+
+// memcpy = ("memcpy" | "memmove") "(" assignment "," assignment "," assignment ")"
 wf_value wf_parse_memcpy(wf_compiler *c, const wf_token *name) {
     wf_value pointers[2];
     for (int i = 0; i < 2; i++) pointers[i] = parse_elements(c, name, i);
@@ -92,7 +107,9 @@ wf_value wf_parse_memcpy(wf_compiler *c, const wf_token *name) {
         copy_element(c, pointers, NULL);
     } else {
         wf_counted_loop loop = wf_open_count(c, count);
-        copy_element(c, pointers, loop.position);
+        wf_inst *position = loop.position;
+        if (wf_spells(name, "memmove")) position = safe_order(c, pointers, count, position);
+        copy_element(c, pointers, position);
         wf_close_count(c, loop);
     }
     return wf_no_value(name);

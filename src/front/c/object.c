@@ -75,6 +75,10 @@ wf_inst *wf_load_leaf(wf_compiler *c, const wf_value *object, int leaf, wf_inst 
 wf_value wf_read(wf_compiler *c, wf_value value) {
     if (value.type->kind == TYPE_ARRAY) return wf_decay(c, value);
     if (wf_is_holder(&value)) return wf_load_pointer(c, value);
+    if (wf_is_complex(value.type) && value.vars) {
+        wf_inst *re = wf_load_leaf(c, &value, 0, NULL);
+        return wf_complex_value(c, re, wf_load_leaf(c, &value, 1, NULL), value.token);
+    }
     if (value.type->kind != TYPE_NUMBER || value.inst) return value;
     const wf_ctype *type =
         value.type->enumeration ? value.type : wf_number_type(value.type->number);
@@ -123,6 +127,12 @@ wf_value wf_write(wf_compiler *c, wf_value object, wf_value value) {
         wf_inst *x = wf_as_number(c, value, object.type->number);
         wf_store_var(c, object.vars[0], x, object.index);
         return wf_number_value(object.type->number, x, object.token);
+    }
+    if (wf_is_complex(object.type)) {
+        value = wf_as_complex(c, value, object.type->number);
+        wf_store_var(c, object.vars[0], value.inst, object.index);
+        wf_store_var(c, object.vars[1], value.imag, object.index);
+        return value;
     }
     if (wf_is_address(object.type)) return wf_store_pointer(c, object, value);
     if (!wf_same_type(object.type, value.type))

@@ -71,13 +71,15 @@ static wf_value require_number(wf_compiler *c, wf_value value) {
     if (type->kind == TYPE_FUNCTION) advice = "; call it with ()";
     if (type->kind == TYPE_STRUCT)
         advice = "; pick one of its members, or call a function: C has no operators for structs";
+    if (wf_is_complex(type)) advice = "; take creal(), cimag() or cabs() of it";
     if (type->kind == TYPE_OUTPUT) advice = "; an output is filled with fill(), and cannot be read";
-    wf_reject(c, value.token->where, "expected a number, but this is %s%s", wf_describe(c, type),
-              advice);
+    wf_reject(c, value.token->where, "expected a %snumber, but this is %s%s",
+              wf_is_complex(type) ? "real " : "", wf_describe(c, type), advice);
 }
 
 wf_inst *wf_as_number(wf_compiler *c, wf_value value, wf_type to) {
-    value = require_number(c, value);
+    if (wf_is_complex(value.type) && to == WF_BOOL) return wf_is_nonzero(c, value);
+    value = require_number(c, wf_is_complex(value.type) ? wf_part_of(c, value, false) : value);
     if (value.type->number == to && value.inst->type == wf_type_widened(to)) return value.inst;
     return wf_cast_number(c, value.inst, to);
 }
@@ -110,6 +112,7 @@ wf_value wf_unary_operator(wf_compiler *c, const wf_token *op, wf_value x) {
     c->b.where = op->where;
     if (op->kind == '!')
         return wf_number_value(WF_I32, wf_operate(c, WF_OP_NOT, wf_as_truth(c, x), NULL), op);
+    if (wf_is_complex(x.type)) return wf_complex_unary(c, op, x);
     wf_inst *inst =
         op->kind == '~' ? wf_as_integer(c, x, "the operand of '~'") : wf_as_promoted(c, x);
     if (op->kind != '+') inst = wf_operate(c, op->kind == '-' ? WF_OP_NEG : WF_OP_NOT, inst, NULL);
@@ -131,6 +134,8 @@ wf_value wf_binary_operator(wf_compiler *c, const wf_token *token, int kind, wf_
     c->b.where = token->where;
     if (wf_is_address(x.type) || wf_is_address(y.type))
         return wf_pointer_operator(c, token, kind, x, y);
+    if (wf_is_complex(x.type) || wf_is_complex(y.type))
+        return wf_complex_binary(c, token, kind, x, y);
     x = require_number(c, x);
     y = require_number(c, y);
     wf_op op = operators[kind];

@@ -174,6 +174,7 @@ wf_value wf_parse_conditional(wf_compiler *);
 int64_t wf_parse_constant_integer(wf_compiler *, const char *role);
 
 // primary.c. `addressed` says that it is the operand of `&`.
+bool wf_is_suffix(const wf_token *);
 wf_value wf_parse_postfix(wf_compiler *, bool addressed);
 
 // statement.c

@@ -35,7 +35,41 @@ static wf_value parse_compound_literal(wf_compiler *c, const wf_token *open) {
     return object;
 }
 
-// primary = NAME | NUMBER | CHARACTER | string | "(" expression ")" | compound-literal
+static void skip_association(wf_compiler *c) {
+    while (!wf_next_is(c, ',') && !wf_next_is(c, ')') && !wf_next_is(c, TOKEN_END)) {
+        if (wf_next_is(c, '(') || wf_next_is(c, '[') || wf_next_is(c, '{'))
+            wf_skip_group(c);
+        else
+            c->token++;
+    }
+}
+
+// generic = "_Generic" "(" assignment ("," (type-name | "default") ":" assignment)+ ")"
+static wf_value parse_generic(wf_compiler *c, const wf_token *keyword) {
+    wf_expect(c, '(');
+    wf_block unevaluated = {0}, *outer = wf_divert(c, &unevaluated);
+    const wf_ctype *type = wf_read(c, wf_parse_assignment(c)).type;
+    wf_divert(c, outer);
+    const wf_token *chosen = NULL, *otherwise = NULL;
+    while (wf_accept(c, ',')) {
+        const wf_ctype *listed = wf_accept(c, TOKEN_DEFAULT) ? NULL : wf_parse_type_name(c);
+        wf_expect(c, ':');
+        if (!listed) otherwise = c->token;
+        if (listed && !chosen && wf_same_type(listed, type)) chosen = c->token;
+        skip_association(c);
+    }
+    const wf_token *end = wf_expect(c, ')');
+    wf_spend(c, keyword->where, end - keyword);
+    if (!chosen && !otherwise)
+        wf_reject(c, keyword->where, "this takes no %s", wf_describe(c, type));
+    c->token = chosen ? chosen : otherwise;
+    wf_value x = wf_parse_assignment(c);
+    if (!wf_next_is(c, ',')) wf_expect(c, ')');
+    c->token = end + 1;
+    return x;
+}
+
+// primary = NAME | NUMBER | CHARACTER | string | "(" expression ")" | compound-literal | generic
 static wf_value parse_primary(wf_compiler *c) {
     const wf_token *token = c->token;
     c->b.where = token->where;
@@ -43,12 +77,11 @@ static wf_value parse_primary(wf_compiler *c) {
     if (wf_next_is(c, TOKEN_STRING)) return wf_string_object(c, wf_parse_string(c), token);
     if (wf_accept(c, TOKEN_NUMBER) || wf_accept(c, TOKEN_CHARACTER)) {
         wf_literal literal = wf_read_literal(c, token);
-        return wf_number_value(literal.type, wf_build_const(&c->b, literal.type, literal.bits),
-                               token);
+        wf_inst *x = wf_build_const(&c->b, literal.type, literal.bits);
+        return literal.imaginary ? wf_complex_value(c, NULL, x, token)
+                                 : wf_number_value(literal.type, x, token);
     }
-    if (wf_next_is(c, TOKEN_GENERIC))
-        wf_reject(c, token->where,
-                  "there is no _Generic; call the function for the type by its name");
+    if (wf_accept(c, TOKEN_GENERIC)) return parse_generic(c, token);
     if (token->kind != TOKEN_END && wf_starts_type(c, token) && wf_peek(c)->kind == '(')
         wf_reject(c, token->where, "in C, a cast is written (%s)x", token->name->text);
     if (!wf_accept(c, '(')) wf_reject_next(c, "an expression");
@@ -58,7 +91,7 @@ static wf_value parse_primary(wf_compiler *c) {
     return x;
 }
 
-static bool is_suffix(const wf_token *token) {
+bool wf_is_suffix(const wf_token *token) {
     return token->kind == '[' || token->kind == '(' || token->kind == '.' ||
            token->kind == TOKEN_ARROW || token->kind == TOKEN_INCREMENT ||
            token->kind == TOKEN_DECREMENT;
@@ -75,7 +108,7 @@ static wf_value parse_subscript(wf_compiler *c, wf_value x, const char *text, bo
     *where = x.token->where;
     if (end.file == where->file && end.offset > where->offset)
         where->size = end.offset + end.size - where->offset;
-    return wf_subscript(c, x, index, text, addressed && !is_suffix(c->token));
+    return wf_subscript(c, x, index, text, addressed && !wf_is_suffix(c->token));
 }
 
 // member = ("." | "->") NAME
@@ -87,6 +120,8 @@ static wf_value parse_member(wf_compiler *c, wf_value x, const wf_token *first) 
     if (given->kind == TYPE_OUTPUT)
         wf_reject(c, op->where, "an output has no members; write fill(%s, ...)",
                   wf_spelling(c, first, op));
+    if (wf_is_complex(points ? given->base : given))
+        wf_reject(c, op->where, "a complex number has no members; write creal(z) or cimag(z)");
     if ((points ? given->base : given)->kind != TYPE_STRUCT)
         wf_reject(c, op->where, "'%s' is %s, not a struct%s", wf_spelling(c, first, op),
                   wf_describe(c, given), points ? "; len() gives its length" : "");
@@ -113,7 +148,7 @@ static wf_value parse_member(wf_compiler *c, wf_value x, const wf_token *first) 
 wf_value wf_parse_postfix(wf_compiler *c, bool addressed) {
     const wf_token *first = c->token;
     wf_value x = parse_primary(c);
-    while (is_suffix(c->token)) {
+    while (wf_is_suffix(c->token)) {
         switch (c->token->kind) {
         case '[': x = parse_subscript(c, x, wf_spelling(c, first, c->token), addressed); break;
         case '(': x = wf_parse_call(c, wf_is_holder(&x) ? wf_read(c, x) : x); break;

@@ -3,7 +3,7 @@
 
 #include "front/c/indirect.h"
 
-enum { MOST_BRANCHES = 4 }; // among more constants than this, a load goes to a pool of them
+enum { MOST_CHOICES = 6 }; // among more constants than this, a load goes to a pool of them
 
 // Several constants, one after another.
 typedef struct wf_pool {
@@ -48,7 +48,7 @@ const wf_var *wf_real_var(wf_compiler *c, const wf_var *var) {
     return var;
 }
 
-static int32_t value_count(const wf_var *constant) { return constant->array ? constant->size : 1; }
+static int32_t value_count(const wf_var *var) { return var->array ? var->size : 1; }
 
 // NULL unless they are all constants, and fit in one.
 static wf_var *pool_of(wf_compiler *c, const wf_switch *choice) {
@@ -92,9 +92,33 @@ static void enter_option(wf_compiler *c, const wf_switch *choice, int i, wf_bloc
     wf_divert(c, &wf_build_if(&c->b, wf_has_tag(c, choice->which, choice->tags[i]))->body);
 }
 
+// Whether any index can be made safe for it, at no cost if the index is a constant.
+static bool has_known_size(const wf_compiler *c, const wf_var *var) {
+    if (wf_any_notes(c, var)->view) return false;
+    return !var->array || var->storage == WF_STORAGE_CONSTANT ||
+           (var->storage == WF_STORAGE_LOCAL && !var->degree);
+}
+
+// With no branch, since lanes may well differ.
+static wf_inst *load_all(wf_compiler *c, const wf_switch *choice, wf_inst *index) {
+    wf_inst *loaded = NULL;
+    for (int i = 0; i < choice->count; i++) {
+        wf_var *var = choice->options[i];
+        wf_inst *inside = wf_operate(c, WF_OP_LT, wf_cast_number(c, index, WF_U32),
+                                     wf_build_const(&c->b, WF_U32, (wf_scalar)value_count(var)));
+        wf_inst *x = wf_load_var(c, var, wf_select(c, inside, index, wf_build_int(&c->b, 0)));
+        loaded = i ? wf_select(c, wf_has_tag(c, choice->which, choice->tags[i]), x, loaded) : x;
+    }
+    return loaded;
+}
+
 static wf_inst *load_switch(wf_compiler *c, const wf_switch *choice, wf_inst *index) {
-    wf_var *pool = choice->count > MOST_BRANCHES ? pool_of(c, choice) : NULL;
+    wf_var *pool = choice->count > MOST_CHOICES ? pool_of(c, choice) : NULL;
     if (pool) return load_pooled(c, choice, pool, index);
+    bool are_known = choice->count <= MOST_CHOICES;
+    for (int i = 0; are_known && i < choice->count; i++)
+        are_known = has_known_size(c, choice->options[i]);
+    if (are_known) return load_all(c, choice, index);
     wf_var *loaded = wf_build_local(&c->b, choice->options[0]->name, choice->options[0]->type);
     wf_block *outer = c->b.block;
     for (int i = 0; i < choice->count; i++) {

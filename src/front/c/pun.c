@@ -64,15 +64,12 @@ static wf_value pun(wf_compiler *c, wf_value pointer, const wf_ctype *type) {
 
 wf_value wf_restore_type(wf_compiler *c, wf_value pointer, const wf_ctype *wanted) {
     if (!wf_is_void_pointer(pointer.type) || pointer.null) return pointer;
-    const wf_target *all = pointer.aim.targets;
+    const wf_pointee *all = pointer.aim.targets;
     const wf_ctype *type = all->type;
-    for (const wf_target *t = all; t && wanted; t = t->next)
+    for (const wf_pointee *t = all; t && wanted; t = t->next)
         if (wf_same_type(t->type, wanted)) type = t->type;
-    wf_aim aim = {.which = pointer.aim.which};
-    for (const wf_target *t = all; t; t = t->next)
-        if (wf_same_type(t->type, type)) aim.targets = wf_with_target(c, aim.targets, *t);
     wf_value typed =
-        wf_aimed_pointer(c, wf_pointer_to(c, type), pointer.token, aim, *pointer.window);
+        wf_aimed_pointer(c, wf_pointer_to(c, type), pointer.token, pointer.aim, *pointer.window);
     typed.readonly = pointer.readonly;
     typed.stand_in = pointer.stand_in;
     return typed;

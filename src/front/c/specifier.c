@@ -178,16 +178,24 @@ static bool implies_int(wf_compiler *c, const wf_token *first) {
     return wf_lists_names(c, name + 1);
 }
 
+static const wf_ctype *complex_of(wf_compiler *c, const wf_ctype *part, wf_location where) {
+    if (wf_next_is(c, '<')) wf_reject(c, where, "a kernel is C; write double complex");
+    if (part && (part->kind != TYPE_NUMBER || wf_is_integer(part)))
+        wf_reject(c, where, "the complex types are float complex and double complex");
+    return wf_complex_type(c, part ? part->number : WF_F64);
+}
+
 // specifiers = (STORAGE-CLASS | QUALIFIER | BASIC-TYPE | attributes | struct | enum |
 // TYPEDEF-NAME)+
 wf_specifiers wf_parse_specifiers(wf_compiler *c) {
     wf_specifiers specifiers = {0};
     basic_words words = {0};
     bool constant = false;
+    const wf_token *complex = NULL;
     const wf_token *first = c->token;
     wf_descend(c, first->where);
     while (wf_starts_type(c, c->token)) {
-        if (wf_next_is(c, TOKEN_NAME) && (specifiers.type || words.total)) break;
+        if (wf_next_is(c, TOKEN_NAME) && (specifiers.type || words.total || complex)) break;
         if (wf_starts_bound(c, c->token)) {
             specifiers.recursion_bound = wf_parse_bound(c);
             continue;
@@ -213,8 +221,7 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
         case TOKEN_EXTERN: specifiers.is_extern = true; break;
         case TOKEN_INLINE: specifiers.is_inline = true; break;
         case TOKEN_CONST: constant = true; break;
-        case TOKEN_COMPLEX:
-            wf_reject(c, token->where, "there are no complex numbers; use a struct of two doubles");
+        case TOKEN_COMPLEX: complex = token; break;
         default:
             if (!names_type) break;
             words.count[token->kind - TOKEN_VOID]++;
@@ -223,6 +230,7 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
     }
     if (words.total) specifiers.type = basic_type(c, &words, first->where);
     if (!specifiers.type && implies_int(c, first)) specifiers.type = wf_number_type(WF_I32);
+    if (complex) specifiers.type = complex_of(c, specifiers.type, complex->where);
     if (!specifiers.type) {
         if (c->token > first && c->token[-1].kind == TOKEN_AUTO)
             wf_reject(c, c->token[-1].where, "in C, auto is no type; write one, such as double");
@@ -230,6 +238,8 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
             wf_reject_unknown(c, c->token, "type");
         wf_reject_next(c, "a type");
     }
+    if (wf_spells(c->token, "complex") && wf_peek(c)->kind == TOKEN_NAME)
+        wf_reject(c, c->token->where, "'complex' needs #include <complex.h>");
     if (constant) specifiers.type = wf_const_type(c, specifiers.type);
     wf_ascend(c);
     return specifiers;

@@ -9,9 +9,9 @@ int32_t wf_tag_of_var(wf_compiler *c, const wf_var *var) {
     return inherited ? inherited : var->id + 1;
 }
 
-const wf_target *wf_with_target(wf_compiler *c, const wf_target *list, wf_target added) {
+const wf_pointee *wf_with_target(wf_compiler *c, const wf_pointee *list, wf_pointee added) {
     int count = 0;
-    for (const wf_target *t = list; t; t = t->next, count++) {
+    for (const wf_pointee *t = list; t; t = t->next, count++) {
         if (t->tag != added.tag) continue;
         if (!t->routine && !wf_same_type(t->type, added.type))
             wf_reject(c, c->b.where,
@@ -28,7 +28,7 @@ const wf_target *wf_with_target(wf_compiler *c, const wf_target *list, wf_target
     return wf_arena_copy(&c->arena, &added, sizeof added);
 }
 
-const wf_target *wf_join_targets(wf_compiler *c, const wf_target *list, const wf_target *more) {
+const wf_pointee *wf_join_targets(wf_compiler *c, const wf_pointee *list, const wf_pointee *more) {
     if (!list || list == more) return more;
     for (; more; more = more->next) list = wf_with_target(c, list, *more);
     return list;
@@ -40,7 +40,7 @@ wf_inst *wf_has_tag(wf_compiler *c, wf_inst *which, int32_t tag) {
 
 wf_inst *wf_is_on_target(wf_compiler *c, wf_aim aim) {
     wf_inst *known = NULL;
-    for (const wf_target *t = aim.targets; t; t = t->next) {
+    for (const wf_pointee *t = aim.targets; t; t = t->next) {
         wf_inst *is_this = wf_has_tag(c, aim.which, t->tag);
         known = known ? wf_operate(c, WF_OP_OR, known, is_this) : is_this;
     }
@@ -64,7 +64,7 @@ static wf_aim aim_of_switch(wf_compiler *c, const wf_value *pointer, const wf_sw
         for (int k = 0; k < leaves; k++)
             vars[k] = wf_notes_of(c, pointer->vars[k])->choice->options[i];
         int32_t tag = wf_tag_of_var(c, vars[0]);
-        aim.targets = wf_with_target(c, aim.targets, (wf_target){tag, type, .vars = vars});
+        aim.targets = wf_with_target(c, aim.targets, (wf_pointee){tag, type, .vars = vars});
         if (tag != choice->tags[i])
             aim.which = wf_select(c, wf_has_tag(c, choice->which, choice->tags[i]),
                                   wf_build_int(&c->b, tag), aim.which);
@@ -75,7 +75,7 @@ static wf_aim aim_of_switch(wf_compiler *c, const wf_value *pointer, const wf_sw
 wf_aim wf_aim_of(wf_compiler *c, const wf_value *pointer) {
     if (pointer->null) return (wf_aim){.which = wf_build_int(&c->b, 0)};
     if (!pointer->vars && wf_is_aimed(pointer)) return pointer->aim;
-    wf_target only = {.type = pointer->type->base, .vars = pointer->vars};
+    wf_pointee only = {.type = pointer->type->base, .vars = pointer->vars};
     if (pointer->vars) {
         wf_require_fixed_rows(c, pointer);
         const wf_switch *choice = wf_notes_of(c, pointer->vars[0])->choice;
@@ -96,26 +96,39 @@ static wf_var **vars_of(wf_compiler *c, wf_aim aim, const wf_ctype *type) {
     if (!aim.targets->next) return aim.targets->vars;
     wf_switch choice = {.which = aim.which};
     int32_t *tags = NULL;
-    for (const wf_target *t = aim.targets; t; t = t->next)
+    for (const wf_pointee *t = aim.targets; t; t = t->next)
         WF_PUSH(&c->arena, tags, choice.count, t->tag);
     choice.tags = tags;
     wf_var **vars = WF_NEW(&c->arena, wf_var *, (size_t)wf_leaf_count(type));
     for (int leaf = 0; leaf < wf_leaf_count(type); leaf++) {
         wf_var **option = choice.options = WF_NEW(&c->arena, wf_var *, (size_t)choice.count);
-        for (const wf_target *t = aim.targets; t; t = t->next) *option++ = t->vars[leaf];
+        for (const wf_pointee *t = aim.targets; t; t = t->next) *option++ = t->vars[leaf];
         vars[leaf] = wf_switch_between(c, choice);
     }
     return vars;
 }
 
+static bool is_possible(const wf_pointee *target, const wf_inst *which, const wf_ctype *type) {
+    if (wf_is_const(which) && target->tag != (int32_t)which->bits) return false;
+    return type->kind == TYPE_VOID || (target->vars && wf_same_type(target->type, type));
+}
+
+static const wf_pointee *possible_targets(wf_compiler *c, wf_aim aim, const wf_ctype *type) {
+    const wf_pointee *t = aim.targets, *kept = NULL;
+    while (t && is_possible(t, aim.which, type)) t = t->next;
+    if (!t) return aim.targets;
+    for (t = aim.targets; t; t = t->next)
+        if (is_possible(t, aim.which, type)) kept = wf_with_target(c, kept, *t);
+    return kept;
+}
+
 wf_value wf_aimed_pointer(wf_compiler *c, const wf_ctype *type, const wf_token *token, wf_aim aim,
                           wf_window window) {
     bool is_settled = wf_is_const(aim.which);
-    if (is_settled) {
-        const wf_target *t = aim.targets;
-        while (t && t->tag != (int32_t)aim.which->bits) t = t->next;
-        aim.targets = t ? wf_with_target(c, NULL, *t) : NULL;
-    }
+    const wf_ctype *base = type->kind == TYPE_POINTER ? type->base : wf_void_type();
+    if (aim.targets && base->kind == TYPE_STRUCT && !base->record->complete) // in this file
+        type = wf_pointer_to(c, base = aim.targets->type);
+    aim.targets = possible_targets(c, aim, base);
     if (!aim.targets) return wf_null_pointer(c, type, token);
     wf_value pointer = {type, token, .aim = aim};
     if (type->kind == TYPE_FUNCTION)

@@ -26,7 +26,8 @@ typedef struct wf_compiler wf_compiler;
     X(ATTRIBUTE, "__attribute__") X(IF, "if") X(ELSE, "else") X(SWITCH, "switch") X(CASE, "case")  \
     X(DEFAULT, "default") X(FOR, "for") X(WHILE, "while") X(DO, "do") X(BREAK, "break")            \
     X(CONTINUE, "continue") X(RETURN, "return") X(GOTO, "goto") X(SIZEOF, "sizeof")                \
-    X(ALIGNOF, "_Alignof") X(GENERIC, "_Generic") X(STATIC_ASSERT, "_Static_assert")
+    X(ALIGNOF, "_Alignof") X(REAL, "__real__") X(IMAG, "__imag__")                       \
+    X(GENERIC, "_Generic") X(STATIC_ASSERT, "_Static_assert")
 
 #define WF_TOKEN_AS_ENUM(name, spelling) TOKEN_##name,
 enum {
@@ -104,6 +105,7 @@ struct wf_diagnostic *wf_diagnose_stray(wf_compiler *, const wf_token *);
 typedef struct wf_literal {
     wf_type type;
     wf_scalar bits;
+    bool imaginary; // as in 2.5i
 } wf_literal;
 
 wf_literal wf_read_literal(wf_compiler *, const wf_token *); // a number or a character

@@ -13,7 +13,7 @@ typedef struct wf_window {
 // What a pointer may point at, and the tag of the one that it does: see indirect.h.
 typedef struct wf_aim {
     wf_inst *which;
-    const struct wf_target *targets;
+    const struct wf_pointee *targets;
 } wf_aim;
 
 // One of: a number, an object (C's lvalue, or any struct or array), a pointer, a function, an
@@ -22,6 +22,7 @@ typedef struct wf_value {
     const wf_ctype *type;
     const wf_token *token; // to blame
     wf_inst *inst;         // a number. A comparison stays a WF_BOOL, although its type is int.
+    wf_inst *imag;         // makes it a complex one
 
     // An object, or the first that a pointer points to, is number `index` among the objects of its
     // type that `vars` hold. NULL means 0.
@@ -121,6 +122,15 @@ bool wf_is_null(const wf_value *);
 wf_value wf_null_pointer(wf_compiler *, const wf_ctype *, const wf_token *);
 // Converts to a pointer, function or output type, as an initialiser or an argument.
 wf_value wf_bind(wf_compiler *, wf_value, const wf_ctype *);
+
+// complex.c
+const wf_ctype *wf_complex_type(wf_compiler *, wf_type part);
+wf_value wf_complex_value(wf_compiler *, wf_inst *re, wf_inst *im, const wf_token *);
+wf_value wf_as_complex(wf_compiler *, wf_value, wf_type part); // with both parts
+wf_value wf_part_of(wf_compiler *, wf_value, bool imaginary);
+wf_inst *wf_is_nonzero(wf_compiler *, wf_value);
+wf_value wf_complex_unary(wf_compiler *, const wf_token *op, wf_value);
+wf_value wf_complex_binary(wf_compiler *, const wf_token *, int kind, wf_value x, wf_value y);
 
 // pointer_operator.c
 wf_inst *wf_is_not_null(wf_compiler *, wf_value pointer);
