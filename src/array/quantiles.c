@@ -131,7 +131,8 @@ static wf_status take_long_lines(const call *c, wf_error *err) {
                           .count = (uint64_t)l.length};
         bool has_nan = false;
         find_ranks(c, &s, l.length);
-        status = wf_select(c->workspace, items, s.ranks, s.rank_count, s.found, &has_nan, err);
+        status =
+            wf_select_ranks(c->workspace, items, s.ranks, s.rank_count, s.found, &has_nan, err);
         if (!status) give(c, &s, l, !has_nan);
     }
     free(s.places);

@@ -122,7 +122,7 @@ static wf_status make_brackets(wf_selection *s, wf_workspace *w, const stretches
             count++;
         }
     }
-    if (count) WF_TRY(wf_select(w, sample, ranks, count, keys, has_nan, err));
+    if (count) WF_TRY(wf_select_ranks(w, sample, ranks, count, keys, has_nan, err));
     s->bracket_count = 0;
     const int64_t *key = keys;
     for (const stretch *t = all->at; !*has_nan && t < all->at + all->count; t++) {
@@ -230,7 +230,7 @@ wf_status wf_selection_advance(wf_selection *s, wf_workspace *w, const wf_result
     }
     bool has_nan = false;
     int64_t keys[WF_MOST_RANKS];
-    if (count) WF_TRY(wf_select(w, kept, places, count, keys, &has_nan, err));
+    if (count) WF_TRY(wf_select_ranks(w, kept, places, count, keys, &has_nan, err));
     for (size_t i = 0; i < count; i++) s->keys[waiting[i]] = keys[i];
     if (s->variant && all.count > s->variant) all.count = s->variant; // the others come later
     return make_brackets(s, w, &all, kept, &has_nan, err);
@@ -327,8 +327,8 @@ static wf_status make_pass(wf_selection *s, wf_workspace *w, wf_items items, boo
     return status;
 }
 
-wf_status wf_select(wf_workspace *w, wf_items items, const uint64_t *ranks, size_t rank_count,
-                    int64_t *keys, bool *has_nan, wf_error *err) {
+wf_status wf_select_ranks(wf_workspace *w, wf_items items, const uint64_t *ranks, size_t rank_count,
+                          int64_t *keys, bool *has_nan, wf_error *err) {
     if (!w || items.count <= FEW_ITEMS * (rank_count / 2 + (rank_count < 2)) ||
         rank_count > WF_MOST_RANKS)
         return select_on_host(items, ranks, rank_count, keys, has_nan, err);

@@ -29,8 +29,8 @@ typedef struct wf_items {
 
 // Gives the keys of some rising ranks, unless it sets *has_nan. With no workspace, it uses no
 // kernel.
-wf_status wf_select(wf_workspace *, wf_items, const uint64_t *ranks, size_t rank_count,
-                    int64_t *keys, bool *has_nan, wf_error *err);
+wf_status wf_select_ranks(wf_workspace *, wf_items, const uint64_t *ranks, size_t rank_count,
+                          int64_t *keys, bool *has_nan, wf_error *err);
 
 typedef struct wf_bracket {
     int64_t low, high; // keys
