@@ -731,7 +731,8 @@ int wf_result_bins(const wf_result *result, int output, int axis);
 const double *wf_result_edges(const wf_result *result, int output, int axis);
 const char *wf_result_category(const wf_result *result, int output, int axis, int bin);
 
-// "regular", "logarithmic", "edges", "integer" or "category"; and its label and name, or NULL.
+// "regular", "logarithmic", "edges", "integer", "category" or "key"; and its label and name, or
+// NULL.
 const char *wf_result_axis_kind(const wf_result *result, int output, int axis);
 const char *wf_result_axis_label(const wf_result *result, int output, int axis);
 const char *wf_result_axis_name(const wf_result *result, int output, int axis);
@@ -742,6 +743,21 @@ int wf_result_is_integer(const wf_result *result, int output);
 
 // An output has a cell for each combination of slots, in C order. With no axes that is cell 0.
 size_t wf_result_cells(const wf_result *result, int output);
+
+// A "top", and an output with key axes, is a list of items: the fills that it kept, the best first;
+// or the combinations of keys that occurred, in rising order. Each item has its own cells, one for
+// each combination of the other axes' slots, and a key axis has a bin for each item.
+size_t wf_result_items(const wf_result *result, int output);
+
+// Their columns count from 0: each key axis; or a top's values, their events and each payload. This
+// returns 0 past the last. `values` has room for every item's, and either pointer may be NULL.
+typedef struct wf_item_column {
+    const char *name; // may be NULL
+    wf_type type;
+    size_t size; // of one value
+} wf_item_column;
+int wf_result_item_column(const wf_result *result, int output, int column, wf_item_column *about,
+                          void *values);
 
 // A cell's numbers, each rounded once from its exact value. What is undefined is NaN.
 //
@@ -787,7 +803,7 @@ int wf_result_param_shape(const wf_result *result, int first, int32_t extents[WF
 wf_status wf_result_derivatives(const wf_result *result, int output, int order, double *out,
                                 wf_error *err);
 
-// The event that gave a min or max its value. UINT64_MAX if there is none.
+// The event that gave a min, max or top its value. UINT64_MAX if there is none.
 uint64_t wf_result_event(const wf_result *result, int output, size_t cell);
 
 // The exact value, in decimal, of a sum whose fills all have integer type. Otherwise WF_EUSAGE.

@@ -86,8 +86,9 @@ static PyObject *axis(PyObject *self, PyObject *arguments) {
     const wf_result *result = result_of(self);
     int at, which;
     if (!PyArg_ParseTuple(arguments, "ii", &at, &which)) return NULL;
-    int bins = wf_result_bins(result, at, which);
     const double *edges = wf_result_edges(result, at, which);
+    int bins =
+        edges || wf_result_category(result, at, which, 0) ? wf_result_bins(result, at, which) : 0;
     PyObject *parts = edges ? PyBytes_FromStringAndSize((const char *)edges,
                                                         ((Py_ssize_t)bins + 1) * sizeof *edges)
                             : PyList_New(bins);
@@ -100,12 +101,13 @@ static PyObject *axis(PyObject *self, PyObject *arguments) {
                          string_of(wf_result_axis_name(result, at, which)));
 }
 
-// Its bins, and whether it has flow bins too. Its edges may be millions.
+// Its bins, whether it has flow bins too, and its kind. Its edges may be millions.
 static PyObject *axis_size(PyObject *self, PyObject *arguments) {
     int at, which;
     if (!PyArg_ParseTuple(arguments, "ii", &at, &which)) return NULL;
-    return Py_BuildValue("iN", wf_result_bins(result_of(self), at, which),
-                         PyBool_FromLong(wf_result_edges(result_of(self), at, which) != NULL));
+    return Py_BuildValue("iNz", wf_result_bins(result_of(self), at, which),
+                         PyBool_FromLong(wf_result_edges(result_of(self), at, which) != NULL),
+                         wf_result_axis_kind(result_of(self), at, which));
 }
 
 static const struct quantity {
@@ -137,6 +139,19 @@ static PyObject *cells(PyObject *self, PyObject *arguments) {
     for (size_t cell = 0; room && wanted->whole && cell < count; cell++)
         ((uint64_t *)room)[cell] = wanted->whole(result, at, cell);
     return array;
+}
+
+// The name, the type and the values, as a bytearray, of a column of items; None past the last.
+static PyObject *item_column(PyObject *self, PyObject *arguments) {
+    const wf_result *result = result_of(self);
+    int at, column;
+    wf_item_column about;
+    if (!PyArg_ParseTuple(arguments, "ii", &at, &column)) return NULL;
+    if (!wf_result_item_column(result, at, column, &about, NULL)) Py_RETURN_NONE;
+    size_t size = wf_result_items(result, at) * about.size;
+    PyObject *array = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size);
+    if (array) wf_result_item_column(result, at, column, NULL, PyByteArray_AsString(array));
+    return Py_BuildValue("NiN", string_of(about.name), (int)about.type, array);
 }
 
 static PyObject *exact(PyObject *self, PyObject *arguments) {
@@ -312,6 +327,7 @@ static PyMethodDef methods[] = {{"scalar", scalar, METH_O, NULL},
                                 {"varied", result_varied, METH_NOARGS, NULL},
                                 {"find", find, METH_VARARGS, NULL},
                                 {"exact", exact, METH_VARARGS, NULL},
+                                {"item_column", item_column, METH_VARARGS, NULL},
                                 {"render", render, METH_VARARGS, NULL},
                                 {"to_bytes", to_bytes, METH_NOARGS, NULL},
                                 {"axis_size", axis_size, METH_VARARGS, NULL},

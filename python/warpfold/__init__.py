@@ -17,11 +17,12 @@ from ._cost import Cost, cost
 from ._job import Job
 from ._kernel import Kernel
 from ._options import Grid, Options
-from ._outputs import Axis, Extreme, Histogram, Integral, Mean, Rows
+from ._outputs import Axis, Extreme, Histogram, Integral, Mean, Rows, Top
 from ._queries import declare, devices, draw, ls, probe, skim, summarize
 from ._reports import Report, Tuning
 from ._result import Result, Results, add, load
 from ._rows import DeviceArray
+from ._sparse import topk
 from ._table import Table
 from .errors import (
     Cancelled,
@@ -64,6 +65,7 @@ __all__ = [
     "RunWarning",
     "Stats",
     "Table",
+    "Top",
     "Tuning",
     "UsageError",
     "add",
@@ -79,6 +81,7 @@ __all__ = [
     "stats",
     "sum",
     "summarize",
+    "topk",
 ]
 
 

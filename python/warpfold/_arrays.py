@@ -114,8 +114,12 @@ def _are_many_bools(array: Any) -> bool:
     )
 
 
-def sum(array: Any, **placement: Unpack[Placement]) -> int | float:
+def sum(array: Any, *, by: Any = None, **placement: Unpack[Placement]) -> Any:
     """The exact sum of all values: an int for integers, or else a float, rounded once."""
+    if by is not None:
+        from ._sparse import sum_by
+
+        return sum_by(array, by, placement)
     if _are_many_bools(array):
         flat = array.ravel("K")
         words = flat[: flat.size // 8 * 8].view("u8")

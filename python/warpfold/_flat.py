@@ -152,7 +152,7 @@ def _shape_of(values: Any) -> tuple[int, ...]:
     return (len(values),) if hasattr(values, "__len__") else ()
 
 
-def _broadcast(values: Any, weights: Any) -> list[Any]:
+def _broadcast(values: Any, weights: Any, noun: str) -> list[Any]:
     if _is_nested(values) or _is_nested(weights):  # an event's weight goes to each of its items
         import awkward as ak
 
@@ -160,7 +160,7 @@ def _broadcast(values: Any, weights: Any) -> list[Any]:
         try:
             return list(map(values_of, ak.broadcast_arrays(*both, right_broadcast=False)))
         except ValueError as failure:
-            raise DataError(f"the weights do not fit the values: {failure}") from None
+            raise DataError(f"the {noun} do not fit the values: {failure}") from None
     values, weights = values_of(values), values_of(weights)
     shape, given = _shape_of(values), _shape_of(weights)
     if shape == given:
@@ -168,7 +168,7 @@ def _broadcast(values: Any, weights: Any) -> list[Any]:
     # With fewer dimensions, numpy would match the last ones and awkward the first.
     fits = len(given) == len(shape) > 1 and all(g in (1, shape[i]) for i, g in enumerate(given))
     if given and not fits:
-        raise DataError(f"the weights have the shape {given}, but the values {shape}")
+        raise DataError(f"the {noun} have the shape {given}, but the values {shape}")
     import numpy as np
 
     weights = to_numpy(weights)
@@ -184,9 +184,9 @@ def present(values: Any) -> tuple[Any, NDArray[Any] | None]:
     return (values.compressed(), ~values.mask.ravel()) if is_masked(values) else (values, None)
 
 
-def present_pairs(values: Any, weights: Any) -> list[Any]:
+def present_pairs(values: Any, weights: Any, noun: str = "weights") -> list[Any]:
     """Values and their weights, in one order, without the pairs of which either is missing."""
-    both = _broadcast(values, weights)
+    both = _broadcast(values, weights, noun)
     if not any(map(is_masked, both)):
         return both
     import numpy as np

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,12 +10,24 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from . import _core
 from ._columns import Jagged
 from ._reports import printable
+from ._views import DTYPES
 from .errors import UsageError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _NO_EVENT = 2**64 - 1
+_MOST_DENSE_CELLS = 1 << 28
+
+
+def item_columns(core: _core.Result, index: int) -> list[tuple[str | None, NDArray[Any]]]:
+    """The names and values of an output's keys; or of a top's values, events and payloads."""
+    import numpy as np
+
+    columns: list[tuple[str | None, NDArray[Any]]] = []
+    while column := core.item_column(index, len(columns)):
+        columns.append((column[0], np.frombuffer(column[2], DTYPES[column[1]])))
+    return columns
 
 
 class Mean(float):
@@ -49,10 +62,10 @@ class Traits(NamedTuple):
 
 
 class Axis(Sequence[Any]):
-    """A UHI axis. Each bin is its two edges, its integer, or its category."""
+    """A UHI axis. Each bin is its two edges, its integer, its category, or its key."""
 
     def __init__(
-        self, kind: str, label: str | None, parts: bytes | list[str], name: str | None
+        self, kind: str, label: str | None, parts: bytes | list[str] | list[int], name: str | None
     ) -> None:
         import numpy as np
 
@@ -64,7 +77,7 @@ class Axis(Sequence[Any]):
             np.frombuffer(parts) if isinstance(parts, bytes) else np.arange(len(parts) + 1.0)
         )
         flow = self.categories is None
-        self.traits = Traits(False, kind in ("integer", "category"), flow, flow)
+        self.traits = Traits(False, kind in ("integer", "category", "key"), flow, flow)
 
     @property
     def centers(self) -> NDArray[Any]:
@@ -90,6 +103,8 @@ class Axis(Sequence[Any]):
         return isinstance(other, Axis) and list(self) == list(other)
 
     def __repr__(self) -> str:
+        if self.kind == "key":
+            return f"<key axis: {len(self)} keys>"
         if self.categories is not None:
             return f"category({', '.join(map(repr, self.categories))})"
         return f"<{self.kind} axis: {len(self)} bins from {self.edges[0]} to {self.edges[-1]}>"
@@ -102,24 +117,71 @@ class Histogram:
         self._core, self._index = core, index
         self.name, self._kind, self.weighted, self._integer, rank = core.output(index)
         self._rank = rank
+        self._is_sparse = False
         self.kind = "MEAN" if self._kind == "mean" else "COUNT"
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
-        return tuple(Axis(*self._core.axis(self._index, axis)) for axis in range(self._rank))
+        axes = [self._core.axis(self._index, axis) for axis in range(self._rank)]
+        keys = (distinct.tolist() for distinct, _ in self._distinct_keys)
+        return tuple(
+            Axis(kind, label, next(keys) if kind == "key" else parts, name)
+            for kind, label, parts, name in axes
+        )
+
+    @cached_property
+    def keys(self) -> tuple[NDArray[Any], ...]:
+        """An array for each key axis. Together they list the combinations that occurred, sorted."""
+        return tuple(column for _, column in item_columns(self._core, self._index))
+
+    @cached_property
+    def _distinct_keys(self) -> list[tuple[NDArray[Any], NDArray[Any]]]:
+        import numpy as np
+
+        if len(self.keys) == 1:
+            return [(self.keys[0], np.arange(len(self.keys[0])))]
+        return [np.unique(column, return_inverse=True) for column in self.keys]
+
+    @property
+    def sparse(self) -> Histogram:
+        """The same, but its arrays have one first dimension, along `keys`, for all the key axes."""
+        twin = Histogram(self._core, self._index)
+        twin._is_sparse = True
+        return twin
+
+    def _with_key_axes(self, cells: NDArray[Any], places: list[int], missing: Any) -> NDArray[Any]:
+        import numpy as np
+
+        if len(places) > 1:
+            counts = [len(distinct) for distinct, _ in self._distinct_keys]
+            if math.prod([*counts, *cells.shape[1:]]) > _MOST_DENSE_CELLS:
+                shape = " x ".join(map(str, counts))
+                raise UsageError(f"{shape} keys are too many for one array; use .keys and .sparse")
+            dense = np.full((*counts, *cells.shape[1:]), missing, cells.dtype)
+            dense[tuple(slots for _, slots in self._distinct_keys)] = cells
+            cells = dense
+        return np.moveaxis(cells, range(len(places)), places)
 
     def _cells(self, quantity: str, flow: bool) -> NDArray[Any]:
         import numpy as np
 
         dtype = "uint64" if quantity in ("count", "event") else "float64"
         cells = np.frombuffer(self._core.cells(self._index, quantity), dtype)
-        return self._shaped(cells, flow)
+        is_undefined = quantity in ("value", "error") and self._kind in ("mean", "min", "max")
+        missing = _NO_EVENT if quantity == "event" else math.nan if is_undefined else 0
+        return self._shaped(cells, flow, missing)
 
-    def _shaped(self, cells: NDArray[Any], flow: bool) -> NDArray[Any]:
-        sizes = [self._core.axis_size(self._index, axis) for axis in range(self._rank)]
+    def _shaped(self, cells: NDArray[Any], flow: bool, missing: Any = 0) -> NDArray[Any]:
+        found = [self._core.axis_size(self._index, axis) for axis in range(self._rank)]
+        places = [axis for axis, size in enumerate(found) if size[2] == "key"]
+        sizes = [size[:2] for size in found if size[2] != "key"]
+        sizes[:0] = [found[axis][:2] for axis in places[:1]]
         cells = cells.reshape([bins + 2 * has_flow for bins, has_flow in sizes])
         inner = [slice(1, -1) if has_flow else slice(None) for _, has_flow in sizes]
-        return cells if flow else cells[tuple(inner)]
+        cells = cells if flow else cells[tuple(inner)]
+        return (
+            self._with_key_axes(cells, places, missing) if places and not self._is_sparse else cells
+        )
 
     def values(self, flow: bool = False) -> NDArray[Any]:
         """Each bin's value as a double. `flow` adds underflow and overflow."""
@@ -150,7 +212,9 @@ class Histogram:
         """Each bin of a sum of integers, as a Python int."""
         import numpy as np
 
-        cells = [self._core.exact(self._index, cell) for cell in range(self.values(True).size)]
+        cells = [
+            self._core.exact(self._index, cell) for cell in range(self.sparse.values(True).size)
+        ]
         return self._shaped(np.array(cells, object), flow)
 
     def events(self, flow: bool = False) -> NDArray[Any]:
@@ -172,8 +236,13 @@ class Histogram:
         storage = found["storage"]
         for key in storage.keys() - {"type"}:
             storage[key] = np.array(
-                storage[key], "int64" if storage["type"] == "int" else "float64"
+                storage[key], "int64" if storage["type"] == "int" or key == "index" else "float64"
             )
+        if "index" in storage:  # which boost-histogram does not read
+            index, shape = tuple(storage.pop("index")), self.values(True).shape
+            for key in storage.keys() - {"type"}:
+                listed, storage[key] = storage[key], np.zeros(shape, storage[key].dtype)
+                storage[key][index] = listed
         for axis in found["axes"]:
             if "edges" in axis:
                 axis["edges"] = np.array(axis["edges"], "float64")
@@ -201,6 +270,25 @@ class Histogram:
 
     def __repr__(self) -> str:
         return f"<{self._kind} {printable(self.name)}: {', '.join(map(repr, self.axes))}>"
+
+
+class Top:
+    """The largest `values`, the best first, and their `events`. A payload's name gives its own."""
+
+    def __init__(self, core: _core.Result, index: int) -> None:
+        values, events, *payloads = item_columns(core, index)
+        self.payloads = {name or "": column for name, column in payloads}
+        self.values: NDArray[Any] = values[1]
+        self.events: NDArray[Any] = events[1].view("int64")
+
+    def __getitem__(self, payload: str) -> Any:
+        return self.payloads[payload]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        return f"<top {len(self)}: {printable(', '.join(['values', 'events', *self.payloads]))}>"
 
 
 class Rows(Mapping[str, Any]):
@@ -271,9 +359,13 @@ def _offsets(lengths: NDArray[Any]) -> NDArray[Any]:
     return offsets
 
 
-def read_output(core: _core.Result, index: int) -> Histogram | Mean | Integral | Extreme | Rows:
+def read_output(
+    core: _core.Result, index: int
+) -> Histogram | Mean | Integral | Extreme | Top | Rows:
     """Reads any output but a count or a sum without axes."""
     _, kind, _, _, rank = core.output(index)
+    if kind == "top":
+        return Top(core, index)
     if rank or kind == "histogram":
         return Histogram(core, index)
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "api/api.h"
+#include "fold/sparse.h"
 #include "io/url.h"
 #include "report/report.h"
 #include "result/datasets.h"
@@ -39,7 +40,8 @@ static wf_axis axis_at(const wf_result *result, int output, int axis) {
 }
 
 int wf_result_bins(const wf_result *result, int output, int axis) {
-    return axis_at(result, output, axis).bins;
+    wf_axis found = axis_at(result, output, axis);
+    return found.kind == WF_AXIS_KEY ? (int)wf_result_items(result, output) : found.bins;
 }
 
 const double *wf_result_edges(const wf_result *result, int output, int axis) {
@@ -53,7 +55,7 @@ const char *wf_result_category(const wf_result *result, int output, int axis, in
 
 const char *wf_result_axis_kind(const wf_result *result, int output, int axis) {
     wf_axis found = axis_at(result, output, axis);
-    return found.bins ? wf_axis_kind_name(found.kind) : NULL;
+    return found.bins || found.kind == WF_AXIS_KEY ? wf_axis_kind_name(found.kind) : NULL;
 }
 
 const char *wf_result_axis_label(const wf_result *result, int output, int axis) {
@@ -73,7 +75,7 @@ int wf_result_is_integer(const wf_result *result, int output) {
 }
 
 size_t wf_result_cells(const wf_result *result, int output) {
-    return output_at(result, output) ? (size_t)wf_output_cells(&result->outputs[output]) : 0;
+    return output_at(result, output) ? (size_t)wf_tally_cells(result->tally, output) : 0;
 }
 
 static wf_cell cell_at(const wf_result *result, int output, size_t cell) {
@@ -116,7 +118,8 @@ double wf_result_squared_weight(const wf_result *result, int output, size_t cell
 
 uint64_t wf_result_event(const wf_result *result, int output, size_t cell) {
     wf_cell found = cell_at(result, output, cell);
-    bool has_event = found.has_value && wf_output_has(&result->outputs[output], WF_ROLE_BEST);
+    bool has_event = found.has_value && (wf_output_has(&result->outputs[output], WF_ROLE_BEST) ||
+                                         result->outputs[output].kept);
     return has_event ? found.event : UINT64_MAX;
 }
 
