@@ -22,9 +22,12 @@ wf_status wf_query_new(const wf_query_spec *spec, wf_query **out, wf_error *err)
         return wf_fail(err, WF_EUSAGE, "a one-liner needs its size, a kind and an expression");
     if (known.kind != WF_QUERY_HIST && (known.weight || known.bins))
         return wf_fail(err, WF_EUSAGE, "only a histogram takes a weight and bins");
+    if (known.kind != WF_QUERY_STATS && known.quantile_count)
+        return wf_fail(err, WF_EUSAGE, "only statistics have quantiles");
     wf_query *query = calloc(1, sizeof *query);
     if (!query) return wf_out_of_memory(err);
     query->kind = known.kind;
+    query->quantile_count = known.quantile_count;
     wf_status status = wf_query_read(query, &known, err);
     if (!status) status = write_kernel(query, err);
     if (status) {

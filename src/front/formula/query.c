@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/embedded.h"
 #include "base/unicode.h"
 #include "format/phrases.h"
 
@@ -124,18 +125,29 @@ static filling fill_histogram(wf_query *query) {
                      wf_formula_print(f, "fill(hist%s);\n", values)};
 }
 
+// It has a bracket for each quantile if they are few, and else the most that a selection makes.
+static filling with_quantiles(wf_query *query, const char *type, filling stats) {
+    wf_formula *f = &query->formula;
+    int brackets = query->quantile_count == 1 ? 1 : query->quantile_count <= 3 ? 3 : 2048;
+    return (filling){wf_formula_print(f, "#define X %s\n#define VARIANT %d\n%s\n%s", type, brackets,
+                                      wf_embedded_find("src/array/code/brackets.wf")->text,
+                                      stats.outputs),
+                     wf_formula_print(f, "%squantile_count(x);\n", stats.statements)};
+}
+
 static filling fill_stats(wf_query *query) {
     wf_term term = query->axes->term;
     const char *type = !term.column || term.kind == WF_TERM_REAL ? "double"
                        : term.kind == WF_TERM_UNSIGNED           ? "uint64_t"
                                                                  : "int64_t";
-    return (filling){
+    filling plain = {
         "output count count;\noutput sum sum;\noutput mean mean;\noutput min min;\noutput max "
         "max;\n",
         wf_formula_print(&query->formula,
                          "%s x = %s;\nfill(count);\nfill(sum, x);\nfill(mean, x);\nfill(min, x);\n"
                          "fill(max, x);\n",
                          type, term.code)};
+    return query->quantile_count ? with_quantiles(query, type, plain) : plain;
 }
 
 // As in TTree::CopyTree, an entry is kept if any of its elements passes.
