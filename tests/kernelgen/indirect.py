@@ -232,8 +232,8 @@ class IndirectAuthor(Author):
     def declare_parameters(self) -> None:
         super().declare_parameters()
         self.kernel.tree.parts.append(
-            "typedef struct { double mass; short spin; double complex residue; float v[2]; } pole;\n"
-            "table pole poles[];\nparam pole lone = {1, 2};\n"
+            "typedef struct { double mass; short spin; double complex residue; float v[2]; } "
+            "pole;\ntable pole poles[];\nparam pole lone = {1, 2};\n"
         )
         rows = [[self.random.randrange(-9, 9) for _ in range(6)] for _ in range(3)]
         header = "spin,v[1],mass,residue_re,residue_im,v_0\n"

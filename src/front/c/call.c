@@ -380,6 +380,29 @@ static void reject_floating_abs(wf_compiler *c, const wf_routine *routine,
                   wf_type_name(argument->type->number));
 }
 
+// Again and again, if it calls itself, until it finds no more targets than that call was given.
+static void parse_for_targets(wf_compiler *c, wf_instance *instance) {
+    for (int round = 0;; round++) {
+        wf_cargo *cargo = instance->cargo;
+        cargo->is_being_parsed = true;
+        wf_parse_instance(c, instance);
+        cargo->is_being_parsed = false;
+        int given = 0;
+        for (int i = 0; i < cargo->count; i++)
+            for (const wf_pointee *t = cargo->items[i].targets; t; t = t->next) given++;
+        if (cargo->earlier) given = wf_count_targets(c, cargo->earlier);
+        if (!cargo->is_taken_early || instance->error || wf_count_targets(c, cargo) <= given)
+            return;
+        if (cargo->is_taken_by_others || round == 16)
+            wf_reject(c, instance->routine->name->where,
+                      "what '%s' points at does not settle in its recursion; hand back an index",
+                      instance->function->name);
+        instance->cargo = wf_copy_cargo(c, cargo);
+        instance->cargo->earlier = cargo;
+        *instance->function = (wf_function){instance->function->name, .id = instance->function->id};
+    }
+}
+
 // A callee that may change what pointers point at is parsed at once, for the code that follows.
 static void make_call(wf_compiler *c, wf_routine *routine, const operands *call,
                       const wf_form *forms, const wf_cargo *cargo) {
@@ -388,8 +411,14 @@ static void make_call(wf_compiler *c, wf_routine *routine, const operands *call,
     inst->callee = instance->function;
     inst->references = call->references;
     if (!cargo->holds_pointers) return;
-    if (instance->state == INSTANCE_WAITING) wf_parse_instance(c, instance);
-    wf_take_back_cargo(c, cargo, instance->cargo);
+    if (instance->state == INSTANCE_WAITING) parse_for_targets(c, instance);
+    wf_cargo *own = instance->cargo;
+    if (own->is_being_parsed) {
+        own->is_taken_early = true;
+        own->is_taken_by_others |= c->frame->instance != instance;
+    }
+    if (!own->is_being_parsed || own->earlier)
+        wf_take_back_cargo(c, cargo, own->is_being_parsed ? own->earlier : own);
 }
 
 static void call_each_target(wf_compiler *c, wf_value callee, const operands *call,

@@ -11,6 +11,11 @@ typedef struct wf_cargo_item item;
 
 static bool is_shared(const wf_var *var) { return var->storage >= WF_STORAGE_STATE; }
 
+// A result, or a struct that goes by value.
+static bool is_own(const wf_cargo *cargo, const item *it) {
+    return it->reference >= 0 && it->reference < cargo->first_reference;
+}
+
 static void sign(wf_compiler *c, wf_cargo *cargo, int32_t word) {
     WF_PUSH(&c->arena, cargo->signature, cargo->size, word);
 }
@@ -78,7 +83,7 @@ void wf_seal_cargo(wf_compiler *c, wf_cargo *cargo, wf_var ***references, int *c
         add_targets(c, cargo, cargo->items[i].targets);
     }
     for (int i = 0; cargo->holds_pointers && i < cargo->count; i++)
-        sign(c, cargo, wf_tag_of_var(c, cargo->items[i].var));
+        if (!is_own(cargo, &cargo->items[i])) sign(c, cargo, wf_tag_of_var(c, cargo->items[i].var));
     wf_spend(c, c->b.where, cargo->size / 4);
 }
 
@@ -128,6 +133,7 @@ static void pair(wf_compiler *c, const wf_var *var, wf_var *counterpart) {
 
 wf_cargo *wf_copy_cargo(wf_compiler *c, const wf_cargo *cargo) {
     wf_cargo *copy = wf_arena_copy(&c->arena, cargo, sizeof *cargo);
+    copy->is_taken_early = false;
     if (copy->count)
         copy->items = wf_arena_copy(&c->arena, cargo->items, (size_t)cargo->count * sizeof(item));
     return copy;
@@ -136,14 +142,13 @@ wf_cargo *wf_copy_cargo(wf_compiler *c, const wf_cargo *cargo) {
 void wf_receive_cargo(wf_compiler *c, wf_cargo *cargo) {
     c->cargo_count++;
     for (item *it = cargo->items; it < cargo->items + cargo->count; it++) {
-        if (it->reference >= cargo->first_reference) {
+        if (is_own(cargo, it)) continue;
+        if (it->reference >= 0) {
             it->received =
                 wf_new_var(c->module, it->var->name, WF_STORAGE_REFERENCE, it->var->type);
             it->received->array = it->var->array;
-        } else if (it->reference < 0) {
-            it->received = across(c, it->var);
         } else {
-            continue;
+            it->received = across(c, it->var);
         }
         pair(c, it->var, it->received);
         wf_var_notes *notes = wf_notes_of(c, it->received);
@@ -162,6 +167,15 @@ void wf_unload_cargo(wf_compiler *c, wf_cargo *cargo, wf_function *function) {
         if (it->targets)
             wf_notes_of(c, it->received)->targets = wf_targets_across_call(c, it->targets);
     }
+}
+
+int wf_count_targets(wf_compiler *c, const wf_cargo *cargo) {
+    int count = 0;
+    for (int i = 0; cargo && i < cargo->count; i++)
+        for (const wf_pointee *t = wf_notes_of(c, cargo->items[i].received)->targets; t;
+             t = t->next)
+            count++;
+    return count;
 }
 
 void wf_take_back_cargo(wf_compiler *c, const wf_cargo *cargo, const wf_cargo *first) {

@@ -130,6 +130,10 @@ typedef struct wf_cargo {
     int32_t *signature;                   // calls that agree in this can share an instance
     int size;
     bool holds_pointers; // so the callee may change what they point at
+
+    // An instance's own. A recursive call takes back what an earlier parse of it found, if any.
+    bool is_being_parsed, is_taken_early, is_taken_by_others;
+    const struct wf_cargo *earlier;
 } wf_cargo;
 
 wf_cargo *wf_new_cargo(wf_compiler *, wf_var *const *references, int count);
@@ -144,5 +148,6 @@ wf_var **wf_across_call(wf_compiler *, wf_var **, int count);
 const wf_pointee *wf_targets_across_call(wf_compiler *, const wf_pointee *);
 // In the caller: takes what the callee, which received `first`, has made its pointers point at.
 void wf_take_back_cargo(wf_compiler *, const wf_cargo *, const wf_cargo *first);
+int wf_count_targets(wf_compiler *, const wf_cargo *); // in the callee's pointers
 
 #endif
