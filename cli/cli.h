@@ -48,6 +48,8 @@ typedef enum option_id {
     OPTION_NO_STUDY,
     OPTION_PROFILE,
     OPTION_NO_TIMING,
+    OPTION_EVENT,
+    OPTION_TRAP,
     OPTION_MAX_STEPS,
     OPTION_TRACE,
     OPTION_ROWS,
@@ -209,6 +211,6 @@ int deliver_result(const arguments *, const wf_result *);
 // The commands.
 extern const command run_command, integrate_command, hist_command, stats_command, skim_command,
     ls_command, show_command, merge_command, add_command, emit_command, tune_command,
-    explain_command, devices_command, probe_command;
+    explain_command, devices_command, probe_command, debug_command;
 
 #endif

@@ -8,9 +8,10 @@
 #include "cli.h"
 
 static const command *const commands[] = {
-    &run_command,  &integrate_command, &hist_command,    &stats_command, &skim_command,
-    &ls_command,   &show_command,      &merge_command,   &add_command,   &emit_command,
-    &tune_command, &explain_command,   &devices_command, &probe_command, NULL};
+    &run_command,   &integrate_command, &hist_command,  &stats_command,
+    &skim_command,  &ls_command,        &show_command,  &merge_command,
+    &add_command,   &emit_command,      &tune_command,  &explain_command,
+    &debug_command, &devices_command,   &probe_command, NULL};
 
 static void print_row(FILE *stream, const char *name, const char *value, const char *help) {
     fprintf(stream, "  %s %-*s %s\n", name, 23 - (int)strlen(name), value ? value : "", help);

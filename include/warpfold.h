@@ -179,6 +179,10 @@ wf_status wf_machine_check_path(const char *path, wf_error *err);
 // numbers in the comparisons and float arithmetic of `event`, and regular axes of about its size.
 #define WF_OPEN_NUMBERS "-fopen-numbers"
 
+// The start of another: with "--function=f" the kernel calls f in place of event(). Its inputs are
+// then named like "f(x)" and "f(p.pt)", and the rows "f()" have "return" and what f may change.
+#define WF_FUNCTION_OPTION "--function="
+
 // Each checks a kernel, and uses no device. `options` is NULL, or a list of "-IFOLDER", "-DNAME",
 // "-DNAME=VALUE", "--correction=NAME=FILE[:KEY]" and "--model=NAME=FILE[:KEY]" that ends in NULL.
 // Those files are read now; a kernel that lacks one is checked, but its jobs do not run. Messages
@@ -660,6 +664,28 @@ wf_status wf_tuning_save(const wf_tuning *tuning, const char *path, wf_error *er
 wf_status wf_tuning_save_with(const wf_tuning *tuning, const char *path, unsigned flags,
                               wf_error *err);
 wf_status wf_tuning_check_path(const char *path, wf_error *err);
+
+// ---- Debugging ----------------------------------------------------------------------------------
+
+typedef struct wf_failed_event {
+    uint64_t number;   // as event_number() gives it
+    const char *input; // the file that it is from, or NULL
+    uint64_t entry;    // in that file
+    const char *file;  // of the user's source line; NULL if the event could not be read
+    int line;
+} wf_failed_event;
+
+// After WF_EFAULT, until the job is used again. NULL if the event failed on another rank.
+const wf_failed_event *wf_job_failed_event(const wf_job *job);
+
+#define WF_FIRST_TO_FAIL UINT64_MAX
+enum { WF_TRAP_NAN = 1 }; // an operation that makes a NaN fails the event
+
+// Has the interpreter run one event, or else seek the first that fails. *transcript gets the
+// event's inputs, prints and fills, even with WF_EFAULT, and is NULL after any other failure. Free
+// it with wf_text_free. It is cancelled as wf_job_run is.
+wf_status wf_job_debug(wf_job *job, uint64_t event, unsigned flags, char **transcript,
+                       wf_error *err);
 
 // ---- Explaining ---------------------------------------------------------------------------------
 

@@ -63,12 +63,27 @@ static void begin_work(job_object *self) {
 }
 
 // Returns false if it has raised an exception.
+static PyObject *path_of(const char *path) {
+    return path ? PyUnicode_DecodeFSDefault(path) : Py_NewRef(Py_None);
+}
+
+static void raise_failed_event(const wf_failed_event *event, const wf_error *err) {
+    PyObject *raised =
+        PyObject_CallMethod(errors_module, "_event_error", "NKNKNi", string_of(err->message),
+                            (unsigned long long)event->number, path_of(event->input),
+                            (unsigned long long)event->entry, path_of(event->file), event->line);
+    if (raised) PyErr_SetObject((PyObject *)Py_TYPE(raised), raised);
+    Py_XDECREF(raised);
+}
+
 static bool end_work(job_object *self, wf_status status, const wf_error *err) {
     PyEval_RestoreThread(self->thread);
     self->thread = NULL;
     self->progress = NULL;
     pass_warnings_on(self);
-    if (status && !self->raised) raise_failure(status, err);
+    const wf_failed_event *event = status == WF_EFAULT ? wf_job_failed_event(self->job) : NULL;
+    if (event && !self->raised) raise_failed_event(event, err);
+    if (status && !event && !self->raised) raise_failure(status, err);
     return !status && !self->raised;
 }
 
@@ -211,6 +226,26 @@ static PyObject *tune(PyObject *opaque, PyObject *arguments) {
     return found;
 }
 
+// debug(event, flags, texts): appends the transcript to that list, even if the event fails.
+static PyObject *debug(PyObject *opaque, PyObject *arguments) {
+    job_object *self = (job_object *)opaque;
+    unsigned long long event;
+    unsigned flags;
+    PyObject *lines;
+    if (!PyArg_ParseTuple(arguments, "KIO!", &event, &flags, &PyList_Type, &lines)) return NULL;
+    char *transcript = NULL;
+    wf_error err;
+    begin_work(self);
+    wf_status status = wf_job_debug(self->job, event, flags, &transcript, &err);
+    PyEval_RestoreThread(self->thread);
+    PyObject *text = string_of(transcript ? transcript : "");
+    if (!text || PyList_Append(lines, text)) self->raised = true;
+    Py_XDECREF(text);
+    wf_text_free(transcript);
+    self->thread = PyEval_SaveThread();
+    return end_work(self, status, &err) ? Py_NewRef(Py_None) : NULL;
+}
+
 // explain(profile, flags, path): returns the report as text and as JSON.
 static PyObject *explain(PyObject *opaque, PyObject *arguments) {
     job_object *self = (job_object *)opaque;
@@ -312,6 +347,7 @@ static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"prepare", prepare, METH_NOARGS, NULL},
                                 {"hold_input", hold_input, METH_NOARGS, NULL},
                                 {"tune", tune, METH_VARARGS, NULL},
+                                {"debug", debug, METH_VARARGS, NULL},
                                 {"explain", explain, METH_VARARGS, NULL},
                                 {"count_events", count_events, METH_NOARGS, NULL},
                                 {"cancel", cancel, METH_NOARGS, NULL},

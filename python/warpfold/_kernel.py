@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, TextIO, TypeVar, Unpack
 
 from . import _core, _imports, _pool, _streams
 from ._columns import Declaration
+from ._function import Function
 from ._job import Job, run_job, set_up
 from ._options import (
     PLACEMENT,
@@ -15,6 +16,7 @@ from ._options import (
     Path,
     Progress,
     check_names,
+    count_of,
     new_job,
     placement_of,
     save_flags,
@@ -26,6 +28,7 @@ from ._views import DTYPES
 from .errors import UsageError
 
 _OPTIONS = dict.fromkeys(Options.__annotations__)
+T = TypeVar("T")
 MOST_COMPLETED = 16
 
 
@@ -226,9 +229,34 @@ class Kernel:
         flags = (not timing) | save_flags(options.get("force"))
         return Report(*self._study(data, options, lambda job: job.explain(profile, flags, report)))
 
-    def _study(
-        self, data: Any, options: Options, step: Callable[[_core.Job], tuple[str, ...]]
-    ) -> tuple[str, ...]:
+    def function(self, name: str, **options: Unpack[Options]) -> Function:
+        """One function of the kernel, to call on arrays. The options are those of `run`."""
+        check_names(options, _OPTIONS)
+        path, source, flags = self._recipe
+        kernel = Kernel.__new__(Kernel)
+        kernel.__setstate__((path, source, [*flags, f"--function={name}"]))
+        return Function(kernel, name, options)
+
+    def debug(
+        self,
+        data: Any = None,
+        *,
+        event: int | None = None,
+        trap: Literal["nan"] | None = None,
+        file: TextIO | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        """Prints an event's inputs, prints and fills. With no `event` it seeks the first to fail."""
+        if trap not in (None, "nan"):
+            raise UsageError(f"trap takes 'nan', not {trap!r}")
+        number = 2**64 - 1 if event is None else count_of("event", event)
+        texts: list[str] = []
+        try:
+            self._study(data, options, lambda job: job.debug(number, bool(trap), texts))
+        finally:
+            print(*texts, end="", file=file)
+
+    def _study(self, data: Any, options: Options, step: Callable[[_core.Job], T]) -> T:
         check_names(options, _OPTIONS)
         kernel = self._with_files(options)
         job = new_job(kernel._core, placement_of(options), True)

@@ -28,6 +28,21 @@ class DataError(Error, ValueError):
 class EventError(Error, RuntimeError):
     """An event failed the run. The message names it, and has the source line with a caret."""
 
+    event: int | None = None
+    input: str | None = None  # the file that the event is from
+    entry: int | None = None  # in that file
+    file: str | None = None  # of the source line, unless the event could not be read
+    line: int | None = None
+
+
+def _event_error(
+    message: str, event: int, input: str | None, entry: int, file: str | None, line: int
+) -> EventError:
+    error = EventError(message)
+    error.event, error.input, error.entry = event, input, entry if input else None
+    error.file, error.line = file, line if file else None
+    return error
+
 
 class DeviceError(Error, RuntimeError):
     """A device is unusable, has failed, or cannot run this kernel or schedule."""

@@ -90,6 +90,8 @@ struct wf_job {
     wf_cluster cluster; // zeroed if there is none
 
     wf_listener listener;
+    wf_failure failure;
+    bool has_mentioned_prints;
     char *trace;
     bool force, expects_not_finite;
     atomic_bool cancelled;

@@ -49,6 +49,7 @@ wf_status wf_job_new(const wf_kernel *kernel, wf_job **out, wf_error *err) {
     job->end = UINT64_MAX;
     job->split.shards = 1;
     job->placement.cancelled = &job->cancelled;
+    job->listener.failure = &job->failure;
     atomic_init(&job->cancelled, false);
     *out = job;
     return WF_OK;
@@ -231,6 +232,13 @@ void wf_job_conclude(const wf_job *job, wf_result *result) {
 
 wf_status wf_job_run(wf_job *job, wf_result **out, wf_error *err) {
     WF_IN_STANDARD_STATE;
+    job->failure.is_known = false;
+    if (job->module->prints && !job->has_mentioned_prints && job->listener.warning &&
+        wf_job_leads(job))
+        job->listener.warning(
+            job->listener.warning_context,
+            "printf is silent in a run; `warpfold debug --event N` prints an event's");
+    job->has_mentioned_prints = true;
     if (job->integration.sampler) return wf_job_run_integration(job, out, err);
     return runs_by_sample(job) ? wf_job_run_samples(job, out, err)
                                : wf_job_run_input(job, NULL, out, err);

@@ -310,7 +310,8 @@ wf_status wf_job_run_samples(wf_job *job, wf_result **out, wf_error *err) {
     wf_error cause;
     if (job->cluster.ranks > 1)
         WF_TRY(wf_rank_join(&job->cluster, &job->cancelled, job->checkpoint, &t.rank, err));
-    job->listener = (wf_listener){t.listener.progress ? tell_progress : NULL, &t, warn, &t};
+    job->listener =
+        (wf_listener){t.listener.progress ? tell_progress : NULL, &t, warn, &t, &job->failure};
     wf_status status = run_tour(&t, &all, &cause);
     job->listener = t.listener;
     if (t.rank) status = wf_rank_leave(t.rank, status, &cause);

@@ -264,7 +264,7 @@ static wf_status run_round(wf_rank *rank, wf_runner *runner, wf_result **out, ui
     wf_row_sink sink = {rank, encode_rows, .write = send_rows};
     task.sink = task.sink ? &sink : NULL;
     task.supply = &(wf_supply){rank, next_lease, task.sink ? lease_written : NULL};
-    task.listener = &(wf_listener){on_progress, rank, send_warning, rank};
+    task.listener = &(wf_listener){on_progress, rank, send_warning, rank, .failure = NULL};
     if (!rank->coordinator) task.trace = NULL; // the file is rank 0's
     task.cancelled = stop_flag(rank);
     task.fault_event = &ended.number;

@@ -57,7 +57,7 @@ static const char *place_of(adviser *a, const char *file, int line) {
 }
 
 static const char *place_of_site(adviser *a, const wf_site *site) {
-    return place_of(a, site->where.file->name, wf_location_line(site->where));
+    return place_of(a, wf_location_file(site->where), wf_location_line(site->where));
 }
 
 // Traces the same events with one choice changed, and recommends that if it pays.

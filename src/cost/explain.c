@@ -40,7 +40,7 @@ static const char *keep_line(wf_explanation *e, wf_location where) {
 }
 
 static wf_line_cost *line_of(wf_explanation *e, wf_location where) {
-    const char *file = keep_string(e, where.file ? where.file->name : "");
+    const char *file = keep_string(e, wf_location_file(where));
     int number = wf_location_line(where);
     for (wf_line_cost *line = e->lines; line < e->lines + e->line_count; line++)
         if (line->number == number && strcmp(line->file, file) == 0) return line;

@@ -6,6 +6,7 @@
 #define WF_EXEC_RUN_H
 
 #include "device/device.h"
+#include "interp/watch.h"
 #include "plan/placement.h"
 #include "result/result.h"
 #include "sink/sink.h"
@@ -14,11 +15,19 @@
 enum { WF_MAX_THREADS = 1024 };
 
 // Both are called on the thread that called wf_runner_run. Either may be NULL.
+// The event that failed a run, with room for its names.
+typedef struct wf_failure {
+    bool is_known;
+    wf_failed_event event;
+    wf_error input;
+} wf_failure;
+
 typedef struct wf_listener {
     wf_progress_callback *progress;
     void *progress_context;
     wf_warning_callback *warning;
     void *warning_context;
+    wf_failure *failure; // or NULL
 } wf_listener;
 
 // Hands a run its events range by range. `next` is called on the thread that called wf_runner_run,
@@ -111,6 +120,13 @@ wf_status wf_result_of_task(const wf_module *, const wf_task *, wf_result **out,
 
 // A run may be only a piece of a job, so it leaves to its caller the warnings about its values.
 void wf_warn_about_totals(const wf_listener *, const wf_result *);
+
+// "event N", with its file and entry if it has them.
+wf_error wf_name_event(const wf_task *, uint64_t event);
+
+// Has the interpreter run some events, until one fails. The watch may be NULL.
+wf_status wf_replay(const wf_module *, const wf_task *, uint64_t begin, uint64_t end, wf_watch *,
+                    wf_error *err);
 
 // Replays the events from `suspect` on, and returns WF_EFAULT with the message of the first that
 // fails.

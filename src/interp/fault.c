@@ -2,6 +2,7 @@
 #include "interp/fault.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/unicode.h"
 
@@ -41,7 +42,37 @@ static void describe_check(const wf_fault *fault, wf_text *out) {
     }
 }
 
+// Only a debugger's trap stops at these.
+static void describe_nan(const wf_fault *fault, wf_text *out) {
+    static const char signs[WF_OP_TOTAL] = {
+        [WF_OP_ADD] = '+', [WF_OP_SUB] = '-', [WF_OP_MUL] = '*', [WF_OP_DIV] = '/'};
+    const wf_inst *inst = fault->inst;
+    if (inst->op == WF_OP_FILL) {
+        wf_text_put(out, "a NaN is filled that no operation made: it is an input, a param, a "
+                         "table's value or a constant");
+        return;
+    }
+    if (signs[inst->op]) {
+        wf_text_printf(out, "%s %c %s", quoted(fault, 0).text, signs[inst->op],
+                       quoted(fault, 1).text);
+    } else {
+        const char *name = inst->callee ? inst->callee->name : wf_ops[inst->op].spelling;
+        bool is_variant = inst->callee && strncmp(name, "__", 2) == 0; // such as __pow_half
+        wf_text_append(out, is_variant ? name + 2 : name,
+                       is_variant ? strcspn(name + 2, "_") : strlen(name));
+        for (int i = 0; i < inst->arg_count; i++)
+            wf_text_printf(out, "%s%s", i ? ", " : "(", quoted(fault, i).text);
+        wf_text_put(out, inst->arg_count ? ")" : "()");
+    }
+    wf_text_put(out, " makes a NaN");
+}
+
 static void describe_cause(const wf_fault *fault, wf_text *out) {
+    if (fault->inst->op == WF_OP_FILL || fault->inst->callee ||
+        wf_type_is_float(fault->inst->type)) {
+        describe_nan(fault, out);
+        return;
+    }
     switch (fault->inst->op) {
     case WF_OP_CHECK_INDEX: describe_index(fault, out); break;
     case WF_OP_CHECK: describe_check(fault, out); break;
@@ -74,12 +105,17 @@ static void describe_calls(const wf_fault *fault, wf_text *out) {
             quoted_user = true;
         } else if (++shown <= MOST_CALLS_SHOWN || i == 0) {
             wf_text_printf(out, "\n  in %s, called from ", fault->calls[i]->inst->callee->name);
-            wf_text_put_harmless(out, where.file->name);
-            wf_text_printf(out, ":%d", wf_location_line(where));
+            wf_location_put(where, out);
         } else if (shown == MOST_CALLS_SHOWN + 1) {
             wf_text_put(out, "\n  ...");
         }
     }
+}
+
+wf_location wf_users_place(const wf_fault *fault) {
+    for (int i = fault->call_count - 1; i >= 0 && !wf_is_users(fault->inst->where); i--)
+        if (wf_is_users(fault->calls[i]->inst->where)) return fault->calls[i]->inst->where;
+    return fault->inst->where;
 }
 
 wf_status wf_fault_describe(const wf_fault *fault, wf_error *err) {

@@ -42,6 +42,9 @@ struct wf_interp {
     wf_ledger *ledgers;      // by output
     wf_sparse_ledger *books; // likewise
 
+    wf_watch *watch; // or NULL
+    wf_location fault_place;
+
     // The event that is running.
     uint64_t event, steps;
     uint64_t *ordinals; // by output
@@ -97,7 +100,8 @@ static void bind_inputs(wf_interp *interp, const wf_chunk *chunk, int32_t event)
 static wf_status prepare(wf_interp *interp, wf_error *err) {
     const wf_module *module = interp->module;
     wf_arena *arena = &interp->arena;
-    WF_TRY(wf_interp_translate(arena, module, &interp->program, err));
+    WF_TRY(wf_interp_translate(arena, module, interp->watch && interp->watch->transcript,
+                               &interp->program, err));
     size_t vars = (size_t)module->var_count, outputs = (size_t)module->output_count;
     interp->places = WF_NEW(arena, place, vars);
     interp->buffers = WF_NEW(arena, buffer, vars);
@@ -117,10 +121,16 @@ static wf_status prepare(wf_interp *interp, wf_error *err) {
 
 wf_status wf_interp_new(const wf_module *module, const wf_bindings *bindings, wf_interp **out,
                         wf_error *err) {
+    return wf_interp_new_watched(module, bindings, NULL, out, err);
+}
+
+wf_status wf_interp_new_watched(const wf_module *module, const wf_bindings *bindings,
+                                wf_watch *watch, wf_interp **out, wf_error *err) {
     wf_interp *interp = calloc(1, sizeof *interp);
     if (!interp) return wf_out_of_memory(err);
     interp->module = module;
     interp->bindings = bindings;
+    interp->watch = watch;
     wf_status status = prepare(interp, err);
     if (status)
         wf_interp_free(interp);
@@ -144,10 +154,26 @@ void wf_interp_free(wf_interp *interp) {
     free(interp);
 }
 
-static wf_status fault_at(const wf_interp *interp, const wf_inst *inst, wf_error *err) {
-    wf_fault fault = {inst, interp->program.slots, interp->calls, interp->call_count,
-                      interp->bindings->max_steps};
+static wf_fault state_at(const wf_interp *interp, const wf_inst *inst) {
+    return (wf_fault){.inst = inst,
+                      .slots = interp->program.slots,
+                      .variables = interp->program.slots + interp->program.first_var_slot,
+                      .calls = interp->calls,
+                      .call_count = interp->call_count,
+                      .max_steps = interp->bindings->max_steps};
+}
+
+static wf_status fault_at(wf_interp *interp, const wf_inst *inst, wf_error *err) {
+    wf_fault fault = state_at(interp, inst);
+    interp->fault_place = wf_users_place(&fault);
     return wf_fault_describe(&fault, err);
+}
+
+wf_location wf_interp_fault_place(const wf_interp *interp) { return interp->fault_place; }
+
+static wf_status show(wf_interp *interp, const wf_inst *inst, wf_error *err) {
+    wf_fault now = state_at(interp, inst);
+    return wf_watch_step(interp->watch, interp->module, &now) ? fault_at(interp, inst, err) : WF_OK;
 }
 
 // The front end should have checked, or refused, what was about to happen.
@@ -263,7 +289,8 @@ static wf_status run_instruction(wf_interp *interp, const wf_step *step, wf_erro
     case WF_OP_GET:
     case WF_OP_GOT:
     case WF_OP_PUT: return transfer(interp, inst, x + y, err);
-    case WF_OP_FILL: return fill(interp, inst, err);
+    case WF_OP_FILL: return (interp->watch ? show : fill)(interp, inst, err);
+    case WF_OP_PRINT: return show(interp, inst, err);
     default:
         return wf_fail(err, WF_EINTERNAL, "the interpreter cannot run the lowered operation %s",
                        wf_ops[inst->op].spelling);
@@ -290,6 +317,7 @@ static wf_status run_event(wf_interp *interp, wf_error *err) {
             wf_scalar args[] = {slots[step->from[0]], slots[step->from[1]], slots[step->from[2]]};
             if (!wf_evaluate(step->inst, args, &slots[step->to]))
                 return fault_at(interp, step->inst, err);
+            if (interp->watch) WF_TRY(show(interp, step->inst, err));
             break;
         }
         case WF_DO_MOVE: slots[step->to] = slots[step->from[0]]; break;
@@ -304,6 +332,7 @@ static wf_status run_event(wf_interp *interp, wf_error *err) {
         case WF_DO_RETURN:
             if (!interp->call_count) return WF_OK;
             next = interp->calls[--interp->call_count] + 1;
+            if (interp->watch) WF_TRY(show(interp, next[-1].inst, err));
             break;
         case WF_DO_INSTRUCTION: WF_TRY(run_instruction(interp, step, err)); break;
         }
@@ -323,6 +352,7 @@ wf_status wf_interp_run(wf_interp *interp, const wf_chunk *chunk, wf_rows *rows,
     for (int32_t i = 0; i < chunk->events && !status; i++) {
         interp->event = chunk->first_event + (uint64_t)i;
         bind_inputs(interp, chunk, i);
+        if (interp->watch) wf_watch_inputs(interp->watch, interp->module, chunk, i);
         status = run_event(interp, err);
     }
     wf_float_mode_leave(&saved);

@@ -1,11 +1,14 @@
 // program.c: turns nested blocks into steps and jumps. It optimises nothing.
 #include "interp/program.h"
 
+#include "ir/hints.h"
+
 typedef struct assembler {
     wf_arena *arena;
     wf_interp_program *program;
     int *ends;    // by the id of a BLOCK or LOOP: the step after it
     int *entries; // by function id
+    bool prints;
 } assembler;
 
 // Returns the step's index.
@@ -63,6 +66,7 @@ static void add_if(assembler *a, const wf_inst *inst) {
 
 static void add_block(assembler *a, const wf_block *block) {
     WF_EACH (inst, block) {
+        if (wf_only_prints(inst) && !a->prints) continue;
         int start = a->program->step_count;
         switch (inst->op) {
         case WF_OP_CONST: a->program->slots[inst->id] = inst->bits; break;
@@ -87,13 +91,14 @@ static void add_block(assembler *a, const wf_block *block) {
     }
 }
 
-static void assemble(wf_arena *arena, const wf_module *module, wf_interp_program *program) {
+static void assemble(wf_arena *arena, const wf_module *module, bool prints,
+                     wf_interp_program *program) {
     *program = (wf_interp_program){.first_var_slot = module->inst_count,
                                    .zero_slot = module->inst_count + module->var_count};
     program->slots = WF_NEW(arena, wf_scalar, (size_t)program->zero_slot + 1);
     program->vars = WF_NEW(arena, const wf_var *, (size_t)module->var_count);
     assembler a = {arena, program, WF_NEW(arena, int, (size_t)module->inst_count),
-                   WF_NEW(arena, int, (size_t)module->function_count)};
+                   WF_NEW(arena, int, (size_t)module->function_count), prints};
     int count;
     wf_function **functions = wf_reachable(arena, module, module->event, &count);
     for (int i = 0; i < count; i++) {
@@ -115,15 +120,15 @@ static void assemble(wf_arena *arena, const wf_module *module, wf_interp_program
     add_step(&a, WF_DO_JUMP, NULL, a.entries[module->event->id]);
 }
 
-wf_status wf_interp_translate(wf_arena *arena, const wf_module *module, wf_interp_program *out,
-                              wf_error *err) {
+wf_status wf_interp_translate(wf_arena *arena, const wf_module *module, bool prints,
+                              wf_interp_program *out, wf_error *err) {
     jmp_buf on_failure;
     arena->on_failure = &on_failure;
     if (setjmp(on_failure)) {
         arena->on_failure = NULL;
         return wf_out_of_memory(err);
     }
-    assemble(arena, module, out);
+    assemble(arena, module, prints, out);
     arena->on_failure = NULL;
     return WF_OK;
 }

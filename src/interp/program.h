@@ -38,6 +38,7 @@ static inline bool wf_var_has_slot(const wf_var *var) {
 }
 
 // The program lives in the arena.
-wf_status wf_interp_translate(wf_arena *, const wf_module *, wf_interp_program *out, wf_error *err);
+wf_status wf_interp_translate(wf_arena *, const wf_module *, bool prints, wf_interp_program *out,
+                              wf_error *err);
 
 #endif

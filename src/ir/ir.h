@@ -23,11 +23,20 @@ enum {
     WF_MAX_LOCAL_VALUES = 1 << 20 // in one local array, growing ones at run time too
 };
 
+// What a #line calls the line that starts at an offset.
+typedef struct wf_line_mark {
+    uint32_t offset;
+    int line;
+    const char *file;
+} wf_line_mark;
+
 typedef struct wf_source_file {
     const char *name;
     const char *text;
     size_t size;
-    bool library; // embedded, not the user's
+    bool library;        // embedded, not the user's
+    wf_line_mark *marks; // in order
+    int mark_count;
 } wf_source_file;
 
 typedef struct wf_location {
@@ -36,6 +45,8 @@ typedef struct wf_location {
 } wf_location;
 
 static inline bool wf_is_users(wf_location where) { return where.file && !where.file->library; }
+
+bool wf_is_builtin(wf_location); // in stdlib/builtin/
 
 typedef enum wf_storage {
     WF_STORAGE_LOCAL,     // opened by a DECLARE
@@ -175,6 +186,7 @@ typedef struct wf_module {
     bool growing_arrays; // wf_build_declare sets it
     int arithmetic;      // the latest revision that changed one of its calls, or 0
     bool is_direct;      // it has GET or PUT
+    bool prints;         // under a debugger
     bool draws;          // from wf_draws_own_numbers
     // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.
     uint8_t fingerprint[16];
@@ -213,6 +225,8 @@ bool wf_evaluate(const wf_inst *, const wf_scalar *args, wf_scalar *out);
 // Appends "FILE:LINE:COLUMN: " and `message`, the source line, and a caret under the place.
 void wf_location_quote(wf_location, const char *message, wf_text *out);
 int wf_location_line(wf_location);
+const char *wf_location_file(wf_location);       // "" if there is none
+void wf_location_put(wf_location, wf_text *out); // as "FILE:LINE"
 
 // Lists `root` and all that it calls, each function after its callees; NULL if memory runs out.
 wf_function **wf_reachable(wf_arena *, const wf_module *, wf_function *root, int *count);

@@ -1,4 +1,6 @@
 // location.c: quotes a place in a kernel's text, with a caret under it.
+#include <string.h>
+
 #include "base/unicode.h"
 #include "ir/ir.h"
 
@@ -11,11 +13,38 @@ static size_t offset_of(wf_location where) {
     return where.offset < where.file->size ? where.offset : where.file->size;
 }
 
+bool wf_is_builtin(wf_location where) {
+    return where.file && where.file->library && strstr(where.file->name, "/builtin/");
+}
+
+static wf_line_mark mark_before(wf_location where) {
+    int low = 0, high = where.file->mark_count;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (where.file->marks[middle].offset <= where.offset) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low ? where.file->marks[low - 1] : (wf_line_mark){0, 1, where.file->name};
+}
+
+const char *wf_location_file(wf_location where) {
+    return where.file ? mark_before(where).file : "";
+}
+
+void wf_location_put(wf_location where, wf_text *out) {
+    wf_text_put_harmless(out, wf_location_file(where));
+    wf_text_printf(out, ":%d", wf_location_line(where));
+}
+
 int wf_location_line(wf_location where) {
     if (!where.file) return 0;
     const char *text = where.file->text;
-    int line = 1;
-    for (size_t i = 0, end = offset_of(where); i < end; i++)
+    wf_line_mark mark = mark_before(where);
+    int line = mark.line;
+    for (size_t i = mark.offset, end = offset_of(where); i < end; i++)
         line += text[i] == '\n' ||
                 (text[i] == '\r' && (i + 1 == where.file->size || text[i + 1] != '\n'));
     return line;
@@ -47,7 +76,7 @@ void wf_location_quote(wf_location where, const char *message, wf_text *out) {
     while (end < where.file->size && continues_character(text[end]) && end - at < CONTEXT + 3)
         end++;
 
-    wf_text_put_harmless(out, where.file->name);
+    wf_text_put_harmless(out, wf_location_file(where));
     wf_text_printf(out, ":%d:%d: %s\n%5d | ", line, column, message, line);
     put_harmless(out, text + begin, text + end);
     wf_text_put(out, "\n      | ");

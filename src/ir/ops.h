@@ -61,6 +61,7 @@ enum {
     X(GOT, "got", 1, WF_READS)                  /* value .bits of the run of a GET */              \
     X(PUT, "put", WF_VARIADIC, 0)               /* writes a run, whose values are further operands */ \
     X(FILL, "fill", WF_VARIADIC, WF_INDEXED)    /* output .index; see below */                     \
+    X(PRINT, "print", WF_VARIADIC, 0)           /* hands a debugger the wf_print_piece .index */   \
     X(CALL, "call", WF_VARIADIC, 0)             /* .callee; its values as operands, and .references */ \
     X(IF, "if", 1, WF_CONTROL)                  /* .body, or else .otherwise */                    \
     X(BLOCK, "block", 0, WF_CONTROL)            /* .body, once */                                  \
@@ -76,6 +77,15 @@ enum {
 // .index in the job's memory, at the sum of two U64 operands. No event reads what another writes,
 // nor what it has written itself. GET's third operand is a distance to prefetch at, or 0.
 enum { WF_LONGEST_RUN = 32 };
+
+// A print is its arguments in order, and then its end. A string is its characters, and then TEXT.
+// The end's .text is the format, or else NULL if that is the first argument.
+typedef enum wf_print_piece {
+    WF_PRINT_NUMBER,
+    WF_PRINT_CHARACTER,
+    WF_PRINT_TEXT,
+    WF_PRINT_END
+} wf_print_piece;
 
 // Only lowering makes these. Where an accumulator has axes, the I32 cell is the last operand.
 #define WF_LOWERED_OPS(X)                                                                          \

@@ -82,9 +82,7 @@ static void copy_inst(copier *c, const wf_inst *inst, wf_builder *b) {
     for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
         var_of(c, inst->references[i]);
     wf_inst *copy = wf_copy_inst(b, inst, c->insts, c->vars);
-    const wf_source_file *file = inst->where.file;
-    if (inst->op == WF_OP_IF && file && file->library && strstr(file->name, "/builtin/"))
-        copy->index = WF_IF_BUILTIN;
+    if (inst->op == WF_OP_IF && wf_is_builtin(inst->where)) copy->index = WF_IF_BUILTIN;
     if (inst->callee) copy->callee = c->plans[inst->callee->id].copy;
     copy_block(c, &inst->body, &copy->body);
     copy_block(c, &inst->otherwise, &copy->otherwise);
@@ -93,6 +91,7 @@ static void copy_inst(copier *c, const wf_inst *inst, wf_builder *b) {
 // Library code takes the place of the user's call, so that its cost can be charged to that line.
 static void copy_block(copier *c, const wf_block *from, wf_block *to) {
     WF_EACH (inst, from) {
+        if (wf_only_prints(inst)) continue;
         bool users = wf_is_users(inst->where);
         wf_builder b = {c->module, to, users ? inst->where : c->site};
         if (inst->op == WF_OP_CALL && c->plans[inst->callee->id].inlined) {

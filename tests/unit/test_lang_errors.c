@@ -163,7 +163,7 @@ static const mistake in_a_body[] = {
     {"struct { int i; double d; } b; long *q = (long *)&b;", "cannot be seen as int64_t"},
     {"double *q = x;", "take its address with &"},
     {"double *q = malloc(8);", "there is no heap"},
-    {"printf(\"%d\", i);", "a kernel cannot print; fill an output"},
+    {"printf(i);", "printf() needs a format"},
     {"i = gRandom->Rndm();", "call uniform()"},
     {"goto ned; end: ;", "no label 'ned'; did you mean 'end'?"},
     {"goto end; end: ; end: ;", "the label 'end' is already on line"},

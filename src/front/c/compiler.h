@@ -73,7 +73,8 @@ struct wf_compiler {
     size_t bucket_count, name_count;
     wf_name *spellings[TOKEN_KINDS]; // of punctuators and keywords
     int unit_count;
-    wf_tokens builtins, *units, sampler; // from malloc
+    wf_tokens builtins, *units, sampler, wrapper; // from malloc
+    const struct wf_symbol *entry;                // NULL, or what runs in place of event()
 
     const wf_token *token; // the next to parse
     wf_builder b;

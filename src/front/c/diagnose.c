@@ -79,9 +79,9 @@ static const char *advice_for(const char *name) {
     } absent[] = {
         {"malloc calloc realloc free alloca aligned_alloc new delete",
          "there is no heap; declare a local array, such as double a[16] or double a[len(list)]"},
-        {"printf fprintf sprintf snprintf puts fputs putchar perror fflush stdout stderr cout",
-         "a kernel cannot print; fill an output, such as `output rows r(double x);`"},
-        {"scanf fscanf fopen fclose fread fgets getchar FILE stdin",
+        {"sprintf snprintf vprintf vfprintf cout", "write printf(), which `warpfold debug` shows"},
+        {"FILE stdout stderr", "include <stdio.h>"},
+        {"scanf fscanf fopen fclose fread fgets getchar stdin",
          "a kernel cannot read files; declare an input, a param or a table"},
         {"gRandom rand_r erand48",
          "call uniform(), normal() or random_bits(), and set the seed with --seed"},

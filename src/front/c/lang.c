@@ -26,7 +26,7 @@ static void compile(wf_compiler *c, const char *name, const char *text, size_t s
     c->frame = WF_NEW(&c->arena, wf_function_frame, 1);
     wf_names_start(c);
     const wf_token *builtins = wf_preprocess_builtins(c);
-    wf_preprocess_units(c, &(wf_source_file){c->module->name, text, size, false});
+    wf_preprocess_units(c, &(wf_source_file){c->module->name, text, size, .library = false});
     take_fingerprint(c);
 
     wf_declare_intrinsics(c);
@@ -36,7 +36,11 @@ static void compile(wf_compiler *c, const char *name, const char *text, size_t s
     c->frame->unit = 0;
     c->frame->level = LEVEL_USER;
     wf_finish_imports(c);
-    wf_add_sampler(c);
+    if (c->options->function) {
+        wf_wrap_function(c, c->options->function);
+    } else {
+        wf_add_sampler(c);
+    }
     wf_link(c);
     c->module->draws = wf_draws_own_numbers(&c->arena, c->module);
 }
@@ -64,6 +68,7 @@ wf_status wf_lang_compile(const char *name, const char *text, size_t size,
     free(c.builtins.items);
     for (int i = 0; i < c.unit_count; i++) free(c.units[i].items);
     free(c.sampler.items);
+    free(c.wrapper.items);
     wf_arena_release(&c.arena);
     if (status)
         wf_module_free(module);

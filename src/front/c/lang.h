@@ -23,7 +23,8 @@ typedef struct wf_lang_options {
     int define_count;
     const char *const *sources; // the paths of further translation units
     int source_count;
-    wf_text *errors; // NULL, or takes them all in full, which a wf_error has no room for
+    const char *function; // NULL, or one to call in place of event(): see wrapper.c
+    wf_text *errors;      // NULL, or takes them all in full, which a wf_error has no room for
     const wf_import_file_name *imports; // --correction and --model
     int import_count;
     wf_import_loader *load_import;

@@ -91,7 +91,7 @@ void wf_complete_block(wf_compiler *c, const wf_block *block) {
 }
 
 static wf_routine *find_event(wf_compiler *c) {
-    const wf_symbol *symbol = wf_resolve(c, wf_event_name(c));
+    const wf_symbol *symbol = c->entry ? c->entry : wf_resolve(c, wf_event_name(c));
     if (symbol && symbol->error) wf_raise(c, symbol->error);
     wf_routine *routine = symbol ? symbol->value.routine : NULL;
     if (routine && routine->body) {
@@ -179,6 +179,7 @@ void wf_link(wf_compiler *c) {
     module->event = event->function;
     int count;
     wf_function **functions = wf_reachable(&c->arena, module, module->event, &count);
+    wf_settle_prints(c, functions, count);
     wf_bound_arrays(c, functions, count);
     if (c->error_count) wf_give_up(c, NULL);
     wf_start_per_event(c, functions, count);

@@ -247,7 +247,7 @@ static wf_tokens substitute(wf_preprocessor *p, const wf_token *use, const wf_ma
 // The value of __LINE__ or __FILE__.
 static wf_token position(wf_preprocessor *p, wf_token token) {
     if (wf_spells(&token, "__FILE__")) {
-        token.name = wf_name_of(p->c, token.where.file->name);
+        token.name = wf_name_of(p->c, wf_location_file(token.where));
         return stringify(p, (wf_tokens){&token, 1}, token.where);
     }
     charge(p, token.where, token.where.offset / 1024);

@@ -180,6 +180,14 @@ wf_value wf_parse_postfix(wf_compiler *, bool addressed);
 // statement.c
 void wf_parse_body(wf_compiler *);
 
+// wrapper.c
+void wf_wrap_function(wf_compiler *, const char *name);
+const wf_token *wf_preprocess_text(wf_compiler *, wf_source_file, wf_tokens *out); // preprocess.c
+
+// print.c. The second takes each function after its callees.
+wf_value wf_parse_print(wf_compiler *, const wf_token *name);
+void wf_settle_prints(wf_compiler *, wf_function *const *functions, int count);
+
 // revision.c: the routine that a call with these arguments really goes to.
 wf_routine *wf_revised_routine(wf_compiler *, wf_routine *, wf_inst *const *arguments);
 

@@ -71,7 +71,8 @@ static bool open_embedded(wf_preprocessor *p, const wf_embedded *file, int depth
     wf_file_key key = {.embedded = file};
     if (is_done_with(p, key)) return true;
     WF_PUSH(&p->c->arena, p->once, p->once_count, key);
-    open_source(p, (wf_source_file){file->path, file->text, file->size, true}, key, depth);
+    open_source(p, (wf_source_file){file->path, file->text, file->size, .library = true}, key,
+                depth);
     for (size_t i = 0; i < p->declared_count; i++)
         p->file->macros_only |= p->declared[i].embedded == file;
     if (!p->file->macros_only) WF_PUSH(&p->c->arena, p->declared, p->declared_count, key);
@@ -96,7 +97,8 @@ static wf_status open_file(wf_preprocessor *p, const char *path, const struct st
     size_t size = text.size;
     wf_text_release(&text);
     if (failed) return failed;
-    wf_source_file source = {wf_arena_copy(arena, path, strlen(path)), copy, size, false};
+    wf_source_file source = {wf_arena_copy(arena, path, strlen(path)), copy, size,
+                             .library = false};
     open_source(p, source, key_of(status), p->file ? p->file->depth + 1 : 0);
     return WF_OK;
 }
@@ -164,7 +166,7 @@ static void include(wf_preprocessor *p, const wf_token *line) {
     const wf_embedded *own =
         folder ? wf_embedded_find(join(c, folder, strlen(folder), "/", name)) : NULL;
     if (own) {
-        open_source(p, (wf_source_file){own->path, own->text, own->size, false},
+        open_source(p, (wf_source_file){own->path, own->text, own->size, .library = false},
                     (wf_file_key){.embedded = own}, p->file->depth + 1);
         return;
     }
@@ -238,6 +240,25 @@ static bool obey_conditional(wf_preprocessor *p, const wf_token *line) {
     return true;
 }
 
+// line = NUMBER STRING? token*
+//
+// The rest are the flags of a compiler's own line markers.
+static void renumber(wf_preprocessor *p, const wf_token *directive, const wf_token *line) {
+    wf_compiler *c = p->c;
+    const char *digits = line->kind == TOKEN_NUMBER ? line->name->text : "";
+    if (!*digits || digits[strspn(digits, "0123456789")] || strlen(digits) > 9)
+        wf_reject(c, directive->where, "write #line 12 \"file.c\", with a number below 10^9");
+    wf_source_file *source = (wf_source_file *)p->file->lexer.file; // open_source made it
+    wf_line_mark mark = {.offset = directive->where.offset,
+                         .line = (int)strtol(digits, NULL, 10) - 1,
+                         .file = wf_location_file(directive->where)};
+    if (line[1].kind == TOKEN_STRING) {
+        const wf_name *file = line[1].name;
+        mark.file = wf_arena_copy(&c->module->arena, file->text + 1, strlen(file->text) - 2);
+    }
+    WF_PUSH(&c->module->arena, source->marks, source->mark_count, mark);
+}
+
 // directive = "#" (conditional | "define" define | "undef" NAME | "include" include
 //                  | ("error" | "warning" | "pragma" | "line") token*)?
 static void obey(wf_preprocessor *p) {
@@ -260,8 +281,9 @@ static void obey(wf_preprocessor *p) {
     } else if (wf_spells(line, "pragma")) {
         if (wf_spells(line + 1, "once") && !is_done_with(p, p->file->key))
             WF_PUSH(&c->arena, p->once, p->once_count, p->file->key);
-    } else if (!wf_spells(line, "warning") && !wf_spells(line, "line") &&
-               line->kind != TOKEN_NUMBER) {
+    } else if (wf_spells(line, "line") || line->kind == TOKEN_NUMBER) {
+        renumber(p, line, line->kind == TOKEN_NUMBER ? line : wf_expand_line(p, line + 1, false));
+    } else if (!wf_spells(line, "warning")) {
         wf_nearest nearest = {.wanted = line->name->text};
         for (size_t i = 0; i < WF_COUNT_OF(words); i++) wf_nearest_offer(&nearest, words[i]);
         p->incomplete |= nearest.best != NULL;
@@ -333,6 +355,12 @@ const wf_token *wf_preprocess_library(wf_compiler *c, const char *path, wf_token
     return gather(&p, out);
 }
 
+const wf_token *wf_preprocess_text(wf_compiler *c, wf_source_file source, wf_tokens *out) {
+    wf_preprocessor p = {.c = c};
+    open_source(&p, source, (wf_file_key){0}, 0);
+    return gather(&p, out);
+}
+
 // -D NAME=VALUE is the file "#define NAME VALUE".
 static void open_definition(wf_preprocessor *p, const char *definition) {
     const char *equals = strchr(definition, '=');
@@ -340,7 +368,8 @@ static void open_definition(wf_preprocessor *p, const char *definition) {
     if (equals) *strchr(text, '=') = ' ';
     for (char *at = text; (at = strpbrk(at, "\r\n"));) *at = ' ';
     size_t size = strlen(text);
-    wf_source_file source = {"-D", wf_arena_copy(&p->c->module->arena, text, size), size, false};
+    wf_source_file source = {"-D", wf_arena_copy(&p->c->module->arena, text, size), size,
+                             .library = false};
     open_source(p, source, (wf_file_key){0}, 0);
 }
 
