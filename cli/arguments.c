@@ -67,6 +67,18 @@ static int check_operands(const command *command, const arguments *given) {
     return 0;
 }
 
+// Behind a kernel, FILE.c stands for --source FILE.c.
+static void add_operand(const command *command, char *word, arguments *out) {
+    char name[] = "--source", *value;
+    const char *extension = strrchr(word, '.');
+    bool is_c = out->operand_count && extension && strcmp(extension, ".c") == 0;
+    const option *source = is_c ? find_option(command, name, &value) : NULL;
+    if (source)
+        out->settings[out->setting_count++] = (setting){source, word};
+    else
+        out->operands[out->operand_count++] = word;
+}
+
 int parse_arguments(const command *command, int count, char **words, arguments *out) {
     *out = (arguments){calloc((size_t)count + 1, sizeof(setting)),
                        calloc((size_t)count + 1, sizeof(char *)), 0, 0};
@@ -75,7 +87,7 @@ int parse_arguments(const command *command, int count, char **words, arguments *
     for (int i = 0; i < count; i++) {
         char *word = words[i], *value;
         if (options_ended || word[0] != '-' || !word[1]) {
-            out->operands[out->operand_count++] = word;
+            add_operand(command, word, out);
             continue;
         }
         options_ended = strcmp(word, "--") == 0;

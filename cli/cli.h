@@ -125,6 +125,7 @@ void send_messages_to(FILE *);
 
 // The exit status for what the library returned, after its message if there is one.
 int report(wf_status, const wf_error *);
+int report_compile_errors(const char *errors);
 
 // Prints and frees what the library has described, or reports why it could not.
 int print_text(wf_status, char *text, const wf_error *);

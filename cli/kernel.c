@@ -4,7 +4,8 @@
 
 #include "cli.h"
 
-static wf_status compile(const arguments *given, char **flags, wf_kernel **out, wf_error *err) {
+static wf_status compile(const arguments *given, char **flags, wf_kernel **out, char **errors,
+                         wf_error *err) {
     for (int i = 0, count = 0; i < given->setting_count; i++) {
         const setting *s = &given->settings[i];
         bool imports = s->option->id == OPTION_IMPORT;
@@ -15,17 +16,20 @@ static wf_status compile(const arguments *given, char **flags, wf_kernel **out, 
         flags[count++] = flag;
     }
     wf_status status =
-        wf_kernel_from_file(given->operands[0], (const char *const *)flags, out, err);
+        wf_kernel_compile(given->operands[0], NULL, (const char *const *)flags, out, errors, err);
     return status == WF_EIO ? WF_EUSAGE : status;
 }
 
 int load_kernel(const arguments *given, wf_kernel **out) {
     wf_error err = {"out of memory"};
     char **flags = calloc((size_t)given->setting_count + 1, sizeof *flags);
-    wf_status status = flags ? compile(given, flags, out, &err) : WF_ENOMEM;
+    char *errors = NULL;
+    wf_status status = flags ? compile(given, flags, out, &errors, &err) : WF_ENOMEM;
     for (int i = 0; flags && flags[i]; i++) free(flags[i]);
     free(flags);
-    return report(status, &err);
+    int failure = errors ? report_compile_errors(errors) : report(status, &err);
+    wf_text_free(errors);
+    return failure;
 }
 
 int set_up_study(wf_job *job, const arguments *given, wf_saved what) {

@@ -4,6 +4,7 @@
 const option kernel_options[] = {
     {"-I", "FOLDER", OPTION_INCLUDE, "look there for included files"},
     {"-D", "NAME[=VALUE]", OPTION_DEFINE, "define a macro"},
+    {"--source", "FILE", OPTION_IMPORT, "a further C file; one that ends in .c needs no option"},
     {"--correction", "NAME=FILE[:KEY]", OPTION_IMPORT, "the correctionlib file of a correction"},
     {"--model", "NAME=FILE[:KEY]", OPTION_IMPORT, "the XGBoost or ONNX file of a model"},
     {"--grad", "PARAM", OPTION_GRAD, "differentiate the outputs by it; a comma list, or repeated"},

@@ -29,12 +29,15 @@ int complain(int exit_status, const char *format, ...) {
     return exit_status;
 }
 
+// Each starts with its file and line, where editors look for them.
+int report_compile_errors(const char *errors) {
+    fprintf(messages(), "%s\n", errors);
+    return EXIT_USAGE;
+}
+
 int report(wf_status status, const wf_error *err) {
     if (!status) return 0;
-    if (status == WF_ECOMPILE) { // it starts with the file and line, where editors look for them
-        fprintf(messages(), "%s\n", err->message);
-        return EXIT_USAGE;
-    }
+    if (status == WF_ECOMPILE) return report_compile_errors(err->message);
     bool usage = status == WF_EUSAGE || status == WF_EDECLINED;
     fprintf(messages(), "warpfold: %s\n", err->message);
     return usage ? EXIT_USAGE : EXIT_FAILED;

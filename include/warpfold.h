@@ -184,14 +184,20 @@ wf_status wf_machine_check_path(const char *path, wf_error *err);
 #define WF_FUNCTION_OPTION "--function="
 
 // Each checks a kernel, and uses no device. `options` is NULL, or a list of "-IFOLDER", "-DNAME",
-// "-DNAME=VALUE", "--correction=NAME=FILE[:KEY]" and "--model=NAME=FILE[:KEY]" that ends in NULL.
-// Those files are read now; a kernel that lacks one is checked, but its jobs do not run. Messages
-// call a text by `name`, and look for its quoted includes beside that path. WF_EIO, WF_EUSAGE,
-// WF_EDATA for a flaw in such a file, or WF_ECOMPILE with the source line and a caret.
+// "-DNAME=VALUE", "--source=FILE" for a further C file with its own static names and macros,
+// "--correction=NAME=FILE[:KEY]" and "--model=NAME=FILE[:KEY]" that ends in NULL. Those files are
+// read now; a kernel that lacks one is checked, but its jobs do not run. Messages call a text by
+// `name`, and look for its quoted includes beside that path. WF_EIO, WF_EUSAGE, WF_EDATA for a flaw
+// in such a file, or WF_ECOMPILE with the source line and a caret.
 wf_status wf_kernel_from_file(const char *path, const char *const *options, wf_kernel **out,
                               wf_error *err);
 wf_status wf_kernel_from_text(const char *name, const char *text, const char *const *options,
                               wf_kernel **out, wf_error *err);
+
+// The same from `text`, or from the file `name` if that is NULL. A wf_error has room for only the
+// first few errors, so on WF_ECOMPILE *errors has them all, for wf_text_free. Otherwise it is NULL.
+wf_status wf_kernel_compile(const char *name, const char *text, const char *const *options,
+                            wf_kernel **out, char **errors, wf_error *err);
 
 // Free a kernel after its jobs. Results do not need it.
 void wf_kernel_free(wf_kernel *kernel);

@@ -6,14 +6,14 @@ PyObject *string_of(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
 }
 
-PyObject *raise_failure(wf_status status, const wf_error *err) {
+PyObject *raise_message(wf_status status, const char *text) {
     static const char *const names[] = {
         [WF_EUSAGE] = "UsageError",     [WF_ECOMPILE] = "CompileError",
         [WF_EIO] = "FileError",         [WF_EDATA] = "DataError",
         [WF_EFAULT] = "EventError",     [WF_EDEVICE] = "DeviceError",
         [WF_EDECLINED] = "DeviceError", [WF_ECANCELLED] = "Cancelled",
         [WF_EINTERNAL] = "Error"};
-    PyObject *message = string_of(err->message);
+    PyObject *message = string_of(text);
     if (!message) return NULL;
     PyObject *type = status == WF_ENOMEM ? Py_NewRef(PyExc_MemoryError)
                                          : PyObject_GetAttrString(errors_module, names[status]);
@@ -21,6 +21,10 @@ PyObject *raise_failure(wf_status status, const wf_error *err) {
     Py_XDECREF(type);
     Py_DECREF(message);
     return NULL;
+}
+
+PyObject *raise_failure(wf_status status, const wf_error *err) {
+    return raise_message(status, err->message);
 }
 
 PyObject *none_or_failure(wf_status status, const wf_error *err) {

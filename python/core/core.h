@@ -64,6 +64,7 @@ PyObject *wrap_column(wf_rows_column *, const wf_declaration *field);
 
 // Raises the exception for a status, and returns NULL.
 PyObject *raise_failure(wf_status, const wf_error *);
+PyObject *raise_message(wf_status, const char *);
 PyObject *none_or_failure(wf_status, const wf_error *);
 PyObject *text_or_failure(wf_status, char *text, const wf_error *); // frees the text
 PyObject *string_of(const char *text);                              // None for NULL

@@ -10,17 +10,19 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
     const char **options = strings_of(given);
     kernel_object *self = options ? new_object(type) : NULL;
     wf_error err;
+    char *errors = NULL;
     wf_status status = WF_OK;
     if (self) {
         PyThreadState *thread = PyEval_SaveThread();
-        status = text ? wf_kernel_from_text(name, text, options, &self->kernel, &err)
-                      : wf_kernel_from_file(name, options, &self->kernel, &err);
+        status = wf_kernel_compile(name, text, options, &self->kernel, &errors, &err);
         PyEval_RestoreThread(thread);
     }
     PyMem_Free(options);
     if (!status) return (PyObject *)self;
     Py_DECREF((PyObject *)self);
-    return raise_failure(status, &err);
+    raise_message(status, errors ? errors : err.message);
+    wf_text_free(errors);
+    return NULL;
 }
 
 static void destroy(PyObject *self) {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TextIO, TypeVar, Unpack
 
 from . import _core, _imports, _pool, _streams
@@ -55,11 +55,12 @@ class Kernel:
         name: Path = "kernel.wf",
         include: Path | Sequence[Path] = (),
         define: Mapping[str, object] | None = None,
+        sources: Path | Iterable[Path] = (),
     ) -> None:
         """Checks the text. Messages call it by `name`, and quoted includes lie beside that."""
         if not isinstance(source, str) or (source.endswith(".wf") and "\n" not in source):
             raise UsageError(f"Kernel takes a kernel's text; use Kernel.from_file({source!r})")
-        self._check(os.fspath(name), source, self._flags(include, define))
+        self._check(os.fspath(name), source, self._flags(include, define, sources))
 
     @classmethod
     def from_file(
@@ -68,15 +69,25 @@ class Kernel:
         *,
         include: Path | Sequence[Path] = (),
         define: Mapping[str, object] | None = None,
+        sources: Path | Iterable[Path] = (),
     ) -> Kernel:
         kernel = cls.__new__(cls)
-        kernel._check(os.fspath(path), None, cls._flags(include, define))
+        kernel._check(os.fspath(path), None, cls._flags(include, define, sources))
         return kernel
 
     @staticmethod
-    def _flags(include: Path | Sequence[Path], define: Mapping[str, object] | None) -> list[str]:
-        folders = [include] if isinstance(include, str | os.PathLike) else include
-        return [f"-I{os.path.abspath(folder)}" for folder in folders] + [
+    def _flags(
+        include: Path | Sequence[Path],
+        define: Mapping[str, object] | None,
+        sources: Path | Iterable[Path],
+    ) -> list[str]:
+        def absolute(paths: Path | Iterable[Path]) -> list[str]:
+            several = [paths] if isinstance(paths, str | os.PathLike) else paths
+            return [os.path.abspath(path) for path in several]
+
+        flags = [f"-I{folder}" for folder in absolute(include)]
+        flags += [f"--source={path}" for path in absolute(sources)]
+        return flags + [
             f"-D{name}" if value is None else f"-D{name}={value}"
             for name, value in (define or {}).items()
         ]

@@ -11,11 +11,12 @@ static const char *behind(const char *option, const char *prefix) {
     return strncmp(option, prefix, strlen(prefix)) == 0 ? option + strlen(prefix) : NULL;
 }
 
-// `room` holds 2 * count pointers, and `imports` has room for all.
+// `room` holds 3 * count pointers, and `imports` has room for all.
 static wf_status sort_options(const char *const *options, size_t count, const char **room,
                               wf_import_file_name *imports, wf_lang_options *out, wf_error *err) {
     *out = (wf_lang_options){.include_folders = room,
                              .defines = room + count,
+                             .sources = room + 2 * count,
                              .imports = imports,
                              .load_import = wf_import_load};
     for (size_t i = 0; i < count; i++) {
@@ -23,13 +24,16 @@ static wf_status sort_options(const char *const *options, size_t count, const ch
                    *model = behind(option, "--model=");
         if (correction || model) {
             imports[out->import_count++] = (wf_import_file_name){model ? model : correction, model};
+        } else if (behind(option, "--source=")) {
+            room[2 * count + (size_t)out->source_count++] = behind(option, "--source=");
         } else if (strncmp(option, "-I", 2) == 0 && option[2]) {
             room[out->include_count++] = option + 2;
         } else if (strncmp(option, "-D", 2) == 0 && option[2]) {
             room[count + (size_t)out->define_count++] = option + 2;
         } else if (strcmp(option, WF_OPEN_NUMBERS) != 0) {
             return wf_fail(err, WF_EUSAGE,
-                           "a kernel's option is -IFOLDER or -DNAME, or --correction=NAME=FILE or "
+                           "a kernel's option is -IFOLDER or -DNAME, or --source=FILE, "
+                           "--correction=NAME=FILE or "
                            "--model=NAME=FILE, not '%s'",
                            option);
         }
@@ -38,16 +42,18 @@ static wf_status sort_options(const char *const *options, size_t count, const ch
 }
 
 static wf_status compile(const char *name, const char *text, size_t size,
-                         const char *const *options, wf_kernel **out, wf_error *err) {
+                         const char *const *options, wf_kernel **out, wf_text *errors,
+                         wf_error *err) {
     size_t count = 0;
     while (options && options[count]) count++;
-    const char **room = calloc(2 * count + 1, sizeof *room);
+    const char **room = calloc(3 * count + 1, sizeof *room);
     wf_import_file_name *imports = calloc(count + 1, sizeof *imports);
     wf_kernel *kernel = calloc(1, sizeof *kernel);
     wf_lang_options sorted;
     wf_status status = room && imports && kernel
                            ? sort_options(options, count, room, imports, &sorted, err)
                            : wf_out_of_memory(err);
+    sorted.errors = errors;
     if (!status) status = wf_lang_compile(name, text, size, &sorted, &kernel->module, err);
     for (size_t i = 0; i < count && !status; i++)
         if (strcmp(options[i], WF_OPEN_NUMBERS) == 0) status = wf_open_numbers(kernel->module, err);
@@ -62,22 +68,37 @@ static wf_status compile(const char *name, const char *text, size_t size,
     return WF_OK;
 }
 
-wf_status wf_kernel_from_text(const char *name, const char *text, const char *const *options,
-                              wf_kernel **out, wf_error *err) {
-    WF_IN_STANDARD_STATE;
-    return compile(name, text, strlen(text), options, out, err);
-}
-
-wf_status wf_kernel_from_file(const char *path, const char *const *options, wf_kernel **out,
-                              wf_error *err) {
-    WF_IN_STANDARD_STATE;
+static wf_status compile_file(const char *path, const char *const *options, wf_kernel **out,
+                              wf_text *errors, wf_error *err) {
     if (wf_has_extension(path, ".root") || wf_has_extension(path, ".npy"))
         return wf_fail(err, WF_EUSAGE, "%s is a data file, where a kernel should be", path);
     wf_text text = {0};
     wf_status status = wf_file_read(path, WF_MAX_SOURCE_BYTES, &text, err);
-    if (!status) status = compile(path, text.data, text.size, options, out, err);
+    if (!status) status = compile(path, text.data, text.size, options, out, errors, err);
     wf_text_release(&text);
     return status;
+}
+
+wf_status wf_kernel_compile(const char *name, const char *text, const char *const *options,
+                            wf_kernel **out, char **errors, wf_error *err) {
+    WF_IN_STANDARD_STATE;
+    wf_text list = {0}, *wanted = errors ? &list : NULL;
+    wf_status status = text ? compile(name, text, strlen(text), options, out, wanted, err)
+                            : compile_file(name, options, out, wanted, err);
+    if (list.failed) status = wf_out_of_memory(err);
+    if (status != WF_ECOMPILE) wf_text_release(&list);
+    if (errors) *errors = list.data;
+    return status;
+}
+
+wf_status wf_kernel_from_text(const char *name, const char *text, const char *const *options,
+                              wf_kernel **out, wf_error *err) {
+    return wf_kernel_compile(name, text, options, out, NULL, err);
+}
+
+wf_status wf_kernel_from_file(const char *path, const char *const *options, wf_kernel **out,
+                              wf_error *err) {
+    return wf_kernel_compile(path, NULL, options, out, NULL, err);
 }
 
 void wf_kernel_free(wf_kernel *kernel) {

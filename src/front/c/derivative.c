@@ -10,6 +10,7 @@ typedef struct wf_rule {
     const wf_token *function, *parameter, *body;
     const char *leaf; // the parameter with the path to a member, as its variable is named
     wf_level level;
+    int unit;
     wf_routine *of, *routine; // the second is made when it is first needed
 } wf_rule;
 
@@ -24,7 +25,10 @@ bool wf_starts_derivative(const wf_compiler *c) {
 
 // derivative = "derivative" "(" name "," name ("." name)* ")" body
 void wf_parse_derivative(wf_compiler *c) {
-    wf_rule rule = {.function = c->token + 2, .parameter = c->token + 4, .level = c->frame->level};
+    wf_rule rule = {.function = c->token + 2,
+                    .parameter = c->token + 4,
+                    .level = c->frame->level,
+                    .unit = c->frame->unit};
     rule.leaf = rule.parameter->name->text;
     for (c->token += 5; wf_accept(c, '.'); c->token++)
         rule.leaf = wf_phrase(c, "%s.%s", rule.leaf, c->token->name->text);
@@ -35,11 +39,10 @@ void wf_parse_derivative(wf_compiler *c) {
 }
 
 static wf_routine *find_function(wf_compiler *c, const wf_rule *rule) {
-    wf_level outer = c->frame->level;
-    c->frame->level = rule->level;
-    const wf_symbol *symbol = wf_lookup(c, rule->function->name);
-    if (!symbol) wf_reject_unknown(c, rule->function, "function");
-    c->frame->level = outer;
+    wf_function_frame frame = {.level = rule->level, .unit = rule->unit};
+    wf_enter_frame(c, &frame, rule->function, NULL);
+    const wf_symbol *symbol = wf_definition_of(c, rule->function);
+    wf_leave_frame(c);
     wf_routine *routine = symbol->value.routine;
     if (!routine || !routine->body || routine->imported)
         wf_reject(c, rule->function->where, "'%s' is not a function with a definition",
@@ -80,7 +83,8 @@ static wf_routine *routine_of(wf_compiler *c, const wf_rule *rule) {
     wf_routine routine = {.name = rule->function,
                           .type = wf_new_type(c, type),
                           .body = rule->body,
-                          .level = rule->level};
+                          .level = rule->level,
+                          .unit = rule->unit};
     return wf_arena_copy(&c->arena, &routine, sizeof routine);
 }
 
