@@ -27,7 +27,7 @@ PACKAGES = [
     "torch",
     "cupy",
 ]
-PACKAGES += ["correctionlib", "xgboost", "pandas", "onnx", "onnxruntime"]
+PACKAGES += ["correctionlib", "xgboost", "pandas", "onnx", "onnxruntime", "iminuit"]
 
 
 def compiler_version(program: str) -> str:

@@ -336,6 +336,11 @@ LISTINGS: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
         "Row",
         {"Time": "{seconds:time}", "Beside": "{peer}", "Which takes": "{peer_seconds:time}"},
     ),
+    "fits": (
+        {"fits": "", "roofit": ""},
+        "Fit",
+        {"Time": "{seconds:time}", "Beside": "{peer}", "Speed": "{speed:x}"},
+    ),
     "shapes": (
         {"shapes": ""},
         "Job",

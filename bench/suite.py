@@ -139,6 +139,8 @@ SUITE = [
     Benchmark(
         "shapes", 30, "shapes.py {warpfold}", "cpu numpy numba pyarrow uproot awkward package"
     ),
+    Benchmark("fits", 40, "fits.py dalitz toys", "cpu numpy numba iminuit package"),
+    Benchmark("roofit", 35, "fits.py mixture", "cpu root numpy iminuit package"),
     Benchmark("floats", 10, "floats.py", "cpu numpy package"),
     Benchmark("one-lane", 150, "one_lane.py --data {data}", "cpu numpy pyarrow package"),
     Benchmark("python", 25, "package.py cpu small start", "cpu numpy package"),

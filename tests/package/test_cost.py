@@ -22,7 +22,9 @@ POWERS = warpfold.Kernel(
     """input double x; param double a, b;
     output sum s; output mean m; output histogram seen(regular(3, 0, 3));
     output weighted histogram h(regular(3, 0, 3));
-    void event(void) { fill(s, a * a * x + b); fill(m, a * b * x); fill(seen, x); fill(h, x, a * x + b * b); }"""
+    void event(void) {
+        fill(s, a * a * x + b); fill(m, a * b * x); fill(seen, x); fill(h, x, a * x + b * b);
+    }"""
 )
 OTHER = warpfold.Kernel("param double c, a; output sum s; void event(void) { fill(s, c * a * a); }")
 
