@@ -30,7 +30,7 @@ def read(core: _core.Result, output: int, order: int, flow: bool) -> NDArray[Any
     values, count, axis_count = core.derivatives(output, order)
     if not axis_count:
         return np.ndarray((count,) * order, buffer=values)
-    axes = [core.axis_size(output, axis) for axis in range(axis_count)]
+    axes = [core.axis_size(output, axis)[:2] for axis in range(axis_count)]
     slots = [bins + 2 * has_flow for bins, has_flow in axes]
     inner = tuple(slice(1, -1) if has_flow and not flow else slice(None) for _, has_flow in axes)
     return np.frombuffer(values).reshape(*slots, *(count,) * order)[inner]

@@ -94,6 +94,19 @@ static void print_pragmas(wf_printer *p) {
                         "\"no-gcse\")\n#endif\n");
 }
 
+static void count_cell_fill(void *count, wf_inst *inst) {
+    *(int *)count += inst->op == WF_OP_DEPOSIT && inst->arg_count == 2;
+}
+
+static void print_cells(wf_printer *p) {
+    int fills = 0;
+    WF_EACH_FUNCTION (function, &p->lowered->module)
+        wf_visit(&function->body, count_cell_fill, &fills);
+    if (!fills) return;
+    wf_print_define(p, "CELL_FILLS", fills);
+    wf_print_prelude(p, "cpu_cells");
+}
+
 void wf_print_for_cpu(wf_printer *p) {
     static const char *const isa_preludes[] = {
         [WF_ISA_PORTABLE] = "portable", [WF_ISA_AVX2] = "avx2", [WF_ISA_AVX512] = "avx512"};
@@ -123,6 +136,7 @@ void wf_print_for_cpu(wf_printer *p) {
     wf_print_prelude(p, "cpu_totals");
     wf_print_prelude(p, "cpu_sums");
     wf_print_prelude(p, "cpu_bins");
+    print_cells(p);
     if (wf_is_sparse(p)) wf_print_prelude(p, "cpu_sparse");
     if (p->lowered->recipe.schedule.refill != WF_OFF) wf_print_prelude(p, "cpu_refill");
     if (p->lowered->recipe.schedule.sort == WF_ON) wf_print_prelude(p, "cpu_sort");

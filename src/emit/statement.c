@@ -94,7 +94,8 @@ static int slots(const wf_printer *p, const wf_var *var) {
 
 static void print_declaration(wf_printer *p) {
     const wf_var *var = p->inst->var;
-    bool zeroed = p->inst->arg_count == 0; // a growing array is zeroed by the code that follows
+    // A growing array is zeroed by the code that follows.
+    bool zeroed = p->inst->arg_count == 0 && !var->is_tape;
     int count = (var->array ? var->size : 1) * slots(p, var);
     p->vector = var->varying;
     indent(p);

@@ -42,7 +42,7 @@ static wf_inst *place_declaration(array_placer *p, wf_builder *b, wf_inst *inst)
         lowered->scratch_bytes += (bytes + 63) & ~(size_t)63;
         lowered->array_bytes += bytes;
     }
-    if (!inst->arg_count) return inst;
+    if (!inst->arg_count || var->is_tape) return inst;
     wf_build_declare(b, var, inst->args[0]);
     wf_build_zeroing(b, var, inst->args[0]);
     return NULL;

@@ -30,7 +30,8 @@ typedef struct hoister {
 
 static bool may_use(const hoister *h, const wf_var *var, bool writes) {
     if (var->storage == WF_STORAGE_CONSTANT || var->storage == WF_STORAGE_PARAM) return true;
-    if (var->storage > WF_STORAGE_REFERENCE || var->degree || var->size > MOST_VALUES) return false;
+    if (var->storage > WF_STORAGE_REFERENCE || var->degree) return false;
+    if (var->size > MOST_VALUES && !var->is_tape) return false;
     return !h->block || (!h->unfixed[var->id] && (!writes || h->homes[var->id] == h->block));
 }
 

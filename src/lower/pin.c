@@ -32,6 +32,9 @@ static const pin *find_pin(pinner *p, int from, int32_t cell) {
 static void pin_deposit(void *context, wf_inst *inst) {
     if (inst->op != WF_OP_DEPOSIT || inst->arg_count != 2 || inst->args[1]->op != WF_OP_CONST)
         return;
+    const wf_lowered *lowered = ((pinner *)context)->lowered;
+    int output = lowered->channels[inst->index].accumulator->output;
+    if (lowered->module.outputs[output].derivative && !wf_for_gpu(lowered)) return; // see records.c
     const pin *found = find_pin(context, inst->index, (int32_t)inst->args[1]->bits);
     if (!found) return;
     inst->index = found->to;

@@ -33,6 +33,25 @@ static bool is_binned(const wf_inst *inst) {
     return inst->op == WF_OP_DEPOSIT && inst->arg_count == 2;
 }
 
+// A derivative whose cell is the same in all lanes has a window for each: see cpu_cells.h.
+static bool takes_window(wf_lowered *lowered, const wf_inst *deposit) {
+    enum { MOST_CELLS = 1 << 17, STASH_BYTES = 64 + 512 * 8 };
+    wf_channel *c = &lowered->channels[deposit->index];
+    wf_accumulator *sum = (wf_accumulator *)c->accumulator;
+    if (!lowered->module.outputs[sum->output].derivative || deposit->args[1]->varying ||
+        sum->cells > MOST_CELLS)
+        return false;
+    if (c->words) return true;
+    c->words = 1;
+    sum->at = lowered->layout.words;
+    lowered->layout.words += (size_t)sum->cells * WF_PLANES;
+    c->record_at = (int)((lowered->scratch_bytes + 63) / 64);
+    size_t window = 64 * (size_t)lowered->recipe.schedule.depth;
+    lowered->scratch_bytes =
+        64 * ((size_t)c->record_at + 1) + (size_t)sum->cells * (window + STASH_BYTES);
+    return true;
+}
+
 static const wf_accumulator *sum_of(const joiner *j, const wf_inst *deposit) {
     return j->lowered->channels[deposit->index].accumulator;
 }
@@ -122,7 +141,9 @@ static void join_block(joiner *j, wf_block *block, int depth) {
     wf_inst *count = NULL;
     for (wf_inst *inst = wf_block_take(block), *next; inst; inst = next) {
         j->depths[inst->id] = depth;
-        if (is_binned(inst) && join(j, inst, count, depth)->counts) count = NULL;
+        if (is_binned(inst) && !takes_window(j->lowered, inst) &&
+            join(j, inst, count, depth)->counts)
+            count = NULL;
         join_block(j, &inst->body, depth + (inst->op == WF_OP_LOOP));
         join_block(j, &inst->otherwise, depth);
         next = inst->next;

@@ -333,7 +333,8 @@ class Author:
 
     def event(self, size: int) -> Code:
         start = Code(
-            "int n = event_number();\ndouble x = 0.17 * n - 0.81, y = t[n % len(t)][1] * q, z = p[0];\n",
+            "int n = event_number();\n"
+            "double x = 0.17 * n - 0.81, y = t[n % len(t)][1] * q, z = p[0];\n",
             "x, y, z = 0.17 * n - 0.81, t[n % len(t)][1] * q, p[0]\n",
         )
         body = self.block(Place(("y", "z"), ("x",), counters=("n",)), size)

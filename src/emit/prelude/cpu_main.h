@@ -16,6 +16,8 @@
 #define WF_CLOSE_SLOT(kind, channel) wf_close_##kind##_slot(t, wf_channel_of(t, channel));
 #define WF_EMPTY_QUEUE(output) wf_empty_queue##output(t);
 #define WF_CLOSE_ROWS(output) wf_close_rows(&t->rows##output, frame->rows + output);
+#define WF_OPEN_TILE(kind, channel) wf_open_##kind##_tile(wf_channel_of(t, channel));
+#define wf_open_count_tile(c)
 #define WF_CLOSE_TILE(kind, channel) wf_close_##kind##_tile(wf_channel_of(t, channel));
 
 #if WF_QUEUES
@@ -158,6 +160,7 @@ void wf_main(wf_frame *frame) {
     for (i32 i = 0; i < WF_WINDOWS; i++) wf_open_window(&t->windows[i], WF_FIRST_WINDOW);
     t->records = frame->records;
     t->bases = frame->bases;
+    WF_TILES(WF_OPEN_TILE)
     wf_run_events(t);
     wf_close_backlogs(t);
     WF_SLOTS(WF_CLOSE_SLOT)

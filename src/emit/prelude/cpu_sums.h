@@ -151,31 +151,39 @@ WF_OUTLINE void wf_miss(wf_window *w, wf_stash *stash, u64 *words, u64 *marks, c
 // The gang's registers share one window and one test. The lower levels need only be tested at the
 // end: the few small rests of one gang cannot take them far enough from their binades to hide an
 // error.
-WF_INLINE void wf_deposit_f64(wf_thread *t, wf_channel c, const vf64 *values, const vbit *mask) {
-    wf_window *w = &t->windows[c.slot];
+WF_INLINE bit wf_try_window(vf64 *window, const vf64 *values, bit *filled) {
     vf64 levels[WF_DEPTH];
-    WF_EACH_LEVEL (i) levels[i] = w->levels[i];
+    WF_EACH_LEVEL (i) levels[i] = window[i];
     vu64 drift = wf_splat(u64, 0);
     vbit left_over = {0};
     WF_EACH_REGISTER (r) {
-        vf64 x = wf_or_zero(mask[r], values[r]), taken = x;
+        vf64 x = values[r], taken = x;
         WF_EACH_LEVEL (i) {
             if (i) x -= taken;
             const vf64 sum = levels[i] + x;
             taken = sum - levels[i];
-            if (i == 0 || r == WF_REGISTERS - 1) drift |= wf_as_u64(sum) ^ wf_as_u64(w->levels[i]);
+            if (i == 0 || r == WF_REGISTERS - 1) drift |= wf_as_u64(sum) ^ wf_as_u64(window[i]);
             levels[i] = sum;
         }
         left_over |= wf_ne(f64, taken, x);
     }
-    const vbit filled = wf_lt(i64, wf_splat(i64, 0), (vi64)(drift >> 52));
-    if (WF_RARELY(wf_any(filled | left_over))) {
-        vf64 x[WF_REGISTERS];
-        WF_EACH_REGISTER (r) x[r] = wf_or_zero(mask[r], values[r]);
-        wf_miss(w, &t->stash, c.words, c.marks, x, wf_any(filled));
-    } else {
-        WF_EACH_LEVEL (i) w->levels[i] = levels[i];
+    const vbit drifted = wf_lt(i64, wf_splat(i64, 0), (vi64)(drift >> 52));
+    if (WF_RARELY(wf_any(drifted | left_over))) {
+        *filled = wf_any(drifted);
+        return 0;
     }
+    WF_EACH_LEVEL (i) window[i] = levels[i];
+    return 1;
+}
+
+WF_INLINE void wf_deposit_f64(wf_thread *t, wf_channel c, const vf64 *values, const vbit *mask) {
+    wf_window *w = &t->windows[c.slot];
+    vf64 x[WF_REGISTERS], copy[WF_REGISTERS];
+    bit filled;
+    WF_EACH_REGISTER (r) x[r] = wf_or_zero(mask[r], values[r]);
+    if (!WF_RARELY(!wf_try_window(w->levels, x, &filled))) return;
+    WF_EACH_REGISTER (r) copy[r] = x[r];
+    wf_miss(w, &t->stash, c.words, c.marks, copy, filled);
 }
 
 WF_INLINE void wf_close_window_slot(wf_thread *t, wf_channel c) {

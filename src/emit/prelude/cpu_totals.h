@@ -94,13 +94,20 @@ typedef struct wf_thread {
 
 typedef struct wf_channel {
     u64 *words, *marks, *tile;
-    i32 cells, slot, replicas;
+    i32 cells, slot, replicas, number;
+    u8 *scratch; // see cpu_cells.h
 } wf_channel;
 
 WF_INLINE wf_channel wf_channel_of(wf_thread *t, i32 number) {
     const wf_route *r = &wf_routes[number];
-    return (wf_channel){t->totals + r->at, t->totals + r->marks,  t->tiles + r->tile_at, r->cells,
-                        r->slot,           r->words * r->replicas};
+    return (wf_channel){t->totals + r->at,
+                        t->totals + r->marks,
+                        t->tiles + r->tile_at,
+                        r->cells,
+                        r->slot,
+                        r->words * r->replicas,
+                        number,
+                        (u8 *)t->frame->scratch + 64 * (u64)r->record_at};
 }
 
 #if WF_REFILL || WF_QUEUES

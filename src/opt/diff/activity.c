@@ -131,8 +131,6 @@ void wf_find_activity(wf_diff *d, bool through_rules) {
 
 typedef struct marker {
     wf_diff *d;
-    wf_inst **pending;
-    int count, room;
     bool carried;
 } marker;
 
@@ -140,8 +138,10 @@ static void mark(marker *m, wf_inst *inst) {
     if (wf_is_useful(m->d, inst)) return;
     for (const wf_inst *at = inst; at && !wf_is_useful(m->d, at); at = wf_note_of(m->d, at)->parent)
         wf_note_of(m->d, at)->useful = true;
-    if (m->count == m->room) WF_PUSH(&m->d->module->arena, m->pending, m->room, inst);
-    m->pending[m->count++] = inst;
+    wf_diff *d = m->d;
+    if (d->marked_count == d->marked_room)
+        WF_PUSH(&d->module->arena, d->marked, d->marked_room, inst);
+    d->marked[d->marked_count++] = inst;
 }
 
 static void mark_stores(marker *m, const wf_var *var) {
@@ -156,9 +156,9 @@ static void mark_stores(marker *m, const wf_var *var) {
 
 bool wf_mark_useful(wf_diff *d, wf_inst *root) {
     marker m = {.d = d};
-    mark(&m, root);
-    while (m.count) {
-        const wf_inst *inst = m.pending[--m.count];
+    int next = d->marked_count;
+    for (mark(&m, root); next < d->marked_count; next++) {
+        const wf_inst *inst = d->marked[next];
         if (wf_yields_value(inst) && !wf_type_is_float(inst->type))
             wf_cannot_derive(
                 d, inst->where,
@@ -169,4 +169,34 @@ bool wf_mark_useful(wf_diff *d, wf_inst *root) {
             if (wf_passes_on(inst, i) && wf_is_active(d, inst->args[i])) mark(&m, inst->args[i]);
     }
     return m.carried;
+}
+
+void wf_begin_sweep(wf_diff *d) {
+    d->sweep++;
+    d->marked_count = 0;
+}
+
+static void mark_gradient(void *context, wf_inst *inst) {
+    wf_diff *d = context;
+    if (inst->op == WF_OP_FILL && d->module->outputs[inst->index].derivative &&
+        wf_is_active(d, inst))
+        wf_mark_useful(d, inst);
+}
+
+void wf_mark_gradients(wf_diff *d) {
+    wf_begin_sweep(d);
+    wf_visit(&d->module->event->body, mark_gradient, d);
+}
+
+void wf_find_steep(wf_diff *d) {
+    wf_mark_gradients(d);
+    int count = d->marked_count;
+    wf_inst **useful = wf_arena_copy(&d->module->arena, d->marked, (size_t)count * sizeof *useful);
+    wf_begin_sweep(d);
+    for (wf_inst **chain = useful; chain < useful + count; chain++) {
+        if ((*chain)->op != WF_OP_CHAIN || (*chain)->index != WF_CHAIN_STEEP) continue;
+        for (int i = 1; i < (*chain)->arg_count; i += 2)
+            if (wf_is_active(d, (*chain)->args[i])) wf_mark_useful(d, (*chain)->args[i]);
+    }
+    for (int i = 0; i < d->marked_count; i++) wf_note_of(d, d->marked[i])->steep = true;
 }

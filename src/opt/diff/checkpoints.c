@@ -5,6 +5,8 @@
 // for f, the next is pushed after 1 if d <= f, after up to f if d <= f^2 / 2, and else half way. So
 // n iterations are computed again at most twice each up to n = 480, and about log2(n) / 2 - 2 times
 // beyond. Where the sweep needs no state, or has it from tapes, all of this is dropped as unused.
+//
+// The lanes of a gang or a warp all go by the longest count among them, and so stay in step.
 #include "opt/diff/loop.h"
 
 enum { MOST_SLOTS = 32, FEWEST_SLOTS = 8, ROOM = 2048, LIKELY_LENGTH = 32 };
@@ -76,6 +78,19 @@ static wf_inst *build_stride(wf_builder *b, wf_inst *distance, wf_inst *room) {
     return wf_build_select(b, wf_build_with(b, WF_OP_EQ, room, 0), distance, stride);
 }
 
+// Sweeps an iteration or else advances the states, if this lane has run it.
+static void build_if_run(const wf_replay *r, wf_builder *b, wf_inst *index, bool sweeps) {
+    wf_inst *count = r->count;
+    if (count->op == WF_OP_CONST) {
+        wf_build_iteration(r, b, index, sweeps, !sweeps);
+        return;
+    }
+    if (!sweeps) count = wf_build_with(b, WF_OP_SUB, count, 1); // the last may leave the loop
+    wf_builder run =
+        wf_inside(b, &wf_build_if(b, wf_build_binary(b, WF_OP_LT, index, count))->body);
+    wf_build_iteration(r, &run, index, sweeps, !sweeps);
+}
+
 // Brings the states to the start of an iteration, and leaves only earlier ones on the stack.
 static void build_seek(const stack *s, wf_builder *b, wf_inst *wanted) {
     move_states(s, b, false);
@@ -94,8 +109,7 @@ static void build_seek(const stack *s, wf_builder *b, wf_inst *wanted) {
     wf_inst *room = wf_build_binary(&in, WF_OP_SUB, last, wf_build_load(&in, s->top, NULL));
     wf_inst *stride = build_stride(&in, wf_build_binary(&in, WF_OP_SUB, wanted, from), room);
     wf_index_loop each = wf_begin_loop(&in, stride);
-    wf_build_iteration(s->r, &each.body, wf_build_binary(&each.body, WF_OP_ADD, from, each.index),
-                       false, true);
+    build_if_run(s->r, &each.body, wf_build_binary(&each.body, WF_OP_ADD, from, each.index), false);
     wf_end_loop(&each);
     wf_inst *to = wf_build_binary(&in, WF_OP_ADD, from, stride);
     wf_build_store(&in, position, to, NULL);
@@ -103,6 +117,34 @@ static void build_seek(const stack *s, wf_builder *b, wf_inst *wanted) {
         wf_inside(&in, &wf_build_if(&in, wf_build_binary(&in, WF_OP_LT, to, wanted))->body);
     move_top(s, &push, WF_OP_ADD);
     build_save(s, &push, to);
+}
+
+static wf_inst *build_some_reach(wf_builder *b, wf_inst *count, wf_inst *bound) {
+    return wf_build_unary(b, WF_OP_SOME, wf_build_binary(b, WF_OP_LE, bound, count));
+}
+
+// The greatest count among the lanes, or any number that is no less than this one's.
+static wf_inst *build_span(wf_builder *b, wf_inst *count) {
+    if (count->op == WF_OP_CONST) return count;
+    count = wf_build_convert(b, WF_U32, count);
+    wf_var *bit = wf_build_local(b, "bit", WF_U32), *span = wf_build_local(b, "span", WF_U32);
+    wf_build_store(b, bit, wf_build_const(b, WF_U32, 1), NULL);
+    for (int rises = 1; rises >= 0; rises--) {
+        wf_inst *loop = wf_build(b, WF_OP_LOOP, WF_BOOL, 0, NULL);
+        wf_builder in = wf_inside(b, &loop->body);
+        wf_inst *now = wf_build_load(&in, bit, NULL);
+        wf_inst *next = wf_build_with(&in, rises ? WF_OP_SHL : WF_OP_SHR, now, 1);
+        wf_build_exit_unless(
+            &in, rises ? build_some_reach(&in, count, now) : wf_build_with(&in, WF_OP_NE, next, 0),
+            loop);
+        wf_build_store(&in, bit, next, NULL);
+        if (rises) continue;
+        wf_inst *less = wf_build_load(&in, span, NULL);
+        wf_inst *more = wf_build_binary(&in, WF_OP_ADD, less, next);
+        wf_inst *reached = build_some_reach(&in, count, more);
+        wf_build_store(&in, span, wf_build_select(&in, reached, more, less), NULL);
+    }
+    return wf_build_convert(b, WF_I32, wf_build_load(b, span, NULL));
 }
 
 void wf_reverse_from_checkpoints(const wf_replay *r, wf_builder *b) {
@@ -120,10 +162,10 @@ void wf_reverse_from_checkpoints(const wf_replay *r, wf_builder *b) {
     }
     s.iterations = build_slots(&s, b, "iterations", WF_I32);
     build_save(&s, b, wf_build_int(b, 0));
-    wf_inst *last = wf_build_with(b, WF_OP_SUB, r->count, 1);
-    wf_index_loop each = wf_begin_loop(b, r->count);
+    wf_inst *span = build_span(b, r->count), *last = wf_build_with(b, WF_OP_SUB, span, 1);
+    wf_index_loop each = wf_begin_loop(b, span);
     wf_inst *index = wf_build_binary(&each.body, WF_OP_SUB, last, each.index);
     if (has_state) build_seek(&s, &each.body, index);
-    wf_build_iteration(r, &each.body, index, true, false);
+    build_if_run(r, &each.body, index, true);
     wf_end_loop(&each);
 }

@@ -57,6 +57,7 @@ static void copy_inst(const copier *c, wf_builder *b, const wf_inst *inst, bool 
     if (inst->callee) copy->callee = quiet_form(d, inst->callee);
     const wf_inst_note *note = wf_note_of(d, inst);
     wf_note_of(d, copy)->useful = note->useful;
+    wf_note_of(d, copy)->steep = note->steep;
     if (inst->op == WF_OP_DECLARE)
         wf_note_of_var(d, copy->var)->useful = wf_note_of_var(d, inst->var)->useful;
     if (!deep && c->loop->taped && note->tape) read_tape(c, b, inst, note->tape);

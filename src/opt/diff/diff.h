@@ -13,11 +13,15 @@
 #include "fold/derivatives.h"
 #include "opt/opt.h"
 
+// A CHAIN's .index. The slope of a root or of a rule may be infinite where its value is not.
+enum { WF_CHAIN_STEEP = 1, WF_CHAIN_QUOTIENT };
+
 typedef struct wf_inst_note {
     wf_block *block; // NULL unless it is primal
     wf_inst *parent, *next_store;
-    int loops; // around it
-    bool active;
+    int loops;              // around it
+    bool active, per_event; // the second is for fixed.c
+    bool steep;             // it leads to a steep CHAIN, so its adjoint may be infinite
     // What it has been made to leave behind for the sweeps.
     wf_var *passed, *tape;
     struct wf_loop *loop;
@@ -32,7 +36,7 @@ typedef struct wf_inst_note {
 
 typedef struct wf_var_note {
     wf_inst *declare, *stores;
-    bool active, from_call;
+    bool active, per_event, from_call;
     wf_var *stands_for; // in a copy of a loop: the variable whose derivative it shares
     int visit, place;   // for a walk that lists variables
 
@@ -43,7 +47,7 @@ typedef struct wf_var_note {
 } wf_var_note;
 
 typedef struct wf_function_note {
-    bool known, has_effects, fills, reads_params; // with its callees
+    bool known, has_effects, fills, reads_params, needs_event; // with its callees
     wf_function *quiet;
 } wf_function_note;
 
@@ -66,7 +70,10 @@ typedef struct wf_diff {
 
     wf_note_table insts, vars, functions, inst_copies, var_copies;
     int sweep, visit;
-    wf_block *frame; // where the sweep in hand declares variables
+    wf_block *frame;  // where the sweep in hand declares variables
+    wf_inst **marked; // what is useful to it, without the statements around that
+    int marked_count, marked_room;
+    bool for_host; // the sweep is of fixed code, whose tapes are in no device's memory
     int64_t tape_room;
 } wf_diff;
 
@@ -80,7 +87,8 @@ void wf_forget_notes(wf_diff *);
 void wf_note_primal(wf_diff *, wf_block *, wf_inst *parent, wf_block *frame);
 void wf_splice_after(wf_diff *, wf_inst *primal, wf_block *code);
 void wf_splice_before(wf_diff *, const wf_inst *primal, wf_block *code);
-bool wf_is_effect(const wf_inst *); // more than a value, a variable, a call or control
+bool wf_is_effect(const wf_inst *);   // more than a value, a variable, a call or control
+bool wf_needs_event(const wf_inst *); // by itself, whatever its operands and its local variables
 
 static inline bool wf_is_primal(wf_diff *d, const wf_inst *inst) {
     return wf_note_of(d, inst)->block;
@@ -100,6 +108,9 @@ bool wf_passes_on(const wf_inst *, int operand); // whether its differential has
 // Follows activity into calls, and returns by function whether it must be inlined.
 bool *wf_find_active_functions(wf_diff *, const wf_module *);
 void wf_find_activity(wf_diff *, bool through_rules); // in the event function, with new notes
+void wf_begin_sweep(wf_diff *);                       // nothing is useful any more
+void wf_mark_gradients(wf_diff *); // begins a sweep, for all the fills of gradients
+void wf_find_steep(wf_diff *);
 // Marks what leads to a value or a fill, for the sweep in hand. Returns whether a loop carries any.
 bool wf_mark_useful(wf_diff *, wf_inst *);
 
@@ -110,6 +121,8 @@ void wf_drop_chains(wf_diff *);
 // linear.c: arithmetic on derivatives.
 wf_inst *wf_build_real(wf_builder *, wf_type, double);
 wf_inst *wf_build_sum(wf_builder *, wf_inst *x, wf_inst *y);
+// A derivative where the condition has that truth, and otherwise 0.
+wf_inst *wf_build_if_chosen(wf_builder *, wf_inst *condition, bool truth, wf_inst *x);
 // A derivative, times that of an instruction with respect to one operand.
 wf_inst *wf_times_partial(wf_builder *, wf_inst *derivative, const wf_inst *, int operand,
                           bool guarded);
@@ -136,7 +149,11 @@ bool wf_may_leave(wf_diff *, const wf_inst *); // for a BLOCK or LOOP around it
 // A builder for code that is to run if the primal got past a statement. That may be NULL for none.
 wf_builder wf_if_passed(wf_diff *, wf_builder *, wf_inst *statement);
 
-// reverse.c and forward.c
+// fixed.c. Returns whether it has added any sweep.
+bool wf_sweep_fixed(wf_diff *);
+
+// reverse.c and forward.c. The first follows a value, which is marked, with its sweep and a CHAIN.
+wf_inst *wf_chain_to_params(wf_diff *, wf_inst *value);
 void wf_sweep_gradients(wf_diff *);
 void wf_sweep_hessians(wf_diff *);
 

@@ -40,13 +40,27 @@ static void prepare(wf_diff *d, bool is_source) {
     clean_up(d);
 }
 
+static void mend(wf_diff *d) {
+    wf_mend_scopes(d);
+    wf_list_functions(d->module);
+    insist(d, wf_after_pass(&d->o, "a sweep", d->err));
+}
+
 static void sweep(wf_diff *d, void (*build)(wf_diff *), bool adjoints) {
-    d->tape_room = TAPE_ROOM;
+    d->for_host = true;
     wf_find_activity(d, false);
+    wf_find_steep(d);
+    if (wf_sweep_fixed(d)) {
+        mend(d);
+        clean_up(d);
+        wf_find_activity(d, false);
+        wf_find_steep(d);
+    }
+    d->for_host = false;
+    d->tape_room = TAPE_ROOM;
     build(d);
     wf_drop_chains(d);
-    wf_mend_scopes(d);
-    insist(d, wf_after_pass(&d->o, "a sweep", d->err));
+    mend(d);
     insist(d, wf_optimise_loops(&d->o, d->err));
     wf_tighten_linear(d, adjoints);
 }

@@ -80,16 +80,9 @@ static void forward_block(void *context, wf_builder *b, wf_block *block) {
     }
 }
 
-static void mark_gradient(void *context, wf_inst *inst) {
-    wf_diff *d = context;
-    if (inst->op == WF_OP_FILL && d->hessian_of[inst->index] && wf_is_active(d, inst))
-        wf_mark_useful(d, inst);
-}
-
 void wf_sweep_hessians(wf_diff *d) {
     wf_block *body = &d->module->event->body, sweeps = {0}, code = {0};
-    d->sweep++;
-    wf_visit(body, mark_gradient, d);
+    wf_mark_gradients(d);
     wf_builder b = {.module = d->module, .block = &sweeps};
     wf_index_loop each = wf_begin_loop(&b, wf_build_int(&b, d->components.bins));
     d->frame = each.body.block;

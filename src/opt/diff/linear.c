@@ -26,7 +26,7 @@ static wf_inst *build_product(wf_builder *b, wf_inst *x, wf_inst *y, bool guarde
     return marked(wf_build_binary(b, WF_OP_MUL, x, y), guarded ? WF_LINEAR_GUARDED : WF_LINEAR);
 }
 
-static wf_inst *build_if_chosen(wf_builder *b, wf_inst *condition, bool truth, wf_inst *x) {
+wf_inst *wf_build_if_chosen(wf_builder *b, wf_inst *condition, bool truth, wf_inst *x) {
     wf_inst *zero = wf_build_real(b, x->type, 0);
     return marked(wf_build_select(b, condition, truth ? x : zero, truth ? zero : x), WF_LINEAR);
 }
@@ -53,12 +53,12 @@ wf_inst *wf_times_partial(wf_builder *b, wf_inst *derivative, const wf_inst *ins
     case WF_OP_FMA:
         return operand == 2 ? derivative : times_factor(b, derivative, inst, operand, guarded);
     case WF_OP_CHAIN: return build_product(b, derivative, args[operand + 1], true);
-    case WF_OP_SELECT: return build_if_chosen(b, args[0], operand == 1, derivative);
+    case WF_OP_SELECT: return wf_build_if_chosen(b, args[0], operand == 1, derivative);
     case WF_OP_LESSER:
     case WF_OP_GREATER: {
         bool lesser = inst->op == WF_OP_LESSER;
         wf_inst *first = wf_build_binary(b, WF_OP_LT, args[!lesser], args[lesser]);
-        return build_if_chosen(b, first, operand == 0, derivative);
+        return wf_build_if_chosen(b, first, operand == 0, derivative);
     }
     case WF_OP_CONVERT: {
         wf_type other = derivative->type == inst->type ? args[0]->type : inst->type;
@@ -105,11 +105,15 @@ static void weigh_guard(void *context, wf_inst *inst) {
     const tightener *t = context;
     wf_inst *const *args = inst->args;
     bool *unsure = &t->unsure[inst->id];
-    *unsure = inst->op == WF_OP_LOAD && inst->var->name == derivative_name;
-    if (!is_linear(inst)) return;
-    *unsure = inst->op == WF_OP_SELECT ||
-              (t->unsure[args[0]->id] && (inst->op != WF_OP_ADD || t->unsure[args[1]->id]));
-    if (inst->op == WF_OP_MUL && (!*unsure || args[1]->op == WF_OP_CONST)) inst->index = WF_LINEAR;
+    // The slope of a rule, such as fmax's, may be a choice too.
+    *unsure = inst->op == WF_OP_SELECT
+                  ? wf_is_zero_real(args[1]) || wf_is_zero_real(args[2])
+                  : inst->op == WF_OP_LOAD && inst->var->name == derivative_name;
+    if (!is_linear(inst) || inst->op == WF_OP_SELECT) return;
+    *unsure = t->unsure[args[0]->id] && (inst->op != WF_OP_ADD || t->unsure[args[1]->id]);
+    if (inst->op != WF_OP_MUL) return;
+    if (!*unsure || args[1]->op == WF_OP_CONST) inst->index = WF_LINEAR;
+    *unsure |= t->unsure[args[1]->id];
 }
 
 static wf_inst *fuse(void *context, wf_builder *b, wf_inst *inst) {
@@ -123,7 +127,8 @@ static wf_inst *fuse(void *context, wf_builder *b, wf_inst *inst) {
             wf_build_ternary(b, WF_OP_FMA, product->args[0], product->args[1], inst->args[!i]);
         return marked(fused, product->index);
     }
-    return inst;
+    return inst->op == WF_OP_ADD ? marked(inst, 0)
+                                 : inst; // so that a Hessian leaves its bits alone
 }
 
 static void count_uses(void *context, wf_inst *inst) {

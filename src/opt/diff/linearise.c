@@ -9,8 +9,10 @@ typedef struct lineariser {
     bool *called; // by function
 } lineariser;
 
-static wf_inst *build_chain(wf_builder *b, int count, wf_inst *const *operands) {
-    return wf_build(b, WF_OP_CHAIN, operands[0]->type, count, operands);
+static wf_inst *build_chain(wf_builder *b, int kind, int count, wf_inst *const *operands) {
+    wf_inst *chain = wf_build(b, WF_OP_CHAIN, operands[0]->type, count, operands);
+    chain->index = kind;
+    return chain;
 }
 
 static wf_inst *linearise_value(wf_builder *b, const wf_inst *inst) {
@@ -20,15 +22,15 @@ static wf_inst *linearise_value(wf_builder *b, const wf_inst *inst) {
         wf_inst *divisor = inst->args[1];
         wf_inst *inverse = wf_build_binary(b, WF_OP_DIV, wf_build_real(b, type, 1), divisor);
         wf_inst *slope = wf_build_unary(b, WF_OP_NEG, wf_build_binary(b, WF_OP_MUL, y, inverse));
-        return build_chain(b, 5, (wf_inst *[]){y, x, inverse, divisor, slope});
+        return build_chain(b, WF_CHAIN_QUOTIENT, 5, (wf_inst *[]){y, x, inverse, divisor, slope});
     }
     if (inst->op == WF_OP_SQRT) {
         wf_inst *slope = wf_build_binary(b, WF_OP_DIV, wf_build_real(b, type, 0.5), y);
-        return build_chain(b, 3, (wf_inst *[]){y, x, slope});
+        return build_chain(b, WF_CHAIN_STEEP, 3, (wf_inst *[]){y, x, slope});
     }
     wf_inst *negative = wf_build_binary(b, WF_OP_LT, x, wf_build_real(b, type, 0));
     wf_inst *minus = wf_build_real(b, type, -1), *plus = wf_build_real(b, type, 1);
-    return build_chain(b, 3, (wf_inst *[]){y, x, wf_build_select(b, negative, minus, plus)});
+    return build_chain(b, 0, 3, (wf_inst *[]){y, x, wf_build_select(b, negative, minus, plus)});
 }
 
 static void check_rule(wf_diff *d, const wf_inst *call) {
@@ -99,7 +101,8 @@ static void linearise_call(lineariser *l, wf_builder *b, const wf_inst *call) {
     }
     for (int r = 0; r < count; r++)
         if (wf_type_is_float(results[r]->type))
-            wf_build_store(b, call->references[r], build_chain(b, length, chains[r]), NULL);
+            wf_build_store(b, call->references[r],
+                           build_chain(b, WF_CHAIN_STEEP, length, chains[r]), NULL);
 }
 
 static wf_inst *linearise(void *context, wf_builder *b, wf_inst *inst) {

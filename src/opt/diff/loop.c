@@ -4,6 +4,8 @@
 // values to tapes, as long as those fit a budget that a GPU's thread can afford.
 #include "opt/diff/loop.h"
 
+enum { MOST_ON_HOST = 1 << 18 }; // taped values of one loop
+
 typedef struct surveyor {
     wf_diff *d;
     wf_loop *loop;
@@ -195,9 +197,9 @@ static void add_tapes(wf_diff *d, wf_loop *loop, wf_builder *before, wf_builder 
                       int64_t values) {
     for (int i = 0; i < loop->var_count; i++) values += is_carried_scalar(&loop->vars[i]);
     values *= (int64_t)loop->trips + 1;
-    loop->taped = loop->trips >= 0 && values <= d->tape_room;
+    loop->taped = loop->trips >= 0 && values <= (d->for_host ? MOST_ON_HOST : d->tape_room);
     if (!loop->taped) return;
-    d->tape_room -= values;
+    if (!d->for_host) d->tape_room -= values;
     for (wf_outer_var *outer = loop->vars; outer < loop->vars + loop->var_count; outer++) {
         if (!is_carried_scalar(outer)) continue;
         outer->tape = build_tape(loop, before, outer->var->type);

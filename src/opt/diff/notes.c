@@ -53,6 +53,13 @@ bool wf_is_effect(const wf_inst *inst) {
            inst->op != WF_OP_STORE && inst->op != WF_OP_DECLARE && inst->op != WF_OP_CALL;
 }
 
+bool wf_needs_event(const wf_inst *inst) {
+    if (inst->var)
+        return inst->var->storage == WF_STORAGE_INPUT || inst->var->storage == WF_STORAGE_TABLE;
+    if (wf_is_effect(inst)) return inst->op != WF_OP_CHECK && inst->op != WF_OP_STEP;
+    return (wf_ops[inst->op].flags & WF_READS) && inst->op != WF_OP_CHAIN;
+}
+
 typedef struct survey {
     wf_diff *d;
     wf_function_note *note;
@@ -64,6 +71,7 @@ static void survey_inst(void *context, wf_inst *inst) {
     if (inst->callee) inner = *wf_note_of_function(s->d, inst->callee);
     note->has_effects |= inner.has_effects || wf_is_effect(inst);
     note->fills |= inner.fills || inst->op == WF_OP_FILL;
+    note->needs_event |= inner.needs_event || wf_needs_event(inst);
     note->reads_params |= inner.reads_params || wf_is_varied(s->d, inst->var);
 }
 

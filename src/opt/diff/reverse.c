@@ -9,6 +9,7 @@ typedef struct reverser {
     wf_diff *d;
     wf_inst seed;        // with the output and the coordinates
     wf_var **components; // the adjoints of those that are read at constant indices
+    wf_var **arrays;     // if nothing is filled: by param, those of the others
     bool carried;        // some loop changes a useful variable
 } reverser;
 
@@ -30,12 +31,23 @@ static void build_fill(const reverser *r, wf_builder *b, wf_inst *component, wf_
     wf_build_derivative_fill(b, r->seed.index, &r->seed, &component, adjoint);
 }
 
+static wf_var *adjoints_of_param(const reverser *r, const wf_inst *load) {
+    wf_module *module = r->d->module;
+    wf_var **array = &r->arrays[load->var->index];
+    if (*array) return *array;
+    *array = wf_new_derivative(r->d, NULL, load->type);
+    (*array)->array = true;
+    (*array)->size = wf_shape_width(&module->params[load->var->index].shape);
+    return *array;
+}
+
 // An element that is chosen at run time goes straight to its sum. So an event pays for the params
 // that it reads, however many there are.
 static void reach_param(const reverser *r, wf_builder *b, const wf_inst *load, wf_inst *adjoint) {
     wf_diff *d = r->d;
     if (load->arg_count && load->args[0]->op != WF_OP_CONST) {
-        build_fill(r, b, wf_build_component(d, b, load), adjoint);
+        if (r->arrays) add_to(b, adjoints_of_param(r, load), load->args[0], adjoint);
+        if (!r->arrays) build_fill(r, b, wf_build_component(d, b, load), adjoint);
         return;
     }
     wf_scalar element = load->arg_count ? load->args[0]->bits : 0;
@@ -43,6 +55,17 @@ static void reach_param(const reverser *r, wf_builder *b, const wf_inst *load, w
     wf_var **sum = &r->components[(wf_scalar)d->first_component[load->var->index] + element];
     if (!*sum) *sum = wf_new_derivative(d, NULL, load->type);
     add_to(b, *sum, NULL, adjoint);
+}
+
+// Where data make a product 0, no param can change it, however steep its root is.
+static wf_inst *unless_constant(wf_diff *d, wf_builder *b, const wf_inst *inst, int operand,
+                                wf_inst *adjoint) {
+    wf_inst *factor = NULL;
+    if (inst->op == WF_OP_MUL || (inst->op == WF_OP_FMA && operand < 2))
+        factor = inst->args[!operand];
+    if (inst->op == WF_OP_CHAIN && inst->index == WF_CHAIN_QUOTIENT) factor = inst->args[1];
+    if (!factor || wf_is_useful(d, factor) || !wf_note_of(d, inst)->steep) return adjoint;
+    return wf_build_if_chosen(b, wf_build_with(b, WF_OP_NE, factor, 0), true, adjoint);
 }
 
 static void reverse_value(const reverser *r, wf_builder *b, const wf_inst *inst) {
@@ -54,9 +77,11 @@ static void reverse_value(const reverser *r, wf_builder *b, const wf_inst *inst)
     } else if (inst->op == WF_OP_LOAD) {
         add_to(b, wf_derivative_of(d, inst->var), inst->arg_count ? inst->args[0] : NULL, adjoint);
     }
-    for (int i = 0; i < inst->arg_count; i++)
-        if (wf_passes_on(inst, i) && wf_is_useful(d, inst->args[i]))
-            contribute(d, b, inst->args[i], wf_times_partial(b, adjoint, inst, i, true));
+    for (int i = 0; i < inst->arg_count; i++) {
+        if (!wf_passes_on(inst, i) || !wf_is_useful(d, inst->args[i])) continue;
+        wf_inst *reaching = unless_constant(d, b, inst, i, adjoint);
+        contribute(d, b, inst->args[i], wf_times_partial(b, reaching, inst, i, true));
+    }
 }
 
 static void reverse_store(wf_diff *d, wf_builder *b, const wf_inst *store) {
@@ -114,28 +139,75 @@ static void reverse_block(void *context, wf_builder *b, wf_block *block) {
     reverse_statements(context, b, block, NULL);
 }
 
-// Makes `place`, which is no longer primal, a BLOCK with the sweep of all that came before it.
-// `seed` is a fill there that starts it, or NULL if those lie on the way.
-static void sweep_from(reverser *r, wf_inst *place, wf_inst *seed) {
+// Builds the sweep of `start` and all that came before it, or with NULL of the whole event.
+static void build_sweep(reverser *r, wf_builder *into, wf_inst *start) {
     wf_diff *d = r->d;
-    wf_block frame = {0}, code = {0};
-    wf_builder b = {d->module, &code, r->seed.where};
-    d->frame = &frame;
+    wf_block code = {0};
+    wf_builder b = wf_inside(into, &code);
+    d->frame = into->block;
     r->components = WF_NOTES(d->module, wf_var *, d->components.bins);
-    if (seed) reverse_statement(r, &b, seed);
-    if (!seed) reverse_block(r, &b, &d->module->event->body);
-    for (const wf_inst *at = seed; at; at = wf_note_of(d, at)->parent) {
+    if (start && wf_yields_value(start))
+        contribute(d, &b, start, wf_build_real(&b, start->type, 1));
+    if (start) reverse_statement(r, &b, start);
+    if (!start) reverse_block(r, &b, &d->module->event->body);
+    for (const wf_inst *at = start; at; at = wf_note_of(d, at)->parent) {
         wf_inst *parent = wf_note_of(d, at)->parent;
         reverse_statements(r, &b, wf_note_of(d, at)->block, at);
         if (parent && parent->op == WF_OP_LOOP && r->carried)
             wf_replay_loop(d, &b, parent, true, true, reverse_block, r);
     }
-    b.where = r->seed.where;
-    for (int32_t i = 0; i < d->components.bins; i++)
+    wf_block_splice(into->block, &code);
+}
+
+// Gives `place`, which is not to be primal, the sweep from a seed as its body.
+static void sweep_from(reverser *r, wf_inst *place, wf_inst *seed) {
+    wf_block code = {0};
+    wf_builder b = {r->d->module, &code, r->seed.where};
+    build_sweep(r, &b, seed);
+    for (int32_t i = 0; i < r->d->components.bins; i++)
         if (r->components[i])
             build_fill(r, &b, wf_build_int(&b, i), wf_build_load(&b, r->components[i], NULL));
-    wf_block_splice(&frame, &code);
-    place->body = frame;
+    place->body = code;
+}
+
+typedef struct operands {
+    wf_inst **items;
+    int count;
+} operands;
+
+static void link_param(const reverser *r, wf_builder *b, wf_var *param, wf_type type,
+                       operands *chain) {
+    wf_module *module = b->module;
+    wf_var *array = r->arrays[param->index];
+    for (int32_t i = 0; i < wf_shape_width(&module->params[param->index].shape); i++) {
+        wf_var *scalar = r->components[r->d->first_component[param->index] + i];
+        if (!scalar && !array) continue;
+        wf_inst *index = param->array ? wf_build_int(b, i) : NULL;
+        wf_inst *slope = scalar ? wf_build_load(b, scalar, NULL) : wf_build_real(b, param->type, 0);
+        if (array) slope = wf_build_sum(b, slope, wf_build_load(b, array, index));
+        wf_inst *x = wf_build_convert(b, type, wf_build_load(b, param, index));
+        WF_PUSH(&module->arena, chain->items, chain->count, x);
+        WF_PUSH(&module->arena, chain->items, chain->count, wf_build_convert(b, type, slope));
+    }
+}
+
+wf_inst *wf_chain_to_params(wf_diff *d, wf_inst *value) {
+    wf_module *module = d->module;
+    wf_var **params = WF_NOTES(module, wf_var *, module->param_count);
+    for (int i = 0; i < d->marked_count; i++)
+        if (wf_is_varied(d, d->marked[i]->var))
+            params[d->marked[i]->var->index] = d->marked[i]->var;
+    reverser r = {.d = d, .arrays = WF_NOTES(module, wf_var *, module->param_count)};
+    wf_block code = {0};
+    wf_builder b = {module, &code, value->where};
+    build_sweep(&r, &b, value);
+    operands chain = {0};
+    WF_PUSH(&module->arena, chain.items, chain.count, value);
+    for (int i = 0; i < module->param_count; i++)
+        if (params[i]) link_param(&r, &b, params[i], value->type, &chain);
+    wf_inst *linked = wf_build(&b, WF_OP_CHAIN, value->type, chain.count, chain.items);
+    wf_splice_after(d, value, &code);
+    return linked;
 }
 
 static void remove_seed(wf_diff *d, wf_inst *seed) {
@@ -187,7 +259,7 @@ void wf_sweep_gradients(wf_diff *d) {
         for (int first = 0; first < count; first += together) {
             wf_inst *seed = seeds[first];
             reverser r = {.d = d, .seed = *seed};
-            d->sweep++;
+            wf_begin_sweep(d);
             for (int i = 0; i < together; i++) r.carried |= wf_mark_useful(d, seeds[first + i]);
             if (together > 1 || (!has_cells && r.carried && wf_note_of(d, seed)->loops)) {
                 sweep_together(&r, seeds, count);
