@@ -16,7 +16,7 @@
 
 enum { WORD = sizeof(uint64_t), TOOL_BLOCK = 256 };
 enum { FIRST_SLOTS = 1 << 13, GROWTH = 16, MOST_SLOTS = 1 << 30 };
-enum { LEAST_ITEMS = 1 << 15, LEAST_PEAKS = 1 << 10, SCOUTED_SHARE = 32, LIKELY_WORDS = 1 << 14 };
+enum { LEAST_ITEMS = 1 << 15, LEAST_PEAKS = 1 << 10, SCOUTED_SHARE = 16, LIKELY_WORDS = 1 << 14 };
 
 typedef struct part {
     const wf_output *output;
@@ -181,12 +181,6 @@ static wf_status grow(wf_gpu_sparse *s, const part *before, wf_error *err) {
     return status;
 }
 
-// The word of an entry where its number is.
-static size_t number_at(const part *p) {
-    return wf_output_has(p->output, WF_ROLE_BEST) ? (size_t)wf_key_axes(p->output) + 1
-                                                  : p->width - 2;
-}
-
 // Each of these leaves the entries sorted, at the start of the pinned words.
 static wf_status sort_on_host(wf_gpu_sparse *s, const part *p, wf_error *err) {
     size_t keys = (size_t)wf_key_axes(p->output), width = keys + WF_ENTRY_WORDS;
@@ -199,9 +193,7 @@ static wf_status sort_on_host(wf_gpu_sparse *s, const part *p, wf_error *err) {
         if (!entry[keys] || to == table) continue;
         for (size_t k = 0; k < keys; k++)
             *to++ = (entry[keys] >> (32 + k) & 1 ? 0 : entry[k]) ^ WF_KEY_SALT;
-        *to++ = entry[keys];
-        *to++ = entry[number_at(p)];
-        *to++ = entry[number_at(p) + 1];
+        to = mempcpy(to, entry + keys, WF_ENTRY_WORDS * sizeof *to);
     }
     wf_sort_records(list, table, p->count, (wf_sorting){(int)width, (int)keys, p->count});
     return WF_OK;
@@ -212,7 +204,7 @@ static wf_status sort_on_device(wf_gpu_sparse *s, const part *p, wf_error *err) 
     WF_TRY(wf_buffer_reserve(&s->spare, words * WORD, 0, err));
     place table = {s->buffer, p->at}, list = {s->spare.bytes, 0};
     WF_TRY(send_head(s, WF_SPARSE_IGNORES, 0, err));
-    WF_TRY(use_tool(s, p, WF_PACK_ENTRIES, table, list, p->room, number_at(p), err));
+    WF_TRY(use_tool(s, p, WF_PACK_ENTRIES, table, list, p->room, 0, err));
     for (size_t run = 1; run < p->count; run *= 4) {
         WF_TRY(use_tool(s, p, WF_MERGE_ENTRIES, list, table, p->count, run, err));
         place merged = table;
@@ -253,9 +245,9 @@ static wf_status stage_lists(wf_gpu_sparse *s, wf_error *err) {
 }
 
 // Peaks are the ranks of different fills, so the best fills are no worse than so many of them.
-static wf_status scout(wf_gpu_sparse *s, int32_t events, wf_gpu_launcher *launch, void *context,
-                       wf_error *err) {
-    WF_TRY(send_head(s, WF_SPARSE_SCOUTS, 0, err));
+static wf_status scout(wf_gpu_sparse *s, int mode, int32_t events, wf_gpu_launcher *launch,
+                       void *context, wf_error *err) {
+    WF_TRY(send_head(s, mode, 0, err));
     EACH_PART(p, s)
     if (p->output->kept)
         WF_TRY(s->driver->zero(s->gpu, s->stream, s->buffer, p->at * WORD, 2 * peaks_of(p) * WORD,
@@ -368,7 +360,9 @@ wf_status wf_gpu_sparse_run(wf_gpu_sparse *s, int32_t events, wf_gpu_launcher *l
     for (bool again = false, has_scouted_all = false;; again = true) {
         shortage found;
         WF_TRY(stage_lists(s, err));
-        if (scouted) WF_TRY(scout(s, scouted, launch, context, err));
+        if (scouted)
+            WF_TRY(scout(s, again ? WF_SPARSE_SCOUTS : WF_SPARSE_SKIMS, scouted, launch, context,
+                         err));
         WF_TRY(collect(s, events, again, launch, context, &found, err));
         WF_TRY(follow_up(s, !found.of_slots && !found.of_items, events, err));
         if (!found.of_slots && !found.of_items) return WF_OK;

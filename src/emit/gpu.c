@@ -126,6 +126,9 @@ void wf_print_for_gpu(wf_printer *p) {
     wf_print_rows(p);
     print_schedule(p);
     print_arguments(p);
+    if (wf_is_sparse(p))
+        wf_print_define(p, "SPARSE_OUTPUTS",
+                        wf_sparse_number(&lowered->module, lowered->module.output_count));
     print_singles(p);
     print_far_tiles(p);
 

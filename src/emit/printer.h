@@ -38,8 +38,9 @@ void wf_print_prelude(wf_printer *, const char *name);
 void wf_print_define(wf_printer *, const char *name, int value); // as WF_NAME
 void wf_print_functions(wf_printer *);
 
-bool wf_is_sparse(const wf_printer *); // whether any output is
-void wf_print_post(wf_printer *);      // the current instruction
+bool wf_is_sparse(const wf_printer *);               // whether any output is
+void wf_print_post(wf_printer *);                    // the current instruction
+int wf_sparse_number(const wf_module *, int output); // how many before that one are
 void wf_print_gpu_sparse(wf_printer *);
 
 // Each prints a whole program.

@@ -3,13 +3,13 @@
 
 #include "emit/emit.h"
 #include "emit/printer.h"
+#include "opt/opt.h"
 
 bool wf_is_sparse(const wf_printer *p) {
     return wf_has_sparse_outputs(p->lowered->module.outputs, p->lowered->module.output_count);
 }
 
-// A GPU numbers the sparse outputs among themselves.
-static int number_of(const wf_module *module, int output) {
+int wf_sparse_number(const wf_module *module, int output) {
     int number = 0;
     for (int i = 0; i < output; i++) number += wf_output_is_sparse(&module->outputs[i]);
     return number;
@@ -28,33 +28,51 @@ void wf_print_post(wf_printer *p) {
             wf_print_value(p, inst->args[i]);
         }
         wf_text_printf(p->out, "}; wf_post_%s(t, %d, %s%d", output->kept ? "top" : "entry",
-                       wf_for_cpu(p) ? inst->index : number_of(module, inst->index),
+                       wf_for_cpu(p) ? inst->index : wf_sparse_number(module, inst->index),
                        wf_for_cpu(p) || output->kept ? "posted, " : "",
                        wf_for_cpu(p) || output->kept ? inst->arg_count : wf_key_axes(output));
         wf_print(p, p->vector ? ", $m); }\n" : wf_for_cpu(p) ? ", 1); }\n" : "); }\n");
     }
 }
 
-void wf_print_gpu_sparse(wf_printer *p) {
+static void count_post(void *count, wf_inst *inst) { *(int *)count += inst->op == WF_OP_POST; }
+
+// As X(number), and as X(number, keys, the words of an entry, whether it keeps the best, its tile).
+static void print_outputs(wf_printer *p) {
+    enum { MOST_INLINE_POSTS = 2 };
     const wf_lowered *lowered = p->lowered;
-    bool has_keys = false;
-    wf_text_put(p->out, "#define WF_KEYED_OUTPUTS(X)");
-    for (int i = 0, number = 0; i < lowered->module.output_count; i++) {
-        const wf_output *output = &lowered->module.outputs[i];
-        if (wf_key_axes(output))
-            wf_text_printf(p->out, " X(%d, %d, %d, %d)", number, wf_key_axes(output),
-                           wf_gpu_entry_words(output), wf_output_has(output, WF_ROLE_BEST));
-        has_keys |= wf_key_axes(output) > 0;
-        number += wf_output_is_sparse(output);
+    const wf_module *module = &lowered->module;
+    int number = 0, tile = lowered->entry_tile_at, keyed = 0, posts = 0;
+    wf_text_put(p->out, "#define WF_TOPS(X)");
+    for (int i = 0; i < module->output_count; i++) {
+        if (module->outputs[i].kept) wf_text_printf(p->out, " X(%d)", number);
+        number += wf_output_is_sparse(&module->outputs[i]);
+    }
+    wf_text_put(p->out, "\n#define WF_KEYED_OUTPUTS(X)");
+    for (int i = 0; i < module->output_count; i++) {
+        const wf_output *output = &module->outputs[i];
+        if (!wf_key_axes(output)) continue;
+        int words = lowered->entry_rows * wf_entry_row_words(output);
+        wf_text_printf(p->out, " X(%d, %d, %d, %d, %d)", wf_sparse_number(module, i),
+                       wf_key_axes(output), wf_gpu_entry_words(output),
+                       wf_output_has(output, WF_ROLE_BEST), words ? tile : -1);
+        tile += words;
+        keyed++;
     }
     wf_text_put(p->out, "\n");
-    wf_print_define(p, "HAS_KEYS", has_keys);
-    wf_print_define(p, "ENTRY_ROWS", lowered->entry_rows);
-    wf_print_define(p, "ENTRY_TILE_AT", lowered->entry_tile_at);
-    wf_print_define(p, "ENTRY_REPLICAS", lowered->entry_replicas);
-    if (lowered->entry_rows) wf_print_define(p, "ENTRY_TILE", 1);
+    WF_EACH_FUNCTION (function, module) wf_visit(&function->body, count_post, &posts);
+    wf_print_define(p, "HAS_KEYS", keyed > 0);
+    wf_print_define(p, "FEW_ENTRIES", posts <= MOST_INLINE_POSTS && !lowered->target.serial);
+    wf_print_define(p, "ENTRY_ROWS", lowered->entry_rows ? lowered->entry_rows : 1);
+    wf_print_define(p, "ENTRY_REPLICAS", lowered->entry_rows ? lowered->entry_replicas : 1);
+}
+
+void wf_print_gpu_sparse(wf_printer *p) {
+    print_outputs(p);
     wf_print_prelude(p, "sparse_head");
-    if (has_keys) wf_print_prelude(p, "gpu_entries");
+    wf_text_put(p->out, "#if WF_HAS_KEYS\n");
+    wf_print_prelude(p, "gpu_entries");
+    wf_text_put(p->out, "#endif\n");
     wf_print_prelude(p, "gpu_sparse");
 }
 

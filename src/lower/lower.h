@@ -100,13 +100,15 @@ static inline int wf_spool_tile(const wf_target *target) {
     return tile < target->max_block ? tile : target->max_block;
 }
 
-enum { WF_ENTRY_ROW_WORDS = 5 };
+// The 32-bit words of a row in an output's tile of entries, or 0 if it has none.
+static inline int wf_entry_row_words(const wf_output *output) {
+    return wf_key_axes(output) && !wf_output_has(output, WF_ROLE_BEST) ? 2 * wf_key_axes(output) + 5
+                                                                       : 0;
+}
 
-// In a GPU's table an entry ends in an aligned pair of words, or in a best value with its lock.
+// The 64-bit words of an entry in a GPU's table, where a best value has a lock.
 static inline int wf_gpu_entry_words(const wf_output *output) {
-    return (wf_key_axes(output) + 1 + (wf_output_has(output, WF_ROLE_BEST) ? WF_BEST_WORDS : 2) +
-            1) /
-           2 * 2;
+    return wf_key_axes(output) + 1 + (wf_output_has(output, WF_ROLE_BEST) ? WF_BEST_WORDS : 2);
 }
 
 typedef struct wf_lowered {

@@ -7,7 +7,7 @@
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-enum { MOST_TILE_ROWS = 2048, FEWEST_TILE_ROWS = 16 };
+enum { MOST_TILE_ROWS = 4096, MOST_TILE_BYTES = 128 << 10, FEWEST_TILE_ROWS = 16 };
 
 static wf_inst *word(wf_builder *b, uint64_t bits) { return wf_build_const(b, WF_U64, bits); }
 
@@ -110,28 +110,29 @@ void wf_expand_tops(wf_lowered *lowered) {
 
 // ---- A GPU block's tile
 
-// All outputs that add entries up share one, in what room the others have left.
+// The outputs that add entries up share what room the others have left.
 wf_status wf_place_entry_tile(wf_lowered *lowered, wf_error *err) {
     const wf_module *module = &lowered->module;
     const wf_schedule *schedule = &lowered->recipe.schedule;
-    int tiled = 0;
+    int words = 0; // in one row of each
     for (const wf_output *o = module->outputs; o < module->outputs + module->output_count; o++) {
         if (!wf_for_gpu(lowered) || !wf_key_axes(o)) continue;
         if (schedule->atomics != WF_ATOMICS_WIDE)
             return wf_fail(err, WF_EDECLINED, "the keys of '%s' need 64-bit atomics", o->name);
-        tiled += !wf_output_has(o, WF_ROLE_BEST);
+        words += wf_entry_row_words(o);
     }
-    if (!tiled) return WF_OK;
+    if (!words) return WF_OK;
     lowered->traits |= WF_TRAIT_BINS | WF_TRAIT_BINNED_SUMS;
     if (schedule->bins == WF_BINS_GLOBAL) return WF_OK;
     int replicas = schedule->replicas ? schedule->replicas : 1;
-    int room = lowered->target.shared_bytes / 4 - 64 - lowered->tile_words;
+    int shared = lowered->target.shared_bytes;
+    int room = (shared < MOST_TILE_BYTES ? shared : MOST_TILE_BYTES) / 4 - 64 - lowered->tile_words;
     int rows = MOST_TILE_ROWS;
-    while (rows && rows * WF_ENTRY_ROW_WORDS > room) rows /= 2;
+    while (rows && (int64_t)rows * words > room) rows /= 2;
     if (rows < FEWEST_TILE_ROWS) return WF_OK;
     lowered->entry_rows = rows;
     lowered->entry_replicas = replicas < rows ? replicas : rows;
-    lowered->entry_tile_at = lowered->tile_words;
-    lowered->tile_words += rows * WF_ENTRY_ROW_WORDS;
+    lowered->entry_tile_at = lowered->tile_words += lowered->tile_words % 2;
+    lowered->tile_words += rows * words;
     return WF_OK;
 }

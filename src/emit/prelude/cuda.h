@@ -93,6 +93,7 @@ WF_INLINE u64 wf_mul_32_to_64(u32 x, u32 y) {
 #define wf_peek_32(word) (*(volatile u32 *)(word))
 #define wf_peek_64(word) (*(volatile u64 *)(word))
 #define wf_peek_local wf_peek_32
+#define wf_peek_local_64 wf_peek_64
 #define wf_glance_64(word) __ldca(word) // like a peek, but it may be out of date
 
 WF_INLINE u32 wf_opaque(u32 x) {

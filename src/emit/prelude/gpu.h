@@ -67,6 +67,9 @@ typedef struct wf_thread {
     wf_bookmark replica; // of this thread in a tile of sums with axes, were that at the very start
     u64 best_ranks[WF_BESTS];
     i32 best_positions[WF_BESTS];
+#ifdef WF_SPARSE_OUTPUTS
+    u64 bars[WF_SPARSE_OUTPUTS];
+#endif
 #ifdef WF_ROWS
     WF_DIRECT_ROWS(WF_HASHES_MEMBER)
     u32 spool_end, spool_left;

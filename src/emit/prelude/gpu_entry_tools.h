@@ -18,12 +18,10 @@ WF_INLINE void wf_move_entry(WF_GLOBAL const u64 *entry, WF_GLOBAL u64 *table, u
 }
 
 // In a list an entry is as fold/sparse.h has it.
-WF_INLINE void wf_pack_entry(WF_GLOBAL const u64 *entry, WF_GLOBAL u64 *to, i32 keys, i32 number) {
+WF_INLINE void wf_pack_entry(WF_GLOBAL const u64 *entry, WF_GLOBAL u64 *to, i32 keys) {
     const u64 label = entry[keys];
     for (i32 k = 0; k < keys; k++) to[k] = (label >> (32 + k) & 1 ? 0 : entry[k]) ^ WF_KEY_SALT;
-    to[keys] = label;
-    to[keys + 1] = entry[number];
-    to[keys + 2] = entry[number + 1];
+    for (i32 i = keys; i < keys + 3; i++) to[i] = entry[i];
 }
 
 WF_INLINE bit wf_precedes(WF_GLOBAL const u64 *a, WF_GLOBAL const u64 *b, i32 keys, bit if_equal) {
@@ -48,7 +46,7 @@ WF_INLINE u32 wf_merged_place(WF_GLOBAL const u64 *list, u32 count, u32 run, i32
     return first + (me & (run - 1)) + before[0] + before[1] + before[2];
 }
 
-// `detail` is the room of the larger table, the word where an entry's number is, or the length of a
+// `detail` is the room of the larger table, or the length of a
 // run. `head` has the output's words of sparse_head.h.
 WF_KERNEL void wf_entry_tools(i32 step, WF_GLOBAL const u64 *from, u64 from_at, WF_GLOBAL u64 *to,
                               u64 to_at, WF_GLOBAL u64 *sparse, u64 head, i32 count, i32 keys,
@@ -61,7 +59,7 @@ WF_KERNEL void wf_entry_tools(i32 step, WF_GLOBAL const u64 *from, u64 from_at, 
         wf_move_entry(entry, to + to_at, detail, keys, stride, sparse + head + WF_SPARSE_FULL);
     } else if (step == WF_PACK_ENTRIES) {
         const u32 place = wf_add_32(wf_half(sparse + head + WF_SPARSE_COUNT, 1), 1u);
-        wf_pack_entry(entry, to + to_at + (u64)place * (keys + 3), keys, detail);
+        wf_pack_entry(entry, to + to_at + (u64)place * (keys + 3), keys);
     } else {
         const u32 place = wf_merged_place(from + from_at, count, detail, keys, me);
         for (i32 i = 0; i < stride; i++) to[to_at + (u64)place * stride + i] = entry[i];

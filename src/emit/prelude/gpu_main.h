@@ -34,8 +34,9 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
 #endif
     WF_SLOTS(WF_OPEN_SLOT)
     WF_TILES(WF_OPEN_TILE)
-#ifdef WF_ENTRY_TILE
-    wf_open_entry_tile(wf_entry_tags(tiles));
+#ifdef WF_SPARSE_OUTPUTS
+    WF_TOPS(WF_OPEN_TOP)
+    WF_KEYED_OUTPUTS(WF_OPEN_ENTRIES)
 #endif
 #ifdef WF_ROWS
     t->spool_end = t->spool_left = 0;
@@ -71,8 +72,9 @@ WF_KERNEL void wf_main(u64 first_event, i32 events, WF_GLOBAL const u8 *WF_READ_
         return;
     }
 #endif
-#ifdef WF_ENTRY_TILE
-    wf_close_entry_tile(wf_entry_tags(tiles), sparse);
+#ifdef WF_SPARSE_OUTPUTS
+    WF_TOPS(WF_CLOSE_TOP)
+    WF_KEYED_OUTPUTS(WF_CLOSE_ENTRIES)
 #endif
     WF_DIRECT_ROWS(WF_CLOSE_ROWS)
     WF_TILES(WF_CLOSE_TILE)

@@ -5,117 +5,130 @@
 
 // ---- Top
 
-WF_OUTLINE void wf_scout(WF_GLOBAL u64 *sparse, i32 number, u64 place, u64 event, u64 ordinal) {
+// Returns where the item goes, or 0 if nowhere.
+WF_OUTLINE u64 wf_pass_bar(WF_GLOBAL u64 *sparse, i32 number, i32 words, u64 place, u64 event,
+                           u64 ordinal) {
     WF_GLOBAL u64 *head = wf_sparse_head(sparse, number);
-    const u32 hash = (u32)((event + (ordinal << 20)) * 0x9e3779b97f4a7c15ul >> 32);
-    WF_GLOBAL u64 *peak = sparse + wf_setting(head + WF_SPARSE_AT) +
-                          2 * (hash * wf_setting(head + WF_SPARSE_PEAKS) >> 32);
-    if (~place > wf_get_raised(peak)) wf_raise(peak, ~place);
-}
-
-// Returns where the item goes, or 0 if the list is full.
-WF_OUTLINE u64 wf_claim_item(WF_GLOBAL u64 *sparse, i32 number, i32 words) {
-    WF_GLOBAL u64 *head = wf_sparse_head(sparse, number);
+    const u64 mode = wf_setting(sparse + WF_SPARSE_MODE), list = wf_setting(head + WF_SPARSE_AT);
+    if (mode == WF_SPARSE_SCOUTS) {
+        const u32 hash = (u32)((event + (ordinal << 20)) * 0x9e3779b97f4a7c15ul >> 32);
+        WF_GLOBAL u64 *peak = sparse + list + 2 * (hash * wf_setting(head + WF_SPARSE_PEAKS) >> 32);
+        if (~place > wf_get_raised(peak)) wf_raise(peak, ~place);
+    }
     const u64 room = wf_setting(head + WF_SPARSE_ROOM);
-    if (wf_peek_32(wf_half(head + WF_SPARSE_COUNT, 0)) > room) return 0;
+    if (mode != WF_SPARSE_COLLECTS || wf_peek_32(wf_half(head + WF_SPARSE_COUNT, 0)) > room)
+        return 0;
     const u64 item = wf_add_32(wf_half(head + WF_SPARSE_COUNT, 0), 1u);
-    return item < room ? wf_setting(head + WF_SPARSE_AT) + item * words : 0;
+    return item < room ? list + item * words : 0;
 }
 
+// While it skims, a thread only keeps its best place, in that of the bar.
 WF_INLINE void wf_post_top(wf_thread *t, i32 number, const u64 *words, i32 count) {
+    if (!WF_RARELY(words[0] <= t->bars[number]) || wf_is_repeating(t)) return;
     WF_GLOBAL u64 *sparse = t->sparse, *bar = wf_sparse_head(sparse, number) + WF_SPARSE_BAR;
-    if (!WF_RARELY(words[0] <= wf_setting(bar)) || wf_is_repeating(t)) return;
-    if (words[0] == wf_setting(bar) && words[1] > wf_setting(bar + 1)) return;
-    const u64 mode = wf_setting(sparse + WF_SPARSE_MODE);
-    if (mode == WF_SPARSE_SCOUTS) wf_scout(sparse, number, words[0], words[1], words[2]);
-    const u64 at = mode == WF_SPARSE_COLLECTS ? wf_claim_item(sparse, number, count) : 0;
-    for (i32 i = 0; at && i < count; i++) sparse[at + i] = words[i];
+    if (wf_setting(sparse + WF_SPARSE_MODE) == WF_SPARSE_SKIMS) {
+        t->bars[number] = words[0];
+    } else if (words[0] < t->bars[number] || words[1] <= wf_setting(bar + 1)) {
+        const u64 at = wf_pass_bar(sparse, number, count, words[0], words[1], words[2]);
+        for (i32 i = 0; at && i < count; i++) sparse[at + i] = words[i];
+    }
 }
 
-// ---- Entries
+#define WF_OPEN_TOP(number) \
+    t->bars[number] = wf_setting(wf_sparse_head(t->sparse, number) + WF_SPARSE_BAR);
+#define WF_CLOSE_TOP(number) wf_close_top(t, number);
+
+WF_INLINE void wf_close_top(wf_thread *t, i32 number) {
+    WF_GLOBAL u64 *head = wf_sparse_head(t->sparse, number);
+    if (wf_setting(t->sparse + WF_SPARSE_MODE) != WF_SPARSE_SKIMS ||
+        t->bars[number] == wf_setting(head + WF_SPARSE_BAR))
+        return;
+    const u32 me = wf_block_number() * WF_BLOCK + t->number;
+    WF_GLOBAL u64 *peak = t->sparse + wf_setting(head + WF_SPARSE_AT) +
+                          2 * (me % (u32)wf_setting(head + WF_SPARSE_PEAKS));
+    if (~t->bars[number] > wf_get_raised(peak)) wf_raise(peak, ~t->bars[number]);
+}
+
+// ---- Entries. Their keys are salted.
 
 #if WF_HAS_KEYS
-WF_INLINE void wf_add_to_entry(WF_GLOBAL u64 *number, u64 low, u64 high) {
-    if (low) high += wf_add_64(number, low) > ~low;
-    if (high) wf_add_64(number + 1, high);
+// In a table an entry ends in its number, or in a best value with its lock.
+WF_INLINE void wf_post_to_table(WF_GLOBAL u64 *sparse, i32 number, u64 *words, i32 keys, i32 stride,
+                                bit best) {
+    WF_GLOBAL u64 *head = wf_sparse_head(sparse, number);
+    if (wf_setting(sparse + WF_SPARSE_MODE) != WF_SPARSE_COLLECTS) return;
+    for (i32 k = 0; k < keys; k++)
+        if (!words[k]) words[k] = 1, words[keys] |= (u64)1 << (32 + k);
+    WF_GLOBAL u64 *table = sparse + wf_setting(head + WF_SPARSE_AT);
+    u64 low = words[keys + 1], high = words[keys + 2];
+    u32 slot;
+    bit is_new;
+    const u64 label = wf_find_entry(table, (u32)wf_setting(head + WF_SPARSE_ROOM), stride, words,
+                                    keys, wf_setting(sparse + WF_SPARSE_BIRTH), &slot, &is_new);
+    if (WF_RARELY(is_new)) wf_add_32(wf_half(head + WF_SPARSE_COUNT, 0), 1u);
+    if (WF_RARELY(!label)) wf_set_bits(head + WF_SPARSE_FULL, 1);
+    if (!label || label < wf_setting(sparse + WF_SPARSE_SINCE)) return;
+    WF_GLOBAL u64 *entry = table + (u64)slot * stride + keys + 1;
+    if (best) {
+        if (low >= wf_glance_64(entry)) wf_offer(entry, low, high);
+        return;
+    }
+    if (low) high += wf_add_64(entry, low) > ~low;
+    if (high) wf_add_64(entry + 1, high);
 }
 
-// A block adds up the entries that it meets first in a tile. That has a tag for each row, which is
-// the place of a number in the buffer in pairs of words, and then the four 32-bit words of each.
-#define wf_entry_tags(tiles) (wf_tiles(tiles) + WF_ENTRY_TILE_AT)
+// A block adds up the entries that it meets first in a tile, which is a small table of the same
+// kind. It has an array for each key, for the labels, and for each 32 bits of the numbers.
 #define WF_ROW_PROBES 4
+#define wf_row_labels(tile, keys) ((tile) + 2 * (keys)*WF_ENTRY_ROWS)
 
-WF_INLINE bit wf_add_to_row(WF_LOCAL u32 *tags, u32 tag, u32 thread, u64 low, u64 high) {
-    u32 row = (tag * 0x9e3779b1u >> 16) + (thread & (WF_ENTRY_REPLICAS - 1));
-    for (u32 probe = 0;; probe++, row += probe * WF_ENTRY_REPLICAS) {
-        if (probe == WF_ROW_PROBES) return 0;
-        row &= WF_ENTRY_ROWS - 1;
-        u32 found = wf_peek_local(tags + row);
-        if (WF_RARELY(!found)) found = wf_swap_if_32(tags + row, 0u, tag);
-        if (!found || found == tag) break;
+WF_INLINE bit wf_takes_row(WF_LOCAL u32 *tile, u32 row, const u64 *name, i32 keys) {
+    for (i32 k = 0; k < keys; k++) {
+        WF_LOCAL u64 *key = (WF_LOCAL u64 *)tile + k * WF_ENTRY_ROWS + row;
+        u64 seen = wf_peek_local_64(key);
+        if (WF_RARELY(!seen) && name[k]) seen = wf_swap_if_64(key, (u64)0, name[k]);
+        if (seen ? seen != name[k] : !name[k]) return 0;
+    }
+    WF_LOCAL u32 *label = wf_row_labels(tile, keys) + row;
+    u32 seen = wf_peek_local(label);
+    if (WF_RARELY(!seen)) seen = wf_swap_if_32(label, 0u, (u32)name[keys]);
+    return !seen || seen == (u32)name[keys];
+}
+
+WF_INLINE bit wf_post_to_tile(WF_LOCAL u32 *tile, u32 thread, const u64 *words, i32 keys) {
+    u32 hash = (u32)words[keys];
+    for (i32 k = 0; k < keys; k++)
+        hash = (hash * 0x85ebca6bu + (u32)(words[k] >> 32) * 0xc2b2ae35u + (u32)words[k]) *
+               0x9e3779b1u;
+    u32 row = (u32)((u64)hash * WF_ENTRY_ROWS >> 32) ^ (thread & (WF_ENTRY_REPLICAS - 1));
+    bit found = 0;
+#pragma unroll 1
+    for (u32 probe = 0; probe < WF_ROW_PROBES && !found; probe++) {
+        row = (row + probe * WF_ENTRY_REPLICAS) & (WF_ENTRY_ROWS - 1);
+        found = wf_takes_row(tile, row, words, keys);
     }
     u64 sum = 0;
 #pragma unroll
     for (i32 i = 0; i < 4; i++) {
-        sum += (u32)((i < 2 ? low : high) >> i % 2 * 32);
+        sum += (u32)(words[keys + 1 + i / 2] >> i % 2 * 32);
         const u32 amount = (u32)sum;
-        if (amount) sum += wf_add_32(tags + (i + 1) * WF_ENTRY_ROWS + row, amount);
+        if (found && amount)
+            sum += wf_add_32(wf_row_labels(tile, keys) + (i + 1) * WF_ENTRY_ROWS + row, amount);
         sum >>= 32;
     }
-    return 1;
+    return found;
 }
 
-WF_INLINE void wf_open_entry_tile(WF_LOCAL u32 *tags) {
-    for (i32 i = wf_thread_number(); i < 5 * WF_ENTRY_ROWS; i += WF_BLOCK) tags[i] = 0;
+WF_INLINE bit wf_read_row(WF_LOCAL u32 *tile, u32 row, i32 keys, u64 *words) {
+    WF_LOCAL u32 *label = wf_row_labels(tile, keys) + row;
+    for (i32 k = 0; k < keys; k++) words[k] = ((WF_LOCAL u64 *)tile)[k * WF_ENTRY_ROWS + row];
+    words[keys] = *label;
+    for (i32 i = 0; i < 2; i++)
+        words[keys + 1 + i] =
+            label[(2 * i + 1) * WF_ENTRY_ROWS] | (u64)label[(2 * i + 2) * WF_ENTRY_ROWS] << 32;
+    return *label != 0;
 }
 
-WF_INLINE void wf_close_entry_tile(WF_LOCAL u32 *tags, WF_GLOBAL u64 *sparse) {
-    for (i32 row = wf_thread_number(); row < WF_ENTRY_ROWS; row += WF_BLOCK) {
-        WF_LOCAL u32 *words = tags + WF_ENTRY_ROWS + row;
-        if (tags[row])
-            wf_add_to_entry(sparse + 2 * (u64)tags[row], words[0] | (u64)words[WF_ENTRY_ROWS] << 32,
-                            words[2 * WF_ENTRY_ROWS] | (u64)words[3 * WF_ENTRY_ROWS] << 32);
-    }
-}
-
-// An entry's number is an aligned pair of words at its end, or a best value's three.
-WF_INLINE void wf_post_to_table(WF_GLOBAL u64 *sparse, WF_LOCAL u32 *tiles, u32 thread, i32 number,
-                                u64 *words, i32 keys, i32 stride, bit best) {
-    WF_GLOBAL u64 *head = wf_sparse_head(sparse, number);
-    if (wf_setting(sparse + WF_SPARSE_MODE) != WF_SPARSE_COLLECTS) return;
-    for (i32 k = 0; k < keys; k++) {
-        words[k] ^= WF_KEY_SALT;
-        if (!words[k]) words[k] = 1, words[keys] |= (u64)1 << (32 + k);
-    }
-    const u64 table = wf_setting(head + WF_SPARSE_AT), low = words[keys + 1],
-              high = words[keys + 2];
-    u32 slot;
-    bit is_new;
-    const u64 label =
-        wf_find_entry(sparse + table, (u32)wf_setting(head + WF_SPARSE_ROOM), stride, words, keys,
-                      wf_setting(sparse + WF_SPARSE_BIRTH), &slot, &is_new);
-    if (WF_RARELY(is_new)) wf_add_32(wf_half(head + WF_SPARSE_COUNT, 0), 1u);
-    if (WF_RARELY(!label)) wf_set_bits(head + WF_SPARSE_FULL, 1);
-    if (!label || label < wf_setting(sparse + WF_SPARSE_SINCE)) return;
-    const u64 at = table + (u64)slot * stride + (best ? keys + 1 : stride - 2);
-    if (best) {
-        if (low >= wf_glance_64(sparse + at)) wf_offer(sparse + at, low, high);
-    } else if (!WF_ENTRY_ROWS ||
-               !wf_add_to_row(wf_entry_tags(tiles), (u32)(at / 2), thread, low, high)) {
-        wf_add_to_entry(sparse + at, low, high);
-    }
-}
-
-// One function for each output, which takes the words by value.
-#define WF_POSTER(number, keys, stride, best)                                                   \
-    WF_OUTLINE void wf_post_entry##number(WF_GLOBAL u64 *sparse, WF_LOCAL u32 *tiles,           \
-                                          u32 thread WF_ENTRY_WORDS##keys(WF_WORD_PARAMETER)) { \
-        u64 words[] = {0 WF_ENTRY_WORDS##keys(WF_WORD)};                                        \
-        wf_post_to_table(sparse, tiles, thread, number, words + 1, keys, stride, best);         \
-    }
-#define WF_WORD_PARAMETER(i) , u64 word##i
-#define WF_WORD(i) , word##i
-#define WF_WORD_OF_FILL(i) , posted[i]
 #define WF_ENTRY_WORDS1(X) X(0) X(1) X(2) X(3)
 #define WF_ENTRY_WORDS2(X) WF_ENTRY_WORDS1(X) X(4)
 #define WF_ENTRY_WORDS3(X) WF_ENTRY_WORDS2(X) X(5)
@@ -124,9 +137,43 @@ WF_INLINE void wf_post_to_table(WF_GLOBAL u64 *sparse, WF_LOCAL u32 *tiles, u32 
 #define WF_ENTRY_WORDS6(X) WF_ENTRY_WORDS5(X) X(8)
 #define WF_ENTRY_WORDS7(X) WF_ENTRY_WORDS6(X) X(9)
 #define WF_ENTRY_WORDS8(X) WF_ENTRY_WORDS7(X) X(10)
-WF_KEYED_OUTPUTS(WF_POSTER)
+#define WF_WORD_PARAMETER(i) , u64 word##i
+#define WF_WORD(i) , word##i
+#define WF_POSTED_WORD(i) , posted[i]
+
+// Each output has two functions, which take the words by value. `tile` is -1 if it has none.
+#define WF_POSTERS(number, keys, stride, best, tile)                                               \
+    WF_OUTLINE void wf_post_far##number(                                                           \
+        WF_GLOBAL u64 *sparse WF_ENTRY_WORDS##keys(WF_WORD_PARAMETER)) {                           \
+        u64 words[] = {0 WF_ENTRY_WORDS##keys(WF_WORD)};                                           \
+        wf_post_to_table(sparse, number, words + 1, keys, stride, best);                           \
+    }                                                                                              \
+    WF_NEAR_POSTER void wf_post_near##number(WF_GLOBAL u64 *sparse, WF_LOCAL u32 *tiles,           \
+                                             u32 thread WF_ENTRY_WORDS##keys(WF_WORD_PARAMETER)) { \
+        u64 words[] = {0 WF_ENTRY_WORDS##keys(WF_WORD)}, *const posted = words + 1;                \
+        for (i32 k = 0; k < keys; k++) posted[k] ^= WF_KEY_SALT;                                   \
+        if (tile < 0 ||                                                                            \
+            !wf_post_to_tile(wf_tiles(tiles) + (tile < 0 ? 0 : tile), thread, posted, keys))       \
+            wf_post_far##number(sparse WF_ENTRY_WORDS##keys(WF_POSTED_WORD));                      \
+    }
+#if WF_FEW_ENTRIES
+#define WF_NEAR_POSTER WF_INLINE
+#else
+#define WF_NEAR_POSTER WF_OUTLINE
+#endif
+WF_KEYED_OUTPUTS(WF_POSTERS)
 
 #define wf_post_entry(t, index, keys) \
     if (!wf_is_repeating(t))          \
-    wf_post_entry##index(t->sparse, t->tiles, t->number WF_ENTRY_WORDS##keys(WF_WORD_OF_FILL))
+    wf_post_near##index(t->sparse, t->tiles, t->number WF_ENTRY_WORDS##keys(WF_POSTED_WORD))
+
+#define WF_OPEN_ENTRIES(index, keys, stride, best, tile)                                    \
+    for (i32 i = t->number; tile >= 0 && i < (2 * keys + 5) * WF_ENTRY_ROWS; i += WF_BLOCK) \
+        wf_tiles(t->tiles)[tile + i] = 0;
+#define WF_CLOSE_ENTRIES(index, keys, stride, best, tile)                               \
+    for (i32 row = t->number; tile >= 0 && row < WF_ENTRY_ROWS; row += WF_BLOCK) {      \
+        u64 posted[keys + 3];                                                           \
+        if (wf_read_row(wf_tiles(t->tiles) + (tile < 0 ? 0 : tile), row, keys, posted)) \
+            wf_post_far##index(t->sparse WF_ENTRY_WORDS##keys(WF_POSTED_WORD));         \
+    }
 #endif

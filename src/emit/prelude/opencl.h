@@ -68,6 +68,7 @@ WF_INLINE void wf_fence(void) { __asm__ volatile("membar.gl;" ::: "memory"); }
 #define wf_peek_32(word) (*(volatile __global u32 *)(word))
 #define wf_peek_64(word) (*(volatile __global u64 *)(word))
 #define wf_peek_local(word) (*(volatile __local u32 *)(word))
+#define wf_peek_local_64(word) (*(volatile __local u64 *)(word))
 
 WF_INLINE u32 wf_shuffle_down(u32 mask, u32 x, u32 by) {
     __asm__ volatile("shfl.sync.down.b32 %0, %0, %1, 31, %2;" : "+r"(x) : "r"(by), "r"(mask));
@@ -110,6 +111,7 @@ WF_INLINE u32 wf_active_lanes(void) {
 #define wf_peek_32(word) atomic_or(word, 0u)
 #define wf_peek_64(word) atom_add(word, (u64)0)
 #define wf_peek_local wf_peek_32
+#define wf_peek_local_64 wf_peek_64
 #endif
 
 // The vector type of WF_WIDTH values.

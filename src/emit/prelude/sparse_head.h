@@ -6,7 +6,7 @@
 // chunk's fills or none. So each bears the number of the launch that made it, and takes fills only
 // if that is at least WF_SPARSE_SINCE. Both numbers stand as they do in an entry's label.
 enum { WF_SPARSE_MODE, WF_SPARSE_BIRTH, WF_SPARSE_SINCE, WF_SPARSE_HEAD = 16 };
-enum { WF_SPARSE_COLLECTS, WF_SPARSE_SCOUTS, WF_SPARSE_IGNORES };
+enum { WF_SPARSE_COLLECTS, WF_SPARSE_SCOUTS, WF_SPARSE_SKIMS, WF_SPARSE_IGNORES };
 enum { WF_BIRTH_SHIFT = 40 };
 
 // Then come these words for each sparse output. The host writes those of the first cache line, and
@@ -16,7 +16,7 @@ enum {
     WF_SPARSE_ROOM, // in entries, a power of two; or in items
     WF_SPARSE_BAR,  // two words: see fold/collector.h
     // While scouting, each fill of a `top` raises one of some peaks to its rank, with a word for a
-    // lock.
+    // lock. While skimming, only each thread's best fill does.
     WF_SPARSE_PEAKS = WF_SPARSE_BAR + 2,
     WF_SPARSE_COUNT = 16,
     WF_SPARSE_FULL,
