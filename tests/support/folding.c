@@ -34,7 +34,7 @@ void fill_tally(wf_tally *tally, const wf_output *outputs, int index, uint64_t e
     wf_inst fill = {.op = WF_OP_FILL, .arg_count = count, .args = args};
     wf_ledger ledger = {0};
     MUST(wf_ledger_fill(&ledger, &outputs[index], &fill, slots, event, &err));
-    MUST(wf_ledger_post(&ledger, &outputs[index], index, tally, &err));
+    MUST(wf_ledger_post(&ledger, &outputs[index], index, 0, tally, &err));
     wf_ledger_release(&ledger);
 }
 
