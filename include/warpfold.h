@@ -211,6 +211,10 @@ typedef struct wf_declaration {
     const int32_t *extents;
     const char *const *columns; // an input's names in a file
     int column_count;
+    int is_complex; // the last dimension, of 2, is a real and an imaginary part
+    // Of a table of structs. The members of an input or a parameter are declared as "cuts.pt".
+    const struct wf_declaration *members;
+    int member_count;
 } wf_declaration;
 
 // Each kind is numbered from 0, in order of declaration. Past the last they return NULL.
@@ -364,7 +368,7 @@ void wf_job_set_seed(wf_job *job, uint64_t seed);
 
 // Sets a parameter from text, which is read straight into the declared type. An array has all its
 // values in C order, with commas between: "1,2,3,4". In brackets, as in "[[1,2],[3,4]]", their
-// shape is checked too.
+// shape is checked too. A complex value is written "1.5-2i".
 wf_status wf_job_set_param_text(wf_job *job, const char *name, const char *text, wf_error *err);
 
 // Sets a parameter from `count` values of any type. The declared type must hold each unchanged.
@@ -390,8 +394,19 @@ wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path,
 wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const void *values,
                            size_t count, wf_error *err);
 
-// The same for a grid table, with rising coordinates along each of its `rank` axes: one for each
-// node, or one more than there are bins.
+// Binds a table of structs to copies of `rows` values of each member, converted likewise. With a
+// stride, the columns can lie in an array of structs. Those that name no member are passed over.
+typedef struct wf_table_column {
+    const char *name; // as in "mass", or "position.x"
+    wf_type type;
+    const void *values;
+    int64_t stride; // the bytes from one row to the next; 0 if they lie side by side
+} wf_table_column;
+wf_status wf_job_set_table_columns(wf_job *job, const char *name, const wf_table_column *columns,
+                                   int count, size_t rows, wf_error *err);
+
+// As wf_job_set_table for a grid table, with rising coordinates along each of its `rank` axes: one
+// for each node, or one more than there are bins.
 typedef enum wf_grid_kind { WF_GRID_OF_NODES, WF_GRID_OF_BINS } wf_grid_kind;
 typedef struct wf_grid_axis {
     const double *coordinates;

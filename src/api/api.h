@@ -223,6 +223,8 @@ wf_status wf_convert_given(wf_type to, wf_type from, const void *values, size_t 
 void wf_job_keep_table(wf_job *, int index, wf_table);
 
 // Fails if a parameter or a table that the kernel needs has no value.
+// struct_tables.c: binds a table of structs to copies of each member's values, in its own type.
+wf_status wf_job_keep_members(wf_job *, int index, void *const *values, size_t rows, wf_error *err);
 wf_status wf_job_check_bindings(const wf_job *, wf_error *err);
 
 // reports.c

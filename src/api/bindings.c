@@ -91,15 +91,50 @@ static wf_status take_brackets(const wf_shape *shape, char *text, wf_error *err)
     return depth || (deepest && commas[0]) ? refuse_shape(shape, err) : WF_OK;
 }
 
-static wf_status parse_values(const wf_shape *shape, char *text, void *values, wf_error *err) {
+static wf_status parse_value(wf_type type, const char *text, void *values, size_t index,
+                             wf_error *err) {
+    wf_scalar value;
+    WF_TRY(wf_parse_scalar(type, text, &value, err));
+    wf_scalar_store(type, values, index, value);
+    return WF_OK;
+}
+
+// As in "1.5", "2i" or "1.5 - 2*I"; or as Python writes it, "(1.5-2j)".
+static wf_status parse_complex(wf_type type, char *text, void *values, size_t index,
+                               wf_error *err) {
+    char *end = text + strlen(text);
+    if (*text == '(' && end[-1] == ')') {
+        *--end = 0;
+        text++;
+    }
+    if (end == text || !strchr("ijI", end[-1]))
+        return parse_value(type, text, values, 2 * index, err);
+    *--end = 0;
+    if (end > text && end[-1] == '*') end[-1] = 0;
+    char *sign = text;
+    for (char *c = text; *c; c++)
+        if ((*c == '+' || *c == '-') && c > text && !strchr("eEpP", c[-1])) sign = c;
+    bool negative = *sign == '-';
+    char *digits = sign + (negative || *sign == '+');
+    if (sign > text) *sign = 0;
+    if (sign > text) WF_TRY(parse_value(type, trimmed(text), values, 2 * index, err));
+    digits = trimmed(digits);
+    WF_TRY(parse_value(type, *digits ? digits : "1", values, 2 * index + 1, err));
+    if (negative && type == WF_F32) ((float *)values)[2 * index + 1] *= -1;
+    if (negative && type == WF_F64) ((double *)values)[2 * index + 1] *= -1;
+    return WF_OK;
+}
+
+static wf_status parse_values(wf_shape shape, char *text, void *values, wf_error *err) {
     size_t count = 1;
+    shape.rank -= shape.is_complex;
     for (const char *c = text; *c; c++) count += *c == ',';
-    WF_TRY(check_count(shape, count, err));
-    WF_TRY(take_brackets(shape, text, err));
+    WF_TRY(check_count(&shape, count, err));
+    WF_TRY(take_brackets(&shape, text, err));
     for (size_t i = 0; text; i++) {
-        wf_scalar value;
-        WF_TRY(wf_parse_scalar(shape->type, trimmed(strsep(&text, ",")), &value, err));
-        wf_scalar_store(shape->type, values, i, value);
+        char *item = trimmed(strsep(&text, ","));
+        WF_TRY(shape.is_complex ? parse_complex(shape.type, item, values, i, err)
+                                : parse_value(shape.type, item, values, i, err));
     }
     return WF_OK;
 }
@@ -112,7 +147,7 @@ wf_status wf_job_set_param_text(wf_job *job, const char *name, const char *text,
     void *values = calloc(1, wf_shape_bytes(*shape));
     char *copy = strdup(text);
     wf_status status =
-        values && copy ? parse_values(shape, copy, values, err) : wf_out_of_memory(err);
+        values && copy ? parse_values(*shape, copy, values, err) : wf_out_of_memory(err);
     free(copy);
     return keep_param(job, index, values, status, err);
 }
@@ -186,13 +221,15 @@ static wf_status sort_if_mask(const wf_table_decl *declared, wf_table *table, wf
 }
 
 static wf_table_request request_for(const wf_table_decl *declared) {
-    return (wf_table_request){declared->name, &declared->shape, declared->grid_rank,
-                              declared->axis_names, declared->is_mask};
+    return (wf_table_request){declared->name,        &declared->shape,  declared->grid_rank,
+                              declared->axis_names,  declared->is_mask, declared->members,
+                              declared->member_count};
 }
 
 // Gives copies to a table, and to the hidden ones behind a grid.
 static wf_status keep_values(wf_job *job, int index, const wf_table_values *given, wf_error *err) {
     const wf_table_decl *declared = &job->module->tables[index];
+    if (given->members) return wf_job_keep_members(job, index, given->members, given->rows, err);
     wf_table tables[WF_MAX_RANK + 2];
     int count = 0;
     tables[count++] = copy_of(given->values, given->rows, wf_shape_bytes(declared->shape));
@@ -215,7 +252,7 @@ static wf_status keep_values(wf_job *job, int index, const wf_table_values *give
 static wf_status find_table(const wf_job *job, const char *name, int *index, wf_error *err) {
     WF_TRY(wf_find_declared(job->module, WF_DECLARED_TABLE, name, index, err));
     if (!job->module->tables[*index].hidden) return WF_OK;
-    return wf_fail(err, WF_EUSAGE, "'%s' is part of a grid, which is bound as a whole", name);
+    return wf_fail(err, WF_EUSAGE, "'%s' is part of a table, which is bound as a whole", name);
 }
 
 wf_status wf_job_set_table_file(wf_job *job, const char *name, const char *path, wf_error *err) {
@@ -249,6 +286,10 @@ wf_status wf_job_set_table(wf_job *job, const char *name, wf_type type, const vo
     WF_TRY(find_table(job, name, &index, err));
     if (job->module->tables[index].grid_rank)
         return wf_fail(err, WF_EUSAGE, "table '%s' is a grid, so it needs coordinates too", name);
+    if (!wf_is_one_table(job->module->tables[index].members,
+                         job->module->tables[index].member_count))
+        return wf_fail(err, WF_EUSAGE,
+                       "table '%s' holds structs, so it needs a column for each member", name);
     const wf_shape *shape = &job->module->tables[index].shape;
     void *converted = NULL;
     wf_status status = check_rows(shape, count, err);

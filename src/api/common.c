@@ -86,6 +86,10 @@ wf_status wf_find_declared(const wf_module *module, wf_name_kind kind, const cha
     }
     wf_error known = {""};
     for (int i = 0; (declared = declared_name(module, kind, i)); i++) {
+        if (strncmp(declared, name, strlen(name)) == 0 && declared[strlen(name)] == '.')
+            return wf_fail(err, WF_EUSAGE,
+                           "%s '%s' is a struct, whose members are named one by one, as in '%s'",
+                           keywords[kind], name, declared);
         wf_nearest_offer(&nearest, declared);
         wf_error_set(&known, "%s%s %s", known.message, i ? "," : "; it has", declared);
     }

@@ -8,8 +8,21 @@ static bool reserve(wf_module *module, wf_declarations *list, int count) {
 
 static wf_declaration *declare(wf_declarations *list, const char *name, const wf_shape *shape) {
     wf_declaration *next = &list->items[list->count++];
-    *next = (wf_declaration){name, shape->type, shape->open, shape->rank, shape->extents, NULL, 0};
+    *next = (wf_declaration){name,        shape->type,    shape->open,
+                             shape->rank, shape->extents, .is_complex = shape->is_complex};
     return next;
+}
+
+static bool declare_table(wf_kernel *kernel, const wf_table_decl *table) {
+    wf_declaration *declared = declare(&kernel->tables, table->name, &table->shape);
+    wf_declarations members = {0};
+    if (table->member_count && !reserve(kernel->module, &members, table->member_count))
+        return false;
+    for (int m = 0; m < table->member_count; m++)
+        declare(&members, table->members[m].name, &table->members[m].shape);
+    declared->members = members.items;
+    declared->member_count = members.count;
+    return true;
 }
 
 static void note_uses(wf_module *module, const wf_block *block, bool *visited) {
@@ -49,8 +62,8 @@ wf_status wf_kernel_list_declarations(wf_kernel *kernel, wf_error *err) {
     for (int i = 0; i < module->param_count; i++)
         declare(&kernel->params, module->params[i].name, &module->params[i].shape);
     for (int i = 0; i < module->table_count; i++)
-        if (!module->tables[i].hidden)
-            declare(&kernel->tables, module->tables[i].name, &module->tables[i].shape);
+        if (!module->tables[i].hidden && !declare_table(kernel, &module->tables[i]))
+            return wf_out_of_memory(err);
     for (int i = 0; i < module->output_count; i++) {
         const wf_output *rows = &module->outputs[i];
         if (!reserve(module, &kernel->fields[i], rows->field_count)) return wf_out_of_memory(err);

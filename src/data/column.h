@@ -14,8 +14,9 @@ typedef struct wf_shape {
     bool open; // the first dimension is `[]`: a list per event, or a table's rows
     int rank;  // how many fixed dimensions follow
     int32_t extents[WF_MAX_RANK];
-    int nested;     // columns only: how many more `[]` follow the first, as in `T x[][]`
-    bool is_string; // stored columns only: the innermost lists hold characters
+    int nested;      // columns only: how many more `[]` follow the first, as in `T x[][]`
+    bool is_string;  // stored columns only: the innermost lists hold characters
+    bool is_complex; // declarations only: the last dimension is a real and an imaginary part
 } wf_shape;
 
 // How many values the fixed dimensions hold: 1 if there are none.
@@ -83,6 +84,21 @@ typedef struct wf_chunk {
     int32_t events;
     const wf_column *columns; // one for each input, in order of declaration
 } wf_chunk;
+
+// One of the members of a table of structs. Its values lie in that table, or in a hidden one behind
+// it.
+typedef struct wf_table_member {
+    const char *name; // as in "position.x"
+    wf_shape shape;
+    int table;      // counted from the declared one
+    int32_t column; // where it starts in that table's row
+} wf_table_member;
+
+// Then its structs are also rows of numbers, in the members' order.
+static inline bool wf_is_one_table(const wf_table_member *members, int count) {
+    while (count && !members[count - 1].table) count--;
+    return !count;
+}
 
 // A table's values, in the declared type: `rows` items of its shape's width.
 typedef struct wf_table {

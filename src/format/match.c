@@ -100,6 +100,11 @@ static wf_status check_column(const wf_catalog *catalog, const wf_stored_column 
         return WF_OK;
     if (column->refusal)
         wf_error_set(err, " (%s) cannot be read: %s", column->file_type, column->refusal);
+    else if (input->shape.is_complex && !shape->open && !shape->rank)
+        wf_error_set(err,
+                     " holds real numbers, but input '%s' is complex; declare it %s, and join "
+                     "two such with CMPLX()",
+                     input->name, wf_spell_type(shape));
     else if (!shape_serves(shape, &input->shape))
         wf_error_set(err,
                      " holds %s per entry, which does not suit `input %s %s%s`; declare it as "

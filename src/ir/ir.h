@@ -154,9 +154,11 @@ typedef struct wf_table_decl {
     const char *name;
     wf_shape shape;
     bool optional;
-    int grid_rank;                 // 0 for a plain table
-    const char *const *axis_names; // NULL, or what a grid's files call each of its axes
-    bool is_mask;                  // it is bound sorted, with no ranges that overlap
+    int grid_rank;                  // 0 for a plain table
+    const char *const *axis_names;  // NULL, or what a grid's files call each of its axes
+    bool is_mask;                   // it is bound sorted, with no ranges that overlap
+    const wf_table_member *members; // of a table of structs
+    int member_count;
     bool hidden;
     wf_var *var;       // of a hidden one
     bool sizes_arrays; // some local array grows with it

@@ -79,20 +79,15 @@ static wf_status check_shape(const table_reading *t, const wf_shape *stored, uin
                    wf_spell_dimensions(stored).text);
 }
 
-static wf_status read_array(wf_visit *visit, table_reading *t, wf_error *err) {
+static void release_array(table_reading *t) {
+    if (t->selection) wf_npy_format.release(t->selection);
+    if (t->state) wf_npy_format.free_state(t->state);
+    t->selection = t->state = NULL;
+}
+
+static wf_status read_column(wf_visit *visit, table_reading *t, wf_catalog catalog, int index,
+                             wf_error *err) {
     const wf_format *format = visit->format;
-    wf_catalog catalog;
-    WF_TRY(format->catalog(&visit->contents, NULL, &visit->arena, &catalog, err));
-    int index = catalog.column_count == 1 && !t->choice ? 0 : -1;
-    for (int i = 0; i < catalog.column_count && index < 0; i++) {
-        const char *name = catalog.columns[i].name;
-        if (name && strcmp(name, t->choice ? t->choice : t->name) == 0) index = i;
-    }
-    if (index < 0)
-        return wf_fail(
-            err, WF_EDATA,
-            "it has no array '%s'; write FILE:NAME, with a name that `warpfold ls` shows",
-            t->choice ? t->choice : t->name);
     const wf_stored_column *column = &catalog.columns[index];
     if (column->refusal)
         return wf_fail(err, WF_EDATA, "its array (%s) cannot be read: %s", column->file_type,
@@ -113,6 +108,68 @@ static wf_status read_array(wf_visit *visit, table_reading *t, wf_error *err) {
         WF_TRY(put(t, values, begin, column->shape.type, stored.values, stored.count, err));
     }
     return WF_OK;
+}
+
+// With `flat`, a name may have "_" for each ".". Returns -1 if there is none.
+static int find_array(const wf_catalog *catalog, const char *wanted, bool flat) {
+    for (int i = 0; i < catalog->column_count; i++) {
+        const char *name = catalog->columns[i].name, *at = wanted;
+        for (; name && *at && (*name == *at || (flat && *name == '_' && *at == '.')); at++) name++;
+        if (name && !*name && !*at) return i;
+    }
+    return -1;
+}
+
+// The array of a member is "TABLE.MEMBER", or just "MEMBER".
+static wf_status read_member(wf_visit *visit, table_reading *t, const wf_catalog *catalog,
+                             const wf_table_member *member, wf_error *err) {
+    const char *prefix = t->choice ? t->choice : t->table->name;
+    char *name = wf_arena_alloc(&visit->arena, strlen(prefix) + strlen(member->name) + 2, 1);
+    stpcpy(stpcpy(stpcpy(name, prefix), "."), member->name);
+    int index = -1;
+    for (int way = 0; way < (t->choice ? 2 : 4) && index < 0; way++)
+        index = find_array(catalog, way < 2 ? name : member->name, way % 2);
+    if (index < 0)
+        return wf_fail(
+            err, WF_EDATA,
+            "it has no field or array '%s' for table '%s'; `warpfold ls` shows its names",
+            t->choice ? name : member->name, t->table->name);
+    t->name = name;
+    t->shape = &member->shape;
+    WF_TRY(read_column(visit, t, *catalog, index, err));
+    release_array(t);
+    return WF_OK;
+}
+
+static wf_status read_members(wf_visit *visit, table_reading *t, const wf_catalog *catalog,
+                              wf_error *err) {
+    const wf_table_request *table = t->table;
+    t->out->members = WF_NEW(t->kept, void *, (size_t)table->member_count);
+    if (!t->out->members) return wf_out_of_memory(err);
+    for (int m = 0; m < table->member_count; m++) {
+        size_t rows = t->out->rows;
+        WF_TRY(read_member(visit, t, catalog, &table->members[m], err));
+        t->out->members[m] = (void *)t->out->values;
+        if (m && t->out->rows != rows)
+            return wf_fail(err, WF_EDATA, "'%s' has %zu rows, but '%s' has %zu",
+                           table->members[m].name, t->out->rows, table->members->name, rows);
+    }
+    return WF_OK;
+}
+
+static wf_status read_array(wf_visit *visit, table_reading *t, wf_error *err) {
+    wf_catalog catalog;
+    WF_TRY(visit->format->catalog(&visit->contents, NULL, &visit->arena, &catalog, err));
+    int index = catalog.column_count == 1 && !t->choice
+                    ? 0
+                    : find_array(&catalog, t->choice ? t->choice : t->name, false);
+    bool is_matrix = index >= 0 && t->table->member_count > 1 &&
+                     wf_is_one_table(t->table->members, t->table->member_count);
+    if (t->table->member_count && !is_matrix) return read_members(visit, t, &catalog, err);
+    if (index >= 0) return read_column(visit, t, catalog, index, err);
+    return wf_fail(err, WF_EDATA,
+                   "it has no array '%s'; write FILE:NAME, with a name that `warpfold ls` shows",
+                   t->choice ? t->choice : t->name);
 }
 
 // ---- Text
@@ -156,9 +213,23 @@ static wf_status read_rows(const wf_sheet *sheet, table_reading *t, wf_error *er
     return WF_OK;
 }
 
+static wf_status read_structs(wf_visit *visit, const wf_sheet *sheet, table_reading *t,
+                              wf_error *err) {
+    void **members = t->out->members = WF_NEW(t->kept, void *, (size_t)t->table->member_count);
+    if (!members) return wf_out_of_memory(err);
+    for (int m = 0; m < t->table->member_count; m++) {
+        char *values;
+        t->shape = &t->table->members[m].shape;
+        WF_TRY(make_rows(t, sheet->rows, &values, err));
+        members[m] = values;
+    }
+    return wf_members_of_sheet(sheet, t->table, &visit->arena, members, err);
+}
+
 static wf_status read_text(wf_visit *visit, table_reading *t, wf_error *err) {
     wf_sheet sheet;
     WF_TRY(wf_sheet_read(&visit->file, t->choice, &visit->arena, &sheet, err));
+    if (t->table->member_count) return read_structs(visit, &sheet, t, err);
     if (!t->table->grid_rank) return read_rows(&sheet, t, err);
     wf_table_values grid;
     WF_TRY(wf_grid_of_sheet(&sheet, t->table, &visit->arena, &grid, err));
@@ -197,6 +268,10 @@ static wf_status read_histogram(wf_visit *visit, table_reading *t, wf_error *err
 
 static wf_status read_table(wf_visit *visit, void *context, wf_error *err) {
     table_reading *t = context;
+    if (t->table->member_count &&
+        (visit->format == &wf_root_format || visit->format == &wf_json_format))
+        return wf_fail(err, WF_EDATA, "table '%s' holds structs, and needs text, .npy or .npz",
+                       t->name);
     if (visit->format == &wf_root_format) return read_histogram(visit, t, err);
     if (visit->format == &wf_json_format) return read_mask(visit, t, err);
     if (visit->format == &wf_csv_format) return read_text(visit, t, err);
@@ -236,7 +311,6 @@ wf_status wf_table_read(const char *path, const wf_table_request *table, wf_aren
     wf_status status = wf_visit_file(file, read_table, &t, err);
     arena->on_failure = NULL;
     if (status && err) respell_options(err);
-    if (t.selection) wf_npy_format.release(t.selection);
-    if (t.state) wf_npy_format.free_state(t.state);
+    release_array(&t);
     return status;
 }

@@ -98,7 +98,10 @@ static void put_directory(const archive *a, uint64_t at, wf_text *out) {
 static void put_npy_header(const member *m, wf_text *out) {
     wf_shape shape = m->offsets ? (wf_shape){.type = WF_I64} : m->field->shape;
     size_t size = wf_type_size(shape.type);
-    char kind = shape.type == WF_BOOL           ? 'b'
+    shape.rank -= shape.is_complex;
+    size <<= shape.is_complex;
+    char kind = shape.is_complex                ? 'c'
+                : shape.type == WF_BOOL         ? 'b'
                 : wf_type_is_float(shape.type)  ? 'f'
                 : wf_type_is_signed(shape.type) ? 'i'
                                                 : 'u';

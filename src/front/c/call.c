@@ -116,7 +116,7 @@ static wf_form pass_pointer(wf_compiler *c, operands *call, wf_value pointer) {
     wf_window window = wf_window_of(c, &pointer);
     wf_form form = {pointer, !wf_is_zero(window.origin), !wf_is_zero(window.position),
                     .length = LENGTH_PASSED};
-    if (window.extent->op == WF_OP_LENGTH && window.extent->var == var)
+    if (window.extent->op == WF_OP_LENGTH && window.extent->var == wf_viewed_var(c, var))
         form.length = LENGTH_OF_LIST;
     if (wf_is_const(window.extent) && (int32_t)window.extent->bits >= 0)
         form.length = (int32_t)window.extent->bits;

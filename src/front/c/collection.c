@@ -12,71 +12,42 @@ typedef struct wf_collection {
     wf_location where;
 } wf_collection;
 
-typedef struct splitting {
-    wf_compiler *c;
-    const wf_token *name;
-    const wf_input *whole;
-    wf_value object;
-    const wf_value *fallback; // NULL if there is none, or an empty one
-    int leaf;
-} splitting;
-
 static const char *joined(wf_compiler *c, const char *prefix, const char *path, char separator) {
-    size_t before = strlen(prefix), after = strlen(path);
-    char *name = WF_NEW(&c->module->arena, char, before + after + 1);
-    memcpy(name, prefix, before + 1);
-    for (size_t i = 0; i < after; i++)
-        name[before + i] = (char)(path[i] == '.' ? separator : path[i]);
+    char *name = (char *)wf_joined(c, prefix, path, "");
+    for (char *at = name + strlen(prefix); *at; at++)
+        if (*at == '.') *at = separator;
     return name;
 }
 
-static void add_member(splitting *s, wf_shape shape) {
-    wf_compiler *c = s->c;
-    wf_module *module = c->module;
-    const char *path = wf_leaf_of(s->object.type, s->leaf).path, **columns = NULL;
-    wf_input input = {joined(c, s->whole->name, path, '.'), shape, .optional = s->whole->optional,
-                      .fallback_length = s->whole->fallback_length};
-    for (int i = 0; i < 2 * s->whole->column_count; i++) {
-        const char *column = joined(c, s->whole->columns[i / 2], path, i % 2 ? '.' : '_');
-        WF_PUSH(&module->arena, columns, input.column_count, column);
+static wf_input input_of(wf_compiler *c, const wf_input *whole, const wf_part *part) {
+    const char **columns = NULL;
+    wf_input input = {wf_joined(c, whole->name, part->path, ""), part->shape,
+                      .optional = whole->optional, .fallback_length = whole->fallback_length};
+    for (int i = 0; i < 2 * whole->column_count; i++) {
+        const char *column = joined(c, whole->columns[i / 2], part->path, i % 2 ? '.' : '_');
+        WF_PUSH(&c->module->arena, columns, input.column_count, column);
     }
     input.columns = columns;
-    if (s->fallback) input.fallback = wf_pack_leaf(c, s->fallback, s->leaf);
-    wf_number_declaration(c, s->name, s->object.vars[s->leaf++], module->input_count);
-    WF_PUSH(&module->arena, module->inputs, module->input_count, input);
-}
-
-static void split(splitting *s, const wf_ctype *type, wf_shape shape) {
-    for (; type->kind == TYPE_ARRAY; type = type->base) {
-        if (shape.rank == WF_MAX_RANK)
-            wf_reject(s->c, s->name->where, "a column has at most %d fixed dimensions",
-                      WF_MAX_RANK);
-        if (type->length) shape.extents[shape.rank++] = type->length;
-    }
-    shape.type = type->number;
-    if (type->kind == TYPE_NUMBER) {
-        add_member(s, shape);
-        return;
-    }
-    if (type->kind != TYPE_STRUCT || type->record->is_union)
-        wf_reject(s->c, s->name->where, "a column holds numbers, not %s", wf_describe(s->c, type));
-    wf_descend(s->c, s->name->where);
-    for (int i = 0; i < type->record->member_count; i++)
-        split(s, type->record->members[i].type, shape);
-    wf_ascend(s->c);
+    return input;
 }
 
 void wf_declare_collection(wf_compiler *c, wf_declared declared, const wf_input *whole,
                            const wf_value *fallback) {
     const wf_token *name = declared.name;
-    splitting s = {c, name, whole,
-                   wf_new_variables(c, whole->name, declared.type, WF_STORAGE_INPUT),
-                   .fallback = fallback};
-    split(&s, declared.type, (wf_shape){.open = whole->shape.open});
-    wf_declare(c, name->name, name->where, SYMBOL_VALUE, s.object);
-    if (whole->shape.open)
-        WF_PUSH(&c->arena, c->collections, c->collection_count,
-                ((wf_collection){s.object.vars, s.leaf, name->where}));
+    wf_module *module = c->module;
+    wf_parts parts = wf_parts_of(c, declared);
+    wf_value object = wf_new_variables(c, whole->name, declared.type, WF_STORAGE_INPUT);
+    wf_collection list = {.where = name->where};
+    for (const wf_part *part = parts.items; part < parts.items + parts.count; part++) {
+        wf_input input = input_of(c, whole, part);
+        if (fallback) input.fallback = wf_pack_part(c, fallback, part);
+        wf_var *var = wf_var_of_part(c, &object, part, input.name);
+        wf_number_declaration(c, name, var, module->input_count);
+        WF_PUSH(&module->arena, module->inputs, module->input_count, input);
+        WF_PUSH(&c->arena, list.members, list.count, var);
+    }
+    wf_declare(c, name->name, name->where, SYMBOL_VALUE, object);
+    if (whole->shape.open) WF_PUSH(&c->arena, c->collections, c->collection_count, list);
 }
 
 static void note_loads(const wf_block *block, bool *loaded) {

@@ -196,10 +196,33 @@ static void add_list(filling *f, const wf_field *field, wf_value x) {
     WF_PUSH(&c->arena, f->lists, f->list_count, ((list){x, .type = shape->type}));
 }
 
+// The real and imaginary parts of a complex number, or of an array of them.
+static wf_value as_pairs(wf_compiler *c, const wf_field *field, wf_value x) {
+    const wf_shape *shape = &field->shape;
+    if (!shape->open && shape->rank == 1) {
+        wf_value z = wf_new_object(c, "parts", wf_complex_type(c, shape->type));
+        wf_write(c, z, x);
+        z.token = x.token;
+        return wf_cast_pointer(c, wf_address_of(c, z),
+                               wf_pointer_to(c, wf_number_type(shape->type)));
+    }
+    if (!x.length || !wf_is_complex(wf_innermost(x.type->base)))
+        wf_reject(c, x.token->where, "field '%s' needs an array of complex numbers", field->name);
+    const wf_ctype *row =
+        wf_array_of(c, wf_number_type(wf_innermost(x.type->base)->number), 2, NULL, c->b.where);
+    int32_t lengths[WF_MAX_RANK], rank = 0;
+    for (const wf_ctype *t = x.type->base; t->kind == TYPE_ARRAY; t = t->base)
+        lengths[rank++] = t->length;
+    while (rank--) row = wf_array_of(c, row, lengths[rank], NULL, c->b.where);
+    return wf_pun(c, x, wf_pointer_to(c, row));
+}
+
 static void add_field(filling *f, const wf_field *field, wf_value x) {
     wf_compiler *c = f->c;
     const wf_shape *shape = &field->shape;
     if (x.stand_in) return;
+    if (shape->is_complex) x = as_pairs(c, field, x);
+    if (wf_is_complex(x.type)) wf_as_promoted(c, x); // which rejects it
     if (shape->open) {
         add_list(f, field, x);
         return;

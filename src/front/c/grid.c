@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "front/c/indirect.h"
 #include "front/c/parse.h"
 
 static const wf_ctype *parse_fixed_dimensions(wf_compiler *c, const wf_ctype *base, int depth) {
@@ -48,11 +49,12 @@ void wf_add_grid_companions(wf_compiler *c, const char *name, int rank) {
 }
 
 int wf_grid_rank(const wf_compiler *c, const wf_var *var) {
+    var = wf_viewed_var(c, var);
     return var->storage == WF_STORAGE_TABLE ? c->module->tables[var->index].grid_rank : 0;
 }
 
 static wf_var *companion(const wf_compiler *c, const wf_var *grid, int number) {
-    return c->module->tables[grid->index + 1 + number].var;
+    return c->module->tables[wf_viewed_var(c, grid)->index + 1 + number].var;
 }
 
 static wf_inst *length_of(wf_compiler *c, wf_var *table) {

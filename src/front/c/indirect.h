@@ -66,6 +66,7 @@ wf_var *wf_new_proxy(wf_compiler *, const char *name, wf_type);
 wf_var *wf_switch_between(wf_compiler *, wf_switch);
 // A real variable behind it; one that can be written, if any can.
 const wf_var *wf_real_var(wf_compiler *, const wf_var *);
+wf_var *wf_viewed_var(const wf_compiler *, const wf_var *); // itself, unless it is a view
 // These take proxies too. A scalar ignores the index, and NULL is 0.
 wf_inst *wf_load_var(wf_compiler *, wf_var *, wf_inst *index);
 void wf_store_var(wf_compiler *, wf_var *, wf_inst *value, wf_inst *index);

@@ -5,17 +5,9 @@
 
 enum { MAX_DECLARATIONS = 1 << 14 }; // of each kind
 
-wf_shape wf_shape_of(wf_compiler *c, wf_declared declared, const char *role) {
-    const wf_ctype *type = declared.type;
-    if (wf_innermost(type)->kind != TYPE_NUMBER)
-        wf_reject(c, declared.name->where,
-                  "%s holds numbers, not %s; write x or x[], one for each column", role,
-                  wf_describe(c, type));
-    wf_shape shape = {wf_innermost(type)->number,
-                      .open = type->kind == TYPE_ARRAY && !type->length};
-    while (type->kind == TYPE_ARRAY && !type->length) type = type->base; // a grid has several
-    for (; type->kind == TYPE_ARRAY; type = type->base) shape.extents[shape.rank++] = type->length;
-    return shape;
+static bool holds_structs(const wf_ctype *type) {
+    type = wf_innermost(type);
+    return type->kind == TYPE_STRUCT && !wf_is_complex(type);
 }
 
 void wf_number_declaration(wf_compiler *c, const wf_token *name, wf_var *var, int index) {
@@ -28,33 +20,21 @@ void wf_number_declaration(wf_compiler *c, const wf_token *name, wf_var *var, in
     var->size = 0;
 }
 
-static const char *declare(wf_compiler *c, wf_declared declared, wf_storage storage, int index) {
+static const char *declare(wf_compiler *c, wf_declared declared, wf_shape shape, wf_storage storage,
+                           int index) {
     const wf_token *name = declared.name;
-    wf_value object = wf_new_variables(c, name->name->text, declared.type, storage);
-    wf_number_declaration(c, name, object.vars[0], index);
+    const char *text = wf_joined(c, name->name->text, "", "");
+    wf_value object = wf_new_variables(c, text, declared.type, storage);
+    wf_number_declaration(c, name, wf_var_of_part(c, &object, &(wf_part){.shape = shape}, text),
+                          index);
     wf_declare(c, name->name, name->where, SYMBOL_VALUE, object);
-    return wf_arena_copy(&c->module->arena, name->name->text, name->name->size);
+    return text;
 }
 
 static bool accept_empty_braces(wf_compiler *c) {
     if (!wf_next_is(c, '{') || wf_peek(c)->kind != '}') return false;
     c->token += 2;
     return true;
-}
-
-const void *wf_pack_leaf(wf_compiler *c, const wf_value *constant, int index) {
-    wf_leaf leaf = wf_leaf_of(constant->type, index);
-    void *values = wf_arena_alloc(&c->module->arena, (size_t)leaf.count, wf_type_size(leaf.type));
-    for (int32_t i = 0; i < leaf.count; i++)
-        wf_scalar_store(leaf.type, values, (size_t)i, constant->vars[index]->values[i]);
-    return values;
-}
-
-// The values of an initializer. A `[]` in *type gets its length.
-static const void *parse_values(wf_compiler *c, const wf_token *name, const wf_ctype **type) {
-    wf_value object = wf_parse_constant_object(c, name->name->text, *type);
-    *type = object.type;
-    return wf_pack_leaf(c, &object, 0);
 }
 
 // fallback = "=" (initializer | "{" "}")
@@ -74,7 +54,7 @@ static void parse_input(wf_compiler *c, wf_declared declared) {
     wf_module *module = c->module;
     const wf_ctype *type = declared.type;
     const wf_name *name = declared.name->name;
-    bool is_struct = wf_innermost(type)->kind == TYPE_STRUCT;
+    bool is_struct = holds_structs(type);
     wf_input input = {wf_arena_copy(&module->arena, name->text, name->size),
                       .shape.open = type->kind == TYPE_ARRAY && !type->length};
     if (is_struct)
@@ -101,22 +81,37 @@ static void parse_input(wf_compiler *c, wf_declared declared) {
         wf_declare_collection(c, declared, &input, fallback.vars ? &fallback : NULL);
         return;
     }
-    if (fallback.vars) input.fallback = wf_pack_leaf(c, &fallback, 0);
-    declare(c, declared, WF_STORAGE_INPUT, module->input_count);
+    if (fallback.vars)
+        input.fallback = wf_pack_part(c, &fallback, &(wf_part){.shape = input.shape});
+    declare(c, declared, input.shape, WF_STORAGE_INPUT, module->input_count);
     WF_PUSH(&module->arena, module->inputs, module->input_count, input);
     wf_add_levels(c, declared.name, &input);
 }
 
 // param = declarator ("=" initializer)?
+//
+// Each member of a struct is a param of its own.
 static void parse_param(wf_compiler *c, wf_declared declared) {
-    wf_param param = {.shape = wf_shape_of(c, declared, "a param")};
-    if (wf_accept(c, '=')) param.initial = parse_values(c, declared.name, &declared.type);
-    param.shape = wf_shape_of(c, declared, "a param");
-    if (param.shape.open)
-        wf_reject(c, declared.name->where,
-                  "a param needs a fixed size; for any length, declare a table");
-    param.name = declare(c, declared, WF_STORAGE_PARAM, c->module->param_count);
-    WF_PUSH(&c->module->arena, c->module->params, c->module->param_count, param);
+    wf_module *module = c->module;
+    const wf_token *name = declared.name;
+    wf_parts parts = wf_parts_of(c, declared);
+    wf_value initial = {0};
+    if (wf_accept(c, '=')) {
+        initial = wf_parse_constant_object(c, name->name->text, declared.type);
+        declared.type = initial.type; // a `[]` has got its length
+        parts = wf_parts_of(c, declared);
+    }
+    if (parts.items->shape.open)
+        wf_reject(c, name->where, "a param needs a fixed size; for any length, declare a table");
+    wf_value object = wf_new_variables(c, name->name->text, declared.type, WF_STORAGE_PARAM);
+    for (const wf_part *part = parts.items; part < parts.items + parts.count; part++) {
+        wf_param param = {wf_joined(c, name->name->text, part->path, ""), .shape = part->shape};
+        if (initial.vars) param.initial = wf_pack_part(c, &initial, part);
+        wf_number_declaration(c, name, wf_var_of_part(c, &object, part, param.name),
+                              module->param_count);
+        WF_PUSH(&module->arena, module->params, module->param_count, param);
+    }
+    wf_declare(c, name->name, name->where, SYMBOL_VALUE, object);
 }
 
 // axes = "from" string ("," string)*
@@ -144,7 +139,11 @@ static void parse_axes(wf_compiler *c, wf_table_decl *table) {
 
 // table = (declarator | grid-declarator) axes? ("=" "{" "}")?
 static void parse_table(wf_compiler *c, wf_declared declared, int grid_rank) {
-    wf_table_decl table = {.shape = wf_shape_of(c, declared, "a table"), .grid_rank = grid_rank};
+    bool is_struct = holds_structs(declared.type) && !grid_rank;
+    wf_table_decl table = {
+        .shape = is_struct ? wf_parts_of(c, declared).items->shape
+                           : wf_shape_of(c, declared, grid_rank ? "a grid" : "a table"),
+        .grid_rank = grid_rank};
     if (!table.shape.open)
         wf_reject(c, declared.name->where,
                   "a table has as many rows as its file; write %s[], or "
@@ -157,7 +156,11 @@ static void parse_table(wf_compiler *c, wf_declared declared, int grid_rank) {
                   "a table's values come from --table; write = {} to make it "
                   "optional, or declare a const array");
     if (!table.axis_names) parse_axes(c, &table);
-    table.name = declare(c, declared, WF_STORAGE_TABLE, c->module->table_count);
+    if (is_struct) {
+        wf_declare_struct_table(c, declared, table);
+        return;
+    }
+    table.name = declare(c, declared, table.shape, WF_STORAGE_TABLE, c->module->table_count);
     WF_PUSH(&c->module->arena, c->module->tables, c->module->table_count, table);
     if (grid_rank) wf_add_grid_companions(c, table.name, grid_rank);
 }

@@ -2,6 +2,7 @@
 #include "base/bits.h"
 #include "front/c/direct.h"
 #include "front/c/imported.h"
+#include "front/c/indirect.h"
 #include "front/c/sample.h"
 
 typedef struct wf_intrinsic {
@@ -53,10 +54,11 @@ static wf_value parse_first(wf_compiler *c, const wf_token *name) {
 static wf_value parse_has(wf_compiler *c, const wf_token *name) {
     wf_value x = parse_only_argument(c, name);
     if (wf_is_holder(&x)) x = wf_read(c, x);
-    wf_storage storage = x.vars ? x.vars[0]->storage : WF_STORAGE_LOCAL;
+    wf_storage storage = x.vars ? wf_viewed_var(c, x.vars[0])->storage : WF_STORAGE_LOCAL;
+    if (wf_is_aimed(&x)) storage = WF_STORAGE_LOCAL;
     if (storage == WF_STORAGE_INPUT || storage == WF_STORAGE_TABLE) {
         wf_inst *given = wf_build(&c->b, WF_OP_HAS, WF_BOOL, 0, NULL);
-        given->var = x.vars[0];
+        given->var = wf_viewed_var(c, x.vars[0]);
         return wf_number_value(WF_BOOL, given, name);
     }
     if (x.type->kind != TYPE_POINTER && !x.stand_in)

@@ -1,4 +1,5 @@
 // nested.c: nested inputs, which end here: each becomes the flat lists that wf_input describes.
+#include "front/c/indirect.h"
 #include "front/c/parse.h"
 
 void wf_add_levels(wf_compiler *c, const wf_token *name, const wf_input *values) {
@@ -17,6 +18,7 @@ void wf_add_levels(wf_compiler *c, const wf_token *name, const wf_input *values)
 }
 
 bool wf_is_nested(const wf_compiler *c, const wf_ctype *type, const wf_var *var) {
+    var = wf_viewed_var(c, var);
     return type->kind == TYPE_ARRAY && !type->length && var->storage == WF_STORAGE_INPUT &&
            c->module->inputs[var->index].shape.nested;
 }
@@ -38,7 +40,7 @@ static wf_var *items_at(const wf_compiler *c, wf_var *values, int depth) {
 }
 
 wf_value wf_enter_list(wf_compiler *c, wf_value list) {
-    wf_var *values = list.vars[0];
+    wf_var *values = wf_viewed_var(c, list.vars[0]);
     int depth = c->module->inputs[values->index].shape.nested + 1 - wf_open_dimensions(list.type);
     wf_value pointer = list;
     pointer.type = wf_pointer_to(c, list.type->base);

@@ -142,12 +142,35 @@ void wf_skip_member(wf_compiler *, const wf_token *first, wf_struct_type *, wf_d
 void wf_skip_header(wf_compiler *, wf_diagnostic *); // of an `if`, a loop or a `switch`
 void wf_skip_statement(wf_compiler *, wf_diagnostic *);
 
+// columns.c. A part is a member that is made of numbers, or else all of what is declared.
+typedef struct wf_part {
+    const char *path; // ".position.x"
+    wf_shape shape;
+    int leaf; // its first
+} wf_part;
+
+typedef struct wf_parts {
+    wf_part *items;
+    int count;
+} wf_parts;
+
+wf_shape wf_shape_of(wf_compiler *, wf_declared, const char *role); // unless it is a struct
+wf_parts wf_parts_of(wf_compiler *, wf_declared);
+const char *wf_joined(wf_compiler *, const char *, const char *, const char *); // in the module
+// The one variable that holds a part. A complex one's leaves become views of it.
+wf_var *wf_var_of_part(wf_compiler *, const wf_value *object, const wf_part *, const char *name);
+// Has a part's leaves see every `stride`th value of a variable.
+void wf_place_part(wf_compiler *, const wf_value *object, const wf_part *, wf_var *, int32_t column,
+                   int32_t stride);
+const void *wf_pack_part(wf_compiler *, const wf_value *constant, const wf_part *); // in its type
+
+// struct_table.c. `whole` has what the declaration says.
+void wf_declare_struct_table(wf_compiler *, wf_declared, wf_table_decl whole);
+
 // interface.c and output.c
 bool wf_starts_interface(const wf_compiler *);
 void wf_parse_interface(wf_compiler *);
-wf_shape wf_shape_of(wf_compiler *, wf_declared, const char *role);
 void wf_number_declaration(wf_compiler *, const wf_token *name, wf_var *, int index);
-const void *wf_pack_leaf(wf_compiler *, const wf_value *constant, int index); // in its own type
 const wf_ctype *wf_parse_output_type(wf_compiler *);
 void wf_parse_outputs(wf_compiler *);
 

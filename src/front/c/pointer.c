@@ -4,6 +4,7 @@
 wf_inst *wf_extent(wf_compiler *c, const wf_ctype *array, wf_var *var) {
     if (array->length) return wf_build_int(&c->b, array->length);
     if (array->extent) return array->extent;
+    var = wf_viewed_var(c, var);
     // What is left is a list or a table, or else an array that holds nothing yet.
     if (var->storage != WF_STORAGE_INPUT && var->storage != WF_STORAGE_TABLE)
         return wf_build_int(&c->b, 0);

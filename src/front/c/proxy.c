@@ -38,9 +38,14 @@ wf_var *wf_switch_between(wf_compiler *c, wf_switch choice) {
 
 static bool is_writable(const wf_var *var) { return var->storage <= WF_STORAGE_STATE; }
 
+wf_var *wf_viewed_var(const wf_compiler *c, const wf_var *var) {
+    const wf_view *view = wf_any_notes(c, var)->view;
+    return view ? wf_viewed_var(c, view->backing[0]) : (wf_var *)var;
+}
+
 const wf_var *wf_real_var(wf_compiler *c, const wf_var *var) {
+    var = wf_viewed_var(c, var);
     const wf_var_notes *notes = wf_any_notes(c, var);
-    if (notes->view) return wf_real_var(c, notes->view->backing[0]);
     for (int i = 0; notes->choice && i < notes->choice->count; i++) {
         var = wf_real_var(c, notes->choice->options[i]);
         if (is_writable(var)) break;

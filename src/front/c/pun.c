@@ -45,10 +45,10 @@ static wf_window resize(wf_compiler *c, wf_window old, int64_t old_size, int64_t
                        wf_operate(c, WF_OP_SUB, index, origin)};
 }
 
-static wf_value pun(wf_compiler *c, wf_value pointer, const wf_ctype *type) {
+wf_value wf_pun(wf_compiler *c, wf_value pointer, const wf_ctype *type) {
     const wf_ctype *from = pointer.type->base, *to = type->base;
     wf_require_object(c, to, pointer.token->where);
-    if (!is_plain(from) || wf_holds_pointers(to) || wf_is_variable(to))
+    if (!is_plain(from) || wf_is_variable(from) || wf_holds_pointers(to) || wf_is_variable(to))
         wf_reject(c, pointer.token->where,
                   "%s cannot be seen as %s: only numbers, and structs of one type of number, can; "
                   "convert the values one by one",
@@ -83,7 +83,7 @@ wf_value wf_cast_pointer(wf_compiler *c, wf_value x, const wf_ctype *type) {
         x = wf_restore_type(c, x, type->base);
         while (x.type->base->kind == TYPE_ARRAY && !wf_compatible(x.type, type))
             x = wf_flatten(c, x);
-        if (!wf_compatible(x.type, type)) x = pun(c, x, type);
+        if (!wf_compatible(x.type, type)) x = wf_pun(c, x, type);
     } else if (!between_objects && !wf_compatible(x.type, type)) {
         wf_reject(c, x.token->where, "%s cannot be cast to %s; keep an index, and write &a[i]",
                   wf_describe(c, x.type), wf_describe(c, type));

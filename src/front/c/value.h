@@ -137,6 +137,7 @@ wf_inst *wf_is_not_null(wf_compiler *, wf_value pointer);
 wf_value wf_pointer_operator(wf_compiler *, const wf_token *, int kind, wf_value x, wf_value y);
 
 // pun.c
+wf_value wf_pun(wf_compiler *, wf_value pointer, const wf_ctype *); // to the same bytes
 wf_value wf_cast_pointer(wf_compiler *, wf_value, const wf_ctype *);
 // Gives a void * the type of its targets. Where they differ, `wanted` picks among them.
 wf_value wf_restore_type(wf_compiler *, wf_value pointer, const wf_ctype *wanted);
