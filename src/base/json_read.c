@@ -116,8 +116,32 @@ static bool take_word(scanner *s, const char *word) {
     return !*word;
 }
 
-static bool take_digits(scanner *s) {
-    const char *first = s->at, *at = first;
+// Large results are mostly long numbers and long strings, so these go eight characters at a time.
+#define EACH_BYTE(c) (UINT64_C(0x0101010101010101) * (uint8_t)(c))
+
+// Each marks the top bit of the first character that ends a run, and perhaps of later ones.
+static inline uint64_t end_digits(uint64_t word) {
+    return (word - EACH_BYTE('0')) | (word + EACH_BYTE(0x7f - '9')) | word;
+}
+
+static inline uint64_t end_plain_text(uint64_t word) {
+    uint64_t quotes = word ^ EACH_BYTE('"'), slashes = word ^ EACH_BYTE('\\');
+    return ((quotes - EACH_BYTE(1)) | (slashes - EACH_BYTE(1)) | (word - EACH_BYTE(' '))) & ~word;
+}
+
+// It may stop short, near the end of the text.
+static inline const char *after_run(const scanner *s, uint64_t find_end(uint64_t)) {
+    const char *at = s->at;
+    for (uint64_t word; s->end - at >= 8; at += 8) {
+        memcpy(&word, at, sizeof word);
+        uint64_t ends = find_end(word) & EACH_BYTE(0x80);
+        if (ends) return at + __builtin_ctzll(ends) / 8;
+    }
+    return at;
+}
+
+static inline bool take_digits(scanner *s) {
+    const char *first = s->at, *at = after_run(s, end_digits);
     while (at < s->end && wf_is_digit(*at)) at++;
     s->at = at;
     return at > first;
@@ -147,12 +171,14 @@ static bool take_escape(scanner *s) {
 
 static bool take_string(scanner *s) {
     if (!take(s, '"')) return false;
-    for (char c; (unsigned char)(c = peek(s)) >= ' ';) {
+    for (;;) {
+        s->at = after_run(s, end_plain_text);
+        char c = peek(s);
+        if ((unsigned char)c < ' ') return false;
         s->at++;
         if (c == '"') return true;
         if (c == '\\' && !take_escape(s)) return false;
     }
-    return false;
 }
 
 static bool take_value(scanner *);
@@ -299,6 +325,7 @@ static const char *after(wf_json value) {
     do {
         open += (*at == '[') - (*at == ']');
         at = *at == '"' || *at == '{' ? after((wf_json){value.index, at}) : at + 1;
+        if (open) at += strcspn(at, "[]{\"");
     } while (open);
     return at;
 }

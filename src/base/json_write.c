@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/decimal.h"
 #include "base/unicode.h"
 
 void wf_json_string(wf_text *out, const char *string) {
@@ -23,21 +24,26 @@ void wf_json_string(wf_text *out, const char *string) {
     wf_text_put(out, "\"");
 }
 
+enum { NUMBER_ROOM = WF_SPELLING_ROOM + 8 };
+
+static char *spell_double(char *to, double value) {
+    bool quoted = !isfinite(value);
+    *to = '"';
+    char *end = wf_spell_real(to + quoted, value, false);
+    // Only a whole number can lack both a point and an exponent.
+    bool bare = !quoted && fabs(value) < 1e18 && value == (double)(int64_t)value &&
+                !memchr(to, 'e', (size_t)(end - to));
+    return quoted ? mempcpy(end, "\"", 1) : bare ? mempcpy(end, ".0", 2) : end;
+}
+
 void wf_json_double(wf_text *out, double value) {
-    wf_number_text number = wf_format_double(value);
-    if (!isfinite(value)) {
-        wf_json_string(out, number.text);
-        return;
-    }
-    wf_text_put(out, number.text);
-    if (!strpbrk(number.text, ".e")) wf_text_put(out, ".0");
+    char number[NUMBER_ROOM];
+    wf_text_append(out, number, (size_t)(spell_double(number, value) - number));
 }
 
 void wf_json_count(wf_text *out, uint64_t count) {
-    char digits[20], *end = digits + sizeof digits, *first = end;
-    do *--first = (char)('0' + count % 10);
-    while (count /= 10);
-    wf_text_append(out, first, (size_t)(end - first));
+    char number[NUMBER_ROOM];
+    wf_text_append(out, number, (size_t)(wf_spell_integer(number, count) - number));
 }
 
 void wf_json_exact_count(wf_text *out, uint64_t count) {
@@ -58,9 +64,12 @@ void wf_json_strings(wf_text *out, const char *const *strings, size_t count) {
 
 void wf_json_doubles(wf_text *out, const double *values, size_t count) {
     wf_text_put(out, "[");
+    char line[4096], *end = line;
     for (size_t i = 0; i < count; i++) {
-        wf_json_separate(out, i);
-        wf_json_double(out, values[i]);
+        end = spell_double(i ? mempcpy(end, ", ", 2) : end, values[i]);
+        if (end + 2 + NUMBER_ROOM <= line + sizeof line && i + 1 < count) continue;
+        wf_text_append(out, line, (size_t)(end - line));
+        end = line;
     }
     wf_text_put(out, "]");
 }

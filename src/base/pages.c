@@ -1,6 +1,7 @@
 // pages.c: memory by the page, straight from the system.
 #include "base/pages.h"
 
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,4 +60,45 @@ void wf_pages_expect_dense(void *bytes, size_t size) {
 
 void wf_array_expect_dense(void *array, size_t size) {
     if (size >= LARGE_ARRAY) wf_pages_expect_dense(array, in_huge_pages(size));
+}
+
+// ---- Recycling. A spare's first word is its size. There is no lock, so a fork does no harm.
+
+enum { PAGE = 4096, SPARES = 16, LEAST_SPARE = 16 << 10, LARGEST_SPARE = 16 << 20 };
+
+static _Atomic(size_t *) spares[SPARES];
+static atomic_int recyclers;
+static atomic_uint turn;
+
+static void replace_spare(unsigned place, size_t *spare) {
+    size_t *old = atomic_exchange(&spares[place % SPARES], spare);
+    if (old) wf_array_free(old, *old);
+}
+
+void *wf_array_new_unset(size_t size) {
+    for (unsigned i = 0; i < SPARES; i++) {
+        size_t *spare = atomic_exchange(&spares[i], NULL);
+        if (spare && *spare == size) return spare;
+        if (spare) replace_spare(i, spare);
+    }
+    char *array = wf_array_new(size);
+    wf_array_expect_dense(array, size);
+    for (size_t at = 0; array && at < size; at += PAGE) ((volatile char *)array)[at] = 0;
+    return array;
+}
+
+void wf_array_retire(void *array, size_t size) {
+    if (!array || size < LEAST_SPARE || size > LARGEST_SPARE || !atomic_load(&recyclers)) {
+        wf_array_free(array, size);
+        return;
+    }
+    *(size_t *)array = size;
+    replace_spare(atomic_fetch_add(&turn, 1), array);
+}
+
+void wf_start_recycling(void) { atomic_fetch_add(&recyclers, 1); }
+
+void wf_stop_recycling(void) {
+    if (atomic_fetch_sub(&recyclers, 1) > 1) return;
+    for (unsigned i = 0; i < SPARES; i++) replace_spare(i, NULL);
 }

@@ -15,6 +15,13 @@ void wf_array_free(void *array, size_t size);
 // As realloc, but what it adds is zeroed. The array may be NULL if its size is 0.
 void *wf_array_grow(void *array, size_t size, size_t larger);
 
+// For an array that is about to be written in full, and so need not be zeroed. Its pages are in
+// place. While anyone is recycling, a few arrays that were retired, and not freed, serve again.
+void *wf_array_new_unset(size_t size);
+void wf_array_retire(void *array, size_t size);
+void wf_start_recycling(void);
+void wf_stop_recycling(void);
+
 // These say that much of it will be written, so that the system may give it huge pages. The first
 // takes any memory.
 void wf_pages_expect_dense(void *bytes, size_t size);

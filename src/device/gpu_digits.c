@@ -9,23 +9,14 @@
 // It needs the constants above.
 #include "emit/prelude/carry_order.h"
 
-enum { MOST_SPARES = 8, PAGE = 4096 };
-
-// Arrays for one accumulator's planes, or for its counts.
-typedef struct stock {
-    void *spares[MOST_SPARES];
-    int spare_count, taken; // the second at the latest drain
-} stock;
-
 struct wf_gpu_digits {
     wf_gpu *gpu;
     wf_gpu_stream stream;
     const wf_layout *layout;
     wf_gpu_kernel kernel;
     wf_carry_order order;
-    wf_buffer rows;      // on the device, behind the order
-    wf_carried *carried; // for each accumulator
-    stock stocks[];      // likewise
+    wf_buffer rows;       // on the device, behind the order
+    wf_carried carried[]; // for each accumulator
 };
 
 static bool is_carried(const wf_layout *layout, const wf_accumulator *a) {
@@ -58,16 +49,12 @@ wf_status wf_gpu_digits_open(wf_gpu *gpu, wf_gpu_stream stream, const wf_layout 
     }
     *out = NULL;
     if (!wanted) return WF_OK;
-    wf_gpu_digits *d = calloc(1, sizeof *d + count * sizeof *d->stocks);
-    wf_carried *carried = calloc(count, sizeof *carried);
-    if (!d || !carried) {
-        free(d);
-        free(carried);
-        return wf_out_of_memory(err);
-    }
-    *d = (wf_gpu_digits){.gpu = gpu, .stream = stream, .layout = layout, .carried = carried};
+    wf_gpu_digits *d = calloc(1, sizeof *d + count * sizeof *d->carried);
+    if (!d) return wf_out_of_memory(err);
+    *d = (wf_gpu_digits){.gpu = gpu, .stream = stream, .layout = layout};
+    wf_start_recycling(); // new pages would cost more than the copy to them
     d->rows.space = &gpu->base.space;
-    for (size_t i = 0; i < count; i++) carried[i].sums.cells = layout->accumulators[i].cells;
+    for (size_t i = 0; i < count; i++) d->carried[i].sums.cells = layout->accumulators[i].cells;
     *out = d;
     return sums ? load_kernel(d, err) : WF_OK;
 }
@@ -79,44 +66,13 @@ static void drop_taken(wf_gpu_digits *d, int accumulator) {
     carried->counts = NULL;
 }
 
-static void drop_spares(wf_gpu_digits *d, int accumulator) {
-    for (stock *s = &d->stocks[accumulator]; s->spare_count;)
-        wf_array_free(s->spares[--s->spare_count],
-                      array_size(&d->layout->accumulators[accumulator]));
-}
-
 void wf_gpu_digits_close(wf_gpu_digits *d) {
     if (!d) return;
-    for (int i = 0; i < d->layout->accumulator_count; i++) {
-        drop_taken(d, i);
-        drop_spares(d, i);
-    }
+    for (int i = 0; i < d->layout->accumulator_count; i++) drop_taken(d, i);
+    wf_stop_recycling();
     wf_buffer_release(&d->rows);
     d->gpu->driver->unload(d->gpu, &d->kernel);
-    free(d->carried);
     free(d);
-}
-
-// Drivers copy several times more slowly to pages that have not been touched.
-static void *new_array(size_t size) {
-    volatile char *array = wf_array_new(size);
-    wf_array_expect_dense((char *)array, size);
-    for (size_t at = 0; array && at < size; at += PAGE) array[at] = 0;
-    return (char *)array;
-}
-
-void wf_gpu_digits_prepare(wf_gpu_digits *d) {
-    for (int i = 0; d && i < d->layout->accumulator_count; i++)
-        for (stock *s = &d->stocks[i]; s->spare_count < s->taken && s->spare_count < MOST_SPARES;)
-            s->spares[s->spare_count++] = new_array(array_size(&d->layout->accumulators[i]));
-}
-
-// NULL if there is no memory.
-static void *take_array(wf_gpu_digits *d, int accumulator) {
-    stock *s = &d->stocks[accumulator];
-    s->taken++;
-    return s->spare_count ? s->spares[--s->spare_count]
-                          : new_array(array_size(&d->layout->accumulators[accumulator]));
 }
 
 // Starts the order for an accumulator, and returns the planes that its words lie in.
@@ -175,7 +131,7 @@ static wf_status take_sums(wf_gpu_digits *d, wf_gpu_buffer totals, int accumulat
     WF_EACH_PLANE (k, planes) {
         size_t at = sizeof d->order + row++ * size;
         if (!d->order.filled[k]) continue;
-        int32_t *digits = take_array(d, accumulator);
+        int32_t *digits = wf_array_new_unset(size);
         if (!digits) return wf_out_of_memory(err);
         wf_sums_adopt_plane(&d->carried[accumulator].sums, k, digits);
         WF_TRY(d->gpu->driver->download(d->gpu, d->stream, d->rows.bytes, at, size, digits, err));
@@ -187,7 +143,7 @@ static wf_status take_counts(wf_gpu_digits *d, wf_gpu_buffer totals, int accumul
                              wf_error *err) {
     const wf_accumulator *a = &d->layout->accumulators[accumulator];
     size_t at = a->at * sizeof(uint64_t), size = array_size(a);
-    uint64_t *counts = d->carried[accumulator].counts = take_array(d, accumulator);
+    uint64_t *counts = d->carried[accumulator].counts = wf_array_new_unset(size);
     if (!counts) return wf_out_of_memory(err);
     WF_TRY(d->gpu->driver->download(d->gpu, d->stream, totals, at, size, counts, err));
     WF_TRY(d->gpu->driver->zero(d->gpu, d->stream, totals, at, size, err));
@@ -200,10 +156,8 @@ wf_status wf_gpu_digits_take(wf_gpu_digits *d, wf_gpu_buffer totals, uint64_t *h
         const wf_accumulator *a = &d->layout->accumulators[i];
         if (!is_carried(d->layout, a)) continue;
         drop_taken(d, i);
-        d->stocks[i].taken = 0;
         WF_TRY(wf_role_is_sum(a->role) ? take_sums(d, totals, i, head, err)
                                        : take_counts(d, totals, i, err));
-        drop_spares(d, i);
     }
     return WF_OK;
 }

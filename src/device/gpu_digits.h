@@ -16,9 +16,6 @@ wf_status wf_gpu_digits_open(wf_gpu *, wf_gpu_stream, const wf_layout *, wf_gpu_
                              wf_error *);
 void wf_gpu_digits_close(wf_gpu_digits *);
 
-// Gets as much memory ready as the last take needed. It is for while the device is busy, or NULL.
-void wf_gpu_digits_prepare(wf_gpu_digits *);
-
 // Moves them out of the device's totals, and clears their marks in the host's copy of the
 // head. What the last call took is lost.
 wf_status wf_gpu_digits_take(wf_gpu_digits *, wf_gpu_buffer totals, uint64_t *head, wf_error *);

@@ -136,7 +136,6 @@ static wf_status launch_taker(pipeline *p, void *taker, wf_error *err) {
 static wf_status take_totals(pipeline *p, wf_error *err) {
     bool small = has_small_totals(p);
     void *taker = small ? ((const wf_gpu_plan *)p->queue->plan)->kernel.taker : NULL;
-    wf_gpu_digits_prepare(p->digits);
     WF_TRY(taker ? launch_taker(p, taker, err)
                  : take_words(p, 0, small ? p->layout->words : p->layout->head_words, err));
     WF_TRY(wf_gpu_await(p->gpu, &p->mirrored, err));

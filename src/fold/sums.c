@@ -11,7 +11,8 @@ static size_t plane_size(const wf_sums *sums) { return (size_t)sums->cells * siz
 
 void wf_sums_clear(wf_sums *sums) {
     WF_EACH_PLANE (k, sums->held) {
-        wf_array_free(sums->planes[k], plane_size(sums));
+        bool is_dense = sums->dense & wf_plane_bit(k);
+        (is_dense ? wf_array_retire : wf_array_free)(sums->planes[k], plane_size(sums));
         sums->planes[k] = NULL;
     }
     wf_array_free(sums->seen, (size_t)sums->cells);
@@ -50,7 +51,7 @@ void wf_sums_move(wf_sums *into, wf_sums *from) {
         }
         into->used = from->used;
         into->dense = from->dense & from->used;
-        from->used = 0;
+        from->used = from->dense = 0;
     }
     wf_sums_add(into, from);
     wf_sums_clear(from);

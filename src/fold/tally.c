@@ -29,7 +29,7 @@ wf_status wf_state_open(wf_state *state, const wf_output *output, int32_t cells,
 
 void wf_state_release(wf_state *state) {
     for (size_t k = 0; k < WF_COUNT_OF(state->sums); k++) wf_sums_clear(&state->sums[k]);
-    wf_array_free(state->fills, size_of_fills(state));
+    wf_array_retire(state->fills, size_of_fills(state));
     free(state->best);
     wf_array_free(state->items, state->item_bytes);
 }

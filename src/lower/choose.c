@@ -6,7 +6,7 @@ enum { MOST_REGISTERS = 8 };
 // Beyond this many additions to outputs with axes, inline code costs seconds to compile.
 enum { MOST_INLINE_FILLS = 64, MOST_INLINE_FILLS_IF_SERIAL = 8 };
 enum { SLIGHT_TILES = 24 }; // words for each thread
-enum { MANY_CELLS = 8192 };
+enum { MANY_CELLS = 8192, FEW_WINDOWS = 4 };
 
 // Costs of whole kernels: hardly more than one fill, or a few; one page of code, or several.
 enum { TRIVIAL = 24, TINY = 150, LIGHT = 300, MEDIUM = 600, HEAVY = 2500 };
@@ -62,7 +62,7 @@ typedef struct profile {
     size_t column_bytes; // that an event reads from columns of single values
     size_t widest_column;
     int64_t array_values, scalar_words; // of local variables
-    int binned_fills, noted_values;
+    int binned_fills, noted_values, windows;
     bool compacts;
     int32_t most_cells; // of any output
     bool flat, loops, lists, sums, binned_sums, rows, entries;
@@ -101,7 +101,7 @@ static int choose_lanes(const profile *p, const wf_schedule *schedule) {
     // Bins are filled lane by lane, so a kernel that does little else has no latency to hide.
     bool fewer = schedule->isa == WF_ISA_PORTABLE ||
                  (schedule->isa == WF_ISA_AVX2 && p->binned_fills && p->cost <= TINY) ||
-                 (schedule->isa == WF_ISA_AVX512 && schedule->refill != WF_OFF);
+                 (schedule->isa == WF_ISA_AVX512 && (schedule->refill != WF_OFF || p->binned_sums));
     return (p->cost > LIGHT || fewer ? 4 : 8) * width;
 }
 
@@ -117,6 +117,7 @@ static int choose_unroll(const profile *p) {
 // Fewer registers let more warps hide each other's waits, until values no longer fit them, or the
 // warps' arrays no longer fit the cache.
 static int choose_registers(const profile *p) {
+    if (p->windows > FEW_WINDOWS) return 128;
     if (p->cost <= TRIVIAL && p->widest_column == 4 && !p->rows) return 40;
     bool fits = p->cost <= 2 * MEDIUM && !p->array_values && p->scalar_words <= 64;
     return p->cost <= LIGHT || fits ? 64 : 128;
@@ -200,6 +201,9 @@ void wf_choose_late(wf_lowered *lowered) {
         int32_t cells = output->room ? output->room : wf_output_cells(output);
         if (cells > p.most_cells) p.most_cells = cells;
     }
+    for (const wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count;
+         c++)
+        p.windows += wf_role_is_sum(c->accumulator->role) && !wf_has_cells(lowered, c);
     if (p.column_bytes) lowered->traits |= WF_TRAIT_SINGLES;
     if (p.cost <= LIGHT) lowered->traits |= WF_TRAIT_LIGHT;
 

@@ -1,5 +1,5 @@
 // pin.c: shares out the windows. A sum whose cell is a constant gets one, as if it had no axes. On
-// a GPU, a sum without axes that is left without one fills cell 0 of a tile.
+// a GPU, if there are too many sums without axes, each fills cell 0 of a tile instead.
 #include "lower/passes.h"
 
 // More windows than these would not stay in a GPU's registers, and would be slow to compile.
@@ -17,9 +17,18 @@ typedef struct pinner {
     int *numbers; // by channel: 1 + its new number, once it is known to be in use
 } pinner;
 
-static const pin *find_pin(pinner *p, int from, int32_t cell) {
+static bool has_constant_cell(const wf_inst *inst) {
+    return inst->op == WF_OP_DEPOSIT && inst->arg_count == 2 && inst->args[1]->op == WF_OP_CONST;
+}
+
+static const pin *known_pin(const pinner *p, const wf_inst *deposit) {
     for (const pin *known = p->pins; known < p->pins + p->count; known++)
-        if (known->from == from && known->cell == cell) return known;
+        if (known->from == deposit->index && known->cell == (int32_t)deposit->args[1]->bits)
+            return known;
+    return NULL;
+}
+
+static const pin *add_pin(pinner *p, int from, int32_t cell) {
     wf_lowered *lowered = p->lowered;
     wf_channel channel = lowered->channels[from];
     if (p->count >= p->room || cell < 0 || cell >= channel.accumulator->cells) return NULL;
@@ -30,12 +39,12 @@ static const pin *find_pin(pinner *p, int from, int32_t cell) {
 }
 
 static void pin_deposit(void *context, wf_inst *inst) {
-    if (inst->op != WF_OP_DEPOSIT || inst->arg_count != 2 || inst->args[1]->op != WF_OP_CONST)
-        return;
+    if (!has_constant_cell(inst)) return;
     const wf_lowered *lowered = ((pinner *)context)->lowered;
     int output = lowered->channels[inst->index].accumulator->output;
     if (lowered->module.outputs[output].derivative && !wf_for_gpu(lowered)) return; // see records.c
-    const pin *found = find_pin(context, inst->index, (int32_t)inst->args[1]->bits);
+    const pin *found = known_pin(context, inst);
+    if (!found) found = add_pin(context, inst->index, (int32_t)inst->args[1]->bits);
     if (!found) return;
     inst->index = found->to;
     inst->arg_count = 1;
@@ -76,13 +85,33 @@ static wf_inst *name_cell(void *context, wf_builder *b, wf_inst *inst) {
     return NULL;
 }
 
+static bool has_window(const wf_lowered *lowered, const wf_channel *c) {
+    return wf_role_is_sum(c->accumulator->role) && !wf_has_cells(lowered, c);
+}
+
+static void count_pin(void *context, wf_inst *inst) {
+    pinner *p = context;
+    if (!has_constant_cell(inst) || known_pin(p, inst) || p->count > p->room) return;
+    p->pins[p->count++] = (pin){.from = inst->index, .cell = (int32_t)inst->args[1]->bits};
+}
+
+// On a GPU windows beside many other sums are slower than none, since together they spill.
+static bool all_fit(pinner p) {
+    WF_EACH_FUNCTION (function, &p.lowered->module) wf_visit(&function->body, count_pin, &p);
+    return p.count <= p.room;
+}
+
 void wf_pin_cells(wf_lowered *lowered) {
     pinner p = {.lowered = lowered, .room = wf_for_gpu(lowered) ? MOST_ON_GPU : WF_MOST_PINNED};
-    bool crowded = false;
-    for (wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count; c++)
-        if (wf_role_is_sum(c->accumulator->role) && !wf_has_cells(lowered, c) && --p.room < 0)
-            crowded = c->in_tile = wf_for_gpu(lowered) && !lowered->target.serial;
-    if (crowded) wf_rewrite(&lowered->module, name_cell, lowered);
+    for (const wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count;
+         c++)
+        p.room -= has_window(lowered, c);
+    if (wf_for_gpu(lowered) && !lowered->target.serial && !all_fit(p)) {
+        for (wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count; c++)
+            c->in_tile = p.room < 0 && has_window(lowered, c);
+        if (p.room < 0) wf_rewrite(&lowered->module, name_cell, lowered);
+        return;
+    }
     WF_EACH_FUNCTION (function, &lowered->module) wf_visit(&function->body, pin_deposit, &p);
     if (p.count) drop_unused_channels(&p);
 }

@@ -302,19 +302,27 @@ static void spread_loops(spreader *s, const wf_block *block) {
     }
 }
 
+static void guard_fills(wf_builder *b, wf_block *fills) {
+    if (!fills->first) return;
+    b->where = fills->first->where;
+    wf_inst *lane = wf_build(b, WF_OP_LANE, WF_I32, 0, NULL);
+    wf_build_if(b, wf_build_with(b, WF_OP_EQ, lane, 0))->body = *fills;
+    *fills = (wf_block){0};
+}
+
+// Fills wait for the values between them, so that the terms of one stay together.
 static void fill_from_first_lane(wf_module *module, wf_block *block) {
+    wf_builder b = {.module = module, .block = block};
+    wf_block fills = {0};
     for (wf_inst *inst = wf_block_take(block), *next; inst; inst = next) {
         next = inst->next;
-        wf_builder b = {module, block, inst->where};
-        if (is_fill(inst))
-            b.block = &wf_build_if(&b, wf_build_with(&b, WF_OP_EQ,
-                                                     wf_build(&b, WF_OP_LANE, WF_I32, 0, NULL), 0))
-                           ->body;
-        wf_block_append(b.block, inst);
+        if (!is_fill(inst) && !(wf_ops[inst->op].flags & WF_PURE)) guard_fills(&b, &fills);
+        wf_block_append(is_fill(inst) ? &fills : block, inst);
         if (inst->op == WF_OP_IF && inst->index == WF_IF_SPREAD) continue;
         fill_from_first_lane(module, &inst->body);
         fill_from_first_lane(module, &inst->otherwise);
     }
+    guard_fills(&b, &fills);
 }
 
 static void find_loop(void *found, wf_inst *inst) { *(bool *)found |= inst->op == WF_OP_LOOP; }

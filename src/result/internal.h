@@ -66,6 +66,9 @@ wf_status wf_result_write_outputs(const wf_result *, wf_text *out, wf_error *err
 void wf_write_top(wf_text *out, const wf_tally *, const wf_output *, int index);
 void wf_write_items(wf_text *out, const wf_tally *, const wf_output *, int index);
 
+// planes.c. It writes nothing, and returns false, where a list of cells is the better form.
+bool wf_write_packed(wf_text *out, const wf_tally *, int output, wf_role);
+
 // The file's spellings.
 const char *wf_role_key(wf_role);
 const char *wf_setting_key(wf_setting_kind);

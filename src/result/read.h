@@ -37,4 +37,7 @@ wf_status wf_read_type(wf_json, wf_type *out, wf_error *err);
 wf_status wf_read_top(wf_arena *, wf_json, wf_output *out, wf_error *err);
 wf_status wf_read_items(wf_tally *, const wf_output *, int index, wf_json, wf_error *err);
 
+// planes.c: an accumulator in its packed form, into a state that is still empty.
+wf_status wf_read_packed(wf_tally *, int output, wf_role, wf_json, wf_error *err);
+
 #endif

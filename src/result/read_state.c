@@ -142,7 +142,8 @@ static wf_status read_sum(wf_tally *tally, int output, wf_role role, int32_t cel
 static wf_status read_entries(wf_tally *tally, int output, wf_role role, wf_json json,
                               wf_error *err) {
     const char *key = wf_role_key(role);
-    wf_json list;
+    wf_json list = wf_json_get(json, key);
+    if (wf_json_is_object(list)) return wf_read_packed(tally, output, role, list, err);
     WF_TRY(wf_read_array(json, key, &list, err));
     WF_JSON_EACH (entry, list) {
         wf_json place = wf_json_first(entry), value = wf_json_next(place);

@@ -276,7 +276,9 @@ static void put_state(wf_text *out, const wf_result *result, int index) {
     if (wf_output_is_sparse(output)) wf_write_items(out, result->tally, output, index);
     for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
         if (role == WF_ROLE_NANS || !wf_output_has(output, role)) continue;
-        wf_text_printf(out, ",%s\"%s\": [", output->axis_count ? "\n   " : " ", wf_role_key(role));
+        wf_text_printf(out, ",%s\"%s\": ", output->axis_count ? "\n   " : " ", wf_role_key(role));
+        if (wf_write_packed(out, result->tally, index, role)) continue;
+        wf_text_put(out, "[");
         size_t written = 0;
         bool empty = wf_role_is_sum(role) && wf_sums_are_empty(&state->sums[role - WF_ROLE_W]);
         for (int32_t cell = 0; !empty && cell < state->cells; cell++)

@@ -78,6 +78,10 @@ static void put_cells(const writer *w, quantity what, int axis, int32_t outer) {
     }
     bool is_flat = w->view->is_joint;
     int32_t slots = is_flat ? wf_output_cells(w->output) : wf_axis_slots(&w->view->axes[axis]);
+    if (what >= SUM_OF_W && what <= SUM_OF_X && axis + 1 == w->output->axis_count) {
+        wf_json_doubles(w->out, w->sums + (size_t)outer * (size_t)slots, (size_t)slots);
+        return;
+    }
     wf_text_put(w->out, "[");
     for (int32_t slot = 0; slot < slots; slot++) {
         wf_json_separate(w->out, (size_t)slot);

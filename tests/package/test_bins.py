@@ -1,5 +1,7 @@
 """Sums with axes: every way into their tiles gives the right bits, and so does every way out."""
 
+import base64
+import json
 import math
 import pickle
 from fractions import Fraction
@@ -210,6 +212,38 @@ def test_a_pickle_keeps_every_bit_and_shows_damage(wf, expected, name):
     damaged[len(saved) // 2] ^= 1
     with pytest.raises(wf.Error, match="damaged"):
         pickle.loads(damaged)
+
+
+@pytest.mark.parametrize("bins", [4997, 4998, 4999])  # each ends its base64 in another way
+def test_a_large_result_is_packed_as_the_manual_says(wf, tmp_path, bins):
+    kernel = wf.Kernel(
+        f"input int k; input double w; output mean m(integer(0, {bins}));"
+        "void event() { fill(m, k, w); }"
+    )
+    data = {"k": np.arange(COUNT, dtype="i4") % bins, "w": weights("usual")}
+    result, path = kernel.run(data, device="reference"), tmp_path / "result.json"
+    result.save(path)
+    state = json.loads(path.read_text())["state"][0]
+    counts = np.frombuffer(base64.b64decode(state["fills"]["words"]), "<u8")
+    assert counts[1:-1].tolist() == np.bincount(data["k"]).tolist()
+    planes = [(e, np.frombuffer(base64.b64decode(text), "<i4")) for e, text in state["x"]["planes"]]
+    for k in (0, bins - 1):
+        found = sum(int(digits[k + 1]) * Fraction(2) ** e for e, digits in planes)
+        assert found == sum(map(Fraction, data["w"][k::bins]))
+
+    text, first = path.read_text(), state["x"]["planes"][0]
+    path.write_text(text.replace("/", "\\/"))
+    assert wf.load(path).digest == result.digest
+    for old, new in [
+        (first[1], first[1][:-4]),
+        (first[1], first[1][:99] + "*" + first[1][100:]),
+        (first[1], first[1][:99] + "AB"[first[1][99] == "A"] + first[1][100:]),
+        (f"[{first[0]}, ", f"[{first[0] + 1}, "),
+        (f"[{first[0]}, ", f"[{first[0] + 32}, "),
+    ]:
+        path.write_text(text.replace(old, new))
+        with pytest.raises(wf.Error, match="damaged"):
+            wf.load(path)
 
 
 def test_a_weighted_bin_takes_little_address_space(python):

@@ -7,6 +7,8 @@
 #define WF_HALF_FULL (1ul << 62) // added to a word, it sets the sign of one that is full
 #define WF_EACH_TERM(j, terms) _Pragma("GCC unroll 10") for (int j = 0; j < (terms); j++)
 
+#define WF_OPERANDS const vf64 *values, const vi32 *cell, const vbit *mask
+
 typedef struct wf_tile {
     u64 at;
     i32 base, memo, replicas, in_runs;
@@ -73,25 +75,37 @@ WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, const vi32 *cell, const v
 
 // ---- Sums
 
-// The words of a value's pair, plus the bits of their biases.
-typedef struct wf_halves {
-    vu64 first, second;
-    vu64 drift; // of the first from its bias
-    vbit whole; // nothing is left over
-} wf_halves;
+// A base for each lane, and what is known of the values that it has cut.
+typedef struct wf_cutter {
+    vf64 upper, lower;
+    vu64 free;
+    vu64 drift, left_over; // all that has been seen of each
+} wf_cutter;
 
-WF_INLINE wf_halves wf_cut_biased(const wf_base *base, vf64 x) {
-    const vf64 upper = wf_splat(f64, base->upper), lower = wf_splat(f64, base->lower);
-    const vf64 first = upper + x, rest = x - (first - upper), second = lower + rest;
-    return (wf_halves){wf_as_u64(first), wf_as_u64(second), wf_as_u64(first) ^ wf_as_u64(upper),
-                       wf_eq(f64, second - lower, rest)};
+WF_INLINE wf_cutter wf_cutter_of(const wf_base *base) {
+    return (wf_cutter){wf_splat(f64, base->upper), wf_splat(f64, base->lower),
+                       wf_splat(u64, base->free)};
 }
 
-// Takes away the biases of that many values, and returns the lanes in which all fitted.
-WF_INLINE vbit wf_unbias(const wf_base *base, wf_halves *cut, u64 count) {
-    cut->first -= count * wf_bitcast_u64(base->upper);
-    cut->second -= count * wf_bitcast_u64(base->lower);
-    return cut->whole & wf_le(u64, cut->drift, wf_splat(u64, base->free));
+// Gives the words of each value's pair.
+WF_INLINE void wf_cut_pairs(wf_cutter *c, vf64 x, vu64 *first, vu64 *second) {
+    const vf64 high = c->upper + x, rest = x - (high - c->upper), low = c->lower + rest;
+    c->drift |= wf_as_u64(high) ^ wf_as_u64(c->upper);
+    c->left_over |= wf_as_u64(rest - (low - c->lower));
+    *first = wf_as_u64(high) - wf_as_u64(c->upper);
+    *second = wf_as_u64(low) - wf_as_u64(c->lower);
+}
+
+// Not 0 in the lanes where some value has not fitted.
+WF_INLINE vu64 wf_misses(const wf_cutter *c) { return (c->drift & ~c->free) | c->left_over << 1; }
+
+#define wf_has_any(words) wf_any(wf_ne(u64, words, wf_splat(u64, 0)))
+
+WF_INLINE vbit wf_fits(const wf_base *base, vf64 x) {
+    wf_cutter c = wf_cutter_of(base);
+    vu64 first, second;
+    wf_cut_pairs(&c, x, &first, &second);
+    return wf_eq(u64, wf_misses(&c), wf_splat(u64, 0));
 }
 
 WF_OUTLINE __attribute__((cold)) void wf_relieve(wf_thread *t, u64 at, i32 words) {
@@ -111,13 +125,6 @@ typedef u64 wf_quad __attribute__((vector_size(32), may_alias));
 #define wf_group_terms(terms) ((terms) > 1 && WF_LANES > 2 ? 2 : 1)
 #define wf_groups(terms) (((terms)-1) / wf_group_terms(terms) + 1)
 #define wf_group_bytes(terms) (2 * wf_group_terms(terms) * sizeof(vu64))
-
-// One half of two registers, which take turns to give `run` words.
-#define WF_ZIPPED(lane, a, b, half, run) \
-    ((lane) / (run) % 2                  \
-         ? (b)                           \
-         : (a))[((half)*WF_LANES / 2 + (lane) / (2 * (run)) * (run) + (lane) % (run)) % WF_LANES]
-#define wf_zip(a, b, half, run) wf_vector(u64, WF_ZIPPED, a, b, half, run)
 
 WF_INLINE wf_pair wf_add_pairs(vu64 pairs) {
     const union {
@@ -189,8 +196,7 @@ WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, vf64 *values, 
             u64 fitting = 0;
             for (i32 r = 0; r < WF_REGISTERS; r++) {
                 const vf64 x = values[j * WF_REGISTERS + r];
-                wf_halves cut = wf_cut_biased(&base, x);
-                const vbit fits = wf_unbias(&base, &cut, 1);
+                const vbit fits = wf_fits(&base, x);
                 kept[j * WF_REGISTERS + r] = wf_or_zero(fits, x);
                 fitting |= (u64)wf_lane_bits(fits) << r * WF_LANES;
             }
@@ -221,25 +227,23 @@ WF_INLINE void wf_give_up(wf_thread *t, i32 number, i32 terms, vf64 *values, con
 }
 
 #define wf_has_full_word(biased) wf_any(wf_lt(i64, (vi64)(biased), wf_splat(i64, 0)))
-#define wf_all(mask) (wf_lane_bits(mask) == (1 << WF_LANES) - 1)
 
 // Adds up the registers' pairs, and returns whether all fitted.
 WF_INLINE bit wf_cut_and_add(const wf_base *bases, i32 terms, const vf64 *values, const vbit *mask,
                              vu64 *sums) {
-    vbit fits = wf_splat_bit(1);
+    vu64 misses = {0};
     WF_EACH_TERM (j, terms) {
-        wf_halves all = {.whole = wf_splat_bit(1)};
+        wf_cutter c = wf_cutter_of(bases + j);
+        sums[2 * j] = sums[2 * j + 1] = wf_splat(u64, 0);
         WF_EACH_REGISTER (r) {
-            const wf_halves cut =
-                wf_cut_biased(bases + j, wf_or_zero(mask[r], values[j * WF_REGISTERS + r]));
-            all = (wf_halves){all.first + cut.first, all.second + cut.second, all.drift | cut.drift,
-                              all.whole & cut.whole};
+            vu64 first, second;
+            wf_cut_pairs(&c, wf_or_zero(mask[r], values[j * WF_REGISTERS + r]), &first, &second);
+            sums[2 * j] += first;
+            sums[2 * j + 1] += second;
         }
-        fits &= wf_unbias(bases + j, &all, WF_REGISTERS);
-        sums[2 * j] = all.first;
-        sums[2 * j + 1] = all.second;
+        misses |= wf_misses(&c);
     }
-    return wf_all(fits);
+    return !wf_has_any(misses);
 }
 
 // For a cell that is the same in all lanes, the pairs are first added up: to one, or to a register
@@ -287,45 +291,71 @@ WF_INLINE bit wf_recalls(const wf_memo *memo, const wf_backlog *b, i32 terms, co
     return memo->round == b->round + 1 && !wf_any(wf_ne(u64, differences, wf_splat(u64, 0)));
 }
 
-// Cuts register r of each term into groups, and returns the lanes in which all fitted.
-#define WF_ONE_AND_ZERO(lane, unused) 1 - (lane) % 2
-WF_INLINE vbit wf_cut_groups(const wf_base *bases, i32 terms, const vf64 *values, i32 r, vu64 *to) {
-    vbit fits = wf_splat_bit(1);
-    vu64 pairs[WF_MOST_TERMS + 1][2];
-    pairs[terms][0] = pairs[terms][1] = wf_vector(u64, WF_ONE_AND_ZERO, 0);
-    WF_EACH_TERM (j, terms) {
-        wf_halves cut = wf_cut_biased(&bases[j], values[j * WF_REGISTERS + r]);
-        fits &= wf_unbias(&bases[j], &cut, 1);
-        pairs[j][0] = wf_zip(cut.first, cut.second, 0, 1);
-        pairs[j][1] = wf_zip(cut.first, cut.second, 1, 1);
-    }
-    WF_EACH_TERM (g, wf_groups(terms))
-        WF_EACH_TERM (half, 2) {
-            if (wf_group_terms(terms) == 1) {
-                *to++ = pairs[g][half];
-                continue;
+// The values are shuffled before they are cut, so that the simplest zip of the first and second
+// words is a group: single terms within one register, and two terms across two.
+#define WF_SINGLY(lane, x) (x)[(lane) % 2 * (WF_LANES / 2) + (lane) / 2]
+#define WF_JOINTLY(lane, x, y, half) \
+    ((lane) / 2 % 2 ? (y) : (x))[(half)*WF_LANES / 2 + (lane) % 2 * (WF_LANES / 4) + (lane) / 4]
+#define WF_IS_SECOND(lane, unused) (lane) / 2 % 2
+
+WF_INLINE wf_cutter wf_cutter_of_two(const wf_base *first, const wf_base *second) {
+    const wf_cutter a = wf_cutter_of(first), b = wf_cutter_of(second);
+    const vbit later = wf_ne(u64, wf_vector(u64, WF_IS_SECOND, 0), wf_splat(u64, 0));
+    return (wf_cutter){wf_select(f64, later, b.upper, a.upper),
+                       wf_select(f64, later, b.lower, a.lower),
+                       wf_select(u64, later, b.free, a.free)};
+}
+
+// Cuts a gang's values into the groups of each register in turn, and returns whether all fitted.
+WF_INLINE bit wf_cut_groups(const wf_base *bases, i32 terms, const vf64 *values, vu64 *groups) {
+    const wf_base counter = {0x1.8p52, 0x1.8p0, WF_FRACTION}; // which cuts 1 into 1 and 0
+    const i32 size = wf_group_terms(terms);
+    vu64 misses = {0};
+    WF_EACH_TERM (g, wf_groups(terms)) {
+        const i32 j = g * size;
+        const bit spare = j + 1 == terms;
+        wf_cutter c = size == 1 ? wf_cutter_of(bases + j)
+                                : wf_cutter_of_two(bases + j, spare ? &counter : bases + j + 1);
+        WF_EACH_REGISTER (r)
+            WF_EACH_TERM (half, size) {
+                const vf64 x = values[j * WF_REGISTERS + r];
+                const vf64 y = spare ? wf_splat(f64, 1) : values[(j + 1) * WF_REGISTERS + r];
+                vu64 first, second, *to = groups + ((r * wf_groups(terms) + g) * size + half) * 2;
+                wf_cut_pairs(&c,
+                             size == 1 ? wf_vector(f64, WF_SINGLY, x)
+                                       : wf_vector(f64, WF_JOINTLY, x, y, half),
+                             &first, &second);
+                to[0] = wf_as_u64(wf_firsts(wf_as_f64(first), wf_as_f64(second)));
+                to[1] = wf_as_u64(wf_seconds(wf_as_f64(first), wf_as_f64(second)));
             }
-            const vu64 a = pairs[2 * g][half], b = pairs[2 * g + 1][half];
-            *to++ = wf_zip(a, b, 0, 2);
-            *to++ = wf_zip(a, b, 1, 2);
-        }
-    return fits;
+        misses |= wf_misses(&c);
+    }
+    return !wf_has_any(misses);
+}
+
+WF_INLINE bit wf_cut_to_backlog(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
+                                const vf64 *values, u64 *at) {
+    *at = b->used;
+    b->used += WF_REGISTERS * wf_groups(terms) * wf_group_bytes(terms);
+    return wf_cut_groups(t->bases + tile->base, terms, values, (vu64 *)((u8 *)b->cut + *at));
+}
+
+WF_OUTLINE void wf_find_fits(const wf_base *bases, i32 terms, wf_memo *memo) {
+    for (i32 j = 0; j < terms; j++)
+        for (i32 r = 0; r < WF_REGISTERS; r++)
+            memo->fits[r] &= wf_fits(bases + j, wf_as_f64(memo->values[j][r]));
 }
 
 // Idle lanes are cut too, since another fill may want them.
-WF_INLINE void wf_cut_gang(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
-                           const vf64 *values, wf_memo *memo) {
-    wf_base bases[WF_MOST_TERMS]; // copies, which no store can change
-    WF_EACH_TERM (j, terms) bases[j] = t->bases[tile->base + j];
-    const u64 size = wf_groups(terms) * wf_group_bytes(terms);
-    u8 *to = (u8 *)b->cut + b->used;
+WF_INLINE void wf_cut_to_memo(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
+                              const vf64 *values, wf_memo *memo) {
     memo->round = b->round + 1;
-    memo->at = b->used;
-    b->used += WF_REGISTERS * size;
     WF_EACH_REGISTER (r) {
         WF_EACH_TERM (j, terms) memo->values[j][r] = wf_as_u64(values[j * WF_REGISTERS + r]);
-        memo->fits[r] = wf_cut_groups(bases, terms, values, r, (vu64 *)(to + r * size));
+        memo->fits[r] = wf_splat_bit(1);
     }
+    if (WF_RARELY(!wf_cut_to_backlog(t, b, tile, terms, values, &memo->at)))
+        wf_find_fits(t->bases + tile->base, terms, memo);
 }
 
 WF_INLINE bit wf_all_fit(const wf_memo *memo, const vbit *mask) {
@@ -335,12 +365,12 @@ WF_INLINE bit wf_all_fit(const wf_memo *memo, const vbit *mask) {
 }
 
 WF_INLINE void wf_note_gang(wf_thread *t, wf_backlog *b, i32 number, i32 terms, const vi32 *cell,
-                            const vbit *mask, const wf_memo *memo) {
+                            const vbit *mask, u64 at) {
     const wf_tile *tile = &wf_tiles[number];
     const u64 record = (u64)wf_record_words(terms) << 19;
     const vu64 start = (wf_lane_numbers(u64) % WF_REPLICAS * record +
                         wf_lane_numbers(u64) * (u64)(wf_group_bytes(terms) / WF_LANES)) +
-                       (((u64)(t->records + tile->at) << 16) + memo->at);
+                       (((u64)(t->records + tile->at) << 16) + at);
     u64 count = b->count;
     WF_EACH_REGISTER (r) {
         const vu64 notes =
@@ -352,46 +382,66 @@ WF_INLINE void wf_note_gang(wf_thread *t, wf_backlog *b, i32 number, i32 terms, 
     b->count = count;
 }
 
-WF_INLINE void wf_deposit_all_at(wf_thread *t, i32 number, i32 terms, const vf64 *values,
-                                 const vi32 *cell, const vbit *mask, wf_backlog *b,
-                                 void work_off(wf_thread *)) {
-    const wf_tile *tile = &wf_tiles[number];
-    const bit remembers = WF_MEMOS && tile->memo >= 0;
-    wf_memo own, *memo = remembers ? &t->memos[tile->memo] : &own;
+WF_INLINE void wf_zero_idle_lanes(i32 terms, vf64 *to, const vf64 *values, const vbit *mask) {
+    WF_EACH_TERM (j, terms)
+        WF_EACH_REGISTER (r)
+            to[j * WF_REGISTERS + r] = wf_or_zero(mask[r], values[j * WF_REGISTERS + r]);
+}
+
+// Takes values of which some may not fit, and may change them.
+typedef void wf_rescuer(wf_thread *, i32 number, vf64 *values, const vi32 *cell, const vbit *mask);
+
+// As in wf_give_up, the operands are copied.
+WF_INLINE void wf_pass_on(wf_thread *t, i32 number, i32 terms, WF_OPERANDS, wf_rescuer *rescue) {
     vf64 x[WF_MOST_TERMS * WF_REGISTERS];
+    vi32 cells[WF_REGISTERS];
+    vbit masks[WF_REGISTERS];
     wf_copy_terms(terms, x, values);
-    for (;;) {
-        if (!remembers || !wf_recalls(memo, b, terms, x)) wf_cut_gang(t, b, tile, terms, x, memo);
-        if (!WF_RARELY(!wf_all_fit(memo, mask))) break;
-        wf_give_up(t, number, terms, x, cell, mask);
+    WF_EACH_REGISTER (r) cells[r] = cell[r], masks[r] = mask[r];
+    rescue(t, number, x, cells, masks);
+}
+
+WF_INLINE void wf_deposit_all_at(wf_thread *t, i32 number, i32 terms, WF_OPERANDS, wf_backlog *b,
+                                 void work_off(wf_thread *), wf_rescuer *rescue) {
+    const wf_tile *tile = &wf_tiles[number];
+    u64 at;
+    if (WF_MEMOS && tile->memo >= 0) {
+        wf_memo *memo = &t->memos[tile->memo];
+        if (!wf_recalls(memo, b, terms, values)) wf_cut_to_memo(t, b, tile, terms, values, memo);
+        if (WF_RARELY(!wf_all_fit(memo, mask)))
+            return wf_pass_on(t, number, terms, values, cell, mask, rescue);
+        at = memo->at;
+    } else {
+        vf64 x[WF_MOST_TERMS * WF_REGISTERS];
+        wf_zero_idle_lanes(terms, x, values, mask);
+        if (WF_RARELY(!wf_cut_to_backlog(t, b, tile, terms, x, &at)))
+            return wf_pass_on(t, number, terms, x, cell, mask, rescue);
     }
-    wf_note_gang(t, b, number, terms, cell, mask, memo);
+    wf_note_gang(t, b, number, terms, cell, mask, at);
     if (WF_RARELY(b->count >= WF_NOTES || b->used >= WF_CUT_BYTES)) work_off(t);
 }
 
 // Where the lanes' cells follow one another, their groups are a stretch of the tile as they stand.
-// Idle lanes add zeros, perhaps beyond its end. Returns false, and adds nothing, unless all fit.
-WF_INLINE bit wf_deposit_run(wf_thread *t, i32 number, i32 terms, const vf64 *values,
-                             const vi32 *cell, const vbit *mask) {
+// Idle lanes add zeros, perhaps beyond its end.
+WF_INLINE void wf_deposit_run(wf_thread *t, i32 number, i32 terms, WF_OPERANDS,
+                              wf_rescuer *rescue) {
     const wf_tile *tile = &wf_tiles[number];
     const i32 first = wf_lane(i32, cell[0], 0), each = wf_record_words(terms);
     vf64 x[2 * WF_REGISTERS];
     vu64 groups[4 * WF_REGISTERS], full = {0};
-    vbit amiss = wf_splat_bit(first < 0);
-    WF_EACH_REGISTER (r) {
-        WF_EACH_TERM (j, terms)
-            x[j * WF_REGISTERS + r] = wf_or_zero(mask[r], values[j * WF_REGISTERS + r]);
-        amiss |= ~wf_cut_groups(t->bases + tile->base, terms, x, r, groups + r * each) |
-                 (mask[r] & wf_ne(i32, cell[r], wf_lane_numbers(i32) + (first + r * WF_LANES)));
-    }
-    if (WF_RARELY(wf_any(amiss))) return 0;
+    vbit astray = wf_splat_bit(first < 0);
+    WF_EACH_REGISTER (r)
+        astray |= mask[r] &
+                  wf_ne(i32, cell[r] - (wf_lane_numbers(i32) + r * WF_LANES), wf_splat(i32, first));
+    wf_zero_idle_lanes(terms, x, values, mask);
+    if (WF_RARELY(!wf_cut_groups(t->bases + tile->base, terms, x, groups) | wf_any(astray)))
+        return wf_pass_on(t, number, terms, x, cell, mask, rescue);
     const u64 at = tile->at + (u64)first * each;
     loose_u64 *records = (loose_u64 *)(t->records + at);
     WF_EACH_REGISTER (r)
         WF_EACH_TERM (i, each)
             full |= WF_HALF_FULL + (records[r * each + i] += groups[r * each + i]);
     if (WF_RARELY(wf_has_full_word(full))) wf_relieve(t, at, WF_GANG * each);
-    return 1;
 }
 #endif
 
@@ -404,57 +454,52 @@ WF_INLINE bit wf_deposit_run(wf_thread *t, i32 number, i32 terms, const vf64 *va
 #define WF_ADDER WF_INLINE
 #endif
 
-#define WF_OPERANDS const vf64 *values, const vi32 *cell, const vbit *mask
 #define WF_DEPOSITOR_IN(terms)                                                       \
     WF_ADDER void wf_deposit_all_in_##terms(wf_thread *t, i32 number, WF_OPERANDS) { \
         wf_deposit_all_in(t, number, terms, values, cell, mask);                     \
     }
 WF_TERM_COUNTS(WF_DEPOSITOR_IN)
 
-// The operands are copied, as in wf_give_up.
-WF_INLINE void wf_deposit_copies(wf_thread *t, i32 number, i32 terms, WF_OPERANDS,
-                                 void deposit(wf_thread *, i32, WF_OPERANDS)) {
-    vf64 x[WF_MOST_TERMS * WF_REGISTERS];
-    vi32 cells[WF_REGISTERS];
-    vbit masks[WF_REGISTERS];
-    wf_copy_terms(terms, x, values);
-    WF_EACH_REGISTER (r) cells[r] = cell[r], masks[r] = mask[r];
-    deposit(t, number, x, cells, masks);
-}
-
 // One or two registers of values that have been cut already go by value, to a function so small
 // that it needs no frame.
 #define WF_BY_VALUE vf64 first, vf64 last, vi32 cell, vbit mask
-#define WF_DEPOSITOR_AT(terms)                                                                     \
-    WF_APART void wf_deposit_apart_##terms(wf_thread *t, i32 number, WF_OPERANDS) {                \
-        wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,                \
-                          wf_work_off_##terms);                                                    \
-    }                                                                                              \
-    WF_APART void wf_deposit_anew_##terms(wf_thread *t, i32 number, WF_BY_VALUE) {                 \
-        wf_deposit_apart_##terms(t, number, wf_gang(vf64, first, last), &cell, &mask);             \
-    }                                                                                              \
-    WF_APART void wf_deposit_again_##terms(wf_thread *t, i32 number, const wf_memo *memo,          \
-                                           WF_BY_VALUE) {                                          \
-        wf_backlog *b = &t->backlog##terms;                                                        \
-        if (WF_RARELY(!wf_recalls(memo, b, terms, wf_gang(vf64, first, last)) ||                   \
-                      !wf_all_fit(memo, wf_gang(vbit, mask)) || b->count >= WF_NOTES - WF_GANG))   \
-            return wf_deposit_anew_##terms(t, number, first, last, cell, mask);                    \
-        wf_note_gang(t, b, number, terms, wf_gang(vi32, cell), wf_gang(vbit, mask), memo);         \
-    }                                                                                              \
-    WF_INLINE void wf_deposit_all_at_##terms(wf_thread *t, i32 number, WF_OPERANDS) {              \
-        const i32 memo = wf_tiles[number].memo;                                                    \
-        if (wf_tiles[number].in_runs && terms <= wf_group_terms(terms)) {                          \
-            if (WF_RARELY(!wf_deposit_run(t, number, terms, values, cell, mask)))                  \
-                wf_deposit_copies(t, number, terms, values, cell, mask, wf_deposit_apart_##terms); \
-            return;                                                                                \
-        }                                                                                          \
-        if (WF_TILE_FILLS <= 4)                                                                    \
-            return wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,     \
-                                     wf_work_off_##terms);                                         \
-        if (WF_REGISTERS > 1 || terms > 2 || memo < 0)                                             \
-            return wf_deposit_apart_##terms(t, number, values, cell, mask);                        \
-        wf_deposit_again_##terms(t, number, &t->memos[memo], values[0], values[terms - 1], *cell,  \
-                                 *mask);                                                           \
+#define WF_DEPOSITOR_AT(terms)                                                                    \
+    WF_APART void wf_rescue_##terms(wf_thread *t, i32 number, vf64 *values, const vi32 *cell,     \
+                                    const vbit *mask) {                                           \
+        wf_backlog *b = &t->backlog##terms;                                                       \
+        u64 at;                                                                                   \
+        wf_miss_tile(t, number, terms, values, cell, wf_gang_bits(mask));                         \
+        wf_cut_to_backlog(t, b, &wf_tiles[number], terms, values, &at);                           \
+        wf_note_gang(t, b, number, terms, cell, mask, at);                                        \
+        if (b->count >= WF_NOTES || b->used >= WF_CUT_BYTES) wf_work_off_##terms(t);              \
+    }                                                                                             \
+    WF_INLINE void wf_deposit_inline_##terms(wf_thread *t, i32 number, WF_OPERANDS) {             \
+        wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,               \
+                          wf_work_off_##terms, wf_rescue_##terms);                                \
+    }                                                                                             \
+    WF_APART void wf_deposit_apart_##terms(wf_thread *t, i32 number, WF_OPERANDS) {               \
+        wf_deposit_inline_##terms(t, number, values, cell, mask);                                 \
+    }                                                                                             \
+    WF_APART void wf_deposit_anew_##terms(wf_thread *t, i32 number, WF_BY_VALUE) {                \
+        wf_deposit_apart_##terms(t, number, wf_gang(vf64, first, last), &cell, &mask);            \
+    }                                                                                             \
+    WF_APART void wf_deposit_again_##terms(wf_thread *t, i32 number, const wf_memo *memo,         \
+                                           WF_BY_VALUE) {                                         \
+        wf_backlog *b = &t->backlog##terms;                                                       \
+        if (WF_RARELY(!wf_recalls(memo, b, terms, wf_gang(vf64, first, last)) ||                  \
+                      !wf_all_fit(memo, wf_gang(vbit, mask)) || b->count >= WF_NOTES - WF_GANG))  \
+            return wf_deposit_anew_##terms(t, number, first, last, cell, mask);                   \
+        wf_note_gang(t, b, number, terms, wf_gang(vi32, cell), wf_gang(vbit, mask), memo->at);    \
+    }                                                                                             \
+    WF_INLINE void wf_deposit_all_at_##terms(wf_thread *t, i32 number, WF_OPERANDS) {             \
+        const i32 memo = wf_tiles[number].memo;                                                   \
+        if (wf_tiles[number].in_runs && terms <= wf_group_terms(terms))                           \
+            return wf_deposit_run(t, number, terms, values, cell, mask, wf_rescue_##terms);       \
+        if (WF_TILE_FILLS <= 4) return wf_deposit_inline_##terms(t, number, values, cell, mask);  \
+        if (WF_REGISTERS > 1 || terms > 2 || memo < 0)                                            \
+            return wf_deposit_apart_##terms(t, number, values, cell, mask);                       \
+        wf_deposit_again_##terms(t, number, &t->memos[memo], values[0], values[terms - 1], *cell, \
+                                 *mask);                                                          \
     }
 #if WF_LANES > 1
 WF_TERM_COUNTS(WF_DEPOSITOR_AT)

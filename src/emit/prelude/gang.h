@@ -81,7 +81,8 @@ WF_VECTOR(f64)
 
 // The same where each lane's index is one more than its neighbour's.
 #define wf_gather_run(stored, T, array, index, mask)                                           \
-    (wf_lane_bits(mask) == (1 << WF_LANES) - 1                                                 \
+    (__builtin_prefetch((const u8 *)((array) + (u32)(index)[0]) + 2048),                       \
+     __builtin_expect(wf_lane_bits(mask) == (1 << WF_LANES) - 1, 1)                            \
          ? __builtin_convertvector(*(const loose_##stored *)((array) + (u32)(index)[0]), v##T) \
          : wf_gather_or_zero(T, array, index, mask))
 
