@@ -152,7 +152,7 @@ int launch(int (*dispatch)(int argc, char **argv), int argc, char **argv) {
     if (threads < MPI_THREAD_SERIALIZED)
         return abort_job(complain(EXIT_FAILED, "this MPI cannot be called from a second thread"));
     // No other command has work to share out.
-    bool shared = argc > 1 && strcmp(argv[1], "run") == 0;
+    bool shared = argc > 1 && (strcmp(argv[1], "run") == 0 || strcmp(argv[1], "integrate") == 0);
     if (!shared) cluster.ranks = 1;
     int status = shared         ? run_on_all(dispatch, argc, argv)
                  : is_leading() ? dispatch(argc, argv)

@@ -146,6 +146,7 @@ def example_jobs() -> dict[str, Job]:
         **{f"adl/q{number}.wf": nano for number in range(1, 9)},
         "agc/analysis.wf": (60, imported, top_pairs()),
         "dimuon.wf": nano,
+        "drell_yan/drell_yan.wf": (2000, "", {}),
         "ep.wf": (20, "", {}),
         "integral.wf": (5000, "--seed 7", {}),
         "npy/line.wf": (2000, "", maker({"double x": "uniform()", "double y": "3 * uniform()"})),

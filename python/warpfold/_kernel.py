@@ -185,7 +185,12 @@ class Kernel:
             _pool.idle[key] = job
 
     def _run(
-        self, data: Any, progress: Progress | None, options: Options, first: int = 0
+        self,
+        data: Any,
+        progress: Progress | None,
+        options: Options,
+        first: int = 0,
+        goal: tuple[str, float, float, int] | None = None,
     ) -> Result:
         placement = placement_of(options)
         tokens = tokens_of(options.get("tables"))
@@ -198,6 +203,8 @@ class Kernel:
             job.reset(bool(tokens))  # a plain run leaves its columns set
             kept = set_up(job, self, data, options, views, not used)
             has_tables = True
+            if goal:
+                job.set_integration(*goal)
             if first:
                 job.set_count("first", first)
             if options.get("schedule") and not used:  # its compiler may take long
@@ -207,6 +214,30 @@ class Kernel:
             job.reset(bool(tokens))
             if has_tables or not tokens:
                 _pool.put_back(key, job)
+
+    def integrate(
+        self,
+        *,
+        rtol: float | None = None,
+        atol: float | None = None,
+        sampler: Literal["sobol", "vegas", "flat"] = "sobol",
+        unweight: int | float | None = None,
+        keep_rows: bool = False,
+        progress: Progress | None = None,
+        **options: Unpack[Options],
+    ) -> Result:
+        """Integrates over the kernel's sample until the first integral's error is within `rtol` or
+        `atol`, with at most `n` points. With none of the three, `rtol` is 1e-3.
+
+        With `unweight`, the rows are those of so many events of equal weight. Otherwise every point
+        gives its rows, which stay in memory only with `keep_rows`.
+        """
+        check_names(options, _OPTIONS)
+        events = count_of("unweight", unweight or 0)
+        if not events and not keep_rows:
+            options["rows"] = {**dict.fromkeys(self._fields), **(options.get("rows") or {})}
+        goal = (sampler, float(rtol or 0), float(atol or 0), events)
+        return self._with_files(options)._run(None, progress, options, goal=goal)
 
     def bind(self, data: Any = None, **options: Unpack[Options]) -> Job:
         """Reads the data once, leaves them on the device, and compiles the best code."""
@@ -257,7 +288,7 @@ class Kernel:
         file: TextIO | None = None,
         **options: Unpack[Options],
     ) -> None:
-        """Prints an event's inputs, prints and fills. With no `event` it seeks the first to fail."""
+        """Prints an event's inputs, prints and fills. With no `event`, of the first to fail."""
         if trap not in (None, "nan"):
             raise UsageError(f"trap takes 'nan', not {trap!r}")
         number = 2**64 - 1 if event is None else count_of("event", event)

@@ -28,7 +28,9 @@ typedef struct wf_cell {
 
 wf_cell wf_tally_cell(const wf_tally *, int output, int32_t cell);
 
-wf_cell wf_tally_integral(const wf_tally *, int output); // over all the cells of a replicated one
+// Over all the cells of a replicated output. *dominance, unless that is NULL, gets the largest
+// share that one replica has in the variance.
+wf_cell wf_tally_integral(const wf_tally *, int output, double *dominance);
 
 void wf_tally_array(const wf_tally *, int output, wf_quantity, double *out); // for each cell
 

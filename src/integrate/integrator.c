@@ -12,10 +12,16 @@ enum {
     FIRST_ITERATION = 1 << 13, // points
     SMALLEST_ITERATION = 1 << 7,
     LARGEST_ITERATION = 1 << 26, // unless the map is still in doubt
+    LARGEST_EXPLORATION = 1 << 17,
+    FEWEST_MEASURED = 1 << 18, // however soon the tolerance is met, since they may find a peak
+    MOST_DOUBTED = 1 << 26,
     FEWEST_ITERATIONS = 3,
     MOST_RESTARTS = 3,
+    MOST_ADAPTED = WF_MOST_ITERATIONS - 2 * MOST_RESTARTS - 2,
     MOST_GROWTH = 16, // of the points from one measurement to the next
-    // How many points of equal weight an iteration must be worth, for its error to mean something.
+    // How many points of equal weight an iteration must be worth, for the map to follow it, and for
+    // its error to mean something.
+    EXPLORED = 30,
     RESOLVED = 500
 };
 
@@ -97,7 +103,8 @@ static uint64_t points_hoped_for(const wf_integrator *self, uint64_t points, dou
 }
 
 static void start_measuring(wf_integrator *self, uint64_t points) {
-    points = has_tolerance(self) ? wf_smaller(points, points_left(self)) : points_left(self);
+    points = has_tolerance(self) ? wf_larger(points, FEWEST_MEASURED) : UINT64_MAX;
+    points = wf_smaller(points, points_left(self));
     set_stage(self, WF_SAMPLE_MEASURE, self->goal.seed, points);
     // A last sweep that is cut short is still unbiased, and loses less than leaving it out would.
     if (self->record.sampler == WF_SAMPLER_SOBOL) self->stage.events.end = round_down(self, points);
@@ -113,7 +120,7 @@ static bool restarts(wf_integrator *self, const wf_iteration *before, const wf_i
         return false;
     self->restarts++;
     self->adapted_from = (uint64_t)self->record.shown.iteration_count;
-    self->roughness = 0;
+    self->roughness = self->clip = 0;
     self->stage.purpose = WF_SAMPLE_ADAPT;
     self->stage.events.begin = 0;
     wf_result_free(self->measured);
@@ -139,7 +146,8 @@ static wf_status after_measuring(wf_integrator *self, wf_result *result, wf_erro
     WF_TRY(status);
     if (repeats) return stop_measuring(self, err);
 
-    wf_cell estimate = wf_tally_integral(result->tally, self->target);
+    double dominance;
+    wf_cell estimate = wf_tally_integral(result->tally, self->target, &dominance);
     wf_iteration now = iteration_of(result, &estimate, true), before = {0};
     bool has_before = shown->iteration_count > 0;
     if (has_before) before = self->record.iterations[shown->iteration_count - 1];
@@ -149,8 +157,11 @@ static wf_status after_measuring(wf_integrator *self, wf_result *result, wf_erro
     // An integrand that has been 0 so far may have a peak yet.
     bool is_empty = wf_integrator_largest(self, result) == 0 && !shown->atol;
     shown->converged = has_tolerance(self) && short_by <= 1 && !is_empty;
-    if (!has_tolerance(self) || shown->converged) return stop_measuring(self, err);
-    if (restarts(self, has_before ? &before : NULL, &now)) return WF_OK;
+    // An error that comes from one replica comes from one point, which may have touched a peak.
+    bool doubts = dominance > 0.5 && now.points < MOST_DOUBTED &&
+                  estimate.error > 0x1p-50 * fabs(estimate.value);
+    if (!has_tolerance(self) || (shown->converged && !doubts)) return stop_measuring(self, err);
+    if (!shown->converged && restarts(self, has_before ? &before : NULL, &now)) return WF_OK;
 
     uint64_t done = self->stage.events.end;
     uint64_t wanted = points_hoped_for(self, done, is_empty ? INFINITY : short_by);
@@ -162,48 +173,75 @@ static wf_status after_measuring(wf_integrator *self, wf_result *result, wf_erro
 
 // ---- Adapting
 
-// Refines the map and the strata. The roughness is 0 if all weights were 0.
-static wf_status learn(wf_integrator *self, const wf_result *result, double *roughness,
-                       wf_error *err) {
-    double points = (double)result->events, squares = 0, least_squares = 0;
-    double *profile = wf_integrator_read_all(self, result, WF_SAMPLER_PROFILE);
-    if (!profile) return wf_out_of_memory(err);
-    for (int bin = 1; bin <= WF_MAP_BINS; bin++) squares += profile[bin] / points;
+// What an iteration has shown.
+typedef struct lesson {
+    uint64_t points;
+    double roughness; // 0 if all weights were 0
+    double shortfall;
+    bool improves;  // much on the one before
+    bool closes_in; // on a singularity
+} lesson;
+
+static bool is_resolved(const lesson *l) {
+    return l->roughness && l->roughness * RESOLVED <= (double)l->points;
+}
+
+// Brings the units up to date, and returns the roughness.
+static double take_sizes(wf_integrator *self, const wf_result *result) {
+    double points = (double)result->events, sizes = 0;
     for (int k = 0; k < self->sampler.integrals; k++) {
         double size =
             wf_integrator_read(self, result, WF_SAMPLER_TOTALS, WF_SAMPLE_SIZES + k) / points;
         double unit = (self->units[k] ? self->units[k] : 1) / size;
-        least_squares += size * size;
+        sizes += size;
         if (isnormal(unit)) self->units[k] = unit;
     }
-    *roughness = squares > 0 ? fmin(fmax(squares / least_squares, 1), points) : 0;
-    for (int d = 0; *roughness && d < self->sampler.dimensions; d++)
-        wf_map_refine(self->edges + (size_t)d * (WF_MAP_BINS + 1),
-                      profile + 1 + (size_t)d * WF_MAP_BINS,
-                      points / *roughness / self->sampler.dimensions);
+    double squares =
+        wf_integrator_read(self, result, WF_SAMPLER_TOTALS, WF_SAMPLE_SQUARES) / points;
+    return sizes > 0 ? fmin(fmax(squares / sizes / sizes, 1), points) : 0;
+}
+
+// The map first follows the integrand's magnitude, which is a target that stands still. Once that
+// gains no more it follows the squared weights, to the least variance. Then all dimensions correct
+// the same error at once, and whole steps would swing ever wider between two peaks.
+static wf_status refine(wf_integrator *self, const wf_result *result, lesson *l, wf_error *err) {
+    int dimensions = self->sampler.dimensions;
+    double *profile = wf_integrator_read_all(self, result, WF_SAMPLER_PROFILE);
+    if (!profile) return wf_out_of_memory(err);
+    for (int bin = 1; self->clip && bin <= dimensions * WF_MAP_BINS; bin++)
+        profile[bin] = sqrt(profile[bin]);
+    double effective = (double)l->points / l->roughness / dimensions;
+    double step = self->clip ? fmin(3.0 / (dimensions + 1), 1) : 1;
+    for (size_t d = 0; d < (size_t)dimensions; d++)
+        l->closes_in |= wf_map_refine(self->edges + d * (WF_MAP_BINS + 1),
+                                      profile + 1 + d * WF_MAP_BINS, effective, step);
     free(profile);
-    self->is_mapped |= *roughness > 0;
+    self->is_mapped = true;
+    self->clip = is_resolved(l) && !l->improves ? 8 * l->roughness * self->sampler.integrals : 0;
     if (!self->stage.slot_bits) return WF_OK;
     double *sums = wf_integrator_read_all(self, result, WF_SAMPLER_CUBES);
     if (!sums) return wf_out_of_memory(err);
-    wf_strata_learn(self, sums + 1, result->events);
+    wf_strata_learn(self, sums + 1, l->points);
     free(sums);
     return WF_OK;
 }
 
 // The size of the next iteration, or 0 if none would repay its cost.
-static uint64_t next_iteration(const wf_integrator *self, uint64_t points, double roughness,
-                               double short_by) {
+static uint64_t next_iteration(const wf_integrator *self, const lesson *l) {
     const wf_integration *shown = &self->record.shown;
-    if (!roughness) return 4 * points;
-    bool improves = !self->roughness || roughness < 0.75 * self->roughness;
-    if (roughness * RESOLVED > (double)points) return improves ? points : 2 * points;
-    if (improves || (uint64_t)shown->iteration_count < self->adapted_from + FEWEST_ITERATIONS)
-        return points;
+    uint64_t points = l->points;
+    if (!l->roughness || !self->is_mapped) return 4 * points;
+    if (!is_resolved(l)) return l->improves ? points : 2 * points;
+    // Finding a peak may have taken far more points than following it does.
+    uint64_t enough = power_of_two_within((uint64_t)(l->roughness * RESOLVED * 32));
+    if (l->improves || l->closes_in ||
+        (uint64_t)shown->iteration_count < self->adapted_from + FEWEST_ITERATIONS)
+        return wf_smaller(points, enough);
     double expected = (double)points_left(self);
     if (has_tolerance(self)) {
-        double growth = self->record.sampler == WF_SAMPLER_SOBOL ? sqrt(short_by) : short_by;
-        expected = fmin(expected, (double)points * short_by * growth);
+        double growth =
+            self->record.sampler == WF_SAMPLER_SOBOL ? sqrt(l->shortfall) : l->shortfall;
+        expected = fmin(expected, fmax((double)points * l->shortfall * growth, FEWEST_MEASURED));
     }
     double affordable = share_of_expected * expected - (double)shown->points;
     uint64_t next = affordable >= 16.0 * (double)points ? 4 * points : 2 * points;
@@ -212,24 +250,25 @@ static uint64_t next_iteration(const wf_integrator *self, uint64_t points, doubl
 
 static wf_status after_adapting(wf_integrator *self, const wf_result *result, wf_error *err) {
     wf_integration *shown = &self->record.shown;
-    wf_cell estimate = wf_tally_integral(result->tally, self->target);
-    uint64_t points = result->events;
-    double roughness, short_by = shortfall(self, &estimate);
-    WF_TRY(learn(self, result, &roughness, err));
-    wf_record_iteration(
-        &self->record,
-        iteration_of(result, &estimate, roughness && roughness * RESOLVED <= (double)points));
-    uint64_t next = next_iteration(self, points, roughness, short_by);
-    self->roughness = roughness;
-    double room = self->restarts
-                      ? (double)points_left(self) * share_of_most
-                      : share_of_most * (double)self->goal.most_points - (double)shown->points;
-    if (next > points && (double)next > room) next = points;
-    if (next && (double)next <= room &&
-        shown->iteration_count < WF_MOST_ITERATIONS - 2 * MOST_RESTARTS - 2)
+    wf_cell estimate = wf_tally_integral(result->tally, self->target, NULL);
+    lesson l = {.points = result->events,
+                .roughness = take_sizes(self, result),
+                .shortfall = shortfall(self, &estimate)};
+    l.improves = !self->roughness || l.roughness < 0.75 * self->roughness;
+    double room = share_of_most * (double)self->goal.most_points - (double)shown->points;
+    if (self->restarts) room = share_of_most * (double)points_left(self);
+    // The map would close in on the first peak that is seen, and lose sight of any other.
+    bool explores = !self->is_mapped && l.roughness * EXPLORED > (double)l.points &&
+                    l.points < LARGEST_EXPLORATION && room > 64.0 * (double)l.points;
+    if (l.roughness && !explores) WF_TRY(refine(self, result, &l, err));
+    wf_record_iteration(&self->record, iteration_of(result, &estimate, is_resolved(&l)));
+    uint64_t next = next_iteration(self, &l);
+    self->roughness = self->is_mapped ? l.roughness : 0;
+    if (next > l.points && (double)next > room) next = l.points;
+    if (next && (double)next <= room && shown->iteration_count < MOST_ADAPTED)
         set_stage(self, WF_SAMPLE_ADAPT, wf_integrator_fresh_seed(self), next);
     else
-        start_measuring(self, points_hoped_for(self, power_of_two_within(points), short_by));
+        start_measuring(self, points_hoped_for(self, power_of_two_within(l.points), l.shortfall));
     return WF_OK;
 }
 
@@ -254,7 +293,8 @@ static wf_status name_point(const wf_integrator *self, const wf_result *result,
         wf_text_printf(
             &point, "%s%s", d ? ", " : "",
             wf_format_double(wf_integrator_read(self, result, WF_SAMPLER_PROFILE, d)).text);
-    double value = wf_tally_integral(result->tally, wf_result_find(result, spoilt->name)).value;
+    double value =
+        wf_tally_integral(result->tally, wf_result_find(result, spoilt->name), NULL).value;
     wf_error_set(err, "'%s' is filled with %s at the point (%.1500s)", spoilt->name,
                  isnan(value) ? "NaN" : "infinity", point.failed ? "" : point.data);
     wf_text_release(&point);
@@ -300,7 +340,7 @@ wf_status wf_integrator_start(wf_integrator *self, const wf_module *module,
 
     uint64_t first = wf_smaller(FIRST_ITERATION, power_of_two_within(goal->most_points / 16));
     if (asked->sampler == WF_SAMPLER_FLAT || first < SMALLEST_ITERATION)
-        start_measuring(self, 4 * (uint64_t)FIRST_ITERATION);
+        start_measuring(self, FEWEST_MEASURED);
     else
         set_stage(self, WF_SAMPLE_ADAPT, wf_integrator_fresh_seed(self), first);
     return WF_OK;

@@ -43,6 +43,7 @@ typedef struct wf_integrator {
     double *spreads;                        // of the integrand in each of 2^cube_bits hypercubes
     double units[WF_SAMPLE_MOST_INTEGRALS]; // 0 until an integral's size is known
     double roughness; // at the latest iteration: the weights' mean square over their squared mean
+    double clip;      // see WF_SAMPLE_CLIP
     uint64_t adapted_from; // the iteration with which adapting last began
     uint64_t restarts;     // how often measuring has found what the map had missed
     uint64_t lacking;      // unweighted events that the stage is to find
@@ -74,10 +75,11 @@ double wf_integrator_largest(const wf_integrator *, const wf_result *); // weigh
 // The seed of a stage whose points must be independent of the job's own.
 uint64_t wf_integrator_fresh_seed(const wf_integrator *);
 
-// map.c. `profile` has the sum of the squared weights in each bin, from as many points as
-// `effective` of equal weight would be worth to one dimension.
-void wf_map_refine(double edges[WF_MAP_BINS + 1], const double profile[WF_MAP_BINS],
-                   double effective);
+// map.c. `profile` has the share of the points that each bin deserves, up to a factor, going by as
+// many as `effective` of equal weight would be worth. The map moves that `step` of the way, up
+// to 1. Returns whether it is still closing in on a singularity at an end.
+bool wf_map_refine(double edges[WF_MAP_BINS + 1], const double profile[WF_MAP_BINS],
+                   double effective, double step);
 
 // strata.c
 

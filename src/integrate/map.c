@@ -56,18 +56,43 @@ static void move_edges(double *edges, const double *shares) {
     }
 }
 
-void wf_map_refine(double edges[BINS + 1], const double profile[BINS], double effective) {
+// Where the integrand grows without bound toward an end, the last bin's weights have no variance,
+// and their mean is mostly too low. So that bin is cut up until it holds next to nothing.
+static bool is_singular(const double *edges, const double *profile, int end) {
+    enum { NEAR = 2, FAR = 8 }; // bins
+    double near = 0, far = 0, all = 0;
+    for (int i = 0; i < BINS; i++) {
+        double mass = profile[end ? BINS - 1 - i : i];
+        *(i < NEAR ? &near : i < FAR ? &far : &all) += mass;
+    }
+    double near_width = end ? 1 - edges[BINS - NEAR] : edges[NEAR];
+    double far_width = (end ? 1 - edges[BINS - FAR] : edges[FAR]) - near_width;
+    return near > 1e-6 * all && near * far_width > 1.8 * far * near_width &&
+           near_width > (end ? 0x1p-46 : 0x1p-900);
+}
+
+bool wf_map_refine(double edges[BINS + 1], const double profile[BINS], double effective,
+                   double step) {
     double shares[BINS], largest = 0;
     smooth(profile, effective, shares);
     for (int i = 0; i < BINS; i++) largest = fmax(largest, shares[i]);
-    if (!(largest > 0 && isfinite(largest))) return;
-    for (int i = 0; i < BINS; i++) shares[i] = sqrt(shares[i] / largest);
+    if (!(largest > 0 && isfinite(largest))) return false;
+    // The fewer points there were, the less they are believed, and the more of the old map stays.
+    for (int i = 0; i < BINS; i++)
+        shares[i] = effective < 100 ? sqrt(shares[i] / largest) : shares[i] / largest;
     normalise(shares);
-    // The fewer points there were, the more of the old map stays.
-    double inertia = 0.01 + 0.5 / (1 + effective / 8);
+    double inertia = (1 - step) / step + 0.01 + 0.5 / (1 + effective / 8);
     for (int i = 0; i < BINS; i++) shares[i] += inertia;
     normalise(shares);
+    bool closes_in = false;
+    for (int end = 0; end < 2; end++) {
+        double *share = &shares[end ? BINS - 1 : 0];
+        if (effective < BINS || !is_singular(edges, profile, end)) continue;
+        *share = fmax(*share, BINS / 8.0);
+        closes_in = true;
+    }
     grade(edges, shares);
     normalise(shares);
     move_edges(edges, shares);
+    return closes_in;
 }

@@ -28,6 +28,7 @@ static void fill_settings(const wf_integrator *self, double *settings) {
     }
     for (int k = 0; k < self->sampler.integrals; k++)
         settings[WF_SAMPLE_UNITS + k] = self->units[k] ? self->units[k] : 1;
+    settings[WF_SAMPLE_CLIP] = self->clip;
     bool knows_sizes = true;
     for (int k = 0; k < self->sampler.integrals; k++) knows_sizes &= self->units[k] != 0;
     settings[WF_SAMPLE_COARSE] = knows_sizes ? 0x1p20 : 0;

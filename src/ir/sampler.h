@@ -25,12 +25,14 @@
     X(SAMPLE_FIRST_EVENT, 5)     /* of the first block */                                          \
     X(SAMPLE_BLOCK_BITS, 6)      /* a block has 2^this events */                                   \
     X(SAMPLE_COARSE, 7)          /* what is added and taken away again, to round a statistic */    \
-    X(SAMPLE_UNITS, 8)           /* for each integral, a factor that brings it near 1 */           \
+    X(SAMPLE_CLIP, 8)            /* the weight beyond which its square grows only linearly */      \
+    X(SAMPLE_UNITS, 9)           /* for each integral, a factor that brings it near 1 */           \
     /* The bins of the output of totals. */                                                        \
     X(SAMPLE_OVERWEIGHT, 0)      /* events above the ceiling */                                    \
     X(SAMPLE_EXCESS, 1)          /* how far above it they are, in ceilings */                      \
     X(SAMPLE_NEGATIVE, 2)        /* accepted events */                                             \
-    X(SAMPLE_SIZES, 3)           /* for each integral, its weights' magnitudes */
+    X(SAMPLE_SQUARES, 3)         /* of the sum of the magnitudes below */                          \
+    X(SAMPLE_SIZES, 4)           /* for each integral, its weights' magnitudes */
 // clang-format on
 
 #define WF_SAMPLER_AS_ENUM(name, value) WF_##name = (value),

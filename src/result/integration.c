@@ -64,7 +64,7 @@ void wf_result_update_integration(wf_result *result) {
     wf_integration_record *record = result->integration;
     for (int i = 0; record && record->shown.iteration_count && i < result->output_count; i++) {
         if (!result->outputs[i].replicated) continue;
-        wf_cell whole = wf_tally_integral(result->tally, i);
+        wf_cell whole = wf_tally_integral(result->tally, i, NULL);
         record->shown.iteration_count--;
         wf_record_iteration(record, (wf_iteration){.points = result->events,
                                                    .value = whole.value,

@@ -22,9 +22,12 @@ static double sum_of_replica(const wf_state *state, int replica, int32_t first, 
 // With S the sum and N the events of all replicas, and s and n those of each of the R that have
 // any:
 //
-//     value = S / N        variance = R / (R - 1) sum (N s - n S)^2 / N^4
-static void estimate(const wf_state *state, int32_t first, int32_t end, wf_cell *cell) {
-    wf_big own, sum, events, spread, term, count;
+//     value = S / N        variance = R / (R - 3) sum (N s - n S)^2 / N^4
+//
+// With R - 1 the pulls would be Student's t, which is wider than 1.
+static void estimate(const wf_state *state, int32_t first, int32_t end, wf_cell *cell,
+                     double *dominance) {
+    wf_big own, sum, events, spread, term, largest, count;
     uint64_t all = 0, replicas = 0;
     double special = 0;
     wf_big_set(&sum, 0, 0);
@@ -39,11 +42,12 @@ static void estimate(const wf_state *state, int32_t first, int32_t end, wf_cell 
     cell->has_value = true;
     cell->value = isfinite(special) ? wf_big_round_ratio(&sum, &events) : special;
     if (isnan(special)) cell->value = NAN;
-    if (replicas < 2 || cell->only_value) return;
+    if (replicas < 4 || cell->only_value) return;
     cell->has_variance = cell->has_error = true;
     if (!isfinite(special)) return;
 
     wf_big_set(&spread, 0, 0);
+    wf_big_set(&largest, 0, 0);
     for (int r = 0; r < WF_INTEGRAL_REPLICAS; r++) {
         sum_of_replica(state, r, first, end, &own);
         wf_big_multiply(&own, &own, &events);
@@ -52,12 +56,14 @@ static void estimate(const wf_state *state, int32_t first, int32_t end, wf_cell 
         wf_big_subtract(&term, &own, &term);
         wf_big_multiply(&term, &term, &term);
         wf_big_add(&spread, &spread, &term);
+        if (dominance && wf_big_compare(&term, &largest) > 0) largest = term;
     }
+    if (dominance && spread.size) *dominance = wf_big_round_ratio(&largest, &spread);
     wf_big_set(&count, replicas, 0);
     wf_big_multiply(&spread, &spread, &count);
     wf_big_multiply(&events, &events, &events);
     wf_big_multiply(&events, &events, &events);
-    wf_big_set(&count, replicas - 1, 0);
+    wf_big_set(&count, replicas - 3, 0);
     wf_big_multiply(&events, &events, &count);
     cell->variance = wf_big_round_ratio(&spread, &events);
     cell->error = wf_big_round_root(&spread, &events);
@@ -66,7 +72,7 @@ static void estimate(const wf_state *state, int32_t first, int32_t end, wf_cell 
 // One that was scaled or added has no replicas, and keeps its value and variance as weights.
 static void describe(const wf_output *output, const wf_state *state, int32_t at, wf_cell *cell) {
     if (output->replicated)
-        estimate(state, at, at + 1, cell);
+        estimate(state, at, at + 1, cell, NULL);
     else
         wf_kind_histogram.describe(output, state, at, cell);
 }
@@ -82,9 +88,11 @@ wf_output wf_output_as_shown(const wf_output *declared) {
     return shown;
 }
 
-wf_cell wf_tally_integral(const wf_tally *tally, int output) {
+wf_cell wf_tally_integral(const wf_tally *tally, int output, double *dominance) {
+    if (dominance) *dominance = 0;
     wf_cell whole = {.value = NAN, .variance = NAN, .error = NAN};
-    estimate(&tally->states[output], 0, wf_output_cells(&tally->outputs[output]), &whole);
+    estimate(&tally->states[output], 0, wf_output_cells(&tally->outputs[output]), &whole,
+             dominance);
     return whole;
 }
 

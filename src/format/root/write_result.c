@@ -85,7 +85,8 @@ static wf_status add_output(const wf_dense_view *view, wf_root_draft *draft, wf_
     const wf_output *output = view->output;
     if (view->own) WF_TRY(wf_root_check_output(output, err));
     wf_result seen = {.outputs = output - view->index, .tally = (wf_tally *)view->tally};
-    bool has_bins = output->axis_count || wf_output_has(output, WF_ROLE_XX) || output->weighted;
+    bool has_bins =
+        output->axis_count || wf_output_has(output, WF_ROLE_XX) || wf_output_shows_weights(output);
     wf_text object = {0};
     const char *class_name =
         (has_bins ? wf_root_put_histogram : put_parameter)(&seen, view->index, &object);

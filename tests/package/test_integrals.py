@@ -1,0 +1,111 @@
+"""Kernel.integrate, and whether its errors are honest."""
+
+import functools
+import math
+import pickle
+import runpy
+
+import numpy as np
+import pytest
+from conftest import ROOT
+
+KNOWN = runpy.run_path(ROOT / "bench" / "integrands.py")
+ON_CPU = {"device": "cpu", "threads": 1}
+
+
+@pytest.fixture(scope="module")
+def kernel_of(wf):
+    return functools.cache(lambda path, d: wf.Kernel.from_file(path, define={"D": d}))
+
+
+# bench/integrals.py does the same for each sampler, and with the rule for stopping.
+@pytest.mark.parametrize(
+    "known", [*KNOWN["PEAKS"], KNOWN["RIDGE"], *KNOWN["genz"](5, 1)], ids=lambda known: known.name
+)
+def test_the_pulls_of_200_seeds(kernel_of, known):
+    kernel = kernel_of(known.kernel, known.dimensions)
+    points = 9000 if known.params else 40000 * (4 if known.dimensions == 8 else 1)
+    found = [
+        kernel.integrate(n=points, seed=seed, params=known.params, **ON_CPU)["total"]
+        for seed in range(200)
+    ]
+    pulls = np.array([(total - known.exact) / total.error for total in found])
+    assert abs(pulls.mean()) < 0.25
+    assert 0.8 < pulls.std() < 1.2
+
+
+AWKWARD = """
+param int which;
+sample double x[3];
+output integral total;
+double peak(double at, double width) {
+    double squares = 0;
+    for (int i = 0; i < 3; i++) squares += (x[i] - at) * (x[i] - at);
+    return exp(-squares / (2 * width * width)) / pow(sqrt(2 * M_PI) * width, 3);
+}
+double integrand(void) {
+    switch (which) {
+    case 0: return pow(x[0], -0.75) / 4;
+    case 1: return 0.5 / sqrt(1 - x[1]);
+    case 2: return -1e-200 * 2 * x[2];
+    case 3: return fabs(x[0] - 0.3) < 0.01 && fabs(x[1] - 0.6) < 0.01 && x[2] < 0.01 ? 250000 : 0;
+    }
+    return which == 4 ? peak(0.37, 0.003) + 1 : peak(0.25, 0.02) + peak(0.75, 0.02);
+}
+void event(void) { fill(total, integrand()); }"""
+
+
+@pytest.mark.parametrize(("which", "exact"), list(enumerate([1, 1, -1e-200, 1, 2, 2])))
+def test_singularities_and_peaks_that_are_missed_at_first(wf, which, exact):
+    for seed in range(2):
+        result = wf.Kernel(AWKWARD).integrate(params={"which": which}, seed=seed, **ON_CPU)
+        total = result["total"]
+        assert abs(total - exact) < 4 * total.error <= 4e-3 * abs(total)
+        assert result.integration["converged"]
+
+
+def test_the_map_serves_a_second_integral_that_lies_elsewhere(wf):
+    kernel = wf.Kernel("""sample double x[4]; output integral peak, volume;
+        void event(void) { fill(peak, exp(-40 * (x[0] + x[1] + x[2] + x[3]))), fill(volume, 1); }
+    """)
+    volume = kernel.integrate(n=1e6, **ON_CPU)["volume"]
+    assert abs(volume - 1) < 4 * volume.error < 0.02
+
+
+def test_the_points_are_scipys_sobol_points_scrambled(wf):
+    """Scrambling moves whole boxes, and so keeps the number of points in each."""
+    qmc = pytest.importorskip("scipy.stats.qmc")
+    kernel = wf.Kernel("""sample double x[21]; output integral one; output rows r(double x[21]);
+        void event(void) { fill(one, 1); if (event_number() % 32 == 5) fill(r, x); }""")
+    ours = kernel.integrate(n=160000, keep_rows=True, **ON_CPU)["r"]["x"]
+    theirs = qmc.Sobol(21, scramble=False).random(4096)
+    assert ours.shape == theirs.shape
+
+    def occupancy(points, i, j, rows):
+        boxes = (points[:, i] * rows).astype(int) * 4096 + (points[:, j] * 4096 / rows).astype(int)
+        return len(set(boxes))
+
+    for i, j, rows in np.ndindex(21, 4, 3):
+        pair = (i, (i + 1 + 3 * j) % 21, (4096, 64, 8)[rows])
+        assert occupancy(ours, *pair) == occupancy(theirs, *pair)
+
+
+def test_drell_yan_agrees_with_a_quadrature(wf, examples):
+    folder = examples / "drell_yan"
+    exact = runpy.run_path(folder / "quadrature.py")["spectrum"](np.linspace(60, 120, 31))
+    assert f"{exact.sum():.5f} pb" in (folder / "README.md").read_text()
+    kernel = wf.Kernel.from_file(folder / "drell_yan.wf")
+    result = kernel.integrate(rtol=1e-4, unweight=20000, device="cpu")
+    sigma, mass = result["sigma"], result["mass"]
+    assert abs(sigma.value - exact.sum()) < 4 * sigma.error < 4e-4 * sigma
+    assert ((mass.values() - exact) ** 2 / mass.variances()).sum() < 70
+    counts = np.histogram(result["events"]["m"], mass.axes[0].edges)[0]
+    expected = 20000 * exact / exact.sum()
+    assert counts.sum() == 20000 and ((counts - expected) ** 2 / expected).sum() < 60
+
+    copy = pickle.loads(pickle.dumps(result))
+    assert (copy["sigma"], copy["sigma"].error) == (sigma, sigma.error)
+    assert copy.integration == result.integration
+    assert math.isclose((result * 2)["sigma"].error, 2 * sigma.error)
+    # The same job then runs flat points again, and keeps no trace of the integration.
+    assert kernel.run(n=999, device="cpu") == kernel.run(n=999, device="reference")
