@@ -26,6 +26,8 @@ static wf_status sort_options(const char *const *options, size_t count, const ch
             imports[out->import_count++] = (wf_import_file_name){model ? model : correction, model};
         } else if (behind(option, "--source=")) {
             room[2 * count + (size_t)out->source_count++] = behind(option, "--source=");
+        } else if (behind(option, WF_FUNCTION_OPTION)) {
+            out->function = behind(option, WF_FUNCTION_OPTION);
         } else if (strncmp(option, "-I", 2) == 0 && option[2]) {
             room[out->include_count++] = option + 2;
         } else if (strncmp(option, "-D", 2) == 0 && option[2]) {
@@ -37,6 +39,17 @@ static wf_status sort_options(const char *const *options, size_t count, const ch
                            "--model=NAME=FILE, not '%s'",
                            option);
         }
+    }
+    return WF_OK;
+}
+
+// A function on its own needs none of event()'s data.
+static wf_status waive_unused_inputs(wf_module *module, wf_error *err) {
+    for (wf_input *input = module->inputs; input < module->inputs + module->input_count; input++) {
+        if (!input->unused || input->optional) continue;
+        input->optional = true;
+        input->fallback = wf_arena_alloc(&module->arena, wf_shape_bytes(input->shape), 1);
+        if (!input->fallback) return wf_out_of_memory(err);
     }
     return WF_OK;
 }
@@ -58,6 +71,7 @@ static wf_status compile(const char *name, const char *text, size_t size,
     for (size_t i = 0; i < count && !status; i++)
         if (strcmp(options[i], WF_OPEN_NUMBERS) == 0) status = wf_open_numbers(kernel->module, err);
     if (!status) status = wf_kernel_list_declarations(kernel, err);
+    if (!status && sorted.function) status = waive_unused_inputs(kernel->module, err);
     free(room);
     free(imports);
     if (status) {

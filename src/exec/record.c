@@ -67,7 +67,7 @@ static wf_status send(const wf_listener *listener, wf_text *text, wf_error *err)
 }
 
 static void tell_of_default(const wf_task *task, const wf_module *module, int input, wf_text *out) {
-    if (module->inputs[input].level) return;
+    if (module->inputs[input].level || module->inputs[input].unused) return;
     int lacking = 0;
     for (int i = 0; task->source && i < wf_source_part_count(task->source); i++) {
         const wf_source_part *part = wf_source_part_at(task->source, i);

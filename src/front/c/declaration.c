@@ -54,7 +54,7 @@ static bool declare_function(wf_compiler *c, wf_declared declared, wf_specifiers
         routine = new_routine(c, key, declared);
     } else if (!is_old_style && !wf_compatible(routine->type, declared.type)) {
         wf_reject(c, name->where, "'%s' was declared as %s, at %s:%d", name->name->text,
-                  wf_describe(c, routine->type), routine->name->where.file->name,
+                  wf_describe(c, routine->type), wf_location_file(routine->name->where),
                   wf_location_line(routine->name->where));
     }
     wf_symbol *symbol = wf_lookup_here(c, key);

@@ -48,8 +48,8 @@ wf_symbol *wf_definition_of(wf_compiler *c, const wf_token *name) {
     if (symbol->rival && symbol->unit != c->frame->unit) {
         wf_location one = symbol->where, other = symbol->rival->where;
         wf_reject_once(c, name->where, "'%s' is defined at %s:%d and at %s:%d; make one static",
-                       name->name->text, one.file->name, wf_location_line(one), other.file->name,
-                       wf_location_line(other));
+                       name->name->text, wf_location_file(one), wf_location_line(one),
+                       wf_location_file(other), wf_location_line(other));
     }
     if (symbol->kind == SYMBOL_DEFERRED) wf_compute_deferred(c, symbol);
     if (symbol->kind == SYMBOL_FAULTY) wf_raise_for(c, symbol->error, name->where);

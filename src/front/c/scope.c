@@ -57,7 +57,7 @@ wf_symbol *wf_declare(wf_compiler *c, wf_name *name, wf_location where, wf_symbo
     if (earlier && earlier->where.file && kind != SYMBOL_FAULTY &&
         !gives_way(earlier, kind, &value))
         wf_reject(c, where, "'%s' is already declared, at %s:%d", name->text,
-                  earlier->where.file->name, wf_location_line(earlier->where));
+                  wf_location_file(earlier->where), wf_location_line(earlier->where));
     wf_symbol *symbol = WF_NEW(&c->arena, wf_symbol, 1);
     *symbol = (wf_symbol){kind,
                           name,

@@ -72,7 +72,7 @@ static void add_field(wrapper *w, const wf_ctype *type, const char *name, const 
     append(w, &w->fields, "%s%s field_%d%s", w->field_count ? ", " : "", name_type(w, type),
            w->field_count, is_list ? "[]" : "");
     append(w, &w->values, ", %s", value);
-    WF_PUSH(&w->c->arena, w->field_names, w->field_count, name);
+    WF_PUSH(&w->c->arena, w->field_names, w->field_count, wf_phrase(w->c, "%s", name));
 }
 
 // Has an object's members come from inputs, go to fields, or both.

@@ -37,6 +37,10 @@ static void run(const wf_kernel *kernel) {
         check_round_trip(result);
         wf_result_free(result);
     }
+    char *transcript = NULL; // which the formats of its prints make
+    SUCCEEDS(wf_job_debug(job, 0, WF_TRAP_NAN, &transcript, &error),
+             STATUS(EFAULT) | STATUS(EDECLINED));
+    wf_text_free(transcript);
     wf_job_free(job);
     wf_arena_release(&samples);
 }
