@@ -16,6 +16,46 @@ static int set_options(wf_job *job, const arguments *given, bool for_range) {
     return failure;
 }
 
+enum { MOST_QUANTILES = 256 };
+
+typedef struct quantiles {
+    double probabilities[MOST_QUANTILES];
+    size_t count;
+} quantiles;
+
+static int read_quantiles(const arguments *given, quantiles *out) {
+    out->count = last_value(given, OPTION_MEDIAN) ? 1 : 0;
+    out->probabilities[0] = 0.5;
+    int at = 0;
+    for (const char *list; (list = next_value(given, OPTION_QUANTILE, &at));) {
+        for (const char *next = list; next;) {
+            char *end;
+            double probability = strtod(next, &end);
+            if (end == next || (*end && *end != ',') || !(probability >= 0 && probability <= 1))
+                return complain(EXIT_USAGE,
+                                "--quantile takes numbers from 0 to 1, as in 0.25,0.75, not '%s'",
+                                list);
+            if (out->count == MOST_QUANTILES)
+                return complain(EXIT_USAGE, "there can be up to %d quantiles", MOST_QUANTILES);
+            out->probabilities[out->count++] = probability;
+            next = *end ? end + 1 : NULL;
+        }
+    }
+    if (out->count || !last_value(given, OPTION_METHOD)) return 0;
+    return complain(EXIT_USAGE, "--method goes with --quantile or --median");
+}
+
+static wf_status run_query(wf_job *job, const arguments *given, wf_result **out, wf_error *err) {
+    quantiles wanted;
+    if (read_quantiles(given, &wanted) || !wanted.count) return run_guarded(job, out, err);
+    guard_job(job);
+    wf_status status = wf_job_run_quantiles(job, wanted.probabilities, wanted.count,
+                                            last_value(given, OPTION_METHOD), out, err);
+    erase_progress();
+    end_if_interrupted();
+    return status;
+}
+
 static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
     wf_error err = {""};
     bool for_range = wf_query_needs_range(query);
@@ -27,7 +67,7 @@ static int run_pass(wf_query *query, const arguments *given, wf_job **job) {
     watch_job(*job);
     if (for_range) wf_job_on_warning(*job, NULL, NULL); // the second pass gives them again
     wf_result *result = NULL;
-    failure = report(run_guarded(*job, &result, &err), &err);
+    failure = report(run_query(*job, given, &result, &err), &err);
     if (failure && strstr(err.message, "has no default"))
         complain(0, "a default needs a kernel, and `warpfold stats --kernel` prints one to edit");
     if (!failure)
@@ -64,6 +104,8 @@ static int check_order(const arguments *given) {
 static int ask(const arguments *given, wf_query_kind kind, const char *expression,
                const char *where, const char *weight) {
     bool skims = kind == WF_QUERY_SKIM;
+    quantiles wanted;
+    if (read_quantiles(given, &wanted)) return EXIT_USAGE;
     const char **friends = calloc((size_t)given->setting_count + 1, sizeof *friends);
     if (!friends) return complain(EXIT_FAILED, "out of memory");
     for (int i = 0, count = 0; i < given->setting_count; i++)
@@ -78,6 +120,7 @@ static int ask(const arguments *given, wf_query_kind kind, const char *expressio
                           .paths = (const char *const *)given->operands + !skims,
                           .path_count = (size_t)given->operand_count - !skims,
                           .friends = friends,
+                          .quantile_count = last_value(given, OPTION_KERNEL) ? 0 : wanted.count,
                           .csv = last_value(given, OPTION_CSV),
                           .tree = last_value(given, OPTION_TREE)};
     wf_query *query = NULL;
@@ -146,15 +189,22 @@ const command hist_command = {
     .formula_first = true,
     .run = hist};
 
-const command stats_command = {
-    .name = "stats",
-    .operands = "EXPR FILE...",
-    .summary = "print an expression's count, sum, mean, min and max",
-    .least_operands = 2,
-    .most_operands = INT_MAX,
-    .options = {options + 2, event_options, worker_options, running_options, result_options},
-    .formula_first = true,
-    .run = stats};
+static const option quantile_options[] = {
+    {"--quantile", "P,...", OPTION_QUANTILE, "also these exact quantiles, such as 0.25,0.75"},
+    {"--median", NULL, OPTION_MEDIAN, "the same as --quantile 0.5"},
+    {"--method", "NAME", OPTION_METHOD, "numpy's method for them (default: linear)"},
+    {0},
+};
+
+const command stats_command = {.name = "stats",
+                               .operands = "EXPR FILE...",
+                               .summary = "print an expression's count, sum, mean, min and max",
+                               .least_operands = 2,
+                               .most_operands = INT_MAX,
+                               .options = {options + 2, quantile_options, event_options,
+                                           worker_options, running_options, result_options},
+                               .formula_first = true,
+                               .run = stats};
 
 static const option skim_options[] = {
     {"--keep", "PATTERNS", OPTION_KEEP, "the columns, such as 'Jet_*,!Jet_raw*' (default: all)"},

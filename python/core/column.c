@@ -128,6 +128,30 @@ static PyObject *export_tensor(PyObject *opaque, PyObject *versioned) {
     return capsule;
 }
 
+// reshape(shape): the same values, which it keeps alive.
+static PyObject *reshape(PyObject *opaque, PyObject *shape) {
+    const column_object *self = (column_object *)opaque;
+    Py_ssize_t rank = PyTuple_Size(shape);
+    if (rank < 0 || rank > MOST_DIMENSIONS) return PyErr_Format(PyExc_ValueError, "no such shape");
+    wf_rows_column shared = self->column;
+    shared.owner = NULL;
+    column_object *other = new_column(&shared, self->type, 0, NULL);
+    if (!other) return NULL;
+    other->values = Py_NewRef(opaque);
+    int64_t count = other->shape[0], stride = 1;
+    bool fits = true;
+    other->rank = (int)rank;
+    while (rank-- && fits) {
+        other->strides[rank] = stride;
+        other->shape[rank] = PyLong_AsLongLong(PyTuple_GetItem(shape, rank));
+        fits =
+            other->shape[rank] >= 0 && !__builtin_mul_overflow(stride, other->shape[rank], &stride);
+    }
+    if (fits && stride == count) return (PyObject *)other;
+    Py_DECREF((PyObject *)other);
+    return PyErr_Format(PyExc_ValueError, "%lld values cannot take this shape", (long long)count);
+}
+
 // layout(): the CUDA device or -1, the address, and the length.
 static PyObject *get_layout(PyObject *opaque, PyObject *unused) {
     (void)unused;
@@ -136,8 +160,10 @@ static PyObject *get_layout(PyObject *opaque, PyObject *unused) {
                          (long long)self->shape[0]);
 }
 
-static PyMethodDef methods[] = {
-    {"export", export_tensor, METH_O, NULL}, {"layout", get_layout, METH_NOARGS, NULL}, {0}};
+static PyMethodDef methods[] = {{"export", export_tensor, METH_O, NULL},
+                                {"reshape", reshape, METH_O, NULL},
+                                {"layout", get_layout, METH_NOARGS, NULL},
+                                {0}};
 static PyType_Slot slots[] = {
     {Py_tp_dealloc, destroy}, {Py_bf_getbuffer, get_buffer}, {Py_tp_methods, methods}, {0}};
 PyType_Spec column_spec = {"warpfold._core.Column", sizeof(column_object), 0,

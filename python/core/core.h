@@ -40,12 +40,14 @@ typedef struct view_object {
     int64_t shape[MOST_DIMENSIONS];
     uint64_t count;
     bool read_only, strided;
-    int64_t stride; // of the first dimension, in bytes; the others are in C order
+    bool any_layout;                  // then only `strides` tells it
+    int64_t strides[MOST_DIMENSIONS]; // in bytes
+    int64_t stride;                   // of the first dimension, in bytes; the others are in C order
 } view_object;
 
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): set once, on import
 extern PyTypeObject *kernel_type, *job_type, *result_type, *view_type, *column_type;
-extern PyType_Spec kernel_spec, job_spec, result_spec, view_spec, column_spec;
+extern PyType_Spec kernel_spec, job_spec, result_spec, view_spec, column_spec, workspace_spec;
 extern PyObject *errors_module; // warpfold.errors
 extern unsigned fork_count;     // how many forks lie between this process and the first
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)

@@ -103,6 +103,25 @@ static PyObject *run(PyObject *opaque, PyObject *progress) {
     return run_job(self);
 }
 
+// run_quantiles(probabilities, method, progress), with a View of doubles
+static PyObject *run_quantiles(PyObject *opaque, PyObject *arguments) {
+    job_object *self = (job_object *)opaque;
+    const view_object *probabilities;
+    const char *method;
+    PyObject *progress;
+    if (!PyArg_ParseTuple(arguments, "O!sO", view_type, &probabilities, &method, &progress))
+        return NULL;
+    self->progress = progress == Py_None ? NULL : progress;
+    wf_result *result = NULL;
+    wf_error err;
+    begin_work(self);
+    wf_status status = wf_job_run_quantiles(self->job, probabilities->values, probabilities->count,
+                                            method, &result, &err);
+    if (end_work(self, status, &err)) return wrap_result(WF_OK, result, NULL);
+    wf_result_free(result);
+    return NULL;
+}
+
 // run_on(view…): gives the first inputs those columns, for this run only.
 static PyObject *run_on(PyObject *opaque, PyObject *const *views, Py_ssize_t count) {
     job_object *self = (job_object *)opaque;
@@ -341,6 +360,7 @@ static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"set_rows_array", job_set_rows_array, METH_VARARGS, NULL},
                                 {"take_rows", take_rows, METH_VARARGS, NULL},
                                 {"run", run, METH_O, NULL},
+                                {"run_quantiles", run_quantiles, METH_VARARGS, NULL},
                                 {"run_on", FAST(run_on), NULL},
                                 {"run_many", run_many, METH_VARARGS, NULL},
                                 {"rebind", rebind, METH_VARARGS, NULL},

@@ -85,10 +85,11 @@ PyObject *write_query(PyObject *module, PyObject *arguments) {
     (void)module;
     wf_query_spec spec = {.size = sizeof spec, .formats = &parquet_format};
     int kind;
+    Py_ssize_t quantiles = 0;
     PyObject *paths, *friends, *range;
-    if (!PyArg_ParseTuple(arguments, "iszzzOOzzO", &kind, &spec.expression, &spec.where,
-                          &spec.weight, &spec.bins, &paths, &friends, &spec.tree, &spec.csv,
-                          &range))
+    if (!PyArg_ParseTuple(arguments, "iszzzOOzzO|n", &kind, &spec.expression, &spec.where,
+                          &spec.weight, &spec.bins, &paths, &friends, &spec.tree, &spec.csv, &range,
+                          &quantiles))
         return NULL;
     const char **strings = strings_of(paths);
     const char **friend_strings = strings ? strings_of(friends) : NULL;
@@ -96,6 +97,7 @@ PyObject *write_query(PyObject *module, PyObject *arguments) {
     spec.friends = friend_strings;
     spec.kind = (wf_query_kind)kind;
     spec.paths = strings;
+    spec.quantile_count = (size_t)quantiles;
     spec.path_count = (size_t)PyTuple_Size(paths);
     wf_query *query = NULL;
     wf_error err;

@@ -95,7 +95,9 @@ PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = errors_module ? PyModule_Create(&definition) : NULL;
     if (module && add_type(module, &kernel_spec, &kernel_type) &&
         add_type(module, &job_spec, &job_type) && add_type(module, &result_spec, &result_type) &&
-        add_type(module, &view_spec, &view_type) && add_type(module, &column_spec, &column_type) &&
+        add_type(module, &view_spec, &view_type) &&
+        add_type(module, &workspace_spec, &(PyTypeObject *){NULL}) &&
+        add_type(module, &column_spec, &column_type) &&
         PyModule_AddStringConstant(module, "version", wf_version()) == 0) {
         pthread_atfork(NULL, NULL, count_fork);
         return module;

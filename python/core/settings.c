@@ -65,9 +65,10 @@ PyObject *job_set_count(PyObject *self, PyObject *arguments) {
                                       : is(what, "seed")  ? wf_job_set_seed
                                       : is(what, "first") ? wf_job_set_first_event
                                                           : NULL;
-    void (*choose)(wf_job *, int) = is(what, "force")           ? wf_job_set_force
-                                    : is(what, "allow_repeats") ? wf_job_allow_repeats
-                                                                : NULL;
+    void (*choose)(wf_job *, int) = is(what, "force")               ? wf_job_set_force
+                                    : is(what, "allow_repeats")     ? wf_job_allow_repeats
+                                    : is(what, "expect_not_finite") ? wf_job_expect_not_finite
+                                                                    : NULL;
     if (choose) {
         choose(job, a != 0);
         Py_RETURN_NONE;

@@ -37,6 +37,9 @@ static int code_of(const char *format) {
 static bool take_layout(view_object *self, const int64_t *strides, int64_t size) {
     self->count = 1;
     for (int i = 0; i < self->rank; i++) self->count *= (uint64_t)self->shape[i];
+    for (int64_t i = self->rank - 1, dense = size; i >= 0; dense *= self->shape[i--])
+        self->strides[i] = strides ? strides[i] : dense;
+    if (self->any_layout) return true;
     for (int i = self->rank - 1; strides && self->count && i >= 0; size *= self->shape[i--]) {
         if (self->shape[i] == 1 || strides[i] == size) continue;
         if (i > 0 || self->memory != WF_HOST_MEMORY) return refuse("the values are not in C order");
@@ -95,10 +98,12 @@ static bool take_capsule(view_object *self, PyObject *capsule) {
            take_layout(self, tensor->strides ? strides : NULL, size);
 }
 
+// View(array), or View(array, True) for a Workspace, which takes any strides.
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     (void)keywords;
     PyObject *array = PyTuple_GetItem(arguments, 0);
     view_object *self = array ? new_object(type) : NULL;
+    if (self) self->any_layout = PyTuple_Size(arguments) > 1;
     if (self && !(PyCapsule_CheckExact(array) ? take_capsule : take_buffer)(self, array))
         Py_CLEAR(self);
     return (PyObject *)self;

@@ -11,6 +11,7 @@ import os as _os
 import sys as _sys
 
 from . import _core
+from ._along import cumsum, median, quantile, tune
 from ._arrays import Stats, histogram, stats, sum
 from ._columns import Declaration, Jagged
 from ._cost import Cost, cost
@@ -70,17 +71,21 @@ __all__ = [
     "UsageError",
     "add",
     "cost",
+    "cumsum",
     "declare",
     "devices",
     "draw",
     "histogram",
     "load",
     "ls",
+    "median",
     "probe",
+    "quantile",
     "skim",
     "stats",
     "sum",
     "summarize",
+    "tune",
     "topk",
 ]
 

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _core, _pool
+from ._along import stats_along, sum_along
 from ._core import View
 from ._flat import Arrow, arrow_with_nulls, column_of, is_plain, present, present_pairs
 from ._host import (
@@ -25,6 +26,7 @@ from ._host import (
     to_numpy,
     to_whole_numpy,
 )
+from ._lines import Axis
 from ._options import PLACEMENT, Placement, check_names, new_job, placement_of
 from ._pool import idle
 from ._result import Result
@@ -77,7 +79,8 @@ def _run(
     job = idle.pop(key, None)
     if job is None:
         _until_compiled[key] = 0 if where or on_gpu else _COMPILE_AFTER
-    job = job or new_job(_kernel(name, flags), where, warns)  # some drop NaN or nulls on purpose
+        job = new_job(_kernel(name, flags), where, warns)  # some drop nulls on purpose
+        job.set_count("expect_not_finite", 1)  # the answer shows them
     if edges:
         job.set_table("edges", edges)
     for param, value in params.items():
@@ -114,8 +117,20 @@ def _are_many_bools(array: Any) -> bool:
     )
 
 
-def sum(array: Any, *, by: Any = None, **placement: Unpack[Placement]) -> Any:
-    """The exact sum of all values: an int for integers, or else a float, rounded once."""
+def sum(
+    array: Any,
+    axis: Axis = None,
+    dtype: Any = None,
+    *,
+    keepdims: bool = False,
+    by: Any = None,
+    **placement: Unpack[Placement],
+) -> Any:
+    """The exact sum: an int for integers, or else a float, rounded once. Along axes, an array."""
+    if axis is not None or dtype is not None or keepdims:
+        if by is not None:
+            raise UsageError("sums by key take no axis, dtype or keepdims")
+        return sum_along(array, axis, dtype, keepdims, placement)
     if by is not None:
         from ._sparse import sum_by
 
@@ -124,7 +139,7 @@ def sum(array: Any, *, by: Any = None, **placement: Unpack[Placement]) -> Any:
         flat = array.ravel("K")
         words = flat[: flat.size // 8 * 8].view("u8")
         found = _run("count", {"x": view_of(words)}, placement).scalar("sum")
-        return found + sum(flat[words.nbytes :], **placement)  # type: ignore[operator]
+        return found + sum(flat[words.nbytes :], **placement)
     if (
         type(array) in _plain and not placement and getattr(array, "dtype", None) != "O"
     ):  # in fewer steps
@@ -133,16 +148,16 @@ def sum(array: Any, *, by: Any = None, **placement: Unpack[Placement]) -> Any:
         if view.is_flat and key not in _until_compiled and (job := idle.pop(key, None)):
             result = job.run_on(view)
             idle[key] = job
-            return result.scalar("sum")  # type: ignore[return-value]
+            return result.scalar("sum")
     if holey := arrow_with_nulls(array):
-        return _run("sum", {"x": holey}, placement, ("-DNULLS",)).scalar("sum")  # type: ignore[return-value]
+        return _run("sum", {"x": holey}, placement, ("-DNULLS",)).scalar("sum")
     try:
         column = column_of(present(array)[0], False)
     except Mixed:
         return _sum_mixed(array, placement)
     if is_plain(array):
         _plain.add(type(array))
-    return _run("sum", {"x": column}, placement).scalar("sum")  # type: ignore[return-value]
+    return _run("sum", {"x": column}, placement).scalar("sum")
 
 
 def _parts_of(array: Any) -> Iterator[Any]:
@@ -177,8 +192,12 @@ def _is_wide(x: View | Arrow) -> bool:
     return DTYPES[x.type] in ("int64", "uint64")
 
 
-def stats(array: Any, **placement: Unpack[Placement]) -> Stats:
-    """The statistics of all values, each rounded once. Positions are in C order."""
+def stats(
+    array: Any, axis: Axis = None, *, keepdims: bool = False, **placement: Unpack[Placement]
+) -> Stats:
+    """The statistics, each rounded once. Positions are in C order. Along axes, they are arrays."""
+    if axis is not None or keepdims:
+        return Stats(**stats_along(array, axis, keepdims, placement))
     values, kept = present(array)
     x = column_of(values, True)
     found = Result(_run("stats", {"x": x}, placement))
@@ -194,23 +213,11 @@ def stats(array: Any, **placement: Unpack[Placement]) -> Stats:
         argmax=high.event,
     )
     if _is_wide(x) and max(-stats.min, stats.max) >= EXACT_INTEGERS:
-        _unround(
-            stats, Result(_run("wide_stats", {"x": x}, placement, least=stats.min, most=stats.max))
-        )
+        vars(stats).update(stats_along(values, None, False, placement), sum=stats.sum)
     if kept is not None and stats.count:
         places = kept.nonzero()[0]
         stats.argmin, stats.argmax = int(places[stats.argmin]), int(places[stats.argmax])
     return stats
-
-
-def _unround(stats: Stats, wide: Result) -> None:
-    """Python divides its ints with one rounding."""
-    count, squares = stats.count, (wide["highs"] << 64) + (wide["mixed"] << 33) + wide["lows"]
-    stats.mean = stats.sum / count
-    if count > 1:
-        stats.variance = (count * squares - stats.sum**2) / (count * (count - 1))
-    stats.min, stats.argmin = int(stats.min) + int(wide["min"]), wide["min"].event
-    stats.max, stats.argmax = int(stats.max) + int(wide["max"]), wide["max"].event
 
 
 def _find_edges(

@@ -46,7 +46,7 @@ class Arrow:
         job.set_arrow(input, *capsules)
 
 
-def _holds_arrow_lists(array: Any) -> bool:
+def holds_arrow_lists(array: Any) -> bool:
     if library_of(array) == "polars":
         return str(getattr(array, "dtype", "")).startswith(("List", "Array"))
     kind = getattr(array, "type", None) if library_of(array) == "pyarrow" else None
@@ -67,10 +67,10 @@ def _is_ragged(array: Any) -> bool:
         return False
 
 
-def _is_nested(array: Any) -> bool:
+def is_nested(array: Any) -> bool:
     if _is_ragged(array):
         return True
-    return library_of(array) == "awkward" or isinstance(array, Jagged) or _holds_arrow_lists(array)
+    return library_of(array) == "awkward" or isinstance(array, Jagged) or holds_arrow_lists(array)
 
 
 def _items_of(array: Any) -> Any:
@@ -84,7 +84,7 @@ def _items_of(array: Any) -> Any:
         if array.fields:
             raise UsageError(f"the array holds records; choose one of {', '.join(array.fields)}")
         return ak.ravel(array)
-    while _holds_arrow_lists(array):
+    while holds_arrow_lists(array):
         if library_of(array) == "polars":
             lists = array.arr.to_list() if hasattr(array.dtype, "size") else array
             array = lists.filter(lists.list.len() > 0).explode()
@@ -125,7 +125,7 @@ def arrow_with_nulls(array: Any) -> Arrow | None:
 
 def values_of(array: Any) -> Any:
     """A masked array if any value is missing; or else something that `column_of` takes."""
-    array = _items_of(array) if _is_nested(array) else array
+    array = _items_of(array) if is_nested(array) else array
     if _is_arrow_column(array):
         return to_numpy(array) if _null_count(array) or not len(array) else array
     return array if is_plain(array) and not is_sequence(array) else to_numpy(array)
@@ -136,7 +136,7 @@ def _as_awkward(array: Any) -> Any:
 
     if isinstance(array, Jagged):
         return ak.unflatten(_items_of(array), array.offsets[1:] - array.offsets[:-1])
-    if _holds_arrow_lists(array):
+    if holds_arrow_lists(array):
         return ak.from_arrow(array.to_arrow() if library_of(array) == "polars" else array)
     if library_of(array) == "awkward":
         return array
@@ -153,7 +153,7 @@ def _shape_of(values: Any) -> tuple[int, ...]:
 
 
 def _broadcast(values: Any, weights: Any, noun: str) -> list[Any]:
-    if _is_nested(values) or _is_nested(weights):  # an event's weight goes to each of its items
+    if is_nested(values) or is_nested(weights):  # an event's weight goes to each of its items
         import awkward as ak
 
         both = _as_awkward(values), _as_awkward(weights)

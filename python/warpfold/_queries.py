@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
 from . import _core
 from ._columns import paths_of
+from ._job import set_up
 from ._kernel import Kernel
-from ._options import Options, Path, friends_of, save_flags
+from ._options import Options, Path, check_names, friends_of, new_job, placement_of, save_flags
 from ._reports import Report
 from ._result import Result
 from .errors import UsageError
@@ -30,18 +31,26 @@ def _answer(
     files: Path | Sequence[Path],
     options: Options,
     rows_file: Path | None = None,
+    quantiles: tuple[_core.View, str] | None = None,
 ) -> Result:
     paths = paths_of(files)
     if not paths:
         raise UsageError("a one-liner reads files; for arrays there are histogram and stats")
     encoded, tree = tuple(map(os.fsencode, paths)), options.get("tree")
     csv, friends = options.get("csv"), tuple(map(os.fsencode, friends_of(options)))
-    text, needs_range = _core.write_query(kind, *formulas, encoded, friends, tree, csv, None)
+    count = quantiles[0].shape[0] if quantiles else 0
+    text, needs_range = _core.write_query(kind, *formulas, encoded, friends, tree, csv, None, count)
     if needs_range:  # that of the whole job, so that all its shards have the same bins
         whole: Options = {**options, "shard": None, "checkpoint": None, "checkpoint_every": None}
         found = _kernel_of(text).run(paths, **whole)
         text, _ = _core.write_query(kind, *formulas, encoded, friends, tree, csv, found._core)
     kernel = _kernel_of(text)
+    if quantiles:
+        progress = options.pop("progress", None)  # type: ignore[typeddict-item]
+        check_names(options, Options.__optional_keys__)
+        job = new_job(kernel._core, placement_of(options), True)
+        set_up(job, kernel, paths, options, [])
+        return Result(job.run_quantiles(*quantiles, progress))
     if rows_file is not None:
         options = {**options, "rows": {kernel.outputs[0]: rows_file}}
     return kernel.run(paths, **options)
@@ -68,10 +77,16 @@ def summarize(
     files: Path | Sequence[Path],
     *,
     where: str | None = None,
+    quantiles: float | Sequence[float] = (),
+    method: str = "linear",
     **options: Unpack[Options],
 ) -> Result:
-    """`warpfold stats`: a formula's count, sum, mean, min and max."""
-    return _answer(STATS, (expression, where, None, None), files, options)
+    """`warpfold stats`: a formula's count, sum, mean, min and max, and any exact quantiles."""
+    from array import array
+
+    probabilities = array("d", quantiles if isinstance(quantiles, Iterable) else [quantiles])
+    wanted = (_core.View(probabilities), method) if probabilities else None
+    return _answer(STATS, (expression, where, None, None), files, options, None, wanted)
 
 
 def skim(

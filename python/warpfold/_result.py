@@ -128,6 +128,12 @@ class Result(Mapping[str, Any]):
         """For each output that is infinite or NaN, the lowest event that made it so."""
         return {name: int(event) for name, event in self._remarks("not_finite", "event").items()}
 
+    @property
+    def quantiles(self) -> dict[float, int | float]:
+        """Those that `summarize` was asked for, by their probability."""
+        pairs = ((q["probability"], q["value"]) for q in self.to_dict().get("quantiles", []))
+        return {float(p): float(value) if isinstance(value, str) else value for p, value in pairs}
+
     def _remarks(self, kind: str, key: str) -> dict[str, Any]:
         remarks = self.to_dict().get("remarks", [])
         return {remark["name"]: remark[key] for remark in remarks if remark["kind"] == kind}

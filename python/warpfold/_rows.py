@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -30,10 +31,17 @@ class DeviceArray:
         self._column = column
         self.device, self._address, length = column.layout()
         self.dtype = dtype
-        self.shape = (length, *extents)
+        self.shape: tuple[int, ...] = (length, *extents)
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def reshape(self, shape: tuple[int, ...]) -> DeviceArray:
+        """The same memory. (-1,) makes it flat."""
+        shape = (math.prod(self.shape),) if tuple(shape) == (-1,) else tuple(shape)
+        other = DeviceArray(self._column.reshape(shape), self.dtype, ())
+        other.shape = shape
+        return other
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CUDA, self.device
@@ -55,7 +63,7 @@ class DeviceArray:
     def __cuda_array_interface__(self) -> dict[str, Any]:
         import numpy as np
 
-        kind, data = np.dtype(self.dtype).str, (self._address if len(self) else 0, False)
+        kind, data = np.dtype(self.dtype).str, (self._address if all(self.shape) else 0, False)
         return {"shape": self.shape, "typestr": kind, "data": data, "version": 3}
 
     def __array__(self, *_: object, **__: object) -> Any:

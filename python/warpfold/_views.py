@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -49,7 +50,7 @@ def _from_masked(array: Any) -> View:
     return _from_buffer(to_whole_numpy(array))
 
 
-def _export(array: Any) -> View:
+def _export(array: Any, *any_layout: bool) -> View:
     """The producer puts its pending work ahead of the stream that runs wait for."""
     on_cuda = array.__dlpack_device__()[0] in _DLPACK_ON_CUDA
     stream = _LEGACY_DEFAULT_STREAM if on_cuda else None
@@ -57,7 +58,7 @@ def _export(array: Any) -> View:
         capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:
         capsule = array.__dlpack__(stream=stream)
-    return View(capsule)
+    return View(capsule, *any_layout)
 
 
 def _copy_in_place(array: Any) -> Any:
@@ -102,6 +103,22 @@ def view_of(array: Any) -> View:
     if way is None:
         way = _ways[kind] = _choose(kind)
     return way(array)
+
+
+def view_as_it_lies(array: Any) -> tuple[View, int]:
+    """With any strides, which only a Workspace takes; and the stream that may be writing it."""
+    library = library_of(array)
+    try:
+        if library == "torch":  # whose __dlpack__ takes longer than a launch
+            torch = sys.modules["torch"]
+            plain = (array.detach() if array.requires_grad else array).resolve_neg()
+            view = View(torch.to_dlpack(plain), True)
+            stream = torch.cuda.current_stream(array.device).cuda_stream if view.on_gpu else 0
+            return view, stream or _LEGACY_DEFAULT_STREAM
+        is_buffer = library == "numpy" or not hasattr(array, "__dlpack__")
+        return View(array, True) if is_buffer else _export(array, True), _LEGACY_DEFAULT_STREAM
+    except (BufferError, TypeError, ValueError):
+        return view_of(array), _LEGACY_DEFAULT_STREAM
 
 
 def borrow(array: Any) -> View:
