@@ -118,7 +118,10 @@ wf_status wf_place_entry_tile(wf_lowered *lowered, wf_error *err) {
     for (const wf_output *o = module->outputs; o < module->outputs + module->output_count; o++) {
         if (!wf_for_gpu(lowered) || !wf_key_axes(o)) continue;
         if (schedule->atomics != WF_ATOMICS_WIDE)
-            return wf_fail(err, WF_EDECLINED, "the keys of '%s' need 64-bit atomics", o->name);
+            return wf_fail(
+                err, WF_EDECLINED,
+                "atomics=32 needs a kernel without keys, since those of '%s' take 64-bit atomics",
+                o->name);
         words += wf_entry_row_words(o);
     }
     if (!words) return WF_OK;

@@ -10,6 +10,8 @@ input float Muon_pt[], MET_pt;
 param int width = 37;
 output sum total, by_bin(integer(0, 4));
 output count marks;
+output sum by_key(key(int));
+output top few(20, double x);
 output max highest;
 output rows trail(double x);
 const double steps[5] = {0.5, 0.25, 0.75, 0.125, 0.375};
@@ -75,7 +77,8 @@ class Writer:
                 f"stir(&{pick(ours)}, &{pick(ours)});",
                 f"fill({pick(['total', 'highest', 'trail'])}, {value});",
                 f"fill(by_bin, 4 * {value}, {self.value(known)});",
-                "fill(marks);",
+                f"fill(marks), fill(by_key, (int)(40 * {value}), {value}),"
+                f" fill(few, (int)(9 * {value}), {value});",
                 f"assert({value} > LIMIT);",
                 *calls,
             ]

@@ -122,6 +122,7 @@ AXES = [
     'category("a", "b", "c")',
 ]
 SMALL_AXES = ["regular(3, -1, 2)", "integer(0, 2)", "edges(0, 0.5, 1)", 'category("a", "b", "c")']
+KEYS = {f"key({scalar.name})": scalar for scalar in (INT8, UINT16, INT, INT64, UINT64)}
 # Each kind of output, and the values that a fill gives it after the coordinates.
 OUTPUTS = [
     ("sum", "finite"),
@@ -129,6 +130,7 @@ OUTPUTS = [
     ("min", "finite"),
     ("weighted mean", "finite", "finite"),
     ("rows",),
+    ("top", "any"),
     ("sum", "integer"),
     ("count",),
     ("weighted histogram", "finite"),
@@ -137,6 +139,7 @@ OUTPUTS = [
     ("sum", "any"),
     ("min", "integer"),
     ("max", "finite"),
+    ("top", "integer"),
 ]
 
 # Each fails the run, for the events that reach it.
@@ -230,11 +233,13 @@ class Author(Statements):
         name = self.world.name(kind.replace(" ", "_"))
         self.declare(f"output {kind} {name}{f'({c})' if (c := ', '.join(axes)) else ''};\n")
         categories = tuple(("a", "b", "c") if "category" in axis else () for axis in axes)
-        self.world.outputs.append(Output(name, categories, values))
+        keys = tuple((at, KEYS[axis]) for at, axis in enumerate(axes) if axis in KEYS)
+        self.world.outputs.append(Output(name, categories, values, keys=keys))
 
     def some_axes(self, fewest: int) -> list[str]:
         count = max(fewest, self.weighted((5, 0), (4, 1), (1, 2), (0.5, 3), (0.5, 4)))
-        return self.random.choices(AXES if count < 3 else SMALL_AXES, k=count)
+        axes = self.random.choices(AXES if count < 3 else SMALL_AXES, k=count)
+        return [self.random.choice([*KEYS]) if self.chance(0.25) else axis for axis in axes]
 
     def declare_kind(self, kind: str, *values: str) -> None:
         if kind == "rows":
@@ -242,6 +247,11 @@ class Author(Statements):
             columns = ", ".join(f"{scalar.name} f{i}" for i, scalar in enumerate(fields))
             self.declare(f"output rows {name}({columns});\n")
             self.world.outputs.append(Output(name, fields=tuple(fields)))
+        elif kind == "top":
+            name, fields = self.world.name("top"), self.random.sample(SCALARS, self.seed % 3)
+            payloads = "".join(f", {scalar.name} f{i}" for i, scalar in enumerate(fields))
+            self.declare(f"output top {name}({self.random.choice([1, 5, 300])}{payloads});\n")
+            self.world.outputs.append(Output(name, values=values, fields=tuple(fields)))
         else:
             axes = [] if kind == "count" else self.some_axes("histogram" in kind)
             self.declare_output(kind, axes, *values)

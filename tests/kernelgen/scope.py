@@ -48,6 +48,7 @@ class Output:
     coordinates: tuple[tuple[str, ...], ...] = ()  # for each axis, its categories if it has any
     values: tuple[str, ...] = ()  # each "integer", "finite" or "any"
     fields: tuple[Scalar, ...] = ()  # of a row
+    keys: tuple[tuple[int, Scalar], ...] = ()  # the axes that have keys, and their types
 
 
 @dataclass(frozen=True)

@@ -204,6 +204,9 @@ class Statements(Expressions):
     def fill(self, scope: Scope, output: Output) -> Node:
         arguments: list[str | Node] = [output.name]
         arguments += [self.coordinate(scope, names) for names in output.coordinates]
+        for axis, scalar in output.keys:
+            few = self.random.choice(["", " % 7", " % 7"])
+            arguments[1 + axis] = Node(f"({scalar.name})(", self.integer(scope, 1), f"{few})")
         arguments += [self.value(scope, kind) for kind in output.values]
         arguments += [self.fitting(scope, scalar, 1) for scalar in output.fields]
         return Statement("fill(", joined(", ", arguments), ");\n")
