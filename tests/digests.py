@@ -80,16 +80,25 @@ def measure(binary: Path, jobs: dict[str, Job]) -> Record:
     return {"arithmetic": revision, "jobs": entries}
 
 
+def parts_of(record: Record, name: str) -> tuple[str, int, str]:
+    """A job's fingerprint, revision and digest."""
+    mark, digest = record["jobs"][name].split()
+    job, _, revision = mark.partition("/")
+    return job, int(revision or record["arithmetic"]), digest
+
+
 def objections(old: Record, new: Record) -> list[str]:
     """Why the new record may not replace the old."""
-    found = ["the arithmetic revision has fallen"] * (new["arithmetic"] < old["arithmetic"])
+    found = []
     for name in sorted(old["jobs"].keys() & new["jobs"].keys()):
-        (was, before), (now, after) = old["jobs"][name].split(), new["jobs"][name].split()
-        if was != now or before == after:
+        (was, earlier, before), (now, later, after) = parts_of(old, name), parts_of(new, name)
+        if was != now:
             continue
-        if name in FROZEN:
+        if later < earlier:
+            found.append(f"the arithmetic revision of {name} has fallen")
+        elif before != after and name in FROZEN:
             found.append(f"{name} gives other bits, which no release may do")
-        elif new["arithmetic"] == old["arithmetic"]:
+        elif before != after and later == earlier:
             found.append(f"{name} gives other bits: undo that, or raise WF_ARITHMETIC_REVISION")
     return found
 

@@ -48,7 +48,9 @@ def test_a_fingerprint_follows_the_code_and_its_own_includes(tmp_path):
         ("exp", "job other", 2, "raise WF_ARITHMETIC_REVISION"),
         ("exp", "job other", 3, None),
         ("exp", "edited other", 2, None),
+        ("exp", "job/3 other", 2, None),
         ("exp", "job bits", 1, "has fallen"),
+        ("exp", "job/1 other", 2, "has fallen"),
         ("uniform", "job other", 3, "no release may"),
     ],
 )

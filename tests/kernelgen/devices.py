@@ -229,6 +229,6 @@ class Bench:
 
 
 def source_ops() -> set[str]:
-    """Every operation that the front end can make."""
+    """Every operation that a user's kernel can have. The array functions' tests cover the rest."""
     table = (REPOSITORY / "src" / "ir" / "ops.h").read_text().partition("define WF_LOWERED_OPS")[0]
-    return set(re.findall(r'X\(\w+, "(\w+)"', table))
+    return set(re.findall(r'X\(\w+, "(\w+)"', table)) - {"get", "got", "put"}

@@ -36,6 +36,7 @@ class Statements(Expressions):
             (3 * bool(self.world.outputs), self.any_fill),
             (0.5, self.guarded_store),
             (0.3, self.assertion),
+            (0.3 * (not self.world.plain), self.print_statement),
             (0.2 + 1.5 * scope.can_break + 0.5 * (scope.result is not None), self.jump),
             (4 * nesting, self.branch),
             (1 * nesting, self.switch),
@@ -131,6 +132,9 @@ class Statements(Expressions):
         array, index = self.recent(arrays), f"{self.name_of(scope, False).text} % 11"
         store = f"if ({index} >= 0 && {index} < {array.lengths[0]}) {array.text}[{index}] = "
         return Statement(store, self.fitting(scope, array.type, 1), ";\n")
+
+    def print_statement(self, scope: Scope) -> Node:
+        return Statement('printf("%g\\n", (double)', self.fitting(scope, DOUBLE, 2), ");\n")
 
     def assertion(self, scope: Scope) -> Node:
         name = self.name_of(scope, False).text

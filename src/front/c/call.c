@@ -479,7 +479,7 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
     if (wf_is_aimed(&callee))
         call_each_target(c, callee, &call, forms, cargo);
     else
-        make_call(c, routine, &call, forms, cargo);
+        make_call(c, wf_revised_routine(c, routine, call.values), &call, forms, cargo);
     return wf_read(c, result);
 }
 
