@@ -139,19 +139,29 @@ def example_jobs() -> dict[str, Job]:
     corrections = {file: (EXAMPLES / "z" / file).read_text() for file in tables.values()}
     corrected = " ".join(f"--table {name}={file}" for name, file in tables.items())
     fit = "--set mu=91 --set sigma=2.5 --set slope=0.02 --set fraction=0.7"
+    peak = "--set mu=91 --set sigma=2.5 --set rate=0.04 --set fraction=0.3"
+    masses = maker({"double mass": "60 + 60 * uniform()"})
+    isobars = f"--set coupling={'0.5,-1,' * 7}1,2 --set mass=0.8,0.9,0.9,1.4,1.4,1.4"
+    isobars += " --set width=0.15,0.05,0.05,0.3,0.3,0.1"
+    decays = maker({f"double s0{k}": "1.2 + 0.4 * uniform()" for k in (1, 2)})
     imported = (
         "--correction event_systematics=c.json --model bdt_even=m.json --model bdt_odd=m.json"
     )
     recipes: dict[str, tuple[int, str, dict[str, str]]] = {
         **{f"adl/q{number}.wf": nano for number in range(1, 9)},
         "agc/analysis.wf": (60, imported, top_pairs()),
+        "dalitz/data.wf": (200, isobars, decays),
+        "dalitz/generate.wf": (20, f"{isobars} --set ceiling=50", {}),
+        "dalitz/sample.wf": (200, isobars, decays),
         "dimuon.wf": nano,
         "drell_yan/drell_yan.wf": (2000, "", {}),
         "ep.wf": (20, "", {}),
         "integral.wf": (5000, "--seed 7", {}),
         "npy/line.wf": (2000, "", maker({"double x": "uniform()", "double y": "3 * uniform()"})),
-        "python/z_peak.wf": (2000, fit, maker({"double mass": "60 + 60 * uniform()"})),
+        "python/z_peak.wf": (2000, fit, masses),
         "slow.wf": (30, "", {}),
+        "toys/generate.wf": (500, peak, {}),
+        "toys/likelihood.wf": (500, peak, masses),
         "tracking/fit_hits.wf": (30, "", hits()),
         "tracking/propagate_rz.wf": (*mapped, tracks() | field_map(range(7), range(-7, 8))),
         "tracking/propagate_xyz.wf": (*mapped, tracks() | field_map(*[range(-4, 5)] * 3)),
