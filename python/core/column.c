@@ -11,6 +11,7 @@ typedef struct column_object {
     wf_type type;
     int rank;
     int64_t shape[MOST_DIMENSIONS], strides[MOST_DIMENSIONS];
+    int64_t pair_strides[MOST_DIMENSIONS]; // once it is exported as complex numbers
 } column_object;
 
 static size_t size_of(wf_type type) {
@@ -94,9 +95,11 @@ static void destroy_capsule(PyObject *capsule) {
         delete_versioned(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
 }
 
-// export(versioned): a DLPack capsule.
-static PyObject *export_tensor(PyObject *opaque, PyObject *versioned) {
-    const column_object *self = (column_object *)opaque;
+// export(versioned, as_complex): a DLPack capsule.
+static PyObject *export_tensor(PyObject *opaque, PyObject *arguments) {
+    column_object *self = (column_object *)opaque;
+    int is_new, as_complex;
+    if (!PyArg_ParseTuple(arguments, "pp", &is_new, &as_complex)) return NULL;
     wf_type type = self->type;
     int code = type == WF_BOOL      ? DL_BOOL
                : type >= WF_F32     ? DL_FLOAT
@@ -113,7 +116,13 @@ static PyObject *export_tensor(PyObject *opaque, PyObject *versioned) {
                         self->shape,
                         self->strides,
                         0};
-    bool is_new = versioned == Py_True;
+    if (as_complex) {
+        tensor.rank--;
+        tensor.code = DL_COMPLEX;
+        tensor.bits *= 2;
+        tensor.strides = self->pair_strides;
+        for (int i = 0; i < tensor.rank; i++) self->pair_strides[i] = self->strides[i] / 2;
+    }
     void *managed = malloc(is_new ? sizeof(dl_versioned) : sizeof(dl_legacy));
     if (!managed) return PyErr_NoMemory();
     if (is_new) {
@@ -160,7 +169,7 @@ static PyObject *get_layout(PyObject *opaque, PyObject *unused) {
                          (long long)self->shape[0]);
 }
 
-static PyMethodDef methods[] = {{"export", export_tensor, METH_O, NULL},
+static PyMethodDef methods[] = {{"export", export_tensor, METH_VARARGS, NULL},
                                 {"reshape", reshape, METH_O, NULL},
                                 {"layout", get_layout, METH_NOARGS, NULL},
                                 {0}};

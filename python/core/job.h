@@ -41,6 +41,7 @@ PyObject *job_set_plain_columns(PyObject *self, PyObject *data);
 PyObject *job_set_column(PyObject *self, PyObject *arguments);
 PyObject *job_set_arrow(PyObject *self, PyObject *arguments);
 PyObject *job_set_table(PyObject *self, PyObject *arguments);
+PyObject *job_set_table_columns(PyObject *self, PyObject *arguments);
 PyObject *job_keep_rows(PyObject *self, PyObject *arguments);
 PyObject *job_set_rows_array(PyObject *self, PyObject *arguments);
 

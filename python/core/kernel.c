@@ -37,13 +37,16 @@ static void append(PyObject **list, PyObject *item) {
 }
 
 static PyObject *describe(const wf_declaration *declared) {
-    PyObject *extents = PyList_New(0), *columns = PyList_New(0);
-    for (int i = 0; i < declared->rank; i++)
+    PyObject *extents = PyList_New(0), *columns = PyList_New(0), *members = PyList_New(0);
+    for (int i = 0; i < declared->rank - declared->is_complex; i++)
         append(&extents, PyLong_FromLong(declared->extents[i]));
     for (int i = 0; i < declared->column_count; i++)
         append(&columns, string_of(declared->columns[i]));
-    return Py_BuildValue("siNNN", declared->name, declared->type,
-                         PyBool_FromLong(declared->is_open), extents, columns);
+    for (int i = 0; i < declared->member_count; i++)
+        append(&members, describe(&declared->members[i]));
+    return Py_BuildValue("siNNNNN", declared->name, declared->type,
+                         PyBool_FromLong(declared->is_complex), PyBool_FromLong(declared->is_open),
+                         extents, columns, members);
 }
 
 static PyObject *describe_all(const wf_kernel *kernel,

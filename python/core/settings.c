@@ -232,6 +232,31 @@ PyObject *job_set_table(PyObject *self, PyObject *arguments) {
     return none_or_failure(status, &err);
 }
 
+// set_table_columns(name, ((member, values), …)). The caller has checked their shapes.
+PyObject *job_set_table_columns(PyObject *self, PyObject *arguments) {
+    const char *name;
+    PyObject *given;
+    if (!PyArg_ParseTuple(arguments, "sO!", &name, &PyTuple_Type, &given)) return NULL;
+    int count = (int)PyTuple_Size(given);
+    wf_table_column *columns = PyMem_Calloc((size_t)count + 1, sizeof *columns);
+    if (!columns) return PyErr_NoMemory();
+    size_t rows = 0;
+    for (int i = 0; i < count; i++) {
+        view_object *view;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(given, i), "sO!", &columns[i].name, view_type,
+                              &view) ||
+            !is_plain(view))
+            return PyMem_Free(columns), NULL;
+        columns[i].type = view->type;
+        columns[i].values = view->values;
+        rows = (size_t)view->shape[0];
+    }
+    wf_error err;
+    wf_status status = wf_job_set_table_columns(job_of(self), name, columns, count, rows, &err);
+    PyMem_Free(columns);
+    return none_or_failure(status, &err);
+}
+
 // keep_rows(output): has runs keep the rows of the output with that number, for take_rows.
 PyObject *job_keep_rows(PyObject *self, PyObject *arguments) {
     const char *output;

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from . import _core
+from ._complex import is_complex, pairs_of, parts_of
 from ._host import (
     LIBRARIES,
     concatenate,
@@ -33,6 +34,16 @@ class Declaration(SimpleNamespace):
     is_list: bool
     shape: tuple[int, ...]  # the fixed dimensions
     columns: tuple[str, ...]  # an input's names in a file
+    members: dict[str, Declaration]  # of a table of structs
+
+    @property
+    def _is_complex(self) -> bool:
+        return self.dtype[0] == "c"
+
+    @property
+    def _extents(self) -> tuple[int, ...]:
+        """As the library counts them."""
+        return (*self.shape, 2) if self._is_complex else self.shape
 
 
 class Jagged:
@@ -126,6 +137,10 @@ def length_of(inputs: Sequence[Declaration], data: Any, renamed: Mapping[str, st
     return int(data.num_entries) if library_of(data) == "uproot" else len(data)
 
 
+def _as_pairs(layout: Any, **_: Any) -> Any:
+    return type(layout)(parts_of(layout.data)).to_RegularArray() if layout.is_numpy else None
+
+
 def _from_awkward(array: Any) -> Any:
     """A numpy array or a Jagged that shares its memory; or Arrow, which can say more."""
     import awkward as ak
@@ -134,7 +149,7 @@ def _from_awkward(array: Any) -> Any:
     layout = getattr(array, "layout", None)
     if isinstance(layout, ak.contents.ListOffsetArray) and not layout.content.parameters:
         values, offsets = getattr(layout.content, "data", None), layout.offsets.data
-        if type(values) is type(offsets) is np.ndarray and values.dtype.kind in "biuf":
+        if type(values) is type(offsets) is np.ndarray and values.dtype.kind in "biufc":
             return Jagged(values, offsets)  # awkward's own functions take a hundred times longer
     layout = ak.to_layout(ak.materialize(array) if hasattr(ak, "materialize") else array)
     if layout.is_indexed and not layout.is_option:
@@ -144,6 +159,8 @@ def _from_awkward(array: Any) -> Any:
     while innermost.is_regular or (innermost.is_indexed and not innermost.is_option):
         innermost = innermost.content
     if not innermost.is_numpy or innermost.parameter("__array__") == "char":
+        if "complex" in str(layout.form.type):  # which Arrow lacks
+            array = ak.transform(_as_pairs, array)
         return ak.to_arrow(array, extensionarray=False)
     if items is layout:
         return ak.to_cupy(layout) if ak.backend(layout) == "cuda" else ak.to_numpy(layout)
@@ -247,14 +264,21 @@ def _convert(declared: Declaration, column: Any) -> Any:
     values = column.values if isinstance(column, Jagged) else column
     if is_sequence(values) or is_masked(values):
         values = to_numpy(values)
+    if declared._is_complex:
+        is_plain = getattr(values, "ndim", 0) == 1 + len(declared.shape)
+        values = pairs_of(values) if is_plain else parts_of(values)
+    elif is_complex(values):
+        raise DataError(f"input '{declared.name}' is given complex numbers; declare it complex")
     column = Jagged(values, column.offsets) if isinstance(column, Jagged) else values
     return _with_nulls(column, missing) if is_masked(values) or missing is not None else column
 
 
 def _check_shape(declared: Declaration, view: _core.View) -> _core.View:
-    if not view.shape or view.shape[1:] != declared.shape:
+    if not view.shape or view.shape[1:] != declared._extents:
         needed = ", ".join(["items" if declared.is_list else "events", *map(str, declared.shape)])
-        raise DataError(f"input '{declared.name}' needs the shape ({needed}), not {view.shape}")
+        found = view.shape[:-1] if declared._is_complex and view.shape[-1:] == (2,) else view.shape
+        kind = " of complex numbers" * declared._is_complex
+        raise DataError(f"input '{declared.name}' needs the shape ({needed}){kind}, not {found}")
     return view
 
 

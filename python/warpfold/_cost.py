@@ -11,12 +11,24 @@ from ._derivatives import read
 from ._job import Job
 from ._outputs import Extreme, Histogram, Rows
 from ._result import Result
+from ._structs import flattened
 from .errors import UsageError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 CHI_SQUARE, LIKELIHOOD = 1.0, 0.5
+
+
+def _is_floating(param: Declaration) -> bool:
+    return param.dtype[0] in "fc"
+
+
+def _members(names: Sequence[str], known: Mapping[str, Declaration]) -> Iterator[str]:
+    """A struct stands for its floating members."""
+    for name in names:
+        inside = [n for n, p in known.items() if n.startswith(f"{name}.") and _is_floating(p)]
+        yield from inside or [name]
 
 
 class _Layout:
@@ -32,19 +44,25 @@ class _Layout:
                 if (other.shape, other.dtype) != (param.shape, param.dtype):
                     raise UsageError(f"the jobs share the param '{name}', but declare it otherwise")
         if names is None:
-            names = [name for name, param in known.items() if "float" in param.dtype]
+            names = [name for name, param in known.items() if _is_floating(param)]
         self.places: dict[str, slice] = {}
         self.shapes: dict[str, tuple[int, ...]] = {}
         self.labels: list[str] = []
-        for name in [names] if isinstance(names, str) else names:
+        self.complexes: set[str] = set()
+        for name in _members([names] if isinstance(names, str) else names, known):
             if name not in known:
                 raise UsageError(f"there is no param '{name}'; the params are {', '.join(known)}")
-            if "float" not in known[name].dtype or name in self.places:
+            if not _is_floating(known[name]) or name in self.places:
                 why = "is named twice" if name in self.places else "is no float or double"
                 raise UsageError(f"param '{name}' {why}, so it cannot be fitted")
             first, shape = len(self.labels), known[name].shape
-            self.labels += [name + "".join(f"[{i}]" for i in at) for at in np.ndindex(shape)]
-            self.places[name], self.shapes[name] = slice(first, len(self.labels)), shape
+            labels = [name + "".join(f"[{i}]" for i in at) for at in np.ndindex(shape)]
+            if known[name]._is_complex:
+                labels = [f"{label}.{part}" for label in labels for part in ("re", "im")]
+                self.complexes.add(name)
+            self.labels += labels
+            self.places[name] = slice(first, len(self.labels))
+            self.shapes[name] = known[name]._extents
         if not self.labels:
             raise UsageError("there is nothing to fit: declare the parameters as `param double`")
         self.is_flat = not any(self.shapes.values())
@@ -162,20 +180,26 @@ class Cost:
         """Puts a value for each param into one array, such as a fit's start."""
         import numpy as np
 
-        given, flat = {**(params or {}), **more}, np.empty(len(self.parameters))
+        given = flattened(self._layout.places, {**(params or {}), **more})
+        flat = np.empty(len(self.parameters))
         for name in sorted(given.keys() ^ self._layout.places.keys()):
             lack = "is not fitted" if name in given else "needs a value"
             raise UsageError(f"'{name}' {lack}; the params are {', '.join(self._layout.places)}")
         for name, shape in self._layout.shapes.items():
-            value = np.asarray(given[name], np.float64)
+            is_complex = name in self._layout.complexes
+            value = np.asarray(given[name], np.complex128 if is_complex else np.float64)
+            shape = shape[: len(shape) - is_complex]
             if value.shape not in (shape, ()):
                 raise UsageError(f"param '{name}' needs the shape {shape}, not {value.shape}")
-            flat[self._layout.places[name]] = value.ravel()
+            flat[self._layout.places[name]].view(value.dtype)[:] = value.ravel()
         return flat
 
     def unpack(self, values: Any) -> dict[str, Any]:
         """Gives the params their shapes again, such as those of a fit's values or errors."""
-        return self._layout.unpack(self._point((values,)))
+        params = self._layout.unpack(self._point((values,)))
+        for name in self._layout.complexes:
+            params[name] = params[name].view("complex128")[..., 0][()]
+        return params
 
     def __call__(self, *values: Any) -> float:
         return self._evaluate(values, 0)  # type: ignore[no-any-return]

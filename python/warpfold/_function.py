@@ -33,7 +33,7 @@ def _as_array(value: Any, declared: Declaration) -> NDArray[Any]:
 
     if isinstance(value, str):
         value = np.frombuffer(value.encode() + b"\0", declared.dtype)
-    return np.asarray(value, declared.dtype if "float" in declared.dtype else None)
+    return np.asarray(value, declared.dtype if declared.dtype[0] in "fc" else None)
 
 
 def _joined(members: dict[str, NDArray[Any]], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -15,6 +15,7 @@ from ._columns import give_data
 from ._derivatives import Grad, Request
 from ._options import Options, Path, Progress
 from ._result import Result, Results
+from ._structs import flattened, members_of
 from ._table import Table, tokens_of
 from ._views import copy_for_host
 from .errors import UsageError
@@ -77,7 +78,9 @@ class Job:
         self._data = data
         self._tables = dict(options.get("tables") or {})
         self._options: Options = {**options, "tables": self._tables}
-        self._params = self._options["params"] = dict(options.get("params") or {})
+        self._params = self._options["params"] = flattened(
+            kernel.params, options.get("params") or {}
+        )
         self._closed = False
         self._changes = 0  # of anything that results depend on
         self._open()
@@ -202,9 +205,12 @@ class Job:
     def _set_params(self, job: _core.Job, params: Mapping[str, Any]) -> None:
         self._changes += 1
         for name, value in params.items():
-            if not job.set_number(name, value):
-                _options.set_param(job, self.kernel.params, name, value)
-            self._params[name] = value
+            if job.set_number(name, value):
+                self._params[name] = value
+                continue
+            for member, part in members_of(self.kernel.params, name, value):
+                _options.set_param(job, self.kernel.params, member, part)
+                self._params[member] = part
 
     def _set_rest(self, job: _core.Job, seed: int | None, tables: Mapping[str, Any] | None) -> None:
         self._changes += 1

@@ -8,6 +8,7 @@ from typing import Any, Literal, TextIO, TypeVar, Unpack
 
 from . import _core, _imports, _pool, _streams
 from ._columns import Declaration
+from ._complex import COMPLEX_OF
 from ._function import Function
 from ._job import Job, run_job, set_up
 from ._options import (
@@ -36,12 +37,13 @@ def _declare(found: Sequence[Any]) -> dict[str, Declaration]:
     return {
         name: Declaration(
             name=name,
-            dtype=DTYPES[kind],
+            dtype=COMPLEX_OF[DTYPES[kind]] if is_complex else DTYPES[kind],
             is_list=is_list,
             shape=tuple(shape),
             columns=tuple(columns),
+            members=_declare(members),
         )
-        for name, kind, is_list, shape, columns in found
+        for name, kind, is_complex, is_list, shape, columns, members in found
     }
 
 

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple, TypedDict
 
 from . import _core
 from ._columns import Declaration
+from ._complex import pairs_of, parts_of
 from ._derivatives import Grad
 from ._host import speaks_arrow, to_whole_numpy
+from ._structs import members_of
 from ._views import copy_for_host
 from .errors import UsageError
 
@@ -169,10 +171,12 @@ def _spell(value: Any, dtype: str) -> str:
 
 def set_param(job: _core.Job, declared: Mapping[str, Declaration], name: str, value: Any) -> None:
     """As text, a number is rounded to the declared type just as on the command line."""
-    if not job.set_number(name, value):
-        job.set_named(
-            "param", name, _spell(value, declared[name].dtype if name in declared else "")
-        )
+    if job.set_number(name, value):
+        return
+    for member, part in members_of(declared, name, value):
+        param = declared.get(member)
+        if not (param and param._is_complex and job.set_number(member, parts_of(part))):
+            job.set_named("param", member, _spell(part, param.dtype if param else ""))
 
 
 def _table_values(values: Any, declared: Declaration | None) -> _core.View:
@@ -183,8 +187,42 @@ def _table_values(values: Any, declared: Declaration | None) -> _core.View:
                 f"table '{declared.name}' needs a shape that ends in {declared.shape}, "
                 f"not {array.shape}"
             )
-    is_literal = isinstance(values, list | tuple) and declared and declared.dtype == "float32"
+    if declared and declared._is_complex:
+        array = pairs_of(array)
+    is_short = declared and declared.dtype in ("float32", "complex64")
+    is_literal = is_short and isinstance(values, list | tuple) and array.dtype.kind != "c"
     return copy_for_host(array.astype("float32") if is_literal else array)
+
+
+def _set_structs(job: _core.Job, declared: Declaration, table: Any) -> bool:
+    """Returns False for a plain matrix, which will do for numbers of one type."""
+    given = dict(members_of(declared.members, "", table))
+    if isinstance(table, list | tuple) and not table:
+        given = dict.fromkeys(declared.members, table)
+    if "" in given:
+        if {(m.dtype, m.shape) for m in declared.members.values()} == {(declared.dtype, ())}:
+            return False
+        listed = ", ".join(declared.members)
+        raise UsageError(f"table '{declared.name}' needs a column for each member: {listed}")
+    columns: list[tuple[str, _core.View]] = []
+    for name, member in declared.members.items():
+        label, column = (
+            f"{declared.name}.{name}",
+            given.get(name, given.get(name.replace(".", "_"))),
+        )
+        if column is None:
+            raise UsageError(
+                f"table '{declared.name}' has no column for the member '{name}'; "
+                f"the columns are {', '.join(given) or 'none'}"
+            )
+        values = _table_values(column, Declaration(**{**vars(member), "name": label}))
+        rows = (columns[0][1] if columns else values).shape[:1] or (1,)
+        if values.shape != (*rows, *member._extents) and (rows, values.shape[:1]) != ((0,), (0,)):
+            found = values.shape[: len(values.shape) - member._is_complex]
+            raise UsageError(f"'{label}' needs the shape {(*rows, *member.shape)}, not {found}")
+        columns.append((name, values))
+    job.set_table_columns(declared.name, tuple(columns))
+    return True
 
 
 def _name_of(axis: Any) -> str | None:
@@ -200,13 +238,15 @@ def set_table(job: _core.Job, declared: Declaration | None, name: str, table: An
         return
     import numpy as np
 
+    if declared and declared.members and _set_structs(job, declared, table):
+        return
     if hasattr(table, "axes") and callable(getattr(table, "values", None)):  # a UHI histogram
         names = [_name_of(axis) for axis in table.axes]
         bins = [list(axis) for axis in table.axes]
         table = Grid(table.values(), [[axis[0][0], *(high for _, high in axis)] for axis in bins])
     elif not isinstance(table, Grid):
         values = _table_values(table, declared)
-        rows = values.shape[: len(values.shape) - len(declared.shape)] if declared else ()
+        rows = values.shape[: len(values.shape) - len(declared._extents)] if declared else ()
         if sum(length != 1 for length in rows) > 1:
             raise UsageError(
                 f"table '{name}' is given the shape {values.shape}, but has one dimension of "

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
 from ._columns import Jagged
+from ._complex import parts_of
 from ._reports import printable
 from ._views import DTYPES
 from .errors import UsageError
@@ -337,6 +338,7 @@ class Rows(Mapping[str, Any]):
         def convert(column: Any) -> Any:
             if isinstance(column, Jagged):
                 return pa.LargeListArray.from_arrays(column.offsets, convert(column.values))
+            column = parts_of(column)
             array = pa.array(column.reshape(-1))
             for extent in reversed(column.shape[1:]):
                 array = pa.FixedSizeListArray.from_arrays(array, extent)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._columns import Declaration, Jagged
+from ._complex import COMPLEX_OF, is_complex, parts_of
 from ._options import Options
 from ._outputs import Rows
 from ._views import borrow
@@ -39,9 +40,13 @@ class DeviceArray:
     def reshape(self, shape: tuple[int, ...]) -> DeviceArray:
         """The same memory. (-1,) makes it flat."""
         shape = (math.prod(self.shape),) if tuple(shape) == (-1,) else tuple(shape)
-        other = DeviceArray(self._column.reshape(shape), self.dtype, ())
+        other = DeviceArray(self._column.reshape(shape + (2,) * is_complex(self)), self.dtype, ())
         other.shape = shape
         return other
+
+    def _parts(self) -> DeviceArray:
+        real = next(real for real, dtype in COMPLEX_OF.items() if dtype == self.dtype)
+        return DeviceArray(self._column, real, (*self.shape[1:], 2))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CUDA, self.device
@@ -57,7 +62,7 @@ class DeviceArray:
         """The run has ended, so no stream need wait."""
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError(f"these rows are on cuda:{self.device}, and can only be shared there")
-        return self._column.export(bool(max_version and max_version[0] >= 1))
+        return self._column.export(bool(max_version and max_version[0] >= 1), is_complex(self))
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -82,9 +87,10 @@ def stay_with_caller(options: Options) -> bool:
 
 
 def _lend(job: _core.Job, name: str, field: Declaration, view: _core.View) -> None:
-    if view.shape[1:] != field.shape:
+    if view.shape[1:] != field._extents:
         needed = ", ".join(["rows", *map(str, field.shape)])
-        raise UsageError(f"field '{field.name}' needs the shape ({needed}), not {view.shape}")
+        found = view.shape[: len(view.shape) - field._is_complex]
+        raise UsageError(f"field '{field.name}' needs the shape ({needed}), not {found}")
     job.set_rows_array(name, field.name, view)
 
 
@@ -107,7 +113,7 @@ def keep(job: _core.Job, kernel: Kernel, options: Options, views: list[_core.Vie
         raise UsageError(f"out names '{name}', which is no output of rows that stay in memory")
     for name in kept:
         arrays = kept[name] = dict(out.get(name, ()))
-        lent = {field: borrow(array) for field, array in arrays.items()}
+        lent = {field: borrow(parts_of(array, False)) for field, array in arrays.items()}
         places = {view.on_gpu for view in lent.values()}
         if rows_on:
             places.add(rows_on == "device")
@@ -118,7 +124,10 @@ def keep(job: _core.Job, kernel: Kernel, options: Options, views: list[_core.Vie
             if field not in kernel._fields[name]:
                 known = ", ".join(kernel._fields[name])
                 raise UsageError(f"'{name}' has no field '{field}'; its fields are {known}")
-            _lend(job, name, kernel._fields[name][field], view)
+            declared = kernel._fields[name][field]
+            if is_complex(arrays[field]) != declared._is_complex:
+                raise UsageError(f"field '{field}' needs an array of {declared.dtype}")
+            _lend(job, name, declared, view)
         views += lent.values()
     return kept
 
