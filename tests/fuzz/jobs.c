@@ -45,6 +45,18 @@ static void bind_input(wf_job *job, const wf_input *input, wf_arena *arena) {
             : wf_job_set_column(job, input->name, WF_HOST_MEMORY, WF_U8, values, count, &error));
 }
 
+static void bind_structs(wf_job *job, const wf_table_decl *table, wf_arena *arena) {
+    wf_table_column *columns = WF_NEW(arena, wf_table_column, (size_t)table->member_count);
+    REQUIRE(columns);
+    for (int m = 0; m < table->member_count; m++) {
+        size_t count = (size_t)wf_shape_width(&table->members[m].shape) * TABLE_ROWS;
+        columns[m] =
+            (wf_table_column){table->members[m].name, WF_U8, .values = samples(arena, count)};
+    }
+    MUST_SUCCEED(wf_job_set_table_columns(job, table->name, columns, table->member_count,
+                                          TABLE_ROWS, &error));
+}
+
 static void bind_table(wf_job *job, const wf_table_decl *table, wf_arena *arena) {
     static const double edges[TABLE_ROWS + 1] = {0, 1, 2};
     wf_grid_axis axes[WF_MAX_RANK];
@@ -63,8 +75,9 @@ static void bind_table(wf_job *job, const wf_table_decl *table, wf_arena *arena)
 void bind_samples(wf_job *job, wf_arena *arena) {
     const wf_module *module = job->module;
     for (int i = 0; i < module->input_count; i++) bind_input(job, &module->inputs[i], arena);
-    for (int i = 0; i < module->table_count; i++)
-        if (!module->tables[i].hidden) bind_table(job, &module->tables[i], arena);
+    for (const wf_table_decl *t = module->tables; t && t < module->tables + module->table_count;
+         t++)
+        if (!t->hidden) (t->member_count ? bind_structs : bind_table)(job, t, arena);
     for (int i = 0; i < module->param_count; i++) {
         const wf_param *param = &module->params[i];
         size_t count = (size_t)wf_shape_width(&param->shape);

@@ -19,7 +19,7 @@ static const char *joined(wf_compiler *c, const char *prefix, const char *path, 
     return name;
 }
 
-static wf_input input_of(wf_compiler *c, const wf_input *whole, const wf_part *part) {
+static wf_input input_of(wf_compiler *c, const wf_input *whole, const wf_flat_member *part) {
     const char **columns = NULL;
     wf_input input = {wf_joined(c, whole->name, part->path, ""), part->shape,
                       .optional = whole->optional, .fallback_length = whole->fallback_length};
@@ -35,10 +35,10 @@ void wf_declare_collection(wf_compiler *c, wf_declared declared, const wf_input 
                            const wf_value *fallback) {
     const wf_token *name = declared.name;
     wf_module *module = c->module;
-    wf_parts parts = wf_parts_of(c, declared);
+    wf_flat_members parts = wf_flatten_members(c, declared);
     wf_value object = wf_new_variables(c, whole->name, declared.type, WF_STORAGE_INPUT);
     wf_collection list = {.where = name->where};
-    for (const wf_part *part = parts.items; part < parts.items + parts.count; part++) {
+    for (const wf_flat_member *part = parts.items; part < parts.items + parts.count; part++) {
         wf_input input = input_of(c, whole, part);
         if (fallback) input.fallback = wf_pack_part(c, fallback, part);
         wf_var *var = wf_var_of_part(c, &object, part, input.name);

@@ -36,7 +36,8 @@ wf_shape wf_shape_of(wf_compiler *c, wf_declared declared, const char *role) {
     return shape;
 }
 
-static void split(wf_compiler *c, wf_declared declared, wf_part part, wf_parts *parts) {
+static void split(wf_compiler *c, wf_declared declared, wf_flat_member part,
+                  wf_flat_members *parts) {
     const wf_ctype *type = add_extents(c, declared, &part.shape);
     if (wf_is_arithmetic(type)) {
         WF_PUSH(&c->arena, parts->items, parts->count, part);
@@ -49,7 +50,7 @@ static void split(wf_compiler *c, wf_declared declared, wf_part part, wf_parts *
     wf_descend(c, declared.name->where);
     for (int i = 0; i < type->record->member_count; i++) {
         const wf_member *member = &type->record->members[i];
-        wf_part inner = part;
+        wf_flat_member inner = part;
         inner.leaf += member->first_leaf;
         if (member->name) inner.path = wf_joined(c, part.path, ".", member->name->name->text);
         split(c, (wf_declared){declared.name, member->type}, inner, parts);
@@ -65,14 +66,14 @@ const char *wf_joined(wf_compiler *c, const char *first, const char *second, con
     return text;
 }
 
-wf_parts wf_parts_of(wf_compiler *c, wf_declared declared) {
-    wf_parts parts = {0};
+wf_flat_members wf_flatten_members(wf_compiler *c, wf_declared declared) {
+    wf_flat_members parts = {0};
     wf_require_object(c, declared.type, declared.name->where);
-    split(c, declared, (wf_part){.path = "", .shape = outer_shape(declared.type)}, &parts);
+    split(c, declared, (wf_flat_member){.path = "", .shape = outer_shape(declared.type)}, &parts);
     return parts;
 }
 
-void wf_place_part(wf_compiler *c, const wf_value *object, const wf_part *part, wf_var *var,
+void wf_place_part(wf_compiler *c, const wf_value *object, const wf_flat_member *part, wf_var *var,
                    int32_t column, int32_t stride) {
     wf_var **backing = wf_arena_copy(&c->arena, &var, sizeof(wf_var *));
     wf_type type = part->shape.type;
@@ -83,7 +84,7 @@ void wf_place_part(wf_compiler *c, const wf_value *object, const wf_part *part, 
     }
 }
 
-wf_var *wf_var_of_part(wf_compiler *c, const wf_value *object, const wf_part *part,
+wf_var *wf_var_of_part(wf_compiler *c, const wf_value *object, const wf_flat_member *part,
                        const char *name) {
     wf_var *var = object->vars[part->leaf];
     if (!part->shape.is_complex) return var;
@@ -93,7 +94,7 @@ wf_var *wf_var_of_part(wf_compiler *c, const wf_value *object, const wf_part *pa
     return var;
 }
 
-const void *wf_pack_part(wf_compiler *c, const wf_value *constant, const wf_part *part) {
+const void *wf_pack_part(wf_compiler *c, const wf_value *constant, const wf_flat_member *part) {
     wf_leaf leaf = wf_leaf_of(constant->type, part->leaf);
     size_t leaves = 1U + part->shape.is_complex, count = leaves * (size_t)leaf.count;
     void *values = wf_arena_alloc(&c->module->arena, count, wf_type_size(leaf.type));

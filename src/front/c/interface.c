@@ -25,8 +25,8 @@ static const char *declare(wf_compiler *c, wf_declared declared, wf_shape shape,
     const wf_token *name = declared.name;
     const char *text = wf_joined(c, name->name->text, "", "");
     wf_value object = wf_new_variables(c, text, declared.type, storage);
-    wf_number_declaration(c, name, wf_var_of_part(c, &object, &(wf_part){.shape = shape}, text),
-                          index);
+    wf_number_declaration(
+        c, name, wf_var_of_part(c, &object, &(wf_flat_member){.shape = shape}, text), index);
     wf_declare(c, name->name, name->where, SYMBOL_VALUE, object);
     return text;
 }
@@ -82,7 +82,7 @@ static void parse_input(wf_compiler *c, wf_declared declared) {
         return;
     }
     if (fallback.vars)
-        input.fallback = wf_pack_part(c, &fallback, &(wf_part){.shape = input.shape});
+        input.fallback = wf_pack_part(c, &fallback, &(wf_flat_member){.shape = input.shape});
     declare(c, declared, input.shape, WF_STORAGE_INPUT, module->input_count);
     WF_PUSH(&module->arena, module->inputs, module->input_count, input);
     wf_add_levels(c, declared.name, &input);
@@ -94,17 +94,17 @@ static void parse_input(wf_compiler *c, wf_declared declared) {
 static void parse_param(wf_compiler *c, wf_declared declared) {
     wf_module *module = c->module;
     const wf_token *name = declared.name;
-    wf_parts parts = wf_parts_of(c, declared);
+    wf_flat_members parts = wf_flatten_members(c, declared);
     wf_value initial = {0};
     if (wf_accept(c, '=')) {
         initial = wf_parse_constant_object(c, name->name->text, declared.type);
         declared.type = initial.type; // a `[]` has got its length
-        parts = wf_parts_of(c, declared);
+        parts = wf_flatten_members(c, declared);
     }
     if (parts.items->shape.open)
         wf_reject(c, name->where, "a param needs a fixed size; for any length, declare a table");
     wf_value object = wf_new_variables(c, name->name->text, declared.type, WF_STORAGE_PARAM);
-    for (const wf_part *part = parts.items; part < parts.items + parts.count; part++) {
+    for (const wf_flat_member *part = parts.items; part < parts.items + parts.count; part++) {
         wf_param param = {wf_joined(c, name->name->text, part->path, ""), .shape = part->shape};
         if (initial.vars) param.initial = wf_pack_part(c, &initial, part);
         wf_number_declaration(c, name, wf_var_of_part(c, &object, part, param.name),
@@ -141,7 +141,7 @@ static void parse_axes(wf_compiler *c, wf_table_decl *table) {
 static void parse_table(wf_compiler *c, wf_declared declared, int grid_rank) {
     bool is_struct = holds_structs(declared.type) && !grid_rank;
     wf_table_decl table = {
-        .shape = is_struct ? wf_parts_of(c, declared).items->shape
+        .shape = is_struct ? wf_flatten_members(c, declared).items->shape
                            : wf_shape_of(c, declared, grid_rank ? "a grid" : "a table"),
         .grid_rank = grid_rank};
     if (!table.shape.open)

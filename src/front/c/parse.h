@@ -143,26 +143,28 @@ void wf_skip_header(wf_compiler *, wf_diagnostic *); // of an `if`, a loop or a 
 void wf_skip_statement(wf_compiler *, wf_diagnostic *);
 
 // columns.c. A part is a member that is made of numbers, or else all of what is declared.
-typedef struct wf_part {
+typedef struct wf_flat_member {
     const char *path; // ".position.x"
     wf_shape shape;
     int leaf; // its first
-} wf_part;
+} wf_flat_member;
 
-typedef struct wf_parts {
-    wf_part *items;
+typedef struct wf_flat_members {
+    wf_flat_member *items;
     int count;
-} wf_parts;
+} wf_flat_members;
 
 wf_shape wf_shape_of(wf_compiler *, wf_declared, const char *role); // unless it is a struct
-wf_parts wf_parts_of(wf_compiler *, wf_declared);
+wf_flat_members wf_flatten_members(wf_compiler *, wf_declared);
 const char *wf_joined(wf_compiler *, const char *, const char *, const char *); // in the module
 // The one variable that holds a part. A complex one's leaves become views of it.
-wf_var *wf_var_of_part(wf_compiler *, const wf_value *object, const wf_part *, const char *name);
+wf_var *wf_var_of_part(wf_compiler *, const wf_value *object, const wf_flat_member *,
+                       const char *name);
 // Has a part's leaves see every `stride`th value of a variable.
-void wf_place_part(wf_compiler *, const wf_value *object, const wf_part *, wf_var *, int32_t column,
-                   int32_t stride);
-const void *wf_pack_part(wf_compiler *, const wf_value *constant, const wf_part *); // in its type
+void wf_place_part(wf_compiler *, const wf_value *object, const wf_flat_member *, wf_var *,
+                   int32_t column, int32_t stride);
+const void *wf_pack_part(wf_compiler *, const wf_value *constant,
+                         const wf_flat_member *); // in its type
 
 // struct_table.c. `whole` has what the declaration says.
 void wf_declare_struct_table(wf_compiler *, wf_declared, wf_table_decl whole);

@@ -29,7 +29,7 @@ static int arrange(wf_table_member *members, int count, wf_shape *shapes) {
 void wf_declare_struct_table(wf_compiler *c, wf_declared declared, wf_table_decl whole) {
     wf_module *module = c->module;
     const wf_token *name = declared.name;
-    wf_parts parts = wf_parts_of(c, declared);
+    wf_flat_members parts = wf_flatten_members(c, declared);
     wf_table_member *members = WF_NEW(&module->arena, wf_table_member, (size_t)parts.count);
     for (int i = 0; i < parts.count; i++)
         members[i] = (wf_table_member){parts.items[i].path + 1, .shape = parts.items[i].shape};
