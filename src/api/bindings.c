@@ -110,7 +110,9 @@ static wf_status parse_complex(wf_type type, char *text, void *values, size_t in
     if (end == text || !strchr("ijI", end[-1]))
         return parse_value(type, text, values, 2 * index, err);
     *--end = 0;
-    if (end > text && end[-1] == '*') end[-1] = 0;
+    text = trimmed(text);
+    end = text + strlen(text);
+    if (end > text + 1 && end[-1] == '*') end[-1] = 0;
     char *sign = text;
     for (char *c = text; *c; c++)
         if ((*c == '+' || *c == '-') && c > text && !strchr("eEpP", c[-1])) sign = c;
@@ -127,14 +129,17 @@ static wf_status parse_complex(wf_type type, char *text, void *values, size_t in
 
 static wf_status parse_values(wf_shape shape, char *text, void *values, wf_error *err) {
     size_t count = 1;
-    shape.rank -= shape.is_complex;
     for (const char *c = text; *c; c++) count += *c == ',';
+    // Otherwise the parts are listed one by one, as a result records them.
+    bool is_complex = shape.is_complex && count != (size_t)wf_shape_width(&shape);
+    shape.rank -= is_complex;
+    shape.is_complex = false;
     WF_TRY(check_count(&shape, count, err));
     WF_TRY(take_brackets(&shape, text, err));
     for (size_t i = 0; text; i++) {
         char *item = trimmed(strsep(&text, ","));
-        WF_TRY(shape.is_complex ? parse_complex(shape.type, item, values, i, err)
-                                : parse_value(shape.type, item, values, i, err));
+        WF_TRY(is_complex ? parse_complex(shape.type, item, values, i, err)
+                          : parse_value(shape.type, item, values, i, err));
     }
     return WF_OK;
 }

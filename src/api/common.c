@@ -86,12 +86,13 @@ wf_status wf_find_declared(const wf_module *module, wf_name_kind kind, const cha
     }
     wf_error known = {""};
     for (int i = 0; (declared = declared_name(module, kind, i)); i++) {
+        if (kind == WF_DECLARED_TABLE && module->tables[i].hidden) continue;
         if (strncmp(declared, name, strlen(name)) == 0 && declared[strlen(name)] == '.')
             return wf_fail(err, WF_EUSAGE,
                            "%s '%s' is a struct, whose members are named one by one, as in '%s'",
                            keywords[kind], name, declared);
         wf_nearest_offer(&nearest, declared);
-        wf_error_set(&known, "%s%s %s", known.message, i ? "," : "; it has", declared);
+        wf_error_set(&known, "%s%s %s", known.message, *known.message ? "," : "; it has", declared);
     }
     if (nearest.best) wf_error_set(&known, "; did you mean '%s'?", nearest.best);
     return wf_fail(err, WF_EUSAGE, "%s has no %s '%s'%s", module->name, keywords[kind], name,

@@ -87,7 +87,7 @@ static bool shape_serves(const wf_shape *stored, const wf_shape *declared) {
 static const char *kind_of(const wf_shape *shape) {
     if (shape->is_string) return shape->nested ? "a list of strings" : "a string";
     if (shape->nested) return "a list of lists";
-    return shape->open ? "a list" : shape->rank ? "an array" : "one value";
+    return shape->open ? "a list" : shape->rank > shape->is_complex ? "an array" : "one value";
 }
 
 static wf_status check_column(const wf_catalog *catalog, const wf_stored_column *column,
@@ -98,20 +98,22 @@ static wf_status check_column(const wf_catalog *catalog, const wf_stored_column 
     if (catalog->is_text && shape->open && !input->shape.nested &&
         (input->shape.open || input->shape.rank))
         return WF_OK;
+    wf_shape advised = wf_shape_to_advise(*shape, &input->shape);
     if (column->refusal)
         wf_error_set(err, " (%s) cannot be read: %s", column->file_type, column->refusal);
-    else if (input->shape.is_complex && !shape->open && !shape->rank)
-        wf_error_set(err,
-                     " holds real numbers, but input '%s' is complex; declare it %s, and join "
-                     "two such with CMPLX()",
-                     input->name, wf_spell_type(shape));
+    else if (input->shape.is_complex && !shape->rank)
+        wf_error_set(
+            err,
+            " holds real numbers, but input '%s' is complex; declare it as `input %s %s%s`, "
+            "and join two such with CMPLX()",
+            input->name, wf_spell_type(shape), input->name, wf_spell_dimensions(shape).text);
     else if (!shape_serves(shape, &input->shape))
         wf_error_set(err,
                      " holds %s per entry, which does not suit `input %s %s%s`; declare it as "
                      "`input %s %s%s`",
-                     kind_of(shape), wf_type_name(input->shape.type), input->name,
-                     wf_spell_dimensions(&input->shape).text, wf_spell_type(shape), input->name,
-                     wf_spell_dimensions(shape).text);
+                     kind_of(&advised), wf_spell_type(&input->shape), input->name,
+                     wf_spell_dimensions(&input->shape).text, wf_spell_type(&advised), input->name,
+                     wf_spell_dimensions(&advised).text);
     else
         return WF_OK;
     if (column->name)

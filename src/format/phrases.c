@@ -11,7 +11,7 @@ wf_dimensions_text wf_spell_dimensions(const wf_shape *shape) {
     size_t size = (size_t)snprintf(out.text, sizeof out.text, "%s", shape->open ? "[]" : "");
     for (int i = 0; i < shape->nested; i++)
         size += (size_t)snprintf(out.text + size, sizeof out.text - size, "[]");
-    for (int i = 0; i < shape->rank; i++)
+    for (int i = 0; i < shape->rank - shape->is_complex; i++)
         size += (size_t)snprintf(out.text + size, sizeof out.text - size, "[%" PRId32 "]",
                                  shape->extents[i]);
     return out;

@@ -128,13 +128,13 @@ static wf_status check_column(const wf_memory_column *column, const wf_input *in
     if (column->events && shape->open != (column->offsets || column->device_offsets))
         return wf_fail(err, WF_EDATA, "column '%s' has %s, but is declared as `input %s %s%s`",
                        column->name, column->offsets ? "offsets, as a list does" : "no offsets",
-                       wf_type_name(shape->type), input->name, wf_spell_dimensions(shape).text);
+                       wf_spell_type(shape), input->name, wf_spell_dimensions(shape).text);
     if (column->value_count % width ||
         (!shape->open && column->value_count / width != column->events))
         return wf_fail(err, WF_EDATA,
                        "column '%s' has %" PRIu64 " values for %" PRIu64
                        " events, which does not suit `input %s %s%s`",
-                       column->name, column->value_count, column->events, wf_type_name(shape->type),
+                       column->name, column->value_count, column->events, wf_spell_type(shape),
                        input->name, wf_spell_dimensions(shape).text);
     if (column->on_device &&
         (column->offsets || column->type != shape->type || !is_aligned(column)))

@@ -71,12 +71,18 @@ static wf_status check_shape(const table_reading *t, const wf_shape *stored, uin
     if (!stored->open && stored->rank == declared->rank &&
         memcmp(stored->extents, declared->extents, (size_t)stored->rank * sizeof(int32_t)) == 0)
         return WF_OK;
+    if (t->table->member_count && t->shape == t->table->shape)
+        return wf_fail(
+            err, WF_EDATA,
+            "its array is [%" PRIu64 "]%s, but the structs of table '%s' hold %d numbers", entries,
+            wf_spell_dimensions(stored).text, t->name, wf_shape_width(declared));
+    wf_shape advised = wf_shape_to_advise(*stored, declared);
     return wf_fail(err, WF_EDATA,
                    "its array is [%" PRIu64
                    "]%s, which does not suit `table %s %s%s`; declare it as `table %s %s[]%s`",
-                   entries, wf_spell_dimensions(stored).text, wf_type_name(declared->type), t->name,
-                   wf_spell_dimensions(declared).text, wf_type_name(stored->type), t->name,
-                   wf_spell_dimensions(stored).text);
+                   entries, wf_spell_dimensions(&advised).text, wf_spell_type(declared), t->name,
+                   wf_spell_dimensions(declared).text, wf_spell_type(&advised), t->name,
+                   wf_spell_dimensions(&advised).text);
 }
 
 static void release_array(table_reading *t) {
@@ -200,7 +206,7 @@ static wf_status read_rows(const wf_sheet *sheet, table_reading *t, wf_error *er
                            wf_sheet_name(sheet, i), i + 1);
     if (sheet->columns != width) {
         wf_error_set(err, "it has %d column%s, but the rows of `table %s %s%s` hold %d",
-                     sheet->columns, sheet->columns == 1 ? "" : "s", wf_type_name(t->shape->type),
+                     sheet->columns, sheet->columns == 1 ? "" : "s", wf_spell_type(t->shape),
                      t->name, wf_spell_dimensions(t->shape).text, width);
         return sheet->columns > width ? wf_sheet_advise_choice(sheet, err) : WF_EDATA;
     }

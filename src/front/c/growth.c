@@ -3,6 +3,7 @@
 // Devices set memory aside before an event starts, so a size must follow from len() and constants.
 // It may get there through variables and arguments, as long as none depends on itself.
 #include <math.h>
+#include <string.h>
 
 #include "front/c/value.h"
 
@@ -148,11 +149,12 @@ void wf_bound_arrays(wf_compiler *c, wf_function **functions, int count) {
         wf_inst *declare = a.arrays[i];
         bound size = bound_of(&a, declare->args[0]);
         if (size.state != KNOWN) {
-            wf_report(c, wf_diagnose(
-                             c, declare->where,
-                             "the size of '%s' must be made of len() and constants, with + - * /; "
-                             "give it the most that it can need, such as [len(list)] or [16]",
-                             declare->var->name));
+            wf_report(
+                c,
+                wf_diagnose(c, declare->where,
+                            "the size of '%.*s' must be made of len() and constants, with + - * /; "
+                            "give it the most that it can need, such as [len(list)] or [16]",
+                            (int)strcspn(declare->var->name, "."), declare->var->name));
             continue;
         }
         declare->var->size = (int32_t)fmin(fmax(ceil(size.size), 1), WF_MAX_LOCAL_VALUES);

@@ -284,7 +284,8 @@ static void parse_top(wf_compiler *c, const wf_token *name, wf_output *output) {
     for (const wf_field *field = listed.fields; field && field < listed.fields + listed.field_count;
          field++)
         if (field->shape.open || field->shape.rank)
-            wf_reject(c, name->where, "a payload is one number, and '%s' is an array", field->name);
+            wf_reject(c, name->where, "a payload is one number, and '%s' is %s", field->name,
+                      field->shape.is_complex ? "complex" : "an array");
     output->payloads = listed.fields;
     output->payload_count = listed.field_count;
 }
