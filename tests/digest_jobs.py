@@ -156,6 +156,7 @@ def example_jobs() -> dict[str, Job]:
         "dimuon.wf": nano,
         "drell_yan/drell_yan.wf": (2000, "", {}),
         "ep.wf": (20, "", {}),
+        "gluons.wf": (50, "", {}),
         "integral.wf": (5000, "--seed 7", {}),
         "npy/line.wf": (2000, "", maker({"double x": "uniform()", "double y": "3 * uniform()"})),
         "python/z_peak.wf": (2000, fit, masses),
@@ -273,6 +274,28 @@ def library_jobs() -> dict[str, Job]:
     return jobs
 
 
+def complex_jobs() -> dict[str, Job]:
+    """A function's two precisions share a job."""
+    text = (ROOT / "stdlib" / "include" / "warpfold" / "complex.wf").read_text()
+    calls = {
+        name: f"{name}(z{', w' * (',' in listed)}), {name}f(f{', w' * (',' in listed)})"
+        for name, listed in re.findall(
+            r"^(?:inline )?double (?:complex )?(c\w+)\((.*?)\)", text, re.M
+        )
+    }
+    calls["complex operators"] = "z * w, z / w, w / z, 2 / z, I * z, f * f, f / (float complex)w"
+    kernel = """#include <complex.h>
+        output rows results(double complex v[]);
+        void event(void) {
+            double complex z = CMPLX(argument(0, 0), argument(1, 0));
+            float complex f = CMPLX(argument(0, 1), argument(1, 1));
+            double complex w = (int)(18 * uniform()) - 9;
+            if (event_number() %% 3) w = CMPLX(6 * uniform() - 3, 2 * uniform() - 1);
+            fill(results, (double complex[]){%s});
+        }"""
+    return {name: Job(ARGUMENTS + kernel % values, 1500) for name, values in calls.items()}
+
+
 def shape_jobs() -> dict[str, Job]:
     """Each shape's density and cumulative share, over the range from 1 to 5."""
     arguments = {"x": "6 * uniform()", "low": "1", "high": "5", "c[]": "c", "n": "3"}
@@ -288,4 +311,4 @@ def shape_jobs() -> dict[str, Job]:
 
 
 def all_jobs() -> dict[str, Job]:
-    return example_jobs() | dict(sorted((library_jobs() | shape_jobs()).items()))
+    return example_jobs() | dict(sorted((library_jobs() | complex_jobs() | shape_jobs()).items()))
