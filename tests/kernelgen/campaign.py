@@ -10,8 +10,9 @@ from pathlib import Path
 from random import Random
 
 from .devices import ORACLE, REFERENCE, Bench, Variant, random_variant
-from .kernel import FLAVOURS, Kernel, generate
-from .lean import generate_lean
+from .indirect import IndirectAuthor, LeanIndirectAuthor
+from .kernel import FLAVOURS, Author, Kernel
+from .lean import LeanAuthor
 from .ledger import Ledger
 from .oracle import NotPlainError
 from .resident import ResidentBench
@@ -46,14 +47,17 @@ def trial_of(seed: int, settings: Settings) -> Trial:
     random = Random(f"trial {seed}")
     is_large, is_simulated = random.random() < settings.large, random.random() < settings.oclgrind
     devices = settings.devices.split(",")
+    is_indirect = Random(f"indirect {seed}").random() < 0.25
     if is_large:
         flavour, size = random.choice(list(FLAVOURS)), random.randint(2, 10)
-        kernel, statuses = generate(flavour, seed, size), FLAVOURS[flavour]
+        author = IndirectAuthor if is_indirect and flavour != "nested" else Author
+        kernel, statuses = author(flavour, seed).write(size), FLAVOURS[flavour]
     else:
         flavour = random.choices(["full", "careless", "faulty"], [7, 2, 1])[0]
         size = random.choices([1, 2, 3], [6, 3, 1])[0]
         events = random.randint(40, 110) if is_simulated else random.randint(300, 900)
-        kernel = generate_lean(flavour, seed, size, events)
+        lean = LeanIndirectAuthor if is_indirect else LeanAuthor
+        kernel = lean(flavour, seed).write_lean(size, events)
         statuses = FLAVOURS[flavour] | {0}  # its few events may all miss a fault
     if is_simulated and not is_large:
         devices = ["oclgrind" if device == "opencl" else device for device in devices]

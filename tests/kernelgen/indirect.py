@@ -1,9 +1,11 @@
-"""Random kernels whose variables are reached through pointers, unions, casts and complex numbers."""
+"""Random kernels that reach variables through pointers, unions, casts and complex numbers."""
 
 from dataclasses import dataclass
 
-from .kernel import Author, Kernel, column
+from .kernel import Kernel, column
+from .lean import LeanAuthor
 from .scope import Scope, Variable
+from .structs import StructAuthor
 from .tree import (
     DOUBLE,
     FLOAT,
@@ -30,6 +32,15 @@ static holds_{0} hold_{0}({0} *at) {{ return (holds_{0}){{1, at}}; }}
 """
 PIECES = [UINT64, UINT, INT, INT16, UINT16, INT8, UINT8]
 COMPLEX_FUNCTIONS = ["csqrt", "cexp", "clog", "conj", "ctanh"]
+FAULTS = [
+    "p += far; *p = 1;",
+    "while (far--) hash += *p--;",
+    "hash += ((short *)p)[2 * far];",
+    "hash += *(int64_t *)(p + (far | 1));",
+    "hash += p - (seed & 64 ? b : a);",
+    "if (far) p = NULL; hash += *p;",
+    "if (far) p = (int *)(void *)&count; *p = 2;",
+]
 
 
 @dataclass(frozen=True)
@@ -45,14 +56,20 @@ class Pointer:
     nullable: bool
 
 
-class IndirectAuthor(Author):
+class IndirectAuthor(StructAuthor):
     def __init__(self, flavour: str, seed: int) -> None:
         super().__init__(flavour, seed)
-        self.world.plain = flavour == "indirect-plain"
+        self.kernel.name = f"indirect-{self.kernel.name}"
         self.world.library_calls = 0 if self.world.plain else 1
         self.pointees = [DOUBLE, INT, self.random.choice([FLOAT, INT16, UINT8, INT64])]
         self.pointers: dict[Variable, Pointer] = {}
-        self.complexes: dict[Variable, str] = {}  # by their real parts
+        self.kernel.tree.parts.append("#include <string.h>\n")
+        for scalar in self.pointees:
+            self.declare(HELPERS.format(scalar.name))
+        for scalar in self.pointees * 2:
+            name, values = self.world.name("fixed"), self.random.sample(range(99), 3)
+            text = f"static const {scalar.name} {name}[] = {{{', '.join(map(str, values))}}};\n"
+            self.declare(text, column(name, scalar, "3"))
 
     # ---- Pointers
 
@@ -67,7 +84,7 @@ class IndirectAuthor(Author):
         if not target.lengths:
             return Node(f"&{target.text}")
         places = int(target.lengths[0]) - pointer.reach + 1
-        step = Node("(unsigned)", self.integer(scope, 0), f" % {places}")
+        step = Node("(unsigned)", self.integer(scope, 0), f" % {places}", self.guard("", " + 1"))
         if self.chance(0.3):
             return Node(f"({target.text} + {places - 1} - ", step, ")")
         return Node(f"&{target.text}[", step, "]")
@@ -224,33 +241,20 @@ class IndirectAuthor(Author):
     def first_locals(self) -> tuple[list[Node], Scope]:
         lines, scope = super().first_locals()
         makers = [self.union_declaration, self.cast_declaration, self.complex_declaration]
-        for maker in [*makers, self.pointer_declaration, self.pointer_declaration]:
+        makers += [self.pointer_declaration] * 2
+        for maker in self.random.sample(makers, 2) if isinstance(self, LeanAuthor) else makers:
             line, scope = maker(scope)
             lines.append(line)
         return lines, scope
 
-    def declare_parameters(self) -> None:
-        super().declare_parameters()
-        self.kernel.tree.parts.append(
-            "typedef struct { double mass; short spin; double complex residue; float v[2]; } "
-            "pole;\ntable pole poles[];\nparam pole lone = {1, 2};\n"
-        )
-        rows = [[self.random.randrange(-9, 9) for _ in range(6)] for _ in range(3)]
-        header = "spin,v[1],mass,residue_re,residue_im,v_0\n"
-        self.kernel.tables["poles"] = header + "".join(",".join(map(str, r)) + "\n" for r in rows)
-        self.kernel.arguments += ["--set", "lone.residue=0.5-2i"]
-        for text in "lone", "poles[event_number() % 3]":
-            real = column(f"creal({text}.residue)", DOUBLE)
-            self.complexes[real] = f"{text}.residue"
-            members = column(f"{text}.mass", DOUBLE), column(f"{text}.spin", INT16)
-            self.scope = self.scope.plus(real, *members, column(f"{text}.v", FLOAT, "2"))
+    def fault(self, scope: Scope, turn: int) -> Node:
+        start = "{ int a[2] = {1}, b[4], *p = seed & 64 ? a : b, far = 4 + (seed >> 62);"
+        return Statement(f"if (seed % 53 == {turn % 29}) {start} {FAULTS[turn % len(FAULTS)]} }}\n")
 
-    def write(self, size: int) -> Kernel:
-        self.kernel.tree.parts.append("#include <complex.h>\n#include <string.h>\n")
-        for scalar in self.pointees:
-            self.declare(HELPERS.format(scalar.name))
-        for scalar in self.pointees * 2:
-            name, values = self.world.name("fixed"), self.random.sample(range(99), 3)
-            text = f"static const {scalar.name} {name}[] = {{{', '.join(map(str, values))}}};\n"
-            self.declare(text, column(name, scalar, "3"))
-        return super().write(size)
+
+class LeanIndirectAuthor(IndirectAuthor, LeanAuthor):
+    pass
+
+
+def generate_indirect(flavour: str, seed: int, size: int) -> Kernel:
+    return IndirectAuthor(flavour, seed).write(size)

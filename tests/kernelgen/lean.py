@@ -108,6 +108,7 @@ class LeanAuthor(Author):
         self.kernel.event = f"uint64_t h = simulate(event_number()); fill(hashes, h);{fills}"
 
     def write_lean(self, size: int, events: int) -> Kernel:
+        """Of any flavour but the plain one."""
         self.world.library_calls = int(self.chance(0.3))
         self.world.carelessness *= 4  # it has fewer guards
         (self.declare_items if self.chance(0.15) else self.declare_inputs)()
@@ -130,8 +131,3 @@ class LeanAuthor(Author):
         if self.kernel.event == Kernel.event and self.chance(0.3):
             self.write_rows()
         return self.kernel
-
-
-def generate_lean(flavour: str, seed: int, size: int, events: int) -> Kernel:
-    """Of any flavour but the plain one."""
-    return LeanAuthor(flavour, seed).write_lean(size, events)

@@ -13,7 +13,7 @@ for (uint64_t i = 0; i < {PLAIN_EVENTS}; i++) printf("%" PRIu64 "\\n", simulate(
 }}
 """
 # The sanitizer proves that the program has a meaning. -frounding-math stops gcc from rewriting
-# 0.0 - (double)n as a negation, which gives -0.
+# 0.0 - (double)n as a negation, which gives -0. By Fortran's rules it divides by Smith's method.
 FLAGS = [
     "-std=c11",
     "-w",
@@ -21,6 +21,7 @@ FLAGS = [
     "-ffp-contract=off",
     "-frounding-math",
     "-fno-builtin",
+    "-fcx-fortran-rules",
     "-fsanitize=undefined,float-cast-overflow",
     "-fsanitize-undefined-trap-on-error",
 ]
