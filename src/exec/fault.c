@@ -104,6 +104,9 @@ wf_status wf_explain_fault(const wf_module *module, const wf_task *task, uint64_
                            wf_error *err) {
     uint64_t begin = suspect > task->begin ? suspect : task->begin;
     uint64_t end = task->end - begin > STRETCH ? begin + STRETCH : task->end;
+    // A kernel with derivatives has lost the words for its faults, but for those of the
+    // derivatives.
+    if (module->original) WF_TRY(wf_replay(module->original, task, begin, end, NULL, err));
     WF_TRY(wf_replay(module, task, begin, end, NULL, err));
     return wf_fail(err, WF_EINTERNAL,
                    "a device reported a fault near event %" PRIu64

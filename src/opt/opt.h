@@ -23,6 +23,7 @@ typedef struct wf_optimiser {
     int inlining;            // the budget for that
     const bool *chosen;      // or, by the source's function, whether to inline it
     bool drops_loops;        // and calls, if no effect depends on them
+    bool spells_params;      // unrolls short loops that go through an array of params
     int32_t longest;         // no list will be longer
     wf_text *dump;           // gets the code after each pass, unless it is NULL
     bool verifies;           // after each pass

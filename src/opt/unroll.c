@@ -26,6 +26,7 @@ typedef struct unroller {
     int64_t room, unrolled;
     wf_origins origins;
     bool may_hoist; // from the function in hand
+    bool spells_params;
 } unroller;
 
 static bool is_made_of_scalars(const wf_inst *value, int depth) {
@@ -131,13 +132,33 @@ static bool frees_params(unroller *u, const wf_inst *loop, int trips) {
            trips * work.of_event <= MOST_IN_KERNEL / 4;
 }
 
+typedef struct contents {
+    bool has_loop, indexes_param;
+} contents;
+
+static void note_contents(void *context, wf_inst *inst) {
+    contents *found = context;
+    found->has_loop |= inst->op == WF_OP_LOOP;
+    found->indexes_param |= inst->op == WF_OP_LOAD && inst->var->storage == WF_STORAGE_PARAM &&
+                            inst->arg_count && inst->args[0]->op != WF_OP_CONST &&
+                            is_made_of_scalars(inst->args[0], 0);
+}
+
+static bool spells_params(const unroller *u, const wf_inst *loop, int64_t copied) {
+    if (!u->spells_params || copied > MOST_COPIED / 2) return false;
+    contents found = {0};
+    wf_visit(&loop->body, note_contents, &found);
+    return found.indexes_param && !found.has_loop;
+}
+
 // The loop becomes a BLOCK of copies. Each keeps its test, and the last one's fails.
 static bool unroll(unroller *u, const wf_block *block, wf_inst *loop) {
     int trips = count_trips(u, block, loop);
     if (trips < 0 || wf_count_writes(&loop->body, loop->body.last->var) != 1) return false;
     int64_t cost = wf_block_cost(&loop->body), copied = trips * cost;
     if (copied > u->room ||
-        !(settles_indices(loop, trips, cost) || (u->may_hoist && frees_params(u, loop, trips))))
+        !(settles_indices(loop, trips, cost) || spells_params(u, loop, copied) ||
+          (u->may_hoist && frees_params(u, loop, trips))))
         return false;
 
     u->room -= copied;
@@ -166,7 +187,8 @@ void wf_unroll(wf_optimiser *o) {
                   .insts = WF_NOTES(module, wf_inst *, module->inst_count),
                   .vars = WF_NOTES(module, wf_var *, module->var_count),
                   .writes = WF_NOTES(module, last_write, module->var_count),
-                  .room = MOST_IN_KERNEL};
+                  .room = MOST_IN_KERNEL,
+                  .spells_params = o->spells_params};
     WF_EACH_FUNCTION (function, module) u.room -= wf_block_cost(&function->body);
     if (module->param_count) u.origins = wf_find_origins(module);
     WF_EACH_FUNCTION (function, module) {

@@ -176,11 +176,13 @@ void wf_begin_sweep(wf_diff *d) {
     d->marked_count = 0;
 }
 
-static void mark_gradient(void *context, wf_inst *inst) {
-    wf_diff *d = context;
-    if (inst->op == WF_OP_FILL && d->module->outputs[inst->index].derivative &&
-        wf_is_active(d, inst))
-        wf_mark_useful(d, inst);
+bool wf_fills_gradient(wf_diff *d, const wf_inst *inst) {
+    return inst->op == WF_OP_FILL && d->module->outputs[inst->index].derivative &&
+           wf_is_active(d, inst);
+}
+
+static void mark_gradient(void *d, wf_inst *inst) {
+    if (wf_fills_gradient(d, inst)) wf_mark_useful(d, inst);
 }
 
 void wf_mark_gradients(wf_diff *d) {

@@ -31,6 +31,7 @@ typedef struct wf_inst_note {
     wf_block *frame; // of a copy: where its sweep declares variables
     wf_var *adjoint;
     wf_inst *tangent;
+    struct wf_graph_vertex *vertex;
     const wf_inst *addend; // the LOAD that it only adds to
 } wf_inst_note;
 
@@ -44,6 +45,7 @@ typedef struct wf_var_note {
     bool useful;
     wf_block *frame;
     wf_var *derivative;
+    struct wf_graph_vertex *vertex; // of what it holds
 } wf_var_note;
 
 typedef struct wf_function_note {
@@ -60,6 +62,7 @@ typedef struct wf_note_table {
 typedef struct wf_diff {
     wf_optimiser o;
     wf_module *module;
+    wf_arena *lasting; // the new module's
     jmp_buf failure;
     wf_status status;
     wf_error *err;
@@ -74,7 +77,7 @@ typedef struct wf_diff {
     wf_inst **marked; // what is useful to it, without the statements around that
     int marked_count, marked_room;
     bool for_host; // the sweep is of fixed code, whose tapes are in no device's memory
-    int64_t tape_room;
+    int64_t tape_room, graph_room;
 } wf_diff;
 
 // notes.c
@@ -109,6 +112,7 @@ bool wf_passes_on(const wf_inst *, int operand); // whether its differential has
 bool *wf_find_active_functions(wf_diff *, const wf_module *);
 void wf_find_activity(wf_diff *, bool through_rules); // in the event function, with new notes
 void wf_begin_sweep(wf_diff *);                       // nothing is useful any more
+bool wf_fills_gradient(wf_diff *, const wf_inst *);   // with an active value
 void wf_mark_gradients(wf_diff *); // begins a sweep, for all the fills of gradients
 void wf_find_steep(wf_diff *);
 // Marks what leads to a value or a fill, for the sweep in hand. Returns whether a loop carries any.
@@ -121,6 +125,8 @@ void wf_drop_chains(wf_diff *);
 // linear.c: arithmetic on derivatives.
 wf_inst *wf_build_real(wf_builder *, wf_type, double);
 wf_inst *wf_build_sum(wf_builder *, wf_inst *x, wf_inst *y);
+wf_inst *wf_build_product(wf_builder *, wf_inst *x, wf_inst *y, bool guarded);
+bool wf_may_be_choice(const wf_inst *slope); // of a rule, such as fmax's: 0 for an unused operand
 // A derivative where the condition has that truth, and otherwise 0.
 wf_inst *wf_build_if_chosen(wf_builder *, wf_inst *condition, bool truth, wf_inst *x);
 // A derivative, times that of an instruction with respect to one operand.
@@ -146,6 +152,7 @@ int wf_count_coordinates(const wf_output *); // of those fills: the axes that th
 
 // exits.c
 bool wf_may_leave(wf_diff *, const wf_inst *); // for a BLOCK or LOOP around it
+wf_inst *wf_build_passed(wf_diff *, wf_builder *, wf_inst *statement); // whether the primal has
 // A builder for code that is to run if the primal got past a statement. That may be NULL for none.
 wf_builder wf_if_passed(wf_diff *, wf_builder *, wf_inst *statement);
 
@@ -156,6 +163,9 @@ bool wf_sweep_fixed(wf_diff *);
 wf_inst *wf_chain_to_params(wf_diff *, wf_inst *value);
 void wf_sweep_gradients(wf_diff *);
 void wf_sweep_hessians(wf_diff *);
+
+// straight.c. The fills that it has differentiated are no longer active.
+void wf_sweep_straight(wf_diff *);
 
 // scopes.c
 void wf_mend_scopes(wf_diff *);

@@ -10,7 +10,8 @@
 
 #include "opt/diff/diff.h"
 
-enum { TAPE_ROOM = 4096 }; // values, for each order
+enum { TAPE_ROOM = 4096 };    // values, for each order
+enum { MOST_SPELT_OUT = 64 }; // components, over which loops are unrolled
 
 static void insist(wf_diff *d, wf_status status) {
     d->status = status;
@@ -35,7 +36,9 @@ static void clean_up(wf_diff *d) {
 static void prepare(wf_diff *d, bool is_source) {
     inline_chosen(d, wf_find_active_functions(d, d->o.source));
     if (is_source) run(d, WF_PASS_CHECKS, WF_PASS_CHECKS);
+    d->o.spells_params = is_source && d->components.bins <= MOST_SPELT_OUT;
     insist(d, wf_optimise_loops(&d->o, d->err));
+    d->o.spells_params = false;
     inline_chosen(d, wf_linearise(d));
     clean_up(d);
 }
@@ -118,8 +121,9 @@ static void take_fingerprint(const wf_diff *d, wf_module *module, bool hessian) 
 // Most of what the steps have made is of no further use, so the rest is copied out.
 static void keep(wf_diff *d, wf_module *module, bool hessian) {
     wf_module *work = d->module;
+    wf_arena lasting = module->arena;
     *module = *work;
-    module->arena = (wf_arena){.on_failure = &d->failure};
+    module->arena = lasting;
     module->function_count = module->var_count = module->inst_count = 0;
     wf_inline(&(wf_optimiser){
         .source = work, .module = module, .chosen = WF_NOTES(work, bool, work->function_count)});
@@ -147,8 +151,9 @@ wf_status wf_differentiate(const wf_module *source, const char *const *params, i
                        .verifies = getenv("WARPFOLD_VERIFY"),
                        .drops_loops = true},
                  .module = &work,
+                 .lasting = &module->arena,
                  .err = err};
-    work.arena = (wf_arena){.on_failure = &d.failure};
+    module->arena = work.arena = (wf_arena){.on_failure = &d.failure};
     work.function_count = work.var_count = work.inst_count = 0;
     wf_status status = attempt(&d, params, count, hessian, module);
     wf_arena_release(&work.arena);

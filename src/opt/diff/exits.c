@@ -23,8 +23,7 @@ static bool leaves(wf_diff *d, const wf_inst *inst, const nest *around) {
 bool wf_may_leave(wf_diff *d, const wf_inst *inst) { return leaves(d, inst, NULL); }
 
 // The flag's declaration will move up to where the sweep sees it, and so clear it.
-wf_builder wf_if_passed(wf_diff *d, wf_builder *b, wf_inst *statement) {
-    if (!statement) return *b;
+wf_inst *wf_build_passed(wf_diff *d, wf_builder *b, wf_inst *statement) {
     wf_inst_note *note = wf_note_of(d, statement);
     if (!note->passed) {
         wf_block code = {0};
@@ -36,5 +35,10 @@ wf_builder wf_if_passed(wf_diff *d, wf_builder *b, wf_inst *statement) {
         wf_splice_before(d, statement, &declaration);
         wf_splice_after(d, statement, &code);
     }
-    return wf_inside(b, &wf_build_if(b, wf_build_load(b, note->passed, NULL))->body);
+    return wf_build_load(b, note->passed, NULL);
+}
+
+wf_builder wf_if_passed(wf_diff *d, wf_builder *b, wf_inst *statement) {
+    if (!statement) return *b;
+    return wf_inside(b, &wf_build_if(b, wf_build_passed(d, b, statement))->body);
 }

@@ -32,7 +32,7 @@ static bool touch(finder *f, const wf_inst *inst, const wf_var *var, bool writes
 // The host runs only loops with a bound.
 static bool looks_counted(const wf_inst *loop) {
     const wf_inst *test = loop->body.first;
-    while (test && wf_yields_value(test)) test = test->next;
+    while (test && !(wf_ops[test->op].flags & WF_CONTROL)) test = test->next;
     if (!test || test->op != WF_OP_IF) return false;
     const wf_inst *holds = test->args[0];
     return (holds->op == WF_OP_LT || holds->op == WF_OP_LE) &&

@@ -82,6 +82,7 @@ static void forward_block(void *context, wf_builder *b, wf_block *block) {
 
 void wf_sweep_hessians(wf_diff *d) {
     wf_block *body = &d->module->event->body, sweeps = {0}, code = {0};
+    wf_sweep_straight(d);
     wf_mark_gradients(d);
     wf_builder b = {.module = d->module, .block = &sweeps};
     wf_index_loop each = wf_begin_loop(&b, wf_build_int(&b, d->components.bins));

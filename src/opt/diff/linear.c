@@ -22,7 +22,7 @@ wf_inst *wf_build_sum(wf_builder *b, wf_inst *x, wf_inst *y) {
     return marked(wf_build_binary(b, WF_OP_ADD, x, y), WF_LINEAR);
 }
 
-static wf_inst *build_product(wf_builder *b, wf_inst *x, wf_inst *y, bool guarded) {
+wf_inst *wf_build_product(wf_builder *b, wf_inst *x, wf_inst *y, bool guarded) {
     return marked(wf_build_binary(b, WF_OP_MUL, x, y), guarded ? WF_LINEAR_GUARDED : WF_LINEAR);
 }
 
@@ -31,13 +31,18 @@ wf_inst *wf_build_if_chosen(wf_builder *b, wf_inst *condition, bool truth, wf_in
     return marked(wf_build_select(b, condition, truth ? x : zero, truth ? zero : x), WF_LINEAR);
 }
 
+bool wf_may_be_choice(const wf_inst *slope) {
+    return slope->op == WF_OP_SELECT &&
+           (wf_is_zero_real(slope->args[1]) || wf_is_zero_real(slope->args[2]));
+}
+
 // A guarded product passes its guard on to the terms of its own derivative.
 static wf_inst *times_factor(wf_builder *b, wf_inst *derivative, const wf_inst *product,
                              int operand, bool guarded) {
     wf_inst *other = product->args[!operand];
-    if (product->index != WF_LINEAR_GUARDED) return build_product(b, derivative, other, guarded);
-    return operand ? build_product(b, other, derivative, true)
-                   : build_product(b, derivative, other, true);
+    if (product->index != WF_LINEAR_GUARDED) return wf_build_product(b, derivative, other, guarded);
+    return operand ? wf_build_product(b, other, derivative, true)
+                   : wf_build_product(b, derivative, other, true);
 }
 
 wf_inst *wf_times_partial(wf_builder *b, wf_inst *derivative, const wf_inst *inst, int operand,
@@ -52,7 +57,13 @@ wf_inst *wf_times_partial(wf_builder *b, wf_inst *derivative, const wf_inst *ins
     case WF_OP_MUL:
     case WF_OP_FMA:
         return operand == 2 ? derivative : times_factor(b, derivative, inst, operand, guarded);
-    case WF_OP_CHAIN: return build_product(b, derivative, args[operand + 1], true);
+    case WF_OP_CHAIN: {
+        wf_inst *slope = args[operand + 1];
+        if (wf_may_be_choice(slope))
+            derivative =
+                wf_build_if_chosen(b, wf_build_with(b, WF_OP_NE, slope, 0), true, derivative);
+        return wf_build_product(b, derivative, slope, true);
+    }
     case WF_OP_SELECT: return wf_build_if_chosen(b, args[0], operand == 1, derivative);
     case WF_OP_LESSER:
     case WF_OP_GREATER: {
@@ -87,7 +98,11 @@ wf_var *wf_derivative_of(wf_diff *d, const wf_var *var) {
 
 wf_inst *wf_build_component(wf_diff *d, wf_builder *b, const wf_inst *load) {
     wf_inst *first = wf_build_int(b, d->first_component[load->var->index]);
-    return load->arg_count ? wf_build_binary(b, WF_OP_ADD, load->args[0], first) : first;
+    if (!load->arg_count) return first;
+    if (load->args[0]->op != WF_OP_CONST)
+        return wf_build_binary(b, WF_OP_ADD, load->args[0], first);
+    first->bits = wf_scalar_wrap(WF_I32, first->bits + load->args[0]->bits);
+    return first;
 }
 
 // ---- Afterwards
@@ -105,10 +120,8 @@ static void weigh_guard(void *context, wf_inst *inst) {
     const tightener *t = context;
     wf_inst *const *args = inst->args;
     bool *unsure = &t->unsure[inst->id];
-    // The slope of a rule, such as fmax's, may be a choice too.
-    *unsure = inst->op == WF_OP_SELECT
-                  ? wf_is_zero_real(args[1]) || wf_is_zero_real(args[2])
-                  : inst->op == WF_OP_LOAD && inst->var->name == derivative_name;
+    *unsure =
+        wf_may_be_choice(inst) || (inst->op == WF_OP_LOAD && inst->var->name == derivative_name);
     if (!is_linear(inst) || inst->op == WF_OP_SELECT) return;
     *unsure = t->unsure[args[0]->id] && (inst->op != WF_OP_ADD || t->unsure[args[1]->id]);
     if (inst->op != WF_OP_MUL) return;
