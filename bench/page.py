@@ -95,10 +95,17 @@ RACES: dict[str, Rows] = {
         ("gpu-sums/million-bins", "A million bins", "CUB"),
         ("gpu-torch/million-bins", "A million bins", "`torch.histc`"),
         ("gpu-sums/ep", "NAS EP, class D", "plain CUDA with its own `log`"),
+        ("gpu-gluons/structs", "A six-gluon amplitude in `double complex`", "the same in structs"),
     ],
     "cpu": [
         ("cpu/ep", "NAS EP, class S, one core", "scalar C with libm, `-O3 -march=native`"),
         ("cpu/sum", "Sum of 2^28 doubles, all cores", "a plain SIMD sum under OpenMP"),
+        (
+            "gluons/structs",
+            "A six-gluon amplitude in `double complex`, one core",
+            "the same in structs",
+        ),
+        ("gluons/gcc", "That amplitude alone", "gcc `-O3 -march=native -fcx-limited-range`"),
         ("cpu/wide-sum", "Sum of 2^25 doubles over 600 decades, one core", "its own usual case"),
         *(
             (f"floats/{call}", f"The largest `{call}`, one core", "gcc `-ffast-math` with libmvec")
