@@ -91,7 +91,8 @@ static wf_status pass(call *c, const total_kind *total, int64_t horizon, wf_erro
                                                      .is_whole = c->array.offsets && !c->chosen});
     int64_t plan[PLAN_SIZE] = {
         [PLAN_HORIZON] = horizon, [PLAN_TILE] = t.items,  [PLAN_WEAVE] = t.weave,
-        [PLAN_TILES] = t.tiles,   [PLAN_AHEAD] = t.ahead, [PLAN_FAN] = t.fan};
+        [PLAN_TILES] = t.tiles,   [PLAN_AHEAD] = t.ahead, [PLAN_FAN] = t.fan,
+        [PLAN_PANEL] = t.panel};
     describe_lines(c, plan);
     WF_TRY(place_totals(c, total, &t, plan, err));
     int64_t lines = c->lines.outers * c->lines.inners;
@@ -104,14 +105,16 @@ static wf_status pass(call *c, const total_kind *total, int64_t horizon, wf_erro
         .total = total->file, .x = c->array.type, .y = c->type, .is_exact = total->is_exact};
     c->outcome = (wf_outcome){.doubted = -1};
     for (int level = 0; level < plan[PLAN_LEVELS] + !scans; level++) {
-        name.file = level ? "merge" : "reduce";
+        name.file = level ? "merge" : t.panel ? "panels" : "reduce";
         name.variant = t.variant & (level ? PLAN_LISTS : ~PLAN_DENSE_Y);
         name.run = level && t.run > 8 ? 16 : t.run;
         plan[PLAN_LEVEL] = level;
         uint64_t work = level ? (uint64_t)(lines * tiles_at(&t, level - 1)) : items;
+        int64_t across = level || !t.panel ? c->lines.inners
+                                           : ((c->lines.inners - 1) / t.panel + 1) * PANEL_EVENTS;
         WF_TRY(wf_workspace_run_plan(c->workspace, c->site, &name, plan,
-                                     (uint64_t)(lines * tiles_at(&t, level)), work,
-                                     !level && !total->is_exact, &c->outcome, err));
+                                     (uint64_t)(c->lines.outers * tiles_at(&t, level) * across),
+                                     work, !level && !total->is_exact, &c->outcome, err));
     }
     if (!scans) return WF_OK;
     name.file = "scan";

@@ -13,6 +13,8 @@ typedef struct habits {
 
 static const habits on_core = {8, 512, 4096, 16384, 8, 8}, on_gpu = {32, 64, 1024, 2048, 32, 16};
 
+enum { NARROWEST_PANEL = 32, PANEL_ITEMS = 1 << 18 };
+
 // In bytes, on a core.
 enum { NARROW_ROW = 2048, BLOCK = 32 << 10, PAGE = 4096 };
 
@@ -83,11 +85,31 @@ static void cut(const wf_tiling_request *r, wf_tiling *t) {
     t->tiles = over(l->length, t->items << t->weave) << t->weave;
 }
 
+static bool suits_panels(const wf_tiling_request *r) {
+    return !r->site->device && !r->scans && !r->is_exact && r->lines->inners >= NARROWEST_PANEL &&
+           r->lines->x_inner == (int64_t)wf_type_size(r->type);
+}
+
+// Panels are about equally wide, and each tile of one is a good share of work for a thread.
+static void cut_panels(const wf_tiling_request *r, wf_tiling *t) {
+    const wf_lines *l = r->lines;
+    int64_t panels = over(l->inners, PANEL_EVENTS * PANEL_TURNS);
+    t->panel = panels > 1 ? over(l->inners, panels * PANEL_EVENTS) * PANEL_EVENTS : l->inners;
+    t->run = l->length >= 16 ? 8 : 1;
+    t->items = r->workspace->tile ? r->workspace->tile : over(PANEL_ITEMS, 8 * t->panel) * 8;
+    t->tiles = l->length ? over(l->length, t->items) : 1;
+    t->variant = t->tiles == 1 ? PLAN_WHOLE : 0;
+}
+
 wf_tiling wf_tiling_for(const wf_tiling_request *r) {
     const wf_lines *l = r->lines;
     const habits *h = habits_of(r->site);
     wf_tiling t = {.items = r->is_whole ? l->length : items_for(r), .tiles = 1, .fan = 6};
     while (r->workspace->tile && t.fan > 1 && 1 << t.fan > r->workspace->tile) t.fan--;
+    if (suits_panels(r)) {
+        cut_panels(r, &t);
+        return t;
+    }
     if (l->length > t.items) cut(r, &t);
     t.variant = r->has_lists * PLAN_LISTS;
     t.run = 1;

@@ -144,6 +144,7 @@ typedef struct wf_tiling_request {
 // See code/plan.h.
 typedef struct wf_tiling {
     int64_t items, tiles, ahead;
+    int64_t panel; // 0 unless the lines go in panels
     int weave, fan, variant, run;
 } wf_tiling;
 

@@ -9,6 +9,8 @@
 
 enum { PLAN_MOST_LEVELS = 48, PLAN_MOST_RANK = 8 };
 
+enum { PANEL_EVENTS = 8, PANEL_TURNS = 64 };
+
 enum { STAT_SUM, STAT_MEAN, STAT_VARIANCE, STAT_MIN, STAT_MAX, STAT_ARGMIN, STAT_ARGMAX, STATS };
 
 // The bits of VARIANT: what is known of the lines when a kernel is compiled.
@@ -39,6 +41,7 @@ enum {
     PLAN_WEAVE, // 2^this neighbouring tiles take turns at items
     PLAN_TILES, // of a line, at the lowest level
     PLAN_AHEAD, // bytes from an item to one that is read a little later
+    PLAN_PANEL, // see panels.wf
     PLAN_FAN,
     PLAN_LEVEL,  // that is being made
     PLAN_LEVELS, // that have totals in memory. The one above them gives the results
