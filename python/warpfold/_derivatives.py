@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _core
+from ._outputs import Histogram
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,10 +31,11 @@ def read(core: _core.Result, output: int, order: int, flow: bool) -> NDArray[Any
     values, count, axis_count = core.derivatives(output, order)
     if not axis_count:
         return np.ndarray((count,) * order, buffer=values)
-    axes = [core.axis_size(output, axis)[:2] for axis in range(axis_count)]
-    slots = [bins + 2 * has_flow for bins, has_flow in axes]
-    inner = tuple(slice(1, -1) if has_flow and not flow else slice(None) for _, has_flow in axes)
-    return np.frombuffer(values).reshape(*slots, *(count,) * order)[inner]
+    cells = np.frombuffer(values).reshape(-1, *(count,) * order)
+    places = Histogram(core, output)._shaped(np.arange(len(cells)), flow, -1)
+    found: NDArray[Any] = cells[places]
+    found[places < 0] = math.nan if core.output(output)[1] == "mean" else 0  # no such keys
+    return found
 
 
 def gradient(core: _core.Result, output: int, flow: bool) -> dict[str, Any]:

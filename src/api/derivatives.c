@@ -153,6 +153,6 @@ wf_status wf_result_derivatives(const wf_result *result, int output, int order, 
                        name);
     return wf_fail(err, WF_EUSAGE,
                    "'%s' has no derivatives; sums of floating values, means, integrals and "
-                   "weighted histograms do, unless they have keys",
+                   "weighted histograms do",
                    name);
 }

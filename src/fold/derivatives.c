@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fold/sparse.h"
 #include "fold/state.h"
 
 static const char *const suffixes[] = {"", ".grad", ".weights.grad", ".hessian",
@@ -11,8 +12,7 @@ static const char *const suffixes[] = {"", ".grad", ".weights.grad", ".hessian",
 
 bool wf_output_is_differentiable(const wf_output *output) {
     bool sums = wf_output_has(output, WF_ROLE_X) || wf_output_has(output, WF_ROLE_W);
-    return sums && !wf_key_axes(output) && !output->integer && !output->hidden &&
-           !output->derivative;
+    return sums && !output->integer && !output->hidden && !output->derivative;
 }
 
 void wf_name_derivative(const char *output, wf_derivative derivative, wf_text *out) {
@@ -71,29 +71,58 @@ int wf_find_derivative(const wf_output *outputs, int count, int of, wf_derivativ
         int64_t cells = wf_output_cells(&outputs[of]);
         for (int k = 0; k < wf_derivative_order(derivative); k++)
             cells *= wf_find_components(outputs, count)->bins;
-        return cells == wf_output_cells(sum) ? i : -1;
+        bool fits = cells == wf_output_cells(sum) && wf_key_axes(sum) == wf_key_axes(&outputs[of]);
+        return fits ? i : -1;
     }
     return -1;
 }
 
+static bool comes_before(const uint64_t *a, const uint64_t *b, size_t words) {
+    size_t i = 0;
+    while (i + 1 < words && a[i] == b[i]) i++;
+    return a[i] < b[i];
+}
+
+// The sum has only the keys at which something depended on the params.
+static wf_status round_by_keys(const wf_tally *tally, int of, int sum, double *out, wf_error *err) {
+    size_t words = (size_t)wf_key_axes(&tally->outputs[of]), count, fewer;
+    size_t width = (size_t)wf_output_cells(&tally->outputs[sum]);
+    const uint64_t *all = wf_tally_items(tally, of, &count);
+    const uint64_t *some = wf_tally_items(tally, sum, &fewer);
+    double *rounded = malloc((fewer * width + 1) * sizeof *rounded);
+    if (!rounded) return wf_out_of_memory(err);
+    wf_tally_array(tally, sum, WF_VALUES, rounded);
+    memset(out, 0, count * width * sizeof *out);
+    for (size_t i = 0, k = 0; i < count && k < fewer; i++)
+        if (!comes_before(all + i * words, some + k * words, words))
+            memcpy(out + i * width, rounded + k++ * width, width * sizeof *out);
+    free(rounded);
+    return WF_OK;
+}
+
 // A sum that is not there is 0.
-static void round_sum(const wf_tally *tally, int of, wf_derivative derivative, double *out) {
+static wf_status round_sum(const wf_tally *tally, int of, wf_derivative derivative, double *out,
+                           wf_error *err) {
     int sum = wf_find_derivative(tally->outputs, tally->output_count, of, derivative);
-    if (sum >= 0) wf_tally_array(tally, sum, WF_VALUES, out);
+    if (sum < 0) return WF_OK;
+    if (wf_key_axes(&tally->outputs[of])) return round_by_keys(tally, of, sum, out, err);
+    wf_tally_array(tally, sum, WF_VALUES, out);
+    return WF_OK;
 }
 
 // With m = X / W:    m_i = (X_i - m W_i) / W    m_ij = (X_ij - m W_ij - m_i W_j - m_j W_i) / W
 static wf_status divide_by_weights(const wf_tally *tally, int output, int order, size_t n,
                                    double *out, wf_error *err) {
     const wf_output *mean = &tally->outputs[output];
-    size_t cells = (size_t)wf_output_cells(mean), size = cells * n;
+    size_t cells = (size_t)wf_tally_cells(tally, output), size = cells * n;
+    if (!size) return WF_OK;
     double *w_i = calloc(order == 1 ? size : size * (2 + n), sizeof *w_i);
     if (!w_i) return wf_out_of_memory(err);
     double *m_i = order == 1 ? out : w_i + size, *w_ij = order == 1 ? NULL : m_i + size;
-    round_sum(tally, output, WF_GRADIENT_OF_WEIGHTS, w_i);
-    if (w_ij) round_sum(tally, output, WF_GRADIENT, m_i);
-    if (w_ij) round_sum(tally, output, WF_HESSIAN_OF_WEIGHTS, w_ij);
-    for (size_t cell = 0; cell < cells; cell++) {
+    wf_status status = round_sum(tally, output, WF_GRADIENT_OF_WEIGHTS, w_i, err);
+    if (!status && w_ij) status = round_sum(tally, output, WF_GRADIENT, m_i, err);
+    if (!status && w_ij) status = round_sum(tally, output, WF_HESSIAN_OF_WEIGHTS, w_ij, err);
+    for (size_t cell = 0; !status && cell < cells; cell++) {
         wf_cell found = wf_tally_cell(tally, output, (int32_t)cell);
         double m = found.value, w = mean->weighted
                                         ? wf_tally_sum(tally, output, WF_ROLE_W, (int32_t)cell)
@@ -105,16 +134,16 @@ static wf_status divide_by_weights(const wf_tally *tally, int output, int order,
         }
     }
     free(w_i);
-    return WF_OK;
+    return status;
 }
 
 wf_status wf_tally_derivatives(const wf_tally *tally, int output, int order, double *out,
                                wf_error *err) {
     size_t n = (size_t)wf_find_components(tally->outputs, tally->output_count)->bins;
-    round_sum(tally, output, order == 1 ? WF_GRADIENT : WF_HESSIAN, out);
+    WF_TRY(round_sum(tally, output, order == 1 ? WF_GRADIENT : WF_HESSIAN, out, err));
     if (wf_output_has(&tally->outputs[output], WF_ROLE_XX))
         WF_TRY(divide_by_weights(tally, output, order, n, out, err));
-    size_t cells = order == 2 ? (size_t)wf_output_cells(&tally->outputs[output]) : 0;
+    size_t cells = order == 2 ? (size_t)wf_tally_cells(tally, output) : 0;
     for (double *matrix = out; matrix < out + cells * n * n; matrix += n * n)
         for (size_t i = 0; i < n; i++)
             for (size_t j = 0; j < i; j++) matrix[j * n + i] = matrix[i * n + j];

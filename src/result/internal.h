@@ -2,6 +2,7 @@
 #ifndef WF_RESULT_INTERNAL_H
 #define WF_RESULT_INTERNAL_H
 
+#include "fold/view.h"
 #include "result/result.h"
 
 enum { WF_RESULT_FORMAT = 2 };
@@ -57,7 +58,7 @@ const char *wf_result_setting(const wf_result *, const wf_setting *);
 void wf_result_checksum(const wf_result *, const char *digest, char checksum[33]);
 
 // Appends the members "grad" and "hessian" of an output that has them.
-void wf_result_write_derivatives(const wf_result *, int output, wf_text *out);
+void wf_result_write_derivatives(const wf_result *, int output, const wf_dense_view *, wf_text *out);
 
 // Appends the object under "outputs" in the file.
 wf_status wf_result_write_outputs(const wf_result *, wf_text *out, wf_error *err);

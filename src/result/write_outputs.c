@@ -249,9 +249,9 @@ wf_status wf_result_write_outputs(const wf_result *result, wf_text *out, wf_erro
         wf_dense_view view;
         wf_status status = wf_view_open(&view, result->tally, i, err);
         if (!status) status = put_view(&view, out, err);
+        if (!status) wf_result_write_derivatives(result, i, &view, out);
         wf_view_close(&view);
         WF_TRY(status);
-        wf_result_write_derivatives(result, i, out);
         wf_text_put(out, "}");
     }
     wf_text_put(out, "}");

@@ -19,10 +19,10 @@ from .kernel import npy_of
 from .tree import indented
 
 EVENTS = 11
-PARAMS = 5  # q, and then p
+NARROW, WIDE = 4, 15  # values in p, which comes after q
 BINS = 3
 
-HEAD = """param double q, p[4], held = 0.75;
+HEAD = """param double q, p[WIDTH], held = 0.75;
 table double t[][2];
 output sum total, other, spread(integer(0, 3));
 output mean average;
@@ -116,13 +116,12 @@ class Smooth:
         for number in range(EVENTS):
             names["event"](number)  # type: ignore[operator]
         return {
-            name: [_total(name, cell) for cell in cells[: BINS if OUTPUTS[name][0] else 1]]
+            name: [_total(name, cell, 0 * q) for cell in cells[: BINS if OUTPUTS[name][0] else 1]]
             for name, cells in fills.items()
         }
 
 
-def _total(name: str, fills: list[Any]) -> jets.Jet | None:
-    zero = jets.Jet(0, np.zeros(PARAMS), np.zeros((PARAMS, PARAMS)))
+def _total(name: str, fills: list[Any], zero: jets.Jet) -> jets.Jet | None:
     if name not in ("average", "ratio"):
         return sum((x for (x,) in fills), zero)
     weights = [fill[1] if name == "ratio" else 1.0 for fill in fills]
@@ -133,6 +132,7 @@ def _total(name: str, fills: list[Any]) -> jets.Jet | None:
 @dataclass
 class Author:
     random: Random
+    straight: bool  # it has no loop or array, and many params, which act through a few values
     functions: list[str] = field(default_factory=list)
     names: int = 0
 
@@ -154,6 +154,8 @@ class Author:
             return both(self.random.choice(at.scalars + at.readable))
         if kind < 0.6 and at.arrays:
             return self.element(at)
+        if kind < 0.88 and self.straight:
+            return both(f"p[{self.random.randrange(WIDE)}]")
         if kind < 0.88:
             return self.random.choice([both("q"), spell("p[{}]", None, self.index(at, "4"))])
         return both(self.random.choice(["held", repr(round(self.random.uniform(0.2, 1.3), 3))]))
@@ -301,7 +303,7 @@ class Author:
 
     def variable(self, at: Place) -> tuple[Code, Place]:
         name = self.name("v")
-        if self.random.random() < 0.6 and at.arrays:
+        if self.straight or (self.random.random() < 0.6 and at.arrays):
             code = spell(f"double {name} = sin({{}});\n", f"{name} = sin({{}})\n", self.value(at))
             return code, replace(at, scalars=(*at.scalars, name))
         length = self.random.choice(["3", "4", "67", "len(t)", "2 * len(t) + 1"])
@@ -310,8 +312,9 @@ class Author:
 
     def block(self, at: Place, most: int, may_leave: bool = False) -> Code:
         makers: list[Callable[[Place], Code]] = [self.assignment] * 5
-        makers += [self.fill, self.poison, self.call, self.summation]
-        makers += [self.branch, self.branch, self.loop, self.loop] * (at.depth < 3)
+        loop, summation = (self.poison,) * 2 if self.straight else (self.loop, self.summation)
+        makers += [self.fill, self.poison, self.call, summation]
+        makers += [self.branch, self.branch, loop, loop] * (at.depth < 3)
         parts = []
         for _ in range(self.random.randint((most + 1) // 2, most)):
             if self.random.random() < 0.15 or not at.arrays:
@@ -337,17 +340,23 @@ class Author:
             "double x = 0.17 * n - 0.81, y = t[n % len(t)][1] * q, z = p[0];\n",
             "x, y, z = 0.17 * n - 0.81, t[n % len(t)][1] * q, p[0]\n",
         )
+        for name in "yz" * self.straight:
+            terms = self.random.sample(range(WIDE), self.random.randint(9, WIDE))
+            total = " + ".join(f"sin(p[{i}] * (x + {i}))" for i in terms)
+            start = joined([start, line(f"{name} += 0.3 * ({total})")])
         body = self.block(Place(("y", "z"), ("x",), counters=("n",)), size)
         return nested("void event(void)", "def event(n)", joined([start, body]))
 
 
-def generate(seed: int, size: int) -> Smooth:
+def generate(seed: int, size: int, straight: bool = False) -> Smooth:
     random = Random(f"smooth {seed}")
-    author = Author(random)
-    code = joined([author.function(), author.event(size)])
-    values = [random.uniform(0.2, 1) * random.choice([-1, 1]) for _ in range(PARAMS)]
+    author = Author(random, straight)
+    code = author.event(size) if straight else joined([author.function(), author.event(size)])
+    width = WIDE if straight else NARROW
+    values = [random.uniform(0.2, 1) * random.choice([-1, 1]) for _ in range(1 + width)]
     table = [(0.0, math.sin(3 * i + seed)) for i in range(random.randint(2, 5))]
-    return Smooth(f"smooth-{seed}", indented(HEAD + code.c), code.python, values, table)
+    text = indented(HEAD.replace("WIDTH", str(width)) + code.c)
+    return Smooth(f"smooth-{seed}", text, code.python, values, table)
 
 
 def mismatches(kernel: Smooth, outputs: dict[str, Any]) -> list[str]:
@@ -358,7 +367,7 @@ def mismatches(kernel: Smooth, outputs: dict[str, Any]) -> list[str]:
         for bin_, cell in enumerate(cells):
             if cell is None:
                 continue
-            grad, hessian = np.zeros(PARAMS), np.zeros((PARAMS, PARAMS))
+            grad, hessian = 0 * cell.grad, 0 * cell.hessian
             if "grad" in given:  # bins that do not depend on the params have none
                 parts = given["grad"]["q"], given["grad"]["p"], given["hessian"]
                 q, p, matrix = (part[bin_ + 1] if binned else part for part in parts)

@@ -107,11 +107,12 @@ static int add_output(wf_diff *d, int of, wf_derivative derivative) {
                      .derivative = derivative};
     int64_t cells = wf_output_cells(base);
     for (int i = base->axis_count; i < sum.axis_count; i++) cells *= d->components.bins;
-    if (sum.axis_count > WF_MAX_AXES || cells > WF_MAX_CELLS)
+    int most = wf_key_axes(base) ? WF_MAX_CELLS_OF_KEY : WF_MAX_CELLS;
+    if (sum.axis_count > WF_MAX_AXES || cells > most)
         wf_cannot_derive(d, (wf_location){0},
                          "the derivatives of '%s' would have more than %d axes or %d cells, "
                          "counting an axis of params for a gradient and two for a Hessian",
-                         base->name, WF_MAX_AXES, WF_MAX_CELLS);
+                         base->name, WF_MAX_AXES, most);
     int coordinates = wf_count_coordinates(base);
     for (int i = 0; i < sum.axis_count; i++)
         sum.axes[i] = i < coordinates ? base->axes[i] : d->components;
