@@ -244,7 +244,9 @@ static void choose_gathering(forecaster *f) {
 }
 
 static void choose_spreading(forecaster *f) {
-    if ((f->best.traits & WF_TRAIT_SPREADS) && (idle_share(f) > much || f->best.rounds < 1))
+    bool adds_runs = (f->best.traits & WF_TRAIT_FILLS_IN_TURN) && !f->request.profile->is_gpu;
+    if ((f->best.traits & WF_TRAIT_SPREADS) &&
+        (idle_share(f) > much || f->best.rounds < 1 || adds_runs))
         TRY_CHOICE(f, spread, f->best.made.spread == WF_ON ? WF_OFF : WF_ON);
 }
 

@@ -75,6 +75,12 @@ static bool is_division(const wf_inst *inst) {
     return inst->op == WF_OP_DIV || inst->op == WF_OP_REM || inst->op == WF_OP_SQRT;
 }
 
+// Whether a core adds a register's values to their cells without taking it apart.
+static bool adds_at_once(const wf_trace *t, const wf_inst *deposit) {
+    return t->code->registers &&
+           (!deposit->args[1]->varying || wf_lane_step(deposit->args[1], true));
+}
+
 // `apart` is what it costs to take a register apart, and do one simple thing to each lane.
 static double units_of(const wf_trace *t, const wf_inst *inst, wf_type type, double apart) {
     bool gpu = t->request->profile->is_gpu, wide = type == WF_I64 || type == WF_U64;
@@ -94,7 +100,9 @@ static double units_of(const wf_trace *t, const wf_inst *inst, wf_type type, dou
     case WF_OP_DATA:
         if (inst->args[0]->op == WF_OP_CONST) return 0; // a scalar, which is read once
         // falls through
-    case WF_OP_ITEM: return (apart > 1 && wf_type_size(inst->type) == 4 ? 1.5 : 2) * apart;
+    case WF_OP_ITEM:
+        if (apart > 1 && wf_lane_step(inst->args[0], false) == 1) return 3;
+        return (apart > 1 && wf_type_size(inst->type) == 4 ? 1.5 : 2) * apart;
     case WF_OP_TWINS: return 2 * apart;
     case WF_OP_MUL: return wide ? 4 : 1;
     case WF_OP_DIV:
@@ -110,7 +118,7 @@ static double units_of(const wf_trace *t, const wf_inst *inst, wf_type type, dou
     case WF_OP_CLAIM: return 4 * apart;
     case WF_OP_COUNT: return inst->arg_count ? 2 * apart : 1;
     case WF_OP_DEPOSIT:
-        if (!is_summing(inst)) return 14 + 6 * apart;
+        if (!is_summing(inst)) return 14 + (adds_at_once(t, inst) ? 2 : 6 * apart);
         return sums_in_integers(t) ? INTEGER_WINDOW : 3 * t->code->recipe.schedule.depth + 2;
     case WF_OP_BEST: return inst->arg_count == 2 ? 6 * apart : 2;
     case WF_OP_POST: return t->code->module.outputs[inst->index].kept ? 2 : 16 * apart;

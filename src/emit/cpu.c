@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "emit/printer.h"
+#include "fold/tiles.h"
 #include "opt/opt.h"
 
 // A stream is an array that is read in step with the events: single values, or a list's offsets.
@@ -41,14 +42,16 @@ static void print_queues(wf_printer *p) {
 }
 
 static void print_bins(wf_printer *p) {
-    enum { NEAR_WORDS = 64 << 10 }; // more than these may not stay in a core's own cache
     const wf_lowered *lowered = p->lowered;
     const wf_layout *layout = &lowered->layout;
     unsigned term_counts = 1;
     wf_text_put(p->out, "#define WF_BIN_TILES");
     for (const wf_tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++) {
-        wf_text_printf(p->out, " \\\n    {%zu, %d, %d, %d, %d},", tile->at, tile->base, tile->memo,
-                       tile->replicas, tile->in_runs);
+        wf_text_printf(p->out, " \\\n    {%zu, %d, %d, %d", tile->at, tile->base, tile->memo,
+                       tile->replicas);
+        if (tile->step)
+            wf_text_printf(p->out, ", %d, %d, %zu", tile->step, wf_tile_rows(tile), tile->pitch);
+        wf_text_put(p->out, "},");
         term_counts |= 1U << tile->terms;
     }
     wf_text_put(p->out, "\n#define WF_TERM_COUNTS(X)");
@@ -56,17 +59,18 @@ static void print_bins(wf_printer *p) {
     for (int terms = 1; terms <= WF_MOST_TILE_TERMS; terms++)
         if (term_counts >> terms & 1) wf_text_printf(p->out, " X(%d)", most = terms);
     wf_text_put(p->out, "\n");
-    bool notes = false;
+    size_t counts = 0;
     for (const wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count;
          c++)
-        notes |= c->accumulator->role == WF_ROLE_FILLS && c->slot < 0 && !c->words;
-    bool far = layout->tile_words + layout->head_words > NEAR_WORDS;
+        if (c->accumulator->role == WF_ROLE_FILLS && c->slot < 0 && !c->words)
+            counts += (size_t)c->accumulator->cells;
     wf_print_define(p, "MOST_TERMS", most);
     wf_print_define(p, "REPLICAS", lowered->tile_replicas);
     wf_print_define(p, "MEMOS", lowered->memo_count);
     wf_print_define(p, "TILE_FILLS", lowered->tile_fills);
-    wf_print_define(p, "COUNT_NOTES", notes);
-    wf_print_define(p, "FAR_BINS", far);
+    wf_print_define(p, "COUNT_NOTES", counts > 0);
+    wf_print_define(p, "FAR_BINS", layout->tile_words + counts > WF_NEAR_WORDS);
+    wf_print_define(p, "NEAR_TILES", wf_tiles_are_near(layout));
 }
 
 typedef struct constants {
@@ -136,6 +140,7 @@ void wf_print_for_cpu(wf_printer *p) {
     wf_print_prelude(p, "cpu_totals");
     wf_print_prelude(p, "cpu_sums");
     wf_print_prelude(p, "cpu_bins");
+    if (p->lowered->spread) wf_print_prelude(p, "cpu_runs");
     print_cells(p);
     if (wf_is_sparse(p)) wf_print_prelude(p, "cpu_sparse");
     if (p->lowered->recipe.schedule.refill != WF_OFF) wf_print_prelude(p, "cpu_refill");

@@ -77,6 +77,28 @@ void wf_print_value(wf_printer *p, const wf_inst *value) {
     if (spread) wf_text_put(p->out, ")");
 }
 
+// It is computed apart, since it is slow to leave the vector unit.
+void wf_print_first_lane(wf_printer *p, const wf_inst *x) {
+    if (x->op == WF_OP_LANE) {
+        wf_print(p, "($r * (u32)WF_LANES)");
+    } else if (!x->varying) {
+        wf_text_put(p->out, "(u32)");
+        if (x->op == WF_OP_CONST) print_constant(p, x->type, x->bits);
+        if (x->op != WF_OP_CONST) wf_text_printf(p->out, "v%d", x->id);
+    } else if (x->op == WF_OP_CONVERT || x->op == WF_OP_SELECT) {
+        wf_print_first_lane(p, wf_stepping_operand(x));
+    } else {
+        wf_text_put(p->out, "(");
+        wf_print_first_lane(p, x->args[0]);
+        wf_text_put(p->out, x->op == WF_OP_ADD   ? " + "
+                            : x->op == WF_OP_SUB ? " - "
+                            : x->op == WF_OP_MUL ? " * "
+                                                 : " << ");
+        wf_print_first_lane(p, x->args[1]);
+        wf_text_put(p->out, ")");
+    }
+}
+
 static void print_part(wf_printer *p, char key) {
     const wf_inst *inst = p->inst;
     bool wide = wf_type_size(inst->type) == 8;
@@ -239,7 +261,7 @@ static void print_read(wf_printer *p) {
         wf_print(p, ", $0, $m)");
         return;
     }
-    bool in_run = p->vector && inst->type != WF_BOOL && wf_follows_lanes(inst->args[0], false);
+    bool in_run = p->vector && inst->type != WF_BOOL && wf_lane_step(inst->args[0], false) == 1;
     if (in_run) wf_text_printf(p->out, "wf_gather_run(%s, ", wf_c_type(stored));
     wf_print(p, in_run                ? "$t, "
                 : idles_on_headers(p) ? "wf_gather_or_zero($t, "
@@ -248,7 +270,11 @@ static void print_read(wf_printer *p) {
     wf_text_printf(p->out, "(WF_GLOBAL const %s *)", wf_c_type(stored));
     wf_print(p, inst->op == WF_OP_DATA ? "(data + $b)" : "wf_values(t, $i)");
     if (inst->op == WF_OP_ITEM && inst->bits) wf_print(p, " + $b");
-    wf_print(p, p->vector ? ", $0, $m)" : " + $0)");
+    if (in_run) {
+        wf_text_put(p->out, ", ");
+        wf_print_first_lane(p, inst->args[0]);
+    }
+    wf_print(p, in_run ? ", $m)" : p->vector ? ", $0, $m)" : " + $0)");
 }
 
 static void print_any(wf_printer *p) {

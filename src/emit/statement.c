@@ -198,8 +198,31 @@ static void print_accumulation(wf_printer *p) {
     wf_text_put(p->out, wf_for_cpu(p) && !inst->mask ? ", wf_gang(vbit, 1));\n" : ");\n");
 }
 
+static void print_run(wf_printer *p, const wf_inst *cell) {
+    int terms = p->inst->arg_count - 1;
+    const wf_inst *value = p->inst->args[0];
+    bool narrow = value->op == WF_OP_CONVERT && wf_type_size(value->args[0]->type) <= 4;
+    p->vector = true;
+    for (p->part = 0; p->part < p->lowered->registers; p->part++) {
+        indent(p);
+        wf_text_printf(p->out, "wf_deposit_run(t, %d, %d, (const vf64[]){", p->inst->index, terms);
+        for (int i = 0; i < terms; i++) {
+            wf_print_value(p, p->inst->args[i]);
+            wf_text_put(p->out, i + 1 < terms ? ", " : "}, ");
+        }
+        wf_print_value(p, cell);
+        wf_print(p, ", $m, ");
+        wf_print_first_lane(p, cell);
+        wf_text_printf(p->out, ", %d, %d);\n", wf_lane_step(cell, false) != 0, narrow);
+    }
+}
+
 static void print_deposit_all(wf_printer *p) {
     const wf_inst *inst = p->inst, *cell = inst->args[inst->arg_count - 1];
+    if (p->lowered->layout.tiles[inst->index].step) {
+        print_run(p, cell);
+        return;
+    }
     indent(p);
     wf_text_printf(p->out, "wf_deposit_all_%s_%d(t, %d, wf_gang(vf64", cell->varying ? "at" : "in",
                    inst->arg_count - 1, inst->index);

@@ -9,7 +9,6 @@
 #include "fold/state.h"
 
 enum { LINE = 64, NOT_FINITE = 0x7ff, LOWEST_BASE = 53, HIGHEST_BASE = 2045 };
-enum { MOST_LANES = 64, MARGIN = 4 * MOST_LANES }; // the second in words
 enum { GAP = 52 };   // binades from the unit of a pair's first word down to its second's
 enum { REACH = 52 }; // and from a base down to the least value whose every digit is sure to fit
 enum { SAMPLES = 32, HEADROOM = 10, BLIND_HEADROOM = 24, FEW_SAMPLES = 4 };
@@ -37,7 +36,7 @@ struct wf_tiles {
     const wf_layout *layout;
     uint64_t *totals;
     void *memory;
-    int64_t *records;
+    int64_t *records, zero; // the second is what an empty word holds
     wf_base *bases;
     follower *followers;
     wf_sums **spills; // for each accumulator, once something has not fitted
@@ -45,7 +44,7 @@ struct wf_tiles {
 };
 
 static size_t memory_size(const wf_layout *layout) {
-    return (layout->tile_words + MARGIN) * sizeof(int64_t) + LINE;
+    return layout->tile_words * sizeof(int64_t) + LINE;
 }
 
 wf_status wf_tiles_new(const wf_layout *layout, uint64_t *totals, wf_tiles **out, wf_error *err) {
@@ -66,6 +65,9 @@ wf_status wf_tiles_new(const wf_layout *layout, uint64_t *totals, wf_tiles **out
     t->records = (int64_t *)((char *)t->memory + -(uintptr_t)t->memory % LINE);
     for (const wf_tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++)
         t->followers[tile->base].cells += (uint64_t)tile->cells;
+    for (int i = 0; i < layout->base_count; i++) t->bases[i].fixed = UINT64_MAX;
+    t->zero = wf_tiles_are_near(layout) ? INT64_C(1) << 62 : 0;
+    for (size_t i = 0; t->zero && i < layout->tile_words; i++) t->records[i] = t->zero;
     *out = t;
     return WF_OK;
 }
@@ -134,13 +136,34 @@ WF_INLINE void add_pairs(wf_adder *a, const int64_t *restrict pairs, size_t stri
     wf_adder_add(a, first / 32 + 1, words[3]);
 }
 
+WF_INLINE int64_t without(int64_t word, int64_t zero) {
+    return (int64_t)((uint64_t)word - (uint64_t)zero);
+}
+
+// Moves a run of cells from a tile's planes to records.
+static int64_t *gather_records(const wf_tiles *t, const wf_tile *tile, int32_t first, int count,
+                               int64_t *records) {
+    size_t rows = (size_t)wf_tile_rows(tile);
+    int32_t row = first / tile->step, column = first % tile->step;
+    for (int64_t *to = records; count--; to += tile->words) {
+        int64_t *word = t->records + tile->at + (size_t)column * rows + row;
+        for (int k = 0; k < tile->words; k++, word += tile->pitch)
+            if ((to[k] = *word) != t->zero) *word = t->zero;
+        if (++column == tile->step) column = 0, row++;
+    }
+    return records;
+}
+
 WF_INLINE void empty_run(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
                          uint64_t *fills, int32_t first) {
     int count = wf_run_length((*into)->cells, first);
     size_t stride = (size_t)tile->replicas * (size_t)tile->words, words = stride * (size_t)count;
-    int64_t *records = t->records + tile->at + (size_t)first * stride, any = 0;
-    for (size_t i = 0; i < words; i++) any |= records[i];
+    int64_t gathered[WF_RUN * 2 * WF_MOST_TILE_TERMS], any = 0, zero = t->zero;
+    int64_t *records = tile->step ? gather_records(t, tile, first, count, gathered)
+                                  : t->records + tile->at + (size_t)first * stride;
+    for (size_t i = 0; i < words; i++) any |= records[i] ^ zero;
     if (!any) return;
+    for (size_t i = 0; zero && i < words; i++) records[i] = without(records[i], zero);
     for (int j = 0; j < tile->terms; j++) {
         int exponent = t->followers[tile->base + j].exponent;
         for (int copy = 0; exponent && copy < tile->replicas; copy++) {
@@ -154,7 +177,7 @@ WF_INLINE void empty_run(const wf_tiles *t, const wf_tile *tile, wf_sums *const 
         const int64_t *counts = records + (copy * tile->words + 2 * tile->terms);
         for (int i = 0; i < count; i++) fills[first + i] += (uint64_t)counts[(size_t)i * stride];
     }
-    memset(records, 0, words * sizeof *records);
+    for (size_t i = 0; i < words; i++) records[i] = zero;
 }
 
 WF_WIDE static void empty_run_wide(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
@@ -301,12 +324,15 @@ static wf_status spill_values(wf_tiles *t, int accumulator, const int32_t *cells
 wf_status wf_tiles_relieve(wf_tiles *t, size_t word, wf_error *err) {
     const wf_tile *tile = t->layout->tiles + t->layout->tile_count - 1;
     while (tile->at > word) tile--;
-    size_t record = (word - tile->at) / (size_t)tile->words;
-    int place = (int)((word - tile->at) % (size_t)tile->words);
+    size_t at = word - tile->at;
+    int place = (int)(tile->step ? at / tile->pitch : at % (size_t)tile->words);
+    int32_t cell =
+        (int32_t)(tile->step ? at % tile->pitch : at / (size_t)(tile->words * tile->replicas));
+    if (tile->step) cell = cell % wf_tile_rows(tile) * tile->step + cell / wf_tile_rows(tile);
     int position = position_of(t->followers[tile->base + place / 2].exponent, place % 2);
-    WF_TRY(spill_word(t, tile->accumulators[place / 2], (int32_t)(record / (size_t)tile->replicas),
-                      t->records[word], position, err));
-    t->records[word] = 0;
+    WF_TRY(spill_word(t, tile->accumulators[place / 2], cell, without(t->records[word], t->zero),
+                      position, err));
+    t->records[word] = t->zero;
     return WF_OK;
 }
 
@@ -343,7 +369,7 @@ static void set_base(wf_tiles *t, int base, int exponent) {
     t->followers[base].exponent = exponent;
     t->bases[base] =
         (wf_base){wf_double_of_bits((uint64_t)exponent << 52 | half),
-                  wf_double_of_bits((uint64_t)(exponent - GAP) << 52 | half), 2 * half - 1};
+                  wf_double_of_bits((uint64_t)(exponent - GAP) << 52 | half), -(2 * half)};
 }
 
 static wf_status spill_tile(wf_tiles *t, const wf_tile *tile, wf_error *err) {

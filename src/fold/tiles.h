@@ -8,20 +8,26 @@
 
 #include "fold/tally.h"
 
+enum { WF_NEAR_WORDS = 64 << 10 }; // more than these may not stay in a core's own cache
+
 // With the biases `upper` and `lower`, two additions cut a value into a pair, as they do in a
 // window: see emit/prelude/common.h. It fits if nothing is left over, and the first addition
-// changes no bit of `upper` that is not `free`. While all three are 0, only zeros fit.
+// changes no bit of `upper` that is `fixed`. While both biases are 0, only zeros fit.
 typedef struct wf_base {
     double upper, lower;
-    uint64_t free;
+    uint64_t fixed;
 } wf_base;
 
 // Neither word of such a pair is larger than 2^51. One in a record that has left [-2^62, 2^62) is
-// full, and must be relieved before it can wrap round.
+// full, and must be relieved before it can wrap round. Where tiles are `near`, all words are kept
+// with 2^62 added, so that their signs show it. Larger ones start as zeros, which take no memory.
+static inline bool wf_tiles_are_near(const wf_layout *layout) {
+    return layout->tile_words <= WF_NEAR_WORDS;
+}
 
 typedef struct wf_tiles wf_tiles;
 
-// The layout and its totals must outlive them. The records have room behind them for a gang's.
+// The layout and its totals must outlive them.
 wf_status wf_tiles_new(const wf_layout *, uint64_t *totals, wf_tiles **out, wf_error *err);
 void wf_tiles_free(wf_tiles *);
 

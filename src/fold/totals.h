@@ -44,7 +44,8 @@ static inline bool wf_plane_in_use(const uint64_t *marks, int plane) {
 
 enum { WF_MOST_TILE_TERMS = 9 }; // of a weighted mean
 
-// Its records lie cell by cell, and then replica by replica.
+// Its records lie cell by cell, and then replica by replica. But a tile with a `step` has a plane
+// for each word of a record, in which cells that are a step apart are neighbours.
 typedef struct wf_tile {
     int output, terms;
     int accumulators[WF_MOST_TILE_TERMS];
@@ -52,10 +53,14 @@ typedef struct wf_tile {
     int words, replicas; // of a record
     int base;            // the first of one for each term; other tiles may share them
     int memo;            // where generated code remembers the values that it last cut, or -1
-    size_t at;           // its first word
+    size_t at, pitch;    // its first word, and the words of a plane
     bool counts;         // the word behind a record's pairs counts the output's fills
-    bool in_runs;        // a gang's cells are likely to follow one another
+    int32_t step;        // from each lane's cell to the next one's, most likely; or 0
 } wf_tile;
+
+static inline int32_t wf_tile_rows(const wf_tile *tile) {
+    return (tile->cells - 1) / tile->step + 1;
+}
 
 // A record lies in as few cache lines as it can.
 static inline int wf_record_words(int terms) {

@@ -180,9 +180,11 @@ static inline bool wf_has_cells(const wf_lowered *lowered, const wf_channel *c) 
     return lowered->module.outputs[c->accumulator->output].axis_count && !c->accumulator->is_pinned;
 }
 
-// Whether an integer is one more in each lane than in the one before. If it need only be `likely`,
-// it may have been clamped.
-bool wf_follows_lanes(const wf_inst *, bool likely);
+// By how much an integer is greater in each lane than in the one before, or 0 if that is not known.
+// If it need only be `likely`, it may have been clamped. The second gives the operand that it has
+// its step from.
+int32_t wf_lane_step(const wf_inst *, bool likely);
+const wf_inst *wf_stepping_operand(const wf_inst *);
 
 bool wf_has_route(const wf_lowered *, wf_row_route);
 

@@ -7,6 +7,7 @@
 #include "lower/passes.h"
 
 enum { LINE_WORDS = 8, MOST_REPLICAS = 4, NEAR_WORDS = 2048, MOST_MEMO_REGISTERS = 128 };
+enum { TILE_ALIGNMENT = 4 * MOST_REPLICAS }; // whole cells of one or two terms come before a tile
 enum { SOURCE_DEPTH = 4, MOST_CELLS_FOR_REGISTERS = 512 };
 #define MIXER UINT64_C(0x9e3779b97f4a7c15)
 
@@ -87,6 +88,7 @@ static tile_notes *find_tile(joiner *j, const wf_tile *wanted, uint64_t from) {
     for (int at = j->latest[wanted->output]; at; at = j->earlier[at - 1]) {
         tile_notes *notes = &j->tiles[at - 1];
         if (notes->tile.terms != wanted->terms || notes->tile.counts != wanted->counts ||
+            notes->tile.step != wanted->step ||
             memcmp(notes->tile.accumulators, wanted->accumulators, sizeof wanted->accumulators) !=
                 0)
             continue;
@@ -114,7 +116,9 @@ static const wf_tile *join(joiner *j, wf_inst *first, const wf_inst *count, int 
         last = term;
     }
     args[wanted.terms] = first->args[1];
-    wanted.words = wf_record_words(wanted.terms);
+    wanted.step = wf_lane_step(first->args[1], true);
+    if (wanted.step >= wanted.cells) wanted.step = 0;
+    wanted.words = wanted.step ? 2 * wanted.terms : wf_record_words(wanted.terms);
     wanted.counts = wanted.words > 2 * wanted.terms && lowered->registers &&
                     lowered->recipe.schedule.isa > WF_ISA_PORTABLE && count &&
                     count->args[0] == first->args[1] && count->mask == first->mask &&
@@ -127,7 +131,6 @@ static const wf_tile *join(joiner *j, wf_inst *first, const wf_inst *count, int 
     tile_notes *notes = find_tile(j, &wanted, source_of(value, SOURCE_DEPTH));
     notes->repeats |= (value->op == WF_OP_COLUMN ? 0 : j->depths[value->id]) < depth;
     notes->scatters |= first->args[1]->varying;
-    notes->tile.in_runs |= wf_follows_lanes(first->args[1], true);
     last->op = WF_OP_DEPOSIT_ALL;
     last->args = args;
     last->arg_count = wanted.terms + 1;
@@ -188,18 +191,22 @@ static void give_bases(joiner *j) {
     }
 }
 
+// A plane has room for idle lanes behind it. An odd number of lines keeps the planes of one cell
+// out of each other's cache sets.
+static size_t pitch_of(const wf_tile *tile) {
+    size_t words = (size_t)tile->step * (size_t)wf_tile_rows(tile);
+    return ((words / LINE_WORDS + 2) | 1) * LINE_WORDS;
+}
+
 // While all tiles together stay near the core, neighbouring lanes have their own copy of each cell,
 // so that they need not wait for each other where most fills go to one. Where all lanes go to one
 // cell, it has a register's worth of copies.
 static void give_places(joiner *j) {
     wf_lowered *lowered = j->lowered;
     size_t words = 0;
-    bool in_runs = false;
-    for (tile_notes *notes = j->tiles; notes < j->tiles + j->count; notes++) {
-        in_runs |= notes->tile.in_runs;
+    for (tile_notes *notes = j->tiles; notes < j->tiles + j->count; notes++)
         words += (size_t)notes->tile.cells * (size_t)notes->tile.words;
-    }
-    int replicas = lowered->registers && !in_runs ? MOST_REPLICAS : 1;
+    int replicas = lowered->registers ? MOST_REPLICAS : 1;
     while (replicas > 1 && words * (size_t)replicas > NEAR_WORDS) replicas /= 2;
     lowered->tile_replicas = replicas;
     int in_register = lowered->registers ? wf_isa_lanes(lowered->recipe.schedule.isa) / 2 : 1;
@@ -210,10 +217,12 @@ static void give_places(joiner *j) {
         wf_tile *tile = memcpy(&tiles[i], &j->tiles[i].tile, sizeof *tile);
         bool whole =
             !j->tiles[i].scatters && tile->terms == 1 && tile->cells <= MOST_CELLS_FOR_REGISTERS;
-        tile->replicas = whole ? in_register : replicas;
+        tile->replicas = tile->step ? 1 : whole ? in_register : replicas;
         tile->at = lowered->layout.tile_words;
-        size_t size = (size_t)tile->cells * (size_t)(tile->words * tile->replicas);
-        lowered->layout.tile_words += size + -size % LINE_WORDS;
+        if (tile->step) tile->pitch = pitch_of(tile);
+        size_t size = (tile->step ? tile->pitch : (size_t)tile->cells) *
+                      (size_t)(tile->words * tile->replicas);
+        lowered->layout.tile_words += size + -size % TILE_ALIGNMENT;
         numbers[j->tiles[i].number] = i;
     }
     for (int i = 0; i < j->fill_count; i++) j->fills[i]->index = numbers[j->fills[i]->index];

@@ -16,6 +16,7 @@ enum { HANDOVER = 6 };          // what the serial part costs anyway, for each i
 enum { FEW = 4, SLIGHT = 400 }; // so few iterations run as they did, if that code is no larger
 enum { SHARE = 32 };            // a loop must save this part of the whole kernel's weight
 enum { FARTHEST = 4 };          // operations between a loop's bound and a counter that decides it
+enum { FARTHEST_CELL = 10 };    // and between a cell and the counter
 enum { GANG_REGISTERS = 4 };
 enum { THREAD_REGISTERS = 64 }; // a warp with one event waits much, so there must be many warps
 
@@ -93,6 +94,21 @@ static bool has_one_length(const spreader *s) {
     return !s->slicer.loop->varying && !follows_counter(s, bound, FARTHEST);
 }
 
+static bool is_made_from(const wf_inst *x, const wf_var *counter, int reach) {
+    if (x->op == WF_OP_LOAD) return x->var == counter;
+    bool computes = wf_type_is_integer(x->type) && (wf_ops[x->op].flags & WF_PURE);
+    for (int i = 0; reach && computes && i < x->arg_count; i++)
+        if (is_made_from(x->args[i], counter, reach - 1)) return true;
+    return false;
+}
+
+static void note_fill_in_turn(void *context, wf_inst *inst) {
+    spreader *s = context;
+    if (inst->op == WF_OP_DEPOSIT && inst->arg_count == 2 && !s->slicer.insts[inst->id].serial &&
+        is_made_from(inst->args[1], s->slicer.loop->body.last->var, FARTHEST_CELL))
+        s->lowered->traits |= WF_TRAIT_FILLS_IN_TURN;
+}
+
 // The block runs so many times in an event. Its gains are those of one time.
 static gains choose_loops(spreader *s, const wf_block *block, double times) {
     gains total = {0};
@@ -107,6 +123,7 @@ static gains choose_loops(spreader *s, const wf_block *block, double times) {
         double own = gain_of(s, inst, times);
         s->chosen[inst->id] = own > inner.all;
         if (s->chosen[inst->id]) inner = (gains){own, has_one_length(s) ? own : 0, 0};
+        if (s->chosen[inst->id]) wf_visit(&inst->body, note_fill_in_turn, s);
         total = add(total, inner, 1);
     }
     return total;

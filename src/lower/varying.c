@@ -7,6 +7,7 @@
 #include "lower/passes.h"
 
 enum { FARTHEST = 12 }; // operations from a lane's number to an index
+enum { LONGEST_STEP = 1 << 24 };
 
 // A stretch of a function, in steps of a walk through it.
 typedef struct extent {
@@ -127,24 +128,36 @@ void wf_find_varying(wf_lowered *lowered) {
     } while (f.changed);
 }
 
-static bool follows_lanes(const wf_inst *x, bool likely, int reach) {
-    if (x->op == WF_OP_LANE) return true;
-    if (!x->varying || !reach-- || !wf_type_is_integer(x->type)) return false;
-    wf_inst *const *args = x->args;
+static int64_t lane_step(const wf_inst *x, bool likely, int reach) {
+    if (x->op == WF_OP_LANE) return 1;
+    if (!x->varying || !reach-- || !wf_type_is_integer(x->type) || wf_type_size(x->type) < 4)
+        return 0;
+    const wf_inst *from = wf_stepping_operand(x);
+    if (!from || (x->op == WF_OP_SELECT && !likely)) return 0;
+    int64_t step = lane_step(from, likely, reach);
+    if (x->op != WF_OP_MUL && x->op != WF_OP_SHL) return step;
+    wf_scalar by = x->args[1]->bits;
+    if (x->args[1]->op != WF_OP_CONST || by > (x->op == WF_OP_MUL ? LONGEST_STEP : 24)) return 0;
+    step = x->op == WF_OP_MUL ? step * (int64_t)by : step << by;
+    return step <= LONGEST_STEP ? step : 0;
+}
+
+const wf_inst *wf_stepping_operand(const wf_inst *x) {
+    wf_inst *const *args = x->args + (x->op == WF_OP_SELECT);
     switch (x->op) {
+    case WF_OP_CONVERT: return args[0];
     case WF_OP_ADD:
-        return args[0]->varying != args[1]->varying &&
-               follows_lanes(args[args[1]->varying], likely, reach);
-    case WF_OP_SUB: return !args[1]->varying && follows_lanes(args[0], likely, reach);
-    case WF_OP_CONVERT: return follows_lanes(args[0], likely, reach);
-    case WF_OP_SELECT:
-        return likely &&
-               (follows_lanes(args[1], true, reach) || follows_lanes(args[2], true, reach));
-    default: return false;
+    case WF_OP_SELECT: return args[0]->varying != args[1]->varying ? args[args[1]->varying] : NULL;
+    case WF_OP_SUB:
+    case WF_OP_MUL:
+    case WF_OP_SHL: return args[1]->varying ? NULL : args[0];
+    default: return NULL;
     }
 }
 
-bool wf_follows_lanes(const wf_inst *x, bool likely) { return follows_lanes(x, likely, FARTHEST); }
+int32_t wf_lane_step(const wf_inst *x, bool likely) {
+    return (int32_t)lane_step(x, likely, FARTHEST);
+}
 
 static void forget(void *context, wf_inst *inst) {
     (void)context;

@@ -26,7 +26,8 @@ enum {
     WF_TRAIT_CUTS = 1 << 16,
     WF_TRAIT_LOOP_CUTS = 1 << 17,
     WF_TRAIT_NEST_CUTS = 1 << 18,
-    WF_TRAIT_RUNS = 1 << 24, // moves runs of values with GET or PUT
+    WF_TRAIT_FILLS_IN_TURN = 1 << 21, // has a loop to spread, whose counter picks bins of a sum
+    WF_TRAIT_RUNS = 1 << 24,          // moves runs of values with GET or PUT
     WF_TRAIT_GATHERS = WF_TRAIT_CUTS | WF_TRAIT_LOOP_CUTS | WF_TRAIT_NEST_CUTS
 };
 

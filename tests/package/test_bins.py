@@ -96,11 +96,14 @@ input int k;
 input double w;
 input float factors[37];
 output weighted histogram both(integer(0, 3), integer(0, 30));
-output sum one(integer(0, 37));
+output sum one(integer(0, 37)), narrow(integer(-9, 40), integer(0, 2));
+output mean late(integer(0, 2), integer(3, 36), integer(0, 3));
 void event() {
     for (int i = 0; i < 37; i++) {
         fill(both, k % 3, i, w * factors[i]);
         if ((i + k) % 5) fill(one, i, w * factors[i]);
+        if (i > 2) fill(narrow, i, k % 2, (float)w * factors[i - 3]);
+        fill(late, k % 2, i, k % 3, w);
     }
 }
 """

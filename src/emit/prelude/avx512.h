@@ -64,3 +64,17 @@ WF_INLINE wf_quads wf_load_words(const void *from, i32 count) {
                     : "v"(low), "v"(high), "v"(index));                              \
         found;                                                                       \
     })
+
+#undef wf_load_some
+#define wf_load_some(T, from, mask)                                                           \
+    ({                                                                                        \
+        wf_quads some;                                                                        \
+        __asm__("vmovdqu%c3 %1, %0%{%2%}%{z%}"                                                \
+                : "=v"(some)                                                                  \
+                : "m"(*(const T(*)[WF_LANES])(from)), "Yk"((u64)(mask)), "i"(8 * sizeof(T))); \
+        (union {                                                                              \
+            wf_quads all;                                                                     \
+            v##T lanes;                                                                       \
+        }){some}                                                                              \
+            .lanes;                                                                           \
+    })

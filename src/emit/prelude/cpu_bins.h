@@ -4,14 +4,17 @@
 // backlog. One tight loop later works that off. So no branch depends on which lanes are active, the
 // cache misses of many fills overlap, and values that fill several tiles are cut only once.
 
-#define WF_HALF_FULL (1ul << 62) // added to a word, it sets the sign of one that is full
+// Added to a word, it sets the sign of one that is full.
+#define WF_HALF_FULL (WF_NEAR_TILES ? 0 : 1ul << 62)
 #define WF_EACH_TERM(j, terms) _Pragma("GCC unroll 10") for (int j = 0; j < (terms); j++)
 
 #define WF_OPERANDS const vf64 *values, const vi32 *cell, const vbit *mask
 
 typedef struct wf_tile {
     u64 at;
-    i32 base, memo, replicas, in_runs;
+    i32 base, memo, replicas;
+    u32 step, rows; // these three are for cpu_runs.h
+    u64 pitch;
 } wf_tile;
 
 WF_TABLE wf_tile wf_tiles[] = {WF_BIN_TILES{0}};
@@ -78,13 +81,13 @@ WF_INLINE void wf_count_at(wf_thread *t, wf_channel c, const vi32 *cell, const v
 // A base for each lane, and what is known of the values that it has cut.
 typedef struct wf_cutter {
     vf64 upper, lower;
-    vu64 free;
+    vu64 fixed;
     vu64 drift, left_over; // all that has been seen of each
 } wf_cutter;
 
 WF_INLINE wf_cutter wf_cutter_of(const wf_base *base) {
     return (wf_cutter){wf_splat(f64, base->upper), wf_splat(f64, base->lower),
-                       wf_splat(u64, base->free)};
+                       wf_splat(u64, base->fixed)};
 }
 
 // Gives the words of each value's pair.
@@ -97,15 +100,15 @@ WF_INLINE void wf_cut_pairs(wf_cutter *c, vf64 x, vu64 *first, vu64 *second) {
 }
 
 // Not 0 in the lanes where some value has not fitted.
-WF_INLINE vu64 wf_misses(const wf_cutter *c) { return (c->drift & ~c->free) | c->left_over << 1; }
+WF_INLINE vu64 wf_misses(const wf_cutter *c) { return (c->drift & c->fixed) | c->left_over << 1; }
 
 #define wf_has_any(words) wf_any(wf_ne(u64, words, wf_splat(u64, 0)))
 
-WF_INLINE vbit wf_fits(const wf_base *base, vf64 x) {
+WF_INLINE vu64 wf_misses_of(const wf_base *base, vf64 x) {
     wf_cutter c = wf_cutter_of(base);
     vu64 first, second;
     wf_cut_pairs(&c, x, &first, &second);
-    return wf_eq(u64, wf_misses(&c), wf_splat(u64, 0));
+    return wf_misses(&c);
 }
 
 WF_OUTLINE __attribute__((cold)) void wf_relieve(wf_thread *t, u64 at, i32 words) {
@@ -122,6 +125,7 @@ WF_OUTLINE __attribute__((cold)) void wf_relieve(wf_thread *t, u64 at, i32 words
 // bits for the byte of its first group. A group's spare pair counts the fills.
 typedef u64 wf_pair __attribute__((vector_size(16), may_alias));
 typedef u64 wf_quad __attribute__((vector_size(32), may_alias));
+#define wf_in_note(words) ((words) * (1ul << 19))
 #define wf_group_terms(terms) ((terms) > 1 && WF_LANES > 2 ? 2 : 1)
 #define wf_groups(terms) (((terms)-1) / wf_group_terms(terms) + 1)
 #define wf_group_bytes(terms) (2 * wf_group_terms(terms) * sizeof(vu64))
@@ -141,28 +145,42 @@ WF_INLINE void wf_prefetch_record(u64 note, i32 terms) {
         __builtin_prefetch((const u8 *)(note >> 16) + line, 1);
 }
 
-WF_INLINE void wf_work_off(wf_thread *t, wf_backlog *b, i32 terms) {
-    const u64 *notes = b->notes, count = b->count;
-    wf_pair full = {0};
-    wf_quad fuller = {0};
-    for (u64 i = 0; WF_FAR_BINS && i < WF_AHEAD && i < count; i++)
-        wf_prefetch_record(notes[i], terms);
-    _Pragma("GCC unroll 4") for (u64 i = 0; i < count; i++) {
-        if (WF_FAR_BINS && i + WF_AHEAD < count) wf_prefetch_record(notes[i + WF_AHEAD], terms);
-        u8 *record = (u8 *)(notes[i] >> 16);
-        const u8 *groups = (const u8 *)b->cut + *(const u16 *)(notes + i);
-        WF_EACH_TERM (j, wf_groups(terms)) {
-            const u8 *group = groups + j * wf_group_bytes(terms);
-            if (wf_group_terms(terms) == 2) {
-                fuller |= WF_HALF_FULL + (((wf_quad *)record)[j] += *(const wf_quad *)group);
-            } else {
-                full |= WF_HALF_FULL + (((wf_pair *)record)[j] += *(const wf_pair *)group);
-            }
+// The signs of these show whether some word has become full.
+typedef struct wf_gauge {
+    wf_pair pairs;
+    wf_quad quads;
+} wf_gauge;
+
+WF_INLINE void wf_add_noted(const wf_backlog *b, const u64 *note, i32 terms, wf_gauge *full) {
+    u8 *record = (u8 *)(*note >> 16);
+    const u8 *groups = (const u8 *)b->cut + *(const u16 *)note;
+    WF_EACH_TERM (j, wf_groups(terms)) {
+        const u8 *group = groups + j * wf_group_bytes(terms);
+        if (wf_group_terms(terms) == 2) {
+            full->quads |= WF_HALF_FULL + (((wf_quad *)record)[j] += *(const wf_quad *)group);
+        } else {
+            full->pairs |= WF_HALF_FULL + (((wf_pair *)record)[j] += *(const wf_pair *)group);
         }
     }
-    if (WF_RARELY((i64)(full[0] | full[1] | fuller[0] | fuller[1] | fuller[2] | fuller[3]) < 0))
-        for (u64 i = 0; i < count; i++)
-            wf_relieve(t, (u64 *)(notes[i] >> 16) - t->records, 2 * terms);
+}
+
+// With only one gauge, each note would wait for the last.
+WF_INLINE void wf_work_off(wf_thread *t, wf_backlog *b, i32 terms) {
+    const u64 *notes = b->notes, count = b->count;
+    wf_gauge full[4] = {0};
+    u64 i = 0;
+    for (u64 k = 0; WF_FAR_BINS && k < WF_AHEAD && k < count; k++)
+        wf_prefetch_record(notes[k], terms);
+    for (; i + 4 <= count; i += 4) {
+        if (WF_FAR_BINS && i + WF_AHEAD < count)
+            WF_EACH_TERM (k, 4) wf_prefetch_record(notes[i + k + WF_AHEAD], terms);
+        WF_EACH_TERM (k, 4) wf_add_noted(b, notes + i + k, terms, full + k);
+    }
+    for (; i < count; i++) wf_add_noted(b, notes + i, terms, full);
+    const wf_pair two = full[0].pairs | full[1].pairs | full[2].pairs | full[3].pairs;
+    const wf_quad four = full[0].quads | full[1].quads | full[2].quads | full[3].quads;
+    if (WF_RARELY((i64)(two[0] | two[1] | four[0] | four[1] | four[2] | four[3]) < 0))
+        for (i = 0; i < count; i++) wf_relieve(t, (u64 *)(notes[i] >> 16) - t->records, 2 * terms);
     b->count = b->used = 0;
     b->round++;
 }
@@ -196,7 +214,7 @@ WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, vf64 *values, 
             u64 fitting = 0;
             for (i32 r = 0; r < WF_REGISTERS; r++) {
                 const vf64 x = values[j * WF_REGISTERS + r];
-                const vbit fits = wf_fits(&base, x);
+                const vbit fits = wf_eq(u64, wf_misses_of(&base, x), wf_splat(u64, 0));
                 kept[j * WF_REGISTERS + r] = wf_or_zero(fits, x);
                 fitting |= (u64)wf_lane_bits(fits) << r * WF_LANES;
             }
@@ -283,12 +301,17 @@ WF_INLINE void wf_deposit_all_in(wf_thread *t, i32 number, i32 terms, const vf64
 }
 
 #if WF_LANES > 1
-WF_INLINE bit wf_recalls(const wf_memo *memo, const wf_backlog *b, i32 terms, const vf64 *values) {
-    vu64 differences = wf_splat(u64, 0);
-    WF_EACH_TERM (j, terms)
-        WF_EACH_REGISTER (r)
+// Whether the active lanes' values have been cut, and have fitted.
+WF_INLINE bit wf_recalls(const wf_memo *memo, const wf_backlog *b, i32 terms, const vf64 *values,
+                         const vbit *mask) {
+    vbit amiss = wf_splat_bit(0);
+    WF_EACH_REGISTER (r) {
+        vu64 differences = memo->misses[r];
+        WF_EACH_TERM (j, terms)
             differences |= wf_as_u64(values[j * WF_REGISTERS + r]) ^ memo->values[j][r];
-    return memo->round == b->round + 1 && !wf_any(wf_ne(u64, differences, wf_splat(u64, 0)));
+        amiss |= mask[r] & wf_ne(u64, differences, wf_splat(u64, 0));
+    }
+    return memo->round == b->round + 1 && !wf_any(amiss);
 }
 
 // The values are shuffled before they are cut, so that the simplest zip of the first and second
@@ -303,12 +326,12 @@ WF_INLINE wf_cutter wf_cutter_of_two(const wf_base *first, const wf_base *second
     const vbit later = wf_ne(u64, wf_vector(u64, WF_IS_SECOND, 0), wf_splat(u64, 0));
     return (wf_cutter){wf_select(f64, later, b.upper, a.upper),
                        wf_select(f64, later, b.lower, a.lower),
-                       wf_select(u64, later, b.free, a.free)};
+                       wf_select(u64, later, b.fixed, a.fixed)};
 }
 
 // Cuts a gang's values into the groups of each register in turn, and returns whether all fitted.
 WF_INLINE bit wf_cut_groups(const wf_base *bases, i32 terms, const vf64 *values, vu64 *groups) {
-    const wf_base counter = {0x1.8p52, 0x1.8p0, WF_FRACTION}; // which cuts 1 into 1 and 0
+    const wf_base counter = {0x1.8p52, 0x1.8p0, ~WF_FRACTION}; // which cuts 1 into 1 and 0
     const i32 size = wf_group_terms(terms);
     vu64 misses = {0};
     WF_EACH_TERM (g, wf_groups(terms)) {
@@ -333,50 +356,48 @@ WF_INLINE bit wf_cut_groups(const wf_base *bases, i32 terms, const vf64 *values,
     return !wf_has_any(misses);
 }
 
+// Gives the start of each lane's note, to which only the place of its record is still to be added.
 WF_INLINE bit wf_cut_to_backlog(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
-                                const vf64 *values, u64 *at) {
-    *at = b->used;
+                                const vf64 *values, vu64 *start) {
+    const u64 at = b->used;
+    *start = (wf_lane_numbers(u64) % WF_REPLICAS * wf_in_note(wf_record_words(terms)) +
+              wf_lane_numbers(u64) * (u64)(wf_group_bytes(terms) / WF_LANES)) +
+             (((u64)t->records << 16) + at);
     b->used += WF_REGISTERS * wf_groups(terms) * wf_group_bytes(terms);
-    return wf_cut_groups(t->bases + tile->base, terms, values, (vu64 *)((u8 *)b->cut + *at));
+    return wf_cut_groups(t->bases + tile->base, terms, values, (vu64 *)((u8 *)b->cut + at));
 }
 
-WF_OUTLINE void wf_find_fits(const wf_base *bases, i32 terms, wf_memo *memo) {
+WF_OUTLINE void wf_find_misses(const wf_base *bases, i32 terms, wf_memo *memo) {
     for (i32 j = 0; j < terms; j++)
         for (i32 r = 0; r < WF_REGISTERS; r++)
-            memo->fits[r] &= wf_fits(bases + j, wf_as_f64(memo->values[j][r]));
+            memo->misses[r] |= wf_misses_of(bases + j, wf_as_f64(memo->values[j][r]));
 }
 
-// Idle lanes are cut too, since another fill may want them.
-WF_INLINE void wf_cut_to_memo(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
-                              const vf64 *values, wf_memo *memo) {
+// Idle lanes are cut too, since another fill may want them. Returns whether all active ones fitted.
+WF_INLINE bit wf_cut_to_memo(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
+                             const vf64 *values, const vbit *mask, wf_memo *memo) {
     memo->round = b->round + 1;
     WF_EACH_REGISTER (r) {
         WF_EACH_TERM (j, terms) memo->values[j][r] = wf_as_u64(values[j * WF_REGISTERS + r]);
-        memo->fits[r] = wf_splat_bit(1);
+        memo->misses[r] = wf_splat(u64, 0);
     }
-    if (WF_RARELY(!wf_cut_to_backlog(t, b, tile, terms, values, &memo->at)))
-        wf_find_fits(t->bases + tile->base, terms, memo);
+    if (!WF_RARELY(!wf_cut_to_backlog(t, b, tile, terms, values, &memo->start))) return 1;
+    wf_find_misses(t->bases + tile->base, terms, memo);
+    return wf_recalls(memo, b, terms, values, mask);
 }
 
-WF_INLINE bit wf_all_fit(const wf_memo *memo, const vbit *mask) {
-    vbit missed = wf_splat_bit(0);
-    WF_EACH_REGISTER (r) missed |= mask[r] & ~memo->fits[r];
-    return !wf_any(missed);
-}
-
-WF_INLINE void wf_note_gang(wf_thread *t, wf_backlog *b, i32 number, i32 terms, const vi32 *cell,
-                            const vbit *mask, u64 at) {
-    const wf_tile *tile = &wf_tiles[number];
-    const u64 record = (u64)wf_record_words(terms) << 19;
-    const vu64 start = (wf_lane_numbers(u64) % WF_REPLICAS * record +
-                        wf_lane_numbers(u64) * (u64)(wf_group_bytes(terms) / WF_LANES)) +
-                       (((u64)(t->records + tile->at) << 16) + at);
+// The cells count from word `at`.
+WF_INLINE void wf_note_gang(wf_backlog *b, u64 at, i32 terms, const vi32 *cell, const vbit *mask,
+                            vu64 start) {
     u64 count = b->count;
+    start += wf_in_note(at);
     WF_EACH_REGISTER (r) {
-        const vu64 notes =
-            wf_mul_wide(wf_convert(u64, u32, (vu32)cell[r]), wf_splat(u64, WF_REPLICAS * record)) +
-            start + r * wf_groups(terms) * wf_group_bytes(terms);
-        wf_compress(u64, b->notes + count, notes, mask[r]);
+        const vu64 cells = wf_convert(u64, u32, (vu32)cell[r]);
+        const u64 each = WF_REPLICAS * wf_in_note(wf_record_words(terms));
+        const vu64 places =
+            each & (each - 1) ? wf_mul_wide(cells, wf_splat(u64, each)) : cells * each;
+        wf_compress(u64, b->notes + count,
+                    places + start + r * wf_groups(terms) * wf_group_bytes(terms), mask[r]);
         count += wf_lane_count(mask[r]);
     }
     b->count = count;
@@ -404,44 +425,21 @@ WF_INLINE void wf_pass_on(wf_thread *t, i32 number, i32 terms, WF_OPERANDS, wf_r
 WF_INLINE void wf_deposit_all_at(wf_thread *t, i32 number, i32 terms, WF_OPERANDS, wf_backlog *b,
                                  void work_off(wf_thread *), wf_rescuer *rescue) {
     const wf_tile *tile = &wf_tiles[number];
-    u64 at;
+    vu64 start;
     if (WF_MEMOS && tile->memo >= 0) {
         wf_memo *memo = &t->memos[tile->memo];
-        if (!wf_recalls(memo, b, terms, values)) wf_cut_to_memo(t, b, tile, terms, values, memo);
-        if (WF_RARELY(!wf_all_fit(memo, mask)))
+        if (!wf_recalls(memo, b, terms, values, mask) &&
+            WF_RARELY(!wf_cut_to_memo(t, b, tile, terms, values, mask, memo)))
             return wf_pass_on(t, number, terms, values, cell, mask, rescue);
-        at = memo->at;
+        start = memo->start;
     } else {
         vf64 x[WF_MOST_TERMS * WF_REGISTERS];
         wf_zero_idle_lanes(terms, x, values, mask);
-        if (WF_RARELY(!wf_cut_to_backlog(t, b, tile, terms, x, &at)))
+        if (WF_RARELY(!wf_cut_to_backlog(t, b, tile, terms, x, &start)))
             return wf_pass_on(t, number, terms, x, cell, mask, rescue);
     }
-    wf_note_gang(t, b, number, terms, cell, mask, at);
+    wf_note_gang(b, tile->at, terms, cell, mask, start);
     if (WF_RARELY(b->count >= WF_NOTES || b->used >= WF_CUT_BYTES)) work_off(t);
-}
-
-// Where the lanes' cells follow one another, their groups are a stretch of the tile as they stand.
-// Idle lanes add zeros, perhaps beyond its end.
-WF_INLINE void wf_deposit_run(wf_thread *t, i32 number, i32 terms, WF_OPERANDS,
-                              wf_rescuer *rescue) {
-    const wf_tile *tile = &wf_tiles[number];
-    const i32 first = wf_lane(i32, cell[0], 0), each = wf_record_words(terms);
-    vf64 x[2 * WF_REGISTERS];
-    vu64 groups[4 * WF_REGISTERS], full = {0};
-    vbit astray = wf_splat_bit(first < 0);
-    WF_EACH_REGISTER (r)
-        astray |= mask[r] &
-                  wf_ne(i32, cell[r] - (wf_lane_numbers(i32) + r * WF_LANES), wf_splat(i32, first));
-    wf_zero_idle_lanes(terms, x, values, mask);
-    if (WF_RARELY(!wf_cut_groups(t->bases + tile->base, terms, x, groups) | wf_any(astray)))
-        return wf_pass_on(t, number, terms, x, cell, mask, rescue);
-    const u64 at = tile->at + (u64)first * each;
-    loose_u64 *records = (loose_u64 *)(t->records + at);
-    WF_EACH_REGISTER (r)
-        WF_EACH_TERM (i, each)
-            full |= WF_HALF_FULL + (records[r * each + i] += groups[r * each + i]);
-    if (WF_RARELY(wf_has_full_word(full))) wf_relieve(t, at, WF_GANG * each);
 }
 #endif
 
@@ -461,45 +459,46 @@ WF_INLINE void wf_deposit_run(wf_thread *t, i32 number, i32 terms, WF_OPERANDS,
 WF_TERM_COUNTS(WF_DEPOSITOR_IN)
 
 // One or two registers of values that have been cut already go by value, to a function so small
-// that it needs no frame.
+// that it needs no frame. Their cells count from the start of all tiles.
+#define wf_cells_before(number, terms) (i32)(wf_tiles[number].at / (WF_REPLICAS * 2 * (terms)))
 #define WF_BY_VALUE vf64 first, vf64 last, vi32 cell, vbit mask
-#define WF_DEPOSITOR_AT(terms)                                                                    \
-    WF_APART void wf_rescue_##terms(wf_thread *t, i32 number, vf64 *values, const vi32 *cell,     \
-                                    const vbit *mask) {                                           \
-        wf_backlog *b = &t->backlog##terms;                                                       \
-        u64 at;                                                                                   \
-        wf_miss_tile(t, number, terms, values, cell, wf_gang_bits(mask));                         \
-        wf_cut_to_backlog(t, b, &wf_tiles[number], terms, values, &at);                           \
-        wf_note_gang(t, b, number, terms, cell, mask, at);                                        \
-        if (b->count >= WF_NOTES || b->used >= WF_CUT_BYTES) wf_work_off_##terms(t);              \
-    }                                                                                             \
-    WF_INLINE void wf_deposit_inline_##terms(wf_thread *t, i32 number, WF_OPERANDS) {             \
-        wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,               \
-                          wf_work_off_##terms, wf_rescue_##terms);                                \
-    }                                                                                             \
-    WF_APART void wf_deposit_apart_##terms(wf_thread *t, i32 number, WF_OPERANDS) {               \
-        wf_deposit_inline_##terms(t, number, values, cell, mask);                                 \
-    }                                                                                             \
-    WF_APART void wf_deposit_anew_##terms(wf_thread *t, i32 number, WF_BY_VALUE) {                \
-        wf_deposit_apart_##terms(t, number, wf_gang(vf64, first, last), &cell, &mask);            \
-    }                                                                                             \
-    WF_APART void wf_deposit_again_##terms(wf_thread *t, i32 number, const wf_memo *memo,         \
-                                           WF_BY_VALUE) {                                         \
-        wf_backlog *b = &t->backlog##terms;                                                       \
-        if (WF_RARELY(!wf_recalls(memo, b, terms, wf_gang(vf64, first, last)) ||                  \
-                      !wf_all_fit(memo, wf_gang(vbit, mask)) || b->count >= WF_NOTES - WF_GANG))  \
-            return wf_deposit_anew_##terms(t, number, first, last, cell, mask);                   \
-        wf_note_gang(t, b, number, terms, wf_gang(vi32, cell), wf_gang(vbit, mask), memo->at);    \
-    }                                                                                             \
-    WF_INLINE void wf_deposit_all_at_##terms(wf_thread *t, i32 number, WF_OPERANDS) {             \
-        const i32 memo = wf_tiles[number].memo;                                                   \
-        if (wf_tiles[number].in_runs && terms <= wf_group_terms(terms))                           \
-            return wf_deposit_run(t, number, terms, values, cell, mask, wf_rescue_##terms);       \
-        if (WF_TILE_FILLS <= 4) return wf_deposit_inline_##terms(t, number, values, cell, mask);  \
-        if (WF_REGISTERS > 1 || terms > 2 || memo < 0)                                            \
-            return wf_deposit_apart_##terms(t, number, values, cell, mask);                       \
-        wf_deposit_again_##terms(t, number, &t->memos[memo], values[0], values[terms - 1], *cell, \
-                                 *mask);                                                          \
+#define WF_DEPOSITOR_AT(terms)                                                                   \
+    WF_APART void wf_rescue_##terms(wf_thread *t, i32 number, vf64 *values, const vi32 *cell,    \
+                                    const vbit *mask) {                                          \
+        wf_backlog *b = &t->backlog##terms;                                                      \
+        vu64 start;                                                                              \
+        wf_miss_tile(t, number, terms, values, cell, wf_gang_bits(mask));                        \
+        wf_cut_to_backlog(t, b, &wf_tiles[number], terms, values, &start);                       \
+        wf_note_gang(b, wf_tiles[number].at, terms, cell, mask, start);                          \
+        if (b->count >= WF_NOTES || b->used >= WF_CUT_BYTES) wf_work_off_##terms(t);             \
+    }                                                                                            \
+    WF_INLINE void wf_deposit_inline_##terms(wf_thread *t, i32 number, WF_OPERANDS) {            \
+        wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,              \
+                          wf_work_off_##terms, wf_rescue_##terms);                               \
+    }                                                                                            \
+    WF_APART void wf_deposit_apart_##terms(wf_thread *t, i32 number, WF_OPERANDS) {              \
+        wf_deposit_inline_##terms(t, number, values, cell, mask);                                \
+    }                                                                                            \
+    WF_APART void wf_deposit_anew_##terms(wf_thread *t, i32 number, WF_BY_VALUE) {               \
+        cell -= wf_cells_before(number, terms);                                                  \
+        wf_deposit_apart_##terms(t, number, wf_gang(vf64, first, last), &cell, &mask);           \
+    }                                                                                            \
+    WF_APART void wf_deposit_again_##terms(wf_thread *t, i32 number, const wf_memo *memo,        \
+                                           WF_BY_VALUE) {                                        \
+        wf_backlog *b = &t->backlog##terms;                                                      \
+        if (WF_RARELY(                                                                           \
+                !wf_recalls(memo, b, terms, wf_gang(vf64, first, last), wf_gang(vbit, mask)) ||  \
+                b->count >= WF_NOTES - WF_GANG))                                                 \
+            return wf_deposit_anew_##terms(t, number, first, last, cell, mask);                  \
+        wf_note_gang(b, 0, terms, wf_gang(vi32, cell), wf_gang(vbit, mask), memo->start);        \
+    }                                                                                            \
+    WF_INLINE void wf_deposit_all_at_##terms(wf_thread *t, i32 number, WF_OPERANDS) {            \
+        const i32 memo = wf_tiles[number].memo;                                                  \
+        if (WF_TILE_FILLS <= 4) return wf_deposit_inline_##terms(t, number, values, cell, mask); \
+        if (WF_REGISTERS > 1 || terms > 2 || memo < 0 || wf_tiles[number].at >> 31)              \
+            return wf_deposit_apart_##terms(t, number, values, cell, mask);                      \
+        wf_deposit_again_##terms(t, number, &t->memos[memo], values[0], values[terms - 1],       \
+                                 *cell + wf_cells_before(number, terms), *mask);                 \
     }
 #if WF_LANES > 1
 WF_TERM_COUNTS(WF_DEPOSITOR_AT)

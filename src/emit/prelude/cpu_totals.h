@@ -22,13 +22,14 @@ typedef struct wf_stash {
 } wf_stash;
 
 // What is on its way to the tiles of sums with axes, and to counts: see cpu_bins.h.
-#define WF_NOTES (WF_FAR_BINS ? 512 : 256)
+// A long backlog spares cuts and prefetches, and a short one lets columns arrive meanwhile.
+#define WF_NOTES (WF_MEMOS ? 1024 : WF_FAR_BINS ? 512 : 64)
 #define WF_AHEAD 128 // notes, for prefetching
-#define WF_CUT_BYTES (32 * WF_NOTES)
+#define WF_CUT_BYTES (WF_FAR_BINS ? 16384 : 8192)
 
 typedef struct wf_base {
     f64 upper, lower;
-    u64 free;
+    u64 fixed;
 } wf_base;
 
 typedef struct wf_backlog {
@@ -41,8 +42,9 @@ typedef struct wf_backlog {
 
 typedef struct wf_memo {
     vu64 values[WF_MOST_TERMS][WF_REGISTERS];
-    vbit fits[WF_REGISTERS];
-    u64 round, at; // 1 + the backlog's round, and the byte of the first pair
+    vu64 misses[WF_REGISTERS]; // not 0 in the lanes that did not fit
+    vu64 start;                // from wf_start_of_notes
+    u64 round;                 // 1 + the backlog's
 } wf_memo;
 
 // What is known of an output's rows so far: see cpu_rows.h.

@@ -79,12 +79,19 @@ WF_VECTOR(f64)
         wf_vector(T, WF_ITEM, array, places);                              \
     })
 
-// The same where each lane's index is one more than its neighbour's.
-#define wf_gather_run(stored, T, array, index, mask)                                           \
-    (__builtin_prefetch((const u8 *)((array) + (u32)(index)[0]) + 2048),                       \
-     __builtin_expect(wf_lane_bits(mask) == (1 << WF_LANES) - 1, 1)                            \
-         ? __builtin_convertvector(*(const loose_##stored *)((array) + (u32)(index)[0]), v##T) \
-         : wf_gather_or_zero(T, array, index, mask))
+// The same where each lane's index is one more than its neighbour's. That of an idle first lane may
+// be negative.
+#define wf_gather_run(stored, T, array, first, mask)                          \
+    ({                                                                        \
+        const stored *run = (array) + ((i64)((first) + WF_LANES) - WF_LANES); \
+        __builtin_prefetch((const u8 *)run + 2048);                           \
+        __builtin_expect(wf_lane_bits(mask) == (1 << WF_LANES) - 1, 1)        \
+            ? __builtin_convertvector(*(const loose_##stored *)run, v##T)     \
+            : __builtin_convertvector(wf_load_some(stored, run, mask), v##T); \
+    })
+
+#define WF_ITEM_OR_ZERO(lane, from, bits) (bits >> (lane)&1 ? (from)[lane] : 0)
+#define wf_load_some(T, from, mask) wf_vector(T, WF_ITEM_OR_ZERO, from, wf_lane_bits(mask))
 
 // The same for an array of 128 bytes at most.
 #define wf_look_up(T, array, count, index, mask) wf_gather(T, array, index, mask)
