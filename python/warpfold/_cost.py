@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from . import _minuit
 from ._columns import Declaration
 from ._derivatives import read
 from ._job import Job
@@ -149,7 +151,7 @@ class Outputs(Mapping[str, Any]):
 class Cost:
     """Made by warpfold.cost. It is called with the numbers in `parameters`, or with one array."""
 
-    has_grad = has_hessian = True
+    has_grad = True
     verbose = 0
 
     def __init__(
@@ -166,6 +168,14 @@ class Cost:
         self.parameters = tuple(self._layout.labels)
         self._parameters = dict.fromkeys(self.parameters)  # where iminuit looks for names
         self._known: tuple[Any, list[Any]] = (None, [])  # at the latest point, by order
+
+    @property
+    def has_hessian(self) -> bool:
+        return _minuit.may_take_hessian()
+
+    @property
+    def has_g2(self) -> bool:
+        return _minuit.needs_diagonal()
 
     @property
     def ndata(self) -> float:
@@ -208,7 +218,16 @@ class Cost:
         return self._evaluate(values, 1).copy()  # type: ignore[no-any-return]
 
     def hessian(self, *values: Any) -> NDArray[Any]:
-        return self._evaluate(values, 2).copy()  # type: ignore[no-any-return]
+        return self._for_caller(self._evaluate(values, 2).copy())
+
+    def g2(self, *values: Any) -> NDArray[Any]:
+        """The Hessian's diagonal."""
+        return self._for_caller(self._evaluate(values, 2).diagonal().copy())
+
+    def _for_caller(self, curvatures: NDArray[Any]) -> NDArray[Any]:
+        (point, _), found = self._known
+        params = _minuit.params_of(sys._getframe(2))
+        return _minuit.repair(curvatures, found[1], point, params) if params else curvatures
 
     def __add__(self, other: Any) -> Any:
         """With one of iminuit's costs, such as a constraint."""

@@ -47,6 +47,54 @@ def test_a_fit_has_the_known_minimum_and_errors_and_one_path_on_every_device(dev
     assert (fits[0].fval, *fits[0].values, *fits[0].errors) == (fit.fval, *fit.values, *fit.errors)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("start", "fixed", "limits"),
+    [
+        ((1.5, 2), "mu", {}),
+        ((0, 1), None, {"mu": (-1, 0.5)}),
+        ((0.5, 1), None, {"mu": (-1, 0.5)}),
+        ((0, 4), None, {"sigma": (3, None)}),
+        ((0, 1), None, {"mu": (None, 0.5)}),
+        ((1, 5), None, {"sigma": (0.1, 9)}),  # where the likelihood is concave
+    ],
+)
+def test_minuit_does_with_the_hessian_what_it_does_by_differences(start, fixed, limits):
+    cost, fits = warpfold.cost(bind(), "nll"), []
+    for options in {}, {"hessian": False}, {"grad": False, "hessian": False}:
+        fit = iminuit.Minuit(cost, *start, **options)
+        for name, limit in limits.items():
+            fit.limits[name] = limit
+        if fixed:
+            fit.fixed[fixed] = True
+        fits.append(fit.migrad().hesse())
+    exact, without, plain = fits
+    assert exact.valid and exact.accurate and exact.nhessian and exact.nfcn < plain.nfcn
+    assert without.ngrad and not without.ng2
+    assert np.allclose(exact.values, plain.values, 0, 2e-3)
+    assert np.allclose(exact.errors, plain.errors, 0.02)
+    for fit in exact, plain:
+        fit.minos("sigma")
+    assert exact.merrors["sigma"].upper == pytest.approx(plain.merrors["sigma"].upper, 0.02)
+
+
+def test_other_minimisers_get_the_hessian_itself():
+    pytest.importorskip("scipy")
+    cost = warpfold.cost(bind(), "nll")
+    fit = iminuit.Minuit(cost, mu=X.mean(), sigma=1.5)
+    fit.fixed["mu"] = True
+    assert np.allclose(fit.hessian(X.mean(), X.std()), np.diag([200, 400]) / X.var())
+    assert list(cost.g2(1, 2)) == list(cost.hessian(1, 2).diagonal())
+    assert fit.scipy(hess=cost.hessian).errors["sigma"] == pytest.approx(X.std() / 20, 1e-3)
+
+
+def test_a_start_from_which_minuit_would_not_move_is_refused():
+    fit = iminuit.Minuit(warpfold.cost(bind(), "nll"), mu=0, sigma=2)
+    fit.limits["mu"] = (0, None)
+    with pytest.raises(warpfold.UsageError, match="cannot move 'mu' off its limit"):
+        fit.migrad()
+
+
 def test_a_chi_square_of_an_array_with_a_param_held():
     y = 3 - X / 2 + np.random.default_rng(2).normal(0, 0.1, len(X))
     cost = warpfold.cost(bind(LINE, {"x": X, "y": y}, params={"scale": 0.1}), "chi2", params=["c"])
