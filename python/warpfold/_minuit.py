@@ -1,7 +1,7 @@
 """Gives Minuit a Hessian in the form that it really reads.
 
-The Minuit2 of iminuit 2.33 uses a Hessian rightly only while all parameters are free, far from their
-limits, and on a convex slope:
+The Minuit2 of iminuit 2.33 uses a Hessian rightly only while all parameters are free, far from
+their limits, and on a convex slope:
 
 - It takes the free parameters' rows and columns from the top left corner, whichever they are.
 - It leaves out the curvature of the map by which it keeps a parameter within its limits.

@@ -85,7 +85,9 @@ def test_other_minimisers_get_the_hessian_itself():
     fit.fixed["mu"] = True
     assert np.allclose(fit.hessian(X.mean(), X.std()), np.diag([200, 400]) / X.var())
     assert list(cost.g2(1, 2)) == list(cost.hessian(1, 2).diagonal())
-    assert fit.scipy(hess=cost.hessian).errors["sigma"] == pytest.approx(X.std() / 20, 1e-3)
+    assert fit.scipy("trust-exact", hess=cost.hessian).errors["sigma"] == pytest.approx(
+        X.std() / 20, 1e-3
+    )
 
 
 def test_a_start_from_which_minuit_would_not_move_is_refused():
