@@ -532,6 +532,17 @@ typedef struct wf_param_values {
 wf_status wf_job_run_many(wf_job *job, const wf_param_values *params, size_t param_count,
                           size_t sets, wf_result **out, wf_error *err);
 
+// Runs over a stream of batches where they lie, at far less than a run's cost for each. The job's
+// columns are the first. `next` sets those of another and returns 1, or else returns 0; it may call
+// only the functions that set columns. Each batch has columns on the host for all inputs, none of
+// them Arrow's, and its events are numbered on from the last one's. After a batch that makes a sum
+// NaN, infinite or nearly so, no more are asked for. Afterwards the job has no input. It fails as
+// wf_job_run does, and with WF_EUSAGE if the job has rows, a range, a trace, a checkpoint or a
+// cluster.
+typedef int wf_batch_callback(void *context);
+wf_status wf_job_run_batches(wf_job *job, wf_batch_callback *next, void *context, wf_result **out,
+                             wf_error *err);
+
 // Ends the run in progress, or else the next one, with WF_ECANCELLED. Any thread may call it at any
 // time, and so may a signal handler. It stops the C compiler too, even that of wf_job_prepare, but
 // it cannot cut short an event, OpenCL's compiler, or NVRTC before 12.8.

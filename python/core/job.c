@@ -56,13 +56,12 @@ static void on_warning(void *context, const char *message) {
     append(&((job_object *)context)->warnings, message, strlen(message) + 1);
 }
 
-static void begin_work(job_object *self) {
+void begin_work(job_object *self) {
     self->raised = false;
     self->warnings.size = 0;
     self->thread = PyEval_SaveThread();
 }
 
-// Returns false if it has raised an exception.
 static PyObject *path_of(const char *path) {
     return path ? PyUnicode_DecodeFSDefault(path) : Py_NewRef(Py_None);
 }
@@ -76,7 +75,7 @@ static void raise_failed_event(const wf_failed_event *event, const wf_error *err
     Py_XDECREF(raised);
 }
 
-static bool end_work(job_object *self, wf_status status, const wf_error *err) {
+bool end_work(job_object *self, wf_status status, const wf_error *err) {
     PyEval_RestoreThread(self->thread);
     self->thread = NULL;
     self->progress = NULL;
@@ -363,6 +362,7 @@ static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"run", run, METH_O, NULL},
                                 {"run_quantiles", run_quantiles, METH_VARARGS, NULL},
                                 {"run_on", FAST(run_on), NULL},
+                                {"run_batches", job_run_batches, METH_VARARGS, NULL},
                                 {"run_many", run_many, METH_VARARGS, NULL},
                                 {"rebind", rebind, METH_VARARGS, NULL},
                                 {"prepare", prepare, METH_NOARGS, NULL},

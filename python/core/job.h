@@ -27,6 +27,13 @@ static inline wf_job *job_of(PyObject *self) { return ((job_object *)self)->job;
 
 wf_status give_view(wf_job *, const char *input, const view_object *, wf_error *);
 
+// job.c: these let go of the GIL and take it again. The second is false if it has raised.
+void begin_work(job_object *);
+bool end_work(job_object *, wf_status, const wf_error *);
+
+// batches.c
+PyObject *job_run_batches(PyObject *self, PyObject *arguments);
+
 // derivatives.c
 PyObject *job_set_derivatives(PyObject *self, PyObject *arguments);
 

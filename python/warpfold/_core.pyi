@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from _typeshed import StrOrBytesPath
@@ -93,6 +93,9 @@ class Job:
     def run(self, progress: Callable[[int, int], Any] | None, /) -> Result: ...
     def run_quantiles(self, probabilities: View, method: str, progress: object, /) -> Result: ...
     def run_on(self, *columns: View) -> Result: ...
+    def run_batches(
+        self, batches: Iterator[Any], seconds_per_byte: float, /
+    ) -> tuple[Result, tuple[Any, ...]]: ...
     def run_many(
         self,
         params: tuple[tuple[str, View], ...],

@@ -193,6 +193,7 @@ class Kernel:
         options: Options,
         first: int = 0,
         goal: tuple[str, float, float, int] | None = None,
+        step: Callable[[_core.Job], Result] | None = None,
     ) -> Result:
         placement = placement_of(options)
         tokens = tokens_of(options.get("tables"))
@@ -211,7 +212,7 @@ class Kernel:
                 job.set_count("first", first)
             if options.get("schedule") and not used:  # its compiler may take long
                 _pool.interruptibly(job, job.prepare)
-            return run_job(job, self, kept, progress)
+            return step(job) if step else run_job(job, self, kept, progress)
         finally:
             job.reset(bool(tokens))
             if has_tables or not tokens:

@@ -102,6 +102,16 @@ def _is_plain(column: Any) -> bool:
     return is_array and column.dtype.kind in "biuf" and column.ndim > 0 and column.size > 0
 
 
+def has_plain_columns(batch: Any, inputs: Sequence[Declaration]) -> bool:
+    """Whether numpy's arrays serve all inputs."""
+    if type(batch) is not dict:
+        return len(inputs) == 1 and not inputs[0].is_list and _is_plain(batch)
+    return bool(inputs) and all(
+        not declared.is_list and _is_plain(batch.get(names_for(declared, {})[0]))
+        for declared in inputs
+    )
+
+
 def _start_copies(batch: Any, wanted: set[str]) -> _Copies | None:
     if type(batch) is not dict or not (names := [name for name in batch if name in wanted]):
         return None

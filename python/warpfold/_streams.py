@@ -6,17 +6,20 @@ import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from . import _options
+from . import _core, _options
 from ._columns import paths_of
 from ._host import library_of
 from ._options import Options, Progress
-from ._pieces import joined, pieces_of
+from ._pieces import has_plain_columns, joined, pieces_of
 from ._result import Result, merge
 from ._rows import stay_with_caller
 from .errors import UsageError
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
+
+# Where a kernel takes longer, a copy costs less than idle cores do, or on one core hardly counts.
+SECONDS_PER_BYTE, SECONDS_PER_BYTE_ALONE = 0.25e-9, 2e-9
 
 
 def range_to_run(options: Options) -> tuple[int, int]:
@@ -51,6 +54,20 @@ def suit(options: Options) -> bool:
     )
 
 
+def _run_in_place(
+    kernel: Kernel, head: Any, batches: Iterator[Any], options: Options
+) -> tuple[Result, Iterator[Any]]:
+    """Runs batches until copying them into larger pieces would pay. Returns the rest too."""
+    left: list[Any] = []
+
+    def step(job: _core.Job) -> Result:
+        pace = SECONDS_PER_BYTE_ALONE if options.get("threads") == 1 else SECONDS_PER_BYTE
+        core, left[:] = job.run_batches(batches, pace)
+        return Result(core)
+
+    return kernel._run(head, None, options, step=step), itertools.chain(left, batches)
+
+
 def run(
     kernel: Kernel, batches: Iterator[Any], progress: Progress | None, options: Options
 ) -> Result:
@@ -58,9 +75,15 @@ def run(
     begin, end = range_to_run(options)
 
     def results() -> Iterator[Result]:
-        first = 0
+        first, head = 0, list(itertools.islice(batches, 1))
+        rest: Iterator[Any] = itertools.chain(head, batches)
         inputs, renamed = list(kernel.inputs.values()), options.get("columns") or {}
-        for piece, length in pieces_of(batches, inputs, renamed, end):
+        is_usual = options.keys() <= _options.USUAL and not kernel._fields and not progress
+        if is_usual and head and has_plain_columns(head[0], inputs):
+            result, rest = _run_in_place(kernel, head.pop(), batches, options)
+            first = result.events
+            yield result
+        for piece, length in pieces_of(rest, inputs, renamed, end - first):
             last = first + length
             wanted: Options = {**options, "n": None, "events": (min(begin, last), end)}
             yield kernel._run(piece, None, wanted, first)

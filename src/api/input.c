@@ -180,7 +180,9 @@ wf_status wf_job_set_strided_column(wf_job *job, const char *input, wf_type type
 void wf_job_set_cuda_stream(wf_job *job, void *stream) { job->cuda_stream = stream; }
 
 void wf_job_set_first_event(wf_job *job, uint64_t first) {
-    if (first != job->first_event) wf_job_drop_source(job);
+    bool may_move = job->source && !job->path_count && !job->hold && first <= INT64_MAX;
+    if (may_move) wf_source_start_at(job->source, first);
+    if (!may_move && first != job->first_event) wf_job_drop_source(job);
     job->first_event = first;
 }
 

@@ -75,6 +75,7 @@ typedef struct wf_backend {
     wf_status (*submit)(wf_queue *, const wf_chunk *, wf_rows *, wf_error *); // never empty
     wf_status (*wait)(wf_queue *, wf_error *);                                // may be NULL
     wf_status (*catch_up)(wf_queue *, int unfinished, wf_error *);            // may be NULL
+    bool (*looks_finite)(const wf_queue *);                                   // may be NULL
     wf_status (*drain)(wf_queue *, wf_tally *into, wf_error *); // adds nothing after a fault
     // Follows that, with a tally whose sparse outputs are empty. NULL if `drain` takes those too.
     wf_status (*drain_sparse)(wf_queue *, wf_tally *into, wf_error *);

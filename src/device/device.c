@@ -330,6 +330,10 @@ wf_status wf_queue_wait(wf_queue *queue, wf_error *err) {
     return conclude(queue, backend->wait ? backend->wait(queue, err) : WF_OK, err);
 }
 
+bool wf_queue_looks_finite(const wf_queue *queue) {
+    return backend_of(queue)->looks_finite && backend_of(queue)->looks_finite(queue);
+}
+
 // Sparse outputs go by way of a tally of their own, so that *into gets everything or nothing.
 static wf_status drain(wf_queue *queue, wf_tally *into, wf_error *err) {
     const wf_backend *backend = backend_of(queue);

@@ -106,6 +106,9 @@ double wf_queue_copy_seconds(const wf_queue *);
 // Waits for everything submitted. It may keep the core, so as to return without delay.
 wf_status wf_queue_wait(wf_queue *, wf_error *err);
 
+// True only if it is quick to see that no sum is infinite, NaN or near the end of the doubles.
+bool wf_queue_looks_finite(const wf_queue *);
+
 // Waits, adds all totals since the last drain to *into (or on failure nothing), and starts afresh.
 wf_status wf_queue_drain(wf_queue *, wf_tally *into, wf_error *err);
 

@@ -144,16 +144,31 @@ static wf_status cover(wf_run *run, wf_error *err) {
     return WF_OK;
 }
 
+// The workers whose queues may hold totals of the run's result.
+static int holders_in(const wf_device_pool *pool, const wf_run *run) {
+    return run->task->into ? pool->worker_count : pool->hired;
+}
+
+static bool may_defer(const wf_runner *runner) {
+    bool may = runner->run->task->defers && !runner->run->faulted;
+    WF_EACH_POOL (pool, runner)
+        for (int i = 0; may && i < pool->hired; i++)
+            may = wf_stream_looks_finite(pool->workers[i].stream);
+    return may && wf_tally_looks_finite(runner->run->result->tally);
+}
+
 // Even after a fault every queue is drained, since a lower one may be hiding there.
 static wf_status gather(wf_runner *runner, wf_error *err) {
     wf_run *run = runner->run;
     WF_TRY(wf_shelve_chunk(run, &run->generated, err));
+    bool defers = may_defer(runner);
     WF_EACH_POOL (pool, runner)
-        for (int i = 0; i < pool->hired; i++) {
+        for (int i = 0; i < (defers ? pool->hired : holders_in(pool, run)); i++) {
             WF_TRY(wf_shelve_chunk(run, &pool->workers[i].chunk, err));
-            WF_TRY(wf_stream_drain(pool->workers[i].stream, err));
+            if (!defers) WF_TRY(wf_stream_drain(pool->workers[i].stream, err));
         }
-    run->result->seconds = wf_now() - run->start;
+    run->seconds = wf_now() - run->start;
+    run->result->seconds = run->seconds + (run->task->into ? run->result->seconds : 0);
     return run->faulted ? WF_OK : cover(run, err);
 }
 
@@ -227,7 +242,7 @@ static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
     wf_warn_about_tuning(runner);
     if (run->failure) {
         WF_EACH_POOL (pool, runner)
-            for (int i = 0; i < pool->hired; i++) discard(&pool->workers[i]);
+            for (int i = 0; i < holders_in(pool, run); i++) discard(&pool->workers[i]);
         return wf_fail(err, run->failure, "%s", run->error.message);
     }
     if (run->faulted && run->task->fault_event) *run->task->fault_event = run->limit;
@@ -235,8 +250,8 @@ static wf_status conclude(wf_runner *runner, const wf_run *run, wf_error *err) {
     if (run->faulted) return wf_explain_fault(runner->module, run->task, run->limit, err);
     if (run->done)
         runner->seconds_per_event = runner->stale_seconds = run->busy / (double)run->done;
-    runner->spent += run->result->seconds;
-    wf_count_forgone(runner, run->result->seconds);
+    runner->spent += run->seconds;
+    wf_count_forgone(runner, run->seconds);
     wf_report_progress(run, run->done);
     return wf_warn_about_run(runner, run, err);
 }
@@ -252,7 +267,7 @@ static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
                       (!task->source || (runner->placement.holder && !task->from_files));
     if (only_feeds && task->sink && task->sink->appends) runner->pools->load.most_workers = 1;
     WF_TRY(get_ready(runner, task, false, err));
-    WF_TRY(wf_result_of_task(runner->module, task, &run->result, err));
+    if (!task->into) WF_TRY(wf_result_of_task(runner->module, task, &run->result, err));
     WF_TRY(give_ranges(runner, task, err));
     run->size = run->generated.size = run->table_size;
     runner->balancer.is_resident = runner->placement.holder;
@@ -263,7 +278,8 @@ static wf_status perform(wf_runner *runner, wf_run *run, wf_error *err) {
     run->start = runner->balancer.start = wf_now();
     if (runner->balancer.unclaimed || task->supply) run_events(runner);
     wf_run_gather(runner);
-    wf_trace_span(run->trace, (wf_trace_line){0}, "run", run->start, wf_now(), (wf_range){0});
+    wf_trace_span(run->trace, (wf_trace_line){0}, "run", run->start, run->start + run->seconds,
+                  (wf_range){0});
     return WF_OK;
 }
 
@@ -275,6 +291,7 @@ wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out,
                   .limit = task->end,
                   .pause = UINT64_MAX,
                   .total = task->end - task->begin,
+                  .result = task->into,
                   .order = {runner->module, task->sink, .next = task->begin,
                             task->supply ? task->supply->written : NULL,
                             task->supply ? task->supply->context : NULL}};
@@ -298,7 +315,7 @@ wf_status wf_runner_run(wf_runner *runner, const wf_task *task, wf_result **out,
     wf_ranges_release(&run.uncovered);
     if (status) {
         forget_failures(runner);
-        wf_result_free(run.result);
+        if (!task->into) wf_result_free(run.result);
         return status;
     }
     *out = run.result;

@@ -86,6 +86,10 @@ typedef struct wf_task {
     // ends the run. The kernel has no rows.
     const wf_param_set *sets;
     size_t set_count;
+    // If set, the run adds to this result, which it also returns. It must have room for the events.
+    wf_result *into;
+    // With that: finite totals may stay in the devices' queues, for a later run into the result.
+    bool defers;
 } wf_task;
 
 static inline wf_workload wf_workload_of(const wf_task *task) {

@@ -96,7 +96,7 @@ typedef struct wf_run {
     const wf_task *task;
     wf_workload workload;
     wf_timeline *trace; // NULL for none
-    double start;
+    double start, seconds;
     bool unattended; // the calling thread is the only worker
     double patience; // 0, or the seconds of work after which it leaves the rest to workers
     int table_size;  // the least size of plan that the tables allow

@@ -50,6 +50,10 @@ void wf_stream_free(wf_stream *stream) {
 
 bool wf_stream_is_idle(const wf_stream *stream) { return !stream->flying_count; }
 
+bool wf_stream_looks_finite(const wf_stream *stream) {
+    return !stream->events || wf_queue_looks_finite(stream->queue);
+}
+
 // A fault spoils the queue. Lower events may yet come, and they get a fresh one.
 static wf_status absorb_fault(wf_stream *stream, wf_status status) {
     if (status != WF_EFAULT) return status;

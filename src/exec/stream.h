@@ -25,6 +25,9 @@ wf_status wf_stream_submit(wf_stream *, const wf_claim *, const wf_chunk *, wf_e
 wf_status wf_stream_catch_up(wf_stream *, int flying, wf_error *err);
 bool wf_stream_is_idle(const wf_stream *);
 
+// See wf_queue_looks_finite.
+bool wf_stream_looks_finite(const wf_stream *);
+
 // Each brings totals home: all of them, or only those that would be lost with a GPU.
 wf_status wf_stream_drain(wf_stream *, wf_error *err);
 wf_status wf_stream_secure(wf_stream *, wf_error *err);

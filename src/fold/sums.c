@@ -20,6 +20,12 @@ void wf_sums_clear(wf_sums *sums) {
     sums->held = sums->used = sums->dense = 0;
 }
 
+bool wf_sums_look_finite(const wf_sums *sums) {
+    for (int32_t cell = 0; sums->seen && cell < sums->cells; cell++)
+        if (sums->seen[cell]) return false;
+    return !(sums->used >> WF_HUGE_PLANE);
+}
+
 wf_status wf_sums_reserve(wf_sums *sums, wf_plane_set incoming, bool flags, wf_error *err) {
     if (flags && !sums->seen) sums->seen = wf_array_new((size_t)sums->cells);
     if (flags && !sums->seen) return wf_out_of_memory(err);

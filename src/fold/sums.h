@@ -39,7 +39,11 @@ typedef struct wf_sums {
 
 static inline bool wf_sums_are_empty(const wf_sums *sums) { return !sums->used && !sums->seen; }
 
-void wf_sums_clear(wf_sums *); // and frees its memory
+void wf_sums_clear(wf_sums *);
+
+// Whether none has met an infinity or a NaN, or uses a plane from which it could overflow a double.
+enum { WF_HUGE_PLANE = 63 };
+bool wf_sums_look_finite(const wf_sums *); // and frees its memory
 
 // Adds everything, or on failure nothing.
 wf_status wf_sums_add_words(wf_sums *, int32_t cell, const wf_words *, wf_error *err);

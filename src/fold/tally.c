@@ -64,6 +64,14 @@ void wf_tally_free(wf_tally *tally) {
     free(tally);
 }
 
+bool wf_tally_looks_finite(const wf_tally *tally) {
+    for (const wf_state *state = tally->states; state < tally->states + tally->output_count;
+         state++)
+        for (size_t k = 0; k < WF_COUNT_OF(state->sums); k++)
+            if (!wf_sums_look_finite(&state->sums[k])) return false;
+    return true;
+}
+
 static bool looks_dense(const uint64_t *counts, int32_t cells) {
     int filled = 0;
     for (int i = 0; i < SAMPLES; i++) filled += counts[(size_t)(cells / SAMPLES) * (size_t)i] != 0;

@@ -11,6 +11,9 @@ typedef struct wf_tally wf_tally;
 wf_status wf_tally_new(const wf_output *, int output_count, wf_tally **out, wf_error *err);
 void wf_tally_free(wf_tally *);
 
+// As wf_sums_look_finite.
+bool wf_tally_looks_finite(const wf_tally *);
+
 // Forgets the states of some outputs, which the caller takes out of their array.
 void wf_tally_drop(wf_tally *, int first, int count);
 

@@ -51,6 +51,9 @@ wf_status wf_tiles_miss(wf_tiles *, const wf_gang_fills *, bool *taken, wf_error
 // Empties one word of the records.
 wf_status wf_tiles_relieve(wf_tiles *, size_t word, wf_error *err);
 
+// As wf_sums_look_finite.
+bool wf_tiles_look_finite(const wf_tiles *);
+
 // Makes all the room in a tally that the next takes to move everything there.
 wf_status wf_tiles_reserve(wf_tiles *, wf_tally *into, wf_error *err);
 void wf_tiles_drain(wf_tiles *, wf_tally *into);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fold/sums.h"
+
 // The words of an accumulator that lie in the head: for a sum, its marks.
 static size_t head_words_of(const wf_accumulator *accumulator) {
     if (wf_role_is_sum(accumulator->role)) return WF_PLANES;
@@ -127,6 +129,16 @@ bool wf_layout_next_span(const wf_layout *layout, const uint64_t *head, wf_span 
         return true;
     }
     return false;
+}
+
+bool wf_totals_look_finite(const wf_layout *layout, const uint64_t *totals) {
+    const wf_accumulator *end = layout->accumulators + layout->accumulator_count;
+    for (const wf_accumulator *sum = layout->accumulators; sum < end; sum++)
+        for (int k = WF_HUGE_PLANE; wf_role_is_sum(sum->role) && k < WF_PLANES; k++)
+            if (wf_plane_in_use(totals + sum->marks, k) &&
+                (sum->cells > 1 || totals[sum->at + (size_t)k]))
+                return false;
+    return true;
 }
 
 void wf_totals_clear(const wf_layout *layout, uint64_t *totals) {

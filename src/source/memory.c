@@ -221,7 +221,7 @@ wf_status wf_source_of_memory(const wf_input *inputs, int input_count,
 
 void wf_source_start_at(wf_source *source, uint64_t first) {
     source->links[0].summary.first_event = first;
-    source->events += first;
+    source->events = first + source->links[0].summary.entries;
 }
 
 void wf_source_move_column(wf_source *source, int input, const void *values) {

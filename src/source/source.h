@@ -55,7 +55,7 @@ wf_status wf_source_of_memory(const wf_input *inputs, int input_count, const wf_
 // Points an input of a source of memory at other values, which are in all else like its own.
 void wf_source_move_column(wf_source *, int input, const void *values);
 
-// Moves a new source of memory up, so that it has only the events from `first` on.
+// Moves a source of memory, so that it has only the events from `first` on.
 void wf_source_start_at(wf_source *, uint64_t first);
 
 // Says which device has those of its columns that are on one.

@@ -8,6 +8,7 @@ import pytest
 
 warpfold = pytest.importorskip("warpfold", reason="this build has no Python package")
 _pieces, _pool = map(pytest.importorskip, ["warpfold._pieces", "warpfold._pool"])
+_streams = pytest.importorskip("warpfold._streams")
 
 HERE = {"device": "reference"}
 LOOKUP = """table double t[]; table int extra[] = {}; param double k = 1; output sum s;
@@ -76,6 +77,72 @@ def test_batches_that_share_memory_or_change_form_give_the_whole(monkeypatch, ro
     uneven = iter([{"x": x[:2], "pair": pair[:2]}, {"x": x[:2], "pair": pair[:1]}])
     with pytest.raises(warpfold.DataError, match="has 1 events"):
         kernel.run(uneven, **HERE)
+
+
+BINNED = warpfold.Kernel(
+    """input double x, v, w; output sum s; output weighted histogram h(regular(9, 0, 1));
+    output max top;
+    void event(void) {
+        assert(x >= 0); fill(s, v * (1 + uniform()) / 2); fill(h, x, w); fill(top, x);
+    }"""
+)
+
+
+def in_batches(columns, sizes):
+    """All in the same memory."""
+    memory, ends = {name: np.empty(max(sizes)) for name in columns}, np.cumsum(sizes)
+    for size, end in zip(sizes, ends, strict=True):
+        for name, column in columns.items():
+            memory[name][:size] = column[end - size : end]
+        yield {name: column[:size] for name, column in memory.items()}
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {},
+        {"v": (777, np.nan)},
+        {"w": (777, np.inf)},
+        {"x": (777, np.inf)},
+        {"w": ([150, 777], [np.nan, 1]), "v": (999, -np.inf)},
+        {"v": (slice(770, 780), 1e308)},
+        {"w": (slice(770, 800), 1e308)},
+    ],
+)
+@pytest.mark.filterwarnings("ignore::warpfold.RunWarning")
+def test_batches_run_in_place_and_name_the_same_events(device, odd, monkeypatch):
+    monkeypatch.setattr(_streams, "SECONDS_PER_BYTE", 1)
+    columns = dict(zip("xvw", np.random.default_rng(1).random((3, 1000)), strict=True))
+    for name, (where, value) in odd.items():
+        columns[name][where] = value
+    options = {"device": device, "schedule": "default", "seed": 4}
+    whole = BINNED.run(columns, **options)
+    streamed = BINNED.run(in_batches(columns, [100] * 5 + [0, 1, 199, 100, 200]), **options)
+    assert (streamed, streamed.not_finite) == (whole, whole.not_finite)
+    assert (streamed.events, streamed.missing, bool(whole.not_finite)) == (1000, None, bool(odd))
+
+
+@pytest.mark.parametrize("pace", [0, 1])
+def test_a_stream_that_fails_leaves_nothing_behind(device, pace, monkeypatch):
+    monkeypatch.setattr(_streams, "SECONDS_PER_BYTE", pace)
+    columns = dict(zip("xvw", np.random.default_rng(1).random((3, 300_000)), strict=True))
+    options, sizes = {"device": device, "schedule": "default"}, [15_000] * 20
+    if device == "reference":
+        columns, sizes = {name: column[:2000] for name, column in columns.items()}, [100] * 20
+    whole = BINNED.run(columns, **options)
+
+    def broken():
+        yield from in_batches(columns, sizes[:3])
+        raise KeyError("of the stream")
+
+    with pytest.raises(KeyError, match="of the stream"):
+        BINNED.run(broken(), **options)
+    assert BINNED.run(in_batches(columns, sizes), **options) == whole
+    late = 3 * sizes[0] + 7
+    negative = {**columns, "x": np.where(np.arange(sum(sizes)) == late, -1, columns["x"])}
+    with pytest.raises(warpfold.EventError, match=f"event {late}"):
+        BINNED.run(in_batches(negative, sizes), **options)
+    assert BINNED.run(columns, **options) == whole
 
 
 def test_a_small_array_needs_no_compiler(python, tmp_path):
