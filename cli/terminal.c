@@ -85,11 +85,16 @@ static double now(void) {
 
 static struct {
     double start, drawn; // `drawn` is 0 while it is not on the screen
+    double told;         // when `done` was
+    uint64_t done;
 } bar;
 
 static void draw_progress(void *context, uint64_t done, uint64_t total) {
     (void)context;
+    if (done < bar.done) bar.start = bar.told; // a job has gone on to its next stage
     double time = now(), elapsed = time - bar.start;
+    bar.told = time;
+    bar.done = done < total ? done : UINT64_MAX;
     if (elapsed < seconds_before_bar || time - bar.drawn < seconds_between_bars || done >= total)
         return;
     bar.drawn = time;

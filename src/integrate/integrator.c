@@ -22,7 +22,8 @@ enum {
     // How many points of equal weight an iteration must be worth, for the map to follow it, and for
     // its error to mean something.
     EXPLORED = 30,
-    RESOLVED = 500
+    RESOLVED = 500,
+    TRUSTED = 100 // and of tempered weights, for each dimension
 };
 
 // Adapting may take this share of the points that measuring is expected to, and of the most there
@@ -42,11 +43,9 @@ static bool has_tolerance(const wf_integrator *self) {
 }
 
 // The error over the most that it may be.
-static double shortfall(const wf_integrator *self, const wf_cell *estimate) {
+static double shortfall(const wf_integrator *self, double value, double error) {
     const wf_integration *asked = &self->record.shown;
-    return estimate->error == 0
-               ? 0
-               : estimate->error / fmax(asked->atol, asked->rtol * fabs(estimate->value));
+    return error == 0 ? 0 : error / fmax(asked->atol, asked->rtol * fabs(value));
 }
 
 double *wf_integrator_read_all(const wf_integrator *self, const wf_result *result, int output) {
@@ -72,21 +71,11 @@ static void set_stage(wf_integrator *self, uint64_t purpose, uint64_t seed, uint
             wf_smaller((uint64_t)wf_bits_for(points / WF_INTEGRAL_REPLICAS) - 1, WF_MOST_SLOT_BITS);
 }
 
-static wf_iteration iteration_of(const wf_result *result, const wf_cell *estimate, bool resolved) {
-    return (wf_iteration){.points = result->events,
-                          .value = estimate->value,
-                          .error = estimate->error,
-                          .resolved = resolved};
-}
-
 // ---- Measuring
 
-// Sobol points are most even in powers of two, and strata in whole sweeps.
+// Sobol points are most even in powers of two.
 static uint64_t round_down(const wf_integrator *self, uint64_t points) {
-    uint64_t unit = self->record.sampler == WF_SAMPLER_SOBOL ? power_of_two_within(points) / 4
-                    : self->stage.slot_bits
-                        ? (uint64_t)WF_INTEGRAL_REPLICAS << self->stage.slot_bits
-                        : 1;
+    uint64_t unit = self->record.sampler == WF_SAMPLER_FLAT ? 1 : power_of_two_within(points) / 4;
     return unit ? points - points % unit : points;
 }
 
@@ -94,7 +83,7 @@ static uint64_t round_down(const wf_integrator *self, uint64_t points) {
 // points falls as their number to a power between -1/2 and -3/2, and this hopes for the best.
 static uint64_t points_hoped_for(const wf_integrator *self, uint64_t points, double shortfall) {
     double growth = 1;
-    if (self->record.sampler != WF_SAMPLER_SOBOL)
+    if (self->record.sampler == WF_SAMPLER_FLAT)
         growth = fmin(fmax(1.2 * shortfall * shortfall, 2), MOST_GROWTH);
     else
         do growth *= 2;
@@ -105,9 +94,7 @@ static uint64_t points_hoped_for(const wf_integrator *self, uint64_t points, dou
 static void start_measuring(wf_integrator *self, uint64_t points) {
     points = has_tolerance(self) ? wf_larger(points, FEWEST_MEASURED) : UINT64_MAX;
     points = wf_smaller(points, points_left(self));
-    set_stage(self, WF_SAMPLE_MEASURE, self->goal.seed, points);
-    // A last sweep that is cut short is still unbiased, and loses less than leaving it out would.
-    if (self->record.sampler == WF_SAMPLER_SOBOL) self->stage.events.end = round_down(self, points);
+    set_stage(self, WF_SAMPLE_MEASURE, self->goal.seed, round_down(self, points));
     self->stage.writes_rows = !has_tolerance(self) && !self->goal.unweighted;
 }
 
@@ -121,6 +108,7 @@ static bool restarts(wf_integrator *self, const wf_iteration *before, const wf_i
     self->restarts++;
     self->adapted_from = (uint64_t)self->record.shown.iteration_count;
     self->roughness = self->clip = 0;
+    self->roots = 0;
     self->stage.purpose = WF_SAMPLE_ADAPT;
     self->stage.events.begin = 0;
     wf_result_free(self->measured);
@@ -146,20 +134,16 @@ static wf_status after_measuring(wf_integrator *self, wf_result *result, wf_erro
     WF_TRY(status);
     if (repeats) return stop_measuring(self, err);
 
-    double dominance;
-    wf_cell estimate = wf_tally_integral(result->tally, self->target, &dominance);
-    wf_iteration now = iteration_of(result, &estimate, true), before = {0};
+    wf_iteration before = {0};
     bool has_before = shown->iteration_count > 0;
     if (has_before) before = self->record.iterations[shown->iteration_count - 1];
     shown->iteration_count -= extends;
-    wf_record_iteration(&self->record, now);
-    double short_by = shortfall(self, &estimate);
+    wf_iteration now = wf_record_measurement(&self->record, result, self->target);
+    double short_by = shortfall(self, now.value, now.error);
     // An integrand that has been 0 so far may have a peak yet.
     bool is_empty = wf_integrator_largest(self, result) == 0 && !shown->atol;
     shown->converged = has_tolerance(self) && short_by <= 1 && !is_empty;
-    // An error that comes from one replica comes from one point, which may have touched a peak.
-    bool doubts = dominance > 0.5 && now.points < MOST_DOUBTED &&
-                  estimate.error > 0x1p-50 * fabs(estimate.value);
+    bool doubts = !now.resolved && now.points < MOST_DOUBTED; // one may have touched a peak
     if (!has_tolerance(self) || (shown->converged && !doubts)) return stop_measuring(self, err);
     if (!shown->converged && restarts(self, has_before ? &before : NULL, &now)) return WF_OK;
 
@@ -177,6 +161,8 @@ static wf_status after_measuring(wf_integrator *self, wf_result *result, wf_erro
 typedef struct lesson {
     uint64_t points;
     double roughness; // 0 if all weights were 0
+    // The same of the weights under as many square roots as the index says, where those were tried.
+    double tempered[WF_SAMPLE_MOST_ROOTS + 1];
     double shortfall;
     bool improves;  // much on the one before
     bool closes_in; // on a singularity
@@ -186,8 +172,15 @@ static bool is_resolved(const lesson *l) {
     return l->roughness && l->roughness * RESOLVED <= (double)l->points;
 }
 
-// Brings the units up to date, and returns the roughness.
-static double take_sizes(wf_integrator *self, const wf_result *result) {
+// Squares that are out of range tell nothing, so the worst is assumed.
+static double roughness_of(double mean, double mean_square, double points) {
+    if (!(mean > 0)) return 0;
+    if (mean_square < 0x1p-900 || mean_square * points >= 0x1p900) return points;
+    return fmin(fmax(mean_square / mean / mean, 1), points);
+}
+
+// Finds the roughness, and brings the units up to date.
+static void take_sizes(wf_integrator *self, const wf_result *result, lesson *l) {
     double points = (double)result->events, sizes = 0;
     for (int k = 0; k < self->sampler.integrals; k++) {
         double size =
@@ -198,7 +191,23 @@ static double take_sizes(wf_integrator *self, const wf_result *result) {
     }
     double squares =
         wf_integrator_read(self, result, WF_SAMPLER_TOTALS, WF_SAMPLE_SQUARES) / points;
-    return sizes > 0 ? fmin(fmax(squares / sizes / sizes, 1), points) : 0;
+    l->tempered[0] = l->roughness = roughness_of(sizes, squares, points);
+    for (int k = 0; k < WF_SAMPLE_MOST_ROOTS; k++) {
+        squares = sizes;
+        sizes = wf_integrator_read(self, result, WF_SAMPLER_TOTALS, WF_SAMPLE_ROOTS + k) / points;
+        l->tempered[k + 1] = roughness_of(sizes, squares, points);
+    }
+}
+
+// In many dimensions one point outweighs all others, though it lies far from the peak. Under a root
+// of the weights many points count, and lead the map there by steps. Where one root would do, the
+// cause may be a narrow peak on a background, which tempering would lose.
+static uint64_t choose_roots(const wf_integrator *self, const lesson *l) {
+    double bearable = fmax((double)l->points / TRUSTED / self->sampler.dimensions,
+                           2 * l->tempered[WF_SAMPLE_MOST_ROOTS]);
+    uint64_t roots = 0;
+    while (l->tempered[roots] > bearable) roots++;
+    return roots > 1 || self->roots ? roots : 0;
 }
 
 // The map first follows the integrand's magnitude, which is a target that stands still. Once that
@@ -210,13 +219,14 @@ static wf_status refine(wf_integrator *self, const wf_result *result, lesson *l,
     if (!profile) return wf_out_of_memory(err);
     for (int bin = 1; self->clip && bin <= dimensions * WF_MAP_BINS; bin++)
         profile[bin] = sqrt(profile[bin]);
-    double effective = (double)l->points / l->roughness / dimensions;
+    double effective = (double)l->points / l->tempered[self->roots] / dimensions;
     double step = self->clip ? fmin(3.0 / (dimensions + 1), 1) : 1;
     for (size_t d = 0; d < (size_t)dimensions; d++)
         l->closes_in |= wf_map_refine(self->edges + d * (WF_MAP_BINS + 1),
                                       profile + 1 + d * WF_MAP_BINS, effective, step);
     free(profile);
     self->is_mapped = true;
+    if (self->roots) return WF_OK;
     self->clip = is_resolved(l) && !l->improves ? 8 * l->roughness * self->sampler.integrals : 0;
     if (!self->stage.slot_bits) return WF_OK;
     double *sums = wf_integrator_read_all(self, result, WF_SAMPLER_CUBES);
@@ -231,7 +241,7 @@ static uint64_t next_iteration(const wf_integrator *self, const lesson *l) {
     const wf_integration *shown = &self->record.shown;
     uint64_t points = l->points;
     if (!l->roughness || !self->is_mapped) return 4 * points;
-    if (!is_resolved(l)) return l->improves ? points : 2 * points;
+    if (self->roots || !is_resolved(l)) return l->improves ? points : 2 * points;
     // Finding a peak may have taken far more points than following it does.
     uint64_t enough = power_of_two_within((uint64_t)(l->roughness * RESOLVED * 32));
     if (l->improves || l->closes_in ||
@@ -239,9 +249,8 @@ static uint64_t next_iteration(const wf_integrator *self, const lesson *l) {
         return wf_smaller(points, enough);
     double expected = (double)points_left(self);
     if (has_tolerance(self)) {
-        double growth =
-            self->record.sampler == WF_SAMPLER_SOBOL ? sqrt(l->shortfall) : l->shortfall;
-        expected = fmin(expected, fmax((double)points * l->shortfall * growth, FEWEST_MEASURED));
+        expected = fmin(expected,
+                        fmax((double)points * l->shortfall * sqrt(l->shortfall), FEWEST_MEASURED));
     }
     double affordable = share_of_expected * expected - (double)shown->points;
     uint64_t next = affordable >= 16.0 * (double)points ? 4 * points : 2 * points;
@@ -252,18 +261,22 @@ static wf_status after_adapting(wf_integrator *self, const wf_result *result, wf
     wf_integration *shown = &self->record.shown;
     wf_cell estimate = wf_tally_integral(result->tally, self->target, NULL);
     lesson l = {.points = result->events,
-                .roughness = take_sizes(self, result),
-                .shortfall = shortfall(self, &estimate)};
-    l.improves = !self->roughness || l.roughness < 0.75 * self->roughness;
+                .shortfall = shortfall(self, estimate.value, estimate.error)};
+    take_sizes(self, result, &l);
+    l.improves = !self->roughness || l.tempered[self->roots] < 0.75 * self->roughness;
+    uint64_t roots = wf_integrator_tries_roots(self) ? choose_roots(self, &l) : 0;
     double room = share_of_most * (double)self->goal.most_points - (double)shown->points;
     if (self->restarts) room = share_of_most * (double)points_left(self);
     // The map would close in on the first peak that is seen, and lose sight of any other.
     bool explores = !self->is_mapped && l.roughness * EXPLORED > (double)l.points &&
                     l.points < LARGEST_EXPLORATION && room > 64.0 * (double)l.points;
     if (l.roughness && !explores) WF_TRY(refine(self, result, &l, err));
-    wf_record_iteration(&self->record, iteration_of(result, &estimate, is_resolved(&l)));
+    wf_record_iteration(&self->record,
+                        (wf_iteration){l.points, estimate.value, estimate.error, is_resolved(&l)});
+    self->roots = roots;
+    if (roots) self->clip = 0;
     uint64_t next = next_iteration(self, &l);
-    self->roughness = self->is_mapped ? l.roughness : 0;
+    self->roughness = self->is_mapped ? l.tempered[roots] : 0;
     if (next > l.points && (double)next > room) next = l.points;
     if (next && (double)next <= room && shown->iteration_count < MOST_ADAPTED)
         set_stage(self, WF_SAMPLE_ADAPT, wf_integrator_fresh_seed(self), next);

@@ -12,7 +12,7 @@
 #include "ir/ir.h"
 #include "result/integration.h"
 
-enum { WF_MAP_BINS = 1 << WF_SAMPLE_MAP_BITS, WF_MOST_SLOT_BITS = WF_SAMPLE_CUBE_BITS + 3 };
+enum { WF_MAP_BINS = 1 << WF_SAMPLE_MAP_BITS, WF_MOST_SLOT_BITS = WF_SAMPLE_CUBE_BITS + 2 };
 
 // What was asked for, besides the sampler and the tolerances that the report has.
 typedef struct wf_integration_goal {
@@ -44,12 +44,17 @@ typedef struct wf_integrator {
     double units[WF_SAMPLE_MOST_INTEGRALS]; // 0 until an integral's size is known
     double roughness; // at the latest iteration: the weights' mean square over their squared mean
     double clip;      // see WF_SAMPLE_CLIP
+    uint64_t roots;   // how many square roots temper the weights that the map follows
     uint64_t adapted_from; // the iteration with which adapting last began
     uint64_t restarts;     // how often measuring has found what the map had missed
     uint64_t lacking;      // unweighted events that the stage is to find
 } wf_integrator;
 
 static inline int wf_bits_for(uint64_t x) { return x ? 64 - __builtin_clzll(x) : 0; }
+
+static inline bool wf_integrator_tries_roots(const wf_integrator *self) {
+    return !self->is_mapped || self->roots;
+}
 
 // Sets up the first stage. Release the integrator even after a failure.
 wf_status wf_integrator_start(wf_integrator *, const wf_module *,
@@ -84,9 +89,7 @@ bool wf_map_refine(double edges[WF_MAP_BINS + 1], const double profile[WF_MAP_BI
 // strata.c
 
 static inline int wf_cube_bits_of(uint64_t slot_bits) {
-    return slot_bits > WF_SAMPLE_CUBE_BITS + 2 ? WF_SAMPLE_CUBE_BITS
-           : slot_bits > 2                     ? (int)slot_bits - 2
-                                               : 0;
+    return slot_bits > 2 ? (int)slot_bits - 2 : 0;
 }
 
 // `sums` has the weights of each hypercube and then their squares, from that many points in all.

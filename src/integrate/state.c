@@ -24,6 +24,7 @@ static const wf_stored_member members[] = {MEMBER(goal.seed, U64),
                                            MEMBER(cube_bits, U64),
                                            MEMBER(roughness, F64),
                                            MEMBER(clip, F64),
+                                           MEMBER(roots, U64),
                                            MEMBER(adapted_from, U64),
                                            MEMBER(restarts, U64),
                                            MEMBER(lacking, U64),
@@ -79,6 +80,7 @@ static bool is_sound(const wf_integrator *self) {
     bool extends = stage->purpose == WF_SAMPLE_MEASURE && stage->events.begin;
     return stage->purpose <= WF_SAMPLE_LOCATE && stage->events.begin < stage->events.end &&
            stage->slot_bits <= WF_MOST_SLOT_BITS && self->cube_bits <= WF_SAMPLE_CUBE_BITS &&
+           self->roots <= WF_SAMPLE_MOST_ROOTS &&
            self->record.shown.points <= self->goal.most_points && iterations >= extends &&
            iterations < WF_MOST_ITERATIONS;
 }

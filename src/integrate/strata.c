@@ -45,7 +45,10 @@ wf_status wf_strata_allot(const wf_integrator *self, uint32_t *slots, wf_error *
     for (uint32_t cube = 0, given = 0; cube < cubes; cube++) {
         double part = sum > 0 && isfinite(sum) ? ends[cube] / sum : (cube + 1.0) / cubes;
         uint32_t end = (uint32_t)(part * spare), count = 1 + end - given;
-        for (uint32_t i = 0; i < count; i++) *slots++ = count << WF_SAMPLE_CUBE_BITS | cube;
+        for (uint32_t i = 0; i < count; i++) {
+            *slots++ = count << WF_SAMPLE_CUBE_BITS | cube;
+            *slots++ = i;
+        }
         given = end;
     }
     free(ends);

@@ -18,9 +18,10 @@ static void fill_settings(const wf_integrator *self, double *settings) {
     settings[WF_SAMPLE_DROPS_ROWS] = !has_rows;
     // Events that are accepted among Sobol points would be spread more evenly than chance allows.
     int bits = wf_bits_for((stage->events.end - 1) / WF_INTEGRAL_REPLICAS);
-    if (self->record.sampler == WF_SAMPLER_SOBOL && !unweights)
+    if (self->record.sampler != WF_SAMPLER_FLAT && !unweights)
         settings[WF_SAMPLE_SOBOL_BITS] = bits ? bits : 1;
     settings[WF_SAMPLE_STRATA_BITS] = wf_cube_bits_of(stage->slot_bits);
+    settings[WF_SAMPLE_SLOT_BITS] = (double)stage->slot_bits;
     settings[WF_SAMPLE_CEILING] = self->record.shown.ceiling;
     if (unweights) {
         settings[WF_SAMPLE_FIRST_EVENT] = (double)stage->events.begin;
@@ -29,7 +30,9 @@ static void fill_settings(const wf_integrator *self, double *settings) {
     for (int k = 0; k < self->sampler.integrals; k++)
         settings[WF_SAMPLE_UNITS + k] = self->units[k] ? self->units[k] : 1;
     settings[WF_SAMPLE_CLIP] = self->clip;
-    bool knows_sizes = true;
+    settings[WF_SAMPLE_ROOTS_TRIED] = wf_integrator_tries_roots(self) ? WF_SAMPLE_MOST_ROOTS : 0;
+    settings[WF_SAMPLE_ROOTS_TAKEN] = (double)self->roots;
+    bool knows_sizes = !self->roots;
     for (int k = 0; k < self->sampler.integrals; k++) knows_sizes &= self->units[k] != 0;
     settings[WF_SAMPLE_COARSE] = knows_sizes ? 0x1p20 : 0;
 }
@@ -52,6 +55,6 @@ wf_status wf_integrator_tables(const wf_integrator *self, wf_table tables[WF_SAM
     }
     if (!self->stage.slot_bits) return WF_OK;
     uint32_t *slots =
-        new_table(&tables[WF_SAMPLER_SLOTS], (size_t)1 << self->stage.slot_bits, sizeof *slots);
+        new_table(&tables[WF_SAMPLER_SLOTS], (size_t)1 << self->stage.slot_bits, 2 * sizeof *slots);
     return slots ? wf_strata_allot(self, slots, err) : wf_out_of_memory(err);
 }

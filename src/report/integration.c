@@ -7,21 +7,22 @@
 #include "base/unicode.h"
 #include "report/page.h"
 
+static bool is_empty(const wf_iteration *last) { return last->value == 0 && last->error == 0; }
+
 static void say_shortfall(const wf_result *result, const wf_integration *how, wf_text *out) {
     const wf_iteration *last = &how->iterations[how->iteration_count - 1];
     const wf_output *target = result->outputs;
     while (target + 1 < result->outputs + result->output_count && !target->replicated) target++;
-    bool is_empty = last->value == 0 && last->error == 0;
-    if (how->converged || !(how->rtol || how->atol)) return;
+    if (how->converged || !(how->rtol || how->atol || is_empty(last))) return;
     wf_text_put(out, "did not converge: '");
     wf_text_put_harmless(out, target->name);
-    if (is_empty) {
+    if (is_empty(last)) {
         wf_text_printf(out,
                        "' was 0 at all %" PRIu64 " points, which may have missed a narrow peak",
                        how->points);
         return;
     }
-    bool may_be_zero = fabs(last->value) < 3 * last->error;
+    bool may_be_zero = last->resolved && fabs(last->value) < 3 * last->error;
     wf_text_printf(out, "' has an error of %s", wf_brief(last->error, 2).text);
     if (!may_be_zero)
         wf_text_printf(out, ", or %s of its value,",
@@ -35,6 +36,9 @@ void wf_say_doubt(const wf_result *result, wf_doubt doubt, wf_text *out) {
     const wf_integration *how = wf_result_integration(result);
     if (!how || !how->iteration_count) return;
     if (doubt == WF_DOUBT_TOLERANCE) say_shortfall(result, how, out);
+    if (doubt == WF_DOUBT_FEW_POINTS && !how->iterations[how->iteration_count - 1].resolved)
+        wf_text_put(out, "the error comes from very few points, so the value may lie far outside "
+                         "it; allow more, or smooth the integrand");
     if (doubt == WF_DOUBT_CHI_SQUARE && wf_integration_is_inconsistent(how))
         wf_text_printf(
             out,

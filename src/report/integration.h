@@ -6,6 +6,7 @@
 
 typedef enum wf_doubt {
     WF_DOUBT_TOLERANCE,
+    WF_DOUBT_FEW_POINTS,
     WF_DOUBT_CHI_SQUARE,
     WF_DOUBT_OVERWEIGHT,
     WF_DOUBT_NEGATIVE,

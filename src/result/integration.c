@@ -7,7 +7,10 @@
 #include "base/json_write.h"
 #include "result/read.h"
 
-enum { MOST_COMPARED = 6 }; // iterations
+enum {
+    MOST_COMPARED = 6, // iterations
+    AMPLE = 1 << 12    // points, which resolve a smooth integrand
+};
 
 const char *wf_sampler_name(wf_sampler_kind kind) {
     static const char *const names[WF_SAMPLER_KINDS] = {"sobol", "vegas", "flat"};
@@ -46,6 +49,22 @@ void wf_record_iteration(wf_integration_record *record, wf_iteration last) {
     }
 }
 
+// An error that comes from one replica comes from one point. One of the size of the value, from a
+// map that has not found its way, comes from a handful.
+wf_iteration wf_record_measurement(wf_integration_record *record, const wf_result *result,
+                                   int output) {
+    double dominance;
+    wf_cell whole = wf_tally_integral(result->tally, output, &dominance);
+    int count = record->shown.iteration_count;
+    const wf_iteration *before = count ? &record->iterations[count - 1] : NULL;
+    bool is_lost = before && !before->resolved && before->points >= AMPLE &&
+                   whole.error > 0.2 * fabs(whole.value);
+    bool is_lopsided = dominance > 0.5 && whole.error > 0x1p-50 * fabs(whole.value);
+    wf_iteration last = {result->events, whole.value, whole.error, !is_lost && !is_lopsided};
+    wf_record_iteration(record, last);
+    return last;
+}
+
 // Sound errors pass this about once in ten thousand times.
 bool wf_integration_is_inconsistent(const wf_integration *shown) {
     return shown->chi2 > 17 + 3.0 * shown->dof;
@@ -64,12 +83,8 @@ void wf_result_update_integration(wf_result *result) {
     wf_integration_record *record = result->integration;
     for (int i = 0; record && record->shown.iteration_count && i < result->output_count; i++) {
         if (!result->outputs[i].replicated) continue;
-        wf_cell whole = wf_tally_integral(result->tally, i, NULL);
         record->shown.iteration_count--;
-        wf_record_iteration(record, (wf_iteration){.points = result->events,
-                                                   .value = whole.value,
-                                                   .error = whole.error,
-                                                   .resolved = true});
+        wf_record_measurement(record, result, i);
         return;
     }
 }

@@ -29,6 +29,9 @@ const wf_integration *wf_record_show(wf_integration_record *);
 // few points where they matter, so neither it nor any before it counts in that.
 void wf_record_iteration(wf_integration_record *, wf_iteration);
 
+// Appends the estimate of a result's integral as the last iteration, and returns that.
+wf_iteration wf_record_measurement(wf_integration_record *, const wf_result *, int output);
+
 // Whether the iterations disagree by more than chance would have them.
 bool wf_integration_is_inconsistent(const wf_integration *);
 

@@ -1,6 +1,7 @@
 """Kernel.integrate, and whether its errors are honest."""
 
 import functools
+import itertools
 import math
 import pickle
 import runpy
@@ -72,12 +73,26 @@ def test_the_map_serves_a_second_integral_that_lies_elsewhere(wf):
     assert abs(volume - 1) < 4 * volume.error < 0.02
 
 
-def test_the_points_are_scipys_sobol_points_scrambled(wf):
+@pytest.fixture(scope="module")
+def points_of(wf):
+    kernel = wf.Kernel("""sample double x[21]; output integral one; output rows r(double x[21]);
+        void event(void) { fill(one, 1); fill(r, x); }""")
+    return lambda **options: kernel.integrate(keep_rows=True, **options, **ON_CPU)["r"]["x"]
+
+
+def test_a_scrambled_point_is_uniform_in_each_pair_of_dimensions(points_of):
+    """Each estimate is unbiased only if this holds."""
+    first = np.concatenate([points_of(n=64, seed=seed)[:32] for seed in range(200)])
+    digits = (8 * first).astype(int)
+    for i, j in itertools.combinations(range(21), 2):
+        counts = np.bincount(8 * digits[:, i] + digits[:, j], minlength=64)
+        assert ((counts - 100) ** 2).sum() / 100 < 130
+
+
+def test_the_points_are_scipys_sobol_points_scrambled(points_of):
     """Scrambling moves whole boxes, and so keeps the number of points in each."""
     qmc = pytest.importorskip("scipy.stats.qmc")
-    kernel = wf.Kernel("""sample double x[21]; output integral one; output rows r(double x[21]);
-        void event(void) { fill(one, 1); if (event_number() % 32 == 5) fill(r, x); }""")
-    ours = kernel.integrate(n=160000, keep_rows=True, **ON_CPU)["r"]["x"]
+    ours = points_of(n=160000)[5::32]
     theirs = qmc.Sobol(21, scramble=False).random(4096)
     assert ours.shape == theirs.shape
 
