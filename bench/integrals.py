@@ -9,6 +9,7 @@ included. The pulls are those of 200 seeds, and the benchmark fails if they are 
 import math
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -60,17 +61,23 @@ def peer_seconds(known: Integrand) -> float:
     return float(adapted - start + measuring * (found.sdev / found.mean / RTOL) ** 2)
 
 
+def own_seconds(known: Integrand, integrate: Callable[..., warpfold.Result]) -> float:
+    start = time.process_time()
+    totals = [integrate(rtol=RTOL, seed=seed)["total"] for seed in range(8)]
+    seconds = (time.process_time() - start) / len(totals)
+    assert all(abs(total - known.exact) < 5 * total.error < 5 * RTOL * total for total in totals)
+    return seconds
+
+
 def race_vegas() -> None:
     for known in *PEAKS, RIDGE:
         integrate = partial(integrator(known), **ONE_CORE)
-        integrate(n=1000)
-        start = time.process_time()
-        results = [integrate(rtol=RTOL, seed=seed) for seed in range(8)]
-        ours, theirs = (time.process_time() - start) / len(results), peer_seconds(known)
-        for total in (result["total"] for result in results):
-            assert abs(total - known.exact) < 5 * total.error < 5 * RTOL * total
-        print(f"{known.name:24}{ours * 1e3:8.1f} ms{theirs * 1e3:8.0f} ms{theirs / ours:7.1f}x")
-        report.race(known.name, ours, theirs)
+        integrate(rtol=0.1)
+        ours = own_seconds(known, integrate)
+        stratified = own_seconds(known, partial(integrate, sampler="vegas"))
+        theirs = peer_seconds(known)
+        print(f"{known.name:24}{theirs:6.2f} s{theirs / ours:7.1f}x{theirs / stratified:7.1f}x")
+        report.race(known.name, ours, theirs, stratified=theirs / stratified)
 
 
 def seconds_each(integrate: Callable[..., warpfold.Result], points: float) -> float:
@@ -88,13 +95,14 @@ def race_one_core() -> None:
         core = partial(integrate, **ONE_CORE)
         assert gpu(rtol=RTOL) == core(rtol=RTOL), "the digests differ"
         ours = min(seconds_each(gpu, 1e10) for _ in range(2))
-        theirs = seconds_each(core, 4e7)
+        theirs = seconds_each(core, 2e7)
         print(f"{known.name:24}{ours * 1e12:8.1f} ps{theirs * 1e9:8.2f} ns{theirs / ours:7.0f}x")
         report.race(known.name, ours, theirs)
 
 
 def check_pulls() -> None:
     """Tolerances are such that the rule for stopping comes into play."""
+    warnings.simplefilter("ignore", warpfold.RunWarning)  # every run counts, doubtful or not
     is_honest = True
     for sampler in "sobol", "vegas":
         means, widths = [], []

@@ -27,7 +27,7 @@ PACKAGES = [
     "torch",
     "cupy",
 ]
-PACKAGES += ["correctionlib", "xgboost", "pandas", "onnx", "onnxruntime", "iminuit"]
+PACKAGES += ["correctionlib", "xgboost", "pandas", "onnx", "onnxruntime", "iminuit", "vegas"]
 
 
 def compiler_version(program: str) -> str:

@@ -348,6 +348,21 @@ LISTINGS: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
         "Fit",
         {"Time": "{seconds:time}", "Beside": "{peer}", "Speed": "{speed:x}"},
     ),
+    "integrals": (
+        {"integrals": ""},
+        "Integral",
+        {"Beside `vegas`": RACE, "With `--sampler vegas`": "{stratified:x}"},
+    ),
+    "gpu-integrals": (
+        {"gpu-integrals": ""},
+        "Integral",
+        {"A point": "{seconds:time}", "Beside one of its cores": "{speed:x}"},
+    ),
+    "pulls": (
+        {"pulls": ""},
+        "Sampler",
+        {"The largest mean": "{mean:.2f}", "Widths": "{narrowest:.2f} to {widest:.2f}"},
+    ),
     "shapes": (
         {"shapes": ""},
         "Job",

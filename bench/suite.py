@@ -68,6 +68,7 @@ SUITE = [
     ),
     Benchmark("gpu-bins", 20, "bins.py --device cuda", "cuda torch numpy package"),
     Benchmark("gpu-gluons", 10, "gluons.py --device cuda", "cuda numpy package"),
+    Benchmark("gpu-integrals", 15, "integrals.py gpu", "cuda cpu numpy package"),
     Benchmark("gpu-rows", 8, "rows.py gpu", "cuda cpu cupy package"),
     Benchmark(
         "gpu-lanes", 15, "lanes.py forest --device cuda --scale 20", "cuda numpy pyarrow package"
@@ -143,6 +144,8 @@ SUITE = [
     Benchmark("fits", 40, "fits.py dalitz toys", "cpu numpy numba iminuit package"),
     Benchmark("roofit", 35, "fits.py mixture", "cpu root numpy iminuit package"),
     Benchmark("gluons", 12, "gluons.py", "cpu numpy package"),
+    Benchmark("integrals", 15, "integrals.py time", "cpu numpy vegas package"),
+    Benchmark("pulls", 25, "integrals.py pulls", "cpu numpy package"),
     Benchmark("floats", 10, "floats.py", "cpu numpy package"),
     Benchmark("one-lane", 150, "one_lane.py --data {data}", "cpu numpy pyarrow package"),
     Benchmark("python", 25, "package.py cpu small start", "cpu numpy package"),

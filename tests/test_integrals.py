@@ -218,6 +218,10 @@ def test_it_says_when_it_does_not_converge(integrate, value, words, said):
     assert said in result["said"] and not result["integration"]["converged"]
 
 
+def test_an_integrand_that_was_always_zero_is_warned_of_without_a_tolerance(integrate):
+    assert "was 0 at all" in integrate(simple("0"), "-n", 99, device="reference")["said"]
+
+
 def test_an_absolute_tolerance_serves_an_integral_of_zero(integrate):
     result = integrate(simple("x[0] - x[1]"), "--atol", "1e-2", "-n", 4000, device="reference")
     assert result["integration"]["converged"] and not result["said"]

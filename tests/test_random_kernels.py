@@ -13,6 +13,7 @@ from kernelgen.__main__ import main
 from kernelgen.devices import ORACLE, REFERENCE, Bench, Outcome, Variant
 from kernelgen.kernel import FAULTS, FLAVOURS, Kernel, generate
 from kernelgen.resident import ResidentBench
+from kernelgen.sampled import generate_sampled
 from kernelgen.shrink import shrink
 from kernelgen.tree import Node
 
@@ -62,6 +63,15 @@ def test_devices_agree(bench, device, recipe):
 @pytest.mark.parametrize("recipe", sorted({*FAULTY, *CARELESS} - {*FEWER_FAULTY}), ids=name_of)
 def test_the_other_faults_agree_on_the_cpu(bench, recipe):
     check(bench, recipe, variants_of("cpu", recipe))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_integrations_agree_on_the_cpu(bench, seed):
+    kernel = generate_sampled(seed, 1)
+    expected = bench.run(kernel, REFERENCE)
+    assert expected.status == 0, expected.summary
+    followed, problem = bench.compare(kernel, matrix.cpu_variant(seed), expected)
+    assert not problem, f"{problem}\n{bench.command(kernel, followed)}"
 
 
 @pytest.mark.parametrize("recipe", FULL + FEWER_FAULTY, ids=name_of)

@@ -128,9 +128,8 @@ static wf_status take_state(session *s, const wf_result *from, wf_error *err) {
 }
 
 static wf_status take_measured(wf_integrator *integrator, const wf_result *stored, wf_error *err) {
-    const wf_integration_stage *stage = &integrator->stage;
     const char *packed = wf_result_note(stored, WF_CARRIED_NOTE);
-    bool is_needed = stage->purpose == WF_SAMPLE_COUNT || stage->purpose == WF_SAMPLE_UNWEIGHT;
+    bool is_needed = wf_integrator_needs_measured(integrator);
     if (!packed) return is_needed ? wf_fail(err, WF_EDATA, "its integrals are missing") : WF_OK;
     WF_TRY(wf_result_unpack(packed, strlen(packed), &integrator->measured, err));
     const wf_result *measured = integrator->measured;

@@ -113,5 +113,6 @@ wf_status wf_integrator_tables(const wf_integrator *, wf_table tables[WF_SAMPLER
 // integrator that was started, and is WF_EDATA unless it had the same goal.
 wf_status wf_integrator_write(const wf_integrator *, wf_text *out, wf_error *err);
 wf_status wf_integrator_parse(wf_integrator *, const char *text, wf_error *err);
+bool wf_integrator_needs_measured(const wf_integrator *); // its stage builds on `measured`
 
 #endif

@@ -74,14 +74,30 @@ static wf_status check_goal(const wf_integrator *asked, const wf_integrator *fou
     return other ? wf_fail(err, WF_EDATA, "that integration has another %s", other) : WF_OK;
 }
 
+bool wf_integrator_needs_measured(const wf_integrator *self) {
+    const wf_integration_stage *stage = &self->stage;
+    const wf_integration *asked = &self->record.shown;
+    if (stage->purpose == WF_SAMPLE_MEASURE)
+        return stage->events.begin || (stage->writes_rows && (asked->rtol || asked->atol));
+    return stage->purpose == WF_SAMPLE_COUNT || stage->purpose == WF_SAMPLE_UNWEIGHT;
+}
+
+// A stage that measures again for its rows has been counted already.
+static bool keeps_limit(const wf_integrator *self) {
+    const wf_integration_stage *stage = &self->stage;
+    uint64_t most = self->goal.most_points, done = self->record.shown.points;
+    bool repeats = wf_integrator_needs_measured(self) && !stage->events.begin;
+    return done <= most && (stage->purpose > WF_SAMPLE_ADAPT ||
+                            stage->events.end - stage->events.begin <= most - (repeats ? 0 : done));
+}
+
 static bool is_sound(const wf_integrator *self) {
     const wf_integration_stage *stage = &self->stage;
     int iterations = self->record.shown.iteration_count;
     bool extends = stage->purpose == WF_SAMPLE_MEASURE && stage->events.begin;
     return stage->purpose <= WF_SAMPLE_LOCATE && stage->events.begin < stage->events.end &&
            stage->slot_bits <= WF_MOST_SLOT_BITS && self->cube_bits <= WF_SAMPLE_CUBE_BITS &&
-           self->roots <= WF_SAMPLE_MOST_ROOTS &&
-           self->record.shown.points <= self->goal.most_points && iterations >= extends &&
+           self->roots <= WF_SAMPLE_MOST_ROOTS && keeps_limit(self) && iterations >= extends &&
            iterations < WF_MOST_ITERATIONS;
 }
 

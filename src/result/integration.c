@@ -30,6 +30,7 @@ const wf_integration *wf_result_integration(const wf_result *result) {
 // About their weighted mean. Errors are taken in units of the last, so that no square underflows.
 void wf_record_iteration(wf_integration_record *record, wf_iteration last) {
     wf_integration *shown = &record->shown;
+    shown->iteration_count -= shown->iteration_count == WF_MOST_ITERATIONS;
     record->iterations[shown->iteration_count++] = last;
     const wf_iteration *end = record->iterations + shown->iteration_count, *first = end;
     while (first > record->iterations && end - first < MOST_COMPARED && first[-1].resolved &&

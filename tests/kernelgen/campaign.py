@@ -16,6 +16,7 @@ from .lean import LeanAuthor
 from .ledger import Ledger
 from .oracle import NotPlainError
 from .resident import ResidentBench
+from .sampled import generate_sampled
 from .shrink import shrink
 
 
@@ -52,6 +53,9 @@ def trial_of(seed: int, settings: Settings) -> Trial:
         flavour, size = random.choice(list(FLAVOURS)), random.randint(2, 10)
         author = IndirectAuthor if is_indirect and flavour != "nested" else Author
         kernel, statuses = author(flavour, seed).write(size), FLAVOURS[flavour]
+    elif not is_simulated and Random(f"sampled {seed}").random() < 0.08:
+        flavour, size = "sampled", random.randint(1, 2)
+        kernel, statuses = generate_sampled(seed, size), {0, 1}
     else:
         flavour = random.choices(["full", "careless", "faulty"], [7, 2, 1])[0]
         size = random.choices([1, 2, 3], [6, 3, 1])[0]

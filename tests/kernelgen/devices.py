@@ -157,7 +157,8 @@ class Bench:
         return self.call(*words, how=how)
 
     def arguments(self, kernel: Kernel, how: Variant) -> list[str]:
-        words = [str(self.binary), "run", *kernel.write(self.folder), "--json"]
+        command = "integrate" if "--sampler" in kernel.arguments else "run"
+        words = [str(self.binary), command, *kernel.write(self.folder), "--json"]
         words += ["--device", how.flag, "--threads", str(how.threads)]
         return words + (["--schedule", how.schedule] if how.schedule else [])
 

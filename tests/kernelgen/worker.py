@@ -17,7 +17,8 @@ PARSER = argparse.ArgumentParser("warpfold run")
 PARSER.add_argument("files", nargs="+")
 for flag in ("-n", "--events", "--seed", "--max-steps", "--device", "--threads", "--schedule"):
     PARSER.add_argument(flag)
-PARSER.add_argument("--tree")
+for flag in ("--tree", "--sampler", "--rtol", "--unweight"):
+    PARSER.add_argument(flag)
 for flag in ("--set", "--table", "--rows"):
     PARSER.add_argument(flag, action="append", default=[])
 
@@ -28,7 +29,7 @@ def number(text: str | None) -> int | None:
 
 
 def run(words: list[str]) -> dict[str, Any]:
-    """Does what `warpfold run` would do with these words."""
+    """Does what `warpfold run` or `integrate` would do with these words."""
     given = PARSER.parse_args(words)
     path, *files = given.files
     counts = {name: number(getattr(given, name)) for name in ("n", "seed", "max_steps", "threads")}
@@ -37,7 +38,12 @@ def run(words: list[str]) -> dict[str, Any]:
     options["params"] = dict(pair.split("=", 1) for pair in given.set)
     options["tables"] = dict(pair.split("=", 1) for pair in given.table)
     options["rows"] = dict(pair.split("=", 1) for pair in given.rows)
-    result = warpfold.Kernel.from_file(path).run(files or None, tree=given.tree, **options)
+    kernel = warpfold.Kernel.from_file(path)
+    if given.sampler:
+        options |= {"rtol": float(given.rtol or 0), "unweight": number(given.unweight)}
+        result = kernel.integrate(sampler=given.sampler, **options)
+    else:
+        result = kernel.run(files or None, tree=given.tree, **options)
     hashes = result.to_dict()["outputs"]["hashes"]
     return {
         "digest": result.digest,

@@ -20,6 +20,7 @@ def kernel_of(wf):
 
 
 # bench/integrals.py does the same for each sampler, and with the rule for stopping.
+@pytest.mark.filterwarnings("ignore:the error comes from")
 @pytest.mark.parametrize(
     "known", [*KNOWN["PEAKS"], KNOWN["RIDGE"], *KNOWN["genz"](5, 1)], ids=lambda known: known.name
 )
@@ -33,6 +34,15 @@ def test_the_pulls_of_200_seeds(kernel_of, known):
     pulls = np.array([(total - known.exact) / total.error for total in found])
     assert abs(pulls.mean()) < 0.25
     assert 0.8 < pulls.std() < 1.2
+
+
+def test_a_peak_in_32_dimensions_is_found_or_else_warned_of(wf, kernel_of):
+    kernel = kernel_of(KNOWN["PEAKS"][0].kernel, 32)
+    for sampler in "sobol", "vegas":
+        total = kernel.integrate(rtol=1e-2, n=1e7, sampler=sampler, **ON_CPU)["total"]
+        assert abs(total - 1) < 4 * total.error < 0.04
+    with pytest.warns(wf.RunWarning, match="the error comes from very few points"):
+        assert kernel.integrate(n=1e5, **ON_CPU)["total"] < 0.01
 
 
 AWKWARD = """
