@@ -73,10 +73,10 @@ void wf_print_channels(wf_printer *p) {
     for (int i = 0; i < lowered->channel_count; i++) {
         const wf_channel *c = &lowered->channels[i];
         const wf_accumulator *a = c->accumulator;
-        wf_text_printf(p->out, " \\\n    {%zu, %zu, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d},",
+        wf_text_printf(p->out, " \\\n    {%zu, %zu, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d},",
                        a->at, a->marks, a->cells, c->slot, c->tile_at, c->words, c->rows,
                        at_least_one(c->replicas), c->record_at, c->bit_words,
-                       a->role == WF_ROLE_WW && c->term == 0, c->far - 1);
+                       a->role == WF_ROLE_WW && c->term == 0, c->far - 1, c->backstop);
     }
     for (int tiles = 0; tiles < 2; tiles++) {
         wf_text_put(p->out, tiles ? "\n#define WF_TILES(X)" : "\n#define WF_SLOTS(X)");

@@ -31,6 +31,8 @@ typedef struct wf_channel {
     int replicas;  // threads take turns among this many copies
     int tile_at;   // in 32-bit words on a GPU, and in 64-bit words on a CPU
     int far;       // 1 + twice its far tile + its term there, or 0
+    int backstop;  // the channel whose tile spans all doubles, and takes what this one's misses; or
+                   // 0
     bool in_tile;  // it has no axes, but its fills name cell 0
 } wf_channel;
 

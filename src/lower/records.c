@@ -36,7 +36,7 @@ static bool is_binned(const wf_inst *inst) {
 
 // A derivative whose cell is the same in all lanes has a window for each: see cpu_cells.h.
 static bool takes_window(wf_lowered *lowered, const wf_inst *deposit) {
-    enum { MOST_CELLS = 1 << 17, STASH_BYTES = 64 + 512 * 8 };
+    enum { MOST_CELLS = 1 << 17, STASH_BYTES = 16 * 64 + 520 * 8 + 16 };
     wf_channel *c = &lowered->channels[deposit->index];
     wf_accumulator *sum = (wf_accumulator *)c->accumulator;
     if (!lowered->module.outputs[sum->output].derivative || deposit->args[1]->varying ||

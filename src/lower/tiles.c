@@ -11,6 +11,7 @@
 enum { SMALL_HISTOGRAM = 258, MOST_CPU_WORDS = 8192, CPU_REPLICAS = 4 };
 enum { LINE_WORDS = 8, BLOCK_FOR_BITS = 1024 };
 enum { SPARE_COUNTERS = 4, MOST_TILE_BYTES = 128 << 10, FEWEST_ROWS = 16, MOST_ROWS = 2048 };
+enum { BACKSTOP_WORDS = 4096 };                         // up to which one has replicas
 enum { FULL_RANGE_WORDS = 66, BYTES_PER_THREAD = 124 }; // what leaves room for a full complement
 
 // On a GPU a slot also keeps the base of a sum's tile, and saves the first few NaN counts a branch.
@@ -155,6 +156,25 @@ static int choose_bins(const wf_lowered *lowered) {
     return packs ? WF_BINS_PACKED : WF_BINS_TILED;
 }
 
+// A derivative's components may differ by hundreds of binades, and so may its events. All threads
+// fill the same cell at once, and would queue for the totals.
+static void add_backstops(wf_lowered *lowered, int64_t room) {
+    for (int i = 0; i < lowered->channel_count; i++) room -= tile_size(&lowered->channels[i]);
+    for (int i = 0, count = lowered->channel_count; i < count; i++) {
+        wf_channel wide = lowered->channels[i];
+        if (!lowered->module.outputs[wide.accumulator->output].derivative || !wide.words ||
+            wide.words == FULL_RANGE_WORDS || wide.rows < wide.accumulator->cells)
+            continue;
+        wide.words = FULL_RANGE_WORDS;
+        wide.slot = -1;
+        while (wide.replicas > 1 && tile_size(&wide) > BACKSTOP_WORDS) wide.replicas /= 2;
+        if (tile_size(&wide) > room) continue;
+        room -= tile_size(&wide);
+        lowered->channels[i].backstop = lowered->channel_count;
+        WF_PUSH(&lowered->module.arena, lowered->channels, lowered->channel_count, wide);
+    }
+}
+
 static void give_places(wf_lowered *lowered) {
     for (wf_channel *c = lowered->channels; c < lowered->channels + lowered->channel_count; c++) {
         c->tile_at = lowered->tile_words;
@@ -203,6 +223,7 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
     place_rest(lowered, order + count, total - count, room - used);
     if (schedule->bins == WF_BINS_PACKED)
         place_bits(order + count, total - count, shared / 4 - 64 - behind - used);
+    if (schedule->bins != WF_BINS_PACKED) add_backstops(lowered, room);
     give_places(lowered);
     lowered->room_at = lowered->tile_words;
     lowered->tickets_at = lowered->room_at + to_combine;

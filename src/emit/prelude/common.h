@@ -6,6 +6,7 @@ typedef struct wf_route {
     i32 cells, slot, tile_at, words, rows, replicas, record_at, bit_words;
     i32 natural; // no value is negative
     i32 far;     // twice its far tile, plus its term there; or -1
+    i32 backstop;
 } wf_route;
 
 WF_TABLE wf_route wf_routes[] = {WF_ROUTES{0}};

@@ -83,6 +83,16 @@ WF_OUTLINE void wf_spill(wf_channel c, i32 cell, f64 x) {
 // How many positions a tile has room for.
 #define wf_span(c, spanned) (32 * (wf_route_of(c).words - (spanned) + 1))
 
+WF_INLINE void wf_pass_on(wf_channel c, i32 cell, f64 x) {
+    const u32 position = wf_exponent(x) - 1;
+    if (!wf_route_of(c).backstop || position > 2045) {
+        wf_spill(c, cell, x);
+        return;
+    }
+    c.number = wf_route_of(c).backstop;
+    wf_add_to_tile(c, wf_my_copy(c, 0), cell, cell, wf_digits_of_normal(x, 0), 0, position, 3);
+}
+
 // Takes a value that the thread could not place, and returns the tile's base. The block's first
 // value chooses that, with a little more room below it than above. A tile's positions are all of
 // normal numbers of its type, from `least` to `most`.
@@ -97,7 +107,7 @@ WF_OUTLINE i32 wf_deposit_slowly(wf_channel c, i32 cell, i32 row, f64 x, bit sin
         if (earlier) base = (i32)earlier - WF_BASE_BIAS;
     }
     if ((u32)(position - base) >= (u32)span) {
-        wf_spill(c, cell, x);
+        wf_pass_on(c, cell, x);
     } else if (single) {
         wf_add_to_tile(c, wf_my_copy(c, 0), cell, row, wf_digits_of_normal(x, 0) >> unused, base,
                        position - base, 2);

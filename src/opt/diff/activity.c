@@ -190,15 +190,23 @@ void wf_mark_gradients(wf_diff *d) {
     wf_visit(&d->module->event->body, mark_gradient, d);
 }
 
+// A slope that is the value, or a constant over the operand, is infinite only where the value is.
+bool wf_is_steep(const wf_inst *chain, int operand) {
+    const wf_inst *slope = chain->args[operand + 1];
+    bool is_inverse = slope->op == WF_OP_DIV && slope->args[0]->op == WF_OP_CONST &&
+                      slope->args[1] == chain->args[operand];
+    return chain->index == WF_CHAIN_STEEP && slope != chain->args[0] && !is_inverse;
+}
+
 void wf_find_steep(wf_diff *d) {
     wf_mark_gradients(d);
     int count = d->marked_count;
     wf_inst **useful = wf_arena_copy(&d->module->arena, d->marked, (size_t)count * sizeof *useful);
     wf_begin_sweep(d);
     for (wf_inst **chain = useful; chain < useful + count; chain++) {
-        if ((*chain)->op != WF_OP_CHAIN || (*chain)->index != WF_CHAIN_STEEP) continue;
-        for (int i = 1; i < (*chain)->arg_count; i += 2)
-            if (wf_is_active(d, (*chain)->args[i])) wf_mark_useful(d, (*chain)->args[i]);
+        for (int i = 1; (*chain)->op == WF_OP_CHAIN && i < (*chain)->arg_count; i += 2)
+            if (wf_is_steep(*chain, i) && wf_is_active(d, (*chain)->args[i]))
+                wf_mark_useful(d, (*chain)->args[i]);
     }
     for (int i = 0; i < d->marked_count; i++) wf_note_of(d, d->marked[i])->steep = true;
 }

@@ -114,6 +114,7 @@ void wf_find_activity(wf_diff *, bool through_rules); // in the event function, 
 void wf_begin_sweep(wf_diff *);                       // nothing is useful any more
 bool wf_fills_gradient(wf_diff *, const wf_inst *);   // with an active value
 void wf_mark_gradients(wf_diff *); // begins a sweep, for all the fills of gradients
+bool wf_is_steep(const wf_inst *chain, int operand);
 void wf_find_steep(wf_diff *);
 // Marks what leads to a value or a fill, for the sweep in hand. Returns whether a loop carries any.
 bool wf_mark_useful(wf_diff *, wf_inst *);

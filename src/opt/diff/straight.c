@@ -46,7 +46,7 @@ static wf_slope build_slope(wf_builder *b, const wf_inst *inst, int operand) {
         slope.gated = true;
     } else if (inst->op == WF_OP_CHAIN) {
         slope.value = args[operand + 1];
-        slope.steep = inst->index == WF_CHAIN_STEEP && slope.value != args[0];
+        slope.steep = wf_is_steep(inst, operand);
         slope.gated = wf_may_be_choice(slope.value);
     } else if ((inst->op == WF_OP_MUL || inst->op == WF_OP_FMA) && operand < 2) {
         bool guarded = inst->index == WF_LINEAR_GUARDED;
