@@ -358,6 +358,12 @@ static wf_status submit(wf_queue *base, const wf_chunk *chunk, wf_rows *rows, wf
     return queue->status || !rows ? queue->status : close_columns(queue, rows, err);
 }
 
+static bool looks_finite(const wf_queue *base) {
+    const cpu_queue *queue = (const cpu_queue *)base;
+    return !queue->collectors && wf_tiles_look_finite(queue->tiles) &&
+           wf_totals_look_finite(&base->plan->program.layout, queue->frame.totals);
+}
+
 static wf_status drain(wf_queue *base, wf_tally *into, wf_error *err) {
     const wf_layout *layout = &base->plan->program.layout;
     const cpu_queue *queue = (cpu_queue *)base;
@@ -382,6 +388,7 @@ const wf_backend wf_backend_cpu = {
     .open_queue = open_queue,
     .close_queue = close_queue,
     .submit = submit,
+    .looks_finite = looks_finite,
     .drain = drain,
     .drain_sparse = drain_sparse,
 };

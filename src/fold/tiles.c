@@ -220,6 +220,18 @@ static wf_status empty_stash(stash *s, wf_sums *spill, wf_error *err) {
     return WF_OK;
 }
 
+bool wf_tiles_look_finite(const wf_tiles *t) {
+    for (int i = 0; i < t->layout->base_count; i++)
+        if (t->followers[i].exponent >= 32 * WF_HUGE_PLANE) return false;
+    for (int i = 0; i < t->layout->accumulator_count; i++) {
+        if (!t->spills[i]) continue;
+        if (!wf_sums_look_finite(t->spills[i]) ||
+            memchr(t->stashes[i].marks + WF_HUGE_PLANE, true, WF_LIMBS - WF_HUGE_PLANE))
+            return false;
+    }
+    return true;
+}
+
 wf_status wf_tiles_reserve(wf_tiles *t, wf_tally *into, wf_error *err) {
     for (int i = 0; i < t->layout->accumulator_count; i++)
         if (t->stashes[i].words) WF_TRY(empty_stash(&t->stashes[i], t->spills[i], err));

@@ -111,4 +111,7 @@ bool wf_layout_next_span(const wf_layout *, const uint64_t *head, wf_span *);
 // Zeroes all that is in use.
 void wf_totals_clear(const wf_layout *, uint64_t *totals);
 
+// As wf_sums_look_finite.
+bool wf_totals_look_finite(const wf_layout *, const uint64_t *totals);
+
 #endif
