@@ -14,6 +14,7 @@ typedef struct pass {
 static const pass passes[] = {
     {"pin", .run = wf_pin_cells},
     {"flatten", .run = wf_flatten_loop},
+    {"chains", .attempt = wf_count_chains},
     {"steps", .run = wf_count_steps},
     {.first = WF_PASS_STATE, .last = WF_PASS_STATE},
     {"hoist", .run = wf_hoist},

@@ -13,6 +13,7 @@ void wf_route_rows(wf_lowered *);
 void wf_flatten_loop(wf_lowered *);
 void wf_flatten_reads(wf_lowered *);
 void wf_count_steps(wf_lowered *);
+wf_status wf_count_chains(wf_lowered *, wf_error *err);
 void wf_hoist(wf_lowered *);
 void wf_place_data(wf_lowered *);
 wf_status wf_place_tiles(wf_lowered *, wf_error *err);

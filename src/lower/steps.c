@@ -2,6 +2,7 @@
 // it cannot be reached, and a bound on its fills lets a GPU count them in 32 bits.
 #include "lower/passes.h"
 
+enum { MOST_CHAINS = 1 << 22 };
 enum { MOST_COUNTS = 1 << 13 }; // leaves a block room for 2^18 events
 
 static const char step_count[] = "steps";
@@ -63,6 +64,32 @@ static uint64_t bound_event(const wf_lowered *lowered, step_counter *c, wf_op op
     WF_EACH_FUNCTION (function, &lowered->module)
         c->bounds[function->id] = bound_block(c, &function->body);
     return c->bounds[lowered->module.event->id];
+}
+
+typedef struct chain_counter {
+    double *chains, total; // by function, and for the one in hand
+} chain_counter;
+
+static void add_chains(void *context, wf_inst *inst) {
+    chain_counter *c = context;
+    if (inst->callee) c->total += c->chains[inst->callee->id];
+}
+
+// PoCL's linker follows each chain of calls by itself, and recursion that branches has too many.
+wf_status wf_count_chains(wf_lowered *lowered, wf_error *err) {
+    if (!lowered->target.serial) return WF_OK;
+    wf_module *module = &lowered->module;
+    chain_counter c = {WF_NOTES(module, double, module->function_count), 0};
+    WF_EACH_FUNCTION (function, module) {
+        c.total = 1;
+        wf_visit(&function->body, add_chains, &c);
+        c.chains[function->id] = c.total;
+    }
+    if (c.chains[module->event->id] <= MOST_CHAINS) return WF_OK;
+    return wf_fail(err, WF_EDECLINED,
+                   "the kernel has over %d chains of calls, which OpenCL on a CPU would take too "
+                   "long to compile; state a smaller depth of recursion, or use --device cpu",
+                   MOST_CHAINS);
 }
 
 void wf_count_steps(wf_lowered *lowered) {

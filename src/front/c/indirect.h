@@ -47,6 +47,7 @@ typedef struct wf_var_notes {
     int32_t tag; // if it is a caller's variable, and keeps that one's
     const wf_switch *choice;
     const wf_view *view;
+    const wf_view *copied; // of constants; the variable holds what that one sees
     wf_view *views; // that it backs
     struct wf_pool *pools;
 

@@ -1,6 +1,23 @@
 // primary.c: parses names and literals, and the subscripts, members and calls that follow them.
 #include "front/c/parse.h"
 
+// A linker matches only names, so `extern double pi;` may stand for an array of shorts.
+static wf_value as_declared(wf_compiler *c, wf_value object) {
+    const wf_token *name = object.token;
+    const wf_symbol *seen = wf_lookup(c, name->name);
+    if (!seen || seen->kind != SYMBOL_EXTERN || !object.vars) return object;
+    const wf_ctype *type = seen->value.type, *number = wf_innermost(type);
+    if (number->kind != TYPE_NUMBER || wf_same_type(number, wf_innermost(object.type)))
+        return object;
+    if (type != number || object.type->kind != TYPE_ARRAY || wf_is_variable(object.type) ||
+        wf_fixed_size(object.type) != wf_fixed_size(type))
+        wf_reject_once(c, seen->where, "'%s' is defined as %s; declare it as that", name->name->text,
+                       wf_describe(c, object.type));
+    wf_value pointer = wf_cast_pointer(c, object, wf_pointer_to(c, type));
+    pointer.readonly = object.readonly;
+    return wf_element(c, wf_whole(pointer), wf_build_int(&c->b, 0));
+}
+
 static wf_value parse_name(wf_compiler *c) {
     const wf_token *name = c->token++;
     wf_symbol *symbol = wf_definition_of(c, name);
@@ -18,7 +35,7 @@ static wf_value parse_name(wf_compiler *c) {
     }
     wf_value value = symbol->value;
     value.token = name;
-    return value;
+    return as_declared(c, value);
 }
 
 // compound-literal = "(" type-name ")" initializer, with the "(" already read

@@ -26,11 +26,16 @@ int wf_parse_bound(wf_compiler *c) {
     return 1;
 }
 
-// bounded-names = bound NAME ("," NAME)* ";"
+// bounded-names = bound ("*" | NAME ("," NAME)*) ";"
 bool wf_accept_bounded_names(wf_compiler *c) {
     const wf_token *first = c->token;
     if (!wf_starts_bound(c, first)) return false;
     int bound = wf_parse_bound(c);
+    if (wf_accept(c, '*')) {
+        wf_expect(c, ';');
+        c->common_bound = bound;
+        return true;
+    }
     if (!wf_next_is(c, TOKEN_NAME) || (wf_peek(c)->kind != ',' && wf_peek(c)->kind != ';')) {
         c->token = first;
         return false;
@@ -46,7 +51,7 @@ typedef struct wf_call_node {
     const struct search *search;
     wf_instance *instance, **copies; // by depth, once it is known to be in a cycle
     int order, lowest;
-    bool on_stack;
+    bool on_stack, on_path;
     struct wf_call_node *below;
 } wf_call_node;
 
@@ -150,8 +155,8 @@ static void visit(search *s, wf_instance *instance, int depth) {
         entries += node->instance->routine == instance->routine;
     if (entries >= 4 * MOST_REENTRIES || 2 * depth > WF_MAX_NESTING) return;
     wf_call_node *node = instance->node = WF_NEW(&c->arena, wf_call_node, 1);
-    *node = (wf_call_node){
-        s, instance, .order = s->count, .lowest = s->count, .on_stack = true, .below = s->top};
+    *node = (wf_call_node){s, instance, .order = s->count, .lowest = s->count, .below = s->top};
+    node->on_stack = node->on_path = true;
     s->count++;
     s->top = node;
     if (instance->state == INSTANCE_WAITING) wf_try_instance(c, instance);
@@ -163,7 +168,10 @@ static void visit(search *s, wf_instance *instance, int depth) {
         const wf_call_node *other = callee->node;
         if (other && other->search == s && other->on_stack && other->lowest < node->lowest)
             node->lowest = other->lowest;
+        if (other && other->on_path && !bound_of(callee))
+            callee->routine->name->name->recursion_bound = c->common_bound;
     }
+    node->on_path = false;
     if (node->lowest < node->order) return;
     wf_call_node *first = s->top;
     for (; s->top != node->below; s->top = s->top->below) s->top->on_stack = false;

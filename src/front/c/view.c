@@ -24,12 +24,30 @@ static wf_var *view_options(wf_compiler *c, wf_var **backing, int count,
     return wf_switch_between(c, choice);
 }
 
+// Old libraries write their tables of doubles as shorts. Those are put together once, in a copy.
+static wf_var *copy_constants(wf_compiler *c, const wf_var *words, const wf_leaf_layout *layout) {
+    int32_t bits = 8 * size_of(layout->word), share = size_of(layout->type) / size_of(layout->word);
+    if (words->storage != WF_STORAGE_CONSTANT || !words->values || words->opaque || !words->array ||
+        !is_dense(layout) || layout->offset || share < 2 || words->size < share ||
+        !wf_type_is_float(layout->type) || !wf_type_is_integer(layout->word))
+        return NULL;
+    wf_spend(c, c->b.where, words->size);
+    wf_var *copy = wf_copy_var(c->module, words);
+    copy->type = layout->type;
+    copy->size = words->size / share;
+    wf_scalar *values = WF_NEW(&c->module->arena, wf_scalar, (size_t)copy->size);
+    for (int32_t i = 0; i < copy->size * share; i++)
+        values[i / share] |= (words->values[i] & ((UINT64_C(1) << bits) - 1)) << i % share * bits;
+    copy->values = values;
+    return copy;
+}
+
 wf_var *wf_view_of(wf_compiler *c, wf_var **backing, int count, const wf_leaf_layout *layout) {
     wf_var_notes *notes = wf_notes_of(c, backing[0]);
     if (notes->choice) return view_options(c, backing, count, layout);
     if (count == 1 && is_dense(layout) && layout->type == layout->word && !layout->offset)
         return backing[0];
-    const wf_view *inner = count == 1 ? notes->view : NULL;
+    const wf_view *inner = count > 1 ? NULL : notes->view ? notes->view : notes->copied;
     if (inner && is_dense(&inner->layout) &&
         (layout->offset + inner->layout.offset) % size_of(layout->type) == 0) {
         wf_leaf_layout direct = *layout;
@@ -42,10 +60,13 @@ wf_var *wf_view_of(wf_compiler *c, wf_var **backing, int count, const wf_leaf_la
         if (view->backing_count == count && !memcmp(&view->layout, layout, sizeof *layout))
             return view->proxy;
     }
-    wf_view view = {*layout, backing, count, wf_new_proxy(c, backing[0]->name, layout->type),
+    wf_var *copy = count == 1 ? copy_constants(c, backing[0], layout) : NULL;
+    wf_view view = {*layout, backing, count,
+                    copy ? copy : wf_new_proxy(c, backing[0]->name, layout->type),
                     notes->views};
     notes->views = wf_arena_copy(&c->arena, &view, sizeof view);
-    wf_notes_of(c, view.proxy)->view = notes->views;
+    wf_var_notes *own = wf_notes_of(c, view.proxy);
+    *(copy ? &own->copied : &own->view) = notes->views;
     return view.proxy;
 }
 

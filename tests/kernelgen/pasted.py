@@ -1,0 +1,153 @@
+"""Random kernels in the manner of old libraries: with goto, globals, recursion and K&R's style."""
+
+from dataclasses import replace
+
+from .kernel import Author, Kernel
+from .lean import LeanAuthor
+from .scope import Function, Parameter, Scope, Variable
+from .statements import MOST_DEPTH, Maker
+from .tree import DOUBLE, INT, UINT, UINT64, Node, Statement
+
+AS_C = """#ifndef __WARPFOLD__
+#define per_event
+#define recursive(depth)
+#define popcount(x) (sizeof(+(x)) == 8 ? __builtin_popcountl(x) : __builtin_popcount(x))
+#endif
+"""
+UNREACHED = (
+    "extern int absent;\nlong double unreached(long double x, ...) { return unreached(x); }\n"
+)
+# C leaves the first two undefined for 0.
+BITS = ["clz{}({} | 1)", "ctz{}({} | 1u << 31)", "popcount{}({})", "parity{}({})", "ffs{}({})"]
+DRAWS = ["rand()", "random()", "lrand48()", "mrand48()", "(int)(drand48() * 1e6)"]
+
+
+class Tangle:
+    """Nested statements with labels anywhere, and gotos that lead to any of them."""
+
+    def __init__(self, author: "Pasted", scope: Scope) -> None:
+        self.author, self.random = author, author.random
+        self.fuel = author.world.name("fuel")
+        self.labels = [author.world.name("label") for _ in range(self.random.randint(1, 4))]
+        self.counters = [author.world.name("i") for _ in range(3)]
+        self.places: list[Node] = []
+        self.scope = replace(scope, depth=MOST_DEPTH, loops=0, can_break=False)
+
+    def goto(self, scope: Scope) -> Node:
+        jump = f"{self.fuel}-- > 0) goto {self.random.choice(self.labels)};\n"
+        return Statement("if (", self.author.condition(scope, 1), f" && {jump}")
+
+    def block(self, scope: Scope, depth: int) -> Node:
+        parts = []
+        for _ in range(self.random.randint(1, 3)):
+            self.places.append(Node())
+            parts += [self.places[-1], self.statement(scope, depth)]
+        return Node(*parts)
+
+    def statement(self, scope: Scope, depth: int) -> Node:
+        author, kind = self.author, self.random.randrange(9 if depth else 5)
+        if kind < 2:
+            return self.goto(scope)
+        if kind < 5:
+            return Node(";\n", author.statement(scope), author.trace(scope))
+        if kind == 5:
+            yes, no = self.block(scope, depth - 1), self.block(scope, depth - 1)
+            return Node("if (", author.condition(scope, 1), ") {\n", yes, "} else {\n", no, "}\n")
+        if kind == 6:
+            inner, parts = replace(scope, can_break=True), list[str | Node]()
+            for case in self.random.sample(["case 0", "case 1", "default"], 2):
+                parts += [f"{case}:\n", self.block(inner, 0), "break;\n" * author.chance(0.5)]
+            return Node("switch ((unsigned)", author.integer(scope, 1), " % 3) {\n", *parts, "}\n")
+        i, body = (
+            self.counters[depth],
+            self.block(replace(scope, loops=1, can_break=True), depth - 1),
+        )
+        if kind == 7:
+            return Node(f"for ({i} = 0; {i} < 3; {i}++) {{\n", body, "}\n")
+        return Node("do {\n", body, f"}} while (++{i} % 3);\n")
+
+    def write(self, depth: int) -> Node:
+        parts = [
+            self.block(self.scope, depth),
+            self.goto(self.scope),
+            self.block(self.scope, depth),
+        ]
+        for label in self.labels:
+            self.random.choice(self.places).parts.append(f"{label}:\n")
+        self.places[0].parts.append(";\n")
+        counters = "".join(f", {i} = 0" for i in self.counters)
+        return Statement(f"{{\nint {self.fuel} = 7{counters};\n", *parts, "}\n")
+
+
+class Pasted(Author):
+    """Only `simulate` and its own functions change the globals, so that C orders each change."""
+
+    def trace(self, scope: Scope) -> Node:
+        """Makes the path count towards the result."""
+        return Statement(f"path = path * 31 + {self.random.randrange(1, 99)};\n")
+
+    def tangle(self, scope: Scope) -> Node:
+        return Tangle(self, scope).write(self.random.randint(1, 2))
+
+    def bits(self, scope: Scope) -> Node:
+        x = self.name_of(scope, False).text
+        call = "__builtin_" + self.random.choice(BITS).format(
+            self.random.choice(["", "l", "ll"]), x
+        )
+        others = [f"popcount({x})", f"__builtin_bswap{self.random.choice([16, 32, 64])}({x})"]
+        others += [] if self.world.plain else DRAWS
+        return Statement(f"hash = mix(hash, {call} + {self.random.choice(others)});\n")
+
+    def use_globals(self, scope: Scope) -> Node:
+        depth = Node("(unsigned)", self.integer(scope, 1), " % 4")
+        return Statement(
+            "notes[seed % 3] += descend(", depth, ", (double)", self.number(scope, 1), ", notes);\n",
+            "hash = mix(hash, word_of(notes[seed / 3 % 3]) + path + calls);\n",
+        )  # fmt: skip
+
+    def duties(self) -> list[Maker]:
+        tangles = [self.tangle] * (1 if isinstance(self, LeanAuthor) else 3)
+        return [*super().duties(), *tangles, self.bits, self.use_globals]
+
+    def recursion(self) -> Node:
+        """One function or two that call themselves, at most four deep."""
+        scope = Scope((Variable("n", UINT, writable=False), Variable("x", DOUBLE)), result=DOUBLE)
+        scope = scope.plus(
+            Variable("seen", DOUBLE, ("3",)), Variable("weights", INT, ("4",), False)
+        )
+        known, self.world.functions = self.world.functions, []
+        outputs, self.world.outputs = self.world.outputs, []
+        body = Node(self.body(replace(scope, depth=MOST_DEPTH - 1)), self.trace(scope))
+        self.world.functions, self.world.outputs = known, outputs
+        callee = self.random.choice(["descend", "relay"])
+        again = f"if (n & 1) x -= {callee}(n / 2, 0.5, seen);\n" * self.chance(0.5)
+        return Node(
+            "double descend(), relay();\n",
+            "recursive(4) double descend(n, x, seen) unsigned n; double x, seen[]; {\n",
+            "unsigned tick = 1;\ndouble own[3] = {x, n};\ncalls++;\nif (!n) return x;\n",
+            body,
+            f"double below = {callee}(n - 1, x + 1, {self.random.choice(['seen', 'own'])});\n",
+            f"{again}return below + own[n % 3] + x;\n}}\n",
+            "double relay(unsigned n, double x, double *a) { return descend(n, -x, a) + 1; }\n",
+        )
+
+    def simulate(self, statements: int) -> Node:
+        first = self.random.randrange(5)
+        head = (
+            f"{AS_C}{UNREACHED}static int weights[4] = {{3, -1, {first}}};\n"
+            f"per_event uint64_t path = {first};\nper_event int calls;\n"
+            f"per_event double notes[3] = {{0.5, {first}}};\n"
+        )
+        afresh = f"path = notes[1] = {first}, calls = notes[2] = 0, notes[0] = 0.5;"
+        recursion, main = self.recursion(), super().simulate(statements)
+        main.parts.insert(1, f"#ifndef __WARPFOLD__\n{afresh}\n#endif\n")
+        main.parts[-1] = "return hash + tick + path;\n}\n"
+        return Node(head, recursion, main)
+
+
+class LeanPasted(Pasted, LeanAuthor):
+    pass
+
+
+def generate_pasted(flavour: str, seed: int, size: int) -> Kernel:
+    return Pasted(flavour, seed).write(size)

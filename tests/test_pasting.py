@@ -1,0 +1,255 @@
+"""Pasted C: several source files, all the errors at once, globals, recursion and C's generators."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+REFERENCE = ("--device", "reference")
+
+
+def values(result):
+    return {name: output["value"] for name, output in result["outputs"].items()}
+
+
+FILES = {
+    "series.h": "typedef struct { double *c; int order; } series;\ndouble at(series *, double);\n",
+    "one.c": """
+        #include <math.h>
+        #include <physics.wf>
+        #include "series.h"
+        #define SIZE 2
+        static double data[SIZE] = {1, 2};
+        series line = {data, SIZE - 1};
+        int sign;
+        extern double shift;
+        static double helper(double x) { return x + data[1]; }
+        double one(double x) { sign = x < 0 ? -1 : 1; return helper(x) + shift; }
+        int main(int count, char **words) { long double x = strtold(words[1], 0); }
+    """,
+    "two.c": """
+        #include <physics.wf>
+        #include "series.h"
+        #ifdef SIZE
+        #error a macro has left its file
+        #endif
+        typedef int data;
+        int sign;
+        static double helper(double x) { return SCALE * x; }
+        double at(s, x) series *s; double x; { data n = s->order; return helper(s->c[n] * x); }
+        double cbrt(double x) { return -1; }
+        double fill(double x) { return x; }
+    """,
+    "k.wf": """
+        #include "series.h"
+        extern series line;
+        extern int sign;
+        per_event sign;
+        param double shift = 100;
+        output sum s, signs, own;
+        static double helper(void) { return 1000; }
+        void event(void) {
+            fill(s, one(-1) + at(&line, 3) + helper());
+            fill(signs, sign), fill(own, cbrt(8));
+        }
+    """,
+}
+EXPECTED = {"s": 2 * (101 + 60 + 1000), "signs": -2, "own": -2}
+
+
+@pytest.fixture
+def files(tmp_path):
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def test_each_source_file_has_its_own_names(warpfold, files, device):
+    words = ("one.c", "--source", "two.c", "-D", "SCALE=10", "-n", 2, "--device", device)
+    assert values(warpfold.run(files / "k.wf", *words)) == EXPECTED
+
+
+def test_python_takes_source_files_and_lists_all_errors(binary, files):
+    if not (binary.parent / "python" / "warpfold" / "_core.abi3.so").exists():
+        pytest.skip("this build has no Python package")
+    script = f"""if True:
+        import pathlib, pickle, pytest, warpfold
+        sources = pathlib.Path().glob("*.c")
+        kernel = warpfold.Kernel.from_file("k.wf", sources=sources, define={{"SCALE": 10}})
+        result = pickle.loads(pickle.dumps(kernel)).run(2, device="reference")
+        assert {{name: float(result[name]) for name in kernel.outputs}} == {EXPECTED}
+        body = "".join(f"unknown_{{i}}();\\n" for i in range(60))
+        with pytest.raises(warpfold.CompileError, match="(?s)unknown_0.*unknown_59.*60 errors$"):
+            warpfold.Kernel(f"void event(void) {{{{ {{body}} }}}}")
+    """
+    env = {"PYTHONPATH": str(binary.parent / "python"), "WARPFOLD_CACHE": str(files)}
+    subprocess.run([sys.executable, "-c", script], cwd=files, env=env, check=True)
+
+
+def test_a_source_file_is_part_of_the_kernel(warpfold, files):
+    words = ("one.c", "two.c", "-DSCALE=1", "-n", 4, *REFERENCE)
+    warpfold("run", "k.wf", *words, "--events", "0:2", "-o", "a.json")
+    (files / "one.c").write_text(FILES["one.c"].replace("{1, 2}", "{1, 3}"))
+    warpfold("run", "k.wf", *words, "--events", "2:4", "-o", "b.json")
+    assert "kernel" in warpfold("merge", "a.json", "b.json", "-o", "c.json", status=1).stderr
+
+
+def test_what_is_wrong_between_files(warpfold, files):
+    def fails(*words):
+        return warpfold.fail(files / "k.wf", *words, "-DSCALE=1", "-n", 1, status=2)
+
+    assert "'at' has a prototype, but no definition; add the source file" in fails("one.c")
+    assert "absent.c" in fails("one.c", "absent.c")
+    (files / "three.c").write_text("double one(double x) { return 0; }")
+    assert "'one' is defined at one.c:11 and at three.c:1" in fails("one.c", "two.c", "three.c")
+
+
+def test_a_definition_with_an_error_does_not_fall_back_on_the_library(warpfold):
+    kernel = "double erf(long double x) { return x; } void event(void) { erf(1); }"
+    assert "no long double" in warpfold.fail(kernel, "-n", 1, status=2)
+
+
+# Each line with a comment has one error, which the comment is part of. No other line has any.
+MISTAKES = {
+    "in statements": """
+        input float pt[];
+        output sum total;
+        int calls;
+        double weight(double x) {
+            calls++;                                // `per_event calls;`
+            calls += 2;
+            long double y = x, z = 2 * y;           // write double
+            return y + z;
+        }
+        double hidden(double x) { return x ^ 2; }   // write pow(x, y)
+        void event(void) {
+            double *p = malloc(8);                  // declare a local array
+            double sum = 0                          // expected ';'
+            int n = 0;
+            flaot a = 1, b = 2;                     // did you mean 'float'?
+            for (int i = 0; i < pt.size(); i++) {   // len() gives its length
+                sum += weight(ptt[i]) * a * b;      // did you mean 'pt'?
+                sum += ptt[i] + p[0] + n;
+                if (sum % 2) break;                 // write fmod(x, y)
+            }
+            for (auto x : pt)                       // no range loops
+                fill(totl, hidden(x));              // did you mean 'total'?
+            if (sum > 1 and n) n = abs(sum);        // write && and ||
+            double scratch[n ? (int)sum : 1];       // made of len() and constants
+        }""",
+    "in declarations": """
+        ouput sum s;                                // did you mean 'output'?
+        output histogram h(reglar(9, 0, 1));        // did you mean 'regular'?
+        input float eta[]                           // expected ';'
+        input float phi[];
+        typedef long double real;                   // write double
+        typedef struct {
+            int flags : 3;                          // no bit-fields
+            real x;
+            vector v;                               // write x[] for a list
+        } record;
+        const double minus = − 1;                   // typeset character
+        real twice(real x) { return 2 * x; }
+        int down(int n) { return n ? down(n - 1) + down(n - 2) : 0; }   // `recursive(8) down;`
+        void event(void) {
+            record r = {0};
+            real y = twice(r.x) + minus;
+            fill(s, y), fill(h, eta[0] + phi[0]);
+            fill(h, down(3));
+            down(2);
+        }""",
+    "of brackets": """
+        output sum s;
+        void event(void) {
+            double x = (1 + 2;                      // expected ')'
+            if (x > 1 {                             // expected ')'
+                fill(s, x, 2);                      // fill(s, value)
+            }
+            std::vector<double> v;                  // C, not C++
+            fill(s, v[0]));
+            fill(s, x));                            // expected ';'
+        }
+        }                                           // expected a declaration
+        fill(s, 1);
+        return;""",
+    "of includes": """
+        #include <cmath>                            // did you mean 'math.h'?
+        #include "nowhere/x.h"                      // name its folder with -I
+        void event(void) { from_there(); }""",
+}
+
+
+@pytest.mark.parametrize("case", MISTAKES)
+def test_all_errors_come_at_once_and_no_more(warpfold, case):
+    lines = MISTAKES[case].splitlines()
+    stderr = warpfold.fail(MISTAKES[case], "-n", 1, status=2)
+    found = re.findall(r"^\S+\.wf:(\d+):\d+: error: (.*)", stderr, re.M)
+    wanted = {n: line.split("// ")[1] for n, line in enumerate(lines, 1) if "// " in line}
+    assert [int(number) for number, _ in found] == list(wanted), stderr
+    for number, message in found:
+        assert wanted[int(number)] in message
+    assert stderr.endswith(f"\n{len(wanted)} errors\n")
+
+
+def test_there_is_an_end_to_errors(warpfold):
+    body = "".join(f"unknown_{i}();\n" for i in range(300))
+    stderr = warpfold.fail(f"void event(void) {{ {body} }}", "-n", 1, status=2)
+    assert stderr.count("error: ") == 200 and "stopped after 200 errors" in stderr
+
+
+def test_a_global_that_changes_through_a_pointer_is_an_error(warpfold):
+    kernel = "double work[4]; void set(double *p) { p[1] = 2; } void event(void) { set(work); }"
+    stderr = warpfold.fail(kernel, "-n", 1, status=2)
+    assert "`per_event work;`" in stderr and "an output" in stderr
+
+
+def test_all_globals_may_be_per_event(warpfold, device):
+    kernel = """
+        per_event *;
+        double squares[40] = {1, 4, 9}, sum = 0.5;
+        output sum s;
+        double f2c(int *n) { static int i; static double x; for (; i < *n; ++i) x += squares[i]; return x; }
+        void event(void) { int n = event_number() % 4; sum += f2c(&n); fill(s, sum); }"""
+    assert values(warpfold.run(kernel, "-n", 40, "--device", device)) == {"s": 20 + 10 * 20}
+
+
+SIMPSON = """
+    recursive(40) double adapt(double f(double), double a, double b, double whole, int depth) {
+        double m = (a + b) / 2, left = (m - a) * f((a + m) / 2), right = (b - m) * f((m + b) / 2);
+        if (!depth || fabs(left + right - whole) < 1e-6) return left + right;
+        return adapt(f, a, m, left, depth - 1) + adapt(f, m, b, right, depth - 1);
+    }
+    output sum s;
+    void event(void) { fill(s, adapt(sqrt, 0, 1 + event_number(), 0, 39)); }"""
+
+
+def test_recursion_may_branch_at_each_of_many_depths(warpfold, device):
+    found = values(warpfold.run(SIMPSON, "-n", 20, "--device", device))["s"]
+    assert found == pytest.approx(sum(2 / 3 * n**1.5 for n in range(1, 21)), rel=1e-5)
+
+
+FAULTS = {
+    "the recursion of f is at most 3 deep": "recursive(3) f; int f(int n) { return n > 0 && f(n - 1); }",
+    "loop iterations": "recursive(60) int f(int n) { return n < 3 || n < 60 && f(n + 1) + f(n + 1) + 1 || n == 60; }",
+    "more than 1000 loop": "int f(int n) { again: if (n == 3) goto again; return 0; }",
+    "no event calls exit(2)": "int f(int n) { if (n == 3) exit(2); return 0; }",
+    "index 0 is out of range": "int f(int n) { if (n == 3) goto on; int *p = &n; on: return *p; }",
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_the_fourth_event_fails(warpfold, message):
+    kernel = f"{FAULTS[message]} output sum s; void event(void) {{ fill(s, f(event_number())); }}"
+    warpfold.run(kernel, "-n", 3, "--max-steps", 1000, *REFERENCE)
+    assert message in warpfold.fail(kernel, "-n", 4, "--max-steps", 1000, *REFERENCE)
+
+
+def test_the_generators_of_c_draw_from_the_events_stream(warpfold):
+    def run(expression):
+        kernel = f"output sum s; void event(void) {{ fill(s, {expression}); }}"
+        return values(warpfold.run(kernel, "-n", 50, *REFERENCE))["s"]
+
+    assert run("drand48()") == run("uniform()")
+    assert run("rand()") == run("random_bits() >> 33") != run("(srand(1), rand())")
+    assert run("popcount(-1) + popcount(-1L) + __builtin_clz(0) + __builtin_ctzl(0)") == 50 * 192
