@@ -92,7 +92,7 @@ static int scan_words(const wf_schedule *schedule) {
     return 1 + (mask + 15) / 16 + 2 * mask;
 }
 
-// Some schedules take events out of order. A GPU's thread can still store at its own place.
+// Some schedules take events out of order. Each can still store at its own place.
 void wf_route_rows(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool gpu = wf_for_gpu(lowered);
@@ -108,7 +108,7 @@ void wf_route_rows(wf_lowered *lowered) {
         bool compacts = plan->route == WF_ROWS_COMPACTED;
         int needed = WF_HASH_PIECES + (compacts ? scan_words(schedule) : 0);
         bool fits = !gpu || words + needed <= lowered->target.shared_bytes / 4 - 16;
-        if (!fits || (compacts ? !can_compact : !gpu && !in_order)) {
+        if (!fits || (compacts ? !can_compact : !gpu && lowered->spread)) {
             plan->route = WF_ROWS_APPENDED;
         } else if (gpu) {
             plan->locals_at = words;
