@@ -119,9 +119,11 @@ def kind_of(parameter: str) -> str:
     return " ".join(words[:-1]) + "[]" * ("[" in parameter)
 
 
-def symbols(path: Path, which: str) -> list[str]:
-    listed = subprocess.check_output(["nm", "-g", which, "--format=just-symbols", path], text=True)
-    return listed.split()
+def symbols(objects: dict[Path, Path], which: str) -> list[tuple[Path, str]]:
+    """Each with its source file."""
+    sources = {str(built): source for source, built in objects.items()}
+    lines = subprocess.check_output(["nm", "-gAP", which, *sources], text=True).splitlines()
+    return [(sources[path], rest.split()[0]) for path, rest in (x.rsplit(": ", 1) for x in lines)]
 
 
 class Library:
@@ -176,14 +178,14 @@ class Library:
 
     @cached_property
     def homes(self) -> dict[str, Path]:
-        return {n: p for p, built in self.objects.items() for n in symbols(built, "--defined-only")}
+        return {name: source for source, name in symbols(self.objects, "--defined-only")}
 
     @cached_property
     def needs(self) -> dict[Path, list[Path]]:
-        return {
-            source: [self.homes[name] for name in symbols(built, "-u") if name in self.homes]
-            for source, built in self.objects.items()
-        }
+        needs: dict[Path, list[Path]] = {source: [] for source in self.objects}
+        for source, name in symbols(self.objects, "-u"):
+            needs[source] += [self.homes[name]] if name in self.homes else []
+        return needs
 
     def sources_of(self, function: Function) -> list[Path]:
         """The files that a linker would take."""
