@@ -1,12 +1,21 @@
 """Pasted C: several source files, all the errors at once, globals, recursion and C's generators."""
 
+import json
+import math
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
+from kernelgen.devices import ORACLE, Bench, Variant, variant
+from kernelgen.kernel import PLAIN_EVENTS, Kernel
+from kernelgen.pasted import LeanPastedAuthor, PastedAuthor
+from kernelgen.tree import Node
 
 REFERENCE = ("--device", "reference")
+SERIAL_OPENCL = {"dialect": "opencl", "serial": True, "warp": 1, "max_block": 256}
+SERIAL_OPENCL |= {"shared_bytes": 32768, "sub_groups": False, "wide_atomics": True}
 
 
 def values(result):
@@ -77,7 +86,7 @@ def test_python_takes_source_files_and_lists_all_errors(binary, files):
         import pathlib, pickle, pytest, warpfold
         sources = pathlib.Path().glob("*.c")
         kernel = warpfold.Kernel.from_file("k.wf", sources=sources, define={{"SCALE": 10}})
-        result = pickle.loads(pickle.dumps(kernel)).run(2, device="reference")
+        result = pickle.loads(pickle.dumps(kernel)).run(n=2, device="reference")
         assert {{name: float(result[name]) for name in kernel.outputs}} == {EXPECTED}
         body = "".join(f"unknown_{{i}}();\\n" for i in range(60))
         with pytest.raises(warpfold.CompileError, match="(?s)unknown_0.*unknown_59.*60 errors$"):
@@ -135,7 +144,10 @@ MISTAKES = {
             }
             for (auto x : pt)                       // no range loops
                 fill(totl, hidden(x));              // did you mean 'total'?
-            if (sum > 1 and n) n = abs(sum);        // write && and ||
+            if (sum > 1 and n) n++;                 // write && and ||
+            n = ({ int k = n; k; });                // write a function
+            unsigned __int128 wide = n;             // no 128-bit integers
+            sum += j0(sum) + wide;                  // Bessel
             double scratch[n ? (int)sum : 1];       // made of len() and constants
         }""",
     "in declarations": """
@@ -209,29 +221,51 @@ def test_all_globals_may_be_per_event(warpfold, device):
         per_event *;
         double squares[40] = {1, 4, 9}, sum = 0.5;
         output sum s;
-        double f2c(int *n) { static int i; static double x; for (; i < *n; ++i) x += squares[i]; return x; }
+        double f2c(int *n) {
+            static int i;
+            static double x;
+            for (; i < *n; ++i) x += squares[i];
+            return x;
+        }
         void event(void) { int n = event_number() % 4; sum += f2c(&n); fill(s, sum); }"""
     assert values(warpfold.run(kernel, "-n", 40, "--device", device)) == {"s": 20 + 10 * 20}
 
 
 SIMPSON = """
-    recursive(40) double adapt(double f(double), double a, double b, double whole, int depth) {
+    recursive(DEPTH) double adapt(double f(double), double a, double b, double whole, int depth) {
         double m = (a + b) / 2, left = (m - a) * f((a + m) / 2), right = (b - m) * f((m + b) / 2);
         if (!depth || fabs(left + right - whole) < 1e-6) return left + right;
         return adapt(f, a, m, left, depth - 1) + adapt(f, m, b, right, depth - 1);
     }
     output sum s;
-    void event(void) { fill(s, adapt(sqrt, 0, 1 + event_number(), 0, 39)); }"""
+    void event(void) { fill(s, adapt(sqrt, 0, 1 + event_number(), 0, DEPTH - 1)); }"""
 
 
 def test_recursion_may_branch_at_each_of_many_depths(warpfold, device):
-    found = values(warpfold.run(SIMPSON, "-n", 20, "--device", device))["s"]
-    assert found == pytest.approx(sum(2 / 3 * n**1.5 for n in range(1, 21)), rel=1e-5)
+    def run(depth, device):
+        return values(warpfold.run(SIMPSON, f"-DDEPTH={depth}", "-n", 20, "--device", device))["s"]
+
+    depth = 14 if device == "opencl" else 40
+    assert run(depth, device) == run(depth, "reference")
+    assert run(depth, device) == pytest.approx(sum(2 / 3 * n**1.5 for n in range(1, 21)), rel=1e-5)
+
+
+def test_opencl_on_a_cpu_declines_what_it_would_never_compile(warpfold, fixtures):
+    profile = json.loads((fixtures / "profiles" / "cpu.json").read_text())
+    described = warpfold.folder / "pocl.json"
+    described.write_text(json.dumps(profile | SERIAL_OPENCL))
+    (warpfold.folder / "k.wf").write_text(SIMPSON)
+    done = warpfold("explain", "k.wf", "-DDEPTH=40", "-n", 9, "--profile", described, status=2)
+    assert "chains of calls" in done.stderr
 
 
 FAULTS = {
-    "the recursion of f is at most 3 deep": "recursive(3) f; int f(int n) { return n > 0 && f(n - 1); }",
-    "loop iterations": "recursive(60) int f(int n) { return n < 3 || n < 60 && f(n + 1) + f(n + 1) + 1 || n == 60; }",
+    "the recursion of f is at most 3 deep": "recursive(3) f; int f(n) { return n && f(n - 1); }",
+    "the recursion of f is at most 4 deep": """recursive(4) *;
+        int f(int n) { return n && g(n == 3 ? 4 : n < 3 ? n : n - 1); }
+        int g(int n) { return f(n - 1); }""",
+    "loop iterations": """recursive(60) int f(int n) {
+        return n < 3 || n < 60 && f(n + 1) + f(n + 1) + 1 || n == 60; }""",
     "more than 1000 loop": "int f(int n) { again: if (n == 3) goto again; return 0; }",
     "no event calls exit(2)": "int f(int n) { if (n == 3) exit(2); return 0; }",
     "index 0 is out of range": "int f(int n) { if (n == 3) goto on; int *p = &n; on: return *p; }",
@@ -253,3 +287,88 @@ def test_the_generators_of_c_draw_from_the_events_stream(warpfold):
     assert run("drand48()") == run("uniform()")
     assert run("rand()") == run("random_bits() >> 33") != run("(srand(1), rand())")
     assert run("popcount(-1) + popcount(-1L) + __builtin_clz(0) + __builtin_ctzl(0)") == 50 * 192
+
+
+def test_a_global_with_a_pointer_is_not_offered_per_event(warpfold):
+    kernel = "const int a[] = {1}, *p; void event(void) { p = a; }"
+    assert "pass that as an argument" in warpfold.fail(kernel, "-n", 1, status=2)
+
+
+def test_a_variable_is_seen_as_its_file_declares_it(warpfold, tmp_path, device):
+    (tmp_path / "shorts.c").write_text("""
+        unsigned short pi[4] = {0x2d18, 0x5444, 0x21fb, 0x4009};
+        static short pair[] = {0, 0, 0, 0x3ff0, 0, 0, 0, -0x3ff8};
+        double at(const double *table, int i) { return table[i]; }
+        double either(int i) { return at((double *)pair, i) * ((short *)(double *)pair == pair); }
+        float narrow;
+    """)
+    kernel = """extern double pi, narrow; output sum s;
+        void event(void) { fill(s, pi * either(event_number() % 2) MORE); }"""
+    found = warpfold.run(kernel, "shorts.c", "-DMORE=", "-n", 2, "--device", device)
+    assert values(found) == {"s": -2 * math.pi}
+    stderr = warpfold.fail(kernel, "shorts.c", "-DMORE=+narrow", "-n", 2, status=2)
+    assert "'narrow' is defined as float" in stderr
+
+
+HABITS = """
+    #include <ctype.h>
+    #include <inttypes.h>
+    #include <math.h>
+    #include <stdarg.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    double erand48(), lgamma_r(double, int *);
+    long nrand48(), jrand48();
+    int finite(double);
+    #define SWAP(a, b) do { __typeof__(a) kept = a; a = b; b = kept; } while (0)
+    static _Thread_local uint64_t start = 7;
+    static void warn(int level, const char *format, ...) {
+        va_list rest;
+        va_start(rest, format);
+        if (level) vfprintf(stderr, format, rest);
+        va_end(rest);
+    }
+    static uint64_t simulate(uint64_t n) {
+        unsigned short state[3] = {n, 3 * n, 65535 - n};
+        uint64_t hash = start, other = n;
+        warn(0, "%" PRIu64 " %s", hash++, "up");
+        SWAP(hash, other);
+        int c = n % 128, sign;
+        lgamma_r(n == 40 ? -0.0 : n * 0.25 - 10, &sign);
+        int seen[] = {erand48(state) * 0x1p30, nrand48(state), jrand48(state), sign, other,
+            !isdigit(c), !isalpha(c), !isalnum(c), !isspace(c), tolower(c), toupper(c),
+            !finite(1.0 / c), __builtin_sqrt(n), !__builtin_isnan(0.0 / c)};
+        for (int i = 0; i < sizeof seen / sizeof *seen; i++) hash = hash * 1000003 + seen[i];
+        return hash;
+    }
+"""
+
+
+@pytest.fixture
+def bench(binary, cache, tmp_path):
+    return Bench(binary, tmp_path, cache)
+
+
+def agree(bench, kernel, how):
+    if how == ORACLE and not shutil.which("gcc"):
+        pytest.skip("gcc is not installed")
+    expected = bench.run(kernel, Variant("reference"))
+    assert expected.status == 0, expected.summary
+    followed, problem = bench.compare(kernel, how, expected)
+    assert not problem, f"{problem}\n{bench.command(kernel, followed)}"
+
+
+@pytest.mark.toolchain
+def test_the_habits_of_libraries_mean_what_gcc_says(bench):
+    agree(bench, Kernel("habits", Node(HABITS), ["-n", str(PLAIN_EVENTS)]), ORACLE)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.toolchain
+def test_random_kernels_mean_what_gcc_says(bench, seed):
+    agree(bench, PastedAuthor("plain", seed).write(4), ORACLE)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_kernels_agree_across_devices(bench, device, seed):
+    agree(bench, LeanPastedAuthor("full", seed).write_lean(1, 300), variant(device, 2 + 2 * seed))

@@ -15,9 +15,17 @@ from .kernel import FLAVOURS, Author, Kernel
 from .lean import LeanAuthor
 from .ledger import Ledger
 from .oracle import NotPlainError
+from .pasted import LeanPastedAuthor, PastedAuthor
 from .resident import ResidentBench
 from .sampled import generate_sampled
 from .shrink import shrink
+
+AUTHORS: list[tuple[type[Author], type[LeanAuthor]]] = [
+    (Author, LeanAuthor),
+    (Author, LeanAuthor),
+    (IndirectAuthor, LeanIndirectAuthor),
+    (PastedAuthor, LeanPastedAuthor),
+]
 
 
 @dataclass(frozen=True)
@@ -48,10 +56,10 @@ def trial_of(seed: int, settings: Settings) -> Trial:
     random = Random(f"trial {seed}")
     is_large, is_simulated = random.random() < settings.large, random.random() < settings.oclgrind
     devices = settings.devices.split(",")
-    is_indirect = Random(f"indirect {seed}").random() < 0.25
+    author, lean = Random(f"author {seed}").choice(AUTHORS)
     if is_large:
         flavour, size = random.choice(list(FLAVOURS)), random.randint(2, 10)
-        author = IndirectAuthor if is_indirect and flavour != "nested" else Author
+        author = Author if flavour == "nested" else author
         kernel, statuses = author(flavour, seed).write(size), FLAVOURS[flavour]
     elif not is_simulated and Random(f"sampled {seed}").random() < 0.08:
         flavour, size = "sampled", random.randint(1, 2)
@@ -60,7 +68,6 @@ def trial_of(seed: int, settings: Settings) -> Trial:
         flavour = random.choices(["full", "careless", "faulty"], [7, 2, 1])[0]
         size = random.choices([1, 2, 3], [6, 3, 1])[0]
         events = random.randint(40, 110) if is_simulated else random.randint(300, 900)
-        lean = LeanIndirectAuthor if is_indirect else LeanAuthor
         kernel = lean(flavour, seed).write_lean(size, events)
         statuses = FLAVOURS[flavour] | {0}  # its few events may all miss a fault
     if is_simulated and not is_large:

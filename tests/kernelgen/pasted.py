@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from .kernel import Author, Kernel
+from .kernel import Author
 from .lean import LeanAuthor
-from .scope import Function, Parameter, Scope, Variable
+from .scope import Scope, Variable
 from .statements import MOST_DEPTH, Maker
-from .tree import DOUBLE, INT, UINT, UINT64, Node, Statement
+from .tree import DOUBLE, INT, UINT, Node, Statement
 
 AS_C = """#ifndef __WARPFOLD__
 #define per_event
@@ -25,7 +25,7 @@ DRAWS = ["rand()", "random()", "lrand48()", "mrand48()", "(int)(drand48() * 1e6)
 class Tangle:
     """Nested statements with labels anywhere, and gotos that lead to any of them."""
 
-    def __init__(self, author: "Pasted", scope: Scope) -> None:
+    def __init__(self, author: "PastedAuthor", scope: Scope) -> None:
         self.author, self.random = author, author.random
         self.fuel = author.world.name("fuel")
         self.labels = [author.world.name("label") for _ in range(self.random.randint(1, 4))]
@@ -79,7 +79,7 @@ class Tangle:
         return Statement(f"{{\nint {self.fuel} = 7{counters};\n", *parts, "}\n")
 
 
-class Pasted(Author):
+class PastedAuthor(Author):
     """Only `simulate` and its own functions change the globals, so that C orders each change."""
 
     def trace(self, scope: Scope) -> Node:
@@ -145,9 +145,5 @@ class Pasted(Author):
         return Node(head, recursion, main)
 
 
-class LeanPasted(Pasted, LeanAuthor):
+class LeanPastedAuthor(PastedAuthor, LeanAuthor):
     pass
-
-
-def generate_pasted(flavour: str, seed: int, size: int) -> Kernel:
-    return Pasted(flavour, seed).write(size)

@@ -77,20 +77,20 @@ WF_INLINE vu64 wf_compress_words(vu64 word, vbit mask) {
 
 #if WF_LANES > 1 && (WF_QUEUES || WF_REFILL || WF_SORTS)
 // Events end out of order, so each lane stores by itself. Idle ones store to `nowhere`.
-#define WF_SCATTER_VALUE(output, T, word, array, index, width) \
-    { \
-        const u64 start = (u64)((T *)t->frame->rows[output].arrays[array] + (index)); \
+#define WF_SCATTER_VALUE(output, T, word, array, index, width)                            \
+    {                                                                                     \
+        const u64 start = (u64)((T *)t->frame->rows[output].arrays[array] + (index));     \
         const vu64 to = wf_select(u64, active, start + positions * ((width) * sizeof(T)), \
-                                  wf_splat(u64, (u64)&nowhere)); \
-        _Pragma("GCC unroll 8") for (u32 lane = 0; lane < WF_LANES; lane++) \
-            *(T *)wf_lane(u64, to, lane) = (T)wf_lane(u64, row[word], lane); \
+                                  wf_splat(u64, (u64)&nowhere));                          \
+        _Pragma("GCC unroll 8") for (u32 lane = 0; lane < WF_LANES; lane++) *             \
+            (T *)wf_lane(u64, to, lane) = (T)wf_lane(u64, row[word], lane);               \
     }
 
-#define wf_store_row(t, output, row, words, mask) \
-    const vbit active = mask; \
+#define wf_store_row(t, output, row, words, mask)   \
+    const vbit active = mask;                       \
     const vu64 positions = row[0] - t->first_event; \
-    u64 nowhere; \
-    WF_ROW_VALUES##output(WF_SCATTER_VALUE); \
+    u64 nowhere;                                    \
+    WF_ROW_VALUES##output(WF_SCATTER_VALUE);        \
     wf_count_rows(&t->rows##output, row, words, active)
 #else
 #define wf_store_row(t, output, row, words, mask) \

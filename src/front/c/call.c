@@ -474,6 +474,8 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
         bool is_string = routine->imported && routine->imported->takes_string[i];
         forms[i] = (is_string ? pass_string : pass)(c, &call, argument, type->parameters[i].type);
     }
+    // There is no va_arg, so further arguments count only for their effects.
+    while (type->variadic && wf_accept(c, ',')) wf_read(c, wf_parse_assignment(c));
     wf_end_arguments(c, name, type->parameter_count);
     const wf_cargo *cargo = cargo_of(c, &call, forms, type->parameter_count);
     if (wf_is_aimed(&callee))

@@ -86,7 +86,7 @@ struct wf_compiler {
     int routine_count;
     struct wf_global *globals; // those in use that are not declared const
     bool all_per_event;
-    int common_bound; // of the recursive functions that state none
+    int common_bound;               // of the recursive functions that state none
     struct wf_instance **instances; // by the id of their function
     int instance_count;
     struct wf_rule *rules; // the derivatives that are declared

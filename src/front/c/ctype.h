@@ -78,6 +78,7 @@ struct wf_ctype {
     const wf_declared *parameters;
     int parameter_count;
     bool unspecified; // the parameters are `()`
+    bool variadic;    // they end in `...`
     int order;        // how deep functions are nested in parameters
     wf_output_kind output_kind;
     bool weighted;

@@ -56,7 +56,7 @@ static void parse_old_style(wf_compiler *c, wf_declared *parameters, int count) 
     }
 }
 
-// parameters = "(" ("void" | parameter ("," parameter)*)? ")"
+// parameters = "(" ("void" | parameter ("," parameter)* ("," "...")?)? ")"
 //            | "(" NAME ("," NAME)* ")" parameter-declarations
 static const wf_ctype *parse_parameters(wf_compiler *c, const wf_ctype *result) {
     const wf_token *open = c->token++;
@@ -70,8 +70,8 @@ static const wf_ctype *parse_parameters(wf_compiler *c, const wf_ctype *result) 
     wf_scope scope;
     wf_open_scope(c, &scope);
     for (bool more = !wf_next_is(c, ')'); more; more = wf_accept(c, ',')) {
-        if (wf_next_is(c, TOKEN_ELLIPSIS))
-            wf_reject(c, c->token->where, "a function cannot take '...'; pass an array");
+        type.variadic = type.parameter_count && wf_accept(c, TOKEN_ELLIPSIS);
+        if (type.variadic) break;
         if (type.parameter_count == MAX_PARAMETERS)
             wf_reject(c, c->token->where, "a function has at most %d parameters", MAX_PARAMETERS);
         wf_declared parameter =

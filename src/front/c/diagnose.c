@@ -79,18 +79,29 @@ static const char *advice_for(const char *name) {
     } absent[] = {
         {"malloc calloc realloc free alloca aligned_alloc new delete",
          "there is no heap; declare a local array, such as double a[16] or double a[len(list)]"},
-        {"sprintf snprintf vprintf vfprintf cout", "write printf(), which `warpfold debug` shows"},
+        {"sprintf snprintf vsprintf vsnprintf cout",
+         "write printf(), which `warpfold debug` shows"},
         {"FILE stdout stderr", "include <stdio.h>"},
         {"scanf fscanf fopen fclose fread fgets getchar stdin",
          "a kernel cannot read files; declare an input, a param or a table"},
-        {"gRandom rand_r erand48",
+        {"gRandom rand_r",
          "call uniform(), normal() or random_bits(), and set the seed with --seed"},
         {"time clock gettimeofday omp_get_wtime",
          "a kernel has no clock; each event has its own random numbers, from --seed"},
         {"setjmp longjmp jmp_buf", "return a status instead"},
-        {"va_list va_start va_arg va_end", "pass an array"},
+        {"va_arg", "a function cannot read its '...'; pass an array"},
+        {"__int128 __int128_t __uint128_t",
+         "there are no 128-bit integers; build a wide product from halves of 32 bits"},
+        {"asm __asm __asm__", "a kernel runs on any device; write it in C"},
+        {"omp_get_thread_num omp_get_num_threads omp_get_max_threads",
+         "Warpfold shares out the events itself; call event_number() to tell them apart"},
+        {"fesetround feraiseexcept feclearexcept fetestexcept",
+         "rounding is to nearest, with no flags; test results with isnan() and isinf()"},
+        {"j0 j1 jn y0 y1 yn",
+         "for a Bessel function, add a source file that has it, as Cephes does"},
+        {"signgam", "call lgamma_r(x, &sign)"},
         {"event", "call event_number() for the event's position, or declare an input"},
-        {"memmove memcmp qsort bsearch strlen strcmp strcpy", "write a loop over the elements"},
+        {"memcmp qsort bsearch strcpy strncpy strcat", "write a loop over the elements"},
         {"std namespace using template class constexpr nullptr endl", "a kernel is C, not C++"},
         {"static_cast", "in C, a cast is written (double)x"},
         {"vector RVec", "write x[] for a list, or x[3] for an array"},
@@ -163,6 +174,7 @@ void wf_reject_unknown(wf_compiler *c, const wf_token *token, const char *what) 
     const wf_symbol *symbol = wf_lookup(c, token->name);
     if (symbol && symbol->kind == SYMBOL_FAULTY) wf_raise_for(c, symbol->error, token->where);
     const char *name = token->name->text, *instead = advice_for(name);
+    if (instead && strlen(name) == 2 && token[1].kind != '(') instead = NULL; // y0 is also a number
     wf_diagnostic *error =
         wf_diagnose(c, token->where, "unknown %s '%s'%s%s", what, name, instead ? ": " : "",
                     instead ? instead : advice_on_unknown(c, token, what));

@@ -131,13 +131,19 @@ void wf_declare_global(wf_compiler *c, wf_declared declared, wf_specifiers speci
 void wf_refuse_change(wf_compiler *c, const wf_var *var, wf_location where) {
     for (const wf_global *global = c->globals; global; global = global->next) {
         const char *name = global->name->name->text;
-        for (int i = 0; i < wf_leaf_count(global->object.type); i++)
-            if (global->object.vars[i] == var)
+        for (int i = 0; i < wf_leaf_count(global->object.type); i++) {
+            if (global->object.vars[i] != var) continue;
+            if (wf_holds_pointers(global->object.type))
                 wf_reject_once(c, where,
-                               "'%s' would be shared by all events, so it cannot change; write "
-                               "`per_event %s;` for one that starts afresh in each event, or fill "
-                               "an output for a total",
-                               name, name);
+                               "'%s' is a global with a pointer, so it cannot change; pass that as "
+                               "an argument, or keep a per_event index",
+                               name);
+            wf_reject_once(c, where,
+                           "'%s' would be shared by all events, so it cannot change; write "
+                           "`per_event %s;` for one that starts afresh in each event, or fill "
+                           "an output for a total",
+                           name, name);
+        }
     }
 }
 

@@ -48,7 +48,7 @@ typedef struct wf_var_notes {
     const wf_switch *choice;
     const wf_view *view;
     const wf_view *copied; // of constants; the variable holds what that one sees
-    wf_view *views; // that it backs
+    wf_view *views;        // that it backs
     struct wf_pool *pools;
 
     bool holds_tags; // it is the first leaf of a pointer, or of many

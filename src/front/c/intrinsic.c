@@ -1,4 +1,6 @@
 // intrinsic.c: the built-in names that cannot be written in the language.
+#include <string.h>
+
 #include "base/bits.h"
 #include "front/c/direct.h"
 #include "front/c/imported.h"
@@ -8,7 +10,7 @@
 typedef struct wf_intrinsic {
     const char *name;
     wf_value (*parse)(wf_compiler *, const wf_token *name);
-    // One with no parse function is private to stdlib/builtin/, and is a single instruction.
+    // One with no parse function is a single instruction, and private unless GCC has it too.
     wf_op op;
     wf_type operand, result;
 } wf_intrinsic;
@@ -226,7 +228,7 @@ void wf_declare_intrinsics(wf_compiler *c) {
         wf_symbol *symbol = wf_declare(c, wf_name_of(c, row->name), (wf_location){0},
                                        SYMBOL_INTRINSIC, (wf_value){0});
         symbol->intrinsic = row;
-        symbol->private = !row->parse;
+        symbol->private = !row->parse && strncmp(row->name, "__builtin_", 10) != 0;
     }
 }
 

@@ -136,11 +136,11 @@ static const char *header_name(const wf_embedded *file) {
 // Only code that no event reaches can use what these declare, so they may as well be empty.
 static bool is_system_header(const char *name) {
     static const char *const names[] = {
-        "alloca.h",   "ctype.h",        "fcntl.h",    "features.h", "fenv.h",      "getopt.h",
-        "libgen.h",   "locale.h",       "malloc.h",   "memory.h",   "mpi.h",       "omp.h",
-        "pthread.h",  "setjmp.h",       "signal.h",   "stdarg.h",   "stdatomic.h", "strings.h",
-        "sys/mman.h", "sys/resource.h", "sys/stat.h", "sys/time.h", "sys/times.h", "threads.h",
-        "unistd.h",   "wchar.h",        "wctype.h"};
+        "alloca.h",    "fcntl.h",    "features.h",     "fenv.h",     "getopt.h",
+        "libgen.h",    "locale.h",   "malloc.h",       "memory.h",   "mpi.h",
+        "omp.h",       "pthread.h",  "setjmp.h",       "signal.h",   "stdatomic.h",
+        "strings.h",   "sys/mman.h", "sys/resource.h", "sys/stat.h", "sys/time.h",
+        "sys/times.h", "threads.h",  "unistd.h",       "wchar.h",    "wctype.h"};
     for (size_t i = 0; i < WF_COUNT_OF(names); i++)
         if (!strcmp(name, names[i])) return true;
     return false;

@@ -11,8 +11,8 @@ static wf_value as_declared(wf_compiler *c, wf_value object) {
         return object;
     if (type != number || object.type->kind != TYPE_ARRAY || wf_is_variable(object.type) ||
         wf_fixed_size(object.type) != wf_fixed_size(type))
-        wf_reject_once(c, seen->where, "'%s' is defined as %s; declare it as that", name->name->text,
-                       wf_describe(c, object.type));
+        wf_reject_once(c, seen->where, "'%s' is defined as %s; declare it as that",
+                       name->name->text, wf_describe(c, object.type));
     wf_value pointer = wf_cast_pointer(c, object, wf_pointer_to(c, type));
     pointer.readonly = object.readonly;
     return wf_element(c, wf_whole(pointer), wf_build_int(&c->b, 0));
@@ -102,6 +102,12 @@ static wf_value parse_primary(wf_compiler *c) {
     if (token->kind != TOKEN_END && wf_starts_type(c, token) && wf_peek(c)->kind == '(')
         wf_reject(c, token->where, "in C, a cast is written (%s)x", token->name->text);
     if (!wf_accept(c, '(')) wf_reject_next(c, "an expression");
+    if (wf_next_is(c, '{')) {
+        wf_diagnostic *error =
+            wf_diagnose(c, token->where, "an expression holds no statements; write a function");
+        error->foreign = true;
+        wf_raise(c, error);
+    }
     if (wf_starts_type(c, c->token)) return parse_compound_literal(c, token);
     wf_value x = wf_parse_expression(c);
     wf_expect(c, ')');

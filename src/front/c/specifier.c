@@ -11,8 +11,28 @@ static const wf_ctype *type_of(wf_compiler *c, const wf_symbol *symbol, const wf
     return symbol->value.type;
 }
 
+static bool is_typeof(const wf_compiler *c, const wf_token *token) {
+    return (wf_spells(token, "__typeof__") || wf_is_word(c, token, "typeof")) &&
+           token[1].kind == '(' && !token->name->external;
+}
+
+// typeof = ("typeof" | "__typeof__") "(" (type-name | expression) ")"
+static const wf_ctype *parse_typeof(wf_compiler *c) {
+    const wf_token *open = c->token++;
+    wf_block unevaluated = {0}, *outer = wf_divert(c, &unevaluated);
+    const wf_ctype *type =
+        wf_starts_type(c, c->token) ? wf_parse_type_name(c) : wf_parse_expression(c).type;
+    wf_divert(c, outer);
+    wf_expect(c, ')');
+    wf_require_object(c, type, open->where);
+    if (wf_is_variable(type->kind == TYPE_POINTER ? type->base : type))
+        wf_reject(c, open->where, "this is sized at run time; write its type out");
+    return type;
+}
+
 static bool starts_plain_type(const wf_compiler *c, const wf_token *token) {
-    return (token->kind >= TOKEN_VOID && token->kind <= TOKEN_ATTRIBUTE) || named_type(c, token);
+    return (token->kind >= TOKEN_VOID && token->kind <= TOKEN_ATTRIBUTE) || named_type(c, token) ||
+           is_typeof(c, token);
 }
 
 static bool is_per_event(const wf_compiler *c, const wf_token *token) {
@@ -185,8 +205,8 @@ static const wf_ctype *complex_of(wf_compiler *c, const wf_ctype *part, wf_locat
     return wf_complex_type(c, part ? part->number : WF_F64);
 }
 
-// specifiers = (STORAGE-CLASS | QUALIFIER | BASIC-TYPE | attributes | struct | enum |
-// TYPEDEF-NAME)+
+// specifiers = (STORAGE-CLASS | QUALIFIER | BASIC-TYPE | attributes | struct | enum | typeof
+//               | TYPEDEF-NAME)+
 wf_specifiers wf_parse_specifiers(wf_compiler *c) {
     wf_specifiers specifiers = {0};
     basic_words words = {0};
@@ -212,7 +232,10 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
                 c, wf_garbling(wf_diagnose(c, token->where,
                                            "this is a second type; is a ';' missing before it?")));
         switch (token->kind) {
-        case TOKEN_NAME: specifiers.type = type_of(c, named_type(c, token), token); break;
+        case TOKEN_NAME:
+            specifiers.type =
+                is_typeof(c, token) ? parse_typeof(c) : type_of(c, named_type(c, token), token);
+            break;
         case TOKEN_STRUCT:
         case TOKEN_UNION: specifiers.type = parse_struct(c, token); break;
         case TOKEN_ENUM: specifiers.type = parse_enum(c); break;
@@ -228,6 +251,7 @@ wf_specifiers wf_parse_specifiers(wf_compiler *c) {
             words.total++;
         }
     }
+    if (wf_spells(c->token, "__int128")) wf_reject_unknown(c, c->token, "type");
     if (words.total) specifiers.type = basic_type(c, &words, first->where);
     if (!specifiers.type && implies_int(c, first)) specifiers.type = wf_number_type(WF_I32);
     if (complex) specifiers.type = complex_of(c, specifiers.type, complex->where);

@@ -62,8 +62,7 @@ wf_var *wf_view_of(wf_compiler *c, wf_var **backing, int count, const wf_leaf_la
     }
     wf_var *copy = count == 1 ? copy_constants(c, backing[0], layout) : NULL;
     wf_view view = {*layout, backing, count,
-                    copy ? copy : wf_new_proxy(c, backing[0]->name, layout->type),
-                    notes->views};
+                    copy ? copy : wf_new_proxy(c, backing[0]->name, layout->type), notes->views};
     notes->views = wf_arena_copy(&c->arena, &view, sizeof view);
     wf_var_notes *own = wf_notes_of(c, view.proxy);
     *(copy ? &own->copied : &own->view) = notes->views;

@@ -18,6 +18,9 @@
 #define __volatile__ volatile
 #define __signed__ signed
 #define __extension__
+#define __typeof __typeof__
+#define __thread
+#define _Thread_local
 #define __attribute __attribute__
 #define __FUNCTION__ __func__
 #define __PRETTY_FUNCTION__ __func__
@@ -28,6 +31,15 @@
 #define __builtin_ffsll __builtin_ffsl
 #define __builtin_inf() (1.0 / 0.0)
 #define __builtin_huge_val() (1.0 / 0.0)
+#define __builtin_inff() (1.0f / 0.0f)
+#define __builtin_isnan isnan
+#define __builtin_isinf isinf
+#define __builtin_isfinite isfinite
+#define __builtin_signbit signbit
+#define __builtin_copysign copysign
+#define __builtin_memcpy memcpy
+#define __builtin_memset memset
+#define __builtin_prefetch(...) ((void)0)
 #define __builtin_unreachable() abort()
 #define __device__
 #define __host__
