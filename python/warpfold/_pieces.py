@@ -99,7 +99,7 @@ class _Copies:
 
 def _is_plain(column: Any) -> bool:
     is_array = type(column).__name__ == "ndarray" and library_of(column) == "numpy"
-    return is_array and column.dtype.kind in "biuf" and column.ndim > 0 and column.size > 0
+    return is_array and column.dtype.kind in "biufc" and column.ndim > 0 and column.size > 0
 
 
 def has_plain_columns(batch: Any, inputs: Sequence[Declaration]) -> bool:

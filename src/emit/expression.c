@@ -238,6 +238,17 @@ static int datum_width(const wf_printer *p) {
     return 0;
 }
 
+// Whether an ITEM's lanes read one part of pairs that lie side by side.
+static bool reads_pairs(const wf_printer *p) {
+    const wf_schedule *schedule = &p->lowered->recipe.schedule;
+    const wf_inst *index = p->inst->args[0];
+    if (p->lowered->queue_count || schedule->refill != WF_OFF || schedule->sort == WF_ON)
+        return false;
+    return p->inst->op == WF_OP_ITEM && p->inst->bits < 2 && index->varying &&
+           index->op == WF_OP_MUL && index->args[0]->op == WF_OP_POSITION &&
+           index->args[1]->op == WF_OP_CONST && index->args[1]->bits == 2;
+}
+
 static void print_read(wf_printer *p) {
     const wf_inst *inst = p->inst;
     wf_type stored = inst->op == WF_OP_DATA ? (wf_type)inst->index
@@ -263,7 +274,10 @@ static void print_read(wf_printer *p) {
     }
     bool in_run = p->vector && inst->type != WF_BOOL && wf_lane_step(inst->args[0], false) == 1;
     if (in_run) wf_text_printf(p->out, "wf_gather_run(%s, ", wf_c_type(stored));
-    wf_print(p, in_run                ? "$t, "
+    bool in_pairs = p->vector && wf_type_is_float(inst->type) && reads_pairs(p);
+    if (in_pairs)
+        wf_text_printf(p->out, "wf_gather_part(%s, %d, ", wf_c_type(stored), (int)inst->bits);
+    wf_print(p, in_run || in_pairs    ? "$t, "
                 : idles_on_headers(p) ? "wf_gather_or_zero($t, "
                 : p->vector           ? "wf_gather($t, "
                                       : "wf_read(");

@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 import pyarrow as pa
 import pytest
+from kernelgen.devices import instruction_sets
 
 Z = np.array([1 + 2j, -3j, 0.5, 4 - 1j])
 FUNCTIONS = "sqrt exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()
@@ -39,6 +40,21 @@ def test_columns_params_tables_and_rows(wf, device):
     assert (out["r"]["w"] == rows["w"]).all()
     with pytest.raises(wf.UsageError, match="'w' needs an array of complex128"):
         kernel.run(again, out={"r": {"w": np.zeros((4, 2))}}, **options)
+
+
+@pytest.mark.parametrize("isa", instruction_sets())
+def test_whole_registers_of_pairs_are_read_and_written(wf, isa):
+    kernel = kernel_of(
+        wf,
+        "input double complex z; input float complex f;"
+        "output rows r(double complex z, short n[2], float complex f);",
+        "fill(r, f, (short[]){creal(z), -cimag(z)}, event_number() % 41 ? z : 0);",
+    )
+    n = np.arange(101)
+    z = n + 1j * (n + 200)
+    rows = kernel.run({"z": z, "f": (2 * z).astype("c8")}, device="cpu", schedule=f"isa={isa}")["r"]
+    assert (rows["z"] == 2 * z).all() and (rows["f"] == z * (n % 41 > 0)).all()
+    assert (rows["n"] == np.stack([n, -200 - n], 1)).all()
 
 
 def test_what_else_a_complex_column_may_be(wf):

@@ -93,6 +93,19 @@ WF_VECTOR(f64)
 #define WF_ITEM_OR_ZERO(lane, from, bits) (bits >> (lane)&1 ? (from)[lane] : 0)
 #define wf_load_some(T, from, mask) wf_vector(T, WF_ITEM_OR_ZERO, from, wf_lane_bits(mask))
 
+// The same for one part of each event's pair, such as a complex number, if the events are in order.
+#define WF_OF_PAIR(lane, low, high, part) \
+    (2 * (lane) < WF_LANES ? low : high)[(2 * (lane) + (part)) % WF_LANES]
+#define wf_gather_part(stored, part, T, array, index, mask)                                      \
+    (__builtin_expect(wf_lane_bits(mask) == (1 << WF_LANES) - 1, 1)                              \
+         ? ({                                                                                    \
+               const loose_##stored *pairs = (const void *)((array) + (u32)(index)[0] - (part)); \
+               const v##stored low = pairs[0], high = pairs[1];                                  \
+               __builtin_prefetch((const u8 *)pairs + 2048 + 64 * (part));                       \
+               __builtin_convertvector(wf_vector(stored, WF_OF_PAIR, low, high, part), v##T);    \
+           })                                                                                    \
+         : wf_gather(T, array, index, mask))
+
 // The same for an array of 128 bytes at most.
 #define wf_look_up(T, array, count, index, mask) wf_gather(T, array, index, mask)
 
