@@ -52,7 +52,9 @@ KERNELS = {
     "tables.wf": """#include "outputs.h"
         table uint32_t mask[][3]; table double plain[], packed[], text[][2];
         table grid double map[][][2], nodes[][];
+        table struct { float sf; double low; } named[]; table struct { double x; } fields[];
         void event(void) {
+            fill(s, named[1].sf + named[1].low + fields[2].x);
             fill(s, mask[1][2] + plain[3] + packed[4] + text[1][1] + map[1][1][1] + nodes[1][1]);
         }""",
     "outputs.h": "output sum s;",
@@ -93,6 +95,7 @@ SCENARIOS = {
     f"--column x=list {ONE}",
     "rntuple": f"run list.wf ntuples.root --tree packed --column x=summary.clusters.x {ONE}",
     "tables": "run tables.wf -n 2 --table mask=mask.json --table plain=x.npy --table packed=x.npz "
+    "--table named=factors.csv --table fields=x.npz "
     "--table text=factors.csv:low,sf --table map=histograms.root:map --table nodes=nodes.txt "
     f"{ONE}",
     "ls": "ls ntuples.root --json",

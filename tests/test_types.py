@@ -41,10 +41,10 @@ def test_random_kernels_mean_what_gcc_says(bench, seed):
     check(bench, generate_indirect("plain", seed, 10), ORACLE)
 
 
-@pytest.mark.parametrize(("flavour", "status"), [("full", 0), ("faulty", 1)])
-def test_random_kernels_agree_across_devices(bench, device, flavour, status):
-    kernel = LeanIndirectAuthor(flavour, 1).write_lean(2, 300)
-    variant = matrix.variant(device, 3 + status)
+@pytest.mark.parametrize(("flavour", "seed", "status"), [("full", 2, 0), ("faulty", 5, 1)])
+def test_random_kernels_agree_across_devices(bench, device, flavour, seed, status):
+    kernel = LeanIndirectAuthor(flavour, seed).write_lean(1, 300)
+    variant = matrix.variant(device, 4)
     if device not in ("reference", "cpu"):
         variant = replace(variant, schedule=f"{variant.schedule},unroll=1,inline=1")
     check(bench, kernel, variant, status)

@@ -47,7 +47,7 @@ CORPORA = {
     "samples": Corpus("samples", seeds.samples, "source/samples source/scale", 600, JSON_WORDS),
     "http": Corpus("http", seeds.replies, "io/http_reply", 400),
     "json": Corpus("json", seeds.jsons, "base/json_read", 200, JSON_WORDS),
-    "grid": Corpus("table", seeds.grids, "source/grid* format/csv/sheet", 400, "inf nan 1e308"),
+    "grid": Corpus("table", seeds.grids, "source/grid* */*sheet", 400, "inf nan 1e308"),
     "mask": Corpus("table", seeds.masks, "source/mask", 200, JSON_WORDS),
     "result": Corpus(
         "result", seeds.results, "result/read* base/json_read", 16000, JSON_WORDS, depth=2

@@ -15,6 +15,7 @@ from .tree import DOUBLE, FLOAT, INT, INT16, UINT8, Node, Statement
 TYPES = """#include <complex.h>
 typedef struct { double mass; short spin; double complex residue; float v[2]; } pole;
 typedef struct { float pt; uint8_t id; struct { double x; } at; float complex w; int n[2]; } jet;
+typedef struct { double pt; float complex w; double complex z; } met;
 static jet hardest(const jet *begin, const jet *end) {
 jet best = {-1};
 for (; begin < end; begin++) if (begin->pt > best.pt) best = *begin;
@@ -25,7 +26,7 @@ GIVEN = """#ifdef __WARPFOLD__
 table pole poles[];
 param pole lone = {{1, 2}};
 input jet Jet[], Fat[] from "FatJet", "Jet";
-input struct {{ double pt; }} MET;
+input met MET;
 #else
 static const pole poles[] = {{{poles}}}, lone = {{1, 2, CMPLX(0.5, -2)}};
 static const jet jets[] = {{{jets}}};
@@ -33,7 +34,7 @@ static const int starts[] = {{{starts}}};
 #define Jet (jets + starts[position % {period}])
 #define Fat Jet
 #define len(list) (starts[position % {period} + 1] - starts[position % {period}])
-#define MET ((struct {{ double pt; }}){{position * 0.25}})
+#define MET ((met){{position * 0.25, CMPLXF(position % 9, position), CMPLX(position, -1)}})
 #endif
 """
 LENGTHS = [0, 0, 1, 2, 3, 4, 9]  # of the lists, which then repeat
@@ -97,8 +98,9 @@ class StructAuthor(Author):
             for jets in lists
         ]
         assert isinstance(self.kernel, KernelWithEvents)
-        self.kernel.events = "Jet_pt,Jet.id,Jet_at_x,Jet_w,Jet_n,MET_pt\n" + "".join(
-            f"{line},{n / 4}\n" for n, line in enumerate(islice(cycle(lines), EVENTS))
+        self.kernel.events = "Jet_pt,Jet.id,Jet_at_x,Jet_w,Jet_n,MET_pt,MET_w,MET_z\n" + "".join(
+            f'{line},{n / 4},"{[n % 9, n]}","{[n, -1]}"\n'
+            for n, line in enumerate(islice(cycle(lines), EVENTS))
         )
         self.scope = self.scope.plus(*self.pole("lone"), *self.pole("poles[1]"))
 
@@ -141,11 +143,13 @@ class StructAuthor(Author):
         name = self.world.name("best")
         line = f"{{\njet {name} = hardest(Jet + (seed & 1), Jet + len(Jet));\n"
         members = [*self.jet(name, True), column("MET.pt", DOUBLE), *self.pole("poles[seed % 3]")]
+        members += [self.complex_column("MET.w", True), self.complex_column("MET.z")]
+        members += [column("cimagf(MET.w)", FLOAT), column("cimag(MET.z)", DOUBLE)]
         inner = scope.plus(*members)
         return Statement(line, self.body(inner, 2), self.observe(members, inner), "}\n")
 
     def duties(self) -> list[Maker]:
-        own: list[Maker] = [self.collection_loop, self.collection_loop, self.collection_call]
+        own: list[Maker] = [self.collection_loop, self.collection_call]
         return super().duties() + own * ("poles" in self.kernel.tables)
 
     def write(self, size: int) -> Kernel:

@@ -239,6 +239,9 @@ static void add_field(filling *f, const wf_field *field, wf_value x) {
     }
     bool is_short =
         x.length && wf_is_const(x.length) && x.length->bits < (wf_scalar)shape->extents[0];
+    if (shape->is_complex && (is_short || !wf_same_type(x.type->base, given)))
+        wf_reject(c, x.token->where, "field '%s' needs %d complex numbers, in its own shape",
+                  field->name, wf_shape_width(shape) / 2);
     if (!x.length || is_short || !wf_same_type(x.type->base, given))
         wf_reject(c, x.token->where, "field '%s' needs an array like %s", field->name,
                   wf_describe(c, wf_array_of(c, wanted, shape->extents[0], NULL, x.token->where)));

@@ -18,9 +18,16 @@ static bool as_scalar(const char *text, wf_type type) {
     return true;
 }
 
-static bool as_array(const char *text) {
-    wf_job *job = short_job(every_output());
-    bool accepted = SUCCEEDS(wf_job_set_param_text(job, "scale", text, &error), STATUS(EUSAGE));
+static bool as_param(const char *text) {
+    static const char source[] = "param double a[2]; param float _Complex z, w[2]; void event() {}";
+    static wf_kernel *kernel;
+    if (!kernel) MUST_SUCCEED(wf_kernel_from_text("params", source, NULL, &kernel, &error));
+    wf_job *job = short_job(kernel);
+    bool accepted = false;
+    for (int i = 0; wf_kernel_param(kernel, i); i++) {
+        const char *name = wf_kernel_param(kernel, i)->name;
+        accepted |= SUCCEEDS(wf_job_set_param_text(job, name, text, &error), STATUS(EUSAGE));
+    }
     wf_job_free(job);
     return accepted;
 }
@@ -44,7 +51,7 @@ bool fuzz(const char *bytes, size_t size) {
     uint64_t count;
     bool accepted = SUCCEEDS(wf_parse_count(text, &count, &error), STATUS(EUSAGE));
     for (int type = 0; type <= WF_F64; type++) accepted |= as_scalar(text, (wf_type)type);
-    if (strchr(text, ',')) accepted |= as_array(text);
+    accepted |= as_param(text);
     if (strchr(text, '=') && !strstr(text, "include")) accepted |= as_macro(text);
     accepted |= SUCCEEDS(wf_csv_options_parse(text, &(wf_csv_options){0}, &error), STATUS(EUSAGE));
     free(text);

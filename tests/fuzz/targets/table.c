@@ -65,10 +65,28 @@ static bool read_histograms(const char *path, const wf_root_keys *keys) {
     return accepted;
 }
 
+static bool read_structs(const char *path) {
+    static const wf_table_member members[] = {
+        {"a", .shape = {WF_I16}},
+        {"at.g", .shape = {WF_F32, .rank = 2, .extents = {1, 2}, .is_complex = true}, .table = 1}};
+    wf_shape first = {WF_I16, true, 1, .extents = {1}};
+    wf_table_request request = {"t", &first, .members = members, .member_count = 2};
+    wf_arena arena = {0};
+    wf_text copy = {0};
+    wf_table_values table;
+    bool accepted = SUCCEEDS(wf_table_read(path, &request, &arena, &table, &error), STATUS(EDATA));
+    for (int m = 0; accepted && m < request.member_count; m++)
+        wf_text_append(&copy, table.members[m], table.rows * wf_shape_bytes(members[m].shape));
+    wf_text_release(&copy);
+    wf_arena_release(&arena);
+    return accepted;
+}
+
 static bool read_sheet(const char *path) {
     static const declaration tried[] = {{WF_I32, 0, 1}, {WF_F32, 0, 2}, {WF_F64, 1, 1},
                                         {WF_F64, 2, 1}, {WF_F32, 2, 2}, {WF_F64, 3, 3}};
     bool accepted = read_as(path, "r,2,value", tried[2], false);
+    accepted |= read_structs(path);
     accepted |= read_as(path, "r,z,Br,Bz", tried[4], false);
     accepted |= read_as(path, "comments=skip", tried[3], false);
     static const char *const options[] = {"header=2,decimal=comma,totals=skip,blanks=missing",
