@@ -173,7 +173,7 @@ def results(warpfold: Path) -> Seeds:
     made = outputs(
         warpfold,
         "run k.wf -n 4 --shard 0/2 -o shard.json",
-        "stats x a.csv -o stats.json",
+        "stats x a.csv --median -o stats.json",
         "hist x a.csv --weight w --bins 2,0,4 --shard 1/3 -o hist.json",
         "hist x:w:x a.csv --bins 1,1,1 -o cube.json",
         "add stats.json:2 -o scaled.json",
