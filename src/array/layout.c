@@ -122,8 +122,8 @@ static wf_status pack(wf_workspace *w, wf_array_site *site, wf_ndarray *array, i
     array->values = site->held.bytes;
     array->strides = strides;
     wf_kernel_name name = {.file = "pack", .x = array->type, .y = WF_F64};
-    return wf_workspace_run_plan(w, site, &name, plan, (uint64_t)items, (uint64_t)items, false,
-                                 NULL, err);
+    WF_TRY(wf_workspace_start(w, site, &name, plan, (uint64_t)items, (uint64_t)items, false, err));
+    return wf_workspace_finish(w, NULL, err);
 }
 
 wf_status wf_find_lines(wf_workspace *w, wf_array_site *site, const wf_ndarray *array, int axes,

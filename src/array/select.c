@@ -276,8 +276,8 @@ static wf_status take_sample(wf_workspace *w, wf_items items, wf_items *out, wf_
                                    [PLAN_Y] = (int64_t)address,
                                    [PLAN_TILE] = (int64_t)stretch};
         wf_kernel_name name = {.file = "sample", .x = items.type, .y = WF_F64};
-        return wf_workspace_run_plan(w, items.site, &name, plan, out->count, out->count, false,
-                                     NULL, err);
+        WF_TRY(wf_workspace_start(w, items.site, &name, plan, out->count, out->count, false, err));
+        return wf_workspace_finish(w, NULL, err);
     }
     for (uint64_t i = 0; i < out->count; i++)
         wf_scalar_store(

@@ -103,25 +103,27 @@ static wf_status pass(call *c, const total_kind *total, int64_t horizon, wf_erro
     if (total->is_exact) items /= 4; // few of them are likely to be wanted
     wf_kernel_name name = {
         .total = total->file, .x = c->array.type, .y = c->type, .is_exact = total->is_exact};
-    c->outcome = (wf_outcome){.doubted = -1};
     for (int level = 0; level < plan[PLAN_LEVELS] + !scans; level++) {
         name.file = level ? "merge" : t.panel ? "panels" : "reduce";
         name.variant = t.variant & (level ? PLAN_LISTS : ~PLAN_DENSE_Y);
         name.run = level && t.run > 8 ? 16 : t.run;
+        name.copy = c->site->device && level > 3 ? 3 : c->site->device ? level : 0;
         plan[PLAN_LEVEL] = level;
         uint64_t work = level ? (uint64_t)(lines * tiles_at(&t, level - 1)) : items;
         int64_t across = level || !t.panel ? c->lines.inners
                                            : ((c->lines.inners - 1) / t.panel + 1) * PANEL_EVENTS;
-        WF_TRY(wf_workspace_run_plan(c->workspace, c->site, &name, plan,
-                                     (uint64_t)(c->lines.outers * tiles_at(&t, level) * across),
-                                     work, !level && !total->is_exact, &c->outcome, err));
+        WF_TRY(wf_workspace_start(c->workspace, c->site, &name, plan,
+                                  (uint64_t)(c->lines.outers * tiles_at(&t, level) * across), work,
+                                  !level && !total->is_exact, err));
     }
-    if (!scans) return WF_OK;
+    if (!scans) return wf_workspace_finish(c->workspace, &c->outcome, err);
     name.file = "scan";
+    name.copy = 0;
     name.variant = t.variant;
     name.run = t.run;
-    return wf_workspace_run_plan(c->workspace, c->site, &name, plan, (uint64_t)(lines * t.tiles),
-                                 items, !total->is_exact, &c->outcome, err);
+    WF_TRY(wf_workspace_start(c->workspace, c->site, &name, plan, (uint64_t)(lines * t.tiles),
+                              items, !total->is_exact, err));
+    return wf_workspace_finish(c->workspace, &c->outcome, err);
 }
 
 static wf_status run_lines(call *c, wf_error *err) {

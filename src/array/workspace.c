@@ -6,8 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/launcher.h"
 #include "base/embedded.h"
 #include "base/small.h"
+#include "fold/values.h"
 #include "front/c/lang.h"
 
 // No call waits for a compiler until a kernel has had so many items. Each run counts for a few.
@@ -22,6 +24,8 @@ struct wf_array_kernel {
     wf_job *job;
     uint64_t until_compiled; // items
     bool is_compiled;
+    wf_launcher launcher;     // on a device, if it has a plan for its one parameter
+    wf_array_kernel *awaited; // which was started before it, and has not been finished
     wf_array_kernel *next;
 };
 
@@ -35,6 +39,7 @@ wf_status wf_workspace_new(const char *devices, int threads, const char *schedul
     wf_workspace *w = calloc(1, sizeof *w);
     if (!w) return wf_out_of_memory(err);
     w->threads = threads;
+    w->outcome.doubted = -1;
     w->tile = parsed.events;
     parsed.events = 0;
     w->schedule = parsed;
@@ -49,6 +54,7 @@ wf_status wf_workspace_new(const char *devices, int threads, const char *schedul
 }
 
 static void free_kernel(wf_array_kernel *k) {
+    wf_launcher_close(&k->launcher);
     wf_job_free(k->job);
     wf_kernel_free(k->kernel);
     free(k);
@@ -177,6 +183,8 @@ wf_status wf_workspace_enter(wf_workspace *w, const wf_ndarray *array, wf_array_
 }
 
 wf_status wf_workspace_leave(wf_workspace *w, wf_status status) {
+    for (; w->started; w->started = w->started->awaited) wf_launcher_close(&w->started->launcher);
+    w->outcome = (wf_outcome){.doubted = -1};
     for (wf_array_site *site = &w->host; site; site = site->next) wf_site_tidy(site);
     if (status && w->tuning) {
         wf_tuning_free(*w->tuning);
@@ -216,7 +224,9 @@ static wf_schedule schedule_for(const wf_workspace *w, const wf_array_kernel *k)
     if (k->name.is_exact) schedule.lanes = 1;
     if (!k->kernel->module->is_direct) return schedule;
     schedule.prefetch = k->site->device ? WF_OFF : WF_ON;
-    if (wf_site_is_gpu(k->site)) schedule.block = 128;
+    if (!wf_site_is_gpu(k->site)) return schedule;
+    schedule.block = k->name.copy ? 32 : 128; // a few totals are best spread over all the GPU
+    schedule.registers = 128;
     return schedule;
 }
 
@@ -242,7 +252,7 @@ static wf_status make_job(const wf_workspace *w, wf_array_kernel *k, wf_error *e
 
 static bool same_name(const wf_kernel_name *a, const wf_kernel_name *b) {
     return a->x == b->x && a->y == b->y && a->variant == b->variant && a->run == b->run &&
-           strcmp(a->file, b->file) == 0 &&
+           a->copy == b->copy && strcmp(a->file, b->file) == 0 &&
            strcmp(a->total ? a->total : "", b->total ? b->total : "") == 0;
 }
 
@@ -282,6 +292,7 @@ static wf_status tune(wf_workspace *w, wf_array_kernel *k, wf_error *err) {
     k->job->devices = (char *)named;
     k->until_compiled = 0;
     k->is_compiled = false;
+    wf_launcher_close(&k->launcher);
     return status;
 }
 
@@ -305,24 +316,69 @@ wf_status wf_workspace_run(wf_workspace *w, wf_array_kernel *k, uint64_t items, 
     return status;
 }
 
-wf_status wf_workspace_run_plan(wf_workspace *w, wf_array_site *site, const wf_kernel_name *name,
-                                const int64_t plan[PLAN_SIZE], uint64_t events, uint64_t items,
-                                bool tunes, wf_outcome *outcome, wf_error *err) {
+// ---- Kernels whose one parameter is a plan
+
+static void note_outcome(wf_outcome *outcome, const wf_module *module, const wf_tally *tally) {
+    for (int i = 0; i < module->output_count; i++) {
+        const char *name = module->outputs[i].name;
+        if (strcmp(name, "long_lists") == 0) outcome->long_lists += wf_tally_count(tally, i, 0);
+        if (strcmp(name, "bad_offsets") == 0) outcome->bad_offsets += wf_tally_count(tally, i, 0);
+        if (strcmp(name, "doubted") != 0) continue;
+        double position = wf_tally_cell(tally, i, 0).value;
+        if (position > (double)outcome->doubted) outcome->doubted = (int64_t)position;
+    }
+}
+
+// The earliest comes first, so that the host's work for it hides behind the others.
+static wf_status finish_from(wf_workspace *w, wf_array_kernel *k, wf_error *err) {
+    if (!k) return WF_OK;
+    wf_tally *tally;
+    WF_TRY(finish_from(w, k->awaited, err));
+    WF_TRY(wf_launcher_finish(&k->launcher, k->job, &tally, err));
+    note_outcome(&w->outcome, k->job->module, tally);
+    wf_tally_free(tally);
+    return WF_OK;
+}
+
+static wf_status finish_all(wf_workspace *w, wf_error *err) {
+    WF_TRY(finish_from(w, w->started, err));
+    w->started = NULL;
+    return WF_OK;
+}
+
+static wf_status launch(wf_workspace *w, wf_array_kernel *k, uint64_t events, bool tunes,
+                        wf_error *err) {
+    if (atomic_load(&w->cancelled)) return wf_fail(err, WF_ECANCELLED, "the run was cancelled");
+    const wf_array_kernel *same = w->started;
+    while (same && same != k) same = same->awaited;
+    if (same || (tunes && w->tuning)) WF_TRY(finish_all(w, err));
+    if (tunes && w->tuning) WF_TRY(tune(w, k, err));
+    k->awaited = w->started;
+    w->started = k;
+    return wf_launcher_start(&k->launcher, k->job, events,
+                             k->awaited ? &k->awaited->launcher : NULL, err);
+}
+
+wf_status wf_workspace_start(wf_workspace *w, wf_array_site *site, const wf_kernel_name *name,
+                             const int64_t plan[PLAN_SIZE], uint64_t events, uint64_t items,
+                             bool tunes, wf_error *err) {
     if (!events) return WF_OK;
     wf_array_kernel *k;
     wf_job *job;
-    wf_result *result;
     WF_TRY(wf_workspace_job(w, site, name, &k, &job, err));
     WF_TRY(wf_job_set_param(job, "plan", WF_I64, plan, PLAN_SIZE, err));
     wf_job_set_event_count(job, events);
+    if (site->device) return launch(w, k, events, tunes, err);
+    wf_result *result;
     WF_TRY(wf_workspace_run(w, k, items, tunes, &result, err));
-    if (outcome) {
-        int doubted = wf_result_find(result, "doubted");
-        outcome->long_lists += wf_result_count(result, wf_result_find(result, "long_lists"), 0);
-        outcome->bad_offsets += wf_result_count(result, wf_result_find(result, "bad_offsets"), 0);
-        if (wf_result_value(result, doubted, 0) > (double)outcome->doubted)
-            outcome->doubted = (int64_t)wf_result_value(result, doubted, 0);
-    }
+    note_outcome(&w->outcome, job->module, result->tally);
     wf_result_free(result);
+    return WF_OK;
+}
+
+wf_status wf_workspace_finish(wf_workspace *w, wf_outcome *outcome, wf_error *err) {
+    WF_TRY(finish_all(w, err));
+    if (outcome) *outcome = w->outcome;
+    w->outcome = (wf_outcome){.doubted = -1};
     return WF_OK;
 }

@@ -17,6 +17,12 @@ typedef struct wf_array_site {
 
 typedef struct wf_array_kernel wf_array_kernel;
 
+// What the kernels that include tiles.wf have counted.
+typedef struct wf_outcome {
+    uint64_t long_lists, bad_offsets;
+    int64_t doubted; // -1 if nothing was
+} wf_outcome;
+
 struct wf_workspace {
     char *device; // the first that was named, or NULL
     int threads;
@@ -26,6 +32,8 @@ struct wf_workspace {
 
     wf_array_site host;
     wf_array_kernel *kernels;
+    wf_array_kernel *started; // the latest that a device may still be running
+    wf_outcome outcome;       // since the last finish
     wf_listener listener;
     _Atomic(wf_job *) running;
     atomic_bool cancelled;
@@ -40,6 +48,7 @@ typedef struct wf_kernel_name {
     const char *file, *total; // without ".wf"; the second may be NULL
     wf_type x, y;
     int variant, run; // its macros VARIANT and RUN
+    int copy;         // tells apart those that a device is to have under way together
     bool is_exact;
 } wf_kernel_name;
 
@@ -66,16 +75,12 @@ wf_status wf_workspace_job(wf_workspace *, wf_array_site *, const wf_kernel_name
 wf_status wf_workspace_run(wf_workspace *, wf_array_kernel *, uint64_t items, bool tunes,
                            wf_result **out, wf_error *err);
 
-// What a kernel that includes tiles.wf has counted.
-typedef struct wf_outcome {
-    uint64_t long_lists, bad_offsets;
-    int64_t doubted; // -1 if nothing was
-} wf_outcome;
-
-// Does both, for a kernel whose one parameter is a plan. Adds to *outcome, which may be NULL.
-wf_status wf_workspace_run_plan(wf_workspace *, wf_array_site *, const wf_kernel_name *,
-                                const int64_t plan[PLAN_SIZE], uint64_t events, uint64_t items,
-                                bool tunes, wf_outcome *outcome, wf_error *err);
+// Does both, for a kernel whose one parameter is a plan. A device runs it behind those that were
+// started before, and may not have done so until the second returns. `outcome` may be NULL.
+wf_status wf_workspace_start(wf_workspace *, wf_array_site *, const wf_kernel_name *,
+                             const int64_t plan[PLAN_SIZE], uint64_t events, uint64_t items,
+                             bool tunes, wf_error *err);
+wf_status wf_workspace_finish(wf_workspace *, wf_outcome *outcome, wf_error *err);
 
 static inline bool wf_site_is_gpu(const wf_array_site *site) {
     return site->device && wf_device_describe(site->device)->is_gpu;

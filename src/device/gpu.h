@@ -152,6 +152,9 @@ wf_status wf_gpu_wait(wf_queue *, wf_error *);
 wf_status wf_gpu_drain(wf_queue *, wf_tally *into, wf_error *);
 wf_status wf_gpu_drain_sparse(wf_queue *, wf_tally *into, wf_error *);
 
+// What is next submitted to the first queue waits for all that has been to the second.
+wf_status wf_gpu_hold_queue(wf_queue *, wf_queue *earlier, wf_error *);
+
 // The rows of a wf_backend that all GPUs share.
 #define WF_GPU_BACKEND                                                                         \
     .plan_size = sizeof(wf_gpu_plan), .queue_size = sizeof(wf_gpu_queue),                      \

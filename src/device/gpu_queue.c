@@ -534,6 +534,13 @@ wf_status wf_gpu_submit(wf_queue *queue, const wf_chunk *chunk, wf_rows *rows, w
     return leave(p, submit(p, chunk, rows, err));
 }
 
+wf_status wf_gpu_hold_queue(wf_queue *queue, wf_queue *earlier, wf_error *err) {
+    pipeline *p = pipeline_of(queue), *other = pipeline_of(earlier);
+    WF_TRY(wf_gpu_enter(p->gpu, err));
+    wf_status status = p->driver->place(p->gpu, other->stream, &other->mirrored, err);
+    return leave(p, status ? status : p->driver->hold(p->gpu, p->stream, &other->mirrored, err));
+}
+
 wf_status wf_gpu_catch_up(wf_queue *queue, int unfinished, wf_error *err) {
     pipeline *p = pipeline_of(queue);
     WF_TRY(wf_gpu_enter(p->gpu, err));
