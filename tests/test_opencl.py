@@ -22,7 +22,8 @@ def oclgrind():
 @pytest.mark.parametrize("schedule", ["default", *covering_for_gpu()])
 @pytest.mark.toolchain
 def test_oclgrind_finds_no_race_and_no_bad_access(warpfold, oclgrind, schedule):
-    assert every_path.check(warpfold, 601, "opencl", schedule, env=oclgrind, threads=1)[1] == ""
+    options = {"env": oclgrind, "threads": 1, "sums": 1700}  # its local memory is small
+    assert every_path.check(warpfold, 601, "opencl", schedule, **options)[1] == ""
 
 
 def test_oclgrind_would_find_a_missing_barrier(warpfold, oclgrind, tmp_path):

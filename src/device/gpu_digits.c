@@ -20,6 +20,9 @@ struct wf_gpu_digits {
 };
 
 static bool is_carried(const wf_layout *layout, const wf_accumulator *a) {
+    for (const wf_tile *tile = layout->tiles; tile < layout->tiles + layout->tile_count; tile++)
+        for (int j = 0; j < tile->terms; j++)
+            if (tile->accumulators[j] == a - layout->accumulators) return true;
     return wf_role_is_sum(a->role) ? a->cells >= WF_CARRIED_CELLS : a->at >= layout->head_words;
 }
 

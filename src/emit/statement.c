@@ -285,13 +285,22 @@ static void print_without_braces(function_printer *f, const wf_inst *inst) {
     wf_text_printf(p->out, "end%d:;\n", id);
 }
 
+// gcc would put such bodies out of line, in reverse, and hundreds of them are then slow to fetch.
+static bool guards_fill(const wf_printer *p, const wf_inst *branch) {
+    const wf_inst *last = branch->body.last;
+    return p->lowered->registers && branch->args[0]->op == WF_OP_ANY && last &&
+           (last->op == WF_OP_DEPOSIT_ALL || (last->op == WF_OP_COUNT && last->arg_count));
+}
+
 static void print_control(function_printer *f, const wf_inst *inst) {
     wf_printer *p = f->p;
     if (p->depth > MOST_BRACES && p->lowered->target.dialect != WF_DIALECT_CUDA) {
         print_without_braces(f, inst);
         return;
     }
-    if (inst->op == WF_OP_IF) {
+    if (inst->op == WF_OP_IF && guards_fill(p, inst)) {
+        line(p, "if (!WF_RARELY(!$0)) {");
+    } else if (inst->op == WF_OP_IF) {
         line(p, inst->body.first ? "if ($0) {" : "if (!$0) {");
     } else {
         line(p, inst->op == WF_OP_LOOP ? "for (;;) {" : "{");

@@ -160,11 +160,24 @@ static bool rounds_above(const wf_big *dividend, const wf_big *divisor, bool roo
     return order > 0 || (order == 0 && bits & 1);
 }
 
+// Each leading part is within one of its true value, so their quotient, of 63 or 64 bits, is within
+// a few. That nearly always settles how it rounds.
+static bool round_quickly(const wf_big *dividend, const wf_big *divisor, uint64_t *bits) {
+    enum { DOUBT = 8 };
+    unsigned __int128 shifted = (unsigned __int128)leading_bits(dividend) << 63;
+    uint64_t quotient = (uint64_t)(shifted / leading_bits(divisor));
+    int64_t exponent = wf_big_exponent(dividend) - wf_big_exponent(divisor) - 63;
+    *bits = round_to_bits(quotient - DOUBT, exponent);
+    return quotient < UINT64_MAX - DOUBT && *bits == round_to_bits(quotient + DOUBT, exponent);
+}
+
 static uint64_t round_quotient(const wf_big *dividend, const wf_big *divisor, bool root) {
+    uint64_t bits;
+    if (!root && round_quickly(dividend, divisor, &bits)) return bits;
     double guess = (double)leading_bits(dividend) / (double)leading_bits(divisor);
     int64_t exponent = wf_big_exponent(dividend) - wf_big_exponent(divisor);
     if (root) guess = sqrt(exponent & 1 ? 2 * guess : guess);
-    uint64_t bits = round_to_bits((uint64_t)(guess * 0x1p60), (exponent >> root) - 60);
+    bits = round_to_bits((uint64_t)(guess * 0x1p60), (exponent >> root) - 60);
     while (bits < INFINITY_BITS && rounds_above(dividend, divisor, root, bits)) bits++;
     while (bits > 0 && !rounds_above(dividend, divisor, root, bits - 1)) bits--;
     return bits;

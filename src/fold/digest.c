@@ -17,20 +17,28 @@ static void hash_sum(wf_hash *hash, const wf_state *state, wf_role role, int32_t
 
 // The same bytes for a run of cells. All limbs are stored, and the head and the next cell then
 // overwrite those that trimming drops.
-static void hash_run(wf_hash *hash, const wf_big_run *run, int32_t first, int count) {
-    enum { HEAD = 5 * sizeof(uint64_t), LIMB = sizeof(uint32_t) };
-    _Static_assert(WF_RUN_LIMBS * LIMB <= HEAD, "dropped limbs must lie within the head");
-    char bytes[WF_RUN * (HEAD + WF_RUN_LIMBS * LIMB)], *at = bytes;
+enum { HEAD = 5 * sizeof(uint64_t), LIMB = sizeof(uint32_t) };
+_Static_assert(WF_RUN_LIMBS *LIMB <= HEAD, "dropped limbs must lie within the head");
+
+static char *spell_run(const wf_big_run *restrict run, int pairs, int32_t first, int count,
+                       char *restrict at) {
     for (int i = 0; i < count; i++) {
-        int low = run->low[i], size = run->high[i] - low;
-        for (int k = 0; k < run->size; k++)
-            memcpy(at + HEAD + (k - low) * LIMB, &run->limbs[k][i], LIMB);
-        uint64_t head[] = {(uint64_t)(first + i), 0, run->negative[i] & 1,
-                           (uint64_t)(run->scale + low), (uint64_t)size};
+        int64_t low = run->low[i], size = run->high[i] - low;
+#pragma GCC unroll 5
+        for (int k = 0; k < pairs; k++)
+            memcpy(at + HEAD + (2 * k - low) * LIMB, &run->pairs[k][i], sizeof **run->pairs);
+        int64_t head[] = {first + i, 0, run->negative[i] & 1, run->scale + low, size};
+#pragma GCC unroll 5
         for (int k = 0; k < 5; k++) memcpy(at + k * sizeof *head, &head[k], sizeof *head);
-        at += size > 0 ? HEAD + size * LIMB : 0;
+        at += (HEAD + size * LIMB) & -(int64_t)(size > 0);
     }
-    wf_hash_bytes(hash, bytes, (size_t)(at - bytes));
+    return at;
+}
+
+static void hash_run(wf_hash *hash, const wf_big_run *run, int32_t first, int count) {
+    char bytes[WF_RUN * (HEAD + WF_RUN_LIMBS * LIMB)];
+    char *end = spell_run(run, (run->size + 1) / 2, first, count, bytes);
+    wf_hash_bytes(hash, bytes, (size_t)(end - bytes));
 }
 
 static void hash_sums(wf_hash *hash, const wf_state *state, wf_role role) {

@@ -16,24 +16,30 @@ WF_INLINE int64_t upper_half(int64_t word) {
     return (int64_t)(((uint64_t)word ^ UINT64_C(1) << 63) >> 32) - (INT64_C(1) << 31);
 }
 
+// The digits of a run, of which so many are about to change.
+static int32_t *digits_to_change(wf_sums *sums, int plane, int32_t first, int64_t changes) {
+    if (changes > WF_RUN / 8 && !(sums->dense & wf_plane_bit(plane))) {
+        wf_array_expect_dense(sums->planes[plane], (size_t)sums->cells * sizeof(int32_t));
+        sums->dense |= wf_plane_bit(plane);
+    }
+    sums->used |= wf_plane_bit(plane);
+    return sums->planes[plane] + first;
+}
+
+// ---- Adding words
+
 WF_INLINE void add_to_plane(wf_adder *a, const int64_t *restrict words) {
-    wf_sums *sums = a->sums;
     int count = a->count, plane = a->plane++;
     int64_t filled = 0, any = 0, *restrict carries = a->carries;
     for (int i = 0; i < count; i++) filled += (words[i] | carries[i]) != 0;
     a->carrying = false;
     if (!filled) return;
-    if (filled > WF_RUN / 8 && !(sums->dense & wf_plane_bit(plane))) {
-        wf_array_expect_dense(sums->planes[plane], (size_t)sums->cells * sizeof(int32_t));
-        sums->dense |= wf_plane_bit(plane);
-    }
-    int32_t *restrict digits = sums->planes[plane] + a->first;
+    int32_t *restrict digits = digits_to_change(a->sums, plane, a->first, filled);
     for (int i = 0; i < count; i++) {
         int64_t total = (words[i] & UINT32_MAX) + carries[i] + digits[i];
         digits[i] = (int32_t)(uint32_t)total;
         any |= carries[i] = upper_half(total + (INT64_C(1) << 31)) + upper_half(words[i]);
     }
-    sums->used |= wf_plane_bit(plane);
     a->carrying = any != 0;
 }
 
@@ -61,23 +67,6 @@ void wf_adder_finish(wf_adder *a) {
     while (a->carrying) step(a, no_words);
 }
 
-// Any cells of `from` beyond those of `into` are empty.
-void wf_sums_add(wf_sums *into, const wf_sums *from) {
-    for (int32_t first = 0; from->used && first < into->cells; first += WF_RUN) {
-        int count = wf_run_length(into->cells, first);
-        wf_adder a;
-        wf_adder_start(&a, into, first, count);
-        WF_EACH_PLANE (k, from->used) {
-            int64_t words[WF_RUN];
-            for (int i = 0; i < count; i++) words[i] = from->planes[k][first + i];
-            wf_adder_add(&a, k, words);
-        }
-        wf_adder_finish(&a);
-    }
-    for (int32_t cell = 0; from->seen && cell < into->cells; cell++)
-        if (from->seen[cell]) into->seen[cell] |= from->seen[cell];
-}
-
 void wf_sums_add_planes(wf_sums *sums, wf_plane_set set, const int64_t *words, size_t stride) {
     for (int32_t first = 0; set && first < sums->cells; first += WF_RUN) {
         wf_adder a;
@@ -85,6 +74,69 @@ void wf_sums_add_planes(wf_sums *sums, wf_plane_set set, const int64_t *words, s
         WF_EACH_PLANE (k, set) wf_adder_add(&a, k, words + (size_t)k * stride + (size_t)first);
         wf_adder_finish(&a);
     }
+}
+
+// ---- Adding digits, of which a register holds twice as many
+
+typedef struct digit_adder {
+    wf_sums *sums;
+    wf_plane_set blank; // the planes that held nothing before the first run
+    int32_t first;
+    int count, plane; // the next
+    bool carrying;
+    int32_t carries[WF_RUN]; // all 0 unless it is
+} digit_adder;
+
+WF_INLINE void add_to_digits(digit_adder *a, const int32_t *restrict more) {
+    int count = a->count, plane = a->plane++;
+    int32_t filled = 0, any = 0, *restrict carries = a->carries;
+    for (int i = 0; i < count; i++) filled += (more[i] | carries[i]) != 0;
+    if (!filled) return;
+    int32_t *restrict digits = digits_to_change(a->sums, plane, a->first, filled);
+    if (!a->carrying && a->blank & wf_plane_bit(plane)) {
+        memcpy(digits, more, (size_t)count * sizeof *digits);
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        int32_t low = (digits[i] & 0xffff) + (more[i] & 0xffff) + carries[i];
+        int32_t high = (digits[i] >> 16) + (more[i] >> 16) + (low >> 16);
+        digits[i] = (int32_t)((uint32_t)digits[i] + (uint32_t)more[i] + (uint32_t)carries[i]);
+        any |= carries[i] = (high + 0x8000) >> 16;
+    }
+    a->carrying = any != 0;
+}
+
+WF_WIDE static void add_to_digits_wide(digit_adder *a, const int32_t *more) {
+    add_to_digits(a, more);
+}
+
+static void add_next_digits(digit_adder *a, const int32_t *more) {
+    wf_has_wide_vectors() ? add_to_digits_wide(a, more) : add_to_digits(a, more);
+}
+
+// From the lowest plane up.
+static void add_digits(digit_adder *a, int plane, const int32_t *more) {
+    while (a->carrying && a->plane < plane) add_next_digits(a, no_digits);
+    a->plane = plane;
+    add_next_digits(a, more);
+}
+
+// Finishes a run and starts the next, if there is one. Before the first, only `sums` is set.
+static bool next_run(digit_adder *a, int32_t cells) {
+    while (a->carrying) add_next_digits(a, no_digits);
+    if (!a->count) a->blank = ~a->sums->used;
+    a->first += a->count;
+    a->count = wf_run_length(cells, a->first);
+    return a->count > 0;
+}
+
+// Any cells of `from` beyond those of `into` are empty.
+void wf_sums_add(wf_sums *into, const wf_sums *from) {
+    if (from->used)
+        for (digit_adder a = {.sums = into}; next_run(&a, into->cells);)
+            WF_EACH_PLANE (k, from->used) add_digits(&a, k, from->planes[k] + a.first);
+    for (int32_t cell = 0; from->seen && cell < into->cells; cell++)
+        if (from->seen[cell]) into->seen[cell] |= from->seen[cell];
 }
 
 static const int32_t *digits_of(const wf_sums *sums, int plane, int32_t first) {
@@ -109,27 +161,53 @@ typedef struct product {
     wf_plane_set planes; // that it adds to, were the scale 0
 } product;
 
-WF_INLINE void add_product(wf_adder *a, const product *p) {
-    int count = a->count;
-    int64_t words[WF_RUN], highs[WF_RUN] = {0};
-    WF_EACH_PLANE (k, p->planes) {
-        for (int i = 0; i < count; i++) {
-            words[i] = highs[i];
-            highs[i] = 0;
+// The products that make one digit of each cell.
+typedef struct column {
+    const int32_t *digits[FACTOR_DIGITS];
+    int32_t times[FACTOR_DIGITS];
+} column;
+
+// Their sum needs more than 64 bits, so its upper part is taken apart as well.
+WF_INLINE void add_column(column c, int terms, int count, int64_t *restrict carries,
+                          int32_t *restrict out) {
+    for (int i = 0; i < count; i++) {
+        uint64_t whole = (uint64_t)carries[i], upper = 0;
+        for (int j = 0; j < terms; j++) {
+            int64_t term = (int64_t)c.digits[j][i] * c.times[j];
+            whole += (uint64_t)term;
+            upper += (uint64_t)upper_half(term);
         }
-        for (int j = 0; j < p->size; j++) {
-            const int32_t *digits = digits_of(p->from, k - j, a->first), times = p->digits[j];
-            for (int i = 0; i < (digits == no_digits ? 0 : count); i++) {
-                int64_t term = (int64_t)digits[i] * times;
-                words[i] += term & UINT32_MAX;
-                highs[i] += upper_half(term);
-            }
-        }
-        wf_adder_add(a, k + p->scale, words);
+        out[i] = (int32_t)(uint32_t)whole;
+        carries[i] = (int64_t)upper + upper_half((int64_t)(whole - (upper << 32) + (1U << 31)));
     }
 }
 
-WF_WIDE static void add_product_wide(wf_adder *a, const product *p) { add_product(a, p); }
+// No carry is left at the end of a stretch of its planes.
+WF_INLINE void add_product(digit_adder *a, const product *p) {
+    int64_t carries[WF_RUN] = {0};
+    int32_t digits[WF_RUN];
+    WF_EACH_PLANE (k, p->planes) {
+        column c = {{no_digits, no_digits, no_digits, no_digits, no_digits, no_digits}, {0}};
+        int terms = 0;
+        for (int j = 0; j < p->size; j++) {
+            const int32_t *from = digits_of(p->from, k - j, a->first);
+            if (from == no_digits) continue;
+            c.digits[terms] = from;
+            c.times[terms++] = p->digits[j];
+        }
+        switch (terms) {
+        case 0: add_column(c, 0, a->count, carries, digits); break;
+        case 1: add_column(c, 1, a->count, carries, digits); break;
+        case 2: add_column(c, 2, a->count, carries, digits); break;
+        case 3: add_column(c, 3, a->count, carries, digits); break;
+        default: add_column(c, FACTOR_DIGITS, a->count, carries, digits);
+        }
+        add_digits(a, k + p->scale, digits);
+    }
+}
+
+WF_WIDE static void add_product_wide(digit_adder *a, const product *p) { add_product(a, p); }
+WF_WIDEST static void add_product_widest(digit_adder *a, const product *p) { add_product(a, p); }
 
 wf_status wf_sums_add_scaled(wf_sums *into, const wf_sums *from, const wf_big *factor,
                              wf_error *err) {
@@ -148,12 +226,10 @@ wf_status wf_sums_add_scaled(wf_sums *into, const wf_sums *from, const wf_big *f
     for (int j = 0; j <= p.size; j++) p.planes |= from->used << j;
     WF_TRY(wf_sums_reserve(into, p.scale < 0 ? p.planes >> -p.scale : p.planes << p.scale, false,
                            err));
-    for (int32_t first = 0; first < from->cells; first += WF_RUN) {
-        wf_adder a;
-        wf_adder_start(&a, into, first, wf_run_length(from->cells, first));
-        wf_has_wide_vectors() ? add_product_wide(&a, &p) : add_product(&a, &p);
-        wf_adder_finish(&a);
-    }
+    for (digit_adder a = {.sums = into}; next_run(&a, from->cells);)
+        wf_has_widest_vectors() ? add_product_widest(&a, &p)
+        : wf_has_wide_vectors() ? add_product_wide(&a, &p)
+                                : add_product(&a, &p);
     return WF_OK;
 }
 
@@ -165,7 +241,7 @@ WF_INLINE void get_run(const wf_sums *sums, int lowest, int32_t first, int count
                        wf_big_run *restrict out) {
     enum { SHIFT = WF_UNIT_EXPONENT & 31 };
     int32_t carries[WF_RUN];
-    uint32_t below[WF_RUN];
+    uint32_t below[WF_RUN], limbs[WF_RUN_LIMBS][WF_RUN];
     for (int i = 0; i < count; i++)
         out->negative[i] = out->low[i] = out->high[i] = carries[i] = (int32_t)(below[i] = 0);
     for (int k = 0; k < out->size; k++) {
@@ -183,10 +259,15 @@ WF_INLINE void get_run(const wf_sums *sums, int lowest, int32_t first, int count
                 (-((digits[i] ^ sign) < 0) & -(digits[i] != 0)) | (borrowed & -(digits[i] == 0));
             uint32_t limb = plain << SHIFT | below[i] >> (32 - SHIFT);
             below[i] = plain;
-            out->limbs[k][i] = limb;
+            limbs[k][i] = limb;
             out->high[i] ^= (out->high[i] ^ (k + 1)) & -(limb != 0);
             out->low[i] += out->high[i] == 0;
         }
+    }
+    for (int k = 0; k < out->size; k += 2) {
+        const uint32_t *next = k + 1 < out->size ? limbs[k + 1] : (const uint32_t *)no_digits;
+        for (int i = 0; i < count; i++)
+            out->pairs[k / 2][i] = limbs[k][i] | (uint64_t)next[i] << 32;
     }
 }
 
@@ -195,13 +276,19 @@ WF_WIDE static void get_run_wide(const wf_sums *sums, int lowest, int32_t first,
     get_run(sums, lowest, first, count, out);
 }
 
+WF_WIDEST static void get_run_widest(const wf_sums *sums, int lowest, int32_t first, int count,
+                                     wf_big_run *out) {
+    get_run(sums, lowest, first, count, out);
+}
+
 bool wf_sums_get_run(const wf_sums *sums, int32_t first, int count, wf_big_run *out) {
     int lowest = wf_next_plane(sums->used, -1);
     out->size = highest_plane(sums->used) + 2 - lowest;
     out->scale = lowest + (WF_UNIT_EXPONENT >> 5);
     if (sums->seen || out->size > WF_RUN_LIMBS) return false;
-    wf_has_wide_vectors() ? get_run_wide(sums, lowest, first, count, out)
-                          : get_run(sums, lowest, first, count, out);
+    wf_has_widest_vectors() ? get_run_widest(sums, lowest, first, count, out)
+    : wf_has_wide_vectors() ? get_run_wide(sums, lowest, first, count, out)
+                            : get_run(sums, lowest, first, count, out);
     return true;
 }
 

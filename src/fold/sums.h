@@ -97,13 +97,13 @@ void wf_adder_finish(wf_adder *);
 // sum is not finite, or a product might leave the planes.
 wf_status wf_sums_add_scaled(wf_sums *into, const wf_sums *, const wf_big *factor, wf_error *err);
 
-// The sums of a run as wf_sums_get gives them, but not trimmed: limb k of cell i is limbs[k][i],
-// and those from low[i] up to but not including high[i] remain after trimming.
+// The sums of a run as wf_sums_get gives them, but not trimmed: pairs[k][i] has limbs 2k and 2k + 1
+// of cell i, and those from low[i] up to but not including high[i] remain after trimming.
 enum { WF_RUN_LIMBS = 10 };
 typedef struct wf_big_run {
     int size, scale;
     int32_t negative[WF_RUN], low[WF_RUN], high[WF_RUN];
-    uint32_t limbs[WF_RUN_LIMBS][WF_RUN];
+    uint64_t pairs[WF_RUN_LIMBS / 2][WF_RUN];
 } wf_big_run;
 
 // Returns false if some may not be finite, or have more limbs. They must not be empty.

@@ -5,6 +5,7 @@
 #include "lower/passes.h"
 
 enum { SEVERAL = -1 };
+enum { FEWEST_CELLS = 1024 }; // each such sum costs a launch of its own at the end
 
 // Each is 1 + the channel that is always there, or SEVERAL, or 0 while nothing is known.
 typedef struct neighbours {
@@ -33,7 +34,7 @@ static void find_neighbours(neighbours *all, const wf_block *block) {
 
 static bool needs_tile(const wf_channel *c) {
     int32_t cells = c->accumulator->cells;
-    return wf_role_is_sum(c->accumulator->role) && cells >= WF_CARRIED_CELLS && !c->far &&
+    return wf_role_is_sum(c->accumulator->role) && cells >= FEWEST_CELLS && !c->far &&
            (!c->words || c->rows < cells);
 }
 

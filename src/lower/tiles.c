@@ -204,8 +204,11 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
     int behind =
         to_combine +
         (schedule->refill != WF_OFF || lowered->spread ? 2 : 0); // words that follow the tiles
-    int64_t room = (shared < MOST_TILE_BYTES ? shared : MOST_TILE_BYTES) / 4 - 64 - behind,
-            used = 0;
+    // A compute unit's cache has what they leave, so they take more only if then all fit.
+    int64_t room = shared / 4 - 64 - behind, usual = MOST_TILE_BYTES / 4 - 64 - behind, used = 0;
+    int64_t wanted = 0;
+    for (int i = 0; i < total; i++) wanted += tile_size(order[i]);
+    if (room > usual) room = wanted > usual && wanted <= room ? wanted : usual;
     if (room < 0)
         return wf_fail(err, WF_EDECLINED,
                        "combining %d threads needs more local memory than a block has",

@@ -101,8 +101,21 @@ static range loaded_range(const analysis *a, const wf_var *var) {
     return whole(var->type);
 }
 
+// Whether a float is NaN just when its first operand is.
+static bool keeps_nans(const wf_inst *x) {
+    return x->op == WF_OP_CONVERT || x->op == WF_OP_ABS || x->op == WF_OP_NEG;
+}
+
+// A float's range narrows to just 0 where it has passed a comparison.
+static bool is_no_nan(const analysis *a, const wf_inst *x) {
+    if (!wf_type_is_float(x->type) || within(a->values[x->id], 0, 0)) return true;
+    return keeps_nans(x) && is_no_nan(a, x->args[0]);
+}
+
 static range range_of(const analysis *a, const wf_inst *inst) {
     range all = whole(inst->type), x[3] = {{0}};
+    if (inst->op == WF_OP_NE && inst->args[0] == inst->args[1] && is_no_nan(a, inst->args[0]))
+        return (range){0, 0};
     if (wf_type_is_float(inst->type)) return all;
     if (inst->op == WF_OP_LOAD) return loaded_range(a, inst->var);
     for (int i = 0; i < inst->arg_count; i++) {
@@ -134,13 +147,24 @@ static void narrow(analysis *a, const wf_inst *value, wide lo, wide hi) {
     *place = r;
 }
 
+static void assume_no_nan(analysis *a, const wf_inst *x) {
+    if (!wf_type_is_float(x->type)) return;
+    narrow(a, x, 0, 0);
+    if (keeps_nans(x)) assume_no_nan(a, x->args[0]);
+}
+
 static void assume(analysis *a, const wf_inst *condition, bool truth, int depth) {
     wf_op op = condition->op;
     if (depth > 8) return;
     if (op == WF_OP_NOT) assume(a, condition->args[0], !truth, depth + 1);
     if (op == (truth ? WF_OP_AND : WF_OP_OR))
         for (int i = 0; i < 2; i++) assume(a, condition->args[i], truth, depth + 1);
-    if (op < WF_OP_EQ || op > WF_OP_LE || wf_type_is_float(condition->args[0]->type)) return;
+    if (op < WF_OP_EQ || op > WF_OP_LE) return;
+    if (wf_type_is_float(condition->args[0]->type)) {
+        for (int i = 0; i < 2 && truth == (op != WF_OP_NE); i++)
+            assume_no_nan(a, condition->args[i]);
+        return;
+    }
 
     const wf_inst *left = condition->args[!truth], *right = condition->args[truth];
     range x = a->values[left->id], y = a->values[right->id];

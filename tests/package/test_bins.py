@@ -172,6 +172,34 @@ def test_computed_edges_are_the_axes_own(wf, device):
         assert result[f"h{k}"].values(flow=True).tolist() == expected.tolist()
 
 
+def test_only_a_comparison_that_holds_rules_out_nan(wf, device):
+    tests = {"x > 0": 0, "!(x > 0)": 2, "x != 1": 2, "!(x != 1)": 0, "x < 0 || y > 0": 1}
+    tests |= {"fabsf(x) <= 5 && y > 0": 0, "x * y == x * y || y < 0": 1}
+    kernel = wf.Kernel(
+        "input float x, y;"
+        + "".join(f"output histogram h{k}(regular(2, 0, 1));" for k in range(len(tests)))
+        + "void event() {"
+        + "".join(f"if ({test}) fill(h{k}, -x);" for k, test in enumerate(tests))
+        + "}"
+    )
+    data = {"x": np.array([np.nan, np.nan, 1], "f4"), "y": np.array([1, -1, 1], "f4")}
+    result = kernel.bind(data, device=device).run()
+    assert [h.nans for h in result.values()] == list(tests.values())
+
+
+def test_means_near_a_tie_are_rounded_once(wf):
+    kernel = wf.Kernel(
+        "input int k; input double w; output mean m(integer(0, 600));void event() { fill(m, k, w); }"
+    )
+    rng = np.random.default_rng(4)
+    middles = [(x, math.ulp(x) / 2) for x in rng.integers(2**49, 2**50, 600) * 2.0**-49]
+    nudges = rng.integers(-9, 10, 600) * np.exp2(rng.integers(-70, -58, 600))
+    cases = [[3 * x, 3 * half, nudge] for (x, half), nudge in zip(middles, nudges, strict=True)]
+    data = {"k": np.arange(600, dtype="i4").repeat(3), "w": np.ravel(cases)}
+    means = kernel.run(data, device="reference")["m"].values()
+    assert means.tolist() == [float(sum(map(Fraction, case)) / 3) for case in cases]
+
+
 def exact_sums(name):
     data, sums = columns(name), [Fraction(0)] * 702
     for k, w in zip(data["k"], data["w"], strict=True):

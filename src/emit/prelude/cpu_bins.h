@@ -166,7 +166,7 @@ WF_INLINE void wf_add_noted(const wf_backlog *b, const u64 *note, i32 terms, wf_
 
 // With only one gauge, each note would wait for the last.
 WF_INLINE void wf_work_off(wf_thread *t, wf_backlog *b, i32 terms) {
-    const u64 *notes = b->notes, count = b->count;
+    const u64 *notes = b->notes, count = (u32)b->count;
     wf_gauge full[4] = {0};
     u64 i = 0;
     for (u64 k = 0; WF_FAR_BINS && k < WF_AHEAD && k < count; k++)
@@ -181,8 +181,8 @@ WF_INLINE void wf_work_off(wf_thread *t, wf_backlog *b, i32 terms) {
     const wf_quad four = full[0].quads | full[1].quads | full[2].quads | full[3].quads;
     if (WF_RARELY((i64)(two[0] | two[1] | four[0] | four[1] | four[2] | four[3]) < 0))
         for (i = 0; i < count; i++) wf_relieve(t, (u64 *)(notes[i] >> 16) - t->records, 2 * terms);
-    b->count = b->used = 0;
-    b->round++;
+    b->count += (1ul << 32) - count;
+    b->used = 0;
 }
 
 #define WF_WORKER(terms) \
@@ -302,8 +302,7 @@ WF_INLINE void wf_deposit_all_in(wf_thread *t, i32 number, i32 terms, const vf64
 
 #if WF_LANES > 1
 // Whether the active lanes' values have been cut, and have fitted.
-WF_INLINE bit wf_recalls(const wf_memo *memo, const wf_backlog *b, i32 terms, const vf64 *values,
-                         const vbit *mask) {
+WF_INLINE bit wf_matches(const wf_memo *memo, i32 terms, const vf64 *values, const vbit *mask) {
     vbit amiss = wf_splat_bit(0);
     WF_EACH_REGISTER (r) {
         vu64 differences = memo->misses[r];
@@ -311,8 +310,10 @@ WF_INLINE bit wf_recalls(const wf_memo *memo, const wf_backlog *b, i32 terms, co
             differences |= wf_as_u64(values[j * WF_REGISTERS + r]) ^ memo->values[j][r];
         amiss |= mask[r] & wf_ne(u64, differences, wf_splat(u64, 0));
     }
-    return memo->round == b->round + 1 && !wf_any(amiss);
+    return !wf_any(amiss);
 }
+
+#define wf_recalls(memo, b, ...) ((b)->count < (memo)->until && wf_matches(memo, __VA_ARGS__))
 
 // The values are shuffled before they are cut, so that the simplest zip of the first and second
 // words is a group: single terms within one register, and two terms across two.
@@ -376,14 +377,14 @@ WF_OUTLINE void wf_find_misses(const wf_base *bases, i32 terms, wf_memo *memo) {
 // Idle lanes are cut too, since another fill may want them. Returns whether all active ones fitted.
 WF_INLINE bit wf_cut_to_memo(wf_thread *t, wf_backlog *b, const wf_tile *tile, i32 terms,
                              const vf64 *values, const vbit *mask, wf_memo *memo) {
-    memo->round = b->round + 1;
+    memo->until = (b->count >> 32 << 32) + WF_NOTES;
     WF_EACH_REGISTER (r) {
         WF_EACH_TERM (j, terms) memo->values[j][r] = wf_as_u64(values[j * WF_REGISTERS + r]);
         memo->misses[r] = wf_splat(u64, 0);
     }
     if (!WF_RARELY(!wf_cut_to_backlog(t, b, tile, terms, values, &memo->start))) return 1;
     wf_find_misses(t->bases + tile->base, terms, memo);
-    return wf_recalls(memo, b, terms, values, mask);
+    return wf_matches(memo, terms, values, mask);
 }
 
 // The cells count from word `at`.
@@ -396,7 +397,7 @@ WF_INLINE void wf_note_gang(wf_backlog *b, u64 at, i32 terms, const vi32 *cell, 
         const u64 each = WF_REPLICAS * wf_in_note(wf_record_words(terms));
         const vu64 places =
             each & (each - 1) ? wf_mul_wide(cells, wf_splat(u64, each)) : cells * each;
-        wf_compress(u64, b->notes + count,
+        wf_compress(u64, b->notes + (u32)count,
                     places + start + r * wf_groups(terms) * wf_group_bytes(terms), mask[r]);
         count += wf_lane_count(mask[r]);
     }
@@ -439,7 +440,7 @@ WF_INLINE void wf_deposit_all_at(wf_thread *t, i32 number, i32 terms, WF_OPERAND
             return wf_pass_on(t, number, terms, x, cell, mask, rescue);
     }
     wf_note_gang(b, tile->at, terms, cell, mask, start);
-    if (WF_RARELY(b->count >= WF_NOTES || b->used >= WF_CUT_BYTES)) work_off(t);
+    if (WF_RARELY((u32)b->count >= WF_NOTES || b->used >= WF_CUT_BYTES)) work_off(t);
 }
 #endif
 
@@ -470,7 +471,7 @@ WF_TERM_COUNTS(WF_DEPOSITOR_IN)
         wf_miss_tile(t, number, terms, values, cell, wf_gang_bits(mask));                        \
         wf_cut_to_backlog(t, b, &wf_tiles[number], terms, values, &start);                       \
         wf_note_gang(b, wf_tiles[number].at, terms, cell, mask, start);                          \
-        if (b->count >= WF_NOTES || b->used >= WF_CUT_BYTES) wf_work_off_##terms(t);             \
+        if ((u32)b->count >= WF_NOTES || b->used >= WF_CUT_BYTES) wf_work_off_##terms(t);        \
     }                                                                                            \
     WF_INLINE void wf_deposit_inline_##terms(wf_thread *t, i32 number, WF_OPERANDS) {            \
         wf_deposit_all_at(t, number, terms, values, cell, mask, &t->backlog##terms,              \
@@ -487,8 +488,7 @@ WF_TERM_COUNTS(WF_DEPOSITOR_IN)
                                            WF_BY_VALUE) {                                        \
         wf_backlog *b = &t->backlog##terms;                                                      \
         if (WF_RARELY(                                                                           \
-                !wf_recalls(memo, b, terms, wf_gang(vf64, first, last), wf_gang(vbit, mask)) ||  \
-                b->count >= WF_NOTES - WF_GANG))                                                 \
+                !wf_recalls(memo, b, terms, wf_gang(vf64, first, last), wf_gang(vbit, mask))))   \
             return wf_deposit_anew_##terms(t, number, first, last, cell, mask);                  \
         wf_note_gang(b, 0, terms, wf_gang(vi32, cell), wf_gang(vbit, mask), memo->start);        \
     }                                                                                            \

@@ -33,8 +33,9 @@ typedef struct wf_base {
 } wf_base;
 
 typedef struct wf_backlog {
-    u64 count, used, round; // its notes, the bytes of `cut`, and how often it has been worked off
-    u64 notes[WF_NOTES + WF_GANG + WF_LANES];
+    u64 count; // of its notes, and above 32 bits how often it has been worked off
+    u64 used;  // bytes of `cut`
+    u64 notes[WF_NOTES + 2 * WF_GANG + WF_LANES];
     vu64
         cut[WF_CUT_BYTES / sizeof(vu64) + 4 * (WF_MOST_TERMS + 1) * WF_REGISTERS]; // two gangs more
 } wf_backlog;
@@ -44,7 +45,7 @@ typedef struct wf_memo {
     vu64 values[WF_MOST_TERMS][WF_REGISTERS];
     vu64 misses[WF_REGISTERS]; // not 0 in the lanes that did not fit
     vu64 start;                // from wf_start_of_notes
-    u64 round;                 // 1 + the backlog's
+    u64 until;                 // it serves while the backlog's count is less
 } wf_memo;
 
 // What is known of an output's rows so far: see cpu_rows.h.

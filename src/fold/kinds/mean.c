@@ -27,14 +27,16 @@ static bool squares_are_lost(const wf_moment *x, const wf_moment *xx, const wf_c
 //     mean = X / W        variance = (W XX - X^2) / (W^2 - WW)        error^2 = variance WW / W^2
 static void describe(const wf_output *output, const wf_state *state, int32_t at, wf_cell *cell) {
     wf_moment sums[4], *w = sums, *ww = w + 1, *x = w + 2, *xx = w + 3;
-    for (int i = 0; i < 4; i++) wf_state_moment(output, state, WF_ROLE_W + i, at, &sums[i]);
+    bool needs_squares = output->weighted || !cell->only_value;
+    for (int i = 0; i < 4; i += needs_squares ? 1 : 2)
+        wf_state_moment(output, state, WF_ROLE_W + i, at, &sums[i]);
     if (isfinite(w->special) && !w->exact.size) return;
     bool finite = isfinite(x->special) && isfinite(w->special);
     cell->has_value = true;
     cell->value = finite ? wf_big_round_ratio(&x->exact, &w->exact) : special_ratio(x, w);
-    bool squares_lost = finite && squares_are_lost(x, xx, cell);
     if (finite && output->weighted && mean_is_lost(ww, x, xx, cell)) cell->value = NAN;
     if (cell->count < 2 || cell->only_value) return;
+    bool squares_lost = finite && squares_are_lost(x, xx, cell);
     bool lost = output->weighted && (squares_lost || wf_moment_underflows(ww, cell->count));
     if (!finite || lost || !isfinite(xx->special) || !isfinite(ww->special)) {
         cell->has_variance = cell->has_error = true; // and both are NaN
