@@ -172,7 +172,8 @@ def test_computed_edges_are_the_axes_own(wf, device):
         assert result[f"h{k}"].values(flow=True).tolist() == expected.tolist()
 
 
-def test_only_a_comparison_that_holds_rules_out_nan(wf, device):
+@pytest.mark.filterwarnings("ignore")
+def test_only_a_comparison_that_holds_rules_out_nan(wf, device, tmp_path):
     tests = {"x > 0": 0, "!(x > 0)": 2, "x != 1": 2, "!(x != 1)": 0, "x < 0 || y > 0": 1}
     tests |= {"fabsf(x) <= 5 && y > 0": 0, "x * y == x * y || y < 0": 1}
     kernel = wf.Kernel(
@@ -183,13 +184,15 @@ def test_only_a_comparison_that_holds_rules_out_nan(wf, device):
         + "}"
     )
     data = {"x": np.array([np.nan, np.nan, 1], "f4"), "y": np.array([1, -1, 1], "f4")}
-    result = kernel.bind(data, device=device).run()
-    assert [h.nans for h in result.values()] == list(tests.values())
+    kernel.bind(data, device=device).run().save(tmp_path / "result.json")
+    outputs = json.loads((tmp_path / "result.json").read_text())["outputs"]
+    assert [output["nans"] for output in outputs.values()] == list(tests.values())
 
 
 def test_means_near_a_tie_are_rounded_once(wf):
     kernel = wf.Kernel(
-        "input int k; input double w; output mean m(integer(0, 600));void event() { fill(m, k, w); }"
+        "input int k; input double w; output mean m(integer(0, 600));"
+        "void event() { fill(m, k, w); }"
     )
     rng = np.random.default_rng(4)
     middles = [(x, math.ulp(x) / 2) for x in rng.integers(2**49, 2**50, 600) * 2.0**-49]
