@@ -202,6 +202,7 @@ def test_results_are_scaled_added_and_written_with_their_errors(integrate, warpf
         assert file["by_x"].values(flow=True).tolist() == storage["values"]
         assert file["by_x"].variances(flow=True).tolist() == storage["variances"]
         assert file["total"].values().tolist() == [first["value"]]
+    assert "warpfold add" in warpfold("merge", "1.json", "2.json", status=1).stderr
     assert "sobol: " in warpfold("show", "1.json").stdout
 
 
@@ -232,6 +233,13 @@ def test_a_value_that_is_not_finite_names_its_point(warpfold):
     said = warpfold("integrate", kernel, "--device", "reference", status=1).stderr
     assert said.startswith("warpfold: 'total' is filled with NaN at the point (")
     assert 0.999 < float(said.split(", ")[1].strip(")\n")) < 1
+
+
+def test_a_fault_names_its_point(warpfold):
+    kernel = warpfold.kernel(simple("1 / (int)(x[1] < 0.999)"))
+    said = warpfold("integrate", kernel, "--device", "reference", status=1).stderr
+    assert "division by zero" in said and "sampler" not in said
+    assert 0.999 < float(said.partition("at the point (")[2].split(", ")[1].strip(")\n")) < 1
 
 
 def test_an_output_that_ignores_the_weights_is_warned_of(integrate):

@@ -52,6 +52,31 @@ static void on_progress(void *context, uint64_t done, uint64_t total) {
     if (self->raised) wf_job_cancel(self->job);
 }
 
+static void on_iteration(void *context, const wf_integration *so_far) {
+    job_object *self = context;
+    const wf_iteration *last = &so_far->iterations[so_far->iteration_count - 1];
+    if (self->raised) return;
+    PyEval_RestoreThread(self->thread);
+    Py_XDECREF(PyObject_CallFunction(
+        self->on_iteration, "({sKsdsdsdsi})", "points", (unsigned long long)last->points, "value",
+        last->value, "error", last->error, "chi2", so_far->chi2, "dof", so_far->dof));
+    self->raised = PyErr_Occurred() != NULL;
+    PyEval_SaveThread();
+    if (self->raised) wf_job_cancel(self->job);
+}
+
+// set_integration(sampler, rtol, atol, unweighted, on_iteration)
+static PyObject *set_integration(PyObject *opaque, PyObject *arguments) {
+    job_object *self = (job_object *)opaque;
+    wf_integration_spec spec = {.size = sizeof spec, .context = self};
+    if (!PyArg_ParseTuple(arguments, "sddO&O", &spec.sampler, &spec.rtol, &spec.atol, to_count,
+                          &spec.unweighted, &self->on_iteration))
+        return NULL;
+    if (self->on_iteration != Py_None) spec.on_iteration = on_iteration;
+    wf_error err;
+    return none_or_failure(wf_job_set_integration(self->job, &spec, &err), &err);
+}
+
 static void on_warning(void *context, const char *message) {
     append(&((job_object *)context)->warnings, message, strlen(message) + 1);
 }
@@ -348,7 +373,7 @@ static PyMethodDef methods[] = {{"set", job_set, METH_VARARGS, NULL},
                                 {"set_named", job_set_named, METH_VARARGS, NULL},
                                 {"set_count", job_set_count, METH_VARARGS, NULL},
                                 {"set_derivatives", job_set_derivatives, METH_VARARGS, NULL},
-                                {"set_integration", job_set_integration, METH_VARARGS, NULL},
+                                {"set_integration", set_integration, METH_VARARGS, NULL},
                                 {"set_checkpoint", job_set_checkpoint, METH_VARARGS, NULL},
                                 {"set_number", FAST(job_set_number), NULL},
                                 {"set_column", job_set_column, METH_VARARGS, NULL},

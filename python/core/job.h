@@ -16,6 +16,8 @@ typedef struct job_object {
     kernel_object *kernel;
     unsigned fork_count; // when it was made
 
+    PyObject *on_iteration; // borrowed, for as long as the job integrates
+
     // During a run.
     PyThreadState *thread;
     PyObject *progress;     // or NULL
@@ -41,7 +43,6 @@ PyObject *job_set_derivatives(PyObject *self, PyObject *arguments);
 PyObject *job_set(PyObject *self, PyObject *arguments);
 PyObject *job_set_named(PyObject *self, PyObject *arguments);
 PyObject *job_set_count(PyObject *self, PyObject *arguments);
-PyObject *job_set_integration(PyObject *self, PyObject *arguments);
 PyObject *job_set_checkpoint(PyObject *self, PyObject *arguments);
 PyObject *job_set_number(PyObject *self, PyObject *const *arguments, Py_ssize_t count);
 PyObject *job_set_plain_columns(PyObject *self, PyObject *data);

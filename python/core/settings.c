@@ -87,16 +87,6 @@ PyObject *job_set_count(PyObject *self, PyObject *arguments) {
     return none_or_failure(status, &err);
 }
 
-// set_integration(sampler, rtol, atol, unweighted)
-PyObject *job_set_integration(PyObject *self, PyObject *arguments) {
-    wf_integration_spec spec = {.size = sizeof spec};
-    if (!PyArg_ParseTuple(arguments, "sddO&", &spec.sampler, &spec.rtol, &spec.atol, to_count,
-                          &spec.unweighted))
-        return NULL;
-    wf_error err;
-    return none_or_failure(wf_job_set_integration(job_of(self), &spec, &err), &err);
-}
-
 PyObject *job_set_checkpoint(PyObject *self, PyObject *arguments) {
     const char *path;
     double seconds;

@@ -30,6 +30,7 @@ from .errors import UsageError
 
 _OPTIONS = dict.fromkeys(Options.__annotations__)
 T = TypeVar("T")
+OnIteration = Callable[[dict[str, float]], object]
 MOST_COMPLETED = 16
 
 
@@ -192,7 +193,7 @@ class Kernel:
         progress: Progress | None,
         options: Options,
         first: int = 0,
-        goal: tuple[str, float, float, int] | None = None,
+        goal: tuple[str, float, float, int, OnIteration | None] | None = None,
         step: Callable[[_core.Job], Result] | None = None,
     ) -> Result:
         placement = placement_of(options)
@@ -226,6 +227,7 @@ class Kernel:
         sampler: Literal["sobol", "vegas", "flat"] = "sobol",
         unweight: int | float | None = None,
         keep_rows: bool = False,
+        on_iteration: OnIteration | None = None,
         progress: Progress | None = None,
         **options: Unpack[Options],
     ) -> Result:
@@ -233,13 +235,14 @@ class Kernel:
         `atol`, with at most `n` points. With none of the three, `rtol` is 1e-3.
 
         With `unweight`, the rows are those of so many events of equal weight. Otherwise every point
-        gives its rows, which stay in memory only with `keep_rows`.
+        gives its rows, which stay in memory only with `keep_rows`. `on_iteration` gets each
+        estimate as it comes: its "points", "value", "error", "chi2" and "dof".
         """
         check_names(options, _OPTIONS)
         events = count_of("unweight", unweight or 0)
         if not events and not keep_rows:
             options["rows"] = {**dict.fromkeys(self._fields), **(options.get("rows") or {})}
-        goal = (sampler, float(rtol or 0), float(atol or 0), events)
+        goal = (sampler, float(rtol or 0), float(atol or 0), events, on_iteration)
         return self._with_files(options)._run(None, progress, options, goal=goal)
 
     def bind(self, data: Any = None, **options: Unpack[Options]) -> Job:

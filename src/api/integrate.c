@@ -247,7 +247,8 @@ static void warn_about_weights(const wf_job *job, const wf_result *result) {
         return;
     for (const wf_output *o = result->outputs; o < result->outputs + result->output_count; o++) {
         bool has_fields = wf_kind_of(o)->has_fields;
-        if (o->replicated || o->kind == WF_OUTPUT_COUNT || wf_output_has(o, WF_ROLE_BEST) ||
+        if (o->replicated || o->kind == WF_OUTPUT_COUNT || o->kind == WF_OUTPUT_TOP ||
+            wf_output_has(o, WF_ROLE_BEST) ||
             (has_fields &&
              (job->integration.unweighted || !job->rows_files[o - result->outputs].path)))
             continue;

@@ -96,14 +96,15 @@ static void describe_cause(const wf_fault *fault, wf_text *out) {
 static void describe_calls(const wf_fault *fault, wf_text *out) {
     bool quoted_user = wf_is_users(fault->inst->where);
     int shown = 0;
-    for (int i = fault->call_count - 1; i >= 0; i--) {
+    int outermost = fault->point != NULL; // a sampler's call of the event is no news
+    for (int i = fault->call_count - 1; i >= outermost; i--) {
         wf_location where = fault->calls[i]->inst->where;
         if (!where.file) continue;
         if (!quoted_user && wf_is_users(where)) {
             wf_text_put(out, "\n");
             wf_location_quote(where, "called from here", out);
             quoted_user = true;
-        } else if (++shown <= MOST_CALLS_SHOWN || i == 0) {
+        } else if (++shown <= MOST_CALLS_SHOWN || i == outermost) {
             wf_text_printf(out, "\n  in %s, called from ", fault->calls[i]->inst->callee->name);
             wf_location_put(where, out);
         } else if (shown == MOST_CALLS_SHOWN + 1) {
@@ -124,6 +125,10 @@ wf_status wf_fault_describe(const wf_fault *fault, wf_error *err) {
     if (!cause.failed) wf_text_put_harmless(&harmless, cause.data);
     if (harmless.size) wf_location_quote(fault->inst->where, harmless.data, &message);
     describe_calls(fault, &message);
+    for (int d = 0; fault->point && d < fault->dimensions; d++)
+        wf_text_printf(&message, "%s%s%s", d ? ", " : "\n  at the point (",
+                       wf_scalar_format(WF_F64, fault->point[d]).text,
+                       d + 1 < fault->dimensions ? "" : ")");
     wf_error_set(err, "%s", message.size ? message.data : "a fault, and no memory to describe it");
     wf_text_release(&cause);
     wf_text_release(&harmless);

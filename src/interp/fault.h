@@ -11,6 +11,8 @@ typedef struct wf_fault {
     const wf_step *const *calls; // that led there, the outermost first
     int call_count;
     uint64_t max_steps;
+    const wf_scalar *point; // of a kernel's sample, or NULL
+    int dimensions;
 } wf_fault;
 
 // Where it lies, or the innermost call in the user's own code if that is in a library.

@@ -165,6 +165,11 @@ static wf_fault state_at(const wf_interp *interp, const wf_inst *inst) {
 
 static wf_status fault_at(wf_interp *interp, const wf_inst *inst, wf_error *err) {
     wf_fault fault = state_at(interp, inst);
+    const wf_sampler *sampler = &interp->module->sampler;
+    if (sampler->dimensions && !interp->module->original) {
+        fault.point = interp->places[sampler->point].values;
+        fault.dimensions = sampler->dimensions;
+    }
     interp->fault_place = wf_users_place(&fault);
     return wf_fault_describe(&fault, err);
 }

@@ -132,6 +132,7 @@ static void put_row(wf_text *out, const wf_output *output, const uint64_t *row) 
 
 static void put_operands(wf_text *out, const wf_output *output, const wf_fault *now) {
     for (int i = 0; i < now->inst->arg_count; i++) {
+        if (output->kind == WF_OUTPUT_INTEGRAL && i == output->axis_count - 1) continue; // replica
         const wf_inst *arg = now->inst->args[i];
         const char *const *names = i < output->axis_count ? output->axes[i].names : NULL;
         wf_text_put(out, names ? ", \"" : ", ");

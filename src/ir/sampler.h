@@ -59,6 +59,7 @@ typedef struct wf_sampler {
     int dimensions; // 0 if the kernel declares no `sample`, and so has no sampler
     int integrals;  // that the map adapts to
     int first_table, first_output;
+    int point;         // the id of the variable that holds it, before lowering
     bool shows_weight; // the kernel calls sample_weight()
 } wf_sampler;
 

@@ -85,6 +85,7 @@ void wf_result_update_integration(wf_result *result) {
     for (int i = 0; record && record->shown.iteration_count && i < result->output_count; i++) {
         if (!result->outputs[i].replicated) continue;
         record->shown.iteration_count--;
+        if (record->shown.points < result->events) record->shown.points = result->events;
         wf_record_measurement(record, result, i);
         return;
     }

@@ -19,10 +19,15 @@ static wf_status check_settings(const pair *both, const wf_result *listed, bool 
         if (only_tables && setting->kind != WF_SETTING_TABLE) continue;
         const char *first = wf_result_setting(both->a, setting);
         const char *second = wf_result_setting(both->b, setting);
-        if (strcmp(first, second) != 0)
-            return wf_fail(err, WF_EDATA, "the %s %s is %.200s %s and %.200s %s",
-                           nouns[setting->kind], setting->name, first, both->in_a, second,
-                           both->in_b);
+        if (strcmp(first, second) == 0) continue;
+        bool are_integrated = both->a->integration || both->b->integration;
+        if (are_integrated && setting->kind == WF_SETTING_TABLE &&
+            strncmp(setting->name, "warpfold_", strlen("warpfold_")) == 0)
+            return wf_fail(err, WF_EDATA,
+                           "they are no shards of one integration; average such results with add, "
+                           "as in: warpfold add a.json:0.5 b.json:0.5");
+        return wf_fail(err, WF_EDATA, "the %s %s is %.200s %s and %.200s %s", nouns[setting->kind],
+                       setting->name, first, both->in_a, second, both->in_b);
     }
     return WF_OK;
 }

@@ -36,6 +36,23 @@ def test_the_pulls_of_200_seeds(kernel_of, known):
     assert 0.8 < pulls.std() < 1.2
 
 
+def test_each_estimate_is_shown_as_it_comes(kernel_of):
+    kernel, seen = kernel_of(KNOWN["RIDGE"].kernel, 3), []
+    result = kernel.integrate(on_iteration=seen.append, **ON_CPU)
+    total, how = result["total"], result.integration
+    assert len(seen) >= len(how["iterations"]) > 3
+    assert seen[-1] == {
+        "points": result.events,
+        "value": total.value,
+        "error": total.error,
+        "chi2": how["chi2"],
+        "dof": how["dof"],
+    }
+    with pytest.raises(ZeroDivisionError):
+        kernel.integrate(n=1e15, on_iteration=lambda _: 1 / 0, **ON_CPU)
+    assert kernel.integrate(**ON_CPU) == result
+
+
 def test_a_peak_in_32_dimensions_is_found_or_else_warned_of(wf, kernel_of):
     kernel = kernel_of(KNOWN["PEAKS"][0].kernel, 32)
     for sampler in "sobol", "vegas":

@@ -111,6 +111,7 @@ void wf_add_sampler(wf_compiler *c) {
     c->frame->level = LEVEL_USER;
     c->token = end;
 
+    sampler->point = builtin(c, "sample_point")->value.vars[0]->id;
     event->value = builtin(c, "sampled_event")->value;
     for (int i = sampler->first_table; i < module->table_count; i++)
         module->tables[i].hidden = true;
