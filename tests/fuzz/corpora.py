@@ -55,6 +55,14 @@ CORPORA = {
     "checkpoint": Corpus(
         "checkpoint", seeds.checkpoints, "*/checkpoint", 16000, JSON_WORDS, depth=2
     ),
+    "integration": Corpus(
+        "integration",
+        seeds.integrations,
+        "integrate/state api/integrate result/integration",
+        40000,
+        JSON_WORDS,
+        depth=2,
+    ),
     "wire": Corpus("wire", seeds.patches, "result/wire", 60),
     "schedule": Corpus("schedule", seeds.schedules, "schedule/schedule", 200),
     "setting": Corpus("setting", seeds.settings, "data/number", 100, "## # __VA_ARGS__ ..."),

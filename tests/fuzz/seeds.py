@@ -156,6 +156,7 @@ def outputs(warpfold: Path, *commands: str) -> list[str]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "k.wf").write_bytes((FOLDER / "every_output.wf").read_bytes())
+        (folder / "i.wf").write_bytes((FOLDER / "seeds" / "kernel" / "sampled.wf").read_bytes())
         (folder / "a.csv").write_text("x,w\n1,2\n3,4\n0.5,-1\n")
         (folder / "s.wf").write_text(
             'input double x; output histogram h(regular(1, 0, 4), category("nominal", "up"));'
@@ -178,6 +179,7 @@ def results(warpfold: Path) -> Seeds:
         "hist x:w:x a.csv --bins 1,1,1 -o cube.json",
         "add stats.json:2 -o scaled.json",
         "run s.wf --samples samples.txt --shard 0/2 -o samples.json",
+        "integrate i.wf -n 2048 --unweight 2 --rows events=e.csv -o integral.json",
     )
     yield from (json.dumps(json.loads(text), separators=(",", ":")) for text in made)
     yield from files("tests/unit/result_format_1.json")(warpfold)
@@ -185,6 +187,11 @@ def results(warpfold: Path) -> Seeds:
 
 def checkpoints(warpfold: Path) -> Seeds:
     yield from outputs(warpfold, "run k.wf -n 4 --checkpoint whole.json")
+
+
+def integrations(warpfold: Path) -> Seeds:
+    words = "--sampler vegas --rtol 1e-3 -n 4096"  # as in the target
+    yield from outputs(warpfold, f"integrate i.wf {words} --checkpoint whole.json")
 
 
 def patches(_: Path) -> Seeds:
