@@ -190,7 +190,9 @@ def stream() -> None:
         return run({"x": a, "y": b} for a, b in zip(x, y, strict=True))
 
     assert batches().digest == run(whole).digest
-    show("400 batches into 200² bins", best(batches), best(lambda: run(whole)), "in one piece")
+    turns = [(best(batches, 1), best(lambda: run(whole), 1)) for _ in range(40)]
+    ours, theirs = map(min, zip(*turns, strict=True))
+    show("400 batches into 200² bins", ours, theirs, "in one piece")
 
 
 def table() -> None:

@@ -145,13 +145,15 @@ def processor_time() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def best_times(calls: list[Call], rounds: int) -> list[float]:
+def best_times(calls: list[Call], rounds: int, repeats: int = 1) -> list[float]:
+    """Reading the clocks takes longer than a small call does, so those are repeated."""
     best = [float("inf")] * len(calls)
     for _ in range(rounds):
         for i, call in enumerate(calls):
             start = processor_time()
-            call()
-            best[i] = min(best[i], processor_time() - start)
+            for _ in range(repeats):
+                call()
+            best[i] = min(best[i], (processor_time() - start) / repeats)
     return best
 
 
@@ -169,7 +171,9 @@ def measure(name: str, events: int, options: argparse.Namespace, folder: Path) -
     kernel = warpfold.Kernel.from_file(source)
 
     def python() -> warpfold.Result:
-        return kernel.run(columns, tables=tables, device="cpu", threads=1)
+        if tables:
+            return kernel.run(columns, tables=tables, device="cpu", threads=1)
+        return kernel.run(columns, device="cpu", threads=1)
 
     def command() -> bytes:
         return subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout
@@ -181,8 +185,8 @@ def measure(name: str, events: int, options: argparse.Namespace, folder: Path) -
     assert np.allclose(answer, peer(**columns), shape.tolerance, 0), "the answers differ"
     if name != "metropolis":  # events from a file draw other numbers
         assert json.loads(command())["digest"] == result.digest, "the digests differ"
-    rounds = options.rounds * (20 if events == SMALL else 1)
-    in_memory = best_times([python, lambda: peer(**columns)], rounds)
+    repeats = 30 if events == SMALL else 1
+    in_memory = best_times([python, lambda: peer(**columns)], options.rounds, repeats)
     return in_memory + best_times([command, lambda: peer(**load(path))], options.rounds)
 
 
@@ -195,8 +199,8 @@ def compare(name: str, options: argparse.Namespace) -> bool:
     report.figure(shape.work, peer=shape.peer, seconds=large[0] / shape.events, **speeds, **times)
     print(
         f"{name:14}{large[0] / shape.events * 1e9:8.2f} ns, {speeds['speed']:5.2f}x {shape.peer};"
-        f" the command {speeds['command']:.2f}x; {SMALL} events in {small[0] * 1e6:.0f} µs,"
-        f" the peer {small[1] * 1e6:.0f} µs, the command {small[2] * 1e3:.1f} ms",
+        f" the command {speeds['command']:.2f}x; {SMALL} events in {small[0] * 1e6:.1f} µs,"
+        f" {small[1] / small[0]:.2f}x, the command {small[2] * 1e3:.1f} ms",
         flush=True,
     )
     return min(speeds.values()) >= GOAL

@@ -168,6 +168,7 @@ class Cost:
         self.parameters = tuple(self._layout.labels)
         self._parameters = dict.fromkeys(self.parameters)  # where iminuit looks for names
         self._known: tuple[Any, list[Any]] = (None, [])  # at the latest point, by order
+        self._scan: tuple[object, NDArray[Any]] | None = None
 
     @property
     def has_hessian(self) -> bool:
@@ -218,7 +219,12 @@ class Cost:
         return self._evaluate(values, 1).copy()  # type: ignore[no-any-return]
 
     def hessian(self, *values: Any) -> NDArray[Any]:
-        return self._for_caller(self._evaluate(values, 2).copy())
+        caller = sys._getframe(1)
+        if self._scan and self._scan[0] is caller:
+            return self._scan[1]
+        hessian = self._for_caller(self._evaluate(values, 2).copy())
+        self._scan = (caller, hessian) if _minuit.is_scanning(caller) else None
+        return hessian
 
     def g2(self, *values: Any) -> NDArray[Any]:
         """The Hessian's diagonal."""

@@ -8,7 +8,7 @@ import sys
 import weakref
 from _thread import allocate_lock
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from . import _core, _derivatives, _options, _pool, _rows, _sets, _streams
 from ._columns import give_data
@@ -251,6 +251,9 @@ class Job:
     def __del__(self) -> None:
         if not sys.is_finalizing():
             self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a job cannot be copied or pickled, but its kernel can, to be bound again")
 
     def __enter__(self) -> Self:
         return self

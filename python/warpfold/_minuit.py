@@ -46,6 +46,11 @@ def params_of(caller: FrameType) -> list[Any]:
     return [state[i] for i in range(len(state))]
 
 
+def is_scanning(caller: FrameType) -> bool:
+    """Minos starts many fits from the minimum's covariance. Each asks for a Hessian, to no end."""
+    return _is_iminuit(caller) and caller.f_code.co_name in ("minos", "mncontour")
+
+
 def _bend(param: Any, x: float) -> float:
     """x'' / x'^2, where x is a function of Minuit's own variable: a sine, or else a hyperbola."""
     has_lower = param.has_lower_limit

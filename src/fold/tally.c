@@ -7,6 +7,7 @@
 
 #include "base/bits.h"
 #include "base/pages.h"
+#include "data/wide.h"
 #include "fold/sparse.h"
 #include "fold/state.h"
 
@@ -79,15 +80,23 @@ static bool looks_dense(const uint64_t *counts, int32_t cells) {
 }
 
 // Runs of zeros are skipped, so that pages which hold nothing stay untouched.
-static void add_counts(wf_state *into, const uint64_t *restrict counts) {
-    if (into->cells && looks_dense(counts, into->cells))
-        wf_array_expect_dense(into->fills, size_of_fills(into));
+WF_INLINE void add_runs(wf_state *into, const uint64_t *restrict counts) {
     for (int32_t first = 0; first < into->cells; first += WF_RUN) {
         int count = wf_run_length(into->cells, first);
         uint64_t any = 0, *restrict fills = into->fills + first;
         for (int i = 0; i < count; i++) any |= counts[first + i];
         for (int i = 0; i < (any ? count : 0); i++) fills[i] += counts[first + i];
     }
+}
+
+WF_WIDE static void add_runs_wide(wf_state *into, const uint64_t *counts) {
+    add_runs(into, counts);
+}
+
+static void add_counts(wf_state *into, const uint64_t *counts) {
+    if (into->cells > SAMPLES * SAMPLES && looks_dense(counts, into->cells))
+        wf_array_expect_dense(into->fills, size_of_fills(into));
+    wf_has_wide_vectors() ? add_runs_wide(into, counts) : add_runs(into, counts);
 }
 
 wf_status wf_state_reserve(wf_state *into, const wf_state *from, wf_error *err) {

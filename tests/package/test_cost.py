@@ -1,5 +1,6 @@
 """warpfold.cost, with iminuit as its user and mpmath as the oracle of its derivatives."""
 
+import copy
 import math
 
 import numpy as np
@@ -204,6 +205,8 @@ def test_wrong_totals(total, message):
 
 def test_other_mistakes():
     cost = warpfold.cost(bind(), "nll")
+    with pytest.raises(TypeError, match="its kernel can"):
+        copy.deepcopy(cost)
     mistakes = {
         "Kernel.bind makes": lambda: warpfold.cost(NORMAL, "nll"),
         "no param 'm'": lambda: warpfold.cost(bind(), "nll", params=["m"]),

@@ -96,10 +96,47 @@ static void a_piece_of_a_stream_hands_over_its_rows(void **state) {
     assert_string_equal(err.message, "no room");
 }
 
+typedef struct stream {
+    wf_job *job;
+    int left;
+} stream;
+
+// Two events, with lists of one value and of two.
+static int give_lists(void *context) {
+    static const double values[] = {1, 2, 3};
+    static const int64_t offsets[] = {0, 1, 3};
+    stream *s = context;
+    return s->left-- > 0 && !wf_job_set_list_column(s->job, "x", WF_HOST_MEMORY, WF_F64, values, 3,
+                                                    offsets, 2, NULL);
+}
+
+static void batches_are_numbered_on_from_the_first_event(void **state) {
+    static const char text[] = "input double x[]; output sum s;"
+                               "void event(void) { fill(s, x[0] * event_number()); }";
+    wf_kernel *kernel;
+    wf_result *result;
+    stream s = {.left = 3};
+    assert_int_equal(wf_job_run_batches(((fixture *)*state)->job, give_lists, &s, &result, NULL),
+                     WF_EUSAGE); // it has rows
+    assert_int_equal(wf_kernel_from_text("test.wf", text, NULL, &kernel, NULL), WF_OK);
+    assert_int_equal(wf_job_new(kernel, &s.job, NULL), WF_OK);
+    assert_int_equal(wf_job_set_devices(s.job, "reference", NULL), WF_OK);
+    assert_int_equal(wf_job_run_batches(s.job, give_lists, &s, &result, NULL), WF_EUSAGE);
+    wf_job_set_first_event(s.job, 10);
+    assert_true(give_lists(&s));
+    assert_int_equal(wf_job_run_batches(s.job, give_lists, &s, &result, NULL), WF_OK);
+    assert_int_equal(wf_result_events(result), 6);
+    assert_true(wf_result_value(result, 0, 0) == 10 + 12 + 14 + 2 * (11 + 13 + 15));
+    wf_result_free(result);
+    wf_job_free(s.job);
+    wf_kernel_free(kernel);
+}
+
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {TEST(a_kernel_tells_what_it_declares),
                                        TEST(held_input_is_read_once_until_a_reset),
-                                       TEST(a_piece_of_a_stream_hands_over_its_rows)};
+                                       TEST(a_piece_of_a_stream_hands_over_its_rows),
+                                       TEST(batches_are_numbered_on_from_the_first_event)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
