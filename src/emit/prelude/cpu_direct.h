@@ -21,12 +21,6 @@ WF_INLINE void wf_expect(u64 address, u64 ahead) {
 #define wf_as_stored(T, x) __builtin_convertvector(x, v##T)
 #define wf_is_full(mask) (wf_lane_bits(mask) == (1u << WF_LANES) - 1)
 
-#ifdef __clang__
-#define wf_shuffle(I, x, y, f, by) __builtin_shufflevector(x, y, WF_LANES_OF(WF_LANES)(f, 0, by))
-#else
-#define wf_shuffle(I, x, y, f, by) __builtin_shuffle(x, y, wf_vector(I, f, by))
-#endif
-
 // Exchanges the blocks of `by` values that lie off the diagonal.
 #define WF_LOWER_BLOCKS(lane, by) ((lane) & (by) ? (lane) - (by) + WF_LANES : (lane))
 #define WF_UPPER_BLOCKS(lane, by) ((lane) & (by) ? (lane) + WF_LANES : (lane) + (by))

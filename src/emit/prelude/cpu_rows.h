@@ -46,8 +46,14 @@ WF_INLINE void wf_close_rows(const wf_row_sums *sums, wf_frame_rows *rows) {
 #define wf_is_dense(width, mask) ((width) == 1 && wf_lane_count(mask) == WF_LANES)
 #if WF_LANES == 1
 #define wf_store_register(T, to, word) *(to) = (T)(word)
+#define wf_store_pairs(T, to, firsts, seconds)
 #else
 #define wf_store_register(T, to, word) *(loose_##T *)(to) = wf_convert(T, u64, word)
+#define WF_IN_TURN(lane, from) (lane) % 2 * WF_LANES + (from) + (lane) / 2
+#define wf_store_pairs(T, to, firsts, seconds)                                 \
+    wf_store_register(T, to, wf_shuffle(u64, firsts, seconds, WF_IN_TURN, 0)); \
+    wf_store_register(T, (to) + WF_LANES,                                      \
+                      wf_shuffle(u64, firsts, seconds, WF_IN_TURN, WF_LANES / 2))
 #endif
 
 #if WF_LANES == 8
@@ -66,8 +72,12 @@ WF_INLINE vu64 wf_compress_words(vu64 word, vbit mask) {
 
 #define wf_next_value(output, T, array, index, width) \
     ((T *)t->frame->rows[output].arrays[array] + first * (width) + (index))
-#define WF_STORE_VALUE(output, T, word, array, index, width) \
-    wf_store_lanes(T, wf_next_value(output, T, array, index, width), width, row[word], active)
+#define WF_STORE_VALUE(output, T, word, array, index, width)                                       \
+    if (WF_LANES == 1 || (width) != 2 || !wf_is_dense(1, active)) {                                \
+        wf_store_lanes(T, wf_next_value(output, T, array, index, width), width, row[word], active) \
+    } else if (index) {                                                                            \
+        wf_store_pairs(T, wf_next_value(output, T, array, 0, 2), row[(word)-1], row[word]);        \
+    }
 #define WF_COMPACT_VALUE(output, T, word, array, index, width) \
     wf_compact_lanes(T, wf_next_value(output, T, array, index, width), width, row[word], active)
 

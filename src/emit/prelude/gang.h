@@ -42,6 +42,13 @@ WF_VECTOR(f64)
     })
 #endif
 
+// Lane i of the result is lane f(i, by) of x and y together. I is an integer of their size.
+#ifdef __clang__
+#define wf_shuffle(I, x, y, f, by) __builtin_shufflevector(x, y, WF_LANES_OF(WF_LANES)(f, 0, by))
+#else
+#define wf_shuffle(I, x, y, f, by) __builtin_shuffle(x, y, wf_vector(I, f, by))
+#endif
+
 #define wf_splat(T, x) wf_vector(T, WF_SAME, x)
 #define wf_lane_numbers(T) wf_vector(T, WF_PLUS, 0)
 #define wf_lane(T, x, lane) (x)[lane]
