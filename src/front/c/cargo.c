@@ -118,7 +118,7 @@ const wf_pointee *wf_targets_across_call(wf_compiler *c, const wf_pointee *targe
         if (t->vars) other.vars = wf_across_call(c, t->vars, wf_leaf_count(t->type));
         if (other.vars || t->routine) {
             others = wf_with_target(c, others, other);
-        } else if (wf_real_var(c, t->vars[0])->degree) {
+        } else if (t->vars && wf_real_var(c, t->vars[0])->degree) {
             wf_reject_outliving(c, wf_real_var(c, t->vars[0]), c->b.where);
         }
     }

@@ -29,8 +29,8 @@ wf_value wf_complex_value(wf_compiler *c, wf_inst *re, wf_inst *im, const wf_tok
     return (wf_value){wf_complex_type(c, im->type), token, .inst = re, .imag = im};
 }
 
-static wf_value value_of(wf_compiler *c, parts z, const wf_token *token) {
-    return wf_complex_value(c, z.re, z.im ? z.im : wf_build_const(&c->b, z.re->type, 0), token);
+static wf_value value_of(wf_compiler *c, parts z, wf_type type, const wf_token *token) {
+    return wf_complex_value(c, z.re, z.im ? z.im : wf_build_const(&c->b, type, 0), token);
 }
 
 static parts parts_of(wf_compiler *c, wf_value z, wf_type type) {
@@ -40,14 +40,14 @@ static parts parts_of(wf_compiler *c, wf_value z, wf_type type) {
     return (parts){re, wf_cast_number(c, z.imag, type)};
 }
 
-static parts completed(wf_compiler *c, parts z) {
-    if (!z.re) z.re = wf_build_const(&c->b, z.im->type, 0);
-    if (!z.im) z.im = wf_build_const(&c->b, z.re->type, 0);
+static parts completed(wf_compiler *c, parts z, wf_type type) {
+    if (!z.re) z.re = wf_build_const(&c->b, type, 0);
+    if (!z.im) z.im = wf_build_const(&c->b, type, 0);
     return z;
 }
 
 wf_value wf_as_complex(wf_compiler *c, wf_value value, wf_type part) {
-    return value_of(c, completed(c, parts_of(c, value, part)), value.token);
+    return value_of(c, completed(c, parts_of(c, value, part), part), part, value.token);
 }
 
 wf_value wf_part_of(wf_compiler *c, wf_value z, bool imaginary) {
@@ -55,7 +55,7 @@ wf_value wf_part_of(wf_compiler *c, wf_value z, bool imaginary) {
         return wf_member_of(c, z, &z.type->record->members[imaginary]);
     if (!wf_is_complex(z.type)) wf_as_promoted(c, z); // which rejects all but a number
     wf_type type = z.type->number;
-    parts both = completed(c, parts_of(c, z, type));
+    parts both = completed(c, parts_of(c, z, type), type);
     return wf_number_value(type, imaginary ? both.im : both.re, z.token);
 }
 
@@ -102,7 +102,7 @@ static parts divide(wf_compiler *c, parts x, parts y) {
         wf_inst *re = quotient(c, x.re, y.re);
         return (parts){re, quotient(c, x.im, y.re)};
     }
-    x = completed(c, x);
+    x = completed(c, x, y.im->type);
     wf_inst *width = wf_operate(c, WF_OP_ABS, y.re, NULL);
     wf_inst *steep = wf_operate(c, WF_OP_LT, width, wf_operate(c, WF_OP_ABS, y.im, NULL));
     wf_inst *small = wf_select(c, steep, y.re, y.im), *large = wf_select(c, steep, y.im, y.re);
@@ -114,23 +114,23 @@ static parts divide(wf_compiler *c, parts x, parts y) {
     return (parts){re, quotient(c, difference(c, im, wf_select(c, steep, x.re, a)), scale)};
 }
 
-static wf_inst *differ(wf_compiler *c, parts x, parts y) {
-    x = completed(c, x);
-    y = completed(c, y);
+static wf_inst *differ(wf_compiler *c, parts x, parts y, wf_type type) {
+    x = completed(c, x, type);
+    y = completed(c, y, type);
     wf_inst *re = wf_operate(c, WF_OP_NE, x.re, y.re);
     return wf_operate(c, WF_OP_OR, re, wf_operate(c, WF_OP_NE, x.im, y.im));
 }
 
 wf_inst *wf_is_nonzero(wf_compiler *c, wf_value z) {
     parts zero = {wf_build_const(&c->b, z.type->number, 0), NULL};
-    return differ(c, parts_of(c, z, z.type->number), zero);
+    return differ(c, parts_of(c, z, z.type->number), zero, z.type->number);
 }
 
 wf_value wf_complex_unary(wf_compiler *c, const wf_token *op, wf_value x) {
     parts z = parts_of(c, x, x.type->number);
     if (op->kind == '-') z.re = negated(c, z.re);
     if (op->kind != '+') z.im = negated(c, z.im);
-    return value_of(c, z, op);
+    return value_of(c, z, x.type->number, op);
 }
 
 wf_value wf_complex_binary(wf_compiler *c, const wf_token *op, int kind, wf_value left,
@@ -142,12 +142,13 @@ wf_value wf_complex_binary(wf_compiler *c, const wf_token *op, int kind, wf_valu
     case '-':
         z.re = (kind == '+' ? sum : difference)(c, x.re, y.re);
         z.im = (kind == '+' ? sum : difference)(c, x.im, y.im);
-        return value_of(c, z, left.token);
-    case '*': return value_of(c, multiply(c, x, y), left.token);
-    case '/': return value_of(c, divide(c, x, y), left.token);
-    case TOKEN_NE: return wf_number_value(WF_I32, differ(c, x, y), left.token);
+        return value_of(c, z, type, left.token);
+    case '*': return value_of(c, multiply(c, x, y), type, left.token);
+    case '/': return value_of(c, divide(c, x, y), type, left.token);
+    case TOKEN_NE: return wf_number_value(WF_I32, differ(c, x, y, type), left.token);
     case TOKEN_EQ:
-        return wf_number_value(WF_I32, wf_operate(c, WF_OP_NOT, differ(c, x, y), NULL), left.token);
+        return wf_number_value(WF_I32, wf_operate(c, WF_OP_NOT, differ(c, x, y, type), NULL),
+                               left.token);
     default:
         wf_reject(c, op->where, "'%s' takes no complex number; write %s", op->name->text,
                   kind == '^' ? "cpow(z, w) for a power" : "cabs(), creal() or cimag()");

@@ -78,7 +78,7 @@ wf_var *wf_view_of(wf_compiler *, wf_var **backing, int count, const wf_leaf_lay
 wf_var **wf_view_objects(wf_compiler *, wf_var **backing, int count, wf_type word, const wf_ctype *,
                          int64_t offset, int64_t stride);
 wf_inst *wf_load_view(wf_compiler *, const wf_view *, wf_inst *index);
-void wf_store_view(wf_compiler *, const wf_view *, wf_inst *value, wf_inst *index);
+void wf_store_view(wf_compiler *, const wf_view *, wf_inst *x, wf_inst *index);
 
 // target.c
 int32_t wf_tag_of_var(wf_compiler *, const wf_var *);

@@ -117,7 +117,7 @@ wf_value wf_flatten(wf_compiler *,
 wf_window wf_window_of(wf_compiler *, const wf_value *pointer);
 wf_value wf_placed(wf_compiler *, wf_value pointer, wf_window);
 wf_value wf_whole(wf_value pointer); // to the first object that it can reach
-wf_value wf_move(wf_compiler *, wf_value pointer, wf_op add_or_sub, wf_inst *count);
+wf_value wf_move(wf_compiler *, wf_value pointer, wf_op, wf_inst *count); // by ADD or SUB
 bool wf_is_null(const wf_value *);
 wf_value wf_null_pointer(wf_compiler *, const wf_ctype *, const wf_token *);
 // Converts to a pointer, function or output type, as an initialiser or an argument.
@@ -130,7 +130,7 @@ wf_value wf_as_complex(wf_compiler *, wf_value, wf_type part); // with both part
 wf_value wf_part_of(wf_compiler *, wf_value, bool imaginary);
 wf_inst *wf_is_nonzero(wf_compiler *, wf_value);
 wf_value wf_complex_unary(wf_compiler *, const wf_token *op, wf_value);
-wf_value wf_complex_binary(wf_compiler *, const wf_token *, int kind, wf_value x, wf_value y);
+wf_value wf_complex_binary(wf_compiler *, const wf_token *, int kind, wf_value, wf_value);
 
 // pointer_operator.c
 wf_inst *wf_is_not_null(wf_compiler *, wf_value pointer);

@@ -67,7 +67,7 @@ static bool read_histograms(const char *path, const wf_root_keys *keys) {
 
 static bool read_structs(const char *path) {
     static const wf_table_member members[] = {
-        {"a", .shape = {WF_I16}},
+        {"a", .shape.type = WF_I16},
         {"at.g", .shape = {WF_F32, .rank = 2, .extents = {1, 2}, .is_complex = true}, .table = 1}};
     wf_shape first = {WF_I16, true, 1, .extents = {1}};
     wf_table_request request = {"t", &first, .members = members, .member_count = 2};
