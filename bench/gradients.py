@@ -1,6 +1,6 @@
 """Times gradients and Hessians beside values, and a Dalitz gradient beside JAX's.
 
-    gradients.py [--device NAME] [--schedule SPEC] [--hessians] [SHAPE...]
+    gradients.py [--device NAME] [--schedule SPEC] [SHAPE...]
 
 A CPU has one core. The two sides take turns, and the least time counts. Needs the package.
 """
@@ -142,7 +142,7 @@ SHAPES = {
     "network": Shape(NETWORK, 300, 20_000),
     "normalised": Shape(NORMALISED, 5, 500_000),
     "pendulum": Shape(PENDULUM, 3, 10_000),
-    "polynomial": Shape(POLYNOMIAL, 30, 500_000),
+    "polynomial": Shape(POLYNOMIAL, 30, 200_000),
     "spline": Shape(SPLINE, 300, 500_000),
 }
 
@@ -155,7 +155,7 @@ def points(count: int) -> dict[str, Any]:
     return {"x": x[inside][:count].copy(), "y": y[inside][:count].copy()}
 
 
-def least_times(*works: Callable[[], object], seconds: float = 0.6) -> list[float]:
+def least_times(*works: Callable[[], object], seconds: float = 0.4) -> list[float]:
     best, end = [np.inf] * len(works), time.perf_counter() + seconds
     clock = time.process_time if len(os.sched_getaffinity(0)) == 1 else time.perf_counter
     for turn in range(1000):
@@ -163,7 +163,7 @@ def least_times(*works: Callable[[], object], seconds: float = 0.6) -> list[floa
             start = clock()
             work()
             best[i] = min(best[i], clock() - start)
-        if turn >= 2 and time.perf_counter() > end:
+        if turn >= 1 and time.perf_counter() > end:
             break
     return best
 
@@ -218,11 +218,13 @@ def measure(name: str, shape: Shape, options: argparse.Namespace) -> None:
         value, gradient = least_times(job.run, lambda: job.run(grad="p"))
         said = f"{name:14}{value * 1e3:8.3f} ms; a gradient {gradient / value:5.2f} values"
         said += f", compiled in {compiling:.2f} s"
-        report.figure(name, seconds=gradient, values=gradient / value, params=shape.params)
-        if options.hessians and shape.params <= 30:
+        figure = {"params": shape.params, "value": value / len(data["x"]), "grad": gradient / value}
+        if shape.params <= 30:
+            job.run(hessian=True)
             (hessian,) = least_times(lambda: job.run(hessian=True))
             said += f"; a Hessian {hessian / value:.1f}"
-            report.figure(f"{name}-hessian", seconds=hessian, values=hessian / value)
+            figure["hessian"] = hessian / value
+        report.figure(name, **figure)
         print(said, flush=True)
         if name == "dalitz" and not options.alone:
             race_jax(job, p, data, compiling)
@@ -233,7 +235,6 @@ def main() -> None:
     parser.add_argument("shapes", nargs="*", default=list(SHAPES))
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--schedule")
-    parser.add_argument("--hessians", action="store_true")
     parser.add_argument("--alone", action="store_true", help="without JAX")
     parser.add_argument("--cached", action="store_true", help="use the usual compile cache")
     options = parser.parse_args()

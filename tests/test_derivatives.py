@@ -21,9 +21,14 @@ def both_orders(warpfold, kernel, *words, events=1):
     return s["grad"]["p"], s["hessian"][0][0]
 
 
-@pytest.mark.parametrize("seed", [104, 107, 108, 110, 113, 116, 119, 121, 122, 123])
+def generate(seed):
+    """Seeds below 100 give straight code with many params."""
+    return smooth.generate(seed, 3) if seed >= 100 else smooth.generate(seed, 5, straight=True)
+
+
+@pytest.mark.parametrize("seed", [*range(12), 104, 107, 108, 110, 113, 116, 119, 122, 123])
 def test_random_kernels_agree_with_jets(warpfold, seed):
-    kernel = smooth.generate(seed, 3)
+    kernel = generate(seed)
     words = kernel.write(warpfold.folder)
     outputs = json.loads(warpfold("run", *words, "--grad", "q,p", *TWICE, "--json").stdout)
     assert not smooth.mismatches(kernel, outputs["outputs"])
@@ -37,9 +42,9 @@ def test_the_jets_notice_a_wrong_derivative(warpfold):
     assert smooth.mismatches(kernel, outputs["outputs"])
 
 
-@pytest.mark.parametrize("seed", [108, 122])
+@pytest.mark.parametrize("seed", [7, 108])
 def test_random_kernels_have_the_same_bits_everywhere(warpfold, device, seed):
-    words = ("run", *smooth.generate(seed, 3).write(warpfold.folder), "--json")
+    words = ("run", *generate(seed).write(warpfold.folder), "--json")
     plain, once, twice, there = (
         json.loads(warpfold(*words, *more).stdout)
         for more in (
@@ -124,7 +129,8 @@ def test_a_loop_is_not_counted_again(warpfold):
         "double r = sqrt(p - 1); fill(s, p > 1 ? r : p * p);",
         "double r = log(p - 1), y = p * p; if (p > 1) y = r; fill(s, y);",
         "double r = 1 / (p - p); fill(s, p * p); if (p < 1) return; fill(s, r);",
-        "fill(s, fmax(sqrt(p - 1), p * p));",
+        "fill(s, log(exp(fmax(sqrt(p - 1), p * p))));",
+        "double y = 1; while (y < 1.1) y *= exp(fmax(sqrt(p - 1), p * p)); fill(s, log(y));",
         "double a[99]; for (int i = 0; i < 99; i++) a[i] = pow(p - i, i ? 0.5 : 2); fill(s, a[0]);",
         "fill(s, p * p + sqrt(p * event_number()) + pow(event_number(), p));",
         "fill(s, p * p + hypot(p * event_number(), 0) + cbrt(event_number() / p));",
@@ -179,6 +185,11 @@ def test_a_declared_derivative_is_used(warpfold):
     assert both_orders(warpfold, of(body, head, 0.5)) == (60.25, 61)
 
 
+def test_a_function_with_a_derivative_may_draw(warpfold):
+    head = "double f(double x) { return floor(x + normal()); } derivative(f, x) { return x; }"
+    assert both_orders(warpfold, of("fill(s, f(p) + normal());", head)) == (0.7, 1)
+
+
 BITS = "double half(double x) { return double_from_bits(double_to_bits(x) - (1ul << 52)); }\n"
 PRODUCT = "double f(double x, double y) { return x * y; }\n"
 
@@ -188,6 +199,7 @@ PRODUCT = "double f(double x, double y) { return x * y; }\n"
     [
         (BITS, "fill(s, half(p));", "from the bits of one that depends on a param"),
         ("", "fill(s, 1.0 * double_to_bits(p));", "from the bits"),
+        ("", "union { double d; int i; } u = {p}; u.i = 1; fill(s, u.d);", "from the bits"),
         (PRODUCT + "derivative(f, x) { return y; }", "fill(s, f(p, p));", "needs derivative(f, y)"),
         (PRODUCT + "derivative(f, z) { return y; }", "fill(s, f(p, 1));", "is called 'z'"),
         (PRODUCT + "derivative(g, x) { return y; }", "fill(s, f(p, 1));", "'g'"),
@@ -196,6 +208,18 @@ PRODUCT = "double f(double x, double y) { return x * y; }\n"
             "double f(double x) { return x * p; } derivative(f, x) { return p; }",
             "fill(s, f(1));",
             "as a plain argument",
+        ),
+        (
+            "typedef union { double d; long n; } U; U f(double x) { return (U){x}; }"
+            "derivative(f, x) { return (U){1}; }",
+            "fill(s, f(p).d);",
+            "no array, pointer or union",
+        ),
+        (
+            "per_event double y; double f(double x) { return y = x; }"
+            "derivative(f, x) { return 1; }",
+            "f(p); fill(s, y);",
+            "must not change a floating global",
         ),
         (
             "double f(double x, double *y) { return *y = x; } derivative(f, x) { return 1; }",
@@ -234,6 +258,29 @@ def test_a_fault_reads_as_it_does_without_derivatives(warpfold, device):
     assert warpfold.fail(kernel, "-n", 99, "--grad", "p", "--device", device) == plain
 
 
+KEYED = """param double a = 2, b = 3; output sum s(key(int), regular(2, 0, 1));
+output weighted mean m(key(int), key(long));
+void event(void) {
+    int n = event_number();
+    if (n == 1) fill(s, -5, 0.2, 7.0);
+    fill(s, n % 2, 0.2 * n, a * a * b * n);
+    fill(m, n % 2, n % 2 * 5, a * a * n, b + n);
+}"""
+
+
+def test_outputs_with_keys_are_differentiated(warpfold, device):
+    kernel, words = warpfold.kernel(KEYED), ("-n", 4, "--hessian")
+    for shard in 0, 1:
+        warpfold.run(kernel, *words, *HERE, "--shard", f"{shard}/2", "-o", f"{shard}.json")
+    merged = json.loads(warpfold("merge", "0.json", "1.json", "--json").stdout)
+    assert warpfold.run(kernel, *words, "--device", device)["digest"] == merged["digest"]
+    s, m = merged["outputs"]["s"], merged["outputs"]["m"]
+    assert s["grad"]["a"] == [[0, 0, 0, 0], [0, 24, 0, 0], [0, 12, 36, 0]]
+    assert s["hessian"][2][2] == [[18, 12], [12, 0]]
+    assert m["grad"]["a"] == [[5, "nan"], ["nan", pytest.approx(8.8)]]
+    assert m["grad"]["b"][0][0] == -0.25
+
+
 MEANS = """param double p[2] = {0.5, 2}; output mean m; output sum s;
 output weighted histogram h(regular(2, 0, 1));
 void event(void) { double x = uniform(); fill(m, exp(p[0] * x)); fill(h, x, p[1] * p[1]);
@@ -262,8 +309,9 @@ def test_each_format_has_the_rounded_derivatives(warpfold):
     words = ("-n", 100, *TWICE, "-o", "r.root", "-o", "r.txt", "-o", "r.html", "-o", "r.svg")
     m = warpfold.run(MEANS, *words)["outputs"]["m"]
     assert m["grad"]["p"][0] == pytest.approx(4 - 2 * math.exp(0.5), rel=0.2)
-    for name in "r.txt", "r.html":
-        assert "m.hessian" in (warpfold.folder / name).read_text()
+    assert "m.hessian" in (warpfold.folder / "r.html").read_text()
+    shown = (warpfold.folder / "r.txt").read_text().split("m.hessian\n")[1].split()
+    assert (shown[0], float(shown[1])) == ("p[0]", pytest.approx(m["hessian"][0][0], 1e-5))
     with pytest.importorskip("uproot").open(warpfold.folder / "r.root") as file:
         assert list(file["m.grad"].values()) == m["grad"]["p"]
         assert file["s.hessian"].values()[0, 1] == file["s.hessian"].values()[1, 0] != 0

@@ -22,6 +22,10 @@ void wf_plot_projections(const wf_figure *);
 void wf_plot_top(const wf_figure *);
 void wf_say_top(const wf_figure *);
 
+// A sum of wf_result_of_derivatives, as numbers. Returns false if its output has axes, or if the
+// page has no room.
+bool wf_plot_derivatives(const wf_figure *);
+
 // Draws the axis under columns that are each `stretch` wide. Its corner comes after `margin`.
 void wf_plot_ruler(const wf_figure *, const wf_grouping *, int stretch, int margin);
 

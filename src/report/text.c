@@ -119,7 +119,7 @@ static void put_run(const wf_page *page, const wf_result *result) {
     wf_text_printf(page->out, "digest %s\n", digest);
 }
 
-static void put_outputs(const wf_page *page, const wf_result *result) {
+static void put_outputs(const wf_page *page, const wf_result *result, bool are_derivatives) {
     int name_width = 0, count = wf_own_outputs(result);
     for (int i = 0; i < count; i++) {
         int width = wf_page_measure(page, result->outputs[i].name);
@@ -128,10 +128,10 @@ static void put_outputs(const wf_page *page, const wf_result *result) {
     }
     for (int i = 0; i < count; i++) {
         wf_figure figure = {page, result->tally, &result->outputs[i], i};
-        if (figure.output->axis_count)
-            put_figure(&figure);
-        else
+        if (!figure.output->axis_count)
             put_scalar(&figure, name_width);
+        else if (!are_derivatives || !wf_plot_derivatives(&figure))
+            put_figure(&figure);
         if (i + 1 == count || figure.output->axis_count || result->outputs[i + 1].axis_count)
             wf_text_put(page->out, "\n");
     }
@@ -144,8 +144,8 @@ wf_status wf_report_text(const wf_result *result, const wf_report_style *style, 
     if (page.width > WF_PAGE_WIDEST) page.width = WF_PAGE_WIDEST;
     wf_result *derivatives;
     WF_TRY(wf_result_of_derivatives(result, &derivatives, err));
-    put_outputs(&page, result);
-    put_outputs(&page, derivatives);
+    put_outputs(&page, result, false);
+    put_outputs(&page, derivatives, true);
     wf_result_free(derivatives);
     if (result->dataset_count) put_datasets(&page, result);
     put_quantiles(&page, result);

@@ -50,15 +50,33 @@ static wf_routine *find_function(wf_compiler *c, const wf_rule *rule) {
     return routine;
 }
 
+static bool holds_union(const wf_ctype *type) {
+    if (type->kind != TYPE_STRUCT) return false;
+    for (int i = 0; i < type->record->member_count; i++)
+        if (holds_union(type->record->members[i].type)) return true;
+    return type->record->is_union;
+}
+
+// Only floating results get a derivative, so none may hide in an integer.
+static bool returns_numbers(const wf_ctype *result) {
+    if ((result->kind != TYPE_NUMBER && result->kind != TYPE_STRUCT) || holds_union(result))
+        return false;
+    bool any_floating = false;
+    for (int i = 0; i < wf_leaf_count(result); i++) {
+        if (wf_leaf_of(result, i).array) return false;
+        any_floating |= wf_type_is_float(wf_leaf_of(result, i).type);
+    }
+    return any_floating;
+}
+
 static void check_signature(wf_compiler *c, const wf_rule *rule) {
     const wf_ctype *type = rule->of->type;
     const char *name = rule->function->name->text;
-    bool returns_numbers = type->base->kind == TYPE_NUMBER || type->base->kind == TYPE_STRUCT;
-    for (int i = 0; returns_numbers && i < wf_leaf_count(type->base); i++)
-        returns_numbers = !wf_leaf_of(type->base, i).array;
-    if (!returns_numbers)
+    if (!returns_numbers(type->base))
         wf_reject(c, rule->function->where,
-                  "to have a derivative, '%s' must return a number, or a struct of them", name);
+                  "to have a derivative, '%s' must return a floating number, or a struct that "
+                  "has some, and no array, pointer or union",
+                  name);
     for (int i = 0; i < type->parameter_count; i++) {
         const wf_ctype *parameter = type->parameters[i].type;
         if (parameter->kind == TYPE_POINTER && !parameter->base->constant &&
@@ -102,27 +120,53 @@ static int find_parameter(wf_compiler *c, const wf_rule *rule, const wf_function
 typedef struct inspection {
     wf_compiler *c;
     const wf_rule *rule;
+    void (*check)(const struct inspection *, const wf_inst *);
     bool *seen; // by function
 } inspection;
 
 // No one can tell how often a derivative is computed, or when.
-static void check_purity(const inspection *in, const wf_block *block) {
+static void check_purity(const inspection *in, const wf_inst *inst) {
+    bool has_state = inst->var && inst->var->storage == WF_STORAGE_STATE;
+    for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
+        has_state |= inst->references[i]->storage == WF_STORAGE_STATE;
+    if (has_state || inst->op == WF_OP_FILL || (inst->op == WF_OP_DECLARE && inst->arg_count))
+        wf_reject(in->c, in->rule->function->where, "a derivative cannot %s",
+                  has_state                ? "draw, or use what changes during an event"
+                  : inst->op == WF_OP_FILL ? "fill an output"
+                                           : "size an array at run time");
+}
+
+static bool is_floating_global(const wf_var *var) {
+    return var->storage == WF_STORAGE_STATE && wf_type_is_float(var->type);
+}
+
+// The function itself may draw, but no derivative covers what it leaves in the user's globals.
+static void check_globals(const inspection *in, const wf_inst *inst) {
+    bool changes = inst->op == WF_OP_STORE && is_floating_global(inst->var);
+    for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
+        changes |= is_floating_global(inst->references[i]);
+    if (changes && wf_is_users(inst->where))
+        wf_reject(in->c, inst->where,
+                  "'%s' declares its derivatives, so it must not change a floating global",
+                  in->rule->function->name->text);
+}
+
+static void inspect_block(const inspection *in, const wf_block *block) {
     WF_EACH (inst, block) {
         wf_spend(in->c, in->rule->function->where, 1);
-        bool has_state = inst->var && inst->var->storage == WF_STORAGE_STATE;
-        for (int i = 0; inst->callee && i < inst->callee->reference_count; i++)
-            has_state |= inst->references[i]->storage == WF_STORAGE_STATE;
-        if (has_state || inst->op == WF_OP_FILL || (inst->op == WF_OP_DECLARE && inst->arg_count))
-            wf_reject(in->c, in->rule->function->where, "a derivative cannot %s",
-                      has_state                ? "draw, or use what changes during an event"
-                      : inst->op == WF_OP_FILL ? "fill an output"
-                                               : "size an array at run time");
-        check_purity(in, &inst->body);
-        check_purity(in, &inst->otherwise);
+        in->check(in, inst);
+        inspect_block(in, &inst->body);
+        inspect_block(in, &inst->otherwise);
         if (!inst->callee || in->seen[inst->callee->id]) continue;
         in->seen[inst->callee->id] = true;
-        check_purity(in, &inst->callee->body);
+        inspect_block(in, &inst->callee->body);
     }
+}
+
+static void inspect(inspection in, const wf_function *function) {
+    if (in.rule->level != LEVEL_USER) return;
+    in.seen = WF_NEW(&in.c->arena, bool, (size_t)in.c->module->function_count);
+    inspect_block(&in, &function->body);
 }
 
 static void attach(wf_compiler *c, wf_rule *rule, const wf_instance *instance) {
@@ -130,12 +174,12 @@ static void attach(wf_compiler *c, wf_rule *rule, const wf_instance *instance) {
     if (!rule->routine) rule->routine = routine_of(c, rule);
     int parameter = find_parameter(c, rule, function);
     wf_instance *derivative = wf_extend_instance(c, instance, rule->routine);
-    wf_parse_instance(c, derivative);
-    wf_complete_block(c, &derivative->function->body);
-    if (rule->level == LEVEL_USER) {
-        inspection in = {c, rule, WF_NEW(&c->arena, bool, (size_t)c->module->function_count)};
-        check_purity(&in, &derivative->function->body);
+    if (derivative->state == INSTANCE_WAITING) { // the copies of a recursive function share one
+        wf_parse_instance(c, derivative);
+        wf_complete_block(c, &derivative->function->body);
+        inspect((inspection){c, rule, .check = check_purity}, derivative->function);
     }
+    inspect((inspection){c, rule, .check = check_globals}, function);
     if (!function->derivatives)
         function->derivatives =
             WF_NEW(&c->module->arena, wf_function *, (size_t)function->value_count);

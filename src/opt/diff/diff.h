@@ -119,6 +119,9 @@ void wf_find_steep(wf_diff *);
 // Marks what leads to a value or a fill, for the sweep in hand. Returns whether a loop carries any.
 bool wf_mark_useful(wf_diff *, wf_inst *);
 
+// puns.c
+void wf_follow_puns(wf_diff *);
+
 // linearise.c. The first returns, by function, the derivatives that it has made calls to.
 bool *wf_linearise(wf_diff *);
 void wf_drop_chains(wf_diff *);

@@ -39,6 +39,7 @@ static void prepare(wf_diff *d, bool is_source) {
     d->o.spells_params = is_source && d->components.bins <= MOST_SPELT_OUT;
     insist(d, wf_optimise_loops(&d->o, d->err));
     d->o.spells_params = false;
+    wf_follow_puns(d);
     inline_chosen(d, wf_linearise(d));
     clean_up(d);
 }
