@@ -87,7 +87,7 @@ if(NOT WARPFOLD_SANITIZE)
   # Every value that is read passes through these loops, which -O2 would leave scalar.
   set_source_files_properties(src/data/convert.c src/format/root/values.c src/format/root/elements.c
                               src/format/root/page_values.c src/fold/sums.c src/fold/runs.c
-                              src/fold/tally.c src/fold/tiles.c
+                              src/fold/entry_table.c src/fold/tally.c src/fold/tiles.c
                               PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 endif()
 add_library(engine STATIC ${SOURCES} embedded_files.c)

@@ -52,6 +52,12 @@ void *wf_array_grow(void *array, size_t size, size_t larger) {
     return grown;
 }
 
+void wf_array_forget(void *array, size_t size, size_t wanted) {
+    size_t kept = in_huge_pages(wanted);
+    if (size >= LARGE_ARRAY && kept < size)
+        madvise((char *)array + kept, size - kept, MADV_DONTNEED);
+}
+
 void wf_pages_expect_dense(void *bytes, size_t size) {
     size_t before = -(uintptr_t)bytes % HUGE_PAGE;
     if (bytes && size >= before + HUGE_PAGE)

@@ -15,6 +15,9 @@ void wf_array_free(void *array, size_t size);
 // As realloc, but what it adds is zeroed. The array may be NULL if its size is 0.
 void *wf_array_grow(void *array, size_t size, size_t larger);
 
+// Says that only its first bytes are still wanted, so that the system may take the rest back.
+void wf_array_forget(void *array, size_t size, size_t wanted);
+
 // For an array that is about to be written in full, and so need not be zeroed. Its pages are in
 // place. While anyone is recycling, a few arrays that were retired, and not freed, serve again.
 void *wf_array_new_unset(size_t size);

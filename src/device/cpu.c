@@ -214,6 +214,8 @@ static void on_full(wf_frame *frame, unsigned long word) {
     if (queue->status) _longjmp(queue->escape, 1);
 }
 
+_Static_assert((int)WF_POSTS_STRIDE == WF_POSTED_STRIDE, "a collector expects this stride");
+
 static wf_status collect(cpu_queue *queue, int output, wf_error *err) {
     wf_frame_posts *posts = &queue->frame.posts[output];
     wf_posted posted = {posts->columns, posts->count, 1, WF_POSTS_STRIDE};

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "exec/runner.h"
+#include "fold/sparse.h"
 #include "source/chain.h"
 
 enum { FIRST_LOOK_EVENTS = 1 << 16 };
@@ -162,6 +163,11 @@ static wf_status gather(wf_runner *runner, wf_error *err) {
     wf_run *run = runner->run;
     WF_TRY(wf_shelve_chunk(run, &run->generated, err));
     bool defers = may_defer(runner);
+    bool joins = !defers && !run->faulted &&
+                 wf_has_sparse_outputs(runner->module->outputs, runner->module->output_count);
+    WF_EACH_POOL (pool, runner)
+        if (joins && !pool->load.is_fed && holders_in(pool, run) > 1)
+            WF_TRY(wf_streams_join(pool->workers, holders_in(pool, run), err));
     WF_EACH_POOL (pool, runner)
         for (int i = 0; i < (defers ? pool->hired : holders_in(pool, run)); i++) {
             WF_TRY(wf_shelve_chunk(run, &pool->workers[i].chunk, err));

@@ -6,9 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/thread.h"
 #include "exec/runner.h"
+#include "fold/sparse.h"
 
 static const double securing_period = 10; // the most seconds of work that a failure can undo
+static const double long_drain = 5e-4;    // seconds
 
 struct wf_stream {
     wf_worker *worker;
@@ -116,6 +119,47 @@ wf_status wf_stream_drain(wf_stream *stream, wf_error *err) {
     stream->at_risk.count = 0;
     land(stream, 0);
     return WF_OK;
+}
+
+typedef struct joining {
+    const wf_worker *workers;
+    wf_tally **tallies; // one for each
+    int first, step;
+} joining;
+
+static wf_status drain_apart(void *context, int index, wf_error *err) {
+    const joining *j = context;
+    const wf_stream *stream = j->workers[j->first + index].stream;
+    const wf_module *module = stream->intake.module;
+    wf_tally **tally = &j->tallies[j->first + index];
+    WF_TRY(wf_tally_new(module->outputs, module->output_count, tally, err));
+    return stream->events ? wf_queue_drain(stream->queue, *tally, err) : WF_OK;
+}
+
+static wf_status join_pair(void *context, int index, wf_error *err) {
+    const joining *j = context;
+    wf_tally **pair = j->tallies + (size_t)2 * (size_t)(index * j->step);
+    wf_status status = wf_tally_take(pair[0], pair[j->step], err);
+    wf_tally_free(pair[j->step]);
+    pair[j->step] = NULL;
+    return status;
+}
+
+// The first drain shows whether the others are worth their threads.
+wf_status wf_streams_join(const wf_worker *workers, int count, wf_error *err) {
+    joining j = {workers, calloc((size_t)count, sizeof(wf_tally *)), .step = 1};
+    if (!j.tallies) return wf_out_of_memory(err);
+    double start = wf_now();
+    wf_status status = drain_apart(&j, 0, err);
+    int threads = wf_now() - start > long_drain ? count : 1;
+    j.first = 1;
+    if (!status) status = wf_in_parallel(count - 1, threads, drain_apart, &j, err);
+    for (; !status && j.step < count; j.step *= 2)
+        status = wf_in_parallel((count + j.step - 1) / (2 * j.step), threads, join_pair, &j, err);
+    if (!status) status = wf_tally_take(workers->runner->run->result->tally, *j.tallies, err);
+    for (int i = 0; i < count; i++) wf_tally_free(j.tallies[i]);
+    free(j.tallies);
+    return status;
 }
 
 wf_status wf_stream_secure(wf_stream *stream, wf_error *err) {

@@ -32,6 +32,10 @@ bool wf_stream_looks_finite(const wf_stream *);
 wf_status wf_stream_drain(wf_stream *, wf_error *err);
 wf_status wf_stream_secure(wf_stream *, wf_error *err);
 
+// Brings home the totals of some resting workers on the host, before each is drained. Many keys
+// take long to sort and to join, so this does it on as many threads.
+wf_status wf_streams_join(const struct wf_worker *, int count, wf_error *err);
+
 // Closes the queue, and drops its totals.
 void wf_stream_close(wf_stream *);
 

@@ -4,7 +4,7 @@
 
 #include "fold/sparse.h"
 
-enum { WF_MOST_POSTED = 1 << 11 };
+enum { WF_MOST_POSTED = 1024 + 72, WF_POSTED_STRIDE = WF_MOST_POSTED };
 
 typedef struct wf_collector {
     const wf_output *output;
@@ -24,7 +24,7 @@ typedef struct wf_posted {
     size_t count, fill_stride, word_stride;
 } wf_posted;
 
-// Entries come in columns, with a `fill_stride` of 1, and no more than WF_MOST_POSTED at a time.
+// Entries come in columns WF_POSTED_STRIDE apart, and no more than WF_MOST_POSTED at a time.
 wf_status wf_collect(wf_collector *, const wf_posted *, wf_error *err);
 
 // Whether it is a table that fits a core's cache, which a large batch would only crowd out.
@@ -35,5 +35,11 @@ void wf_collector_select(wf_collector *);
 
 // Moves everything to an output that is still empty. After a failure it is lost.
 wf_status wf_collector_drain(wf_collector *, wf_tally *into, int output, wf_error *err);
+
+// ---- Between collector.c and entry_table.c
+
+wf_status wf_collector_make_room(wf_collector *, size_t room, wf_error *err);
+wf_status wf_collect_entries(wf_collector *, const wf_posted *, wf_error *err);
+wf_status wf_drain_entries(wf_collector *, wf_tally *into, int output, wf_error *err);
 
 #endif
