@@ -9,8 +9,10 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "fold/sparse.h"
 #include "fold/view.h"
-#include "format/root/write_file.h"
+#include "format/root/write_tree.h"
+#include "format/rows.h"
 #include "result/derivatives.h"
 
 // The most bytes that an output's arrays, edges and names take.
@@ -28,8 +30,6 @@ static double size_of(const wf_output *output) {
 
 wf_status wf_root_check_output(const wf_output *output, wf_error *err) {
     const char *name = output->name;
-    if (output->kept)
-        return wf_fail(err, WF_EUSAGE, "'%s' is a top, which ROOT has no class for", name);
     if (output->axis_count > 3)
         return wf_fail(err, WF_EUSAGE, "'%s' has %d axes, and ROOT's histograms have at most 3",
                        name, output->axis_count);
@@ -80,9 +80,50 @@ static const char *put_parameter(const wf_result *result, int index, wf_text *ou
     return is_integer ? "TParameter<Long64_t>" : "TParameter<double>";
 }
 
+// Gives a branch of a `top` underscores until no payload has its name.
+static const char *name_apart(const wf_output *top, char *name) {
+    for (int i = 0; i < top->payload_count; i++)
+        if (strcmp(top->payloads[i].name, name) == 0) {
+            *strchr(name, 0) = '_';
+            return name_apart(top, name);
+        }
+    return name;
+}
+
+static wf_status add_top(const wf_dense_view *view, wf_root_draft *draft, wf_error *err) {
+    enum { OWN = 2 };
+    const wf_output *top = view->output;
+    char value[8 + WF_MAX_PAYLOADS] = "value", event[8 + WF_MAX_PAYLOADS] = "event";
+    wf_field fields[OWN + WF_MAX_PAYLOADS] = {
+        {name_apart(top, value), .shape.type = top->value_type},
+        {name_apart(top, event), .shape.type = WF_U64}};
+    wf_side_tree tree = {.layout = {.name = top->name, .fields = fields, .field_count = OWN}};
+    for (int i = 0; i < top->payload_count; i++)
+        fields[tree.layout.field_count++] = top->payloads[i];
+    size_t count;
+    const uint64_t *items = wf_tally_items(view->tally, view->index, &count);
+    for (int f = -1; f < tree.layout.field_count; f++) {
+        uint64_t number = f < 0 ? count : count * wf_type_size(fields[f].shape.type);
+        wf_text_append(&tree.batch, &number, sizeof number);
+    }
+    for (int f = 0; f < tree.layout.field_count; f++)
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t *item = items + i * (size_t)wf_item_words(top);
+            uint64_t bits = f >= OWN ? item[WF_TOP_PAYLOADS + f - OWN]
+                            : f      ? item[WF_TOP_EVENT]
+                                     : wf_top_value(top->value_type, item[WF_TOP_PLACE]);
+            wf_root_put(&tree.batch, bits, wf_type_size(fields[f].shape.type));
+        }
+    wf_status status = wf_text_status(&tree.batch, err);
+    if (!status) status = wf_root_add_side_tree(draft, &tree, err);
+    wf_text_release(&tree.batch);
+    return status;
+}
+
 // An axis of keys becomes one of labels.
 static wf_status add_output(const wf_dense_view *view, wf_root_draft *draft, wf_error *err) {
     const wf_output *output = view->output;
+    if (output->kept) return add_top(view, draft, err);
     if (view->own) WF_TRY(wf_root_check_output(output, err));
     wf_result seen = {.outputs = output - view->index, .tally = (wf_tally *)view->tally};
     bool has_bins =

@@ -149,8 +149,7 @@ static wf_status write_encoded(wf_rows_writer *writer, const wf_text *encoded, w
     return append_cluster(writer, &piece, err);
 }
 
-// Its one cluster lies among the file's last records.
-static wf_status add_side_tree(wf_root_draft *end, const wf_side_tree *side, wf_error *err) {
+wf_status wf_root_add_side_tree(wf_root_draft *end, const wf_side_tree *side, wf_error *err) {
     tree_state tree = {0};
     wf_text cluster = {0};
     uint64_t position = end->origin + end->bytes.size;
@@ -175,7 +174,7 @@ static wf_status finish(wf_rows_writer *writer, wf_error *err) {
     wf_status status =
         wf_root_add_tree(&end, &tree->plan, WF_ROOT_UNTITLED_HEADER_SIZE, &tree->notes, err);
     for (int i = 0; i < writer->side_tree_count && !status; i++)
-        status = add_side_tree(&end, &writer->side_trees[i], err);
+        status = wf_root_add_side_tree(&end, &writer->side_trees[i], err);
     if (!status) status = wf_root_draft_finish(&end, &header, err);
     if (!status) status = wf_rows_append(writer, &end.bytes, err);
     if (!status) status = wf_draft_write_at(&writer->draft, 0, header.data, header.size, err);

@@ -57,6 +57,10 @@ uint64_t wf_root_cluster_size(const wf_root_tree_plan *, const char *note); // 0
 wf_status wf_root_add_tree(wf_root_draft *, const wf_root_tree_plan *, uint64_t position,
                            const wf_text *notes, wf_error *err);
 
+// Adds a whole tree, whose one cluster lies among the file's last records.
+struct wf_side_tree;
+wf_status wf_root_add_side_tree(wf_root_draft *, const struct wf_side_tree *, wf_error *err);
+
 // What a note says, for the two files behind this header.
 typedef enum wf_root_fact {
     WF_ROOT_STORED,   // the bytes of a basket in the file
