@@ -24,6 +24,7 @@ typedef enum option_id {
     OPTION_WHERE,
     OPTION_WEIGHT,
     OPTION_BINS,
+    OPTION_BY,
     OPTION_QUANTILE,
     OPTION_MEDIAN,
     OPTION_METHOD,

@@ -120,6 +120,7 @@ static int ask(const arguments *given, wf_query_kind kind, const char *expressio
                           .paths = (const char *const *)given->operands + !skims,
                           .path_count = (size_t)given->operand_count - !skims,
                           .friends = friends,
+                          .by = last_value(given, OPTION_BY),
                           .quantile_count = last_value(given, OPTION_KERNEL) ? 0 : wanted.count,
                           .csv = last_value(given, OPTION_CSV),
                           .tree = last_value(given, OPTION_TREE)};
@@ -154,7 +155,15 @@ static int answer(const arguments *given, wf_query_kind kind) {
 }
 
 static int hist(const arguments *given) { return answer(given, WF_QUERY_HIST); }
-static int stats(const arguments *given) { return answer(given, WF_QUERY_STATS); }
+
+static int stats(const arguments *given) {
+    int at = 0;
+    const char *first = next_value(given, OPTION_BY, &at);
+    const char *second = first ? next_value(given, OPTION_BY, &at) : NULL;
+    if (second)
+        return complain(EXIT_USAGE, "give all keys at once, as in --by '%s:%s'", first, second);
+    return answer(given, WF_QUERY_STATS);
+}
 
 static int skim(const arguments *given) {
     int outputs = 0;
@@ -189,7 +198,8 @@ const command hist_command = {
     .formula_first = true,
     .run = hist};
 
-static const option quantile_options[] = {
+static const option stats_options[] = {
+    {"--by", "EXPR", OPTION_BY, "for each value of a key, or of up to three, as in run:lumi"},
     {"--quantile", "P,...", OPTION_QUANTILE, "also these exact quantiles, such as 0.25,0.75"},
     {"--median", NULL, OPTION_MEDIAN, "the same as --quantile 0.5"},
     {"--method", "NAME", OPTION_METHOD, "numpy's method for them (default: linear)"},
@@ -201,7 +211,7 @@ const command stats_command = {.name = "stats",
                                .summary = "print an expression's count, sum, mean, min and max",
                                .least_operands = 2,
                                .most_operands = INT_MAX,
-                               .options = {options + 2, quantile_options, event_options,
+                               .options = {options + 2, stats_options, event_options,
                                            worker_options, running_options, result_options},
                                .formula_first = true,
                                .run = stats};

@@ -937,6 +937,7 @@ typedef struct wf_query_spec {
     const char *csv;               // as for wf_job_set_csv
     const char *const *friends; // NULL, or a list that ends in NULL, each as for wf_job_add_friend
     size_t quantile_count;      // for stats: not 0 if its job is for wf_job_run_quantiles
+    const char *by; // for stats: NULL, or up to three formulas for keys, with colons between them
 } wf_query_spec;
 
 // Reads the first file's list of columns. WF_EUSAGE with a caret under a mistake in a formula,
@@ -1041,6 +1042,20 @@ wf_status wf_array_stats(wf_workspace *workspace, const wf_ndarray *array, int a
 wf_status wf_array_quantiles(wf_workspace *workspace, const wf_ndarray *array, int axes,
                              const double *probabilities, size_t count, const char *method,
                              wf_memory memory, wf_type type, void *out, wf_error *err);
+
+// Sums the values by their keys, which are as many integers or bools. Both are taken in C order,
+// and if either is in CUDA memory so are the results. The callback is told how many different keys
+// there are, and gives room for them, in their type and in rising order, and for their sums. It is
+// called once, on this thread. `type` is as for wf_array_sum, but not WF_F32.
+typedef wf_status wf_groups_callback(void *context, size_t count, void **keys, void **sums,
+                                     wf_error *err);
+wf_status wf_array_sum_by(wf_workspace *workspace, const wf_ndarray *array, const wf_ndarray *keys,
+                          wf_type type, wf_groups_callback *callback, void *context, wf_error *err);
+
+// The k largest values in order, or else the smallest, and their positions in C order. Of equal
+// ones the first comes first, and NaN is larger than any number. k is at most the count, and 2^24.
+wf_status wf_array_top(wf_workspace *workspace, const wf_ndarray *array, size_t k, int largest,
+                       void *values, int64_t *positions, wf_error *err);
 
 // ---- Combining results --------------------------------------------------------------------------
 

@@ -116,15 +116,19 @@ def test_shards_merge_and_scale(warpfold):
 
 
 def test_a_job_resumes_from_its_checkpoint(warpfold):
+    def saved_events():
+        path = warpfold.folder / "saved.json"
+        return json.loads(path.read_text())["events"] if path.exists() else 0
+
     kernel = warpfold.kernel(KERNEL)
     words = "-n", "3e5", "--checkpoint", "saved.json", "--checkpoint-every", "0.01"
     with warpfold.start("run", kernel, *words, "--device", "reference", "--threads", 1) as process:
-        while not (warpfold.folder / "saved.json").exists():
+        while not saved_events():
             assert process.poll() is None
             time.sleep(0.002)
         process.send_signal(signal.SIGINT)
         process.communicate()
-    assert 0 < json.loads((warpfold.folder / "saved.json").read_text())["events"] < 300_000
+    assert saved_events() < 300_000
     resumed = warpfold.run(kernel, *words, "--device", "cpu")
     assert resumed["digest"] == warpfold.run(kernel, "-n", "3e5", "--device", "cpu")["digest"]
 
@@ -163,13 +167,43 @@ def test_results_print_and_plot(warpfold, count):
     assert "by_run" in (warpfold.folder / "a.svg").read_text()
 
 
-def test_root_files_have_keys_as_labels(warpfold):
+def test_stats_by_keys(warpfold):
+    (warpfold.folder / "a.csv").write_text("run,x\n7,1.5\n-2,4\n7,2\n9007199254740993,-1\n7,6\n")
+    words = "stats", "x", "a.csv", "--device", "reference", "--by"
+    assert [line.split() for line in warpfold(*words, "run").stdout.splitlines()[:4]] == [
+        ["run", "count", "sum", "mean", "min", "max"],
+        ["-2", "1", "4", "4", "4", "4"],
+        ["7", "3", "9.5", "3.166667", "1.5", "6"],
+        ["9007199254740993", "1", "-1", "-1", "-1", "-1"],
+    ]
+    found = warpfold(*words, "run > 0:floor(x / 4)", "--where", "x > 0", "--json")
+    assert values_of(json.loads(found.stdout)["outputs"]["sum"]) == [[0, 4], [3.5, 6]]
+    for more, message in [
+        (["x"], "key1 == floor(key1)"),
+        (["run + 1"], "0x1p53"),
+        (["run", "--median"], "without quantiles"),
+        (["run", "--by", "x"], "--by 'run:x'"),
+    ]:
+        with warpfold.start(*words, *more) as process:
+            assert message in process.communicate()[1] and process.returncode
+
+
+def test_root_files_have_keys_as_labels_and_a_top_as_a_tree(warpfold):
     uproot = pytest.importorskip("uproot")
     kernel = """output histogram h(regular(2, 0, 2), key(int64_t));
-        void event() { fill(h, event_number() % 2, event_number() < 3 ? 1000000007 : -5); }"""
+        output top t(2, int8_t event, float half), none(1);
+        void event() {
+            int i = event_number();
+            fill(h, i % 2, i < 3 ? 1000000007 : -5), fill(t, i * 1.5, -i, i / 2.0);
+            if (i > 9) fill(none, i);
+        }"""
     warpfold("run", warpfold.kernel(kernel), "-n", 4, "--device", "reference", "-o", "h.root")
-    h = uproot.open(warpfold.folder / "h.root")["h"]
+    file = uproot.open(warpfold.folder / "h.root")
+    h, top = file["h"], file["t"].arrays(library="np")
     assert (h.axis(1).labels(), h.values().tolist()) == (["-5", "1000000007"], [[0, 2], [1, 1]])
+    columns = {name: column.tolist() for name, column in top.items()}
+    assert columns == {"value": [4.5, 3], "event_": [3, 2], "event": [-3, -2], "half": [1.5, 1]}
+    assert file["none"].num_entries == 0
 
 
 @pytest.mark.parametrize(

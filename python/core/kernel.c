@@ -90,9 +90,9 @@ PyObject *write_query(PyObject *module, PyObject *arguments) {
     int kind;
     Py_ssize_t quantiles = 0;
     PyObject *paths, *friends, *range;
-    if (!PyArg_ParseTuple(arguments, "iszzzOOzzO|n", &kind, &spec.expression, &spec.where,
+    if (!PyArg_ParseTuple(arguments, "iszzzOOzzO|nz", &kind, &spec.expression, &spec.where,
                           &spec.weight, &spec.bins, &paths, &friends, &spec.tree, &spec.csv, &range,
-                          &quantiles))
+                          &quantiles, &spec.by))
         return NULL;
     const char **strings = strings_of(paths);
     const char **friend_strings = strings ? strings_of(friends) : NULL;

@@ -123,6 +123,58 @@ static PyObject *quantiles(PyObject *opaque, PyObject *arguments) {
     return end_call(self, status, &err);
 }
 
+typedef struct room_giver {
+    workspace_object *self;
+    PyObject *function;
+} room_giver;
+
+static wf_status give_room(void *context, size_t count, void **keys, void **sums, wf_error *err) {
+    (void)err;
+    const room_giver *giver = context;
+    const view_object *first, *second;
+    PyEval_RestoreThread(giver->self->thread);
+    PyObject *views = giver->self->raised
+                          ? NULL
+                          : PyObject_CallFunction(giver->function, "K", (unsigned long long)count);
+    bool has_room = views && PyArg_ParseTuple(views, "O!O!", view_type, &first, view_type, &second);
+    if (has_room) *keys = (void *)first->values, *sums = (void *)second->values;
+    giver->self->raised = !has_room;
+    Py_XDECREF(views);
+    PyEval_SaveThread();
+    return has_room ? WF_OK : WF_ECANCELLED;
+}
+
+// sum_by(array, axes, keys, type, room). room(count) gives Views of two arrays that it keeps.
+static PyObject *sum_by(PyObject *opaque, PyObject *arguments) {
+    room_giver giver = {.self = (workspace_object *)opaque};
+    wf_ndarray array, keys;
+    int axes, type;
+    if (!PyArg_ParseTuple(arguments, "O&iO&iO", to_array, &array, &axes, to_array, &keys, &type,
+                          &giver.function))
+        return NULL;
+    wf_error err;
+    begin_call(giver.self);
+    wf_status status = wf_array_sum_by(giver.self->workspace, &array, &keys, (wf_type)type,
+                                       give_room, &giver, &err);
+    return end_call(giver.self, status, &err);
+}
+
+// top(array, axes, largest, values, positions)
+static PyObject *top(PyObject *opaque, PyObject *arguments) {
+    workspace_object *self = (workspace_object *)opaque;
+    wf_ndarray array;
+    const view_object *values, *positions;
+    int axes, largest;
+    if (!PyArg_ParseTuple(arguments, "O&ipO!O!", to_array, &array, &axes, &largest, view_type,
+                          &values, view_type, &positions))
+        return NULL;
+    wf_error err;
+    begin_call(self);
+    wf_status status = wf_array_top(self->workspace, &array, values->count, largest,
+                                    (void *)values->values, (int64_t *)positions->values, &err);
+    return end_call(self, status, &err);
+}
+
 // tune_next(budget, flags)
 static PyObject *tune_next(PyObject *opaque, PyObject *arguments) {
     workspace_object *self = (workspace_object *)opaque;
@@ -185,6 +237,8 @@ static void destroy(PyObject *opaque) {
 static PyMethodDef methods[] = {{"sum", sum, METH_VARARGS, NULL},
                                 {"stats", stats, METH_VARARGS, NULL},
                                 {"quantiles", quantiles, METH_VARARGS, NULL},
+                                {"sum_by", sum_by, METH_VARARGS, NULL},
+                                {"top", top, METH_VARARGS, NULL},
                                 {"tune_next", tune_next, METH_VARARGS, NULL},
                                 {"tuning", get_tuning, METH_NOARGS, NULL},
                                 {0}};

@@ -196,6 +196,6 @@ def tune(
         _search.reset(token)
     if not any(reports):
         raise UsageError(
-            "tune takes cumsum, a quantile of many values, or sum or stats with an axis"
+            "tune takes cumsum, topk, a quantile of many values, or sums with an axis or keys"
         )
     return Tuning(*next(filter(None, reports)))

@@ -30,6 +30,7 @@ from ._lines import Axis
 from ._options import PLACEMENT, Placement, check_names, new_job, placement_of
 from ._pool import idle
 from ._result import Result
+from ._sparse import sum_by
 from ._views import C_TYPES, DTYPES, copy_for_host, view_of
 from .errors import UsageError
 
@@ -127,14 +128,12 @@ def sum(
     **placement: Unpack[Placement],
 ) -> Any:
     """The exact sum: an int for integers, or else a float, rounded once. Along axes, an array."""
-    if axis is not None or dtype is not None or keepdims:
-        if by is not None:
-            raise UsageError("sums by key take no axis, dtype or keepdims")
-        return sum_along(array, axis, dtype, keepdims, placement)
     if by is not None:
-        from ._sparse import sum_by
-
-        return sum_by(array, by, placement)
+        if axis is not None or keepdims:
+            raise UsageError("sums by key take no axis or keepdims")
+        return sum_by(array, by, dtype, placement)
+    if axis is not None or dtype is not None or keepdims:
+        return sum_along(array, axis, dtype, keepdims, placement)
     if _are_many_bools(array):
         flat = array.ravel("K")
         words = flat[: flat.size // 8 * 8].view("u8")

@@ -32,6 +32,7 @@ def _answer(
     options: Options,
     rows_file: Path | None = None,
     quantiles: tuple[_core.View, str] | None = None,
+    by: str | None = None,
 ) -> Result:
     paths = paths_of(files)
     if not paths:
@@ -39,7 +40,9 @@ def _answer(
     encoded, tree = tuple(map(os.fsencode, paths)), options.get("tree")
     csv, friends = options.get("csv"), tuple(map(os.fsencode, friends_of(options)))
     count = quantiles[0].shape[0] if quantiles else 0
-    text, needs_range = _core.write_query(kind, *formulas, encoded, friends, tree, csv, None, count)
+    text, needs_range = _core.write_query(
+        kind, *formulas, encoded, friends, tree, csv, None, count, by
+    )
     if needs_range:  # that of the whole job, so that all its shards have the same bins
         whole: Options = {**options, "shard": None, "checkpoint": None, "checkpoint_every": None}
         found = _kernel_of(text).run(paths, **whole)
@@ -77,16 +80,17 @@ def summarize(
     files: Path | Sequence[Path],
     *,
     where: str | None = None,
+    by: str | None = None,
     quantiles: float | Sequence[float] = (),
     method: str = "linear",
     **options: Unpack[Options],
 ) -> Result:
-    """`warpfold stats`: a formula's count, sum, mean, min and max, and any exact quantiles."""
+    """`warpfold stats`: a formula's count, sum, mean, min and max, by keys or with quantiles."""
     from array import array
 
     probabilities = array("d", quantiles if isinstance(quantiles, Iterable) else [quantiles])
     wanted = (_core.View(probabilities), method) if probabilities else None
-    return _answer(STATS, (expression, where, None, None), files, options, None, wanted)
+    return _answer(STATS, (expression, where, None, None), files, options, None, wanted, by)
 
 
 def skim(

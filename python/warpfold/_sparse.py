@@ -4,24 +4,16 @@ from __future__ import annotations
 
 import math
 import operator
-import sys
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
-from . import _core
-from ._arrays import _run
-from ._flat import column_of, present, present_pairs
-from ._host import EXACT_INTEGERS, library_of
-from ._kernel import Kernel
+from ._along import _call, _type_of_sums
+from ._core import View
+from ._flat import present, present_pairs
+from ._host import to_numpy
+from ._lines import Lines, is_regular
 from ._options import Placement
-from ._outputs import item_columns
-from ._views import C_TYPES, DTYPES
-from .errors import DataError, UsageError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-_LEAST_KEPT = 128
+from ._views import DTYPES
+from .errors import UsageError
 
 
 class Groups(NamedTuple):
@@ -34,59 +26,23 @@ class TopK(NamedTuple):
     indices: Any
 
 
-@lru_cache(maxsize=16)
-def _copier(dtype: str) -> Kernel:
-    kind = C_TYPES[DTYPES.index(dtype)]
-    return Kernel(f"input {kind} x; output rows r({kind} y); void event(void) {{ fill(r, x); }}")
+def _lines_of(values: Any) -> Lines:
+    return Lines(values if is_regular(values) else to_numpy(values), None)
 
 
-def _beside(like: Any, on_gpu: bool, array: NDArray[Any]) -> Any:
-    """The array on the device of `like`, and in its library if that is torch or CuPy."""
-    library = library_of(like)
-    if array.dtype == object and (on_gpu or library == "torch"):
-        raise DataError("a sum is too large for 64 bits, so only an array on the host can have it")
-    if library == "torch":
-        return sys.modules["torch"].from_numpy(array).to(like.device)
-    if library == "cupy":
-        with like.device:
-            return sys.modules["cupy"].asarray(array)
-    if not on_gpu:
-        return array
-    device = f"cuda:{like.__dlpack_device__()[1]}"
-    return _copier(array.dtype.name).run({"x": array}, device=device, rows_on="device")["r"]["y"]
+def sum_by(array: Any, by: Any, dtype: Any, placement: Placement) -> Groups:
+    x, keys = map(_lines_of, present_pairs(array, by, "keys"))
+    if "float" in DTYPES[keys.view.type] and 0 in keys.item_shape:  # as an empty list is
+        keys = Lines(to_numpy(keys.like).astype("int64"), None)
+    leader = keys if keys.view.on_gpu and not x.view.on_gpu else x
+    dtypes, found = (DTYPES[keys.view.type], _type_of_sums(x, dtype)), []
 
+    def room(count: int) -> tuple[View, ...]:
+        found.extend(leader.empty((count,), kind) for kind in dtypes)
+        return tuple(view for _, view in found)
 
-def _whole_sums(result: _core.Result, sums: NDArray[Any], dtype: str) -> NDArray[Any]:
-    """As Python's ints, if the type cannot hold them all."""
-    import numpy as np
-
-    large = np.flatnonzero(np.abs(sums) >= EXACT_INTEGERS)
-    sums[large] = 0
-    whole, exact = sums.astype(dtype), [result.exact(0, int(cell)) for cell in large]
-    if exact and not np.iinfo(dtype).min <= min(exact) <= max(exact) <= np.iinfo(dtype).max:
-        whole = whole.astype(object)
-    whole[large] = np.array(exact, whole.dtype)
-    return whole
-
-
-def sum_by(array: Any, by: Any, placement: Placement) -> Groups:
-    import numpy as np
-
-    values, keys = present_pairs(array, by, "keys")
-    x, k = column_of(values, True), column_of(keys, True)
-    key_type, value_type = DTYPES[k.type], DTYPES[x.type]
-    if "float" in key_type and getattr(k, "shape", None) != (0,):
-        raise UsageError(f"keys must be integers or bools, not {key_type}")
-    if "float" in key_type:  # as an empty list is
-        k, key_type = column_of(np.zeros(0, "int64"), True), "int64"
-    axis = "uint8_t" if key_type == "bool" else C_TYPES[k.type]
-    result = _run("sum_by", {"x": x, "k": k}, placement, (f"-DKEY={axis}",))
-    found = item_columns(result, 0)[0][1].view(key_type)
-    sums = np.frombuffer(result.cells(0, "value"))
-    if "float" not in value_type:
-        sums = _whole_sums(result, sums, "uint64" if value_type[0] == "u" else "int64")
-    like = values if x.on_gpu or not k.on_gpu else keys
-    return Groups(*(_beside(like, x.on_gpu or k.on_gpu, part) for part in (found, sums)))
+    _call("sum_by", x, placement, (keys.view, None, keys.stream), DTYPES.index(dtypes[1]), room)
+    return Groups(*(leader.for_items(part) for part, _ in found))
 
 
 def topk(array: Any, k: int, largest: bool = True, **placement: Unpack[Placement]) -> TopK:
@@ -97,17 +53,14 @@ def topk(array: Any, k: int, largest: bool = True, **placement: Unpack[Placement
     k = operator.index(k)
     if k < 0:
         raise UsageError(f"k cannot be negative, as {k} is")
-    values, kept = present(array)
-    x = column_of(values, True)
-    wanted = min(k, math.prod(x.shape)) if isinstance(x, _core.View) else k
-    flags = (
-        f"-DKEPT={max(_LEAST_KEPT, 1 << (wanted - 1).bit_length())}",
-        f"-DLARGEST={int(bool(largest))}",
-        f"-DREAL={int('float' in DTYPES[x.type])}",
+    given, kept = (array, None) if is_regular(array) else present(array)
+    x = _lines_of(given)
+    shape = (min(k, math.prod(x.item_shape)),)
+    values, values_view = x.empty(shape, DTYPES[x.view.type])
+    places, places_view = x.empty(shape, "int64")
+    _call("top", x, placement, largest, values_view, places_view)
+    if str(getattr(given, "dtype", "")) == "float16" and not x.view.on_gpu:
+        values = values.astype("float16")
+    return TopK(
+        x.for_items(values), x.for_items(places if kept is None else kept.nonzero()[0][places])
     )
-    result = _run("topk", {"x": x}, placement, flags)
-    _, places, found = (column[:k] for _, column in item_columns(result, 0))
-    places = places.view("int64") if kept is None else kept.nonzero()[0][places]
-    if str(getattr(values, "dtype", "")) == "float16":
-        found = found.astype("float16")
-    return TopK(_beside(values, x.on_gpu, found), _beside(values, x.on_gpu, places))

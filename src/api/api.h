@@ -49,6 +49,7 @@ struct wf_job {
     wf_memory_column *columns; // with no name where it is not set
     wf_input *inputs;          // the kernel's, with those names
     wf_device *holder;         // the GPU that has the source's columns, if they are on one
+    wf_device *home;           // NULL, or the holder whatever the columns; it is lent
     wf_source *source;         // NULL until it is needed
     wf_identities identities;  // of that source, if it has files
     wf_hold *hold;             // NULL unless the source's events have been read

@@ -126,6 +126,7 @@ static wf_status open_columns(wf_job *job, wf_error *err) {
     if (job->first_event > INT64_MAX)
         return wf_fail(err, WF_EUSAGE, "the first event must be below 2^63");
     wf_job_drop_source(job); // what an earlier attempt has left
+    if (job->home) job->holder = wf_device_retain(job->home);
     WF_TRY(find_holder(job, err));
     int input_count = job->module->input_count, count = 0;
     wf_memory_column *given = calloc((size_t)input_count + 1, sizeof *given);

@@ -24,6 +24,8 @@ wf_status wf_query_new(const wf_query_spec *spec, wf_query **out, wf_error *err)
         return wf_fail(err, WF_EUSAGE, "only a histogram takes a weight and bins");
     if (known.kind != WF_QUERY_STATS && known.quantile_count)
         return wf_fail(err, WF_EUSAGE, "only statistics have quantiles");
+    if (known.by && (known.kind != WF_QUERY_STATS || known.quantile_count))
+        return wf_fail(err, WF_EUSAGE, "only statistics without quantiles can be grouped by keys");
     wf_query *query = calloc(1, sizeof *query);
     if (!query) return wf_out_of_memory(err);
     query->kind = known.kind;

@@ -131,6 +131,9 @@ wf_status wf_find_lines(wf_workspace *w, wf_array_site *site, const wf_ndarray *
     bool suits = as_lines(array, axes, use, out) && (!site->is_staged || is_compact(array, out));
     if (suits && use == WF_AS_COLUMNS)
         suits = out->x_step == (int64_t)wf_type_size(array->type) && array->type != WF_BOOL;
+    if (suits && use == WF_AS_ONE_COLUMN)
+        suits = (!site->device || out->x_step == (int64_t)wf_type_size(array->type)) &&
+                array->type != WF_BOOL;
     if (suits) return WF_OK;
     wf_ndarray packed = *array;
     int64_t strides[PLAN_MOST_RANK];

@@ -127,7 +127,8 @@ typedef enum wf_line_use {
     WF_IN_ANY_ORDER,
     WF_AS_COLUMNS, // in any order, but one after another, and bools as 0 or 1
     WF_IN_ORDER,
-    WF_WITH_RESULTS // in order, and with a result for each item
+    WF_AS_ONE_COLUMN, // in order, and as a job takes it: on a GPU without gaps
+    WF_WITH_RESULTS   // in order, and with a result for each item
 } wf_line_use;
 
 // The array has been checked. One that cannot be read as it lies is first copied, into the site's

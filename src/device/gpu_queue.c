@@ -556,7 +556,7 @@ wf_status wf_gpu_wait(wf_queue *queue, wf_error *err) {
 wf_status wf_gpu_drain_sparse(wf_queue *queue, wf_tally *into, wf_error *err) {
     pipeline *p = pipeline_of(queue);
     WF_TRY(wf_gpu_enter(p->gpu, err));
-    return leave(p, wf_gpu_sparse_drain(p->sparse, into, err));
+    return leave(p, wf_gpu_sparse_drain(p->sparse, queue->bindings->entry_list, into, err));
 }
 
 wf_status wf_gpu_drain(wf_queue *queue, wf_tally *into, wf_error *err) {

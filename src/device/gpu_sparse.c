@@ -11,11 +11,19 @@
 
 #include "base/small.h"
 #include "base/sort.h"
+#include "device/facts.h"
 #include "emit/prelude/sparse_head.h"
 #include "fold/collector.h"
+#include "schedule/space.h"
 
 enum { WORD = sizeof(uint64_t), TOOL_BLOCK = 256 };
-enum { FIRST_SLOTS = 1 << 13, GROWTH = 16, MOST_SLOTS = 1 << 30 };
+enum {
+    FIRST_SLOTS = 1 << 13,
+    GROWTH = 8,
+    MOST_PASSES = 8,
+    EVENTS_OF_SLOT = 4,
+    MOST_SLOTS = 1 << 30
+};
 enum { LEAST_ITEMS = 1 << 15, LEAST_PEAKS = 1 << 10, SCOUTED_SHARE = 16, LIKELY_WORDS = 1 << 14 };
 
 typedef struct part {
@@ -24,6 +32,7 @@ typedef struct part {
     size_t width;      // of an entry or an item, in words
     size_t at, room;   // as in the head
     size_t count;      // of a table's entries
+    bool is_full;      // it had no room for some name in the latest run
     size_t staged_at;  // of a list, among the pinned words
     wf_collector best; // of a `top`, from earlier chunks
 } part;
@@ -37,8 +46,11 @@ struct wf_gpu_sparse {
     wf_gpu_buffer buffer;
     wf_buffer spare;
     wf_gpu_pinned head, staged;
-    size_t head_words, staged_words;
-    uint64_t birth;
+    size_t head_words, staged_words, words;
+    size_t cached_words; // that stay in the device's last cache; 0 if no chunk runs in passes
+    bool is_trial;
+    size_t pass, passes;
+    uint64_t birth, events; // since the last drain
     int count;
     part parts[];
 };
@@ -80,10 +92,13 @@ static wf_status send_head(wf_gpu_sparse *s, int mode, uint64_t since, wf_error 
     all[WF_SPARSE_MODE] = (uint64_t)mode;
     all[WF_SPARSE_BIRTH] = s->birth << WF_BIRTH_SHIFT;
     all[WF_SPARSE_SINCE] = since << WF_BIRTH_SHIFT;
+    all[WF_SPARSE_IS_TRIAL] = s->is_trial;
     EACH_PART(p, s) {
+        size_t stretch = (p->room - 1) / s->passes + 1;
         uint64_t *head = head_of(s, p);
         head[WF_SPARSE_AT] = p->at;
         head[WF_SPARSE_ROOM] = p->room;
+        head[WF_SPARSE_STRETCH] = stretch << 32 | s->pass * stretch;
         head[WF_SPARSE_PEAKS] = peaks_of(p);
         head[WF_SPARSE_COUNT] = p->count;
         memcpy(head + WF_SPARSE_BAR, p->best.bar, sizeof p->best.bar);
@@ -125,7 +140,7 @@ static wf_status load_tools(wf_gpu_sparse *s, wf_error *err) {
 static wf_status use_tool(wf_gpu_sparse *s, const part *p, int step, place from, place to,
                           size_t count, size_t detail, wf_error *err) {
     if (!s->tools.function) WF_TRY(load_tools(s, err));
-    int width = step == WF_MERGE_ENTRIES ? wf_posted_words(p->output) : (int)p->width;
+    int width = step >= WF_MERGE_ENTRIES ? wf_posted_words(p->output) : (int)p->width;
     wf_gpu_argument arguments[] = {wf_gpu_narrow_argument(step),
                                    wf_gpu_buffer_argument(from.buffer),
                                    wf_gpu_wide_argument(from.at),
@@ -142,7 +157,7 @@ static wf_status use_tool(wf_gpu_sparse *s, const part *p, int step, place from,
                              WF_COUNT_OF(arguments), err);
 }
 
-// Gives every part its place in a new, empty buffer.
+// Gives every part its place in an empty buffer, which is new unless there is one that will do.
 static wf_status lay_out(wf_gpu_sparse *s, wf_error *err) {
     size_t words = s->head_words;
     EACH_PART(p, s) {
@@ -152,7 +167,12 @@ static wf_status lay_out(wf_gpu_sparse *s, wf_error *err) {
             return wf_fail(err, WF_EDEVICE, "%s cannot hold the keys of '%s'",
                            s->gpu->base.info.name, p->output->name);
     }
-    WF_TRY(s->driver->allocate(s->gpu, words * WORD, &s->buffer, err));
+    if (!s->buffer || s->words < words) {
+        s->driver->release(s->gpu, s->buffer);
+        s->buffer = NULL;
+        WF_TRY(s->driver->allocate(s->gpu, words * WORD, &s->buffer, err));
+        s->words = words;
+    }
     return s->driver->zero(s->gpu, s->stream, s->buffer, 0, words * WORD, err);
 }
 
@@ -181,7 +201,7 @@ static wf_status grow(wf_gpu_sparse *s, const part *before, wf_error *err) {
     return status;
 }
 
-// Each of these leaves the entries sorted, at the start of the pinned words.
+// Leaves the entries sorted, at the start of the pinned words.
 static wf_status sort_on_host(wf_gpu_sparse *s, const part *p, wf_error *err) {
     size_t keys = (size_t)wf_key_axes(p->output), width = keys + WF_ENTRY_WORDS;
     size_t list_words = p->count * width, table_words = p->room * p->width;
@@ -199,33 +219,60 @@ static wf_status sort_on_host(wf_gpu_sparse *s, const part *p, wf_error *err) {
     return WF_OK;
 }
 
-static wf_status sort_on_device(wf_gpu_sparse *s, const part *p, wf_error *err) {
-    size_t words = p->count * (size_t)wf_posted_words(p->output);
-    WF_TRY(wf_buffer_reserve(&s->spare, words * WORD, 0, err));
-    place table = {s->buffer, p->at}, list = {s->spare.bytes, 0};
+// Goes to and fro between the table and a spare buffer, and says where the entries end up.
+static wf_status sort_on_device(wf_gpu_sparse *s, const part *p, wf_buffer *spare, place *list,
+                                wf_error *err) {
+    WF_TRY(wf_buffer_reserve(spare, p->count * (size_t)wf_posted_words(p->output) * WORD, 0, err));
+    place other = {s->buffer, p->at};
+    *list = (place){spare->bytes, 0};
     WF_TRY(send_head(s, WF_SPARSE_IGNORES, 0, err));
-    WF_TRY(use_tool(s, p, WF_PACK_ENTRIES, table, list, p->room, 0, err));
+    WF_TRY(use_tool(s, p, WF_PACK_ENTRIES, other, *list, p->room, 0, err));
     for (size_t run = 1; run < p->count; run *= 4) {
-        WF_TRY(use_tool(s, p, WF_MERGE_ENTRIES, list, table, p->count, run, err));
-        place merged = table;
-        table = list;
-        list = merged;
+        WF_TRY(use_tool(s, p, WF_MERGE_ENTRIES, *list, other, p->count, run, err));
+        place merged = other;
+        other = *list;
+        *list = merged;
     }
+    return WF_OK;
+}
+
+static wf_status leave_entries(wf_gpu_sparse *s, const part *p, wf_entry_list *out, wf_error *err) {
+    place list;
+    WF_TRY(sort_on_device(s, p, out->buffer, &list, err));
+    if (list.buffer == s->buffer)
+        WF_TRY(s->driver->copy(s->gpu, s->stream, list.buffer, list.at * WORD,
+                               p->count * (size_t)wf_posted_words(p->output) * WORD,
+                               out->buffer->bytes, err));
+    WF_TRY(use_tool(s, p, WF_COUNT_KEYS, list, list, p->count, 0, err));
+    WF_TRY(fetch_head(s, err));
+    out->count = p->count;
+    out->keys = head_of(s, p)[WF_SPARSE_KEYS];
+    return WF_OK;
+}
+
+static wf_status fetch_entries(wf_gpu_sparse *s, const part *p, wf_error *err) {
+    if (p->room == FIRST_SLOTS) return sort_on_host(s, p, err);
+    size_t words = p->count * (size_t)wf_posted_words(p->output);
+    place list;
+    WF_TRY(sort_on_device(s, p, &s->spare, &list, err));
     WF_TRY(stage(s, words, err));
     WF_TRY(fetch(s, list.buffer, list.at, words, 0, err));
     return await(s, err);
 }
 
 // The next run is likely to be like this one, and is quickest with a table that just suits it.
-static wf_status drain_table(wf_gpu_sparse *s, part *p, wf_tally *into, wf_error *err) {
+static wf_status drain_table(wf_gpu_sparse *s, part *p, wf_entry_list *list, wf_tally *into,
+                             wf_error *err) {
     size_t count = p->count;
     if (!count) return WF_OK;
-    WF_TRY((p->room > FIRST_SLOTS ? sort_on_device : sort_on_host)(s, p, err));
+    bool stays = list && list->events == s->events && list->buffer->space == s->spare.space &&
+                 p->room > FIRST_SLOTS;
+    WF_TRY(stays ? leave_entries(s, p, list, err) : fetch_entries(s, p, err));
     WF_TRY(s->driver->zero(s->gpu, s->stream, s->buffer, p->at * WORD, p->room * p->width * WORD,
                            err));
     while (p->room > FIRST_SLOTS && p->room >= 4 * count) p->room /= 2;
     p->count = 0;
-    return wf_tally_set_entries(into, p->index, s->staged.bytes, count,
+    return wf_tally_set_entries(into, p->index, s->staged.bytes, stays ? 0 : count,
                                 (size_t)wf_posted_words(p->output), err);
 }
 
@@ -311,21 +358,45 @@ typedef struct shortage {
     bool of_slots, of_items;
 } shortage;
 
-static wf_status collect(wf_gpu_sparse *s, int32_t events, bool again, wf_gpu_launcher *launch,
-                         void *context, shortage *found, wf_error *err) {
-    s->birth += again;
+// A fill costs less than a miss in the last cache, if the kernel is light. So that may run several
+// times, each for a stretch of the tables that fits there.
+static size_t passes_for(wf_gpu_sparse *s, int32_t events) {
+    size_t words = 0, slots = 0;
+    EACH_PART(p, s) {
+        if (p->output->kept) return 1;
+        words += p->room * p->width;
+        slots = wf_larger(slots, p->room);
+    }
+    if (!s->cached_words || (size_t)events < EVENTS_OF_SLOT * slots) return 1;
+    size_t passes = (words - 1) / s->cached_words + 1;
+    return passes <= MOST_PASSES ? passes : 1;
+}
+
+static wf_status make_pass(wf_gpu_sparse *s, int32_t events, bool again, wf_gpu_launcher *launch,
+                           void *context, shortage *found, wf_error *err) {
     WF_TRY(send_head(s, WF_SPARSE_COLLECTS, again ? s->birth : 0, err));
-    WF_TRY(launch(context, events, !again, err));
+    WF_TRY(launch(context, events, !again && !s->pass, err));
     EACH_PART(p, s)
     if (p->output->kept) WF_TRY(fetch(s, s->buffer, p->at, likely_words(p), p->staged_at, err));
     WF_TRY(fetch_head(s, err));
-    *found = (shortage){0};
     EACH_PART(p, s) {
         const uint64_t *head = head_of(s, p);
         if (!p->output->kept) p->count = head[WF_SPARSE_COUNT];
-        found->of_slots |= head[WF_SPARSE_FULL] != 0;
+        p->is_full |= head[WF_SPARSE_FULL] != 0;
+        found->of_slots |= p->is_full;
         found->of_items |= p->output->kept && head[WF_SPARSE_COUNT] > p->room;
     }
+    return WF_OK;
+}
+
+static wf_status collect(wf_gpu_sparse *s, int32_t events, bool again, wf_gpu_launcher *launch,
+                         void *context, shortage *found, wf_error *err) {
+    s->birth += again;
+    s->passes = passes_for(s, events);
+    *found = (shortage){0};
+    EACH_PART(p, s) p->is_full = false;
+    for (s->pass = 0; s->pass < s->passes && !(s->is_trial && found->of_slots); s->pass++)
+        WF_TRY(make_pass(s, events, again, launch, context, found, err));
     return WF_OK;
 }
 
@@ -335,7 +406,7 @@ static wf_status resize(wf_gpu_sparse *s, part *p, bool is_final, int32_t events
     if (p->output->kept)
         return head[WF_SPARSE_COUNT] > p->room ? learn_from_list(s, p, err) : WF_OK;
     size_t likely = 2 * (p->count + (size_t)events), most = GROWTH * p->room;
-    if (head[WF_SPARSE_FULL]) {
+    if (p->is_full) {
         do p->room *= 2;
         while (p->room < wf_smaller(likely, most));
     }
@@ -351,12 +422,16 @@ static wf_status follow_up(wf_gpu_sparse *s, bool is_final, int32_t events, wf_e
         WF_TRY(resize(s, p, is_final, events, err));
         grows |= p->room != before[p - s->parts].room;
     }
-    return grows ? grow(s, before, err) : WF_OK;
+    if (is_final || !s->is_trial) return grows ? grow(s, before, err) : WF_OK;
+    EACH_PART(p, s) p->count = 0;
+    return lay_out(s, err);
 }
 
 wf_status wf_gpu_sparse_run(wf_gpu_sparse *s, int32_t events, wf_gpu_launcher *launch,
                             void *context, wf_error *err) {
     int32_t scouted = events_to_scout(s, events);
+    s->is_trial = !s->events;
+    s->events += (uint64_t)events;
     for (bool again = false, has_scouted_all = false;; again = true) {
         shortage found;
         WF_TRY(stage_lists(s, err));
@@ -377,12 +452,23 @@ wf_status wf_gpu_sparse_ignore(wf_gpu_sparse *s, wf_error *err) {
 
 wf_gpu_buffer wf_gpu_sparse_buffer(const wf_gpu_sparse *s) { return s->buffer; }
 
-wf_status wf_gpu_sparse_drain(wf_gpu_sparse *s, wf_tally *into, wf_error *err) {
-    s->birth = 0;
+wf_status wf_gpu_sparse_drain(wf_gpu_sparse *s, wf_entry_list *list, wf_tally *into,
+                              wf_error *err) {
     EACH_PART(p, s)
     WF_TRY(p->output->kept ? wf_collector_drain(&p->best, into, p->index, err)
-                           : drain_table(s, p, into, err));
+                           : drain_table(s, p, list, into, err));
+    s->birth = s->events = 0;
     return WF_OK;
+}
+
+// A GPU's last cache may be in two halves that each keep a copy.
+static size_t cached_words(const wf_plan *plan) {
+    if (!plan->device->info.is_gpu || !(plan->program.traits & WF_TRAIT_LIGHT) ||
+        plan->program.row_places)
+        return 0;
+    wf_device_facts facts;
+    wf_device_inspect(plan->device, &facts);
+    return facts.cache_count ? facts.caches[facts.cache_count - 1].bytes / 2 / WORD : 0;
 }
 
 wf_status wf_gpu_sparse_open(const wf_plan *plan, wf_gpu_stream stream, wf_gpu_sparse **out,
@@ -397,6 +483,8 @@ wf_status wf_gpu_sparse_open(const wf_plan *plan, wf_gpu_stream stream, wf_gpu_s
     s->gpu = (wf_gpu *)plan->device;
     s->driver = s->gpu->driver;
     s->stream = stream;
+    s->passes = 1;
+    s->cached_words = cached_words(plan);
     s->spare.space = &plan->device->space;
     for (int i = 0; i < module->output_count; i++) {
         const wf_output *output = &module->outputs[i];

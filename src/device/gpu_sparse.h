@@ -5,6 +5,7 @@
 #define WF_DEVICE_GPU_SPARSE_H
 
 #include "device/gpu.h"
+#include "fold/sparse.h"
 
 typedef struct wf_gpu_sparse wf_gpu_sparse;
 
@@ -26,7 +27,8 @@ wf_status wf_gpu_sparse_run(wf_gpu_sparse *, int32_t events, wf_gpu_launcher *, 
 // Until the next chunk, launches post nothing.
 wf_status wf_gpu_sparse_ignore(wf_gpu_sparse *, wf_error *err);
 
-// Moves everything to a tally whose sparse outputs are still empty.
-wf_status wf_gpu_sparse_drain(wf_gpu_sparse *, wf_tally *into, wf_error *err);
+// Moves everything to a tally whose sparse outputs are still empty, or to the list if there is one
+// that will do.
+wf_status wf_gpu_sparse_drain(wf_gpu_sparse *, wf_entry_list *, wf_tally *into, wf_error *err);
 
 #endif

@@ -52,7 +52,7 @@ static void print_outputs(wf_printer *p) {
     for (int i = 0; i < module->output_count; i++) {
         const wf_output *output = &module->outputs[i];
         if (!wf_key_axes(output)) continue;
-        int words = lowered->entry_rows * wf_entry_row_words(output);
+        int words = wf_entry_tile_words(output, lowered->entry_rows);
         wf_text_printf(p->out, " X(%d, %d, %d, %d, %d)", wf_sparse_number(module, i),
                        wf_key_axes(output), wf_gpu_entry_words(output),
                        wf_output_has(output, WF_ROLE_BEST), words ? tile : -1);
@@ -63,8 +63,7 @@ static void print_outputs(wf_printer *p) {
     WF_EACH_FUNCTION (function, module) wf_visit(&function->body, count_post, &posts);
     wf_print_define(p, "HAS_KEYS", keyed > 0);
     wf_print_define(p, "FEW_ENTRIES", posts <= MOST_INLINE_POSTS && !lowered->target.serial);
-    wf_print_define(p, "ENTRY_ROWS", lowered->entry_rows ? lowered->entry_rows : 1);
-    wf_print_define(p, "ENTRY_REPLICAS", lowered->entry_rows ? lowered->entry_replicas : 1);
+    wf_print_define(p, "ENTRY_ROWS", lowered->entry_rows);
 }
 
 void wf_print_gpu_sparse(wf_printer *p) {

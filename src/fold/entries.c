@@ -24,6 +24,8 @@ static int position_of(int band) {
                                  : 32 * (band - WF_BAND_LOWEST) - WF_BAND_OFFSET;
 }
 
+int wf_band_exponent(int band) { return position_of(band) + WF_UNIT_EXPONENT; }
+
 static bool has_number(int band) { return band < WF_BAND_NAN || band == WF_BAND_WHOLE; }
 
 static wf_status reserve(wf_sums *sums, const uint32_t *bands, wf_error *err) {
@@ -112,4 +114,21 @@ wf_status wf_tally_set_entries(wf_tally *tally, int output, const uint64_t *entr
     if (!count) return WF_OK;
     return keys == 1 ? set_entries(tally, output, entries, count, stride, 1, err)
                      : set_entries(tally, output, entries, count, stride, keys, err);
+}
+
+bool wf_tally_integers(const wf_tally *tally, int output, wf_type type, uint64_t *out) {
+    enum { FIRST = -WF_UNIT_EXPONENT / 32, SHIFT = -WF_UNIT_EXPONENT % 32, PLANES = 3 };
+    const wf_sums *sums = tally->states[output].sums + (WF_ROLE_X - WF_ROLE_W);
+    bool fits = true;
+    for (int32_t cell = 0; cell < sums->cells; cell++) {
+        __int128 sum = 0;
+        WF_EACH_PLANE (k, sums->used >> FIRST) {
+            int32_t digit = sums->planes[FIRST + k][cell];
+            fits &= k < PLANES || !digit;
+            if (k < PLANES) sum += digit * ((__int128)1 << 32 * k);
+        }
+        out[cell] = (uint64_t)(sum >>= SHIFT);
+        fits &= sum == (type == WF_I64 ? (__int128)(int64_t)sum : (__int128)(uint64_t)sum);
+    }
+    return fits;
 }

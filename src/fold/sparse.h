@@ -6,6 +6,7 @@
 #ifndef WF_FOLD_SPARSE_H
 #define WF_FOLD_SPARSE_H
 
+#include "data/buffer.h"
 #include "fold/tally.h"
 
 // ---- Keys
@@ -37,10 +38,24 @@ static inline int wf_band_of(uint64_t label) {
     return (int)label & ((1 << WF_LABEL_ROLE_SHIFT) - 1);
 }
 
+// That of the unit of a band of binades.
+int wf_band_exponent(int band);
+
 // Gives an output that is still empty these entries, which are sorted by their keys and lie
 // `stride` words apart.
 wf_status wf_tally_set_entries(wf_tally *, int output, const uint64_t *entries, size_t count,
                                size_t stride, wf_error *err);
+
+// Many entries may stay on a GPU, sorted, and leave their output empty. They do if the job has just
+// that one sparse output, and a queue in the buffer's space has had all of its events.
+typedef struct wf_entry_list {
+    uint64_t events;
+    wf_buffer *buffer;
+    size_t count, keys; // of the entries there, and of their different keys
+} wf_entry_list;
+
+// Gives the sums of an output that is `integer` as WF_I64 or WF_U64, if that holds them all.
+bool wf_tally_integers(const wf_tally *, int output, wf_type, uint64_t *out);
 
 // ---- Top
 

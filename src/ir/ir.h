@@ -208,6 +208,7 @@ typedef struct wf_bindings {
     // What GET and PUT reach. Addresses count from `memory`, which on the host is NULL.
     wf_space *space;
     void *memory;
+    struct wf_entry_list *entry_list; // NULL, or as in fold/sparse.h
 } wf_bindings;
 
 void wf_module_free(wf_module *); // the module itself is from calloc

@@ -102,10 +102,10 @@ static inline int wf_spool_tile(const wf_target *target) {
     return tile < target->max_block ? tile : target->max_block;
 }
 
-// The 32-bit words of a row in an output's tile of entries, or 0 if it has none.
-static inline int wf_entry_row_words(const wf_output *output) {
-    return wf_key_axes(output) && !wf_output_has(output, WF_ROLE_BEST) ? 2 * wf_key_axes(output) + 5
-                                                                       : 0;
+// The 32-bit words of an output's tile of entries, or 0 if it has none.
+static inline int wf_entry_tile_words(const wf_output *output, int rows) {
+    if (!wf_key_axes(output) || wf_output_has(output, WF_ROLE_BEST)) return 0;
+    return (2 * wf_key_axes(output) + 5) * rows + rows / 4;
 }
 
 // The 64-bit words of an entry in a GPU's table, where a best value has a lock.
@@ -127,10 +127,10 @@ typedef struct wf_lowered {
     int tile_words, record_words;
     int memo_count, tile_fills, tile_replicas; // for the tiles of a CPU's layout
     int room_at, tickets_at;                   // among the tiles: for combining, and for refilling
-    int entry_tile_at, entry_rows, entry_replicas; // see gpu_sparse.h
-    wf_row_plan *rows;                             // for each output
-    int row_places;                                // 0 if there are no rows
-    int noted_values, row_ticket;                  // the second is among the tiles
+    int entry_tile_at, entry_rows;             // see gpu_sparse.h
+    wf_row_plan *rows;                         // for each output
+    int row_places;                            // 0 if there are no rows
+    int noted_values, row_ticket;              // the second is among the tiles
     int runs_at, run_words; // among the tiles, to transpose; the words for each thread
     unsigned traits;
     bool calls_fills; // those of outputs with axes are too many to be inline

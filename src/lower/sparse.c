@@ -7,7 +7,7 @@
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-enum { MOST_TILE_ROWS = 4096, MOST_TILE_BYTES = 128 << 10, FEWEST_TILE_ROWS = 16 };
+enum { MOST_TILE_ROWS = 4096, MOST_TILE_BYTES = 128 << 10, FEWEST_TILE_ROWS = 16, BUCKET_ROWS = 8 };
 
 static wf_inst *word(wf_builder *b, uint64_t bits) { return wf_build_const(b, WF_U64, bits); }
 
@@ -114,7 +114,7 @@ void wf_expand_tops(wf_lowered *lowered) {
 wf_status wf_place_entry_tile(wf_lowered *lowered, wf_error *err) {
     const wf_module *module = &lowered->module;
     const wf_schedule *schedule = &lowered->recipe.schedule;
-    int words = 0; // in one row of each
+    int words = 0; // in one bucket of each
     for (const wf_output *o = module->outputs; o < module->outputs + module->output_count; o++) {
         if (!wf_for_gpu(lowered) || !wf_key_axes(o)) continue;
         if (schedule->atomics != WF_ATOMICS_WIDE)
@@ -122,20 +122,18 @@ wf_status wf_place_entry_tile(wf_lowered *lowered, wf_error *err) {
                 err, WF_EDECLINED,
                 "atomics=32 needs a kernel without keys, since those of '%s' take 64-bit atomics",
                 o->name);
-        words += wf_entry_row_words(o);
+        words += wf_entry_tile_words(o, BUCKET_ROWS);
     }
     if (!words) return WF_OK;
-    lowered->traits |= WF_TRAIT_BINS | WF_TRAIT_BINNED_SUMS;
+    lowered->traits |= WF_TRAIT_BINS;
     if (schedule->bins == WF_BINS_GLOBAL) return WF_OK;
-    int replicas = schedule->replicas ? schedule->replicas : 1;
     int shared = lowered->target.shared_bytes;
     int room = (shared < MOST_TILE_BYTES ? shared : MOST_TILE_BYTES) / 4 - 64 - lowered->tile_words;
     int rows = MOST_TILE_ROWS;
-    while (rows && (int64_t)rows * words > room) rows /= 2;
+    while (rows && rows / BUCKET_ROWS * words > room) rows /= 2;
     if (rows < FEWEST_TILE_ROWS) return WF_OK;
     lowered->entry_rows = rows;
-    lowered->entry_replicas = replicas < rows ? replicas : rows;
     lowered->entry_tile_at = lowered->tile_words += lowered->tile_words % 2;
-    lowered->tile_words += rows * words;
+    lowered->tile_words += rows / BUCKET_ROWS * words;
     return WF_OK;
 }

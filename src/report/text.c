@@ -128,7 +128,10 @@ static void put_outputs(const wf_page *page, const wf_result *result, bool are_d
     }
     for (int i = 0; i < count; i++) {
         wf_figure figure = {page, result->tally, &result->outputs[i], i};
-        if (!figure.output->axis_count)
+        int listed = wf_plot_by_keys(&figure, count - i);
+        if (listed)
+            i += listed - 1;
+        else if (!figure.output->axis_count)
             put_scalar(&figure, name_width);
         else if (!are_derivatives || !wf_plot_derivatives(&figure))
             put_figure(&figure);

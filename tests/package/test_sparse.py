@@ -28,10 +28,16 @@ def check_sums(wf, x, keys, **placement):
     groups = defaultdict(list)
     for key, value in zip(keys.ravel().tolist(), x.ravel().tolist(), strict=True):
         groups[key].append(value)
+    expected = [rounded_sum(groups[key]) for key in sorted(groups)]
+    whole = np.iinfo("u8" if x.dtype.kind == "u" else "i8")
+    if x.dtype.kind != "f" and not all(whole.min <= total <= whole.max for total in expected):
+        with pytest.raises(wf.DataError, match="does not fit"):
+            wf.sum(x, by=keys, **placement)
+        expected, placement = list(map(float, expected)), {**placement, "dtype": float}
     found = wf.sum(x, by=keys, **placement)
     assert found.keys.dtype == keys.dtype.newbyteorder("=")
     assert found.keys.tolist() == sorted(groups)
-    assert repr(found.sums.tolist()) == repr([rounded_sum(groups[key]) for key in sorted(groups)])
+    assert repr(found.sums.tolist()) == repr(expected)
 
 
 def check_top(wf, x, k, largest, **placement):
@@ -96,6 +102,8 @@ def test_hard_cases_on_each_device(wf, device):
     for x, keys in [
         (wide, rng.choice(extremes, count)),
         (wide, rng.integers(0, 500, count) << 40),
+        (usual * 65536, rng.integers(0, 4000, count)),  # on both sides of a band's end
+        (rng.choice([5e-324, -1e-323, 1.7e308, 1e-300, 2**-53, 1], count), np.arange(count) // 3),
         (usual, np.zeros(count, "i8")),
         (usual, rng.integers(-(2**63), 2**63 - 1, count)),
         (np.full(count, 65535.9999), np.arange(count) // 5000),
@@ -105,11 +113,27 @@ def test_hard_cases_on_each_device(wf, device):
         check_top(wf, x, 100, True, device=device)
 
 
+def test_many_sums_of_integers(wf, device):
+    rng = np.random.default_rng(5)
+    keys = rng.integers(0, 9000, 12_000).astype("u4") * 477_000
+    for limit in (2**59, 2**63):
+        check_sums(wf, rng.integers(-limit, limit, keys.size), keys, device=device)
+
+
 def test_top_of_many_values_in_any_order(wf, device):
     x = np.random.default_rng(3).normal(size=5000 if device == "reference" else 300_000)
     for values in (x, np.sort(x), np.sort(x).round(), np.ones_like(x)):
         found = wf.topk(values, 100, device=device)
         assert np.array_equal(found.indices, np.argsort(-(values + 0.0), kind="stable")[:100])
+
+
+def test_many_keys_on_several_cores(wf):
+    rng = np.random.default_rng(6)
+    x, keys = rng.integers(-99, 99, 1 << 21) / 8, rng.integers(0, 300_000, 1 << 21)
+    for threads in (1, 5):
+        found = wf.sum(x, by=keys << 33, device="cpu", threads=threads)
+        assert np.array_equal(found.keys >> 33, np.flatnonzero(np.bincount(keys)))
+        assert np.array_equal(found.sums, np.bincount(keys, x)[found.keys >> 33])
 
 
 def test_sums_of_integers_stay_exact(wf):
@@ -146,6 +170,20 @@ def test_results_stay_on_the_gpu(wf, devices, library):
             there = (*wf.sum(to_gpu(x), by=to_gpu(keys)), *wf.topk(to_gpu(x), 100))
             for expected, found in zip(here, there, strict=True):
                 assert type(found) is type(to_gpu(x)) and bool((found == to_gpu(expected)).all())
+    x, keys = rng.normal(size=(300, 200)), rng.integers(0, 9000, (200, 300))
+    here = wf.sum(x, by=keys.T, device="cpu")
+    for pair in ((to_gpu(x), to_gpu(keys).T), (to_gpu(x), keys.T), (x, to_gpu(keys).T)):
+        assert bool((wf.sum(pair[0], by=pair[1]).sums == to_gpu(here.sums)).all())
+
+
+def test_a_table_larger_than_a_gpus_cache(wf, devices):
+    """The chunk then runs in passes, which the other outputs must not notice."""
+    if "cuda" not in devices:
+        pytest.skip("there is no CUDA device")
+    kernel = wf.Kernel("""output sum s(key(uint64_t)); output count n; void event(void) {
+        uint64_t h = event_number() * 0x9e3779b97f4a7c15u; fill(s, h >> 44, h & 255), fill(n); }""")
+    here, there = (kernel.run(n=1 << 27, device=device) for device in ("cpu", "cuda"))
+    assert (there.digest, there["n"]) == (here.digest, 1 << 27)
 
 
 KERNEL = """

@@ -52,6 +52,10 @@ enum {
 // pack.wf has these after PLAN_X and PLAN_Y, for each dimension from the last.
 enum { PLAN_RANK = PLAN_Y_OUTER, PLAN_EXTENTS, PLAN_STRIDES = PLAN_EXTENTS + PLAN_MOST_RANK };
 
+// groups.wf has these: the bits of a label that are its band, two bands, and the exponent of the
+// unit of band 0.
+enum { PLAN_BAND_MASK = PLAN_Y, PLAN_BAND_NAN, PLAN_BAND_WHOLE, PLAN_BAND_UNIT };
+
 // Which item of stretch `n` a sample takes, if those have `length` items.
 #define PLAN_JITTER(n, length) ((((n) * (n)*0x9e3779b97f4a7c15 + (n)) >> 48) * (length) >> 16)
 

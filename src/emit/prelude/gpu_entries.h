@@ -24,10 +24,10 @@ WF_INLINE u64 wf_settle_word(WF_GLOBAL u64 *word, u64 seen, u64 wanted, bit *is_
     return seen ? seen : wanted;
 }
 
-// Returns the label of the entry with that name, and its slot; or 0 if there is no room for it.
+// Returns the label of the entry with that name, or 0 if there is no room for it. *slot is the hash
+// at first, and then the entry's slot.
 WF_INLINE u64 wf_find_entry(WF_GLOBAL u64 *table, u32 room, i32 stride, const u64 *name, i32 keys,
                             u64 birth, u32 *slot, bit *is_new) {
-    *slot = wf_hash_name(name, keys);
     *is_new = 0;
 #pragma unroll 1
     for (u32 probe = 0; probe < WF_MOST_PROBES; probe++) {

@@ -8,7 +8,7 @@ WF_INLINE void wf_move_entry(WF_GLOBAL const u64 *entry, WF_GLOBAL u64 *table, u
     u64 name[WF_MOST_KEYS + 1];
     for (i32 k = 0; k < keys; k++) name[k] = entry[k];
     name[keys] = wf_name_in(entry[keys]);
-    u32 slot;
+    u32 slot = wf_hash_name(name, keys);
     bit is_new;
     if (!wf_find_entry(table, room, stride, name, keys, 0, &slot, &is_new)) {
         wf_set_bits(full, 1);
@@ -60,6 +60,9 @@ WF_KERNEL void wf_entry_tools(i32 step, WF_GLOBAL const u64 *from, u64 from_at, 
     } else if (step == WF_PACK_ENTRIES) {
         const u32 place = wf_add_32(wf_half(sparse + head + WF_SPARSE_COUNT, 1), 1u);
         wf_pack_entry(entry, to + to_at + (u64)place * (keys + 3), keys);
+    } else if (step == WF_COUNT_KEYS) {
+        if (!me || wf_precedes(entry - stride, entry, keys, 0))
+            wf_add_32(wf_half(sparse + head + WF_SPARSE_KEYS, 0), 1u);
     } else {
         const u32 place = wf_merged_place(from + from_at, count, detail, keys, me);
         for (i32 i = 0; i < stride; i++) to[to_at + (u64)place * stride + i] = entry[i];

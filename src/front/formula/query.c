@@ -36,6 +36,8 @@ static void read_formulas(wf_query *query, const wf_query_spec *spec) {
                                             spec->kind == WF_QUERY_HIST ? WF_MOST_QUERY_AXES : 1);
     for (int i = 0; i < query->axis_count; i++)
         query->axes[i].term = terms[query->axis_count - 1 - i];
+    if (spec->by)
+        query->key_count = wf_formula_read(f, "the key", spec->by, query->keys, WF_MOST_QUERY_AXES);
     if (spec->where) {
         wf_formula_read(f, "the condition", spec->where, terms, 1);
         query->where = terms->code;
@@ -135,11 +137,42 @@ static filling with_quantiles(wf_query *query, const char *type, filling stats) 
                      wf_formula_print(f, "%squantile_count(x);\n", stats.statements)};
 }
 
+// Formulas compute in doubles, which are exact keys only while they are whole and below 2^53.
+static filling fill_by_keys(wf_query *query, const char *value) {
+    wf_formula *f = &query->formula;
+    const char *axes = "", *keys = "", *statements = value;
+    for (int i = 1; i <= query->key_count; i++) {
+        wf_term key = query->keys[i - 1];
+        const char *type = key.kind == WF_TERM_UNSIGNED ? "uint64_t" : "int64_t";
+        bool is_real = key.kind == WF_TERM_REAL;
+        statements = wf_formula_print(f, "%s%s key%d = %s;\n", statements,
+                                      is_real ? "double" : type, i, key.code);
+        if (is_real)
+            statements =
+                wf_formula_print(f, "%sassert(key%d == floor(key%d) && fabs(key%d) < 0x1p53);\n",
+                                 statements, i, i, i);
+        axes = wf_formula_print(f, "%s%skey(%s, %s)", axes, *axes ? ", " : "", type,
+                                quote(f, key.source));
+        keys = wf_formula_print(f, "%s, %skey%d", keys, is_real ? "(int64_t)" : "", i);
+    }
+    filling out = {wf_formula_print(f, "output histogram count(%s);\n", axes),
+                   wf_formula_print(f, "%sfill(count%s);\n", statements, keys)};
+    static const char *const kinds[] = {"sum", "mean", "min", "max"};
+    for (size_t i = 0; i < WF_COUNT_OF(kinds); i++)
+        out = (filling){
+            wf_formula_print(f, "%soutput %s %s(%s);\n", out.outputs, kinds[i], kinds[i], axes),
+            wf_formula_print(f, "%sfill(%s%s, x);\n", out.statements, kinds[i], keys)};
+    return out;
+}
+
 static filling fill_stats(wf_query *query) {
     wf_term term = query->axes->term;
     const char *type = !term.column || term.kind == WF_TERM_REAL ? "double"
                        : term.kind == WF_TERM_UNSIGNED           ? "uint64_t"
                                                                  : "int64_t";
+    if (query->key_count)
+        return fill_by_keys(query,
+                            wf_formula_print(&query->formula, "%s x = %s;\n", type, term.code));
     filling plain = {
         "output count count;\noutput sum sum;\noutput mean mean;\noutput min min;\noutput max "
         "max;\n",

@@ -35,6 +35,8 @@ struct wf_query {
     wf_query_axis axes[WF_MOST_QUERY_AXES]; // x first; stats has its value here
     int axis_count;
     size_t quantile_count;
+    wf_term keys[WF_MOST_QUERY_AXES]; // by which stats are grouped
+    int key_count;
 
     // The kernels, as text and checked: [true] finds the range, and [false] gives the answer.
     const char *texts[2];
