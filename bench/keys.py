@@ -28,7 +28,7 @@ KEPT = 100
 
 class Host:
     count = 1 << 24
-    key_counts = (3, 5, 6, 7)
+    key_counts: tuple[int, ...] = (3, 4, 5, 6, 7)
 
     def normal(self, count: int) -> Any:
         return np.random.default_rng(1).normal(size=count)
@@ -74,7 +74,7 @@ class Host:
 
 class Gpu(Host):
     count = 1 << 26
-    key_counts = (3, 6)  # type: ignore[assignment]
+    key_counts = (3, 6)
 
     def __init__(self) -> None:
         import torch
@@ -140,9 +140,9 @@ def shapes(on: Host, everything: bool) -> Iterator[tuple[str, Callable[[], Race]
 
 
 def best_time(on: Host, call: Call, rounds: int) -> tuple[float, Any]:
-    """After a first call, which may compile. A slow call is made only twice."""
+    """After a first call, which may compile. A slow call is timed only twice."""
     found, times = call(), list[float]()
-    while len(times) < rounds and sum(times) < 0.5:
+    while len(times) < rounds and (sum(times) < 0.5 or len(times) < 2):
         on.wait()
         start = time.perf_counter()
         call()

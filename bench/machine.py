@@ -28,6 +28,7 @@ PACKAGES = [
     "cupy",
 ]
 PACKAGES += ["correctionlib", "xgboost", "pandas", "onnx", "onnxruntime", "iminuit", "vegas"]
+PACKAGES += ["duckdb"]
 
 
 def compiler_version(program: str) -> str:

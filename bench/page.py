@@ -196,6 +196,19 @@ RACES: dict[str, Rows] = {
         ("gpu-bins/weighted 200^2", "200² weighted bins on the GPU", "`torch.bincount` twice"),
         ("gpu-bins/constant bins", "8 sums in constant bins on the GPU", "8 sums without axes"),
     ],
+    "keys": [
+        *((f"keys/sums 10^{k}", f"Sums by 10^{k} keys", "DuckDB or polars") for k in range(3, 8)),
+        ("keys/top", "The largest 100", "`numpy.partition`"),
+        *(
+            (
+                f"gpu-keys/sums 10^{k}",
+                f"Sums by 10^{k} keys on the GPU",
+                "deterministic `index_add_`",
+            )
+            for k in (3, 6)
+        ),
+        ("gpu-keys/top", "The largest 100 on the GPU", "`torch.topk`"),
+    ],
     "lanes": [
         (
             "lanes/forest",
@@ -398,21 +411,24 @@ LISTINGS: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
 }
 
 STUDIES = {
-    "gpu-study-cuda": "CUDA",
-    "gpu-study-opencl": "OpenCL",
-    "study-pocl": "PoCL",
-    "study-cpu": "CPU",
+    "study": {
+        "gpu-study-cuda": "CUDA",
+        "gpu-study-opencl": "OpenCL",
+        "study-pocl": "PoCL",
+        "study-cpu": "CPU",
+    },
+    "study-keys": {"gpu-study-keys": "CUDA", "study-keys": "CPU"},
 }
 
 
-def study(machines: Machines) -> str:
+def study(machines: Machines, devices: dict[str, str]) -> str:
     columns = {
         f"{device}, {name}": {
             key.partition("/")[2]: figure
             for key, figure in machine.figures.items()
             if key.startswith(f"{benchmark}/")
         }
-        for benchmark, device in STUDIES.items()
+        for benchmark, device in devices.items()
         for name, machine in machines.items()
     }
     columns = {head: column for head, column in columns.items() if column}
@@ -456,7 +472,9 @@ def table(name: str, machines: Machines) -> str:
         return down(machines, *LISTINGS[name])
     if name == "machines":
         return markdown(["Machine", "Hardware"], ([n, m.description] for n, m in machines.items()))
-    return {"study": study, "headlines": headlines}[name](machines)
+    if name in STUDIES:
+        return study(machines, STUDIES[name])
+    return {"headlines": headlines}[name](machines)
 
 
 def generate(machines: Machines) -> dict[Path, str]:

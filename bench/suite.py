@@ -67,6 +67,7 @@ SUITE = [
         "bench_tracking_gpu_program",
     ),
     Benchmark("gpu-bins", 20, "bins.py --device cuda", "cuda torch numpy package"),
+    Benchmark("gpu-keys", 8, "keys.py --device cuda", "cuda torch numpy package"),
     Benchmark("gpu-gluons", 10, "gluons.py --device cuda", "cuda numpy package"),
     Benchmark("gpu-integrals", 15, "integrals.py gpu", "cuda cpu numpy package"),
     Benchmark("gpu-rows", 8, "rows.py gpu", "cuda cpu cupy package"),
@@ -77,6 +78,12 @@ SUITE = [
     Benchmark("gpu-hybrid", 44, "bench_hybrid", "cuda cpu", "bench_hybrid"),
     Benchmark("gpu-auto", 48, "auto.py {warpfold}", "cuda cpu numpy"),
     Benchmark("gpu-study-cuda", 12, STUDY + " --device cuda --budget 5", "cuda numpy"),
+    Benchmark(
+        "gpu-study-keys",
+        12,
+        STUDY + " --of keyed --device cuda --log2-events 27 --budget 5",
+        "cuda numpy",
+    ),
     Benchmark("gpu-study-opencl", 12, STUDY + " --device {opencl} --budget 5", "opencl numpy"),
     Benchmark(
         "gpu-probe", 6, "probe.py {warpfold} --device cuda", "cuda nvcc", "bench_peaks_cuda_program"
@@ -137,6 +144,7 @@ SUITE = [
     Benchmark("cluster", 16, "cluster.py {build}", "cpu mpi", "bench_messages"),
     Benchmark("lanes", 60, "lanes.py", "cpu numpy numba pyarrow package"),
     Benchmark("bins", 45, "bins.py", "cpu numpy numba pyarrow package"),
+    Benchmark("keys", 25, "keys.py", "cpu numpy polars duckdb package"),
     Benchmark("merge", 20, "bins.py --merge {warpfold} --rounds 2", "cpu root numpy package"),
     Benchmark(
         "shapes", 30, "shapes.py {warpfold}", "cpu numpy numba pyarrow uproot awkward package"
@@ -153,6 +161,7 @@ SUITE = [
         "propagation", 20, TRACKING + " --acts {acts} propagation", f"cpu acts numpy {TRACKS}"
     ),
     Benchmark("phase-space", 5, TRACKING + " phase-space dalitz", "cpu root numpy"),
+    Benchmark("study-keys", 8, STUDY + " --of keyed --log2-events 25 --budget 5", "cpu numpy"),
     Benchmark("study-cpu", 8, STUDY + " --log2-events 26 --budget 5", "cpu numpy"),
     Benchmark(
         "study-pocl", 30, STUDY + " --device {pocl} --log2-events 25 --budget 15", "pocl numpy"

@@ -2,7 +2,7 @@
 first run, and with the drivers' own caches turned off.
 
 search    a budgeted search beside an exhaustive one: the sum, a weighted histogram and EP
-study     what each class of choices contributes to the sum, as a Markdown table
+study     what each class of choices contributes to the sum, or to sums by key, as a Markdown table
 overhead  what a short job pays for tuning being on
 """
 
@@ -41,9 +41,9 @@ class Bench:
     def job(self, name: str, events: int) -> list[str]:
         if name == "sum":
             return [str(HERE / "kernels" / "sum.wf"), "-DT=float", self.column("x", events)]
-        if name == "weighted":
-            columns = [self.column(column, events // 2) for column in "xw"]
-            return [str(HERE / "kernels" / "weighted.wf"), *columns]
+        if inputs := {"weighted": "xw", "keyed": "xk"}.get(name):
+            columns = [self.column(column, events // 2) for column in inputs]
+            return [str(HERE / "kernels" / f"{name}.wf"), *columns]
         return [str(HERE.parent / "examples" / "ep.wf"), "-n", str(events // 4)]
 
     def call(self, *words: str, cache: Path, cold: bool) -> Any:
@@ -113,8 +113,8 @@ def search(bench: Bench) -> None:
 
 
 def study(bench: Bench) -> None:
-    tuning = bench.tune("sum", "study", "--budget", str(bench.options.budget))
-    print(f"{tuning['events']} floats on {tuning['device']} ({tuning['hardware']})\n")
+    tuning = bench.tune(bench.options.of, "study", "--budget", str(bench.options.budget))
+    print(f"{tuning['events']} events on {tuning['device']} ({tuning['hardware']})\n")
     print("| Class | Alone | Combined | The winner's choices |\n|---|---:|---:|---|")
     for row in tuning["study"]["classes"]:
         alone, combined = (f"{row[key]:.2f}x" if row[key] else "-" for key in ("alone", "combined"))
@@ -122,8 +122,8 @@ def study(bench: Bench) -> None:
         report.figure(row["class"], alone=row["alone"], combined=row["combined"])
     print(f"| all together | | {tuning['study']['together'] or float('nan'):.2f}x | |\n")
     print(f"The plainest schedule is `{tuning['study']['plainest']}`.")
-    rate = 4e-9 / tuning["best"]["seconds_per_event"]
-    print(f"The winner reads {rate:.1f} GB/s, {gain(tuning):.2f}x as fast as the default.")
+    rate = 1e-9 / tuning["best"]["seconds_per_event"]
+    print(f"The winner takes {rate:.1f} events a ns, {gain(tuning):.2f}x as fast as the default.")
     report.figure(
         "all", together=tuning["study"]["together"], gain=gain(tuning), events=tuning["events"]
     )
@@ -159,6 +159,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--log2-events", type=int, default=28, help="of the sum")
     parser.add_argument("--kernels", default="sum,weighted,ep", help="for search")
+    parser.add_argument("--of", choices=["sum", "keyed"], default="sum", help="for study")
     parser.add_argument("--limit", type=float, default=600, help="seconds for an exhaustive search")
     parser.add_argument("--budget", type=float, default=10, help="seconds for the study's search")
     parser.add_argument("--keep", type=Path, help="a folder for each search's page and JSON")
