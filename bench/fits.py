@@ -53,7 +53,7 @@ def fitted(cost: Any, start: Any, limits: Any = None, **options: Any) -> Minuit:
 
 
 def dalitz(place: Place) -> None:
-    example = runpy.run_path(str(EXAMPLES / "dalitz" / "fit.py"))
+    example = runpy.run_path(str(EXAMPLES / "dalitz" / "dalitz_fit.py"))
     cost = example["likelihood"](100_000, **place)
     start = example["start_of"](cost)
     cost(start), cost.hessian(start), cost.grad(1.01 * start)
@@ -69,7 +69,7 @@ def roofit(text: str, back_ends: list[str]) -> list[list[str]]:
 
     with tempfile.TemporaryDirectory() as folder:
         program = f"{folder}/roofit"
-        build = [*config("--cxx"), "-O1", "-o", program, HERE / "fits_roofit.cpp"]
+        build = [*config("--cxx"), "-O1", "-o", program, str(HERE / "fits_roofit.cpp")]
         build += [*config("--cflags", "--libs"), "-lRooFit", "-lRooFitCore"]
         subprocess.run([*build, f"-Wl,-rpath,{config('--libdir')[0]}"], check=True)
         lines = subprocess.check_output([program, *back_ends], input=text, text=True).splitlines()

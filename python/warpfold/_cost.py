@@ -113,7 +113,8 @@ class _Part:
         import numpy as np
 
         spread = np.zeros(own.shape[:-order] + (self.count,) * order)
-        spread[(..., *np.ix_(*[self.places] * order))] = own
+        places: Any = (..., *np.ix_(*[self.places] * order))
+        spread[places] = own
         return spread
 
 
@@ -255,7 +256,7 @@ class Cost:
         return f"<Cost of {', '.join(self._layout.places)}>"
 
     def _point(self, values: tuple[Any, ...]) -> tuple[float, ...]:
-        if len(values) == 1 and hasattr(values[0], "__len__") and getattr(values[0], "ndim", 1):
+        if len(values) == 1 and hasattr(values[0], "__len__") and getattr(values[0], "ndim", True):
             values = values[0].tolist() if hasattr(values[0], "tolist") else values[0]
         if len(values) != len(self.parameters):
             names, count = ", ".join(self.parameters), len(self.parameters)

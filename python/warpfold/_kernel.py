@@ -154,7 +154,8 @@ class Kernel:
         `progress(done, total)` is called about twenty times a second. A dask.distributed `client`
         spreads the job over its cluster, in that many `pieces`.
         """
-        if client is pieces is progress is None and (result := self._run_plain(data, options)):
+        is_bare = client is None and pieces is None and progress is None
+        if is_bare and (result := self._run_plain(data, options)):
             return Result(result)
         check_names(options, _OPTIONS)
         if client is not None:

@@ -89,7 +89,7 @@ def _trial(repairs: _Repairs | None) -> list[float]:
 
     scales = np.array([1.0, 4, 25])
 
-    def hessian(x: NDArray[Any]) -> NDArray[Any]:
+    def hessian(x: Any) -> NDArray[Any]:
         return repair(np.diag(2 * scales), 2 * scales * x, x, params_of(sys._getframe(1)), repairs)
 
     fit = Minuit(

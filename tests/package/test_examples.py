@@ -35,7 +35,7 @@ def test_the_fit_finds_the_truth_by_one_path_on_every_device(examples, devices):
 
 def test_the_dalitz_fit_has_one_minimum_on_every_device(examples, devices):
     pytest.importorskip("iminuit")
-    script = examples / "dalitz" / "fit.py"
+    script = examples / "dalitz" / "dalitz_fit.py"
     (printed,) = {
         subprocess.check_output([sys.executable, script, "20000", device], text=True)
         for device in devices

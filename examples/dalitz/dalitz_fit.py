@@ -1,4 +1,4 @@
-"""An amplitude fit of 28 parameters: python fit.py [EVENTS [DEVICE]]"""
+"""An amplitude fit of 28 parameters: python dalitz_fit.py [EVENTS [DEVICE]]"""
 
 import sys
 from pathlib import Path
