@@ -127,7 +127,10 @@ static bool take_reading(forecaster *f, const wf_schedule *asked, reading *out) 
     wf_trace t;
     bool taken = wf_trace_take(&t, &f->request, asked, f->best.events, NULL) == WF_OK;
     if (taken) *out = reading_of(&t, asked);
-    if (taken && out == &f->best) f->heaviest = (double)wf_heaviest_stop(t.code);
+    if (taken && out == &f->best) {
+        f->heaviest = (double)wf_heaviest_stop(t.code);
+        taken = f->heaviest >= 0;
+    }
     f->allowance -= (int64_t)t.work;
     wf_trace_release(&t);
     return taken;

@@ -45,7 +45,7 @@ void wf_choose_blocks(wf_lowered *); // once the tiles are placed
 unsigned wf_gathering_traits(wf_lowered *);
 
 // The most work, by wf_weigh, that lies behind any one branch or way out. It too needs to know
-// what is varying.
+// what is varying. If memory runs out it gives -1, and leaves the code of no use.
 int64_t wf_heaviest_stop(wf_lowered *);
 
 // The cost of one round of the loop that wf_refill would choose, or 0 if there is none.

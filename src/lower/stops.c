@@ -94,8 +94,16 @@ unsigned wf_gathering_traits(wf_lowered *lowered) {
 }
 
 int64_t wf_heaviest_stop(wf_lowered *lowered) {
-    finder f = {&lowered->module, wf_weigh(&lowered->module), .deepest = WF_MAX_NESTING};
-    search(&f, &lowered->module.event->body, 0, NULL);
+    wf_module *module = &lowered->module;
+    jmp_buf failure;
+    module->arena.on_failure = &failure;
+    if (setjmp(failure)) {
+        module->arena.on_failure = NULL;
+        return -1;
+    }
+    finder f = {module, wf_weigh(module), .deepest = WF_MAX_NESTING};
+    search(&f, &module->event->body, 0, NULL);
+    module->arena.on_failure = NULL;
     return f.heaviest;
 }
 
