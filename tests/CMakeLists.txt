@@ -17,6 +17,8 @@ foreach(unit ${UNITS})
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E env WARPFOLD_VERIFY=1 $<TARGET_FILE:${name}>)
 endforeach()
 
+target_link_options(test_damage PRIVATE LINKER:--wrap=clock_gettime)
+
 # Measures the maths functions' errors, with the same support as their test.
 add_executable(accuracy ${PROJECT_SOURCE_DIR}/bench/accuracy.c)
 target_link_libraries(accuracy PRIVATE test_support)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -18,6 +19,15 @@ typedef struct subject {
     int count;
     bool guarded; // no change can give wrong values
 } subject;
+
+// The reader waits for the clock of files to pass a file's last change. Here it always has, which
+// spares fifteen thousand waits.
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now) {
+    int status = __real_clock_gettime(clock, now);
+    now->tv_sec += clock == CLOCK_REALTIME_COARSE;
+    return status;
+}
 
 static uint64_t next_random(uint64_t *state) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
