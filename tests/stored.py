@@ -1,4 +1,4 @@
-"""The job behind released/format1.
+"""The job behind released/format1 and format2.
 
 `python3 tests/stored.py FOLDER` stores it with today's build. That is for a new format, in a new
 folder: what a release has stored is never written again.
@@ -12,7 +12,7 @@ from pathlib import Path
 from conftest import ROOT, Warpfold
 from pieces import saved_events, wait_until
 
-FORMAT_1 = ROOT / "tests" / "released" / "format1"
+RELEASED = ROOT / "tests" / "released"
 EVENTS = 120
 JOB = ["every_kind.wf", "muons.root", "-n", EVENTS, "--seed", 5, "--set", "work=30000"]
 JOB += ["--table", "factor=factor.txt"]
@@ -40,7 +40,7 @@ def store(warpfold):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as scratch:
         for source in ("every_kind.wf", "factor.txt", "../../fixtures/muons.root"):
-            shutil.copy(FORMAT_1 / source, scratch)
+            shutil.copy(RELEASED / "format1" / source, scratch)
         store(Warpfold(ROOT / "build" / "warpfold", cache, Path(scratch)))
         ignore = shutil.ignore_patterns("muons.root")
         shutil.copytree(scratch, sys.argv[1], ignore=ignore)

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import surface
-from stored import EVENTS, FORMAT_1, JOB, rows_options
+from stored import EVENTS, JOB, RELEASED, rows_options
 
 RESULTS = ["whole", "shard0", "shard1", "added", "checkpoint"]
 
@@ -25,12 +25,18 @@ def test_the_record_tells_types_apart_but_not_names():
     assert surface.unnamed("void") == "void"
 
 
+@pytest.fixture(params=[1, 2])
+def stored_format(request):
+    return request.param
+
+
 @pytest.fixture
-def stored(warpfold, fixtures):
-    """Copies the files of format 1 to the working folder, and returns a reader of them."""
-    shutil.copytree(FORMAT_1, warpfold.folder, dirs_exist_ok=True)
+def stored(warpfold, fixtures, stored_format):
+    """Copies the files of a format to the working folder, and returns a reader of them."""
+    folder = RELEASED / f"format{stored_format}"
+    shutil.copytree(folder, warpfold.folder, dirs_exist_ok=True)
     shutil.copy(fixtures / "muons.root", warpfold.folder)
-    return lambda name: json.loads((FORMAT_1 / f"{name}.json").read_text())
+    return lambda name: json.loads((folder / f"{name}.json").read_text())
 
 
 def assert_holds(new, old):
@@ -50,17 +56,18 @@ def assert_same_values(new, old):
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_a_stored_result_opens_whole(warpfold, stored, name):
+def test_a_stored_result_opens_whole(warpfold, stored, stored_format, name):
     old = stored(name)
-    assert old["format"] == 1
+    assert old["format"] == stored_format
     new = json.loads(warpfold("show", f"{name}.json", "--json", "-o", "page.html").stdout)
     assert_holds(new, {key: old[key] for key in old.keys() - {"format", "checksum"}})
 
 
-def test_stored_results_merge_and_add(warpfold, stored):
+def test_stored_results_merge_and_add(warpfold, stored, stored_format):
     merged = warpfold("merge", "shard1.json", "shard0.json", "--json").stdout
     assert_same_values(json.loads(merged), stored("whole"))
-    added = warpfold("add", "whole.json:0.5", "whole.json:3", "--json").stdout
+    again = ["whole.json:3"] if stored_format == 1 else []  # which only that format allows
+    added = warpfold("add", "whole.json:0.5", *again, "--json").stdout
     assert_same_values(json.loads(added), stored("added"))
 
 

@@ -8,7 +8,7 @@
 #include "data/wide.h"
 #include "fold/state.h"
 
-enum { LINE = 64, NOT_FINITE = 0x7ff, LOWEST_BASE = 53, HIGHEST_BASE = 2045 };
+enum { MOST_LANES = 64, LINE = 64, NOT_FINITE = 0x7ff, LOWEST_BASE = 53, HIGHEST_BASE = 2045 };
 enum { GAP = 52 };   // binades from the unit of a pair's first word down to its second's
 enum { REACH = 52 }; // and from a base down to the least value whose every digit is sure to fit
 enum { SAMPLES = 32, HEADROOM = 10, BLIND_HEADROOM = 24, FEW_SAMPLES = 4 };
@@ -279,35 +279,41 @@ static wf_status spill_word(wf_tiles *t, int accumulator, int32_t cell, int64_t 
 
 static int exponent_of(double x) { return (int)(wf_bits_of_double(x) >> 52) & NOT_FINITE; }
 
-// What a finite value adds to a plane and to the next.
-typedef struct piece {
-    int plane;
-    int64_t parts[2];
-} piece;
+// What finite values add to a plane and to the next.
+typedef struct pieces {
+    int64_t planes[MOST_LANES], lows[MOST_LANES], highs[MOST_LANES]; // a plane is -1 for the rest
+} pieces;
 
-WF_INLINE piece cut_value(double x) {
-    uint64_t bits = wf_bits_of_double(x), sign = 0 - (bits >> 63);
-    uint64_t field = bits << 1 >> 53, normal = field != 0;
-    int64_t digits = (int64_t)(((bits << 12 >> 12 | normal << 52) ^ sign) - sign);
-    int position = (int)(field - normal);
-    return (piece){position / 32,
-                   {low_part(digits, position & 31), digits >> (32 - (position & 31))}};
+WF_INLINE void cut_values(const double *restrict values, int first, int end, pieces *restrict out) {
+    for (int i = first; i < end; i++) {
+        uint64_t bits = wf_bits_of_double(values[i]), sign = 0 - (bits >> 63);
+        uint64_t field = bits << 1 >> 53, normal = (field + NOT_FINITE) >> 11;
+        uint64_t digits = ((bits << 12 >> 12 | normal << 52) ^ sign) - sign;
+        uint64_t position = field - normal, shift = position % 32;
+        out->planes[i] = (int64_t)(position / 32 | (0 - ((field + 1) >> 11)));
+        out->lows[i] = (int64_t)(digits << shift & UINT32_MAX);
+        out->highs[i] = (int64_t)((digits ^ sign) >> (32 - shift) ^ sign);
+    }
+}
+
+WF_WIDE static void cut_values_wide(const double *values, int count, pieces *out) {
+    cut_values(values, 0, count, out);
 }
 
 // Returns the lanes that are left: from the first that is not finite, or would make a word wrap.
-WF_INLINE uint64_t stash_values(stash *s, size_t count, const int32_t *cells, const double *values,
+WF_INLINE uint64_t stash_values(stash *s, int64_t count, const int32_t *cells, const pieces *p,
                                 uint64_t lanes) {
     for (int64_t *words = s->words; words && lanes; lanes &= lanes - 1) {
         int i = __builtin_ctzll(lanes);
-        piece p = cut_value(values[i]);
-        int64_t *low = words + (size_t)p.plane * count + cells[i], lower, upper;
-        if (exponent_of(values[i]) == NOT_FINITE ||
-            __builtin_add_overflow(*low, p.parts[0], &lower) ||
-            __builtin_add_overflow(low[count], p.parts[1], &upper))
+        int64_t plane = p->planes[i], lower, upper;
+        if (plane < 0) break;
+        int64_t *low = words + plane * count + cells[i];
+        if (__builtin_add_overflow(*low, p->lows[i], &lower) ||
+            __builtin_add_overflow(low[count], p->highs[i], &upper))
             break;
         *low = lower;
         low[count] = upper;
-        s->marks[p.plane] = true;
+        s->marks[plane] = true;
     }
     return lanes;
 }
@@ -318,11 +324,15 @@ static wf_status spill_values(wf_tiles *t, int accumulator, const int32_t *cells
     WF_TRY(find_spill(t, accumulator, &spill, err));
     stash *s = &t->stashes[accumulator];
     if (!s->words && spill->cells <= MOST_STASHED_CELLS) s->words = wf_array_new(stash_size(spill));
-    for (; (lanes = stash_values(s, (size_t)spill->cells, cells, values, lanes));
-         lanes &= lanes - 1) {
+    pieces p;
+    int count = 64 - __builtin_clzll(lanes);
+    bool most = wf_has_wide_vectors() && __builtin_popcountll(lanes) > count / 3 + 2;
+    if (most) cut_values_wide(values, count, &p);
+    for (uint64_t rest = most ? 0 : lanes; rest; rest &= rest - 1)
+        cut_values(values, __builtin_ctzll(rest), __builtin_ctzll(rest) + 1, &p);
+    for (; (lanes = stash_values(s, spill->cells, cells, &p, lanes)); lanes &= lanes - 1) {
         int i = __builtin_ctzll(lanes);
-        piece p = cut_value(values[i]);
-        wf_words sum = {p.parts, p.plane, 2, 0};
+        wf_words sum = {(int64_t[]){p.lows[i], p.highs[i]}, (int)p.planes[i], 2, 0};
         if (!isfinite(values[i]))
             sum = (wf_words){.seen = isnan(values[i]) ? WF_SEEN_NAN
                                      : values[i] > 0  ? WF_SEEN_PLUS_INFINITY

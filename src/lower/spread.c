@@ -252,6 +252,16 @@ static void build_adding_steps(const spreader *s, wf_builder *b, wf_inst *more) 
     wf_build_store(b, s->slicer.steps, wf_build_binary(b, WF_OP_ADD, taken, more), NULL);
 }
 
+// Whether all iterations count their steps once, before they can part.
+static bool steps_alike(const spreader *s) {
+    for (const wf_inst *inst = s->slicer.test->next; inst; inst = inst->next) {
+        if (inst->op == WF_OP_STORE && inst->var == s->slicer.steps)
+            return wf_count_writes(&s->slicer.loop->body, inst->var) == 1;
+        if (wf_ops[inst->op].flags & WF_CONTROL) break;
+    }
+    return false;
+}
+
 static void build_round(spreader *s, wf_builder *b, wf_inst *first, wf_inst *count) {
     const wf_block *body = &s->slicer.loop->body;
     wf_var *steps = s->slicer.steps,
@@ -259,9 +269,11 @@ static void build_round(spreader *s, wf_builder *b, wf_inst *first, wf_inst *cou
     wf_block serial = {0};
     wf_index_loop each = wf_begin_loop(&(wf_builder){s->module, &serial, b->where}, count);
     count_from(s, &each.body, first, each.index);
-    if (steps) build_adding_steps(s, &each.body, build_pick(&each.body, own_steps, each.index));
+    bool alike = steps && steps_alike(s);
+    if (steps && !alike)
+        build_adding_steps(s, &each.body, build_pick(&each.body, own_steps, each.index));
     copy_serial(s, body, each.body.block, b, each.index);
-    bool is_needed = steps || s->slicer.serial;
+    bool is_needed = (steps && !alike) || s->slicer.serial;
     WF_EACH (inst, body) is_needed |= s->slicer.insts[inst->id].needed;
     wf_end_loop(&each);
 
@@ -274,6 +286,12 @@ static void build_round(spreader *s, wf_builder *b, wf_inst *first, wf_inst *cou
     copy_parallel(s, body, inside.block);
     if (steps) s->vars[steps->id] = NULL;
     s->vars[first->var->id] = NULL;
+    if (alike) {
+        wf_inst *each_takes = build_pick(b, own_steps, wf_build_int(b, 0));
+        build_adding_steps(
+            s, b,
+            wf_build_binary(b, WF_OP_MUL, each_takes, wf_build_convert(b, steps->type, count)));
+    }
     if (is_needed) wf_block_splice(b->block, &serial);
     wf_build_store(b, first->var,
                    wf_build_binary(b, WF_OP_ADD, first, wf_build_convert(b, first->type, count)),

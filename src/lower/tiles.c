@@ -116,11 +116,12 @@ static wf_status choose_replicas(wf_lowered *lowered, wf_channel *const *channel
 }
 
 // Those that do not fit share what room is left, for as many rows as it holds.
-static void place_rest(wf_lowered *lowered, wf_channel *const *channels, int count, int64_t room) {
+static void place_rest(wf_lowered *lowered, wf_channel *const *channels, int count, int64_t room,
+                       int most_rows) {
     for (int i = 0; i < count; i++) {
         wf_channel *c = channels[i];
         int cells = c->rows;
-        for (c->rows = MOST_ROWS; c->rows && (c->rows >= cells || tile_size(c) > room / count);)
+        for (c->rows = most_rows; c->rows && (c->rows >= cells || tile_size(c) > room / count);)
             c->rows /= 2;
         if (c->rows >= FEWEST_ROWS && lowered->recipe.schedule.bins >= WF_BINS_TILED) continue;
         c->rows = cells;
@@ -205,10 +206,10 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
         to_combine +
         (schedule->refill != WF_OFF || lowered->spread ? 2 : 0); // words that follow the tiles
     // A compute unit's cache has what they leave, so they take more only if then all fit.
-    int64_t room = shared / 4 - 64 - behind, usual = MOST_TILE_BYTES / 4 - 64 - behind, used = 0;
-    int64_t wanted = 0;
+    int64_t all = shared / 4 - 64 - behind, usual = MOST_TILE_BYTES / 4 - 64 - behind;
+    int64_t wanted = 0, used = 0;
     for (int i = 0; i < total; i++) wanted += tile_size(order[i]);
-    if (room > usual) room = wanted > usual && wanted <= room ? wanted : usual;
+    int64_t room = all <= usual ? all : wanted > usual && wanted <= all ? wanted : usual;
     if (room < 0)
         return wf_fail(err, WF_EDECLINED,
                        "combining %d threads needs more local memory than a block has",
@@ -223,9 +224,12 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
 
     WF_TRY(choose_replicas(lowered, order, count, room, err));
     used = replicate(lowered, order, count, schedule->replicas);
-    place_rest(lowered, order + count, total - count, room - used);
-    if (schedule->bins == WF_BINS_PACKED)
-        place_bits(order + count, total - count, shared / 4 - 64 - behind - used);
+    // A large block has its compute unit to itself, and is a light kernel's, which needs no cache.
+    bool takes_all = schedule->block >= BLOCK_FOR_BITS && schedule->bins == WF_BINS_TILED &&
+                     !(lowered->traits & WF_TRAIT_TABLES);
+    place_rest(lowered, order + count, total - count, (takes_all ? all : room) - used,
+               takes_all ? 4 * MOST_ROWS : MOST_ROWS);
+    if (schedule->bins == WF_BINS_PACKED) place_bits(order + count, total - count, all - used);
     if (schedule->bins != WF_BINS_PACKED) add_backstops(lowered, room);
     give_places(lowered);
     lowered->room_at = lowered->tile_words;

@@ -5,7 +5,8 @@
 #include "fold/view.h"
 #include "result/result.h"
 
-enum { WF_RESULT_FORMAT = 2 };
+// A file has the second only if some state is packed, so that earlier versions read all they can.
+enum { WF_PLAIN_FORMAT = 2, WF_RESULT_FORMAT = 3 };
 
 // A copy that is valid UTF-8, so that JSON can hold it. NULL only if memory has run out.
 const char *wf_result_string(wf_arena *, const char *string);
@@ -58,7 +59,8 @@ const char *wf_result_setting(const wf_result *, const wf_setting *);
 void wf_result_checksum(const wf_result *, const char *digest, char checksum[33]);
 
 // Appends the members "grad" and "hessian" of an output that has them.
-void wf_result_write_derivatives(const wf_result *, int output, const wf_dense_view *, wf_text *out);
+void wf_result_write_derivatives(const wf_result *, int output, const wf_dense_view *,
+                                 wf_text *out);
 
 // Appends the object under "outputs" in the file.
 wf_status wf_result_write_outputs(const wf_result *, wf_text *out, wf_error *err);

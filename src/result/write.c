@@ -257,7 +257,9 @@ static void put_rows_state(wf_text *out, const wf_output *output, const wf_state
     put_hash(out, "hash", (const uint8_t *)&state->row_hashes);
 }
 
-static void put_state(wf_text *out, const wf_result *result, int index) {
+// Returns whether any of it is packed.
+static bool put_state(wf_text *out, const wf_result *result, int index) {
+    bool packed = false;
     const wf_output *output = &result->outputs[index];
     const wf_state *state = &result->tally->states[index];
     open_named(out, output->name);
@@ -277,7 +279,10 @@ static void put_state(wf_text *out, const wf_result *result, int index) {
     for (wf_role role = 0; role < WF_ROLE_COUNT; role++) {
         if (role == WF_ROLE_NANS || !wf_output_has(output, role)) continue;
         wf_text_printf(out, ",%s\"%s\": ", output->axis_count ? "\n   " : " ", wf_role_key(role));
-        if (wf_write_packed(out, result->tally, index, role)) continue;
+        if (wf_write_packed(out, result->tally, index, role)) {
+            packed = true;
+            continue;
+        }
         wf_text_put(out, "[");
         size_t written = 0;
         bool empty = wf_role_is_sum(role) && wf_sums_are_empty(&state->sums[role - WF_ROLE_W]);
@@ -287,6 +292,7 @@ static void put_state(wf_text *out, const wf_result *result, int index) {
     }
     if (wf_kind_of(output)->has_fields) put_rows_state(out, output, state);
     wf_text_put(out, "}");
+    return packed;
 }
 
 static wf_status put_result(const wf_result *, bool rounded, wf_text *out, wf_error *err);
@@ -319,8 +325,10 @@ static wf_status put_result(const wf_result *result, bool rounded, wf_text *out,
     char digest[33], checksum[33];
     wf_result_hash_values(result, digest);
     wf_result_checksum(result, digest, checksum);
-    wf_text_printf(out, "{\"format\": %d, \"events\": %" PRIu64 ", \"digest\": \"%s\",\n",
-                   WF_RESULT_FORMAT, result->events, digest);
+    wf_text_put(out, "{\"format\": ");
+    size_t format_at = out->size;
+    wf_text_printf(out, "%d, \"events\": %" PRIu64 ", \"digest\": \"%s\",\n", WF_PLAIN_FORMAT,
+                   result->events, digest);
     wf_text_put(out, rounded ? " \"outputs\": " : " \"outputs\": null");
     if (rounded) WF_TRY(wf_result_write_outputs(result, out, err));
     put_quantiles(out, result);
@@ -345,7 +353,8 @@ static wf_status put_result(const wf_result *result, bool rounded, wf_text *out,
     wf_text_put(out, "],\n \"state\": [");
     for (int i = 0; i < result->output_count; i++) {
         wf_text_put(out, i ? ",\n  " : "\n  ");
-        put_state(out, result, i);
+        if (put_state(out, result, i) && !out->failed)
+            out->data[format_at] = '0' + WF_RESULT_FORMAT;
     }
     wf_text_printf(out, "],\n \"checksum\": \"%s\"}\n", checksum);
     return wf_text_status(out, err);

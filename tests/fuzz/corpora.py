@@ -50,7 +50,12 @@ CORPORA = {
     "grid": Corpus("table", seeds.grids, "source/grid* */*sheet", 400, "inf nan 1e308"),
     "mask": Corpus("table", seeds.masks, "source/mask", 200, JSON_WORDS),
     "result": Corpus(
-        "result", seeds.results, "result/read* base/json_read", 16000, JSON_WORDS, depth=2
+        "result",
+        seeds.results,
+        "result/read* result/planes base/json_read",
+        16000,
+        JSON_WORDS,
+        depth=2,
     ),
     "checkpoint": Corpus(
         "checkpoint", seeds.checkpoints, "*/checkpoint", 16000, JSON_WORDS, depth=2

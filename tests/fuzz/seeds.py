@@ -1,9 +1,11 @@
 """Makes the inputs that each fuzzer starts from. Its target must accept every one."""
 
+import base64
 import gzip
 import io
 import json
 import lzma
+import math
 import re
 import runpy
 import struct
@@ -170,6 +172,32 @@ def outputs(warpfold: Path, *commands: str) -> list[str]:
         return [path.read_text() for path in sorted(folder.glob("*.json"))]
 
 
+def packed(text: str) -> str:
+    """The same result, with its counts and finite sums in the form that large outputs have."""
+
+    def array(code: str, values: list[int]) -> str:
+        return base64.b64encode(struct.pack(f"<{len(values)}{code}", *values)).decode()
+
+    def digit(exact: str, plane: int) -> int:
+        digits, exponent = exact.split("p")
+        units = int(digits, 16) << (int(exponent) + 1074)
+        return (
+            units + sum(1 << (32 * k + 31) for k in range(plane + 1)) >> 32 * plane
+        ) % 2**32 - 2**31
+
+    result = json.loads(text)
+    for state in result["state"]:
+        cells = range(math.prod(axis["bins"] + 2 for axis in state.get("axes", [])))
+        for key in state.keys() & {"w", "ww", "x", "xx"}:
+            sums = dict(state[key])
+            planes = [[digit(sums.get(i, "0x0p0"), k) for i in cells] for k in range(68)]
+            filled = [[32 * k - 1074, array("i", p)] for k, p in enumerate(planes) if any(p)]
+            state[key] = {"planes": filled}
+        if "fills" in state:
+            state["fills"] = {"words": array("Q", [dict(state["fills"]).get(i, 0) for i in cells])}
+    return json.dumps(result, separators=(",", ":"))
+
+
 def results(warpfold: Path) -> Seeds:
     made = outputs(
         warpfold,
@@ -182,6 +210,14 @@ def results(warpfold: Path) -> Seeds:
         "integrate i.wf -n 2048 --unweight 2 --rows events=e.csv -o integral.json",
     )
     yield from (json.dumps(json.loads(text), separators=(",", ":")) for text in made)
+    yield from map(
+        packed,
+        outputs(
+            warpfold,
+            "hist x a.csv --weight w --bins 2,0,4 -o hist.json",
+            "stats x a.csv -o stats.json",
+        ),
+    )
     yield from files("tests/unit/result_format_1.json")(warpfold)
 
 

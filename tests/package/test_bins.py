@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from stored import RELEASED
 
 KERNEL = """
 input int k;
@@ -121,6 +122,23 @@ def test_lanes_across_a_loop_fill_runs_of_cells(wf, lanes):
         result = job.run()
         assert "spread=on" in result.devices[0]["schedule"]
         assert result.digest == kernel.run(data, device="reference").digest, name
+
+
+def test_many_weights_are_spread_by_default_and_count_their_steps(wf):
+    pa = pytest.importorskip("pyarrow")
+    kernel = wf.Kernel(
+        "input float w[]; output weighted histogram h(integer(0, 3), integer(0, 99));"
+        "void event() { for (int i = 0; i < len(w); i++) fill(h, event_number() % 3, i, w[i]); }"
+    )
+    offsets = np.r_[np.arange(3000, dtype="i4") * 100, 300_001].astype("i4")
+    data = {
+        "w": pa.ListArray.from_arrays(offsets, np.resize(weights("usual"), 300_001).astype("f4"))
+    }
+    result = kernel.bind(data, device="cpu", threads=1, max_steps=101).run()
+    assert "spread=on" in result.devices[0]["schedule"]
+    assert result.digest == kernel.run(data, device="reference").digest
+    with pytest.raises(wf.Error, match="2999"):
+        kernel.bind(data, device="cpu", threads=1, max_steps=100, schedule="spread=on").run()
 
 
 LARGE = """
@@ -257,7 +275,9 @@ def test_a_large_result_is_packed_as_the_manual_says(wf, tmp_path, bins):
     data = {"k": np.arange(COUNT, dtype="i4") % bins, "w": weights("usual")}
     result, path = kernel.run(data, device="reference"), tmp_path / "result.json"
     result.save(path)
-    state = json.loads(path.read_text())["state"][0]
+    saved = json.loads(path.read_text())
+    assert saved["format"] == 3
+    state = saved["state"][0]
     counts = np.frombuffer(base64.b64decode(state["fills"]["words"]), "<u8")
     assert counts[1:-1].tolist() == np.bincount(data["k"]).tolist()
     planes = [(e, np.frombuffer(base64.b64decode(text), "<i4")) for e, text in state["x"]["planes"]]
@@ -296,3 +316,9 @@ result = job.run()
 print((mapped() - before) / 2002**2)
 """
     assert float(python(script)) < 128  # with the result's own
+
+
+def test_a_stored_pickle_opens(wf):
+    folder = RELEASED / "format2"
+    loaded = pickle.loads((folder / "whole.pickle").read_bytes())
+    assert repr(loaded) == repr(wf.load(folder / "whole.json"))

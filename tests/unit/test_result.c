@@ -280,7 +280,7 @@ static void damage_is_noticed(void **state) {
     REFUSED(wf_result_parse(text.data, 500, &damaged, &err), WF_EDATA, "cut short");
     REFUSED(wf_result_parse(NULL, 0, &damaged, &err), WF_EDATA, "empty");
     REFUSED(wf_result_parse("[1]", 3, &damaged, &err), WF_EDATA, "not a Warpfold result");
-    REFUSED(wf_result_parse("{\"format\":3}", 12, &damaged, &err), WF_EDATA, "newer");
+    REFUSED(wf_result_parse("{\"format\":4}", 12, &damaged, &err), WF_EDATA, "newer");
     strstr(text.data, "\"count\": 20")[10] = '1';
     REFUSED(wf_result_parse(text.data, text.size, &damaged, &err), WF_EDATA, "values of mean");
     wf_result_free(original);
