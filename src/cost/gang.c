@@ -181,6 +181,8 @@ static wf_scalar lane_value(machine *m, const wf_inst *inst, size_t lane, wf_lan
     switch (inst->op) {
     case WF_OP_EVENT: return m->sample->first_event + (uint64_t)m->positions[lane];
     case WF_OP_STREAM_SHIFT: return 0; // any stream serves to measure
+    case WF_OP_LEADING:
+        return UINT64_MAX - 1 - (UINT64_C(1) << 52); // which nearly all fall short of
     case WF_OP_POSITION: return (wf_scalar)m->positions[lane];
     case WF_OP_PRESENT: return m->sample->columns[inst->index].present;
     case WF_OP_SATURATE: return saturate(values_of(m, inst->args[0])[lane]);

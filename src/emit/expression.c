@@ -178,6 +178,7 @@ static const form forms[WF_OP_TOTAL] = {
     [WF_OP_LANE] = {"wf_lane_number()", NULL, "wf_lane_numbers(i32) + $r * WF_LANES"},
     [WF_OP_TWINS] = {"both_$v.first", NULL, NULL},
     [WF_OP_TWIN] = {"both_$0.second", NULL, NULL},
+    [WF_OP_LEADING] = {"t->totals[$b]", NULL, NULL},
     [WF_OP_FLAT] = {"t->flat", NULL, NULL},
     [WF_OP_PRESENT] = {"wf_present(t, $i)", NULL, NULL},
     [WF_OP_OFFSET] = {"wf_offset(t, $i, $b)", NULL, "wf_offsets(t, $i, $b, $r)"},

@@ -108,6 +108,7 @@ typedef enum wf_print_piece {
     X(DEPOSIT, "deposit", WF_VARIADIC, WF_INDEXED)  /* adds a float or double to one, exactly */   \
     X(DEPOSIT_ALL, "deposit_all", WF_VARIADIC, WF_INDEXED) /* a fill's terms, to a CPU's tile */   \
     X(BEST, "best", WF_VARIADIC, WF_INDEXED)        /* offers one a U64 rank */                    \
+    X(LEADING, "leading", 0, WF_READS)          /* CPU: the best rank so far, at word .bits */     \
     X(APPEND, "append", WF_VARIADIC, WF_INDEXED)    /* gives an output a row of U64 words */       \
     X(POST, "post", WF_VARIADIC, WF_INDEXED)        /* gives a sparse output such words */         \
     X(CLAIM, "claim", 0, 0)                     /* moves on to the next event, if there is one */  \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/hints.h"
 #include "lower/passes.h"
 
 enum { MOST_EARLY_SLOTS = 16 };
@@ -117,17 +118,49 @@ static void fill_weight(depositor *d, wf_inst *weight) {
 
 static wf_inst *is_nan(wf_builder *b, wf_inst *x) { return wf_build_binary(b, WF_OP_NE, x, x); }
 
+static wf_inst *flips_of(wf_builder *b, wf_inst *is_negative) {
+    wf_inst *all = wf_build_unary(b, WF_OP_NEG, wf_build_with(b, WF_OP_SHR, is_negative, 63));
+    return wf_build_with(b, WF_OP_OR, all, UINT64_C(1) << 63);
+}
+
 // Ranks as totals.h defines them.
-static void fill_best(depositor *d, wf_inst *x, bool lowest) {
+static void offer_rank(depositor *d, wf_inst *x, bool lowest) {
     wf_builder *b = d->b;
     x = as_double(d, x);
     wf_inst *bits = wf_build_bitcast(b, x);
-    wf_inst *negative = wf_build_unary(b, WF_OP_NEG, wf_build_with(b, WF_OP_SHR, bits, 63));
-    wf_inst *flips = wf_build_with(b, WF_OP_OR, negative, UINT64_C(1) << 63);
-    wf_inst *rank = wf_build_binary(b, WF_OP_XOR, bits, flips);
+    wf_inst *rank = wf_build_binary(b, WF_OP_XOR, bits, flips_of(b, bits));
     if (lowest) rank = wf_build_unary(b, WF_OP_NOT, rank);
     wf_inst *top = wf_build_const(b, WF_U64, UINT64_MAX);
     offer(d, WF_OP_BEST, WF_ROLE_BEST, 0, wf_build_select(b, is_nan(b, x), top, rank));
+}
+
+// The best value that the core has seen, or else NaN. No float lies between it and its rounding.
+static wf_inst *leading_value(depositor *d, wf_type type, bool lowest) {
+    wf_builder *b = d->b;
+    wf_inst *rank = wf_build(b, WF_OP_LEADING, WF_U64, 0, NULL);
+    rank->bits = wf_layout_find(&d->lowered->layout, d->output, WF_ROLE_BEST)->at + WF_BEST_RANK;
+    if (lowest) rank = wf_build_unary(b, WF_OP_NOT, rank);
+    wf_inst *flips = flips_of(b, wf_build_unary(b, WF_OP_NOT, rank));
+    wf_inst *bits = wf_build_binary(b, WF_OP_XOR, rank, flips);
+    return wf_build_convert(b, type, wf_build_bitcast(b, bits));
+}
+
+// On a core, one comparison turns most values away before they are ranked.
+static void fill_best(depositor *d, wf_inst *x, bool lowest) {
+    if (d->cell || d->keyed || wf_for_gpu(d->lowered)) {
+        offer_rank(d, x, lowest);
+        return;
+    }
+    wf_builder *b = d->b;
+    if (x->type != WF_F32) x = as_double(d, x);
+    wf_inst *leading = leading_value(d, x->type, lowest);
+    wf_inst *loses = wf_build_binary(b, WF_OP_LT, lowest ? leading : x, lowest ? x : leading);
+    wf_inst *rarely = wf_build_if(b, wf_build_unary(b, WF_OP_NOT, loses));
+    rarely->index = WF_IF_BUILTIN;
+    wf_builder inside = wf_inside(b, &rarely->body);
+    d->b = &inside;
+    offer_rank(d, x, lowest);
+    d->b = b;
 }
 
 typedef struct noted_axis {
