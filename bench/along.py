@@ -133,15 +133,27 @@ def best_times(on: Host, race: Race, rounds: int) -> list[float]:
     return [min(own) for own in times]
 
 
+def study(on: Host, budget: float) -> None:
+    """What each class of schedule is worth to the scan of tiles, the last pass of a running sum."""
+    options = {"device": "cpu"} if on.peer == "numpy" else {}
+    tuning = warpfold.tune(warpfold.cumsum, on.normal(), budget=budget, **options)
+    print(tuning)
+    report.study(tuning.to_dict(), on.count)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--schedule")
     parser.add_argument("--all", action="store_true")
+    parser.add_argument("--study", type=float, metavar="BUDGET")
     parser.add_argument("--rounds", type=int, default=20)
     options = parser.parse_intermixed_args()
     on = (Gpu if options.device == "cuda" else Host)(options.schedule)
+    if options.study:
+        study(on, options.study)
+        return 0
     for name, make in shapes(on, options.all):
         if not any(part in name + "." for part in options.names or [""]):
             continue

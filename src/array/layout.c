@@ -141,3 +141,15 @@ wf_status wf_find_lines(wf_workspace *w, wf_array_site *site, const wf_ndarray *
     if (as_lines(&packed, axes, use, out)) return WF_OK;
     return wf_fail(err, WF_EINTERNAL, "internal error: a packed array is not made of lines");
 }
+
+void wf_describe_lines(const wf_lines *l, uint64_t address, int64_t plan[PLAN_SIZE]) {
+    plan[PLAN_X] = (int64_t)address + l->first;
+    plan[PLAN_X_OUTER] = l->x_outer;
+    plan[PLAN_X_INNER] = l->x_inner;
+    plan[PLAN_X_STEP] = l->x_step;
+    plan[PLAN_Y_OUTER] = l->y_outer;
+    plan[PLAN_Y_INNER] = l->y_inner;
+    plan[PLAN_Y_STEP] = l->y_step;
+    plan[PLAN_INNERS] = l->inners;
+    plan[PLAN_LENGTH] = l->length;
+}

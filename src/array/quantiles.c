@@ -1,7 +1,7 @@
 // quantiles.c: the quantiles of each line of an array.
 //
-// A long line is selected by kernels, where it lies. Short ones are shared among the host's
-// threads.
+// A long line is selected by kernels, where it lies. Short ones are shared among the threads of the
+// device if they are many, and else among the host's.
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -12,6 +12,7 @@
 #include "base/thread.h"
 
 enum { LONG_LINE = 1 << 13, LONG_LINE_AMONG_OTHERS = 1 << 17, ITEMS_IN_BATCH = 1 << 17 };
+enum { MANY_LINES = 256, MOST_PLACES = 1 << 22 };
 
 typedef struct call {
     wf_workspace *workspace;
@@ -79,6 +80,8 @@ static void give(const call *c, const selector *s, line l, bool is_defined) {
     }
 }
 
+// ---- Short lines on the host
+
 static wf_status take_batch(void *context, int batch, wf_error *err) {
     WF_IN_STANDARD_STATE;
     const call *c = context;
@@ -117,6 +120,62 @@ static wf_status take_short_lines(call *c, wf_error *err) {
     free(copy);
     return status;
 }
+
+// ---- Short lines on a device
+
+static size_t lengths_of(const call *c) {
+    return c->offsets ? wf_smaller((uint64_t)c->longest, (uint64_t)c->long_line) + 1 : 1;
+}
+
+static wf_status send_places(const call *c, uint64_t *address, wf_error *err) {
+    size_t count = lengths_of(c) * c->count;
+    wf_place *places = calloc(count, sizeof *places);
+    if (!places) return wf_out_of_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t length = c->offsets ? i / c->count : (uint64_t)c->longest;
+        if (length) places[i] = wf_method_place(c->method, c->probabilities[i % c->count], length);
+    }
+    wf_status status = wf_site_scratch(c->site, count * sizeof *places, address, err);
+    if (!status) status = wf_site_write(c->site, *address, count * sizeof *places, places, err);
+    free(places);
+    return status;
+}
+
+// A value between two items may be left in doubt, and then the host has to do it all.
+static wf_status bisect_short_lines(const call *c, wf_operand results, bool *is_done,
+                                    wf_error *err) {
+    enum { ITEMS, OFFSETS, RESULTS, OPERANDS };
+    wf_operand operands[OPERANDS] = {
+        c->lines.items,
+        {(void *)c->array.offsets, 8 * (c->array.lists + 1), .is_read = true},
+        results};
+    uint64_t places;
+    WF_TRY(wf_site_open(c->site, operands, OPERANDS, err));
+    WF_TRY(send_places(c, &places, err));
+    int64_t plan[PLAN_SIZE] = {[PLAN_Y] = (int64_t)operands[RESULTS].address,
+                               [PLAN_OFFSETS] = (int64_t)operands[OFFSETS].address,
+                               [PLAN_ITEMS] = c->offsets ? c->array.shape[0] : 0,
+                               [PLAN_LINES] = c->line_count,
+                               [PLAN_QUANTILES] = (int64_t)c->count,
+                               [PLAN_PLACES] = (int64_t)places};
+    wf_describe_lines(&c->lines, operands[ITEMS].address, plan);
+    if (c->offsets) plan[PLAN_LENGTH] = c->long_line;
+    bool is_dense = c->lines.x_step == (int64_t)wf_type_size(c->array.type);
+    wf_kernel_name name = {.file = "bisect",
+                           .x = c->array.type,
+                           .y = c->type == WF_BOOL ? WF_U8 : c->type,
+                           .variant = PLAN_WHOLE | (c->offsets ? PLAN_LISTS : 0) |
+                                      is_dense * PLAN_DENSE_X | (c->type != WF_F64) * PLAN_PICKS,
+                           .run = c->longest < 16 ? 4 : 16};
+    wf_outcome outcome;
+    WF_TRY(wf_workspace_start(c->workspace, c->site, &name, plan,
+                              (uint64_t)c->line_count * c->count, 0, true, err));
+    WF_TRY(wf_workspace_finish(c->workspace, &outcome, err));
+    *is_done = outcome.doubted < 0;
+    return wf_site_close(c->site, operands, OPERANDS, err);
+}
+
+// ---- Long lines, and all together
 
 static wf_status take_long_lines(const call *c, wf_error *err) {
     selector s;
@@ -166,12 +225,22 @@ static wf_status take_lines(call *c, int axes, wf_memory memory, void *out, wf_e
         return wf_fail(err, WF_EDATA, "there is no integer for a quantile of no items");
     c->long_line = c->line_count > 1 ? LONG_LINE_AMONG_OTHERS : LONG_LINE;
     wf_line_use use = c->longest > c->long_line ? WF_AS_COLUMNS : WF_IN_ANY_ORDER;
-    WF_TRY(wf_find_lines(c->workspace, c->site->is_staged ? &c->workspace->host : c->site,
-                         &c->array, axes, use, &c->lines, err));
+    bool has_short = shortest <= c->long_line, is_done = false;
+    bool bisects = c->site->device && has_short && memory == c->array.memory &&
+                   c->line_count >= MANY_LINES && lengths_of(c) * c->count <= MOST_PLACES;
+    WF_TRY(wf_find_lines(c->workspace,
+                         c->site->is_staged && !bisects ? &c->workspace->host : c->site, &c->array,
+                         axes, use, &c->lines, err));
     size_t size = c->count * (size_t)c->line_count * wf_type_size(c->type);
+    if (bisects)
+        WF_TRY(bisect_short_lines(c, (wf_operand){out, size, .is_written = true}, &is_done, err));
+    if (is_done && c->longest <= c->long_line) return WF_OK;
     c->results = memory == WF_HOST_MEMORY ? out : malloc(size);
     if (!c->results) return wf_out_of_memory(err);
-    wf_status status = shortest <= c->long_line ? take_short_lines(c, err) : WF_OK;
+    wf_status status = WF_OK;
+    if (is_done && memory != WF_HOST_MEMORY)
+        status = wf_site_read(c->site, (uintptr_t)out, size, c->results, err);
+    if (!is_done && has_short) status = take_short_lines(c, err);
     if (!status && c->longest > c->long_line) status = take_long_lines(c, err);
     if (memory == WF_HOST_MEMORY) return status;
     if (!status) status = wf_site_write(c->site, (uintptr_t)out, size, c->results, err);

@@ -41,17 +41,8 @@ typedef struct call {
 // ---- Passes
 
 static void describe_lines(const call *c, int64_t plan[PLAN_SIZE]) {
-    const wf_lines *l = &c->lines;
     for (int i = 0; i < STATS; i++) plan[PLAN_Y + i] = (int64_t)c->operands[i].address;
-    plan[PLAN_X] = (int64_t)c->operands[ITEMS].address + l->first;
-    plan[PLAN_X_OUTER] = l->x_outer;
-    plan[PLAN_X_INNER] = l->x_inner;
-    plan[PLAN_X_STEP] = l->x_step;
-    plan[PLAN_Y_OUTER] = l->y_outer;
-    plan[PLAN_Y_INNER] = l->y_inner;
-    plan[PLAN_Y_STEP] = l->y_step;
-    plan[PLAN_INNERS] = l->inners;
-    plan[PLAN_LENGTH] = l->length;
+    wf_describe_lines(&c->lines, c->operands[ITEMS].address, plan);
     plan[PLAN_OFFSETS] = (int64_t)c->operands[OFFSETS].address;
     plan[PLAN_ITEMS] = c->array.offsets ? c->array.shape[0] : 0;
 }

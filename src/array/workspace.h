@@ -136,6 +136,9 @@ typedef enum wf_line_use {
 wf_status wf_find_lines(wf_workspace *, wf_array_site *, const wf_ndarray *, int axes, wf_line_use,
                         wf_lines *out, wf_error *err);
 
+// Tells a kernel of them, for which their `items` lie at that address.
+void wf_describe_lines(const wf_lines *, uint64_t address, int64_t plan[PLAN_SIZE]);
+
 // tiling.c
 
 typedef struct wf_tiling_request {

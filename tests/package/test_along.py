@@ -215,6 +215,14 @@ def test_every_device_and_split_gives_the_same_sums(wf, device):
             check_sums(wf, rng.normal(size=shape), axis, device=device)
 
 
+@pytest.mark.parametrize(("shape", "split"), [((3, 523), None), ((2, 21, 35), "events=9")])
+def test_columns_that_go_in_panels(wf, shape, split):
+    x = awkward_values(np.random.default_rng(9), "cancelling", math.prod(shape)).reshape(shape)
+    found = wf.stats(x, -2, device="reference", schedule=split)
+    check_stats(found, lines_in(x, -2)[1], x.dtype)
+    assert_same(wf.sum(x, -2, device="cpu", schedule=split), found.sum)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_any_schedule_gives_the_same_running_sums(wf, device, seed):
     """Runs of each size are moved by random schedules, with some lanes idle."""
@@ -337,6 +345,28 @@ def test_every_device_selects_the_same(wf, device):
     assert math.isnan(wf.median(x, device=device))
 
 
+def test_a_device_selects_in_many_short_lines(wf, device):
+    """The last lines lie between infinities, which leaves all of them to the host."""
+    if device not in ("cuda", "opencl"):
+        pytest.skip("only a device has a kernel for that")
+    rng, qs = np.random.default_rng(8), [0, 0.3, 0.5, 1]
+    x = np.concatenate([awkward_values(rng, kind, 3000) for kind in ("normal", "ties", "special")])
+    x[x == 1e-300], x[np.isinf(x)], x[:50] = 1e-200, -0.0, np.rint(x[:50])
+    offsets = np.cumsum([0, *rng.integers(0, 60, 280)])
+    for infinite in 0, 40:
+        x[offsets[-1] - infinite : offsets[-1]] = math.inf
+        x[offsets[-1] - infinite : offsets[-1] : 2] = -1
+        lines = [x[a:b].tolist() for a, b in itertools.pairwise(offsets)]
+        found = wf.quantile(wf.Jagged(x, offsets), qs, 1, "hazen", device=device)
+        assert_same(found, [quantile_of(line, q, "hazen") for q in qs for line in lines])
+    if device == "opencl":  # where each further kernel takes seconds to compile
+        return
+    wide = rng.integers(0, 2**64, (5, 300), "uint64")
+    for y, axis, method in (wide, 0, "linear"), (wide, 0, "lower"), (wide.T > 2**63, 1, "lower"):
+        found = wf.quantile(y, qs, axis, method, device=device)
+        assert_same(found, wf.quantile(y, qs, axis, method))
+
+
 def test_a_misleading_sample_costs_only_passes(wf):
     """All that the sample takes is at one end."""
     count, stretch = 1 << 20, 128
@@ -417,6 +447,19 @@ def test_more_than_2_32_items_on_a_gpu(wf, devices):
     assert wf.sum(x, 0) == 2**31 + 3 and wf.median(x) == 1
     x[-1] = 7
     assert wf.stats(x, 0).argmax == 2**32 + 4
+    if torch.cuda.mem_get_info()[0] > 20 << 30:
+        running = wf.cumsum(x, 0, "float32")  # whose last bit is worth 256 there
+        assert running[[2**31 + 1, 2**31 + 2, 2**32 - 253, -1]].tolist() == [0, 1, 2**31 - 256, 2**31]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_a_gpu_moves_runs_at_any_alignment(wf, devices, dtype):
+    if "cuda" not in devices:
+        pytest.skip("there is no CUDA device")
+    x = (np.random.default_rng(10).random((4099, 112)) * 255).astype(dtype)
+    for y in x, x[:, 1:], x[:, :100].copy():
+        assert_same(wf.cumsum(y, 1, device="cuda"), wf.cumsum(y, 1))
+        assert_same(wf.sum(y, 1, device="cuda"), wf.sum(y, 1))
 
 
 @pytest.mark.parametrize("library", ["cupy", "jax.numpy"])

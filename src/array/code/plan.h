@@ -18,6 +18,7 @@ enum { STAT_SUM, STAT_MEAN, STAT_VARIANCE, STAT_MIN, STAT_MAX, STAT_ARGMIN, STAT
 #define PLAN_WHOLE 2   // each is one tile
 #define PLAN_DENSE_X 4 // a tile's items are neighbours
 #define PLAN_DENSE_Y 8 // and so are their results
+#define PLAN_PICKS 16  // quantiles are items, of the same type
 
 enum {
     PLAN_X, // the address of the items, and their strides in bytes
@@ -55,6 +56,10 @@ enum { PLAN_RANK = PLAN_Y_OUTER, PLAN_EXTENTS, PLAN_STRIDES = PLAN_EXTENTS + PLA
 // groups.wf has these: the bits of a label that are its band, two bands, and the exponent of the
 // unit of band 0.
 enum { PLAN_BAND_MASK = PLAN_Y, PLAN_BAND_NAN, PLAN_BAND_WHOLE, PLAN_BAND_UNIT };
+
+// bisect.wf has these in place of the tiles'. A place is a rank and a share, as in methods.h. There
+// is one for each quantile, and for lists that for each length from 0.
+enum { PLAN_LINES = PLAN_LEVEL, PLAN_QUANTILES, PLAN_PLACES };
 
 // Which item of stretch `n` a sample takes, if those have `length` items.
 #define PLAN_JITTER(n, length) ((((n) * (n)*0x9e3779b97f4a7c15 + (n)) >> 48) * (length) >> 16)
