@@ -101,7 +101,8 @@ static int choose_lanes(const profile *p, const wf_schedule *schedule) {
     // Bins are filled lane by lane, so a kernel that does little else has no latency to hide.
     bool fewer = schedule->isa == WF_ISA_PORTABLE ||
                  (schedule->isa == WF_ISA_AVX2 && p->binned_fills && p->cost <= TINY) ||
-                 (schedule->isa == WF_ISA_AVX512 && (schedule->refill != WF_OFF || p->binned_sums));
+                 (schedule->isa == WF_ISA_AVX512 &&
+                  (schedule->refill != WF_OFF || p->binned_sums || p->compacts));
     return (p->cost > LIGHT || fewer ? 4 : 8) * width;
 }
 
