@@ -17,6 +17,7 @@ import numpy as np
 import warpfold
 
 import report
+from tuning import show_study
 
 Call = Callable[[], Any]
 Race = tuple[Call, Call]  # ours, and the peer
@@ -137,8 +138,7 @@ def study(on: Host, budget: float) -> None:
     """What each class of schedule is worth to the scan of tiles, the last pass of a running sum."""
     options = {"device": "cpu"} if on.peer == "numpy" else {}
     tuning = warpfold.tune(warpfold.cumsum, on.normal(), budget=budget, **options)
-    print(tuning)
-    report.study(tuning.to_dict(), on.count)
+    show_study(tuning.to_dict(), on.count)
 
 
 def main() -> int:

@@ -196,6 +196,20 @@ RACES: dict[str, Rows] = {
         ("gpu-bins/weighted 200^2", "200² weighted bins on the GPU", "`torch.bincount` twice"),
         ("gpu-bins/constant bins", "8 sums in constant bins on the GPU", "8 sums without axes"),
     ],
+    **{
+        table: [
+            (f"{table}/cumsum", "`cumsum`", peer),
+            *((f"{table}/sum, rows of {n}", f"Sums of rows of {n}", peer) for n in (4, 64, 4096)),
+            (f"{table}/sum, 4 rows", "Sums of 4 rows", peer),
+            *((f"{table}/sum, {n} columns", f"Sums of {n} columns", peer) for n in (4, 64, 4096)),
+            (f"{table}/sum, columns of 4", "Sums of columns of 4", peer),
+            (f"{table}/median", "The median", middle),
+        ]
+        for table, peer, middle in [
+            ("along", "numpy", "`numpy.partition`"),
+            ("gpu-along", "torch", "torch"),
+        ]
+    },
     "keys": [
         *((f"keys/sums 10^{k}", f"Sums by 10^{k} keys", "DuckDB or polars") for k in range(3, 8)),
         ("keys/top", "The largest 100", "`numpy.partition`"),
@@ -417,6 +431,7 @@ STUDIES = {
         "study-pocl": "PoCL",
         "study-cpu": "CPU",
     },
+    "study-scan": {"gpu-study-scan": "CUDA", "study-scan": "CPU"},
     "study-keys": {"gpu-study-keys": "CUDA", "study-keys": "CPU"},
 }
 

@@ -67,6 +67,8 @@ SUITE = [
         "bench_tracking_gpu_program",
     ),
     Benchmark("gpu-bins", 20, "bins.py --device cuda", "cuda torch numpy package"),
+    Benchmark("gpu-along", 15, "along.py --device cuda", "cuda torch numpy package"),
+    Benchmark("gpu-study-scan", 20, "along.py --device cuda --study 4", "cuda torch numpy package"),
     Benchmark("gpu-keys", 8, "keys.py --device cuda", "cuda torch numpy package"),
     Benchmark("gpu-gluons", 10, "gluons.py --device cuda", "cuda numpy package"),
     Benchmark("gpu-integrals", 15, "integrals.py gpu", "cuda cpu numpy package"),
@@ -144,6 +146,7 @@ SUITE = [
     Benchmark("cluster", 16, "cluster.py {build}", "cpu mpi", "bench_messages"),
     Benchmark("lanes", 60, "lanes.py", "cpu numpy numba pyarrow package"),
     Benchmark("bins", 45, "bins.py", "cpu numpy numba pyarrow package"),
+    Benchmark("along", 15, "along.py", "cpu numpy package"),
     Benchmark("keys", 25, "keys.py", "cpu numpy polars duckdb package"),
     Benchmark("merge", 20, "bins.py --merge {warpfold} --rounds 2", "cpu root numpy package"),
     Benchmark(
@@ -161,6 +164,7 @@ SUITE = [
         "propagation", 20, TRACKING + " --acts {acts} propagation", f"cpu acts numpy {TRACKS}"
     ),
     Benchmark("phase-space", 5, TRACKING + " phase-space dalitz", "cpu root numpy"),
+    Benchmark("study-scan", 15, "along.py --study 4", "cpu numpy package"),
     Benchmark("study-keys", 8, STUDY + " --of keyed --log2-events 25 --budget 5", "cpu numpy"),
     Benchmark("study-cpu", 8, STUDY + " --log2-events 26 --budget 5", "cpu numpy"),
     Benchmark(

@@ -113,7 +113,11 @@ def search(bench: Bench) -> None:
 
 
 def study(bench: Bench) -> None:
-    tuning = bench.tune(bench.options.of, "study", "--budget", str(bench.options.budget))
+    show_study(bench.tune(bench.options.of, "study", "--budget", str(bench.options.budget)))
+
+
+def show_study(tuning: dict[str, Any], values: int = 0) -> None:
+    """`values` is given where an event takes many."""
     print(f"{tuning['events']} events on {tuning['device']} ({tuning['hardware']})\n")
     print("| Class | Alone | Combined | The winner's choices |\n|---|---:|---:|---|")
     for row in tuning["study"]["classes"]:
@@ -125,7 +129,10 @@ def study(bench: Bench) -> None:
     rate = 1e-9 / tuning["best"]["seconds_per_event"]
     print(f"The winner takes {rate:.1f} events a ns, {gain(tuning):.2f}x as fast as the default.")
     report.figure(
-        "all", together=tuning["study"]["together"], gain=gain(tuning), events=tuning["events"]
+        "all",
+        together=tuning["study"]["together"],
+        gain=gain(tuning),
+        events=values or tuning["events"],
     )
 
 

@@ -7,11 +7,16 @@
 typedef struct habits {
     int64_t width;             // events in a register or a warp
     int64_t shortest, longest; // tiles
+    int64_t list;              // the longest that is not cut
     int64_t exact;             // the same for exact totals, which are large
     int dense_run, strided_run;
 } habits;
 
-static const habits on_core = {8, 512, 4096, 16384, 8, 8}, on_gpu = {32, 64, 1024, 2048, 32, 16};
+static const habits on_core = {8, 512, 4096, 2048, 16384, 8, 8},
+                    on_gpu = {32, 64, 2048, 512, 2048, 32, 16};
+
+// That a GPU's compute unit holds at once, where a tile's items are neighbours and where not.
+enum { DENSE_THREADS = 384, STRIDED_THREADS = 512 };
 
 enum { NARROWEST_PANEL = 32, PANEL_ITEMS = 1 << 18 };
 
@@ -31,7 +36,7 @@ static const habits *habits_of(const wf_array_site *site) {
 }
 
 int64_t wf_longest_whole_list(const wf_workspace *w, const wf_array_site *site) {
-    return w->tile ? w->tile : habits_of(site)->longest / 2;
+    return w->tile ? w->tile : habits_of(site)->list;
 }
 
 // There are enough tiles to fill the device, unless they would then be too short to pay. A core
@@ -42,11 +47,15 @@ static int64_t items_for(const wf_tiling_request *r) {
     if (r->workspace->tile) return (int64_t)r->workspace->tile << r->is_exact;
     if (r->is_exact) return h->exact;
     int64_t wanted = 8 * h->width, lines = l->outers * l->inners, step = llabs(l->x_step);
-    if (h == &on_gpu) wanted = 1024 * wf_device_describe(r->site->device)->compute_units;
+    if (h == &on_gpu) {
+        bool is_dense = r->scans && step == (int64_t)wf_type_size(r->type);
+        wanted = (is_dense ? DENSE_THREADS : STRIDED_THREADS) *
+                 wf_device_describe(r->site->device)->compute_units;
+    }
     if (h == &on_core && l->inners > h->width)
         return step > NARROW_ROW ? 64 : within(32, BLOCK / (step + 1) + 1, h->shortest);
-    if (lines >= wanted / 2) return h->longest;
-    return within(h->shortest, over(lines * l->length, wanted), h->longest);
+    if (!lines || lines >= wanted / 2) return h->longest;
+    return within(h->shortest, over(l->length, wanted / lines), h->longest);
 }
 
 // Tiles take turns at the items until neighbouring events read a whole register or a warp's worth.
@@ -120,6 +129,7 @@ wf_tiling wf_tiling_for(const wf_tiling_request *r) {
     // Statistics are much code, and need many registers.
     t.run = is_dense && !r->gives_stats ? h->dense_run : h->strided_run >> r->gives_stats;
     if (t.run < 8) t.run = 8;
+    if (h == &on_gpu && !r->has_lists && l->length < 16) t.run = 4; // which needs few registers
     t.ahead = ahead_of(r, &t);
     return t;
 }

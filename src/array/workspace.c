@@ -217,16 +217,12 @@ static wf_status check_kernel(const wf_kernel_name *name, wf_kernel *kernel, wf_
     return wf_kernel_list_declarations(kernel, err);
 }
 
-// Digits are found by index, which lanes do badly.
+// Digits are found by index, which lanes do badly. A merge has few threads, for all of a GPU.
 static wf_schedule schedule_for(const wf_workspace *w, const wf_array_kernel *k) {
     wf_schedule schedule = w->schedule;
     if (w->is_scheduled) return schedule;
     if (k->name.is_exact) schedule.lanes = 1;
-    if (!k->kernel->module->is_direct) return schedule;
-    schedule.prefetch = k->site->device ? WF_OFF : WF_ON;
-    if (!wf_site_is_gpu(k->site)) return schedule;
-    schedule.block = k->name.copy ? 32 : 128; // a few totals are best spread over all the GPU
-    schedule.registers = 128;
+    if (k->name.copy && wf_site_is_gpu(k->site)) schedule.block = 32;
     return schedule;
 }
 
@@ -277,18 +273,15 @@ wf_status wf_workspace_job(wf_workspace *w, wf_array_site *site, const wf_kernel
     return WF_OK;
 }
 
-// The search starts from the usual rules, since it would not remember a winner of pinned choices.
 static wf_status tune(wf_workspace *w, wf_array_kernel *k, wf_error *err) {
     wf_tuning_free(*w->tuning);
     *w->tuning = NULL;
     const char *named = k->job->devices;
     if (!named && !k->site->device) k->job->devices = (char *)"cpu";
-    k->job->placement.schedule = w->schedule;
     bool is_direct = k->kernel->module->is_direct;
     wf_status status = is_direct ? wf_job_set_param_text(k->job, "testifies", "1", err) : WF_OK;
     if (!status) status = wf_job_tune(k->job, w->budget, w->tuning_flags, w->tuning, err);
     if (!status && is_direct) status = wf_job_set_param_text(k->job, "testifies", "0", err);
-    k->job->placement.schedule = schedule_for(w, k);
     k->job->devices = (char *)named;
     k->until_compiled = 0;
     k->is_compiled = false;

@@ -66,6 +66,7 @@ typedef struct profile {
     bool compacts;
     int32_t most_cells; // of any output
     bool flat, loops, lists, sums, binned_sums, rows, entries;
+    size_t moved_values, widest_run; // of GET and PUT; the second in bytes
 } profile;
 
 static void observe(void *context, wf_inst *inst) {
@@ -83,6 +84,11 @@ static void observe(void *context, wf_inst *inst) {
         size_t bytes = wf_type_size(p->module->inputs[inst->index].shape.type);
         p->column_bytes += bytes;
         if (bytes > p->widest_column) p->widest_column = bytes;
+    }
+    if (inst->op == WF_OP_GET || inst->op == WF_OP_PUT) {
+        size_t bytes = inst->bits * wf_type_size((wf_type)inst->index);
+        p->moved_values += inst->bits;
+        if (bytes > p->widest_run) p->widest_run = bytes;
     }
     if (inst->op == WF_OP_DECLARE && inst->var->array) p->array_values += inst->var->size;
     if (inst->op == WF_OP_DECLARE && !inst->var->array)
@@ -118,7 +124,8 @@ static int choose_unroll(const profile *p) {
 // Fewer registers let more warps hide each other's waits, until values no longer fit them, or the
 // warps' arrays no longer fit the cache.
 static int choose_registers(const profile *p) {
-    if (p->windows > FEW_WINDOWS) return 128;
+    if (p->widest_run >= 256) return 168;
+    if (p->windows > FEW_WINDOWS || p->moved_values >= 16) return 128;
     if (p->cost <= TRIVIAL && p->widest_column == 4 && !p->rows) return 40;
     bool fits = p->cost <= 2 * MEDIUM && !p->array_values && p->scalar_words <= 64;
     return p->cost <= LIGHT || fits ? 64 : 128;
@@ -129,6 +136,7 @@ static int choose_registers(const profile *p) {
 static int choose_block(const profile *p, const wf_target *target, const wf_schedule *schedule) {
     bool large = p->binned_sums || p->entries || p->most_cells > MANY_CELLS;
     int block = target->serial ? 4 : large && p->cost <= TINY ? 1024 : 256;
+    if (p->moved_values && !target->serial) block = 128;
     if (schedule->refill != WF_OFF && target->dialect == WF_DIALECT_CUDA)
         block = schedule->registers <= 64 ? 1024 : schedule->registers <= 128 ? 512 : 256;
     return block < target->max_block ? block : target->max_block;
@@ -211,7 +219,8 @@ void wf_choose_late(wf_lowered *lowered) {
     choose_gather(&p, lowered);
     choose_refill(&p, lowered);
     choose(&schedule->depth, 2);
-    choose(&schedule->prefetch, p.column_bytes && !wf_for_gpu(lowered) ? WF_ON : WF_OFF);
+    choose(&schedule->prefetch,
+           (p.column_bytes || p.moved_values) && !wf_for_gpu(lowered) ? WF_ON : WF_OFF);
     if (wf_for_gpu(lowered)) {
         choose_for_gpu(&p, &lowered->target, schedule);
     } else {

@@ -53,7 +53,8 @@ template <u32 COUNT, bit PUTS, typename T> WF_INLINE bit wf_transpose(T *run, T 
 // that the next need not wait for it.
 template <u32 COUNT, bit PUTS, typename T> WF_INLINE bit wf_move_run(T *run, T *own) {
     enum { BYTES = COUNT * sizeof(T), PACKS = (BYTES + 15) / 16 };
-    if (BYTES % 16 || (!PUTS && BYTES < 64) || wf_some((u64)own % 16)) return wf_transpose<COUNT, PUTS>(run, own);
+    if (BYTES % 16 || (!PUTS && BYTES < 64) || wf_some((u64)own % 16))
+        return wf_transpose<COUNT, PUTS>(run, own);
     uint4 packs[PACKS], *const there = (uint4 *)own;
     if (PUTS) memcpy(packs, run, BYTES);
     if (!wf_transpose<PACKS, PUTS>(packs, there)) {
