@@ -105,11 +105,8 @@ class Function:
             data[self._inputs[path].name] = np.broadcast_to(array, shape + item).reshape(
                 count, *item
             )
-        result = (
-            self._kernel.run(data, **self._options)
-            if data
-            else self._kernel.run(n=1, **self._options)
-        )
+        options: Options = self._options if data else {**self._options, "n": 1}
+        result = self._kernel.run(data or None, **options)
 
         members: dict[str, NDArray[Any]] = {}
         for path, declared in self._fields.items():
