@@ -44,3 +44,23 @@ def test_pairs_keep_the_bits(warpfold, isa, turn):
     assert "const wf32 " in warpfold("emit", kernel, *words).stdout
     found = warpfold.run(kernel, data, *words, env={"WARPFOLD_CC": compilers()[-turn]})
     assert found["digest"] == warpfold.run(kernel, data, "--device", "reference")["digest"]
+
+
+@pytest.mark.parametrize("isa", ["avx2", "avx512"])
+def test_refilled_lanes_read_their_own_events(warpfold, isa):
+    if isa not in instruction_sets():
+        pytest.skip(f"this processor lacks {isa}")
+    kernel = """input int start; output sum s;
+        void event(void) {
+            unsigned n = start * 3 + 1, mixed = 0;
+            for (; n > 1; n = n & 1 ? 3 * n + 1 : n >> 1)
+                for (int i = 0; i < 2; i++) mixed = (mixed ^ n ^ mixed >> 7) * 2654435761u + (n << i);
+            fill(s, mixed);
+        }"""
+    np.savez(warpfold.folder / "data.npz", start=np.arange(500, dtype="i4"))
+    schedule = f"isa={isa},lanes={2 * INSTRUCTION_SETS[isa][0]},refill=half,effort=1"
+    words = ["--device", "cpu", "--schedule", schedule]
+    source = warpfold("emit", warpfold.kernel(kernel), *words).stdout
+    assert "const wu32 " in source and "wf_claim(t, " in source
+    found = warpfold.run(kernel, "data.npz", *words)
+    assert found["digest"] == warpfold.run(kernel, "data.npz", "--device", "reference")["digest"]

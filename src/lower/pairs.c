@@ -25,6 +25,7 @@ typedef struct pairer {
     wf_module *module;
     node *insts, *vars;
     double work;
+    bool refills; // so each lane reads the columns at a place of its own
 } pairer;
 
 static node *leader_of(node *n) {
@@ -42,8 +43,9 @@ static void unite(node *a, node *b) {
 
 static bool is_narrow(wf_type type) { return type == WF_BOOL || wf_type_size(type) == 4; }
 
-static bool may_pair(const wf_inst *inst) {
+static bool may_pair(const pairer *p, const wf_inst *inst) {
     if (!inst->varying || !is_narrow(inst->type)) return false;
+    if (inst->op == WF_OP_COLUMN && p->refills) return false;
     if (inst->op == WF_OP_COLUMN || inst->op == WF_OP_NEXT_ITEM) return inst->type != WF_BOOL;
     if (inst->op == WF_OP_REM || (inst->op == WF_OP_DIV && inst->type != WF_F32)) return false;
     for (int i = 0; i < inst->arg_count; i++)
@@ -76,7 +78,7 @@ static double work_of(const node *n) {
 static void survey(pairer *p, const wf_block *block, double weight) {
     WF_EACH (inst, block) {
         node *n = &p->insts[inst->id];
-        n->inst = inst, n->weight = weight, n->paired = may_pair(inst);
+        n->inst = inst, n->weight = weight, n->paired = may_pair(p, inst);
         p->work += work_of(n);
         if (moves_whole(inst)) {
             n->paired = is_narrow(inst->var->type);
@@ -129,6 +131,7 @@ void wf_find_pairs(wf_lowered *lowered) {
     int count = module->inst_count + module->var_count;
     node *all = WF_NOTES(module, node, count);
     pairer p = {.module = module, .insts = all, .vars = all + module->inst_count};
+    p.refills = lowered->recipe.schedule.refill != WF_OFF;
     WF_EACH_FUNCTION (function, module) survey(&p, &function->body, 1);
     for (node *n = all; n < all + count; n++)
         for (int i = 0; i < n->use_count; i++) all[n->uses[i]->id].users[n->paired]++;
