@@ -310,6 +310,20 @@ def test_a_variable_is_seen_as_its_file_declares_it(warpfold, tmp_path, device):
     assert "'narrow' is defined as float" in stderr
 
 
+def test_cases_that_differ_only_in_constants_become_a_table(warpfold, device):
+    forms = ["case @: { double t = x - @; return @ + 0.25 + t * 3; }", "case @: return @ + 0.25;"]
+    cases = "".join(forms[k % 5 < 2].replace("@", str(k)) for k in KEYS)
+    kernel = f"""double f(double x) {{ switch ((int)x) {{ {cases} }} return 1000; }}
+        output sum s;
+        void event(void) {{ double x = event_number() - 30.0; fill(s, f(x) * x); }}"""
+    wanted = sum((x + 0.25 if x in KEYS else 1000) * x for x in range(-30, 70))
+    assert values(warpfold.run(kernel, "-n", 100, "--device", device)) == {"s": wanted}
+    passes = warpfold("emit", warpfold.kernel(kernel), "--passes").stdout.split("== after ")
+    branches = {text.split()[0]: len(re.findall(r"^ +if ", text, re.M)) for text in passes[1:]}
+    assert (branches["inline"], branches["cases"]) == (len(KEYS), 6)
+
+
+KEYS = [*range(-25, 0), *range(1, 50)]
 HABITS = """
     #include <ctype.h>
     #include <inttypes.h>

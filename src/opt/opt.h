@@ -8,6 +8,7 @@
 // X(NAME, its name in a dump, function), in the order in which they first run.
 #define WF_PASSES(X)                       \
     X(INLINE, "inline", wf_inline)         \
+    X(CASES, "cases", wf_merge_cases)      \
     X(CHECKS, "checks", wf_expand_checks)  \
     X(STATE, "state", wf_localise_state)   \
     X(TIDY, "tidy", wf_tidy)               \

@@ -98,16 +98,31 @@ class PastedAuthor(Author):
         others += [] if self.world.plain else DRAWS
         return Statement(f"hash = mix(hash, {call} + {self.random.choice(others)});\n")
 
+    def pieces(self, scope: Scope) -> Node:
+        """A switch whose cases differ in their constants, and a few in more than that."""
+        first, x = self.random.randint(-9, 9), self.world.name("x")
+        cases = ""
+        for key in range(first, first + 20):
+            a, b, step = self.random.uniform(-2, 2), self.random.randrange(3), key * key
+            body = f"{{ double t = {x} - {b}; {x} = {a} + t * 0.5f; path += {step}; }} break;"
+            oddities = [("t *", "t +"), (" break;", ""), ("= x", "= 1 + x"), ("path +", "hash +")]
+            body = body.replace(*self.random.choice(oddities)) if self.chance(0.06) else body
+            cases += f"case {key}: {body}\n"
+        subject = f"({self.random.choice(['int', 'unsigned'])})(seed % 24) + {first - 2}"
+        return Statement(
+            Node(f"{{\ndouble {x} = ", self.number(scope, 1), ";\n"),
+            f"switch ({subject}) {{\n{cases}}}\nhash = mix(hash, word_of({x}));\n}}\n",
+        )
+
     def use_globals(self, scope: Scope) -> Node:
         depth = Node("(unsigned)", self.integer(scope, 1), " % 4")
-        return Statement(
-            "notes[seed % 3] += descend(", depth, ", (double)", self.number(scope, 1), ", notes);\n",
-            "hash = mix(hash, word_of(notes[seed / 3 % 3]) + path + calls);\n",
-        )  # fmt: skip
+        call = Node("descend(", depth, ", (double)", self.number(scope, 1), ", notes)")
+        observed = "hash = mix(hash, word_of(notes[seed / 3 % 3]) + path + calls);\n"
+        return Statement("notes[seed % 3] += ", call, ";\n", observed)
 
     def duties(self) -> list[Maker]:
         tangles = [self.tangle] * (1 if isinstance(self, LeanAuthor) else 3)
-        return [*super().duties(), *tangles, self.bits, self.use_globals]
+        return [*super().duties(), *tangles, self.bits, self.pieces, self.use_globals]
 
     def recursion(self) -> Node:
         """One function or two that call themselves, at most four deep."""
