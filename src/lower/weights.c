@@ -1,7 +1,7 @@
 // weights.c: guesses, from the code alone, what each statement costs with its loops and its calls.
 #include "lower/passes.h"
 
-enum { FEW_TRIPS = 8, MANY_TRIPS = 128, MOST_COUNTED = 4096 };
+enum { FEW_TRIPS = 8, TRIPS_TO_CONVERGE = 40, MANY_TRIPS = 128, MOST_COUNTED = 4096 };
 enum { RARE_PATH = 64 }; // the most that a branch of the maths library is taken to cost
 
 typedef struct nest {
@@ -28,12 +28,41 @@ bool wf_is_ragged(const wf_inst *inst) {
            (inst->varying || wf_sheds_lanes(inst));
 }
 
+static bool compares_floats(const wf_inst *test, int depth) {
+    if (test->type != WF_BOOL) return wf_type_is_float(test->type);
+    for (int i = 0; depth && i < test->arg_count; i++)
+        if (compares_floats(test->args[i], depth - 1)) return true;
+    return false;
+}
+
+static bool leaves_on_floats(const wf_block *block, const wf_inst *loop) {
+    WF_EACH (inst, block) {
+        if (inst->op == WF_OP_BLOCK && leaves_on_floats(&inst->body, loop)) return true;
+        if (inst->op != WF_OP_IF || !inst->varying || !compares_floats(inst->args[0], 3)) continue;
+        const wf_block *out = wf_ends_in_exit(&inst->body) ? &inst->body : &inst->otherwise;
+        if (wf_ends_in_exit(out) && (out->last->target == loop || block == &loop->body))
+            return true;
+    }
+    return false;
+}
+
+static void find_item(void *found, wf_inst *inst) { *(bool *)found |= inst->op == WF_OP_ITEM; }
+
+// As a series or a continued fraction does. Such a loop is long for some arguments.
+static bool converges(const wf_inst *loop) {
+    bool reads_list = false;
+    if (!leaves_on_floats(&loop->body, loop)) return false;
+    wf_visit(&loop->body, find_item, &reads_list);
+    return !reads_list;
+}
+
 // What differs between events is a list's length, or ends early. What does not is a table's.
 int64_t wf_guess_trips(const wf_inst *loop) {
     if (loop->index) return loop->index;
     int64_t bound = loop->bits && loop->bits <= MOST_COUNTED ? (int64_t)loop->bits : 0;
-    if (wf_is_ragged(loop)) return bound && bound < FEW_TRIPS ? bound : FEW_TRIPS;
-    return bound ? bound : MANY_TRIPS;
+    if (!wf_is_ragged(loop)) return bound ? bound : MANY_TRIPS;
+    int64_t usual = converges(loop) ? TRIPS_TO_CONVERGE : FEW_TRIPS;
+    return bound && bound < usual ? bound : usual;
 }
 
 int64_t wf_block_weight(const int64_t *weights, const wf_block *block) {
