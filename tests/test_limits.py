@@ -57,9 +57,12 @@ def histogram(*axes):
 EXACT = {
     "a name or a number has at most 4096": (4096, lambda n: body(f"int {'a' * n};")),
     "a macro has at most 256": (256, lambda n: f"#define F({each('a@', n, ',')})\n" + EVENT),
-    "a function has at most 127": (127, lambda n: f"int f({each('int a@', n, ',')});" + EVENT),
+    "a function has at most 127": (
+        127,
+        lambda n: f"int f({each('int a@', n, ',')}) {{}}" + body("f;"),
+    ),
     "a switch has at most 4096": (4096, lambda n: body(f"switch (x) {{ {each('case @:;', n)} }}")),
-    "a struct has at most 1024": (1024, lambda n: f"struct s {{ {each('int a@;', n)} }};" + EVENT),
+    "a struct has at most 1024": (1024, lambda n: body(f"struct {{ {each('int a@;', n)} }} s;")),
     "at most 6 dimensions": (6, lambda n: body(f"int a{'[1]' * n};")),
     "at most 1048576 values": (2**20, lambda n: body(f"char a[{n}];")),
     "more than 16777216 values in all": (16, lambda n: body(each("char a@[1 << 20];", n))),
@@ -101,7 +104,7 @@ HUGE = [
     ("nested too deeply", lambda: body("(" * 10**5)),
     ("nested more than 1024", lambda: body("if (x) x++; else " * 1100 + ";")),
     ("too large to compile", lambda: body("x++;" * 300_000)),
-    ("takes too long", lambda: "int f(void) { for (;;) {} } const int n = f();" + EVENT),
+    ("takes too long", lambda: "int f(void) { for (;;) {} } const int n = f();" + body("x = n;")),
     (
         "local arrays hold more",
         lambda: body(f"struct {{ {each('double a@;', 1024)} }} s[1 << 20];"),

@@ -75,7 +75,8 @@ static void check_declared(wf_compiler *c, const wf_import_file_name *file) {
 // What a kernel means depends on its files, and on what it takes from each.
 void wf_finish_imports(wf_compiler *c) {
     wf_module *module = c->module;
-    for (int i = 0; i < c->options->import_count; i++) check_declared(c, &c->options->imports[i]);
+    for (int i = 0; !c->error_count && i < c->options->import_count; i++)
+        check_declared(c, &c->options->imports[i]);
     for (const wf_import *i = module->imports; i < module->imports + module->import_count; i++) {
         if (!i->path) continue;
         XXH128_hash_t parts[] = {XXH3_128bits(module->fingerprint, sizeof module->fingerprint),
