@@ -66,8 +66,8 @@ RECIPES = {
         others=r"cerf_experimental.*",
     ),
 }
-# Outside their domains, these never end or do what C leaves undefined.
-UNGUARDED = {"ellie", "ellik", "igami", "incbi"}
+# Outside their domains, these never end, lose their accuracy, or do what C leaves undefined.
+UNGUARDED = {"ellie", "ellik", "igami", "incbi", "gsl_sf_exprel_n_CF_e"}
 UNUSED = re.compile(r"test.*|cheb_eval.*|legendre_source|mtherr|check_float|experimental|.*_source")
 
 
@@ -102,16 +102,22 @@ class Function:
         results += {"double": ["r"], "int": []}.get(self.result, ["creal(r)", "0.7 * cimag(r)"])
         return f"{' '.join(lines)} double y = {' + '.join(results)};"
 
-    def arguments(self, count: int) -> list[Any]:
+    @property
+    def error(self) -> str:
+        """The library's own estimate of the error of that sum, or 0."""
+        places = [i for i, kind in enumerate(self.parameters) if kind == "gsl_sf_result *"]
+        return " + ".join(f"fabs(r{place}.err)" for place in places) or "0"
+
+    def columns(self, count: int) -> dict[str, Any]:
         """Between 0 and 1, and up to 10 or 30, in no order. A few are negative."""
         random = np.random.default_rng(list(self.name.encode()))
         scales = [1] if self.name in UNGUARDED else [1, 1, 1, 1, 10, 10, 30, -3]
-        return [
-            random.integers(0, 9, count, dtype=np.int32)
+        return {
+            f"x{i}": random.integers(0, 9, count, dtype=np.int32)
             if kind == "int"
             else random.random(count) * random.choice(scales, count)
-            for kind in self.inputs
-        ]
+            for i, kind in enumerate(self.inputs)
+        }
 
 
 def kind_of(parameter: str) -> str:
@@ -196,11 +202,14 @@ class Library:
 
     @cached_property
     def peer(self) -> ctypes.CDLL:
-        text = self.head
+        text = f"{self.head}\ndouble fabs(double);"
         for f in self.functions.values():
             columns = "".join(f", const {kind} *x{i}" for i, kind in enumerate(f.inputs))
-            text += f"\nvoid all_{f.name}(long n, double *out{columns}) {{\n"
-            text += f"for (long i = 0; i < n; i++) {{ {f.call('x{}[i]')} out[i] = y; }} }}"
+            for what, value in ("values", "y"), ("errors", f.error):
+                text += f"\nvoid {what}_{f.name}(long n, double *out{columns}) {{\n"
+                text += (
+                    f"for (long i = 0; i < n; i++) {{ {f.call('x{}[i]')} out[i] = {value}; }} }}"
+                )
         source, path = self.build / "peer.c", self.build / "peer.so"
         if not path.exists() or source.read_text() != text:
             source.write_text(text)
@@ -208,10 +217,11 @@ class Library:
             self.gcc(*flags, source, *self.objects.values(), "-o", path, "-lm")
         return ctypes.CDLL(str(path), os.RTLD_LAZY)
 
-    def by_gcc(self, function: Function, columns: list[Any], out: Any = None) -> Any:
-        out = np.empty(len(columns[0])) if out is None else out
-        pointers = [ctypes.c_void_p(array.ctypes.data) for array in (out, *columns)]
-        self.peer[f"all_{function.name}"](ctypes.c_long(len(out)), *pointers)
+    def by_gcc(
+        self, function: Function, columns: dict[str, Any], out: Any, what: str = "values"
+    ) -> Any:
+        pointers = [ctypes.c_void_p(array.ctypes.data) for array in (out, *columns.values())]
+        self.peer[f"{what}_{function.name}"](ctypes.c_long(len(out)), *pointers)
         return out
 
     def kernel(self, function: Function) -> warpfold.Kernel:
@@ -220,3 +230,17 @@ class Library:
         text = f"{self.head}\n{self.recipe.statements}\n{inputs}output rows results(double y);\n"
         text += f"void event(void) {{ {function.call('x{}')} fill(results, y); }}\n"
         return warpfold.Kernel(text, include=self.include, sources=self.sources_of(function))
+
+    def problem(self, function: Function, count: int = 200) -> str | None:
+        """gcc fuses products and calls another libm, so the two agree only within a tolerance."""
+        columns = function.columns(count)
+        try:
+            found = self.kernel(function).run(columns, device="reference")["results"]["y"]
+        except warpfold.Error as error:
+            return str(error)
+        wanted = self.by_gcc(function, columns, np.empty(count))
+        own = np.nan_to_num(self.by_gcc(function, columns, np.empty(count), "errors"), posinf=0)
+        for i in np.flatnonzero(~np.isclose(found, wanted, 1e-10, 1e-13 + own, equal_nan=True)):
+            arguments = [column[i].item() for column in columns.values()]
+            return f"at {arguments} it gives {found[i]}, and gcc's build {wanted[i]}"
+        return None
