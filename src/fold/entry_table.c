@@ -10,7 +10,7 @@
 #include "data/wide.h"
 #include "fold/collector.h"
 
-enum { FEWEST_SLOTS = 1 << 8, NEAR_ENTRIES = 1 << 12, AHEAD = 64 };
+enum { FEWEST_SLOTS = 1 << 8, NEAR_ENTRIES = 12 << 10, FEW_FILLS = 8, AHEAD = 64 };
 enum { MOST_SPARE_SLOTS = 1 << 20, EMPTIEST = 32, ROOMY = 5 }; // the last two in slots for an entry
 enum { EPOCH_BITS = 42 }; // so many numbers cannot overflow an entry
 
@@ -104,39 +104,51 @@ WF_INLINE size_t add_in_turn(batch b, size_t count, bool is_far) {
     return made;
 }
 
-// Adds those of up to 64 fills whose entries are at home, and returns a bit for each of the others.
-WF_INLINE uint64_t add_at_home(batch b, const uint32_t *homes, size_t first, size_t count) {
-    uint64_t missed = 0;
-    for (size_t i = first + count; i-- > first;) {
-        fetch(b, homes[i + AHEAD]);
-        uint64_t *entry = entry_at(b, homes[i]);
-        uint64_t difference = entry[b.keys] ^ (word_of(b, i, b.keys) | b.epoch);
-        for (int k = 0; k < b.keys; k++) difference |= entry[k] ^ word_of(b, i, k);
-        uint64_t misses = difference != 0, mask = misses - 1;
-        add_number(entry + b.keys + WF_ENTRY_LOW, word_of(b, i, b.keys + WF_ENTRY_LOW) & mask,
-                   word_of(b, i, b.keys + WF_ENTRY_HIGH) & mask);
-        missed = 2 * missed + misses;
+// Adds a fill if the slot has its entry or is free, without a branch. Returns 1 if it is neither.
+WF_INLINE uint64_t try_slot(batch b, size_t slot, size_t fill, size_t *entries) {
+    uint64_t *entry = entry_at(b, slot), label = word_of(b, fill, b.keys) | b.epoch;
+    uint64_t is_free = !entry[b.keys], difference = 0;
+    for (int k = 0; k < b.keys; k++)
+        difference |= (entry[k] |= word_of(b, fill, k) & -is_free) ^ word_of(b, fill, k);
+    difference |= (entry[b.keys] |= label & -is_free) ^ label;
+    uint64_t misses = difference != 0;
+    add_number(entry + b.keys + WF_ENTRY_LOW,
+               word_of(b, fill, b.keys + WF_ENTRY_LOW) & (misses - 1),
+               word_of(b, fill, b.keys + WF_ENTRY_HIGH) & (misses - 1));
+    *entries += is_free;
+    return misses;
+}
+
+// Leaves the fills that must try the next slot, and returns how many those are.
+WF_INLINE size_t make_round(batch b, uint32_t *slots, uint16_t *fills, size_t count, bool is_first,
+                            size_t *entries) {
+    size_t left = 0;
+    for (size_t first = 0; first < count; first += AHEAD) {
+        uint64_t missed = 0;
+        for (size_t i = wf_smaller(first + AHEAD, count); i-- > first;) {
+            if (is_first) fetch(b, slots[i + AHEAD]);
+            missed = 2 * missed + try_slot(b, slots[i], is_first ? i : fills[i], entries);
+        }
+        for (; missed; missed &= missed - 1, left++) {
+            size_t i = first + (size_t)__builtin_ctzll(missed);
+            fills[left] = is_first ? (uint16_t)i : fills[i];
+            slots[left] = (slots[i] + 1) & UINT32_MAX >> b.shift;
+            fetch(b, (size_t)slots[left] + (is_first ? 1 : 2));
+        }
     }
-    return missed;
+    return left;
 }
 
 // For a crowded table, where wrong guesses at a branch would throw away the loads in flight.
 WF_INLINE size_t add_in_rounds(batch b, size_t count) {
-    uint32_t homes[WF_MOST_POSTED + AHEAD];
+    uint32_t slots[WF_MOST_POSTED + AHEAD];
     uint16_t fills[WF_MOST_POSTED];
-    size_t made = 0, left = 0;
-    find_homes(b, count, homes);
-    for (size_t i = 0; i < AHEAD; i++) fetch(b, homes[i]);
-    for (size_t first = 0; first < count; first += AHEAD) {
-        uint64_t missed = add_at_home(b, homes, first, wf_smaller(AHEAD, count - first));
-        for (; missed; missed &= missed - 1) {
-            size_t fill = first + (size_t)__builtin_ctzll(missed);
-            fetch(b, (size_t)homes[fill] + 2);
-            fetch(b, (size_t)homes[fill] + 4);
-            fills[left++] = (uint16_t)fill;
-        }
-    }
-    for (size_t i = 0; i < left; i++) add_fill(b, homes[fills[i]], fills[i], &made);
+    size_t made = 0;
+    find_homes(b, count, slots);
+    for (size_t i = 0; i < AHEAD; i++) fetch(b, slots[i]);
+    count = make_round(b, slots, fills, count, true, &made);
+    while (count > FEW_FILLS) count = make_round(b, slots, fills, count, false, &made);
+    for (size_t i = 0; i < count; i++) add_fill(b, slots[i], fills[i], &made);
     return made;
 }
 
