@@ -137,5 +137,5 @@ int wf_plot_by_keys(const wf_figure *first, int outputs) {
     for (; outputs-- && t.columns < MOST_COLUMNS && have_same_keys(first, &next);
          next.output++, next.index++)
         t.titles[t.columns++] = next.output->name;
-    return t.columns > keys + 1 ? put_table(&t) - keys : 0;
+    return t.columns > keys + 1 || keys > 1 ? put_table(&t) - keys : 0;
 }

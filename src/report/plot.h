@@ -27,7 +27,7 @@ void wf_say_top(const wf_figure *);
 bool wf_plot_derivatives(const wf_figure *);
 
 // A table of this output and the next ones, of so many in all, while they have the same keys and no
-// other axes. Returns how many it has shown, which is 0 if the next one differs.
+// other axes. Returns how many it has shown, which is 0 where bars would show one better.
 int wf_plot_by_keys(const wf_figure *, int outputs);
 
 // Draws the axis under columns that are each `stretch` wide. Its corner comes after `margin`.

@@ -148,9 +148,9 @@ static filling fill_by_keys(wf_query *query, const char *value) {
         statements = wf_formula_print(f, "%s%s key%d = %s;\n", statements,
                                       is_real ? "double" : type, i, key.code);
         if (is_real)
-            statements =
-                wf_formula_print(f, "%sassert(key%d == floor(key%d) && fabs(key%d) < 0x1p53);\n",
-                                 statements, i, i, i);
+            statements = wf_formula_print(
+                f, "%sassert(key%d == floor(key%d) && fabs(key%d) < 0x1p53); // keys are whole\n",
+                statements, i, i, i);
         axes = wf_formula_print(f, "%s%skey(%s, %s)", axes, *axes ? ", " : "", type,
                                 quote(f, key.source));
         keys = wf_formula_print(f, "%s, %skey%d", keys, is_real ? "(int64_t)" : "", i);
