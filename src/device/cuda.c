@@ -375,6 +375,7 @@ static void inspect(const wf_device *device, wf_device_facts *out) {
 }
 
 static void close_device(wf_device *device) {
+    wf_gpu_close_space((wf_gpu *)device);
     cuda_gpu *cuda = (cuda_gpu *)device;
     if (cuda->context && cuda->process == getpid())
         cuda->api.cuDevicePrimaryCtxRelease_v2(cuda->device);

@@ -96,8 +96,9 @@ typedef struct wf_gpu_driver {
 struct wf_gpu {
     wf_device base;
     const wf_gpu_driver *driver;
-    wf_cache_key identity; // of the hardware, the driver, the compiler and its options
-    atomic_bool trusted;   // it is known to pass the rounding self-test
+    wf_cache_key identity;              // of the hardware, the driver, the compiler and its options
+    atomic_bool trusted;                // it is known to pass the rounding self-test
+    _Atomic(wf_gpu_stream) idle_stream; // for copies of buffers, or NULL
 };
 
 typedef struct wf_gpu_plan {
@@ -138,6 +139,7 @@ wf_status wf_gpu_await(wf_gpu *, const wf_gpu_fence *, wf_error *);
 wf_status wf_gpu_obtain(wf_gpu *, const char *source, const char *entry, wf_compile_mode,
                         wf_gpu_kernel *, bool *ready, wf_error *);
 
+void wf_gpu_close_space(wf_gpu *); // before the device closes
 wf_status wf_gpu_free_memory(wf_device *, uint64_t *bytes, wf_error *);
 
 void wf_gpu_identify(const wf_device *, wf_cache_key *);

@@ -11,20 +11,12 @@
 
 #include "base/small.h"
 #include "base/sort.h"
-#include "device/facts.h"
 #include "emit/prelude/sparse_head.h"
 #include "fold/collector.h"
-#include "schedule/space.h"
 
 enum { WORD = sizeof(uint64_t), TOOL_BLOCK = 256 };
-enum {
-    FIRST_SLOTS = 1 << 13,
-    GROWTH = 8,
-    MOST_PASSES = 8,
-    EVENTS_OF_SLOT = 4,
-    MOST_SLOTS = 1 << 30
-};
-enum { LEAST_ITEMS = 1 << 15, LEAST_PEAKS = 1 << 10, SCOUTED_SHARE = 16, LIKELY_WORDS = 1 << 14 };
+enum { FIRST_SLOTS = 1 << 13, GROWTH = 8, MOST_SLOTS = 1 << 30 };
+enum { LEAST_ITEMS = 1 << 15, LEAST_PEAKS = 1 << 10, SCOUTED_SHARE = 12, LIKELY_WORDS = 1 << 13 };
 
 typedef struct part {
     const wf_output *output;
@@ -32,7 +24,6 @@ typedef struct part {
     size_t width;      // of an entry or an item, in words
     size_t at, room;   // as in the head
     size_t count;      // of a table's entries
-    bool is_full;      // it had no room for some name in the latest run
     size_t staged_at;  // of a list, among the pinned words
     wf_collector best; // of a `top`, from earlier chunks
 } part;
@@ -47,9 +38,7 @@ struct wf_gpu_sparse {
     wf_buffer spare;
     wf_gpu_pinned head, staged;
     size_t head_words, staged_words, words;
-    size_t cached_words; // that stay in the device's last cache; 0 if no chunk runs in passes
     bool is_trial;
-    size_t pass, passes;
     uint64_t birth, events; // since the last drain
     int count;
     part parts[];
@@ -94,11 +83,9 @@ static wf_status send_head(wf_gpu_sparse *s, int mode, uint64_t since, wf_error 
     all[WF_SPARSE_SINCE] = since << WF_BIRTH_SHIFT;
     all[WF_SPARSE_IS_TRIAL] = s->is_trial;
     EACH_PART(p, s) {
-        size_t stretch = (p->room - 1) / s->passes + 1;
         uint64_t *head = head_of(s, p);
         head[WF_SPARSE_AT] = p->at;
         head[WF_SPARSE_ROOM] = p->room;
-        head[WF_SPARSE_STRETCH] = stretch << 32 | s->pass * stretch;
         head[WF_SPARSE_PEAKS] = peaks_of(p);
         head[WF_SPARSE_COUNT] = p->count;
         memcpy(head + WF_SPARSE_BAR, p->best.bar, sizeof p->best.bar);
@@ -286,7 +273,7 @@ static wf_status stage_lists(wf_gpu_sparse *s, wf_error *err) {
     size_t words = 0;
     EACH_PART(p, s) {
         p->staged_at = words;
-        words += p->output->kept ? p->room * p->width : 0;
+        words += p->output->kept ? 2 * p->room * p->width : 0; // half is for sorting
     }
     return stage(s, words, err);
 }
@@ -335,8 +322,11 @@ static wf_status take_list(wf_gpu_sparse *s, part *p, wf_collector *into, wf_err
             fetch(s, s->buffer, p->at + have, count * p->width - have, p->staged_at + have, err));
         WF_TRY(await(s, err));
     }
-    wf_posted items = {(uint64_t *)s->staged.bytes + p->staged_at, count, p->width, 1};
-    WF_TRY(wf_collect(into, &items, err));
+    uint64_t *items = (uint64_t *)s->staged.bytes + p->staged_at;
+    size_t kept = (size_t)p->output->kept;
+    wf_sort_records(items, items + count * p->width, count,
+                    (wf_sorting){(int)p->width, (int)p->width, kept});
+    WF_TRY(wf_collect(into, &(wf_posted){items, wf_smaller(count, kept), p->width, 1}, err));
     wf_collector_select(into);
     raise_bar(p, into->bar);
     return WF_OK;
@@ -358,45 +348,21 @@ typedef struct shortage {
     bool of_slots, of_items;
 } shortage;
 
-// A fill costs less than a miss in the last cache, if the kernel is light. So that may run several
-// times, each for a stretch of the tables that fits there.
-static size_t passes_for(wf_gpu_sparse *s, int32_t events) {
-    size_t words = 0, slots = 0;
-    EACH_PART(p, s) {
-        if (p->output->kept) return 1;
-        words += p->room * p->width;
-        slots = wf_larger(slots, p->room);
-    }
-    if (!s->cached_words || (size_t)events < EVENTS_OF_SLOT * slots) return 1;
-    size_t passes = (words - 1) / s->cached_words + 1;
-    return passes <= MOST_PASSES ? passes : 1;
-}
-
-static wf_status make_pass(wf_gpu_sparse *s, int32_t events, bool again, wf_gpu_launcher *launch,
-                           void *context, shortage *found, wf_error *err) {
-    WF_TRY(send_head(s, WF_SPARSE_COLLECTS, again ? s->birth : 0, err));
-    WF_TRY(launch(context, events, !again && !s->pass, err));
-    EACH_PART(p, s)
-    if (p->output->kept) WF_TRY(fetch(s, s->buffer, p->at, likely_words(p), p->staged_at, err));
-    WF_TRY(fetch_head(s, err));
-    EACH_PART(p, s) {
-        const uint64_t *head = head_of(s, p);
-        if (!p->output->kept) p->count = head[WF_SPARSE_COUNT];
-        p->is_full |= head[WF_SPARSE_FULL] != 0;
-        found->of_slots |= p->is_full;
-        found->of_items |= p->output->kept && head[WF_SPARSE_COUNT] > p->room;
-    }
-    return WF_OK;
-}
-
 static wf_status collect(wf_gpu_sparse *s, int32_t events, bool again, wf_gpu_launcher *launch,
                          void *context, shortage *found, wf_error *err) {
     s->birth += again;
-    s->passes = passes_for(s, events);
+    WF_TRY(send_head(s, WF_SPARSE_COLLECTS, again ? s->birth : 0, err));
+    WF_TRY(launch(context, events, !again, err));
+    EACH_PART(p, s)
+    if (p->output->kept) WF_TRY(fetch(s, s->buffer, p->at, likely_words(p), p->staged_at, err));
+    WF_TRY(fetch_head(s, err));
     *found = (shortage){0};
-    EACH_PART(p, s) p->is_full = false;
-    for (s->pass = 0; s->pass < s->passes && !(s->is_trial && found->of_slots); s->pass++)
-        WF_TRY(make_pass(s, events, again, launch, context, found, err));
+    EACH_PART(p, s) {
+        const uint64_t *head = head_of(s, p);
+        if (!p->output->kept) p->count = head[WF_SPARSE_COUNT];
+        found->of_slots |= head[WF_SPARSE_FULL] != 0;
+        found->of_items |= p->output->kept && head[WF_SPARSE_COUNT] > p->room;
+    }
     return WF_OK;
 }
 
@@ -406,7 +372,7 @@ static wf_status resize(wf_gpu_sparse *s, part *p, bool is_final, int32_t events
     if (p->output->kept)
         return head[WF_SPARSE_COUNT] > p->room ? learn_from_list(s, p, err) : WF_OK;
     size_t likely = 2 * (p->count + (size_t)events), most = GROWTH * p->room;
-    if (p->is_full) {
+    if (head[WF_SPARSE_FULL]) {
         do p->room *= 2;
         while (p->room < wf_smaller(likely, most));
     }
@@ -461,16 +427,6 @@ wf_status wf_gpu_sparse_drain(wf_gpu_sparse *s, wf_entry_list *list, wf_tally *i
     return WF_OK;
 }
 
-// A GPU's last cache may be in two halves that each keep a copy.
-static size_t cached_words(const wf_plan *plan) {
-    if (!plan->device->info.is_gpu || !(plan->program.traits & WF_TRAIT_LIGHT) ||
-        plan->program.row_places)
-        return 0;
-    wf_device_facts facts;
-    wf_device_inspect(plan->device, &facts);
-    return facts.cache_count ? facts.caches[facts.cache_count - 1].bytes / 2 / WORD : 0;
-}
-
 wf_status wf_gpu_sparse_open(const wf_plan *plan, wf_gpu_stream stream, wf_gpu_sparse **out,
                              wf_error *err) {
     const wf_module *module = plan->module;
@@ -483,8 +439,6 @@ wf_status wf_gpu_sparse_open(const wf_plan *plan, wf_gpu_stream stream, wf_gpu_s
     s->gpu = (wf_gpu *)plan->device;
     s->driver = s->gpu->driver;
     s->stream = stream;
-    s->passes = 1;
-    s->cached_words = cached_words(plan);
     s->spare.space = &plan->device->space;
     for (int i = 0; i < module->output_count; i++) {
         const wf_output *output = &module->outputs[i];

@@ -503,6 +503,7 @@ static void inspect(const wf_device *device, wf_device_facts *out) {
 }
 
 static void close_device(wf_device *device) {
+    wf_gpu_close_space((wf_gpu *)device);
     opencl_gpu *cl = (opencl_gpu *)device;
     if (cl->last_launch && check_process(NULL) == WF_OK) cl->api.clReleaseEvent(cl->last_launch);
     if (cl->context && check_process(NULL) == WF_OK) cl->api.clReleaseContext(cl->context);

@@ -41,15 +41,22 @@ static wf_status copy(wf_space *space, wf_gpu_buffer buffer, size_t at, size_t s
     wf_gpu *gpu = (wf_gpu *)wf_space_device(space);
     const wf_gpu_driver *driver = gpu->driver;
     WF_TRY(wf_gpu_enter(gpu, err));
-    wf_gpu_stream stream = NULL;
-    wf_status status = driver->open_stream(gpu, &stream, err);
+    wf_gpu_stream stream = atomic_exchange(&gpu->idle_stream, NULL);
+    wf_status status = stream ? WF_OK : driver->open_stream(gpu, &stream, err);
     if (!status)
         status = from ? driver->upload(gpu, stream, buffer, at, size, from, err)
                       : driver->download(gpu, stream, buffer, at, size, to, err);
     wf_status finished = stream ? driver->finish(gpu, stream, status ? NULL : err) : WF_OK;
-    driver->close_stream(gpu, stream);
+    driver->close_stream(gpu,
+                         status || finished ? stream : atomic_exchange(&gpu->idle_stream, stream));
     wf_gpu_leave(gpu);
     return status ? status : finished;
+}
+
+void wf_gpu_close_space(wf_gpu *gpu) {
+    if (!gpu->idle_stream || wf_gpu_enter(gpu, NULL)) return;
+    gpu->driver->close_stream(gpu, gpu->idle_stream);
+    wf_gpu_leave(gpu);
 }
 
 static wf_status read_bytes(wf_space *space, const void *from, size_t at, size_t size, void *to,

@@ -103,7 +103,7 @@ static int choose_lanes(const profile *p, const wf_schedule *schedule) {
     if (schedule->gather != WF_OFF && p->cost <= HEAVY)
         return (p->cost > 2 * MEDIUM ? 2 : 4) * width;
     if (p->cost > HEAVY || (p->lists && (p->loops || p->cost > MEDIUM))) return width;
-    if (p->cost > MEDIUM || p->lists) return 2 * width;
+    if (p->cost > MEDIUM || p->lists || (p->entries && p->cost <= TINY)) return 2 * width;
     // Bins are filled lane by lane, so a kernel that does little else has no latency to hide.
     bool fewer = schedule->isa == WF_ISA_PORTABLE ||
                  (schedule->isa == WF_ISA_AVX2 && p->binned_fills && p->cost <= TINY) ||
@@ -112,9 +112,10 @@ static int choose_lanes(const profile *p, const wf_schedule *schedule) {
     return (p->cost > LIGHT || fewer ? 4 : 8) * width;
 }
 
-// A tiny kernel waits on memory, unless each thread has several loads under way.
+// A tiny kernel waits on memory, unless each thread has several loads under way. Threads that
+// probe tables of keys part ways, and must meet again after each event.
 static int choose_unroll(const profile *p) {
-    if (!p->column_bytes || p->loops || p->cost > TINY) return 1;
+    if (!p->column_bytes || p->loops || p->entries || p->cost > TINY) return 1;
     // A row's hash is much code, but a larger tile shares out the cost of compacting.
     size_t noted = (p->compacts ? 4 : 8) * (size_t)p->noted_values,
            bytes = noted > p->column_bytes ? noted : p->column_bytes;

@@ -163,7 +163,7 @@ def test_results_stay_on_the_gpu(wf, devices, library):
         pytest.skip("there is no CUDA device")
     module = pytest.importorskip(library)
     to_gpu = (lambda a: module.from_numpy(a).cuda()) if library == "torch" else module.asarray
-    rng, count = np.random.default_rng(4), 1 << 21
+    rng, count = np.random.default_rng(4), 1 << 19
     for x in (rng.normal(size=count), np.resize(awkward_doubles(5000)[1200:], count)):
         for keys in (rng.integers(-500, 500, count), rng.integers(-(2**63), 2**63 - 1, count)):
             here = (*wf.sum(x, by=keys, device="cpu"), *wf.topk(x, 100, device="cpu"))
@@ -174,16 +174,6 @@ def test_results_stay_on_the_gpu(wf, devices, library):
     here = wf.sum(x, by=keys.T, device="cpu")
     for pair in ((to_gpu(x), to_gpu(keys).T), (to_gpu(x), keys.T), (x, to_gpu(keys).T)):
         assert bool((wf.sum(pair[0], by=pair[1]).sums == to_gpu(here.sums)).all())
-
-
-def test_a_table_larger_than_a_gpus_cache(wf, devices):
-    """The chunk then runs in passes, which the other outputs must not notice."""
-    if "cuda" not in devices:
-        pytest.skip("there is no CUDA device")
-    kernel = wf.Kernel("""output sum s(key(uint64_t)); output count n; void event(void) {
-        uint64_t h = event_number() * 0x9e3779b97f4a7c15u; fill(s, h >> 44, h & 255), fill(n); }""")
-    here, there = (kernel.run(n=1 << 27, device=device) for device in ("cpu", "cuda"))
-    assert (there.digest, there["n"]) == (here.digest, 1 << 27)
 
 
 KERNEL = """

@@ -78,6 +78,48 @@ static void mistakes_are_refused(void **state) {
                      WF_EUSAGE);
 }
 
+typedef struct groups {
+    size_t count;
+    int8_t keys[6];
+    double sums[6];
+} groups;
+
+static wf_status give_room(void *context, size_t count, void **keys, void **sums, wf_error *err) {
+    groups *g = context;
+    (void)err;
+    if (!g) return WF_ENOMEM;
+    g->count = count;
+    *keys = g->keys;
+    *sums = g->sums;
+    return WF_OK;
+}
+
+static void sums_go_by_key_and_the_largest_come_first(void **state) {
+    wf_error err;
+    groups found;
+    wf_ndarray keys = matrix;
+    keys.type = WF_I8;
+    keys.values = (const int8_t[]){7, 7, 7, -1, -1, -1};
+    MUST(wf_array_sum_by(*state, &matrix, &keys, WF_F64, give_room, &found, &err));
+    assert_int_equal(found.count, 2);
+    MUST_BE(found.keys, (int8_t[]){-1, 7});
+    MUST_BE(found.sums, (double[]){0.6, 1});
+    assert_int_equal(wf_array_sum_by(*state, &matrix, &keys, WF_F64, give_room, NULL, &err),
+                     WF_ENOMEM);
+    assert_int_equal(wf_array_sum_by(*state, &matrix, &keys, WF_I64, give_room, &found, &err),
+                     WF_EUSAGE);
+    keys.rank = 1;
+    assert_int_equal(wf_array_sum_by(*state, &matrix, &keys, WF_F64, give_room, &found, &err),
+                     WF_EDATA);
+
+    double values[2];
+    int64_t positions[2];
+    MUST(wf_array_top(*state, &matrix, 2, 0, values, positions, &err));
+    MUST_BE(values, (double[]){-1e100, 0.1});
+    MUST_BE(positions, (int64_t[]){2, 3});
+    assert_int_equal(wf_array_top(*state, &matrix, 7, 1, values, positions, &err), WF_EUSAGE);
+}
+
 static void a_cancel_stops_one_call(void **state) {
     wf_error err;
     double out[3];
@@ -90,6 +132,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(results_are_rounded_once),
                                        cmocka_unit_test(items_outside_the_lists_are_left_alone),
                                        cmocka_unit_test(mistakes_are_refused),
+                                       cmocka_unit_test(sums_go_by_key_and_the_largest_come_first),
                                        cmocka_unit_test(a_cancel_stops_one_call)};
     return cmocka_run_group_tests(tests, open_workspace, free_workspace);
 }

@@ -60,9 +60,7 @@ WF_INLINE bit wf_post_to_table(WF_GLOBAL u64 *sparse, i32 number, u64 *words, i3
     for (i32 k = 0; k < keys; k++)
         if (!words[k]) words[k] = 1, words[keys] |= (u64)1 << (32 + k);
     const u32 room = (u32)wf_setting(head + WF_SPARSE_ROOM);
-    u32 slot = wf_hash_name(words, keys) & (room - 1);
-    const u64 stretch = wf_setting(head + WF_SPARSE_STRETCH);
-    if (slot - (u32)stretch >= (u32)(stretch >> 32)) return 0;
+    u32 slot = wf_hash_name(words, keys);
     WF_GLOBAL u64 *table = sparse + wf_setting(head + WF_SPARSE_AT);
     u64 low = words[keys + 1], high = words[keys + 2];
     bit is_new;

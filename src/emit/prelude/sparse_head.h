@@ -13,10 +13,9 @@ enum { WF_BIRTH_SHIFT = 40 };
 // Then come these words for each sparse output. The host writes those of the first cache line, and
 // the device those of the second.
 enum {
-    WF_SPARSE_AT,      // the first word of its table or list
-    WF_SPARSE_ROOM,    // in entries, a power of two; or in items
-    WF_SPARSE_STRETCH, // a launch takes the names that hash to some slots: the first, and how many
-    WF_SPARSE_BAR,     // two words: see fold/collector.h
+    WF_SPARSE_AT,   // the first word of its table or list
+    WF_SPARSE_ROOM, // in entries, a power of two; or in items
+    WF_SPARSE_BAR,  // two words: see fold/collector.h
     // While scouting, each fill of a `top` raises one of some peaks to its rank, with a word for a
     // lock. While skimming, only each thread's best fill does.
     WF_SPARSE_PEAKS = WF_SPARSE_BAR + 2,
