@@ -64,7 +64,8 @@ def test_random_kernels_have_the_same_bits_everywhere(warpfold, device, seed):
 WIDE = """param double p[4] = {1, 1e-150, 0.9, 0}, q = 1; output sum s, wild;
 void event(void) {
     double x = 750 * uniform(), y = uniform();
-    for (int k = 0; k < 3; k++) fill(s, exp(-x * p[k] * p[k]) * (k - 1.5) + (y < 0.001) * p[k] * 1e290);
+    for (int k = 0; k < 3; k++)
+        fill(s, exp(-x * p[k] * p[k]) * (k - 1.5) + (y < 0.001) * p[k] * 1e290);
     for (int i = 0; i < x / 10; i++) y = 0.9 * y + sin(p[2] * y);
     fill(s, q * y);
     if (event_number() == 70) fill(wild, sqrt(p[3]));
@@ -183,6 +184,11 @@ def test_a_declared_derivative_is_used(warpfold):
     derivative(f, v.a) { return (pair){v.a * v.a, result.b}; }"""
     body = "pair r = f((pair){p, 3}, (int[]){2}); fill(s, r.a + 10 * r.b);"
     assert both_orders(warpfold, of(body, head, 0.5)) == (60.25, 61)
+
+
+def test_a_derivative_may_call_what_only_dead_code_names(warpfold):
+    found = both_orders(warpfold, of("if (0) fill(s, sin(p)); fill(s, cos(p));"))
+    assert found == pytest.approx((-math.sin(0.7), -math.cos(0.7)))
 
 
 def test_a_function_with_a_derivative_may_draw(warpfold):

@@ -193,16 +193,24 @@ static bool has_real_param(const wf_module *module) {
     return false;
 }
 
-// A derivative may call further functions, whose instances then join the list.
+// Returns whether there were any.
+static bool attach_new(wf_compiler *c) {
+    bool found = false;
+    for (int i = 0; i < c->instance_count; i++) {
+        const wf_instance *instance = c->instances[i];
+        if (instance->state != INSTANCE_COMPLETE || instance->function->derivatives) continue;
+        wf_spend(c, instance->routine->name->where, c->rule_count / 16);
+        for (int k = 0; k < c->rule_count; k++)
+            if (c->rules[k].of == instance->routine) attach(c, &c->rules[k], instance);
+        found |= instance->function->derivatives != NULL;
+    }
+    return found;
+}
+
+// A derivative may call further functions, among them some that only dead code has named so far.
 void wf_attach_derivatives(wf_compiler *c) {
     bool may_be_used = has_real_param(c->module);
     for (wf_rule *rule = c->rules; rule < c->rules + c->rule_count; rule++)
         if (may_be_used || rule->level == LEVEL_USER) rule->of = find_function(c, rule);
-    for (int i = 0; i < c->instance_count; i++) {
-        const wf_instance *instance = c->instances[i];
-        if (instance->state != INSTANCE_COMPLETE) continue;
-        wf_spend(c, instance->routine->name->where, c->rule_count / 16);
-        for (int k = 0; k < c->rule_count; k++)
-            if (c->rules[k].of == instance->routine) attach(c, &c->rules[k], instance);
-    }
+    while (attach_new(c)) continue;
 }
