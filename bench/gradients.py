@@ -158,12 +158,13 @@ def points(count: int) -> dict[str, Any]:
 def least_times(*works: Callable[[], object], seconds: float = 0.4) -> list[float]:
     best, end = [np.inf] * len(works), time.perf_counter() + seconds
     clock = time.process_time if len(os.sched_getaffinity(0)) == 1 else time.perf_counter
-    for turn in range(1000):
+    for _ in range(1000):
         for i, work in enumerate(works):
-            start = clock()
-            work()
-            best[i] = min(best[i], clock() - start)
-        if turn >= 1 and time.perf_counter() > end:
+            for _ in range(3):  # as in a fit, the last has the caches to itself
+                start = clock()
+                work()
+                best[i] = min(best[i], clock() - start)
+        if time.perf_counter() > end:
             break
     return best
 
@@ -191,8 +192,8 @@ def race_jax(job: warpfold.Job, p: Any, data: dict[str, Any], compiling: float) 
         return job.run({"p": sets[0]}, grad="p").grad("total")
 
     times = least_times(ours, lambda: np.asarray(theirs(sets[0], x, y)[1]))
-    for name, (mine, peer) in ("jax", times), ("first", (compiling, their_compiling)):
-        print(f"  {name:8}{mine * 1e3:9.3f} ms, beside JAX's {peer * 1e3:9.3f}: {peer / mine:.1f}x")
+    for name, (mine, peer) in ("a call", times), ("the first", (compiling, their_compiling)):
+        print(f"  {name:10}{mine * 1e3:9.3f} ms, beside JAX's {peer * 1e3:9.3f}: {peer / mine:.1f}x")
         report.race(name, mine, peer)
 
 
@@ -220,7 +221,6 @@ def measure(name: str, shape: Shape, options: argparse.Namespace) -> None:
         said += f", compiled in {compiling:.2f} s"
         figure = {"params": shape.params, "value": value / len(data["x"]), "grad": gradient / value}
         if shape.params <= 30:
-            job.run(hessian=True)
             (hessian,) = least_times(lambda: job.run(hessian=True))
             said += f"; a Hessian {hessian / value:.1f}"
             figure["hessian"] = hessian / value
