@@ -149,10 +149,12 @@ static void obtain_prologue(wf_plan *plan, wf_compile_mode mode, const wf_stop_f
 }
 
 // Code pays where loops repeat the steps, each of which takes a compiler far longer than a run.
+// Many steps take it seconds, which only many repeats make worth waiting for.
 void wf_compile_prologue(wf_plan *plan, wf_compile_mode mode) {
-    enum { LEAST_WORK = 4000, LEAST_REPEATS = 4 };
+    enum { LEAST_WORK = 4000, MANY_STEPS = 5000 };
     wf_prologue prologue = wf_packer_prologue(&plan->packer);
-    if (prologue.work >= LEAST_WORK && prologue.work / LEAST_REPEATS >= prologue.step_count)
+    int repeats = prologue.step_count < MANY_STEPS ? 4 : 100;
+    if (prologue.work >= LEAST_WORK && prologue.work / repeats >= prologue.step_count)
         obtain_prologue(plan, mode, &plan->device->stop);
 }
 
