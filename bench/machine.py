@@ -105,6 +105,7 @@ class Machine:
             "root": (self.finds("root-config"), "no ROOT (--root)"),
             "acts": (acts and (acts / "include" / "Acts").is_dir(), "no ACTS (--acts)"),
             "mpi": (self.finds("mpiexec") and (self.build / "warpfold-mpi").exists(), "no MPI"),
+            "ports": ((self.build / "ports" / "gsl").is_dir(), "no sources (tools/fetch_ports.sh)"),
             "nginx": (self.finds("nginx", "/usr/sbin"), "no nginx"),
             "xrootd": (self.finds("xrootd"), "no xrootd"),
             "time": (self.finds("time"), "no GNU time"),

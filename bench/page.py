@@ -370,6 +370,16 @@ LISTINGS: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
         "Row",
         {"Time": "{seconds:time}", "Beside": "{peer}", "Which takes": "{peer_seconds:time}"},
     ),
+    "ports": (
+        {"ports": ""},
+        "Library",
+        {
+            "Agree": "{agree} of {functions}",
+            "Speed, geometric mean": "{speed:x}",
+            "Range": RANGE,
+            "Slower": "{slower} of {timed}",
+        },
+    ),
     "fits": (
         {"fits": "", "roofit": ""},
         "Fit",

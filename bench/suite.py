@@ -157,6 +157,7 @@ SUITE = [
     Benchmark("gluons", 12, "gluons.py", "cpu numpy package"),
     Benchmark("integrals", 15, "integrals.py time", "cpu numpy vegas package"),
     Benchmark("pulls", 25, "integrals.py pulls", "cpu numpy package"),
+    Benchmark("ports", 60, "ported.py {build}/ports --every 12", "cpu numpy package ports"),
     Benchmark("floats", 10, "floats.py", "cpu numpy package"),
     Benchmark("one-lane", 150, "one_lane.py --data {data}", "cpu numpy pyarrow package"),
     Benchmark("python", 25, "package.py cpu small start", "cpu numpy package"),

@@ -84,8 +84,8 @@ def shell(warpfold):
 
 
 def file_name(block):
-    """That of a kernel which starts with `// NAME.wf`."""
-    found = re.match(r"// (\w+\.wf)\n", block.text)
+    """That of a kernel which starts with `// NAME.wf`, or of a source file."""
+    found = re.match(r"// (\w+\.(?:wf|c))\n", block.text)
     return found and found[1]
 
 

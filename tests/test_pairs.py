@@ -54,7 +54,8 @@ def test_refilled_lanes_read_their_own_events(warpfold, isa):
         void event(void) {
             unsigned n = start * 3 + 1, mixed = 0;
             for (; n > 1; n = n & 1 ? 3 * n + 1 : n >> 1)
-                for (int i = 0; i < 2; i++) mixed = (mixed ^ n ^ mixed >> 7) * 2654435761u + (n << i);
+                for (int i = 0; i < 2; i++)
+                    mixed = (mixed ^ n ^ mixed >> 7) * 2654435761u + (n << i);
             fill(s, mixed);
         }"""
     np.savez(warpfold.folder / "data.npz", start=np.arange(500, dtype="i4"))
