@@ -77,6 +77,7 @@ static void deposit_halves(depositor *d, wf_inst *x) {
 typedef struct product {
     wf_inst *terms[2];
     int count;
+    wf_inst *finite; // whether the first is, if there are two
 } product;
 
 // Deposits x * y exactly, as terms `first` and `first + 1`. Two floats need only one.
@@ -90,8 +91,8 @@ static product deposit_product(depositor *d, wf_role role, int first, wf_inst *x
         wf_inst *error =
             wf_build_ternary(b, WF_OP_FMA, x, y, wf_build_unary(b, WF_OP_NEG, p.terms[0]));
         wf_inst *size = wf_build_unary(b, WF_OP_ABS, p.terms[0]);
-        wf_inst *finite = wf_build_binary(b, WF_OP_LT, size, wf_build_double(b, INFINITY));
-        p.terms[1] = wf_build_select(b, finite, error, wf_build_double(b, 0));
+        p.finite = wf_build_binary(b, WF_OP_LT, size, wf_build_double(b, INFINITY));
+        p.terms[1] = wf_build_select(b, p.finite, error, wf_build_double(b, 0));
     }
     for (int i = 0; i < p.count; i++) deposit(d, role, first + i, p.terms[i]);
     return p;
@@ -107,7 +108,11 @@ static void fill_mean(depositor *d, wf_inst *x, wf_inst *weight) {
     deposit(d, WF_ROLE_W, 0, weight);
     deposit_product(d, WF_ROLE_WW, 0, weight, weight);
     product wx = deposit_product(d, WF_ROLE_X, 0, weight, x);
-    for (int i = 0; i < wx.count; i++) deposit_product(d, WF_ROLE_XX, 2 * i, wx.terms[i], x);
+    deposit_product(d, WF_ROLE_XX, 0, wx.terms[0], x);
+    if (wx.count == 1) return;
+    // An infinite product has no second term, and 0 times an infinite x must not make one.
+    wf_inst *factor = wf_build_select(d->b, wx.finite, as_double(d, x), wf_build_double(d->b, 0));
+    deposit_product(d, WF_ROLE_XX, 2, wx.terms[1], factor);
 }
 
 static void fill_weight(depositor *d, wf_inst *weight) {

@@ -10,7 +10,13 @@
 
 enum { SMALL_HISTOGRAM = 258, MOST_CPU_WORDS = 8192, CPU_REPLICAS = 4 };
 enum { LINE_WORDS = 8, BLOCK_FOR_BITS = 1024 };
-enum { SPARE_COUNTERS = 4, USUAL_TILE_BYTES = 128 << 10, MOST_TILE_BYTES = 256 << 10, FEWEST_ROWS = 16, MOST_ROWS = 2048 };
+enum {
+    SPARE_COUNTERS = 4,
+    USUAL_TILE_BYTES = 128 << 10,
+    MOST_TILE_BYTES = 256 << 10,
+    FEWEST_ROWS = 16,
+    MOST_ROWS = 2048
+};
 enum { BACKSTOP_WORDS = 4096 };                         // up to which one has replicas
 enum { FULL_RANGE_WORDS = 66, BYTES_PER_THREAD = 124 }; // what leaves room for a full complement
 
@@ -230,7 +236,8 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
                      !(lowered->traits & WF_TRAIT_TABLES);
     place_rest(lowered, order + count, total - count, (takes_all ? all : room) - used,
                takes_all ? 4 * MOST_ROWS : MOST_ROWS);
-    if (schedule->bins == WF_BINS_PACKED) place_bits(order + count, total - count, shared / 4 - 64 - behind - used);
+    if (schedule->bins == WF_BINS_PACKED)
+        place_bits(order + count, total - count, shared / 4 - 64 - behind - used);
     if (schedule->bins != WF_BINS_PACKED) add_backstops(lowered, room);
     give_places(lowered);
     lowered->room_at = lowered->tile_words;
