@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 import warpfold
+from tuning import show_study
 
 import report
-from tuning import show_study
 
 Call = Callable[[], Any]
 Race = tuple[Call, Call]  # ours, and the peer

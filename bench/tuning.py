@@ -127,7 +127,7 @@ def show_study(tuning: dict[str, Any], values: int = 0) -> None:
     print(f"| all together | | {tuning['study']['together'] or float('nan'):.2f}x | |\n")
     print(f"The plainest schedule is `{tuning['study']['plainest']}`.")
     rate = 1e-9 / tuning["best"]["seconds_per_event"]
-    print(f"The winner takes {rate:.1f} events a ns, {gain(tuning):.2f}x as fast as the default.")
+    print(f"The winner takes {rate:.3g} events a ns, {gain(tuning):.2f}x as fast as the default.")
     report.figure(
         "all",
         together=tuning["study"]["together"],

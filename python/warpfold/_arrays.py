@@ -31,7 +31,7 @@ from ._options import PLACEMENT, Placement, check_names, new_job, placement_of
 from ._pool import idle
 from ._result import Result
 from ._sparse import sum_by
-from ._views import C_TYPES, DTYPES, copy_for_host, view_of
+from ._views import C_TYPES, DTYPES, MOST_RANK, copy_for_host, view_of
 from .errors import UsageError
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ def sum(
     if (
         type(array) in _plain and not placement and getattr(array, "dtype", None) != "O"
     ):  # in fewer steps
-        view = view_of(array)
+        view = view_of(array if getattr(array, "ndim", 0) <= MOST_RANK else array.reshape(-1))
         key = ("sum", view.type, view.on_gpu)
         if view.is_flat and key not in _until_compiled and (job := idle.pop(key, None)):
             result = job.run_on(view)

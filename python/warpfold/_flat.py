@@ -19,7 +19,7 @@ from ._host import (
     stands_for_missing,
     to_numpy,
 )
-from ._views import arrow_capsules, copy_for_host, view_of
+from ._views import MOST_RANK, arrow_capsules, copy_for_host, view_of
 from .errors import DataError, UsageError
 
 if TYPE_CHECKING:
@@ -202,5 +202,7 @@ def column_of(values: Any, in_order: bool) -> View | Arrow:
         return Arrow(values)
     if not in_order and library_of(values) == "numpy" and values.flags.f_contiguous:
         values = values.T
+    if getattr(values, "ndim", 0) > MOST_RANK:
+        values = values.reshape(-1)
     view = view_of(values)
     return view if view.is_flat else copy_for_host(values)

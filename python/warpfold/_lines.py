@@ -18,7 +18,7 @@ from ._flat import holds_arrow_lists, is_nested, is_plain
 from ._host import concatenate, is_masked, is_sequence, library_of, stands_for_missing, to_numpy
 from ._kernel import Kernel
 from ._rows import DeviceArray
-from ._views import C_TYPES, DTYPES, borrow, view_as_it_lies, view_of
+from ._views import C_TYPES, DTYPES, MOST_RANK, borrow, view_as_it_lies, view_of
 from .errors import UsageError
 
 if TYPE_CHECKING:
@@ -54,6 +54,9 @@ def _zeros(dtype: str) -> Kernel:
 
 def _empty(like: Any, on_gpu: bool, shape: Shape, dtype: str) -> tuple[Any, View]:
     """An array that can be written, from the same library if that has such."""
+    if len(shape) > MOST_RANK:
+        flat, view = _empty(like, on_gpu, (math.prod(shape),), dtype)
+        return flat.reshape(shape), view
     library = library_of(like)
     if library == "torch":
         torch = sys.modules["torch"]
@@ -74,6 +77,16 @@ def _empty(like: Any, on_gpu: bool, shape: Shape, dtype: str) -> tuple[Any, View
     return array, borrow(array)
 
 
+def _in_three_dimensions(array: Any, along: list[int]) -> Any:
+    """The second is made of those axes. They stay in their place if they are neighbours."""
+    first = along[0] if along else 0
+    kept = [a for a in range(array.ndim) if a not in along]
+    groups = kept[:first], along, kept[first:]
+    turn = array.permute if library_of(array) == "torch" else array.transpose
+    turned = turn([a for group in groups for a in group])
+    return turned.reshape([math.prod(array.shape[a] for a in group) for group in groups])
+
+
 class Lines:
     """A regular array. Results have a value for each line or for each item."""
 
@@ -81,12 +94,14 @@ class Lines:
 
     def __init__(self, array: Any, axis: Axis, source: Any = None) -> None:
         self.like, self.source = array, array if source is None else source
-        self.view, self.stream = view_as_it_lies(array)
-        self.item_shape = shape = self.view.shape
+        is_deep = getattr(array, "ndim", 0) > MOST_RANK
+        seen = _in_three_dimensions(array, axes_of(axis, array.ndim)) if is_deep else array
+        self.view, self.stream = view_as_it_lies(seen)
+        self.item_shape = shape = tuple(array.shape) if is_deep else self.view.shape
         self.along = axes_of(axis, len(shape))
-        self.axes = 0
+        self.axes = 1 << 1 if is_deep else 0
         for a in reversed(self.along):
-            self.axes |= 1 << a
+            self.axes |= 0 if is_deep else 1 << a
             shape = shape[:a] + shape[a + 1 :]
         self.line_shape = shape
 

@@ -17,6 +17,7 @@ C_TYPES = (
 DTYPES = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64".split()
 
 _DLPACK_ON_CUDA = (2, 13)
+MOST_RANK = 8  # of a View
 _LEGACY_DEFAULT_STREAM = 1
 
 

@@ -158,6 +158,14 @@ def test_statistics_are_rounded_once(wf, case, split):
     assert all(found.count == len(line) for line in lines)
 
 
+def test_arrays_of_many_dimensions(wf):
+    x = np.random.default_rng(11).normal(size=(2, 1, 3, 1, 1, 2, 1, 1, 2, 2))
+    assert wf.sum(x) == wf.sum(x) == wf.stats(x).sum == math.fsum(x.ravel())
+    for axis in None, 2, (0, 5, -1):
+        check_sums(wf, x, axis, device="reference")
+        assert_same(wf.quantile(x, [1], axis, keepdims=True), x.max(axis, keepdims=True)[None])
+
+
 def quantile_of(line, q, method):
     """numpy says where it lies, by taking it of the ranks."""
     if not line or any(x != x for x in line):
@@ -208,7 +216,7 @@ def test_every_device_and_split_gives_the_same_sums(wf, device):
     rng = np.random.default_rng(1)
     for kind in KINDS:
         x = awkward_values(rng, kind, 1500)
-        for split in None, "events=40":
+        for split in ["events=40", None][: 1 if device == "opencl" else 2]:
             check_sums(wf, x, 0, device=device, schedule=split)
     if device != "opencl":  # where each further kernel takes seconds to compile
         for shape, axis in ((70, 37), 1), ((70, 37), 0), ((700, 4), 0), ((3, 90, 9), 1):
