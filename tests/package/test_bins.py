@@ -212,7 +212,10 @@ def test_products_of_extreme_values_have_the_references_bits(wf, device):
     kernel = wf.Kernel(
         """input double x, w;
         output weighted mean wide(integer(0, 121)), mixed(integer(0, 121));
-        void event() { fill(wide, event_number(), x, w); fill(mixed, event_number(), (float)x, w); }"""
+        void event() {
+            fill(wide, event_number(), x, w);
+            fill(mixed, event_number(), (float)x, w);
+        }"""
     )
     values = [np.nan, np.inf, -np.inf, 0, -0.1, 1.7e308, -1e160, 3e38, 1e-40, 1e-160, 5e-324]
     data = {"x": np.repeat(values, 11), "w": np.tile(values, 11)}
