@@ -57,7 +57,7 @@ void wf_place_far_tiles(wf_lowered *lowered) {
             terms[1] = &lowered->channels[next];
         wf_tile *tile = &tiles[layout->tile_count];
         *tile = (wf_tile){.terms = terms[1] ? 2 : 1, .cells = terms[0]->accumulator->cells};
-        for (int j = 0; j < tile->terms; j++) {
+        for (int j = 0; j < 2 && terms[j]; j++) {
             tile->accumulators[j] = (int)(terms[j]->accumulator - layout->accumulators);
             terms[j]->far = 1 + 2 * layout->tile_count + j;
         }
