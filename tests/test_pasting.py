@@ -162,6 +162,7 @@ MISTAKES = {
             vector v;                               // write x[] for a list
         } record;
         const double minus = − 1;                   // typeset character
+        recursive(3) int up(int n) { return n ? up(n - 1) + nn : 0; }   // unknown name 'nn'
         real twice(real x) { return 2 * x; }
         int down(int n) { return n ? down(n - 1) + down(n - 2) : 0; }   // `recursive(8) down;`
         void event(void) {
@@ -169,7 +170,7 @@ MISTAKES = {
             real y = twice(r.x) + minus;
             fill(s, y), fill(h, eta[0] + phi[0]);
             fill(h, down(3));
-            down(2);
+            down(2), up(2);
         }""",
     "of brackets": """
         output sum s;
@@ -257,6 +258,20 @@ def test_opencl_on_a_cpu_declines_what_it_would_never_compile(warpfold, fixtures
     (warpfold.folder / "k.wf").write_text(SIMPSON)
     done = warpfold("explain", "k.wf", "-DDEPTH=40", "-n", 9, "--profile", described, status=2)
     assert "chains of calls" in done.stderr
+
+
+def test_recursion_may_move_its_pointers(warpfold):
+    kernel = """
+        recursive(4) int walk(int *p, int *q, int n) {
+            if (!n) return *p + 10 * (p == q) + 100 * !q;
+            int own[2] = {7, 8}, *next = own;
+            p++, next++;
+            if (q) q++;
+            return walk(p, q, n - 1) + (n == 2 ? 1000 * walk(next, NULL, 0) : 0);
+        }
+        output sum s;
+        void event(void) { int a[] = {1, 2, 3, 4}; fill(s, walk(a, event_number() ? a : 0, 3)); }"""
+    assert values(warpfold.run(kernel, "-n", 2, *REFERENCE)) == {"s": 104 + 14 + 2 * 108000}
 
 
 FAULTS = {

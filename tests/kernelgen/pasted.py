@@ -136,6 +136,7 @@ class PastedAuthor(Author):
         self.world.functions, self.world.outputs = known, outputs
         callee = self.random.choice(["descend", "relay"])
         again = f"if (n & 1) x -= {callee}(n / 2, 0.5, seen);\n" * self.chance(0.5)
+        again = "seen += n % 3;\nx += *seen;\nseen -= n % 3;\n" * self.chance(0.5) + again
         return Node(
             "double descend(), relay();\n",
             "recursive(4) double descend(n, x, seen) unsigned n; double x, seen[]; {\n",

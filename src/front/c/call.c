@@ -82,8 +82,20 @@ static void pass_struct(wf_compiler *c, operands *call, wf_value value, const wf
     }
 }
 
+// With one target, a tag only tells a pointer from NULL. All calls then pass the same one, so they
+// share an instance, and a recursion that moves its pointer needs no new one for each depth.
+static wf_aim anonymous(wf_compiler *c, wf_aim aim) {
+    wf_pointee only = *aim.targets;
+    only.tag = INT32_MAX;
+    wf_inst *which = wf_select(c, wf_is_on_target(c, aim), wf_build_int(&c->b, only.tag),
+                               wf_build_int(&c->b, 0));
+    return (wf_aim){which, wf_with_target(c, NULL, only)};
+}
+
 static wf_form pass_aimed(wf_compiler *c, operands *call, wf_value pointer) {
     pointer.aim = wf_aim_of(c, &pointer);
+    if (pointer.vars && pointer.aim.targets && !pointer.aim.targets->next)
+        pointer.aim = anonymous(c, pointer.aim);
     pass_value(c, call, pointer.aim.which);
     if (pointer.type->kind == TYPE_POINTER) {
         wf_window window = wf_window_of(c, &pointer);

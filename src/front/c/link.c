@@ -9,12 +9,32 @@ typedef struct chain {
 
 static int complete_block(wf_compiler *, const wf_block *, const chain *, int depth);
 
+// Whether a function has a bound, from the latest call back to the first of this routine.
+static bool is_bounded(const wf_routine *routine, const chain *callers) {
+    for (const chain *link = callers; link && link->instance->routine; link = link->caller) {
+        if (link->instance->routine->name->name->recursion_bound) return true;
+        if (link->instance->routine == routine) break;
+    }
+    return false;
+}
+
 static bool refuse_recursion(wf_compiler *c, wf_instance *callee, const chain *callers,
                              wf_location where) {
     int entries = 0;
     for (const chain *link = callers; link; link = link->caller)
         entries += link->instance->routine == callee->routine && !link->instance->is_copy;
     if (callee->state != INSTANCE_BUSY && entries < MOST_REENTRIES) return false;
+    if (is_bounded(callee->routine, callers)) { // then an earlier error may be all that is wrong
+        callee->error =
+            c->error_count
+                ? c->errors[0]
+                : wf_diagnose(c, where,
+                              "what '%s' points at does not settle in its recursion; pass "
+                              "one array, and an index",
+                              callee->function->name);
+        wf_report(c, callee->error);
+        return true;
+    }
     bool direct =
         !callers || !callers->instance->routine || callers->instance->routine == callee->routine;
     callee->error = wf_diagnose(
