@@ -39,8 +39,8 @@ class Host:
     def sort(self, x: Any) -> Any:
         return np.sort(x)
 
-    def wait(self) -> None:
-        pass
+    def clock(self) -> float:
+        return time.process_time()
 
     def sums(self, x: Any, dense: Any, below: int) -> Race:
         os.environ["POLARS_MAX_THREADS"] = "1"
@@ -54,7 +54,7 @@ class Host:
             "DuckDB": lambda: database.sql("select k, sum(x) x from t group by k").fetchnumpy(),
             "polars": lambda: frame.group_by("k").agg(pl.col("x").sum()),
         }
-        if below > 10**5:  # polars is then far behind, and takes many seconds
+        if below > 10**4:  # polars is then far behind, and takes many seconds
             del peers["polars"]
 
         def agree(ours: Any, theirs: Any) -> bool:
@@ -91,8 +91,9 @@ class Gpu(Host):
     def sort(self, x: Any) -> Any:
         return x.sort().values
 
-    def wait(self) -> None:
+    def clock(self) -> float:
         self.torch.cuda.synchronize()
+        return time.perf_counter()
 
     def sums(self, x: Any, dense: Any, below: int) -> Race:
         torch = self.torch
@@ -139,16 +140,18 @@ def shapes(on: Host, everything: bool) -> Iterator[tuple[str, Callable[[], Race]
     yield "top, equal", lambda: on.top(x * 0 + 1)
 
 
-def best_time(on: Host, call: Call, rounds: int) -> tuple[float, Any]:
-    """After a first call, which may compile. A slow call is timed only twice."""
-    found, times = call(), list[float]()
-    while len(times) < rounds and (sum(times) < 0.5 or len(times) < 2):
-        on.wait()
-        start = time.perf_counter()
-        call()
-        on.wait()
-        times.append(time.perf_counter() - start)
-    return min(times), found
+def best_times(on: Host, calls: dict[str, Call], rounds: int) -> dict[str, float]:
+    """They take turns at three calls in a row. Slow ones get only one turn."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            for _ in range(3):
+                start = on.clock()
+                call()
+                times[name].append(on.clock() - start)
+        if sum(map(sum, times.values())) > 1:
+            break
+    return {name: min(seconds) for name, seconds in times.items()}
 
 
 def main() -> int:
@@ -156,20 +159,21 @@ def main() -> int:
     parser.add_argument("names", nargs="*")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--all", action="store_true")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_intermixed_args()
     on = Gpu() if options.device == "cuda" else Host()
     for name, make in shapes(on, options.all):
         if not any(part in name for part in options.names or [""]):
             continue
         call, peers, agree = make()
-        ours, found = best_time(on, call, options.rounds)
-        timed = {peer: best_time(on, other, options.rounds) for peer, other in peers.items()}
-        peer = min(timed, key=lambda peer: timed[peer][0])
-        theirs, expected = timed[peer]
-        if not agree(found, expected):
-            print(f"{name}: the result is not {peer}'s")
-            return 1
+        found = call()  # which may compile
+        for peer, other in peers.items():
+            if not agree(found, other()):
+                print(f"{name}: the result is not {peer}'s")
+                return 1
+        timed = best_times(on, {"": call, **peers}, options.rounds)
+        peer = min(peers, key=timed.__getitem__)
+        ours, theirs = timed[""], timed[peer]
         times = f"{1e3 * ours:9.3f} ms  {peer:6} {1e3 * theirs:9.3f} ms"
         print(f"{name:20} {times} {theirs / ours:6.2f}x", flush=True)
         report.race(name, ours, theirs, peer=peer)

@@ -167,6 +167,13 @@ def test_results_print_and_plot(warpfold, count):
     assert "by_run" in (warpfold.folder / "a.svg").read_text()
 
 
+def test_an_integral_with_keys_equals_one_with_bins(warpfold):
+    kernel = """sample double x[1]; output integral keyed(key(int)), binned(integer(0, 3));
+        void event() { int k = 3 * x[0]; fill(keyed, k, x[0]), fill(binned, k, x[0]); }"""
+    keyed, binned = warpfold.run(kernel, "-n", 500, "--device", "cpu")["outputs"].values()
+    assert (values_of(keyed), keyed["error"]) == (values_of(binned)[1:-1], binned["error"][1:-1])
+
+
 def test_stats_by_keys(warpfold):
     (warpfold.folder / "a.csv").write_text("run,x\n7,1.5\n-2,4\n7,2\n9007199254740993,-1\n7,6\n")
     words = "stats", "x", "a.csv", "--device", "reference", "--by"

@@ -85,6 +85,22 @@ def test_every_dtype_and_layout(wf, number):
     examples_of(strategy, check)
 
 
+def test_any_doubles_on_each_device(wf, device):
+    def strategy(st):
+        spread = st.builds(math.ldexp, st.floats(-1, 1), st.integers(-1070, 1023))
+        values = st.lists(st.floats() | spread, min_size=1, max_size=200)
+        return st.tuples(values, st.integers(1, 2**63 - 1), st.integers(1, 128))
+
+    def check(example):
+        values, step, k = example
+        x = np.array(values)
+        for distinct in (1, 7, x.size):
+            check_sums(wf, x, np.arange(x.size) % distinct * (step | 1), device=device)
+        check_top(wf, x, k, True, device=device)
+
+    examples_of(strategy, check)
+
+
 def awkward_doubles(count):
     rng = np.random.default_rng(1)
     x = rng.normal(size=count) * 10.0 ** rng.uniform(-323, 307, count)
@@ -174,6 +190,18 @@ def test_results_stay_on_the_gpu(wf, devices, library):
     here = wf.sum(x, by=keys.T, device="cpu")
     for pair in ((to_gpu(x), to_gpu(keys).T), (to_gpu(x), keys.T), (x, to_gpu(keys).T)):
         assert bool((wf.sum(pair[0], by=pair[1]).sums == to_gpu(here.sums)).all())
+
+
+def test_more_than_2_to_the_32_values(wf, devices):
+    if "cuda" not in devices:
+        pytest.skip("there is no CUDA device")
+    torch, count = pytest.importorskip("torch"), 2**32 + 5
+    if torch.cuda.mem_get_info()[0] < 2 * count:
+        pytest.skip("the GPU has too little memory")
+    x = torch.full((count,), 3, dtype=torch.uint8, device="cuda")
+    x[-2] = 200
+    assert [part.tolist() for part in wf.sum(x, by=x)] == [[3, 200], [3 * (count - 1), 200]]
+    assert wf.topk(x, 2).indices.tolist() == [count - 2, 0]
 
 
 KERNEL = """
