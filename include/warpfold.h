@@ -213,7 +213,7 @@ typedef struct wf_declaration {
     int column_count;
     int is_complex; // the last dimension, of 2, is a real and an imaginary part
     // Of a table of structs. The members of an input or a parameter are declared as "cuts.pt".
-    const struct wf_declaration *members;
+    const struct wf_declaration *const *members;
     int member_count;
 } wf_declaration;
 

@@ -43,7 +43,7 @@ static PyObject *describe(const wf_declaration *declared) {
     for (int i = 0; i < declared->column_count; i++)
         append(&columns, string_of(declared->columns[i]));
     for (int i = 0; i < declared->member_count; i++)
-        append(&members, describe(&declared->members[i]));
+        append(&members, describe(declared->members[i]));
     return Py_BuildValue("siNNNNN", declared->name, declared->type,
                          PyBool_FromLong(declared->is_complex), PyBool_FromLong(declared->is_open),
                          extents, columns, members);

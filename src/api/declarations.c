@@ -16,11 +16,13 @@ static wf_declaration *declare(wf_declarations *list, const char *name, const wf
 static bool declare_table(wf_kernel *kernel, const wf_table_decl *table) {
     wf_declaration *declared = declare(&kernel->tables, table->name, &table->shape);
     wf_declarations members = {0};
-    if (table->member_count && !reserve(kernel->module, &members, table->member_count))
-        return false;
+    if (!table->member_count) return true;
+    const wf_declaration **each =
+        WF_NEW(&kernel->module->arena, const wf_declaration *, (size_t)table->member_count);
+    if (!each || !reserve(kernel->module, &members, table->member_count)) return false;
     for (int m = 0; m < table->member_count; m++)
-        declare(&members, table->members[m].name, &table->members[m].shape);
-    declared->members = members.items;
+        each[m] = declare(&members, table->members[m].name, &table->members[m].shape);
+    declared->members = each;
     declared->member_count = members.count;
     return true;
 }
