@@ -12,6 +12,9 @@ Track boost(const Track *t, float by) { Track u = *t; u.in.p[1] *= by; u.in.q++;
 double complex twice(double complex z) { return 2 * I * z; }
 double apply(double f(double)) { return f(1); }
 double first_of(void) { return unread[0]; }
+sample double point;
+double peek(void) { return point; }
+uint64_t next(uint64_t n) { return n + 1; }
 void event(void) { fill(s, 1); }
 """
 
@@ -39,6 +42,7 @@ def test_a_function_takes_arrays_pointers_and_structs():
     assert track["in"]["p"].tolist() == [[2, 6], [2, 6]]
     assert function("twice")([1 + 1j]).tolist() == [-2 + 2j]
     assert function("exp")(0) == 1
+    assert function("next")([2**63 + 1, 1]).tolist() == [2**63 + 2, 2]
     for name, arguments, message in [
         ("lime", (), "did you mean 'line'"),
         ("apply", (), "cannot be called on arrays"),
@@ -46,7 +50,22 @@ def test_a_function_takes_arrays_pointers_and_structs():
         ("line", (1, 2, 3), "takes x, n"),
         ("line", (1, 2.5), "2.5"),
         ("dot", ([1], [1, 2]), "index 1 is out of range"),
+        ("line", ("1.5", 1), "takes float64"),
+        ("line", (1j, 1), "not complex"),
+        ("line", ([1, None], 1), "None"),
+        ("peek", (), "has no sample"),
         ("first_of", (), "unread"),
     ]:
         with pytest.raises(wf.Error, match=message):
             function(name)(*arguments)
+
+
+def test_a_static_function_is_found_unless_two_files_have_it(tmp_path):
+    wf = pytest.importorskip("warpfold")
+    files = [tmp_path / "a.c", tmp_path / "b.c"]
+    for number, file in enumerate(files):
+        file.write_text(f"static int own(void) {{ return {number}; }}")
+    empty = "void event(void) {}"
+    assert wf.Kernel(empty, sources=files[1:]).function("own", device="reference")() == 1
+    with pytest.raises(wf.CompileError, match="a.c has a static 'own' too"):
+        wf.Kernel(empty, sources=files).function("own")

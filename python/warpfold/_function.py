@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ._columns import Declaration, Jagged
+from ._host import to_whole_numpy
 from ._options import Options
 from .errors import UsageError
 
@@ -31,9 +32,13 @@ def _as_array(value: Any, declared: Declaration) -> NDArray[Any]:
     """Floats are rounded as C would. The engine refuses integers that do not fit."""
     import numpy as np
 
-    if isinstance(value, str):
-        value = np.frombuffer(value.encode() + b"\0", declared.dtype)
-    return np.asarray(value, declared.dtype if declared.dtype[0] in "fc" else None)
+    dtype = np.dtype(declared.dtype)
+    if isinstance(value, str) and dtype.itemsize == 1:
+        return np.frombuffer(value.encode() + b"\0", dtype)
+    array = to_whole_numpy(value)
+    if array.dtype.kind not in "biuf" + dtype.kind:
+        raise UsageError(f"{declared.name} takes {dtype}, not {array.dtype}")
+    return array.astype(dtype, copy=False) if dtype.kind in "fc" else array
 
 
 def _joined(members: dict[str, NDArray[Any]], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -124,6 +124,10 @@ def _from_numbers(numbers: Sequence[Any], kinds: set[type]) -> NDArray[Any]:
         return array
     if not all(issubclass(kind, Integral | float | np.floating) for kind in kinds):
         return array
+    if all(issubclass(kind, Integral) for kind in kinds):  # numpy takes 1 and 2^63 for doubles
+        integers = list(map(int, numbers))
+        if min(integers) >= 0 and max(integers) < 2**64:
+            return np.array(integers, "uint64")
     try:
         if any(isinstance(n, Integral) and float(n) != int(n) for n in numbers):
             raise Mixed

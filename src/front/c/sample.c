@@ -32,6 +32,14 @@ void wf_parse_sample(wf_compiler *c) {
         wf_shape shape = wf_shape_of(c, declared, "a sample");
         if (shape.open)
             wf_reject(c, name->where, "a sample needs a fixed size, as in %s[3]", name->name->text);
+        if (c->options->function) { // which is called with no sampler
+            wf_declare(c, name->name, name->where, SYMBOL_FAULTY, (wf_value){0})->error =
+                wf_diagnose(
+                    c, name->where,
+                    "a function that is called alone has no sample; pass '%s' to it as an argument",
+                    name->name->text);
+            continue;
+        }
         if (wf_shape_width(&shape) > WF_MAX_SAMPLE_DIMENSIONS - c->module->sampler.dimensions)
             wf_reject(c, name->where,
                       "the samples have at most %d dimensions; draw the others with uniform()",

@@ -124,12 +124,18 @@ static wf_value find_function(wf_compiler *c, const char *text) {
     if (symbol && symbol->error) wf_raise(c, symbol->error);
     if (symbol && symbol->value.routine && symbol->value.routine->body) return symbol->value;
     wf_nearest nearest = {.wanted = text};
+    wf_routine *found = NULL;
     for (int i = 0; i < c->routine_count; i++) {
         wf_routine *routine = c->routines[i];
-        if (routine->body && wf_spells(routine->name, text))
-            return (wf_value){routine->type, routine->name, .routine = routine};
         wf_nearest_offer(&nearest, routine->name->name->text);
+        if (!routine->body || !wf_spells(routine->name, text)) continue;
+        if (found)
+            wf_reject(c, routine->name->where,
+                      "%s has a static '%s' too; call a function that wraps the one that you mean",
+                      wf_location_file(found->name->where), text);
+        found = routine;
     }
+    if (found) return (wf_value){found->type, found->name, .routine = found};
     wf_reject(c, (wf_location){0}, "%s defines no function '%.200s'%s", c->module->name, text,
               wf_suggestion(c, &nearest));
 }
