@@ -67,6 +67,13 @@ def test_outputs_of_different_kinds_do_not_replace_each_other(warpfold, folder):
     warpfold(*RUN, "--rows=r=tree.root", "--force")
 
 
+def test_a_result_whose_top_is_a_tree_is_still_a_result(warpfold, folder):
+    kernel = warpfold.kernel("output top t(1); void event(void) { fill(t, 1); }", "top.wf")
+    for _ in range(2):
+        warpfold("run", kernel, "-n", 1, "--device", "reference", "-o", "top.root")
+    assert "holds a result" in refused(warpfold, folder / "top.root", *RUN, "--rows=r=top.root")
+
+
 def test_not_even_force_replaces_what_is_read(warpfold, folder):
     (folder / "link.root").symlink_to("d.root")
     (folder / "t.txt").write_text("1\n2\n")

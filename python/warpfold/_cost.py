@@ -11,7 +11,7 @@ from . import _minuit
 from ._columns import Declaration
 from ._derivatives import read
 from ._job import Job
-from ._outputs import Extreme, Histogram, Rows
+from ._outputs import Extreme, Histogram, Rows, Top
 from ._result import Result
 from ._structs import flattened
 from .errors import UsageError
@@ -136,8 +136,8 @@ class Outputs(Mapping[str, Any]):
         from ._jets import Jet
 
         found, part, result = self._result[name], self._part, self._result
-        if isinstance(found, Rows):
-            raise UsageError(f"a cost cannot use the rows of '{name}'")
+        if isinstance(found, Rows | Top):
+            raise UsageError(f"a cost cannot use the {type(found).__name__.lower()} of '{name}'")
         value = np.asarray(found.values() if isinstance(found, Histogram) else float(found), "f8")
         derivatives = part.derivatives(result, name, self._order) if self._order else []
         return Jet(value, *derivatives) if derivatives else value[()]
@@ -281,7 +281,7 @@ class Cost:
         sums: list[NDArray[Any]] = []
         for part, result in zip(self._parts, results, strict=True):
             value = result[output]
-            if type(value) is not float and isinstance(value, Histogram | Rows):
+            if type(value) is not float and isinstance(value, Histogram | Rows | Top):
                 raise UsageError(f"'{output}' is not one number; give the cost a function of it")
             total += float(value)
             if order and (own := part.derivatives(result, output, order)):

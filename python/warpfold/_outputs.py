@@ -247,6 +247,9 @@ class Histogram:
         for axis in found["axes"]:
             if "edges" in axis:
                 axis["edges"] = np.array(axis["edges"], "float64")
+            keys = axis["categories"] if axis["type"] == "category_int" else []
+            if keys and not -(2**31) <= keys[0] <= keys[-1] < 2**31:  # beyond boost-histogram's int
+                axis.update(type="category_str", categories=list(map(str, keys)))
         return found
 
     def _to_boost_histogram_(self) -> Any:

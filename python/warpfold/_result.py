@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _core, _derivatives
 from ._options import Path, save_flags
-from ._outputs import Histogram, Rows, read_output
+from ._outputs import Histogram, Rows, Top, read_output
 from .errors import UsageError
 
 
@@ -179,6 +179,12 @@ class Result(Mapping[str, Any]):
         return self._core.render(".svg").decode()
 
 
+def _lines_up(value: Any, first: Any) -> bool:
+    if isinstance(value, Histogram) and value.keys:
+        return bool(value.axes == first.axes)
+    return not isinstance(value, Top)
+
+
 class Results(list[Result]):
     """A Result for each set of params. An output's name gives its values for all, as an array."""
 
@@ -187,6 +193,11 @@ class Results(list[Result]):
             import numpy as np
 
             values = [result[key] for result in self]
+            if any(not _lines_up(value, values[0]) for value in values):
+                raise UsageError(
+                    f"the sets' values of '{key}' make no array, since they are a top or differ "
+                    f"in their keys; take each from its own result"
+                )
             return np.array([v.values() if isinstance(v, Histogram) else v for v in values])
         found = super().__getitem__(key)
         return Results(found) if isinstance(key, slice) else found

@@ -55,8 +55,9 @@ static wf_status kind_of_root(const wf_input_file *file, bytes head, wf_file_kin
     wf_arena arena = {0};
     int trees = count_trees(file, &arena);
     wf_arena_release(&arena);
-    if (has(head, "\rwarpfold.root")) // its name, after the length
-        *out = trees ? WF_FILE_ROWS : WF_FILE_RESULT;
+    bool has_result_title = has(head, " events, Warpfold digest "); // a top is a tree too
+    if (has(head, "\rwarpfold.root"))                               // its name, after the length
+        *out = trees && !has_result_title ? WF_FILE_ROWS : WF_FILE_RESULT;
     else
         *out = trees ? WF_FILE_FOREIGN_TREE : WF_FILE_FOREIGN;
     return trees < 0 ? wf_out_of_memory(err) : WF_OK;

@@ -51,6 +51,16 @@ def test_each_set_has_the_bits_of_a_run_alone(device):
     assert many[2:]["h"].shape == (5, 8)
 
 
+def test_bins_of_different_keys_are_never_stacked():
+    source = """param int k = 1, w = 1; output sum s(key(int)); output top t(1);
+        void event(void) { fill(s, k, w); }"""
+    with warpfold.Kernel(source).bind(n=1, device="reference") as job:
+        assert job.run_many({"w": [3, 4]})["s"].tolist() == [[3], [4]]
+        for name in "st":
+            with pytest.raises(warpfold.UsageError, match="make no array"):
+                job.run_many({"k": [1, 2]})[name]
+
+
 def test_the_job_keeps_its_own_params():
     with bind(events(20)) as job:
         assert len(job.run_many({"p": [[0, 1]]})) == 1

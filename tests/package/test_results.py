@@ -97,6 +97,13 @@ def test_hist_and_boost_histogram_take_them(run):
     assert hist.Hist(result["h"]).sum(flow=True) == 10
 
 
+def test_keys_that_hist_cannot_hold_become_its_labels(wf):
+    hist = pytest.importorskip("hist")
+    source = "output sum s(key(int), key(uint32_t)); void event(void) { fill(s, -7, 1u << 31, 2); }"
+    theirs = hist.Hist(wf.Kernel(source).run(n=1, device="reference")["s"])
+    assert theirs[hist.loc(-7), "2147483648"] == 2
+
+
 def test_uproot_writes_them(run, tmp_path):
     uproot = pytest.importorskip("uproot")
     result = run() * 0.5
