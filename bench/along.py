@@ -136,7 +136,7 @@ def best_times(on: Host, race: Race, rounds: int) -> list[float]:
 
 def study(on: Host, budget: float) -> None:
     """What each class of schedule is worth to the scan of tiles, the last pass of a running sum."""
-    options = {"device": "cpu"} if on.peer == "numpy" else {}
+    options: dict[str, Any] = {"device": "cpu"} if on.peer == "numpy" else {}
     tuning = warpfold.tune(warpfold.cumsum, on.normal(), budget=budget, **options)
     show_study(tuning.to_dict(), on.count)
 

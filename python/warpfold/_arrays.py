@@ -184,7 +184,7 @@ def _sum_mixed(array: Any, placement: Placement) -> int | float:
     while whole:
         floats.append(np.array([float(whole)]))
         whole -= int(float(whole))
-    return sum(np.concatenate(floats), **placement)
+    return float(sum(np.concatenate(floats), **placement))
 
 
 def _is_wide(x: View | Arrow) -> bool:

@@ -119,7 +119,8 @@ class Lines:
                 return array  # JAX would round it to 32 bits
             on_gpu = isinstance(array, DeviceArray)
             return jax.dlpack.from_dlpack(array) if on_gpu else jax.numpy.asarray(array)
-        return sys.modules["awkward"].from_numpy(array) if library == "awkward" else array
+        is_awkward = library == "awkward" and array.ndim
+        return sys.modules["awkward"].from_numpy(array) if is_awkward else array
 
     def for_lines(self, results: Any, keepdims: bool, leading: Shape = ()) -> Any:
         if keepdims:
@@ -257,12 +258,13 @@ class Nested(Lists):
         order = places = None
         if self.is_across or is_masked(values):
             order = np.flatnonzero(~np.ma.getmaskarray(values))
-            lines = np.searchsorted(offsets, order, "right") - 1
+            lines = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[order]
             places, count = order - offsets[lines], len(offsets) - 1
             if self.is_across:
-                by_place = np.argsort(places, kind="stable")
-                order, lines, places = order[by_place], places[by_place], lines[by_place]
                 count = np.diff(offsets).max(initial=0)
+                narrow = places.astype(np.min_scalar_type(count))  # which numpy sorts by radix
+                by_place = np.argsort(narrow, kind="stable")
+                order, lines, places = order[by_place], places, lines[by_place]
             offsets = _offsets_of(np.bincount(lines, minlength=count))
         super().__init__(values, offsets, order, places)
 

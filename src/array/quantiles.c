@@ -54,7 +54,7 @@ static line line_at(const call *c, int64_t index) {
 }
 
 static wf_status open_selector(const call *c, size_t keys, selector *s, wf_error *err) {
-    *s = (selector){.places = malloc(c->count * (sizeof(wf_place) + 32) + keys * 8)};
+    *s = (selector){.places = calloc(1, c->count * (sizeof(wf_place) + 32) + keys * 8)};
     if (!s->places) return wf_out_of_memory(err);
     s->ranks = (uint64_t *)(s->places + c->count);
     s->found = (int64_t *)s->ranks + 2 * c->count;

@@ -108,7 +108,7 @@ static wf_status make_brackets(wf_selection *s, wf_workspace *w, const stretches
                                wf_items sample, bool *has_nan, wf_error *err) {
     enum { MOST_ENDS = CELLS + 2 * WF_MOST_RANKS };
     uint64_t ranks[MOST_ENDS];
-    int64_t keys[MOST_ENDS];
+    int64_t keys[MOST_ENDS] = {0};
     size_t count = 0;
     s->within = 0;
     for (const stretch *t = all->at; t < all->at + all->count; t++) s->within += t->to - t->from;

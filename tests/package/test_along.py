@@ -304,6 +304,7 @@ def test_lists_come_back_in_their_own_library(wf, library):
     assert listed(wf.stats(x, 0).argmax) == [3, 3, 0]
     assert listed(wf.sum(x[2:], 1)) == [None, 9]
     assert wf.median(x) == 3.5 and wf.cumsum(x).tolist() == [1, None, 4, 9, 13]
+    assert wf.sum(make([1, 2]), 0) == 3 and wf.median(make([1, 2]), 0) == 1.5
     deep = make([ROWS, [], [[7]]])
     assert listed(wf.sum(deep, -1)) == [[4, 0, None, 9], [], [7]]
     assert listed(wf.cumsum(deep, 2))[0] == listed(wf.cumsum(x, 1))
