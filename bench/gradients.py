@@ -193,7 +193,9 @@ def race_jax(job: warpfold.Job, p: Any, data: dict[str, Any], compiling: float) 
 
     times = least_times(ours, lambda: np.asarray(theirs(sets[0], x, y)[1]))
     for name, (mine, peer) in ("a call", times), ("the first", (compiling, their_compiling)):
-        print(f"  {name:10}{mine * 1e3:9.3f} ms, beside JAX's {peer * 1e3:9.3f}: {peer / mine:.1f}x")
+        print(
+            f"  {name:10}{mine * 1e3:9.3f} ms, beside JAX's {peer * 1e3:9.3f}: {peer / mine:.1f}x"
+        )
         report.race(name, mine, peer)
 
 

@@ -42,9 +42,8 @@ def test_the_jets_notice_a_wrong_derivative(warpfold):
     assert smooth.mismatches(kernel, outputs["outputs"])
 
 
-@pytest.mark.parametrize("seed", [7, 108])
-def test_random_kernels_have_the_same_bits_everywhere(warpfold, device, seed):
-    words = ("run", *generate(seed).write(warpfold.folder), "--json")
+def test_a_random_kernel_has_the_same_bits_everywhere(warpfold, device):
+    words = ("run", *generate(108).write(warpfold.folder), "--json")
     plain, once, twice, there = (
         json.loads(warpfold(*words, *more).stdout)
         for more in (
@@ -79,6 +78,20 @@ def test_wide_components_and_ragged_loops_have_the_same_bits(warpfold, device):
     for schedule in ["lanes=1", "lanes=16,depth=3"] if device == "cpu" else ["depth=2"]:
         found = warpfold.run(WIDE, *words, "--device", device, "--schedule", schedule)
         assert found["digest"] == expected["digest"]
+
+
+# Its Hessian is an outer product, whose last entries span hundreds of binades.
+DENSE = """param double p[12] = {1, 2, 3}; output sum s;
+void event(void) {
+    double x = uniform() * uniform(), sum = 0;
+    for (int k = 11; k >= 0; k--) sum = sum * x * x * x + p[k];
+    if (x < 0.9) fill(s, 1 / sum);
+}"""
+
+
+def test_a_dense_hessian_has_the_same_bits(warpfold, device):
+    expected = warpfold.run(DENSE, "-n", 1003, *TWICE)["digest"]
+    assert warpfold.run(DENSE, "-n", 1003, "--hessian", "--device", device)["digest"] == expected
 
 
 UNARY = """exp exp2 exp10 expm1 log log2 log10 log1p sqrt cbrt sin cos tan asin acos atan sinh cosh

@@ -48,7 +48,7 @@ void wf_job_free_variants(wf_job *job) {
 // The first variant that a job has is the one in use.
 static void switch_to(wf_job *job, wf_variant **link) {
     wf_variant *chosen = *link;
-    if (chosen == job->variant) return;
+    if (!chosen || chosen == job->variant) return;
     job->variant->runner = job->runner;
     *link = chosen->previous;
     chosen->previous = job->variant;
@@ -103,8 +103,8 @@ wf_status wf_job_set_derivatives(wf_job *job, int order, const char *const *para
     for (; params && params[count]; count++)
         wf_text_append(&key, params[count], strlen(params[count]) + 1);
     wf_status status = wf_text_status(&key, err);
-    wf_variant **link = status ? NULL : find_variant(job, &key);
-    if (link && !*link) status = add_variant(job, &key, params, count, order, link, err);
+    wf_variant **link = find_variant(job, &key);
+    if (!status && !*link) status = add_variant(job, &key, params, count, order, link, err);
     wf_text_release(&key);
     if (!status) switch_to(job, link);
     return status;

@@ -65,7 +65,8 @@ int wf_find_derivative(const wf_output *outputs, int count, int of, wf_derivativ
     size_t size = strlen(name);
     for (int i = count - 1; i > of && outputs[i].derivative; i--) {
         const wf_output *sum = &outputs[i];
-        if (sum->derivative != derivative || strncmp(sum->name, name, size) != 0 ||
+        if (outputs[of].kept || sum->derivative != derivative ||
+            strncmp(sum->name, name, size) != 0 ||
             strcmp(sum->name + size, suffixes[derivative]) != 0)
             continue;
         int64_t cells = wf_output_cells(&outputs[of]);

@@ -40,7 +40,9 @@ static view view_of(const wf_dense_view *cells, size_t width, const wf_shape *sh
     for (int i = v.rank - 1; i >= 0; i--) {
         int inner = i - axes;
         if (inner == -1) stride = width;
-        int32_t extent = inner >= 0 ? shape->extents[inner] : cells->is_joint ? wf_output_cells(output) : wf_axis_slots(&output->axes[i]);
+        int32_t extent = inner >= 0        ? shape->extents[inner]
+                         : cells->is_joint ? wf_output_cells(output)
+                                           : wf_axis_slots(&output->axes[i]);
         v.dimensions[i] = (struct dimension){extent, stride};
         stride *= (size_t)extent;
     }

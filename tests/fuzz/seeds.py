@@ -159,6 +159,7 @@ def outputs(warpfold: Path, *commands: str) -> list[str]:
         folder = Path(name)
         (folder / "k.wf").write_bytes((FOLDER / "every_output.wf").read_bytes())
         (folder / "i.wf").write_bytes((FOLDER / "seeds" / "kernel" / "sampled.wf").read_bytes())
+        (folder / "d.wf").write_bytes((FOLDER / "seeds" / "kernel" / "derivatives.wf").read_bytes())
         (folder / "a.csv").write_text("x,w\n1,2\n3,4\n0.5,-1\n")
         (folder / "s.wf").write_text(
             'input double x; output histogram h(regular(1, 0, 4), category("nominal", "up"));'
@@ -202,6 +203,7 @@ def results(warpfold: Path) -> Seeds:
     made = outputs(
         warpfold,
         "run k.wf -n 4 --shard 0/2 -o shard.json",
+        "run d.wf -n 2 --grad a --hessian -o derivatives.json",
         "stats x a.csv --median -o stats.json",
         "hist x a.csv --weight w --bins 2,0,4 --shard 1/3 -o hist.json",
         "hist x:w:x a.csv --bins 1,1,1 -o cube.json",

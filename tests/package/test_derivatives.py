@@ -71,8 +71,8 @@ def test_a_run_after_a_fault_starts_afresh(device):
 
 def test_the_dalitz_case_has_its_reference_gradient(device):
     path = ROOT.parent / "shared" / "cases" / "speed" / "dalitz.py"
-    if not path.exists() or device == "reference":
-        pytest.skip(f"it needs {path}, and compiled code")
+    if not path.exists() or device not in ("cpu", "cuda"):
+        pytest.skip(f"it needs {path}, and a quick compiler")
     spec = importlib.util.spec_from_file_location("dalitz_case", path)
     spec.loader.exec_module(case := importlib.util.module_from_spec(spec))
     options = {"params": {"p": case.p0}, "grad": "p", "device": device}

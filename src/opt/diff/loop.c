@@ -25,7 +25,7 @@ static wf_outer_var *outer_var(const surveyor *s, wf_var *var) {
 }
 
 bool wf_is_worth_taping(wf_diff *d, const wf_inst *inst) {
-    if (inst->op == WF_OP_LOAD && inst->var->storage == WF_STORAGE_LOCAL)
+    if (inst->var && inst->op == WF_OP_LOAD && inst->var->storage == WF_STORAGE_LOCAL)
         return inst->var->array || wf_note_of_var(d, inst->var)->from_call;
     if (inst->op == WF_OP_SOME) return true; // it might come out otherwise
     return (inst->op == WF_OP_DIV || inst->op == WF_OP_SQRT) && wf_type_is_float(inst->type);

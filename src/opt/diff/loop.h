@@ -53,8 +53,8 @@ typedef struct wf_replay {
 } wf_replay;
 
 // replay.c. `so_far` says that the sweep starts inside the loop, and wants the earlier iterations.
-void wf_replay_loop(wf_diff *, wf_builder *, wf_inst *loop, bool backwards, bool so_far,
-                    wf_sweeper *, void *context);
+void wf_replay_loop(wf_diff *, wf_builder *, wf_inst *, bool backwards, bool so_far, wf_sweeper *,
+                    void *context);
 // Runs an iteration on the states. It either sweeps that, or advances them, or both.
 void wf_build_iteration(const wf_replay *, wf_builder *, wf_inst *index, bool sweeps,
                         bool advances);

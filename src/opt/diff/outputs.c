@@ -160,7 +160,7 @@ void wf_build_derivative_fill(wf_builder *b, int output, const wf_inst *like,
 }
 
 static void build_seed(wf_builder *b, const wf_inst *fill, int gradient, wf_inst *value) {
-    wf_build_derivative_fill(b, gradient, fill, (wf_inst *[]){wf_build_int(b, 0)}, value);
+    wf_build_derivative_fill(b, gradient, fill, (wf_inst *[2]){wf_build_int(b, 0)}, value);
 }
 
 static wf_inst *plant(void *context, wf_builder *b, wf_inst *inst) {

@@ -24,7 +24,7 @@ static bool only_moves(const wf_inst *inst) {
 
 static void find_opaque(void *context, wf_inst *inst) {
     follower *f = context;
-    bool stores = inst->op == WF_OP_STORE;
+    bool stores = inst->var && inst->op == WF_OP_STORE;
     if (!stores && !(wf_yields_value(inst) && holds_bits(f->d, inst))) return;
     bool opaque = !stores && !only_moves(inst);
     if (inst->var)

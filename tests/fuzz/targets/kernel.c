@@ -41,6 +41,11 @@ static void run(const wf_kernel *kernel) {
     SUCCEEDS(wf_job_debug(job, 0, WF_TRAP_NAN, &transcript, &error),
              STATUS(EFAULT) | STATUS(EDECLINED));
     wf_text_free(transcript);
+    if (SUCCEEDS(wf_job_set_derivatives(job, 2, NULL, &error), STATUS(ECOMPILE) | STATUS(EUSAGE)) &&
+        SUCCEEDS(wf_job_run(job, &result, &error), STATUS(EFAULT) | STATUS(EDECLINED))) {
+        check_round_trip(result);
+        wf_result_free(result);
+    }
     wf_job_free(job);
     wf_arena_release(&samples);
 }
