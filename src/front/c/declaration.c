@@ -250,7 +250,7 @@ void wf_parse_unit(wf_compiler *c, const wf_token *tokens) {
         const wf_token *first = c->token;
         wf_block unused = {0};
         wf_divert(c, &unused);
-        if (tokens == c->units[c->frame->unit].items)
+        if (tokens == c->units[c->frame->unit].items + 1)
             c->frame->level = first->where.file->library ? LEVEL_LIBRARY : LEVEL_USER;
         bool is_needed = wf_starts_interface(c) || wf_starts_sample(c) || wf_starts_derivative(c) ||
                          wf_starts_bound(c, first) || wf_starts_import(c) ||

@@ -14,7 +14,7 @@ static void take_fingerprint(wf_compiler *c) {
     uint64_t *hashes = WF_NEW(&c->arena, uint64_t, count);
     count = 0;
     for (const wf_tokens *unit = c->units; unit < c->units + c->unit_count; unit++)
-        for (const wf_token *t = unit->items; t < unit->items + unit->count; t++)
+        for (const wf_token *t = unit->items + 1; t < unit->items + unit->count; t++)
             if (!wf_is_library_token(t)) hashes[count++] = t->name->hash;
     XXH128_canonical_t digest;
     XXH128_canonicalFromHash(&digest, XXH3_128bits(hashes, count * sizeof *hashes));
@@ -32,7 +32,7 @@ static void compile(wf_compiler *c, const char *name, const char *text, size_t s
     wf_declare_intrinsics(c);
     wf_parse_unit(c, builtins);
     for (; c->frame->unit < c->unit_count; c->frame->unit++)
-        wf_parse_unit(c, c->units[c->frame->unit].items);
+        wf_parse_unit(c, c->units[c->frame->unit].items + 1);
     c->frame->unit = 0;
     c->frame->level = LEVEL_USER;
     wf_finish_imports(c);

@@ -310,6 +310,7 @@ wf_token wf_next_in_files(wf_preprocessor *p) {
     return p->end;
 }
 
+// A ";" comes before the first token, so that the parser may look behind any.
 static const wf_token *gather(wf_preprocessor *p, wf_tokens *out) {
     for (size_t capacity = 0;;) {
         wf_token token = wf_next_expanded(p);
@@ -326,8 +327,11 @@ static const wf_token *gather(wf_preprocessor *p, wf_tokens *out) {
             if (!larger) longjmp(p->c->failure, 1);
             out->items = larger;
         }
+        if (!out->count)
+            out->items[out->count++] =
+                (wf_token){';', .name = wf_name_of(p->c, ";"), .where = token.where};
         out->items[out->count++] = token;
-        if (token.kind == TOKEN_END) return out->items;
+        if (token.kind == TOKEN_END) return out->items + 1;
     }
 }
 
