@@ -132,11 +132,51 @@ static void batches_are_numbered_on_from_the_first_event(void **state) {
     wf_kernel_free(kernel);
 }
 
+typedef struct pole {
+    char spin;
+    double _Complex g;
+} pole;
+
+static void structs_and_complex_numbers_are_given_as_they_lie(void **state) {
+    (void)state;
+    static const char text[] =
+        "#include <complex.h>\n input double complex z; param struct { float complex c; } p;"
+        "table struct { double complex g; int spin; } t[]; output sum s;"
+        "void event(void) { fill(s, cimag(z * p.c * t[1].g) * t[1].spin); }";
+    wf_kernel *kernel;
+    wf_job *job;
+    wf_error err;
+    assert_int_equal(wf_kernel_from_text("poles.wf", text, NULL, &kernel, NULL), WF_OK);
+    const wf_declaration *table = wf_kernel_table(kernel, 0);
+    assert_true(table->member_count == 2 && table->members[0]->is_complex);
+    assert_string_equal(table->members[1]->name, "spin");
+    assert_null(wf_kernel_table(kernel, 1));
+
+    const pole poles[] = {{0, 0}, {3, 5}};
+    const double z[] = {1, 2, 3, 4}, c[] = {0, 1};
+    const wf_table_column columns[] = {{"spin", WF_I8, &poles->spin, sizeof *poles},
+                                       {"g", WF_F64, &poles->g, sizeof *poles}};
+    assert_int_equal(wf_job_new(kernel, &job, NULL), WF_OK);
+    assert_int_equal(wf_job_set_devices(job, "reference", NULL), WF_OK);
+    assert_int_equal(wf_job_set_column(job, "z", WF_HOST_MEMORY, WF_F64, z, 4, NULL), WF_OK);
+    assert_int_equal(wf_job_set_param(job, "p.c", WF_F64, c, 2, NULL), WF_OK);
+    assert_int_equal(wf_job_set_table_columns(job, "t", columns, 2, 2, NULL), WF_OK);
+    assert_true(sum_of(job) == 60);
+
+    assert_int_equal(wf_job_set_table(job, "t", WF_F64, z, 4, NULL), WF_EUSAGE);
+    assert_int_equal(wf_job_set_table_columns(job, "t", columns, 1, 2, &err), WF_EUSAGE);
+    assert_string_equal(err.message, "table 't': no column is given for the member 'g'");
+    assert_true(sum_of(job) == 60);
+    wf_job_free(job);
+    wf_kernel_free(kernel);
+}
+
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {TEST(a_kernel_tells_what_it_declares),
                                        TEST(held_input_is_read_once_until_a_reset),
                                        TEST(a_piece_of_a_stream_hands_over_its_rows),
-                                       TEST(batches_are_numbered_on_from_the_first_event)};
+                                       TEST(batches_are_numbered_on_from_the_first_event),
+                                       TEST(structs_and_complex_numbers_are_given_as_they_lie)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
