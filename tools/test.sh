@@ -13,6 +13,7 @@ export WARPFOLD_TEST_CACHE="${WARPFOLD_TEST_CACHE:-$scratch}"
 failed=0
 (cd "$build" && ctest --output-on-failure --parallel "$jobs") || failed=1
 workers=
-if tools/python.sh -c "import xdist" 2>/dev/null; then workers="-n $jobs --dist worksteal"; fi
+# One more than there are cores, since many tests wait for a signal, a server or a timeout.
+if tools/python.sh -c "import xdist" 2>/dev/null; then workers="-n $((jobs + 1)) --dist worksteal"; fi
 tools/python.sh -m pytest -q $workers || failed=1
 exit $failed
