@@ -27,7 +27,7 @@ PACKAGES = [
     "torch",
     "cupy",
 ]
-PACKAGES += ["correctionlib", "xgboost", "pandas", "onnx", "onnxruntime", "iminuit", "vegas"]
+PACKAGES += ["correctionlib", "xgboost", "pandas", "onnx", "onnxruntime", "iminuit", "vegas", "jax"]
 PACKAGES += ["duckdb"]
 
 

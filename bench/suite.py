@@ -70,6 +70,7 @@ SUITE = [
     Benchmark("gpu-along", 15, "along.py --device cuda", "cuda torch numpy package"),
     Benchmark("gpu-study-scan", 20, "along.py --device cuda --study 4", "cuda torch numpy package"),
     Benchmark("gpu-keys", 8, "keys.py --device cuda", "cuda torch numpy package"),
+    Benchmark("gpu-gradients", 20, "gradients.py --device cuda dalitz", "cuda numpy jax package"),
     Benchmark("gpu-gluons", 10, "gluons.py --device cuda", "cuda numpy package"),
     Benchmark("gpu-integrals", 15, "integrals.py gpu", "cuda cpu numpy package"),
     Benchmark("gpu-rows", 8, "rows.py gpu", "cuda cpu cupy package"),
@@ -152,6 +153,7 @@ SUITE = [
     Benchmark(
         "shapes", 30, "shapes.py {warpfold}", "cpu numpy numba pyarrow uproot awkward package"
     ),
+    Benchmark("gradients", 55, "gradients.py", "cpu numpy jax package"),
     Benchmark("fits", 40, "fits.py dalitz toys", "cpu numpy numba iminuit package"),
     Benchmark("roofit", 35, "fits.py mixture", "cpu root numpy iminuit package"),
     Benchmark("gluons", 12, "gluons.py", "cpu numpy package"),

@@ -35,8 +35,11 @@ def test_derivatives_have_the_shapes_of_their_params():
 
 def test_derivatives_have_the_keys_of_their_output():
     result = warpfold.Kernel("""param double a = 3; output sum s(integer(0, 1), key(int), key(int));
-    void event(void) { int n = event_number(); fill(s, 0, n, -n, n * a * a); fill(s, 0, -1, 0, 1.); }
-    """).run(n=2, hessian=True, **HERE)
+    void event(void) {
+        int n = event_number();
+        fill(s, 0, n, -n, n * a * a);
+        fill(s, 0, -1, 0, 1.0);
+    }""").run(n=2, hessian=True, **HERE)
     assert result["s"].values().tolist() == [[[0, 2], [0, 0], [9, 0]]]
     assert result.grad("s")["a"].tolist() == [[[0, 0], [0, 0], [6, 0]]]
     assert result.hessian("s", flow=True).shape == (3, 3, 2, 1, 1)
