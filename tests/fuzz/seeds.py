@@ -146,6 +146,8 @@ def grids(_: Path) -> Seeds:
     yield "z,r,Bz,Br\n" + "".join(f"{z},{r},2,0.1\n" for r in (0, 0.3, 0.6) for z in (-1, 1))
     yield "2 2 2\n" + "".join(f"{i >> 2} {i >> 1 & 1} {i & 1} 0 0 {i}\n" for i in range(8))
     yield from ["1\n2\n", "a,b\n1,2\n", saved(np.ones((2, 2), "f4"))]
+    yield "name,at_g[0].im,A [m],at.g_0_re\nx,1,2,3\n"
+    yield saved(np.ones(2, [("a", "i8"), ("at", [("g", "c8", (1,))])]))
 
 
 def masks(_: Path) -> Seeds:
@@ -242,6 +244,7 @@ def schedules(_: Path) -> Seeds:
 
 def settings(_: Path) -> Seeds:
     yield from ["1000", "1.5e9", "2^30", "0xff", "-128", "true", "0x1p-149", "-inf", "1, nan"]
+    yield from ["1e-3 - 2 * I", "[(1+2j), -i]"]
     yield from ["F(a,b)=a##0+b", "F(...)=(__VA_ARGS__)", "F=fmax"]
     yield from ["[[1, 2]]", "decimal=comma,header=2,data=4", "separator=tab,blanks=missing"]
 
