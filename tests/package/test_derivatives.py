@@ -45,7 +45,8 @@ def test_derivatives_have_the_keys_of_their_output():
     assert result.hessian("s", flow=True).shape == (3, 3, 2, 1, 1)
 
 
-def test_a_job_goes_back_and_forth(device):
+def test_a_job_goes_back_and_forth(device, monkeypatch):
+    monkeypatch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")  # or PoCL compiles twice
     with warpfold.Kernel(KERNEL).bind({"x": X}, device=device) as job:
         for a, data in (2, X), (3, X), (3, 2 * X):
             job.rebind({"x": data})
