@@ -226,6 +226,7 @@ def test_every_device_and_split_gives_the_same_sums(wf, device):
 @pytest.mark.parametrize(("shape", "split"), [((3, 523), None), ((2, 21, 35), "events=9")])
 def test_columns_that_go_in_panels(wf, shape, split):
     x = awkward_values(np.random.default_rng(9), "cancelling", math.prod(shape)).reshape(shape)
+    x[..., :3, :3] = [[1e308, -0.0, math.inf], [1e308, -0.0, 1], [-1e308, -0.0, 2]]
     found = wf.stats(x, -2, device="reference", schedule=split)
     check_stats(found, lines_in(x, -2)[1], x.dtype)
     assert_same(wf.sum(x, -2, device="cpu", schedule=split), found.sum)
