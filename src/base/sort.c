@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { MOST_BITS = 11, FEW = 16 };
+enum { READ_AHEAD = 512, WRITE_AHEAD = 16, CACHED_RECORDS = 1 << 14 }; // the first two in words
 
 static inline void copy(uint64_t *to, const uint64_t *from, int width) {
     if (width == 4) {
@@ -45,15 +46,22 @@ static void distribute(stretch all, wf_sorting s, uint64_t least, uint64_t range
     uint32_t ends[digits], largest = 0, start = 0;
     memset(ends, 0, sizeof ends);
     const uint64_t *end = all.at + all.count * width;
-    for (const uint64_t *r = all.at; r < end; r += width) ends[(r[all.word] - least) >> shift]++;
+    for (const uint64_t *r = all.at; r < end; r += width) {
+        __builtin_prefetch(r + READ_AHEAD);
+        ends[(r[all.word] - least) >> shift]++;
+    }
     for (size_t d = 0; d < digits; d++) {
         uint32_t size = ends[d];
         largest = size > largest ? size : largest;
         ends[d] = start;
         start += size;
     }
-    for (const uint64_t *r = all.at; r < end; r += width)
-        copy(all.other + ends[(r[all.word] - least) >> shift]++ * width, r, s.width);
+    for (const uint64_t *r = all.at; r < end; r += width) {
+        uint64_t *to = all.other + ends[(r[all.word] - least) >> shift]++ * width;
+        __builtin_prefetch(to + WRITE_AHEAD, 1);
+        __builtin_prefetch(r + READ_AHEAD);
+        copy(to, r, s.width);
+    }
     if (largest <= FEW && all.count <= s.wanted) {
         insert_all(all.at, all.other, all.count, s);
         if (!all.stays) memcpy(all.other, all.at, all.count * width * sizeof *all.at);
@@ -72,6 +80,8 @@ static void sort(stretch all, wf_sorting s) {
         uint64_t least = UINT64_MAX, most = 0;
         for (size_t i = 0; i < all.count; i++) {
             uint64_t word = all.at[i * width + (size_t)all.word];
+            __builtin_prefetch(all.at + i * width + READ_AHEAD);
+            if (all.count < CACHED_RECORDS) __builtin_prefetch(all.other + i * width, 1);
             least = word < least ? word : least;
             most = word > most ? word : most;
         }

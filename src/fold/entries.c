@@ -8,6 +8,7 @@
 #include "fold/state.h"
 
 enum { ROLES = 1 << (WF_LABEL_CELL_SHIFT - WF_LABEL_ROLE_SHIFT) };
+enum { AHEAD = 512 };                       // words
 enum { USUAL_DIGITS = 4, MOST_DIGITS = 5 }; // that a number in a band adds to
 
 typedef struct survey {
@@ -88,6 +89,7 @@ WF_INLINE wf_status set_entries(wf_tally *tally, int output, const uint64_t *ent
     const uint64_t *end = entries + count * stride;
     survey found = {0};
     for (const uint64_t *entry = entries; entry < end; entry += stride) {
+        __builtin_prefetch(entry + AHEAD);
         found.keys += entry == entries || wf_compare_words(entry - stride, entry, keys) != 0;
         found.bands[role_of(entry[keys])][wf_band_of(entry[keys])]++;
     }
@@ -101,6 +103,7 @@ WF_INLINE wf_status set_entries(wf_tally *tally, int output, const uint64_t *ent
 
     size_t each = (size_t)wf_output_cells(&tally->outputs[output]), item = 0;
     for (const uint64_t *entry = entries; entry < end; entry += stride) {
+        __builtin_prefetch(entry + AHEAD);
         item += entry != entries && wf_compare_words(entry - stride, entry, keys) != 0;
         memcpy(items + item * (size_t)keys, entry, (size_t)keys * sizeof *items);
         add_entry(state, item * each, entry + keys);

@@ -221,6 +221,7 @@ WF_INLINE void pack_entries(wf_collector *c, int keys) {
     uint64_t *next = c->words, *end = c->words + c->room * width;
     for (const uint64_t *entry = c->words; entry < end; entry += width) {
         bool is_used = entry[keys];
+        __builtin_prefetch(entry + 2 * width * AHEAD);
         memmove(next, entry, width * sizeof *entry);
         next += is_used * width;
     }
