@@ -35,7 +35,8 @@ def sum_by(array: Any, by: Any, dtype: Any, placement: Placement) -> Groups:
     if "float" in DTYPES[keys.view.type] and 0 in keys.item_shape:  # as an empty list is
         keys = Lines(to_numpy(keys.like).astype("int64"), None)
     leader = keys if keys.view.on_gpu and not x.view.on_gpu else x
-    dtypes, found = (DTYPES[keys.view.type], _type_of_sums(x, dtype)), []
+    dtypes = DTYPES[keys.view.type], _type_of_sums(x, dtype)
+    found: list[tuple[Any, View]] = []
 
     def room(count: int) -> tuple[View, ...]:
         found.extend(leader.empty((count,), kind) for kind in dtypes)

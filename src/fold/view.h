@@ -21,7 +21,7 @@ typedef struct wf_dense_view {
 } wf_dense_view;
 
 // Close it even after a failure. An output that has no keys yet shows one empty category.
-wf_status wf_view_open(wf_dense_view *, const wf_tally *, int output, wf_error *err);
+wf_status wf_view_open(wf_dense_view *, const wf_tally *, int index, wf_error *err);
 void wf_view_close(wf_dense_view *);
 
 // The slot on a declared axis of one of the output's own cells.

@@ -33,7 +33,7 @@ wf_status wf_read_output(wf_arena *, wf_json, uint64_t *room, wf_output *out, wf
 wf_status wf_read_state(wf_tally *, int output, wf_json, wf_error *err);
 
 // sparse.c. The first reads the member "type", and the others an item of the "state".
-wf_status wf_read_type(wf_json, wf_type *out, wf_error *err);
+wf_status wf_read_type(wf_json, wf_type *type, wf_error *err);
 wf_status wf_read_top(wf_arena *, wf_json, wf_output *out, wf_error *err);
 wf_status wf_read_items(wf_tally *, const wf_output *, int index, wf_json, wf_error *err);
 

@@ -96,7 +96,7 @@ wf_status wf_read_items(wf_tally *tally, const wf_output *output, int index, wf_
     wf_json list;
     WF_TRY(wf_read_array(json, "items", &list, err));
     size_t length = wf_json_length(list), words = (size_t)wf_item_words(output);
-    if (length % words) return wf_read_invalid("items", err);
+    if (!words || length % words) return wf_read_invalid("items", err);
     uint64_t *next = NULL;
     if (length) WF_TRY(wf_tally_make_items(tally, index, length / words, &next, err));
     WF_JSON_EACH (word, list)
