@@ -168,3 +168,16 @@ def test_explain_recommends_gathering(warpfold):
     words = ["-n", "2^20", "--set", "share=0.05", "--schedule", "lanes=8", "--profile", profile]
     report = json.loads(warpfold("explain", warpfold.kernel(RARE), *words, "--json").stdout)
     assert report["advice"][0]["schedule"] == "lanes=8,gather=cuts"
+
+
+def test_a_function_with_a_spread_loop_is_called_from_another(warpfold):
+    kernel = """output sum s;
+        double f(double a) { double t = 0; for (int i = 0; i < 33; i++) t += sin(a * i); return t; }
+        void event(void) {
+            double total = f(event_number());
+            for (int j = 0; j < 64; j++) total += f(event_number() + j);
+            fill(s, total);
+        }"""
+    schedule = "--schedule", "spread=on,inline=1,lanes=8"
+    found = warpfold.run(kernel, "-n", 9, "--device", "cpu", *schedule)
+    assert found["digest"] == warpfold.run(kernel, "-n", 9, "--device", "reference")["digest"]

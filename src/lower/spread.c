@@ -326,6 +326,20 @@ static void spread_loop(spreader *s, wf_inst *loop) {
     few->otherwise = round;
 }
 
+static void forget_copy_of(void *context, wf_inst *inst) {
+    spreader *s = context;
+    s->insts[inst->id] = NULL;
+    if (inst->var) s->vars[inst->var->id] = NULL;
+}
+
+// A function's own loops must not reach into the copy that its callers were given.
+static void forget_copy(spreader *s, const wf_function *function) {
+    if (!s->functions[function->id].copy) return;
+    wf_visit(&function->body, forget_copy_of, s);
+    for (int i = 0; i < function->value_count; i++) s->vars[function->values[i]->id] = NULL;
+    for (int i = 0; i < function->reference_count; i++) s->vars[function->references[i]->id] = NULL;
+}
+
 static void spread_loops(spreader *s, const wf_block *block) {
     WF_EACH (inst, block) {
         if (s->chosen[inst->id]) {
@@ -416,6 +430,7 @@ void wf_spread(wf_lowered *lowered) {
     // Callers come first, so that each function is copied as it was.
     for (int i = module->listed - 1; i >= 0; i--) {
         wf_function *function = module->functions[i];
+        forget_copy(&s, function);
         spread_loops(&s, &function->body);
         fill_from_first_lane(module, &function->body);
     }
