@@ -429,3 +429,11 @@ def test_a_bad_profile_is_refused_by_its_key(warpfold, examples, change):
     (warpfold.folder / "p.json").write_text(json.dumps(json.loads(GPU[1].read_text()) | change))
     done = warpfold("explain", examples / "slow.wf", "-n", 9, "--profile", "p.json", status=1)
     assert "p.json" in done.stderr and f'"{next(iter(change))}"' in done.stderr
+
+
+@both
+def test_an_output_with_keys_beside_a_numeric_axis_is_explained(warpfold, profile):
+    kernel = """param double a = 1; output weighted mean m(key(int), regular(2, 0, 1));
+        void event(void) { double u = uniform(); fill(m, (int)(9 * u), u, a * u, a); }"""
+    report = explain(warpfold, kernel, "-n", 1000, "--grad", "a", "--no-timing", *profile)
+    assert line_with(report, "fill(m")["operations"] > 0

@@ -61,6 +61,7 @@ static double seconds_for(double count, double rate) { return rate > 0 ? count /
 // An output's fills are those of the first term of its first accumulator.
 static bool counts_fills(const wf_lowered *code, const wf_channel *channel) {
     const wf_accumulator *own = channel->accumulator, *first = code->layout.accumulators;
+    if (own->role == WF_ROLE_NANS) return false; // an output with keys has no other
     while (first->output != own->output || first->role == WF_ROLE_NANS) first++;
     return own->role == first->role && channel->term == 0;
 }
