@@ -36,6 +36,15 @@ def test_a_saved_result_keeps_them_until_it_is_scaled(warpfold):
     assert "quantile 0.5  nan\n" in warpfold("stats", "x", "a.csv", "--median", "--where", 0).stdout
 
 
+def test_a_root_file_and_a_picture_have_them(warpfold):
+    uproot = pytest.importorskip("uproot")
+    (warpfold.folder / "a.csv").write_text("x\n1\n2\n6\n")
+    warpfold("stats", "x", "a.csv", "--quantile", "0.75,0.25", "-o", "a.root", "-o", "a.svg")
+    tree = uproot.open(warpfold.folder / "a.root")["quantiles"].arrays(library="np")
+    assert (tree["probability"].tolist(), tree["value"].tolist()) == ([0.25, 0.75], [1.5, 4])
+    assert "1.5 at 0.25" in (warpfold.folder / "a.svg").read_text()
+
+
 def test_more_values_than_are_kept_take_more_passes(warpfold):
     """A row's items are many, so the first pass also overflows what it keeps."""
     count = 10_000_000

@@ -45,6 +45,13 @@ static void add_list(sheet *s, const wf_result *result, const char **names, cons
         wf_say_value(&(wf_figure){&page, result->tally, &result->outputs[i], i});
         wf_text_append(&said, "", 1);
     }
+    for (size_t i = 0; i < result->remark_count && s->only < 0; i++) {
+        const wf_remark *remark = &result->remarks[i];
+        if (remark->kind != WF_REMARK_QUANTILE) continue;
+        names[count++] = "quantile";
+        wf_text_printf(&said, "%s at %s", remark->place, remark->name);
+        wf_text_append(&said, "", 1);
+    }
     size_t before = said.size;
     wf_say_standing(&page, result, &said);
     if (!result->output_count && said.size == before) wf_say_run(result, &said);
@@ -67,7 +74,7 @@ static wf_status fill_sheet(sheet *s, const wf_result *result, wf_error *err) {
     for (int i = 0; result->dataset_count && i < wf_own_outputs(result->datasets->run); i++)
         WF_TRY(wf_stacks_of(result, i, &(wf_chart_taker){add_chart, s, false}, err));
     s->narrow = !s->heights[1];
-    size_t most = (size_t)result->output_count + 1;
+    size_t most = (size_t)result->output_count + result->remark_count + 1;
     const char **strings = calloc(2 * most, sizeof *strings);
     if (!strings) return wf_out_of_memory(err);
     add_list(s, result, strings, strings + most);

@@ -146,10 +146,31 @@ static wf_status add_outputs(const wf_result *result, wf_root_draft *draft, wf_e
     return WF_OK;
 }
 
+// They make a tree, since hadd would add parameters up.
+static wf_status add_quantiles(const wf_result *result, wf_root_draft *draft, wf_error *err) {
+    wf_field fields[] = {{"probability", .shape.type = WF_F64}, {"value", .shape.type = WF_F64}};
+    wf_side_tree tree = {.layout = {.name = "quantiles", .fields = fields, .field_count = 2}};
+    const wf_remark *end = result->remarks + result->remark_count;
+    uint64_t count = 0;
+    for (const wf_remark *r = result->remarks; r < end; r++) count += r->kind == WF_REMARK_QUANTILE;
+    if (!count) return WF_OK;
+    wf_text_append(&tree.batch, (uint64_t[]){count, 8 * count, 8 * count}, 3 * sizeof count);
+    for (int f = 0; f < 2; f++)
+        for (const wf_remark *r = result->remarks; r < end; r++)
+            if (r->kind == WF_REMARK_QUANTILE)
+                wf_root_put(&tree.batch,
+                            f ? wf_bits_of_double(wf_parse_double(r->place, NULL)) : r->number, 8);
+    wf_status status = wf_text_status(&tree.batch, err);
+    if (!status) status = wf_root_add_side_tree(draft, &tree, err);
+    wf_text_release(&tree.batch);
+    return status;
+}
+
 static wf_status write_outputs(const wf_result *result, wf_root_draft *draft, wf_text *out,
                                wf_error *err) {
     wf_result *derivatives;
     WF_TRY(add_outputs(result, draft, err));
+    WF_TRY(add_quantiles(result, draft, err));
     WF_TRY(wf_result_of_derivatives(result, &derivatives, err));
     wf_status status = add_outputs(derivatives, draft, err);
     wf_result_free(derivatives);
