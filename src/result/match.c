@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "result/derivatives.h"
 #include "result/internal.h"
 
 // Two results, and how messages refer to them.
@@ -47,6 +48,12 @@ static wf_status check_origin(const pair *both, wf_error *err) {
     // The files of corrections and models are part of a kernel, and are noted among its tables.
     bool namesakes = !same && strcmp(a->kernel, b->kernel) == 0;
     if (namesakes) WF_TRY(check_settings(both, a, true, err));
+    if (namesakes && (wf_own_outputs(a) < a->output_count || wf_own_outputs(b) < b->output_count))
+        return wf_fail(
+            err, WF_EDATA,
+            "the derivatives (--grad, --hessian) or the versions of the kernel %s differ "
+            "%s and %s",
+            a->kernel, both->in_a, both->in_b);
     if (namesakes)
         return wf_fail(err, WF_EDATA, "there are different versions of the kernel %s %s and %s",
                        a->kernel, both->in_a, both->in_b);
