@@ -53,6 +53,7 @@ typedef enum option_id {
     OPTION_PROFILE,
     OPTION_NO_TIMING,
     OPTION_EVENT,
+    OPTION_POINT,
     OPTION_TRAP,
     OPTION_MAX_STEPS,
     OPTION_TRACE,

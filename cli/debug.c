@@ -6,12 +6,14 @@
 
 static const option options[] = {
     {"--event", "N", OPTION_EVENT, "the event, as messages and event_number() count them"},
+    {"--point", "X,Y,...", OPTION_POINT, "the samples, as a failed integration names them"},
     {"--trap", "nan", OPTION_TRAP, "stop where a NaN is made; without --event, in any event"},
     {0},
 };
 
 static int debug_job(wf_job *job, const arguments *given) {
     const char *number = last_value(given, OPTION_EVENT), *trap = last_value(given, OPTION_TRAP);
+    if (!number && last_value(given, OPTION_POINT)) number = "0";
     uint64_t event = WF_FIRST_TO_FAIL;
     if (trap && strcmp(trap, "nan") != 0)
         return complain(EXIT_USAGE, "--trap takes nan, not '%s'", trap);

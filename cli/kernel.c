@@ -8,10 +8,10 @@ static wf_status compile(const arguments *given, char **flags, wf_kernel **out, 
                          wf_error *err) {
     for (int i = 0, count = 0; i < given->setting_count; i++) {
         const setting *s = &given->settings[i];
-        bool imports = s->option->id == OPTION_IMPORT;
-        if (!imports && s->option->id != OPTION_INCLUDE && s->option->id != OPTION_DEFINE) continue;
+        bool is_long = s->option->id == OPTION_IMPORT || s->option->id == OPTION_POINT;
+        if (!is_long && s->option->id != OPTION_INCLUDE && s->option->id != OPTION_DEFINE) continue;
         char *flag;
-        if (asprintf(&flag, "%s%s%s", s->option->name, imports ? "=" : "", s->value) < 0)
+        if (asprintf(&flag, "%s%s%s", s->option->name, is_long ? "=" : "", s->value) < 0)
             return WF_ENOMEM;
         flags[count++] = flag;
     }

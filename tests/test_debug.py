@@ -125,3 +125,16 @@ def test_python_has_the_event_the_file_and_the_line(warpfold, capsys):
         kernel.debug({"n": np.load(path)})
     kernel.debug(path, event=1)
     assert capsys.readouterr().out.endswith("n = 2\nk:2: fill(s, 3)\n")
+
+
+def test_the_point_at_which_an_integration_fails_is_replayed(warpfold):
+    kernel = warpfold.kernel("""sample double x, y[1]; output integral total;
+        void event(void) { fill(total, x * sqrt(0.999 - y[0])); }""")
+    message = warpfold("integrate", kernel, "--device", "reference", status=1).stderr
+    point = message[message.rindex("(") + 1 : message.rindex(")")]
+    message = warpfold("debug", kernel, "--point", point, "--trap", "nan", status=1).stderr
+    assert "makes a NaN" in message and f"({point})" in message
+    filled = 0.5 * (0.999 - 0.25) ** 0.5
+    assert f"fill(total, {filled})" in warpfold("debug", kernel, "--point", "0.5,0.25").stdout
+    for wrong in "0.5", "0.5,1", "0.5,0.5,0.5", "0.5,x":
+        assert "is 2 numbers" in warpfold("debug", kernel, "--point", wrong, status=2).stderr

@@ -24,6 +24,7 @@ typedef struct wf_lang_options {
     const char *const *sources; // the paths of further translation units
     int source_count;
     const char *function; // NULL, or one to call in place of event(): see wrapper.c
+    const char *point;    // NULL, or "X,Y,...": the samples of every event
     wf_text *errors;      // NULL, or takes them all in full, which a wf_error has no room for
     const wf_import_file_name *imports; // --correction and --model
     int import_count;

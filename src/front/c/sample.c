@@ -1,6 +1,9 @@
 // sample.c: a `sample` is per-event state, which the sampler sets before it calls event().
 #include "front/c/sample.h"
 
+#include <string.h>
+#include <xxhash.h>
+
 #include "front/c/imported.h"
 
 #define SAMPLER_FILE "stdlib/sampler/sampler.wf"
@@ -94,6 +97,8 @@ void wf_add_sampler(wf_compiler *c) {
     wf_sampler *sampler = &module->sampler;
     wf_symbol *event = wf_resolve(c, wf_event_name(c));
     const wf_routine *routine = event ? event->value.routine : NULL;
+    if (!sampler->dimensions && c->options->point && !c->error_count)
+        wf_reject(c, (wf_location){0}, "%s has no sample, and so takes no point", module->name);
     if (!sampler->dimensions || !routine || !routine->body || routine->type->parameter_count ||
         routine->type->base->kind != TYPE_VOID)
         return; // and linking says what is wrong with it
@@ -127,11 +132,30 @@ void wf_add_sampler(wf_compiler *c) {
         module->outputs[i].hidden = true;
 }
 
+// Overwrites the sampler's point with the one that the options give.
+static void pin_point(wf_compiler *c, wf_var *point) {
+    const char *text = c->options->point;
+    uint8_t *fingerprint = c->module->fingerprint; // it is another kernel now
+    XXH64_hash_t hash = XXH3_64bits(text, strlen(text));
+    for (size_t i = 0; i < sizeof hash; i++) fingerprint[i] ^= (uint8_t)(hash >> 8 * i);
+    for (int d = 0, count = c->module->sampler.dimensions; d < count; d++) {
+        char *end;
+        double x = wf_parse_double(text, &end);
+        if (!(x > 0 && x < 1) || *end != (d + 1 < count ? ',' : 0))
+            wf_reject(c, (wf_location){0},
+                      "a point of %s is %d number%s between 0 and 1, not '%.200s'", c->module->name,
+                      count, count > 1 ? "s" : "", c->options->point);
+        wf_build_store(&c->b, point, wf_build_double(&c->b, x), wf_build_int(&c->b, d));
+        text = end + 1;
+    }
+}
+
 // set-samples = "__set_samples" "(" ")"
 wf_value wf_parse_set_samples(wf_compiler *c, const wf_token *name) {
     if (c->frame->level != LEVEL_BUILTIN) wf_reject_unknown(c, name, "function");
     wf_end_arguments(c, name, 0);
     wf_var *point = builtin(c, "sample_point")->value.vars[0];
+    if (c->options->point) pin_point(c, point);
     for (int i = 0, dimension = 0; i < c->sample_count; i++) {
         wf_var *var = c->samples[i];
         for (int32_t k = 0; k < (var->array ? var->size : 1); k++) {
