@@ -99,6 +99,10 @@ static bool set_array(PyObject *self, const char *name, PyObject *array) {
     const wf_kernel *kernel = ((job_object *)self)->kernel->kernel;
     const wf_declaration *param;
     for (int i = 0; (param = wf_kernel_param(kernel, i)) && !is(param->name, name);) i++;
+    if (param && param->is_complex && PyComplex_Check(array)) {
+        double parts[] = {PyComplex_RealAsDouble(array), PyComplex_ImagAsDouble(array)};
+        return !wf_job_set_param(job_of(self), name, WF_F64, parts, 2, NULL);
+    }
     view_object *view = param ? view_if_plain(array, param, 0) : NULL;
     bool is_set =
         view && !view->strided && view->type == param->type &&
@@ -108,7 +112,7 @@ static bool set_array(PyObject *self, const char *name, PyObject *array) {
 }
 
 // set_number(name, value): the quick way to set a parameter. It returns False, and does nothing,
-// unless the value is a float that the parameter holds unchanged, or an array just like it.
+// unless the value is a number that the parameter holds unchanged, or an array just like it.
 PyObject *job_set_number(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
     if (count != 2 || !PyUnicode_Check(arguments[0])) Py_RETURN_FALSE;
     const char *name = PyUnicode_AsUTF8AndSize(arguments[0], NULL);

@@ -49,7 +49,8 @@ static bool take_layout(view_object *self, const int64_t *strides, int64_t size)
     return true;
 }
 
-static bool take_buffer(view_object *self, PyObject *array) {
+// With `as_pairs`, complex numbers are a last dimension of two.
+static bool take_buffer(view_object *self, PyObject *array, bool as_pairs) {
     Py_buffer *buffer = &self->buffer;
     if (PyObject_GetBuffer(array, buffer, PyBUF_RECORDS_RO) < 0) return false;
     if (buffer->ndim > MOST_DIMENSIONS) return refuse("the array has too many dimensions");
@@ -61,8 +62,14 @@ static bool take_buffer(view_object *self, PyObject *array) {
         self->shape[i] = buffer->shape[i];
         if (buffer->strides) strides[i] = buffer->strides[i];
     }
-    return find_type(code_of(buffer->format), buffer->itemsize, &self->type) &&
-           take_layout(self, buffer->strides ? strides : NULL, buffer->itemsize);
+    as_pairs = as_pairs && buffer->format && *buffer->format == 'Z' && self->rank < MOST_DIMENSIONS;
+    int64_t size = buffer->itemsize >> as_pairs;
+    if (as_pairs) {
+        strides[self->rank] = size;
+        self->shape[self->rank++] = 2;
+    }
+    return find_type(code_of(as_pairs ? buffer->format + 1 : buffer->format), size, &self->type) &&
+           take_layout(self, buffer->strides ? strides : NULL, size);
 }
 
 static const dl_tensor *tensor_of(PyObject *capsule, bool *read_only) {
@@ -104,7 +111,8 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
     PyObject *array = PyTuple_GetItem(arguments, 0);
     view_object *self = array ? new_object(type) : NULL;
     if (self) self->any_layout = PyTuple_Size(arguments) > 1;
-    if (self && !(PyCapsule_CheckExact(array) ? take_capsule : take_buffer)(self, array))
+    if (self && !(PyCapsule_CheckExact(array) ? take_capsule(self, array)
+                                              : take_buffer(self, array, false)))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
@@ -122,7 +130,8 @@ static bool is_ndarray(PyObject *array) {
 view_object *view_if_plain(PyObject *array, const wf_declaration *declared, int leading) {
     if (declared->is_open || !is_ndarray(array)) return NULL;
     view_object *self = new_object(view_type);
-    bool suits = self && take_buffer(self, array) && self->rank == leading + declared->rank;
+    bool suits = self && take_buffer(self, array, declared->is_complex) &&
+                 self->rank == leading + declared->rank;
     for (int i = 0; suits && i < declared->rank; i++)
         suits = self->shape[leading + i] == declared->extents[i];
     if (suits) return self;

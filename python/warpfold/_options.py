@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from . import _core
 from ._columns import Declaration
-from ._complex import pairs_of, parts_of
+from ._complex import pairs_of
 from ._derivatives import Grad
 from ._host import speaks_arrow, to_whole_numpy
 from ._structs import members_of
@@ -175,7 +175,7 @@ def set_param(job: _core.Job, declared: Mapping[str, Declaration], name: str, va
         return
     for member, part in members_of(declared, name, value):
         param = declared.get(member)
-        if not (param and param._is_complex and job.set_number(member, parts_of(part))):
+        if not job.set_number(member, part):
             job.set_named("param", member, _spell(part, param.dtype if param else ""))
 
 
