@@ -87,12 +87,20 @@ def test_members_are_set_one_by_one_and_recorded(warpfold):
         assert result["origin"]["params"]["lone.g"] == "1,-2"
 
 
+@pytest.mark.usefixtures("files")
+def test_explain_names_a_table_of_structs_by_its_members(warpfold):
+    words = ["-n", 99, "--table", "poles=poles.npy", "--device", "cpu", "--no-timing"]
+    text = warpfold("explain", warpfold.kernel(POLES), *words).stdout
+    assert "\npoles.spin " in text and "coordinates" not in text
+
+
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
         ("--table poles=short.csv", 1, "no column for the member 'g.re'"),
         ("--table poles=x.npy", 1, "no field or array 'mass'"),
         ("--table poles.mass=x.npy", 2, "no table 'poles.mass'; it has poles\n"),
+        ("--table poles.spin=x.npy", 2, "is part of a table, which is bound as a whole"),
         ("--set lone=1,2", 2, "is a struct, whose members are named one by one"),
         ("--set lone.g=1+", 2, "'1+' is not a number"),
         ("--set lone.g=1,2,3", 2, "it holds 1 value, but is given 3"),

@@ -34,7 +34,7 @@ static const char *table_name(wf_trace *t, const wf_table_decl *decl) {
     if (sampler->dimensions && decl >= t->code->module.tables + sampler->first_table)
         return decl->name;
     while (grid->hidden) grid--;
-    if (grid == decl) return decl->name;
+    if (grid == decl || !grid->grid_rank) return decl->name;
     size_t room = strlen(grid->name) + sizeof "coordinates(, -2147483648)";
     char *name = WF_NEW(&t->arena, char, room);
     snprintf(name, room, "coordinates(%s, %d)", grid->name, (int)(decl - grid) - 1);

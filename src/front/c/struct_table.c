@@ -1,7 +1,8 @@
 // struct_table.c: tables of structs, which end here: each becomes ordinary tables.
 //
 // Members that are single numbers of one type share a table, so that a look-up finds them in one
-// line of the cache. A member that is an array has a table to itself.
+// line of the cache. A member that is an array has a table to itself. Each but the first is named
+// for its first member.
 #include "front/c/parse.h"
 
 static bool is_single(const wf_shape *shape) { return shape->rank == shape->is_complex; }
@@ -40,7 +41,9 @@ void wf_declare_struct_table(wf_compiler *c, wf_declared declared, wf_table_decl
     for (int k = 0; k < count; k++) {
         wf_table_decl table = {.optional = true, .hidden = true};
         if (!k) table = whole;
-        table.name = wf_joined(c, name->name->text, k ? "." : "", k ? wf_phrase(c, "%d", k) : "");
+        const wf_table_member *leader = members;
+        while (leader->table != k) leader++;
+        table.name = wf_joined(c, name->name->text, k ? "." : "", k ? leader->name : "");
         table.shape = shapes[k];
         table.var = wf_new_var(module, wf_phrase(c, "%s", name->name->text), WF_STORAGE_TABLE,
                                wf_type_widened(table.shape.type));
