@@ -18,7 +18,7 @@ WF_INLINE int64_t upper_half(int64_t word) {
 
 // The digits of a run, of which so many are about to change.
 static int32_t *digits_to_change(wf_sums *sums, int plane, int32_t first, int64_t changes) {
-    if (changes > WF_RUN / 8 && !(sums->dense & wf_plane_bit(plane))) {
+    if (changes > WF_RUN / 64 && !(sums->dense & wf_plane_bit(plane))) {
         wf_array_expect_dense(sums->planes[plane], (size_t)sums->cells * sizeof(int32_t));
         sums->dense |= wf_plane_bit(plane);
     }
@@ -45,8 +45,14 @@ WF_INLINE void add_to_plane(wf_adder *a, const int64_t *restrict words) {
 
 WF_WIDE static void add_to_plane_wide(wf_adder *a, const int64_t *words) { add_to_plane(a, words); }
 
+WF_WIDEST static void add_to_plane_widest(wf_adder *a, const int64_t *words) {
+    add_to_plane(a, words);
+}
+
 static void step(wf_adder *a, const int64_t *words) {
-    wf_has_wide_vectors() ? add_to_plane_wide(a, words) : add_to_plane(a, words);
+    wf_has_widest_vectors() ? add_to_plane_widest(a, words)
+    : wf_has_wide_vectors() ? add_to_plane_wide(a, words)
+                            : add_to_plane(a, words);
 }
 
 void wf_adder_start(wf_adder *a, wf_sums *sums, int32_t first, int count) {

@@ -169,7 +169,11 @@ WF_INLINE void empty_run(const wf_tiles *t, const wf_tile *tile, wf_sums *const 
         for (int copy = 0; exponent && copy < tile->replicas; copy++) {
             wf_adder a;
             wf_adder_start(&a, into[j], first, count);
-            add_pairs(&a, records + (copy * tile->words + 2 * j), stride, exponent);
+            const int64_t *pairs = records + (copy * tile->words + 2 * j);
+            // A constant stride makes its loads those of whole registers.
+            stride == 2   ? add_pairs(&a, pairs, 2, exponent)
+            : stride == 4 ? add_pairs(&a, pairs, 4, exponent)
+                          : add_pairs(&a, pairs, stride, exponent);
             wf_adder_finish(&a);
         }
     }
@@ -185,12 +189,18 @@ WF_WIDE static void empty_run_wide(const wf_tiles *t, const wf_tile *tile, wf_su
     empty_run(t, tile, into, fills, first);
 }
 
+WF_WIDEST static void empty_run_widest(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
+                                       uint64_t *fills, int32_t first) {
+    empty_run(t, tile, into, fills, first);
+}
+
 // Each term's sums must have room for it. Any cells of the tile beyond theirs are empty.
 static void empty_tile(const wf_tiles *t, const wf_tile *tile, wf_sums *const *into,
                        uint64_t *fills) {
     for (int32_t first = 0; tile->terms > 0 && first < (*into)->cells; first += WF_RUN)
-        wf_has_wide_vectors() ? empty_run_wide(t, tile, into, fills, first)
-                              : empty_run(t, tile, into, fills, first);
+        wf_has_widest_vectors() ? empty_run_widest(t, tile, into, fills, first)
+        : wf_has_wide_vectors() ? empty_run_wide(t, tile, into, fills, first)
+                                : empty_run(t, tile, into, fills, first);
 }
 
 // The planes that all of an accumulator's tiles add to, from the one given on.
@@ -292,7 +302,8 @@ WF_INLINE void cut_values(const double *restrict values, int first, int end, pie
         uint64_t position = field - normal, shift = position % 32;
         out->planes[i] = (int64_t)(position / 32 | (0 - ((field + 1) >> 11)));
         out->lows[i] = (int64_t)(digits << shift & UINT32_MAX);
-        out->highs[i] = (int64_t)((digits ^ sign) >> (32 - shift) ^ sign);
+        uint64_t negative = 0 - (digits >> 63); // which -0 is not
+        out->highs[i] = (int64_t)((digits ^ negative) >> (32 - shift) ^ negative);
     }
 }
 
@@ -407,10 +418,14 @@ static wf_status spill_tile(wf_tiles *t, const wf_tile *tile, wf_error *err) {
 
 // To move a base, all its tiles must be emptied. So it waits until the misses have cost as much,
 // and ever longer, so that data which no base fits do not pay for moving it all the time.
+static uint64_t patience(const follower *f) {
+    return (LEAST_PATIENCE + f->cells / CELLS_PER_MISS) << f->doublings;
+}
+
 static wf_status reconsider(wf_tiles *t, const wf_tile *missed, bool settled, bool *moves,
                             wf_error *err) {
     follower *f = &t->followers[missed->base];
-    if (f->misses < (LEAST_PATIENCE + f->cells / CELLS_PER_MISS) << f->doublings) return WF_OK;
+    if (f->misses < patience(f)) return WF_OK;
     *moves = !settled;
     if (!settled) return WF_OK;
     f->misses = 0;
@@ -431,10 +446,12 @@ static wf_status reconsider(wf_tiles *t, const wf_tile *missed, bool settled, bo
 
 wf_status wf_tiles_miss(wf_tiles *t, const wf_gang_fills *gang, bool *taken, wf_error *err) {
     const wf_tile *tile = &t->layout->tiles[gang->tile];
-    bool moves = false;
+    const follower *leader = &t->followers[tile->base];
+    uint64_t last_gangs = (uint64_t)(SAMPLES / FEW_SAMPLES * gang->lanes * tile->terms);
+    bool moves = false, soon = leader->misses + last_gangs >= patience(leader);
     for (int j = 0; j < tile->terms; j++) {
         follower *f = &t->followers[tile->base + j];
-        int wanted = f->exponent ? FEW_SAMPLES : SAMPLES;
+        int wanted = !f->exponent ? SAMPLES : soon ? FEW_SAMPLES : 0;
         for (uint64_t rest = gang->active; rest && wanted; rest &= rest - 1) {
             double x = gang->values[j * gang->lanes + __builtin_ctzll(rest)];
             if (x == 0 || !isfinite(x)) continue;

@@ -202,13 +202,14 @@ WF_INLINE void wf_close_backlogs(wf_thread *t) {
 }
 
 // Hands the values that do not fit to the host, unless that can move the bases to them, and puts
-// zeros in their place. Then all fit.
-WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, vf64 *values, const vi32 *cell,
-                             u64 active) {
+// zeros in their place. Then all fit. Where few did, it hands over all, and returns false.
+WF_OUTLINE bit wf_miss_tile(wf_thread *t, i32 number, i32 terms, vf64 *values, const vi32 *cell,
+                            u64 active) {
     vf64 kept[WF_MOST_TERMS * WF_REGISTERS];
     u64 missed[WF_MOST_TERMS];
+    bit keeps;
     for (bit settled = 0;; settled = 1) {
-        u64 any = 0;
+        i32 misses = 0;
         for (i32 j = 0; j < terms; j++) {
             const wf_base base = t->bases[wf_tiles[number].base + j];
             u64 fitting = 0;
@@ -218,14 +219,17 @@ WF_OUTLINE void wf_miss_tile(wf_thread *t, i32 number, i32 terms, vf64 *values, 
                 kept[j * WF_REGISTERS + r] = wf_or_zero(fits, x);
                 fitting |= (u64)wf_lane_bits(fits) << r * WF_LANES;
             }
-            any |= missed[j] = active & ~fitting;
+            misses += __builtin_popcountl(missed[j] = active & ~fitting);
         }
-        if (!any || t->frame->miss(t->frame, number, WF_GANG, (const f64 *)values,
-                                   (const i32 *)cell, active, missed, settled))
+        keeps = 3 * misses <= 2 * terms * __builtin_popcountl(active);
+        for (i32 j = 0; !keeps && j < terms; j++) missed[j] = active;
+        if (!misses || t->frame->miss(t->frame, number, WF_GANG, (const f64 *)values,
+                                      (const i32 *)cell, active, missed, settled))
             break;
         wf_close_backlogs(t);
     }
-    for (i32 i = 0; i < terms * WF_REGISTERS; i++) values[i] = kept[i];
+    for (i32 i = 0; i < terms * WF_REGISTERS; i++) values[i] = keeps ? kept[i] : wf_splat(f64, 0);
+    return keeps;
 }
 
 WF_INLINE void wf_copy_terms(i32 terms, vf64 *to, const vf64 *from) {
@@ -468,9 +472,11 @@ WF_TERM_COUNTS(WF_DEPOSITOR_IN)
                                     const vbit *mask) {                                          \
         wf_backlog *b = &t->backlog##terms;                                                      \
         vu64 start;                                                                              \
-        wf_miss_tile(t, number, terms, values, cell, wf_gang_bits(mask));                        \
-        wf_cut_to_backlog(t, b, &wf_tiles[number], terms, values, &start);                       \
-        wf_note_gang(b, wf_tiles[number].at, terms, cell, mask, start);                          \
+        if (wf_miss_tile(t, number, terms, values, cell, wf_gang_bits(mask)) ||                  \
+            wf_counts_fills(terms)) {                                                            \
+            wf_cut_to_backlog(t, b, &wf_tiles[number], terms, values, &start);                   \
+            wf_note_gang(b, wf_tiles[number].at, terms, cell, mask, start);                      \
+        }                                                                                        \
         if ((u32)b->count >= WF_NOTES || b->used >= WF_CUT_BYTES) wf_work_off_##terms(t);        \
     }                                                                                            \
     WF_INLINE void wf_deposit_inline_##terms(wf_thread *t, i32 number, WF_OPERANDS) {            \

@@ -13,7 +13,7 @@ WF_OUTLINE void wf_deposit_by_lane(wf_thread *t, i32 number, i32 terms, const vf
     const vi32 cells[WF_REGISTERS] = {cell};
     vf64 x[WF_MOST_TERMS * WF_REGISTERS] = {0};
     for (i32 j = 0; j < terms; j++) x[j * WF_REGISTERS] = values[j];
-    wf_miss_tile(t, number, terms, x, cells, active);
+    if (!wf_miss_tile(t, number, terms, x, cells, active)) return;
     for (i32 j = 0; j < terms; j++) {
         wf_cutter c = wf_cutter_of(t->bases + tile->base + j);
         vu64 pair[2];

@@ -26,6 +26,7 @@ static bool squares_are_lost(const wf_moment *x, const wf_moment *xx, const wf_c
 
 //     mean = X / W        variance = (W XX - X^2) / (W^2 - WW)        error^2 = variance WW / W^2
 static void describe(const wf_output *output, const wf_state *state, int32_t at, wf_cell *cell) {
+    if (!cell->count) return;
     wf_moment sums[4], *w = sums, *ww = w + 1, *x = w + 2, *xx = w + 3;
     bool needs_squares = output->weighted || !cell->only_value;
     for (int i = 0; i < 4; i += needs_squares ? 1 : 2)
