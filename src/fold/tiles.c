@@ -447,8 +447,8 @@ static wf_status reconsider(wf_tiles *t, const wf_tile *missed, bool settled, bo
 wf_status wf_tiles_miss(wf_tiles *t, const wf_gang_fills *gang, bool *taken, wf_error *err) {
     const wf_tile *tile = &t->layout->tiles[gang->tile];
     const follower *leader = &t->followers[tile->base];
-    uint64_t last_gangs = (uint64_t)(SAMPLES / FEW_SAMPLES * gang->lanes * tile->terms);
-    bool moves = false, soon = leader->misses + last_gangs >= patience(leader);
+    int last_gangs = SAMPLES / FEW_SAMPLES * gang->lanes * tile->terms;
+    bool moves = false, soon = leader->misses + (uint64_t)last_gangs >= patience(leader);
     for (int j = 0; j < tile->terms; j++) {
         follower *f = &t->followers[tile->base + j];
         int wanted = !f->exponent ? SAMPLES : soon ? FEW_SAMPLES : 0;
