@@ -77,6 +77,23 @@ static bool must_spare(const finder *f, const wf_var *var, extent parted) {
     return parted.begin > f->lives[var->id].begin && parted.end < f->lives[var->id].end;
 }
 
+static bool has_factor(const wf_inst *x, const wf_var *var, int reach) {
+    if (x->op == WF_OP_LOAD) return x->var == var;
+    if (!reach || (x->op != WF_OP_MUL && x->op != WF_OP_DIV && x->op != WF_OP_NEG)) return false;
+    return has_factor(x->args[0], var, reach - 1) ||
+           (x->op == WF_OP_MUL && has_factor(x->args[1], var, reach - 1));
+}
+
+// The term of a series would shrink on in the lanes that have left its loop, until it is subnormal.
+// That slows the whole register down.
+static bool decays(const finder *f, const wf_inst *store, extent parted) {
+    const wf_var *var = store->var;
+    extent life = f->lives[var->id];
+    return wf_type_is_float(var->type) && wf_is_own_scalar(var) && store->args[0]->varying &&
+           life.begin < parted.begin && life.end == parted.end &&
+           has_factor(store->args[0], var, 4);
+}
+
 static void propagate_call(finder *f, const wf_inst *call, extent parted) {
     const wf_function *callee = call->callee;
     for (int i = 0; i < callee->value_count; i++)
@@ -97,7 +114,7 @@ static void propagate(finder *f, const wf_block *block, extent parted) {
         if (wf_yields_value(inst) || inst->op == WF_OP_IF) raise_flag(f, &inst->varying, varies);
 
         if (inst->op == WF_OP_STORE && inst->var != f->resume) {
-            inst->varying = must_spare(f, inst->var, parted);
+            inst->varying = must_spare(f, inst->var, parted) || decays(f, inst, parted);
             raise_flag(f, &inst->var->varying, varies || inst->varying);
         }
         if (inst->op == WF_OP_EXIT)
