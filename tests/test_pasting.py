@@ -274,6 +274,20 @@ def test_recursion_may_move_its_pointers(warpfold):
     assert values(warpfold.run(kernel, "-n", 2, *REFERENCE)) == {"s": 104 + 14 + 2 * 108000}
 
 
+def test_recursion_may_walk_a_tree(warpfold, device):
+    kernel = """
+        struct node { int value; struct node *left, *right; };
+        recursive(4) int total(struct node *n) {
+            return n ? n->value + total(n->left) + 2 * total(n->right) : 0;
+        }
+        output sum s;
+        void event(void) {
+            struct node a = {1}, b = {10, &a}, root = {100, event_number() ? &a : NULL, &b};
+            fill(s, total(&root));
+        }"""
+    assert values(warpfold.run(kernel, "-n", 2, "--device", device)) == {"s": 122 + 123}
+
+
 FAULTS = {
     "the recursion of f is at most 3 deep": "recursive(3) f; int f(n) { return n && f(n - 1); }",
     "the recursion of f is at most 4 deep": """recursive(4) *;
@@ -361,7 +375,11 @@ HABITS = """
         unsigned short state[3] = {n, 3 * n, 65535 - n};
         uint64_t hash = start, other = n;
         warn(0, "%" PRIu64 " %s", hash++, "up");
-        SWAP(hash, other);
+        uint64_t *__attribute__((unused)) spare = &hash;
+        switch (n % 2) {
+        case 0: hash += 3; __attribute__((fallthrough));
+        default: SWAP(hash, other);
+        }
         int c = n % 128, sign;
         lgamma_r(n == 40 ? -0.0 : n * 0.25 - 10, &sign);
         int seen[] = {erand48(state) * 0x1p30, nrand48(state), jrand48(state), sign, other,
@@ -401,3 +419,18 @@ def test_random_kernels_mean_what_gcc_says(bench, seed):
 @pytest.mark.parametrize("seed", range(2))
 def test_random_kernels_agree_across_devices(bench, device, seed):
     agree(bench, LeanPastedAuthor("full", seed).write_lean(1, 300), variant(device, 2 + 2 * seed))
+
+
+def test_a_term_stops_shrinking_in_lanes_that_have_left_its_series(warpfold):
+    def selections(operator):
+        kernel = f"""input double x; output sum s;
+            void event(void) {{
+                double term = x, total = 0;
+                do total += term {operator} x; while (term > 1e-16);
+                fill(s, total);
+            }}"""
+        words = "--device", "cpu", "--schedule", "isa=portable,lanes=2,refill=off"
+        source = warpfold("emit", warpfold.kernel(kernel), *words).stdout
+        return source.partition("void wf_event(")[2].count("wf_select(f64")
+
+    assert selections("*=") == selections("/=") == selections("-=") + 1

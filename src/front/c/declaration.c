@@ -196,6 +196,7 @@ void wf_parse_declaration(wf_compiler *c, wf_block *opening) {
         wf_parse_static_assert(c);
         return;
     }
+    if (wf_skip_attributes(c) && wf_accept(c, ';')) return; // as for a case that falls through
     declaration whole = {wf_parse_specifiers(c), opening, false};
     if (wf_accept(c, ';')) return;
     do {

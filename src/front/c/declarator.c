@@ -149,7 +149,7 @@ static const wf_ctype *parse_suffixes(wf_compiler *c, const wf_ctype *type,
     return type;
 }
 
-// pointers = ("*" QUALIFIER*)*
+// pointers = ("*" (QUALIFIER | attributes)*)*
 static const wf_ctype *parse_pointers(wf_compiler *c, const wf_ctype *type) {
     if (wf_next_is(c, '&'))
         wf_reject(c, c->token->where, "a kernel is C, with no references; write * and pass &x");
@@ -157,7 +157,7 @@ static const wf_ctype *parse_pointers(wf_compiler *c, const wf_ctype *type) {
         if (type->kind == TYPE_OUTPUT) wf_require_object(c, type, c->token[-1].where);
         type = wf_pointer_to(c, type);
         while (wf_accept(c, TOKEN_CONST) || wf_accept(c, TOKEN_VOLATILE) ||
-               wf_accept(c, TOKEN_RESTRICT))
+               wf_accept(c, TOKEN_RESTRICT) || wf_skip_attributes(c))
             if (c->token[-1].kind == TOKEN_CONST) type = wf_const_type(c, type);
     }
     return type;

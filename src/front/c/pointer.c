@@ -169,6 +169,8 @@ wf_value wf_null_pointer(wf_compiler *c, const wf_ctype *type, const wf_token *t
     if (element->kind == TYPE_STRUCT && !element->record->complete) return pointer;
     const wf_ctype *array = wf_array_of(c, element, 1, NULL, token->where);
     pointer.vars = wf_new_object(c, "null", array).vars;
+    // One tag for all, or the calls at the ends of a tree would each ask for a further instance.
+    for (int i = 0; i < wf_leaf_count(array); i++) wf_notes_of(c, pointer.vars[i])->tag = INT32_MAX;
     pointer.length = wf_build_int(&c->b, 0);
     return pointer;
 }
