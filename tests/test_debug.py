@@ -138,3 +138,8 @@ def test_the_point_at_which_an_integration_fails_is_replayed(warpfold):
     assert f"fill(total, {filled})" in warpfold("debug", kernel, "--point", "0.5,0.25").stdout
     for wrong in "0.5", "0.5,1", "0.5,0.5,0.5", "0.5,x":
         assert "is 2 numbers" in warpfold("debug", kernel, "--point", wrong, status=2).stderr
+
+
+def test_a_complex_argument_is_printed_as_two(warpfold):
+    body = 'float _Complex z = 1 - 2.5i; printf("%g%+gi %g%+gi", z, z * z);'
+    assert printed(warpfold, body) == "1-2.5i -5.25-5i\n"

@@ -34,6 +34,10 @@ static bool is_text(const wf_value *x) {
 }
 
 static void hand_over_argument(wf_compiler *c, wf_value x) {
+    if (wf_is_complex(x.type)) {
+        for (int part = 0; part < 2; part++) hand_over_argument(c, wf_part_of(c, x, part));
+        return;
+    }
     if (x.type->kind != TYPE_POINTER && x.type->kind != TYPE_FUNCTION) {
         hand_over(c, WF_PRINT_NUMBER, wf_as_promoted(c, x));
         return;
