@@ -183,6 +183,8 @@ class Lists(Lines):
         return spread if len(results) < self.all_items else spread.data
 
     def for_items(self, results: Any) -> Any:
+        if not self.view.on_gpu and len(self.ends):  # items that are in no list were not written
+            results[: self.ends[0]] = results[self.ends[-1] :] = 0
         return Jagged(self._in_own_library(results), self.ends)
 
     def positions(self, found: Any) -> Any:

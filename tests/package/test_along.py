@@ -281,6 +281,12 @@ def test_lists_of_any_lengths(wf, lines, split):
     assert_same(wf.median(x, 1), [quantile_of(line, 0.5, "linear") for line in lines])
 
 
+def test_items_outside_the_lists_have_running_sums_of_0(wf):
+    wf.cumsum(np.ones(4), device="reference")  # whose memory the next result may get
+    x = wf.Jagged(np.ones(4), np.array([1, 3]))
+    assert wf.cumsum(x, 1, device="reference").values.tolist() == [0, 1, 2, 0]
+
+
 ROWS = [[1, None, 3], [], None, [5, 4]]
 
 
