@@ -69,7 +69,7 @@ SUITE = [
     Benchmark("gpu-bins", 20, "bins.py --device cuda", "cuda torch numpy package"),
     Benchmark("gpu-along", 15, "along.py --device cuda", "cuda torch numpy package"),
     Benchmark("gpu-study-scan", 20, "along.py --device cuda --study 4", "cuda torch numpy package"),
-    Benchmark("gpu-keys", 8, "keys.py --device cuda", "cuda torch numpy package"),
+    Benchmark("gpu-keys", 18, "keys.py --device cuda", "cuda torch numpy package"),
     Benchmark("gpu-gradients", 20, "gradients.py --device cuda dalitz", "cuda numpy jax package"),
     Benchmark("gpu-gluons", 10, "gluons.py --device cuda", "cuda numpy package"),
     Benchmark("gpu-integrals", 15, "integrals.py gpu", "cuda cpu numpy package"),
