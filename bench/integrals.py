@@ -74,10 +74,10 @@ def race_vegas() -> None:
         integrate = partial(integrator(known), **ONE_CORE)
         integrate(rtol=0.1)
         ours = own_seconds(known, integrate)
-        stratified = own_seconds(known, partial(integrate, sampler="vegas"))
+        sobol = own_seconds(known, partial(integrate, sampler="sobol"))
         theirs = peer_seconds(known)
-        print(f"{known.name:24}{theirs:6.2f} s{theirs / ours:7.1f}x{theirs / stratified:7.1f}x")
-        report.race(known.name, ours, theirs, stratified=theirs / stratified)
+        print(f"{known.name:24}{theirs:6.2f} s{theirs / ours:7.1f}x{theirs / sobol:7.1f}x")
+        report.race(known.name, ours, theirs, sobol=theirs / sobol)
 
 
 def seconds_each(integrate: Callable[..., warpfold.Result], points: float) -> float:
@@ -104,7 +104,7 @@ def check_pulls() -> None:
     """Tolerances are such that the rule for stopping comes into play."""
     warnings.simplefilter("ignore", warpfold.RunWarning)  # every run counts, doubtful or not
     is_honest = True
-    for sampler in "sobol", "vegas":
+    for sampler in "vegas", "sobol":
         means, widths = [], []
         for known in *PEAKS, RIDGE, *genz(5, 1):
             integrate = partial(integrator(known), sampler=sampler, **ONE_CORE)

@@ -9,7 +9,8 @@ static const option options[] = {
     {"--rtol", "R", OPTION_RTOL, "stop at this relative error (default 1e-3, unless -n is given)"},
     {"--atol", "A", OPTION_ATOL, "or at this absolute error"},
     {"-n", "MOST", OPTION_COUNT, "the most points (default 1e9)"},
-    {"--sampler", "NAME", OPTION_SAMPLER, "sobol (default) or vegas, which both adapt, or flat"},
+    {"--sampler", "NAME", OPTION_SAMPLER,
+     "vegas (default), sobol (the same with no strata) or flat"},
     {"--unweight", "N", OPTION_UNWEIGHT, "make the rows those of N events of equal weight"},
     {0},
 };

@@ -203,7 +203,7 @@ def test_results_are_scaled_added_and_written_with_their_errors(integrate, warpf
         assert file["by_x"].variances(flow=True).tolist() == storage["variances"]
         assert file["total"].values().tolist() == [first["value"]]
     assert "warpfold add" in warpfold("merge", "1.json", "2.json", status=1).stderr
-    assert "sobol: " in warpfold("show", "1.json").stdout
+    assert "vegas: " in warpfold("show", "1.json").stdout
 
 
 @pytest.mark.parametrize(
@@ -269,7 +269,7 @@ UNWEIGHT = ["-n", 99, "--unweight", 5, "--rows", "r=r.csv"]
         ("output weighted integral i;", [], 2, "can be weighted"),
         (simple("x[0] = 1"), [], 2, "'x'"),
         (simple("x[0], 2"), [], 2, "write fill(total, value)"),
-        (simple("1"), ["--sampler", "halton"], 2, "sobol, vegas or flat"),
+        (simple("1"), ["--sampler", "halton"], 2, "vegas, sobol or flat"),
         (simple("1"), ["--rtol", "1%"], 2, "such as 1e-4"),
         (simple("1"), ["--rtol", "1e4"], 2, "between 0 and 1"),
         (simple("1"), ["-n", 5], 2, "at least 64 points"),

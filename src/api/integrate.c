@@ -22,7 +22,7 @@ enum { FEWEST_POINTS = 2 * WF_INTEGRAL_REPLICAS, REMEMBERED_WARNINGS = 16 };
 static wf_status find_sampler(const char *name, wf_sampler_kind *out, wf_error *err) {
     for (*out = 0; *out < WF_SAMPLER_KINDS; ++*out)
         if (!name || strcmp(name, wf_sampler_name(*out)) == 0) return WF_OK;
-    return wf_fail(err, WF_EUSAGE, "the sampler is sobol, vegas or flat, not '%s'", name);
+    return wf_fail(err, WF_EUSAGE, "the sampler is vegas, sobol or flat, not '%s'", name);
 }
 
 static wf_status check_kernel(const wf_module *module, uint64_t unweighted, wf_error *err) {

@@ -16,19 +16,21 @@ enum {
     FEWEST_MEASURED = 1 << 18, // however soon the tolerance is met, since they may find a peak
     MOST_DOUBTED = 1 << 26,
     FEWEST_ITERATIONS = 3,
+    PATIENCE = 8, // iterations that resolve nothing, before they get more points
     MOST_RESTARTS = 3,
     MOST_ADAPTED = WF_MOST_ITERATIONS - 2 * MOST_RESTARTS - 2,
     MOST_GROWTH = 16, // of the points from one measurement to the next
     // How many points of equal weight an iteration must be worth, for the map to follow it, and for
     // its error to mean something.
     EXPLORED = 30,
-    RESOLVED = 500,
-    TRUSTED = 100 // and of tempered weights, for each dimension
+    RESOLVED = 500
 };
 
 // Adapting may take this share of the points that measuring is expected to, and of the most there
 // may be.
 static const double share_of_expected = 0.1, share_of_most = 0.25;
+// Below this roughness, strata would gain less than Sobol points lose by being cut up.
+static const double flat_enough = 3;
 
 static uint64_t power_of_two_within(uint64_t x) {
     return x ? UINT64_C(1) << (wf_bits_for(x) - 1) : 0;
@@ -64,11 +66,16 @@ uint64_t wf_integrator_fresh_seed(const wf_integrator *self) {
     return XXH3_64bits(words, sizeof words);
 }
 
+static bool stratifies(const wf_integrator *self) {
+    return self->record.sampler == WF_SAMPLER_VEGAS && !self->is_flattened;
+}
+
+// While adapting, a replica makes only a quarter of a sweep, so that the strata can be finer.
 static void set_stage(wf_integrator *self, uint64_t purpose, uint64_t seed, uint64_t points) {
+    uint64_t slots = points / WF_INTEGRAL_REPLICAS * (purpose == WF_SAMPLE_ADAPT ? 4 : 1);
     self->stage = (wf_integration_stage){.purpose = purpose, .seed = seed, .events.end = points};
-    if (self->record.sampler == WF_SAMPLER_VEGAS && points >= 8 * WF_INTEGRAL_REPLICAS)
-        self->stage.slot_bits =
-            wf_smaller((uint64_t)wf_bits_for(points / WF_INTEGRAL_REPLICAS) - 1, WF_MOST_SLOT_BITS);
+    if (stratifies(self) && slots >= 8)
+        self->stage.slot_bits = wf_smaller((uint64_t)wf_bits_for(slots) - 1, WF_MOST_SLOT_BITS);
 }
 
 // ---- Measuring
@@ -92,6 +99,8 @@ static uint64_t points_hoped_for(const wf_integrator *self, uint64_t points, dou
 }
 
 static void start_measuring(wf_integrator *self, uint64_t points) {
+    if (stratifies(self))
+        points = wf_larger(points, (uint64_t)WF_INTEGRAL_REPLICAS << self->stage.slot_bits);
     points = has_tolerance(self) ? wf_larger(points, FEWEST_MEASURED) : UINT64_MAX;
     points = wf_smaller(points, points_left(self));
     set_stage(self, WF_SAMPLE_MEASURE, self->goal.seed, round_down(self, points));
@@ -107,8 +116,8 @@ static bool restarts(wf_integrator *self, const wf_iteration *before, const wf_i
         return false;
     self->restarts++;
     self->adapted_from = (uint64_t)self->record.shown.iteration_count;
-    self->roughness = self->clip = 0;
-    self->roots = 0;
+    self->roughness = 0;
+    self->is_flattened = false;
     self->stage.purpose = WF_SAMPLE_ADAPT;
     self->stage.events.begin = 0;
     wf_result_free(self->measured);
@@ -161,10 +170,9 @@ static wf_status after_measuring(wf_integrator *self, wf_result *result, wf_erro
 typedef struct lesson {
     uint64_t points;
     double roughness; // 0 if all weights were 0
-    // The same of the weights under as many square roots as the index says, where those were tried.
-    double tempered[WF_SAMPLE_MOST_ROOTS + 1];
     double shortfall;
     bool improves;  // much on the one before
+    bool climbs;    // toward a peak, since the estimate is far above the last
     bool closes_in; // on a singularity
 } lesson;
 
@@ -191,43 +199,21 @@ static void take_sizes(wf_integrator *self, const wf_result *result, lesson *l) 
     }
     double squares =
         wf_integrator_read(self, result, WF_SAMPLER_TOTALS, WF_SAMPLE_SQUARES) / points;
-    l->tempered[0] = l->roughness = roughness_of(sizes, squares, points);
-    for (int k = 0; k < WF_SAMPLE_MOST_ROOTS; k++) {
-        squares = sizes;
-        sizes = wf_integrator_read(self, result, WF_SAMPLER_TOTALS, WF_SAMPLE_ROOTS + k) / points;
-        l->tempered[k + 1] = roughness_of(sizes, squares, points);
-    }
+    l->climbs = sizes > 10.0 * self->sampler.integrals;
+    l->roughness = roughness_of(sizes, squares, points);
 }
 
-// In many dimensions one point outweighs all others, though it lies far from the peak. Under a root
-// of the weights many points count, and lead the map there by steps. Where one root would do, the
-// cause may be a narrow peak on a background, which tempering would lose.
-static uint64_t choose_roots(const wf_integrator *self, const lesson *l) {
-    double bearable = fmax((double)l->points / TRUSTED / self->sampler.dimensions,
-                           2 * l->tempered[WF_SAMPLE_MOST_ROOTS]);
-    uint64_t roots = 0;
-    while (l->tempered[roots] > bearable) roots++;
-    return roots > 1 || self->roots ? roots : 0;
-}
-
-// The map first follows the integrand's magnitude, which is a target that stands still. Once that
-// gains no more it follows the squared weights, to the least variance. Then all dimensions correct
-// the same error at once, and whole steps would swing ever wider between two peaks.
 static wf_status refine(wf_integrator *self, const wf_result *result, lesson *l, wf_error *err) {
     int dimensions = self->sampler.dimensions;
     double *profile = wf_integrator_read_all(self, result, WF_SAMPLER_PROFILE);
     if (!profile) return wf_out_of_memory(err);
-    for (int bin = 1; self->clip && bin <= dimensions * WF_MAP_BINS; bin++)
-        profile[bin] = sqrt(profile[bin]);
-    double effective = (double)l->points / l->tempered[self->roots] / dimensions;
-    double step = self->clip ? fmin(3.0 / (dimensions + 1), 1) : 1;
+    double effective = (double)l->points / l->roughness / dimensions;
     for (size_t d = 0; d < (size_t)dimensions; d++)
         l->closes_in |= wf_map_refine(self->edges + d * (WF_MAP_BINS + 1),
-                                      profile + 1 + d * WF_MAP_BINS, effective, step);
+                                      profile + 1 + d * WF_MAP_BINS, effective, dimensions);
     free(profile);
     self->is_mapped = true;
-    if (self->roots) return WF_OK;
-    self->clip = is_resolved(l) && !l->improves ? 8 * l->roughness * self->sampler.integrals : 0;
+    self->is_flattened = is_resolved(l) && l->roughness < flat_enough;
     if (!self->stage.slot_bits) return WF_OK;
     double *sums = wf_integrator_read_all(self, result, WF_SAMPLER_CUBES);
     if (!sums) return wf_out_of_memory(err);
@@ -241,12 +227,11 @@ static uint64_t next_iteration(const wf_integrator *self, const lesson *l) {
     const wf_integration *shown = &self->record.shown;
     uint64_t points = l->points;
     if (!l->roughness || !self->is_mapped) return 4 * points;
-    if (self->roots || !is_resolved(l)) return l->improves ? points : 2 * points;
+    uint64_t turn = (uint64_t)shown->iteration_count - self->adapted_from;
+    if (!is_resolved(l)) return l->climbs || turn % PATIENCE ? points : 2 * points;
     // Finding a peak may have taken far more points than following it does.
     uint64_t enough = power_of_two_within((uint64_t)(l->roughness * RESOLVED * 32));
-    if (l->improves || l->closes_in ||
-        (uint64_t)shown->iteration_count < self->adapted_from + FEWEST_ITERATIONS)
-        return wf_smaller(points, enough);
+    if (l->improves || l->closes_in || turn < FEWEST_ITERATIONS) return wf_smaller(points, enough);
     double expected = (double)points_left(self);
     if (has_tolerance(self)) {
         expected = fmin(expected,
@@ -263,8 +248,7 @@ static wf_status after_adapting(wf_integrator *self, const wf_result *result, wf
     lesson l = {.points = result->events,
                 .shortfall = shortfall(self, estimate.value, estimate.error)};
     take_sizes(self, result, &l);
-    l.improves = !self->roughness || l.tempered[self->roots] < 0.75 * self->roughness;
-    uint64_t roots = wf_integrator_tries_roots(self) ? choose_roots(self, &l) : 0;
+    l.improves = !self->roughness || l.roughness < 0.9 * self->roughness;
     double room = share_of_most * (double)self->goal.most_points - (double)shown->points;
     if (self->restarts) room = share_of_most * (double)points_left(self);
     // The map would close in on the first peak that is seen, and lose sight of any other.
@@ -273,10 +257,8 @@ static wf_status after_adapting(wf_integrator *self, const wf_result *result, wf
     if (l.roughness && !explores) WF_TRY(refine(self, result, &l, err));
     wf_record_iteration(&self->record,
                         (wf_iteration){l.points, estimate.value, estimate.error, is_resolved(&l)});
-    self->roots = roots;
-    if (roots) self->clip = 0;
     uint64_t next = next_iteration(self, &l);
-    self->roughness = self->is_mapped ? l.tempered[roots] : 0;
+    self->roughness = self->is_mapped ? l.roughness : 0;
     if (next > l.points && (double)next > room) next = l.points;
     if (next && (double)next <= room && shown->iteration_count < MOST_ADAPTED)
         set_stage(self, WF_SAMPLE_ADAPT, wf_integrator_fresh_seed(self), next);

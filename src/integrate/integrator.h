@@ -43,8 +43,7 @@ typedef struct wf_integrator {
     double *spreads;                        // of the integrand in each of 2^cube_bits hypercubes
     double units[WF_SAMPLE_MOST_INTEGRALS]; // 0 until an integral's size is known
     double roughness; // at the latest iteration: the weights' mean square over their squared mean
-    double clip;      // see WF_SAMPLE_CLIP
-    uint64_t roots;   // how many square roots temper the weights that the map follows
+    uint64_t is_flattened; // the map leaves nothing that strata could gain
     uint64_t adapted_from; // the iteration with which adapting last began
     uint64_t restarts;     // how often measuring has found what the map had missed
     uint64_t lacking;      // unweighted events that the stage is to find
@@ -52,8 +51,9 @@ typedef struct wf_integrator {
 
 static inline int wf_bits_for(uint64_t x) { return x ? 64 - __builtin_clzll(x) : 0; }
 
-static inline bool wf_integrator_tries_roots(const wf_integrator *self) {
-    return !self->is_mapped || self->roots;
+static inline bool wf_integrator_was_resolved(const wf_integrator *self) {
+    int count = self->record.shown.iteration_count;
+    return count && self->record.iterations[count - 1].resolved;
 }
 
 // Sets up the first stage. Release the integrator even after a failure.
@@ -80,11 +80,11 @@ double wf_integrator_largest(const wf_integrator *, const wf_result *); // weigh
 // The seed of a stage whose points must be independent of the job's own.
 uint64_t wf_integrator_fresh_seed(const wf_integrator *);
 
-// map.c. `profile` has the share of the points that each bin deserves, up to a factor, going by as
-// many as `effective` of equal weight would be worth. The map moves that `step` of the way, up
-// to 1. Returns whether it is still closing in on a singularity at an end.
-bool wf_map_refine(double edges[WF_MAP_BINS + 1], const double profile[WF_MAP_BINS],
-                   double effective, double step);
+// map.c. `squares` has the sum of the squared weights in each bin, from as many points as
+// `effective` of equal weight would be worth to one of the dimensions. Returns whether the map is
+// still closing in on a singularity at an end.
+bool wf_map_refine(double edges[WF_MAP_BINS + 1], const double squares[WF_MAP_BINS],
+                   double effective, int dimensions);
 
 // strata.c
 

@@ -4,13 +4,18 @@
 
 #include "integrate/integrator.h"
 
-enum { BINS = WF_MAP_BINS };
+enum { BINS = WF_MAP_BINS, TRUSTED = 100 }; // bins, and effective points
 
 // How many effective points a window of the smoothing should hold.
 static const double points_per_window = 12;
 // How fast bins may widen: by this much of the distance. That is about twofold from one to the
 // next.
 static const double grading = 0.7;
+// The undamped weights have this say over all dimensions, which finds a narrow peak on a
+// background.
+static const double boldness = 0.4;
+// The share of its points that a bin keeps, though they all gave 0.
+static const double inertia = 0.03;
 
 // Under a triangle, which is cut off at the ends.
 static void smooth(const double *profile, double effective, double *out) {
@@ -71,18 +76,31 @@ static bool is_singular(const double *edges, const double *profile, int end) {
            near_width > (end ? 0x1p-46 : 0x1p-900);
 }
 
-bool wf_map_refine(double edges[BINS + 1], const double profile[BINS], double effective,
-                   double step) {
-    double shares[BINS], largest = 0;
-    smooth(profile, effective, shares);
-    for (int i = 0; i < BINS; i++) largest = fmax(largest, shares[i]);
-    if (!(largest > 0 && isfinite(largest))) return false;
-    // The fewer points there were, the less they are believed, and the more of the old map stays.
-    for (int i = 0; i < BINS; i++)
-        shares[i] = effective < 100 ? sqrt(shares[i] / largest) : shares[i] / largest;
+// Lepage's damping of a bin's part in the squared weights: about 1 / log(1 / part), to the power
+// 1/2 or 3/4. It ranks the bins without believing their sizes, so that in many dimensions, where
+// one point outweighs all the rest, those still count and no peak is dropped for another.
+static double damp(double part, bool is_trusted) {
+    if (!(part > 0)) return 0;
+    int exponent;
+    double m = 2 * frexp(part, &exponent) - 1; // a C library's log differs between machines
+    double root = sqrt(1 / (2 - exponent - m * (4 - m) / 3));
+    return is_trusted ? root * sqrt(root) : root;
+}
+
+bool wf_map_refine(double edges[BINS + 1], const double squares[BINS], double effective,
+                   int dimensions) {
+    double sum = 0, profile[BINS], damped[BINS], shares[BINS], undamped[BINS];
+    for (int i = 0; i < BINS; i++) sum += squares[i];
+    if (!(sum > 0 && isfinite(sum))) return false;
+    for (int i = 0; i < BINS; i++) {
+        profile[i] = sqrt(squares[i] / sum);
+        damped[i] = damp(squares[i] / sum, effective >= TRUSTED);
+    }
+    smooth(damped, fmax(effective, 4 * BINS), shares);
+    smooth(profile, effective, undamped);
     normalise(shares);
-    double inertia = (1 - step) / step + 0.01 + 0.5 / (1 + effective / 8);
-    for (int i = 0; i < BINS; i++) shares[i] += inertia;
+    normalise(undamped);
+    for (int i = 0; i < BINS; i++) shares[i] += boldness / dimensions * undamped[i] + inertia;
     normalise(shares);
     bool closes_in = false;
     for (int end = 0; end < 2; end++) {

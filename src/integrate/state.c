@@ -10,25 +10,13 @@
 #define MEMBER(member, type) \
     { #member, offsetof(wf_integrator, member), WF_##type }
 
-static const wf_stored_member members[] = {MEMBER(goal.seed, U64),
-                                           MEMBER(goal.most_points, U64),
-                                           MEMBER(goal.unweighted, U64),
-                                           MEMBER(goal.writes_rows, U64),
-                                           MEMBER(stage.purpose, U64),
-                                           MEMBER(stage.seed, U64),
-                                           MEMBER(stage.events.begin, U64),
-                                           MEMBER(stage.events.end, U64),
-                                           MEMBER(stage.writes_rows, U64),
-                                           MEMBER(stage.slot_bits, U64),
-                                           MEMBER(is_mapped, U64),
-                                           MEMBER(cube_bits, U64),
-                                           MEMBER(roughness, F64),
-                                           MEMBER(clip, F64),
-                                           MEMBER(roots, U64),
-                                           MEMBER(adapted_from, U64),
-                                           MEMBER(restarts, U64),
-                                           MEMBER(lacking, U64),
-                                           {0}};
+static const wf_stored_member members[] = {
+    MEMBER(goal.seed, U64),          MEMBER(goal.most_points, U64), MEMBER(goal.unweighted, U64),
+    MEMBER(goal.writes_rows, U64),   MEMBER(stage.purpose, U64),    MEMBER(stage.seed, U64),
+    MEMBER(stage.events.begin, U64), MEMBER(stage.events.end, U64), MEMBER(stage.writes_rows, U64),
+    MEMBER(stage.slot_bits, U64),    MEMBER(is_mapped, U64),        MEMBER(cube_bits, U64),
+    MEMBER(roughness, F64),          MEMBER(is_flattened, U64),     MEMBER(adapted_from, U64),
+    MEMBER(restarts, U64),           MEMBER(lacking, U64),          {0}};
 
 static size_t count_edges(const wf_integrator *self) {
     return (size_t)self->sampler.dimensions * (WF_MAP_BINS + 1);
@@ -97,8 +85,7 @@ static bool is_sound(const wf_integrator *self) {
     bool extends = stage->purpose == WF_SAMPLE_MEASURE && stage->events.begin;
     return stage->purpose <= WF_SAMPLE_LOCATE && stage->events.begin < stage->events.end &&
            stage->slot_bits <= WF_MOST_SLOT_BITS && self->cube_bits <= WF_SAMPLE_CUBE_BITS &&
-           self->roots <= WF_SAMPLE_MOST_ROOTS && keeps_limit(self) && iterations >= extends &&
-           iterations < WF_MOST_ITERATIONS;
+           keeps_limit(self) && iterations >= extends && iterations < WF_MOST_ITERATIONS;
 }
 
 static wf_status read_state(wf_integrator *self, wf_json json, wf_error *err) {

@@ -20,13 +20,13 @@ void wf_strata_learn(wf_integrator *self, const double *sums, uint64_t points) {
     }
 }
 
-// A hypercube of another halving that overlaps this one.
-static uint32_t counterpart(uint32_t cube, int bits, int other_bits, int dimensions) {
+// The hypercube of a coarser halving that holds this one.
+static uint32_t container(uint32_t cube, int bits, int other_bits, int dimensions) {
     uint32_t other = 0;
     for (int d = 0, at = 0; d < dimensions && at < other_bits; d++) {
         int own = bits / dimensions + (d < bits % dimensions);
         int wanted = other_bits / dimensions + (d < other_bits % dimensions);
-        other |= (cube & ((1U << own) - 1)) << wanted >> own << at;
+        other |= (cube & ((1U << own) - 1)) >> (own - wanted) << at;
         cube >>= own;
         at += wanted;
     }
@@ -37,11 +37,14 @@ static uint32_t counterpart(uint32_t cube, int bits, int other_bits, int dimensi
 wf_status wf_strata_allot(const wf_integrator *self, uint32_t *slots, wf_error *err) {
     int bits = wf_cube_bits_of(self->stage.slot_bits);
     uint32_t cubes = 1U << bits, spare = (1U << self->stage.slot_bits) - cubes;
-    double *ends = malloc(cubes * sizeof *ends), sum = 0;
+    double *ends = calloc(cubes, sizeof *ends), sum = 0;
     if (!ends) return wf_out_of_memory(err);
-    for (uint32_t cube = 0; cube < cubes; cube++)
-        ends[cube] = sum +=
-            self->spreads[counterpart(cube, bits, (int)self->cube_bits, self->sampler.dimensions)];
+    int learnt = (int)self->cube_bits, finer = learnt > bits ? learnt : bits;
+    int dimensions = self->sampler.dimensions;
+    for (uint32_t cube = 0; cube < 1U << finer; cube++)
+        ends[container(cube, finer, bits, dimensions)] +=
+            self->spreads[container(cube, finer, learnt, dimensions)];
+    for (uint32_t cube = 0; cube < cubes; cube++) ends[cube] = sum += ends[cube];
     for (uint32_t cube = 0, given = 0; cube < cubes; cube++) {
         double part = sum > 0 && isfinite(sum) ? ends[cube] / sum : (cube + 1.0) / cubes;
         uint32_t end = (uint32_t)(part * spare), count = 1 + end - given;

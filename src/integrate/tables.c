@@ -29,10 +29,7 @@ static void fill_settings(const wf_integrator *self, double *settings) {
     }
     for (int k = 0; k < self->sampler.integrals; k++)
         settings[WF_SAMPLE_UNITS + k] = self->units[k] ? self->units[k] : 1;
-    settings[WF_SAMPLE_CLIP] = self->clip;
-    settings[WF_SAMPLE_ROOTS_TRIED] = wf_integrator_tries_roots(self) ? WF_SAMPLE_MOST_ROOTS : 0;
-    settings[WF_SAMPLE_ROOTS_TAKEN] = (double)self->roots;
-    bool knows_sizes = !self->roots;
+    bool knows_sizes = wf_integrator_was_resolved(self);
     for (int k = 0; k < self->sampler.integrals; k++) knows_sizes &= self->units[k] != 0;
     settings[WF_SAMPLE_COARSE] = knows_sizes ? 0x1p20 : 0;
 }

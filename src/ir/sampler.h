@@ -8,9 +8,8 @@
 // clang-format off
 #define WF_SAMPLER_CONSTANTS(X)                                                                    \
     X(SAMPLE_MAP_BITS, 8)        /* the map has 2^this bins along each dimension */                \
-    X(SAMPLE_CUBE_BITS, 10)      /* there are at most 2^this hypercubes */                         \
+    X(SAMPLE_CUBE_BITS, 12)      /* there are at most 2^this hypercubes */                         \
     X(SAMPLE_MOST_INTEGRALS, 16) /* that the map adapts to */                                      \
-    X(SAMPLE_MOST_ROOTS, 8)      /* square roots in a row, that may temper a weight */             \
     /* What a run is for. */                                                                       \
     X(SAMPLE_MEASURE, 0)                                                                           \
     X(SAMPLE_ADAPT, 1)                                                                             \
@@ -26,18 +25,14 @@
     X(SAMPLE_FIRST_EVENT, 5)     /* of the first block */                                          \
     X(SAMPLE_BLOCK_BITS, 6)      /* a block has 2^this events */                                   \
     X(SAMPLE_COARSE, 7)          /* what is added and taken away again, to round a statistic */    \
-    X(SAMPLE_CLIP, 8)            /* the weight beyond which its square grows only linearly */      \
-    X(SAMPLE_ROOTS_TRIED, 9)     /* how many roots of the weights are summed */                    \
-    X(SAMPLE_ROOTS_TAKEN, 10)    /* which of them the profile gets; 0 for none */                  \
-    X(SAMPLE_SLOT_BITS, 11)      /* a sweep over the hypercubes has 2^this points */               \
-    X(SAMPLE_UNITS, 12)          /* for each integral, a factor that brings it near 1 */           \
+    X(SAMPLE_SLOT_BITS, 8)       /* a sweep over the hypercubes has 2^this points */               \
+    X(SAMPLE_UNITS, 9)           /* for each integral, a factor that brings it near 1 */           \
     /* The bins of the output of totals. */                                                        \
     X(SAMPLE_OVERWEIGHT, 0)      /* events above the ceiling */                                    \
     X(SAMPLE_EXCESS, 1)          /* how far above it they are, in ceilings */                      \
     X(SAMPLE_NEGATIVE, 2)        /* accepted events */                                             \
     X(SAMPLE_SQUARES, 3)         /* of the sum of the magnitudes below */                          \
-    X(SAMPLE_ROOTS, 4)           /* its square root, the root of that, and so on */                \
-    X(SAMPLE_SIZES, 12)          /* for each integral, its weights' magnitudes */
+    X(SAMPLE_SIZES, 4)           /* for each integral, its weights' magnitudes */
 // clang-format on
 
 #define WF_SAMPLER_AS_ENUM(name, value) WF_##name = (value),

@@ -13,7 +13,7 @@ enum {
 };
 
 const char *wf_sampler_name(wf_sampler_kind kind) {
-    static const char *const names[WF_SAMPLER_KINDS] = {"sobol", "vegas", "flat"};
+    static const char *const names[WF_SAMPLER_KINDS] = {"vegas", "sobol", "flat"};
     return names[kind];
 }
 

@@ -7,8 +7,8 @@
 #include "result/result.h"
 
 typedef enum wf_sampler_kind {
+    WF_SAMPLER_VEGAS, // the default
     WF_SAMPLER_SOBOL,
-    WF_SAMPLER_VEGAS,
     WF_SAMPLER_FLAT,
     WF_SAMPLER_KINDS
 } wf_sampler_kind;

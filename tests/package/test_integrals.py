@@ -104,7 +104,9 @@ def test_the_map_serves_a_second_integral_that_lies_elsewhere(wf):
 def points_of(wf):
     kernel = wf.Kernel("""sample double x[21]; output integral one; output rows r(double x[21]);
         void event(void) { fill(one, 1); fill(r, x); }""")
-    return lambda **options: kernel.integrate(keep_rows=True, **options, **ON_CPU)["r"]["x"]
+    return lambda **options: kernel.integrate(sampler="sobol", keep_rows=True, **options, **ON_CPU)[
+        "r"
+    ]["x"]
 
 
 def test_a_scrambled_point_is_uniform_in_each_pair_of_dimensions(points_of):
