@@ -388,7 +388,7 @@ LISTINGS: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
     "integrals": (
         {"integrals": ""},
         "Integral",
-        {"Beside `vegas`": RACE, "With `--sampler vegas`": "{stratified:x}"},
+        {"Beside `vegas`": RACE, "With `--sampler sobol`": "{sobol:x}"},
     ),
     "gpu-integrals": (
         {"gpu-integrals": ""},

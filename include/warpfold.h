@@ -602,7 +602,7 @@ typedef struct wf_integration {
 // Zero what is not wanted.
 typedef struct wf_integration_spec {
     size_t size;         // of this struct
-    const char *sampler; // "sobol" (the default), "vegas" or "flat"
+    const char *sampler; // "vegas" (the default), "sobol" or "flat"
     double rtol, atol;   // for the first integral; either will do
     uint64_t unweighted; // makes the rows those of the first so many events that are accepted
     // Is called as a progress callback is, after each estimate.

@@ -10,12 +10,12 @@ from pieces import wait_until
 from test_mpi import LOCAL, Cluster
 
 WEDGE = """
-param double slope = 1;
+param double slope = 1, band = 1;
 sample double x[2], z;
 output integral total, by_x(regular(4, 0, 1));
 output rows events(double x, double y, double w);
 void event(void) {
-    if (x[1] > x[0]) return;
+    if (x[1] > x[0] || x[1] < x[0] - band) return;
     double f = exp(slope * x[0]) * 2 * z;
     fill(total, f);
     fill(by_x, x[0], f);
@@ -60,6 +60,15 @@ def test_every_device_gives_one_digest(integrate, warpfold, devices, sampler):
     assert len(found) == 1
     assert pull(result["outputs"]["total"], 1) < 4
     assert result["integration"]["points"] <= 9000
+
+
+def test_strata_follow_a_diagonal_band_alike_on_every_device(integrate, warpfold, devices):
+    words = ["-n", 66000, "--set", "band=0.04", "--unweight", 3000, "--rows", "events=e.csv"]
+    found = [integrate(WEDGE, *words, device=device) for device in devices]
+    assert all(result["digest"] == found[0]["digest"] for result in found)
+    assert pull(found[0]["outputs"]["total"], below(0.04) + 0.04 * (math.e - math.exp(0.04))) < 4
+    x, y, _ = np.loadtxt(warpfold.folder / "e.csv", delimiter=",", skiprows=1).T
+    assert (x - y)[x > 0.04].mean() == pytest.approx(0.02, abs=1e-3)
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
@@ -130,7 +139,7 @@ def test_overweight_and_negative_events_are_reported(integrate):
 
 @pytest.mark.parametrize("sampler", ["sobol", "vegas"])
 def test_shards_merge_to_the_whole(integrate, warpfold, sampler):
-    words = ["-n", 50001, "--sampler", sampler]
+    words = ["-n", 70001, "--sampler", sampler, "--set", "band=0.04"]
     whole = integrate(WEDGE, *words)
     for shard in range(3):
         integrate(WEDGE, *words, "--shard", f"{shard}/3", "-o", f"{shard}.json")

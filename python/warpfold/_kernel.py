@@ -225,7 +225,7 @@ class Kernel:
         *,
         rtol: float | None = None,
         atol: float | None = None,
-        sampler: Literal["sobol", "vegas", "flat"] = "sobol",
+        sampler: Literal["vegas", "sobol", "flat"] = "vegas",
         unweight: int | float | None = None,
         keep_rows: bool = False,
         on_iteration: OnIteration | None = None,

@@ -12,6 +12,7 @@ enum {
     FIRST_ITERATION = 1 << 13, // points
     SMALLEST_ITERATION = 1 << 7,
     LARGEST_ITERATION = 1 << 26, // unless the map is still in doubt
+    FEWEST_STRATIFIED = 1 << 12, // since the spreads of fewer are noise
     LARGEST_EXPLORATION = 1 << 17,
     FEWEST_MEASURED = 1 << 18, // however soon the tolerance is met, since they may find a peak
     MOST_DOUBTED = 1 << 26,
@@ -67,7 +68,7 @@ uint64_t wf_integrator_fresh_seed(const wf_integrator *self) {
 }
 
 static bool stratifies(const wf_integrator *self) {
-    return self->record.sampler == WF_SAMPLER_VEGAS && !self->is_flattened;
+    return self->record.sampler == WF_SAMPLER_VEGAS && !self->drops_strata;
 }
 
 // While adapting, a replica makes only a quarter of a sweep, so that the strata can be finer.
@@ -117,7 +118,7 @@ static bool restarts(wf_integrator *self, const wf_iteration *before, const wf_i
     self->restarts++;
     self->adapted_from = (uint64_t)self->record.shown.iteration_count;
     self->roughness = 0;
-    self->is_flattened = false;
+    self->drops_strata = false;
     self->stage.purpose = WF_SAMPLE_ADAPT;
     self->stage.events.begin = 0;
     wf_result_free(self->measured);
@@ -213,7 +214,8 @@ static wf_status refine(wf_integrator *self, const wf_result *result, lesson *l,
                                       profile + 1 + d * WF_MAP_BINS, effective, dimensions);
     free(profile);
     self->is_mapped = true;
-    self->is_flattened = is_resolved(l) && l->roughness < flat_enough;
+    self->drops_strata =
+        l->points < FEWEST_STRATIFIED || (is_resolved(l) && l->roughness < flat_enough);
     if (!self->stage.slot_bits) return WF_OK;
     double *sums = wf_integrator_read_all(self, result, WF_SAMPLER_CUBES);
     if (!sums) return wf_out_of_memory(err);

@@ -43,7 +43,7 @@ typedef struct wf_integrator {
     double *spreads;                        // of the integrand in each of 2^cube_bits hypercubes
     double units[WF_SAMPLE_MOST_INTEGRALS]; // 0 until an integral's size is known
     double roughness; // at the latest iteration: the weights' mean square over their squared mean
-    uint64_t is_flattened; // the map leaves nothing that strata could gain
+    uint64_t drops_strata; // since they would not pay
     uint64_t adapted_from; // the iteration with which adapting last began
     uint64_t restarts;     // how often measuring has found what the map had missed
     uint64_t lacking;      // unweighted events that the stage is to find

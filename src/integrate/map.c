@@ -92,11 +92,14 @@ bool wf_map_refine(double edges[BINS + 1], const double squares[BINS], double ef
     double sum = 0, profile[BINS], damped[BINS], shares[BINS], undamped[BINS];
     for (int i = 0; i < BINS; i++) sum += squares[i];
     if (!(sum > 0 && isfinite(sum))) return false;
+    int empty = 0;
     for (int i = 0; i < BINS; i++) {
+        empty += squares[i] == 0;
         profile[i] = sqrt(squares[i] / sum);
         damped[i] = damp(squares[i] / sum, effective >= TRUSTED);
     }
-    smooth(damped, fmax(effective, 4 * BINS), shares);
+    // Damped, every point counts that is not 0.
+    smooth(damped, fmax(effective, 4.0 * BINS / (1 + empty)), shares);
     smooth(profile, effective, undamped);
     normalise(shares);
     normalise(undamped);

@@ -15,7 +15,7 @@ static const wf_stored_member members[] = {
     MEMBER(goal.writes_rows, U64),   MEMBER(stage.purpose, U64),    MEMBER(stage.seed, U64),
     MEMBER(stage.events.begin, U64), MEMBER(stage.events.end, U64), MEMBER(stage.writes_rows, U64),
     MEMBER(stage.slot_bits, U64),    MEMBER(is_mapped, U64),        MEMBER(cube_bits, U64),
-    MEMBER(roughness, F64),          MEMBER(is_flattened, U64),     MEMBER(adapted_from, U64),
+    MEMBER(roughness, F64),          MEMBER(drops_strata, U64),     MEMBER(adapted_from, U64),
     MEMBER(restarts, U64),           MEMBER(lacking, U64),          {0}};
 
 static size_t count_edges(const wf_integrator *self) {

@@ -17,7 +17,8 @@ class SampledAuthor(LeanAuthor):
     def write_sampled(self, size: int) -> Kernel:
         width, sampler = self.random.choice([1, 2, 2, 3, 8]), SAMPLERS[self.seed % len(SAMPLERS)]
         words = self.kernel.arguments
-        words += ["-n", str(self.random.randint(4100, 4999) if sampler else 777)]
+        least = 66000 if self.seed % 8 == 5 else 4100  # the strata last only if there are many
+        words += ["-n", str(least + self.random.randrange(900) if sampler else 777)]
         words += ["--seed", str(self.random.getrandbits(63))]
         words += ["--sampler", sampler] if sampler else []
         words += ["--rtol", "1e-2"] * bool(sampler and self.chance(0.3))

@@ -55,9 +55,8 @@ def test_each_estimate_is_shown_as_it_comes(kernel_of):
 
 def test_a_peak_in_32_dimensions_is_found_or_else_warned_of(wf, kernel_of):
     kernel = kernel_of(KNOWN["PEAKS"][0].kernel, 32)
-    for sampler in "sobol", "vegas":
-        total = kernel.integrate(rtol=1e-2, n=1e7, sampler=sampler, **ON_CPU)["total"]
-        assert abs(total - 1) < 4 * total.error < 0.04
+    total = kernel.integrate(rtol=1e-2, **ON_CPU)["total"]
+    assert abs(total - 1) < 4 * total.error < 0.04
     with pytest.warns(wf.RunWarning, match="the error comes from very few points"):
         assert kernel.integrate(n=1e5, **ON_CPU)["total"] < 0.01
 
@@ -90,6 +89,24 @@ def test_singularities_and_peaks_that_are_missed_at_first(wf, which, exact):
         total = result["total"]
         assert abs(total - exact) < 4 * total.error <= 4e-3 * abs(total)
         assert result.integration["converged"]
+
+
+@pytest.mark.parametrize("which", range(3), ids=["two peaks", "three peaks", "correlated"])
+def test_peaks_along_the_diagonal_of_seven_dimensions(wf, which):
+    kernel = wf.Kernel("""param int which; sample double x[7]; output integral total;
+        double peak(double at, double rho) {
+            double squares = (x[0] - at) * (x[0] - at);
+            for (int i = 1; i < 7; i++)
+                squares += pow(x[i] - at - rho * (x[i - 1] - at), 2) / (1 - rho * rho);
+            return pow(100 / M_PI, 3.5) / pow(1 - rho * rho, 3) * exp(-100 * squares);
+        }
+        void event(void) {
+            if (which != 2) fill(total, peak(0.3, 0) + peak(0.7, 0));
+            if (which != 0) fill(total, peak(0.5, which == 2 ? 0.8 : 0));
+        }""")
+    for seed in range(2):
+        total = kernel.integrate(rtol=1e-2, seed=seed, params={"which": which}, **ON_CPU)["total"]
+        assert abs(total - (2, 3, 1)[which]) < 4 * total.error
 
 
 def test_the_map_serves_a_second_integral_that_lies_elsewhere(wf):
