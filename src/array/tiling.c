@@ -15,8 +15,7 @@ typedef struct habits {
 static const habits on_core = {8, 512, 4096, 2048, 16384, 8, 8},
                     on_gpu = {32, 64, 2048, 512, 2048, 32, 16};
 
-// That a GPU's compute unit holds at once, where a tile's items are neighbours and where not.
-enum { DENSE_THREADS = 384, STRIDED_THREADS = 512 };
+enum { GPU_THREADS = 384 }; // that a compute unit holds at once, if they have the longest runs
 
 enum { NARROWEST_PANEL = 32, PANEL_ITEMS = 1 << 18 };
 
@@ -47,11 +46,7 @@ static int64_t items_for(const wf_tiling_request *r) {
     if (r->workspace->tile) return (int64_t)r->workspace->tile << r->is_exact;
     if (r->is_exact) return h->exact;
     int64_t wanted = 8 * h->width, lines = l->outers * l->inners, step = llabs(l->x_step);
-    if (h == &on_gpu) {
-        bool is_dense = r->scans && step == (int64_t)wf_type_size(r->type);
-        wanted = (is_dense ? DENSE_THREADS : STRIDED_THREADS) *
-                 wf_device_describe(r->site->device)->compute_units;
-    }
+    if (h == &on_gpu) wanted = GPU_THREADS * wf_device_describe(r->site->device)->compute_units;
     if (h == &on_core && l->inners > h->width)
         return step > NARROW_ROW ? 64 : within(32, BLOCK / (step + 1) + 1, h->shortest);
     if (!lines || lines >= wanted / 2) return h->longest;

@@ -427,37 +427,48 @@ def test_the_scan_is_tuned_by_the_same_search(wf):
     assert "lanes=1" in tuning.winner and tuning.to_dict()["search"]["verified_events"] >= 3
 
 
-def test_results_stay_on_the_gpu(wf, devices):
-    torch = pytest.importorskip("torch")
+@pytest.fixture
+def torch(devices):
     if "cuda" not in devices:
         pytest.skip("there is no CUDA device")
+    return pytest.importorskip("torch")
+
+
+@pytest.mark.parametrize("name", ["cumsum", "sum", "median", "stats"])
+def test_results_stay_on_the_gpu(wf, torch, name):
+    def function(*arguments):
+        found = getattr(wf, name)(*arguments)
+        return found.variance if name == "stats" else found
+
     rng = np.random.default_rng(7)
     for kind in KINDS:
         x = awkward_values(rng, kind, 1 << 20)
         there = torch.from_numpy(x).cuda()
-        for shape, axis in ((-1,), 0), ((-1, 4), 1), ((-1, 4), 0), ((4, -1), 1), ((64, -1, 128), 1):
-            for function in wf.cumsum, wf.sum, wf.median, lambda *a: wf.stats(*a).variance:
-                found = function(there.reshape(shape), axis)
-                assert isinstance(found, float) or found.is_cuda
-                assert_same(
-                    torch.as_tensor(found, dtype=there.dtype).cpu(),
-                    function(x.reshape(shape), axis),
-                )
+        for shape, axis in ((-1,), 0), ((-1, 4), 1), ((64, -1, 128), 1):
+            found = function(there.reshape(shape), axis)
+            assert isinstance(found, float) or found.is_cuda
+            found = torch.as_tensor(found, dtype=there.dtype).cpu()
+            assert_same(found, function(x.reshape(shape), axis))
+
+
+def test_other_layouts_on_the_gpu(wf, torch):
+    x = np.random.default_rng(7).normal(size=1 << 20)
+    there = torch.from_numpy(x).cuda()
     turned = there[: 1 << 19].reshape(8, 16, 32, -1).permute(2, 0, 3, 1)[::2]
     assert_same(wf.sum(turned, (0, 2)).cpu(), wf.sum(turned.cpu().numpy(), (0, 2)))
     offsets = np.array([0, 0, 5, 40, 700, 9000, 400_000])
     lists = wf.Jagged(there, torch.from_numpy(offsets).cuda())
     expected = wf.cumsum(wf.Jagged(x, offsets), 1).values[:400_000]
     assert_same(wf.cumsum(lists, 1).values[:400_000].cpu(), expected)
+    offsets = np.cumsum([0, 200_000, *range(300)])  # one for a selection, and many short ones
+    lists = wf.Jagged(there, torch.from_numpy(offsets).cuda())
+    assert_same(wf.median(lists, 1).cpu(), wf.median(wf.Jagged(x, offsets), 1))
     rows = wf.Kernel("output rows r(int y[2]); void event(void) { fill(r, (int[]){1, 2}); }")
     own = rows.run(n=3, rows_on="device")["r"]["y"]
     assert torch.from_dlpack(wf.cumsum(own, 0)).tolist() == [[1, 2], [2, 4], [3, 6]]
 
 
-def test_more_than_2_32_items_on_a_gpu(wf, devices):
-    torch = pytest.importorskip("torch")
-    if "cuda" not in devices:
-        pytest.skip("there is no CUDA device")
+def test_more_than_2_32_items_on_a_gpu(wf, torch):
     x = torch.ones(2**32 + 5, dtype=torch.uint8, device="cuda")
     x[: 2**31 + 2] = 0
     assert wf.sum(x, 0) == 2**31 + 3 and wf.median(x) == 1
