@@ -64,7 +64,7 @@ CORPORA = {
         "integration",
         seeds.integrations,
         "integrate/state api/integrate result/integration",
-        40000,
+        80000,
         JSON_WORDS,
         depth=2,
     ),
