@@ -322,6 +322,14 @@ void wf_print_row(wf_printer *p, int operand) {
     if (operand < p->inst->arg_count) wf_print(p, operand ? " + $1" : " + $0");
 }
 
+// AVX-512 has one instruction for a floor and its conversion.
+static bool converts_downward(const wf_printer *p) {
+    const wf_inst *inst = p->inst;
+    return inst->op == WF_OP_CONVERT && inst->type == WF_I32 && inst->args[0]->op == WF_OP_FLOOR &&
+           inst->args[0]->type == WF_F64 && p->vector && !p->paired &&
+           p->lowered->recipe.schedule.isa == WF_ISA_AVX512;
+}
+
 void wf_print_expression(wf_printer *p) {
     const wf_inst *inst = p->inst;
     const form *f = &forms[inst->op];
@@ -337,6 +345,10 @@ void wf_print_expression(wf_printer *p) {
         wf_print(p, "wf_unpark($t, ");
         wf_print_row(p, 0);
         wf_print(p, ", $r)");
+    } else if (converts_downward(p)) {
+        wf_text_put(p->out, "wf_i32_below(");
+        wf_print_value(p, inst->args[0]->args[0]);
+        wf_text_put(p->out, ")");
     } else if (inst->op == WF_OP_PICK) {
         wf_print(p, pick_form(p));
     } else if (inst->op == WF_OP_ANY) {

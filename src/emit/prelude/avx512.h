@@ -29,6 +29,8 @@ typedef long long wf_quads __attribute__((vector_size(64)));
 #define wf_select_f64(mask, x, y) __builtin_ia32_blendmpd_512_mask(y, x, mask)
 #endif
 
+#define wf_i32_below(x) ((vi32)__builtin_ia32_cvtpd2dq512_mask(x, (vi32){0}, 0xff, 9))
+
 #define wf_compress(T, to, x, mask)                                                       \
     {                                                                                     \
         v##T packed;                                                                      \
