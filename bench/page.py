@@ -380,6 +380,17 @@ LISTINGS: dict[str, tuple[dict[str, str], str, dict[str, str]]] = {
             "Slower": "{slower} of {timed}",
         },
     ),
+    "derivatives": (
+        {"gradients": "", "gpu-gradients": ""},
+        "Model",
+        {
+            "Params": "{params}",
+            "An event's value": "{value:time}",
+            "Gradient": "{grad:x}",
+            "Hessian": "{hessian:x}",
+            "Speed beside JAX": RACE,
+        },
+    ),
     "fits": (
         {"fits": "", "roofit": ""},
         "Fit",

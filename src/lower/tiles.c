@@ -106,6 +106,7 @@ static wf_status choose_replicas(wf_lowered *lowered, wf_channel *const *channel
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool own = schedule->bins == WF_BINS_THREAD;
     int64_t share = schedule->block * BYTES_PER_THREAD / 4;
+    if (lowered->module.original) share *= 3; // a warp's derivatives all go to one cell at a time
     if (!own && !schedule->replicas && !target->serial && share < room) room = share;
 
     int replicas = 1;
