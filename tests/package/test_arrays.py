@@ -65,8 +65,8 @@ def test_sum_takes_what_python_has(wf):
     for wrong in (["a"], np.ones(2, complex), np.ones(2, np.longdouble), np.zeros(2, "M8[s]")):
         with pytest.raises(wf.UsageError, match="must hold bools"):
             wf.sum(wrong)
-    with pytest.raises(TypeError, match="no option 'axis'"):
-        wf.sum([1.0], axis=0)
+    with pytest.raises(TypeError, match="no option 'where'"):
+        wf.sum([1.0], where=True)
 
 
 def test_a_repeated_sum_sees_new_values_and_lengths(wf):
