@@ -14,7 +14,7 @@
 #include "emit/prelude/sparse_head.h"
 #include "fold/collector.h"
 
-enum { WORD = sizeof(uint64_t), TOOL_BLOCK = 256 };
+enum { WORD = sizeof(uint64_t), TOOL_BLOCK = 256, MOST_IDLE_WORDS = 1 << 25 };
 enum { FIRST_SLOTS = 1 << 13, GROWTH = 8, MOST_SLOTS = 1 << 30 };
 enum { LEAST_ITEMS = 1 << 15, LEAST_PEAKS = 1 << 10, SCOUTED_SHARE = 12, LIKELY_WORDS = 1 << 13 };
 
@@ -82,7 +82,7 @@ static wf_status send_head(wf_gpu_sparse *s, int mode, uint64_t since, wf_error 
     all[WF_SPARSE_BIRTH] = s->birth << WF_BIRTH_SHIFT;
     all[WF_SPARSE_SINCE] = since << WF_BIRTH_SHIFT;
     all[WF_SPARSE_IS_TRIAL] = s->is_trial;
-    EACH_PART(p, s) {
+    EACH_PART (p, s) {
         uint64_t *head = head_of(s, p);
         head[WF_SPARSE_AT] = p->at;
         head[WF_SPARSE_ROOM] = p->room;
@@ -147,7 +147,7 @@ static wf_status use_tool(wf_gpu_sparse *s, const part *p, int step, place from,
 // Gives every part its place in an empty buffer, which is new unless there is one that will do.
 static wf_status lay_out(wf_gpu_sparse *s, wf_error *err) {
     size_t words = s->head_words;
-    EACH_PART(p, s) {
+    EACH_PART (p, s) {
         p->at = words;
         words += (p->room * p->width + 15) / 16 * 16;
         if (p->room > MOST_SLOTS || words / 2 > UINT32_MAX)
@@ -166,16 +166,16 @@ static wf_status lay_out(wf_gpu_sparse *s, wf_error *err) {
 static wf_status move_entries(wf_gpu_sparse *s, wf_gpu_buffer old, const part *before,
                               wf_error *err) {
     WF_TRY(lay_out(s, err));
-    EACH_PART(p, s) {
+    EACH_PART (p, s) {
         const part *was = &before[p - s->parts];
         if (p->count)
             WF_TRY(use_tool(s, p, WF_MOVE_ENTRIES, (place){old, was->at}, (place){s->buffer, p->at},
                             was->room, p->room, err));
     }
     WF_TRY(fetch_head(s, err));
-    EACH_PART(p, s)
-    if (head_of(s, p)[WF_SPARSE_FULL])
-        return wf_fail(err, WF_EDEVICE, "too many keys of '%s' have one hash", p->output->name);
+    EACH_PART (p, s)
+        if (head_of(s, p)[WF_SPARSE_FULL])
+            return wf_fail(err, WF_EDEVICE, "too many keys of '%s' have one hash", p->output->name);
     return WF_OK;
 }
 
@@ -271,7 +271,7 @@ static void raise_bar(part *p, const uint64_t bar[2]) {
 
 static wf_status stage_lists(wf_gpu_sparse *s, wf_error *err) {
     size_t words = 0;
-    EACH_PART(p, s) {
+    EACH_PART (p, s) {
         p->staged_at = words;
         words += p->output->kept ? 2 * p->room * p->width : 0; // half is for sorting
     }
@@ -282,15 +282,15 @@ static wf_status stage_lists(wf_gpu_sparse *s, wf_error *err) {
 static wf_status scout(wf_gpu_sparse *s, int mode, int32_t events, wf_gpu_launcher *launch,
                        void *context, wf_error *err) {
     WF_TRY(send_head(s, mode, 0, err));
-    EACH_PART(p, s)
-    if (p->output->kept)
-        WF_TRY(s->driver->zero(s->gpu, s->stream, s->buffer, p->at * WORD, 2 * peaks_of(p) * WORD,
-                               err));
+    EACH_PART (p, s)
+        if (p->output->kept)
+            WF_TRY(s->driver->zero(s->gpu, s->stream, s->buffer, p->at * WORD,
+                                   2 * peaks_of(p) * WORD, err));
     WF_TRY(launch(context, events, false, err));
-    EACH_PART(p, s)
-    if (p->output->kept) WF_TRY(fetch(s, s->buffer, p->at, 2 * peaks_of(p), p->staged_at, err));
+    EACH_PART (p, s)
+        if (p->output->kept) WF_TRY(fetch(s, s->buffer, p->at, 2 * peaks_of(p), p->staged_at, err));
     WF_TRY(await(s, err));
-    EACH_PART(p, s) {
+    EACH_PART (p, s) {
         if (!p->output->kept) continue;
         uint64_t *places = (uint64_t *)s->staged.bytes + p->staged_at;
         size_t peaks = peaks_of(p), kept = (size_t)p->output->kept;
@@ -304,11 +304,11 @@ static wf_status scout(wf_gpu_sparse *s, int mode, int32_t events, wf_gpu_launch
 // Without a bar, a chunk's first events are scouted for one that few of the rest will pass.
 static int32_t events_to_scout(wf_gpu_sparse *s, int32_t events) {
     uint64_t most = 0;
-    EACH_PART(p, s)
-    if (p->output->kept && p->best.bar[0] == UINT64_MAX && (size_t)events > p->room / 2)
-        most =
-            wf_larger(most, wf_larger((uint64_t)events / SCOUTED_SHARE,
-                                      (uint64_t)events * 4 * (uint64_t)p->output->kept / p->room));
+    EACH_PART (p, s)
+        if (p->output->kept && p->best.bar[0] == UINT64_MAX && (size_t)events > p->room / 2)
+            most = wf_larger(most,
+                             wf_larger((uint64_t)events / SCOUTED_SHARE,
+                                       (uint64_t)events * 4 * (uint64_t)p->output->kept / p->room));
     return (int32_t)most;
 }
 
@@ -353,11 +353,11 @@ static wf_status collect(wf_gpu_sparse *s, int32_t events, bool again, wf_gpu_la
     s->birth += again;
     WF_TRY(send_head(s, WF_SPARSE_COLLECTS, again ? s->birth : 0, err));
     WF_TRY(launch(context, events, !again, err));
-    EACH_PART(p, s)
-    if (p->output->kept) WF_TRY(fetch(s, s->buffer, p->at, likely_words(p), p->staged_at, err));
+    EACH_PART (p, s)
+        if (p->output->kept) WF_TRY(fetch(s, s->buffer, p->at, likely_words(p), p->staged_at, err));
     WF_TRY(fetch_head(s, err));
     *found = (shortage){0};
-    EACH_PART(p, s) {
+    EACH_PART (p, s) {
         const uint64_t *head = head_of(s, p);
         if (!p->output->kept) p->count = head[WF_SPARSE_COUNT];
         found->of_slots |= head[WF_SPARSE_FULL] != 0;
@@ -384,18 +384,19 @@ static wf_status follow_up(wf_gpu_sparse *s, bool is_final, int32_t events, wf_e
     part *before = s->parts + s->count;
     bool grows = false;
     memcpy(before, s->parts, (size_t)s->count * sizeof *before);
-    EACH_PART(p, s) {
+    EACH_PART (p, s) {
         WF_TRY(resize(s, p, is_final, events, err));
         grows |= p->room != before[p - s->parts].room;
     }
     if (is_final || !s->is_trial) return grows ? grow(s, before, err) : WF_OK;
-    EACH_PART(p, s) p->count = 0;
+    EACH_PART (p, s) p->count = 0;
     return lay_out(s, err);
 }
 
 wf_status wf_gpu_sparse_run(wf_gpu_sparse *s, int32_t events, wf_gpu_launcher *launch,
                             void *context, wf_error *err) {
     int32_t scouted = events_to_scout(s, events);
+    if (!s->buffer) WF_TRY(lay_out(s, err));
     s->is_trial = !s->events;
     s->events += (uint64_t)events;
     for (bool again = false, has_scouted_all = false;; again = true) {
@@ -418,12 +419,25 @@ wf_status wf_gpu_sparse_ignore(wf_gpu_sparse *s, wf_error *err) {
 
 wf_gpu_buffer wf_gpu_sparse_buffer(const wf_gpu_sparse *s) { return s->buffer; }
 
+// The parts keep their sizes, and the next chunk lays them out again.
+static void release_memory(wf_gpu_sparse *s) {
+    wf_buffer_release(&s->spare);
+    s->driver->release(s->gpu, s->buffer);
+    s->driver->unpin(s->gpu, s->stream, &s->staged);
+    s->buffer = NULL;
+    s->staged = (wf_gpu_pinned){0};
+    s->words = s->staged_words = 0;
+}
+
 wf_status wf_gpu_sparse_drain(wf_gpu_sparse *s, wf_entry_list *list, wf_tally *into,
                               wf_error *err) {
-    EACH_PART(p, s)
-    WF_TRY(p->output->kept ? wf_collector_drain(&p->best, into, p->index, err)
-                           : drain_table(s, p, list, into, err));
+    EACH_PART (p, s)
+        WF_TRY(p->output->kept ? wf_collector_drain(&p->best, into, p->index, err)
+                               : drain_table(s, p, list, into, err));
     s->birth = s->events = 0;
+    if (s->words <= MOST_IDLE_WORDS) return WF_OK;
+    WF_TRY(await(s, err));
+    release_memory(s);
     return WF_OK;
 }
 
@@ -449,17 +463,14 @@ wf_status wf_gpu_sparse_open(const wf_plan *plan, wf_gpu_stream stream, wf_gpu_s
             .best = wf_collector_of(output)};
     }
     s->head_words = WF_SPARSE_HEAD + count * WF_SPARSE_WORDS;
-    WF_TRY(s->driver->pin(s->gpu, stream, s->head_words * WORD, &s->head, err));
-    return lay_out(s, err);
+    return s->driver->pin(s->gpu, stream, s->head_words * WORD, &s->head, err);
 }
 
 void wf_gpu_sparse_close(wf_gpu_sparse *s) {
     if (!s) return;
-    EACH_PART(p, s) wf_collector_clear(&p->best);
-    wf_buffer_release(&s->spare);
-    s->driver->release(s->gpu, s->buffer);
+    EACH_PART (p, s) wf_collector_clear(&p->best);
+    release_memory(s);
     s->driver->unpin(s->gpu, s->stream, &s->head);
-    s->driver->unpin(s->gpu, s->stream, &s->staged);
     s->driver->remove(s->gpu, &s->fence);
     s->driver->unload(s->gpu, &s->tools);
     free(s);
