@@ -192,11 +192,11 @@ def race_jax(job: warpfold.Job, p: Any, data: dict[str, Any], compiling: float) 
         return job.run({"p": sets[0]}, grad="p").grad("total")
 
     times = least_times(ours, lambda: np.asarray(theirs(sets[0], x, y)[1]))
-    for name, (mine, peer) in ("a call", times), ("the first", (compiling, their_compiling)):
+    for name, (mine, peer) in ("call", times), ("first call", (compiling, their_compiling)):
         print(
-            f"  {name:10}{mine * 1e3:9.3f} ms, beside JAX's {peer * 1e3:9.3f}: {peer / mine:.1f}x"
+            f"  {name:11}{mine * 1e3:9.3f} ms, beside JAX's {peer * 1e3:9.3f}: {peer / mine:.1f}x"
         )
-        report.race(name, mine, peer)
+        report.race(f"dalitz, the gradient's {name}", mine, peer)
 
 
 def measure(name: str, shape: Shape, options: argparse.Namespace) -> None:
