@@ -5,8 +5,6 @@ from collections import namedtuple
 
 import awkward as ak
 import numpy as np
-import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -41,6 +39,7 @@ def total(wf):
 
 
 def test_a_table_comes_from_any_records_or_named_columns(wf, total):
+    pd, pl = pytest.importorskip("pandas"), pytest.importorskip("polars")
     frames = [make(COLUMNS) for make in (dict, pd.DataFrame, pl.DataFrame, pa.table)]
     listed = [[kind(**record) for record in RECORDS] for kind in (dict, Named, Data)]
     nested = [ARRAY, wf.Table(ARRAY), ak.Array(RECORDS), pa.Table.from_pylist(RECORDS)]
