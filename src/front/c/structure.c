@@ -45,7 +45,7 @@ wf_inst *wf_new_mark(wf_compiler *c) {
 static bool is_mark(const wf_inst *inst) { return inst && inst->text == mark_text; }
 
 static label *label_of(structurer *s, wf_inst *mark) {
-    if (!mark->index) {
+    if (!s->labels || !mark->index) {
         WF_PUSH(&s->c->arena, s->labels, s->label_count, WF_NEW(&s->c->arena, label, 1));
         mark->index = s->label_count;
         s->labels[mark->index - 1]->mark = mark;
