@@ -11,7 +11,7 @@ from . import _minuit
 from ._columns import Declaration
 from ._derivatives import read
 from ._job import Job
-from ._outputs import Extreme, Histogram, Rows, Top
+from ._outputs import Histogram, Rows, Top
 from ._result import Result
 from ._structs import flattened
 from .errors import UsageError
@@ -103,7 +103,7 @@ class _Part:
         try:
             first = read(core, number, 1, False)
         except UsageError:
-            if isinstance(result[output], Extreme):
+            if core.output(number)[1] in ("min", "max"):
                 raise
             return []
         found = [first, read(core, number, 2, False)] if order == 2 else [first]

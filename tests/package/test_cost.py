@@ -221,3 +221,12 @@ def test_other_mistakes():
     for message, mistake in mistakes.items():
         with pytest.raises(warpfold.UsageError, match=message):
             mistake()
+
+
+def test_a_maximum_in_bins_is_not_taken_for_a_constant():
+    job = warpfold.Kernel(
+        """param double a; output sum s; output max most(integer(0, 1));
+        void event(void) { fill(s, a); fill(most, 0, a); }"""
+    ).bind(n=1, params={"a": 1}, device="reference")
+    with pytest.raises(warpfold.UsageError, match="'most' has no derivatives"):
+        warpfold.cost(job, lambda one: one["s"] + one["most"][0]).grad(1)
