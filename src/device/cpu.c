@@ -239,8 +239,8 @@ static wf_status open_posts(cpu_queue *queue, wf_error *err) {
     if (!wf_has_sparse_outputs(module->outputs, module->output_count)) return WF_OK;
     queue->frame.collect = on_posts;
     queue->frame.posts = calloc((size_t)module->output_count, sizeof(wf_frame_posts));
-    if (queue->frame.posts)
-        queue->collectors = calloc((size_t)module->output_count, sizeof(wf_collector));
+    if (!queue->frame.posts) return wf_out_of_memory(err);
+    queue->collectors = calloc((size_t)module->output_count, sizeof(wf_collector));
     if (!queue->collectors) return wf_out_of_memory(err);
     for (int i = 0; i < module->output_count; i++) {
         const wf_output *output = &module->outputs[i];

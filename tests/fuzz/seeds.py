@@ -67,6 +67,7 @@ def kernels(warpfold: Path) -> Seeds:
 def formulas(_: Path) -> Seeds:
     yield from ["x", "event", "E [GeV]", "-x^2 + 2**y % 3 - 1e-3/0x10", '`E [GeV]` * "int"']
     yield "pt\nfabs(a::b) < 1 && !ok || n >= 2\ny * 0.5\n10,15,60"
+    yield "pt\nok\n\n\nevent:floor(x / 2):n > 1"
     yield "x:pt[n - 1]\n\n\n3,4"
     yield "v[]:m[][1]:pt[jet.index]\n\n\n2,0,1,2,0,1,2,-1,1"
     yield "n\nevent == 9007199254740993 ? 0 : (n << 2 | 1) & 7 >> 1\n"

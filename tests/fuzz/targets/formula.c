@@ -1,5 +1,6 @@
-// formula.c: a one-liner, as lines: the expression, the condition, the weight and the bins. An
-// expression alone is for `stats`. The kernel that is written for it must compile.
+// formula.c: a one-liner, as lines: the expression, the condition, the weight, the bins and keys.
+// An expression alone, or with keys, is for `stats`. The kernel that is written for it must
+// compile.
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,6 +52,8 @@ bool fuzz(const char *bytes, size_t size) {
     spec.where = next_line(&rest);
     spec.weight = next_line(&rest);
     spec.bins = next_line(&rest);
+    spec.by = next_line(&rest);
+    if (spec.by) spec.kind = WF_QUERY_STATS;
     wf_query *query = NULL;
     bool accepted = !may_be_slow(spec.bins) &&
                     SUCCEEDS(wf_query_new(&spec, &query, &error), STATUS(EUSAGE) | STATUS(EDATA));
