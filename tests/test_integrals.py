@@ -63,10 +63,11 @@ def test_every_device_gives_one_digest(integrate, warpfold, devices, sampler):
 
 
 def test_strata_follow_a_diagonal_band_alike_on_every_device(integrate, warpfold, devices):
-    words = ["-n", 66000, "--set", "band=0.04", "--unweight", 3000, "--rows", "events=e.csv"]
+    words = ["-n", 66000, "--set", "band=0.04", "--unweight", 50, "--rows", "events=e.csv"]
     found = [integrate(WEDGE, *words, device=device) for device in devices]
     assert all(result["digest"] == found[0]["digest"] for result in found)
     assert pull(found[0]["outputs"]["total"], below(0.04) + 0.04 * (math.e - math.exp(0.04))) < 4
+    integrate(WEDGE, *words, "--unweight", 3000)
     x, y, _ = np.loadtxt(warpfold.folder / "e.csv", delimiter=",", skiprows=1).T
     assert (x - y)[x > 0.04].mean() == pytest.approx(0.02, abs=1e-3)
 
@@ -170,6 +171,8 @@ def test_a_checkpoint_resumes_any_stage(integrate, warpfold):
             whole["integration"],
         )
     assert (warpfold.folder / "e.csv").read_text() == (warpfold.folder / "whole.csv").read_text()
+    shown = warpfold("show", "c.json").stdout
+    assert "one stage of an integration" in shown and "warpfold_" not in shown
     assert "another seed" in warpfold("integrate", "k.wf", *words, "--seed", 1, status=1).stderr
     assert "an integration" in warpfold.fail(WEDGE, "-n", 9, "--checkpoint", "c.json")
 

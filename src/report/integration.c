@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/unicode.h"
+#include "cluster/checkpoint.h"
 #include "report/page.h"
 
 static bool is_empty(const wf_iteration *last) { return last->value == 0 && last->error == 0; }
@@ -76,8 +77,15 @@ static void say_unweighting(const wf_integration *how, wf_text *out) {
                        wf_brief(how->excess, 2).text);
 }
 
+bool wf_is_stage_of_integration(const wf_result *result) {
+    return wf_result_note(result, WF_STAGE_NOTE) != NULL;
+}
+
 void wf_say_integration(const wf_result *result, int line, wf_text *out) {
     const wf_integration *how = wf_result_integration(result);
+    if (line == 0 && wf_is_stage_of_integration(result))
+        wf_text_put(out,
+                    "this checkpoint holds one stage of an integration; resume it for the result");
     if (how && line == 0) say_sampler(how, out);
     if (how && line == 1 && how->unweighted) say_unweighting(how, out);
     if (line >= 2) wf_say_doubt(result, (wf_doubt)(line - 2), out);

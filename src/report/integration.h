@@ -15,6 +15,9 @@ typedef enum wf_doubt {
 
 void wf_say_doubt(const wf_result *, wf_doubt, wf_text *out);
 
+// A checkpoint holds one stage, with the sampler's outputs after the kernel's own.
+bool wf_is_stage_of_integration(const wf_result *);
+
 // All that a report says, from line 0: the sampler and its chi-square, the unweighting, and each
 // doubt.
 enum { WF_INTEGRATION_LINES = 2 + WF_DOUBTS };

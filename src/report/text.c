@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/small.h"
+#include "ir/sampler.h"
 #include "report/integration.h"
 #include "report/phrases.h"
 #include "report/plot.h"
@@ -121,6 +122,7 @@ static void put_run(const wf_page *page, const wf_result *result) {
 
 static void put_outputs(const wf_page *page, const wf_result *result, bool are_derivatives) {
     int name_width = 0, count = wf_own_outputs(result);
+    if (wf_is_stage_of_integration(result)) count -= WF_SAMPLER_OUTPUTS;
     for (int i = 0; i < count; i++) {
         int width = wf_page_measure(page, result->outputs[i].name);
         if (!result->outputs[i].axis_count && width > name_width && width <= WIDEST_NAME)

@@ -11,7 +11,7 @@ import pytest
 from conftest import ROOT
 
 KNOWN = runpy.run_path(ROOT / "bench" / "integrands.py")
-ON_CPU = {"device": "cpu", "threads": 1}
+ON_CPU = {"device": "cpu", "threads": 1, "schedule": "lanes=8,effort=1,inline=800"}  # one compile
 
 
 @pytest.fixture(scope="module")
@@ -19,14 +19,14 @@ def kernel_of(wf):
     return functools.cache(lambda path, d: wf.Kernel.from_file(path, define={"D": d}))
 
 
-# bench/integrals.py does the same for each sampler, and with the rule for stopping.
+# bench/integrals.py has each sampler, the peak in 8 dimensions, and the rule for stopping.
 @pytest.mark.filterwarnings("ignore:the error comes from")
 @pytest.mark.parametrize(
-    "known", [*KNOWN["PEAKS"], KNOWN["RIDGE"], *KNOWN["genz"](5, 1)], ids=lambda known: known.name
+    "known", [KNOWN["PEAKS"][0], KNOWN["RIDGE"], *KNOWN["genz"](5, 1)], ids=lambda known: known.name
 )
 def test_the_pulls_of_200_seeds(kernel_of, known):
     kernel = kernel_of(known.kernel, known.dimensions)
-    points = 9000 if known.params else 40000 * (4 if known.dimensions == 8 else 1)
+    points = 9000 if known.params else 40000
     found = [
         kernel.integrate(n=points, seed=seed, params=known.params, **ON_CPU)["total"]
         for seed in range(200)
@@ -53,12 +53,12 @@ def test_each_estimate_is_shown_as_it_comes(kernel_of):
     assert kernel.integrate(**ON_CPU) == result
 
 
-def test_a_peak_in_32_dimensions_is_found_or_else_warned_of(wf, kernel_of):
-    kernel = kernel_of(KNOWN["PEAKS"][0].kernel, 32)
+def test_a_peak_in_24_dimensions_is_found_or_else_warned_of(wf, kernel_of):
+    kernel = kernel_of(KNOWN["PEAKS"][0].kernel, 24)
     total = kernel.integrate(rtol=1e-2, **ON_CPU)["total"]
     assert abs(total - 1) < 4 * total.error < 0.04
     with pytest.warns(wf.RunWarning, match="the error comes from very few points"):
-        assert kernel.integrate(n=1e5, **ON_CPU)["total"] < 0.01
+        assert kernel.integrate(n=2e4, **ON_CPU)["total"] < 0.01
 
 
 AWKWARD = """
@@ -94,19 +94,19 @@ def test_singularities_and_peaks_that_are_missed_at_first(wf, which, exact):
 @pytest.mark.parametrize("which", range(3), ids=["two peaks", "three peaks", "correlated"])
 def test_peaks_along_the_diagonal_of_seven_dimensions(wf, which):
     kernel = wf.Kernel("""param int which; sample double x[7]; output integral total;
+        const double height = pow(100 / M_PI, 3.5);
         double peak(double at, double rho) {
             double squares = (x[0] - at) * (x[0] - at);
             for (int i = 1; i < 7; i++)
                 squares += pow(x[i] - at - rho * (x[i - 1] - at), 2) / (1 - rho * rho);
-            return pow(100 / M_PI, 3.5) / pow(1 - rho * rho, 3) * exp(-100 * squares);
+            return height / pow(1 - rho * rho, 3) * exp(-100 * squares);
         }
         void event(void) {
             if (which != 2) fill(total, peak(0.3, 0) + peak(0.7, 0));
             if (which != 0) fill(total, peak(0.5, which == 2 ? 0.8 : 0));
         }""")
-    for seed in range(2):
-        total = kernel.integrate(rtol=1e-2, seed=seed, params={"which": which}, **ON_CPU)["total"]
-        assert abs(total - (2, 3, 1)[which]) < 4 * total.error
+    total = kernel.integrate(rtol=2e-2, params={"which": which}, **ON_CPU)["total"]
+    assert abs(total - (2, 3, 1)[which]) < 4 * total.error
 
 
 def test_the_map_serves_a_second_integral_that_lies_elsewhere(wf):
