@@ -328,7 +328,8 @@ def test_each_format_has_the_rounded_derivatives(warpfold):
     words = ("-n", 100, *TWICE, "-o", "r.root", "-o", "r.txt", "-o", "r.html", "-o", "r.svg")
     m = warpfold.run(MEANS, *words)["outputs"]["m"]
     assert m["grad"]["p"][0] == pytest.approx(4 - 2 * math.exp(0.5), rel=0.2)
-    assert "m.hessian" in (warpfold.folder / "r.html").read_text()
+    for name in "r.html", "r.svg":
+        assert "m.hessian" in (warpfold.folder / name).read_text()
     shown = (warpfold.folder / "r.txt").read_text().split("m.hessian\n")[1].split()
     assert (shown[0], float(shown[1])) == ("p[0]", pytest.approx(m["hessian"][0][0], 1e-5))
     with pytest.importorskip("uproot").open(warpfold.folder / "r.root") as file:

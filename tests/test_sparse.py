@@ -165,6 +165,7 @@ def test_results_print_and_plot(warpfold, count):
     assert ("at event" if count else "no fills") in text.stdout
     assert warpfold("show", "a.json").stdout.splitlines()[:-2] == text.stdout.splitlines()[:-2]
     assert "by_run" in (warpfold.folder / "a.svg").read_text()
+    assert ("at event" in (warpfold.folder / "a.html").read_text()) == bool(count)
 
 
 def test_an_integral_with_keys_equals_one_with_bins(warpfold):

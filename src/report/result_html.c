@@ -5,12 +5,13 @@
 #include "report/html.h"
 #include "report/integration.h"
 #include "report/phrases.h"
+#include "report/plot.h"
 #include "report/report.h"
 #include "report/stack.h"
 #include "result/derivatives.h"
 
 // Tips are most of a chart's bytes, and a page of hundreds of charts must still open quickly.
-enum { MOST_OUTPUTS_WITH_TIPS = 100, MOST_LISTED_FILES = 20 };
+enum { MOST_OUTPUTS_WITH_TIPS = 100, MOST_LISTED_FILES = 20, TOP_WIDTH = 200 };
 
 typedef struct writer {
     const wf_result *result;
@@ -44,6 +45,19 @@ static void put_values(writer *w) {
         wf_html_cell(&table, "%s", take_said(w));
     }
     if (table.out) wf_html_table_end(&table);
+}
+
+static void put_tops(writer *w) {
+    wf_page wide = w->page;
+    wide.width = TOP_WIDTH;
+    for (int i = 0; i < w->result->output_count; i++) {
+        wf_figure figure = figure_of(w, i);
+        figure.page = &wide;
+        if (figure.output->kept) wf_plot_top(&figure);
+        if (!w->said.size) continue;
+        wf_html_heading(w->out, figure.output->name);
+        wf_html_code(w->out, take_said(w));
+    }
 }
 
 // An output's caption goes under the first of its charts.
@@ -165,6 +179,7 @@ wf_status wf_report_html(const wf_result *result, wf_text *out, wf_error *err) {
     }
     put_values(&w);
     wf_status status = result->dataset_count ? put_datasets(&w, err) : put_charts(&w, err);
+    put_tops(&w);
     put_origin(&w);
     wf_html_end(out);
     out->failed |= w.said.failed;

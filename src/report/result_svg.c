@@ -66,11 +66,23 @@ static void add_list(sheet *s, const wf_result *result, const char **names, cons
     wf_text_release(&said);
 }
 
-static wf_status fill_sheet(sheet *s, const wf_result *result, wf_error *err) {
+static wf_status add_charts(sheet *s, const wf_result *result, wf_error *err) {
     for (int i = 0; i < wf_own_outputs(result); i++)
         if (result->outputs[i].axis_count && shows(s, i))
             WF_TRY(wf_charts_of(&(wf_figure){NULL, result->tally, &result->outputs[i], i},
                                 &(wf_chart_taker){add_chart, s, false}, err));
+    return WF_OK;
+}
+
+static wf_status fill_sheet(sheet *s, const wf_result *result, wf_error *err) {
+    WF_TRY(add_charts(s, result, err));
+    if (s->only < 0) {
+        wf_result *derivatives;
+        WF_TRY(wf_result_of_derivatives(result, &derivatives, err));
+        wf_status status = add_charts(s, derivatives, err);
+        wf_result_free(derivatives);
+        WF_TRY(status);
+    }
     for (int i = 0; result->dataset_count && i < wf_own_outputs(result->datasets->run); i++)
         WF_TRY(wf_stacks_of(result, i, &(wf_chart_taker){add_chart, s, false}, err));
     s->narrow = !s->heights[1];
