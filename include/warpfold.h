@@ -183,6 +183,10 @@ wf_status wf_machine_check_path(const char *path, wf_error *err);
 // then named like "f(x)" and "f(p.pt)", and the rows "f()" have "return" and what f may change.
 #define WF_FUNCTION_OPTION "--function="
 
+// With "--point=0.25,0.7" every event has those samples, so that wf_job_debug can replay the point
+// at which an integration failed.
+#define WF_POINT_OPTION "--point="
+
 // Each checks a kernel, and uses no device. `options` is NULL, or a list of "-IFOLDER", "-DNAME",
 // "-DNAME=VALUE", "--source=FILE" for a further C file with its own static names and macros,
 // "--correction=NAME=FILE[:KEY]" and "--model=NAME=FILE[:KEY]" that ends in NULL. Those files are

@@ -125,6 +125,10 @@ def test_python_has_the_event_the_file_and_the_line(warpfold, capsys):
         kernel.debug({"n": np.load(path)})
     kernel.debug(path, event=1)
     assert capsys.readouterr().out.endswith("n = 2\nk:2: fill(s, 3)\n")
+    wf.Kernel("sample double x; output integral s; void event(void) { fill(s, x); }").debug(
+        point=[0.1]
+    )
+    assert capsys.readouterr().out.endswith("fill(s, 0.1)\n")
 
 
 def test_the_point_at_which_an_integration_fails_is_replayed(warpfold):

@@ -112,6 +112,12 @@ class Kernel:
         self._fields = {name: _declare(fields) for name, fields in outputs if fields}
         self._completed: dict[tuple[Hashable, ...], Kernel] = {}
 
+    def _with_flags(self, *added: str) -> Kernel:
+        name, source, flags = self._recipe
+        kernel = Kernel.__new__(Kernel)
+        kernel.__setstate__((name, source, [*flags, *added]))
+        return kernel
+
     def _with_files(self, options: Mapping[str, Any]) -> Kernel:
         """This kernel, with the code of the corrections and the models that the options name."""
         files = _imports.files_of(options)
@@ -119,11 +125,7 @@ class Kernel:
             return self
         added = _imports.flags_of(files)
         key = (*added, *_imports.stamps_of(files))
-        kernel = self._completed.pop(key, None)
-        if not kernel:
-            name, source, flags = self._recipe
-            kernel = Kernel.__new__(Kernel)
-            kernel.__setstate__((name, source, [*flags, *added]))
+        kernel = self._completed.pop(key, None) or self._with_flags(*added)
         self._completed[key] = kernel
         for oldest in list(self._completed)[:-MOST_COMPLETED]:
             self._completed.pop(oldest, None)
@@ -281,27 +283,32 @@ class Kernel:
     def function(self, name: str, **options: Unpack[Options]) -> Function:
         """One function of the kernel, to call on arrays. The options are those of `run`."""
         check_names(options, _OPTIONS)
-        path, source, flags = self._recipe
-        kernel = Kernel.__new__(Kernel)
-        kernel.__setstate__((path, source, [*flags, f"--function={name}"]))
-        return Function(kernel, name, options)
+        return Function(self._with_flags(f"--function={name}"), name, options)
 
     def debug(
         self,
         data: Any = None,
         *,
         event: int | None = None,
+        point: Sequence[float] | None = None,
         trap: Literal["nan"] | None = None,
         file: TextIO | None = None,
         **options: Unpack[Options],
     ) -> None:
-        """Prints an event's inputs, prints and fills. With no `event`, of the first to fail."""
+        """Prints an event's inputs, prints and fills. With no `event`, of the first to fail.
+
+        A `point` gives the samples, as the message of an integration that failed has them.
+        """
         if trap not in (None, "nan"):
             raise UsageError(f"trap takes 'nan', not {trap!r}")
+        kernel = self
+        if point is not None:
+            kernel = self._with_flags(f"--point={','.join(repr(float(x)) for x in point)}")
+            event = event or 0
         number = 2**64 - 1 if event is None else count_of("event", event)
         texts: list[str] = []
         try:
-            self._study(data, options, lambda job: job.debug(number, bool(trap), texts))
+            kernel._study(data, options, lambda job: job.debug(number, bool(trap), texts))
         finally:
             print(*texts, end="", file=file)
 

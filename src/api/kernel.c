@@ -28,8 +28,8 @@ static wf_status sort_options(const char *const *options, size_t count, const ch
             room[2 * count + (size_t)out->source_count++] = behind(option, "--source=");
         } else if (behind(option, WF_FUNCTION_OPTION)) {
             out->function = behind(option, WF_FUNCTION_OPTION);
-        } else if (behind(option, "--point=")) {
-            out->point = behind(option, "--point=");
+        } else if (behind(option, WF_POINT_OPTION)) {
+            out->point = behind(option, WF_POINT_OPTION);
         } else if (strncmp(option, "-I", 2) == 0 && option[2]) {
             room[out->include_count++] = option + 2;
         } else if (strncmp(option, "-D", 2) == 0 && option[2]) {
