@@ -243,3 +243,11 @@ def test_bad_usage(warpfold, words, expected):
 
 def test_an_unknown_mode(warpfold):
     assert "auto, off, recall or always" in warpfold.fail(KERNEL, "--tune", "on", status=2)
+
+
+def test_an_integration_recalls_the_winner_for_its_most_points(warpfold, rigged):
+    kernel = warpfold.kernel("sample double x; output integral s; void event(void) { fill(s, x); }")
+    best = tune(warpfold, kernel, *JOB, "--budget", 60, "--no-study", env=rigged.env)["best"]
+    assert is_scalar(best["schedule"])
+    found = json.loads(warpfold("integrate", kernel, *JOB, "--json", env=rigged.env).stdout)
+    assert schedules(found) == [best["schedule"]]

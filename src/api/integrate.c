@@ -106,6 +106,8 @@ static wf_status start(session *s, wf_error *err) {
     }
     if (job->path_count || job->samples || job->begin || job->end != UINT64_MAX)
         return wf_fail(err, WF_EUSAGE, "an integration takes no files, and no range of events");
+    if (job->scale)
+        return wf_fail(err, WF_EUSAGE, "an integration takes no scale; scale its result");
     if (goal.most_points < FEWEST_POINTS)
         return wf_fail(err, WF_EUSAGE, "an integration needs at least %d points", FEWEST_POINTS);
     if (job->split.shards > 1 && (asked.shown.rtol || asked.shown.atol || goal.unweighted))
@@ -113,6 +115,7 @@ static wf_status start(session *s, wf_error *err) {
             err, WF_EUSAGE,
             "a shard cannot see the others, so it needs a number of points (-n), and can "
             "neither stop at a tolerance nor unweight");
+    s->job->placement.most_points = goal.most_points;
     s->no_rows = calloc((size_t)job->module->output_count, sizeof *s->no_rows);
     if (!s->no_rows) return wf_out_of_memory(err);
     WF_TRY(find_sampler(spec->sampler, &asked.sampler, err));

@@ -75,6 +75,12 @@ static wf_status follow_forecast(const wf_plan_order *order, wf_plan_slot *out, 
     return WF_OK;
 }
 
+static bool recall_winner(const wf_plan_cache *cache, wf_schedule *out) {
+    uint64_t points = cache->placement->most_points;
+    return (points && wf_wisdom_recall(cache->device, cache->module, points, out)) ||
+           wf_wisdom_recall(cache->device, cache->module, cache->placement->events, out);
+}
+
 // The user's schedule, or else the winner of a search if it still suits the device, or else a
 // forecast, or else the usual rules.
 wf_status wf_choose_best(const wf_plan_order *order, wf_plan_slot *out, wf_error *err) {
@@ -84,8 +90,7 @@ wf_status wf_choose_best(const wf_plan_order *order, wf_plan_slot *out, wf_error
         return follow(order, &placement->schedule, order->mode, out, err);
     wf_recipe winner = recipe_of(order, &placement->schedule);
     out->remembered =
-        placement->tuning != WF_TUNING_OFF &&
-        wf_wisdom_recall(cache->device, cache->module, placement->events, &winner.schedule) &&
+        placement->tuning != WF_TUNING_OFF && recall_winner(cache, &winner.schedule) &&
         !wf_plan_make(cache->device, cache->module, &winner, order->mode, &out->ready.plan, NULL);
     return out->remembered ? WF_OK : follow_forecast(order, out, err);
 }

@@ -21,6 +21,7 @@ typedef struct wf_placement {
     wf_schedule schedule;
     wf_tuning_mode tuning; // if it is not scheduled
     uint64_t events;       // in its first task: winners are remembered by the size of the job
+    uint64_t most_points;  // of an integration, whose first task is small; else 0
     int threads;           // 0 for every usable core
     uint64_t max_steps;
     wf_device *holder;       // the GPU that has some columns, and so runs every event; or NULL

@@ -50,6 +50,8 @@ def test_each_estimate_is_shown_as_it_comes(kernel_of):
     }
     with pytest.raises(ZeroDivisionError):
         kernel.integrate(n=1e15, on_iteration=lambda _: 1 / 0, **ON_CPU)
+    with pytest.raises(ValueError, match="takes no scale"):
+        kernel.integrate(scale="2", **ON_CPU)
     assert kernel.integrate(**ON_CPU) == result
 
 
