@@ -77,12 +77,16 @@ def test_a_result_whose_top_is_a_tree_is_still_a_result(warpfold, folder):
 def test_not_even_force_replaces_what_is_read(warpfold, folder):
     (folder / "link.root").symlink_to("d.root")
     (folder / "t.txt").write_text("1\n2\n")
+    (folder / "more.c").write_text('#include "more.txt"\n')
+    (folder / "more.txt").write_text("int unused;\n")
     shutil.copy(folder / "d.root", folder / "r.root.part")
     for name, words in [
         ("d.root", [*RUN, "-o", "link.root"]),
         ("d.root", [*HIST, "-o", "./d.root"]),
         ("d.root", [*RUN, "--rows=r=d.root"]),
         ("k.wf", [*RUN, "--trace", "k.wf"]),
+        ("more.c", [*RUN, "--source", "more.c", "--trace", "more.c"]),
+        ("more.txt", [*RUN, "--source", "more.c", "-o", "more.txt"]),
         ("t.txt", [*RUN, "--table", "t=t.txt", "-o", "t.txt"]),
         ("r.root.part", ["run", "k.wf", "r.root.part", "--rows=r=r.root", "--checkpoint", "c"]),
         ("saved.json", [*RUN, "--checkpoint", "saved.json", "-o", "saved.json"]),

@@ -78,6 +78,8 @@ static bool job_reads(const wf_job *job, const char *path) {
     for (int i = 0; i < job->module->import_count; i++)
         if (job->module->imports[i].path && same_file(job->module->imports[i].path, path))
             return true;
+    for (int i = 0; i < job->module->other_file_count; i++)
+        if (same_file(job->module->other_files[i], path)) return true;
     return same_file(job->module->name, path);
 }
 

@@ -192,7 +192,9 @@ typedef struct wf_module {
     bool draws;          // from wf_draws_own_numbers
     // Names the kernel's meaning: a hash of its tokens after preprocessing, includes and all.
     uint8_t fingerprint[16];
-    const char *name; // of its main file
+    const char *name;         // of its main file
+    const char **other_files; // its further sources, and what it includes from a disk
+    int other_file_count;
     const struct wf_module
         *original; // if this is that one with derivatives; it has the same faults
 } wf_module;

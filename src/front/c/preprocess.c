@@ -99,6 +99,7 @@ static wf_status open_file(wf_preprocessor *p, const char *path, const struct st
     if (failed) return failed;
     wf_source_file source = {wf_arena_copy(arena, path, strlen(path)), copy, size,
                              .library = false};
+    WF_PUSH(arena, p->c->module->other_files, p->c->module->other_file_count, source.name);
     open_source(p, source, key_of(status), p->file ? p->file->depth + 1 : 0);
     return WF_OK;
 }
