@@ -475,7 +475,7 @@ def test_more_than_2_32_items_on_a_gpu(wf, torch):
     x[-1] = 7
     assert wf.stats(x, 0).argmax == 2**32 + 4
     if torch.cuda.mem_get_info()[0] > 20 << 30:
-        running = wf.cumsum(x, 0, "float32")  # whose last bit is worth 256 there
+        running = wf.cumsum(x, 0, "float32")  # which are 128 apart below 2^31
         assert running[[2**31 + 1, 2**31 + 2, 2**32 - 253, -1]].tolist() == [
             0,
             1,
