@@ -123,12 +123,11 @@ static wf_status choose_replicas(wf_lowered *lowered, wf_channel *const *channel
 }
 
 // Those that do not fit share what room is left, for as many rows as it holds.
-static void place_rest(wf_lowered *lowered, wf_channel *const *channels, int count, int64_t room,
-                       int most_rows) {
+static void place_rest(wf_lowered *lowered, wf_channel *const *channels, int count, int64_t room) {
     for (int i = 0; i < count; i++) {
         wf_channel *c = channels[i];
         int cells = c->rows;
-        for (c->rows = most_rows; c->rows && (c->rows >= cells || tile_size(c) > room / count);)
+        for (c->rows = MOST_ROWS; c->rows && (c->rows >= cells || tile_size(c) > room / count);)
             c->rows /= 2;
         if (c->rows >= FEWEST_ROWS && lowered->recipe.schedule.bins >= WF_BINS_TILED) continue;
         c->rows = cells;
@@ -232,11 +231,7 @@ static wf_status place_on_gpu(wf_lowered *lowered, wf_error *err) {
 
     WF_TRY(choose_replicas(lowered, order, count, room, err));
     used = replicate(lowered, order, count, schedule->replicas);
-    // A large block has its compute unit to itself, and is a light kernel's, which needs no cache.
-    bool takes_all = schedule->block >= BLOCK_FOR_BITS && schedule->bins == WF_BINS_TILED &&
-                     !(lowered->traits & WF_TRAIT_TABLES);
-    place_rest(lowered, order + count, total - count, (takes_all ? all : room) - used,
-               takes_all ? 4 * MOST_ROWS : MOST_ROWS);
+    place_rest(lowered, order + count, total - count, room - used);
     if (schedule->bins == WF_BINS_PACKED)
         place_bits(order + count, total - count, shared / 4 - 64 - behind - used);
     if (schedule->bins != WF_BINS_PACKED) add_backstops(lowered, room);
