@@ -30,7 +30,7 @@ void wf_print(wf_printer *, const char *template);
 
 void wf_print_value(wf_printer *, const wf_inst *value);
 void wf_print_first_lane(wf_printer *, const wf_inst *); // as u32; it has a wf_lane_step
-void wf_print_expression(wf_printer *);                       // of the current instruction
+void wf_print_expression(wf_printer *);                  // of the current instruction
 void wf_print_lanes_call(wf_printer *); // the same for an op that takes only its mask
 void wf_print_row(wf_printer *,
                   int operand);     // the row of a queue, plus that operand if there is one
