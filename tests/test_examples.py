@@ -29,6 +29,7 @@ EP_CLASSES = {
 JOBS = {
     "dimuon.wf": [Path(__file__).parent / "fixtures" / "muons.root"],
     "ep.wf": ["-n", 67],
+    "gluons.wf": ["-n", 67],
     "integral.wf": ["-n", 20011, "--seed", 7],
     "slow.wf": ["-n", 101],
     "zmumu.wf": ["-n", 3001],

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -92,7 +93,7 @@ def test_python_takes_source_files_and_lists_all_errors(binary, files):
         with pytest.raises(warpfold.CompileError, match="(?s)unknown_0.*unknown_59.*60 errors$"):
             warpfold.Kernel(f"void event(void) {{{{ {{body}} }}}}")
     """
-    env = {"PYTHONPATH": str(binary.parent / "python"), "WARPFOLD_CACHE": str(files)}
+    env = os.environ | {"PYTHONPATH": str(binary.parent / "python"), "WARPFOLD_CACHE": str(files)}
     subprocess.run([sys.executable, "-c", script], cwd=files, env=env, check=True)
 
 

@@ -13,6 +13,7 @@ from kernelgen.devices import NO_NVRTC, instruction_sets
 from kernelgen.schedules import CPU_CHOICES, GPU_CHOICES, covering_for_gpu
 
 LAUNCH_ONLY = {"blocks", "events"}  # test_opencl.py watches the launches
+ARRAYS_ONLY = {"transpose"}  # it acts on the array functions' own kernels
 
 SMALL = """
 input float x;
@@ -50,7 +51,7 @@ void event(void) {
             if (y > 0.8f) y = bend(y, 40);
     }
     if (y < 0.9f)
-        for (int i = 0; i < 400; i++) total += logf(i + y * y) * sqrtf(i) / (i + 1);
+        for (int i = 0; i < 4000; i++) total += logf(i + y * y) * sqrtf(i) / (i + 1);
     fill(s, total);
 }
 """
@@ -76,7 +77,7 @@ def emit(warpfold, device, schedule, bins=4):
     return warpfold("emit", warpfold.kernel(kernel_for(schedule)), *words).stdout
 
 
-@pytest.mark.parametrize("choice", sorted({*GPU_CHOICES} - LAUNCH_ONLY))
+@pytest.mark.parametrize("choice", sorted({*GPU_CHOICES} - LAUNCH_ONLY - ARRAYS_ONLY))
 @pytest.mark.toolchain
 def test_a_choice_changes_the_gpus_machine_code(warpfold, binary, tmp_path, choice):
     compiler = binary.parent / "tests" / "compile_cuda"
@@ -99,7 +100,7 @@ def test_a_choice_changes_the_gpus_machine_code(warpfold, binary, tmp_path, choi
     assert len({machine_code(value) for value in values}) == len(values)
 
 
-@pytest.mark.parametrize("choice", CPU_CHOICES)
+@pytest.mark.parametrize("choice", sorted(CPU_CHOICES.keys() - ARRAYS_ONLY))
 @pytest.mark.toolchain
 def test_a_choice_changes_the_cpus_machine_code(warpfold, fixtures, tmp_path, choice):
     values = instruction_sets() if choice == "isa" else CPU_CHOICES[choice]
@@ -115,6 +116,23 @@ def test_a_choice_changes_the_cpus_machine_code(warpfold, fixtures, tmp_path, ch
     entries = [path.read_bytes() for path in (tmp_path / "cache").glob("code/*/*")]
     assert len({entry for entry in entries if entry.startswith(b"\x7fELF")}) == len(values)
     assert len(digests) == 1
+
+
+@pytest.mark.parametrize("choice", ARRAYS_ONLY)
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_choice_changes_an_array_functions_code(devices, tmp_path, monkeypatch, device, choice):
+    wf = pytest.importorskip("warpfold")
+    if device not in devices:
+        pytest.skip(f"{device} is not usable here")
+    monkeypatch.setenv("WARPFOLD_CACHE", str(tmp_path))
+    x, known = np.arange(64_000, dtype="i2").reshape(-1, 64), set()
+    for value in CPU_CHOICES[choice]:
+        found = wf.cumsum(x, 1, device=device, schedule=f"inline=77,{choice}={value}")
+        assert (found == x.cumsum(1)).all()
+        entries = {path.read_bytes() for path in tmp_path.glob("code/*/*")}
+        programs = {entry for entry in entries if entry.startswith(b"\x7fELF")}
+        assert programs > known
+        known = programs
 
 
 @pytest.mark.parametrize("schedule", covering_for_gpu())

@@ -32,7 +32,7 @@ FIXTURES = Path(__file__).parent.parent / "fixtures"
 FLAVOURS = {
     "full": {0},  # uses the whole language
     "faulty": {1},  # and fails the run
-    "careless": {0, 1},  # has a guard or two that are off by one
+    "careless": {0, 1},  # has a guard or two that are off by one, and fills with any value
     "nested": {0},  # reads lists of lists, and compares strings
     "plain": {0},  # is also a C program
 }

@@ -201,7 +201,7 @@ class Statements(Expressions):
         if kind == "integer":
             return self.integer(scope, 1)
         value = self.real(scope, self.random.randint(0, 2))
-        if kind == "any":
+        if kind == "any" or self.world.carelessness:
             return value
         return Node("tame_float(" if value.type.bits == 32 else "tame(", value, ")")
 

@@ -323,25 +323,28 @@ wf_value wf_parse_fill(wf_compiler *c, const wf_token *name) {
     if (f.output.keep) add(&f, wf_build(&c->b, WF_OP_EVENT, WF_U64, 0, NULL));
     for (int i = f.output.keep != NULL; i < f.output.field_count; i++)
         add_field(&f, &f.output.fields[i], parse_operand(&f));
-    for (int i = 0;
-         i < f.output.axis_count + wf_kind_of(&f.output)->takes_value + f.output.weighted; i++) {
+    for (int i = 0; i < f.output.axis_count; i++) {
+        const wf_axis *axis = &f.output.axes[i];
         wf_value x = parse_operand(&f);
-        if (i < f.output.axis_count && f.output.axes[i].kind == WF_AXIS_KEY) {
-            add(&f, key_of(c, &f.output.axes[i], x));
-            continue;
-        }
-        bool is_category = i < f.output.axis_count && f.output.axes[i].kind == WF_AXIS_CATEGORY;
-        add(&f, is_category ? category_index(&f, &f.output.axes[i], x) : wf_as_promoted(c, x));
+        add(&f, axis->kind == WF_AXIS_KEY        ? key_of(c, axis, x)
+                : axis->kind == WF_AXIS_CATEGORY ? category_index(&f, axis, x)
+                                                 : wf_as_promoted(c, x));
     }
-    if (f.output.kept) note_value(&c->module->outputs[f.index], f.operands[0]->type);
+    wf_inst *value = NULL;
+    if (wf_kind_of(&f.output)->takes_value) {
+        value = wf_as_promoted(c, parse_operand(&f));
+        if (f.output.kept) note_value(&c->module->outputs[f.index], value->type);
+        if (!f.output.replicated) add(&f, value);
+    }
+    if (f.output.weighted) add(&f, wf_as_promoted(c, parse_operand(&f)));
     for (int i = 0; i < f.output.payload_count; i++)
         add(&f, wf_as_number(c, parse_operand(&f), f.output.payloads[i].shape.type));
     if (wf_next_is(c, ',')) reject_count(&f, "many");
     wf_expect(c, ')');
     c->b.where = name->where;
     if (f.output.replicated) {
-        wf_inst *value = wf_weigh_by_sample(c, f.index, f.operands[f.count - 1]);
-        f.operands[f.count - 1] = wf_build_replica(c);
+        value = wf_weigh_by_sample(c, f.index, value);
+        add(&f, wf_build_replica(c));
         add(&f, value);
     }
     wf_block *outer = c->b.block;

@@ -270,8 +270,8 @@ static void parse_top(wf_compiler *c, const wf_token *name, wf_output *output) {
                   output->name);
     arguments given = {.word = c->token};
     parse_numbers(c, &given);
-    double kept = given.numbers[0];
-    if (given.number_count > 1 || kept != trunc(kept) || kept < 1 || kept > WF_MAX_KEPT)
+    double kept = given.number_count == 1 ? given.numbers[0] : 0;
+    if (kept != trunc(kept) || kept < 1 || kept > WF_MAX_KEPT)
         wf_reject(c, given.word->where, "a top keeps a whole number of values, from 1 to %d",
                   WF_MAX_KEPT);
     output->kept = (int32_t)kept;
