@@ -109,7 +109,7 @@ def in_batches(columns, sizes):
         {"w": (slice(770, 800), 1e308)},
     ],
 )
-@pytest.mark.filterwarnings("ignore::warpfold.RunWarning")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_batches_run_in_place_and_name_the_same_events(device, odd, monkeypatch):
     monkeypatch.setattr(_streams, "SECONDS_PER_BYTE", 1)
     columns = dict(zip("xvw", np.random.default_rng(1).random((3, 1000)), strict=True))

@@ -172,7 +172,7 @@ def test_voigt_keeps_its_digits_over_the_whole_plane():
     np.testing.assert_allclose(found, np.array(wanted, float), 2e-14)
 
 
-@pytest.mark.filterwarnings("ignore::warpfold.RunWarning")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "call",
     [

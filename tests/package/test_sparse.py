@@ -62,7 +62,7 @@ def examples_of(strategy, check):
     settings(hypothesis.given(strategy(hypothesis.strategies))(check))()
 
 
-@pytest.mark.filterwarnings("ignore::warpfold.RunWarning")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("number", range(len(DTYPES)))
 def test_every_dtype_and_layout(wf, number):
     pytest.importorskip("hypothesis")
@@ -109,7 +109,7 @@ def awkward_doubles(count):
     return x
 
 
-@pytest.mark.filterwarnings("ignore::warpfold.RunWarning")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_hard_cases_on_each_device(wf, device):
     rng, count = np.random.default_rng(2), 12_000
     salt = 0x6A09E667F3BCC909 - 2**63  # which a GPU's table cannot hold as it is
