@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 import pytest
-import warpfold
+
+warpfold = pytest.importorskip("warpfold")
 
 iminuit = pytest.importorskip("iminuit")
 mp = pytest.importorskip("mpmath")

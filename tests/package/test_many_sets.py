@@ -5,7 +5,8 @@ import time
 
 import numpy as np
 import pytest
-import warpfold
+
+warpfold = pytest.importorskip("warpfold")
 
 KERNEL = warpfold.Kernel(
     """input double x; input float hits[];

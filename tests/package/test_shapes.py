@@ -5,7 +5,8 @@ import itertools
 
 import numpy as np
 import pytest
-import warpfold
+
+warpfold = pytest.importorskip("warpfold")
 
 mp = pytest.importorskip("mpmath")
 stats = pytest.importorskip("scipy.stats")
