@@ -23,6 +23,7 @@ static void add_kernel(wf_cache_key *key, const wf_module *module) {
 static wf_cache_key key_of(const wf_device *device, const wf_module *module, int job_class) {
     wf_cache_key key = {0};
     wf_cache_key_add_string(&key, "wisdom " WF_VERSION);
+    if (job_class == DEFAULTS) wf_cache_key_add_build(&key); // another may know better schedules
     wf_device_identify(device, &key);
     add_kernel(&key, module);
     wf_cache_key_add(&key, &job_class, sizeof job_class);

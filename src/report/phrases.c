@@ -91,7 +91,7 @@ static void say_contents(const wf_figure *figure, wf_text *out) {
         wf_text_printf(out, ": %" PRIu64 " fill%s", all.count, plural(all.count));
         if (all.count != inside.count)
             wf_text_printf(out, ", %" PRIu64 " out of range", all.count - inside.count);
-    } else if (wf_figure_adds(figure)) {
+    } else if (wf_figure_adds(figure) && !output->derivative) {
         wf_text_printf(out, ": total %s", wf_brief(all.value, 7).text);
         if (all.value != inside.value && !isnan(inside.value))
             wf_text_printf(out, ", %s in range", wf_brief(inside.value, 7).text);
