@@ -70,6 +70,7 @@ def made_input(name: str, options: argparse.Namespace, folder: Path) -> Job:
         if not path.exists():
             subprocess.run(command, check=True, capture_output=True)
     tables: Job = ["--table", f"muon_sf={EXAMPLES / 'z' / 'muon_sf.csv'}"]
+    tables += ["--set", "allow_no_mask=true"]
     return [*[path] * options.scale, *(tables if name == "z/analysis" else [])]
 
 

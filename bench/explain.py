@@ -91,7 +91,9 @@ class Bench:
             return edit("side by side", "--table", f"terms={table}", *count(1 << 24))
         if name == "launch":
             return Case([kernel, "-n", "1"], "Split", lambda: [kernel, "-n", "2^16", "-DADVISED"])
-        says = {"arithmetic": "Calls of pow", "atomics": "fewer bins", "divergence": "same way"}
+        if name == "divergence":  # which the default schedule would cure
+            return edit("same way", *count(1 << 24), "--schedule", "gather=off")
+        says = {"arithmetic": "Calls of pow", "atomics": "fewer bins"}
         return edit(says[name], *count(1 << 24))
 
     def seconds(self, job: list[str]) -> float:

@@ -155,3 +155,10 @@ def test_a_long_job_moves_to_the_forecast_and_the_next_starts_on_it(warpfold, tm
     result, refilled = run(2000)
     assert refilled == [True] and compiler.with_suffix(".runs").read_text() == compiles
     assert result["digest"] == warpfold.run(kernel, "-n", 2000, "--device", "reference")["digest"]
+
+
+def test_a_trace_that_its_own_queues_cut_short_does_not_win(warpfold, examples):
+    """Gathering this kernel's inner loops moves an array in each round, at five times the cost."""
+    maker, rows = ROOT / "bench" / "kernels" / "collisions.wf", "Events=in.root"
+    warpfold("run", maker, "-DKEEP", "-n", 1 << 14, "--device", "cpu", "--rows", rows)
+    assert forecast(warpfold, examples / "adl" / "q7.wf", "in.root", lanes=8)["gather"] == "off"

@@ -141,6 +141,9 @@ static bool take_reading(forecaster *f, const wf_schedule *asked, reading *out) 
 static void make_comparable(const forecaster *f, reading *r) {
     bool same_events = !r->cut_short && !f->best.cut_short && r->events == f->best.events;
     if (same_events || !(r->operations > 0)) return;
+    // Moving events into queues takes operations too, which may be why this one alone was cut
+    // short.
+    if (r->cut_short && !f->best.cut_short && r->operations > f->best.operations) return;
     r->seconds *= f->best.operations / r->operations;
     r->operations = f->best.operations;
     r->forecast.seconds_each = f->best.forecast.seconds_each * r->seconds / f->best.seconds;
