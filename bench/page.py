@@ -38,6 +38,8 @@ HEADLINES = [
     ("gpu-python/weighted, cupy", "speed", "Weighted histogram", "CuPy"),
     ("adl-zlib/mean", "rdataframe", "The queries on zlib files, one core", "RDataFrame"),
     ("adl-zstd/mean", "rdataframe", "The same on zstd files", "RDataFrame"),
+    ("gradients/dalitz, the gradient's call", "speed", "A Dalitz fit's gradient, one core", "JAX"),
+    ("integrals/peak in 8 dimensions", "speed", "An integral to 10^-4, one core", "`vegas`"),
     ("cpu/ep", "speed", "NAS EP, one core", "scalar C"),
     ("propagation/propagation", "speed", "Tracks through a field map, one core", "ACTS"),
 ]
