@@ -8,9 +8,11 @@ library's functions. For `cuda`, every example must compile.
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import digests
@@ -29,17 +31,22 @@ def gives_its_digest(binary: Path, name: str, job: Job, where: str) -> bool:
         return False
 
 
-def compiles_for_cuda(binary: Path, kernel: Path, folder: Path) -> bool:
+def compiles_for_cuda(binary: Path, job: Job, folder: Path) -> bool:
+    for name, text in job.files.items():
+        (folder / name).write_text(text)
+    imports = re.findall(r"--(?:correction|model) \S+", job.words)
+    command = [binary, "emit", job.kernel, "--device", "cuda", *" ".join(imports).split()]
     source = folder / "kernel.cu"
-    source.write_bytes(subprocess.check_output([binary, "emit", kernel, "--device", "cuda"]))
+    source.write_bytes(subprocess.check_output(command, cwd=folder))
     return subprocess.run([binary.parent / "tests" / "compile_cuda", source]).returncode == 0
 
 
 def outcomes(binary: Path, device: str, folder: Path) -> dict[str, bool]:
     if device == "cuda":
         (folder / "wide.wf").write_text(kernel_of(400, range(10)))
-        kernels = [Path(job.kernel) for job in example_jobs().values()] + [folder / "wide.wf"]
-        return {str(kernel): compiles_for_cuda(binary, kernel, folder) for kernel in kernels}
+        jobs = example_jobs()
+        jobs["wide.wf"] = replace(jobs["examples/ep.wf"], kernel=folder / "wide.wf")
+        return {name: compiles_for_cuda(binary, job, folder) for name, job in jobs.items()}
     jobs = all_jobs()
     runs = [(name, "--device reference") for name in jobs]
     if device == "cpu":  # without a schedule, the interpreter may finish before the compiler
