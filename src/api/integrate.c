@@ -69,7 +69,7 @@ wf_status wf_job_set_integration(wf_job *job, const wf_integration_spec *spec, w
     return WF_OK;
 }
 
-typedef struct session {
+typedef struct stages {
     wf_job *job;
     wf_job own; // as the job was
     wf_rank *rank;
@@ -78,11 +78,11 @@ typedef struct session {
     wf_stage_notes notes;
     uint64_t warnings[REMEMBERED_WARNINGS]; // their hashes
     int warning_count;
-} session;
+} stages;
 
 // Each stage would say the same again.
 static void warn_once(void *context, const char *message) {
-    session *s = context;
+    stages *s = context;
     uint64_t hash = XXH3_64bits(message, strlen(message));
     for (int i = 0; i < REMEMBERED_WARNINGS; i++)
         if (s->warnings[i] == hash) return;
@@ -91,7 +91,7 @@ static void warn_once(void *context, const char *message) {
     if (listener->warning) listener->warning(listener->warning_context, message);
 }
 
-static wf_status start(session *s, wf_error *err) {
+static wf_status start(stages *s, wf_error *err) {
     const wf_job *job = s->job;
     const wf_integration_spec *spec = &job->integration;
     wf_integration_record asked = {.shown = {.rtol = spec->rtol, .atol = spec->atol}};
@@ -124,7 +124,7 @@ static wf_status start(session *s, wf_error *err) {
     return wf_integrator_start(&s->integrator, job->module, &asked, &goal, err);
 }
 
-static wf_status take_state(session *s, const wf_result *from, wf_error *err) {
+static wf_status take_state(stages *s, const wf_result *from, wf_error *err) {
     const char *state = wf_result_note(from, WF_STAGE_NOTE);
     if (!state) return wf_fail(err, WF_EDATA, "it is no integration");
     return wf_integrator_parse(&s->integrator, state, err);
@@ -143,7 +143,7 @@ static wf_status take_measured(wf_integrator *integrator, const wf_result *store
 }
 
 // Anything else that is wrong with the file is found when the stage resumes from it.
-static wf_status resume(session *s, wf_error *err) {
+static wf_status resume(stages *s, wf_error *err) {
     const char *path = s->job->checkpoint;
     struct stat file;
     if (!path || stat(path, &file) != 0 || !S_ISREG(file.st_mode) || !file.st_size) return WF_OK;
@@ -164,7 +164,7 @@ static wf_status resume(session *s, wf_error *err) {
                    path, cause.message);
 }
 
-static wf_status take_stage(session *s, wf_error *err) {
+static wf_status take_stage(stages *s, wf_error *err) {
     wf_job *job = s->job;
     const wf_integration_stage *stage = &s->integrator.stage;
     wf_table tables[WF_SAMPLER_TABLES] = {0};
@@ -181,7 +181,7 @@ static wf_status take_stage(session *s, wf_error *err) {
     return status;
 }
 
-static wf_status run_stage(session *s, wf_result **out, wf_error *err) {
+static wf_status run_stage(stages *s, wf_result **out, wf_error *err) {
     wf_job *job = s->job;
     const wf_result *measured = s->integrator.measured;
     wf_text state = {0}, carried = {0};
@@ -199,7 +199,7 @@ static wf_status run_stage(session *s, wf_result **out, wf_error *err) {
 }
 
 // It ends with rank 0's verdict.
-static wf_status follow(session *s, wf_error *err) {
+static wf_status follow(stages *s, wf_error *err) {
     for (;;) {
         wf_result *leading = NULL, *none = NULL;
         wf_status status = wf_rank_await_job(s->rank, &leading, err);
@@ -210,7 +210,7 @@ static wf_status follow(session *s, wf_error *err) {
     }
 }
 
-static wf_status lead(session *s, wf_error *err) {
+static wf_status lead(stages *s, wf_error *err) {
     wf_integrator *integrator = &s->integrator;
     const wf_integration_spec *spec = &s->job->integration;
     double began = wf_now();
@@ -228,7 +228,7 @@ static wf_status lead(session *s, wf_error *err) {
     return wf_result_set_integration(integrator->measured, &integrator->record, err);
 }
 
-static void restore(session *s) {
+static void restore(stages *s) {
     wf_job *job = s->job;
     for (int i = 0; i < WF_SAMPLER_TABLES; i++)
         wf_job_keep_table(job, job->module->sampler.first_table + i, (wf_table){0});
@@ -277,7 +277,7 @@ static void warn_about_doubts(const wf_job *job, const wf_result *result) {
 }
 
 wf_status wf_job_run_integration(wf_job *job, wf_result **out, wf_error *err) {
-    session *s = calloc(1, sizeof *s);
+    stages *s = calloc(1, sizeof *s);
     if (!s) return wf_out_of_memory(err);
     s->job = job;
     memcpy(&s->own, job, offsetof(wf_job, cancelled));
