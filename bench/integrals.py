@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import warpfold
-from integrands import PEAKS, RIDGE, Integrand, genz
+from integrands import PEAKS, RIDGE, TWO_PEAKS, Integrand, genz
 
 import report
 
@@ -106,7 +106,7 @@ def check_pulls() -> None:
     is_honest = True
     for sampler in "vegas", "sobol":
         means, widths = [], []
-        for known in *PEAKS, RIDGE, *genz(5, 1):
+        for known in *PEAKS, TWO_PEAKS, RIDGE, *genz(5, 1):
             integrate = partial(integrator(known), sampler=sampler, **ONE_CORE)
             usual = integrate(rtol=0.5)["total"]
             rtol = usual.error / abs(usual)

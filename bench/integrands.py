@@ -26,6 +26,9 @@ PEAKS = [
     Integrand(f"peak in {d} dimensions", KERNELS / "peak.wf", d, {}, math.erf(5) ** d)
     for d in (4, 8)
 ]
+TWO_PEAKS = Integrand(
+    "two peaks in 7 dimensions", KERNELS / "two_peaks.wf", 7, {}, 1 - 7 / 4 * math.erfc(4)
+)
 RIDGE = Integrand("ridge", KERNELS / "ridge.wf", 3, {}, 2.135667613e-4)
 
 

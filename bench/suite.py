@@ -158,7 +158,7 @@ SUITE = [
     Benchmark("roofit", 35, "fits.py mixture", "cpu root numpy iminuit package"),
     Benchmark("gluons", 12, "gluons.py", "cpu numpy package"),
     Benchmark("integrals", 20, "integrals.py time", "cpu numpy vegas package"),
-    Benchmark("pulls", 45, "integrals.py pulls", "cpu numpy package"),
+    Benchmark("pulls", 110, "integrals.py pulls", "cpu numpy package"),
     Benchmark("ports", 60, "ported.py {build}/ports --every 12", "cpu numpy package ports"),
     Benchmark("floats", 10, "floats.py", "cpu numpy package"),
     Benchmark("one-lane", 150, "one_lane.py --data {data}", "cpu numpy pyarrow package"),

@@ -595,6 +595,7 @@ typedef struct wf_integration {
     uint64_t points; // of all iterations
     double chi2;     // between the last few that were resolved
     int dof;
+    int missed_peak; // is likely: searches found several, or one that could not be followed
     const wf_iteration *iterations;
     int iteration_count;
     // Of the events that were tried, each was accepted with the chance |weight| / ceiling. The

@@ -3,12 +3,14 @@
 import json
 import math
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
 from pieces import wait_until
 from test_mpi import LOCAL, Cluster
 
+ROOT = Path(__file__).parent.parent
 WEDGE = """
 param double slope = 1, band = 1;
 sample double x[2], z;
@@ -21,6 +23,9 @@ void event(void) {
     fill(by_x, x[0], f);
     fill(events, x[0], x[1], f * sample_weight());
 }"""
+# With so few points, the first map misses the narrow peak.
+TWO_PEAKS = "#define D 3\n" + (ROOT / "bench/kernels/integrals/two_peaks.wf").read_text()
+MISSES = ["-n", 60000, "--set", "narrow=3000", "--set", "wide=200", "--seed", 1]
 SAMPLERS = ["sobol", "vegas", "flat"]
 
 
@@ -70,6 +75,35 @@ def test_strata_follow_a_diagonal_band_alike_on_every_device(integrate, warpfold
     integrate(WEDGE, *words, "--unweight", 3000)
     x, y, _ = np.loadtxt(warpfold.folder / "e.csv", delimiter=",", skiprows=1).T
     assert (x - y)[x > 0.04].mean() == pytest.approx(0.02, abs=1e-3)
+
+
+def state_of(checkpoint):
+    notes = json.loads(checkpoint.read_text())["checkpoint"] if checkpoint.exists() else None
+    return json.loads(notes["settings of the stage"]) if notes else {}
+
+
+def test_a_missed_peak_gets_a_channel_alike_on_every_device(integrate, warpfold, devices):
+    words = [*MISSES, "--unweight", 2000, "--rows", "events=e.csv"]
+    found = [integrate(TWO_PEAKS, *words, device=device) for device in devices]
+    assert all(result["digest"] == found[0]["digest"] for result in found)
+    assert (
+        pull(found[0]["outputs"]["total"], 1) < 4 and found[0]["outputs"]["total"]["error"] < 0.01
+    )
+    x = np.loadtxt(warpfold.folder / "e.csv", skiprows=1)
+    assert 900 < (x < 0.36).sum() < 1100
+
+    words += ["--checkpoint", "c.json"]
+    saved = warpfold.folder / "c.json"
+    for stage in (2, 1), (1, 2), (0, 2):  # searching, adapting the second, and measuring with both
+
+        def has_come(stage=stage):
+            state = state_of(saved)
+            return state and (state["stage.purpose"], len(state["channels"])) == stage
+
+        with warpfold.start("integrate", "k.wf", *words, "--device", "reference") as process:
+            wait_until(has_come, process)
+            process.kill()
+    assert integrate(TWO_PEAKS, *words)["digest"] == found[0]["digest"]
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
@@ -155,13 +189,9 @@ def test_a_checkpoint_resumes_any_stage(integrate, warpfold):
     words += ["--rows", "events=e.csv", "--checkpoint", "c.json"]
     saved = warpfold.folder / "c.json"
 
-    def purpose():
-        notes = json.loads(saved.read_text())["checkpoint"] if saved.exists() else None
-        return json.loads(notes["settings of the stage"])["stage.purpose"] if notes else None
-
-    for stage in 1, 0, 2, 3:  # adapting, measuring, counting, writing
+    for stage in 1, 0, 3, 4:  # adapting, measuring, counting, writing
         with warpfold.start("integrate", "k.wf", *words, "--device", "reference") as process:
-            wait_until(lambda stage=stage: purpose() == stage, process)
+            wait_until(lambda stage=stage: state_of(saved).get("stage.purpose") == stage, process)
             process.send_signal(signal.SIGINT if stage % 2 else signal.SIGKILL)
     for _ in range(2):  # and once more when it has finished
         resumed = integrate(WEDGE, *words)

@@ -218,10 +218,11 @@ static wf_status lead(stages *s, wf_error *err) {
     while (!integrator->finished) {
         wf_result *result = NULL;
         uint64_t points = integrator->record.shown.points;
+        bool searches = integrator->stage.purpose == WF_SAMPLE_SEARCH;
         if (s->rank) wf_rank_next_sample(s->rank);
         WF_TRY(run_stage(s, &result, err));
         WF_TRY(wf_integrator_advance(integrator, result, err));
-        if (spec->on_iteration && integrator->record.shown.points > points)
+        if (spec->on_iteration && !searches && integrator->record.shown.points > points)
             spec->on_iteration(spec->context, wf_record_show(&integrator->record));
     }
     integrator->measured->seconds = wf_now() - began;

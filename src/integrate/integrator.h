@@ -1,8 +1,10 @@
 // integrator.h: steers an integration from one stage to the next.
 //
 // A stage is an ordinary run, whose hidden tables tell stdlib/sampler/ what to do. The first stages
-// adapt the map and the strata, and are thrown away. The next measure with those frozen, so that
-// the estimate is unbiased and is an ordinary result. The last find and write unweighted events.
+// adapt a map and its strata, and are thrown away. A search then looks for peaks that the map
+// hardly reaches, and each gets a channel, which adapts in turn. The next stages measure with those
+// frozen, so that the estimate is unbiased and is an ordinary result. The last find and write
+// unweighted events.
 //
 // Each decision follows from exact totals by the operations that IEEE 754 defines, and so is the
 // same on every machine.
@@ -12,7 +14,11 @@
 #include "ir/ir.h"
 #include "result/integration.h"
 
-enum { WF_MAP_BINS = 1 << WF_SAMPLE_MAP_BITS, WF_MOST_SLOT_BITS = WF_SAMPLE_CUBE_BITS + 2 };
+enum {
+    WF_MOST_CHANNELS = 8,
+    WF_MAP_BINS = 1 << WF_SAMPLE_MAP_BITS,
+    WF_MOST_SLOT_BITS = WF_SAMPLE_CUBE_BITS + 2
+};
 
 // What was asked for, besides the sampler and the tolerances that the report has.
 typedef struct wf_integration_goal {
@@ -25,8 +31,18 @@ typedef struct wf_integration_stage {
     uint64_t seed;
     wf_range events;
     uint64_t writes_rows; // 1 for the stage whose rows are the job's
+    uint64_t channels;    // that draw its points; 0 for flat ones
     uint64_t slot_bits;   // a replica's sweep over the strata has 2^this points; 0 for no strata
 } wf_integration_stage;
+
+typedef struct wf_sampling_channel {
+    double *edges; // of its map: WF_MAP_BINS + 1 for each dimension
+    uint64_t cube_bits;
+    double *spreads;       // of the integrand in each of 2^cube_bits hypercubes
+    uint64_t drops_strata; // since they would not pay
+    double roughness; // at its latest iteration: the weights' mean square over their squared mean
+    double part;      // that it has of what it and the older channels have of the integrals
+} wf_sampling_channel;
 
 typedef struct wf_integrator {
     wf_sampler sampler;
@@ -37,23 +53,29 @@ typedef struct wf_integrator {
     bool finished;
     wf_result *measured; // NULL, or all that the finished stages have measured
 
-    uint64_t is_mapped; // or else the edges are even
-    double *edges;      // WF_MAP_BINS + 1 for each dimension
-    uint64_t cube_bits;
-    double *spreads;                        // of the integrand in each of 2^cube_bits hypercubes
-    double units[WF_SAMPLE_MOST_INTEGRALS]; // 0 until an integral's size is known
-    double roughness; // at the latest iteration: the weights' mean square over their squared mean
-    uint64_t drops_strata; // since they would not pay
-    uint64_t adapted_from; // the iteration with which adapting last began
-    uint64_t restarts;     // how often measuring has found what the map had missed
-    uint64_t lacking;      // unweighted events that the stage is to find
+    uint64_t channel_count;                         // 0 until there is a map
+    wf_sampling_channel channels[WF_MOST_CHANNELS]; // the newest first, which alone adapts
+    double units[WF_SAMPLE_MOST_INTEGRALS];         // 0 until an integral's size is known
+    double older_sizes[WF_SAMPLE_MOST_INTEGRALS];   // in the channels behind the first
+    double older_value, older_error;                // their estimate
+    uint64_t adapted_from;                          // the iteration with which adapting last began
+    uint64_t restarts; // how often measuring has found what the map had missed
+    uint64_t lacking;  // unweighted events that the stage is to find
 } wf_integrator;
 
 static inline int wf_bits_for(uint64_t x) { return x ? 64 - __builtin_clzll(x) : 0; }
 
+static inline const wf_iteration *wf_integrator_last(const wf_integrator *self) {
+    return &self->record.iterations[self->record.shown.iteration_count - 1];
+}
+
 static inline bool wf_integrator_was_resolved(const wf_integrator *self) {
-    int count = self->record.shown.iteration_count;
-    return count && self->record.iterations[count - 1].resolved;
+    return self->record.shown.iteration_count && wf_integrator_last(self)->resolved;
+}
+
+static inline bool wf_channel_stratifies(const wf_integrator *self,
+                                         const wf_sampling_channel *channel) {
+    return self->record.sampler == WF_SAMPLER_VEGAS && !channel->drops_strata;
 }
 
 // Sets up the first stage. Release the integrator even after a failure.
@@ -80,17 +102,39 @@ double wf_integrator_largest(const wf_integrator *, const wf_result *); // weigh
 // The seed of a stage whose points must be independent of the job's own.
 uint64_t wf_integrator_fresh_seed(const wf_integrator *);
 
+// channels.c
+
+wf_status wf_channels_start(wf_integrator *, wf_error *err); // with even maps
+void wf_channels_release(wf_integrator *);
+
+// Of the integrals. They add up to 1.
+double wf_channel_share(const wf_integrator *, uint64_t channel);
+
+uint64_t wf_channels_count_peaks(const wf_integrator *); // that searches have found
+
+// The weight, in units, above which a search takes a point for one that the channels hardly reach.
+double wf_channels_threshold(const wf_integrator *);
+
+// Puts a channel with an even map before the others, and freezes them.
+void wf_channels_add(wf_integrator *);
+
+// Refines the first channel's map from a stage whose points are worth so many of equal weight.
+// Sets `closes_in` if wf_map_refine says so for a dimension.
+wf_status wf_channels_refine(wf_integrator *, const wf_result *, double effective, bool *closes_in,
+                             wf_error *err);
+
 // map.c. `squares` has the sum of the squared weights in each bin, from as many points as
 // `effective` of equal weight would be worth to one of the dimensions. Returns whether the map is
 // still closing in on a singularity at an end.
 bool wf_map_refine(double edges[WF_MAP_BINS + 1], const double squares[WF_MAP_BINS],
                    double effective, int dimensions);
 
+// The largest density of the map's points within each of as many bins of equal width.
+void wf_map_densities(const double edges[WF_MAP_BINS + 1], double out[WF_MAP_BINS]);
+
 // strata.c
 
-static inline int wf_cube_bits_of(uint64_t slot_bits) {
-    return slot_bits > 2 ? (int)slot_bits - 2 : 0;
-}
+enum { WF_CHANNEL_SLOT_BITS = 7 }; // at least, where several share the slots
 
 // `sums` has the weights of each hypercube and then their squares, from that many points in all.
 void wf_strata_learn(wf_integrator *, const double *sums, uint64_t points);

@@ -117,3 +117,12 @@ bool wf_map_refine(double edges[BINS + 1], const double squares[BINS], double ef
     move_edges(edges, shares);
     return closes_in;
 }
+
+void wf_map_densities(const double edges[BINS + 1], double out[BINS]) {
+    memset(out, 0, BINS * sizeof *out);
+    for (int i = 0; i < BINS; i++) {
+        double density = fmin(1 / (BINS * (edges[i + 1] - edges[i])), 0x1p400);
+        for (int j = (int)(edges[i] * BINS); j < BINS && j < edges[i + 1] * BINS; j++)
+            out[j] = fmax(out[j], density);
+    }
+}

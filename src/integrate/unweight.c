@@ -25,6 +25,7 @@ wf_status wf_unweighting_start(wf_integrator *self, wf_error *err) {
                        self->measured->outputs[self->target].name);
     self->stage = (wf_integration_stage){.purpose = WF_SAMPLE_COUNT,
                                          .seed = wf_integrator_fresh_seed(self),
+                                         .channels = self->stage.channels,
                                          .slot_bits = self->stage.slot_bits};
     self->lacking = self->goal.unweighted;
     return try_more(self, (double)self->lacking, err);

@@ -8,19 +8,20 @@
 // clang-format off
 #define WF_SAMPLER_CONSTANTS(X)                                                                    \
     X(SAMPLE_MAP_BITS, 8)        /* the map has 2^this bins along each dimension */                \
-    X(SAMPLE_CUBE_BITS, 12)      /* there are at most 2^this hypercubes */                         \
+    X(SAMPLE_CUBE_BITS, 12)      /* a channel has at most 2^this hypercubes */                     \
     X(SAMPLE_MOST_INTEGRALS, 16) /* that the map adapts to */                                      \
     /* What a run is for. */                                                                       \
     X(SAMPLE_MEASURE, 0)                                                                           \
     X(SAMPLE_ADAPT, 1)                                                                             \
-    X(SAMPLE_COUNT, 2)           /* the accepted events in each block */                           \
-    X(SAMPLE_UNWEIGHT, 3)                                                                          \
-    X(SAMPLE_LOCATE, 4)          /* the coordinates of its one point */                            \
+    X(SAMPLE_SEARCH, 2)          /* flat points, for what the channels hardly reach */             \
+    X(SAMPLE_COUNT, 3)           /* the accepted events in each block */                           \
+    X(SAMPLE_UNWEIGHT, 4)                                                                          \
+    X(SAMPLE_LOCATE, 5)          /* the coordinates of its one point */                            \
     /* The rows of the table of settings. */                                                       \
     X(SAMPLE_PURPOSE, 0)                                                                           \
     X(SAMPLE_DROPS_ROWS, 1)                                                                        \
     X(SAMPLE_SOBOL_BITS, 2)      /* that a Sobol point's index has at most; 0 for random points */ \
-    X(SAMPLE_STRATA_BITS, 3)     /* there are 2^this hypercubes */                                 \
+    X(SAMPLE_THRESHOLD, 3)       /* the weight, in units, above which a search heeds a point */    \
     X(SAMPLE_CEILING, 4)         /* the weight that is accepted for certain */                     \
     X(SAMPLE_FIRST_EVENT, 5)     /* of the first block */                                          \
     X(SAMPLE_BLOCK_BITS, 6)      /* a block has 2^this events */                                   \
@@ -41,7 +42,13 @@ enum { WF_SAMPLER_CONSTANTS(WF_SAMPLER_AS_ENUM) };
 enum { WF_MAX_SAMPLE_DIMENSIONS = 256 };
 
 // The library declares its tables and outputs in this order.
-enum { WF_SAMPLER_SETTINGS, WF_SAMPLER_MAP, WF_SAMPLER_SLOTS, WF_SAMPLER_TABLES };
+enum {
+    WF_SAMPLER_SETTINGS,
+    WF_SAMPLER_MAP,
+    WF_SAMPLER_DENSITIES,
+    WF_SAMPLER_SLOTS,
+    WF_SAMPLER_TABLES
+};
 enum {
     WF_SAMPLER_PROFILE,
     WF_SAMPLER_CUBES,

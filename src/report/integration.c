@@ -40,6 +40,9 @@ void wf_say_doubt(const wf_result *result, wf_doubt doubt, wf_text *out) {
     if (doubt == WF_DOUBT_FEW_POINTS && !how->iterations[how->iteration_count - 1].resolved)
         wf_text_put(out, "the error comes from very few points, so the value may lie far outside "
                          "it; allow more, or smooth the integrand");
+    if (doubt == WF_DOUBT_MISSED_PEAK && how->missed_peak)
+        wf_text_put(out, "searches found one hidden peak after another, so the value may lack "
+                         "more; allow more points, or integrate the peaks apart");
     if (doubt == WF_DOUBT_CHI_SQUARE && wf_integration_is_inconsistent(how))
         wf_text_printf(
             out,

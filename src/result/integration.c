@@ -132,6 +132,7 @@ static const wf_stored_member verdict[] = {SHOWN("rtol", rtol, F64),
                                            SHOWN("points", points, U64),
                                            SHOWN("chi2", chi2, F64),
                                            SHOWN("dof", dof, I32),
+                                           SHOWN("missed_peak", missed_peak, BOOL),
                                            {0}};
 static const wf_stored_member unweighting[] = {
     SHOWN("events", unweighted, U64),     SHOWN("tried", tried, U64),

@@ -15,7 +15,7 @@ typedef enum wf_sampler_kind {
 
 const char *wf_sampler_name(wf_sampler_kind);
 
-enum { WF_MOST_ITERATIONS = 96 };
+enum { WF_MOST_ITERATIONS = 160 };
 
 typedef struct wf_integration_record {
     wf_sampler_kind sampler;

@@ -111,6 +111,33 @@ def test_peaks_along_the_diagonal_of_seven_dimensions(wf, which):
     assert abs(total - (2, 3, 1)[which]) < 4 * total.error
 
 
+@pytest.mark.parametrize("sampler", ["vegas", "sobol"])
+def test_a_narrow_peak_is_not_lost_beside_a_wide_one(kernel_of, sampler):
+    kernel = kernel_of(KNOWN["TWO_PEAKS"].kernel, 8)
+    for seed in range(5):
+        total = kernel.integrate(sampler=sampler, seed=seed, **ON_CPU)["total"]
+        assert abs(total - 1) < 4 * total.error < 4e-3
+
+
+def test_one_hidden_peak_after_another_is_warned_of(wf):
+    kernel = wf.Kernel("""param double at[30][6]; sample double x[6]; output integral total;
+        void event(void) {
+            double sum = 0;
+            for (int k = 0; k < 30; k++) {
+                double squares = 0, steepness = k ? 5000 : 100;
+                for (int d = 0; d < 6; d++) squares += pow(x[d] - at[k][d], 2);
+                sum += exp(-steepness * squares) * pow(steepness, 3);
+            }
+            fill(total, sum);
+        }""")
+    at = np.random.default_rng(4).uniform(0.2, 0.8, (30, 6))
+    at[0] = 0.5
+    with pytest.warns(wf.RunWarning) as said:
+        result = kernel.integrate(rtol=2e-2, n=3e7, seed=4, params={"at": at}, **ON_CPU)
+    assert result.integration["missed_peak"]
+    assert any("one hidden peak after another" in str(warning.message) for warning in said)
+
+
 def test_the_map_serves_a_second_integral_that_lies_elsewhere(wf):
     kernel = wf.Kernel("""sample double x[4]; output integral peak, volume;
         void event(void) { fill(peak, exp(-40 * (x[0] + x[1] + x[2] + x[3]))), fill(volume, 1); }
@@ -140,7 +167,7 @@ def test_a_scrambled_point_is_uniform_in_each_pair_of_dimensions(points_of):
 def test_the_points_are_scipys_sobol_points_scrambled(points_of):
     """Scrambling moves whole boxes, and so keeps the number of points in each."""
     qmc = pytest.importorskip("scipy.stats.qmc")
-    ours = points_of(n=160000)[5::32]
+    ours = points_of(n=180000)[5::32]
     theirs = qmc.Sobol(21, scramble=False).random(4096)
     assert ours.shape == theirs.shape
 
