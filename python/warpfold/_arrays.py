@@ -136,9 +136,10 @@ def sum(
         return sum_along(array, axis, dtype, keepdims, placement)
     if _are_many_bools(array):
         flat = array.ravel("K")
-        words = flat[: flat.size // 8 * 8].view("u8")
-        found = _run("count", {"x": view_of(words)}, placement).scalar("sum")
-        return found + sum(flat[words.nbytes :], **placement)
+        words = flat[: flat.size // 256 * 256].view("u8")
+        parts = dict(zip("xyzw", map(view_of, words.reshape(4, -1)), strict=True))
+        rest = flat[words.nbytes :].tobytes()
+        return _run("count", parts, placement).scalar("sum") + len(rest) - rest.count(0)
     if (
         type(array) in _plain and not placement and getattr(array, "dtype", None) != "O"
     ):  # in fewer steps

@@ -59,6 +59,9 @@ typedef struct wf_column {
     bool present;    // false if the values are the input's fallback
     wf_space *space; // where `values` and `offsets` lie; NULL on the host
     bool from_zero;  // lists only: offsets[0] is known to be 0, without a look
+    // 0, or the distance in bytes to the memory that the next chunk's values will be copied from. A
+    // core prefetches that while it computes.
+    intptr_t next;
 } wf_column;
 
 // The column without its first `skipped` events.

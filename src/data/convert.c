@@ -217,7 +217,6 @@ WF_WIDE static size_t blend_groups(char *into, const char *from, size_t groups, 
                                 : _mm256_setr_epi32(31, 31, 30, 30, 29, 29, 28, 28);
     size_t present = 0;
     for (size_t g = 0; g < groups; g++, into += 8 * size, from += 8 * size) {
-        __builtin_prefetch(from + 8192, 0, 2);
         present += (size_t)__builtin_popcount(valid[g]);
         __m256i bits = _mm256_set1_epi8((char)valid[g]);
         __m256 low = _mm256_blendv_ps(spare, _mm256_loadu_ps((const float *)from),

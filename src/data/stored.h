@@ -31,8 +31,9 @@ typedef struct wf_stored_values {
     const int32_t *offsets; // lists only: as in wf_column, and starting at 0
     int32_t longest;        // only for a list in a device's memory, whose offsets may start higher
     const wf_flaw
-        *flaw;       // NULL, or the first; it and later entries are well-formed but mean nothing
-    size_t defaults; // cells or nulls that took the input's default
+        *flaw;        // NULL, or the first; it and later entries are well-formed but mean nothing
+    size_t defaults;  // cells or nulls that took the input's default
+    const void *next; // NULL, or where the values that follow lie, if these are a copy
 } wf_stored_values;
 
 #endif

@@ -13,6 +13,8 @@
 #include "fold/collector.h"
 #include "fold/tiles.h"
 
+enum { PREFETCH_DISTANCE = 2048 }; // bytes
+
 typedef struct entry_points {
     void (*main)(wf_frame *);
     void (*rounding)(wf_rounding_sheet *, int cases);
@@ -350,7 +352,8 @@ static wf_status submit(wf_queue *base, const wf_chunk *chunk, wf_rows *rows, wf
     cpu_queue *queue = (cpu_queue *)base;
     for (int i = 0; i < base->plan->module->input_count; i++) {
         const wf_column *column = &chunk->columns[i];
-        queue->columns[i] = (wf_frame_column){column->values, column->offsets, column->present};
+        queue->columns[i] = (wf_frame_column){column->values, column->offsets, column->present,
+                                              column->next ? column->next : PREFETCH_DISTANCE};
     }
     queue->frame.first_event = chunk->first_event;
     queue->frame.stream_shift = base->stream_shift;

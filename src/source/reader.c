@@ -327,6 +327,8 @@ static wf_status read_input(wf_reader *reader, int index, uint64_t entry, size_t
     wf_column *out = &reader->columns[index];
     *out = (wf_column){stored.values, stored.offsets, .present = true,
                        .space = binding->on_device ? reader->source->space : NULL};
+    if (stored.next && binding->stored.type == shape->type)
+        out->next = (intptr_t)stored.next - (intptr_t)stored.values;
     if (stored.offsets && index > 0 && stored.offsets == out[-1].offsets) {
         out->longest = out[-1].longest;
     } else if (stored.offsets) {

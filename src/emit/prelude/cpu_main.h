@@ -1,6 +1,8 @@
 // cpu_main.h: runs a chunk, gang by gang.
 
-#define WF_OPEN_STREAM(input, member, T, extra) t->streams[input] = frame->columns[input].member;
+#define WF_OPEN_STREAM(input, member, T, extra)       \
+    t->streams[input] = frame->columns[input].member; \
+    t->aheads[input] = frame->columns[input].ahead;
 
 // The last gang may be short. It reads from padded copies, so that every load is of a whole
 // register.
@@ -11,7 +13,7 @@
 
 #define WF_PREFETCH_STREAM(input, member, T, extra)            \
     for (u64 line = 0; line < WF_GANG * sizeof(T); line += 64) \
-        __builtin_prefetch((const void *)((u64)wf_stream(T, t, input) + 2048 + line));
+        __builtin_prefetch((const void *)((u64)wf_stream(T, t, input) + t->aheads[input] + line));
 
 #define WF_CLOSE_SLOT(kind, channel) wf_close_##kind##_slot(t, wf_channel_of(t, channel));
 #define WF_EMPTY_QUEUE(output) wf_empty_queue##output(t);

@@ -64,6 +64,7 @@ typedef struct wf_thread {
     u64 first_event, stream_shift;
     i32 position; // of the gang's first lane in the chunk
     const void *streams[WF_INPUTS];
+    i64 aheads[WF_INPUTS];
     u64 counters[WF_COUNTERS];
     wf_window windows[WF_WINDOWS];
     WF_DIRECT_ROWS(WF_ROW_SUMS)

@@ -6,6 +6,7 @@ typedef struct wf_frame_column {
     const void *values;
     const int *offsets;
     int present;
+    long ahead; // how many bytes from a value to prefetch
 } wf_frame_column;
 
 // For rows that go straight to their columns. A gang may write a register's worth behind its last

@@ -429,6 +429,7 @@ static wf_status read_values(const void *selection, void *state, int index, uint
     out->values = r.slot->values.bytes;
     out->count = r.count;
     out->defaults = r.defaults;
+    if (is_as_declared(&r) && s.values) out->next = s.values + (s.first + s.count) * r.size;
     return status;
 }
 
