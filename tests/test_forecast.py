@@ -80,6 +80,17 @@ def test_a_gpu_does_not_refill_short_events(warpfold):
     assert found["refill"] == "off"
 
 
+def test_a_gpu_does_not_gather_for_a_light_loop_over_a_list(warpfold, examples):
+    """Refilled threads read their lists apart, which takes half as long again."""
+    maker = ROOT / "bench" / "kernels" / "collisions.wf"
+    warpfold("run", maker, "-DKEEP", "-n", 2**16, "--rows", "Events=in.root", "--device", "cpu")
+    files = ["in.root"] * 256 + ["--allow-repeats"]
+    for query in "q2", "q4":
+        assert not refills(
+            forecast(warpfold, examples / "adl" / f"{query}.wf", *files, device="h100")
+        )
+
+
 def test_events_are_sorted_only_where_their_lists_differ(warpfold):
     uproot, ak = pytest.importorskip("uproot"), pytest.importorskip("awkward")
 

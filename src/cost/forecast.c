@@ -239,7 +239,9 @@ static void choose_order(forecaster *f) {
 static void choose_gathering(forecaster *f) {
     bool on_gpu = f->request.profile->is_gpu;
     if (idle_share(f) < (on_gpu ? much : notable) && (on_gpu || !has_unseen_work(f))) return;
-    if (on_gpu && f->best.rounds < FEWEST_GATHERED_ON_GPU) return;
+    if (on_gpu && (f->best.rounds < FEWEST_GATHERED_ON_GPU ||
+                   fmax(f->best.operations, f->heaviest) < REFILLED_ON_GPU))
+        return;
     unsigned traits = f->best.traits;
     for (int way = WF_GATHER_CUTS; way <= WF_GATHER_NESTS; way++)
         if ((traits & wf_gathering_trait(way)) &&
