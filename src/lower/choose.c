@@ -237,8 +237,11 @@ void wf_choose_late(wf_lowered *lowered) {
 static void choose_blocks(wf_lowered *lowered) {
     wf_schedule *schedule = &lowered->recipe.schedule;
     bool streams = lowered->module.input_count && (lowered->traits & WF_TRAIT_LIGHT);
+    bool is_long =
+        (lowered->traits & (WF_TRAIT_RAGGED_LOOP | WF_TRAIT_LIGHT)) == WF_TRAIT_RAGGED_LOOP;
+    int slight = (is_long ? 2 : 1) * SLIGHT_TILES * schedule->block;
     if (!wf_for_gpu(lowered) || lowered->spread || schedule->events || lowered->target.serial ||
-        schedule->refill != WF_OFF || lowered->tile_words > SLIGHT_TILES * schedule->block)
+        schedule->refill != WF_OFF || lowered->tile_words > slight)
         return;
     // OpenCL cannot say how many blocks a compute unit holds. Most such numbers divide 24.
     choose(&schedule->blocks, !streams                                       ? 64
