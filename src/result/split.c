@@ -109,22 +109,21 @@ static void put_name(const splitter *s, const group *g, const piece *p, wf_text 
     }
 }
 
-static wf_status add_piece(splitter *s, const group *g, const piece *p, wf_error *err) {
-    if (s->count == MOST_PIECES)
-        return wf_fail(err, WF_EUSAGE, "it makes more than %d pieces", MOST_PIECES);
+// Releases the name.
+static wf_status add_piece(splitter *s, const piece *p, wf_text *name, wf_error *err) {
     const wf_output *whole = &p->from->outputs[p->output];
     wf_output output = *whole;
+    output.name =
+        name->failed ? NULL : wf_arena_copy(&s->arena, name->size ? name->data : "", name->size);
+    wf_text_release(name);
+    if (s->count == MOST_PIECES)
+        return wf_fail(err, WF_EUSAGE, "it makes more than %d pieces", MOST_PIECES);
     output.axis_count = 0;
     output.weighted = wf_output_shows_weights(whole);
     output.replicated = false;
     for (int i = 0; i < whole->axis_count; i++)
         if (p->slots[i] == WHOLE) output.axes[output.axis_count++] = whole->axes[i];
     if (!output.axis_count && output.kind == WF_OUTPUT_HISTOGRAM) output.kind = WF_OUTPUT_COUNT;
-    wf_text name = {0};
-    put_name(s, g, p, &name);
-    output.name =
-        name.failed ? NULL : wf_arena_copy(&s->arena, name.size ? name.data : "", name.size);
-    wf_text_release(&name);
     s->pieces = wf_arena_grow(&s->arena, s->pieces, s->count, sizeof *s->pieces);
     s->outputs = wf_arena_grow(&s->arena, s->outputs, s->count, sizeof *s->outputs);
     if (!output.name || !s->pieces || !s->outputs) return wf_out_of_memory(err);
@@ -143,7 +142,11 @@ static bool is_cut(const splitter *s, const wf_output *output, int axis) {
 // Data have no variations, and a sample that is one has no others.
 static wf_status add_pieces(splitter *s, const group *g, piece *p, int axis, wf_error *err) {
     const wf_output *output = &p->from->outputs[p->output];
-    if (axis == output->axis_count) return add_piece(s, g, p, err);
+    if (axis == output->axis_count) {
+        wf_text name = {0};
+        put_name(s, g, p, &name);
+        return add_piece(s, p, &name, err);
+    }
     int32_t nominal, first = WHOLE, last = WHOLE;
     if (is_cut(s, output, axis)) first = 0, last = output->axes[axis].bins - 1;
     if (s->by_variation && g->dataset && (g->dataset->is_data || g->dataset->variation) &&
@@ -151,6 +154,22 @@ static wf_status add_pieces(splitter *s, const group *g, piece *p, int axis, wf_
         first = last = nominal;
     for (p->slots[axis] = first; p->slots[axis] <= last; p->slots[axis]++)
         WF_TRY(add_pieces(s, g, p, axis + 1, err));
+    return WF_OK;
+}
+
+// A piece of a derivative's sum is cut as its output's is, and keeps its components.
+static wf_status add_derivatives(splitter *s, size_t of, wf_error *err) {
+    const piece own = s->pieces[of];
+    const wf_output *outputs = own.from->outputs;
+    for (wf_derivative kind = WF_GRADIENT; (int)kind <= WF_MOST_DERIVATIVES; kind++) {
+        piece p = own;
+        p.output = wf_find_derivative(outputs, own.from->output_count, own.output, kind);
+        if (p.output < 0) continue;
+        for (int i = outputs[own.output].axis_count; i < WF_MAX_AXES; i++) p.slots[i] = WHOLE;
+        wf_text name = {0};
+        wf_name_derivative(s->outputs[of].name, kind, &name);
+        WF_TRY(add_piece(s, &p, &name, err));
+    }
     return WF_OK;
 }
 
@@ -280,6 +299,7 @@ static wf_status split(splitter *s, const wf_result *result, group *groups, wf_r
     for (const group *g = groups; g <= groups + result->dataset_count; g++)
         for (int i = 0; g->result && i < wf_own_outputs(g->result); i++)
             WF_TRY(add_pieces(s, g, &(piece){g->result, .output = i}, 0, err));
+    for (size_t i = 0, own = s->count; i < own; i++) WF_TRY(add_derivatives(s, i, err));
     WF_TRY(check_names(s, err));
     WF_TRY(wf_result_new(s->count ? s->outputs : result->outputs, (int)s->count, result->kernel,
                          result->fingerprint, out, err));
