@@ -159,6 +159,44 @@ def test_a_residual_of_zero_has_its_curvature(warpfold):
     assert both_orders(warpfold, of(body)) == (0, 2)
 
 
+# Each is smooth at a = b = 0, though one of its steps is not, or leaves the range of numbers. The
+# derivatives are by a, by b, by a twice, by both, and by b twice.
+SINGULAR = {
+    "cabs(z) * cabs(z)": (0, 0, 2, 0, 2),
+    "pow(cabsf(z), 2)": (0, 0, 2, 0, 2),
+    "(3 + a) * cabs(z * cexp(I * a)) * cabs(z * cexp(I * a))": (0, 0, 6, 0, 6),
+    "exp(-pow(sqrt(a * a + b * b) / (2 + a), 2))": (0, 0, -0.5, 0, -0.5),
+    "cabs(2 + z)": (1, 0, 0, 0, 0.5),
+    "hypotf(a, 4 + b)": (0, 1, 0.25, 0, 0),
+    "ramp(a) + b": (0, 1, 2, 0, 0),
+    "a + 1 / (1 + b * b + exp(800 + a))": (1, 0, 0, 0, 0),
+    "a + 1 / cosh(800 + b) + 1 / (1 + exp10(400 + b))": (1, 0, 0, 0, 0),
+    "a + expf(-expf(100 + a) / (2 + b))": (1, 0, 0, 0, 0),
+    "a + exp(-(1 + b) / event_number())": (1, 0, 0, 0, 0),
+    "a + erf((INFINITY - a) / (1 + b)) + exp(-(1 + a) * INFINITY)": (1, 0, 0, 0, 0),
+    "log((2 + b) * exp(-(25 + a) * (25 + a)))": (-50, 0.5, -2, 0, -0.25),
+    "log(1 + exp(400 + a * b + a))": (1, 0, 0, 1, 0),
+}
+
+
+@pytest.mark.parametrize("in_loop", [False, True])
+def test_a_singular_step_does_not_spoil_a_smooth_function(warpfold, in_loop):
+    step = "y = 0; for (int i = 0; i < n; i++) y = y * y + ({});" if in_loop else "y = {};"
+    fills = "".join(
+        f"{{ double {step.format(f)} fill(s, {i}, y); }}" for i, f in enumerate(SINGULAR)
+    )
+    text = f"""#include <complex.h>
+    param double a = 0, b = 0; param int n = 1; output sum s(integer(0, {len(SINGULAR)}));
+    double ramp(double x) {{ return x < -1 ? 1 : x * x; }}
+    derivative(ramp, x) {{ return x < -1 ? 0 : 2 * x; }}
+    void event(void) {{ double complex z = CMPLX(a, b); {fills} }}"""
+    s = warpfold.run(text, "-n", 1, *TWICE)["outputs"]["s"]
+    for i, (f, expected) in enumerate(SINGULAR.items(), 1):  # after the underflow
+        (aa, ab), (_, bb) = s["hessian"][i]
+        found = s["grad"]["a"][i], s["grad"]["b"][i], aa, ab, bb
+        assert found == pytest.approx(expected, rel=1e-11, abs=1e-11), f
+
+
 def test_draws_are_repeated_where_a_loop_is(warpfold):
     kernel = """param double mu = 1, sigma = 2; output sum s, by_hand;
     void event(void) {
@@ -335,3 +373,36 @@ def test_each_format_has_the_rounded_derivatives(warpfold):
     with pytest.importorskip("uproot").open(warpfold.folder / "r.root") as file:
         assert list(file["m.grad"].values()) == m["grad"]["p"]
         assert file["s.hessian"].values()[0, 1] == file["s.hessian"].values()[1, 0] != 0
+
+
+REGIONS = """param double p[2] = {0.5, 2};
+output weighted histogram h(category("in", "out", name = "region"), regular(2, 0, 1));
+output weighted mean m(category("in", "out", name = "region"));
+output integral area;
+void event(void) {
+    double x = uniform();
+    int region = uniform() < 0.5;
+    fill(h, region, x, exp(p[0] * x) * p[1]);
+    fill(m, region, p[0] * p[0] * x, p[1] + x);
+    fill(area, p[0] * p[1] * x);
+}"""
+
+
+def test_pieces_and_samples_keep_their_derivatives(warpfold):
+    uproot = pytest.importorskip("uproot")
+    kernel, words = warpfold.kernel(REGIONS), ("-n", 100, *TWICE)
+    whole = warpfold.run(kernel, *words, "--split", "{output}_{region}", "-o", "r.root")["outputs"]
+    with uproot.open(warpfold.folder / "r.root") as file:
+        assert file["h_out.grad"].values().tolist() == whole["h"]["grad"]["p"][1][1:-1]
+        assert file["m_in.grad"].values().tolist() == whole["m"]["grad"]["p"][0]
+        assert file["m_out.hessian"].values().tolist() == whole["m"]["hessian"][1]
+        assert file["area.hessian"].values().tolist() == whole["area"]["hessian"]
+
+    np.save(warpfold.folder / "x.npy", np.array([1.0, 2]))
+    samples = {"a": {"files": ["x.npy"], "scale": 10}, "data": ["x.npy"]}
+    (warpfold.folder / "samples.json").write_text(json.dumps(samples))
+    kernel = of("fill(s, p * p * x);", "input double x;", 2)
+    warpfold.run(kernel, "--samples", "samples.json", *TWICE, "-o", "s.root")
+    with uproot.open(warpfold.folder / "s.root") as file:
+        found = [file[name].values().item() for name in ("s_a.grad", "s_a.hessian", "s_data.grad")]
+    assert found == [120, 60, 12]

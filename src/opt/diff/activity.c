@@ -190,12 +190,16 @@ void wf_mark_gradients(wf_diff *d) {
     wf_visit(&d->module->event->body, mark_gradient, d);
 }
 
-// A slope that is the value, or a constant over the operand, is infinite only where the value is.
-bool wf_is_steep(const wf_inst *chain, int operand) {
+bool wf_is_logarithm(const wf_inst *chain, int operand) {
     const wf_inst *slope = chain->args[operand + 1];
-    bool is_inverse = slope->op == WF_OP_DIV && slope->args[0]->op == WF_OP_CONST &&
-                      slope->args[1] == chain->args[operand];
-    return chain->index == WF_CHAIN_STEEP && slope != chain->args[0] && !is_inverse;
+    return chain->index == WF_CHAIN_STEEP && slope->op == WF_OP_DIV &&
+           slope->args[0]->op == WF_OP_CONST && slope->args[1] == chain->args[operand];
+}
+
+// The slope of an exponential or a logarithm is infinite only where the value is.
+bool wf_is_steep(const wf_inst *chain, int operand) {
+    return chain->index == WF_CHAIN_STEEP && chain->args[operand + 1] != chain->args[0] &&
+           !wf_is_logarithm(chain, operand);
 }
 
 void wf_find_steep(wf_diff *d) {

@@ -13,8 +13,9 @@
 #include "fold/derivatives.h"
 #include "opt/opt.h"
 
-// A CHAIN's .index. The slope of a root or of a rule may be infinite where its value is not.
-enum { WF_CHAIN_STEEP = 1, WF_CHAIN_QUOTIENT };
+// A CHAIN's .index. The slope of a root or of a rule may be infinite where its value is not. A
+// relative differential, dx / x, is of a moderate size where the slopes around it are not.
+enum { WF_CHAIN_STEEP = 1, WF_CHAIN_QUOTIENT, WF_CHAIN_RELATIVE };
 
 typedef struct wf_inst_note {
     wf_block *block; // NULL unless it is primal
@@ -22,6 +23,7 @@ typedef struct wf_inst_note {
     int loops;              // around it
     bool active, per_event; // the second is for fixed.c
     bool steep;             // it leads to a steep CHAIN, so its adjoint may be infinite
+    bool has_logarithm;     // for singular.c
     // What it has been made to leave behind for the sweeps.
     wf_var *passed, *tape;
     struct wf_loop *loop;
@@ -114,22 +116,32 @@ void wf_find_activity(wf_diff *, bool through_rules); // in the event function, 
 void wf_begin_sweep(wf_diff *);                       // nothing is useful any more
 bool wf_fills_gradient(wf_diff *, const wf_inst *);   // with an active value
 void wf_mark_gradients(wf_diff *); // begins a sweep, for all the fills of gradients
+bool wf_is_logarithm(const wf_inst *chain, int operand); // the slope is a constant over that
 bool wf_is_steep(const wf_inst *chain, int operand);
 void wf_find_steep(wf_diff *);
 // Marks what leads to a value or a fill, for the sweep in hand. Returns whether a loop carries any.
 bool wf_mark_useful(wf_diff *, wf_inst *);
+
+// share.c. Returns whether it has removed any.
+bool wf_share_calls(wf_diff *);
 
 // puns.c
 void wf_follow_puns(wf_diff *);
 
 // linearise.c. The first returns, by function, the derivatives that it has made calls to.
 bool *wf_linearise(wf_diff *);
+wf_inst *wf_build_chain(wf_builder *, int kind, int count, wf_inst *const *operands);
+wf_inst *wf_build_quotient(wf_builder *, wf_inst *x, wf_inst *divisor); // as a CHAIN
 void wf_drop_chains(wf_diff *);
+
+// singular.c: in the kernel's own code, or else in its gradient's.
+void wf_mend_singularities(wf_diff *, bool is_source);
 
 // linear.c: arithmetic on derivatives.
 wf_inst *wf_build_real(wf_builder *, wf_type, double);
 wf_inst *wf_build_sum(wf_builder *, wf_inst *x, wf_inst *y);
 wf_inst *wf_build_product(wf_builder *, wf_inst *x, wf_inst *y, bool guarded);
+bool wf_is_finite_const(const wf_inst *real);
 bool wf_may_be_choice(const wf_inst *slope); // of a rule, such as fmax's: 0 for an unused operand
 // A derivative where the condition has that truth, and otherwise 0.
 wf_inst *wf_build_if_chosen(wf_builder *, wf_inst *condition, bool truth, wf_inst *x);

@@ -10,8 +10,9 @@
 
 #include "opt/diff/diff.h"
 
-enum { TAPE_ROOM = 4096 };    // values, for each order
-enum { MOST_SPELT_OUT = 64 }; // components, over which loops are unrolled
+enum { TAPE_ROOM = 4096 };      // values, for each order
+enum { MOST_SPELT_OUT = 64 };   // components, over which loops are unrolled
+enum { MOST_NESTED_CALLS = 8 }; // that are shared
 
 static void insist(wf_diff *d, wf_status status) {
     d->status = status;
@@ -39,8 +40,11 @@ static void prepare(wf_diff *d, bool is_source) {
     d->o.spells_params = is_source && d->components.bins <= MOST_SPELT_OUT;
     insist(d, wf_optimise_loops(&d->o, d->err));
     d->o.spells_params = false;
+    for (int i = 0; i < MOST_NESTED_CALLS && wf_share_calls(d); i++) clean_up(d);
     wf_follow_puns(d);
     inline_chosen(d, wf_linearise(d));
+    clean_up(d);
+    wf_mend_singularities(d, is_source);
     clean_up(d);
 }
 

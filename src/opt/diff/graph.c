@@ -4,8 +4,6 @@
 // params act, such as a density. Those become outer products, which take loops and not code.
 #include "opt/diff/graph.h"
 
-#include <math.h>
-
 #include "base/bits.h"
 
 enum { LEAST_OUTER_PRODUCT = 100 }; // entries
@@ -58,10 +56,6 @@ static bool is_number(const wf_inst *x, double number) {
     return wf_is_const(x, wf_bits_of_double(number));
 }
 
-static bool is_finite(const wf_inst *x) {
-    return x->op == WF_OP_CONST && isfinite(wf_double_of_bits(x->bits));
-}
-
 // NULL unless `factor` is 1 or -1, or a choice between 1 and 0.
 static wf_inst *times_unit(wf_builder *b, wf_inst *x, const wf_inst *factor) {
     if (is_number(factor, 1)) return x;
@@ -73,7 +67,7 @@ static wf_inst *times_unit(wf_builder *b, wf_inst *x, const wf_inst *factor) {
 }
 
 static wf_inst *unless_zero(wf_builder *b, wf_inst *x, wf_inst *other) {
-    if (is_finite(x) || is_finite(other)) return x;
+    if (wf_is_finite_const(x) || wf_is_finite_const(other)) return x;
     return wf_build_if_chosen(b, wf_build_with(b, WF_OP_EQ, other, 0), false, x);
 }
 
@@ -133,15 +127,19 @@ static void eliminate(wf_graph *g, wf_graph_vertex *v) {
     v->eliminated = true;
 }
 
+static int64_t rank_of(const wf_graph_vertex *v) {
+    return cost_of(v) + (v->waits ? INT64_MAX / 2 : 0);
+}
+
 // Each round takes all that cost little more than the cheapest.
 bool wf_eliminate(wf_graph *g) {
     for (;;) {
         int64_t least = INT64_MAX;
         for (wf_graph_vertex **v = g->vertices; v < g->vertices + g->vertex_count; v++)
-            if (!(*v)->component && !(*v)->eliminated && cost_of(*v) < least) least = cost_of(*v);
+            if (!(*v)->component && !(*v)->eliminated && rank_of(*v) < least) least = rank_of(*v);
         if (least == INT64_MAX) break;
         for (wf_graph_vertex **v = g->vertices; v < g->vertices + g->vertex_count; v++) {
-            if ((*v)->component || (*v)->eliminated || cost_of(*v) > least + least / 8) continue;
+            if ((*v)->component || (*v)->eliminated || rank_of(*v) > least + least / 8) continue;
             eliminate(g, *v);
             if (g->d->graph_room < 0) return false;
         }

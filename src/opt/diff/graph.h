@@ -26,9 +26,9 @@ typedef struct wf_edges {
 
 typedef struct wf_graph_vertex {
     wf_edges in, out;
-    wf_inst *component; // of a row or a column; NULL for the others
-    bool eliminated;
-    wf_edge *found; // the latest edge to it that a search has met
+    wf_inst *component;     // of a row or a column; NULL for the others
+    bool eliminated, waits; // the second: for all others, lest a product through it overflow
+    wf_edge *found;         // the latest edge to it that a search has met
 } wf_graph_vertex;
 
 // The outer product of the slopes from some columns to a vertex, and from there to some rows.

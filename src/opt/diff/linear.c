@@ -3,6 +3,8 @@
 // An adjoint is 0 where its value was computed and then not used, and such a value may well be NaN.
 // So going backwards every product is guarded, until it is seen that its adjoint comes from a fill
 // by no branch.
+#include <math.h>
+
 #include "base/bits.h"
 #include "opt/diff/diff.h"
 
@@ -31,6 +33,11 @@ wf_inst *wf_build_if_chosen(wf_builder *b, wf_inst *condition, bool truth, wf_in
     return marked(wf_build_select(b, condition, truth ? x : zero, truth ? zero : x), WF_LINEAR);
 }
 
+bool wf_is_finite_const(const wf_inst *x) {
+    return x->op == WF_OP_CONST &&
+           isfinite(x->type == WF_F32 ? wf_float_of_bits(x->bits) : wf_double_of_bits(x->bits));
+}
+
 bool wf_may_be_choice(const wf_inst *slope) {
     return slope->op == WF_OP_SELECT &&
            (wf_is_zero_real(slope->args[1]) || wf_is_zero_real(slope->args[2]));
@@ -45,6 +52,16 @@ static wf_inst *times_factor(wf_builder *b, wf_inst *derivative, const wf_inst *
                    : wf_build_product(b, derivative, other, true);
 }
 
+// The choice decides, and not the slope's value: one that merely passes through 0 has a derivative.
+static wf_inst *times_slope(wf_builder *b, wf_inst *derivative, wf_inst *slope) {
+    for (const wf_inst *choice = slope; wf_may_be_choice(choice);) {
+        bool truth = wf_is_zero_real(choice->args[2]);
+        derivative = wf_build_if_chosen(b, choice->args[0], truth, derivative);
+        choice = choice->args[truth ? 1 : 2];
+    }
+    return wf_build_product(b, derivative, slope, true);
+}
+
 wf_inst *wf_times_partial(wf_builder *b, wf_inst *derivative, const wf_inst *inst, int operand,
                           bool guarded) {
     wf_inst *const *args = inst->args;
@@ -57,13 +74,7 @@ wf_inst *wf_times_partial(wf_builder *b, wf_inst *derivative, const wf_inst *ins
     case WF_OP_MUL:
     case WF_OP_FMA:
         return operand == 2 ? derivative : times_factor(b, derivative, inst, operand, guarded);
-    case WF_OP_CHAIN: {
-        wf_inst *slope = args[operand + 1];
-        if (wf_may_be_choice(slope))
-            derivative =
-                wf_build_if_chosen(b, wf_build_with(b, WF_OP_NE, slope, 0), true, derivative);
-        return wf_build_product(b, derivative, slope, true);
-    }
+    case WF_OP_CHAIN: return times_slope(b, derivative, args[operand + 1]);
     case WF_OP_SELECT: return wf_build_if_chosen(b, args[0], operand == 1, derivative);
     case WF_OP_LESSER:
     case WF_OP_GREATER: {
@@ -125,7 +136,7 @@ static void weigh_guard(void *context, wf_inst *inst) {
     if (!is_linear(inst) || inst->op == WF_OP_SELECT) return;
     *unsure = t->unsure[args[0]->id] && (inst->op != WF_OP_ADD || t->unsure[args[1]->id]);
     if (inst->op != WF_OP_MUL) return;
-    if (!*unsure || args[1]->op == WF_OP_CONST) inst->index = WF_LINEAR;
+    if (!*unsure || wf_is_finite_const(args[1])) inst->index = WF_LINEAR;
     *unsure |= t->unsure[args[1]->id];
 }
 

@@ -9,28 +9,31 @@ typedef struct lineariser {
     bool *called; // by function
 } lineariser;
 
-static wf_inst *build_chain(wf_builder *b, int kind, int count, wf_inst *const *operands) {
+wf_inst *wf_build_chain(wf_builder *b, int kind, int count, wf_inst *const *operands) {
     wf_inst *chain = wf_build(b, WF_OP_CHAIN, operands[0]->type, count, operands);
     chain->index = kind;
     return chain;
 }
 
+wf_inst *wf_build_quotient(wf_builder *b, wf_inst *x, wf_inst *divisor) {
+    wf_inst *y = wf_build_binary(b, WF_OP_DIV, x, divisor);
+    wf_inst *inverse = wf_build_binary(b, WF_OP_DIV, wf_build_real(b, x->type, 1), divisor);
+    wf_inst *slope = wf_build_unary(b, WF_OP_NEG, wf_build_binary(b, WF_OP_MUL, y, inverse));
+    return wf_build_chain(b, WF_CHAIN_QUOTIENT, 5, (wf_inst *[]){y, x, inverse, divisor, slope});
+}
+
 static wf_inst *linearise_value(wf_builder *b, const wf_inst *inst) {
     wf_type type = inst->type;
-    wf_inst *y = wf_build(b, inst->op, type, inst->arg_count, inst->args), *x = inst->args[0];
-    if (inst->op == WF_OP_DIV) {
-        wf_inst *divisor = inst->args[1];
-        wf_inst *inverse = wf_build_binary(b, WF_OP_DIV, wf_build_real(b, type, 1), divisor);
-        wf_inst *slope = wf_build_unary(b, WF_OP_NEG, wf_build_binary(b, WF_OP_MUL, y, inverse));
-        return build_chain(b, WF_CHAIN_QUOTIENT, 5, (wf_inst *[]){y, x, inverse, divisor, slope});
-    }
+    wf_inst *x = inst->args[0];
+    if (inst->op == WF_OP_DIV) return wf_build_quotient(b, x, inst->args[1]);
+    wf_inst *y = wf_build_unary(b, inst->op, x);
     if (inst->op == WF_OP_SQRT) {
         wf_inst *slope = wf_build_binary(b, WF_OP_DIV, wf_build_real(b, type, 0.5), y);
-        return build_chain(b, WF_CHAIN_STEEP, 3, (wf_inst *[]){y, x, slope});
+        return wf_build_chain(b, WF_CHAIN_STEEP, 3, (wf_inst *[]){y, x, slope});
     }
     wf_inst *negative = wf_build_binary(b, WF_OP_LT, x, wf_build_real(b, type, 0));
     wf_inst *minus = wf_build_real(b, type, -1), *plus = wf_build_real(b, type, 1);
-    return build_chain(b, 0, 3, (wf_inst *[]){y, x, wf_build_select(b, negative, minus, plus)});
+    return wf_build_chain(b, 0, 3, (wf_inst *[]){y, x, wf_build_select(b, negative, minus, plus)});
 }
 
 static void check_rule(wf_diff *d, const wf_inst *call) {
@@ -102,7 +105,7 @@ static void linearise_call(lineariser *l, wf_builder *b, const wf_inst *call) {
     for (int r = 0; r < count; r++)
         if (wf_type_is_float(results[r]->type))
             wf_build_store(b, call->references[r],
-                           build_chain(b, WF_CHAIN_STEEP, length, chains[r]), NULL);
+                           wf_build_chain(b, WF_CHAIN_STEEP, length, chains[r]), NULL);
 }
 
 static wf_inst *linearise(void *context, wf_builder *b, wf_inst *inst) {

@@ -66,6 +66,7 @@ static wf_graph_vertex *trace_value(tracer *t, const wf_inst *inst) {
         return vertex_of_component(t, t->columns, wf_build_component(g->d, g->b, inst));
     if (inst->op == WF_OP_LOAD) return wf_note_of_var(g->d, inst->var)->vertex;
     wf_graph_vertex *vertex = wf_add_vertex(g, NULL);
+    vertex->waits = inst->op == WF_OP_CHAIN && inst->index == WF_CHAIN_RELATIVE;
     for (int i = 0; i < inst->arg_count; i++) {
         wf_graph_vertex *operand = wf_note_of(g->d, inst->args[i])->vertex;
         if (operand && wf_passes_on(inst, i))
