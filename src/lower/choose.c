@@ -101,7 +101,7 @@ static int choose_lanes(const profile *p, const wf_schedule *schedule) {
     if (p->array_values > 1 << 16) return 1;
     if (p->flat && p->cost <= MEDIUM) return (p->cost <= TINY ? 4 : 2) * width;
     if (schedule->gather != WF_OFF && p->cost <= HEAVY)
-        return (p->cost > 2 * MEDIUM ? 2 : 4) * width;
+        return (p->cost > 2 * MEDIUM || (p->lists && !p->loops) ? 2 : 4) * width;
     if (p->cost > HEAVY || (p->lists && (p->loops || p->cost > MEDIUM))) return width;
     if (p->cost > MEDIUM || p->lists || (p->entries && p->cost <= TINY)) return 2 * width;
     // Bins are filled lane by lane, so a kernel that does little else has no latency to hide.
