@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._outputs import Histogram
+from .errors import UsageError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -19,10 +20,10 @@ NONE: Request = (0, ())
 
 def request_of(grad: Grad, hessian: bool | None) -> Request:
     """The order, and the params. No names stand for all."""
-    if not grad and not hessian:
-        return NONE
-    names = (grad,) if isinstance(grad, str) else () if isinstance(grad, bool | None) else grad
-    return 2 if hessian else 1, tuple(names)
+    if not isinstance(grad, Iterable | bool | None):
+        raise UsageError(f"grad takes True, or the names of params, not {grad!r}")
+    names = (grad,) if isinstance(grad, str) else tuple(grad) if isinstance(grad, Iterable) else ()
+    return (2 if hessian else 1, names) if hessian or names or grad is True else NONE
 
 
 def read(core: _core.Result, output: int, order: int, flow: bool) -> NDArray[Any]:

@@ -22,6 +22,12 @@ def _special() -> Any:
     return importlib.import_module("scipy.special")
 
 
+def _times(a: Any, b: Any) -> Array:
+    """0 where a factor is, as under the root of an empty bin, though the other be infinite."""
+    product: Array = a * b
+    return np.where((a == 0) | (b == 0), 0, product) if np.isnan(product).any() else product
+
+
 def _bell(x: Array) -> Array:
     return np.asarray(2 / math.sqrt(math.pi) * np.exp(-x * x))
 
@@ -54,7 +60,8 @@ def _power(a: Array, b: Array, y: Array) -> tuple[Any, ...]:
     first = np.where(b == 0, 0, b * a ** (b - 1))
     second = np.where((b == 0) | (b == 1), 0, b * (b - 1) * a ** (b - 2))
     log = np.log(a)
-    return first, y * log, second, a ** (b - 1) * (1 + b * log), y * log * log
+    by_b = _times(y, log)
+    return first, by_b, second, _times(a ** (b - 1), 1 + b * log), _times(by_b, log)
 
 
 def _xlogy(a: Array, b: Array, y: Array) -> tuple[Any, ...]:
@@ -107,23 +114,30 @@ class Jet(NDArrayOperatorsMixin):
     def _chain(self, y: Array, args: list[Any], slopes: Any, curvatures: Any) -> Jet:
         """`curvatures` has the second derivative for each pair of arguments."""
         jets = [(i, arg) for i, arg in enumerate(args) if isinstance(arg, Jet)]
-        first: Any = sum(np.asarray(slopes[i])[..., None] * a.first for i, a in jets)
+        slopes = [np.asarray(slope)[..., None] for slope in slopes]
+        first: Any = sum(_times(slopes[i], a.first) for i, a in jets)
         if self.second is None:
             return Jet(y, first, None)
-        second: Any = sum(np.asarray(slopes[i])[..., None, None] * a.second for i, a in jets)
+        second: Any = sum(_times(slopes[i][..., None], a.second) for i, a in jets)
         for i, a in jets:
             for k, b in jets:
                 if np.any(curvature := np.asarray(curvatures[i + k])):
                     outer = a.first[..., :, None] * b.first[..., None, :]
-                    second = second + curvature[..., None, None] * outer
+                    second = second + _times(curvature[..., None, None], outer)
         return Jet(y, first, second)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *given: Any, **options: Any) -> Any:
-        name, out = ufunc.__name__, options.pop("out", (self,))[0]
-        if method != "__call__" or options or not isinstance(out, Jet):
-            raise _refuse(f"{name} in this form")  # for += a new Jet serves
-        args = [_gather(arg) for arg in given]
-        values = list(map(_value_of, args))
+        (out, *_) = options.pop("out", (None,))
+        if method != "__call__" or options or not isinstance(out, Jet | None):
+            raise _refuse(f"{ufunc.__name__} in this form")
+        result = self._apply(ufunc, [_gather(arg) for arg in given])
+        if out is None or not out.ndim:  # += gives a new number, but changes an array
+            return result
+        vars(out).update(vars(self.constant(result)))
+        return out
+
+    def _apply(self, ufunc: np.ufunc, args: list[Any]) -> Any:
+        name, values = ufunc.__name__, list(map(_value_of, args))
         if name in _TESTS:
             return ufunc(*values)
         if name in _CHOICES:
@@ -181,10 +195,6 @@ class Jet(NDArrayOperatorsMixin):
         places = np.arange(self.value.size).reshape(self.shape)[key]
         return self._map(lambda part: part.reshape(-1, *part.shape[self.ndim :])[places])
 
-    def values(self) -> Jet:
-        """As a histogram has."""
-        return self
-
     @property
     def shape(self) -> tuple[int, ...]:
         return self.value.shape
@@ -192,6 +202,9 @@ class Jet(NDArrayOperatorsMixin):
     @property
     def ndim(self) -> int:
         return self.value.ndim
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise _refuse("an assignment to an element")
 
     def __len__(self) -> int:
         return len(self.value)

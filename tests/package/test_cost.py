@@ -185,6 +185,25 @@ def test_arrays_in_a_function():
         assert np.allclose(getattr(first, what)(0.7, 0.3), getattr(second, what)(0.7, 0.3), 1e-13)
 
 
+def test_empty_bins_and_changed_arrays_keep_their_derivatives():
+    def with_arrays(one):
+        h = alias = one["h"]  # the last bin is empty
+        roots = np.sum(np.sqrt(h) + h**1.5 + one["seen"] ** one.params["a"])
+        h += 1
+        return roots + h @ alias + 1 / (1 + np.exp(800 + one["s"]))
+
+    def with_numbers(one):
+        roots = sum(np.sqrt(h) + h**1.5 for h in one["h"][:2]) + 1 + 2 ** one.params["a"]
+        return roots + sum((h + 1) ** 2 for h in one["h"])
+
+    job = bind(POWERS, [0.5, 1.25, 1.5])
+    first, second = (warpfold.cost(job, function) for function in (with_arrays, with_numbers))
+    for what in "__call__", "grad", "hessian":
+        with np.errstate(over="ignore"):
+            found = getattr(first, what)(0.7, 0.3)
+        assert np.allclose(found, getattr(second, what)(0.7, 0.3), 1e-13)
+
+
 @pytest.mark.parametrize(
     ("total", "message"),
     [
