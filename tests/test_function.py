@@ -4,6 +4,13 @@ import pytest
 
 FUNCTIONS = """#include <complex.h>
 input float unread[]; param double scale = 2; output sum s;
+param int unset; table float rows[]; table grid float map[][]; correction double sf(double x);
+table struct { int n; double x; } pairs[];
+double with_param(void) { return unset; }
+double with_table(void) { return len(rows); }
+double with_grid(void) { return coordinates(map, 1)[0]; }
+double with_member(void) { return pairs[0].x; }
+double with_file(void) { return sf(1); }
 typedef struct { double e; struct { float p[2]; int q; } in; } Track;
 static double line(double x, int n) { return scale * x + n; }
 double dot(const double *a, const double b[2]) { return a[0] * b[0] + a[1] * b[1]; }
@@ -55,6 +62,11 @@ def test_a_function_takes_arrays_pointers_and_structs():
         ("line", ([1, None], 1), "None"),
         ("peek", (), "has no sample"),
         ("first_of", (), "unread"),
+        ("with_param", (), "'unset' needs a value"),
+        ("with_table", (), "'rows' needs values"),
+        ("with_grid", (), "'map' needs values"),
+        ("with_member", (), "'pairs' needs values"),
+        ("with_file", (), "'sf' needs a file"),
     ]:
         with pytest.raises(wf.Error, match=message):
             function(name)(*arguments)

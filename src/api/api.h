@@ -27,6 +27,8 @@ struct wf_kernel {
 
 // Fills in the lists from the module, and in its arena.
 wf_status wf_kernel_list_declarations(wf_kernel *, wf_error *err);
+// Makes optional what is never read, since a function on its own needs none of event()'s data.
+wf_status wf_kernel_waive_unused(wf_kernel *, wf_error *err);
 
 typedef struct wf_hold wf_hold;
 

@@ -27,40 +27,79 @@ static bool declare_table(wf_kernel *kernel, const wf_table_decl *table) {
     return true;
 }
 
-static void note_uses(wf_module *module, const wf_block *block, bool *visited) {
+typedef struct uses {
+    wf_module *module;
+    bool *functions, *params, *tables; // by index
+} uses;
+
+static void note_uses(const uses *found, const wf_block *block) {
     WF_EACH (inst, block) {
         int references = inst->callee ? inst->callee->reference_count : 0;
-        for (int i = 0; i <= references; i++) {
+        for (int i = 0; i <= references && inst->op != WF_OP_HAS; i++) {
             const wf_var *var = i < references ? inst->references[i] : inst->var;
-            if (var && var->storage == WF_STORAGE_INPUT && inst->op != WF_OP_HAS)
-                module->inputs[var->index].unused = false;
+            if (!var) continue;
+            if (var->storage == WF_STORAGE_INPUT) found->module->inputs[var->index].unused = false;
+            if (var->storage == WF_STORAGE_PARAM) found->params[var->index] = true;
+            if (var->storage == WF_STORAGE_TABLE) found->tables[var->index] = true;
         }
-        note_uses(module, &inst->body, visited);
-        note_uses(module, &inst->otherwise, visited);
-        if (!inst->callee || visited[inst->callee->id]) continue;
-        visited[inst->callee->id] = true;
-        note_uses(module, &inst->callee->body, visited);
+        note_uses(found, &inst->body);
+        note_uses(found, &inst->otherwise);
+        if (!inst->callee || found->functions[inst->callee->id]) continue;
+        found->functions[inst->callee->id] = true;
+        note_uses(found, &inst->callee->body);
     }
+}
+
+static bool find_uses(wf_module *module, uses *found) {
+    *found = (uses){module, WF_NEW(&module->arena, bool, (size_t)module->function_count + 1),
+                    WF_NEW(&module->arena, bool, (size_t)module->param_count + 1),
+                    WF_NEW(&module->arena, bool, (size_t)module->table_count + 1)};
+    if (!found->functions || !found->params || !found->tables) return false;
+    for (int i = 0; i < module->input_count; i++) module->inputs[i].unused = true;
+    note_uses(found, &module->event->body);
+    return true;
+}
+
+wf_status wf_kernel_waive_unused(wf_kernel *kernel, wf_error *err) {
+    wf_module *module = kernel->module;
+    uses found;
+    if (!find_uses(module, &found)) return wf_out_of_memory(err);
+    for (wf_input *input = module->inputs; input < module->inputs + module->input_count; input++) {
+        if (!input->unused || input->optional) continue;
+        input->optional = true;
+        input->fallback = wf_arena_alloc(&module->arena, wf_shape_bytes(input->shape), 1);
+        if (!input->fallback) return wf_out_of_memory(err);
+    }
+    for (int i = 0; i < module->param_count; i++) {
+        wf_param *param = &module->params[i];
+        if (found.params[i] || param->initial) continue;
+        param->initial = wf_arena_alloc(&module->arena, wf_shape_bytes(param->shape), 1);
+        if (!param->initial) return wf_out_of_memory(err);
+    }
+    for (int i = module->table_count; i--;) { // a hidden table is part of the one before it
+        if (i && module->tables[i].hidden) found.tables[i - 1] |= found.tables[i];
+        module->tables[i].optional |= !found.tables[i];
+    }
+    return WF_OK;
 }
 
 wf_status wf_kernel_list_declarations(wf_kernel *kernel, wf_error *err) {
     wf_module *module = kernel->module;
     kernel->fields = WF_NEW(&module->arena, wf_declarations, (size_t)module->output_count + 1);
-    bool *visited = WF_NEW(&module->arena, bool, (size_t)module->function_count + 1);
-    if (!kernel->fields || !visited || !reserve(module, &kernel->inputs, module->input_count) ||
+    uses found;
+    if (!kernel->fields || !find_uses(module, &found) ||
+        !reserve(module, &kernel->inputs, module->input_count) ||
         !reserve(module, &kernel->params, module->param_count) ||
         !reserve(module, &kernel->tables, module->table_count))
         return wf_out_of_memory(err);
 
     for (int i = 0; i < module->input_count; i++) {
         wf_input *input = &module->inputs[i];
-        input->unused = true;
         if (input->level) continue;
         wf_declaration *declared = declare(&kernel->inputs, input->name, &input->shape);
         declared->columns = input->columns;
         declared->column_count = input->column_count;
     }
-    note_uses(module, &module->event->body, visited);
     for (int i = 0; i < module->param_count; i++)
         declare(&kernel->params, module->params[i].name, &module->params[i].shape);
     for (int i = 0; i < module->table_count; i++)

@@ -45,17 +45,6 @@ static wf_status sort_options(const char *const *options, size_t count, const ch
     return WF_OK;
 }
 
-// A function on its own needs none of event()'s data.
-static wf_status waive_unused_inputs(wf_module *module, wf_error *err) {
-    for (wf_input *input = module->inputs; input < module->inputs + module->input_count; input++) {
-        if (!input->unused || input->optional) continue;
-        input->optional = true;
-        input->fallback = wf_arena_alloc(&module->arena, wf_shape_bytes(input->shape), 1);
-        if (!input->fallback) return wf_out_of_memory(err);
-    }
-    return WF_OK;
-}
-
 static wf_status compile(const char *name, const char *text, size_t size,
                          const char *const *options, wf_kernel **out, wf_text *errors,
                          wf_error *err) {
@@ -73,7 +62,7 @@ static wf_status compile(const char *name, const char *text, size_t size,
     for (size_t i = 0; i < count && !status; i++)
         if (strcmp(options[i], WF_OPEN_NUMBERS) == 0) status = wf_open_numbers(kernel->module, err);
     if (!status) status = wf_kernel_list_declarations(kernel, err);
-    if (!status && sorted.function) status = waive_unused_inputs(kernel->module, err);
+    if (!status && sorted.function) status = wf_kernel_waive_unused(kernel, err);
     free(room);
     free(imports);
     if (status) {

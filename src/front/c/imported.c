@@ -73,6 +73,16 @@ static void check_declared(wf_compiler *c, const wf_import_file_name *file) {
 }
 
 // What a kernel means depends on its files, and on what it takes from each.
+void wf_drop_uncalled_imports(wf_compiler *c) {
+    wf_module *module = c->module;
+    int kept = 0;
+    for (const wf_import *i = module->imports; i < module->imports + module->import_count; i++) {
+        const wf_symbol *symbol = wf_resolve(c, wf_name_of(c, i->name));
+        if (i->path || symbol->value.routine->called) module->imports[kept++] = *i;
+    }
+    module->import_count = kept;
+}
+
 void wf_finish_imports(wf_compiler *c) {
     wf_module *module = c->module;
     for (int i = 0; !c->error_count && i < c->options->import_count; i++)

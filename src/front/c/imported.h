@@ -36,7 +36,8 @@ typedef struct wf_imported {
 // imported.c
 bool wf_starts_import(const wf_compiler *);
 void wf_parse_import(wf_compiler *);
-void wf_finish_imports(wf_compiler *); // once the whole kernel is declared
+void wf_finish_imports(wf_compiler *);        // once the whole kernel is declared
+void wf_drop_uncalled_imports(wf_compiler *); // once it is linked, those that have no file
 
 bool wf_is_string_type(const wf_ctype *); // a pointer to char, or an enum
 // What a string argument may be, and in *passed which it is.

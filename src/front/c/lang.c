@@ -42,6 +42,7 @@ static void compile(wf_compiler *c, const char *name, const char *text, size_t s
         wf_add_sampler(c);
     }
     wf_link(c);
+    if (c->options->function) wf_drop_uncalled_imports(c);
     c->module->draws = wf_draws_own_numbers(&c->arena, c->module);
 }
 
