@@ -134,7 +134,7 @@ MISTAKES = {
         }
         double hidden(double x) { return x ^ 2; }   // write pow(x, y)
         void event(void) {
-            double *p = malloc(8);                  // declare a local array
+            double *p = malloc(8 * sizeof *p);      // `heap(4096);`
             double sum = 0                          // expected ';'
             int n = 0;
             flaot a = 1, b = 2;                     // did you mean 'float'?
@@ -146,7 +146,7 @@ MISTAKES = {
             for (auto x : pt)                       // no range loops
                 fill(totl, hidden(x));              // did you mean 'total'?
             if (sum > 1 and n) n++;                 // write && and ||
-            n = ({ int k = n; k; });                // write a function
+            n = ({ int k = n; return; k; });        // write a function
             unsigned __int128 wide = n;             // no 128-bit integers
             sum += j0(sum) + wide;                  // Bessel
             double scratch[n ? (int)sum : 1];       // made of len() and constants
@@ -158,14 +158,15 @@ MISTAKES = {
         input float phi[];
         typedef long double real;                   // write double
         typedef struct {
-            int flags : 3;                          // no bit-fields
+            int flags : 33;                         // 1 to 32 bits
             real x;
             vector v;                               // write x[] for a list
         } record;
         const double minus = − 1;                   // typeset character
         recursive(3) int up(int n) { return n ? up(n - 1) + nn : 0; }   // unknown name 'nn'
         real twice(real x) { return 2 * x; }
-        int down(int n) { return n ? down(n - 1) + down(n - 2) : 0; }   // `recursive(8) down;`
+        int down(int n) { return n ? down(n - 1) + around(n) : 0; }   // `recursive(8) down;`
+        int around(int n) { return down(n - 2); }
         void event(void) {
             record r = {0};
             real y = twice(r.x) + minus;
@@ -319,11 +320,6 @@ def test_the_generators_of_c_draw_from_the_events_stream(warpfold):
     assert run("popcount(-1) + popcount(-1L) + __builtin_clz(0) + __builtin_ctzl(0)") == 50 * 192
 
 
-def test_a_global_with_a_pointer_is_not_offered_per_event(warpfold):
-    kernel = "const int a[] = {1}, *p; void event(void) { p = a; }"
-    assert "pass that as an argument" in warpfold.fail(kernel, "-n", 1, status=2)
-
-
 def test_a_variable_is_seen_as_its_file_declares_it(warpfold, tmp_path, device):
     (tmp_path / "shorts.c").write_text("""
         unsigned short pi[4] = {0x2d18, 0x5444, 0x21fb, 0x4009};
@@ -435,3 +431,31 @@ def test_a_term_stops_shrinking_in_lanes_that_have_left_its_series(warpfold):
         return source.partition("void wf_event(")[2].count("wf_select(f64")
 
     assert selections("*=") == selections("/=") == selections("-=") + 1
+
+
+HEAP_FAULTS = [
+    ("p[n + 1] = 1;", "index 3 is out of range for p, which has 3 elements"),
+    ("p[-1] = 1;", "index -1 is out of range"),
+    ("free(p + 1);", "free() gets a block that is allocated"),
+    ("free(p), free(p);", "free() gets a block that is allocated"),
+    ("free(&n);", "free() gets a block that is allocated"),
+    ("malloc(n * sizeof *p);", "malloc() finds room in `heap(24);`"),
+    ("calloc((size_t)n << 61, sizeof *p);", "calloc() finds room"),
+    ("int (*rows)[n] = (void *)p; rows[0][0] = 1;", "a whole number of rows"),
+    ("int (*rows)[n] = (void *)(p + 1); rows[1][0] = 1;", "index 1 is out of range"),
+]
+
+
+def test_a_block_is_checked_like_any_array(warpfold):
+    cases = "".join(f"case {i}: {{ {code} }} break;\n" for i, (code, _) in enumerate(HEAP_FAULTS))
+    kernel = f"""heap(24); param int which; void event(void) {{
+        int n = 2, *before = malloc(3 * sizeof(int)), *p = malloc(3 * sizeof(int));
+        switch (which) {{ {cases} }} }}"""
+    for i, (_, message) in enumerate(HEAP_FAULTS):
+        assert message in warpfold.fail(kernel, "-n", 1, "--set", f"which={i}", *REFERENCE)
+
+
+def test_a_long_list_of_numbers_is_a_constant(warpfold):
+    kernel = f"const int t[] = {{{'-1, ' * 400_000} 7}}; output sum s;"
+    kernel += "void event(void) { fill(s, t[399999 + event_number()]); }"
+    assert values(warpfold.run(kernel, "-n", 2, *REFERENCE)) == {"s": 6}

@@ -9,6 +9,8 @@ from .statements import MOST_DEPTH, Maker
 from .tree import DOUBLE, INT, UINT, Node, Statement
 
 AS_C = """#ifndef __WARPFOLD__
+#include <stdlib.h>
+#define heap(bytes)
 #define per_event
 #define recursive(depth)
 #define popcount(x) (sizeof(+(x)) == 8 ? __builtin_popcountl(x) : __builtin_popcount(x))
@@ -19,6 +21,7 @@ UNREACHED = (
 )
 # C leaves the first two undefined for 0.
 BITS = ["clz{}({} | 1)", "ctz{}({} | 1u << 31)", "popcount{}({})", "parity{}({})", "ffs{}({})"]
+FIELDS = [("int", 32), ("unsigned", 32), ("short", 16), ("uint8_t", 8), ("long", 64), ("bool", 1)]
 DRAWS = ["rand()", "random()", "lrand48()", "mrand48()", "(int)(drand48() * 1e6)"]
 
 
@@ -114,6 +117,39 @@ class PastedAuthor(Author):
             f"switch ({subject}) {{\n{cases}}}\nhash = mix(hash, word_of({x}));\n}}\n",
         )
 
+    def bit_fields(self, scope: Scope) -> Node:
+        """A struct of them is copied, and seen as bits. None is wider than an int."""
+        kinds = [self.random.choice(FIELDS) for _ in range(self.random.randint(2, 5))]
+        members, changes = "", Node()
+        for i, (kind, bits) in enumerate(kinds):
+            gap = f", : {self.random.randint(0, bits)}" * self.chance(0.2)
+            members += f"{kind} m{i} : {self.random.randint(1, min(bits, 31))}{gap}; "
+            operator = self.random.choice(["=", "+=", "^=", "-="])
+            target = f"{self.random.choice(['own', 'both.s'])}.m{i}"
+            changes.parts += [f"path += {target} {operator} ", self.integer(scope, 1), ";\n"]
+        seen = " + ".join(f"own.m{i} * {2 * i + 1}" for i in range(len(kinds)))
+        return Statement(
+            f"{{\nunion {{ uint64_t w[8]; struct bits {{ {members}}} s; }}",
+            " both = {{seed, ~seed}};\nstruct bits own = both.s;\n",
+            changes,
+            f"hash = mix(hash, both.w[0] + 3 * both.w[1] + sizeof own + ({seen}));\n}}\n",
+        )
+
+    def blocks(self, scope: Scope) -> Node:
+        """A per_event pointer goes from a constant to blocks of the heap, and back."""
+        size = Node(
+            "int size = ({ unsigned some = ", self.integer(scope, 1), "; some % 4 + 1; });\n"
+        )
+        return Statement(
+            "{\n",
+            size,
+            "int *block = calloc(size, sizeof *block), *other = malloc(sizeof(int));\n",
+            "*other = block[seed % size] = *cursor + size;\n",
+            "block = realloc(block, 5 * sizeof(int));\n" * self.chance(0.5),
+            "cursor = seed & 4 ? other : block;\npath += *cursor;\n",
+            "free(block), free(other);\ncursor = weights + size - 1;\n}\n",
+        )
+
     def use_globals(self, scope: Scope) -> Node:
         depth = Node("(unsigned)", self.integer(scope, 1), " % 4")
         call = Node("descend(", depth, ", (double)", self.number(scope, 1), ", notes)")
@@ -122,7 +158,8 @@ class PastedAuthor(Author):
 
     def duties(self) -> list[Maker]:
         tangles = [self.tangle] * (1 if isinstance(self, LeanAuthor) else 3)
-        return [*super().duties(), *tangles, self.bits, self.pieces, self.use_globals]
+        others = [self.bits, self.pieces, self.use_globals, self.bit_fields, self.blocks]
+        return [*super().duties(), *tangles, *others]
 
     def recursion(self) -> Node:
         """One function or two that call themselves, at most four deep."""
@@ -153,8 +190,11 @@ class PastedAuthor(Author):
             f"{AS_C}{UNREACHED}static int weights[4] = {{3, -1, {first}}};\n"
             f"per_event uint64_t path = {first};\nper_event int calls;\n"
             f"per_event double notes[3] = {{0.5, {first}}};\n"
+            "heap(64);\nper_event const int *cursor = weights;\n"
         )
-        afresh = f"path = notes[1] = {first}, calls = notes[2] = 0, notes[0] = 0.5;"
+        afresh = (
+            f"path = notes[1] = {first}, calls = notes[2] = 0, notes[0] = 0.5, cursor = weights;"
+        )
         recursion, main = self.recursion(), super().simulate(statements)
         main.parts.insert(1, f"#ifndef __WARPFOLD__\n{afresh}\n#endif\n")
         main.parts[-1] = "return hash + tick + path;\n}\n"

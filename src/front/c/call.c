@@ -405,7 +405,7 @@ static void parse_for_targets(wf_compiler *c, wf_instance *instance) {
         if (cargo->earlier) given = wf_count_targets(c, cargo->earlier);
         if (!cargo->is_taken_early || instance->error || wf_count_targets(c, cargo) <= given)
             return;
-        if (cargo->is_taken_by_others || round == 16)
+        if (cargo->is_taken_by_others || round == MOST_ROUNDS)
             wf_reject(c, instance->routine->name->where,
                       "what '%s' points at does not settle in its recursion; hand back an index",
                       instance->function->name);
@@ -497,13 +497,22 @@ wf_value wf_parse_call(wf_compiler *c, wf_value callee) {
     return wf_read(c, result);
 }
 
-wf_inst *wf_call_builtin(wf_compiler *c, const char *name, wf_inst *x, wf_inst *y) {
+wf_value wf_call_library(wf_compiler *c, const char *name, const wf_value *arguments) {
     wf_routine *routine = wf_name_of(c, name)->globals[LEVEL_BUILTIN]->value.routine;
-    wf_var *result = wf_build_local(&c->b, wf_phrase(c, "%s", name), routine->type->base->number);
+    int count = routine->type->parameter_count;
+    wf_location where = c->b.where;
     operands call = {0};
-    pass_reference(c, &call, result);
-    pass_value(c, &call, x);
-    if (y) pass_value(c, &call, y);
-    make_call(c, routine, &call, WF_NEW(&c->arena, wf_form, 2), cargo_of(c, &call, NULL, 0));
-    return wf_build_load(&c->b, result, NULL);
+    wf_value result = pass_result(c, &call, routine, arguments->token);
+    wf_form *forms = WF_NEW(&c->arena, wf_form, (size_t)count);
+    for (int i = 0; i < count; i++)
+        forms[i] = pass(c, &call, arguments[i], routine->type->parameters[i].type);
+    c->b.where = where;
+    make_call(c, routine, &call, forms, cargo_of(c, &call, forms, count));
+    return wf_read(c, result);
+}
+
+wf_inst *wf_call_builtin(wf_compiler *c, const char *name, wf_inst *x, wf_inst *y) {
+    wf_value arguments[] = {wf_number_value(x->type, x, c->token),
+                            wf_number_value(y ? y->type : x->type, y, c->token)};
+    return wf_call_library(c, name, arguments).inst;
 }

@@ -39,6 +39,9 @@ wf_shape wf_shape_of(wf_compiler *c, wf_declared declared, const char *role) {
 static void split(wf_compiler *c, wf_declared declared, wf_flat_member part,
                   wf_flat_members *parts) {
     const wf_ctype *type = add_extents(c, declared, &part.shape);
+    if (type->width)
+        wf_reject(c, declared.name->where, "'%s%s' is a bit-field; a column holds whole integers",
+                  declared.name->name->text, part.path);
     if (wf_is_arithmetic(type)) {
         WF_PUSH(&c->arena, parts->items, parts->count, part);
         return;

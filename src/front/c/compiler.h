@@ -20,10 +20,13 @@ enum {
     MAX_MACRO_TOKENS = 1 << 20,
     MAX_INCLUDE_DEPTH = 64,
     MAX_OUTPUTS = 1 << 12,
+    MOST_ROUNDS = 16,           // of parsing the same code, to find what its pointers reach
     MAX_DEPTH = 256,            // phrases inside phrases
     MAX_INSTRUCTIONS = 1 << 20, // and variables
     MAX_WORK = 1 << 24          // tokens parsed, and steps taken to compute constants
 };
+
+#define WF_LONG_DOUBLE_ADVICE "start the kernel with `typedef double long double;`"
 
 typedef struct wf_diagnostic {
     wf_location where;
@@ -85,9 +88,14 @@ struct wf_compiler {
     struct wf_routine **routines; // that the user defined, in order
     int routine_count;
     struct wf_global *globals; // those in use that are not declared const
-    bool all_per_event;
-    int common_bound;               // of the recursive functions that state none
-    struct wf_instance **instances; // by the id of their function
+    bool all_per_event, long_is_double, has_pragma_pack;
+    const wf_var *late_holder; // a per_event pointer that got a target after it had been read
+    int64_t heap_bytes;        // for each type
+    struct wf_heap *heaps;
+    const wf_token *awaited; // the start of the latest expression that is to be converted, and
+    const struct wf_ctype *awaited_type; // to what
+    int common_bound;                    // of the recursive functions that state none
+    struct wf_instance **instances;      // by the id of their function
     int instance_count;
     struct wf_rule *rules; // the derivatives that are declared
     int rule_count;
@@ -151,6 +159,12 @@ void wf_spend(wf_compiler *, wf_location, int64_t work);
 // Goes to parse something else, and comes back.
 void wf_enter_frame(wf_compiler *, wf_function_frame *, const wf_token *start, wf_block *);
 void wf_leave_frame(wf_compiler *);
+
+// Says what the next expression is to become, from which malloc() takes its type.
+static inline void wf_await(wf_compiler *c, const struct wf_ctype *type) {
+    c->awaited = c->token;
+    c->awaited_type = type;
+}
 
 // Sends new instructions to another block, and returns the one that had them.
 static inline wf_block *wf_divert(wf_compiler *c, wf_block *block) {

@@ -63,6 +63,14 @@ static wf_scalar *open_var(wf_compiler *c, const wf_inst *inst, const wf_var *va
     return memset(held->cells, 0, (size_t)size * sizeof *held->cells);
 }
 
+static void declare(wf_compiler *c, const wf_inst *inst, wf_scalar computed_size) {
+    const wf_var *var = inst->var;
+    int32_t size = inst->arg_count ? (int32_t)computed_size : var->array ? var->size : 1;
+    wf_scalar *cells = open_var(c, inst, var, size);
+    const wf_var_notes *notes = wf_any_notes(c, var);
+    for (int32_t i = 0; i < notes->literal_count; i++) cells[i] = notes->literals[i];
+}
+
 static const wf_inst *run_block(wf_compiler *, const wf_block *);
 
 static void run_call(wf_compiler *c, const wf_inst *call) {
@@ -105,12 +113,7 @@ static const wf_inst *run(wf_compiler *c, const wf_inst *inst) {
     switch (inst->op) {
     case WF_OP_CONST:
     case WF_OP_STEP: break;
-    case WF_OP_DECLARE:
-        open_var(c, inst, inst->var,
-                 inst->arg_count    ? (int32_t)args[0]
-                 : inst->var->array ? inst->var->size
-                                    : 1);
-        break;
+    case WF_OP_DECLARE: declare(c, inst, args[0]); break;
     case WF_OP_STORE: cells_of(c, inst, inst->var)[args[1]] = args[0]; break;
     case WF_OP_CHECK_INDEX:
         if (args[0] >= args[1])
@@ -171,6 +174,7 @@ static void freeze_var(wf_compiler *c, wf_var *var) {
     for (int i = 0; notes->view && i < notes->view->backing_count; i++)
         freeze_var(c, notes->view->backing[i]);
     if (notes->view) return;
+    if (var->degree) wf_reject(c, c->b.where, "a static array needs a constant size");
     const wf_scalar *cells = cells_of(c, &(wf_inst){.where = c->b.where}, var);
     size_t size = (size_t)(var->array ? var->size : 1) * sizeof *var->values;
     var->values = wf_arena_copy(&c->module->arena, cells, size);

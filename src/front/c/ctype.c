@@ -5,6 +5,8 @@
 
 #define NUMBER(type) [type] = {.kind = TYPE_NUMBER, .number = (type)}
 
+static const wf_type word_of_size[] = {[1] = WF_U8, [2] = WF_U16, [4] = WF_U32, [8] = WF_U64};
+
 const wf_ctype *wf_number_type(wf_type type) {
     static const wf_ctype numbers[] = {NUMBER(WF_BOOL), NUMBER(WF_I8),  NUMBER(WF_U8),
                                        NUMBER(WF_I16),  NUMBER(WF_U16), NUMBER(WF_I32),
@@ -29,8 +31,20 @@ const wf_ctype *wf_const_type(wf_compiler *c, const wf_ctype *type) {
     return wf_new_type(c, copy);
 }
 
+const wf_ctype *wf_changeable_type(wf_compiler *c, const wf_ctype *type) {
+    wf_ctype copy = *type;
+    copy.constant = false;
+    copy.width = copy.shift = 0;
+    if (type->kind == TYPE_ARRAY) copy.base = wf_changeable_type(c, type->base);
+    return wf_new_type(c, copy);
+}
+
 const wf_ctype *wf_pointer_to(wf_compiler *c, const wf_ctype *type) {
-    if (type->kind == TYPE_FUNCTION) return type;
+    if (type->kind == TYPE_FUNCTION && !type->is_pointer) {
+        wf_ctype pointer = *type;
+        pointer.is_pointer = true;
+        return wf_new_type(c, pointer);
+    }
     int depth = 0;
     for (const wf_ctype *t = type; t; t = t->base)
         if (++depth > MAX_DEPTH) wf_reject(c, c->token->where, "this is nested too deeply");
@@ -72,35 +86,40 @@ static void reject_twins(wf_compiler *c, const wf_struct_type *record, const wf_
 // A union's words are numbers of its members' type if they have only one, and otherwise bits.
 static void share_words(wf_compiler *c, wf_struct_type *record, const wf_ctype *member,
                         wf_location where) {
-    static const wf_type bits[] = {[1] = WF_U8, [2] = WF_U16, [4] = WF_U32, [8] = WF_U64};
     if (wf_holds_pointers(member))
         wf_reject(c, where, "a union holds numbers, not pointers; use a struct");
     if (!record->leaf_count)
         WF_PUSH(&c->arena, record->leaves, record->leaf_count, wf_leaf_of(member, 0));
     wf_type word = record->leaves->type;
     for (int i = 0; i < wf_leaf_count(member); i++)
-        if (wf_leaf_of(member, i).type != word) word = bits[record->alignment];
+        if (wf_leaf_of(member, i).type != word) word = word_of_size[record->alignment];
     int64_t count = record->size / (int64_t)wf_type_size(word);
     if (count > WF_MAX_LOCAL_VALUES)
         wf_reject(c, where, "a union holds at most %d values", WF_MAX_LOCAL_VALUES);
     *record->leaves = (wf_leaf){"", word, count > 1, .count = (int32_t)count};
 }
 
+static void reach(wf_struct_type *record, int64_t end) {
+    if (end > record->end) record->end = end;
+    if (record->alignment) record->size = round_up(record->end, 8 * record->alignment) / 8;
+}
+
 void wf_add_member(wf_compiler *c, wf_struct_type *record, wf_declared member, wf_location where) {
     const char *name = member.name ? member.name->name->text : "";
     wf_require_object(c, member.type, where);
     if (wf_is_variable(member.type)) wf_reject(c, where, "member '%s' needs a constant size", name);
-    int64_t end = 0, alignment = wf_alignment(member.type);
-    if (record->member_count && !record->is_union) {
-        const wf_member *last = &record->members[record->member_count - 1];
-        end = last->offset + wf_fixed_size(last->type);
-    }
-    wf_member added = {member.name, member.type, record->leaf_count, round_up(end, alignment)};
+    int64_t alignment = wf_alignment(member.type), width = member.type->width;
+    int64_t start = record->is_union ? 0
+                    : width          ? record->end
+                                     : round_up(record->end, 8 * alignment);
+    wf_member added = {member.name, member.type, record->leaf_count,
+                       (start - member.type->shift) / 8};
     reject_twins(c, record, &added);
     WF_PUSH(&c->arena, record->members, record->member_count, added);
     if (alignment > record->alignment) record->alignment = alignment;
-    end = added.offset + wf_fixed_size(member.type);
-    record->size = round_up(end > record->size ? end : record->size, record->alignment);
+    if (!width) width = 8 * wf_fixed_size(member.type);
+    record->used += width;
+    reach(record, start + width);
     record->holds_pointers |= wf_holds_pointers(member.type);
     if (record->is_union) {
         share_words(c, record, member.type, where);
@@ -117,6 +136,29 @@ void wf_add_member(wf_compiler *c, wf_struct_type *record, wf_declared member, w
         leaf.array |= leaf.holds_tags; // so that it is passed as a variable, with its targets
         WF_PUSH(&c->arena, record->leaves, record->leaf_count, leaf);
     }
+}
+
+// As in the System V ABI, it takes the next bits that lie in one word of its type. One with no name
+// is only a gap.
+void wf_add_bit_field(wf_compiler *c, wf_struct_type *record, wf_declared member, int64_t width,
+                      wf_location where) {
+    if (!wf_is_integer(member.type))
+        wf_reject(c, where, "a bit-field is an integer, not %s", wf_describe(c, member.type));
+    wf_ctype type = *member.type;
+    int word = 8 * (int)wf_type_size(type.number), most = type.number == WF_BOOL ? 1 : word;
+    if (width < (member.name != NULL) || width > most)
+        wf_reject(c, where, "a bit-field of %s has 1 to %d bits", wf_describe(c, &type), most);
+    int64_t start = record->is_union ? 0 : record->end;
+    if (!width || start % word + width > word) start = round_up(start, word);
+    reach(record, member.name ? start : start + width);
+    if (!member.name) return;
+    bool is_unsigned = type.enumeration;
+    for (int i = 0; is_unsigned && i < type.enumeration->count; i++)
+        is_unsigned = type.enumeration->items[i].value >= 0;
+    if (is_unsigned) type.number = WF_U32;
+    type.width = (int)width;
+    type.shift = (int)(start % word);
+    wf_add_member(c, record, (wf_declared){member.name, wf_new_type(c, type)}, where);
 }
 
 const wf_member *wf_find_member(wf_compiler *c, const wf_ctype *type, const wf_token *name) {
@@ -157,7 +199,10 @@ int wf_leaf_count(const wf_ctype *type) {
 wf_leaf wf_leaf_of(const wf_ctype *type, int index) {
     static const char *const parts[] = {"", ".origin", ".extent", ".position"};
     if (type->kind == TYPE_STRUCT) return type->record->leaves[index];
-    if (wf_is_address(type)) return (wf_leaf){parts[index], WF_I32, false, 1, !index};
+    if (wf_is_address(type)) return (wf_leaf){parts[index], WF_I32, false, 1, .holds_tags = !index};
+    if (type->width)
+        return (wf_leaf){"", word_of_size[wf_type_size(type->number)], false, 1,
+                         .mask = UINT64_MAX >> (64 - type->width) << type->shift};
     if (type->kind != TYPE_ARRAY) return (wf_leaf){"", type->number, false, .count = 1};
     wf_leaf leaf = wf_leaf_of(type->base, index);
     leaf.array = true;
@@ -207,7 +252,8 @@ static bool matches(const wf_ctype *a, const wf_ctype *b, bool loosely) {
         if (a->kind != b->kind) return false;
         switch (a->kind) {
         case TYPE_VOID: return true;
-        case TYPE_NUMBER: return a->number == b->number;
+        case TYPE_NUMBER:
+            return a->number == b->number && a->width == b->width && a->shift == b->shift;
         case TYPE_STRUCT: return same_record(a->record, b->record);
         case TYPE_OUTPUT: return a->output_kind == b->output_kind && a->weighted == b->weighted;
         case TYPE_POINTER: break;
@@ -242,6 +288,7 @@ const char *wf_describe(wf_compiler *c, const wf_ctype *type) {
     const char *rest = ""; // C writes a type from the inside out
     for (;; type = type->base) {
         const char *name = NULL;
+        if (*rest && type->is_pointer) rest = wf_phrase(c, "*%s", rest);
         if (*rest == '*' && (type->kind == TYPE_ARRAY || type->kind == TYPE_FUNCTION))
             rest = wf_phrase(c, "(%s)", rest);
         switch (type->kind) {

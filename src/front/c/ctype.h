@@ -2,7 +2,7 @@
 //
 // An object has one variable for each leaf: each number that can be reached through its members.
 // Arrays on the way there make that variable a flat array. A pointer has four leaves, and a union
-// has one, of the words that its members share.
+// has one, of the words that its members share. A bit-field's is the whole word that it lies in.
 #ifndef WF_FRONT_C_CTYPE_H
 #define WF_FRONT_C_CTYPE_H
 
@@ -28,6 +28,7 @@ typedef struct wf_leaf {
     bool array;
     int32_t count;
     bool holds_tags; // it is the first of a pointer's
+    uint64_t mask;   // the bits that are a bit-field's own, or 0
 } wf_leaf;
 
 typedef struct wf_member {
@@ -47,6 +48,8 @@ typedef struct wf_struct_type {
     wf_leaf *leaves;
     int member_count, leaf_count;
     int64_t size, alignment;
+    int64_t end, used; // in bits: where the members end, and their widths together
+    bool is_packed;    // so other compilers leave out its gaps
 } wf_struct_type;
 
 // An enum is an int that knows its enumerators. A variable, an enumerator and a cast keep that, and
@@ -75,6 +78,8 @@ struct wf_ctype {
     wf_inst *extent;
     wf_struct_type *record;
     const wf_enumeration *enumeration; // of a number, or NULL
+    int width, shift;                  // of a bit-field, or 0
+    bool is_pointer;                   // to a function
     const wf_declared *parameters;
     int parameter_count;
     bool unspecified; // the parameters are `()`
@@ -88,10 +93,12 @@ const wf_ctype *wf_void_type(void);
 const wf_ctype *wf_number_type(wf_type);
 const wf_ctype *wf_new_type(wf_compiler *, wf_ctype);
 const wf_ctype *wf_const_type(wf_compiler *, const wf_ctype *);
+const wf_ctype *wf_changeable_type(wf_compiler *, const wf_ctype *); // not const, and no bit-field
 const wf_ctype *wf_pointer_to(wf_compiler *, const wf_ctype *);
 const wf_ctype *wf_array_of(wf_compiler *, const wf_ctype *, int64_t length, wf_inst *extent,
                             wf_location);
 void wf_add_member(wf_compiler *, wf_struct_type *, wf_declared, wf_location);
+void wf_add_bit_field(wf_compiler *, wf_struct_type *, wf_declared, int64_t width, wf_location);
 // The member of this name, or the one without a name that has it.
 const wf_member *wf_find_member(wf_compiler *, const wf_ctype *, const wf_token *name);
 
@@ -107,6 +114,9 @@ static inline bool wf_is_arithmetic(const wf_ctype *type) {
 }
 static inline bool wf_is_address(const wf_ctype *type) {
     return type->kind == TYPE_POINTER || type->kind == TYPE_FUNCTION;
+}
+static inline bool wf_is_function(const wf_ctype *type) {
+    return type->kind == TYPE_FUNCTION && !type->is_pointer;
 }
 static inline bool wf_is_void_pointer(const wf_ctype *type) {
     return type->kind == TYPE_POINTER && type->base->kind == TYPE_VOID;

@@ -106,7 +106,7 @@ static void declare_local(wf_compiler *c, wf_declared declared, wf_block *openin
     wf_value *object =
         &declare(c, name, SYMBOL_VALUE, wf_new_object(c, name->name->text, type))->value;
     wf_divert(c, &code);
-    if (initialized) wf_parse_initializer(c, object);
+    if (initialized) wf_parse_initializer(c, object, false);
     wf_divert(c, outer);
 
     bool variable = wf_is_variable(object->type);
@@ -146,22 +146,23 @@ typedef struct declaration {
     bool had_body;
 } declaration;
 
-// The type of a function stands for a pointer to one too.
-static bool declares_function(const wf_compiler *c, wf_declared declared) {
-    const wf_token *name = declared.name;
-    if (declared.type->kind != TYPE_FUNCTION || wf_next_is(c, '=')) return false;
-    return name[1].kind == '(' || wf_next_is(c, '{') ||
-           (name[-1].kind == '(' && name[1].kind == ')');
-}
-
 // A pointer that a goto may pass is a variable, and so is null until it is set.
 static bool may_be_skipped(const wf_compiler *c, wf_declared pointer) {
     return c->frame->labels && !wf_is_variable(pointer.type->base);
 }
 
+// It is null in its own initializer, as in `p = malloc(sizeof *p)`.
 static void declare_pointer(wf_compiler *c, wf_declared declared) {
-    wf_value target = wf_parse_assignment(c);
-    declare(c, declared.name, SYMBOL_VALUE, wf_bind(c, target, declared.type));
+    const wf_token *t = c->token;
+    while (t->kind != ';' && t->kind != TOKEN_END && t->name != declared.name->name) t++;
+    wf_spend(c, t->where, (t - c->token) / 16);
+    wf_symbol *symbol = NULL;
+    if (t->name == declared.name->name)
+        symbol = declare(c, declared.name, SYMBOL_VALUE, wf_null_pointer(c, declared.type, t));
+    wf_await(c, declared.type);
+    wf_value pointer = wf_bind(c, wf_parse_assignment(c), declared.type);
+    if (!symbol) symbol = declare(c, declared.name, SYMBOL_VALUE, pointer);
+    symbol->value = pointer;
 }
 
 static void parse_declarator(wf_compiler *c, void *context) {
@@ -171,7 +172,7 @@ static void parse_declarator(wf_compiler *c, void *context) {
     c->b.where = declared.name->where;
     if (specifiers.is_typedef)
         declare_typedef(c, declared);
-    else if (declares_function(c, declared))
+    else if (wf_is_function(declared.type) && !wf_next_is(c, '='))
         whole->had_body = declare_function(c, declared, specifiers);
     else if (!c->frame->scope || specifiers.is_static || specifiers.is_extern ||
              specifiers.is_per_event)
@@ -224,12 +225,25 @@ static void parse_state(wf_compiler *c) {
     wf_expect(c, ';');
 }
 
+// long-double = "typedef" "double" "long" "double" ";"
+static bool accept_long_double(wf_compiler *c) {
+    static const int words[] = {TOKEN_TYPEDEF, TOKEN_DOUBLE, TOKEN_LONG, TOKEN_DOUBLE, ';'};
+    for (size_t i = 0; i < WF_COUNT_OF(words); i++)
+        if (c->token[i].kind != words[i]) return false;
+    c->token += WF_COUNT_OF(words);
+    return c->long_is_double = true;
+}
+
 // external = declaration | interface | sample | import | derivative | state
-//          | per-event-names | bounded-names | ";"
+//          | per-event-names | bounded-names | heap | long-double | ";"
 static void parse_external(wf_compiler *c, void *opening) {
-    if (wf_accept(c, ';') || wf_accept_per_event_names(c) || wf_accept_bounded_names(c)) return;
+    if (wf_accept(c, ';') || wf_accept_per_event_names(c) || wf_accept_bounded_names(c) ||
+        accept_long_double(c))
+        return;
     if (c->frame->level == LEVEL_BUILTIN && wf_accept_word(c, "event_state"))
         parse_state(c);
+    else if (wf_starts_heap(c))
+        wf_parse_heap(c);
     else if (wf_starts_derivative(c))
         wf_parse_derivative(c);
     else if (wf_starts_import(c))
@@ -255,7 +269,7 @@ void wf_parse_unit(wf_compiler *c, const wf_token *tokens) {
             c->frame->level = first->where.file->library ? LEVEL_LIBRARY : LEVEL_USER;
         bool is_needed = wf_starts_interface(c) || wf_starts_sample(c) || wf_starts_derivative(c) ||
                          wf_starts_bound(c, first) || wf_starts_import(c) ||
-                         wf_next_is(c, TOKEN_STATIC_ASSERT);
+                         wf_next_is(c, TOKEN_STATIC_ASSERT) || wf_starts_heap(c);
         wf_diagnostic *error = wf_attempt(c, parse_external, &unused);
         if (!error) {
             lost &= c->token[-1].kind != '}';

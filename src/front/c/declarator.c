@@ -13,6 +13,7 @@ static const wf_ctype *parse_suffixes(wf_compiler *, const wf_ctype *, const pur
 
 static wf_declared declare_parameter(wf_compiler *c, wf_declared parameter) {
     if (parameter.type->kind == TYPE_ARRAY) parameter.type = wf_pointer_to(c, parameter.type->base);
+    if (wf_is_function(parameter.type)) parameter.type = wf_pointer_to(c, parameter.type);
     if (parameter.name)
         wf_declare(c, parameter.name->name, parameter.name->where, SYMBOL_PARAMETER,
                    (wf_value){.type = parameter.type});
@@ -61,9 +62,9 @@ static void parse_old_style(wf_compiler *c, wf_declared *parameters, int count) 
 static const wf_ctype *parse_parameters(wf_compiler *c, const wf_ctype *result) {
     const wf_token *open = c->token++;
     wf_ctype type = {TYPE_FUNCTION, .base = result, .unspecified = wf_next_is(c, ')'), .order = 1};
-    if (result->kind == TYPE_ARRAY || result->kind == TYPE_FUNCTION)
+    if (result->kind == TYPE_ARRAY || wf_is_function(result))
         wf_reject(c, open->where,
-                  "a function returns a number or a struct; put an array in a struct");
+                  "a function returns a number, a pointer or a struct; put an array in a struct");
     if (wf_next_is(c, TOKEN_VOID) && wf_peek(c)->kind == ')') c->token++;
     bool is_old_style = !c->frame->scope && wf_lists_names(c, open);
     wf_declared *parameters = NULL;

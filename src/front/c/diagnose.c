@@ -73,12 +73,14 @@ static const char *find_word(const char *text, const char *from, const char *wor
 }
 
 // What to write in place of a name that C or C++ has.
-static const char *advice_for(const char *name) {
+static const char *advice_for(wf_compiler *c, const char *name) {
     static const struct {
         const char *names, *advice;
     } absent[] = {
-        {"malloc calloc realloc free alloca aligned_alloc new delete",
-         "there is no heap; declare a local array, such as double a[16] or double a[len(list)]"},
+        {"alloca aligned_alloc posix_memalign new delete",
+         "call malloc(), or declare a local array, such as double a[16] or double a[len(list)]"},
+        {"atof atoi atol strtod strtof strtol strtoul sscanf",
+         "a kernel reads no numbers from text; declare an input, a param or a table"},
         {"sprintf snprintf vsprintf vsnprintf cout",
          "write printf(), which `warpfold debug` shows"},
         {"FILE stdout stderr", "include <stdio.h>"},
@@ -86,7 +88,7 @@ static const char *advice_for(const char *name) {
          "a kernel cannot read files; declare an input, a param or a table"},
         {"gRandom rand_r",
          "call uniform(), normal() or random_bits(), and set the seed with --seed"},
-        {"time clock gettimeofday omp_get_wtime",
+        {"time clock gmtime localtime gettimeofday omp_get_wtime",
          "a kernel has no clock; each event has its own random numbers, from --seed"},
         {"setjmp longjmp jmp_buf", "return a status instead"},
         {"va_arg", "a function cannot read its '...'; pass an array"},
@@ -101,7 +103,6 @@ static const char *advice_for(const char *name) {
          "for a Bessel function, add a source file that has it, as Cephes does"},
         {"signgam", "call lgamma_r(x, &sign)"},
         {"event", "call event_number() for the event's position, or declare an input"},
-        {"memcmp qsort bsearch strcpy strncpy strcat", "write a loop over the elements"},
         {"std namespace using template class constexpr nullptr endl", "a kernel is C, not C++"},
         {"static_cast", "in C, a cast is written (double)x"},
         {"vector RVec", "write x[] for a list, or x[3] for an array"},
@@ -109,11 +110,12 @@ static const char *advice_for(const char *name) {
         {"TLorentzVector ROOT", "a kernel is C, not C++; <physics.wf> has the four-vector p4"},
         {"Double_t Float_t Int_t UInt_t Short_t UShort_t Char_t UChar_t Bool_t Long64_t ULong64_t",
          "write C's own type, such as double, float, int, bool or int64_t"},
-        {"min max", "write fmin() or fmax(), or a < b ? a : b for integers"},
-        {"sqrtl expl logl powl sinl cosl fabsl", "there is no long double; drop the l"}};
+        {"min max", "write fmin() or fmax(), or a < b ? a : b for integers"}};
     for (size_t i = 0; i < WF_COUNT_OF(absent); i++)
         if (find_word(absent[i].names, absent[i].names, name)) return absent[i].advice;
-    return NULL;
+    return wf_double_twin(c, name)
+               ? "there is no long double; drop the l, or " WF_LONG_DOUBLE_ADVICE
+               : NULL;
 }
 
 // Whether a library's file seems to define a macro, a function, a constant or a type of this name.
@@ -164,7 +166,8 @@ static const char *advice_on_unknown(wf_compiler *c, const wf_token *token, cons
     if (token->name->tag && wf_lookup(c, token->name->tag))
         return "; write struct or enum before it";
     bool is_near = own.best || others.best;
-    if (!is_near && c->module->input_count && !c->frame->unit && !strcmp(what, "name"))
+    if (!is_near && c->module->input_count && !c->frame->unit && !strcmp(what, "name") &&
+        *name != '_')
         return "; a column must be declared as an input";
     bool own_is_nearer = own.best && (!others.best || own.distance <= others.distance);
     return wf_suggestion(c, own_is_nearer ? &own : &others);
@@ -173,7 +176,7 @@ static const char *advice_on_unknown(wf_compiler *c, const wf_token *token, cons
 void wf_reject_unknown(wf_compiler *c, const wf_token *token, const char *what) {
     const wf_symbol *symbol = wf_lookup(c, token->name);
     if (symbol && symbol->kind == SYMBOL_FAULTY) wf_raise_for(c, symbol->error, token->where);
-    const char *name = token->name->text, *instead = advice_for(name);
+    const char *name = token->name->text, *instead = advice_for(c, name);
     if (instead && strlen(name) == 2 && token[1].kind != '(') instead = NULL; // y0 is also a number
     wf_diagnostic *error =
         wf_diagnose(c, token->where, "unknown %s '%s'%s%s", what, name, instead ? ": " : "",

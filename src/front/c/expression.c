@@ -25,6 +25,7 @@ static const wf_ctype *parse_bracketed_type(wf_compiler *c) {
 static wf_value parse_cast(wf_compiler *c) {
     const wf_token *open = c->token;
     const wf_ctype *type = parse_bracketed_type(c);
+    wf_await(c, type);
     wf_value x = parse_unary(c, false);
     c->b.where = open->where;
     switch (type->kind) {
@@ -44,18 +45,30 @@ static wf_value parse_cast(wf_compiler *c) {
     }
 }
 
-// sizeof = ("sizeof" | "_Alignof") ("(" type-name ")" | unary)
-static wf_value parse_sizeof(wf_compiler *c, const wf_token *op) {
+// measured = "(" type-name ")" | unary
+wf_value wf_parse_measured(wf_compiler *c, const wf_token *op) {
     wf_value x = {0};
     if (starts_cast(c)) {
         x.type = parse_bracketed_type(c);
     } else {
+        const wf_token *first = c->token;
         wf_block unevaluated = {0}, *outer = wf_divert(c, &unevaluated);
         x = parse_unary(c, false);
         wf_divert(c, outer);
-        if (wf_is_variable(x.type)) wf_block_splice(outer, &unevaluated); // as in C
+        if (x.type->width) wf_reject(c, op->where, "a bit-field has no size in bytes");
+        if (wf_is_variable(x.type)) { // C evaluates it, but the array itself need not be there
+            c->token = first;
+            wf_spend(c, op->where, 256);
+            x = parse_unary(c, true);
+        }
     }
     wf_require_object(c, x.type, op->where);
+    return x;
+}
+
+// sizeof = ("sizeof" | "_Alignof") measured
+static wf_value parse_sizeof(wf_compiler *c, const wf_token *op) {
+    wf_value x = wf_parse_measured(c, op);
     c->b.where = op->where;
     if (op->kind == TOKEN_ALIGNOF)
         return wf_number_value(WF_U64,
@@ -178,6 +191,7 @@ wf_value wf_parse_assignment(wf_compiler *c) {
     c->token++;
     wf_require_writable(c, &target, op);
     wf_descend(c, op->where);
+    wf_await(c, target.type);
     wf_value x = wf_parse_assignment(c);
     wf_ascend(c);
     // C makes `x += f()` one step that follows the call, so x is read only now.

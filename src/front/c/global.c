@@ -17,7 +17,7 @@ typedef struct wf_global {
 wf_value wf_parse_constant_object(wf_compiler *c, const char *name, const wf_ctype *type) {
     wf_block code = {0}, *outer = wf_divert(c, &code);
     wf_value object = wf_new_object(c, name, type);
-    wf_parse_initializer(c, &object);
+    wf_parse_initializer(c, &object, true);
     wf_divert(c, outer);
     wf_freeze(c, &code, &object);
     return object;
@@ -55,6 +55,10 @@ static wf_value parse_value(wf_compiler *c, wf_declared declared, bool has_value
     *global = (wf_global){name, object, global->initial, c->frame->scope != NULL, c->globals};
     c->globals = global;
     return object;
+}
+
+wf_value wf_new_per_event(wf_compiler *c, const wf_token *name, const wf_ctype *type) {
+    return parse_value(c, (wf_declared){name, type}, false, true);
 }
 
 static void compute(wf_compiler *c, void *context) {
@@ -133,11 +137,11 @@ void wf_refuse_change(wf_compiler *c, const wf_var *var, wf_location where) {
         const char *name = global->name->name->text;
         for (int i = 0; i < wf_leaf_count(global->object.type); i++) {
             if (global->object.vars[i] != var) continue;
-            if (wf_holds_pointers(global->object.type))
+            if (c->all_per_event)
                 wf_reject_once(c, where,
-                               "'%s' is a global with a pointer, so it cannot change; pass that as "
-                               "an argument, or keep a per_event index",
-                               name);
+                               "'%s' holds a pointer, which `per_event *;` leaves constant; write "
+                               "`per_event %s;` too",
+                               name, name);
             wf_reject_once(c, where,
                            "'%s' would be shared by all events, so it cannot change; write "
                            "`per_event %s;` for one that starts afresh in each event, or fill "

@@ -1,11 +1,11 @@
 // holder.c: keeps pointers in variables, members and elements, as four integers.
 //
 // The variable that has the tags also has a list of all the targets that the code so far has stored
-// in it. Code runs forward, so that covers each use, except around a loop.
+// in it. Code runs forward, so that covers each use, except around a loop. All functions share the
+// list of a per_event variable, so the kernel is parsed again if that grows after a use.
 #include "front/c/indirect.h"
 
 enum { TAG, ORIGIN, EXTENT, POSITION }; // as in wf_leaf_of
-enum { MOST_ROUNDS = 16 };
 
 // A target that a holder got, in the order of the frame's code, latest first.
 typedef struct wf_gain {
@@ -26,19 +26,27 @@ const wf_pointee *wf_targets_in(wf_compiler *c, const wf_var *holder) {
     return targets;
 }
 
+static void require_lasting(wf_compiler *c, const wf_var *holder, const wf_var *target) {
+    if (target->storage >= WF_STORAGE_STATE) return;
+    wf_reject(c, c->b.where,
+              "'%s' outlasts the local '%s', so it cannot point there; make that per_event too, "
+              "or pass the pointer as an argument",
+              holder->name, target->name);
+}
+
 void wf_add_targets(wf_compiler *c, const wf_var *holder, const wf_pointee *targets) {
     wf_var_notes *notes = wf_notes_of(c, holder);
-    if (holder->storage == WF_STORAGE_STATE)
-        wf_reject(c, c->b.where,
-                  "'%s' is shared by functions, so it holds no pointer; keep an index",
-                  holder->name);
     for (int i = 0; notes->choice && i < notes->choice->count; i++)
         wf_add_targets(c, notes->choice->options[i], targets);
     if (notes->choice || holder->storage > WF_STORAGE_STATE) return;
     for (const wf_pointee *t = targets; t; t = t->next) {
+        bool is_shared = holder->storage == WF_STORAGE_STATE;
+        if (is_shared && t->vars) require_lasting(c, holder, wf_viewed_var(c, t->vars[0]));
         const wf_pointee *grown = wf_with_target(c, notes->targets, *t);
         if (grown == notes->targets) continue;
         notes->targets = grown;
+        if (is_shared && notes->read_at) c->late_holder = holder;
+        if (is_shared) continue;
         wf_gain gain = {holder, grown, notes->read_at, c->b.where, c->frame->gains};
         c->frame->gains = wf_arena_copy(&c->arena, &gain, sizeof gain);
     }

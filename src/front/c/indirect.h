@@ -50,6 +50,8 @@ typedef struct wf_var_notes {
     const wf_view *copied; // of constants; the variable holds what that one sees
     wf_view *views;        // that it backs
     struct wf_pool *pools;
+    wf_scalar *literals; // what a constant starts with, before the code of its initializer
+    int32_t literal_count;
 
     bool holds_tags; // it is the first leaf of a pointer, or of many
     const wf_pointee *targets;

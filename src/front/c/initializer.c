@@ -1,4 +1,5 @@
 // initializer.c: parses initializers, with their designators and the braces that C lets one omit.
+#include "front/c/indirect.h"
 #include "front/c/parse.h"
 
 typedef struct initializer {
@@ -6,12 +7,15 @@ typedef struct initializer {
     wf_value ahead;  // an expression that was read to see if it is a whole struct; no type if none
     int64_t reached; // no byte from here on has been stored to
     int64_t length;  // of the outermost array, so far
+    bool is_constant;
 } initializer;
 
 // The object being set, or a piece of it.
 typedef struct part {
     wf_value object;
     int64_t offset; // in bytes
+    int32_t index;  // the object's own, which becomes code only if code needs it
+    bool is_shared; // it lies in a union
 } part;
 
 static void parse_part(initializer *, part);
@@ -31,21 +35,56 @@ static part piece_of(initializer *in, part whole, int64_t position) {
     const wf_ctype *type = whole.object.type;
     if (type->kind == TYPE_STRUCT) {
         const wf_member *member = &type->record->members[position];
-        return (part){wf_member_of(c, whole.object, member), whole.offset + member->offset};
+        return (part){wf_member_of(c, whole.object, member), whole.offset + member->offset,
+                      whole.index, whole.is_shared || type->record->is_union};
     }
     if (!type->length && position >= in->length) in->length = position + 1;
-    int64_t outer = whole.object.index ? (int64_t)whole.object.index->bits : 0;
+    int64_t outer = whole.index;
     if (outer * type->length + position >= WF_MAX_LOCAL_VALUES)
         wf_reject(c, c->token->where, "an array holds at most %d values", WF_MAX_LOCAL_VALUES);
-    part element = {whole.object, whole.offset + position * wf_fixed_size(type->base)};
+    part element = {whole.object, whole.offset + position * wf_fixed_size(type->base),
+                    (int32_t)(outer * type->length + position), whole.is_shared};
     element.object.type = type->base;
-    element.object.index = wf_build_int(&c->b, (int32_t)(outer * type->length + position));
     return element;
+}
+
+static wf_value object_of(initializer *in, part piece) {
+    if (piece.index) piece.object.index = wf_build_int(&in->c->b, piece.index);
+    return piece.object;
+}
+
+// A constant's plain number, such as -1.5, takes no code, so that a long list of them compiles.
+static bool accept_literal(initializer *in, part target) {
+    wf_compiler *c = in->c;
+    const wf_ctype *type = target.object.type;
+    const wf_token *number = c->token + (wf_next_is(c, '-') || wf_next_is(c, '+'));
+    if (!in->is_constant || in->ahead.type || type->kind != TYPE_NUMBER || type->width ||
+        number->kind != TOKEN_NUMBER || (number[1].kind != ',' && number[1].kind != '}') ||
+        target.offset < in->reached || target.is_shared)
+        return false;
+    wf_literal literal = wf_read_literal(c, number);
+    wf_var *var = target.object.vars[0];
+    wf_inst given = {.type = literal.type}, *operand = &given;
+    wf_inst negation = {.op = WF_OP_NEG, .type = literal.type, .args = &operand, .arg_count = 1};
+    wf_inst conversion = {.op = WF_OP_CONVERT, .type = var->type, .args = &operand, .arg_count = 1};
+    wf_scalar bits = literal.bits;
+    if (wf_next_is(c, '-')) wf_evaluate(&negation, &literal.bits, &bits);
+    if (literal.imaginary || type->number == WF_BOOL) return false;
+    if (literal.type != var->type && !wf_evaluate(&conversion, (wf_scalar[]){bits}, &bits))
+        return false;
+    if (wf_scalar_wrap(type->number, bits) != bits) return false;
+    wf_var_notes *notes = wf_notes_of(c, var);
+    while (notes->literal_count <= target.index)
+        WF_PUSH(&c->arena, notes->literals, notes->literal_count, 0);
+    notes->literals[target.index] = bits;
+    in->reached = target.offset + wf_fixed_size(type);
+    c->token = number + 1;
+    return true;
 }
 
 static void store(initializer *in, part target, wf_value value) {
     in->c->b.where = value.token->where;
-    wf_write(in->c, target.object, value);
+    wf_write(in->c, object_of(in, target), value);
     int64_t end = target.offset + wf_fixed_size(target.object.type);
     if (end > in->reached) in->reached = end;
 }
@@ -141,9 +180,12 @@ static void parse_part(initializer *in, part target) {
     const wf_ctype *type = target.object.type;
     wf_descend(c, c->token->where);
     if (!in->ahead.type && (wf_next_is(c, '{') || starts_text(c, type))) {
-        if (target.offset < in->reached) wf_clear(c, &target.object); // it may override values
+        if (target.offset < in->reached) { // it may override values
+            wf_value object = object_of(in, target);
+            wf_clear(c, &object);
+        }
         (wf_accept(c, '{') ? parse_braces : parse_text)(in, target);
-    } else {
+    } else if (!accept_literal(in, target)) {
         if (!in->ahead.type && type->kind != TYPE_ARRAY && !wf_next_is(c, TOKEN_STRING))
             in->ahead = wf_parse_assignment(c);
         if (is_scalar(type) ||
@@ -175,18 +217,19 @@ static void parse_zeros(wf_compiler *c) {
 }
 
 // initializer = part, with braces around an array's elements or a struct's members
-void wf_parse_initializer(wf_compiler *c, wf_value *object) {
+void wf_parse_initializer(wf_compiler *c, wf_value *object, bool is_constant) {
     const wf_ctype *type = object->type;
     const wf_token *first = c->token;
-    initializer in = {.c = c};
+    initializer in = {.c = c, .is_constant = is_constant};
     if (type->kind == TYPE_ARRAY && (type->extent || wf_is_variable(type->base))) {
         parse_zeros(c);
     } else if (wf_next_is(c, '{') || starts_text(c, type)) {
-        parse_part(&in, (part){*object, 0});
+        parse_part(&in, (part){.object = *object});
     } else if (type->kind == TYPE_ARRAY) {
         wf_reject(c, first->where, "an array's values go in braces, as in {1, 2}");
     } else {
-        store(&in, (part){*object, 0}, wf_parse_assignment(c));
+        wf_await(c, type);
+        store(&in, (part){.object = *object}, wf_parse_assignment(c));
     }
     if (type->kind != TYPE_ARRAY || type->length || type->extent) return;
 

@@ -158,6 +158,28 @@ static wf_value parse_complex(wf_compiler *c, const wf_token *name) {
     return wf_complex_value(c, re, im, name);
 }
 
+// offsetof = "__builtin_offsetof" "(" type-name "," NAME ("." NAME | "[" constant "]")* ")"
+static wf_value parse_offsetof(wf_compiler *c, const wf_token *name) {
+    wf_expect(c, '(');
+    const wf_ctype *type = wf_parse_type_name(c);
+    wf_require_object(c, type, name->where);
+    wf_scalar offset = 0;
+    for (wf_expect(c, ','); type->kind == TYPE_STRUCT;) {
+        const wf_member *member = wf_find_member(c, type, wf_expect(c, TOKEN_NAME));
+        offset += (wf_scalar)member->offset;
+        for (type = member->type; type->kind == TYPE_ARRAY && wf_accept(c, '[');
+             wf_expect(c, ']')) {
+            type = type->base;
+            offset += (wf_scalar)wf_parse_constant_integer(c, "an index") *
+                      (wf_scalar)wf_fixed_size(type);
+        }
+        c->token -= !member->name; // the name is inside that one
+        if (member->name && !wf_accept(c, '.')) break;
+    }
+    wf_expect(c, ')');
+    return wf_number_value(WF_U64, wf_build_const(&c->b, WF_U64, offset), name);
+}
+
 static wf_value parse_null(wf_compiler *c, const wf_token *name) {
     return wf_null_pointer(c, wf_pointer_to(c, wf_void_type()), name);
 }
@@ -182,6 +204,12 @@ static const wf_intrinsic intrinsics[] = {
     {"memset", .parse = wf_parse_memset},
     {"memcpy", .parse = wf_parse_memcpy},
     {"memmove", .parse = wf_parse_memcpy},
+    {"__elements", .parse = wf_parse_elements},
+    {"malloc", .parse = wf_parse_malloc},
+    {"calloc", .parse = wf_parse_malloc},
+    {"realloc", .parse = wf_parse_malloc},
+    {"free", .parse = wf_parse_free},
+    {"__builtin_offsetof", .parse = parse_offsetof},
     {"popcount", .parse = parse_popcount},
     {"abort", .parse = parse_exit},
     {"exit", .parse = parse_exit},

@@ -37,12 +37,16 @@ static bool refuse_recursion(wf_compiler *c, wf_instance *callee, const chain *c
     }
     bool direct =
         !callers || !callers->instance->routine || callers->instance->routine == callee->routine;
-    callee->error = wf_diagnose(
-        c, where,
-        "'%s' calls itself%s; say how deep that can go, as in `recursive(8) %s;`, or write a loop",
-        callee->function->name,
-        direct ? "" : wf_phrase(c, " through '%s'", callers->instance->function->name),
-        callee->function->name);
+    wf_diagnostic **error = &callee->routine->unbounded;
+    if (!*error)
+        *error = wf_diagnose(
+            c, where,
+            "'%s' calls itself%s; say how deep that can go, as in `recursive(8) %s;`, or write a "
+            "loop",
+            callee->function->name,
+            direct ? "" : wf_phrase(c, " through '%s'", callers->instance->function->name),
+            callee->function->name);
+    callee->error = *error;
     callee->error->once = true;
     wf_report(c, callee->error);
     return true;
@@ -189,9 +193,26 @@ static void try_suspects(wf_compiler *c) {
     }
 }
 
+// Again and again, until it is known what the per_event pointers can point at. Errors count only
+// then.
+static wf_instance *complete_event(wf_compiler *c) {
+    wf_routine *routine = find_event(c);
+    bool is_sound = !c->error_count;
+    for (int round = 0;; round++) {
+        c->late_holder = NULL;
+        wf_instance *event = wf_trial_of(c, routine);
+        complete(c, event, NULL, 0, routine->name->where);
+        if (!c->late_holder || !is_sound) return event;
+        if (round == MOST_ROUNDS)
+            wf_reject(c, routine->name->where, "what '%s' points at does not settle; keep an index",
+                      c->late_holder->name);
+        while (c->error_count) c->errors[--c->error_count]->reported = false;
+        for (int i = 0; i < c->instance_count; i++) c->instances[i]->routine->instances = NULL;
+    }
+}
+
 void wf_link(wf_compiler *c) {
-    wf_instance *event = wf_trial_of(c, find_event(c));
-    complete(c, event, NULL, 0, event->routine->name->where);
+    wf_instance *event = complete_event(c);
     if (c->error_count) try_suspects(c);
     if (!c->error_count) wf_attach_derivatives(c);
 

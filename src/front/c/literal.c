@@ -25,7 +25,8 @@ static wf_literal read_float(wf_compiler *c, const wf_token *token) {
     if (strpbrk(suffix, "fF"))
         return (wf_literal){WF_F32, wf_bits_of_float(wf_parse_float(token->name->text, &suffix)),
                             imaginary};
-    wf_reject(c, token->where, "there is no long double; drop the L to get a double");
+    if (c->long_is_double) return (wf_literal){WF_F64, wf_bits_of_double(value), imaginary};
+    wf_reject(c, token->where, "there is no long double; drop the L, or " WF_LONG_DOUBLE_ADVICE);
 }
 
 static wf_literal read_integer(wf_compiler *c, const wf_token *token, const char *at, int base) {

@@ -2,13 +2,18 @@
 #include "front/c/indirect.h"
 #include "front/c/parse.h"
 
-static wf_value parse_elements(wf_compiler *c, const wf_token *name, int index) {
-    wf_value x = wf_restore_type(c, wf_read(c, wf_parse_argument(c, name, index, 3)), NULL);
+static wf_value elements_of(wf_compiler *c, const wf_token *name, wf_value x) {
+    x = wf_restore_type(c, wf_read(c, x), NULL);
     if (x.null) x = wf_null_pointer(c, wf_pointer_to(c, wf_number_type(WF_I8)), x.token);
     if (!x.length)
         wf_reject(c, x.token->where, "%s() takes an array or an address, not %s", name->name->text,
                   wf_describe(c, x.type));
     while (x.type->base->kind == TYPE_ARRAY) x = wf_flatten(c, x);
+    return x;
+}
+
+static wf_value parse_elements(wf_compiler *c, const wf_token *name, int index) {
+    wf_value x = elements_of(c, name, wf_parse_argument(c, name, index, 3));
     if (index) return x;
     wf_value first = wf_element(c, x, NULL);
     wf_require_writable(c, &first, name);
@@ -39,16 +44,21 @@ static wf_inst *count_of(wf_compiler *c, const wf_token *name, wf_inst *bytes,
     return wf_cast_number(c, count, WF_I32);
 }
 
-// memset = "memset" "(" assignment "," "0" "," assignment ")"
+// memset = "memset" "(" assignment "," assignment "," assignment ")"
 wf_value wf_parse_memset(wf_compiler *c, const wf_token *name) {
-    wf_value to = parse_elements(c, name, 0), byte = wf_parse_argument(c, name, 1, 3);
-    if (!wf_is_zero(wf_as_number(c, byte, WF_I32)))
-        wf_reject(c, byte.token->where, "memset() can only set 0; write a loop over the elements");
+    wf_value start = parse_elements(c, name, 0), to = start;
+    wf_inst *byte = wf_as_number(c, wf_parse_argument(c, name, 1, 3), WF_U8);
+    if (!wf_is_zero(byte) &&
+        (to.type->base->kind != TYPE_NUMBER || wf_fixed_size(to.type->base) > 1))
+        to = wf_cast_pointer(c, to, wf_pointer_to(c, wf_number_type(WF_U8)));
     wf_counted_loop loop = wf_open_count(c, count_of(c, name, parse_size(c, name), &to, 1));
     wf_value element = wf_element(c, to, loop.position);
-    wf_clear(c, &element);
+    if (wf_is_zero(byte))
+        wf_clear(c, &element);
+    else
+        wf_write(c, element, wf_number_value(WF_U8, byte, name));
     wf_close_count(c, loop);
-    return wf_no_value(name);
+    return wf_as_void_pointer(c, start);
 }
 
 static wf_value seen_as(wf_compiler *c, wf_value pointer, const wf_value *other) {
@@ -94,6 +104,7 @@ static wf_inst *safe_order(wf_compiler *c, const wf_value pointers[2], wf_inst *
 wf_value wf_parse_memcpy(wf_compiler *c, const wf_token *name) {
     wf_value pointers[2];
     for (int i = 0; i < 2; i++) pointers[i] = parse_elements(c, name, i);
+    wf_value start = pointers[0];
     wf_inst *bytes = parse_size(c, name);
     int64_t to = wf_fixed_size(pointers[0].type->base),
             from = wf_fixed_size(pointers[1].type->base);
@@ -112,5 +123,14 @@ wf_value wf_parse_memcpy(wf_compiler *c, const wf_token *name) {
         copy_element(c, pointers, position);
         wf_close_count(c, loop);
     }
-    return wf_no_value(name);
+    return wf_as_void_pointer(c, start);
+}
+
+// elements = "__elements" "(" assignment ")"
+//
+// It gives the library a void * as a pointer to what that really holds.
+wf_value wf_parse_elements(wf_compiler *c, const wf_token *name) {
+    wf_value x = elements_of(c, name, wf_parse_argument(c, name, 0, 1));
+    wf_end_arguments(c, name, 1);
+    return x;
 }

@@ -72,6 +72,34 @@ wf_inst *wf_load_leaf(wf_compiler *c, const wf_value *object, int leaf, wf_inst 
     return wf_load_var(c, object->vars[leaf], leaf_index(c, object, leaf, position));
 }
 
+// A bit-field's value, from its word. It is an int if that holds all its values.
+static wf_value extract(wf_compiler *c, const wf_value *field, wf_inst *word) {
+    const wf_ctype *type = field->type;
+    int size = wf_type_size(type->number) == 8 ? 64 : 32;
+    bool is_signed = wf_type_is_signed(type->number);
+    wf_type whole = size == 64 ? type->number : is_signed ? WF_I32 : WF_U32;
+    wf_inst *above = wf_build_const(&c->b, whole, (wf_scalar)(size - type->width - type->shift));
+    wf_inst *x = wf_operate(c, WF_OP_SHL, wf_cast_number(c, word, whole), above);
+    x = wf_operate(c, WF_OP_SHR, x, wf_build_const(&c->b, whole, (wf_scalar)(size - type->width)));
+    if (type->width <= 32)
+        x = wf_cast_number(c, x, type->width < 32 || is_signed ? WF_I32 : WF_U32);
+    return wf_number_value(x->type, x, field->token);
+}
+
+// Other members may lie in a bit-field's word, if it is seen in a union.
+static void store_leaf(wf_compiler *c, const wf_value *to, int leaf, wf_inst *position,
+                       wf_inst *x) {
+    wf_inst *index = leaf_index(c, to, leaf, position);
+    uint64_t mask = wf_leaf_of(to->type, leaf).mask;
+    if (mask) {
+        wf_inst *others = wf_operate(c, WF_OP_AND, wf_load_var(c, to->vars[leaf], index),
+                                     wf_build_const(&c->b, x->type, ~mask));
+        x = wf_operate(c, WF_OP_AND, x, wf_build_const(&c->b, x->type, mask));
+        x = wf_operate(c, WF_OP_OR, x, others);
+    }
+    wf_store_var(c, to->vars[leaf], x, index);
+}
+
 wf_value wf_read(wf_compiler *c, wf_value value) {
     if (value.type->kind == TYPE_ARRAY) return wf_decay(c, value);
     if (wf_is_holder(&value)) return wf_load_pointer(c, value);
@@ -80,6 +108,7 @@ wf_value wf_read(wf_compiler *c, wf_value value) {
         return wf_complex_value(c, re, wf_load_leaf(c, &value, 1, NULL), value.token);
     }
     if (value.type->kind != TYPE_NUMBER || value.inst) return value;
+    if (value.type->width) return extract(c, &value, wf_load_leaf(c, &value, 0, NULL));
     const wf_ctype *type =
         value.type->enumeration ? value.type : wf_number_type(value.type->number);
     return (wf_value){type, value.token, .inst = wf_load_leaf(c, &value, 0, NULL)};
@@ -99,7 +128,7 @@ static void copy_value(wf_compiler *c, const wf_value *to, const wf_value *from,
                        wf_inst *position) {
     wf_var *var = to->vars[leaf];
     wf_inst *x = from ? wf_load_leaf(c, from, leaf, position) : wf_build_const(&c->b, var->type, 0);
-    wf_store_var(c, var, x, leaf_index(c, to, leaf, position));
+    store_leaf(c, to, leaf, position, x);
 }
 
 // With no `from`, it stores zeros.
@@ -125,8 +154,14 @@ void wf_clear(wf_compiler *c, const wf_value *object) {
 wf_value wf_write(wf_compiler *c, wf_value object, wf_value value) {
     if (object.type->kind == TYPE_NUMBER) {
         wf_inst *x = wf_as_number(c, value, object.type->number);
-        wf_store_var(c, object.vars[0], x, object.index);
-        return wf_number_value(object.type->number, x, object.token);
+        if (object.type->width) {
+            x = wf_cast_number(c, x, object.vars[0]->type);
+            x = wf_operate(c, WF_OP_SHL, x,
+                           wf_build_const(&c->b, x->type, (wf_scalar)object.type->shift));
+        }
+        store_leaf(c, &object, 0, NULL, x);
+        return object.type->width ? extract(c, &object, x)
+                                  : wf_number_value(object.type->number, x, object.token);
     }
     if (wf_is_complex(object.type)) {
         value = wf_as_complex(c, value, object.type->number);

@@ -63,6 +63,7 @@ typedef struct wf_routine {
     bool called, is_inline;
     int32_t tag; // once a pointer holds it
     struct wf_instance *instances;
+    wf_diagnostic *unbounded;           // one error for all the ways in which it calls itself
     const struct wf_imported *imported; // if a file defines it
 } wf_routine;
 
@@ -97,7 +98,8 @@ static inline wf_name *wf_event_name(wf_compiler *c) { return wf_name_of(c, "eve
 
 // linkage.c
 void wf_export(wf_symbol *); // shows it to the other units, unless it is internal
-wf_symbol *wf_resolve(const wf_compiler *, const wf_name *);
+wf_symbol *wf_double_twin(wf_compiler *, const char *name); // sin for sinl, or NULL
+wf_symbol *wf_resolve(wf_compiler *, const wf_name *);
 wf_symbol *wf_definition_of(wf_compiler *, const wf_token *name); // ready for use, or an error
 
 // specifier.c
@@ -129,6 +131,7 @@ void wf_check_signature(wf_compiler *, wf_declared function);
 // global.c
 void wf_declare_global(wf_compiler *, wf_declared, wf_specifiers);
 wf_value wf_parse_constant_object(wf_compiler *, const char *name, const wf_ctype *);
+wf_value wf_new_per_event(wf_compiler *, const wf_token *name, const wf_ctype *); // all zeros
 void wf_compute_deferred(wf_compiler *, wf_symbol *);
 bool wf_accept_per_event_names(wf_compiler *);
 // Makes the per_event variables that change into locals of event(), and the others into constants.
@@ -190,12 +193,13 @@ void wf_add_grid_companions(wf_compiler *, const char *name, int rank); // strai
 wf_value wf_parse_coordinates(wf_compiler *, const wf_token *name);
 
 // initializer.c. The object is all zeros, and gets its length here if its type has none.
-void wf_parse_initializer(wf_compiler *, wf_value *object);
+void wf_parse_initializer(wf_compiler *, wf_value *object, bool is_constant); // for wf_freeze
 
 // expression.c
 wf_value wf_parse_expression(wf_compiler *);
 wf_value wf_parse_assignment(wf_compiler *);
 wf_value wf_parse_conditional(wf_compiler *);
+wf_value wf_parse_measured(wf_compiler *, const wf_token *op); // the operand of sizeof
 int64_t wf_parse_constant_integer(wf_compiler *, const char *role);
 
 // primary.c. `addressed` says that it is the operand of `&`.
@@ -204,6 +208,7 @@ wf_value wf_parse_postfix(wf_compiler *, bool addressed);
 
 // statement.c
 void wf_parse_body(wf_compiler *);
+wf_value wf_parse_valued_block(wf_compiler *);
 
 // wrapper.c
 void wf_wrap_function(wf_compiler *, const char *name);
@@ -220,6 +225,7 @@ wf_routine *wf_revised_routine(wf_compiler *, wf_routine *, wf_inst *const *argu
 wf_value wf_parse_call(wf_compiler *, wf_value callee);
 wf_value wf_parse_argument(wf_compiler *, const wf_token *callee, int index, int count);
 void wf_end_arguments(wf_compiler *, const wf_token *callee, int count);
+wf_value wf_call_library(wf_compiler *, const char *name, const wf_value *arguments); // a built-in
 wf_instance *wf_trial_of(wf_compiler *, wf_routine *);
 wf_instance *wf_copy_instance(wf_compiler *,
                               const wf_instance *); // not parsed, and found by no call
@@ -251,5 +257,12 @@ wf_value wf_parse_intrinsic(wf_compiler *, const struct wf_intrinsic *, const wf
 wf_value wf_parse_fill(wf_compiler *, const wf_token *name);
 wf_value wf_parse_memset(wf_compiler *, const wf_token *name);
 wf_value wf_parse_memcpy(wf_compiler *, const wf_token *name);
+wf_value wf_parse_elements(wf_compiler *, const wf_token *name);
+
+// heap.c
+bool wf_starts_heap(const wf_compiler *);
+void wf_parse_heap(wf_compiler *);
+wf_value wf_parse_malloc(wf_compiler *, const wf_token *name);
+wf_value wf_parse_free(wf_compiler *, const wf_token *name);
 
 #endif

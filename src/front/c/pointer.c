@@ -133,9 +133,8 @@ wf_value wf_address_of(wf_compiler *c, wf_value object) {
     if (object.type->kind == TYPE_FUNCTION && !object.vars) return object;
     if (!object.vars || object.length)
         wf_reject(c, object.token->where, "'&' needs a variable, an element or a member");
-    if (object.type->kind == TYPE_FUNCTION)
-        wf_reject(c, object.token->where,
-                  "nothing points to a function pointer; put that in a struct");
+    if (object.type->width)
+        wf_reject(c, object.token->where, "a bit-field has no address; copy it to a variable");
     wf_value pointer = {wf_pointer_to(c, object.type),
                         object.token,
                         .vars = object.vars,
@@ -175,6 +174,11 @@ wf_value wf_null_pointer(wf_compiler *c, const wf_ctype *type, const wf_token *t
     return pointer;
 }
 
+static bool is_text(const wf_ctype *type) {
+    return type->kind == TYPE_POINTER && type->base->kind == TYPE_NUMBER &&
+           (type->base->number == WF_I8 || type->base->number == WF_U8);
+}
+
 wf_value wf_bind(wf_compiler *c, wf_value value, const wf_ctype *type) {
     const wf_ctype *given = value.type;
     value = wf_read(c, value);
@@ -188,6 +192,8 @@ wf_value wf_bind(wf_compiler *c, wf_value value, const wf_ctype *type) {
     }
     if (wf_is_void_pointer(value.type) && type->kind == TYPE_POINTER)
         return wf_cast_pointer(c, value, type);
+    if (is_text(type) && is_text(value.type) && !wf_same_type(type, value.type))
+        value = wf_pun(c, value, type);
     if (!wf_compatible(type, value.type)) {
         bool lacks_address = type->kind == TYPE_POINTER && wf_same_type(type->base, given);
         wf_reject(c, value.token->where, "expected %s, but this is %s%s", wf_describe(c, type),

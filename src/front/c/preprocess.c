@@ -137,11 +137,10 @@ static const char *header_name(const wf_embedded *file) {
 // Only code that no event reaches can use what these declare, so they may as well be empty.
 static bool is_system_header(const char *name) {
     static const char *const names[] = {
-        "alloca.h",    "fcntl.h",    "features.h",     "fenv.h",     "getopt.h",
-        "libgen.h",    "locale.h",   "malloc.h",       "memory.h",   "mpi.h",
-        "omp.h",       "pthread.h",  "setjmp.h",       "signal.h",   "stdatomic.h",
-        "strings.h",   "sys/mman.h", "sys/resource.h", "sys/stat.h", "sys/time.h",
-        "sys/times.h", "threads.h",  "unistd.h",       "wchar.h",    "wctype.h"};
+        "alloca.h",   "fcntl.h",     "features.h", "getopt.h",   "libgen.h",       "locale.h",
+        "malloc.h",   "memory.h",    "mpi.h",      "omp.h",      "pthread.h",      "setjmp.h",
+        "signal.h",   "stdatomic.h", "strings.h",  "sys/mman.h", "sys/resource.h", "sys/stat.h",
+        "sys/time.h", "sys/times.h", "threads.h",  "unistd.h",   "wchar.h",        "wctype.h"};
     for (size_t i = 0; i < WF_COUNT_OF(names); i++)
         if (!strcmp(name, names[i])) return true;
     return false;
@@ -280,6 +279,7 @@ static void obey(wf_preprocessor *p) {
         wf_report(c, wf_diagnose(c, line->where, "#%s", wf_spelling(c, line, end)));
         p->incomplete = true;
     } else if (wf_spells(line, "pragma")) {
+        c->has_pragma_pack |= wf_spells(line + 1, "pack");
         if (wf_spells(line + 1, "once") && !is_done_with(p, p->file->key))
             WF_PUSH(&c->arena, p->once, p->once_count, p->file->key);
     } else if (wf_spells(line, "line") || line->kind == TOKEN_NUMBER) {

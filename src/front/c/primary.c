@@ -46,7 +46,7 @@ static wf_value parse_compound_literal(wf_compiler *c, const wf_token *open) {
     if (type->extent || (type->kind == TYPE_ARRAY && wf_is_variable(type->base)))
         wf_reject(c, open->where, "a compound literal needs a constant size");
     wf_value object = wf_new_object(c, "literal", type);
-    wf_parse_initializer(c, &object);
+    wf_parse_initializer(c, &object, false);
     object.token = open;
     object.temporary = true;
     return object;
@@ -86,7 +86,8 @@ static wf_value parse_generic(wf_compiler *c, const wf_token *keyword) {
     return x;
 }
 
-// primary = NAME | NUMBER | CHARACTER | string | "(" expression ")" | compound-literal | generic
+// primary = NAME | NUMBER | CHARACTER | string | "(" (expression | valued-block) ")"
+//         | compound-literal | generic
 static wf_value parse_primary(wf_compiler *c) {
     const wf_token *token = c->token;
     c->b.where = token->where;
@@ -102,14 +103,8 @@ static wf_value parse_primary(wf_compiler *c) {
     if (token->kind != TOKEN_END && wf_starts_type(c, token) && wf_peek(c)->kind == '(')
         wf_reject(c, token->where, "in C, a cast is written (%s)x", token->name->text);
     if (!wf_accept(c, '(')) wf_reject_next(c, "an expression");
-    if (wf_next_is(c, '{')) {
-        wf_diagnostic *error =
-            wf_diagnose(c, token->where, "an expression holds no statements; write a function");
-        error->foreign = true;
-        wf_raise(c, error);
-    }
     if (wf_starts_type(c, c->token)) return parse_compound_literal(c, token);
-    wf_value x = wf_parse_expression(c);
+    wf_value x = wf_next_is(c, '{') ? wf_parse_valued_block(c) : wf_parse_expression(c);
     wf_expect(c, ')');
     return x;
 }

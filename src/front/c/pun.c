@@ -7,7 +7,7 @@ static bool is_plain(const wf_ctype *type) {
     int count = wf_leaf_count(type);
     for (int i = 0; i < count; i++) {
         wf_leaf leaf = wf_leaf_of(type, i);
-        if (leaf.type != first.type || (count > 1 && leaf.count > 1)) return false;
+        if (leaf.type != first.type || leaf.mask || (count > 1 && leaf.count > 1)) return false;
     }
     return first.type != WF_BOOL && !wf_holds_pointers(type);
 }
@@ -75,18 +75,57 @@ wf_value wf_restore_type(wf_compiler *c, wf_value pointer, const wf_ctype *wante
     return typed;
 }
 
+// Whether a dimension has a size that is computed, or else whether one has none at all.
+static bool has_dimension(const wf_ctype *type, bool computed) {
+    for (; type->kind == TYPE_ARRAY; type = type->base)
+        if (!type->length && computed == (type->extent != NULL)) return true;
+    return false;
+}
+
+// From a pointer to elements, to one to the rows of them that lie wholly in its window.
+static wf_value group(wf_compiler *c, wf_value pointer, const wf_ctype *type) {
+    wf_window old = wf_window_of(c, &pointer);
+    wf_inst *zero = wf_build_int(&c->b, 0), *one = wf_build_int(&c->b, 1);
+    wf_inst *width = wf_extent(c, type->base, NULL);
+    width = wf_select(c, wf_operate(c, WF_OP_EQ, width, zero), one, width);
+    wf_inst *at = wf_operate(c, WF_OP_ADD, old.origin, old.position);
+    wf_check(c, wf_operate(c, WF_OP_EQ, wf_operate(c, WF_OP_REM, at, width), zero), WF_FAULT_ASSERT,
+             "the pointer is a whole number of rows into its array", NULL);
+    wf_inst *start = wf_operate(c, WF_OP_ADD, old.origin, wf_operate(c, WF_OP_SUB, width, one));
+    wf_inst *end = wf_operate(c, WF_OP_ADD, old.origin, old.extent);
+    wf_inst *origin = wf_operate(c, WF_OP_DIV, start, width);
+    wf_inst *extent = wf_operate(c, WF_OP_SUB, wf_operate(c, WF_OP_DIV, end, width), origin);
+    wf_inst *position = wf_operate(c, WF_OP_SUB, wf_operate(c, WF_OP_DIV, at, width), origin);
+    extent = wf_select(c, wf_operate(c, WF_OP_LT, extent, zero), zero, extent);
+    pointer.type = type;
+    pointer.array = NULL;
+    return wf_placed(c, pointer, (wf_window){origin, extent, position});
+}
+
+// A dimension with no size, as in a parameter, takes the pointer's own.
+static wf_value reshape(wf_compiler *c, wf_value x, const wf_ctype *type) {
+    if (has_dimension(type->base, true))
+        return group(c, reshape(c, x, wf_pointer_to(c, type->base->base)), type);
+    bool (*fits)(const wf_ctype *, const wf_ctype *) =
+        has_dimension(type->base, false) ? wf_compatible : wf_same_type;
+    x = wf_restore_type(c, x, type->base);
+    while (x.type->base->kind == TYPE_ARRAY && !fits(x.type, type)) x = wf_flatten(c, x);
+    return wf_compatible(x.type, type) ? x : wf_pun(c, x, type);
+}
+
 wf_value wf_cast_pointer(wf_compiler *c, wf_value x, const wf_ctype *type) {
     x = wf_read(c, x);
     if (wf_is_null(&x)) return wf_null_pointer(c, type, x.token);
     bool between_objects = type->kind == TYPE_POINTER && x.type->kind == TYPE_POINTER;
     if (between_objects && !wf_is_void_pointer(type)) {
-        x = wf_restore_type(c, x, type->base);
-        while (x.type->base->kind == TYPE_ARRAY && !wf_compatible(x.type, type))
-            x = wf_flatten(c, x);
-        if (!wf_compatible(x.type, type)) x = wf_pun(c, x, type);
-    } else if (!between_objects && !wf_compatible(x.type, type)) {
-        wf_reject(c, x.token->where, "%s cannot be cast to %s; keep an index, and write &a[i]",
-                  wf_describe(c, x.type), wf_describe(c, type));
+        x = reshape(c, x, type);
+    } else if (type->kind == TYPE_FUNCTION && x.type->kind == TYPE_FUNCTION) {
+        x.type = type; // a call converts its arguments for the function that it reaches
+    } else if (!between_objects) {
+        wf_reject(c, x.token->where, "%s cannot be cast to %s; %s", wf_describe(c, x.type),
+                  wf_describe(c, type),
+                  wf_is_address(x.type) ? "put the function's pointer in a struct"
+                                        : "keep an index, and write &a[i]");
     }
     x = wf_bind(c, x, type);
     if (between_objects) x.readonly = type->base->constant;

@@ -105,6 +105,7 @@ static void report_unknown(wf_compiler *c, void *context) {
 static void look_over(wf_compiler *c, const wf_token *first, const wf_token *end,
                       const wf_diagnostic *error) {
     for (const wf_token *t = first; t < end; t++) {
+        if (t->kind == '{' && t[-1].kind == '(') t = past_group(t) - 1; // it has names of its own
         int before = t[-1].kind;
         if (t->kind != TOKEN_NAME || before == '.' || before == TOKEN_ARROW ||
             before == TOKEN_GOTO || (before >= TOKEN_STRUCT && before <= TOKEN_ENUM))

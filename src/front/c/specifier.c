@@ -1,4 +1,6 @@
 // specifier.c: parses the words that open a declaration, struct and enum definitions among them.
+#include <string.h>
+
 #include "front/c/parse.h"
 
 static const wf_symbol *named_type(const wf_compiler *c, const wf_token *token) {
@@ -25,6 +27,7 @@ static const wf_ctype *parse_typeof(wf_compiler *c) {
     wf_divert(c, outer);
     wf_expect(c, ')');
     wf_require_object(c, type, open->where);
+    if (type->width) wf_reject(c, open->where, "this is a bit-field; write its type out");
     if (wf_is_variable(type->kind == TYPE_POINTER ? type->base : type))
         wf_reject(c, open->where, "this is sized at run time; write its type out");
     return type;
@@ -44,18 +47,53 @@ bool wf_starts_type(const wf_compiler *c, const wf_token *token) {
     return starts_plain_type(c, token) || is_per_event(c, token) || wf_starts_bound(c, token);
 }
 
+// The first token in a range that spells this attribute, or NULL.
+static const wf_token *find_attribute(const wf_token *t, const wf_token *end, const char *word) {
+    size_t size = strlen(word);
+    for (; t < end; t++) {
+        if (t->kind != TOKEN_NAME || (t[-1].kind != ',' && t[-2].kind != '(')) continue;
+        const char *text = t->name->text;
+        if (!strcmp(text, word) || (t->name->size == size + 4 && !strncmp(text + 2, word, size)))
+            return t;
+    }
+    return NULL;
+}
+
+// To pass over these would change what the code computes. No call leads to a constructor.
+static void refuse_attributes(wf_compiler *c, const wf_token *first) {
+    static const struct {
+        const char *word, *advice;
+    } refused[] = {{"constructor", "call the function from event(), or make its data constant"},
+                   {"cleanup", "call the function where the block ends"},
+                   {"mode", "write a type of <stdint.h>, float or double"},
+                   {"vector_size", "write an array and a loop"},
+                   {"ext_vector_type", "write an array and a loop"}};
+    for (size_t i = 0; i < WF_COUNT_OF(refused); i++) {
+        const wf_token *found = find_attribute(first + 3, c->token, refused[i].word);
+        if (!found) continue;
+        wf_diagnostic *error = wf_diagnose(c, found->where, "there is no attribute '%s'; %s",
+                                           refused[i].word, refused[i].advice);
+        error->invalid = i == 0;
+        wf_raise(c, error);
+    }
+}
+
 // attributes = (("__attribute__" | "_Alignas") "(" token* ")")*
 bool wf_skip_attributes(wf_compiler *c) {
     const wf_token *first = c->token;
     while (wf_accept(c, TOKEN_ATTRIBUTE) || wf_accept(c, TOKEN_ALIGNAS)) {
+        const wf_token *keyword = c->token - 1;
         if (!wf_next_is(c, '(')) wf_reject_next(c, "'('");
         wf_skip_group(c);
+        if (keyword->kind == TOKEN_ATTRIBUTE) refuse_attributes(c, keyword);
     }
     return c->token != first;
 }
 
-// member = specifiers (declarator ("," declarator)*)? ";" | static-assert
+// member = specifiers (field ("," field)*)? ";" | static-assert | ";"
+// field = declarator | declarator? ":" constant
 static void parse_member(wf_compiler *c, void *record) {
+    if (wf_accept(c, ';')) return;
     if (wf_next_is(c, TOKEN_STATIC_ASSERT)) {
         wf_parse_static_assert(c);
         return;
@@ -66,10 +104,14 @@ static void parse_member(wf_compiler *c, void *record) {
         return;
     }
     do {
-        wf_declared member = wf_parse_declarator(c, base, NAME_REQUIRED);
-        wf_add_member(c, record, member, member.name->where);
-        if (wf_next_is(c, ':'))
-            wf_reject(c, c->token->where, "there are no bit-fields; use a whole integer");
+        wf_declared member = {.type = base};
+        if (!wf_next_is(c, ':')) member = wf_parse_declarator(c, base, NAME_REQUIRED);
+        wf_location where = (member.name ? member.name : c->token)->where;
+        if (wf_accept(c, ':'))
+            wf_add_bit_field(c, record, member, wf_parse_constant_integer(c, "a width"), where);
+        else
+            wf_add_member(c, record, member, where);
+        wf_skip_attributes(c);
     } while (wf_accept(c, ','));
     wf_expect(c, ';');
 }
@@ -122,6 +164,8 @@ static const wf_ctype *parse_struct(wf_compiler *c, const wf_token *keyword) {
     if (type->record->complete)
         wf_reject(c, c->token->where, "%s is defined twice", type->record->name);
     parse_members(c, type->record);
+    wf_skip_attributes(c);
+    type->record->is_packed = c->has_pragma_pack || find_attribute(keyword + 2, c->token, "packed");
     return type;
 }
 
@@ -167,8 +211,10 @@ static const wf_ctype *basic_type(wf_compiler *c, const basic_words *words, wf_l
     int signs = times(words, TOKEN_SIGNED) + times(words, TOKEN_UNSIGNED);
     int rest = words->total - ints - signs;
     bool is_unsigned = times(words, TOKEN_UNSIGNED);
-    if (longs && times(words, TOKEN_DOUBLE))
-        wf_reject(c, where, "there is no long double; write double");
+    if (longs == 1 && times(words, TOKEN_DOUBLE) == 1 && words->total == 2) {
+        if (c->long_is_double) return wf_number_type(WF_F64);
+        wf_reject(c, where, "there is no long double; write double, or " WF_LONG_DOUBLE_ADVICE);
+    }
     if (words->total == 1) {
         if (times(words, TOKEN_VOID)) return wf_void_type();
         if (times(words, TOKEN_BOOL)) return wf_number_type(WF_BOOL);

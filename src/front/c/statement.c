@@ -341,17 +341,25 @@ static void parse_switch(wf_compiler *c) {
     wf_divert(c, outer);
 }
 
+// Before there was void, a function with no result had no type.
+static bool omits_type(const wf_routine *routine) {
+    int before = routine->name[-1].kind;
+    return before == ';' || before == '}' ||
+           (before == TOKEN_STATIC && routine->name[-1].starts_line);
+}
+
 // return = "return" expression? ";"
 static void parse_return(wf_compiler *c, const wf_token *keyword) {
     const wf_value *result = c->frame->result;
     const char *function = c->frame->instance->function->name;
+    if (result) wf_await(c, result->type);
     wf_value x = wf_next_is(c, ';') ? wf_no_value(keyword) : wf_parse_expression(c);
     if (!result && x.type->kind != TYPE_VOID)
         wf_reject(c, x.token->where, "'%s' is void, so it returns no value", function);
-    if (result && x.type->kind == TYPE_VOID)
+    if (result && x.type->kind == TYPE_VOID && !omits_type(c->frame->instance->routine))
         wf_reject(c, keyword->where, "'%s' must return %s", function, wf_describe(c, result->type));
     c->b.where = keyword->where;
-    if (result) wf_write(c, *result, x);
+    if (x.type->kind != TYPE_VOID) wf_write(c, *result, x);
     wf_expect(c, ';');
     if (!c->frame->on_return) c->frame->on_return = detached(c, WF_OP_BLOCK);
     wf_build_exit(&c->b, c->frame->on_return);
@@ -419,6 +427,47 @@ static void parse_any_statement(wf_compiler *c, void *unused) {
 }
 
 static void parse_statement(wf_compiler *c) { parse_or_skip(c, parse_any_statement, NULL); }
+
+// valued-block = "{" item* (expression ";")? "}", which no jump enters or leaves
+wf_value wf_parse_valued_block(wf_compiler *c) {
+    const wf_token *open = c->token;
+    if (!c->frame->instance) wf_reject(c, open->where, "statements go inside functions");
+    wf_skip_group(c);
+    const wf_token *close = c->token - 1, *last = open + 1;
+    wf_spend(c, open->where, (close - open) / 16);
+    int depth = 0;
+    for (const wf_token *t = open + 1; t < close; t++) {
+        if (t->kind == TOKEN_RETURN || t->kind == TOKEN_GOTO)
+            wf_reject(c, t->where, "no jump leaves an expression; write a function");
+        depth += (t->kind == '{') - (t->kind == '}');
+        if (!depth && t->kind == ';' && t + 1 < close) last = t + 1;
+    }
+    wf_function_frame *frame = c->frame, before = *frame;
+    frame->on_break = frame->on_continue = NULL;
+    frame->labels = NULL;
+    wf_scope scope;
+    wf_open_scope(c, &scope);
+    wf_value x = wf_no_value(open);
+    for (c->token = open + 1; c->token < close;) {
+        bool is_statement = wf_next_is(c, '{') || wf_next_is(c, ';') || wf_starts_declaration(c) ||
+                            (c->token->kind >= TOKEN_IF && c->token->kind <= TOKEN_GOTO);
+        if (c->token < last || is_statement) {
+            parse_item(c, NULL);
+            continue;
+        }
+        x = wf_read(c, wf_parse_expression(c));
+        wf_expect(c, ';');
+    }
+    wf_close_scope(c);
+    frame->on_break = before.on_break;
+    frame->on_continue = before.on_continue;
+    frame->labels = before.labels;
+    c->token = close + 1;
+    if (x.type->kind != TYPE_STRUCT || !x.vars) return x;
+    wf_value copy = wf_new_object(c, "value", x.type);
+    copy.token = open;
+    return wf_write(c, copy, x);
+}
 
 // body = compound, in the scope of the parameters
 void wf_parse_body(wf_compiler *c) {

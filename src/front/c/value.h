@@ -122,6 +122,9 @@ bool wf_is_null(const wf_value *);
 wf_value wf_null_pointer(wf_compiler *, const wf_ctype *, const wf_token *);
 // Converts to a pointer, function or output type, as an initialiser or an argument.
 wf_value wf_bind(wf_compiler *, wf_value, const wf_ctype *);
+static inline wf_value wf_as_void_pointer(wf_compiler *c, wf_value pointer) {
+    return wf_bind(c, pointer, wf_pointer_to(c, wf_void_type()));
+}
 
 // complex.c
 const wf_ctype *wf_complex_type(wf_compiler *, wf_type part);

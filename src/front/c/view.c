@@ -100,6 +100,11 @@ static void view_leaves(viewing *v, const wf_ctype *type, wf_leaf_layout layout)
         *v->next++ = wf_view_of(c, v->backing, v->count, &layout);
         return;
     }
+    if (type->record->is_packed && type->record->used < 8 * type->record->size)
+        wf_reject(c, c->b.where,
+                  "%s is packed, but its members keep their alignment here; take the bytes apart "
+                  "with shifts",
+                  wf_describe(c, type));
     wf_descend(c, c->b.where);
     for (int i = 0; i < type->record->member_count; i++) {
         wf_leaf_layout member = layout;

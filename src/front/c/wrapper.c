@@ -29,13 +29,6 @@ static WF_PRINTF(3, 4) void append(wrapper *w, const char **text, const char *fo
     *text = longer;
 }
 
-static const wf_ctype *without_const(wf_compiler *c, const wf_ctype *type) {
-    wf_ctype copy = *type;
-    copy.constant = false;
-    if (type->kind == TYPE_ARRAY) copy.base = without_const(c, type->base);
-    return wf_new_type(c, copy);
-}
-
 static const char *declare(wrapper *w, const char *name, wf_symbol_kind kind, wf_value value) {
     wf_declare(w->c, wf_name_of(w->c, name), (wf_location){0}, kind, value)->private = true;
     return name;
@@ -43,7 +36,7 @@ static const char *declare(wrapper *w, const char *name, wf_symbol_kind kind, wf
 
 static const char *name_type(wrapper *w, const wf_ctype *type) {
     return declare(w, wf_phrase(w->c, "call_type_%d", w->type_count++), SYMBOL_TYPE,
-                   (wf_value){.type = without_const(w->c, type)});
+                   (wf_value){.type = wf_changeable_type(w->c, type)});
 }
 
 static void require_numbers(const wrapper *w, const wf_ctype *type, const char *name) {

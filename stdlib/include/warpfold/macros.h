@@ -17,6 +17,7 @@
 #define __const const
 #define __volatile__ volatile
 #define __signed__ signed
+#define __alignof__ _Alignof
 #define __extension__
 #define __typeof __typeof__
 #define __thread
@@ -32,12 +33,8 @@
 #define __builtin_inf() (1.0 / 0.0)
 #define __builtin_huge_val() (1.0 / 0.0)
 #define __builtin_inff() (1.0f / 0.0f)
-#define __builtin_isnan isnan
-#define __builtin_isinf isinf
-#define __builtin_isfinite isfinite
-#define __builtin_signbit signbit
-#define __builtin_copysign copysign
 #define __builtin_memcpy memcpy
+#define __builtin_memmove memmove
 #define __builtin_memset memset
 #define __builtin_prefetch(...) ((void)0)
 #define __builtin_unreachable() abort()
