@@ -162,6 +162,14 @@ static wf_inst *mend_value(void *context, wf_builder *b, wf_inst *inst) {
 
 // ---- Logarithms
 
+// A guess again: it comes from an exponential, or out of a branch or a loop.
+static bool may_have_tails(wf_diff *d, const wf_inst *x, int depth) {
+    if (x->op == WF_OP_LOAD) return wf_note_of_var(d, x->var)->active;
+    for (int i = 0; depth && i < x->arg_count; i++)
+        if (wf_passes_on(x, i) && may_have_tails(d, x->args[i], depth - 1)) return true;
+    return may_be_exponential(x);
+}
+
 // y = c / p changes by -y (dp / p). A forward sweep keeps those factors apart by itself, and a
 // graph is made to where y is a logarithm's slope.
 static wf_inst *mend_slope(void *context, wf_builder *b, wf_inst *inst) {
@@ -171,7 +179,8 @@ static wf_inst *mend_slope(void *context, wf_builder *b, wf_inst *inst) {
         wf_note_of(d, args[i])->has_logarithm |= wf_is_logarithm(inst, i);
     if (!is_chain(inst, WF_CHAIN_QUOTIENT) || args[1]->op != WF_OP_CONST) return inst;
     wf_inst *y = args[0], *p = args[3], *minus = wf_build_unary(b, WF_OP_NEG, y);
-    int kind = wf_note_of(d, p)->has_logarithm ? WF_CHAIN_RELATIVE : 0;
+    bool is_wide = wf_note_of(d, p)->has_logarithm && may_have_tails(d, p, MOST_DEPTH);
+    int kind = is_wide ? WF_CHAIN_RELATIVE : 0;
     wf_inst *relative = wf_build_chain(b, kind, 3, (wf_inst *[]){p, p, args[2]});
     return wf_build_chain(b, 0, 3, (wf_inst *[]){y, relative, minus});
 }
