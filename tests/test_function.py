@@ -44,6 +44,7 @@ def test_a_function_takes_arrays_pointers_and_structs():
     assert function("dot")([[1, 2], [3, 4]], [10, 1]).tolist() == [12, 34]
     whole, out = function("split")([1.5, 2], out=[7, 7])
     assert (whole.tolist(), out.tolist()) == ([1, 2], [[7, 8], [7, 7]])
+    assert function("split")(1.5)[1].tolist() == [0, 1]
     track = function("boost")({"e": 1, "in": {"p": [2, 3], "q": [0, 5]}}, 2)
     assert function("boost")(track, 0.5)["in"]["q"].tolist() == [2, 7]
     assert track["in"]["p"].tolist() == [[2, 6], [2, 6]]

@@ -439,6 +439,7 @@ HEAP_FAULTS = [
     ("free(p + 1);", "free() gets a block that is allocated"),
     ("free(p), free(p);", "free() gets a block that is allocated"),
     ("free(&n);", "free() gets a block that is allocated"),
+    ('sprintf(malloc(9), "%d", n);', "no event calls sprintf()"),
     ("malloc(n * sizeof *p);", "malloc() finds room in `heap(24);`"),
     ("calloc((size_t)n << 61, sizeof *p);", "calloc() finds room"),
     ("int (*rows)[n] = (void *)p; rows[0][0] = 1;", "a whole number of rows"),

@@ -239,6 +239,14 @@ static wf_instance *instance_for(wf_compiler *c, wf_routine *routine, const wf_f
     return routine->instances = instance;
 }
 
+void wf_forget_instances(wf_compiler *c, int first) {
+    for (int i = c->instance_count - 1; i >= first; i--) {
+        const wf_instance *instance = c->instances[i];
+        if (instance->routine->instances == instance) instance->routine->instances = instance->next;
+    }
+    wf_spend(c, c->b.where, (c->instance_count - first) / 16);
+}
+
 wf_instance *wf_copy_instance(wf_compiler *c, const wf_instance *original) {
     wf_instance *copy =
         new_instance(c, original->routine, original->forms, original->cargo, original->caller);
@@ -405,10 +413,11 @@ static void parse_for_targets(wf_compiler *c, wf_instance *instance) {
         if (cargo->earlier) given = wf_count_targets(c, cargo->earlier);
         if (!cargo->is_taken_early || instance->error || wf_count_targets(c, cargo) <= given)
             return;
-        if (cargo->is_taken_by_others || round == MOST_ROUNDS)
+        if (round == MOST_ROUNDS)
             wf_reject(c, instance->routine->name->where,
                       "what '%s' points at does not settle in its recursion; hand back an index",
                       instance->function->name);
+        wf_forget_instances(c, instance->function->id + 1);
         instance->cargo = wf_copy_cargo(c, cargo);
         instance->cargo->earlier = cargo;
         *instance->function = (wf_function){instance->function->name, .id = instance->function->id};
@@ -425,10 +434,7 @@ static void make_call(wf_compiler *c, wf_routine *routine, const operands *call,
     if (!cargo->holds_pointers) return;
     if (instance->state == INSTANCE_WAITING) parse_for_targets(c, instance);
     wf_cargo *own = instance->cargo;
-    if (own->is_being_parsed) {
-        own->is_taken_early = true;
-        own->is_taken_by_others |= c->frame->instance != instance;
-    }
+    own->is_taken_early |= own->is_being_parsed;
     if (!own->is_being_parsed || own->earlier)
         wf_take_back_cargo(c, cargo, own->is_being_parsed ? own->earlier : own);
 }

@@ -107,7 +107,8 @@ static void reach(wf_struct_type *record, int64_t end) {
 void wf_add_member(wf_compiler *c, wf_struct_type *record, wf_declared member, wf_location where) {
     const char *name = member.name ? member.name->name->text : "";
     wf_require_object(c, member.type, where);
-    if (wf_is_variable(member.type)) wf_reject(c, where, "member '%s' needs a constant size", name);
+    if (wf_is_variable(member.type))
+        wf_reject(c, where, "member '%s' needs a constant size, or to be a pointer", name);
     int64_t alignment = wf_alignment(member.type), width = member.type->width;
     int64_t start = record->is_union ? 0
                     : width          ? record->end

@@ -76,6 +76,7 @@ struct wf_ctype {
     const wf_ctype *base; // an array's element, a pointer's target, or a function's result
     int32_t length;       // of an array; 0 for `[]`, or if it is only known at run time:
     wf_inst *extent;
+    const wf_ctype *declared_as; // the array that a parameter was written as, or NULL
     wf_struct_type *record;
     const wf_enumeration *enumeration; // of a number, or NULL
     int width, shift;                  // of a bit-field, or 0

@@ -12,7 +12,11 @@ typedef struct purpose {
 static const wf_ctype *parse_suffixes(wf_compiler *, const wf_ctype *, const purpose *);
 
 static wf_declared declare_parameter(wf_compiler *c, wf_declared parameter) {
-    if (parameter.type->kind == TYPE_ARRAY) parameter.type = wf_pointer_to(c, parameter.type->base);
+    if (parameter.type->kind == TYPE_ARRAY) {
+        wf_ctype pointer = *wf_pointer_to(c, parameter.type->base);
+        pointer.declared_as = parameter.type;
+        parameter.type = wf_new_type(c, pointer);
+    }
     if (wf_is_function(parameter.type)) parameter.type = wf_pointer_to(c, parameter.type);
     if (parameter.name)
         wf_declare(c, parameter.name->name, parameter.name->where, SYMBOL_PARAMETER,

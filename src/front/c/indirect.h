@@ -136,7 +136,7 @@ typedef struct wf_cargo {
     bool holds_pointers; // so the callee may change what they point at
 
     // An instance's own. A recursive call takes back what an earlier parse of it found, if any.
-    bool is_being_parsed, is_taken_early, is_taken_by_others;
+    bool is_being_parsed, is_taken_early;
     const struct wf_cargo *earlier;
 } wf_cargo;
 

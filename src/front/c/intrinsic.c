@@ -135,6 +135,15 @@ static wf_value parse_exit(wf_compiler *c, const wf_token *name) {
     return wf_no_value(name);
 }
 
+// Libraries word their errors with these, so it is only running one that fails.
+static wf_value parse_sprintf(wf_compiler *c, const wf_token *name) {
+    wf_skip_group(c);
+    wf_check(c, wf_build_const(&c->b, WF_BOOL, 0), WF_FAULT_ASSERT,
+             wf_phrase(c, "no event calls %s(); printf() shows in a replay", name->name->text),
+             NULL);
+    return wf_number_value(WF_I32, wf_build_int(&c->b, 0), name);
+}
+
 // Every NaN has the same bits, so the argument says nothing.
 static wf_value parse_nan(wf_compiler *c, const wf_token *name) {
     parse_only_argument(c, name);
@@ -213,6 +222,10 @@ static const wf_intrinsic intrinsics[] = {
     {"popcount", .parse = parse_popcount},
     {"abort", .parse = parse_exit},
     {"exit", .parse = parse_exit},
+    {"sprintf", .parse = parse_sprintf},
+    {"snprintf", .parse = parse_sprintf},
+    {"vsprintf", .parse = parse_sprintf},
+    {"vsnprintf", .parse = parse_sprintf},
     {"nan", .parse = parse_nan},
     {"nanf", .parse = parse_nan},
     {"__builtin_nan", .parse = parse_nan},

@@ -207,7 +207,7 @@ static wf_instance *complete_event(wf_compiler *c) {
             wf_reject(c, routine->name->where, "what '%s' points at does not settle; keep an index",
                       c->late_holder->name);
         while (c->error_count) c->errors[--c->error_count]->reported = false;
-        for (int i = 0; i < c->instance_count; i++) c->instances[i]->routine->instances = NULL;
+        wf_forget_instances(c, 0);
     }
 }
 

@@ -229,6 +229,7 @@ wf_value wf_call_library(wf_compiler *, const char *name, const wf_value *argume
 wf_instance *wf_trial_of(wf_compiler *, wf_routine *);
 wf_instance *wf_copy_instance(wf_compiler *,
                               const wf_instance *); // not parsed, and found by no call
+void wf_forget_instances(wf_compiler *, int first); // from that id on, so that calls make new ones
 void wf_parse_instance(wf_compiler *, wf_instance *);
 // An instance for the same arguments, of a routine that takes a further number or struct.
 wf_instance *wf_extend_instance(wf_compiler *, const wf_instance *, wf_routine *);

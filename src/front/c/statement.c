@@ -448,7 +448,7 @@ wf_value wf_parse_valued_block(wf_compiler *c) {
     wf_scope scope;
     wf_open_scope(c, &scope);
     wf_value x = wf_no_value(open);
-    for (c->token = open + 1; c->token < close;) {
+    for (c->token = open + 1; c->token < close && !wf_next_is(c, '}');) {
         bool is_statement = wf_next_is(c, '{') || wf_next_is(c, ';') || wf_starts_declaration(c) ||
                             (c->token->kind >= TOKEN_IF && c->token->kind <= TOKEN_GOTO);
         if (c->token < last || is_statement) {

@@ -95,7 +95,11 @@ static void add_parameter(wrapper *w, int index) {
     const wf_ctype *type = is_pointer ? parameter->type->base : parameter->type;
     bool changes = is_pointer && !type->constant,
          is_list = is_pointer && (type->kind != TYPE_STRUCT || wf_is_complex(type));
-    if (!is_list) {
+    const wf_ctype *array = parameter->type->declared_as;
+    if (changes && is_list && array && array->length > 1) {
+        append(w, &w->body, "%s %s;\n", name_type(w, array), object);
+        connect(w, array, name, object, true, true);
+    } else if (!is_list) {
         wf_require_object(w->c, type, w->routine->name->where);
         append(w, &w->body, "%s %s;\n", name_type(w, type), object);
         connect(w, type, name, object, true, changes);
