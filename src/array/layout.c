@@ -100,11 +100,13 @@ static bool is_compact(const wf_ndarray *array, const wf_lines *lines) {
     return lines->items.size <= (size_t)(2 * count_of(array) * size);
 }
 
-// In the copy the axes are neighbours: where the first of them was, or for columns last.
+// In the copy the axes are neighbours: where the first of them was, or for columns last. On the
+// host the last dimension stays so, which lets whole rows be copied.
 static wf_status pack(wf_workspace *w, wf_array_site *site, wf_ndarray *array, int axes,
                       wf_line_use use, int64_t *strides, wf_error *err) {
     int order[PLAN_MOST_RANK], count = 0;
-    int first = axes && use != WF_AS_COLUMNS ? __builtin_ctz((unsigned)axes) : array->rank;
+    bool go_last = !axes || use == WF_AS_COLUMNS || (!site->device && axes >> (array->rank - 1));
+    int first = go_last ? array->rank : __builtin_ctz((unsigned)axes);
     for (int pass = 0; pass < 3; pass++)
         for (int i = 0; i < array->rank; i++)
             if ((axes >> i & 1 ? 1 : i < first ? 0 : 2) == pass) order[count++] = i;
@@ -121,6 +123,8 @@ static wf_status pack(wf_workspace *w, wf_array_site *site, wf_ndarray *array, i
     plan[PLAN_Y] = (intptr_t)site->held.bytes;
     array->values = site->held.bytes;
     array->strides = strides;
+    if (!site->device && !w->is_scheduled && array->rank)
+        return wf_pack_on_host(w, array->type, plan, items, err);
     wf_kernel_name name = {.file = "pack", .x = array->type, .y = WF_F64};
     WF_TRY(wf_workspace_start(w, site, &name, plan, (uint64_t)items, (uint64_t)items, false, err));
     return wf_workspace_finish(w, NULL, err);

@@ -136,6 +136,10 @@ typedef enum wf_line_use {
 wf_status wf_find_lines(wf_workspace *, wf_array_site *, const wf_ndarray *, int axes, wf_line_use,
                         wf_lines *out, wf_error *err);
 
+// pack.c. The plan is that of pack.wf.
+wf_status wf_pack_on_host(wf_workspace *, wf_type, const int64_t plan[PLAN_SIZE], int64_t items,
+                          wf_error *err);
+
 // Tells a kernel of them, for which their `items` lie at that address.
 void wf_describe_lines(const wf_lines *, uint64_t address, int64_t plan[PLAN_SIZE]);
 
