@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any, Unpack
 
 from . import _core
-from ._flat import is_nested, present, values_of
+from ._flat import is_nested, values_of, without_missing
 from ._host import library_of, to_whole_numpy
 from ._lines import Axis, Lines, axes_of, is_regular, lines_of
 from ._options import Placement, check_names, count_of, placement_of
@@ -82,7 +82,7 @@ def _sums(lines: Lines, dtype: Any, placement: Mapping[str, Any]) -> Any:
 
 
 def sum_along(array: Any, axis: Axis, dtype: Any, keepdims: bool, placement: Placement) -> Any:
-    lines = lines_of(_flat(array) if axis is None else array, axis)
+    lines = lines_of(_flat(array) if axis is None else array, axis, for_sums=True)
     return _number_or_array(lines.for_lines(_sums(lines, dtype, placement), keepdims))
 
 
@@ -113,7 +113,7 @@ def cumsum(
         raise UsageError("running sums go along one axis")
     if axis is not None and _is_transposed(array):  # the results keep its order, as in numpy
         return cumsum(array.T, -1 - axes_of(axis, array.ndim)[0], dtype, **placement).T
-    lines = lines_of(_flat(array) if axis is None else array, axis)
+    lines = lines_of(_flat(array) if axis is None else array, axis, for_sums=True)
     out, view = lines.empty(lines.item_shape, _type_of_sums(lines, dtype))
     _call("sum", lines, placement, view, True)
     results = lines.for_items(out)
@@ -158,7 +158,7 @@ def quantile(
 
     probabilities = np.asarray(to_whole_numpy(q), "float64")
     lines = lines_of(
-        array if is_regular(array) or axis is not None or keepdims else present(array)[0], axis
+        array if is_regular(array) or axis is not None or keepdims else without_missing(array), axis
     )
     own = DTYPES[lines.view.type]
     dtype = own if method in _PICKING and "float" not in own else "float64"

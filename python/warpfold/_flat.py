@@ -184,6 +184,13 @@ def present(values: Any) -> tuple[Any, NDArray[Any] | None]:
     return (values.compressed(), ~values.mask.ravel()) if is_masked(values) else (values, None)
 
 
+def without_missing(values: Any) -> Any:
+    """Only the first of those, which Arrow's libraries find sooner."""
+    if _is_arrow_column(values) and _null_count(values) and not holds_arrow_lists(values):
+        values = values.drop_nulls() if library_of(values) == "polars" else values.drop_null()
+    return present(values)[0]
+
+
 def present_pairs(values: Any, weights: Any, noun: str = "weights") -> list[Any]:
     """Values and their weights, in one order, without the pairs of which either is missing."""
     both = _broadcast(values, weights, noun)

@@ -15,7 +15,15 @@ from typing import TYPE_CHECKING, Any
 from ._columns import Jagged
 from ._core import View
 from ._flat import holds_arrow_lists, is_nested, is_plain
-from ._host import concatenate, is_masked, is_sequence, library_of, stands_for_missing, to_numpy
+from ._host import (
+    concatenate,
+    is_masked,
+    is_sequence,
+    library_of,
+    stands_for_missing,
+    to_numpy,
+    with_mask,
+)
 from ._kernel import Kernel
 from ._rows import DeviceArray
 from ._views import C_TYPES, DTYPES, MOST_RANK, borrow, view_as_it_lies, view_of
@@ -194,26 +202,38 @@ class Lists(Lines):
         return found
 
 
+class Zeroed(Lines):
+    """A regular array with values missing, which for sums are as good as zeros."""
+
+    def __init__(self, array: Any, axis: Axis, source: Any) -> None:
+        super().__init__(array.filled(0), axis, source)
+        self.missing = array.mask
+
+    def for_items(self, results: Any) -> Any:
+        return super().for_items(with_mask(results, self.missing.copy()))
+
+
 class Masked(Lists):
-    """A regular array with values missing."""
+    """The same for all else, as a list of the values that each line has."""
 
     def __init__(self, array: Any, axis: Axis, source: Any) -> None:
         import numpy as np
 
         self.whole = whole = Lines(array.data, axis, source)
         last = range(-len(whole.along), 0)
-        numbers = np.moveaxis(np.arange(array.size).reshape(array.shape), whole.along, last)
-        numbers = numbers.reshape(math.prod(whole.line_shape), whole.counts())
-        is_present = ~np.ma.getmaskarray(array).ravel()[numbers]
-        offsets = _offsets_of(is_present.sum(1))
-        super().__init__(array.ravel(), offsets, numbers[is_present], is_present.nonzero()[1])
+        values, missing = (np.moveaxis(a, whole.along, last) for a in (array.data, array.mask))
+        is_present = np.logical_not(missing, order="C")
+        self.is_present = is_present.reshape(math.prod(whole.line_shape), whole.counts())
+        super().__init__(values[is_present], _offsets_of(np.count_nonzero(self.is_present, 1)))
 
     def for_lines(self, results: Any, keepdims: bool, leading: Shape = ()) -> Any:
         results = results.reshape((*leading, *self.whole.line_shape))
         return self.whole.for_lines(results, keepdims, leading)
 
-    def for_items(self, results: Any) -> Any:
-        return self.whole.for_items(self.in_place(results).reshape(self.whole.item_shape))
+    def positions(self, found: Any) -> Any:
+        if self.places is None:
+            self.places = self.is_present.ravel().nonzero()[0] % self.whole.counts()
+        return super().positions(found)
 
 
 def _peel(array: Any) -> tuple[Any, list[Any]]:
@@ -329,7 +349,7 @@ def is_regular(array: Any) -> bool:
     return library_of(array) != "numpy" or not array.dtype.hasobject
 
 
-def lines_of(array: Any, axis: Axis) -> Lines:
+def lines_of(array: Any, axis: Axis, for_sums: bool = False) -> Lines:
     if is_regular(array):
         return Lines(array, axis)
     if isinstance(array, Jagged) and not is_masked(array.values) and axes_of(axis, 2) == [1]:
@@ -338,4 +358,4 @@ def lines_of(array: Any, axis: Axis) -> Lines:
     if is_nested(array) and not (library_of(array) == "awkward" and _is_regular_awkward(array)):
         return Nested(array, axis)
     values = to_numpy(array)
-    return Masked(values, axis, array) if is_masked(values) else Lines(values, axis, array)
+    return (Lines if not is_masked(values) else Zeroed if for_sums else Masked)(values, axis, array)

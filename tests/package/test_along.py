@@ -166,6 +166,17 @@ def test_arrays_of_many_dimensions(wf):
         assert_same(wf.quantile(x, [1], axis, keepdims=True), x.max(axis, keepdims=True)[None])
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int16", "float32", "float64"])
+def test_layouts_that_are_copied_first(wf, dtype):
+    whole = np.random.default_rng(12).integers(0, 100, (9, 41, 11, 203), "uint8")
+    whole = whole.view(bool) if dtype == "bool" else whole.astype(dtype)
+    for x in whole[:, 1:, ::-1], whole.transpose(1, 3, 0, 2)[:, ::2]:  # each is cut within a row
+        exact = x.astype("int64")
+        assert_same(wf.median(x, (1, 3)), np.median(exact, (1, 3)))
+        assert_same(wf.quantile(x, 1, (0, 2)), exact.max((0, 2)))
+    assert wf.median(whole[0, 0, 0, 1, ...]) == whole[0, 0, 0, 1]
+
+
 def quantile_of(line, q, method):
     """numpy says where it lies, by taking it of the ranks."""
     if not line or any(x != x for x in line):
@@ -331,6 +342,7 @@ def test_missing_values_are_skipped(wf):
     found = wf.stats(x, 1)
     assert found.count.tolist() == [2, 0] and found.argmax.tolist() == [2, -1]
     assert_same(wf.quantile(x, [0.5], 1), [[1.5, math.nan]])
+    assert wf.stats(x.T, 0).argmax.tolist() == [2, -1] and wf.cumsum(x.T)[4] == 3
     assert wf.sum([[1, 2], [3], []], 1).tolist() == [3, 3, 0]
     assert wf.cumsum([[1, 2], [3]], 1)[0].tolist() == [1, 3]
 
