@@ -139,7 +139,8 @@ def sum(
         words = flat[: flat.size // 256 * 256].view("u8")
         parts = dict(zip("xyzw", map(view_of, words.reshape(4, -1)), strict=True))
         rest = flat[words.nbytes :].tobytes()
-        return _run("count", parts, placement).scalar("sum") + len(rest) - rest.count(0)
+        count: Any = _run("count", parts, placement).scalar("sum")
+        return count + len(rest) - rest.count(0)
     if (
         type(array) in _plain and not placement and getattr(array, "dtype", None) != "O"
     ):  # in fewer steps
