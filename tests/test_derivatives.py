@@ -170,6 +170,7 @@ SINGULAR = {
     "hypotf(a, 4 + b)": (0, 1, 0.25, 0, 0),
     "ramp(a) + b": (0, 1, 2, 0, 0),
     "a + 1 / (1 + b * b + exp(800 + a))": (1, 0, 0, 0, 0),
+    "a + pow(cabs(1 + z) / (1 + exp(800 + b)), 2)": (1, 0, 0, 0, 0),
     "a + 1 / cosh(800 + b) + 1 / (1 + exp10(400 + b))": (1, 0, 0, 0, 0),
     "a + expf(-expf(100 + a) / (2 + b))": (1, 0, 0, 0, 0),
     "a + exp(-(1 + b) / event_number())": (1, 0, 0, 0, 0),
@@ -195,6 +196,22 @@ def test_a_singular_step_does_not_spoil_a_smooth_function(warpfold, in_loop):
         (aa, ab), (_, bb) = s["hessian"][i]
         found = s["grad"]["a"][i], s["grad"]["b"][i], aa, ab, bb
         assert found == pytest.approx(expected, rel=1e-11, abs=1e-11), f
+
+
+def test_calls_that_only_look_alike_are_all_made(warpfold):
+    head = """#include <stdlib.h>
+    per_event *; heap(64);
+    int calls;
+    double next(double x) { return x + ++calls; }
+    double own(double x) { static int n; return x + ++n; }
+    double peek(double x) { return x + calls; }
+    double noisy(double x) { return x + uniform() + rand() % 7; }
+    double fresh(double x) { double *y = calloc(1, sizeof *y); return *y += x; }
+    double both(double x) { return noisy(x) + next(x); }"""
+    terms = " + ".join(f"{f}(0.5)" for f in 2 * ["next", "own", "peek", "noisy", "fresh", "both"])
+    kernel = of(f"fill(s, p * ({terms}));", head, 1)
+    plain = warpfold.run(kernel, "-n", 3, *HERE)["outputs"]["s"]["value"]
+    assert both_orders(warpfold, kernel, events=3) == (plain, 0)
 
 
 def test_draws_are_repeated_where_a_loop_is(warpfold):

@@ -146,7 +146,8 @@ static void cut_off_infinities(wf_diff *d, wf_builder *b, wf_inst *chain) {
         wf_inst *size = wf_build_unary(b, WF_OP_ABS, x);
         wf_inst *is_infinite =
             wf_build_binary(b, WF_OP_EQ, size, wf_build_real(b, x->type, INFINITY));
-        chain->args[i] = wf_build_select(b, is_infinite, wf_build_real(b, x->type, 0), x);
+        wf_inst *gate = wf_build_if_chosen(b, is_infinite, false, wf_build_real(b, x->type, 1));
+        chain->args[i] = wf_build_chain(b, 0, 3, (wf_inst *[]){x, x, gate});
         wf_note_of(d, chain->args[i])->active = true;
     }
 }
