@@ -8,9 +8,12 @@ enum { DIGITS = 6, NUMBER_WIDTH = DIGITS + 9 };
 bool wf_plot_derivatives(const wf_figure *figure) {
     const wf_page *page = figure->page;
     const wf_output *sum = figure->output;
-    int order = strcmp(strrchr(sum->name, '.'), ".hessian") == 0 ? 2 : 1, width = 0;
-    if (sum->axis_count != order) return false;
+    const char *suffix = strrchr(sum->name, '.');
+    int order = suffix && strcmp(suffix, ".hessian") == 0 ? 2 : 1, width = 0;
     const wf_axis *components = sum->axes;
+    if (sum->axis_count != order || !components->names ||
+        components->bins != components[order - 1].bins)
+        return false;
     for (int32_t i = 0; i < components->bins; i++) {
         int own = wf_page_measure(page, components->names[i]);
         if (own > width) width = own;

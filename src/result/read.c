@@ -123,6 +123,8 @@ static wf_status read_part(wf_result *result, wf_json json, wf_error *err) {
     WF_TRY(read_addition(json, "first_stream", &first_stream, err));
     WF_TRY(read_addition(json, "identity", &given.identity, err));
     if (given.entries > UINT64_MAX - first_stream) return wf_read_invalid("entries", err);
+    if (given.kind == WF_PART_GENERATED && first_stream < given.first_event)
+        return wf_read_invalid("first_stream", err);
     given.stream_shift = first_stream - given.first_event;
     WF_TRY(wf_read_array(json, "ranges", &ranges, err));
     WF_TRY(wf_result_add_part(result, &given, err));

@@ -136,6 +136,7 @@ wf_status wf_result_add_totals(wf_result *into, const char *bytes, size_t size, 
         pass(&w, words, sizeof words);
         remark.kind = (wf_remark_kind)(words[0] % WF_REMARK_KINDS);
         remark.number = words[1];
+        if (remark.kind == WF_REMARK_QUANTILE) continue; // a part's are not the whole's
         WF_TRY(wf_result_remark(into, &remark, err));
     }
     wf_tally *tally;

@@ -40,6 +40,9 @@ wf_status wf_query_read_bins(wf_query *query, const char *text, wf_error *err) {
         if (!(isfinite(axis->lo) && isfinite(axis->hi) && axis->lo < axis->hi))
             return wf_fail(err, WF_EUSAGE, "the bins '%s' need finite limits, with LO below HI",
                            text);
+        double far = fmax(fabs(axis->lo), fabs(axis->hi));
+        if (axis->bins > 1 && (axis->hi - axis->lo) / given[0] <= far - nextafter(far, 0))
+            return wf_fail(err, WF_EUSAGE, "the bins '%s' are too narrow for doubles", text);
     }
     return WF_OK;
 }
