@@ -29,6 +29,7 @@ static wf_inst *numerator_of(const wf_inst *chain, int operand) {
 
 static bool has_square_term(const wf_inst *x, int depth) {
     if (x->op == WF_OP_MUL || x->op == WF_OP_FMA) return x->args[0] == x->args[1];
+    if (x->op == WF_OP_CHAIN || x->op == WF_OP_CONVERT) return has_square_term(x->args[0], depth);
     return depth && x->op == WF_OP_ADD &&
            (has_square_term(x->args[0], depth - 1) || has_square_term(x->args[1], depth - 1));
 }
@@ -107,6 +108,19 @@ static wf_inst *square_root_away(wf_builder *b, wf_inst *product) {
     return wf_build_chain(b, 0, 3, (wf_inst *[]){value, twin, wf_build_real(b, product->type, 1)});
 }
 
+// A norm of norms depends on their squares.
+static void flatten_norm(wf_builder *b, wf_inst *chain) {
+    if (!is_root(chain)) return;
+    wf_inst *y = chain->args[0], **args = chain->args;
+    for (int i = 1; i < chain->arg_count; i += 2) {
+        if (numerator_of(chain, i) != args[i] || !is_root(args[i])) continue;
+        wf_inst *zero = wf_build_real(b, y->type, 0), *half = wf_build_real(b, y->type, 0.5);
+        wf_inst *vanishes = wf_build_binary(b, WF_OP_EQ, y, zero);
+        args[i] = wf_build_convert(b, y->type, build_square(b, args[i]));
+        args[i + 1] = wf_build_select(b, vanishes, zero, wf_build_binary(b, WF_OP_DIV, half, y));
+    }
+}
+
 // ---- Infinite operands
 
 // Its slope is a multiple of its value, or else another function's value, as that of cosh is.
@@ -154,6 +168,7 @@ static void cut_off_infinities(wf_diff *d, wf_builder *b, wf_inst *chain) {
 
 static wf_inst *mend_value(void *context, wf_builder *b, wf_inst *inst) {
     wf_diff *d = context;
+    if (inst->op == WF_OP_CHAIN) flatten_norm(b, inst);
     if (inst->op == WF_OP_CHAIN) cut_off_infinities(d, b, inst);
     if (inst->op != WF_OP_MUL || !wf_is_active(d, inst)) return inst;
     wf_inst *product = square_root_away(b, inst);
