@@ -438,6 +438,7 @@ HEAP_FAULTS = [
     ("p[-1] = 1;", "index -1 is out of range"),
     ("free(p + 1);", "free() gets a block that is allocated"),
     ("free(p), free(p);", "free() gets a block that is allocated"),
+    ("free((char *)p - 3);", "free() gets a block that is allocated"),
     ("free(&n);", "free() gets a block that is allocated"),
     ('sprintf(malloc(9), "%d", n);', "no event calls sprintf()"),
     ("malloc(n * sizeof *p);", "malloc() finds room in `heap(24);`"),

@@ -21,6 +21,18 @@ static const wf_ctype *parse_bracketed_type(wf_compiler *c) {
     return type;
 }
 
+// Before there was void *, an argument was cast to char *. That serves where there are no bytes to
+// see.
+static bool means_void(const wf_compiler *c, const wf_token *open, const wf_ctype *type,
+                       const wf_ctype *given) {
+    bool is_argument =
+        (open[-1].kind == ',' || (open[-1].kind == '(' && open[-2].kind == TOKEN_NAME)) &&
+        (wf_next_is(c, ',') || wf_next_is(c, ')'));
+    return is_argument && wf_same_type(type->base, wf_number_type(WF_I8)) &&
+           (given->kind == TYPE_POINTER || given->kind == TYPE_ARRAY) &&
+           given->base->kind != TYPE_VOID && !wf_is_plain(wf_innermost(given->base));
+}
+
 // cast = "(" type-name ")" unary
 static wf_value parse_cast(wf_compiler *c) {
     const wf_token *open = c->token;
@@ -36,6 +48,8 @@ static wf_value parse_cast(wf_compiler *c) {
             type->number,
             type->number == WF_BOOL ? wf_as_truth(c, x) : wf_as_number(c, x, type->number), open);
     case TYPE_POINTER:
+        return means_void(c, open, type, x.type) ? wf_as_void_pointer(c, x)
+                                                 : wf_cast_pointer(c, x, type);
     case TYPE_FUNCTION: return wf_cast_pointer(c, x, type);
     default:
         if (wf_is_complex(type)) return wf_as_complex(c, x, type->number);

@@ -38,7 +38,7 @@ static wf_heap *heap_for(wf_compiler *c, const wf_token *name, const wf_ctype *t
         wf_reject(c, name->where, "%s does not fit in `heap(%d);`", wf_describe(c, type),
                   (int)c->heap_bytes);
     const wf_ctype *items = wf_array_of(c, type, count, NULL, name->where);
-    const wf_ctype *lengths = wf_array_of(c, wf_number_type(WF_I32), count, NULL, name->where);
+    const wf_ctype *lengths = wf_array_of(c, wf_number_type(WF_I32), count + 1, NULL, name->where);
     wf_token *word = wf_arena_copy(&c->arena, name, sizeof *name);
     word->name = wf_name_of(c, "the heap");
     wf_heap heap = {wf_new_per_event(c, word, items), wf_new_per_event(c, word, lengths), c->heaps};
@@ -70,14 +70,8 @@ static const wf_ctype *type_to_allocate(wf_compiler *c, const wf_token *name,
     return type;
 }
 
-// Old code casts it to char *, which is passed over.
 static wf_value parse_block(wf_compiler *c, const wf_token *name, int count) {
-    const wf_token *open = c->token;
-    bool is_cast = open[1].kind == '(' && open[2].kind == TOKEN_CHAR && open[3].kind == '*' &&
-                   open[4].kind == ')';
-    if (is_cast) c->token += 5;
-    wf_value x =
-        wf_read(c, is_cast ? wf_parse_assignment(c) : wf_parse_argument(c, name, 0, count));
+    wf_value x = wf_read(c, wf_parse_argument(c, name, 0, count));
     while (x.length && wf_is_variable(x.type->base)) x = wf_flatten(c, x);
     return wf_as_void_pointer(c, x);
 }
@@ -125,17 +119,24 @@ wf_value wf_parse_free(wf_compiler *c, const wf_token *name) {
     return wf_no_value(name);
 }
 
-// The block is all zeros, but for what `old` reaches.
-static void set_up(wf_compiler *c, wf_value block, wf_value old) {
-    wf_counted_loop loop = wf_open_count(c, block.length);
+static wf_inst *lesser(wf_compiler *c, wf_inst *x, wf_inst *y) {
+    return wf_select(c, wf_operate(c, WF_OP_LT, x, y), x, y);
+}
+
+// From the high-water mark on, it is zero anyway.
+static void clear_block(wf_compiler *c, wf_value block, wf_inst *mark) {
+    wf_inst *used = wf_operate(c, WF_OP_SUB, mark, lesser(c, mark, block.index));
+    wf_counted_loop loop = wf_open_count(c, lesser(c, used, block.length));
     wf_value element = wf_element(c, block, loop.position);
     wf_clear(c, &element);
-    if (!old.null) {
-        wf_inst *is_kept = wf_operate(c, WF_OP_LT, loop.position, old.length);
-        wf_block *outer = wf_divert(c, &wf_build_if(&c->b, is_kept)->body);
-        wf_write(c, element, wf_element(c, old, loop.position));
-        wf_divert(c, outer);
-    }
+    wf_close_count(c, loop);
+}
+
+static void copy_block(wf_compiler *c, wf_value to, wf_value from) {
+    while (to.type->base->kind == TYPE_ARRAY) to = wf_flatten(c, to);
+    from = wf_cast_pointer(c, from, to.type);
+    wf_counted_loop loop = wf_open_count(c, lesser(c, to.length, from.length));
+    wf_write(c, wf_element(c, to, loop.position), wf_element(c, from, loop.position));
     wf_close_count(c, loop);
 }
 
@@ -161,6 +162,8 @@ wf_value wf_parse_malloc(wf_compiler *c, const wf_token *name) {
     c->b.where = name->where;
     wf_value arguments[] = {sizes[0], sizes[1], size_value(c, name, heap->items.type->base)};
     wf_value length = wf_call_library(c, "block_length", arguments);
+    wf_inst *mark =
+        wf_load_leaf(c, &heap->lengths, 0, wf_build_int(&c->b, heap->items.type->length));
     wf_inst *start =
         wf_call_library(c, "take_block", (wf_value[]){heap->lengths, length, row}).inst;
     wf_inst *zero = wf_build_int(&c->b, 0);
@@ -169,9 +172,10 @@ wf_value wf_parse_malloc(wf_compiler *c, const wf_token *name) {
              NULL);
     wf_value block = wf_placed(c, wf_decay(c, heap->items), (wf_window){start, length.inst, zero});
     block.token = name;
-    wf_value items = block;
-    while (items.type->base->kind == TYPE_ARRAY) items = wf_flatten(c, items);
-    set_up(c, items, old.null ? old : wf_cast_pointer(c, old, items.type));
-    if (!old.null) release(c, name, old);
+    clear_block(c, block, mark);
+    if (!old.null) {
+        copy_block(c, block, old);
+        release(c, name, old);
+    }
     return wf_as_void_pointer(c, block);
 }

@@ -1,10 +1,10 @@
 // pun.c: converts between types of pointer, and so sees an object's bytes as something else.
 #include "front/c/indirect.h"
 
-// Whether its leaves, taking turns, hold all its bytes in order, as numbers of one type.
-static bool is_plain(const wf_ctype *type) {
-    wf_leaf first = wf_leaf_of(type, 0);
+bool wf_is_plain(const wf_ctype *type) {
     int count = wf_leaf_count(type);
+    if (!count) return false; // it is not defined yet
+    wf_leaf first = wf_leaf_of(type, 0);
     for (int i = 0; i < count; i++) {
         wf_leaf leaf = wf_leaf_of(type, i);
         if (leaf.type != first.type || leaf.mask || (count > 1 && leaf.count > 1)) return false;
@@ -48,7 +48,7 @@ static wf_window resize(wf_compiler *c, wf_window old, int64_t old_size, int64_t
 wf_value wf_pun(wf_compiler *c, wf_value pointer, const wf_ctype *type) {
     const wf_ctype *from = pointer.type->base, *to = type->base;
     wf_require_object(c, to, pointer.token->where);
-    if (!is_plain(from) || wf_is_variable(from) || wf_holds_pointers(to) || wf_is_variable(to))
+    if (!wf_is_plain(from) || wf_is_variable(from) || wf_holds_pointers(to) || wf_is_variable(to))
         wf_reject(c, pointer.token->where,
                   "%s cannot be seen as %s: only numbers, and structs of one type of number, can; "
                   "convert the values one by one",

@@ -140,6 +140,8 @@ wf_inst *wf_is_not_null(wf_compiler *, wf_value pointer);
 wf_value wf_pointer_operator(wf_compiler *, const wf_token *, int kind, wf_value x, wf_value y);
 
 // pun.c
+// Whether its leaves, taking turns, hold all its bytes in order, as numbers of one type.
+bool wf_is_plain(const wf_ctype *);
 wf_value wf_pun(wf_compiler *, wf_value pointer, const wf_ctype *); // to the same bytes
 wf_value wf_cast_pointer(wf_compiler *, wf_value, const wf_ctype *);
 // Gives a void * the type of its targets. Where they differ, `wanted` picks among them.
