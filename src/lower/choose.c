@@ -243,14 +243,9 @@ static void choose_blocks(wf_lowered *lowered) {
     if (!wf_for_gpu(lowered) || lowered->spread || schedule->events || lowered->target.serial ||
         schedule->refill != WF_OFF || lowered->tile_words > slight)
         return;
-    // With a `top`, even a light kernel is quicker in many blocks.
-    bool has_top = false;
-    for (int i = 0; i < lowered->module.output_count; i++)
-        has_top |= lowered->module.outputs[i].kept > 0;
     // OpenCL cannot say how many blocks a compute unit holds. Most such numbers divide 24.
     choose(&schedule->blocks, !streams                                       ? 64
                               : lowered->target.dialect == WF_DIALECT_OPENCL ? 24
-                              : has_top                                      ? 16
                                                                              : 0);
 }
 
